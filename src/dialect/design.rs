@@ -1,0 +1,182 @@
+//! A program as one vendor's compiler sees it.
+
+use std::path::Path;
+
+use super::hint::Arguments;
+use super::{Amount, Dialect, Hint, Unroll, intel, vocabulary, xilinx};
+use crate::preprocess::{Branch, Environment, Flags, preprocess};
+use crate::sema::{self, AnnotationId, Builtin, FunctionId, Program, StmtId, Syntax, VarId, WorkItemQuery};
+use crate::source::{Diagnostic, FileId, Sources};
+
+/// A program's text and the flags to compile it with.
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub sources: Sources,
+    pub main: FileId,
+    pub flags: Flags,
+}
+
+impl Input {
+    /// Reads `path`, or standard input for `-`.
+    pub fn open(path: &Path, flags: Flags) -> Result<Input, Diagnostic> {
+        Sources::open(path).map(|(sources, main)| Input { sources, main, flags })
+    }
+
+    /// Text that stands for the file at `path`. Its includes are looked for beside that path.
+    pub fn from_text(path: impl AsRef<Path>, text: impl Into<Vec<u8>>, flags: Flags) -> Input {
+        let mut sources = Sources::default();
+        let main = sources.add(path.as_ref(), text);
+        Input { sources, main, flags }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.sources[self.main].path
+    }
+
+    pub fn read(&self, dialect: Dialect) -> Result<Design, Diagnostic> {
+        self.read_with_branches(dialect, &[])
+    }
+
+    /// Reads it with the `forced` branches taken, whatever their conditions say.
+    pub fn read_with_branches(&self, dialect: Dialect, forced: &[Branch]) -> Result<Design, Diagnostic> {
+        let environment = Environment { predefined: dialect.predefined(), header: dialect.header(), forced };
+        let unit = preprocess(self.sources.clone(), self.main, &self.flags, &environment)?;
+        Ok(Design { program: sema::analyze(unit)?, dialect, flags: self.flags.clone() })
+    }
+
+    /// Reads it in the dialect that its constructs belong to, and as Intel's if it has none.
+    pub fn read_detecting(&self) -> Result<Design, Diagnostic> {
+        let as_intel = self.read(Dialect::Intel);
+        let is_intel =
+            |design: &Design| design.errors.is_empty() && design.count_constructs(Dialect::Xilinx) == 0;
+        if as_intel.as_ref().is_ok_and(is_intel) {
+            return as_intel;
+        }
+        let misfit = |design: &Design| (design.count_constructs(design.dialect.other()), design.errors.len());
+        match (as_intel, self.read(Dialect::Xilinx)) {
+            (Ok(intel), Ok(xilinx)) => Ok(std::cmp::min_by_key(intel, xilinx, misfit)),
+            (intel, xilinx) => intel.or_else(|error| xilinx.map_err(|_| error)),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Design {
+    pub program: Program,
+    pub dialect: Dialect,
+    pub flags: Flags,
+}
+
+impl std::ops::Deref for Design {
+    type Target = Program;
+    fn deref(&self) -> &Program {
+        &self.program
+    }
+}
+
+/// How a kernel is started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KernelShape {
+    /// Whether it is written for exactly one work-item: it asks for no ID, and for no larger group.
+    pub is_single_work_item: bool,
+    pub is_autorun: bool,
+    pub compute_units: [u64; 3],
+    pub required_group_size: Option<[u64; 3]>,
+    pub max_group_size: Option<[u64; 3]>,
+}
+
+impl Design {
+    /// What it was read from, with every file that it includes.
+    pub fn input(&self) -> Input {
+        Input { sources: self.unit.sources.clone(), main: self.unit.main, flags: self.flags.clone() }
+    }
+
+    /// What an attribute or pragma means to this dialect's compiler. The other vendor's mean nothing.
+    pub fn hint(&self, annotation: AnnotationId) -> Option<Hint> {
+        let arguments = Arguments { program: self, hint: &self[annotation] };
+        let is_pragma = matches!(self[annotation].syntax, Syntax::Pragma(_));
+        let hint = match (self.dialect, is_pragma, self[annotation].name.as_str()) {
+            (_, false, "reqd_work_group_size") => Some(Hint::RequiredGroupSize(arguments.amounts())),
+            (Dialect::Intel, false, "opencl_unroll_hint") => Some(arguments.unroll(Unroll::Off)),
+            (Dialect::Xilinx, false, "opencl_unroll_hint") => Some(arguments.unroll(Unroll::Full)),
+            // On Xilinx the bare pragma only allows unrolling.
+            (Dialect::Xilinx, true, "unroll") if arguments.hint.arguments.is_empty() => None,
+            (Dialect::Xilinx, true, "unroll" | "nounroll") => intel::read_pragma(&arguments),
+            _ if self.vendor_of(annotation) != Some(self.dialect) => return None,
+            (Dialect::Intel, true, _) => intel::read_pragma(&arguments),
+            (Dialect::Intel, false, _) => intel::read_attribute(&arguments),
+            (Dialect::Xilinx, true, _) => None,
+            (Dialect::Xilinx, false, _) => xilinx::read_attribute(&arguments),
+        };
+        Some(hint.unwrap_or(Hint::Other))
+    }
+
+    pub fn vendor_of(&self, annotation: AnnotationId) -> Option<Dialect> {
+        match self[annotation].syntax {
+            Syntax::Pragma(_) => vocabulary::pragma(&self[annotation].name),
+            Syntax::Attribute { .. } => vocabulary::attribute(&self[annotation].name),
+        }
+    }
+
+    /// The hints among the annotations of a statement, variable or function.
+    pub fn hints<'a>(
+        &'a self,
+        annotations: &'a [AnnotationId],
+    ) -> impl Iterator<Item = (AnnotationId, Hint)> + 'a {
+        annotations.iter().filter_map(|&annotation| Some((annotation, self.hint(annotation)?)))
+    }
+
+    /// What a loop's hints say about unrolling it.
+    pub fn unroll(&self, stmt: StmtId) -> Option<Unroll> {
+        let unroll = |(_, hint)| if let Hint::Unroll(unroll) = hint { Some(unroll) } else { None };
+        self.hints(&self[stmt].annotations).find_map(unroll)
+    }
+
+    /// The depth that a channel or pipe is declared with.
+    pub fn declared_depth(&self, channel: VarId) -> Option<Amount> {
+        let depth = |(_, hint)| if let Hint::Depth(depth) = hint { Some(depth) } else { None };
+        self.hints(&self[channel].annotations).find_map(depth)
+    }
+
+    pub fn kernel_shape(&self, kernel: FunctionId) -> KernelShape {
+        let triple = |amounts: &[Amount]| {
+            std::array::from_fn(|axis| {
+                amounts.get(axis).and_then(|amount| amount.value).map_or(1, |n| n.max(1) as u64)
+            })
+        };
+        let mut shape = KernelShape {
+            is_single_work_item: false,
+            is_autorun: false,
+            compute_units: [1; 3],
+            required_group_size: None,
+            max_group_size: None,
+        };
+        for (_, hint) in self.hints(&self[kernel].annotations) {
+            match hint {
+                Hint::SingleWorkItem => shape.is_single_work_item = true,
+                Hint::Autorun => shape.is_autorun = true,
+                Hint::ComputeUnits(counts) => shape.compute_units = triple(&counts),
+                Hint::RequiredGroupSize(sizes) => shape.required_group_size = Some(triple(&sizes)),
+                Hint::MaxGroupSize(sizes) => shape.max_group_size = Some(triple(&sizes)),
+                _ => {}
+            }
+        }
+        use WorkItemQuery::{GlobalId, GroupId, LocalId};
+        let needs_many = |expr| match self.as_builtin(expr) {
+            Some((Builtin::WorkItem(GlobalId | LocalId | GroupId), _)) => true,
+            Some((Builtin::Barrier, _)) => shape.required_group_size.is_none(),
+            _ => false,
+        };
+        shape.is_single_work_item |= shape.required_group_size.is_none_or(|size| size == [1; 3])
+            && !self.reachable_exprs(kernel).any(needs_many);
+        shape
+    }
+
+    /// How many of a vendor's hints and built-ins the compiled code holds.
+    pub fn count_constructs(&self, vendor: Dialect) -> usize {
+        let hints = self.annotations.ids().filter(|&annotation| self.vendor_of(annotation) == Some(vendor));
+        let names =
+            self.unit.code().filter(|&token| vocabulary::identifier(self.unit.text(token)) == Some(vendor));
+        hints.count() + names.count()
+    }
+}

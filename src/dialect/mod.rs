@@ -1,0 +1,56 @@
+//! The two vendors' dialects, and one vendor-neutral model of their hardware hints.
+
+mod design;
+mod hint;
+mod intel;
+mod target;
+pub mod vocabulary;
+mod xilinx;
+
+pub use design::{Design, Input, KernelShape};
+pub use hint::{Amount, Dependence, Hint, Split, SplitKind, Unroll};
+pub use target::Target;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    Intel,
+    Xilinx,
+}
+
+impl Dialect {
+    pub fn other(self) -> Dialect {
+        match self {
+            Dialect::Intel => Dialect::Xilinx,
+            Dialect::Xilinx => Dialect::Intel,
+        }
+    }
+
+    /// The source text that the vendor's compiler reads first.
+    fn predefined(self) -> &'static str {
+        match self {
+            Dialect::Intel => concat!(
+                include_str!("predefined.h"),
+                "#define INTELFPGA_CL 191\n#define ALTERA_CL 191\n",
+                "#define cl_intel_channels 1\n#define cl_altera_channels 1\n#define CLK_CHANNEL_MEM_FENCE 4\n",
+            ),
+            Dialect::Xilinx => concat!(
+                include_str!("predefined.h"),
+                "#define __xilinx__ 1\n#define __FPGA__ 1\n#define __FPGA64__ 1\n#define __SYNTHESIS__ 1\n",
+            ),
+        }
+    }
+
+    /// Finds the headers that ship with the vendor's compiler.
+    fn header(self) -> fn(&str) -> Option<String> {
+        match self {
+            Dialect::Intel => intel::header,
+            Dialect::Xilinx => xilinx::header,
+        }
+    }
+}
+
+impl std::fmt::Display for Dialect {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        std::fmt::Debug::fmt(self, out)
+    }
+}

@@ -1,0 +1,40 @@
+//! What a port is written for, and the limits of each target.
+
+use std::ops::RangeInclusive;
+
+use super::Dialect;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Intel,
+    /// Vitis, in OpenCL C.
+    Vitis,
+    Sdaccel,
+    /// Vitis, in HLS C++.
+    VitisCpp,
+}
+
+impl Target {
+    /// Xilinx's back end refuses a complete partition into more pieces than this.
+    pub const PARTITION_LIMIT: u64 = 1024;
+    /// A Xilinx pipe's depth is a power of two in this range.
+    pub const PIPE_DEPTHS: RangeInclusive<u64> = 16..=32768;
+
+    pub fn dialect(self) -> Dialect {
+        if self == Target::Intel { Dialect::Intel } else { Dialect::Xilinx }
+    }
+
+    /// As `--target` takes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Target::Intel => "intel",
+            Target::Vitis => "vitis",
+            Target::Sdaccel => "sdaccel",
+            Target::VitisCpp => "vitis-cpp",
+        }
+    }
+
+    pub fn has_non_blocking_calls(self) -> bool {
+        self != Target::Vitis
+    }
+}

@@ -1,0 +1,12 @@
+//! Ports OpenCL kernels between Intel's and Xilinx's FPGA dialects, and checks each port by running it.
+
+pub mod arena;
+pub mod cli;
+pub mod dialect;
+pub mod finding;
+pub mod limits;
+pub mod preprocess;
+pub mod rules;
+pub mod sema;
+pub mod source;
+pub mod syntax;

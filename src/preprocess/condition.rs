@@ -1,0 +1,149 @@
+//! Evaluates the expression of an `#if`, after macro expansion.
+
+use super::literal::{Number, character_value};
+use super::token::{Symbols, Token, TokenKind};
+use crate::limits::deep;
+
+/// Fails with the position of the offending token, which may be one past the last, and the cause.
+pub(super) fn evaluate(tokens: &[Token], symbols: &Symbols) -> Result<bool, (usize, &'static str)> {
+    let mut parser = Parser { tokens, symbols, at: 0 };
+    match parser.conditional(true) {
+        Ok(value) if parser.at == tokens.len() => Ok(value.bits != 0),
+        Ok(_) => Err((parser.at, "expected an operator in this condition")),
+        Err(cause) => Err((parser.at, cause)),
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Value {
+    bits: i64,
+    unsigned: bool,
+}
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Self {
+        Self { bits: truth.into(), unsigned: false }
+    }
+}
+
+type Parsed = Result<Value, &'static str>;
+
+const BY_PRECEDENCE: [&[&str]; 10] = [
+    &["||"],
+    &["&&"],
+    &["|"],
+    &["^"],
+    &["&"],
+    &["==", "!="],
+    &["<", ">", "<=", ">="],
+    &["<<", ">>"],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
+
+struct Parser<'a> {
+    tokens: &'a [Token],
+    symbols: &'a Symbols,
+    at: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> &'a str {
+        self.tokens.get(self.at).map_or("", |token| &self.symbols[token.symbol])
+    }
+
+    fn take(&mut self, spelling: &str) -> bool {
+        let found = self.peek() == spelling;
+        self.at += usize::from(found);
+        found
+    }
+
+    /// `live` is false in an operand that short-circuiting skips, where dividing by zero is fine.
+    fn conditional(&mut self, live: bool) -> Parsed {
+        let condition = self.binary(0, live)?;
+        if !self.take("?") {
+            return Ok(condition);
+        }
+        let holds = condition.bits != 0;
+        let then = deep(|| self.conditional(live && holds))?;
+        if !self.take(":") {
+            return Err("expected `:` in this condition");
+        }
+        let otherwise = deep(|| self.conditional(live && !holds))?;
+        Ok(Value { unsigned: then.unsigned || otherwise.unsigned, ..if holds { then } else { otherwise } })
+    }
+
+    fn binary(&mut self, lowest: usize, live: bool) -> Parsed {
+        let mut left = deep(|| self.unary(live))?;
+        loop {
+            let operator = self.peek();
+            let level = BY_PRECEDENCE.iter().position(|level| level.contains(&operator));
+            let Some(level) = level.filter(|&level| level >= lowest) else { return Ok(left) };
+            self.at += 1;
+            let skipped = matches!((operator, left.bits != 0), ("||", true) | ("&&", false));
+            let right = self.binary(level + 1, live && !skipped)?;
+            left = match apply(operator, left, right) {
+                None if live => return Err("this condition divides by zero"),
+                result => result.unwrap_or(left),
+            };
+        }
+    }
+
+    fn unary(&mut self, live: bool) -> Parsed {
+        const NO_VALUE: &str = "expected an integer in this condition";
+        let (token, spelling) = (self.tokens.get(self.at).ok_or(NO_VALUE)?, self.peek());
+        self.at += 1;
+        Ok(match (token.kind, spelling, Number::parse(spelling)) {
+            (TokenKind::Number, _, Some(Number::Integer { value, unsigned, .. })) => {
+                Value { bits: value as i64, unsigned: unsigned || value > i64::MAX as u64 }
+            }
+            (TokenKind::Character, ..) => Value { bits: character_value(spelling).into(), unsigned: false },
+            (TokenKind::Identifier, ..) => (spelling == "true").into(),
+            (_, "+", _) => self.operand(live)?,
+            (_, "!", _) => (self.operand(live)?.bits == 0).into(),
+            (_, "-", _) => {
+                self.operand(live).map(|value| Value { bits: value.bits.wrapping_neg(), ..value })?
+            }
+            (_, "~", _) => self.operand(live).map(|value| Value { bits: !value.bits, ..value })?,
+            (_, "(", _) => {
+                let value = self.conditional(live)?;
+                self.take(")").then_some(value).ok_or("expected `)` in this condition")?
+            }
+            _ => {
+                self.at -= 1;
+                return Err(NO_VALUE);
+            }
+        })
+    }
+
+    fn operand(&mut self, live: bool) -> Parsed {
+        deep(|| self.unary(live))
+    }
+}
+
+fn apply(operator: &str, left: Value, right: Value) -> Option<Value> {
+    let unsigned = left.unsigned || (right.unsigned && !matches!(operator, "<<" | ">>"));
+    let widen = |value: Value| if unsigned { i128::from(value.bits as u64) } else { i128::from(value.bits) };
+    let (a, b) = (widen(left), widen(right));
+    let bits = match operator {
+        "||" => return Some((a != 0 || b != 0).into()),
+        "&&" => return Some((a != 0 && b != 0).into()),
+        "==" => return Some((a == b).into()),
+        "!=" => return Some((a != b).into()),
+        "<" => return Some((a < b).into()),
+        ">" => return Some((a > b).into()),
+        "<=" => return Some((a <= b).into()),
+        ">=" => return Some((a >= b).into()),
+        "|" => a | b,
+        "^" => a ^ b,
+        "&" => a & b,
+        "<<" => a << (b & 63),
+        ">>" => a >> (b & 63),
+        "+" => a + b,
+        "-" => a - b,
+        "*" => a.wrapping_mul(b),
+        "/" => a.checked_div(b)?,
+        _ => a.checked_rem(b)?,
+    };
+    Some(Value { bits: bits as i64, unsigned })
+}

@@ -1,0 +1,92 @@
+//! Reaches the code in inactive `#if` branches, by reading the program again with them switched on.
+
+use bstr::ByteSlice;
+
+use super::Rewritten;
+use crate::dialect::{Design, vocabulary};
+use crate::preprocess::Branch;
+use crate::source::Span;
+
+/// Readings tried for one program. What lies beyond them is reported by the `leftover` rule.
+const MOST_READINGS: usize = 200;
+
+pub(super) struct Reading {
+    pub design: Design,
+    /// The text that no earlier reading compiled.
+    pub region: Vec<Span>,
+}
+
+pub(super) fn explore(active: &Design, state: &mut Rewritten) -> Vec<Reading> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let mut readings = Vec::new();
+    // Each entry holds the branches that are forced already, and those to switch on together with them.
+    let mut pending = batches(active, &[], &mut seen);
+    for _ in 0..MOST_READINGS {
+        let Some((outer, fresh)) = pending.pop() else { break };
+        let forced = [&outer[..], &fresh].concat();
+        let reading = state.input.read_with_branches(active.dialect, &forced);
+        let is_reached = |design: &Design, wanted: &Branch| {
+            design.unit.branches.iter().any(|branch| branch.taken && branch.directive == wanted.directive)
+        };
+        // Branches may not fit together, as when one opens a brace that another opens too.
+        let fits = |design: &Design| {
+            design.errors.len() <= active.errors.len()
+                && fresh.iter().all(|branch| is_reached(design, branch))
+        };
+        if fresh.len() > 1 && !reading.as_ref().is_ok_and(fits) {
+            let (first, second) = fresh.split_at(fresh.len() / 2);
+            pending.extend([second, first].map(|half| (outer.clone(), half.to_vec())));
+        } else if let Ok(design) = reading {
+            state.learn_files(&design);
+            let mut region: Vec<_> = fresh.iter().map(|branch| branch.body).collect();
+            let included = design.unit.files.iter().filter(|file| !active.unit.files.contains(file));
+            region.extend(included.map(|&file| Span { file, start: 0, end: u32::MAX }));
+            pending.extend(batches(&design, &forced, &mut seen));
+            readings.push(Reading { design, region });
+        }
+    }
+    readings
+}
+
+/// The branches that `design` newly skips, grouped so that no group has two arms of one conditional.
+fn batches(
+    design: &Design,
+    forced: &[Branch],
+    seen: &mut rustc_hash::FxHashSet<Span>,
+) -> Vec<(Vec<Branch>, Vec<Branch>)> {
+    let branches = &design.unit.branches;
+    seen.extend(branches.iter().filter(|branch| branch.taken).map(|branch| branch.directive));
+    let mut groups: Vec<Vec<Branch>> = Vec::new();
+    let mut arms = rustc_hash::FxHashMap::default();
+    for branch in branches {
+        if seen.insert(branch.directive) && may_need_porting(design.unit.sources.text(branch.body)) {
+            let group: &mut usize = arms.entry(branch.conditional).or_default();
+            groups.resize_with(groups.len().max(*group + 1), Vec::new);
+            groups[*group].push(*branch);
+            *group += 1;
+        }
+    }
+    groups.into_iter().rev().map(|group| (forced.to_vec(), group)).collect()
+}
+
+/// Spares a reading for branches that only choose constants.
+fn may_need_porting(text: &[u8]) -> bool {
+    let words = text.fields_with(|letter| !letter.is_ascii_alphanumeric() && letter != '_');
+    words.filter_map(|word| word.to_str().ok()).any(|word| {
+        let is_structural = matches!(
+            word.trim_matches('_'),
+            "attribute"
+                | "pragma"
+                | "Pragma"
+                | "include"
+                | "kernel"
+                | "for"
+                | "while"
+                | "channel"
+                | "pipe"
+                | "read_pipe"
+                | "write_pipe"
+        );
+        is_structural || vocabulary::identifier(word).is_some()
+    })
+}

@@ -1,0 +1,118 @@
+//! Runs rules in passes. Each pass reads the text that the one before it wrote.
+
+mod branches;
+pub mod layout;
+mod rewriter;
+
+pub use rewriter::{Report, Rewriter};
+
+use crate::dialect::{Design, Dialect, Input, Target};
+use crate::finding::Finding;
+use crate::source::{Diagnostic, Edits, Place, Sources, Span};
+
+pub struct Rule {
+    /// As users name it, in findings and to `hlsport explain`.
+    pub name: &'static str,
+    /// Markdown: one line of summary, then why, and code before and after.
+    pub explanation: &'static str,
+    pub apply: fn(&mut Rewriter),
+}
+
+/// Rules that read the same text. Their edits must not overlap.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub reads: Reads,
+    pub rules: &'static [&'static Rule],
+}
+
+/// The dialect in which a pass reads the text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reads {
+    Source,
+    Target,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub target: Target,
+}
+
+impl Options {
+    pub fn new(target: Target) -> Self {
+        Self { target }
+    }
+}
+
+/// A program after some passes.
+#[derive(Debug)]
+pub struct Rewritten {
+    /// The files as they were, with those that only inactive branches include.
+    pub original: Sources,
+    /// The files as they are now, under the same handles.
+    pub input: Input,
+    /// Placed in the original text.
+    pub findings: Vec<Finding>,
+    /// Lines for the `[connectivity]` section of the linker's configuration.
+    pub link: Vec<String>,
+    history: Vec<Edits>,
+}
+
+impl Rewritten {
+    /// Where a span of the current text was in the original.
+    pub fn original_place(&self, span: Span) -> Place {
+        self.original.place(self.history.iter().rev().fold(span, |span, edits| edits.original_span(span)))
+    }
+
+    /// Takes in the files that a reading has newly included.
+    fn learn_files(&mut self, design: &Design) {
+        self.original.extend_from(&design.unit.sources);
+        self.input.sources.extend_from(&design.unit.sources);
+    }
+}
+
+pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewritten, Diagnostic> {
+    let input = original.input();
+    let mut state =
+        Rewritten { original: input.sources.clone(), input, findings: vec![], link: vec![], history: vec![] };
+    // The readings of the current text, kept for as long as no pass changes it.
+    let mut readings: Option<(Dialect, Option<Design>, Vec<branches::Reading>)> = None;
+    for pass in passes {
+        let dialect = if pass.reads == Reads::Source { original.dialect } else { options.target.dialect() };
+        let (_, active, inactive) = match readings.take().filter(|(read_as, ..)| *read_as == dialect) {
+            Some(current) => readings.insert(current),
+            None => {
+                let is_original = state.history.is_empty() && dialect == original.dialect;
+                let active = if is_original { None } else { Some(reread(&mut state, dialect)?) };
+                let inactive = branches::explore(active.as_ref().unwrap_or(original), &mut state);
+                readings.insert((dialect, active, inactive))
+            }
+        };
+        let mut edits = Edits::default();
+        let main = (active.as_ref().unwrap_or(original), None);
+        for (design, region) in
+            [main].into_iter().chain(inactive.iter().map(|other| (&other.design, Some(&other.region[..]))))
+        {
+            Rewriter::new(design, options, region, &mut edits, &mut state).apply(pass.rules);
+        }
+        if !edits.is_empty() {
+            state.input.sources = edits.apply(&state.input.sources);
+            state.history.push(edits);
+            readings = None;
+        }
+    }
+    // A macro's body is reached once for each use.
+    let mut seen = rustc_hash::FxHashSet::default();
+    state.findings.retain(|finding| seen.insert(finding.clone()));
+    state.findings.sort_by(|a, b| {
+        (&a.place.path, a.place.line, a.place.column).cmp(&(&b.place.path, b.place.line, b.place.column))
+    });
+    Ok(state)
+}
+
+fn reread(state: &mut Rewritten, dialect: Dialect) -> Result<Design, Diagnostic> {
+    let design = state.input.read(dialect).map_err(|error| {
+        error.help("hlsport wrote this line, so the fault is its own: please report it with this kernel")
+    })?;
+    state.learn_files(&design);
+    Ok(design)
+}

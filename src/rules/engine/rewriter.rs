@@ -1,0 +1,123 @@
+//! What a rule sees, and how it changes the program.
+
+use super::{Options, Rewritten, Rule};
+use crate::dialect::{Design, Target};
+use crate::finding::{Fidelity, Finding};
+use crate::preprocess::Tokens;
+use crate::source::{Edit, Edits, Level, Span};
+
+/// A finding that is still placed in the text that the rule read.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub at: Span,
+    pub level: Level,
+    pub fidelity: Option<Fidelity>,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl Report {
+    pub fn new(at: Span, fidelity: Fidelity, message: impl Into<String>) -> Self {
+        let level = if fidelity == Fidelity::Manual { Level::Error } else { Level::Note };
+        Self { at, level, fidelity: Some(fidelity), message: message.into(), help: None }
+    }
+
+    /// Marks it as something that the user must act on or know about.
+    pub fn warning(self) -> Self {
+        Self { level: Level::Warning, ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+pub struct Rewriter<'a> {
+    pub design: &'a Design,
+    pub options: &'a Options,
+    /// Set when inactive branches are switched on: only changes that touch these spans count.
+    region: Option<&'a [Span]>,
+    rule: &'static str,
+    edits: &'a mut Edits,
+    state: &'a mut Rewritten,
+}
+
+impl<'a> Rewriter<'a> {
+    pub(super) fn new(
+        design: &'a Design,
+        options: &'a Options,
+        region: Option<&'a [Span]>,
+        edits: &'a mut Edits,
+        state: &'a mut Rewritten,
+    ) -> Self {
+        Self { design, options, region, rule: "", edits, state }
+    }
+
+    pub(super) fn apply(&mut self, rules: &[&Rule]) {
+        for rule in rules {
+            self.rule = rule.name;
+            (rule.apply)(self);
+        }
+    }
+
+    pub fn target(&self) -> Target {
+        self.options.target
+    }
+
+    /// Whether this reading has branches switched on that the user's flags leave off.
+    pub fn is_inactive_reading(&self) -> bool {
+        self.region.is_some()
+    }
+
+    /// Where to place a report about these tokens.
+    pub fn locate(&self, tokens: impl Into<Tokens>) -> Span {
+        self.design.unit.locate(tokens)
+    }
+
+    fn counts(&self, span: Span) -> bool {
+        self.region.is_none_or(|region| region.iter().any(|inactive| inactive.contains(span.before())))
+    }
+
+    /// Makes all of `edits` and reports them, or makes none and reports that a person must.
+    /// Tells whether they were made.
+    pub fn change(&mut self, report: Report, edits: Vec<Edit>) -> bool {
+        if !self.counts(report.at) && !edits.iter().any(|edit| self.counts(edit.span)) {
+            return false;
+        }
+        let is_made = self.edits.add(edits).is_ok();
+        if is_made {
+            self.record(report);
+        } else {
+            let message = format!("this needs a change that clashes with another one: {}", report.message);
+            let advice = "a macro that is used in different ways is the usual cause; split it in two";
+            self.report(Report::new(report.at, Fidelity::Manual, message).help(advice));
+        }
+        is_made
+    }
+
+    /// Reports without changing anything.
+    pub fn report(&mut self, report: Report) {
+        if self.counts(report.at) {
+            self.record(report);
+        }
+    }
+
+    fn record(&mut self, Report { at, level, fidelity, message, help }: Report) {
+        let place = self.state.original_place(at);
+        self.state.findings.push(Finding { rule: self.rule, level, fidelity, place, message, help });
+    }
+
+    /// Adds a line to the linker's `[connectivity]` section.
+    pub fn link_setting(&mut self, line: String) {
+        if !self.is_inactive_reading() && !self.state.link.contains(&line) {
+            self.state.link.push(line);
+        }
+    }
+
+    /// `wanted`, or a numbered form of it, whichever no file of the program uses yet.
+    pub fn fresh_name(&self, wanted: &str) -> String {
+        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+        let is_free = |name: &String| self.design.unit.symbols.find(name).is_none();
+        std::iter::once(wanted.into()).chain(numbered).find(is_free).expect("the numbers never end")
+    }
+}

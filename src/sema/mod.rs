@@ -1,0 +1,21 @@
+//! The meaning of a program: names, types, layout and constant values.
+//!
+//! Analysis never gives up. What it cannot resolve gets the type [`Type::Unknown`] and an entry in
+//! [`Program::errors`], so that hints can be ported even when a header is missing.
+
+mod builtin;
+mod constant;
+mod counted;
+mod expr;
+mod program;
+mod resolve;
+mod types;
+mod walk;
+
+pub use builtin::{Atomic, Builtin, ChannelOp, Lsu, Math, Rounding, WorkItemQuery};
+pub use constant::{Assumptions, Constant};
+pub use counted::CountedLoop;
+pub use expr::{BinaryOp, Expr, ExprId, ExprKind, Parent, UnaryOp};
+pub use program::*;
+pub use resolve::analyze;
+pub use types::{Member, Record, RecordId, Scalar, Space, Type, TypeId, Types};

@@ -1,0 +1,275 @@
+//! Declaration specifiers, and the structs, unions and enums that they define.
+
+use super::{Binding, Resolver};
+use crate::limits::deep;
+use crate::preprocess::{TokenId, Tokens};
+use crate::sema::{AnnotationId, Member, Record, Scalar, Space, Type, TypeId, Types};
+use crate::syntax::{Field, Kind, Node};
+
+/// The alignment of a bare `aligned`: that of the widest vector.
+const LARGEST_ALIGNMENT: u64 = 128;
+
+#[derive(Clone, Copy)]
+pub(super) struct Qualified {
+    pub ty: TypeId,
+    pub space: Option<Space>,
+    pub is_const: bool,
+    pub is_volatile: bool,
+    pub is_restrict: bool,
+    /// From an `aligned` attribute, or 1.
+    pub alignment: u64,
+}
+
+impl Qualified {
+    pub(super) fn plain(ty: TypeId) -> Self {
+        Self { ty, space: None, is_const: false, is_volatile: false, is_restrict: false, alignment: 1 }
+    }
+
+    pub(super) fn qualify(&mut self, keyword: &str) {
+        let spaces = [Space::Private, Space::Global, Space::Local, Space::Constant];
+        match keyword.trim_matches('_') {
+            "const" => self.is_const = true,
+            "volatile" => self.is_volatile = true,
+            "restrict" => self.is_restrict = true,
+            word => self.space = spaces.into_iter().find(|space| space.keyword() == word).or(self.space),
+        }
+    }
+}
+
+pub(super) struct Specifiers {
+    pub base: Qualified,
+    pub is_typedef: bool,
+    pub is_static: bool,
+    pub is_kernel: bool,
+    pub channel_keyword: Option<TokenId>,
+    pub type_tokens: Option<Tokens>,
+    pub attributes: Vec<AnnotationId>,
+}
+
+impl Resolver {
+    /// `attributes` are those that stood before the specifiers.
+    pub(super) fn specifiers(&mut self, node: Node, attributes: Vec<AnnotationId>) -> Specifiers {
+        let mut result = Specifiers {
+            base: Qualified::plain(Types::INT),
+            is_typedef: false,
+            is_static: false,
+            is_kernel: false,
+            channel_keyword: None,
+            type_tokens: None,
+            attributes,
+        };
+        let (mut primitives, mut qualifiers) = (Vec::new(), Vec::new());
+        let mut children = node.children().peekable();
+        while let Some(child) = children.next() {
+            let token = child.tokens().first;
+            match child.kind() {
+                Kind::AttributeSpecifier => result.attributes.extend(self.attributes(child)),
+                Kind::Qualifier => qualifiers.push(token),
+                Kind::StorageClass => match self.text(token) {
+                    "typedef" => result.is_typedef = true,
+                    "static" => result.is_static = true,
+                    "kernel" | "__kernel" => result.is_kernel = true,
+                    "channel" | "pipe" => result.channel_keyword = Some(token),
+                    _ => {}
+                },
+                kind => {
+                    result.type_tokens =
+                        Some(result.type_tokens.unwrap_or(child.tokens()).to(child.tokens()));
+                    match kind {
+                        Kind::PrimitiveType => primitives.push(token),
+                        Kind::TypeName => result.base = self.named_type(token),
+                        Kind::EnumSpecifier => result.base.ty = self.enumeration(child),
+                        _ => {
+                            // Attributes straight after the closing brace belong to the struct.
+                            let mut own = self.attributes_in(child);
+                            let follows = |next: &Node| next.kind() == Kind::AttributeSpecifier;
+                            while let Some(next) = children.next_if(follows) {
+                                own.extend(self.attributes(next));
+                            }
+                            result.base.ty = deep(|| self.record(child, &own));
+                            result.attributes.extend(own);
+                        }
+                    }
+                }
+            }
+        }
+        if !primitives.is_empty() {
+            result.base.ty = self.primitive_type(&primitives);
+        }
+        qualifiers.into_iter().for_each(|token| result.base.qualify(self.text(token)));
+        result.base = self.with_type_attributes(result.base, &result.attributes);
+        if result.channel_keyword.is_some() {
+            result.base.ty = self.program.types.intern(Type::Channel(result.base.ty));
+        }
+        result
+    }
+
+    /// `long long` is 64 bits wide, as FPGA kernels expect.
+    fn primitive_type(&mut self, words: &[TokenId]) -> TypeId {
+        let has = |word| words.iter().any(|&token| self.text(token) == word);
+        let bits = [("char", 8), ("short", 16), ("long", 64)].into_iter().find(|&(word, _)| has(word));
+        let scalar = match bits {
+            _ if has("void") => return Types::VOID,
+            _ if has("float") => Scalar::Float,
+            _ if has("double") => Scalar::Double,
+            _ => Scalar::integer(bits.map_or(32, |(_, bits)| bits), !has("unsigned")),
+        };
+        self.program.types.numeric(scalar, 1)
+    }
+
+    fn named_type(&mut self, name: TokenId) -> Qualified {
+        if let Some(Binding::Typedef(ty)) = self.names.get(self.program.unit[name].symbol) {
+            return ty;
+        }
+        let ty = Type::built_in(self.text(name)).unwrap_or_else(|| {
+            self.undeclared(name, "the type");
+            Type::Unknown
+        });
+        Qualified::plain(self.program.types.intern(ty))
+    }
+
+    /// Applies the attributes that change a type.
+    pub(super) fn with_type_attributes(
+        &mut self,
+        mut ty: Qualified,
+        attributes: &[AnnotationId],
+    ) -> Qualified {
+        ty.alignment = ty.alignment.max(self.requested_alignment(attributes));
+        let Some(scalar) = self.program.types.scalar(ty.ty) else { return ty };
+        let argument = |name| self.find_attribute(attributes, name).flatten();
+        if let Some(bits) = argument("__ap_int").or(argument("bitwidth")) {
+            if !(1..=64).contains(&bits) {
+                let at = self.program[attributes[0]].tokens;
+                self.error(at, format!("integers of {bits} bits are not supported: the widest has 64"));
+            }
+            let exact = Scalar::Exact { bits: bits.clamp(1, 64) as u8, signed: scalar.is_signed() };
+            ty.ty = self.program.types.numeric(exact, 1);
+        } else if let Some(lanes @ (2 | 3 | 4 | 8 | 16)) = argument("ext_vector_type") {
+            ty.ty = self.program.types.numeric(scalar, lanes as u8);
+        }
+        ty
+    }
+
+    fn requested_alignment(&self, attributes: &[AnnotationId]) -> u64 {
+        let requested =
+            self.find_attribute(attributes, "aligned").map(|bytes| bytes.unwrap_or(LARGEST_ALIGNMENT));
+        requested.unwrap_or(1).clamp(1, 1 << 28)
+    }
+
+    fn record(&mut self, node: Node, attributes: &[AnnotationId]) -> TypeId {
+        let keyword = self.text(node.tokens().first).to_owned();
+        let (tag, body) = (node.field(Field::Name).map(|name| name.tokens().first), node.field(Field::Body));
+        let symbol = tag.map(|tag| self.program.unit[tag].symbol);
+        let known = symbol
+            .and_then(|tag| if body.is_some() { self.tags.get_innermost(tag) } else { self.tags.get(tag) });
+        let ty = known.unwrap_or_else(|| {
+            let name = tag.map(|tag| format!("{keyword} {}", self.text(tag)));
+            let record = self.program.types.records.push(Record {
+                name,
+                is_union: keyword == "union",
+                ..Record::default()
+            });
+            self.program.types.intern(Type::Record(record))
+        });
+        if let Some(symbol) = symbol.filter(|_| known.is_none()) {
+            self.tags.declare(symbol, ty);
+        }
+        match (self.program.types[ty], body) {
+            (Type::Record(id), Some(body)) if !self.program.types.records[id].is_complete => {
+                let members = self.members(body);
+                let packed = self.find_attribute(attributes, "packed").is_some();
+                let mut record = Record {
+                    alignment: self.requested_alignment(attributes),
+                    ..self.program.types.records[id].clone()
+                };
+                for (name, ty, is_packed) in members {
+                    let natural = if packed || is_packed { 1 } else { self.program.types.alignment(ty.ty) };
+                    let alignment = natural.max(ty.alignment);
+                    let offset = if record.is_union { 0 } else { round_up(record.size, alignment) };
+                    record.size = record.size.max(offset.saturating_add(self.program.types.size(ty.ty)));
+                    record.alignment = record.alignment.max(alignment);
+                    record.members.push(Member { name, ty: ty.ty, offset });
+                }
+                (record.size, record.is_complete) = (round_up(record.size, record.alignment), true);
+                self.program.types.records[id] = record;
+            }
+            (_, Some(_)) => self.error(node.tokens().first, format!("this {keyword} is defined twice")),
+            _ => {}
+        }
+        ty
+    }
+
+    /// Each member's name and type, and whether it is packed.
+    fn members(&mut self, body: Node) -> Vec<(String, Qualified, bool)> {
+        let mut members = Vec::new();
+        for mut item in body.children() {
+            let mut attributes = Vec::new();
+            while let (Kind::AttributedItem, Some(inner)) = (item.kind(), item.children().nth(1)) {
+                attributes.extend(self.attributes(item.child(0)));
+                item = inner;
+            }
+            if item.kind() != Kind::Declaration {
+                self.error(item.tokens(), "a struct can hold only data members");
+                continue;
+            }
+            let specifiers = self.specifiers(item.child(0), attributes);
+            let before = members.len();
+            for member in item.children_of_kind(Kind::InitDeclarator) {
+                if member.field(Field::Width).is_some() {
+                    self.error(member.tokens(), "OpenCL C has no bit-fields");
+                }
+                let declared = self.declarator(Some(member.child(0)), specifiers.base);
+                let own = [specifiers.attributes.clone(), self.attributes_in(member)].concat();
+                let mut ty = self.with_type_attributes(declared.ty, &own);
+                if !self.is_complete(ty.ty) {
+                    self.error(member.tokens(), "this member's type is not defined yet");
+                    ty.ty = Types::UNKNOWN;
+                }
+                let name = declared.name.map(|name| self.text(name).into()).unwrap_or_default();
+                members.push((name, ty, self.find_attribute(&own, "packed").is_some()));
+            }
+            let ty = specifiers.base.ty;
+            if members.len() == before
+                && matches!(self.program.types[ty], Type::Record(_))
+                && self.is_complete(ty)
+            {
+                members.push((String::new(), specifiers.base, false));
+            }
+        }
+        members
+    }
+
+    pub(super) fn is_complete(&self, ty: TypeId) -> bool {
+        let types = &self.program.types;
+        match types[types.dimensions(ty).0] {
+            Type::Record(record) => types.records[record].is_complete,
+            other => other != Type::Void,
+        }
+    }
+
+    /// Like clang, makes an enum unsigned unless it has a negative value.
+    fn enumeration(&mut self, node: Node) -> TypeId {
+        let tag = node.field(Field::Name).map(|name| self.program.unit[name.tokens().first].symbol);
+        let Some(body) = node.field(Field::Body) else {
+            return tag.and_then(|tag| self.tags.get(tag)).unwrap_or(Types::UINT);
+        };
+        let (mut next, mut ty) = (0i64, Types::UINT);
+        for enumerator in body.children() {
+            if let Some(value) = enumerator.field(Field::Value) {
+                next = self.required_integer(value, "an enumerator's value").1.unwrap_or(next);
+            }
+            self.names
+                .declare(self.program.unit[enumerator.tokens().first].symbol, Binding::Enumerator(next));
+            ty = if next < 0 { Types::INT } else { ty };
+            next = next.wrapping_add(1);
+        }
+        if let Some(tag) = tag {
+            self.tags.declare(tag, ty);
+        }
+        ty
+    }
+}
+
+fn round_up(size: u64, alignment: u64) -> u64 {
+    size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
+}

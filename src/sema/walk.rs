@@ -1,0 +1,217 @@
+//! Ways to walk and query a program. None recurses, since trees get very deep.
+
+use super::*;
+use crate::preprocess::{TokenKind, literal};
+
+/// Visits a tree in preorder.
+fn preorder<T: Copy>(
+    roots: Vec<T>,
+    mut push_children: impl FnMut(T, &mut Vec<T>),
+) -> impl Iterator<Item = T> {
+    let mut pending = roots;
+    pending.reverse();
+    std::iter::from_fn(move || {
+        let next = pending.pop()?;
+        let start = pending.len();
+        push_children(next, &mut pending);
+        pending[start..].reverse();
+        Some(next)
+    })
+}
+
+impl StmtKind {
+    /// The statements directly inside, in source order.
+    pub fn children(&self) -> impl Iterator<Item = StmtId> + '_ {
+        let (few, many): (_, &[StmtId]) = match *self {
+            StmtKind::Block(ref all) => ([None, None], all),
+            StmtKind::If { then, otherwise, .. } => ([Some(then), otherwise], &[]),
+            StmtKind::Switch { body, .. } => ([Some(body), None], &[]),
+            StmtKind::Loop(Loop { init, body, .. }) => ([init, Some(body)], &[]),
+            _ => ([None, None], &[]),
+        };
+        few.into_iter().flatten().chain(many.iter().copied())
+    }
+}
+
+impl Program {
+    pub fn kernels(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
+        self.functions.iter().filter(|(_, function)| function.is_kernel && function.body.is_some())
+    }
+
+    /// Program-scope channels and pipes, and arrays of them.
+    pub fn channels(&self) -> impl Iterator<Item = (VarId, &Var)> {
+        self.vars
+            .iter()
+            .filter(|(_, var)| var.scope == Scope::Program && self.types.channel_element(var.ty).is_some())
+    }
+
+    pub fn loops(&self) -> impl Iterator<Item = (StmtId, Loop)> + '_ {
+        self.stmts.ids().filter_map(|stmt| Some((stmt, self.as_loop(stmt)?)))
+    }
+
+    pub fn as_loop(&self, stmt: StmtId) -> Option<Loop> {
+        if let StmtKind::Loop(parts) = self[stmt].kind { Some(parts) } else { None }
+    }
+
+    /// `root` and every statement inside it, in source order.
+    pub fn stmts_in(&self, root: StmtId) -> impl Iterator<Item = StmtId> + '_ {
+        preorder(vec![root], |stmt, pending| pending.extend(self[stmt].kind.children()))
+    }
+
+    /// The statements around `stmt`, innermost first.
+    pub fn ancestors(&self, stmt: StmtId) -> impl Iterator<Item = StmtId> + '_ {
+        std::iter::successors(self[stmt].parent, |&outer| self[outer].parent)
+    }
+
+    /// The whole expressions of a statement itself, without those of statements inside it.
+    pub fn own_exprs(&self, stmt: StmtId) -> impl Iterator<Item = ExprId> + '_ {
+        let (few, vars): (_, &[VarId]) = match self[stmt].kind {
+            StmtKind::Expr(value)
+            | StmtKind::If { condition: value, .. }
+            | StmtKind::Switch { value, .. } => ([Some(value), None], &[]),
+            StmtKind::Return(value) => ([value, None], &[]),
+            StmtKind::Loop(Loop { condition, step, .. }) => ([condition, step], &[]),
+            StmtKind::Declaration(declaration) => ([None, None], &self[declaration].vars),
+            _ => ([None, None], &[]),
+        };
+        few.into_iter().flatten().chain(vars.iter().filter_map(|&var| self[var].init))
+    }
+
+    /// `root` and every expression inside it, each before its operands.
+    pub fn subexprs(&self, root: ExprId) -> impl Iterator<Item = ExprId> + '_ {
+        preorder(vec![root], |expr, pending| pending.extend(self[expr].kind.operands()))
+    }
+
+    /// Every expression in `root` and in the statements inside it.
+    pub fn exprs_in(&self, root: StmtId) -> impl Iterator<Item = ExprId> + '_ {
+        let roots = self.stmts_in(root).flat_map(|stmt| self.own_exprs(stmt)).collect();
+        preorder(roots, |expr, pending| pending.extend(self[expr].kind.operands()))
+    }
+
+    /// Every expression in a function's body.
+    pub fn exprs_of(&self, function: FunctionId) -> impl Iterator<Item = ExprId> + '_ {
+        self[function].body.into_iter().flat_map(|body| self.exprs_in(body))
+    }
+
+    pub fn parent_expr(&self, expr: ExprId) -> Option<ExprId> {
+        if let Parent::Expr(parent) = self[expr].parent { Some(parent) } else { None }
+    }
+
+    /// The statement that an expression is part of.
+    pub fn stmt_of(&self, expr: ExprId) -> Option<StmtId> {
+        let root = std::iter::successors(Some(expr), |&inner| self.parent_expr(inner)).last()?;
+        if let Parent::Stmt(stmt) = self[root].parent { Some(stmt) } else { None }
+    }
+
+    /// The functions that `root` calls, directly or not, each once.
+    pub fn callees(&self, root: StmtId) -> Vec<FunctionId> {
+        let (mut found, mut bodies) = (Vec::new(), vec![root]);
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(body) = bodies.pop() {
+            for expr in self.exprs_in(body) {
+                if let ExprKind::Call { function, .. } = self[expr].kind
+                    && seen.insert(function)
+                {
+                    found.push(function);
+                    bodies.extend(self[function].body);
+                }
+            }
+        }
+        found
+    }
+
+    /// Every expression that running `function` can reach, those of its callees included.
+    pub fn reachable_exprs(&self, function: FunctionId) -> impl Iterator<Item = ExprId> + '_ {
+        let callees = self[function].body.map(|body| self.callees(body)).unwrap_or_default();
+        std::iter::once(function).chain(callees).flat_map(|function| self.exprs_of(function))
+    }
+
+    /// The expression as it was written, under any implicit conversions.
+    pub fn written_expr(&self, mut expr: ExprId) -> ExprId {
+        while let ExprKind::Convert { operand, is_cast: false } | ExprKind::Decay(operand) = self[expr].kind {
+            expr = operand;
+        }
+        expr
+    }
+
+    /// The variable that the expression names, under any implicit conversions.
+    pub fn as_var(&self, expr: ExprId) -> Option<VarId> {
+        if let ExprKind::Var(var) = self[self.written_expr(expr)].kind { Some(var) } else { None }
+    }
+
+    pub fn as_builtin(&self, expr: ExprId) -> Option<(Builtin, &[ExprId])> {
+        if let ExprKind::Builtin { builtin, arguments } = &self[expr].kind {
+            Some((*builtin, arguments))
+        } else {
+            None
+        }
+    }
+
+    /// Splits `a[i][j]` into `a` and its indexes, outermost first.
+    pub fn subscripts(&self, mut expr: ExprId) -> (ExprId, Vec<ExprId>) {
+        let mut indexes = Vec::new();
+        while let ExprKind::Index { base, index } = self[expr].kind {
+            indexes.push(index);
+            expr = base;
+        }
+        indexes.reverse();
+        (expr, indexes)
+    }
+
+    /// The variable that a place or a pointer is derived from: `a` for `a[i].x`, `*(a + 1)` and `&a[2]`.
+    pub fn root_var(&self, mut expr: ExprId) -> Option<VarId> {
+        use ExprKind::*;
+        loop {
+            expr = match self[expr].kind {
+                Var(var) => return Some(var),
+                Index { base, .. }
+                | Member { base, .. }
+                | Swizzle { base, .. }
+                | Offset { pointer: base, .. }
+                | Convert { operand: base, .. }
+                | Decay(base)
+                | AddressOf(base)
+                | Deref(base) => base,
+                _ => return None,
+            };
+        }
+    }
+
+    /// The address space of a place. None for a value that is not stored anywhere.
+    pub fn space_of(&self, mut place: ExprId) -> Option<Space> {
+        use ExprKind::*;
+        loop {
+            place = match self[place].kind {
+                Var(var) => return Some(self[var].space),
+                String(_) => return Some(Space::Constant),
+                Aggregate(_) => return Some(Space::Private),
+                Index { base, .. } | Member { base, .. } | Swizzle { base, .. } | Deref(base) => {
+                    if let Type::Pointer { space, .. } = self.types[self[base].ty] {
+                        return Some(space);
+                    }
+                    base
+                }
+                _ => return None,
+            };
+        }
+    }
+
+    /// Whether evaluating it could do more than give a value. Any call of a user's function counts.
+    pub fn has_side_effects(&self, root: ExprId) -> bool {
+        self.subexprs(root).any(|expr| match &self[expr].kind {
+            ExprKind::Call { .. } | ExprKind::Invalid(_) => true,
+            ExprKind::Builtin { builtin, .. } => builtin.has_side_effects(),
+            other => other.target().is_some(),
+        })
+    }
+
+    /// The text of an argument that is one bare word or one string.
+    pub fn word(&self, argument: &Argument) -> Option<String> {
+        let token = Some(argument.tokens.first).filter(|&first| first == argument.tokens.last)?;
+        match (self.unit[token].kind, self.unit.text(token)) {
+            (TokenKind::Identifier, word) => Some(word.into()),
+            (TokenKind::String, quoted) => Some(String::from_utf8_lossy(&literal::unquote(quoted)).into()),
+            _ => None,
+        }
+    }
+}

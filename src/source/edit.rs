@@ -1,0 +1,144 @@
+//! Byte edits, and how places move under them.
+
+use super::{Sources, Span};
+
+/// Replaces `span` by `text`. An empty span inserts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Edit {
+    pub span: Span,
+    pub text: Vec<u8>,
+}
+
+impl Edit {
+    pub fn replace(span: Span, text: impl Into<Vec<u8>>) -> Self {
+        Self { span, text: text.into() }
+    }
+
+    pub fn insert_before(span: Span, text: impl Into<Vec<u8>>) -> Self {
+        Self::replace(span.before(), text)
+    }
+
+    pub fn insert_after(span: Span, text: impl Into<Vec<u8>>) -> Self {
+        Self::replace(span.after(), text)
+    }
+
+    pub fn delete(span: Span) -> Self {
+        Self::replace(span, [])
+    }
+}
+
+/// Edits that do not overlap. Insertions at one place keep the order in which they were added.
+#[derive(Clone, Debug, Default)]
+pub struct Edits {
+    by_span: std::collections::BTreeMap<Span, Vec<Vec<u8>>>,
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.by_span.is_empty()
+    }
+
+    pub fn contains(&self, edit: &Edit) -> bool {
+        self.by_span.get(&edit.span).is_some_and(|texts| texts.contains(&edit.text))
+    }
+
+    /// The span of another edit that touches the same bytes.
+    pub fn conflict(&self, edit: &Edit) -> Option<Span> {
+        if self.contains(edit) {
+            return None;
+        }
+        // Spans are disjoint, so only the last one that starts before this one's end can reach it.
+        let (&other, _) = self.by_span.range(..edit.span.after()).next_back()?;
+        let span = edit.span;
+        (other.file == span.file && other.start < span.end && span.start < other.end).then_some(other)
+    }
+
+    /// Adds the edits of one change, all or none. A change that is here already, as when a macro
+    /// body is reached through each of its uses, is not made twice.
+    pub fn add(&mut self, change: Vec<Edit>) -> Result<(), Span> {
+        let mut own = Edits::default();
+        for edit in &change {
+            if let Some(other) = self.conflict(edit).or_else(|| own.conflict(edit)) {
+                return Err(other);
+            }
+            own.by_span.entry(edit.span).or_default().push(edit.text.clone());
+        }
+        if change.iter().all(|edit| self.contains(edit)) {
+            return Ok(());
+        }
+        for edit in change {
+            // Two changes may each need the same insertion, such as a closing bracket.
+            if edit.span.start == edit.span.end || !self.contains(&edit) {
+                self.by_span.entry(edit.span).or_default().push(edit.text);
+            }
+        }
+        Ok(())
+    }
+
+    fn in_file(&self, file: super::FileId) -> impl Iterator<Item = (Span, &[u8])> {
+        let whole = Span { file, start: 0, end: 0 }..=Span { file, start: u32::MAX, end: u32::MAX };
+        self.by_span.range(whole).flat_map(|(&span, texts)| texts.iter().map(move |text| (span, &text[..])))
+    }
+
+    /// The bytes of `span` with the edits inside it made.
+    pub fn apply_within(&self, sources: &Sources, span: Span) -> Vec<u8> {
+        let bytes = &sources[span.file].bytes;
+        let mut result = Vec::with_capacity(span.range().len());
+        let mut copied = span.start as usize;
+        for (edited, text) in self.in_file(span.file).filter(|&(edited, _)| span.contains(edited)) {
+            result.extend_from_slice(&bytes[copied..edited.start as usize]);
+            result.extend_from_slice(text);
+            copied = edited.end as usize;
+        }
+        result.extend_from_slice(&bytes[copied..span.end as usize]);
+        result
+    }
+
+    pub fn apply(&self, sources: &Sources) -> Sources {
+        let mut edited = sources.clone();
+        for (id, file) in sources.iter().filter(|&(id, _)| self.in_file(id).next().is_some()) {
+            edited.replace(id, self.apply_within(sources, Span::new(id, 0, file.bytes.len())));
+        }
+        edited
+    }
+
+    /// Where a span of the edited text was before. New text maps to what it replaced.
+    pub fn original_span(&self, span: Span) -> Span {
+        let mut growth = 0i64;
+        for (edited, text) in self.in_file(span.file) {
+            let new_start = i64::from(edited.start) + growth;
+            if i64::from(span.start) < new_start {
+                let start = (i64::from(span.start) - growth) as u32;
+                return Span { start, end: (start + (span.end - span.start)).min(edited.start), ..span };
+            }
+            if i64::from(span.start) < new_start + text.len() as i64 {
+                return edited;
+            }
+            growth += text.len() as i64 - edited.range().len() as i64;
+        }
+        let shift = |offset: u32| (i64::from(offset) - growth) as u32;
+        Span { start: shift(span.start), end: shift(span.end), ..span }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edits_apply_once_and_never_overlap() {
+        let mut sources = Sources::default();
+        let file = sources.add("k.cl", "abcdef");
+        let span = |start, end| Span::new(file, start, end);
+        let mut edits = Edits::default();
+        let change = vec![Edit::replace(span(1, 3), "XYZ"), Edit::insert_after(span(1, 3), "!")];
+        assert_eq!(edits.add(change.clone()), Ok(()));
+        assert_eq!(edits.add(change), Ok(()));
+        assert_eq!(edits.add(vec![Edit::delete(span(5, 6)), Edit::delete(span(0, 2))]), Err(span(1, 3)));
+        assert_eq!(edits.add(vec![Edit::replace(span(2, 2), "?")]), Err(span(1, 3)));
+        assert_eq!(edits.add(vec![Edit::replace(span(1, 1), "<")]), Ok(()));
+        assert_eq!(edits.apply(&sources)[file].bytes, b"a<XYZ!def");
+        assert_eq!(edits.original_span(span(3, 4)), span(1, 3));
+        assert_eq!(edits.original_span(span(7, 8)), span(4, 5));
+    }
+}

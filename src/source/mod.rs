@@ -1,0 +1,9 @@
+//! Source files as bytes, places in them, edits, and diagnostics. Nothing is ever decoded.
+
+mod diagnostic;
+mod edit;
+mod file;
+
+pub use diagnostic::{Diagnostic, Level, Place};
+pub use edit::{Edit, Edits};
+pub use file::{FileId, SourceFile, Sources, Span};

@@ -1,0 +1,202 @@
+//! The syntax tree as flat arrays of typed nodes, each with its tokens.
+
+use std::sync::LazyLock;
+
+use crate::preprocess::{TokenId, Tokens};
+
+macro_rules! named_enum {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($variant,)* }
+
+        impl $name {
+            fn named(text: &str) -> Option<Self> {
+                match text {
+                    $($text => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+named_enum! {
+    /// The named nodes of grammars/opencl/grammar.js.
+    Kind {
+        TranslationUnit = "translation_unit",
+        LoneExpression = "lone_expression",
+        AttributedItem = "attributed_item",
+        FunctionDefinition = "function_definition",
+        Declaration = "declaration",
+        InitDeclarator = "init_declarator",
+        Specifiers = "specifiers",
+        StorageClass = "storage_class_specifier",
+        Qualifier = "type_qualifier",
+        PrimitiveType = "primitive_type",
+        TypeName = "type_name",
+        StructSpecifier = "struct_specifier",
+        FieldList = "field_declaration_list",
+        EnumSpecifier = "enum_specifier",
+        EnumeratorList = "enumerator_list",
+        Enumerator = "enumerator",
+        PointerDeclarator = "pointer_declarator",
+        ParenthesizedDeclarator = "parenthesized_declarator",
+        ArrayDeclarator = "array_declarator",
+        FunctionDeclarator = "function_declarator",
+        Parameter = "parameter_declaration",
+        VariadicParameter = "variadic_parameter",
+        TypeDescriptor = "type_descriptor",
+        AttributeSpecifier = "attribute_specifier",
+        Attribute = "attribute",
+        InitializerList = "initializer_list",
+        InitializerPair = "initializer_pair",
+        IndexDesignator = "subscript_designator",
+        FieldDesignator = "field_designator",
+        Block = "compound_statement",
+        AttributedStatement = "attributed_statement",
+        LabeledStatement = "labeled_statement",
+        CaseStatement = "case_statement",
+        ExpressionStatement = "expression_statement",
+        If = "if_statement",
+        Else = "else_clause",
+        Switch = "switch_statement",
+        Do = "do_statement",
+        While = "while_statement",
+        For = "for_statement",
+        Return = "return_statement",
+        Break = "break_statement",
+        Continue = "continue_statement",
+        Goto = "goto_statement",
+        Label = "statement_identifier",
+        Comma = "comma_expression",
+        Binary = "binary_expression",
+        Conditional = "conditional_expression",
+        Assignment = "assignment_expression",
+        Prefix = "unary_expression",
+        Postfix = "update_expression",
+        Cast = "cast_expression",
+        Sizeof = "sizeof_expression",
+        Subscript = "subscript_expression",
+        Call = "call_expression",
+        Arguments = "argument_list",
+        Member = "field_expression",
+        FieldName = "field_identifier",
+        CompoundLiteral = "compound_literal_expression",
+        Parenthesized = "parenthesized_expression",
+        Identifier = "identifier",
+        Number = "number_literal",
+        Character = "char_literal",
+        String = "string_literal",
+    }
+}
+
+named_enum! {
+    /// The fields that position alone cannot tell apart.
+    Field {
+        Alternative = "alternative",
+        Body = "body",
+        Condition = "condition",
+        Consequence = "consequence",
+        Declarator = "declarator",
+        Initializer = "initializer",
+        Name = "name",
+        Size = "size",
+        Update = "update",
+        Value = "value",
+        Width = "width",
+    }
+}
+
+struct Entry {
+    kind: Kind,
+    field: Option<Field>,
+    tokens: Tokens,
+    /// The position just past its last descendant. Entries are in preorder.
+    end: u32,
+}
+
+pub struct Tree {
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    tree: &'a Tree,
+    at: u32,
+}
+
+impl Tree {
+    /// Copies a tree without errors, in which row 0 holds the token `first`.
+    pub(super) fn flatten(parsed: &tree_sitter::Tree, first: u32) -> Tree {
+        static KINDS: LazyLock<Vec<Option<Kind>>> = LazyLock::new(|| {
+            let language = super::language();
+            let name = |id| language.node_kind_for_id(id).filter(|_| language.node_kind_is_named(id));
+            (0..language.node_kind_count() as u16).map(|id| Kind::named(name(id)?)).collect()
+        });
+        static FIELDS: LazyLock<Vec<Option<Field>>> = LazyLock::new(|| {
+            let language = super::language();
+            (0..=language.field_count() as u16)
+                .map(|id| Field::named(language.field_name_for_id(id)?))
+                .collect()
+        });
+        let (kinds, fields) = (&*KINDS, &*FIELDS);
+        let mut entries: Vec<Entry> = Vec::new();
+        let (mut cursor, mut ancestors) = (parsed.walk(), Vec::new());
+        loop {
+            let node = cursor.node();
+            if let Some(kind) = kinds[usize::from(node.kind_id())] {
+                let token = |row: usize| TokenId(first.wrapping_add(row as u32));
+                let tokens = Tokens::new(token(node.start_position().row), token(node.end_position().row));
+                let field = cursor.field_id().and_then(|id| fields[usize::from(id.get())]);
+                entries.push(Entry { kind, field, tokens, end: entries.len() as u32 + 1 });
+                if node.named_child_count() > 0 && cursor.goto_first_child() {
+                    ancestors.push(entries.len() - 1);
+                    continue;
+                }
+            }
+            while !cursor.goto_next_sibling() {
+                let Some(parent) = ancestors.pop() else { return Tree { entries } };
+                entries[parent].end = entries.len() as u32;
+                cursor.goto_parent();
+            }
+        }
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        Node { tree: self, at: 0 }
+    }
+}
+
+impl<'a> Node<'a> {
+    fn entry(self) -> &'a Entry {
+        &self.tree.entries[self.at as usize]
+    }
+
+    pub fn kind(self) -> Kind {
+        self.entry().kind
+    }
+
+    pub fn tokens(self) -> Tokens {
+        self.entry().tokens
+    }
+
+    /// The named children. Punctuation and keywords are found through [`Node::tokens`].
+    pub fn children(self) -> impl Iterator<Item = Node<'a>> {
+        let inside = move |at: u32| (at < self.entry().end).then_some(Node { at, ..self });
+        std::iter::successors(inside(self.at + 1), move |child| inside(child.entry().end))
+    }
+
+    pub fn children_of_kind(self, kind: Kind) -> impl Iterator<Item = Node<'a>> {
+        self.children().filter(move |child| child.kind() == kind)
+    }
+
+    pub fn field(self, field: Field) -> Option<Node<'a>> {
+        self.children().find(|child| child.entry().field == Some(field))
+    }
+
+    /// A child that the grammar guarantees.
+    pub fn child(self, index: usize) -> Node<'a> {
+        self.children().nth(index).expect("the grammar requires this child")
+    }
+}
