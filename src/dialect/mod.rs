@@ -1,6 +1,7 @@
 //! The two vendors' dialects, and one vendor-neutral model of their hardware hints.
 
 mod design;
+pub mod graph;
 mod hint;
 mod intel;
 mod target;

@@ -1,0 +1,11 @@
+//! Channels, pipes and autorun kernels.
+
+mod graph;
+
+use hlsport::dialect::{Design, Dialect, Input};
+
+fn read(text: &str, dialect: Dialect) -> Design {
+    let design = Input::from_text("k.cl", text, Default::default()).read(dialect).unwrap();
+    assert!(design.errors.is_empty(), "{:?}\n{text}", design.errors);
+    design
+}
