@@ -1,0 +1,93 @@
+//! Buffers and their first contents.
+
+use std::path::PathBuf;
+
+use super::value::float_bits;
+use super::{Array, Number, error_at};
+use crate::random::Random;
+use crate::sema::Scalar;
+use crate::source::{Diagnostic, Place};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Buffer {
+    /// Safe as a file name.
+    pub name: String,
+    pub element: Scalar,
+    pub contents: Contents,
+    pub place: Option<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contents {
+    Fill {
+        len: u64,
+        value: Number,
+    },
+    /// Evenly spread, both ends included.
+    Random {
+        len: u64,
+        low: Number,
+        high: Number,
+    },
+    /// A `.npy` file, and the length that it must have.
+    File {
+        path: PathBuf,
+        len: Option<u64>,
+    },
+    /// Whole elements, little-endian. Saved as `values` if there are few, and else as a `.npy` file.
+    Bytes(Vec<u8>),
+}
+
+impl Buffer {
+    /// What the buffer holds before the first launch. It may take `budget` bytes.
+    pub fn array(&self, seed: u64, budget: u64) -> Result<Array, Diagnostic> {
+        self.load(seed, budget)
+            .map_err(|cause| error_at(&self.place, format!("buffer `{}`: {cause}", self.name)))
+    }
+
+    fn load(&self, seed: u64, budget: u64) -> Result<Array, String> {
+        let element = self.element;
+        let room_for = |len: u64| Array::size_within(element, &[len], budget);
+        let bytes = match self.contents {
+            Contents::Fill { len, value } => match value.bytes(element)? {
+                // Zeroed pages cost nothing until they are touched.
+                one if one.iter().all(|&byte| byte == 0) => vec![0; room_for(len)?],
+                one => one.repeat(room_for(len)? / one.len()),
+            },
+            Contents::Random { len, low, high } => {
+                let mut bytes = vec![0; room_for(len)?];
+                let mut random = Random::named(seed, &self.name);
+                let ends = [low.bits(element)?, high.bits(element)?];
+                let [low, high] = [low, high].map(Number::as_f64);
+                for slot in bytes.chunks_exact_mut(element.size() as usize) {
+                    let bits = if element.is_float() {
+                        let share = random.fraction();
+                        float_bits((low * (1.0 - share) + high * share).max(low).min(high), element)
+                    } else {
+                        random.between(ends[0] as i64, ends[1] as i64) as u64
+                    };
+                    slot.copy_from_slice(&bits.to_le_bytes()[..slot.len()]);
+                }
+                bytes
+            }
+            Contents::Bytes(ref bytes) => {
+                room_for(bytes.len() as u64 / u64::from(element.size()))?;
+                bytes.clone()
+            }
+            Contents::File { ref path, len } => {
+                let array = Array::read(path, budget).map_err(|error| error.message)?;
+                let (path, found) = (path.display(), array.numbers().len() as u64);
+                return match len {
+                    _ if array.element != element => {
+                        Err(format!("its type is `{element}`, but {path} holds `{}`", array.element))
+                    }
+                    Some(len) if len != found => {
+                        Err(format!("`len` is {len}, but {path} holds {found} elements"))
+                    }
+                    _ => Ok(array),
+                };
+            }
+        };
+        Ok(Array::flat(element, bytes))
+    }
+}
