@@ -19,6 +19,12 @@ pub struct Arguments {
     diff: bool,
     #[arg(long, required = true)]
     no_check: bool,
+    /// What a shift register becomes on Xilinx
+    #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
+    shift_register: rules::shift::Style,
+    /// The most elements that a port partitions completely by its own choice
+    #[arg(long, default_value_t = Target::PARTITION_LIMIT, value_name = "N")]
+    partition_limit: u64,
     #[command(flatten)]
     common: Common,
 }
@@ -30,7 +36,8 @@ pub fn run(source: Dialect, arguments: Arguments) -> Result<Status, Diagnostic> 
         _ => Target::Vitis,
     };
     let original = Input::open(&arguments.path, arguments.common.flags())?.read(source)?;
-    let port = rules::rewrite(&original, &rules::Options::new(target))?;
+    let Arguments { shift_register, partition_limit, .. } = arguments;
+    let port = rules::rewrite(&original, &rules::Options { target, shift_register, partition_limit })?;
     let mut text = Vec::new();
     if arguments.diff {
         for (id, file) in port.original.iter() {

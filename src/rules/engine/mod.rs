@@ -35,11 +35,14 @@ pub enum Reads {
 #[derive(Clone, Debug)]
 pub struct Options {
     pub target: Target,
+    pub shift_register: super::shift::Style,
+    /// The most elements of an array that a rule may partition completely by its own choice.
+    pub partition_limit: u64,
 }
 
 impl Options {
     pub fn new(target: Target) -> Self {
-        Self { target }
+        Self { target, shift_register: Default::default(), partition_limit: Target::PARTITION_LIMIT }
     }
 }
 

@@ -1,6 +1,24 @@
 //! Rules for shift registers and line buffers.
 
-use super::engine::Pass;
+mod linear;
+mod partition;
+mod recognize;
 
-pub(super) const TO_XILINX: &[Pass] = &[];
+pub use recognize::{Shift, ShiftRegister, shift_registers};
+
+use super::engine::{Pass, Reads};
+
+/// What a shift register becomes on Xilinx.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Style {
+    /// A line buffer if it is above the partition limit or has 16 kbit between its taps, else registers
+    #[default]
+    Auto,
+    /// Registers, whatever its length
+    Partition,
+    /// A line buffer wherever there is a gap between its taps
+    LineBuffer,
+}
+
+pub(super) const TO_XILINX: &[Pass] = &[Pass { reads: Reads::Source, rules: &[&partition::RULE] }];
 pub(super) const TO_INTEL: &[Pass] = &[];

@@ -1,0 +1,83 @@
+//! Short shift registers become registers.
+
+use super::{ShiftRegister, Style, shift_registers};
+use crate::dialect::Hint;
+use crate::finding::Fidelity;
+use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::source::Edit;
+
+pub(super) static RULE: Rule = Rule {
+    name: "shift-register",
+    explanation: "\
+Partitions a short shift register completely.
+
+Intel's compiler sees that an array is shifted by an unrolled loop, and builds it from registers. Xilinx's
+keeps the array in a memory with two ports unless told otherwise, and then needs a cycle for each element
+that it moves. The partition goes on that declarator alone, and becomes `register` on the way back.
+An array above `--partition-limit` is left to the `line-buffer` rule.
+
+Intel:
+
+```c
+float sum, taps[8];
+```
+
+Xilinx:
+
+```c
+float sum, taps[8] __attribute__((xcl_array_partition(complete, 0)));
+```
+",
+    apply,
+};
+
+fn apply(rewriter: &mut Rewriter) {
+    for register in shift_registers(rewriter.design) {
+        port(rewriter, &register);
+    }
+}
+
+fn port(rewriter: &mut Rewriter, register: &ShiftRegister) {
+    let (design, options) = (rewriter.design, rewriter.options);
+    let var = &design[register.array];
+    let (name, at) = (&var.name, rewriter.locate(var.declarator));
+    let places_it = |(_, hint)| {
+        matches!(
+            hint,
+            Hint::Partition(_) | Hint::Memory(_) | Hint::Banks(_) | Hint::BankWidth(_) | Hint::BankBits(_)
+        )
+    };
+    if design.hints(&var.annotations).any(places_it) || !register.is_unrolled() {
+        return;
+    }
+    let left = |why: &str| {
+        let message = format!("`{name}` is a shift register, but stays a memory on Xilinx: {why}");
+        Report::new(at, Fidelity::Dropped, message).warning()
+    };
+    let Some(elements) = register.elements else {
+        let help = "define the macros in its extents with -D";
+        return rewriter.report(left("its length is not known").help(help));
+    };
+    if var.extents.is_empty() && design.types.dimensions(var.ty).1.is_empty() {
+        let help = "to keep it in registers, move the array out of the struct";
+        let message = format!("a member of `{name}` is shifted, but Xilinx partitions only whole variables");
+        return rewriter.report(Report::new(at, Fidelity::Dropped, message).help(help));
+    }
+    let limit = options.partition_limit;
+    if elements > limit && options.shift_register != Style::Partition {
+        return;
+    }
+    let Some(end) = design.unit.spelled(var.declarator).or_else(|| design.unit.spelled(var.declarator.last))
+    else {
+        return rewriter.report(left("a macro puts its declaration together"));
+    };
+    let message =
+        format!("`{name}` is a shift register of {elements} elements, so it is partitioned completely");
+    let mut report = Report::new(at, Fidelity::Exact, message);
+    if elements > limit {
+        report = report.warning().help(format!(
+            "Xilinx refuses more than {limit} pieces unless `config_array_partition -maximum_size` allows them"
+        ));
+    }
+    rewriter.change(report, vec![Edit::insert_after(end, " __attribute__((register))")]);
+}

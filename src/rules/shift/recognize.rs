@@ -1,0 +1,238 @@
+//! Finds the arrays whose elements are moved along by a fixed distance, again and again.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::linear::{Linear, Progression};
+use crate::dialect::{Design, Unroll};
+use crate::sema::{Builtin, ExprId, ExprKind, Program, Scope, Space, StmtId, Type, VarId};
+
+#[derive(Clone, Debug)]
+pub struct ShiftRegister {
+    /// The private or local variable that holds it, also where a helper shifts it through a pointer.
+    pub array: VarId,
+    /// In all dimensions. None if an extent depends on a macro that is not defined.
+    pub elements: Option<u64>,
+    /// Never empty.
+    pub shifts: Vec<Shift>,
+}
+
+/// One assignment such as `a[i] = a[i + 1]`.
+#[derive(Clone, Debug)]
+pub struct Shift {
+    pub assignment: ExprId,
+    /// The element that it copies.
+    pub source: ExprId,
+    /// The subscript that differs between the two sides. 0 is the leftmost.
+    pub dimension: usize,
+    /// The source's index less the target's: positive if data moves towards index 0.
+    pub stride: i64,
+    /// The loops whose counters its subscripts use, innermost first. None for a shift written out.
+    pub loops: Vec<StmtId>,
+    /// Whether all of `loops` are fully unrolled, as Intel's compiler needs to build a shift register.
+    pub is_unrolled: bool,
+}
+
+impl ShiftRegister {
+    pub fn is_unrolled(&self) -> bool {
+        self.shifts.iter().any(|shift| shift.is_unrolled)
+    }
+}
+
+/// Every shift register of a design in either dialect, in the order of their declarations.
+pub fn shift_registers(design: &Design) -> Vec<ShiftRegister> {
+    let shifts: Vec<_> = design.exprs.ids().filter_map(|expr| read_shift(design, expr)).collect();
+    if shifts.is_empty() {
+        return Vec::new();
+    }
+    let pointers = Pointers::new(design);
+    let mut by_array: BTreeMap<VarId, Vec<Shift>> = BTreeMap::new();
+    for (root, shift) in shifts {
+        for array in pointers.variables_behind(root).into_iter().filter(|&var| is_own_memory(design, var)) {
+            by_array.entry(array).or_default().push(shift.clone());
+        }
+    }
+    let registers = by_array.into_iter().map(|(array, shifts)| {
+        let (_, extents) = design.types.dimensions(design[array].ty);
+        let elements = extents.iter().try_fold(1u64, |product, &extent| product.checked_mul(extent));
+        ShiftRegister { array, elements: elements.filter(|&count| count > 0), shifts }
+    });
+    registers.filter(|register| is_chain(design, register)).collect()
+}
+
+/// Whether no other work-item can see the variable.
+fn is_own_memory(design: &Design, var: VarId) -> bool {
+    let Scope::Block(function) = design[var].scope else { return false };
+    match design[var].space {
+        Space::Private => true,
+        Space::Local => design.kernel_shape(function).is_single_work_item,
+        Space::Global | Space::Constant => false,
+    }
+}
+
+/// One stray copy between two elements of a longer array makes no shift register.
+fn is_chain(design: &Design, register: &ShiftRegister) -> bool {
+    let (_, extents) = design.types.dimensions(design[register.array].ty);
+    let first = &register.shifts[0];
+    let is_alike = |other: &Shift| (other.dimension, other.stride) == (first.dimension, first.stride);
+    register.shifts.iter().any(|shift| !shift.loops.is_empty())
+        || register.shifts[1..].iter().any(is_alike)
+        || (register.shifts.len() == 1 && extents.get(first.dimension) == Some(&2))
+}
+
+/// One step from a variable towards a place in it.
+#[derive(PartialEq)]
+enum Step {
+    Index(Linear),
+    Member(usize),
+    Lanes(Vec<u8>),
+}
+
+fn path(program: &Program, mut place: ExprId) -> Option<(VarId, Vec<Step>)> {
+    let mut steps = Vec::new();
+    loop {
+        place = match program[program.written_expr(place)].kind {
+            ExprKind::Var(var) => {
+                steps.reverse();
+                return Some((var, steps));
+            }
+            ExprKind::Index { base, index } => {
+                steps.push(Step::Index(Linear::of(program, index)?));
+                base
+            }
+            ExprKind::Deref(pointer) => match program[pointer].kind {
+                ExprKind::Offset { pointer, index, backwards: false } => {
+                    steps.push(Step::Index(Linear::of(program, index)?));
+                    pointer
+                }
+                _ => pointer,
+            },
+            ExprKind::Member { base, member } => {
+                steps.push(Step::Member(member));
+                base
+            }
+            ExprKind::Swizzle { base, ref lanes } => {
+                steps.push(Step::Lanes(lanes.clone()));
+                base
+            }
+            _ => return None,
+        };
+    }
+}
+
+/// The places whose value `value` may pass on unchanged: both arms of `i > 0 ? a[i - 1] : x`.
+fn passed_on(program: &Program, value: ExprId) -> Vec<ExprId> {
+    let (mut found, mut pending) = (Vec::new(), vec![value]);
+    while let Some(expr) = pending.pop().map(|expr| program.written_expr(expr)) {
+        match &program[expr].kind {
+            ExprKind::Conditional { then, otherwise, .. } => pending.extend([otherwise, then]),
+            ExprKind::Builtin { builtin: Builtin::FpgaRegister, arguments } => pending.extend(arguments),
+            _ => found.push(expr),
+        }
+    }
+    found
+}
+
+fn read_shift(design: &Design, assignment: ExprId) -> Option<(VarId, Shift)> {
+    let ExprKind::Assign { target, value } = design[assignment].kind else { return None };
+    let root = design.root_var(target)?;
+    let mut sources = passed_on(design, value);
+    sources.retain(|&source| design.root_var(source) == Some(root));
+    let shift = sources.into_iter().find_map(|source| read_move(design, assignment, target, source))?;
+    Some((root, shift))
+}
+
+fn read_move(design: &Design, assignment: ExprId, target: ExprId, source: ExprId) -> Option<Shift> {
+    let ((_, to), (_, from)) = (path(design, target)?, path(design, source)?);
+    (to.len() == from.len()).then_some(())?;
+    let (mut indexes, mut distances) = (Vec::new(), Vec::new());
+    for pair in to.iter().zip(&from) {
+        match pair {
+            (Step::Index(to), Step::Index(from)) => {
+                indexes.push(to);
+                distances.push(from.clone().plus(to, -1)?.as_constant()?);
+            }
+            (to, from) => (to == from).then_some(())?,
+        }
+    }
+    let dimension = distances.iter().position(|&distance| distance != 0)?;
+    let stmt = design.stmt_of(assignment)?;
+    let mut counters: FxHashSet<_> = indexes.iter().flat_map(|index| index.factors.keys().copied()).collect();
+    let (mut loops, mut is_unrolled) = (Vec::new(), true);
+    let mut repeats = !design[design[stmt].function].is_kernel;
+    for outer in design.ancestors(stmt).filter(|&outer| design.as_loop(outer).is_some()) {
+        let counted = if counters.is_empty() { None } else { design.counted_loop(outer) };
+        let Some(counted) = counted.filter(|counted| counters.remove(&counted.counter)) else {
+            repeats = true;
+            continue;
+        };
+        let trips = Progression::of(design, &counted).map(|values| values.count);
+        let unrolled = match design.unroll(outer) {
+            Some(Unroll::Full) => true,
+            Some(Unroll::By(factor)) => trips.is_some() && factor.value >= trips,
+            _ => false,
+        };
+        // A rolled loop between run-time bounds moves a varying part, as an insertion does.
+        (unrolled || trips.is_some()).then_some(())?;
+        is_unrolled &= unrolled;
+        loops.push(outer);
+    }
+    // `rows[1][x] = rows[0][x]` in a rolled loop over `x` is a memory, with a column moved at a time.
+    let runs_along = !indexes[dimension].factors.is_empty();
+    let stride = distances[dimension];
+    (counters.is_empty() && repeats && (is_unrolled || runs_along)).then_some(Shift {
+        assignment,
+        source,
+        dimension,
+        stride,
+        loops,
+        is_unrolled,
+    })
+}
+
+/// Which variables each pointer is given its value from.
+pub(super) struct Pointers {
+    sources: FxHashMap<VarId, Vec<VarId>>,
+}
+
+impl Pointers {
+    pub fn new(program: &Program) -> Self {
+        let mut sources: FxHashMap<VarId, Vec<VarId>> = FxHashMap::default();
+        let mut add = |var: VarId, value: ExprId| {
+            if matches!(program.types[program[var].ty], Type::Pointer { .. }) {
+                sources.entry(var).or_default().extend(program.root_var(value));
+            }
+        };
+        program
+            .vars
+            .iter()
+            .filter_map(|(id, var)| Some((id, var.init?)))
+            .for_each(|(var, init)| add(var, init));
+        for expr in program.exprs.values() {
+            match expr.kind {
+                ExprKind::Call { function, ref arguments } => {
+                    let pairs = program[function].parameters.iter().zip(arguments);
+                    pairs.for_each(|(&parameter, &argument)| add(parameter, argument));
+                }
+                ExprKind::Assign { target, value } => {
+                    program.as_var(target).map_or((), |var| add(var, value))
+                }
+                _ => {}
+            }
+        }
+        Self { sources }
+    }
+
+    /// The variables that `root` may point into, or itself if it is no pointer.
+    pub fn variables_behind(&self, root: VarId) -> Vec<VarId> {
+        let (mut found, mut pending, mut seen) = (Vec::new(), vec![root], FxHashSet::from_iter([root]));
+        while let Some(var) = pending.pop() {
+            match self.sources.get(&var) {
+                Some(sources) => pending.extend(sources.iter().filter(|&&source| seen.insert(source))),
+                None => found.push(var),
+            }
+        }
+        found
+    }
+}
