@@ -1,13 +1,17 @@
 //! Ports OpenCL kernels between Intel's and Xilinx's FPGA dialects, and checks each port by running it.
 
 pub mod arena;
+pub mod check;
 pub mod cli;
 pub mod dialect;
 pub mod finding;
 pub mod launch;
 pub mod limits;
+pub mod migrate;
+pub mod port;
 pub mod preprocess;
 pub mod random;
+pub mod report;
 pub mod rules;
 pub mod sema;
 pub mod source;

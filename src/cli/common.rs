@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::check;
 use crate::preprocess::Flags;
 
 #[derive(clap::Args, Clone, Debug)]
@@ -17,5 +18,23 @@ pub struct Common {
 impl Common {
     pub fn flags(&self) -> Flags {
         Flags { defines: self.defines.clone(), include_dirs: self.include_dirs.clone() }
+    }
+}
+
+/// The options of every command that checks.
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Checking")]
+pub struct Checking {
+    /// Run on the inputs in this launch file [default: NAME.launch.toml beside NAME.cl, or generated ones]
+    #[arg(long, value_name = "FILE")]
+    pub launch: Option<PathBuf>,
+    /// Make generated inputs from this number
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+}
+
+impl Checking {
+    pub fn options(&self) -> check::Options {
+        check::Options { launch: self.launch.clone(), seed: self.seed }
     }
 }

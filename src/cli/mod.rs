@@ -1,13 +1,15 @@
 //! The command line.
 
 mod common;
+pub mod output;
 mod port;
+mod rewrite;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::dialect::Dialect;
+use crate::report::Exit as Status;
 
 #[derive(Parser)]
 #[command(name = "hlsport", version, about)]
@@ -20,29 +22,19 @@ struct Cli {
 enum Command {
     /// Port Intel kernels to Xilinx, and check each port
     #[command(name = "intel2xilinx")]
-    IntelToXilinx(port::Arguments),
+    IntelToXilinx(port::ToXilinx),
     /// Port Xilinx kernels to Intel, and check each port
     #[command(name = "xilinx2intel")]
-    XilinxToIntel(port::Arguments),
-}
-
-/// The exit status, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
-    Done,
-    Inconclusive,
-    /// A difference was found, or a construct was left unported.
-    NeedsWork,
-    BadInput,
+    XilinxToIntel(rewrite::Arguments),
 }
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
-        Command::IntelToXilinx(arguments) => port::run(Dialect::Intel, arguments),
-        Command::XilinxToIntel(arguments) => port::run(Dialect::Xilinx, arguments),
+        Command::IntelToXilinx(arguments) => port::to_xilinx(&arguments),
+        Command::XilinxToIntel(arguments) => port::to_intel(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
-        anstream::eprintln!("{}", error.render(None));
+        output::say(&format!("{}\n", error.render(None)));
         Status::BadInput
     });
     ExitCode::from(match status {

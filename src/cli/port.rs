@@ -1,24 +1,18 @@
 //! `intel2xilinx` and `xilinx2intel`.
 
-use std::io::Write;
-use std::path::PathBuf;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::Status;
-use super::common::Common;
-use crate::dialect::{Dialect, Input, Target};
-use crate::rules;
+use super::{Status, rewrite};
+use crate::dialect::Target;
+use crate::report::Details;
 use crate::source::Diagnostic;
+use crate::{port, rules};
 
 #[derive(clap::Args)]
-pub struct Arguments {
-    path: PathBuf,
-    #[arg(long, default_value = "vitis", value_parser = ["vitis", "sdaccel"])]
-    target: String,
-    /// Print a patch instead of the port
-    #[arg(long)]
-    diff: bool,
-    #[arg(long, required = true)]
-    no_check: bool,
+pub struct ToXilinx {
+    /// The tool to write for [default: vitis]
+    #[arg(long, value_parser = xilinx_target())]
+    target: Option<Target>,
     /// What a shift register becomes on Xilinx
     #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
     shift_register: rules::shift::Style,
@@ -26,40 +20,37 @@ pub struct Arguments {
     #[arg(long, default_value_t = Target::PARTITION_LIMIT, value_name = "N")]
     partition_limit: u64,
     #[command(flatten)]
-    common: Common,
+    rewriting: rewrite::Arguments,
 }
 
-pub fn run(source: Dialect, arguments: Arguments) -> Result<Status, Diagnostic> {
-    let target = match (source, arguments.target.as_str()) {
-        (Dialect::Xilinx, _) => Target::Intel,
-        (_, "sdaccel") => Target::Sdaccel,
-        _ => Target::Vitis,
-    };
-    let original = Input::open(&arguments.path, arguments.common.flags())?.read(source)?;
-    let Arguments { shift_register, partition_limit, .. } = arguments;
-    let port = rules::rewrite(&original, &rules::Options { target, shift_register, partition_limit })?;
-    let mut text = Vec::new();
-    if arguments.diff {
-        for (id, file) in port.original.iter() {
-            let [before, after] =
-                [&file.bytes, &port.input.sources[id].bytes].map(|bytes| String::from_utf8_lossy(bytes));
-            let name = file.path.to_string_lossy();
-            text.extend(
-                similar::TextDiff::from_lines(&*before, &*after)
-                    .unified_diff()
-                    .header(&name, &name)
-                    .to_string()
-                    .bytes(),
-            );
-        }
-    } else {
-        text.clone_from(&port.input.sources[port.input.main].bytes);
-    }
-    std::io::stdout()
-        .write_all(&text)
-        .map_err(|cause| Diagnostic::error(format!("cannot write the port: {cause}")))?;
-    for finding in &port.findings {
-        anstream::eprintln!("{}", finding.to_diagnostic().render(Some(finding.rule)));
-    }
-    Ok(if port.findings.iter().any(|finding| finding.is_manual()) { Status::NeedsWork } else { Status::Done })
+fn xilinx_target() -> impl TypedValueParser<Value = Target> {
+    const TARGETS: [Target; 3] = [Target::Vitis, Target::Sdaccel, Target::VitisCpp];
+    PossibleValuesParser::new(TARGETS.map(Target::name))
+        .try_map(|name| TARGETS.into_iter().find(|target| target.name() == name).ok_or("no such target"))
+}
+
+pub fn to_xilinx(arguments: &ToXilinx) -> Result<Status, Diagnostic> {
+    let &ToXilinx { target, shift_register, partition_limit, .. } = arguments;
+    let rules = rules::Options { shift_register, partition_limit, target: Target::Vitis };
+    run("Intel to Xilinx", &arguments.rewriting, target, &rules)
+}
+
+pub fn to_intel(arguments: &rewrite::Arguments) -> Result<Status, Diagnostic> {
+    run("Xilinx to Intel", arguments, Some(Target::Intel), &rules::Options::new(Target::Intel))
+}
+
+/// The target in `defaults` counts where neither `chosen` nor `hlsport.toml` names one.
+fn run(
+    title: &str,
+    arguments: &rewrite::Arguments,
+    chosen: Option<Target>,
+    defaults: &rules::Options,
+) -> Result<Status, Diagnostic> {
+    arguments.run(title, &arguments.job(chosen), &|task| {
+        let rules = rules::Options { target: task.target.unwrap_or(defaults.target), ..defaults.clone() };
+        Ok((
+            port::port(&task.input, &port::Options { rules, check: task.check.clone() })?,
+            Details::default(),
+        ))
+    })
 }

@@ -122,7 +122,7 @@ impl Value {
             (Value::Bytes(_), _) => return mismatch(format!("{} bytes", bytes.len())),
             (_, Some((scalar, lanes))) => {
                 let items = match self {
-                    Value::List(items) if lanes > 1 && items.len() == lanes.into() => &items[..],
+                    Value::List(items) if lanes > 1 && items.len() == usize::from(lanes) => &items[..],
                     _ => std::slice::from_ref(self),
                 };
                 let slots = bytes.chunks_mut(scalar.size() as usize).take(lanes.into());

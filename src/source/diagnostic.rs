@@ -34,6 +34,11 @@ fn serialize_path<S: serde::Serializer>(path: &std::path::Path, out: S) -> Resul
 }
 
 impl Place {
+    /// The place of something that concerns a whole file.
+    pub fn top_of(path: &std::path::Path) -> Self {
+        Self::new(path.to_owned(), 1, [b""; 3])
+    }
+
     /// `parts` are the line's bytes before, in and after the highlight.
     pub(super) fn new(path: PathBuf, line: u32, parts: [&[u8]; 3]) -> Self {
         // Generated code can be one enormous line, and a place should stay small.

@@ -154,9 +154,9 @@ impl Resolver {
             _ => None,
         };
         let counts: Option<Vec<u8>> = parts.iter().map(count).collect();
-        let Some(counts) = counts
-            .filter(|counts| counts.iter().map(|&count| usize::from(count)).sum::<usize>() == lanes.into())
-        else {
+        let Some(counts) = counts.filter(|counts| {
+            counts.iter().map(|&count| usize::from(count)).sum::<usize>() == usize::from(lanes)
+        }) else {
             return self.invalid(
                 parts,
                 tokens,

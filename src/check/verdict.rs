@@ -1,0 +1,103 @@
+//! What a check concluded, and on what evidence.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::finding::Finding;
+use crate::source::Place;
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// Apart from hardware hints, both sides are the same program.
+    Proved,
+    /// Results agreed bit for bit, and every changed place was executed.
+    Tested,
+    Inconclusive,
+    Different,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Proved => "proved",
+            Outcome::Tested => "tested",
+            Outcome::Inconclusive => "inconclusive",
+            Outcome::Different => "different",
+        }
+    }
+}
+
+/// What was missing for a better outcome, or what differed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Reason {
+    pub message: String,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// What the user can do: a flag to give, or a command that replays the difference.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub advice: Option<String>,
+}
+
+impl Reason {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), place: None, advice: None }
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
+    }
+
+    pub fn advice(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+}
+
+/// Its serialised fields become fields of the file's entry in a JSON report.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Verdict {
+    #[serde(rename = "verdict")]
+    pub outcome: Outcome,
+    /// Whether the compared runs produced results and covered at least half of the original.
+    pub executed: bool,
+    /// The share of the original's live statements that ran in compared runs.
+    pub coverage: f64,
+    /// How many runs were compared.
+    pub runs: usize,
+    pub seed: u64,
+    pub reasons: Vec<Reason>,
+    /// Reports list these together with the findings of the port.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
+}
+
+impl Verdict {
+    /// The verdict when nothing could be run.
+    pub fn inconclusive(seed: u64, reasons: Vec<Reason>) -> Self {
+        let outcome = Outcome::Inconclusive;
+        Self { outcome, executed: false, coverage: 0.0, runs: 0, seed, reasons, findings: Vec::new() }
+    }
+
+    /// The evidence in a few words.
+    pub fn evidence(&self) -> String {
+        let runs = match self.runs {
+            0 => "no run was compared".into(),
+            1 => format!("1 run covered {:.0}% of statements", (self.coverage * 100.0).floor()),
+            runs => format!("{runs} runs covered {:.0}% of statements", (self.coverage * 100.0).floor()),
+        };
+        match self.outcome {
+            Outcome::Proved => format!("the same program apart from hardware hints; {runs}"),
+            Outcome::Tested => format!("results agree bit for bit; {runs}"),
+            Outcome::Inconclusive => runs,
+            Outcome::Different => format!("results differ with seed {}", self.seed),
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} ({})", self.outcome.name(), self.evidence())
+    }
+}

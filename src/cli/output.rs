@@ -1,0 +1,63 @@
+//! Standard output, messages and report files, for every command.
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use crate::migrate::write;
+use crate::report::{Format, Report, terminal};
+use crate::source::Diagnostic;
+
+/// Writes bytes to standard output as they are. A reader that has gone away is no error.
+pub fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
+    send(std::io::stdout().lock(), bytes)
+}
+
+/// Writes text to standard output, without its colours where they do not belong.
+pub fn print_styled(text: &str) -> Result<(), Diagnostic> {
+    send(anstream::stdout().lock(), text.as_bytes())
+}
+
+fn send(mut stream: impl Write, bytes: &[u8]) -> Result<(), Diagnostic> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Diagnostic::error(format!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes text to standard error, without its colours where they do not belong.
+pub fn say(text: &str) {
+    // There is nowhere left to tell of a failure.
+    _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+/// The options of every command that makes a report.
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Reports")]
+pub struct Reporting {
+    /// Write a report: FILE.json, .md, .sarif or .html (may be repeated)
+    #[arg(long = "report", value_name = "FILE", value_parser = report_file)]
+    pub reports: Vec<(PathBuf, Format)>,
+    /// Show every finding, notes too
+    #[arg(short, long)]
+    pub verbose: bool,
+}
+
+fn report_file(name: &str) -> Result<(PathBuf, Format), &'static str> {
+    let path = PathBuf::from(name);
+    let format = Format::of(&path).ok_or("the name must end in .json, .md, .sarif or .html")?;
+    Ok((path, format))
+}
+
+impl Reporting {
+    /// Shows the findings on standard error, and writes the report files.
+    pub fn publish(&self, report: &Report) -> Result<(), Diagnostic> {
+        for entry in &report.files {
+            say(&terminal::findings(entry, self.verbose));
+        }
+        self.reports
+            .iter()
+            .try_for_each(|(path, format)| write::file(path, report.render(*format).as_bytes()))
+    }
+}

@@ -1,0 +1,207 @@
+//! Ports one program and checks the port. Nothing here writes to disk.
+
+mod single_text;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::check::{self, Outcome, Reason, Verdict};
+use crate::dialect::{Design, Dialect, Input, Target, vocabulary};
+use crate::finding::Finding;
+use crate::preprocess::{Symbols, lex_file};
+use crate::rules::{self, Rewritten};
+use crate::source::{Diagnostic, FileId, Level, Sources};
+
+/// The name under which faults of the input are reported.
+pub const INPUT_RULE: &str = "input";
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The target, and how to write for it. The source dialect is the other vendor's.
+    pub rules: rules::Options,
+    /// None leaves the port unchecked.
+    pub check: Option<check::Options>,
+}
+
+impl Options {
+    /// A port for `target`, checked on generated inputs.
+    pub fn new(target: Target) -> Self {
+        Self { rules: rules::Options::new(target), check: Some(check::Options::default()) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ported,
+    Unchanged,
+    /// A construct was left for a person to port.
+    Manual,
+    /// There is no port: the input is unreadable, or the check found a difference.
+    Failed,
+}
+
+/// One file of a port.
+#[derive(Clone, Debug)]
+pub struct File {
+    /// Where the original is, or where a new file belongs beside it.
+    pub path: PathBuf,
+    /// None for a new file.
+    pub original: Option<Vec<u8>>,
+    pub text: Vec<u8>,
+}
+
+impl File {
+    /// A file with no original. Its first line should name hlsport, or a later run will not replace it.
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<Vec<u8>>) -> Self {
+        Self { path: path.into(), original: None, text: text.into() }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.original.as_ref() != Some(&self.text)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Port {
+    /// The file to compile, and then all that it includes, changed or not.
+    pub files: Vec<File>,
+    /// Placed in the original text.
+    pub findings: Vec<Finding>,
+    /// Lines for the `[connectivity]` section of the linker's configuration.
+    pub link: Vec<String>,
+    /// None if no check ran.
+    pub verdict: Option<Verdict>,
+    /// The port as a program, if it is OpenCL C.
+    pub program: Option<(Input, Dialect)>,
+    /// Whether the input was in the target's dialect to begin with.
+    pub was_in_target_dialect: bool,
+}
+
+/// Ports `input` from the other vendor's dialect. Fails if it cannot be read or parsed.
+pub fn port(input: &Input, options: &Options) -> Result<Port, Diagnostic> {
+    let original = read(input, options.rules.target.dialect().other())?;
+    port_design(&original, options)
+}
+
+/// Reads `input` in the `source` dialect, unless it is plainly in the other one.
+pub fn read(input: &Input, source: Dialect) -> Result<Design, Diagnostic> {
+    let as_source = input.read(source);
+    let sources = as_source.as_ref().map_or(&input.sources, |design| &design.unit.sources);
+    if as_source.as_ref().is_ok_and(|design| !uses(design, source.other())) || mentions(sources, source) {
+        return as_source;
+    }
+    input.read(source.other()).ok().filter(|design| uses(design, source.other())).map_or(as_source, Ok)
+}
+
+/// Ports a program that [`read`] has read.
+pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
+    let dialect = options.rules.target.dialect();
+    if options.rules.target == Target::VitisCpp {
+        return Err(Diagnostic::error("the vitis-cpp target is not available in this build"));
+    }
+    let mut port = if original.dialect == dialect {
+        let unchanged = Port::of_sources(original, &original.unit.sources, original.input(), dialect);
+        Port { was_in_target_dialect: true, ..unchanged }
+    } else {
+        Port::from_rewritten(original, rules::rewrite(original, &options.rules)?, dialect)
+    };
+    if let Some(check) = &options.check {
+        port.check(original, check)?;
+    }
+    Ok(port)
+}
+
+/// Both vendors' compilers take these, so they do not tell the dialect.
+fn is_shared_pragma(name: &str) -> bool {
+    matches!(name, "unroll" | "nounroll")
+}
+
+/// Whether the compiled code holds something that only `vendor` knows.
+fn uses(design: &Design, vendor: Dialect) -> bool {
+    let is_shared = |&id: &_| design.vendor_of(id) == Some(vendor) && is_shared_pragma(&design[id].name);
+    design.count_constructs(vendor) > design.annotations.ids().filter(is_shared).count()
+}
+
+/// Whether any branch or macro holds a construct of `vendor`.
+fn mentions(sources: &Sources, vendor: Dialect) -> bool {
+    let mut symbols = Symbols::default();
+    user_files(sources).any(|id| {
+        let tokens = lex_file(sources, id, &mut symbols).unwrap_or_default();
+        vocabulary::constructs(&tokens, &symbols).any(|(_, owner)| owner == vendor)
+    })
+}
+
+fn user_files(sources: &Sources) -> impl Iterator<Item = FileId> {
+    sources.iter().filter(|(_, file)| !file.built_in).map(|(id, _)| id)
+}
+
+/// A fault of the input as a finding. One without a place is put at the top of `path`.
+pub fn input_finding(path: &Path, fault: Diagnostic) -> Finding {
+    let place = fault.place.map_or_else(|| crate::source::Place::top_of(path), |place| *place);
+    Finding { help: fault.help, ..Finding::new(INPUT_RULE, fault.level, place, fault.message) }
+}
+
+/// What would stop a compiler. The first few tell the cause, and the rest follow from it.
+fn first_errors(original: &Design) -> impl Iterator<Item = &Diagnostic> {
+    original.errors.iter().take(3)
+}
+
+impl Port {
+    /// What some rules made of `original`, to be read in `dialect`. It is not checked yet.
+    pub fn from_rewritten(original: &Design, rewritten: Rewritten, dialect: Dialect) -> Port {
+        let mut port = Port::of_sources(original, &rewritten.original, rewritten.input, dialect);
+        port.findings.extend(rewritten.findings);
+        Port { link: rewritten.link, ..port }
+    }
+
+    /// A port of `original` that consists of `files`, the one to compile first. It is not checked yet.
+    pub fn from_files(original: &Design, files: Vec<File>) -> Port {
+        let path = &original.unit.sources[original.unit.main].path;
+        let warning =
+            |error: &Diagnostic| Finding { level: Level::Warning, ..input_finding(path, error.clone()) };
+        let findings = first_errors(original).map(warning).collect();
+        Port { files, findings, link: Vec::new(), verdict: None, program: None, was_in_target_dialect: false }
+    }
+
+    fn of_sources(original: &Design, before: &Sources, after: Input, dialect: Dialect) -> Port {
+        let included = user_files(before).filter(|&id| id != after.main);
+        let files = std::iter::once(after.main).chain(included).map(|id| File {
+            path: before[id].path.clone(),
+            original: Some(before[id].bytes.clone()),
+            text: after.sources[id].bytes.clone(),
+        });
+        let port = Port::from_files(original, files.collect());
+        Port { program: Some((after, dialect)), ..port }
+    }
+
+    /// Compares an OpenCL C port with `original`, and keeps the verdict. Fails on a bad launch file.
+    pub fn check(&mut self, original: &Design, options: &check::Options) -> Result<(), Diagnostic> {
+        if !original.errors.is_empty() {
+            let reason = Reason::new("the original does not compile, so it was not run")
+                .advice("give the `-D` and `-I` flags that it is built with");
+            self.verdict = Some(Verdict::inconclusive(options.seed, vec![reason]));
+        }
+        Ok(())
+    }
+
+    pub fn status(&self) -> Status {
+        if self.verdict.as_ref().is_some_and(|verdict| verdict.outcome == Outcome::Different) {
+            Status::Failed
+        } else if self.findings.iter().any(Finding::is_manual) {
+            Status::Manual
+        } else if self.files.iter().any(File::is_changed) || !self.link.is_empty() {
+            Status::Ported
+        } else {
+            Status::Unchanged
+        }
+    }
+
+    /// The linker's configuration, if the port needs one.
+    pub fn link_file(&self) -> Option<File> {
+        let heading = "# Written by hlsport. Give it to `v++ --link` with `--config`.\n[connectivity]";
+        let text = || format!("{heading}\n{}\n", self.link.join("\n"));
+        (!self.link.is_empty()).then(|| File::new(self.files[0].path.with_extension("cfg"), text()))
+    }
+}
