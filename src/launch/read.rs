@@ -14,12 +14,6 @@ use crate::source::{Diagnostic, FileId, Place, Sources, Span};
 
 type Table<T> = BTreeMap<Spanned<String>, T>;
 
-/// Read first, since a later version may have keys that this one does not know.
-#[derive(Deserialize)]
-struct Versioned {
-    version: Option<Spanned<u32>>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct WrittenFile {
@@ -157,19 +151,7 @@ impl Reader {
     }
 
     fn read(&self) -> Result<LaunchFile, Diagnostic> {
-        // Comments come in any encoding. One `?` for each stray byte keeps the offsets.
-        let chunks = self.sources[self.file].bytes.utf8_chunks();
-        let text: String =
-            chunks.map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len())).collect();
-        let refusal = |error: toml::de::Error| {
-            Diagnostic::error(error.message()).at(self.place(error.span().unwrap_or_default()))
-        };
-        let Versioned { version } = toml::from_str(&text).map_err(refusal)?;
-        if let Some(version) = version.filter(|version| *version.get_ref() != VERSION) {
-            let message = format!("this hlsport reads launch files of version {VERSION}, not {version}");
-            return Err(self.error(&version, message));
-        }
-        let written: WrittenFile = toml::from_str(&text).map_err(refusal)?;
+        let written: WrittenFile = self.sources.toml(self.file, "launch files", VERSION)?;
 
         let mut file = LaunchFile::default();
         for (name, item) in in_written_order(&written.defines) {

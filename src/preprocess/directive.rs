@@ -1,9 +1,9 @@
 //! Reads files line by line and obeys their directives.
 
-use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::includes::{Search, header_name};
 use super::token::{Token, TokenKind};
 use super::{Branch, Include, Macro, MissingInclude, PendingPragma, Preprocessor, condition, lexer};
 use crate::limits;
@@ -170,22 +170,12 @@ impl Preprocessor<'_> {
     }
 
     fn find_header(&mut self, name: &str, quoted: bool) -> std::io::Result<Option<FileId>> {
-        // Projects made on Windows write backslashes.
-        let name = name.replace('\\', "/");
-        let includers = self.files.iter().rev().map(|file| file.id);
-        let folder = |file| self.unit.sources[file].path.parent().unwrap_or(Path::new(""));
-        let own = includers.take(usize::from(quoted)).map(folder);
-        // Both vendors' drivers search the kernel's own folder last.
-        let folders =
-            own.chain(self.options.include_dirs.iter().map(|dir| &**dir)).chain([folder(self.unit.main)]);
-        for path in folders.map(|folder| folder.join(&name)).collect::<Vec<_>>() {
-            use std::io::ErrorKind::{IsADirectory, NotADirectory, NotFound};
-            match self.unit.sources.load(&path) {
-                Err(cause) if matches!(cause.kind(), NotFound | IsADirectory | NotADirectory) => {}
-                result => return result.map(Some),
-            }
+        let search = Search { include_dirs: &self.options.include_dirs, main: self.unit.main };
+        let beside = self.files.last().filter(|_| quoted).map(|file| file.id);
+        if let Some(file) = search.find(&mut self.unit.sources, name, beside)? {
+            return Ok(Some(file));
         }
-        let supplied = (self.environment.header)(&name);
+        let supplied = (self.environment.header)(name);
         Ok(supplied.map(|text| self.unit.sources.add_built_in(&format!("<{name}>"), text.into())))
     }
 
@@ -348,11 +338,4 @@ impl Preprocessor<'_> {
         self.pragmas.push(PendingPragma { span, string, tokens, before: self.unit.tokens.len() as u32 });
         Ok(())
     }
-}
-
-/// The name in `"name"` or `<name>`, and whether it is quoted.
-fn header_name(operand: &str) -> Option<(&str, bool)> {
-    let quoted = operand.starts_with('"');
-    let (name, _) = operand.strip_prefix(['"', '<'])?.split_once(if quoted { '"' } else { '>' })?;
-    Some((name, quoted))
 }

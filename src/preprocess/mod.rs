@@ -3,6 +3,8 @@
 mod condition;
 mod directive;
 mod expand;
+pub mod includes;
+mod inline;
 mod lexer;
 pub mod literal;
 mod origin;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub(crate) use expand::too_deep;
+pub use inline::inline_includes;
 pub use lexer::lex_file;
 pub use origin::{Group, GroupId};
 pub use token::{Symbol, Symbols, Token, TokenId, TokenKind, Tokens};

@@ -3,6 +3,7 @@
 mod diagnostic;
 mod edit;
 mod file;
+mod settings;
 
 pub use diagnostic::{Diagnostic, Level, Place};
 pub use edit::{Edit, Edits};
