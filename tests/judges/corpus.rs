@@ -1,0 +1,82 @@
+//! The corpus and its ports, against PoCL and the emulator.
+
+use std::path::Path;
+
+use hlsport::dialect::{Design, Dialect, Input};
+use hlsport::launch::Number;
+use hlsport::preprocess::Flags;
+use hlsport::sema::Builtin;
+
+use crate::opencl::Judge;
+use crate::support::{Buffers, corpus, interpret, launch_beside};
+use crate::tolerance::ulps_apart;
+
+fn read(source: &Path) -> Design {
+    Input::open(source, Flags::default()).unwrap().read_detecting().unwrap()
+}
+
+/// Whether any name in the program is that of a built-in which is `wanted`.
+fn mentions(design: &Design, wanted: impl Fn(Builtin) -> bool) -> bool {
+    design
+        .unit
+        .code()
+        .any(|token| Builtin::named(design.unit.text(token)).is_some_and(|(one, _)| wanted(one)))
+}
+
+/// Results must be the same bit for bit, unless the program calls a function that OpenCL lets be a few
+/// ULP off. Sums of such values must agree to a millionth of the buffer's largest element.
+fn compare(design: &Design, ours: &Buffers, theirs: &Buffers) -> Result<(), String> {
+    let is_loose = mentions(design, |one| one == Builtin::Math(hlsport::sema::Math::Exp));
+    for (name, array) in ours {
+        let (element, width) = (array.element, array.element.size() as usize);
+        let largest = array.numbers().map(|number| number.as_f64().abs()).fold(0.0, f64::max);
+        for (index, (own, other)) in
+            array.bytes.chunks(width).zip(theirs[name].bytes.chunks(width)).enumerate()
+        {
+            let [left, right] = [own, other].map(|bytes| Number::from_bytes(bytes, element));
+            let is_near = is_loose && (left.as_f64() - right.as_f64()).abs() <= largest * 1e-6;
+            if ulps_apart(element, own, other) != 0 && !is_near {
+                return Err(format!("{name}[{index}] is {left} here and {right} there"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Tries every corpus file that `applies`, and fails with all the complaints.
+fn judge_each(applies: impl Fn(&Design) -> bool, judge: impl Fn(&Path, &Design) -> Result<(), String>) {
+    let (mut count, mut complaints) = (0, Vec::new());
+    for source in corpus() {
+        let design = read(&source);
+        if applies(&design) {
+            count += 1;
+            complaints
+                .extend(judge(&source, &design).err().map(|why| format!("{}: {why}", source.display())));
+        }
+    }
+    println!("{} of {count} files agree", count - complaints.len());
+    assert!(count > 0 && complaints.is_empty(), "{}", complaints.join("\n"));
+}
+
+fn agrees_with(judge: Judge, source: &Path, design: &Design) -> Result<(), String> {
+    let launch = launch_beside(source);
+    let theirs = judge.run(source, &launch)?;
+    compare(design, &interpret(source, &launch)?, &theirs)
+}
+
+#[test]
+fn plain_opencl_gives_pocls_results() {
+    let is_vendors = |one| matches!(one, Builtin::Channel(_) | Builtin::Load(_) | Builtin::Store(_));
+    judge_each(
+        |design| design.dialect == Dialect::Intel && !mentions(design, is_vendors),
+        |source, design| agrees_with(Judge::Pocl, source, design),
+    );
+}
+
+#[test]
+fn intel_kernels_give_the_emulators_results() {
+    judge_each(
+        |design| design.dialect == Dialect::Intel,
+        |source, design| agrees_with(Judge::Emulator, source, design),
+    );
+}

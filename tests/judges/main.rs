@@ -1,0 +1,10 @@
+//! Holds hlsport against outside judges: PoCL, Intel's FPGA emulator and clang.
+//!
+//! `cargo test` leaves this suite out. See docs/judges.md for how to install the judges and run it.
+
+mod corpus;
+mod host;
+mod opencl;
+#[path = "../corpus/support.rs"]
+mod support;
+mod tolerance;
