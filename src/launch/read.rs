@@ -50,7 +50,7 @@ struct WrittenLaunch {
 
 /// Any TOML value. The library's own has no room for a large `ulong`.
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a number of at most 64 bits, a string, a list or a table")]
+#[serde(untagged, expecting = "expected a number, a string, a list or a table")]
 enum Item {
     Bool(bool),
     Signed(i64),
