@@ -31,7 +31,7 @@ fn xilinx_target() -> impl TypedValueParser<Value = Target> {
 
 pub fn to_xilinx(arguments: &ToXilinx) -> Result<Status, Diagnostic> {
     let &ToXilinx { target, shift_register, partition_limit, .. } = arguments;
-    let rules = rules::Options { shift_register, partition_limit, target: Target::Vitis };
+    let rules = rules::Options { shift_register, partition_limit, ..rules::Options::new(Target::Vitis) };
     run("Intel to Xilinx", &arguments.rewriting, target, &rules)
 }
 

@@ -111,6 +111,11 @@ impl Design {
         Some(hint.unwrap_or(Hint::Other))
     }
 
+    /// One argument of an attribute or pragma, as a number.
+    pub fn amount(&self, annotation: AnnotationId, index: usize) -> Option<Amount> {
+        Arguments { program: self, hint: &self[annotation] }.amount(index)
+    }
+
     pub fn vendor_of(&self, annotation: AnnotationId) -> Option<Dialect> {
         match self[annotation].syntax {
             Syntax::Pragma(_) => vocabulary::pragma(&self[annotation].name),

@@ -1,5 +1,6 @@
 //! What a program asks of the hardware, in terms of neither vendor.
 
+use super::spelling::{one_line, stringified_argument};
 use crate::preprocess::Tokens;
 use crate::sema::{Annotation, Argument, ExprId, Program};
 
@@ -22,11 +23,31 @@ impl Amount {
             let wrapped = is_wrapped.then(|| Tokens::new(first.previous(), last.next()));
             unit.written_within(argument.tokens, outer).or_else(|| unit.written_within(wrapped?, outer))
         });
-        let text = written.map_or_else(
-            || unit.expanded_text(argument.tokens),
-            |span| String::from_utf8_lossy(unit.sources.text(span)).into(),
-        );
+        let text = (written.map(|span| one_line(unit.sources.text(span))))
+            .or_else(|| stringified_argument(unit, hint))
+            .unwrap_or_else(|| unit.expanded_text(argument.tokens));
         Amount { value: argument.value.and_then(|value| program.constant_integer(value)), text }
+    }
+
+    /// Whether it is a plain number, which no `-D` can change.
+    pub fn is_literal(&self) -> bool {
+        self.text.parse().ok().is_some_and(|number| Some(number) == self.value)
+    }
+
+    /// Its text as an operand. A name gets parentheses too, since a macro may stand for `N + 1`.
+    pub fn operand(&self) -> String {
+        let mut depths = self.text.bytes().scan(0, |depth, byte| {
+            *depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            Some(*depth)
+        });
+        let is_wrapped =
+            self.text.starts_with('(') && depths.position(|depth| depth == 0) == Some(self.text.len() - 1);
+        if is_wrapped || self.is_literal() { self.text.clone() } else { format!("({self})") }
+    }
+
+    /// Whether it is one name or number.
+    pub fn is_word(&self) -> bool {
+        self.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
     }
 }
 
@@ -79,6 +100,13 @@ pub struct Split {
     pub kind: SplitKind,
     /// 1 is the leftmost, and 0 means all.
     pub dimension: Amount,
+}
+
+impl Split {
+    /// Every element on its own: what Intel calls `register`.
+    pub fn registers() -> Split {
+        Split { kind: SplitKind::Complete, dimension: 0.into() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

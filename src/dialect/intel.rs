@@ -1,6 +1,7 @@
 //! Intel's spelling of hints, and its headers.
 
-use super::hint::{Arguments, Dependence, Hint, Split, SplitKind, Unroll};
+use super::hint::{Amount, Arguments, Dependence, Hint, Split, Unroll};
+use super::spelling::{Spelling, call};
 
 /// None where the arguments make no sense, or the hint has no form of its own in the model.
 pub(super) fn read_pragma(arguments: &Arguments) -> Option<Hint> {
@@ -33,7 +34,7 @@ pub(super) fn read_attribute(arguments: &Arguments) -> Option<Hint> {
         "autorun" => Hint::Autorun,
         "num_compute_units" => Hint::ComputeUnits(arguments.amounts()),
         "num_simd_work_items" | "num_vector_lanes" => Hint::Simd(arguments.amount(0)?),
-        "register" => Hint::Partition(Split { kind: SplitKind::Complete, dimension: 0.into() }),
+        "register" => Hint::Partition(Split::registers()),
         "memory" => Hint::Memory(arguments.word(0)),
         "numbanks" => Hint::Banks(arguments.amount(0)?),
         "bankwidth" => Hint::BankWidth(arguments.amount(0)?),
@@ -44,6 +45,56 @@ pub(super) fn read_attribute(arguments: &Arguments) -> Option<Hint> {
         "blocking" => Hint::Blocking,
         _ => return None,
     })
+}
+
+pub(super) fn write(hint: &Hint) -> Option<Spelling> {
+    // A pragma's argument ends at its first closing parenthesis, so `(U)*2` would mean U.
+    let pragma = |name: &str, amount: Option<&Amount>| {
+        Spelling::Pragma(match amount {
+            None => name.into(),
+            Some(amount) if amount.is_word() => format!("{name} {amount}"),
+            Some(amount) => format!("{name} {}", amount.operand()),
+        })
+    };
+    Some(match hint {
+        Hint::Unroll(Unroll::Full) => pragma("unroll", None),
+        Hint::Unroll(Unroll::Off) => pragma("unroll 1", None),
+        Hint::Unroll(Unroll::By(factor)) => pragma("unroll", Some(factor)),
+        Hint::Pipeline(Some(interval)) => pragma("ii", Some(interval)),
+        Hint::NoPipeline => pragma("disable_loop_pipelining", None),
+        Hint::Coalesce(levels) => pragma("loop_coalesce", levels.as_ref()),
+        Hint::Dependence(claim) => Spelling::Pragma(ivdep(claim)?),
+        Hint::Partition(split) if *split == Split::registers() => Spelling::Attribute("register".into()),
+        Hint::Memory(kind) => call("memory", kind.iter().map(|kind| format!("{kind:?}"))),
+        Hint::Banks(count) => call("numbanks", [count]),
+        Hint::BankWidth(bytes) => call("bankwidth", [bytes]),
+        Hint::BankBits(bits) => call("bank_bits", bits),
+        Hint::BufferLocation(name) => call("buffer_location", [format!("{name:?}")]),
+        Hint::Depth(depth) => call("depth", [depth]),
+        Hint::Io(name) => call("io", [format!("{name:?}")]),
+        Hint::Blocking => Spelling::Attribute("blocking".into()),
+        Hint::SingleWorkItem => call("max_global_work_dim", [0]),
+        Hint::RequiredGroupSize(sizes) => call("reqd_work_group_size", sizes),
+        Hint::MaxGroupSize(sizes) => {
+            call("max_work_group_size", sizes.iter().cloned().chain([1.into(), 1.into()]).take(3))
+        }
+        Hint::ZeroGlobalOffset => call("uses_global_work_offset", [0]),
+        Hint::Autorun => Spelling::Attribute("autorun".into()),
+        Hint::ComputeUnits(counts) => call("num_compute_units", counts),
+        Hint::Simd(lanes) => call("num_simd_work_items", [lanes]),
+        _ => return None,
+    })
+}
+
+/// None where any `ivdep` would claim more than `claim` does.
+fn ivdep(claim: &Dependence) -> Option<String> {
+    let says_nothing = claim.exists && claim.distance.is_none();
+    if claim.within_iteration || claim.direction.is_some() || says_nothing {
+        return None;
+    }
+    let array = claim.variable.iter().map(|variable| format!(" array({variable})"));
+    let safelen = claim.distance.iter().map(|distance| format!(" safelen({distance})"));
+    Some(std::iter::once("ivdep".into()).chain(array).chain(safelen).collect())
 }
 
 pub(super) fn header(name: &str) -> Option<String> {

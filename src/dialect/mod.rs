@@ -1,15 +1,21 @@
 //! The two vendors' dialects, and one vendor-neutral model of their hardware hints.
 
+mod banks;
 mod design;
 pub mod graph;
+mod hardware;
 mod hint;
 mod intel;
+mod spelling;
 mod target;
 pub mod vocabulary;
 mod xilinx;
 
+pub use banks::{Banking, banks_for, partition_for_banks};
 pub use design::{Design, Input, KernelShape};
+pub use hardware::Hardware;
 pub use hint::{Amount, Dependence, Hint, Split, SplitKind, Unroll};
+pub use spelling::{Spelling, one_line, pragma_site, words};
 pub use target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -17,6 +17,8 @@ pub enum Target {
 impl Target {
     /// Xilinx's back end refuses a complete partition into more pieces than this.
     pub const PARTITION_LIMIT: u64 = 1024;
+    /// Xilinx takes a larger required work-group only together with `xcl_max_work_group_size`.
+    pub const GROUP_LIMIT: u64 = 4096;
     /// A Xilinx pipe's depth is a power of two in this range.
     pub const PIPE_DEPTHS: RangeInclusive<u64> = 16..=32768;
 

@@ -2,6 +2,7 @@
 
 use super::Dialect::{self, Intel, Xilinx};
 use crate::preprocess::{Symbols, Token, TokenKind};
+use crate::sema::{Annotation, Syntax};
 
 /// The vendor of an attribute. Standard ones, such as `opencl_unroll_hint`, have none.
 pub fn attribute(name: &str) -> Option<Dialect> {
@@ -72,6 +73,21 @@ pub fn pragma(name: &str) -> Option<Dialect> {
         | "force_no_hyperopt" => Some(Intel),
         "HLS" => Some(Xilinx),
         _ => None,
+    }
+}
+
+/// Whether a hint means something only before a loop.
+pub fn is_for_loops(hint: &Annotation) -> bool {
+    match hint.syntax {
+        Syntax::Pragma(_) => pragma(&hint.name) == Some(Intel) && hint.name != "loop_fuse",
+        Syntax::Attribute { .. } => matches!(
+            &*hint.name,
+            "opencl_unroll_hint"
+                | "xcl_pipeline_loop"
+                | "xcl_flatten_loop"
+                | "xcl_loop_tripcount"
+                | "xcl_dependence"
+        ),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Xilinx's spelling of hints, and its headers.
 
-use super::hint::{Arguments, Dependence, Hint, Split, SplitKind};
+use super::hint::{Arguments, Dependence, Hint, Split, SplitKind, Unroll};
+use super::spelling::{Spelling, call};
 
 /// None where the arguments make no sense, or the hint has no form of its own in the model.
 pub(super) fn read_attribute(arguments: &Arguments) -> Option<Hint> {
@@ -43,6 +44,43 @@ fn split(arguments: &Arguments) -> Option<Split> {
         _ => return None,
     };
     Some(Split { kind, dimension: dimension.unwrap_or(1.into()) })
+}
+
+pub(super) fn write(hint: &Hint) -> Option<Spelling> {
+    let split = |name, Split { kind, dimension }: &Split| match kind {
+        SplitKind::Complete => call(name, ["complete", &dimension.text]),
+        SplitKind::Cyclic(factor) => call(name, ["cyclic", &factor.text, &dimension.text]),
+        SplitKind::Block(factor) => call(name, ["block", &factor.text, &dimension.text]),
+    };
+    Some(match hint {
+        Hint::Unroll(Unroll::Full) => Spelling::Attribute("opencl_unroll_hint".into()),
+        Hint::Unroll(Unroll::Off) => call("opencl_unroll_hint", [1]),
+        Hint::Unroll(Unroll::By(factor)) => call("opencl_unroll_hint", [factor]),
+        Hint::Pipeline(interval) => call("xcl_pipeline_loop", interval),
+        Hint::NoPipeline => call("xcl_pipeline_loop", [0]),
+        Hint::Dependence(claim) => {
+            let kind = if claim.within_iteration { "intra" } else { "inter" };
+            let keys = [
+                claim.variable.as_ref().map(|variable| format!("variable={variable}")),
+                Some(format!("type={kind:?}")),
+                claim.direction.as_ref().map(|direction| format!("direction={direction:?}")),
+                claim.distance.as_ref().map(|distance| format!("distance={distance}")),
+                Some(format!("dependent=\"{}\"", claim.exists)),
+            ];
+            call("xcl_dependence", keys.into_iter().flatten())
+        }
+        Hint::Flatten(is_on) => call("xcl_flatten_loop", (!is_on).then_some(1)),
+        Hint::PipelineWorkItems(interval) => call("xcl_pipeline_workitems", interval),
+        Hint::Dataflow => Spelling::Attribute("xcl_dataflow".into()),
+        Hint::Partition(how) => split("xcl_array_partition", how),
+        Hint::Reshape(how) => split("xcl_array_reshape", how),
+        Hint::Depth(depth) => call("xcl_reqd_pipe_depth", [depth]),
+        Hint::SingleWorkItem => call("reqd_work_group_size", [1; 3]),
+        Hint::RequiredGroupSize(sizes) => call("reqd_work_group_size", sizes),
+        Hint::MaxGroupSize(sizes) => call("xcl_max_work_group_size", sizes),
+        Hint::ZeroGlobalOffset => Spelling::Attribute("xcl_zero_global_work_offset".into()),
+        _ => return None,
+    })
 }
 
 /// SDAccel kernels include `clc.h` for what OpenCL C has built in.

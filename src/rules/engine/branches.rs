@@ -1,9 +1,7 @@
 //! Reaches the code in inactive `#if` branches, by reading the program again with them switched on.
 
-use bstr::ByteSlice;
-
-use super::Rewritten;
-use crate::dialect::{Design, vocabulary};
+use super::{Rewritten, vendor_branches};
+use crate::dialect::{Design, vocabulary, words};
 use crate::preprocess::Branch;
 use crate::source::Span;
 
@@ -58,6 +56,7 @@ fn batches(
     seen.extend(branches.iter().filter(|branch| branch.taken).map(|branch| branch.directive));
     let mut groups: Vec<Vec<Branch>> = Vec::new();
     let mut arms = rustc_hash::FxHashMap::default();
+    seen.extend(vendor_branches::foreign(design).map(|branch| branch.directive));
     for branch in branches {
         if seen.insert(branch.directive) && may_need_porting(design.unit.sources.text(branch.body)) {
             let group: &mut usize = arms.entry(branch.conditional).or_default();
@@ -71,11 +70,11 @@ fn batches(
 
 /// Spares a reading for branches that only choose constants.
 fn may_need_porting(text: &[u8]) -> bool {
-    let words = text.fields_with(|letter| !letter.is_ascii_alphanumeric() && letter != '_');
-    words.filter_map(|word| word.to_str().ok()).any(|word| {
+    words(text).any(|word| {
         let is_structural = matches!(
             word.trim_matches('_'),
             "attribute"
+                | "hlsport"
                 | "pragma"
                 | "Pragma"
                 | "include"

@@ -62,19 +62,27 @@ pub fn insert_lines_before(unit: &Unit, at: Span, text: &[u8]) -> Edit {
     Edit::insert_before(at, fitted(unit, at, &[opening, text, b"\n"].concat()))
 }
 
-/// Removes `span`: with its lines if nothing else is on them, or else with the blanks on one side.
-pub fn remove(unit: &Unit, span: Span) -> Edit {
-    let file = &unit.sources[span.file];
+/// `span` with the blanks on both sides of it.
+pub fn with_blanks(unit: &Unit, span: Span) -> Span {
+    let bytes = &unit.sources[span.file].bytes;
     let blanks = |bytes: &mut dyn Iterator<Item = &u8>| {
         bytes.take_while(|byte| matches!(byte, b' ' | b'\t')).count() as u32
     };
-    let before = blanks(&mut file.bytes[..span.start as usize].iter().rev());
-    let after = blanks(&mut file.bytes[span.end as usize..].iter());
+    let start = span.start - blanks(&mut bytes[..span.start as usize].iter().rev());
+    Span { start, end: span.end + blanks(&mut bytes[span.end as usize..].iter()), ..span }
+}
+
+/// Removes `span`: with its lines if nothing else is on them, or else with the blanks on one side.
+pub fn remove(unit: &Unit, span: Span) -> Edit {
+    let (file, wide) = (&unit.sources[span.file], with_blanks(unit, span));
+    let is_continued = file.bytes[wide.end as usize..file.line_end(wide.end) as usize] == *b"\\";
+    let ends_macro =
+        || unit.macro_around(span).is_some_and(|id| unit.macros[id].directive.start < span.start);
+    let lines = Span { end: file.next_line_start(span.end), ..wide };
     Edit::delete(match (starts_line(unit, span), ends_line(unit, span)) {
-        (true, true) if unit.macro_around(span).is_none() => {
-            Span { start: span.start - before, end: file.next_line_start(span.end), ..span }
-        }
-        (false, _) if before > 0 => Span { start: span.start - before, ..span },
-        _ => Span { end: span.end + after, ..span },
+        (true, true) if !ends_macro() => lines,
+        (true, false) if is_continued => lines,
+        (false, _) if wide.start < span.start => Span { end: span.end, ..wide },
+        _ => Span { start: span.start, ..wide },
     })
 }

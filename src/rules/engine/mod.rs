@@ -1,10 +1,18 @@
 //! Runs rules in passes. Each pass reads the text that the one before it wrote.
 
+mod annotations;
 mod branches;
 pub mod layout;
+pub mod marks;
 mod rewriter;
+mod sites;
+mod text;
+pub mod vendor_branches;
 
+pub use annotations::{Keep, Owner};
 pub use rewriter::{Report, Rewriter};
+pub use sites::{PRAGMA_MACRO, Piece};
+pub use text::Text;
 
 use crate::dialect::{Design, Dialect, Input, Target};
 use crate::finding::Finding;
@@ -38,11 +46,18 @@ pub struct Options {
     pub shift_register: super::shift::Style,
     /// The most elements of an array that a rule may partition completely by its own choice.
     pub partition_limit: u64,
+    /// Going to Intel, turn Xilinx's target for an initiation interval into a requirement.
+    pub require_ii: bool,
 }
 
 impl Options {
     pub fn new(target: Target) -> Self {
-        Self { target, shift_register: Default::default(), partition_limit: Target::PARTITION_LIMIT }
+        Self {
+            target,
+            shift_register: Default::default(),
+            partition_limit: Target::PARTITION_LIMIT,
+            require_ii: false,
+        }
     }
 }
 
@@ -63,7 +78,11 @@ pub struct Rewritten {
 impl Rewritten {
     /// Where a span of the current text was in the original.
     pub fn original_place(&self, span: Span) -> Place {
-        self.original.place(self.history.iter().rev().fold(span, |span, edits| edits.original_span(span)))
+        self.original.place(self.original_span(span))
+    }
+
+    fn original_span(&self, span: Span) -> Span {
+        self.history.iter().rev().fold(span, |span, edits| edits.original_span(span))
     }
 
     /// Takes in the files that a reading has newly included.

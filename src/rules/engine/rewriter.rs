@@ -1,7 +1,12 @@
 //! What a rule sees, and how it changes the program.
 
-use super::{Options, Rewritten, Rule};
-use crate::dialect::{Design, Target};
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::annotations::Pending;
+use super::marks::Marks;
+use super::{Options, Rewritten, Rule, Text};
+use crate::dialect::{Design, Hardware, Target};
 use crate::finding::{Fidelity, Finding};
 use crate::preprocess::Tokens;
 use crate::source::{Edit, Edits, Level, Span};
@@ -37,9 +42,13 @@ pub struct Rewriter<'a> {
     pub options: &'a Options,
     /// Set when inactive branches are switched on: only changes that touch these spans count.
     region: Option<&'a [Span]>,
-    rule: &'static str,
+    pub(super) rule: &'static str,
+    pub(super) pending: Pending,
     edits: &'a mut Edits,
     state: &'a mut Rewritten,
+    text: OnceCell<Rc<Text>>,
+    marks: OnceCell<Rc<Marks>>,
+    hardware: OnceCell<Rc<Hardware<'a>>>,
 }
 
 impl<'a> Rewriter<'a> {
@@ -50,7 +59,8 @@ impl<'a> Rewriter<'a> {
         edits: &'a mut Edits,
         state: &'a mut Rewritten,
     ) -> Self {
-        Self { design, options, region, rule: "", edits, state }
+        let (pending, text, marks, hardware) = Default::default();
+        Self { design, options, region, rule: "", pending, edits, state, text, marks, hardware }
     }
 
     pub(super) fn apply(&mut self, rules: &[&Rule]) {
@@ -58,6 +68,27 @@ impl<'a> Rewriter<'a> {
             self.rule = rule.name;
             (rule.apply)(self);
         }
+        self.write_annotations();
+    }
+
+    /// The tokens as written, in every branch and macro body.
+    pub fn text(&self) -> Rc<Text> {
+        self.text.get_or_init(|| Rc::new(Text::of(&self.design.unit))).clone()
+    }
+
+    /// The `hlsport:` comments.
+    pub fn marks(&self) -> Rc<Marks> {
+        self.marks.get_or_init(|| Rc::new(Marks::of(&self.design.unit))).clone()
+    }
+
+    pub fn hardware(&self) -> Rc<Hardware<'a>> {
+        self.hardware.get_or_init(|| Rc::new(Hardware::of(self.design))).clone()
+    }
+
+    /// Whether an earlier pass wrote the text at `span`, and so has reported on it.
+    pub fn is_generated(&self, span: Span) -> bool {
+        let original = self.state.original_span(span);
+        self.state.original.text(original) != self.design.unit.sources.text(span)
     }
 
     pub fn target(&self) -> Target {
@@ -74,7 +105,7 @@ impl<'a> Rewriter<'a> {
         self.design.unit.locate(tokens)
     }
 
-    fn counts(&self, span: Span) -> bool {
+    pub(super) fn counts(&self, span: Span) -> bool {
         self.region.is_none_or(|region| region.iter().any(|inactive| inactive.contains(span.before())))
     }
 
@@ -84,15 +115,23 @@ impl<'a> Rewriter<'a> {
         if !self.counts(report.at) && !edits.iter().any(|edit| self.counts(edit.span)) {
             return false;
         }
-        let is_made = self.edits.add(edits).is_ok();
+        let is_made = self.make(edits);
+        self.conclude(report, is_made);
+        is_made
+    }
+
+    pub(super) fn make(&mut self, edits: Vec<Edit>) -> bool {
+        self.edits.add(edits).is_ok()
+    }
+
+    pub(super) fn conclude(&mut self, report: Report, is_made: bool) {
         if is_made {
             self.record(report);
         } else {
             let message = format!("this needs a change that clashes with another one: {}", report.message);
             let advice = "a macro that is used in different ways is the usual cause; split it in two";
-            self.report(Report::new(report.at, Fidelity::Manual, message).help(advice));
+            self.record(Report::new(report.at, Fidelity::Manual, message).help(advice));
         }
-        is_made
     }
 
     /// Reports without changing anything.

@@ -1,6 +1,45 @@
 //! Rules for the hints on loops, memories and kernels, and for vendor built-ins and macros.
 
-use super::engine::Pass;
+mod built_ins;
+mod coalesce;
+mod common;
+mod dependence;
+mod dropped;
+mod headers;
+mod kernel;
+mod link;
+mod memory;
+mod names;
+mod pipeline;
+mod restore;
+mod unroll;
+mod unseen;
+mod vendor_macros;
 
-pub(super) const TO_XILINX: &[Pass] = &[];
-pub(super) const TO_INTEL: &[Pass] = &[];
+pub use link::memory_named;
+
+use super::engine::{Pass, Reads};
+
+/// One pass serves both directions. `dropped` comes last, and takes the hints that no other rule took.
+pub(super) const TO_XILINX: &[Pass] = &[Pass {
+    reads: Reads::Source,
+    rules: &[
+        &restore::RULE,
+        &vendor_macros::RULE,
+        &headers::RULE,
+        &names::RULE,
+        &names::CONSTANTS,
+        &built_ins::RULE,
+        &unroll::RULE,
+        &dependence::RULE,
+        &coalesce::RULE,
+        &pipeline::RULE,
+        &memory::REGISTERS,
+        &memory::BANKS,
+        &kernel::SINGLE_WORK_ITEM,
+        &kernel::WORK_GROUP,
+        &link::RULE,
+        &dropped::RULE,
+    ],
+}];
+pub(super) const TO_INTEL: &[Pass] = TO_XILINX;

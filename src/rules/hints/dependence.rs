@@ -1,0 +1,206 @@
+use crate::dialect::{Amount, Dependence, Dialect, Hint, one_line};
+use crate::finding::Fidelity::{Approximate, Exact};
+use crate::preprocess::{TokenKind, Tokens};
+use crate::rules::engine::marks::Memo;
+use crate::rules::engine::{Keep, Report, Rewriter, Rule, layout};
+use crate::sema::{AnnotationId, Argument, LabelKind, Loop, LoopForm, Scope, StmtId, StmtKind};
+use crate::source::Edit;
+
+pub(super) const RULE: Rule = Rule {
+    name: "dependence",
+    explanation: "\
+Translates `ivdep` and `xcl_dependence`, and never claims more than the original did.
+
+A false claim gives wrong hardware that no emulation shows. So `safelen(N)` becomes a distance, and a claim
+about one direction, about one iteration, or in a place where Vitis ignores it does not become `ivdep`.
+
+Vitis keeps `xcl_dependence` only on a `for` without a label. A `while` or `do` loop is therefore written as
+a `for`, and a label gets an empty statement of its own. A distance must be one number, so one that is
+computed from macros is written as its value, under an `#error` guard.
+
+```c
+// Intel
+#pragma ivdep array(data) safelen(8)
+while (i < n)
+
+// Xilinx
+__attribute__((xcl_dependence(variable=data, type=\"inter\", distance=8, dependent=\"true\")))
+for (; i < n;)
+```",
+    apply,
+};
+
+fn apply(rw: &mut Rewriter) {
+    for (stmt, parts) in rw.design.loops() {
+        for (id, hint) in rw.open_hints(&rw.design[stmt].annotations) {
+            let Hint::Dependence(claim) = hint else { continue };
+            let direction = if rw.goes_to_intel() { to_intel } else { to_xilinx };
+            let outcome = match claim.distance.as_ref().and_then(|distance| distance.value) {
+                Some(..=1) => Err("a distance of one iteration claims nothing"),
+                _ => direction(rw, stmt, parts, id, claim),
+            };
+            if let Err(reason) = outcome {
+                rw.drop_hint(id, rw.dropped(id, reason).warning());
+            }
+        }
+    }
+}
+
+/// Why a claim has to be dropped.
+type Outcome<T = ()> = Result<T, &'static str>;
+
+fn argument<'a>(rw: &Rewriter<'a>, id: AnnotationId, key: &str) -> Option<&'a Argument> {
+    rw.design[id].arguments.iter().find(|argument| argument.key.as_deref() == Some(key))
+}
+
+fn to_xilinx(
+    rw: &mut Rewriter,
+    stmt: StmtId,
+    parts: Loop,
+    id: AnnotationId,
+    mut claim: Dependence,
+) -> Outcome {
+    let unit = &rw.design.unit;
+    let reshaping = as_plain_for(rw, stmt, parts, id)
+        .ok_or("Vitis keeps it only on a `for` without a label, and this loop could not be made one")?;
+    let mut keep = Keep::Nothing;
+    if let Some((distance, Argument { tokens, .. })) = claim.distance.clone().zip(argument(rw, id, "safelen"))
+    {
+        let is_number = tokens.first == tokens.last && unit[tokens.first].kind == TokenKind::Number;
+        // A pragma's argument loses its parentheses, and the attribute would get them from the macro.
+        let is_bare = || unit.text(tokens.first.previous().previous()) == "safelen";
+        let is_unknown_name = distance.value.is_none() && distance.is_word();
+        if !(is_number && is_bare() || is_unknown_name) {
+            claim.distance = Some(fix_distance(rw, id, &distance, *tokens)?);
+            keep = Keep::Original;
+        }
+    }
+    if !reshaping.is_empty() {
+        let message = "this loop became a plain `for`, since Vitis drops `xcl_dependence` from any other";
+        rw.change(Report::new(rw.locate(rw.design[stmt].tokens.first), Exact, message), reshaping);
+    }
+    rw.translate(id, Hint::Dependence(claim), keep, Approximate, "");
+    Ok(())
+}
+
+/// The value of a computed distance, with a guard that stops the build if macros make the claim too wide.
+fn fix_distance(rw: &mut Rewriter, id: AnnotationId, distance: &Amount, tokens: Tokens) -> Outcome<Amount> {
+    let unit = &rw.design.unit;
+    let is_for_preprocessor = tokens.iter().all(|token| unit[token].kind != TokenKind::Identifier);
+    let site =
+        rw.annotation_site(id).filter(|&site| unit.macro_around(site).is_none() && is_for_preprocessor);
+    let (site, value) = site.zip(distance.value).ok_or("Vitis needs the distance as one number")?;
+    let (file, memo) = (&unit.sources[site.file], Memo::Implied(Dialect::Intel));
+    let lines = [
+        format!("#if {} < {value} {memo}", distance.operand()),
+        format!("#error \"the distance below was fixed at {value}: port this file again\""),
+        "#endif".into(),
+    ];
+    let guard = lines.map(|line| line + file.line_break(site.start)).concat();
+    if !layout::starts_line(unit, site) {
+        return Err("Vitis needs the distance as one number");
+    }
+    let report = Report::new(site, Exact, format!("`{distance}` was fixed at {value}, under a guard"));
+    rw.change(report, vec![Edit::insert_before(layout::with_blanks(unit, site), guard)]);
+    Ok(value.into())
+}
+
+/// The edits that make a loop a `for` without a label.
+fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop, id: AnnotationId) -> Option<Vec<Edit>> {
+    let (design, unit, tokens) = (rw.design, &rw.design.unit, rw.design[stmt].tokens);
+    let mut edits = Vec::new();
+    if let Some(label) = design[stmt].labels.last().filter(|label| matches!(label.kind, LabelKind::Named(_)))
+    {
+        let crate::sema::Syntax::Pragma(index) = design[id].syntax else { return None };
+        let colon = unit.written(label.tokens).filter(|_| label.tokens.last < unit.pragmas[index].before)?;
+        if design[stmt].parent.is_some_and(|parent| matches!(design[parent].kind, StmtKind::Block(_))) {
+            edits.push(Edit::insert_after(colon, ";"));
+        } else {
+            edits.extend([Edit::insert_after(colon, " {"), Edit::insert_after(unit.written(tokens)?, " }")]);
+        }
+    }
+    match parts.form {
+        LoopForm::For => {}
+        LoopForm::While => {
+            let (open, close) = (tokens.first.next(), design[parts.condition?].outer_tokens().last.next());
+            let header = unit.spelled(Tokens::new(tokens.first, close))?;
+            let [keyword, open, close] =
+                [tokens.first, open, close].map(|token| unit.written_within(token, header));
+            let (open, close) = (open?, close?);
+            edits.push(Edit::replace(keyword?, "for"));
+            let condition = open.after().to(close.before());
+            match unit.sources.text(condition).trim_ascii() {
+                b"1" | b"true" => edits.push(Edit::replace(condition, ";;")),
+                _ => edits.extend([Edit::insert_after(open, "; "), Edit::insert_before(close, ";")]),
+            }
+        }
+        LoopForm::Do => {
+            let whole =
+                unit.spelled(tokens).filter(|_| matches!(design[parts.body].kind, StmtKind::Block(_)))?;
+            let body = unit.written_within(design[parts.body].tokens, whole)?;
+            let inner = design[parts.condition?].outer_tokens();
+            let test = unit.written_within(Tokens::new(inner.first.previous(), inner.last.next()), whole)?;
+            let tail =
+                Some(body.after().to(whole)).filter(|&tail| !unit.sources.text(tail).contains(&b'#'))?;
+            let (first, test) = (rw.fresh_name("first"), one_line(unit.sources.text(test)));
+            let header = format!("for (bool {first} = true; {first} || {test}; {first} = false)");
+            edits.extend([
+                Edit::replace(unit.written_within(tokens.first, whole)?, header),
+                Edit::delete(tail),
+            ]);
+        }
+    }
+    Some(edits)
+}
+
+fn to_intel(rw: &mut Rewriter, stmt: StmtId, parts: Loop, id: AnnotationId, claim: Dependence) -> Outcome {
+    let design = rw.design;
+    let is_labelled = design[stmt].labels.iter().any(|label| matches!(label.kind, LabelKind::Named(_)));
+    let is_in_reach = |name: &String| {
+        let function = design[stmt].function;
+        design.vars.values().any(|var| {
+            var.name == *name
+                && var.name_token < design[stmt].lead
+                && [Scope::Program, Scope::Parameter(function), Scope::Block(function)].contains(&var.scope)
+        })
+    };
+    let is_quoted = claim.variable.is_some() && claim.expr.is_none();
+    let is_for_one_class = claim.variable.is_none() && argument(rw, id, "class").is_some();
+    let hint = Hint::Dependence(claim.clone());
+    if hint.write(Dialect::Intel).is_none() || is_for_one_class {
+        return Err("`ivdep` would claim more than this does");
+    } else if is_labelled || parts.form != LoopForm::For {
+        return Err(
+            "Vitis ignores it on any loop but a `for` without a label, so the claim was never put to use",
+        );
+    } else if is_quoted && !claim.variable.iter().all(is_in_reach) {
+        return Err("no such variable is declared before the loop");
+    } else if design.hints(&design[stmt].annotations).any(|(_, hint)| hint == Hint::NoPipeline) {
+        return Err("Intel takes no `ivdep` on a loop that is not pipelined");
+    }
+    let is_plain =
+        !is_quoted && claim.exists == claim.distance.is_some() && argument(rw, id, "class").is_none();
+    let keep = if is_plain { Keep::Nothing } else { Keep::Original };
+    rw.translate_on_loop(stmt, id, hint, keep, (Approximate, ""));
+    if let Some(edits) = as_while(rw, stmt, parts) {
+        let at = rw.locate(design[stmt].tokens.first);
+        rw.change(Report::new(at, Exact, "this loop became a `while`, which `ivdep` works on"), edits);
+    }
+    Ok(())
+}
+
+/// Undoes [`as_plain_for`] for `for (; test;)`.
+fn as_while(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
+    let (design, unit) = (rw.design, &rw.design.unit);
+    let keyword = Some(design[stmt].tokens.first).filter(|_| parts.init.is_none() && parts.step.is_none())?;
+    let (first, second) = (keyword.next().next(), design[parts.body].lead.previous().previous());
+    let header = unit.spelled(Tokens::new(keyword, second.next()))?;
+    let [keyword, first, second] = [keyword, first, second].map(|token| unit.written_within(token, header));
+    let (first, second) = (first?, second?);
+    let mut edits = vec![Edit::replace(keyword?, "while")];
+    match parts.condition {
+        None => edits.push(Edit::replace(first.to(second), "1")),
+        Some(_) => edits.extend([first.to(layout::with_blanks(unit, first)), second].map(Edit::delete)),
+    }
+    Some(edits)
+}

@@ -1,0 +1,112 @@
+use crate::dialect::vocabulary;
+use crate::finding::Fidelity::Exact;
+use crate::preprocess::TokenKind;
+use crate::rules::engine::{Report, Rewriter, Rule, Text};
+use crate::sema::{ExprKind, Scope};
+use crate::source::Edit;
+
+pub(super) const RULE: Rule = Rule {
+    name: "reserved-names",
+    explanation: "\
+Renames what the target reserves.
+
+`channel` is a keyword on Intel even without the extension, and each vendor declares built-ins that the other
+leaves free. The name gets a number, in every branch and macro. A renamed kernel comes with a warning.
+
+```c
+// Xilinx
+for (int channel = 0; channel < 3; channel++)
+
+// Intel
+for (int channel_2 = 0; channel_2 < 3; channel_2++)
+```",
+    apply: rename,
+};
+
+pub(super) const CONSTANTS: Rule = Rule {
+    name: "program-constants",
+    explanation: "\
+Puts constants at program scope into the `constant` address space, which Intel insists on.
+
+```c
+// Xilinx
+const int depth = 64;
+
+// Intel
+__constant const int depth = 64;
+```",
+    apply: constants,
+};
+
+fn rename(rw: &mut Rewriter) {
+    let (design, unit) = (rw.design, &rw.design.unit);
+    let defined =
+        design.functions.values().filter(|function| function.body.is_some()).map(|it| it.name_token);
+    let declared = design.vars.values().map(|var| var.name_token).chain(defined);
+    let mut reserved: Vec<_> =
+        declared.filter(|&it| vocabulary::identifier(unit.text(it)) == Some(rw.target().dialect())).collect();
+    if let Some(channel) = unit.symbols.find("channel").filter(|_| rw.goes_to_intel()) {
+        let keywords: rustc_hash::FxHashSet<_> =
+            design.declarations.values().filter_map(|it| it.channel_keyword).collect();
+        reserved
+            .extend(unit.code().find(|&token| unit[token].symbol == channel && !keywords.contains(&token)));
+    }
+    reserved.sort_by_key(|&token| (unit[token].symbol, token));
+    reserved.dedup_by_key(|token| unit[*token].symbol);
+    for token in reserved {
+        let (text, old) = (rw.text(), unit.text(token));
+        let new = rw.fresh_name(old);
+        let uses = (0..text.tokens.len()).filter(|&at| text.word(at) == old && !is_keyword(&text, at));
+        let edits = uses.map(|at| Edit::replace(text.tokens[at].span, new.as_str())).collect();
+        let message = format!("`{old}` is reserved on {}, and became `{new}`", rw.target().dialect());
+        let mut report = Report::new(rw.locate(token), Exact, message);
+        if design.kernels().any(|(_, kernel)| kernel.name == old) {
+            report = report.warning().help("the host must ask for the kernel by its new name");
+        }
+        rw.change(report, edits);
+    }
+}
+
+/// Whether a type follows, as where a branch for Intel declares a channel. So does none in `#include <channel.h>`.
+fn is_keyword(text: &Text, at: usize) -> bool {
+    let next = text.tokens.get(at + 1).filter(|next| next.kind == TokenKind::Identifier && !next.starts_line);
+    let declares = next.is_some()
+        && !text.word(at + 1).starts_with("__attribute")
+        && text.word_before(at, 1) != "define";
+    declares || text.directive_around(at).is_some_and(|line| text.word(line.start + 1) == "include")
+}
+
+fn constants(rw: &mut Rewriter) {
+    let (design, unit) = (rw.design, &rw.design.unit);
+    for declaration in
+        design.declarations.values().filter(|_| design.dialect == crate::dialect::Dialect::Xilinx)
+    {
+        let has_space = declaration
+            .specifiers
+            .iter()
+            .any(|token| matches!(unit.text(token).trim_start_matches('_'), "constant" | "global"));
+        // A pointer to it would have to change its address space too.
+        let is_pointed_to = |var| {
+            rw.hardware()
+                .uses(var)
+                .iter()
+                .filter_map(|&used| design.parent_expr(used))
+                .any(|parent| matches!(design[parent].kind, ExprKind::AddressOf(_) | ExprKind::Decay(_)))
+        };
+        let can_move = |&var: &_| {
+            design.vars[var].scope == Scope::Program && design.vars[var].is_const && !is_pointed_to(var)
+        };
+        if !has_space
+            && !declaration.vars.is_empty()
+            && declaration.vars.iter().all(can_move)
+            && let Some(span) = unit.written(declaration.specifiers)
+        {
+            let report = Report::new(
+                span,
+                Exact,
+                "this constant got `__constant`, which Intel needs at program scope",
+            );
+            rw.change(report, vec![Edit::insert_before(span, "__constant ")]);
+        }
+    }
+}
