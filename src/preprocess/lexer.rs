@@ -48,7 +48,7 @@ pub(super) fn lex(
             span: Span::new(file, start, lexer.at),
             group: None,
             starts_line,
-            follows_space: start > gap,
+            follows_space: start > gap && (bytes[gap] != b'\\' || !unsplice(&bytes[gap..start]).is_empty()),
             synthetic: false,
             painted: false,
         });

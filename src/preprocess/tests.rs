@@ -26,6 +26,7 @@ fn expands_as_c_does() {
         ("#define C(a, b, c) a ## b ## c\nC(x, , z) C(, , ) C(1, 2, 3) C(, y, )", "xz 123 y"),
         ("#define P(f, ...) p(f, ## __VA_ARGS__)\nP(a) P(a, b, c)", "p ( a ) p ( a , b , c )"),
         ("#define F() 1\nF + F\n()", "F + 1"),
+        ("#define F\\\n(x) #x\nF(a+\\\nb)", "\"a+b\""),
         ("#if -1 < 0u || (0 && 1 / 0)\na\n#elif defined X || !defined(Y)\nb\n#else\nc\n#endif", "b"),
         ("#if 0\n#if it's\n#else\n#endif\n#else\nlo\\\nng // x \\\ny\n#endif\n__LINE__", "long 10"),
         ("#define M(a) [a]\nM(\n#ifdef M\n1\n#else\n2\n#endif\n)", "[ 1 ]"),
