@@ -1,11 +1,12 @@
 //! The corpus and its ports, against PoCL and the emulator.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use hlsport::dialect::{Design, Dialect, Input};
 use hlsport::launch::Number;
 use hlsport::preprocess::Flags;
-use hlsport::sema::Builtin;
+use hlsport::sema::{Builtin, Math};
 
 use crate::opencl::Judge;
 use crate::support::{Buffers, corpus, interpret, launch_beside};
@@ -26,7 +27,7 @@ fn mentions(design: &Design, wanted: impl Fn(Builtin) -> bool) -> bool {
 /// Results must be the same bit for bit, unless the program calls a function that OpenCL lets be a few
 /// ULP off. Sums of such values must agree to a millionth of the buffer's largest element.
 fn compare(design: &Design, ours: &Buffers, theirs: &Buffers) -> Result<(), String> {
-    let is_loose = mentions(design, |one| one == Builtin::Math(hlsport::sema::Math::Exp));
+    let is_loose = mentions(design, |one| one == Builtin::Math(Math::Exp));
     for (name, array) in ours {
         let (element, width) = (array.element, array.element.size() as usize);
         let largest = array.numbers().map(|number| number.as_f64().abs()).fold(0.0, f64::max);
@@ -78,5 +79,59 @@ fn intel_kernels_give_the_emulators_results() {
     judge_each(
         |design| design.dialect == Dialect::Intel,
         |source, design| agrees_with(Judge::Emulator, source, design),
+    );
+}
+
+/// Ports `source` into `folder`, and gives the port's path.
+fn port(command: &[&str], source: &Path, folder: &Path) -> Result<PathBuf, String> {
+    std::fs::create_dir(folder).unwrap();
+    let mut hlsport = Command::new(env!("CARGO_BIN_EXE_hlsport"));
+    let output = hlsport.args(command).arg(source).args(["--no-check", "-o"]).arg(folder).output().unwrap();
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into_owned());
+    }
+    Ok(folder.join(source.file_name().unwrap()))
+}
+
+/// Each attribute and pragma, with its arguments' values.
+fn hints(design: &Design) -> Vec<String> {
+    let mut hints: Vec<_> =
+        design.annotations.values().map(|one| design.unit.expanded_text(one.tokens)).collect();
+    hints.sort();
+    hints
+}
+
+/// An Intel port must give, on the emulator, what its original gives here.
+fn port_agrees(source: &Path, design: &Design, port: &Path) -> Result<(), String> {
+    let launch = launch_beside(source);
+    compare(design, &interpret(source, &launch)?, &Judge::Emulator.run(port, &launch)?)
+}
+
+#[test]
+fn intel_kernels_come_back_from_xilinx_with_their_results_and_hints() {
+    judge_each(
+        |design| design.dialect == Dialect::Intel,
+        |source, design| {
+            let polls = mentions(design, |one| matches!(one, Builtin::Channel(call) if !call.blocks()));
+            let target = if polls { "sdaccel" } else { "vitis" };
+            let scratch = tempfile::tempdir().unwrap();
+            let there = port(&["intel2xilinx", "--target", target], source, &scratch.path().join("there"))?;
+            let back = port(&["xilinx2intel"], &there, &scratch.path().join("back"))?;
+            port_agrees(source, design, &back)?;
+
+            let (before, after) = (hints(design), hints(&read(&back)));
+            if before == after { Ok(()) } else { Err(format!("the hints {before:?} came back as {after:?}")) }
+        },
+    );
+}
+
+#[test]
+fn xilinx_kernels_keep_their_results_on_the_emulator() {
+    judge_each(
+        |design| design.dialect == Dialect::Xilinx,
+        |source, design| {
+            let scratch = tempfile::tempdir().unwrap();
+            port_agrees(source, design, &port(&["xilinx2intel"], source, &scratch.path().join("port"))?)
+        },
     );
 }

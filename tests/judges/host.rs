@@ -17,7 +17,6 @@ use opencl3::types::CL_BLOCKING;
 /// The environment variable that names a job's folder, and the files there.
 pub const JOB_FOLDER: &str = "HLSPORT_JUDGE_JOB";
 pub const SOURCE: &str = "job.cl";
-pub const OPTIONS: &str = "job.options";
 pub const LAUNCH: &str = "job.launch.toml";
 
 #[test]
@@ -32,8 +31,8 @@ fn host() {
 fn run(folder: &Path) -> Result<std::convert::Infallible, Box<dyn Error>> {
     let device = Device::new(*get_all_devices(CL_DEVICE_TYPE_ALL)?.first().ok_or("there is no device")?);
     let context = Context::from_device(&device)?;
-    let [source, options] = [SOURCE, OPTIONS].map(|name| fs::read_to_string(folder.join(name)));
-    let program = Program::create_and_build_from_source(&context, &source?, &options?)?;
+    let source = fs::read_to_string(folder.join(SOURCE))?;
+    let program = Program::create_and_build_from_source(&context, &source, "-cl-std=CL1.2")?;
 
     let file = LaunchFile::read(&folder.join(LAUNCH))?;
     let mut arrays = file.arrays(0, u64::MAX)?;

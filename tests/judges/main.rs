@@ -3,8 +3,10 @@
 //! `cargo test` leaves this suite out. See docs/judges.md for how to install the judges and run it.
 
 mod corpus;
+mod expressions;
 mod host;
 mod opencl;
+mod preprocessor;
 #[path = "../corpus/support.rs"]
 mod support;
 mod tolerance;

@@ -13,7 +13,7 @@ use hlsport::dialect::Input;
 use hlsport::launch::{Argument, LaunchFile, Value};
 use hlsport::preprocess::Flags;
 
-use crate::host::{JOB_FOLDER, LAUNCH, OPTIONS, SOURCE};
+use crate::host::{JOB_FOLDER, LAUNCH, SOURCE};
 use crate::support::{Buffers, read_buffers};
 
 const TIME_LIMIT: Duration = Duration::from_secs(240);
@@ -41,16 +41,6 @@ impl Judge {
     /// Gives every buffer after the launches, or the judge's complaint. With no launches it only builds.
     /// Random buffers have seed 0, and floating-point contraction is off.
     pub fn run(self, source: &Path, launch: &LaunchFile) -> Result<Buffers, String> {
-        self.run_with_options(source, launch, "")
-    }
-
-    /// The same with more options for the judge's compiler.
-    pub fn run_with_options(
-        self,
-        source: &Path,
-        launch: &LaunchFile,
-        options: &str,
-    ) -> Result<Buffers, String> {
         let scratch = tempfile::tempdir().unwrap();
         let folder = scratch.path();
         let prelude = if self == Judge::Emulator { EMULATOR_PRELUDE } else { "" };
@@ -62,7 +52,6 @@ impl Judge {
             source.canonicalize().unwrap().display()
         );
         fs::write(folder.join(SOURCE), text).unwrap();
-        fs::write(folder.join(OPTIONS), format!("-cl-std=CL1.2 {options}")).unwrap();
         with_values_as_bytes(source, launch).save(&folder.join(LAUNCH)).unwrap();
 
         // A blocked kernel spins on the emulator, so two designs with channels would starve each other.
