@@ -16,6 +16,20 @@ pub enum Fidelity {
     Manual,
 }
 
+impl Fidelity {
+    pub const ALL: [Fidelity; 4] =
+        [Fidelity::Exact, Fidelity::Approximate, Fidelity::Dropped, Fidelity::Manual];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Fidelity::Exact => "exact",
+            Fidelity::Approximate => "approximate",
+            Fidelity::Dropped => "dropped",
+            Fidelity::Manual => "manual",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Finding {
     /// The rule or check that made it, as `hlsport explain` names it.

@@ -5,6 +5,7 @@ pub mod check;
 pub mod cli;
 pub mod dialect;
 pub mod finding;
+pub mod host;
 pub mod launch;
 pub mod limits;
 pub mod migrate;

@@ -1,18 +1,35 @@
 //! The command line.
 
 mod common;
+mod host;
+mod manual;
 pub mod output;
 mod port;
 mod rewrite;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::report::Exit as Status;
 
 #[derive(Parser)]
-#[command(name = "hlsport", version, about)]
+#[command(
+    name = "hlsport",
+    version,
+    about,
+    after_help = "\
+Examples:
+  hlsport intel2xilinx fir.cl               print the port and its verdict
+  hlsport intel2xilinx device -o xilinx     port a folder into another
+  hlsport xilinx2intel vadd.cl --diff       show what would change
+
+Exit status:
+  0  done, and equivalent or unchecked by request
+  1  different, stale, or a construct was left unported
+  2  bad usage or unreadable input
+  3  written, but the check was inconclusive"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -25,13 +42,22 @@ enum Command {
     IntelToXilinx(port::ToXilinx),
     /// Port Xilinx kernels to Intel, and check each port
     #[command(name = "xilinx2intel")]
-    XilinxToIntel(rewrite::Arguments),
+    XilinxToIntel(port::ToIntel),
+    /// Write a C++ host program for a launch file
+    Host(host::Arguments),
+    /// Print a completion script for a shell
+    Completions(manual::Completions),
+    /// Print the manual page
+    Man(manual::Man),
 }
 
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::IntelToXilinx(arguments) => port::to_xilinx(&arguments),
         Command::XilinxToIntel(arguments) => port::to_intel(&arguments),
+        Command::Host(arguments) => host::run(&arguments),
+        Command::Completions(arguments) => manual::completions(&arguments, Cli::command()),
+        Command::Man(arguments) => manual::man(&arguments, Cli::command()),
     };
     let status = outcome.unwrap_or_else(|error| {
         output::say(&format!("{}\n", error.render(None)));

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
 use crate::migrate::write;
-use crate::report::{Format, Report, terminal};
+use crate::report::{Format, Report, annotations, terminal};
 use crate::source::Diagnostic;
 
 /// Writes bytes to standard output as they are. A reader that has gone away is no error.
@@ -26,6 +26,11 @@ fn send(mut stream: impl Write, bytes: &[u8]) -> Result<(), Diagnostic> {
     }
 }
 
+/// Whether standard output should be coloured: it is a terminal, and `NO_COLOR` is not set.
+pub fn is_coloured() -> bool {
+    anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+}
+
 /// Writes text to standard error, without its colours where they do not belong.
 pub fn say(text: &str) {
     // There is nowhere left to tell of a failure.
@@ -39,9 +44,19 @@ pub struct Reporting {
     /// Write a report: FILE.json, .md, .sarif or .html (may be repeated)
     #[arg(long = "report", value_name = "FILE", value_parser = report_file)]
     pub reports: Vec<(PathBuf, Format)>,
+    /// Show findings for people, or as GitHub annotations
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    pub message_format: MessageFormat,
     /// Show every finding, notes too
     #[arg(short, long)]
     pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum MessageFormat {
+    #[default]
+    Human,
+    Github,
 }
 
 fn report_file(name: &str) -> Result<(PathBuf, Format), &'static str> {
@@ -51,10 +66,22 @@ fn report_file(name: &str) -> Result<(PathBuf, Format), &'static str> {
 }
 
 impl Reporting {
-    /// Shows the findings on standard error, and writes the report files.
+    /// Whether a report will show channel graphs.
+    pub fn draws_channels(&self) -> bool {
+        self.reports.iter().any(|(_, format)| *format == Format::Html)
+    }
+
+    /// Shows the findings, and writes the report files.
     pub fn publish(&self, report: &Report) -> Result<(), Diagnostic> {
-        for entry in &report.files {
-            say(&terminal::findings(entry, self.verbose));
+        self.publish_beside(report, false)
+    }
+
+    /// Annotations go to standard output, unless that `is_taken` by a port or a patch.
+    pub fn publish_beside(&self, report: &Report, is_taken: bool) -> Result<(), Diagnostic> {
+        match self.message_format {
+            MessageFormat::Human => say(&terminal::findings(report, self.verbose)),
+            MessageFormat::Github if is_taken => say(&annotations(report, self.verbose)),
+            MessageFormat::Github => print(annotations(report, self.verbose).as_bytes())?,
         }
         self.reports
             .iter()

@@ -1,14 +1,24 @@
 //! `intel2xilinx` and `xilinx2intel`.
 
+use std::path::PathBuf;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Status, rewrite};
 use crate::dialect::Target;
+use crate::migrate::Job;
 use crate::report::Details;
 use crate::source::Diagnostic;
-use crate::{port, rules};
+use crate::{host, port, rules};
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hlsport intel2xilinx fir.cl                     print the port and its verdict
+  hlsport intel2xilinx fir.cl -D TAPS=16 --diff   show what would change
+  hlsport intel2xilinx device -o xilinx           port a folder into another
+  hlsport intel2xilinx . --host host --in-place --report port.html
+  hlsport intel2xilinx device -o xilinx --fail-if-stale")]
 pub struct ToXilinx {
     /// The tool to write for [default: vitis]
     #[arg(long, value_parser = xilinx_target())]
@@ -20,37 +30,62 @@ pub struct ToXilinx {
     #[arg(long, default_value_t = Target::PARTITION_LIMIT, value_name = "N")]
     partition_limit: u64,
     #[command(flatten)]
+    porting: Porting,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hlsport xilinx2intel vadd.cl                    print the port and its verdict
+  hlsport xilinx2intel src --host src --diff      show what would change, host code included")]
+pub struct ToIntel {
+    /// Make a target for an initiation interval a requirement, which can fail the build
+    #[arg(long)]
+    require_ii: bool,
+    #[command(flatten)]
+    porting: Porting,
+}
+
+#[derive(clap::Args)]
+struct Porting {
+    /// Port the C and C++ host code in this file or folder too (may be repeated)
+    #[arg(long, value_name = "PATH")]
+    host: Vec<PathBuf>,
+    #[command(flatten)]
     rewriting: rewrite::Arguments,
 }
 
 fn xilinx_target() -> impl TypedValueParser<Value = Target> {
-    const TARGETS: [Target; 3] = [Target::Vitis, Target::Sdaccel, Target::VitisCpp];
-    PossibleValuesParser::new(TARGETS.map(Target::name))
-        .try_map(|name| TARGETS.into_iter().find(|target| target.name() == name).ok_or("no such target"))
+    PossibleValuesParser::new(Target::XILINX.map(Target::name)).try_map(|name| {
+        Target::XILINX.into_iter().find(|target| target.name() == name).ok_or("no such target")
+    })
 }
 
 pub fn to_xilinx(arguments: &ToXilinx) -> Result<Status, Diagnostic> {
     let &ToXilinx { target, shift_register, partition_limit, .. } = arguments;
-    let rules = rules::Options { shift_register, partition_limit, ..rules::Options::new(Target::Vitis) };
-    run("Intel to Xilinx", &arguments.rewriting, target, &rules)
+    arguments.porting.run(
+        target,
+        &rules::Options { shift_register, partition_limit, ..rules::Options::new(Target::Vitis) },
+    )
 }
 
-pub fn to_intel(arguments: &rewrite::Arguments) -> Result<Status, Diagnostic> {
-    run("Xilinx to Intel", arguments, Some(Target::Intel), &rules::Options::new(Target::Intel))
+pub fn to_intel(arguments: &ToIntel) -> Result<Status, Diagnostic> {
+    let defaults = rules::Options { require_ii: arguments.require_ii, ..rules::Options::new(Target::Intel) };
+    arguments.porting.run(Some(Target::Intel), &defaults)
 }
 
-/// The target in `defaults` counts where neither `chosen` nor `hlsport.toml` names one.
-fn run(
-    title: &str,
-    arguments: &rewrite::Arguments,
-    chosen: Option<Target>,
-    defaults: &rules::Options,
-) -> Result<Status, Diagnostic> {
-    arguments.run(title, &arguments.job(chosen), &|task| {
-        let rules = rules::Options { target: task.target.unwrap_or(defaults.target), ..defaults.clone() };
-        Ok((
-            port::port(&task.input, &port::Options { rules, check: task.check.clone() })?,
-            Details::default(),
-        ))
-    })
+impl Porting {
+    /// The target in `defaults` counts where neither `chosen` nor `hlsport.toml` names one.
+    fn run(&self, chosen: Option<Target>, defaults: &rules::Options) -> Result<Status, Diagnostic> {
+        let vendor = defaults.target.dialect();
+        let host = (!self.host.is_empty()).then(|| host::Sources { paths: self.host.clone(), vendor });
+        let job = Job { host, ..self.rewriting.job(chosen) };
+        self.rewriting.run(&format!("{} to {vendor}", vendor.other()), &job, &|task| {
+            let original = port::read(&task.input, vendor.other())?;
+            let rules = rules::Options { target: task.target.unwrap_or(defaults.target), ..defaults.clone() };
+            let is_skipped = task.is_bulk && original.dialect == vendor && rules.target != Target::VitisCpp;
+            let check = task.check.clone().filter(|_| !is_skipped);
+            Ok((port::port_design(&original, &port::Options { rules, check })?, Details::default()))
+        })
+    }
 }

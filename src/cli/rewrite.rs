@@ -1,32 +1,46 @@
 //! The options and the course of every command that rewrites programs.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::Status;
 use super::common::{Checking, Common};
 use super::output::{self, Reporting};
 use crate::dialect::Target;
-use crate::migrate::{self, Destination, Job, Rewrite};
+use crate::migrate::{self, Destination, Job, Migration, Rewrite};
 use crate::report::terminal;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, paths};
 
 #[derive(clap::Args, Clone, Debug)]
 #[group(id = "rewriting")]
+#[command(group = clap::ArgGroup::new("destination").args(["output", "in_place"]))]
 pub struct Arguments {
     /// Kernel files, folders of them, or - for standard input
     #[arg(value_name = "PATH", required = true)]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub common: Common,
-    /// Write to this file, or mirror the tree in this folder
+    /// Leave these files out of folders, written as in .gitignore (may be repeated)
+    #[arg(long, value_name = "PATTERN")]
+    pub exclude: Vec<String>,
+    /// Take settings from this file [default: the nearest hlsport.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Work on this many programs at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Write one text to this file, or mirror the tree in this folder
     #[arg(short, long, value_name = "FILE|DIR", help_heading = "Output")]
     pub output: Option<PathBuf>,
     /// Replace the files themselves
-    #[arg(long, conflicts_with = "output", help_heading = "Output")]
+    #[arg(long, help_heading = "Output")]
     pub in_place: bool,
     /// Print a patch that `git apply` takes
     #[arg(long, help_heading = "Output")]
     pub diff: bool,
+    /// Write nothing, and fail if -o or --in-place would change a file
+    #[arg(long, requires = "destination", help_heading = "Output")]
+    pub fail_if_stale: bool,
     /// Do not check the result
     #[arg(long, help_heading = "Checking")]
     pub no_check: bool,
@@ -36,49 +50,79 @@ pub struct Arguments {
     pub reporting: Reporting,
 }
 
-/// Whether `-o` names a folder: one that exists, or a name that ends in a slash or has no extension.
-fn names_folder(path: &Path) -> bool {
+/// Whether `-o` names a folder. Where neither the disk nor a final slash tells, the extension does.
+fn names_folder(path: &Path, is_bulk: bool) -> bool {
     let has_slash = path.to_string_lossy().ends_with(std::path::is_separator);
-    path.metadata().map_or(has_slash || path.extension().is_none(), |found| found.is_dir())
+    let is_file_name = path.extension().is_some_and(|own| !is_bulk || own.eq_ignore_ascii_case("cl"));
+    path.metadata().map_or(has_slash || !is_file_name, |found| found.is_dir())
 }
 
 impl Arguments {
-    fn destination(&self) -> Destination {
-        match &self.output {
-            Some(path) if names_folder(path) => Destination::Folder(path.clone()),
-            Some(path) => Destination::File(path.clone()),
-            None if self.in_place => Destination::InPlace,
-            None if self.diff => Destination::Nowhere,
-            None => Destination::Text,
-        }
-    }
-
     /// The work that these options ask for.
     pub fn job(&self, target: Option<Target>) -> Job {
-        Job {
+        let job = Job {
             paths: self.paths.clone(),
+            exclude: self.exclude.clone(),
+            config: self.config.clone(),
             flags: self.common.flags(),
             target,
             check: (!self.no_check).then(|| self.checking.options()),
-            destination: self.destination(),
-        }
+            only_compare: self.fail_if_stale,
+            lists_changes: self.diff || !self.reporting.reports.is_empty(),
+            draws_channels: self.reporting.draws_channels(),
+            shows_progress: true,
+            ..Job::default()
+        };
+        let destination = match &self.output {
+            Some(path) if names_folder(path, job.is_bulk()) => Destination::Folder(path.clone()),
+            Some(path) => Destination::File(path.clone()),
+            None if self.in_place => Destination::InPlace,
+            None if self.diff => Destination::Patch,
+            None if job.is_bulk() => Destination::Nowhere,
+            None => Destination::Text,
+        };
+        Job { destination, ..job }
     }
 
     /// Applies `rewrite` to each program, delivers the results, and reports under `title`.
     pub fn run(&self, title: &str, job: &Job, rewrite: Rewrite) -> Result<Status, Diagnostic> {
+        if let Some(jobs) = self.jobs {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global();
+            pool.map_err(|cause| Diagnostic::error(format!("cannot start {jobs} threads: {cause}")))?;
+        }
         let mut migration = migrate::run(job, rewrite)?;
         migration.report.title = title.into();
         if self.diff {
-            output::print(&migration.patch())?;
+            output::print(&migration.patch(output::is_coloured()))?;
         } else if let Some(text) = &migration.text {
             output::print(text)?;
         }
-        let report = &migration.report;
-        self.reporting.publish(report)?;
-        for entry in &report.files {
-            output::say(&entry.details.tables.iter().map(terminal::table).collect::<String>());
-            output::say(&terminal::conclusion(entry, self.reporting.verbose));
+        let (report, verbose) = (&migration.report, self.reporting.verbose);
+        let published =
+            self.reporting.publish_beside(report, self.diff || job.destination == Destination::Text);
+        match &report.files[..] {
+            [entry] if !job.is_bulk() => {
+                output::say(&entry.details.tables.iter().map(terminal::table).collect::<String>());
+                output::say(&terminal::conclusion(entry, verbose));
+            }
+            _ => output::say(&terminal::overview(report, verbose, remark(job, &migration).as_deref())),
         }
-        Ok(report.exit())
+        published.map(|()| report.exit())
+    }
+}
+
+/// What a summary should say about where the results are.
+fn remark(job: &Job, migration: &Migration) -> Option<String> {
+    match &job.destination {
+        Destination::Nowhere => Some("nothing was written: add `-o DIR`, `--in-place` or `--diff`".into()),
+        Destination::Folder(folder) if migration.root != job.root() => {
+            let root = paths::typed(&migration.root);
+            Some(format!(
+                "{} mirrors {}, since included files lie outside the paths named",
+                folder.display(),
+                root.display()
+            ))
+        }
+        _ => None,
     }
 }

@@ -15,6 +15,7 @@ pub enum Target {
 }
 
 impl Target {
+    pub const XILINX: [Target; 3] = [Target::Vitis, Target::Sdaccel, Target::VitisCpp];
     /// Xilinx's back end refuses a complete partition into more pieces than this.
     pub const PARTITION_LIMIT: u64 = 1024;
     /// Xilinx takes a larger required work-group only together with `xcl_max_work_group_size`.

@@ -78,15 +78,20 @@ impl Array {
         super::write::save(path, |file| self.write_to(file))
     }
 
-    fn write_to(&self, output: impl Write) -> io::Result<()> {
-        let kind = match self.element {
+    /// NumPy's name for an element type, such as `<f4`.
+    pub fn type_code(element: Scalar) -> String {
+        let kind = match element {
             Scalar::Bool => 'b',
             element if element.is_float() => 'f',
             element if element.is_signed() => 'i',
             _ => 'u',
         };
-        let order = if self.element.size() == 1 { '|' } else { '<' };
-        let dtype = DType::parse(&format!("'{order}{kind}{}'", self.element.size()))?;
+        let order = if element.size() == 1 { '|' } else { '<' };
+        format!("{order}{kind}{}", element.size())
+    }
+
+    fn write_to(&self, output: impl Write) -> io::Result<()> {
+        let dtype = DType::parse(&format!("'{}'", Self::type_code(self.element)))?;
         let options = WriteOptions::new_header_only().dtype(dtype).shape(&self.shape);
         options.writer(output).write_header_only()?.write_all(&self.bytes)
     }

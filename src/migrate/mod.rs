@@ -1,18 +1,31 @@
 //! Rewrites the programs under some paths, and puts the results where the user asked.
+//!
+//! Every program is rewritten before any file is written, so no result depends on the order of work.
 
-pub mod paths;
+mod config;
+mod deliver;
+mod discover;
+mod program;
+mod shared;
+mod suggest;
 pub mod write;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::check;
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+
 use crate::dialect::{Input, Target};
 use crate::port::{Port, Status};
 use crate::preprocess::Flags;
-use crate::report::{Change, Details, Entry, Report, patch};
-use crate::source::Diagnostic;
+use crate::report::{Details, Report, Skip, Skipped, patch};
+use crate::source::{Diagnostic, paths};
+use crate::{check, host};
+use discover::Candidate;
+use program::{Program, Runner};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Destination {
     /// One complete text, handed back in [`Migration::text`].
     Text,
@@ -21,19 +34,71 @@ pub enum Destination {
     /// A mirror of the tree.
     Folder(PathBuf),
     InPlace,
+    /// A patch that makes what `InPlace` makes, handed back by [`Migration::patch`].
+    Patch,
     /// Only the report is wanted.
+    #[default]
     Nowhere,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Job {
+    /// Files, and folders to search for kernels.
     pub paths: Vec<PathBuf>,
+    /// What the search leaves out, written as in `.gitignore`.
+    pub exclude: Vec<String>,
+    /// Settings to use in place of the nearest `hlsport.toml`.
+    pub config: Option<PathBuf>,
     pub flags: Flags,
     /// None leaves the choice to `hlsport.toml`.
     pub target: Option<Target>,
     /// None leaves the results unchecked.
     pub check: Option<check::Options>,
+    /// Host sources to port along with the kernels.
+    pub host: Option<host::Sources>,
     pub destination: Destination,
+    /// Compare the destination with the results, and write nothing.
+    pub only_compare: bool,
+    /// Work out the changes even where the destination takes one text.
+    pub lists_changes: bool,
+    /// Work out the channel graphs.
+    pub draws_channels: bool,
+    /// Show progress, if standard error is a terminal.
+    pub shows_progress: bool,
+}
+
+impl Job {
+    /// Whether it may cover more than one program.
+    pub fn is_bulk(&self) -> bool {
+        self.paths.len() != 1 || self.paths[0].is_dir()
+    }
+
+    fn validate(&self) -> Result<(), Diagnostic> {
+        let is_single_text = matches!(self.destination, Destination::Text | Destination::File(_));
+        let has_input = self.paths.iter().any(|path| path == Path::new("-"));
+        let refusal = |message: &str, help: &str| Err(Diagnostic::error(message).help(help));
+        if is_single_text && (self.is_bulk() || self.host.is_some()) {
+            refusal("several files do not go into one text", "use `-o DIR`, `--in-place` or `--diff`")
+        } else if has_input
+            && (self.is_bulk() || matches!(self.destination, Destination::Folder(_) | Destination::InPlace))
+        {
+            refusal(
+                "standard input has no place in a tree",
+                "port it alone, to standard output or with `-o FILE`",
+            )
+        } else {
+            Ok(())
+        }
+    }
+
+    fn host_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.host.iter().flat_map(|host| &host.paths)
+    }
+
+    /// The deepest folder that holds everything that was named.
+    pub fn root(&self) -> PathBuf {
+        paths::common_folder(self.paths.iter().chain(self.host_paths()).map(|path| paths::folder_at(path)))
+    }
 }
 
 /// One program, with the settings that apply to it.
@@ -42,6 +107,8 @@ pub struct Task {
     pub input: Input,
     pub target: Option<Target>,
     pub check: Option<check::Options>,
+    /// Whether it is one of many, and so is skipped if it is in the target's dialect already.
+    pub is_bulk: bool,
 }
 
 /// What a command makes of one program: a port, or any other rewrite.
@@ -52,76 +119,96 @@ pub struct Migration {
     pub report: Report,
     /// The result, for [`Destination::Text`].
     pub text: Option<Vec<u8>>,
-    /// The folder that a mirror copies.
-    root: PathBuf,
+    /// The folder that a mirror copies. It is wider than the paths named if includes lie outside them.
+    pub root: PathBuf,
 }
 
+/// Fails only on faults of the job itself. Those of a program are in its entry of the report.
 pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
-    let path = &job.paths[0];
-    let (mut entry, mut text) =
-        one(job, path, rewrite).unwrap_or_else(|cause| (Entry::failed(path, cause), None));
-    let folders = entry.changes.iter().map(|change| paths::absolute(&change.path));
-    let root = paths::common_folder(folders.filter_map(|path| path.parent().map(Path::to_owned)));
-    if entry.status != Status::Failed {
-        match store(&entry, &job.destination, &root, &mut text) {
-            Ok(written) => entry.written = written,
-            Err(cause) => entry.fail(cause),
-        }
-    }
-    Ok(Migration {
-        text: text.filter(|_| entry.status != Status::Failed),
-        report: Report::new("", vec![entry]),
-        root,
-    })
-}
-
-fn one(job: &Job, path: &Path, rewrite: Rewrite) -> Result<(Entry, Option<Vec<u8>>), Diagnostic> {
-    let task =
-        Task { input: Input::open(path, job.flags.clone())?, target: job.target, check: job.check.clone() };
-    let (port, details) = rewrite(&task)?;
-    let is_single = matches!(job.destination, Destination::Text | Destination::File(_));
-    let text = is_single.then(|| port.single_text()).transpose()?;
-    let changes = port.files.iter().chain(&port.link_file()).map(Change::of).collect();
-    Ok((Entry { changes, details, ..Entry::of_port(task.input.path(), port) }, text))
-}
-
-fn store(
-    entry: &Entry,
-    destination: &Destination,
-    root: &Path,
-    text: &mut Option<Vec<u8>>,
-) -> Result<Vec<PathBuf>, Diagnostic> {
-    let mut batch = write::Batch::default();
-    let mut stage = |path: &Path, text: std::io::Result<Vec<u8>>| {
-        let is_input = |change: &Change| {
-            change.original.is_some() && paths::absolute(&change.path) == paths::absolute(path)
-        };
-        if *destination != Destination::InPlace && entry.changes.iter().any(is_input) {
-            return Err(Diagnostic::error(format!("{} is an input", path.display())).help("use `--in-place`"));
-        }
-        batch.stage(path, &text.map_err(|cause| write::cannot_write(path, &cause))?, None)
+    job.validate()?;
+    let (candidates, mut skipped) = discover::kernels(job)?;
+    let runner = Runner::new(job, rewrite);
+    let mut programs = match &candidates[..] {
+        [only] if !job.is_bulk() => runner.run(only, &[]).into_iter().collect(),
+        _ => run_many(&runner, candidates.clone(), &mut skipped),
     };
-    match destination {
-        Destination::File(path) => stage(path, Ok(text.take().unwrap_or_default()))?,
-        Destination::Folder(folder) => entry.changes.iter().try_for_each(|change| {
-            stage(&folder.join(paths::relative(&change.path, root)), change.new_text())
-        })?,
-        Destination::InPlace => (entry.changes.iter().filter(|change| change.is_changed()))
-            .try_for_each(|change| stage(&change.path, change.new_text()))?,
-        Destination::Text | Destination::Nowhere => {}
+    if programs.len() > 1 {
+        shared::agree(&mut programs, &runner);
     }
-    batch.commit()
+    if let Some(sources) = &job.host {
+        let kernel_files: BTreeSet<_> = programs.iter().flat_map(Program::files).collect();
+        let mut files = discover::host_files(job)?;
+        files.retain(|path| !kernel_files.contains(&paths::absolute(path)));
+        let outlines: Vec<_> =
+            programs.iter().filter_map(|program| program.entry.outlines.as_ref()).collect();
+        let entries = host::port_all(&files, sources.vendor, &outlines);
+        programs.extend(entries.into_iter().map(Program::of_host));
+    }
+    let root = deliver::deliver(job, &candidates, &mut programs)?;
+    let text = programs.first_mut().filter(|first| first.is_sound()).and_then(|first| first.text.take());
+    skipped.sort_by(|a, b| a.path.cmp(&b.path));
+    let files = programs.into_iter().map(|program| program.entry).collect();
+    let text = text.filter(|_| job.destination == Destination::Text);
+    Ok(Migration { report: Report { skipped, ..Report::new("", files) }, text, root })
+}
+
+/// Runs the programs first, and then those included files that no program turned out to cover.
+fn run_many(runner: &Runner, mut pending: Vec<Candidate>, skipped: &mut Vec<Skipped>) -> Vec<Program> {
+    pending.par_iter_mut().for_each(Candidate::find_includes);
+    let progress = if runner.job.shows_progress {
+        ProgressBar::new(pending.len() as u64)
+    } else {
+        ProgressBar::hidden()
+    };
+    progress.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("it is valid"));
+    let mut programs = Vec::new();
+    while !pending.is_empty() {
+        let included: BTreeSet<_> = pending.iter().flat_map(|one| one.includes.iter().cloned()).collect();
+        let (mut fragments, mut mains): (Vec<_>, Vec<_>) =
+            pending.into_iter().partition(|one| included.contains(&paths::absolute(&one.path)));
+        // Files that only include each other.
+        if mains.is_empty() {
+            mains.push(fragments.remove(0));
+        }
+        let run = |candidate: &Candidate| {
+            progress.set_message(candidate.path.display().to_string());
+            let result = runner.run(candidate, &[]);
+            progress.inc(1);
+            result
+        };
+        let results: Vec<_> = mains.par_iter().with_max_len(1).map(run).collect();
+        let mut includers = std::collections::BTreeMap::new();
+        for (candidate, result) in mains.iter().zip(results).rev() {
+            let covered = result.as_ref().map_or_else(|_| candidate.includes.clone(), Program::files);
+            includers.extend(covered.into_iter().map(|file| (file, &candidate.path)));
+            result.map(|program| programs.push(program)).unwrap_or_else(|passed| skipped.push(passed));
+        }
+        fragments.retain(|fragment| {
+            let Some(&includer) = includers.get(&paths::absolute(&fragment.path)) else { return true };
+            skipped.push(Skipped::new(&fragment.path, Skip::Included(includer.clone())));
+            progress.inc(1);
+            false
+        });
+        pending = fragments;
+    }
+    progress.finish_and_clear();
+    programs.sort_by(|a, b| a.entry.path.cmp(&b.entry.path));
+    programs
 }
 
 impl Migration {
-    /// A patch that makes what [`Destination::InPlace`] makes.
-    pub fn patch(&self) -> Vec<u8> {
-        let here = paths::absolute(Path::new("."));
-        let base = if self.root.starts_with(&here) { &here } else { &self.root };
-        let mut out = Vec::new();
+    /// The changes as a patch, `coloured` by word if asked. Its names start at the working folder, or
+    /// for a tree elsewhere at the top of its repository.
+    pub fn patch(&self, coloured: bool) -> Vec<u8> {
+        let (here, root) = (paths::absolute(Path::new(".")), paths::absolute(&self.root));
+        let base = if root.starts_with(&here) { &here } else { paths::repository_of(&root).unwrap_or(&root) };
+        let (mut out, mut seen) = (Vec::new(), BTreeSet::new());
         let entries = self.report.files.iter().filter(|entry| entry.status != Status::Failed);
         for change in entries.flat_map(|entry| &entry.changes).filter(|change| change.is_changed()) {
-            patch::write(change, &paths::relative(&change.path, base), &mut out);
+            let name = paths::relative(&paths::absolute(&change.path), base);
+            if seen.insert(name.clone()) {
+                patch::write(change, &name, coloured, &mut out);
+            }
         }
         out
     }

@@ -1,9 +1,11 @@
 //! Ports one program and checks the port. Nothing here writes to disk.
 
+mod outline;
 mod single_text;
 
 use std::path::{Path, PathBuf};
 
+pub use outline::{Kernel, Link, Outline, Outlines};
 use serde::Serialize;
 
 use crate::check::{self, Outcome, Reason, Verdict};
@@ -42,6 +44,28 @@ pub enum Status {
     Failed,
 }
 
+impl Status {
+    pub const ALL: [Status; 4] = [Status::Ported, Status::Unchanged, Status::Manual, Status::Failed];
+
+    /// The status of a result that has these findings.
+    pub fn of(findings: &[Finding], is_changed: bool) -> Status {
+        match findings.iter().any(Finding::is_manual) {
+            true => Status::Manual,
+            false if is_changed => Status::Ported,
+            false => Status::Unchanged,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Ported => "ported",
+            Status::Unchanged => "unchanged",
+            Status::Manual => "manual",
+            Status::Failed => "failed",
+        }
+    }
+}
+
 /// One file of a port.
 #[derive(Clone, Debug)]
 pub struct File {
@@ -73,6 +97,8 @@ pub struct Port {
     pub link: Vec<String>,
     /// None if no check ran.
     pub verdict: Option<Verdict>,
+    /// What was ported, and the dialect in which it was read.
+    pub original: (Input, Dialect),
     /// The port as a program, if it is OpenCL C.
     pub program: Option<(Input, Dialect)>,
     /// Whether the input was in the target's dialect to begin with.
@@ -162,7 +188,16 @@ impl Port {
         let warning =
             |error: &Diagnostic| Finding { level: Level::Warning, ..input_finding(path, error.clone()) };
         let findings = first_errors(original).map(warning).collect();
-        Port { files, findings, link: Vec::new(), verdict: None, program: None, was_in_target_dialect: false }
+        let original = (original.input(), original.dialect);
+        Port {
+            files,
+            findings,
+            original,
+            link: Vec::new(),
+            verdict: None,
+            program: None,
+            was_in_target_dialect: false,
+        }
     }
 
     fn of_sources(original: &Design, before: &Sources, after: Input, dialect: Dialect) -> Port {
@@ -189,12 +224,8 @@ impl Port {
     pub fn status(&self) -> Status {
         if self.verdict.as_ref().is_some_and(|verdict| verdict.outcome == Outcome::Different) {
             Status::Failed
-        } else if self.findings.iter().any(Finding::is_manual) {
-            Status::Manual
-        } else if self.files.iter().any(File::is_changed) || !self.link.is_empty() {
-            Status::Ported
         } else {
-            Status::Unchanged
+            Status::of(&self.findings, self.files.iter().any(File::is_changed) || !self.link.is_empty())
         }
     }
 

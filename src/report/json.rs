@@ -2,12 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Entry, Report};
+use super::{Entry, Report, Skipped};
 
 pub(super) fn render(report: &Report) -> String {
+    let skipped =
+        |one: &Skipped| json!({ "path": one.path.to_string_lossy(), "reason": one.reason.to_string() });
     let mut whole = json!({
         "version": 1,
         "files": report.files.iter().map(entry).collect::<Vec<_>>(),
+        "skipped": report.skipped.iter().map(skipped).collect::<Vec<_>>(),
     });
     if !report.tables.is_empty() {
         whole["tables"] = json!(report.tables);
@@ -19,6 +22,8 @@ fn entry(entry: &Entry) -> Value {
     let changed = entry.changes.iter().filter(|change| change.is_changed());
     let mut value = json!({
         "path": entry.path.to_string_lossy(),
+        "kind": if entry.is_host { "host" } else { "kernel" },
+        "stale": entry.is_stale,
         "status": entry.status,
         "verdict": "skipped",
         "executed": false,

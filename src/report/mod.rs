@@ -1,19 +1,29 @@
 //! What happened to each file, and the formats in which it is told.
 
 pub mod change;
+mod github;
+mod html;
 mod json;
+mod markdown;
 pub mod patch;
+mod sarif;
+mod summary;
 pub mod terminal;
 
 use std::path::{Path, PathBuf};
 
 pub use change::Change;
+pub use github::annotations;
 use serde::Serialize;
 
 use crate::check::{Outcome, Verdict};
-use crate::finding::{Fidelity, Finding};
-use crate::port::{self, Port, Status};
+use crate::finding::Finding;
+use crate::port::{self, Outlines, Port, Status};
 use crate::source::{Diagnostic, Level};
+
+/// The names under which a verdict's reasons, and an out-of-date port, are reported.
+const CHECK_RULE: &str = "check";
+pub const STALE_RULE: &str = "stale";
 
 /// The exit status, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,8 +40,42 @@ pub struct Report {
     /// The command, in a few words.
     pub title: String,
     pub files: Vec<Entry>,
+    pub skipped: Vec<Skipped>,
     /// Tables about the whole run.
     pub tables: Vec<Table>,
+}
+
+/// A file that is not ported as a program of its own.
+#[derive(Clone, Debug)]
+pub struct Skipped {
+    pub path: PathBuf,
+    pub reason: Skip,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Skip {
+    Template,
+    InTargetDialect,
+    Link,
+    /// It goes with this program, which includes it.
+    Included(PathBuf),
+}
+
+impl Skipped {
+    pub fn new(path: &Path, reason: Skip) -> Self {
+        Self { path: path.to_owned(), reason }
+    }
+}
+
+impl std::fmt::Display for Skip {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Skip::Template => out.write_str("a template, not OpenCL yet"),
+            Skip::InTargetDialect => out.write_str("already in the target's dialect"),
+            Skip::Link => out.write_str("a symbolic link"),
+            Skip::Included(program) => write!(out, "part of {}", program.display()),
+        }
+    }
 }
 
 /// A titled table of plain text.
@@ -76,6 +120,11 @@ pub struct Entry {
     pub details: Details,
     /// Whether a file could not be read or written.
     pub has_bad_input: bool,
+    /// Whether the port at the destination is not this one.
+    pub is_stale: bool,
+    pub is_host: bool,
+    /// Its kernels and channels, if they were asked for.
+    pub outlines: Option<Outlines>,
 }
 
 impl Entry {
@@ -91,6 +140,9 @@ impl Entry {
             written: Vec::new(),
             details: Details::default(),
             has_bad_input: false,
+            is_stale: false,
+            is_host: false,
+            outlines: None,
         }
     }
 
@@ -115,8 +167,14 @@ impl Entry {
 
     /// Records that a file could not be read or written.
     pub fn fail(&mut self, cause: Diagnostic) {
+        self.refuse(cause);
+        self.has_bad_input = true;
+    }
+
+    /// Records why its result may not be written.
+    pub fn refuse(&mut self, cause: Diagnostic) {
         self.findings.push(port::input_finding(&self.path, cause));
-        (self.status, self.has_bad_input) = (Status::Failed, true);
+        self.status = Status::Failed;
     }
 
     pub fn outcome(&self) -> Option<Outcome> {
@@ -127,58 +185,59 @@ impl Entry {
         self.outcome().map_or("skipped", Outcome::name)
     }
 
-    pub fn status_name(&self) -> &'static str {
-        match self.status {
-            Status::Ported => "ported",
-            Status::Unchanged => "unchanged",
-            Status::Manual => "manual",
-            Status::Failed => "failed",
-        }
+    /// The coverage in percent, or nothing if no run was compared.
+    fn coverage_text(&self) -> String {
+        let measured = self.verdict.as_ref().filter(|verdict| verdict.runs > 0);
+        measured.map(|verdict| format!("{:.0}%", (verdict.coverage * 100.0).floor())).unwrap_or_default()
     }
 
     pub fn exit(&self) -> Exit {
         match (self.status, self.outcome()) {
             _ if self.has_bad_input => Exit::BadInput,
+            _ if self.is_stale => Exit::NeedsWork,
             (Status::Manual | Status::Failed, _) | (_, Some(Outcome::Different)) => Exit::NeedsWork,
             (_, Some(Outcome::Inconclusive)) => Exit::Inconclusive,
             _ => Exit::Done,
         }
     }
 
-    /// The verdict's reasons, as findings.
-    pub fn reasons(&self) -> impl Iterator<Item = Finding> {
+    /// Its findings, and then the verdict's reasons in the same form.
+    pub fn all_findings(&self) -> impl Iterator<Item = Finding> {
         let level = match self.outcome() {
             Some(Outcome::Different) => Level::Error,
             Some(Outcome::Inconclusive) => Level::Warning,
             _ => Level::Note,
         };
-        self.verdict.iter().flat_map(|verdict| &verdict.reasons).map(move |reason| {
+        let reasons = self.verdict.iter().flat_map(|verdict| &verdict.reasons).map(move |reason| {
             let place = reason.place.clone().unwrap_or_else(|| crate::source::Place::top_of(&self.path));
-            Finding { help: reason.advice.clone(), ..Finding::new("check", level, place, &reason.message) }
-        })
-    }
-
-    /// What became of the hints, as in `5 exact, 1 dropped`.
-    pub fn fidelities(&self) -> String {
-        let count = |wanted| self.findings.iter().filter(|finding| finding.fidelity == Some(wanted)).count();
-        tally(&[
-            (count(Fidelity::Exact), "exact"),
-            (count(Fidelity::Approximate), "approximate"),
-            (count(Fidelity::Dropped), "dropped"),
-            (count(Fidelity::Manual), "manual"),
-        ])
+            Finding { help: reason.advice.clone(), ..Finding::new(CHECK_RULE, level, place, &reason.message) }
+        });
+        self.findings.iter().cloned().chain(reasons)
     }
 }
 
-/// The counts that are not zero, each with its name.
-fn tally(counts: &[(usize, &str)]) -> String {
-    let shown = counts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!("{count} {name}"));
-    shown.collect::<Vec<_>>().join(", ")
+/// A finding's message, with its help on a second line.
+fn with_help(finding: &Finding) -> String {
+    finding.help.iter().fold(finding.message.clone(), |message, help| format!("{message}\nhelp: {help}"))
+}
+
+/// A message in pieces, each with whether it stood between backticks.
+fn quoted_pieces(message: &str) -> impl Iterator<Item = (bool, &str)> {
+    // A backtick without a partner stays in the text.
+    let count = message.matches('`').count() / 2 * 2 + 1;
+    message
+        .splitn(count, '`')
+        .enumerate()
+        .map(|(at, piece)| (at % 2 == 1, piece))
+        .filter(|(_, piece)| !piece.is_empty())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Json,
+    Markdown,
+    Sarif,
+    Html,
 }
 
 impl Format {
@@ -186,6 +245,9 @@ impl Format {
     pub fn of(path: &Path) -> Option<Format> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "json" => Some(Format::Json),
+            "md" => Some(Format::Markdown),
+            "sarif" => Some(Format::Sarif),
+            "html" | "htm" => Some(Format::Html),
             _ => None,
         }
     }
@@ -203,6 +265,9 @@ impl Report {
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Json => json::render(self),
+            Format::Markdown => markdown::render(self),
+            Format::Sarif => sarif::render(self),
+            Format::Html => html::render(self),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Text for a terminal, with ANSI colours for a stream that strips them where they do not belong.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use super::{Entry, Exit, Table};
+use super::summary::{counted, fidelities};
+use super::{Entry, Exit, Report, Skip, Table};
 use crate::finding::Finding;
 use crate::port::{INPUT_RULE, Status};
 use crate::source::Level;
@@ -33,10 +35,73 @@ pub fn finding(finding: &Finding) -> String {
     diagnostic.render(Some(finding.rule).filter(|&rule| rule != INPUT_RULE)) + "\n\n"
 }
 
-/// The entry's warnings and errors, and its notes too if `verbose`.
-pub fn findings(entry: &Entry, verbose: bool) -> String {
-    let all = entry.findings.iter().cloned().chain(entry.reasons());
-    all.filter(|found| verbose || found.level > Level::Note).map(|found| finding(&found)).collect()
+/// The warnings and errors, and the notes too if `verbose`. Where there are many files, only the first
+/// errors are shown in full, and warnings are counted by kind.
+pub fn findings(report: &Report, verbose: bool) -> String {
+    const MOST_SHOWN: usize = 10;
+    let mut all = report.findings();
+    all.retain(|found| verbose || found.level > Level::Note);
+    if verbose || report.files.len() == 1 || all.len() <= MOST_SHOWN {
+        return all.iter().map(finding).collect();
+    }
+    let (errors, warnings): (Vec<_>, Vec<_>) = all.iter().partition(|found| found.level == Level::Error);
+    let mut text: String = errors.iter().take(MOST_SHOWN).map(|found| finding(found)).collect();
+    if errors.len() > MOST_SHOWN {
+        _ = writeln!(
+            text,
+            "and {} (--verbose shows all)\n",
+            counted(errors.len() - MOST_SHOWN, "more error")
+        );
+    }
+    let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    warnings.into_iter().for_each(|found| kinds.entry(found.rule).or_default().push(found));
+    let mut counts = Table::new("Warnings (--verbose shows all)", &["count", "rule", "the first"]);
+    for (rule, found) in kinds {
+        counts.rows.push(vec![
+            found.len().to_string(),
+            rule.into(),
+            format!("{}: {}", found[0].place, found[0].message),
+        ]);
+    }
+    if counts.rows.is_empty() { text } else { text + &table(&counts) }
+}
+
+/// What was skipped, what is left to do, and the counts, for a run over many files.
+pub fn overview(report: &Report, verbose: bool, remark: Option<&str>) -> String {
+    let tables = report.files.iter().flat_map(|entry| &entry.details.tables).chain(&report.tables);
+    let mut text: String = tables.map(table).collect();
+    let mut skipped: BTreeMap<&Skip, Vec<_>> = BTreeMap::new();
+    for one in &report.skipped {
+        skipped.entry(&one.reason).or_default().push(one.path.to_string_lossy());
+    }
+    let skipped = skipped.iter().map(|(reason, names)| format!("  {reason}: {}\n", names.join(", ")));
+    text += &section("Skipped", skipped.collect());
+
+    let done = report.files.iter().filter(|entry| verbose && entry.exit() == Exit::Done);
+    let done = done.map(|entry| {
+        format!("  {:9}  {:7}  {}\n", entry.status.name(), entry.verdict_name(), entry.path.display())
+    });
+    text += &section("Done", done.collect());
+
+    let to_do = report.to_do().into_iter().map(|(entry, headline)| {
+        let (style, path) = (style_of(entry.exit()), entry.path.display());
+        let help = headline
+            .help
+            .filter(|_| headline.rule == INPUT_RULE)
+            .map(|help| format!("\n{:16}help: {help}", ""));
+        let cause = headline.message.lines().next().unwrap_or_default();
+        format!("  {style}{:12}{style:#}  {path}: {cause}{}\n", entry.state(), help.unwrap_or_default())
+    });
+    text += &section("Left to do", to_do.collect());
+    text.extend(remark.map(|remark| format!("{BOLD}note{BOLD:#}: {remark}\n\n")));
+    text.extend(
+        report.summary().iter().map(|(label, counts)| format!("{BOLD}{label:>10}{BOLD:#}  {counts}\n")),
+    );
+    text
+}
+
+fn section(title: &str, lines: String) -> String {
+    if lines.is_empty() { lines } else { format!("{BOLD}{title}{BOLD:#}\n{lines}\n") }
 }
 
 /// What was done to one file, and last of all its verdict.
@@ -48,7 +113,7 @@ pub fn conclusion(entry: &Entry, verbose: bool) -> String {
         Status::Failed => "nothing was written",
     };
     let mut text = format!("{}: {done}", entry.path.display());
-    let fidelities = entry.fidelities();
+    let fidelities = fidelities(entry.findings.iter());
     if !fidelities.is_empty() {
         let has_notes = !verbose && entry.findings.iter().any(|found| found.level == Level::Note);
         _ = write!(text, ": {fidelities}{}", if has_notes { " (--verbose lists them)" } else { "" });

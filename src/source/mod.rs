@@ -3,6 +3,7 @@
 mod diagnostic;
 mod edit;
 mod file;
+pub mod paths;
 mod settings;
 
 pub use diagnostic::{Diagnostic, Level, Place};

@@ -1,0 +1,232 @@
+//! `hlsport.toml`: the flags, target and launch file of each kernel in a tree.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::dialect::Target;
+use crate::preprocess::Flags;
+use crate::source::{Diagnostic, FileId, Sources, Span, paths};
+
+pub(super) const FILE_NAME: &str = "hlsport.toml";
+/// The version of the format that this release reads.
+const VERSION: u32 = 1;
+
+/// The top of the file, or one `[[kernels]]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Written {
+    version: Option<Spanned<u32>>,
+    exclude: Option<Spanned<Vec<Spanned<String>>>>,
+    kernels: Option<Spanned<Vec<Spanned<Written>>>>,
+    paths: Option<Spanned<Vec<Spanned<String>>>>,
+    target: Option<Spanned<String>>,
+    defines: Defines,
+    define_sets: Option<Vec<Defines>>,
+    include: Vec<Spanned<PathBuf>>,
+    launch: Option<Spanned<PathBuf>>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "expected definitions, such as { N = 4, TYPE = \"float\" } or [\"N=4\", \"FAST\"]"
+)]
+enum Defines {
+    List(Vec<String>),
+    Table(BTreeMap<String, Definition>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Definition {
+    Bool(bool),
+    Integer(i64),
+    Float(f64),
+    Text(String),
+}
+
+impl Default for Defines {
+    fn default() -> Self {
+        Defines::List(Vec::new())
+    }
+}
+
+impl Defines {
+    fn flags(&self) -> Vec<String> {
+        let flag = |(name, value): (_, &Definition)| match value {
+            Definition::Bool(value) => format!("{name}={}", u8::from(*value)),
+            Definition::Integer(value) => format!("{name}={value}"),
+            Definition::Float(value) => format!("{name}={value:?}"),
+            Definition::Text(value) => format!("{name}={value}"),
+        };
+        match self {
+            Defines::List(flags) => flags.clone(),
+            Defines::Table(table) => table.iter().map(flag).collect(),
+        }
+    }
+}
+
+/// What the file says about one kernel.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Settings {
+    pub flags: Flags,
+    /// Each is added to the flags in turn. The port is made with the first, and checked with all.
+    pub define_sets: Option<Vec<Vec<String>>>,
+    pub target: Option<Target>,
+    pub launch: Option<PathBuf>,
+}
+
+impl Settings {
+    /// Adds what a later table says, which wins where the two disagree.
+    fn refined(mut self, later: &Settings) -> Self {
+        self.flags.defines.extend_from_slice(&later.flags.defines);
+        self.flags.include_dirs.splice(..0, later.flags.include_dirs.iter().cloned());
+        Self {
+            flags: self.flags,
+            define_sets: later.define_sets.clone().or(self.define_sets),
+            target: later.target.or(self.target),
+            launch: later.launch.clone().or(self.launch),
+        }
+    }
+}
+
+/// Patterns as in `.gitignore`, from one folder.
+pub(super) struct Patterns {
+    folder: PathBuf,
+    matcher: Gitignore,
+}
+
+impl Patterns {
+    /// Fails with the position of a bad pattern, and the cause.
+    pub fn new<'a>(folder: &Path, patterns: impl Iterator<Item = &'a str>) -> Result<Self, (usize, String)> {
+        let mut builder = GitignoreBuilder::new("");
+        for (position, pattern) in patterns.enumerate() {
+            let from_here = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/'));
+            builder
+                .add_line(None, from_here.unwrap_or(pattern))
+                .map_err(|cause| (position, cause.to_string()))?;
+        }
+        Ok(Self {
+            folder: paths::spelled(folder),
+            matcher: builder.build().map_err(|cause| (0, cause.to_string()))?,
+        })
+    }
+
+    pub fn matches(&self, file: &Path) -> bool {
+        let is_match = |inside: &Path| self.matcher.matched_path_or_any_parents(inside, false).is_ignore();
+        paths::spelled(file).strip_prefix(&self.folder).is_ok_and(is_match)
+    }
+}
+
+pub(super) struct Config {
+    pub exclude: Patterns,
+    everywhere: Settings,
+    tables: Vec<(Patterns, Settings)>,
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Config, Diagnostic> {
+        let (sources, file) = Sources::open(path)?;
+        let top: Written = sources.toml(file, "settings", VERSION)?;
+        let reader = Reader { sources, file, folder: path.parent().unwrap_or(Path::new("")) };
+        if let Some(misplaced) = &top.paths {
+            return Err(reader.error(misplaced.span(), "`paths` belongs in a [[kernels]] table"));
+        }
+        let tables = top.kernels.iter().flat_map(Spanned::get_ref).map(|table| reader.table(table));
+        Ok(Config {
+            exclude: reader.patterns(top.exclude.as_ref().map_or(&[], |patterns| patterns.get_ref()))?,
+            everywhere: reader.settings(&top)?,
+            tables: tables.collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn settings(&self, kernel: &Path) -> Settings {
+        let matching = self.tables.iter().filter(|(patterns, _)| patterns.matches(kernel));
+        matching.fold(self.everywhere.clone(), |all, (_, table)| all.refined(table))
+    }
+}
+
+struct Reader<'a> {
+    sources: Sources,
+    file: FileId,
+    folder: &'a Path,
+}
+
+impl Reader<'_> {
+    fn error(&self, at: std::ops::Range<usize>, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(self.sources.place(Span::new(self.file, at.start, at.end)))
+    }
+
+    fn patterns(&self, written: &[Spanned<String>]) -> Result<Patterns, Diagnostic> {
+        Patterns::new(self.folder, written.iter().map(|pattern| pattern.get_ref().as_str()))
+            .map_err(|(position, cause)| self.error(written[position].span(), cause))
+    }
+
+    fn table(&self, table: &Spanned<Written>) -> Result<(Patterns, Settings), Diagnostic> {
+        let Written { version, exclude, kernels, paths, .. } = table.get_ref();
+        let misplaced = [
+            version.as_ref().map(Spanned::span),
+            exclude.as_ref().map(Spanned::span),
+            kernels.as_ref().map(Spanned::span),
+        ];
+        if let Some(span) = misplaced.into_iter().flatten().next() {
+            return Err(self.error(span, "this key belongs at the top, before the first [[kernels]] table"));
+        }
+        let paths = paths.as_ref().ok_or_else(|| self.error(table.span(), "this table needs `paths`"))?;
+        Ok((self.patterns(paths.get_ref())?, self.settings(table.get_ref())?))
+    }
+
+    fn settings(&self, written: &Written) -> Result<Settings, Diagnostic> {
+        let existing = |path: &Spanned<PathBuf>| {
+            let found = self.folder.join(path.get_ref());
+            let missing = || self.error(path.span(), format!("{} does not exist", found.display()));
+            if found.exists() { Ok(found) } else { Err(missing()) }
+        };
+        let target = |name: &Spanned<String>| {
+            Target::XILINX.into_iter().find(|target| target.name() == name.get_ref()).ok_or_else(|| {
+                let names = Target::XILINX.map(Target::name).join(", ");
+                self.error(name.span(), format!("`{name}` is not a target"))
+                    .help(format!("use one of {names}"))
+            })
+        };
+        let include_dirs = written.include.iter().map(existing).collect::<Result<_, _>>()?;
+        Ok(Settings {
+            flags: Flags { defines: written.defines.flags(), include_dirs },
+            define_sets: written.define_sets.as_ref().map(|sets| sets.iter().map(Defines::flags).collect()),
+            target: written.target.as_ref().map(target).transpose()?,
+            launch: written.launch.as_ref().map(existing).transpose()?,
+        })
+    }
+}
+
+/// Finds the settings that govern each folder, and reads each file once.
+pub(super) struct Configs {
+    named: Option<Rc<Config>>,
+    by_folder: BTreeMap<PathBuf, Option<Rc<Config>>>,
+}
+
+impl Configs {
+    pub fn new(named: Option<&Path>) -> Result<Self, Diagnostic> {
+        Ok(Self { named: named.map(Config::read).transpose()?.map(Rc::new), by_folder: BTreeMap::new() })
+    }
+
+    /// The nearest file in or above this absolute folder, up to the top of its repository.
+    pub fn governing(&mut self, folder: &Path) -> Result<Option<Rc<Config>>, Diagnostic> {
+        if let Some(known) = self.named.clone().map(Some).or_else(|| self.by_folder.get(folder).cloned()) {
+            return Ok(known);
+        }
+        let file = folder.join(FILE_NAME);
+        let config = match folder.parent() {
+            _ if file.is_file() => Some(Rc::new(Config::read(&paths::typed(&file))?)),
+            Some(above) if !folder.join(".git").exists() => self.governing(above)?,
+            _ => None,
+        };
+        self.by_folder.insert(folder.to_owned(), config.clone());
+        Ok(config)
+    }
+}

@@ -1,0 +1,225 @@
+//! Takes one program through a rewrite, with each of its sets of defines.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+
+use super::discover::{self, Candidate};
+use super::suggest::Clues;
+use super::{Destination, Job, Rewrite, Task};
+use crate::check::{self, Reason, Verdict};
+use crate::dialect::Input;
+use crate::launch::LaunchFile;
+use crate::port::{Outlines, Port, Status};
+use crate::preprocess::Flags;
+use crate::report::{Change, Entry, Skip, Skipped};
+use crate::source::{Diagnostic, paths};
+
+/// A program after its rewrite, or a host source.
+pub(super) struct Program {
+    pub entry: Entry,
+    /// None for a host source.
+    pub candidate: Option<Candidate>,
+    /// The result as one text, if the destination takes one.
+    pub text: Option<Vec<u8>>,
+}
+
+impl Program {
+    pub fn of_host(entry: Entry) -> Self {
+        Self { entry, candidate: None, text: None }
+    }
+
+    /// Whether it has a result that may be written.
+    pub fn is_sound(&self) -> bool {
+        self.entry.status != Status::Failed
+    }
+
+    /// The absolute paths of its files. Where the result does not list them, those that it includes.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let originals = self.entry.changes.iter().filter(|change| change.original.is_some());
+        let listed: Vec<_> = originals.map(|change| paths::absolute(&change.path)).collect();
+        let included = self.candidate.iter().flat_map(|candidate| candidate.includes.iter().cloned());
+        if listed.is_empty() { included.collect() } else { listed }
+    }
+}
+
+pub(super) struct Runner<'a> {
+    pub job: &'a Job,
+    rewrite: Rewrite<'a>,
+    clues: Clues<'a>,
+    is_bulk: bool,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(job: &'a Job, rewrite: Rewrite<'a>) -> Self {
+        Self { job, rewrite, clues: Clues::new(job), is_bulk: job.is_bulk() }
+    }
+
+    /// Rewrites and checks a program. The `agreed` changes take the place of its own for those files.
+    pub fn run(&self, candidate: &Candidate, agreed: &[Change]) -> Result<Program, Skipped> {
+        let path = &candidate.path;
+        let without_result = |entry| Ok(Program { entry, text: None, candidate: Some(candidate.clone()) });
+        let input = match Input::open(path, candidate.settings.flags.clone()) {
+            Ok(input) => input,
+            Err(cause) => return without_result(Entry::failed(path, cause)),
+        };
+        let attempt = catch_unwind(AssertUnwindSafe(|| self.attempt(&input, candidate, agreed)));
+        let crash = || {
+            Diagnostic::error("hlsport crashed")
+                .help("the fault is its own: please report it with this kernel")
+        };
+        match attempt.unwrap_or_else(|_| Err(crash())) {
+            Ok(Some(done)) => Ok(done),
+            Ok(None) => Err(Skipped::new(path, Skip::InTargetDialect)),
+            Err(cause) if discover::is_template(&input.sources[input.main].bytes) => match self.is_bulk {
+                true => Err(Skipped::new(path, Skip::Template)),
+                false => {
+                    let cause =
+                        cause.help("if this is a template, port the OpenCL that is generated from it");
+                    without_result(Entry::failed(input.path(), cause))
+                }
+            },
+            Err(cause) => {
+                let mut entry =
+                    Entry { findings: self.clues.missing_includes(&input), ..Entry::new(input.path()) };
+                entry.fail(cause);
+                without_result(entry)
+            }
+        }
+    }
+
+    /// None if the program is one of many and needs no port.
+    fn attempt(
+        &self,
+        input: &Input,
+        candidate: &Candidate,
+        agreed: &[Change],
+    ) -> Result<Option<Program>, Diagnostic> {
+        let sets = candidate.settings.define_sets.as_deref().unwrap_or_default();
+        let tasks = self.tasks(input, candidate, sets)?;
+        let first = Task { check: tasks[0].check.clone().filter(|_| agreed.is_empty()), ..tasks[0].clone() };
+        let (mut port, details) = (self.rewrite)(&first)?;
+        if self.is_bulk && port.was_in_target_dialect {
+            return Ok(None);
+        }
+        if !agreed.is_empty() {
+            adopt(&mut port, agreed)?;
+            port.verdict = self.verdict_under(&port, &tasks[0])?;
+        }
+        if let Some(verdict) = port.verdict.take_if(|_| sets.len() > 1) {
+            let mut all = labelled(verdict, &sets[0]);
+            for (task, set) in tasks.iter().zip(sets).skip(1) {
+                all = self
+                    .verdict_under(&port, task)?
+                    .map(|next| labelled(next, set))
+                    .into_iter()
+                    .fold(all, combined);
+            }
+            port.verdict = Some(all);
+        }
+        self.clues.advise(&mut port);
+
+        let job = self.job;
+        let is_single = matches!(job.destination, Destination::Text | Destination::File(_));
+        let text = is_single.then(|| port.single_text()).transpose()?;
+        let changes = match is_single && !job.lists_changes {
+            true => port.files.iter().map(Change::unlisted).collect(),
+            false => port.files.iter().chain(&port.link_file()).map(Change::of).collect(),
+        };
+        let outlines = (job.draws_channels || job.host.is_some()).then(|| Outlines::of(&port)).flatten();
+        let entry = Entry { changes, details, outlines, ..Entry::of_port(input.path(), port) };
+        Ok(Some(Program { entry, text, candidate: Some(candidate.clone()) }))
+    }
+
+    /// One task for each set of defines. The command line overrides `hlsport.toml`, and that the launch file.
+    fn tasks(
+        &self,
+        input: &Input,
+        candidate: &Candidate,
+        sets: &[Vec<String>],
+    ) -> Result<Vec<Task>, Diagnostic> {
+        let (job, settings) = (self.job, &candidate.settings);
+        let named =
+            job.check.as_ref().and_then(|check| check.launch.clone()).or_else(|| settings.launch.clone());
+        let launch = named.or_else(|| LaunchFile::path_beside(&candidate.path));
+        let launched = launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default().defines;
+        let task = |set: &[String]| {
+            let defines = [&launched[..], &settings.flags.defines, set, &job.flags.defines].concat();
+            Task {
+                input: Input { flags: Flags { defines, ..input.flags.clone() }, ..input.clone() },
+                target: job.target.or(settings.target),
+                check: job.check.clone().map(|check| check::Options { launch: launch.clone(), ..check }),
+                is_bulk: self.is_bulk,
+            }
+        };
+        Ok(if sets.is_empty() { vec![task(&[])] } else { sets.iter().map(|set| task(set)).collect() })
+    }
+
+    /// The verdict on the text of `port` when both sides are built as `task` says.
+    fn verdict_under(&self, port: &Port, task: &Task) -> Result<Option<Verdict>, Diagnostic> {
+        let Some(options) = &task.check else { return Ok(None) };
+        let mut again = port.clone();
+        if let Some((ported, _)) = &mut again.program {
+            ported.flags = task.input.flags.clone();
+            again.check(&task.input.read(port.original.1)?, options)?;
+            return Ok(again.verdict);
+        }
+        let (own, _) = (self.rewrite)(task)?;
+        if own.files.iter().map(|file| &file.text).eq(port.files.iter().map(|file| &file.text)) {
+            return Ok(own.verdict);
+        }
+        let reason =
+            Reason::new("these defines call for another port").advice("port each set to a folder of its own");
+        Ok(Some(Verdict::inconclusive(options.seed, vec![reason])))
+    }
+}
+
+/// Gives some files of `port` the text that several programs agreed on.
+fn adopt(port: &mut Port, agreed: &[Change]) -> Result<(), Diagnostic> {
+    let errors = |port: &Port| {
+        port.program.as_ref().map(|(input, dialect)| input.read(*dialect).map(|read| read.program.errors))
+    };
+    let before = errors(port).transpose()?.unwrap_or_default();
+    for change in agreed {
+        let text = change.new_text().map_err(|cause| Diagnostic::error(cause.to_string()))?;
+        let wanted = paths::absolute(&change.path);
+        let Some(file) = port.files.iter_mut().find(|file| paths::absolute(&file.path) == wanted) else {
+            continue;
+        };
+        if let Some((input, _)) = &mut port.program
+            && let Ok(id) = input.sources.load(&file.path)
+        {
+            input.sources.replace(id, text.clone());
+        }
+        file.text = text;
+    }
+    let after = errors(port).transpose()?.unwrap_or_default();
+    match after.into_iter().find(|error| before.iter().all(|known| known.message != error.message)) {
+        Some(error) => {
+            Err(error.help("another program's port of a shared file causes this; port the two apart"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn labelled(mut verdict: Verdict, set: &[String]) -> Verdict {
+    let flags = if set.is_empty() { "no more defines".into() } else { format!("-D{}", set.join(" -D")) };
+    verdict
+        .reasons
+        .iter_mut()
+        .for_each(|reason| reason.message = format!("with {flags}: {}", reason.message));
+    verdict
+}
+
+/// What holds for both: the worse outcome and the lower coverage.
+fn combined(mut all: Verdict, mut next: Verdict) -> Verdict {
+    if next.outcome > all.outcome {
+        std::mem::swap(&mut all, &mut next);
+    }
+    all.executed &= next.executed;
+    all.coverage = all.coverage.min(next.coverage);
+    all.runs += next.runs;
+    all.reasons.append(&mut next.reasons);
+    next.findings.retain(|finding| !all.findings.contains(finding));
+    all.findings.append(&mut next.findings);
+    all
+}
