@@ -6,6 +6,7 @@ mod manual;
 pub mod output;
 mod port;
 mod rewrite;
+mod run;
 
 use std::process::ExitCode;
 
@@ -49,6 +50,8 @@ enum Command {
     Completions(manual::Completions),
     /// Print the manual page
     Man(manual::Man),
+    /// Run kernels in the built-in interpreter
+    Run(run::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
         Command::Host(arguments) => host::run(&arguments),
         Command::Completions(arguments) => manual::completions(&arguments, Cli::command()),
         Command::Man(arguments) => manual::man(&arguments, Cli::command()),
+        Command::Run(arguments) => run::run(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
         output::say(&format!("{}\n", error.render(None)));

@@ -1,6 +1,7 @@
 //! Launch files: the buffers and kernel launches that a host program would make, as plain data.
 
 mod buffer;
+mod job;
 mod npy;
 mod read;
 mod value;

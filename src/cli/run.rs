@@ -1,0 +1,87 @@
+//! `hlsport run`.
+
+use std::path::PathBuf;
+
+use indicatif::{HumanCount, ProgressBar};
+
+use super::common::Common;
+use super::output;
+use crate::dialect::Input;
+use crate::interp::Settings;
+use crate::launch::LaunchFile;
+use crate::report::Exit;
+use crate::run::{Options, run_design};
+use crate::source::Diagnostic;
+
+/// Steps before a run counts as long, which is about a third of a second.
+const QUIET_STEPS: u64 = 400_000_000;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  hlsport run pathfinder.cl --launch pathfinder.launch.toml --out results")]
+pub struct Arguments {
+    /// The program, in either vendor's dialect
+    file: PathBuf,
+    /// The buffers and launches [default: NAME.launch.toml beside NAME.cl]
+    #[arg(long, value_name = "FILE")]
+    launch: Option<PathBuf>,
+    /// Write each buffer as DIR/NAME.npy
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Make the random contents of buffers from this number
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Shuffle work-items and kernels by this number; 0 is their natural order
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    schedule: u64,
+    /// Fill undefined memory with this byte
+    #[arg(long, value_name = "BYTE", default_value_t = 0)]
+    undefined: u8,
+    /// Report data races
+    #[arg(long)]
+    check_races: bool,
+    /// Stop after about this many instructions
+    #[arg(long, value_name = "N", default_value_t = Settings::default().steps)]
+    max_steps: u64,
+    /// Allow this much for the buffers, and as much again for the kernels' own memory
+    #[arg(long, value_name = "MB", default_value_t = (Settings::default().memory >> 20) as u32)]
+    max_memory: u32,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
+    let input = Input::open(&arguments.file, arguments.common.flags())?;
+    let launch = LaunchFile::find(arguments.launch.as_deref(), &arguments.file)?.ok_or_else(|| {
+        Diagnostic::error(format!("there is no launch file for {}", arguments.file.display()))
+            .help("name one with `--launch FILE`, or put NAME.launch.toml beside NAME.cl")
+    })?;
+    let design = Input { flags: launch.flags(&input.flags), ..input }.read_detecting()?;
+    let settings = Settings {
+        schedule: arguments.schedule,
+        undefined: arguments.undefined,
+        warns_of_uninitialised: true,
+        steps: arguments.max_steps,
+        memory: u64::from(arguments.max_memory) << 20,
+    };
+    let options = Options { seed: arguments.seed, check_races: arguments.check_races, settings };
+    let mut spinner = None;
+    let result = run_design(&design, &launch, &options, &mut |steps| {
+        if steps > QUIET_STEPS {
+            let spinner = spinner.get_or_insert_with(ProgressBar::new_spinner);
+            spinner.set_message(format!("{} million steps", HumanCount(steps / 1_000_000)));
+            spinner.tick();
+        }
+    });
+    spinner.iter().for_each(ProgressBar::finish_and_clear);
+    let result = result?;
+    output::print(&result.printed)?;
+    result.problems.iter().for_each(|problem| output::say(&format!("{}\n", problem.render(None))));
+    // After a fault the buffers are written too, since they show how far the kernel came.
+    if let Some(folder) = &arguments.out {
+        result
+            .arrays
+            .iter()
+            .try_for_each(|(name, array)| array.write(&folder.join(format!("{name}.npy"))))?;
+    }
+    Ok(if result.error().is_some() { Exit::NeedsWork } else { Exit::Done })
+}

@@ -1,0 +1,78 @@
+//! Channels and pipes at run time.
+
+use std::collections::VecDeque;
+
+use super::{Device, FaultKind, Item};
+use crate::ir::{ChannelId, Site};
+
+/// What passed through a channel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    pub sent: u64,
+    /// Elements that an observer supplied are among these.
+    pub received: u64,
+    /// The most elements that it held at once.
+    pub peak: u64,
+}
+
+pub(super) struct Queue {
+    bytes: VecDeque<u8>,
+    pub fill: u64,
+    pub capacity: u64,
+    pub traffic: Traffic,
+}
+
+impl Queue {
+    pub fn new(capacity: u64) -> Self {
+        // A channel without a depth hands over one element at a time.
+        Self { bytes: VecDeque::new(), fill: 0, capacity: capacity.max(1), traffic: Traffic::default() }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.fill >= self.capacity
+    }
+}
+
+impl Device<'_> {
+    /// The channel must have room.
+    pub(super) fn send(
+        &mut self,
+        item: &Item,
+        site: Site,
+        channel: ChannelId,
+        element: &[u8],
+    ) -> Result<(), FaultKind> {
+        if self.channels[channel].fill == self.channels[channel].traffic.peak {
+            self.reserve(element.len() as u64)?;
+            self.channels[channel].traffic.peak += 1;
+        }
+        let queue = &mut self.channels[channel];
+        queue.bytes.extend(element);
+        queue.fill += 1;
+        queue.traffic.sent += 1;
+        self.transfers += 1;
+        self.observer.sent(item, site, channel, element);
+        Ok(())
+    }
+
+    /// False if there is nothing to take.
+    pub(super) fn receive(
+        &mut self,
+        item: &Item,
+        site: Site,
+        channel: ChannelId,
+        element: &mut [u8],
+    ) -> bool {
+        let queue = &mut self.channels[channel];
+        if queue.fill > 0 {
+            std::io::Read::read_exact(&mut queue.bytes, element).expect("it holds whole elements");
+            queue.fill -= 1;
+        } else if !self.observer.supply(channel, element) {
+            return false;
+        }
+        queue.traffic.received += 1;
+        self.transfers += 1;
+        self.observer.received(item, site, channel, element);
+        true
+    }
+}

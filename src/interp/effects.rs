@@ -1,0 +1,198 @@
+//! The instructions that are too rare or too large for the dispatch loop.
+
+use super::execute::Registers;
+use super::instance::Instance;
+use super::observer::{AccessKind, ExternalCall};
+use super::{Device, FaultKind, Pause, printf};
+use crate::ir::op::LoopEvent;
+use crate::ir::{ChannelId, Instruction, Op, Packed, PackedCall, Site, builtins, pointer};
+
+/// Bytes that can be moved in the time of one step.
+const BYTES_PER_STEP: u64 = 16;
+
+impl Instance<'_> {
+    /// Gives the steps that it cost beyond the first.
+    #[inline(never)]
+    pub(super) fn effect(&mut self, device: &mut Device, instruction: &Instruction) -> Result<i64, Pause> {
+        let (registers, site, immediate) =
+            (Registers(self.frame), instruction.site, instruction.immediates[0]);
+        let [a, b, c] = instruction.operands.map(|operand| registers.get::<u64>(operand));
+        let mut moved = 0;
+        match instruction.op {
+            Op::Copy | Op::Clear => {
+                moved = if instruction.op == Op::Copy { c } else { b };
+                // A bad size must fault before anything that large is allocated.
+                self.bytes(device, site, a, moved, true)?;
+                self.with_scratch(moved, |this, bytes| {
+                    if instruction.op == Op::Copy {
+                        this.read(device, site, b, bytes, AccessKind::Read, false)?;
+                    }
+                    this.write(device, site, a, bytes, AccessKind::Write)
+                })?;
+            }
+            Op::Shift => {
+                self.shift(device, site, [a, b, c], immediate as u64)?;
+                let region = &self.regions[pointer::object(a)];
+                moved = if region.slack.is_some() { c.min(region.size - c) } else { c };
+            }
+            Op::Undefine => {
+                self.undefine(device, site, pointer::object(a))?;
+                moved = self.regions[pointer::object(a)].size;
+            }
+            Op::CheckChannelIndex if a >= b => {
+                return Err(FaultKind::ChannelIndex { index: a as i64, length: b }.into());
+            }
+            Op::CheckChannelIndex => {}
+            Op::Send | Op::Receive | Op::TrySend | Op::TryReceive => {
+                let (channel, writes) =
+                    (channel(device, a)?, matches!(instruction.op, Op::Send | Op::TrySend));
+                let succeeded = self.transfer(device, site, channel, b, writes)?;
+                let blocks = !instruction.op.defines();
+                if !blocks {
+                    registers.set(instruction.d, succeeded);
+                }
+                if !succeeded {
+                    return Err(if blocks {
+                        Pause::Blocked(channel, writes)
+                    } else {
+                        Pause::Polled(channel, writes)
+                    });
+                }
+                moved = device.module.channels[channel].element_size + 8 * BYTES_PER_STEP;
+            }
+            Op::ChannelFill => {
+                let queue = &device.channels[channel(device, a)?];
+                registers.set(instruction.d, if b == 0 { queue.fill } else { queue.capacity } as u32);
+            }
+            Op::Printf => {
+                moved = self.printf(device, site, &device.module.calls[immediate as usize], a)?
+                    * 8
+                    * BYTES_PER_STEP
+            }
+            Op::CallExternal => {
+                self.call_external(device, site, &device.module.calls[immediate as usize], a)?
+            }
+            Op::ProbeComparison => device.observer.comparison(site, builtins::decode(immediate), a, b),
+            Op::ProbeLoop => {
+                let Site::Stmt(stmt) = site else { unreachable!("a loop is a statement") };
+                device.observer.loop_event(&self.item, stmt, LoopEvent::ALL[immediate as usize]);
+            }
+            other => unreachable!("the dispatch loop runs {other:?}"),
+        }
+        Ok((moved / BYTES_PER_STEP) as i64)
+    }
+
+    /// Lends `length` zero bytes.
+    fn with_scratch<R>(&mut self, length: u64, body: impl FnOnce(&mut Self, &mut [u8]) -> R) -> R {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        scratch.clear();
+        scratch.resize(length as usize, 0);
+        let result = body(self, &mut scratch);
+        self.scratch = scratch;
+        result
+    }
+
+    fn transfer(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        channel: ChannelId,
+        at: u64,
+        writes: bool,
+    ) -> Result<bool, FaultKind> {
+        if writes && device.channels[channel].is_full() {
+            return Ok(false);
+        }
+        self.with_scratch(device.module.channels[channel].element_size, |this, element| {
+            if writes {
+                this.read(device, site, at, element, AccessKind::Read, false)?;
+                device.send(&this.item, site, channel, element)?;
+            } else if device.receive(&this.item, site, channel, element) {
+                this.write(device, site, at, element, AccessKind::Write)?;
+            } else {
+                return Ok(false);
+            }
+            Ok(true)
+        })
+    }
+
+    fn fetch(&mut self, device: &mut Device, site: Site, at: u64, length: u64) -> Result<Vec<u8>, FaultKind> {
+        let mut bytes = vec![0; length as usize];
+        self.read(device, site, at, &mut bytes, AccessKind::Read, false)?;
+        Ok(bytes)
+    }
+
+    fn unpack(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        call: &PackedCall,
+        start: u64,
+    ) -> Result<Vec<Vec<u8>>, FaultKind> {
+        call.arguments.iter().map(|slot| self.fetch(device, site, start + slot.offset, slot.size)).collect()
+    }
+
+    /// Gives the length of the text.
+    fn printf(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        call: &PackedCall,
+        start: u64,
+    ) -> Result<u64, FaultKind> {
+        let arguments: Vec<(Packed, Vec<u8>)> =
+            call.arguments.iter().copied().zip(self.unpack(device, site, call, start)?).collect();
+        let mut string_at = |at: u64| {
+            let mut string = Vec::new();
+            while let Some(&mut [byte @ 1..=255]) =
+                self.bytes(device, site, pointer::add(at, string.len() as i64), 1, false)?
+            {
+                string.push(byte);
+            }
+            Ok(string)
+        };
+        let text = printf::format(&arguments, &mut string_at)?;
+        let length = text.len() as u64;
+        device.reserve(length + size_of::<(usize, Vec<u8>)>() as u64)?;
+        device.printed.push((self.item.instance, text));
+        Ok(length)
+    }
+
+    fn call_external(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        function: &PackedCall,
+        start: u64,
+    ) -> Result<(), FaultKind> {
+        let mut call = ExternalCall {
+            function,
+            arguments: self.unpack(device, site, function, start)?,
+            result: vec![0; function.result.size as usize],
+        };
+        let mut outputs = Vec::new();
+        for (index, slot) in function.arguments.iter().enumerate() {
+            let Some((size, is_writable)) = slot.pointee else { continue };
+            let at = printf::word(&call.arguments[index]);
+            call.arguments[index] = if at == 0 { Vec::new() } else { self.fetch(device, site, at, size)? };
+            outputs.extend((is_writable && at != 0).then_some((index, at)));
+        }
+        if !device.observer.external(&self.item, site, &mut call) {
+            return Err(FaultKind::NoBody { name: function.name.clone() });
+        }
+        for (index, at) in outputs {
+            self.write(device, site, at, &call.arguments[index], AccessKind::Write)?;
+        }
+        self.write(device, site, start + function.result.offset, &call.result, AccessKind::Write)
+    }
+}
+
+/// An index that came through a pointer to channels has not been checked yet.
+fn channel(device: &Device, number: u64) -> Result<ChannelId, FaultKind> {
+    let length = device.channels.len() as u64;
+    if number < length {
+        Ok(ChannelId(number as u32))
+    } else {
+        Err(FaultKind::ChannelIndex { index: number as i64, length })
+    }
+}

@@ -1,0 +1,352 @@
+//! One launch while it runs: its memory, its work-groups and the order of its work-items.
+//!
+//! Work-groups run one after another. Within one, each work-item runs up to the next barrier.
+//! Without barriers they all take turns in one frame.
+
+use super::memory::{Region, Window};
+use super::observer::{Item, Memory, MemoryId};
+use super::{Argument, Device, Fault, FaultKind, Launch, Pause};
+use crate::ir::builtins::word_from_bytes;
+use crate::ir::{Kernel, Object, ParameterKind, Reg, Site, pointer};
+use crate::random::Random;
+use crate::sema::Space;
+
+/// An object of at least this many bytes slides when it is shifted.
+const SLIDING_SIZE: u64 = 1024;
+
+pub(super) struct Instance<'a> {
+    pub kernel: &'a Kernel,
+    pub launch: Launch,
+    /// The work-item that is running, with its frame and its next instruction.
+    pub item: Item,
+    pub frame: *mut u64,
+    pub frame_index: usize,
+    pub next: usize,
+    /// By object number.
+    pub windows: Vec<Window>,
+    pub regions: Vec<Region>,
+    /// The device's count of growths that the windows reflect.
+    pub growths: u64,
+    /// Room for an element on its way between a channel and memory.
+    pub scratch: Vec<u8>,
+
+    /// Each holds the registers and then the private objects.
+    frames: Vec<u64>,
+    frame_words: usize,
+    /// Keeps alive what the windows of local objects and struct arguments lead to.
+    storage: Vec<Vec<u8>>,
+    reserved: u64,
+    /// The linear numbers and local IDs of a group's work-items, in the order in which they run.
+    order: Vec<(u32, [u64; 3])>,
+    /// The place of the running work-item in `order`.
+    turn: usize,
+    group_counts: [u64; 3],
+    groups_started: u64,
+    group_id: [u64; 3],
+    /// Where the work-items start this round: 0, or after the last barrier.
+    round_start: usize,
+    /// Where the round's first work-item stopped: after a barrier with its flags, or at the end.
+    round_end: Option<(usize, u64)>,
+}
+
+impl<'a> Instance<'a> {
+    pub fn start(device: &mut Device<'a>, number: usize, launch: Launch) -> Result<Self, Fault> {
+        let kernel = &device.module.kernels[launch.kernel];
+        let item = Item { instance: number, kernel: launch.kernel, group: 0, local: 0, global_id: [0; 3] };
+        let mut instance = Instance {
+            kernel,
+            launch,
+            item,
+            frame: std::ptr::null_mut(),
+            frame_index: 0,
+            next: 0,
+            windows: Vec::new(),
+            regions: Vec::new(),
+            growths: 0,
+            scratch: Vec::new(),
+            frames: Vec::new(),
+            frame_words: kernel.registers.len(),
+            storage: Vec::new(),
+            reserved: 0,
+            order: Vec::new(),
+            turn: 0,
+            group_counts: [1; 3],
+            groups_started: 0,
+            group_id: [0; 3],
+            round_start: 0,
+            round_end: None,
+        };
+        instance.set_up(device).map_err(|kind| instance.fault(kind))?;
+        Ok(instance)
+    }
+
+    fn set_up(&mut self, device: &mut Device) -> Result<(), FaultKind> {
+        if let Some(refusal) = self.launch.refusal(self.kernel, device.buffers.len()) {
+            return Err(FaultKind::BadLaunch(refusal));
+        }
+        self.group_counts = std::array::from_fn(|axis| self.launch.global[axis] / self.launch.local[axis]);
+        let [width, height, depth] = self.launch.local;
+        self.order = (0..width * height * depth)
+            .map(|n| (n as u32, [n % width, n / width % height, n / width / height]))
+            .collect();
+        if self.is_shuffled(device) {
+            Random::new(device.settings.schedule).shuffle(&mut self.order);
+        }
+        let mut registers = self.kernel.registers.clone();
+        registers[Reg::DIMENSIONS.index()] = self.launch.dimensions.into();
+        for (first, sizes) in [
+            (Reg::GLOBAL_SIZE, self.launch.global),
+            (Reg::LOCAL_SIZE, self.launch.local),
+            (Reg::GROUP_COUNT, self.group_counts),
+        ] {
+            registers[first.index()..][..3].copy_from_slice(&sizes);
+        }
+        self.add(device, Memory { id: MemoryId::Own(0), space: Space::Constant, var: None }, 0, 0);
+        for (index, object) in device.module.statics.iter().enumerate() {
+            let base = if object.space == Space::Constant {
+                object.bytes.as_ptr()
+            } else {
+                device.globals[index].as_mut_ptr()
+            };
+            self.add(
+                device,
+                Memory { id: MemoryId::Static(index), space: object.space, var: object.var },
+                object.size,
+                base.expose_provenance(),
+            );
+        }
+        for object in &self.kernel.objects {
+            self.add_own(device, object)?;
+        }
+        self.bind_arguments(device, &mut registers)?;
+        self.refresh_buffers(device);
+        self.reserve(device, (self.frame_words as u64 * 8).saturating_mul(self.frame_count() as u64))?;
+        self.frames = vec![0; self.frame_words * self.frame_count()];
+        self.frames
+            .chunks_mut(self.frame_words)
+            .for_each(|frame| frame[..registers.len()].copy_from_slice(&registers));
+        device.observer.launch_started(&self.item);
+        self.start_group(device)
+    }
+
+    /// Intel orders the channel calls of work-items by their IDs, so those kernels keep that order.
+    fn is_shuffled(&self, device: &Device) -> bool {
+        device.settings.schedule != 0 && self.kernel.reads.is_empty() && self.kernel.writes.is_empty()
+    }
+
+    pub fn frame_count(&self) -> usize {
+        if self.kernel.has_barriers { self.order.len() } else { 1 }
+    }
+
+    fn reserve(&mut self, device: &mut Device, bytes: u64) -> Result<(), FaultKind> {
+        device.reserve(bytes)?;
+        self.reserved += bytes;
+        Ok(())
+    }
+
+    /// Gives a pointer to the new object.
+    fn add(&mut self, device: &mut Device, memory: Memory, size: u64, base: usize) -> u64 {
+        let region = Region::new(memory, size, device);
+        let mut window = Window {
+            base,
+            frame_mask: if memory.space == Space::Private { usize::MAX } else { 0 },
+            ..Window::default()
+        };
+        region.open(&mut window);
+        self.regions.push(region);
+        self.windows.push(window);
+        pointer::to(self.windows.len() - 1)
+    }
+
+    fn keep(&mut self, mut bytes: Vec<u8>) -> usize {
+        let base = bytes.as_mut_ptr().expose_provenance();
+        self.storage.push(bytes);
+        base
+    }
+
+    fn add_own(&mut self, device: &mut Device, object: &Object) -> Result<u64, FaultKind> {
+        let memory = Memory { id: MemoryId::Own(self.windows.len()), space: object.space, var: object.var };
+        let slides = object.is_shifted
+            && object.size >= SLIDING_SIZE
+            && object.space == Space::Private
+            && self.frame_count() == 1;
+        let base = match object.space {
+            Space::Private if object.size > device.free_bytes => {
+                return Err(FaultKind::OutOfMemory { budget: device.settings.memory });
+            }
+            Space::Private => {
+                let base = self.frame_words * 8;
+                self.frame_words += object.size.div_ceil(8) as usize * if slides { 2 } else { 1 };
+                base
+            }
+            Space::Local => {
+                self.reserve(device, object.size)?;
+                self.keep(vec![0; object.size as usize])
+            }
+            _ => object.bytes.as_ptr().expose_provenance(),
+        };
+        let pointer = self.add(device, memory, object.size, base);
+        self.regions[pointer::object(pointer)].slack = slides.then_some((base, base + object.size as usize));
+        Ok(pointer)
+    }
+
+    fn bind_arguments(&mut self, device: &mut Device, registers: &mut [u64]) -> Result<(), FaultKind> {
+        for (parameter, argument) in self.kernel.parameters.iter().zip(self.launch.arguments.clone()) {
+            let var = Some(parameter.var);
+            registers[parameter.registers[0].index()] = match (argument, parameter.kind) {
+                (Argument::Buffer(index), _) => {
+                    match self.regions.iter().position(|region| region.memory.id == MemoryId::Buffer(index)) {
+                        Some(object) => pointer::to(object),
+                        None => self.add(
+                            device,
+                            Memory { id: MemoryId::Buffer(index), space: Space::Global, var },
+                            0,
+                            0,
+                        ),
+                    }
+                }
+                (Argument::Local(size), _) => self.add_own(
+                    device,
+                    &Object { var, space: Space::Local, size, is_shifted: false, bytes: Vec::new() },
+                )?,
+                (Argument::Value(bytes), ParameterKind::Number(scalar, _)) => {
+                    for (register, lane) in
+                        parameter.registers.iter().zip(bytes.chunks(scalar.size() as usize))
+                    {
+                        registers[register.index()] = word_from_bytes(scalar, lane);
+                    }
+                    continue;
+                }
+                (Argument::Value(bytes), _) => {
+                    let (memory, size) = (
+                        Memory { id: MemoryId::Own(self.windows.len()), space: Space::Constant, var: None },
+                        bytes.len(),
+                    );
+                    let base = self.keep(bytes);
+                    self.add(device, memory, size as u64, base)
+                }
+            };
+        }
+        Ok(())
+    }
+
+    fn start_group(&mut self, device: &mut Device) -> Result<(), FaultKind> {
+        let [width, height, depth] = self.group_counts;
+        let count = width * height * depth;
+        let mut number = self.groups_started % count;
+        if self.is_shuffled(device) {
+            // A rotation, backwards for odd seeds.
+            number = (number + Random::new(device.settings.schedule).below(count)) % count;
+            number = if device.settings.schedule % 2 == 1 { count - 1 - number } else { number };
+        }
+        self.group_id = if height * depth == 1 {
+            [number, 0, 0]
+        } else {
+            [number % width, number / width % height, number / width / height]
+        };
+        self.item.group = number + self.groups_started / count * count;
+        self.groups_started += 1;
+        (self.turn, self.round_start) = (0, 0);
+        self.begin_turn();
+        device.observer.group_started(&self.item);
+        for object in device.module.statics.len() + 1..self.regions.len() {
+            if self.regions[object].memory.space == Space::Local {
+                self.undefine(device, self.site(), object)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Switches to the work-item whose turn it is.
+    #[inline]
+    fn begin_turn(&mut self) {
+        let (number, local_id) = self.order[self.turn];
+        self.item.local = number;
+        self.item.global_id =
+            [0, 1, 2].map(|axis| self.group_id[axis] * self.launch.local[axis] + local_id[axis]);
+        self.frame_index = if self.kernel.has_barriers { self.turn } else { 0 };
+        self.next = self.round_start;
+        let frame = &mut self.frames[self.frame_index * self.frame_words..][..self.frame_words];
+        if self.round_start == 0 {
+            for (first, ids) in [
+                (Reg::GLOBAL_ID, self.item.global_id),
+                (Reg::LOCAL_ID, local_id),
+                (Reg::GROUP_ID, self.group_id),
+            ] {
+                frame[first.index()..][..3].copy_from_slice(&ids);
+            }
+        }
+        self.frame = frame.as_mut_ptr();
+    }
+
+    /// Runs until the launch is done or must wait, or `fuel` is spent. An autorun kernel is never done.
+    pub fn resume(&mut self, device: &mut Device, fuel: &mut i64) -> Pause {
+        if self.growths != device.growths {
+            self.refresh_buffers(device);
+        }
+        loop {
+            let end = match self.execute(device, fuel) {
+                Pause::Done => None,
+                Pause::Barrier(flags) => Some((self.next, flags)),
+                other => return other,
+            };
+            if self.turn == 0 {
+                self.round_end = end;
+            } else if end.map(|(after, _)| after) != self.round_end.map(|(after, _)| after) {
+                return self.diverge(end.map(|(after, _)| after)).into();
+            }
+            self.turn += 1;
+            match self.round_end {
+                _ if self.turn < self.order.len() => self.begin_turn(),
+                Some((after, flags)) => {
+                    device.observer.barrier(&self.item, flags);
+                    (self.turn, self.round_start) = (0, after);
+                    self.begin_turn();
+                }
+                None if self.groups_started == self.group_counts.iter().product::<u64>()
+                    && !self.kernel.shape.is_autorun =>
+                {
+                    device.free_bytes += self.reserved;
+                    device.observer.launch_finished(&self.item);
+                    return Pause::Done;
+                }
+                None => {
+                    if let Err(kind) = self.start_group(device) {
+                        return kind.into();
+                    }
+                }
+            }
+            if *fuel < 0 {
+                return Pause::OutOfTime;
+            }
+        }
+    }
+
+    /// The running work-item has stopped `after` a barrier, or at the end, unlike the round's first.
+    /// The fault is put down to one that is at a barrier.
+    fn diverge(&mut self, after: Option<usize>) -> FaultKind {
+        let (own, first) = (self.item, self.round_end.map(|(after, _)| after));
+        self.turn = 0;
+        self.begin_turn();
+        let (other, other_after) =
+            if after.is_some() { (std::mem::replace(&mut self.item, own), first) } else { (own, None) };
+        self.next = after.or(first).map_or(0, |after| after - 1);
+        FaultKind::BarrierDivergence {
+            other: other.global_id,
+            at: other_after.map(|after| self.kernel.code[after - 1].site),
+        }
+    }
+
+    pub fn site(&self) -> Site {
+        self.kernel.code[self.next].site
+    }
+
+    pub fn fault(&self, kind: FaultKind) -> Fault {
+        Fault { kind, item: self.item, site: self.site() }
+    }
+
+    /// All that the running work-item holds, for telling whether it goes round in circles.
+    pub fn state(&self) -> (usize, usize, &[u64]) {
+        (self.turn, self.next, &self.frames[self.frame_index * self.frame_words..][..self.frame_words])
+    }
+}

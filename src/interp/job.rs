@@ -1,0 +1,152 @@
+//! What to run, and what came of it.
+
+use std::sync::Arc;
+
+use super::{Fault, Traffic};
+use crate::arena::Arena;
+use crate::ir::{ChannelId, Kernel, KernelId, ParameterKind};
+
+#[derive(Clone, Default)]
+pub struct Job {
+    pub buffers: Vec<Buffer>,
+    /// Autorun kernels start by themselves, and are not listed.
+    pub launches: Vec<Launch>,
+    /// Replaces the depths of these channels. `u64::MAX` makes one that never fills.
+    pub capacities: Vec<(ChannelId, u64)>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// 0 runs work-items, work-groups and kernels in their natural order. Any other seed shuffles them.
+    pub schedule: u64,
+    /// The byte that fills whatever is undefined. Results that change with it depend on undefined values.
+    pub undefined: u8,
+    /// Whether to look out for reads of what was never set, in the first accesses to each variable.
+    pub warns_of_uninitialised: bool,
+    /// About this many instructions may run.
+    pub steps: u64,
+    /// Bytes for private and local memory, channels, printed text and the growth of buffers.
+    pub memory: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            schedule: 0,
+            undefined: 0,
+            warns_of_uninitialised: false,
+            steps: 10_000_000_000,
+            memory: 2 << 30,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Buffer {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// Lets the buffer grow when it is accessed past its end.
+    pub growth: Option<Growth>,
+}
+
+/// Fills new bytes, given the offset of the first. Offsets and lengths are multiples of
+/// [`Growth::STEP`] if the buffer's first size is.
+pub type Fill = dyn Fn(usize, &mut [u8]) + Send + Sync;
+
+#[derive(Clone)]
+pub struct Growth {
+    /// In bytes.
+    pub limit: u64,
+    pub fill: Arc<Fill>,
+}
+
+impl Growth {
+    pub const STEP: u64 = 256;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub kernel: KernelId,
+    pub arguments: Vec<Argument>,
+    pub dimensions: u32,
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+    /// One queue runs in order, and different queues run together. A launch without a queue runs
+    /// in the background: the job does not wait for it.
+    pub queue: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Argument {
+    /// A position in [`Job::buffers`].
+    Buffer(usize),
+    /// Bytes of local memory.
+    Local(u64),
+    /// The little-endian bytes of a scalar, vector or struct.
+    Value(Vec<u8>),
+}
+
+impl Launch {
+    /// One work-item.
+    pub fn task(kernel: KernelId, arguments: Vec<Argument>, queue: Option<u32>) -> Self {
+        Self { kernel, arguments, dimensions: 1, global: [1; 3], local: [1; 3], queue }
+    }
+
+    /// Why the runtime would refuse to start `kernel` like this.
+    pub fn refusal(&self, kernel: &Kernel, buffers: usize) -> Option<String> {
+        let (name, wanted) = (&kernel.name, kernel.parameters.len());
+        if wanted != self.arguments.len() {
+            return Some(format!("`{name}` takes {wanted} argument(s), not {}", self.arguments.len()));
+        }
+        for (parameter, argument) in kernel.parameters.iter().zip(&self.arguments) {
+            let needed = match (parameter.kind, argument) {
+                (ParameterKind::Buffer, &Argument::Buffer(index)) if index < buffers => continue,
+                (ParameterKind::Local, Argument::Local(_)) => continue,
+                (ParameterKind::Number(scalar, lanes), Argument::Value(bytes))
+                    if bytes.len() >= scalar.size() as usize * usize::from(lanes) =>
+                {
+                    continue;
+                }
+                (ParameterKind::Struct { size }, Argument::Value(bytes)) if bytes.len() as u64 == size => {
+                    continue;
+                }
+                (ParameterKind::Buffer, _) => "a buffer",
+                (ParameterKind::Local, _) => "a size of local memory",
+                _ => "a value",
+            };
+            return Some(format!("argument `{}` of `{name}` needs {needed}", parameter.name));
+        }
+        let product = |sizes: [u64; 3]| sizes.into_iter().try_fold(1u64, u64::checked_mul);
+        let divides =
+            |axis: usize| self.global[axis] > 0 && self.global[axis].checked_rem(self.local[axis]) == Some(0);
+        match kernel.shape.required_group_size {
+            Some(required) if required != self.local => {
+                Some(format!("`{name}` requires the local size {required:?}, not {:?}", self.local))
+            }
+            _ if !(0..3).all(divides) => Some(format!(
+                "the local size {:?} does not divide the global size {:?}",
+                self.local, self.global
+            )),
+            _ if product(self.global).is_none() || product(self.local) > Some(1 << 20) => {
+                Some("the work size is too large".into())
+            }
+            _ => None,
+        }
+    }
+}
+
+pub struct Outcome {
+    /// As they were when the run ended, also if a fault ended it.
+    pub buffers: Vec<Buffer>,
+    /// The text of each `printf`, with the [`Item::instance`](super::Item) that printed it.
+    pub printed: Vec<(usize, Vec<u8>)>,
+    /// How often each of the module's coverage counters was reached.
+    pub counts: Vec<u64>,
+    pub channels: Arena<ChannelId, Traffic>,
+    pub steps: u64,
+    /// Reads that gave an undefined value, once for each place.
+    pub warnings: Vec<Fault>,
+    /// What ended the run early.
+    pub fault: Option<Fault>,
+}

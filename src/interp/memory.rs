@@ -1,0 +1,306 @@
+//! The objects that a running kernel can reach, and the slow path of every access to them.
+//!
+//! The fast path compares an offset with a [`Window`]. Whatever else must happen on an access, be it
+//! a fault, growth, an observer or a check for uninitialised bytes, comes about by closing the window.
+
+use super::instance::Instance;
+use super::observer::{Access, AccessKind, Memory, MemoryId, Watch};
+use super::{Device, Fault, FaultKind, Growth};
+use crate::ir::{Site, pointer};
+use crate::sema::Space;
+
+/// Accesses to one variable in one launch that are checked for uninitialised bytes.
+const CHECKED_ACCESSES: u32 = 1 << 15;
+
+/// The part of an object that can be accessed at once.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Window {
+    /// The host address, or for a private object the distance from the start of a frame.
+    pub base: usize,
+    /// All ones for a private object, else zero.
+    pub frame_mask: usize,
+    pub readable: u64,
+    pub writable: u64,
+}
+
+impl Window {
+    /// The host address of `length` bytes at `offset`, if they are within `limit`.
+    #[inline(always)]
+    pub fn locate(&self, limit: u64, frame: *mut u64, offset: i64, length: u64) -> Option<*mut u8> {
+        let is_inside = (offset as u64).checked_add(length).is_some_and(|end| end <= limit);
+        let start = self.base.wrapping_add(frame.expose_provenance() & self.frame_mask);
+        is_inside.then(|| std::ptr::with_exposed_provenance_mut(start.wrapping_add(offset as usize)))
+    }
+}
+
+/// The rest of what is known about an object.
+pub(super) struct Region {
+    pub memory: Memory,
+    pub size: u64,
+    pub watch: Watch,
+    /// The range that the window's base may take, for an object that slides when it is shifted.
+    pub slack: Option<(usize, usize)>,
+    /// Which bytes are undefined, for each frame in turn. Empty unless that is being checked.
+    undefined: Vec<bool>,
+    checks_left: u32,
+}
+
+impl Region {
+    pub fn new(memory: Memory, size: u64, device: &mut Device) -> Self {
+        let is_checked = device.settings.warns_of_uninitialised && memory.var.is_some();
+        let checks_left = if is_checked { CHECKED_ACCESSES } else { 0 };
+        Self {
+            memory,
+            size,
+            watch: device.observer.watches(&memory),
+            slack: None,
+            undefined: Vec::new(),
+            checks_left,
+        }
+    }
+
+    /// Opens `window` as far as nothing needs to see the accesses.
+    pub fn open(&self, window: &mut Window) {
+        let size = if self.undefined.is_empty() { self.size } else { 0 };
+        window.readable = if self.watch == Watch::Everything { 0 } else { size };
+        window.writable =
+            if self.watch != Watch::Nothing || self.memory.space == Space::Constant { 0 } else { size };
+    }
+}
+
+impl Instance<'_> {
+    fn name(&self, device: &Device, object: usize) -> String {
+        match self.regions[object].memory {
+            Memory { id: MemoryId::Buffer(index), .. } => format!("`{}`", device.buffers[index].name),
+            Memory { var: Some(var), .. } => format!("`{}`", device.module.names[var]),
+            _ => "memory".into(),
+        }
+    }
+
+    /// Brings the windows up to date after buffers have grown.
+    pub(super) fn refresh_buffers(&mut self, device: &mut Device) {
+        for (region, window) in self.regions.iter_mut().zip(&mut self.windows) {
+            if let MemoryId::Buffer(index) = region.memory.id {
+                let bytes = &mut device.buffers[index].bytes;
+                (region.size, window.base) = (bytes.len() as u64, bytes.as_mut_ptr().expose_provenance());
+                region.open(window);
+            }
+        }
+        self.growths = device.growths;
+    }
+
+    fn grow(&mut self, device: &mut Device, index: usize, needed: u64) -> Result<(), FaultKind> {
+        let Some(growth) = device.buffers[index].growth.clone().filter(|growth| needed <= growth.limit)
+        else {
+            return Ok(());
+        };
+        let old = device.buffers[index].bytes.len();
+        let new = needed.max(old as u64 * 3 / 2).min(growth.limit).next_multiple_of(Growth::STEP);
+        device.reserve(new - old as u64)?;
+        let bytes = &mut device.buffers[index].bytes;
+        bytes.resize(new as usize, 0);
+        (growth.fill)(old, &mut bytes[old..]);
+        device.growths += 1;
+        self.refresh_buffers(device);
+        Ok(())
+    }
+
+    /// The bytes of an access. None for a read outside a private or local object.
+    pub(super) fn bytes<'m>(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        at: u64,
+        length: u64,
+        writes: bool,
+    ) -> Result<Option<&'m mut [u8]>, FaultKind> {
+        let (object, offset) = (pointer::object(at), pointer::offset(at));
+        let Some(&Region { memory, .. }) = self.regions.get(object).filter(|_| object != 0) else {
+            return Err(FaultKind::InvalidPointer);
+        };
+        if writes && memory.space == Space::Constant {
+            return Err(FaultKind::WriteToConstant { name: self.name(device, object) });
+        }
+        if let (MemoryId::Buffer(index), Ok(start)) = (memory.id, u64::try_from(offset))
+            && start.saturating_add(length) > self.regions[object].size
+        {
+            self.grow(device, index, start.saturating_add(length))?;
+        }
+        let size = self.regions[object].size;
+        if let Some(start) = self.windows[object].locate(size, self.frame, offset, length) {
+            // SAFETY: a window's base leads to `size` live bytes, and callers drop the slice before the next access.
+            return Ok(Some(unsafe { std::slice::from_raw_parts_mut(start, length as usize) }));
+        }
+        let fault = |this: &Self, device: &Device| FaultKind::OutOfBounds {
+            name: this.name(device, object),
+            space: memory.space,
+            writes,
+            offset,
+            length,
+            size,
+        };
+        if writes || !matches!(memory.space, Space::Private | Space::Local) {
+            return Err(fault(self, device));
+        }
+        self.warn(device, site, fault);
+        Ok(None)
+    }
+
+    fn warn(&self, device: &mut Device, site: Site, kind: impl FnOnce(&Self, &Device) -> FaultKind) {
+        if device.warnings.iter().all(|warning| warning.site != site) {
+            device.warnings.push(Fault { kind: kind(self, device), item: self.item, site });
+        }
+    }
+
+    /// `is_use` is false for a copy, which may carry undefined bytes along.
+    pub(super) fn read(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        at: u64,
+        into: &mut [u8],
+        kind: AccessKind,
+        is_use: bool,
+    ) -> Result<(), FaultKind> {
+        let Some(bytes) = self.bytes(device, site, at, into.len() as u64, false)? else {
+            into.fill(device.settings.undefined);
+            return Ok(());
+        };
+        into.copy_from_slice(bytes);
+        let (object, offset) = (pointer::object(at), pointer::offset(at) as u64);
+        if is_use && self.shadow(at, into.len()).is_some_and(|shadow| shadow.contains(&true)) {
+            self.warn(device, site, |this, device| FaultKind::Uninitialised {
+                name: this.name(device, object),
+                offset,
+            });
+        }
+        self.count_check(object);
+        let Region { memory, watch, .. } = self.regions[object];
+        if watch == Watch::Everything {
+            device
+                .observer
+                .access(&self.item, &Access { memory, kind, site, offset, bytes: into, old: into });
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        at: u64,
+        bytes: &[u8],
+        kind: AccessKind,
+    ) -> Result<(), FaultKind> {
+        let old = self
+            .bytes(device, site, at, bytes.len() as u64, true)?
+            .expect("a write out of bounds is a fault");
+        let (object, offset) = (pointer::object(at), pointer::offset(at) as u64);
+        let Region { memory, watch, .. } = self.regions[object];
+        if watch != Watch::Nothing {
+            device.observer.access(&self.item, &Access { memory, kind, site, offset, bytes, old });
+        }
+        old.copy_from_slice(bytes);
+        self.shadow(at, bytes.len()).into_iter().for_each(|shadow| shadow.fill(false));
+        self.count_check(object);
+        Ok(())
+    }
+
+    /// Whether each of these bytes is undefined, while that is being checked.
+    fn shadow(&mut self, at: u64, length: usize) -> Option<&mut [bool]> {
+        let region = &mut self.regions[pointer::object(at)];
+        let frame = if region.memory.space == Space::Private { self.frame_index } else { 0 };
+        let start = frame * region.size as usize + pointer::offset(at) as usize;
+        region.undefined.get_mut(start..start + length)
+    }
+
+    fn count_check(&mut self, object: usize) {
+        let region = &mut self.regions[object];
+        if !region.undefined.is_empty() {
+            region.checks_left -= 1;
+            if region.checks_left == 0 {
+                region.undefined = Vec::new();
+                region.open(&mut self.windows[object]);
+            }
+        }
+    }
+
+    pub(super) fn undefine(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        object: usize,
+    ) -> Result<(), FaultKind> {
+        let (start, frames) = (pointer::to(object), self.frame_count());
+        let Region { memory, size, watch, checks_left, .. } = self.regions[object];
+        self.bytes(device, site, start, size, true)?
+            .into_iter()
+            .for_each(|bytes| bytes.fill(device.settings.undefined));
+        let shadow_size = size as usize * if memory.space == Space::Private { frames } else { 1 };
+        if checks_left > 0 && shadow_size <= 1 << 24 {
+            self.regions[object].undefined.resize(shadow_size, false);
+            self.regions[object].open(&mut self.windows[object]);
+            self.shadow(start, size as usize).into_iter().for_each(|shadow| shadow.fill(true));
+            self.count_check(object);
+        }
+        if watch != Watch::Nothing && memory.space == Space::Private {
+            device.observer.undefine(&self.item, &memory);
+        }
+        Ok(())
+    }
+
+    /// Moves `length` bytes within one object. Lowering has checked the bounds.
+    pub(super) fn shift(
+        &mut self,
+        device: &mut Device,
+        site: Site,
+        [to, from, length]: [u64; 3],
+        element: u64,
+    ) -> Result<(), FaultKind> {
+        let object = pointer::object(to);
+        let Region { memory, size, watch, slack, .. } = self.regions[object];
+        let [to, from] = [to, from].map(|at| pointer::offset(at) as usize);
+        let (size, moved) = (size as usize, from..from + length as usize);
+        if watch != Watch::Nothing {
+            device.observer.shift(
+                &self.item,
+                site,
+                &memory,
+                from as u64..moved.end as u64,
+                to as u64,
+                element,
+            );
+        }
+        if let Some(shadow) = self.shadow(pointer::to(object), size) {
+            shadow.copy_within(moved.clone(), to);
+            // Shifting the shadow of a long register costs as much as many accesses.
+            let region = &mut self.regions[object];
+            region.checks_left = region.checks_left.saturating_sub(length as u32 / 256).max(1);
+            self.count_check(object);
+        }
+        let Some((lowest, highest)) = slack.filter(|_| moved.len() > size / 2) else {
+            self.bytes(device, site, pointer::to(object), size as u64, true)?
+                .into_iter()
+                .for_each(|bytes| bytes.copy_within(moved.clone(), to));
+            return Ok(());
+        };
+        // Move the object's start by the same distance instead, and carry along what must stay put.
+        let (window, distance) = (&mut self.windows[object], from as isize - to as isize);
+        // SAFETY: a sliding object has the one frame to itself from `lowest` to `highest + size`.
+        let room = unsafe {
+            std::slice::from_raw_parts_mut(self.frame.cast::<u8>().add(lowest), highest - lowest + size)
+        };
+        let mut old = window.base - lowest;
+        if old.checked_add_signed(distance).is_none_or(|new| new > highest - lowest) {
+            let restart = if distance > 0 { 0 } else { highest - lowest };
+            room.copy_within(old..old + size, restart);
+            old = restart;
+        }
+        let new = old.wrapping_add_signed(distance);
+        for kept in [0..to, to + moved.len()..size] {
+            room.copy_within(old + kept.start..old + kept.end, new + kept.start);
+        }
+        window.base = lowest + new;
+        Ok(())
+    }
+}

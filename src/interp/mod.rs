@@ -1,0 +1,75 @@
+//! Runs bytecode: kernels, work-groups, barriers and channels, with every access checked.
+//!
+//! A work-item is a program counter and a frame, so it is suspended at no cost. Scheduling depends
+//! on the seed alone, and arithmetic on nothing but its operands.
+
+mod channel;
+mod effects;
+mod execute;
+mod fault;
+mod instance;
+mod job;
+mod memory;
+mod observer;
+mod printf;
+mod races;
+mod schedule;
+
+pub use channel::Traffic;
+pub use fault::{Fault, FaultKind, Waiter};
+pub use job::{Argument, Buffer, Fill, Growth, Job, Launch, Outcome, Settings};
+pub use observer::{Access, AccessKind, ExternalCall, Item, Memory, MemoryId, Observer, Watch};
+pub use races::{Race, Races};
+pub use schedule::{run, run_with_progress};
+
+use crate::arena::Arena;
+use crate::ir::{ChannelId, Module};
+
+/// What all running kernels share.
+struct Device<'a> {
+    module: &'a Module,
+    settings: Settings,
+    observer: &'a mut dyn Observer,
+    buffers: Vec<Buffer>,
+    /// Counts the times that a buffer has grown, and so may have moved.
+    growths: u64,
+    /// The contents of the global variables among the module's statics. Empty for constants.
+    globals: Vec<Vec<u8>>,
+    channels: Arena<ChannelId, channel::Queue>,
+    /// Counts the elements that have entered or left a channel.
+    transfers: u64,
+    /// What is left of the memory budget.
+    free_bytes: u64,
+    counts: Vec<u64>,
+    printed: Vec<(usize, Vec<u8>)>,
+    warnings: Vec<Fault>,
+}
+
+impl Device<'_> {
+    fn reserve(&mut self, bytes: u64) -> Result<(), FaultKind> {
+        self.free_bytes = self
+            .free_bytes
+            .checked_sub(bytes)
+            .ok_or(FaultKind::OutOfMemory { budget: self.settings.memory })?;
+        Ok(())
+    }
+}
+
+/// Why a work-item stopped running.
+enum Pause {
+    Done,
+    /// With the fence flags.
+    Barrier(u64),
+    /// It waits to read or, if the flag is set, to write a channel.
+    Blocked(ChannelId, bool),
+    /// The same for a non-blocking call that failed. The work-item is past the call.
+    Polled(ChannelId, bool),
+    OutOfTime,
+    Fault(Box<FaultKind>),
+}
+
+impl From<FaultKind> for Pause {
+    fn from(kind: FaultKind) -> Self {
+        Pause::Fault(Box::new(kind))
+    }
+}

@@ -1,0 +1,215 @@
+//! Finds data races: two accesses to one byte that nothing orders, of which one writes.
+//!
+//! Within a work-group a barrier orders the address spaces that its flags name. Work-groups are never
+//! ordered. Launches are ordered by their queue and by the elements that pass through channels, which
+//! carry vector clocks. Two atomics do not race, and nor do two writes of the same value.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::Launch;
+use super::observer::{Access, Item, Memory, MemoryId, Observer, Watch};
+use crate::dialect::Design;
+use crate::ir::{ChannelId, Module, Site};
+use crate::sema::Space;
+use crate::source::{Diagnostic, Level};
+
+const PAGE: usize = 512;
+
+#[derive(Clone, Debug)]
+pub struct Race {
+    pub memory: Memory,
+    pub offset: u64,
+    /// The earlier and the later access, each with whether it writes.
+    pub accesses: [(Item, Site, bool); 2],
+}
+
+impl Race {
+    pub fn to_diagnostic(&self, level: Level, design: &Design, module: &Module) -> Diagnostic {
+        let [earlier, later] = self.accesses.map(|(item, site, writes)| {
+            (
+                if writes { "written" } else { "read" },
+                item.describe(module),
+                design.unit.place(site.tokens(design)),
+            )
+        });
+        let (name, space) =
+            (self.memory.var.map_or("", |var| &design[var].name), self.memory.space.keyword());
+        Diagnostic::new(
+            level,
+            format!(
+                "data race: byte {} of {space} `{name}` is {} by kernel {}",
+                self.offset, later.0, later.1
+            ),
+        )
+        .at(later.2)
+        .help(format!(
+            "it was {} by kernel {} at {}, and nothing orders the two",
+            earlier.0, earlier.1, earlier.2
+        ))
+    }
+}
+
+/// A work-item between two synchronisations.
+#[derive(Clone, Copy, PartialEq)]
+struct Actor {
+    item: Item,
+    /// The barriers that its group has passed, for local and for global memory.
+    phases: [u32; 2],
+    time: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Touch {
+    actor: u32,
+    site: Site,
+    is_atomic: bool,
+}
+
+/// For reads and for writes: the last, and an earlier one that is not ordered before it.
+#[derive(Clone, Copy, Default)]
+struct Shadow {
+    reads: [Option<Touch>; 2],
+    writes: [Option<Touch>; 2],
+}
+
+/// For each launch, the time up to which its accesses come before those of the clock's owner.
+type VectorClock = FxHashMap<usize, u32>;
+
+#[derive(Clone, Default)]
+struct Clock {
+    /// The launch's own time is among these.
+    known: VectorClock,
+    phases: [u32; 2],
+}
+
+#[derive(Default)]
+pub struct Races {
+    /// One for each pair of places.
+    pub found: Vec<Race>,
+    queues: Vec<Option<u32>>,
+    clocks: FxHashMap<usize, Clock>,
+    /// What each queue's finished launches knew.
+    finished: FxHashMap<u32, VectorClock>,
+    in_flight: FxHashMap<ChannelId, VecDeque<VectorClock>>,
+    actors: Vec<Actor>,
+    /// By object, the launch that owns it if it is local, and page.
+    pages: FxHashMap<(MemoryId, usize, u64), Box<[Shadow; PAGE]>>,
+}
+
+impl Races {
+    pub fn new(launches: &[Launch]) -> Self {
+        Self { queues: launches.iter().map(|launch| launch.queue).collect(), ..Self::default() }
+    }
+
+    fn queue(&self, item: &Item) -> Option<u32> {
+        self.queues.get(item.instance).copied().flatten()
+    }
+}
+
+impl Observer for Races {
+    fn watches(&mut self, memory: &Memory) -> Watch {
+        if matches!(memory.space, Space::Global | Space::Local) { Watch::Everything } else { Watch::Nothing }
+    }
+
+    fn launch_started(&mut self, item: &Item) {
+        let mut known = self.queue(item).and_then(|queue| self.finished.remove(&queue)).unwrap_or_default();
+        known.insert(item.instance, 1);
+        self.clocks.insert(item.instance, Clock { known, phases: [0; 2] });
+    }
+
+    fn launch_finished(&mut self, item: &Item) {
+        if let (Some(queue), Some(clock)) = (self.queue(item), self.clocks.remove(&item.instance)) {
+            self.finished.insert(queue, clock.known);
+        }
+    }
+
+    fn barrier(&mut self, item: &Item, flags: u64) {
+        let phases = &mut self.clocks.entry(item.instance).or_default().phases;
+        *phases = [phases[0] + (flags & 1) as u32, phases[1] + (flags >> 1 & 1) as u32];
+    }
+
+    fn sent(&mut self, item: &Item, _: Site, channel: ChannelId, _: &[u8]) {
+        let known = &mut self.clocks.entry(item.instance).or_default().known;
+        self.in_flight.entry(channel).or_default().push_back(known.clone());
+        *known.entry(item.instance).or_default() += 1;
+    }
+
+    fn received(&mut self, item: &Item, _: Site, channel: ChannelId, _: &[u8]) {
+        let known = &mut self.clocks.entry(item.instance).or_default().known;
+        for (launch, time) in self.in_flight.entry(channel).or_default().pop_front().unwrap_or_default() {
+            let own = known.entry(launch).or_default();
+            *own = time.max(*own);
+        }
+    }
+
+    fn access(&mut self, item: &Item, access: &Access) {
+        let clock = self.clocks.entry(item.instance).or_default();
+        let now = Actor {
+            item: *item,
+            phases: clock.phases,
+            time: clock.known.get(&item.instance).copied().unwrap_or(0),
+        };
+        if self.actors.last() != Some(&now) {
+            self.actors.push(now);
+        }
+        let (is_local, writes) = (access.memory.space == Space::Local, access.kind.writes());
+        let touch = Touch {
+            actor: self.actors.len() as u32 - 1,
+            site: access.site,
+            is_atomic: access.kind.is_atomic(),
+        };
+        let actors = &self.actors;
+        let is_ordered = |earlier: &Touch| {
+            let Actor { item: other, phases, time } = actors[earlier.actor as usize];
+            match (other.instance == item.instance, other.group == item.group) {
+                (false, _) => clock.known.get(&other.instance).is_some_and(|&known| time <= known),
+                // Each group has local memory of its own.
+                (true, false) => is_local,
+                (true, true) => {
+                    other.local == item.local
+                        || phases[usize::from(!is_local)] < now.phases[usize::from(!is_local)]
+                }
+            }
+        };
+        let races = |earlier: &Touch| !(is_ordered(earlier) || (earlier.is_atomic && touch.is_atomic));
+        let is_rewrite = writes && !touch.is_atomic && access.bytes == access.old;
+        let mut offset = access.offset;
+        let end = offset + access.bytes.len() as u64;
+        while offset < end {
+            let key = (access.memory.id, if is_local { item.instance } else { 0 }, offset / PAGE as u64);
+            let page = self.pages.entry(key).or_insert_with(|| Box::new([Shadow::default(); PAGE]));
+            for shadow in page[offset as usize % PAGE..].iter_mut().take((end - offset) as usize) {
+                let earlier_writes =
+                    shadow.writes.into_iter().flatten().filter(|earlier| !is_rewrite || earlier.is_atomic);
+                let reads =
+                    shadow.reads.into_iter().flatten().filter(|_| writes).map(|earlier| (earlier, false));
+                if let Some((earlier, wrote)) = earlier_writes
+                    .map(|earlier| (earlier, true))
+                    .chain(reads)
+                    .find(|(earlier, _)| races(earlier))
+                    && !self
+                        .found
+                        .iter()
+                        .any(|race| race.accesses.map(|(_, site, _)| site) == [earlier.site, touch.site])
+                {
+                    let accesses = [
+                        (actors[earlier.actor as usize].item, earlier.site, wrote),
+                        (*item, touch.site, writes),
+                    ];
+                    self.found.push(Race { memory: access.memory, offset, accesses });
+                }
+                // Of the unordered accesses, keep the one that most later ones would race with.
+                let danger =
+                    |other: &Touch| (!other.is_atomic, actors[other.actor as usize].item.group != item.group);
+                let own = if writes { &mut shadow.writes } else { &mut shadow.reads };
+                *own = [
+                    Some(touch),
+                    own.iter().flatten().copied().filter(|other| !is_ordered(other)).max_by_key(danger),
+                ];
+                offset += 1;
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Shares the processor among the running kernels, and notices when none can go on.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::channel::Queue;
+use super::instance::Instance;
+use super::{Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, Waiter};
+use crate::ir::{ChannelId, Module};
+use crate::random::Random;
+use crate::sema::Space;
+
+/// The steps in a kernel's turn under the natural schedule.
+const SLICE: u64 = 1 << 16;
+/// What a turn costs by itself.
+const SWITCH_STEPS: u64 = 16;
+/// Rounds without a transfer after which polling kernels are looked at more closely.
+const PATIENCE: u64 = 64;
+/// The least steps that background kernels get to pass on what is in flight when the job is done.
+const DRAIN_STEPS: u64 = 1 << 20;
+
+/// Runs a job until each of its queues is empty, or until a fault.
+pub fn run(module: &Module, job: Job, observer: &mut dyn Observer) -> Outcome {
+    run_with_progress(module, job, observer, &mut |_| {})
+}
+
+/// `progress` is called now and then with the steps run so far.
+pub fn run_with_progress<'a>(
+    module: &'a Module,
+    job: Job,
+    observer: &'a mut dyn Observer,
+    progress: &mut dyn FnMut(u64),
+) -> Outcome {
+    let Job { buffers, launches, capacities, settings } = job;
+    let mut device = Device {
+        module,
+        settings,
+        observer,
+        buffers,
+        growths: 0,
+        globals: module
+            .statics
+            .iter()
+            .map(|object| if object.space == Space::Constant { Vec::new() } else { object.bytes.clone() })
+            .collect(),
+        channels: module.channels.values().map(|channel| Queue::new(channel.depth)).collect(),
+        transfers: 0,
+        free_bytes: settings.memory,
+        counts: vec![0; module.counters.len()],
+        printed: Vec::new(),
+        warnings: Vec::new(),
+    };
+    for (channel, capacity) in capacities {
+        device.channels[channel] = Queue::new(capacity);
+    }
+    let mut scheduler = Scheduler {
+        queues: BTreeMap::new(),
+        running: Vec::new(),
+        random: Random::new(settings.schedule),
+        steps: 0,
+    };
+    let fault =
+        scheduler.start(&mut device, launches).and_then(|()| scheduler.run(&mut device, progress)).err();
+    let Device { buffers, printed, counts, channels, warnings, .. } = device;
+    let channels = channels.values().map(|queue| queue.traffic).collect();
+    Outcome { buffers, printed, counts, channels, steps: scheduler.steps, warnings, fault }
+}
+
+/// A work-item's turn in its group, its next instruction and its frame.
+type State = (usize, usize, Vec<u64>);
+
+struct Running<'a> {
+    instance: Instance<'a>,
+    /// The channel call that ended its last turn: the channel, whether it writes, and whether it polls.
+    waits: Option<(ChannelId, bool, bool)>,
+    /// The device's count of transfers at that time.
+    transfers: u64,
+    /// A state that it had while polling, and whether it has come back to that.
+    remembered: Option<(State, bool)>,
+}
+
+struct Scheduler<'a> {
+    /// The launches that have not started, with their numbers.
+    queues: BTreeMap<u32, VecDeque<(usize, Launch)>>,
+    running: Vec<Running<'a>>,
+    random: Random,
+    steps: u64,
+}
+
+impl<'a> Scheduler<'a> {
+    fn start(&mut self, device: &mut Device<'a>, launches: Vec<Launch>) -> Result<(), Fault> {
+        let autorun =
+            device.module.kernels.iter().filter(|(_, kernel)| kernel.shape.is_autorun).map(|(id, kernel)| {
+                let size = kernel.shape.required_group_size.unwrap_or([1; 3]);
+                Launch { dimensions: 3, global: size, local: size, ..Launch::task(id, Vec::new(), None) }
+            });
+        for (number, launch) in launches.into_iter().chain(autorun).enumerate() {
+            match launch.queue {
+                Some(queue) if self.queues.contains_key(&queue) => {
+                    self.queues.entry(queue).or_default().push_back((number, launch))
+                }
+                queue => {
+                    self.queues.extend(queue.map(|queue| (queue, VecDeque::new())));
+                    self.launch(device, number, launch)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn launch(&mut self, device: &mut Device<'a>, number: usize, launch: Launch) -> Result<(), Fault> {
+        self.running.push(Running {
+            instance: Instance::start(device, number, launch)?,
+            waits: None,
+            transfers: 0,
+            remembered: None,
+        });
+        Ok(())
+    }
+
+    fn run(&mut self, device: &mut Device<'a>, progress: &mut dyn FnMut(u64)) -> Result<(), Fault> {
+        let (mut idle_rounds, mut drain_end) = (0u64, None);
+        let mut reported = 0;
+        loop {
+            if self.queues.is_empty() {
+                let end = *drain_end.get_or_insert(self.steps + (self.steps / 4).max(DRAIN_STEPS));
+                if self.running.is_empty()
+                    || idle_rounds > PATIENCE
+                    || self.steps > end.min(device.settings.steps)
+                {
+                    return Ok(());
+                }
+            } else if self.steps > device.settings.steps {
+                let busiest = self
+                    .running
+                    .iter()
+                    .min_by_key(|running| (running.instance.launch.queue.is_none(), running.waits.is_some()));
+                return Err(busiest
+                    .expect("a queue has a running launch")
+                    .instance
+                    .fault(FaultKind::OutOfSteps { budget: device.settings.steps }));
+            }
+            let (transfers, finished) = (device.transfers, self.round(device)?);
+            let is_idle = !finished
+                && transfers == device.transfers
+                && self.running.iter().all(|running| running.waits.is_some());
+            idle_rounds = if is_idle { idle_rounds + 1 } else { 0 };
+            if is_idle && self.is_stuck(idle_rounds) {
+                return if self.queues.is_empty() { Ok(()) } else { Err(self.deadlock(device)) };
+            }
+            if self.steps - reported > 1 << 24 {
+                reported = self.steps;
+                progress(self.steps);
+            }
+        }
+    }
+
+    /// Gives each running kernel a turn, and tells whether one has finished.
+    fn round(&mut self, device: &mut Device<'a>) -> Result<bool, Fault> {
+        let is_shuffled = device.settings.schedule != 0 && self.running.len() > 1;
+        if is_shuffled {
+            self.random.shuffle(&mut self.running);
+        }
+        let mut finished = Vec::new();
+        for (position, running) in self.running.iter_mut().enumerate() {
+            if running.waits.is_some_and(|(.., polls)| !polls) && running.transfers == device.transfers {
+                continue;
+            }
+            let slice = if is_shuffled { 1 << self.random.below(SLICE.ilog2().into()) } else { SLICE as i64 };
+            let mut fuel = slice;
+            let pause = running.instance.resume(device, &mut fuel);
+            self.steps += (slice - fuel) as u64 + SWITCH_STEPS;
+            running.transfers = device.transfers;
+            running.waits = match pause {
+                Pause::Blocked(channel, writes) => Some((channel, writes, false)),
+                Pause::Polled(channel, writes) => Some((channel, writes, true)),
+                Pause::Fault(kind) => return Err(running.instance.fault(*kind)),
+                Pause::Done => {
+                    finished.push(position);
+                    None
+                }
+                Pause::OutOfTime | Pause::Barrier(_) => None,
+            };
+        }
+        for &position in finished.iter().rev() {
+            let Some(queue) = self.running.remove(position).instance.launch.queue else { continue };
+            match self.queues.get_mut(&queue).and_then(VecDeque::pop_front) {
+                Some((number, launch)) => self.launch(device, number, launch)?,
+                None => _ = self.queues.remove(&queue),
+            }
+        }
+        Ok(!finished.is_empty())
+    }
+
+    /// After a round in which no element moved. A kernel that polls is stuck only once it comes back
+    /// to an earlier state, which is renewed at each power of two so that any period is found.
+    fn is_stuck(&mut self, idle_rounds: u64) -> bool {
+        let mut is_stuck = true;
+        for running in
+            self.running.iter_mut().filter(|running| running.waits.is_some_and(|(.., polls)| polls))
+        {
+            let (turn, next, frame) = running.instance.state();
+            match &mut running.remembered {
+                _ if idle_rounds < PATIENCE => running.remembered = None,
+                _ if idle_rounds.is_power_of_two() => {
+                    running.remembered = Some(((turn, next, frame.to_vec()), false))
+                }
+                Some((state, has_returned)) => {
+                    *has_returned |= (state.0, state.1, &state.2[..]) == (turn, next, frame)
+                }
+                None => {}
+            }
+            is_stuck &= running.remembered.as_ref().is_some_and(|&(_, has_returned)| has_returned);
+        }
+        is_stuck
+    }
+
+    fn deadlock(&mut self, device: &Device) -> Fault {
+        self.running
+            .sort_by_key(|running| (running.instance.launch.queue.is_none(), running.instance.item.instance));
+        let waiter = |Running { instance, waits, .. }: &Running| {
+            let (channel, writes, polls) = (*waits)?;
+            let (site, queue) =
+                (instance.kernel.code[instance.next - usize::from(polls)].site, &device.channels[channel]);
+            Some(Waiter {
+                item: instance.item,
+                site,
+                channel,
+                writes,
+                polls,
+                fill: queue.fill,
+                capacity: queue.capacity,
+            })
+        };
+        let waiters: Vec<_> = self.running.iter().filter_map(waiter).collect();
+        Fault { item: waiters[0].item, site: waiters[0].site, kind: FaultKind::Deadlock(waiters) }
+    }
+}

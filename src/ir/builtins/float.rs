@@ -1,0 +1,179 @@
+//! The floating-point functions. Each is computed in double precision by `libm`, which gives the
+//! same bits on every machine, and is then rounded once.
+
+use std::f64::consts::PI;
+
+use super::convert::{float_from_word, float_to_word, next};
+use crate::sema::{Math, Scalar};
+
+pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64 {
+    let [x, y, z] = operands.map(|word| float_from_word(scalar, word));
+    let n = operands[1] as i32;
+    let rounded = |value| float_from_word(scalar, float_to_word(scalar, value));
+    let truth = |holds: bool| u64::from(holds);
+    let result = match function {
+        Math::Acos => libm::acos(x),
+        Math::Acosh => libm::acosh(x),
+        Math::Acospi => libm::acos(x) / PI,
+        Math::Asin => libm::asin(x),
+        Math::Asinh => libm::asinh(x),
+        Math::Asinpi => libm::asin(x) / PI,
+        Math::Atan => libm::atan(x),
+        Math::Atanh => libm::atanh(x),
+        Math::Atanpi => libm::atan(x) / PI,
+        Math::Atan2 => libm::atan2(x, y),
+        Math::Atan2pi => libm::atan2(x, y) / PI,
+        Math::Cbrt => libm::cbrt(x),
+        Math::Ceil => x.ceil(),
+        Math::Copysign => x.copysign(y),
+        Math::Cos => libm::cos(x),
+        Math::Cosh => libm::cosh(x),
+        Math::Cospi => cos_pi(x),
+        Math::Degrees => x * rounded(180.0 / PI),
+        Math::Erf => libm::erf(x),
+        Math::Erfc => libm::erfc(x),
+        Math::Exp => libm::exp(x),
+        Math::Exp2 => libm::exp2(x),
+        Math::Exp10 => libm::pow(10.0, x),
+        Math::Expm1 => libm::expm1(x),
+        Math::Fdim => libm::fdim(x, y),
+        Math::Floor => x.floor(),
+        Math::Fma if scalar == Scalar::Float => libm::fmaf(x as f32, y as f32, z as f32).into(),
+        Math::Fma => libm::fma(x, y, z),
+        Math::Fmax | Math::Max => fmax(x, y),
+        Math::Fmin | Math::Min => fmin(x, y),
+        Math::Clamp => fmin(fmax(x, y), z),
+        Math::Fmod => libm::fmod(x, y),
+        Math::Fract if x.is_infinite() || x == 0.0 => 0f64.copysign(x),
+        Math::Fract if x.is_nan() => x,
+        Math::Fract => {
+            (x - x.floor()).min(float_from_word(scalar, next(scalar, float_to_word(scalar, 1.0), false)))
+        }
+        Math::Frexp => libm::frexp(x).0,
+        Math::Hypot => libm::hypot(x, y),
+        Math::Ldexp => libm::ldexp(x, n),
+        Math::Lgamma | Math::LgammaR => libm::lgamma(x),
+        Math::Log => libm::log(x),
+        Math::Log2 => libm::log2(x),
+        Math::Log10 => libm::log10(x),
+        Math::Log1p => libm::log1p(x),
+        Math::Logb if x == 0.0 => f64::NEG_INFINITY,
+        Math::Logb if !x.is_finite() => x.abs(),
+        Math::Logb => libm::ilogb(x).into(),
+        Math::Maxmag | Math::Minmag => match (x.abs().partial_cmp(&y.abs()), function == Math::Maxmag) {
+            (Some(order), wants_larger) if order.is_ne() => {
+                [y, x][usize::from(order.is_gt() == wants_larger)]
+            }
+            (_, true) => fmax(x, y),
+            (_, false) => fmin(x, y),
+        },
+        Math::Modf => libm::modf(x).0,
+        Math::Nextafter if x.is_nan() || y.is_nan() => x + y,
+        Math::Nextafter if x == y => y,
+        Math::Nextafter => return next(scalar, operands[0], y > x),
+        Math::Pow => libm::pow(x, y),
+        Math::Pown => libm::pow(x, n.into()),
+        Math::Powr => powr(x, y),
+        Math::Radians => x * rounded(PI / 180.0),
+        Math::Recip => 1.0 / x,
+        Math::Remainder | Math::Remquo => libm::remainder(x, y),
+        Math::Rint => x.round_ties_even(),
+        Math::Rootn => root(x, n),
+        Math::Round => x.round(),
+        Math::Rsqrt => 1.0 / x.sqrt(),
+        Math::Sign if x.is_nan() => 0.0,
+        Math::Sign if x == 0.0 => x,
+        Math::Sign => x.signum(),
+        Math::Sin | Math::Sincos => libm::sin(x),
+        Math::Sinh => libm::sinh(x),
+        Math::Sinpi => sin_pi(x),
+        Math::Smoothstep => {
+            let t = fmin(fmax(rounded(rounded(z - x) / rounded(y - x)), 0.0), 1.0);
+            rounded(t * t) * rounded(3.0 - 2.0 * t)
+        }
+        Math::Sqrt => x.sqrt(),
+        Math::Step => f64::from(u8::from(y.partial_cmp(&x).is_none_or(|order| order.is_ge()))),
+        Math::Tan => libm::tan(x),
+        Math::Tanh => libm::tanh(x),
+        Math::Tanpi => sin_pi(x) / cos_pi(x),
+        Math::Tgamma => libm::tgamma(x),
+        Math::Trunc => x.trunc(),
+
+        Math::Ilogb => return i64::from(if x.is_nan() { i32::MAX } else { libm::ilogb(x) }) as u64,
+        Math::IsEqual => return truth(x == y),
+        Math::IsNotEqual => return truth(x != y),
+        Math::IsGreater => return truth(x > y),
+        Math::IsGreaterEqual => return truth(x >= y),
+        Math::IsLess => return truth(x < y),
+        Math::IsLessEqual => return truth(x <= y),
+        Math::IsLessGreater => return truth(x.partial_cmp(&y).is_some_and(|order| order.is_ne())),
+        Math::IsOrdered => return truth(x.partial_cmp(&y).is_some()),
+        Math::IsUnordered => return truth(x.partial_cmp(&y).is_none()),
+        Math::IsFinite => return truth(x.is_finite()),
+        Math::IsInf => return truth(x.is_infinite()),
+        Math::IsNan => return truth(x.is_nan()),
+        Math::IsNormal => {
+            let exponent_bits = operands[0] & float_to_word(scalar, f64::INFINITY);
+            return truth(x.is_finite() && exponent_bits != 0);
+        }
+        Math::Signbit => return operands[0] >> (scalar.bits() - 1),
+        other => unreachable!("{other:?} is lowered to plain operations"),
+    };
+    float_to_word(scalar, result)
+}
+
+/// The result that a function stores through its pointer.
+pub(super) fn second_result(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64 {
+    let [x, y, _] = operands.map(|word| float_from_word(scalar, word));
+    let integer = match function {
+        Math::Fract => return float_to_word(scalar, x.floor()),
+        Math::Modf => return float_to_word(scalar, x.trunc()),
+        Math::Sincos => return float_to_word(scalar, libm::cos(x)),
+        Math::Frexp if x.is_finite() => libm::frexp(x).1,
+        Math::LgammaR => libm::lgamma_r(x).1,
+        // OpenCL C asks for seven bits of the quotient.
+        Math::Remquo => libm::remquo(x, y).1 % 128,
+        _ => 0,
+    };
+    i64::from(integer) as u64
+}
+
+fn fmax(x: f64, y: f64) -> f64 {
+    if x.is_nan() || x < y { y } else { x }
+}
+
+fn fmin(x: f64, y: f64) -> f64 {
+    if x.is_nan() || y < x { y } else { x }
+}
+
+/// The argument is reduced exactly before it is multiplied by pi.
+fn sin_pi(x: f64) -> f64 {
+    let turn = libm::fmod(x.abs(), 2.0);
+    let (half, sign) = if turn > 1.0 { (turn - 1.0, -1.0) } else { (turn, 1.0) };
+    sign * libm::sin(PI * fmin(half, 1.0 - half)) * 1f64.copysign(x)
+}
+
+fn cos_pi(x: f64) -> f64 {
+    let turn = libm::fmod(x.abs(), 2.0);
+    let half = fmin(turn, 2.0 - turn);
+    if half < 0.25 { libm::cos(PI * half) } else { libm::sin(PI * (0.5 - half)) }
+}
+
+fn powr(x: f64, y: f64) -> f64 {
+    let is_undefined =
+        x < 0.0 || (y == 0.0 && (x == 0.0 || x.is_infinite())) || (x == 1.0 && y.is_infinite());
+    if is_undefined || x.is_nan() || y.is_nan() { f64::NAN } else { libm::pow(x.abs(), y) }
+}
+
+fn root(x: f64, n: i32) -> f64 {
+    let is_odd = n % 2 != 0;
+    if n == 0 || (x < 0.0 && !is_odd) {
+        return f64::NAN;
+    }
+    let (degree, magnitude) = (f64::from(n), x.abs());
+    let estimate = libm::pow(magnitude, 1.0 / degree);
+    // 1/n is inexact, and a large exponent magnifies that. One step of Newton's method repairs it.
+    let refined = estimate + estimate * (magnitude / libm::pow(estimate, degree) - 1.0) / degree;
+    let result = if refined.is_finite() && magnitude.is_normal() { refined } else { estimate };
+    if is_odd { result.copysign(x) } else { result }
+}

@@ -1,0 +1,110 @@
+//! Calls: inlined if the function has a body, and else packed for whoever stands in for it.
+
+use super::statement::Breakable;
+use super::*;
+use crate::sema::StmtKind;
+
+/// One function being inlined.
+pub(super) struct Activation {
+    function: FunctionId,
+    pub exit: Label,
+    pub open: Vec<Breakable>,
+    pub labels: FxHashMap<String, Label>,
+    /// None until a `return` gives a value.
+    result: Option<Place>,
+    /// Whether its one `return` is its last statement, so that the value needs no place of its own.
+    returns_once: bool,
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn call(&mut self, function: FunctionId, arguments: &[ExprId]) -> Value {
+        let callee = &self.design[function];
+        if callee.body.is_none() {
+            return self.packed_call(Op::CallExternal, &callee.name, arguments, callee.returns);
+        }
+        let values = arguments.iter().map(|&argument| self.value(argument)).collect();
+        self.inline(function, values)
+    }
+
+    pub(super) fn inline(&mut self, function: FunctionId, arguments: Vec<Value>) -> Value {
+        let (design, site) = (self.design, self.code.site);
+        let (callee, exit) = (&design[function], self.code.label());
+        let body = callee.body.expect("only bodies are inlined");
+        if self.calls.iter().any(|call| call.function == function) {
+            self.fail(format!("`{}` calls itself, and OpenCL C has no recursion", callee.name));
+        }
+        let mut result = None;
+        if self.error.is_none() && self.code.is_reachable() {
+            // The callee cannot change the caller's registers, so its parameters may share them.
+            callee.parameters.iter().zip(arguments).for_each(|(&var, value)| self.bind(var, value, true));
+            let mut returns =
+                design.stmts_in(body).filter(|&stmt| matches!(design[stmt].kind, StmtKind::Return(_)));
+            let returns_once =
+                returns.next().is_some_and(|first| design[body].kind.children().last() == Some(first));
+            self.calls.push(Activation {
+                function,
+                exit,
+                open: Vec::new(),
+                labels: FxHashMap::default(),
+                result: None,
+                returns_once,
+            });
+            self.statement(body);
+            self.code.site = site;
+            if self.code.is_reachable() && self.lane_count(callee.returns) > 0 {
+                // Falling off the end gives an undefined value.
+                let (scalar, lanes) = self.shape(callee.returns);
+                let value = Value::Lanes(self.undefined(scalar, lanes));
+                self.give_result(value);
+            }
+            result = self.calls.pop().and_then(|call| call.result);
+            self.code.place(exit);
+        }
+        let result = result.unwrap_or_else(|| self.result_place(callee.returns));
+        self.read(&result, callee.returns)
+    }
+
+    pub(super) fn give_result(&mut self, value: Value) {
+        let call = self.calls.last_mut().expect("inside a function");
+        let ty = self.design[call.function].returns;
+        let place = match (call.result.take(), &value) {
+            (None, Value::Lanes(words)) if call.returns_once => Place::Registers(words.clone()),
+            (earlier, _) => {
+                let place = earlier.unwrap_or_else(|| self.result_place(ty));
+                self.write(&place, value, ty);
+                place
+            }
+        };
+        self.calls.last_mut().expect("inside a function").result = Some(place);
+    }
+
+    pub(super) fn packed_call(&mut self, op: Op, name: &str, arguments: &[ExprId], returns: TypeId) -> Value {
+        let (design, mut end) = (self.design, 0u64);
+        let mut pack = |ty: TypeId| {
+            let size = if design.types[ty] == Type::Void { 0 } else { design.types.size(ty) };
+            let pointee = match design.types[ty] {
+                Type::Pointer { to, space, is_const } => {
+                    Some((design.types.size(to), !is_const && space != Space::Constant))
+                }
+                _ => None,
+            };
+            let offset = end;
+            end = end.saturating_add(size);
+            Packed { ty, offset, size, lanes: design.types.lanes(ty), pointee }
+        };
+        let packed: Vec<_> = arguments.iter().map(|&argument| pack(design[argument].ty)).collect();
+        let result = pack(returns);
+        let start = self.temporary(end);
+        for (&argument, slot) in arguments.iter().zip(&packed) {
+            let (value, address) = (self.value(argument), self.advance(start, slot.offset as i64));
+            self.write(&Place::Memory(address), value, slot.ty);
+        }
+        let calls = &mut self.shared.module.calls;
+        calls.push(PackedCall { name: name.into(), arguments: packed, result });
+        let index = calls.len() as i32 - 1;
+        let pointer = self.pointer(start);
+        self.code.emit(op, Reg::ZERO, &[pointer], [index, 0, 0]);
+        let address = self.advance(start, result.offset as i64);
+        self.read(&Place::Memory(address), returns)
+    }
+}

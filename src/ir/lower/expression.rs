@@ -1,0 +1,223 @@
+//! Expressions.
+
+use super::*;
+use crate::limits::deep;
+use crate::sema::{BinaryOp, ExprKind, Types, UnaryOp};
+
+impl Lowering<'_, '_> {
+    pub(super) fn value(&mut self, expr: ExprId) -> Value {
+        let outer = std::mem::replace(&mut self.code.site, Site::Expr(expr));
+        let value = deep(|| self.evaluate(expr));
+        self.code.site = outer;
+        value
+    }
+
+    pub(super) fn lanes(&mut self, expr: ExprId) -> Vec<Reg> {
+        self.value(expr).into_lanes()
+    }
+
+    pub(super) fn scalar(&mut self, expr: ExprId) -> Reg {
+        self.lanes(expr)[0]
+    }
+
+    /// The element type of an expression.
+    pub(super) fn element(&self, expr: ExprId) -> Scalar {
+        self.shape(self.design[expr].ty).0
+    }
+
+    fn evaluate(&mut self, expr: ExprId) -> Value {
+        let design = self.design;
+        let ty = design[expr].ty;
+        let word = match design[expr].kind {
+            ExprKind::Var(_) | ExprKind::Index { .. } | ExprKind::Decay(_) if self.is_channel(ty) => {
+                self.channel(expr)
+            }
+            ExprKind::Integer(value) => self.code.constant(value as u64),
+            ExprKind::Float(value) => self.number(value, self.element(expr)),
+            ExprKind::String(ref bytes) => return Value::Memory(self.literal([bytes, &[0][..]].concat())),
+            ExprKind::Var(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Index { .. }
+            | ExprKind::Member { .. }
+            | ExprKind::Swizzle { .. } => {
+                return design.as_var(expr).and_then(|var| self.static_constant(var)).unwrap_or_else(|| {
+                    let place = self.place(expr);
+                    self.read(&place, ty)
+                });
+            }
+            ExprKind::Decay(_) | ExprKind::AddressOf(_) | ExprKind::Offset { .. } => {
+                let address = self.target_of(expr);
+                self.pointer(address)
+            }
+            ExprKind::Distance(left, right) => {
+                let operands = [self.scalar(left), self.scalar(right)];
+                let bytes = self.code.compute(Op::Sub64, &operands);
+                self.code.with_constant(Op::DivSigned, bytes, self.pointee_size(left) as u64)
+            }
+            ExprKind::Unary(op, operand) => return self.unary(op, operand),
+            ExprKind::Binary(op, ..) if op.is_logical() && ty == Types::INT => self.logical(expr),
+            ExprKind::Binary(op, left, right) => return self.binary(op, left, right),
+            ExprKind::Assign { target, value } => {
+                let value = self.value(value);
+                let place = self.place(target);
+                return self.assign(target, &place, value);
+            }
+            ExprKind::Update { op, target, value, through } => {
+                let operand = self.lanes(value);
+                return self.update(op, target, &operand, through, false);
+            }
+            ExprKind::Step { target, up, postfix } => {
+                let (scalar, lanes) = self.shape(ty);
+                let one = vec![self.number(1.0, scalar); lanes.into()];
+                let through = if scalar == Scalar::Bool { Types::INT } else { ty };
+                return self.update(
+                    if up { BinaryOp::Add } else { BinaryOp::Subtract },
+                    target,
+                    &one,
+                    through,
+                    postfix,
+                );
+            }
+            ExprKind::Conditional { condition, then, otherwise } => {
+                return self.conditional(condition, then, otherwise);
+            }
+            ExprKind::Comma(first, second) => {
+                self.value(first);
+                return self.value(second);
+            }
+            ExprKind::Convert { operand, .. } => return self.conversion(operand, ty),
+            ExprKind::Vector(ref parts) => {
+                return Value::Lanes(parts.iter().flat_map(|&part| self.lanes(part)).collect());
+            }
+            ExprKind::Aggregate(_) => {
+                let place = Place::Memory(self.temporary(design.types.size(ty)));
+                self.initialize(&place, expr);
+                return self.read(&place, ty);
+            }
+            ExprKind::Call { function, ref arguments } => return self.call(function, arguments),
+            ExprKind::Builtin { builtin, ref arguments } => return self.builtin(builtin, arguments, ty),
+            ExprKind::Invalid(_) => unreachable!("a program with errors is not lowered"),
+        };
+        word.into()
+    }
+
+    /// Writes `value`, and gives what the place then holds.
+    fn assign(&mut self, target: ExprId, place: &Place, value: Value) -> Value {
+        let outer = std::mem::replace(&mut self.code.site, Site::Expr(target));
+        self.write(place, value.clone(), self.design[target].ty);
+        self.code.site = outer;
+        match place {
+            Place::Registers(registers) => Value::Lanes(registers.clone()),
+            _ => value,
+        }
+    }
+
+    fn update(
+        &mut self,
+        op: BinaryOp,
+        target: ExprId,
+        operand: &[Reg],
+        through: TypeId,
+        gives_old: bool,
+    ) -> Value {
+        let ty = self.design[target].ty;
+        self.code.site = Site::Expr(target);
+        let place = self.place(target);
+        let mut old = self.read(&place, ty).into_lanes();
+        let (own, wide) = (self.shape(ty).0, self.shape(through).0);
+        let new = old.iter().zip(operand).map(|(&old, &operand)| {
+            if self.design.types.pointee(ty).is_some() {
+                let size = self.pointee_size(target);
+                let address = self.scaled(
+                    Address::at(old),
+                    operand,
+                    if op == BinaryOp::Add { size } else { size.wrapping_neg() },
+                );
+                return self.pointer(address);
+            }
+            let old = self.convert(old, own, wide);
+            let result = self.arithmetic(op, wide, old, operand);
+            self.convert(result, wide, own)
+        });
+        let new = Value::Lanes(new.collect());
+        if gives_old {
+            old.iter_mut().for_each(|word| *word = self.code.snapshot(*word));
+        }
+        let stored = self.assign(target, &place, new);
+        if gives_old { Value::Lanes(old) } else { stored }
+    }
+
+    fn unary(&mut self, op: UnaryOp, operand: ExprId) -> Value {
+        let (words, scalar) = (self.lanes(operand), self.element(operand));
+        let is_vector = words.len() > 1;
+        let lane = |word| match op {
+            UnaryOp::Plus => word,
+            UnaryOp::Negate => self.negate(word, scalar),
+            UnaryOp::Complement => self.code.with_constant(Op::Xor, word, scalar.wrap(-1) as u64),
+            UnaryOp::Not => {
+                let word = self.nonzero(word, scalar);
+                let truth = self.code.not(word);
+                if is_vector { self.mask(truth) } else { truth }
+            }
+        };
+        Value::Lanes(words.into_iter().map(lane).collect())
+    }
+
+    fn binary(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> Value {
+        let (first, second, scalar) = (self.lanes(left), self.lanes(right), self.element(left));
+        let is_vector = first.len() > 1;
+        let lane = |(a, b)| {
+            let truth = if op.is_comparison() {
+                self.probe_comparison(scalar, a, b);
+                self.compare(op, scalar, a, b)
+            } else if op.is_logical() {
+                let truths = [a, b].map(|word| self.truth(word, scalar));
+                self.code.compute(if op == BinaryOp::And { Op::And } else { Op::Or }, &truths)
+            } else {
+                return self.arithmetic(op, scalar, a, b);
+            };
+            if is_vector { self.mask(truth) } else { truth }
+        };
+        Value::Lanes(first.into_iter().zip(second).map(lane).collect())
+    }
+
+    pub(super) fn probe_comparison(&mut self, scalar: Scalar, a: Reg, b: Reg) {
+        if self.shared.probes.comparisons
+            && (self.code.value_of(a).is_none() || self.code.value_of(b).is_none())
+        {
+            self.code.emit(Op::ProbeComparison, Reg::ZERO, &[a, b], [builtins::encode(scalar), 0, 0]);
+        }
+    }
+
+    fn conversion(&mut self, operand: ExprId, ty: TypeId) -> Value {
+        let (from, (to, lanes)) = (self.element(operand), self.shape(ty));
+        let words = match self.value(operand) {
+            _ if ty == Types::VOID => return Value::Lanes(Vec::new()),
+            Value::Lanes(words) => words,
+            aggregate => return aggregate,
+        };
+        // As in comparisons, true is all ones in an integer vector.
+        let is_mask = from == Scalar::Bool && lanes > 1 && !to.is_float();
+        let lane = |word| {
+            let (word, from) = if is_mask { (self.mask(word), Scalar::Long) } else { (word, from) };
+            self.convert(word, from, to)
+        };
+        let converted: Vec<_> = words.into_iter().map(lane).collect();
+        Value::Lanes(converted.into_iter().cycle().take(lanes.into()).collect())
+    }
+}
+
+impl Value {
+    pub(super) fn into_lanes(self) -> Vec<Reg> {
+        match self {
+            Value::Lanes(words) => words,
+            Value::Memory(_) => unreachable!("the types rule out an aggregate here"),
+        }
+    }
+}
+
+impl From<Reg> for Value {
+    fn from(word: Reg) -> Self {
+        Value::Lanes(vec![word])
+    }
+}

@@ -1,0 +1,213 @@
+//! Lowers a design to bytecode, one kernel at a time.
+
+mod arithmetic;
+mod builtin;
+mod call;
+mod channel;
+mod condition;
+mod expression;
+mod math;
+mod memory;
+mod shift;
+mod statement;
+mod usage;
+mod variable;
+
+use memory::{Address, Place};
+use rustc_hash::FxHashMap;
+use usage::Usage;
+
+use super::code::{Code, Label, Role};
+use super::*;
+use crate::dialect::Design;
+use crate::sema::Type;
+use crate::source::Diagnostic;
+
+/// Instructions in one kernel with its calls inlined.
+const MOST_INSTRUCTIONS: usize = 4_000_000;
+/// Compute units of one autorun kernel.
+const MOST_COMPUTE_UNITS: u64 = 4096;
+
+/// Fails with the first reason why the design cannot be run.
+pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
+    if let Some(error) = design.errors.first() {
+        return Err(error.clone());
+    }
+    let mut shared = Shared {
+        design,
+        probes,
+        usage: Usage::of(design),
+        module: Module::default(),
+        statics: FxHashMap::default(),
+        channels: FxHashMap::default(),
+    };
+    shared.module.names = design.vars.values().map(|var| var.name.clone()).collect();
+    shared.declare_channels()?;
+    shared.define_statics()?;
+    for (id, function) in design.kernels() {
+        let shape = design.kernel_shape(id);
+        let [width, height, depth] = if shape.is_autorun { shape.compute_units } else { [1; 3] };
+        let units = width.saturating_mul(height).saturating_mul(depth);
+        if units > MOST_COMPUTE_UNITS {
+            let message = format!("{units} compute units are over the limit of {MOST_COMPUTE_UNITS}");
+            return Err(Diagnostic::error(message).at(design.unit.place(function.name_token)));
+        }
+        for unit in 0..units {
+            let compute_id = [unit / depth / height, unit / depth % height, unit % depth];
+            let body = function.body.expect("kernels have bodies");
+            let kernel = Lowering::new(&mut shared, Site::Stmt(body), compute_id).kernel(id, shape)?;
+            shared.module.kernels.push(kernel);
+        }
+    }
+    Ok(shared.module)
+}
+
+/// What the kernels of one design have in common.
+struct Shared<'a> {
+    design: &'a Design,
+    probes: Probes,
+    usage: Usage,
+    module: Module,
+    /// The number of each static variable's object.
+    statics: FxHashMap<VarId, usize>,
+    /// The first element of each channel variable.
+    channels: FxHashMap<VarId, ChannelId>,
+}
+
+/// The result of an expression.
+#[derive(Clone, Debug)]
+enum Value {
+    /// None for `void`, one for a scalar or pointer, and more for a vector.
+    Lanes(Vec<Reg>),
+    /// A struct, union or array.
+    Memory(Address),
+}
+
+struct Lowering<'a, 'b> {
+    design: &'a Design,
+    shared: &'b mut Shared<'a>,
+    code: Code,
+    compute_id: [u64; 3],
+    objects: Vec<Object>,
+    /// Where each variable in scope lives. Inlining a function again binds its variables again.
+    places: FxHashMap<VarId, Place>,
+    /// Without recursion, all the inlined copies of a variable can share one object.
+    object_of: FxHashMap<VarId, usize>,
+    /// The functions being inlined, outermost first.
+    calls: Vec<call::Activation>,
+    /// The coverage counter of the straight run of code being built, and where that run was last seen to end.
+    counter: Option<(usize, usize)>,
+    reads: Vec<ChannelId>,
+    writes: Vec<ChannelId>,
+    error: Option<Diagnostic>,
+}
+
+impl<'a, 'b> Lowering<'a, 'b> {
+    fn new(shared: &'b mut Shared<'a>, site: Site, compute_id: [u64; 3]) -> Self {
+        Self {
+            design: shared.design,
+            shared,
+            code: Code::new(site),
+            compute_id,
+            objects: Vec::new(),
+            places: FxHashMap::default(),
+            object_of: FxHashMap::default(),
+            calls: Vec::new(),
+            counter: None,
+            reads: Vec::new(),
+            writes: Vec::new(),
+            error: None,
+        }
+    }
+
+    fn kernel(mut self, function: FunctionId, shape: KernelShape) -> Result<Kernel, Diagnostic> {
+        let design = self.design;
+        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        for &var in &design[function].parameters {
+            let ty = design[var].ty;
+            let kind = match design.types[ty] {
+                Type::Pointer { space: Space::Local, .. } => ParameterKind::Local,
+                Type::Pointer { .. } => ParameterKind::Buffer,
+                Type::Scalar(scalar) => ParameterKind::Number(scalar, 1),
+                Type::Vector(scalar, lanes) => ParameterKind::Number(scalar, lanes),
+                Type::Channel(_) => {
+                    arguments
+                        .push(Value::Lanes(vec![self.code.constant(self.shared.channels[&var].0.into())]));
+                    continue;
+                }
+                _ => ParameterKind::Struct { size: design.types.size(ty) },
+            };
+            let registers: Vec<_> =
+                (0..self.lane_count(ty).max(1)).map(|_| self.code.register(Role::Input)).collect();
+            arguments.push(if self.is_aggregate(ty) {
+                Value::Memory(Address::at(registers[0]))
+            } else {
+                Value::Lanes(registers.clone())
+            });
+            parameters.push(Parameter { var, name: design[var].name.clone(), kind, registers });
+        }
+        self.inline(function, arguments);
+        self.code.effect(Op::End, &[]);
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        for channels in [&mut self.reads, &mut self.writes] {
+            channels.sort();
+            channels.dedup();
+        }
+        let (code, registers) = optimize::finish(self.code, &mut parameters, !self.shared.probes.loops);
+        Ok(Kernel {
+            function,
+            name: design[function].name.clone(),
+            shape,
+            compute_id: self.compute_id,
+            parameters,
+            has_barriers: code.iter().any(|instruction| instruction.op == Op::Barrier),
+            code,
+            registers,
+            objects: self.objects,
+            reads: self.reads,
+            writes: self.writes,
+        })
+    }
+
+    /// Keeps the first error. Lowering goes on with whatever values, and its output is dropped.
+    fn fail(&mut self, message: impl Into<String>) {
+        let place = self.design.unit.place(self.code.site.tokens(self.design));
+        self.error.get_or_insert_with(|| Diagnostic::error(message).at(place));
+    }
+
+    fn is_aggregate(&self, ty: TypeId) -> bool {
+        matches!(self.design.types[ty], Type::Array { .. } | Type::Record(_))
+    }
+
+    /// How a value that is no aggregate is held. Pointers, channels and events count as `ulong`.
+    fn shape(&self, ty: TypeId) -> (Scalar, u8) {
+        self.design.types.lanes(ty).unwrap_or((Scalar::ULong, 1))
+    }
+
+    fn lane_count(&self, ty: TypeId) -> usize {
+        if self.design.types[ty] == Type::Void || self.is_aggregate(ty) { 0 } else { self.shape(ty).1.into() }
+    }
+
+    /// Records that control has reached `site`.
+    fn cover(&mut self, site: Site) {
+        if !self.shared.probes.coverage || !self.code.is_reachable() {
+            return;
+        }
+        let counters = &mut self.shared.module.counters;
+        let goes_on = |instruction: &Instruction| {
+            instruction.op.is_pure() || instruction.op.is_load() || instruction.op.is_store()
+        };
+        let current = self.counter.filter(|&(_, end)| {
+            self.code.instructions.get(end..).is_some_and(|rest| rest.iter().all(goes_on))
+        });
+        let counter = current.map_or(counters.len(), |(counter, _)| counter);
+        if current.is_none() {
+            counters.push(Vec::new());
+            self.code.emit(Op::Count, Reg::ZERO, &[], [counter as i32, 0, 0]);
+        }
+        counters[counter].push(site);
+        self.counter = Some((counter, self.code.instructions.len()));
+    }
+}

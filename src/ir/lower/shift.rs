@@ -1,0 +1,254 @@
+//! Turns a loop that shifts an array into one move of memory.
+//!
+//! The loop must count between constants, and its body, with short inner loops unrolled, must only
+//! copy elements at addresses that are linear in the counter. Copies that lie side by side form a
+//! block. A block that advances by its own size, reads ahead of what it writes and is disjoint from
+//! the other blocks does exactly what `memmove` does.
+
+use super::*;
+use crate::sema::{BinaryOp, CountedLoop, ExprKind, StmtKind};
+
+/// Copies in one iteration.
+const MOST_COPIES: usize = 256;
+
+/// The values of the counters of the loops around a copy.
+type Counters = Vec<(VarId, i64)>;
+
+/// One copy, or several that lie side by side, as pointers.
+#[derive(Clone, Copy)]
+struct Block {
+    to: u64,
+    from: u64,
+    size: u64,
+    /// The size of its smallest copy.
+    grain: u64,
+}
+
+impl Lowering<'_, '_> {
+    /// None, with nothing emitted, if the loop is not such a shift.
+    pub(super) fn shift_loop(&mut self, stmt: StmtId) -> Option<()> {
+        let design = self.design;
+        let is_copying = |inner: StmtId| match design[inner].kind {
+            StmtKind::Expr(expr) => matches!(design[expr].kind, ExprKind::Assign { .. }),
+            StmtKind::Block(_) | StmtKind::Loop(_) | StmtKind::Declaration(_) => true,
+            _ => false,
+        };
+        (!self.shared.usage.holds_label.contains(&stmt) && design.stmts_in(stmt).all(is_copying))
+            .then_some(())?;
+        let counted = self.plain_loop(stmt, true)?;
+        let (start, step, trips) = self.trips(&counted).filter(|&(.., trips)| trips > 2)?;
+        let [first, second, last] = [0, 1, trips - 1].map(|trip| self.blocks(&counted, start + trip * step));
+        let (first, second, last) = (first?, second?, last?);
+        (first.len() == second.len() && first.len() == last.len()).then_some(())?;
+        let mut moves = Vec::new();
+        for ((first, second), last) in first.iter().zip(&second).zip(&last) {
+            let (stride, ahead) =
+                (second.to.wrapping_sub(first.to) as i64, first.from.wrapping_sub(first.to) as i64);
+            let is_at = |block: &Block, trip: i64| {
+                let moved = [first.to, first.from]
+                    .map(|pointer| pointer.wrapping_add_signed(stride.wrapping_mul(trip)));
+                [block.to, block.from] == moved && block.size == first.size
+            };
+            let reads_ahead = ahead.signum() == stride.signum()
+                && (ahead.unsigned_abs() >= first.size || first.grain == first.size);
+            (stride.unsigned_abs() == first.size
+                && reads_ahead
+                && is_at(second, 1)
+                && is_at(last, trips - 1))
+            .then_some(())?;
+            let size = first.size.checked_mul(trips as u64)?;
+            moves.push(Block { size, ..*if stride > 0 { first } else { last } });
+        }
+        let extent =
+            |block: &Block| block.to.min(block.from)..block.to.max(block.from).saturating_add(block.size);
+        moves.sort_by_key(|block| block.to);
+        moves.windows(2).all(|pair| extent(&pair[0]).end <= extent(&pair[1]).start).then_some(())?;
+        let first_own = self.shared.module.statics.len() + 1;
+        let own = |block: &Block| pointer::object(block.to).checked_sub(first_own);
+        let is_inside = |block: &Block| {
+            let (start, object) = (
+                pointer::to(pointer::object(block.to)),
+                own(block).and_then(|index| self.objects.get(index)),
+            );
+            object.is_some_and(|object| {
+                object.space != Space::Constant
+                    && start <= extent(block).start
+                    && extent(block).end - start <= object.size
+            })
+        };
+        moves.iter().all(is_inside).then_some(())?;
+
+        design.stmts_in(stmt).skip(1).for_each(|inner| self.cover(Site::Stmt(inner)));
+        design
+            .stmts_in(stmt)
+            .filter_map(|inner| design.as_loop(inner)?.step)
+            .for_each(|step| self.cover(Site::Expr(step)));
+        for block in moves {
+            let object = &mut self.objects[own(&block)?];
+            object.is_shifted |= block.size > object.size / 2;
+            let operands = [block.to, block.from, block.size].map(|word| self.code.constant(word));
+            self.code.emit(Op::Shift, Reg::ZERO, &operands, [block.grain as i32, 0, 0]);
+        }
+        if let Some(Place::Registers(counter)) =
+            self.places.get(&counted.counter).cloned().filter(|_| !self.declares_counter(stmt))
+        {
+            let end = self.code.constant((start + trips * step) as u64);
+            self.code.assign(&counter, &[end]);
+        }
+        Some(())
+    }
+
+    fn declares_counter(&self, stmt: StmtId) -> bool {
+        let init = self.design.as_loop(stmt).and_then(|parts| parts.init);
+        init.is_some_and(|init| matches!(self.design[init].kind, StmtKind::Declaration(_)))
+    }
+
+    /// A counted loop that does nothing else in its head. Only the outermost may leave its counter behind.
+    fn plain_loop(&self, stmt: StmtId, is_outermost: bool) -> Option<CountedLoop> {
+        let design = self.design;
+        let (parts, counted) = (design.as_loop(stmt)?, design.counted_loop(stmt)?);
+        let only_counts = match design[parts.init?].kind {
+            StmtKind::Declaration(declaration) => design[declaration].vars.len() == 1,
+            StmtKind::Expr(init) => is_outermost && design[init].kind.target().is_some(),
+            _ => false,
+        };
+        let is_in_register = !self.shared.usage.needs_memory.contains(&counted.counter)
+            && design[counted.counter].space == Space::Private;
+        (only_counts && is_in_register && parts.step == Some(counted.step)).then_some(counted)
+    }
+
+    /// The value of a variable that is a counter, or that holds a constant here.
+    fn known(&self, expr: ExprId, counters: &[(VarId, i64)]) -> Option<i64> {
+        let var = self.design.as_var(expr)?;
+        let counter = counters.iter().find(|&&(counter, _)| counter == var).map(|&(_, value)| value);
+        counter.or_else(|| match self.places.get(&var)? {
+            Place::Registers(registers) => self.code.value_of(registers[0]).map(|word| word as i64),
+            _ => None,
+        })
+    }
+
+    fn integer(&self, expr: ExprId, counters: &[(VarId, i64)]) -> Option<i64> {
+        self.design.integer_assuming(expr, &|inner| self.known(inner, counters))
+    }
+
+    /// The first value, the step and the number of iterations.
+    fn trips(&self, counted: &CountedLoop) -> Option<(i64, i64, i64)> {
+        let design = self.design;
+        let small = |expr| self.integer(expr, &[]).filter(|value| i32::try_from(*value).is_ok());
+        let step = match design[counted.step].kind {
+            ExprKind::Step { up, .. } => [-1, 1][usize::from(up)],
+            ExprKind::Update { op: BinaryOp::Add, value, .. } => small(value)?,
+            ExprKind::Update { op: BinaryOp::Subtract, value, .. } => -small(value)?,
+            _ => return None,
+        };
+        let ExprKind::Binary(op, tested, bound) = design[counted.condition].kind else { return None };
+        let (start, bound) =
+            (small(counted.start)?, small(bound).filter(|_| design.as_var(tested) == Some(counted.counter))?);
+        let distance = match (op, step.signum()) {
+            (BinaryOp::Less, 1) | (BinaryOp::Greater, -1) => (bound - start) * step.signum(),
+            (BinaryOp::LessEqual, 1) | (BinaryOp::GreaterEqual, -1) => (bound - start) * step.signum() + 1,
+            _ => return None,
+        };
+        let trips = (distance + step.abs() - 1) / step.abs();
+        // Neither the counter nor its converted form may wrap on the way.
+        let holds = |value| {
+            [self.shape(design[counted.counter].ty).0, self.element(tested)]
+                .iter()
+                .all(|scalar| scalar.wrap(value) == value && (value >= 0 || scalar.is_signed()))
+        };
+        [start, bound, start + trips * step].into_iter().all(holds).then_some((start, step, trips))
+    }
+
+    /// The copies of one iteration, joined where they lie side by side.
+    fn blocks(&self, counted: &CountedLoop, counter: i64) -> Option<Vec<Block>> {
+        let mut copies = Vec::new();
+        self.copies(counted.body, &mut vec![(counted.counter, counter)], &mut copies)?;
+        copies.sort_by_key(|copy| copy.to);
+        let mut blocks: Vec<Block> = Vec::new();
+        for copy in copies {
+            match blocks.last_mut().filter(|block| {
+                [block.to, block.from].map(|start| start.wrapping_add(block.size)) == [copy.to, copy.from]
+            }) {
+                Some(block) => {
+                    (block.size, block.grain) = (block.size + copy.size, block.grain.min(copy.size))
+                }
+                None => blocks.push(copy),
+            }
+        }
+        Some(blocks).filter(|blocks| !blocks.is_empty())
+    }
+
+    fn copies(&self, stmt: StmtId, counters: &mut Counters, found: &mut Vec<Block>) -> Option<()> {
+        let design = self.design;
+        match design[stmt].kind {
+            StmtKind::Block(ref stmts) if !stmts.is_empty() => {
+                stmts.iter().try_for_each(|&inner| self.copies(inner, counters, found))
+            }
+            StmtKind::Loop(_) => {
+                let counted = self.plain_loop(stmt, false)?;
+                // Its bounds must not depend on the outer counters.
+                let values = counted
+                    .values(design, MOST_COPIES, &|expr| self.known(expr, &[]))
+                    .filter(|values| !values.is_empty())?;
+                values.into_iter().try_for_each(|value| {
+                    counters.push((counted.counter, value));
+                    let result = self.copies(counted.body, counters, found);
+                    counters.pop();
+                    result
+                })
+            }
+            StmtKind::Expr(expr) if found.len() < MOST_COPIES => {
+                let ExprKind::Assign { target, value } = design[expr].kind else { return None };
+                let size = design.types.size(design[target].ty);
+                let (to, from) =
+                    (self.constant_address(target, counters)?, self.constant_address(value, counters)?);
+                found.push(Block { to, from, size, grain: size });
+                (pointer::object(to) == pointer::object(from) && i32::try_from(size).is_ok()).then_some(())
+            }
+            _ => None,
+        }
+    }
+
+    fn constant_address(&self, place: ExprId, counters: &Counters) -> Option<u64> {
+        let design = self.design;
+        let (base, bytes) = match design[place].kind {
+            ExprKind::Var(var) if self.is_aggregate(design[var].ty) => {
+                return self.object_of.get(&var).map(|&object| pointer::to(object));
+            }
+            ExprKind::Member { base, member } => {
+                let Type::Record(record) = design.types[design[base].ty] else { return None };
+                (base, design.types.records[record].members[member].offset as i64)
+            }
+            ExprKind::Index { base, index } if self.is_linear(index, counters[0].0) => (
+                base,
+                self.integer(index, counters)?.checked_mul(design.types.size(design[place].ty) as i64)?,
+            ),
+            ExprKind::Deref(base) => (base, 0),
+            _ => return None,
+        };
+        let start = match design.types[design[base].ty] {
+            Type::Pointer { .. } => self.known(base, &[])? as u64,
+            _ => crate::limits::deep(|| self.constant_address(base, counters))?,
+        };
+        Some(pointer::add(start, bytes))
+    }
+
+    /// Whether each use of `counter` in `index` is only added to, or multiplied by a constant.
+    fn is_linear(&self, index: ExprId, counter: VarId) -> bool {
+        let design = self.design;
+        let mut uses = design
+            .subexprs(index)
+            .filter(|&expr| matches!(design[expr].kind, ExprKind::Var(var) if var == counter));
+        let Some(only) = uses.next() else { return true };
+        let outwards =
+            std::iter::successors(Some(only), |&inner| design.parent_expr(inner).filter(|_| inner != index));
+        let is_linear = |expr: ExprId| match design[expr].kind {
+            ExprKind::Binary(op, ..) => matches!(op, BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Multiply),
+            ExprKind::Convert { .. } => {
+                design.types.is_integer(design[expr].ty) && self.element(expr).bits() >= 32
+            }
+            _ => expr == only,
+        };
+        uses.next().is_none() && outwards.into_iter().all(is_linear)
+    }
+}

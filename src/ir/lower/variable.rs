@@ -1,0 +1,218 @@
+//! Variables, objects and their first contents.
+
+use super::*;
+use crate::sema::ExprKind;
+
+/// Bytes in one constant or global variable. Larger private and local ones meet the run's budget.
+const LARGEST_STATIC: u64 = 1 << 28;
+
+fn object(var: Option<VarId>, space: Space, size: u64, bytes: Vec<u8>) -> Object {
+    Object { var, space, size, is_shifted: false, bytes }
+}
+
+impl Shared<'_> {
+    /// Numbers the static variables that the code uses, and the strings in their initialisers, and computes their contents.
+    pub(super) fn define_statics(&mut self) -> Result<(), Diagnostic> {
+        let design = self.design;
+        let used: rustc_hash::FxHashSet<_> =
+            design.exprs.ids().filter_map(|expr| design.as_var(expr)).collect();
+        let is_data =
+            |var: VarId| design[var].is_static && design.types.channel_element(design[var].ty).is_none();
+        let vars: Vec<_> = design.vars.ids().filter(|&var| is_data(var) && used.contains(&var)).collect();
+        for &var in &vars {
+            let size = design.types.size(design[var].ty);
+            if size > LARGEST_STATIC {
+                let message = format!(
+                    "`{}` is over the limit of {} MB for one constant",
+                    design[var].name,
+                    LARGEST_STATIC >> 20
+                );
+                return Err(Diagnostic::error(message).at(design.unit.place(design[var].name_token)));
+            }
+            let space = if design[var].space == Space::Constant { Space::Constant } else { Space::Global };
+            self.module.statics.push(object(Some(var), space, size, vec![0; size as usize]));
+            self.statics.insert(var, self.module.statics.len());
+        }
+        for var in vars {
+            let Some(init) = design[var].init else { continue };
+            let mut lowering = Lowering::new(self, Site::Expr(init), [0; 3]);
+            let (bytes, others) = lowering.constant_bytes(init);
+            if !others.is_empty() {
+                lowering.fail(format!("the initialiser of `{}` is not constant", design[var].name));
+            }
+            if let Some(error) = lowering.error {
+                return Err(error);
+            }
+            let literals = lowering.objects;
+            self.module.statics.extend(literals);
+            self.module.statics[self.statics[&var] - 1].bytes[..bytes.len()].copy_from_slice(&bytes);
+        }
+        Ok(())
+    }
+}
+
+impl Lowering<'_, '_> {
+    fn add_object(&mut self, object: Object) -> usize {
+        self.objects.push(object);
+        let number = self.shared.module.statics.len() + self.objects.len();
+        if number > pointer::OBJECTS / 2 {
+            self.fail("this kernel has too many arrays and temporaries");
+        }
+        number
+    }
+
+    fn start_of(&mut self, object: usize) -> Address {
+        Address::at(self.code.constant(pointer::to(object)))
+    }
+
+    pub(super) fn temporary(&mut self, size: u64) -> Address {
+        let number = self.add_object(object(None, Space::Private, size, Vec::new()));
+        self.start_of(number)
+    }
+
+    pub(super) fn undefined(&mut self, scalar: Scalar, lanes: u8) -> Vec<Reg> {
+        let address = self.temporary(scalar.size().into());
+        let pointer = self.pointer(address);
+        self.code.effect(Op::Undefine, &[pointer]);
+        vec![self.load(address, scalar, 0); lanes.into()]
+    }
+
+    pub(super) fn literal(&mut self, bytes: Vec<u8>) -> Address {
+        let number = self.add_object(object(None, Space::Constant, bytes.len() as u64, bytes));
+        self.start_of(number)
+    }
+
+    pub(super) fn variable(&mut self, var: VarId) -> Place {
+        if let Some(place) = self.places.get(&var) {
+            return place.clone();
+        }
+        // Without a binding it is static, or a jump has passed over its declaration.
+        let number =
+            self.shared.statics.get(&var).or(self.object_of.get(&var)).copied().unwrap_or_else(|| {
+                let declared = &self.design[var];
+                let space = if declared.space == Space::Local { Space::Local } else { Space::Private };
+                let number = self.add_object(object(
+                    Some(var),
+                    space,
+                    self.design.types.size(declared.ty),
+                    Vec::new(),
+                ));
+                self.object_of.insert(var, number);
+                number
+            });
+        Place::Memory(self.start_of(number))
+    }
+
+    /// The value of a scalar or vector constant at program scope, which needs no load.
+    pub(super) fn static_constant(&mut self, var: VarId) -> Option<Value> {
+        let object = self.shared.module.statics.get(self.shared.statics.get(&var)? - 1)?;
+        let (scalar, lanes) =
+            self.design.types.lanes(self.design[var].ty).filter(|_| object.space == Space::Constant)?;
+        let words = object.bytes.chunks(scalar.size() as usize).take(lanes.into());
+        let words: Vec<_> = words.map(|bytes| builtins::word_from_bytes(scalar, bytes)).collect();
+        Some(Value::Lanes(words.into_iter().map(|word| self.code.constant(word)).collect()))
+    }
+
+    fn lives_in_memory(&self, var: VarId) -> bool {
+        let declared = &self.design[var];
+        self.is_aggregate(declared.ty)
+            || declared.space == Space::Local
+            || self.shared.usage.needs_memory.contains(&var)
+    }
+
+    pub(super) fn declare(&mut self, var: VarId) {
+        let declared = &self.design[var];
+        match declared.init {
+            _ if declared.is_static || declared.space == Space::Local => {}
+            Some(init) if self.lives_in_memory(var) => {
+                let place = self.variable(var);
+                self.initialize(&place, init);
+            }
+            Some(init) => {
+                let value = self.value(init);
+                self.bind(var, value, false);
+            }
+            None if self.lives_in_memory(var) => {
+                let Place::Memory(address) = self.variable(var) else { unreachable!("it has no registers") };
+                let pointer = self.pointer(address);
+                self.code.effect(Op::Undefine, &[pointer]);
+            }
+            None => {
+                let registers =
+                    (0..self.lane_count(declared.ty)).map(|_| self.code.register(Role::Variable)).collect();
+                self.places.insert(var, Place::Registers(registers));
+            }
+        }
+    }
+
+    /// Gives a variable its first value. `is_steady` promises that the value's registers do not
+    /// change while the variable lives.
+    pub(super) fn bind(&mut self, var: VarId, value: Value, is_steady: bool) {
+        let (Value::Lanes(words), false) = (&value, self.lives_in_memory(var)) else {
+            let place = self.variable(var);
+            return self.write(&place, value, self.design[var].ty);
+        };
+        let is_assigned = self.shared.usage.is_assigned.contains(&var);
+        let registers = words.iter().map(|&word| match (is_assigned, is_steady) {
+            (true, _) => self.new_variable(word),
+            (false, true) => word,
+            (false, false) => self.code.snapshot(word),
+        });
+        let place = Place::Registers(registers.collect());
+        self.places.insert(var, place);
+    }
+
+    pub(super) fn initialize(&mut self, place: &Place, init: ExprId) {
+        let ty = self.design[init].ty;
+        let (ExprKind::Aggregate(_), &Place::Memory(address)) = (&self.design[init].kind, place) else {
+            let value = self.value(init);
+            return self.write(place, value, ty);
+        };
+        let (bytes, others) = self.constant_bytes(init);
+        let (size, known) = (self.design.types.size(ty), bytes.len() as u64);
+        self.code.site = Site::Expr(init);
+        if known < size {
+            let operands = [self.pointer(address), self.code.constant(size)];
+            self.code.effect(Op::Clear, &operands);
+        }
+        if known > 0 {
+            let contents = self.literal(bytes);
+            self.copy(address, contents, known);
+        }
+        for (offset, value, ty) in others {
+            let part = self.advance(address, offset as i64);
+            self.write(&Place::Memory(part), value, ty);
+        }
+    }
+
+    /// Evaluates an initialiser. Gives its constant bytes, without the zeros at the end, and the other parts.
+    fn constant_bytes(&mut self, init: ExprId) -> (Vec<u8>, Vec<(u64, Value, TypeId)>) {
+        let design = self.design;
+        let whole = [(0, init)];
+        let parts = if let ExprKind::Aggregate(parts) = &design[init].kind { &parts[..] } else { &whole };
+        let (mut bytes, mut others) = (Vec::new(), Vec::new());
+        for &(offset, part) in parts {
+            let (value, ty) = (self.value(part), design[part].ty);
+            let size = self.shape(ty).0.size() as usize;
+            let words = match &value {
+                Value::Lanes(words) if offset < LARGEST_STATIC => {
+                    words.iter().map(|&word| self.code.value_of(word)).collect()
+                }
+                _ => None,
+            };
+            // A later designator overrides an earlier one.
+            others.retain(|&(earlier, _, own)| earlier != offset || own != ty);
+            let Some::<Vec<u64>>(words) = words else {
+                others.push((offset, value, ty));
+                continue;
+            };
+            for (start, word) in (offset as usize..).step_by(size).zip(words) {
+                if word != 0 || start < bytes.len() {
+                    bytes.resize(bytes.len().max(start + size), 0);
+                    bytes[start..start + size].copy_from_slice(&word.to_le_bytes()[..size]);
+                }
+            }
+        }
+        (bytes, others)
+    }
+}

@@ -1,0 +1,166 @@
+//! A typed register bytecode, with every name, type and call resolved ahead of time.
+//!
+//! OpenCL C has no recursion, so each kernel is one flat routine with its calls inlined.
+//! Scalars and vector lanes live in 64-bit registers. Everything else is an [`Object`] in memory,
+//! reached through a [`pointer`] that carries the object's number.
+
+pub mod builtins;
+mod code;
+mod lower;
+pub mod op;
+mod optimize;
+pub mod pointer;
+
+pub use lower::lower;
+pub use op::{Instruction, Op, Reg};
+
+use crate::arena::{Arena, handle};
+use crate::dialect::KernelShape;
+use crate::preprocess::Tokens;
+use crate::sema::{ExprId, FunctionId, Program, Scalar, Space, StmtId, TypeId, VarId};
+
+handle! {
+    /// A kernel, or one compute unit of an autorun kernel.
+    KernelId
+}
+handle! {
+    /// A channel or pipe, or one element of an array of channels.
+    ChannelId
+}
+
+/// What to compile in for observers. Each slows a run, and none changes a defined result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Probes {
+    /// Counts how often each statement runs, and each operand that `?:`, `&&` or `||` may skip.
+    pub coverage: bool,
+    /// Reports the operands of comparisons and switches.
+    pub comparisons: bool,
+    /// Reports loops and their iterations, and keeps every memory access that the source has.
+    pub loops: bool,
+    /// Makes the result undefined where a `float` is converted to an integer that cannot hold it.
+    /// Without this it is the low bits of the nearest `long`.
+    pub wild_conversions: bool,
+}
+
+/// A place in the source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Site {
+    Stmt(StmtId),
+    Expr(ExprId),
+}
+
+impl Site {
+    pub fn tokens(self, program: &Program) -> Tokens {
+        match self {
+            Site::Stmt(stmt) => program[stmt].tokens,
+            Site::Expr(expr) => program[expr].tokens,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Module {
+    pub kernels: Arena<KernelId, Kernel>,
+    /// The objects that all kernels share. In pointers they are numbered from 1.
+    pub statics: Vec<Object>,
+    pub channels: Arena<ChannelId, Channel>,
+    /// The sites that each coverage counter stands for. A site that constants make dead has no
+    /// counter, and one that is inlined several times has several.
+    pub counters: Vec<Vec<Site>>,
+    /// The names of the variables, for messages.
+    pub names: Arena<VarId, String>,
+    /// The calls of `printf` and of functions without a body.
+    pub calls: Vec<PackedCall>,
+}
+
+#[derive(Debug)]
+pub struct Kernel {
+    pub function: FunctionId,
+    pub name: String,
+    pub shape: KernelShape,
+    /// What `get_compute_id` gives.
+    pub compute_id: [u64; 3],
+    /// Those that a launch gives values to. Pipes are matched by name instead.
+    pub parameters: Vec<Parameter>,
+    pub code: Vec<Instruction>,
+    /// The first contents of the registers: the constants, and zero elsewhere.
+    pub registers: Vec<u64>,
+    /// Its private and local objects, and its literals. In pointers they are numbered after the statics.
+    pub objects: Vec<Object>,
+    pub has_barriers: bool,
+    /// The channels that it may read and write. A run-time index reaches a whole array.
+    pub reads: Vec<ChannelId>,
+    pub writes: Vec<ChannelId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub var: VarId,
+    pub name: String,
+    pub kind: ParameterKind,
+    /// One for each lane, or one for a pointer. A struct arrives behind a pointer.
+    pub registers: Vec<Reg>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// A pointer to global or constant memory.
+    Buffer,
+    Local,
+    /// A scalar or vector.
+    Number(Scalar, u8),
+    Struct {
+        size: u64,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// None for a temporary or a literal.
+    pub var: Option<VarId>,
+    pub space: Space,
+    pub size: u64,
+    /// Whether a shift loop moves most of it, so that it pays to move its start instead.
+    pub is_shifted: bool,
+    /// The first contents of a constant or global object. Empty for the others.
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Channel {
+    pub var: VarId,
+    /// With its indexes, as in `taps[2]`.
+    pub name: String,
+    pub element: TypeId,
+    pub element_size: u64,
+    /// As declared, which may be 0.
+    pub depth: u64,
+}
+
+/// A call whose arguments are laid out one after another in a temporary.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PackedCall {
+    /// `printf`, or the name of a function without a body.
+    pub name: String,
+    pub arguments: Vec<Packed>,
+    /// Where the result goes.
+    pub result: Packed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Packed {
+    pub ty: TypeId,
+    pub offset: u64,
+    pub size: u64,
+    /// The element type and lane count of a number.
+    pub lanes: Option<(Scalar, u8)>,
+    /// For a pointer, the size of what it points to and whether that may be written.
+    pub pointee: Option<(u64, bool)>,
+}
+
+impl Module {
+    /// The first compute unit of the kernel called `name`.
+    pub fn kernel_named(&self, name: &str) -> Option<KernelId> {
+        self.kernels.iter().find(|(_, kernel)| kernel.name == name).map(|(id, _)| id)
+    }
+}

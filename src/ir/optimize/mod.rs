@@ -1,0 +1,129 @@
+//! Makes a kernel's code shorter, since every instruction costs one dispatch, and then lays it out.
+
+mod allocate;
+mod combine;
+mod hoist;
+mod reuse;
+
+use super::code::{Code, Role};
+use super::{Instruction, Op, Parameter, Reg};
+
+/// Gives the final code and the first contents of its registers.
+/// `merges_loads` lets a repeated load use the earlier one's result.
+pub(super) fn finish(
+    mut code: Code,
+    parameters: &mut [Parameter],
+    merges_loads: bool,
+) -> (Vec<Instruction>, Vec<u64>) {
+    remove_unused(&mut code);
+    reuse::run(&mut code, merges_loads);
+    hoist::run(&mut code);
+    combine::run(&mut code);
+    remove_unused(&mut code);
+    let registers = allocate::run(&mut code, parameters);
+    (resolve_jumps(code), registers)
+}
+
+impl Instruction {
+    /// The registers that it reads.
+    fn uses(&self) -> impl Iterator<Item = Reg> + use<> {
+        let reads_d = !self.op.defines() || self.op == Op::StepWhileLess;
+        self.operands.into_iter().chain(reads_d.then_some(self.d))
+    }
+
+    fn result(&self) -> Option<Reg> {
+        self.op.defines().then_some(self.d)
+    }
+
+    /// The number of a label, or of the one that a jump goes to.
+    fn label(&self) -> usize {
+        self.immediates[0] as usize
+    }
+}
+
+impl Code {
+    fn is_temporary(&self, register: Reg) -> bool {
+        self.roles[register.index()] == Role::Temporary
+    }
+
+    fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.roles.len()];
+        self.instructions
+            .iter()
+            .flat_map(Instruction::uses)
+            .for_each(|register| counts[register.index()] += 1);
+        counts
+    }
+
+    fn label_positions(&self) -> Vec<usize> {
+        let mut positions = vec![0; self.label_count()];
+        for (at, label) in
+            self.instructions.iter().enumerate().filter(|(_, instruction)| instruction.op == Op::Label)
+        {
+            positions[label.label()] = at;
+        }
+        positions
+    }
+
+    /// Each loop's label and its last jump back to that, in order of the labels.
+    fn loops(&self) -> Vec<(usize, usize)> {
+        let positions = self.label_positions();
+        let jumps = self.instructions.iter().enumerate().filter(|(_, instruction)| instruction.op.is_jump());
+        let backwards = jumps.map(|(at, jump)| (positions[jump.label()], at)).filter(|(head, at)| head < at);
+        backwards.collect::<std::collections::BTreeMap<_, _>>().into_iter().collect()
+    }
+}
+
+/// Drops results that nothing reads and labels that nothing jumps to. Loads stay, since they may fault.
+fn remove_unused(code: &mut Code) {
+    let mut counts = code.use_counts();
+    let mut is_targeted = vec![false; code.label_count()];
+    code.instructions
+        .iter()
+        .filter(|jump| jump.op.is_jump())
+        .for_each(|jump| is_targeted[jump.label()] = true);
+    code.instructions.reverse();
+    code.instructions.retain(|instruction| {
+        let is_unused = instruction.op.is_pure() && counts[instruction.d.index()] == 0;
+        if is_unused {
+            instruction.uses().for_each(|register| counts[register.index()] -= 1);
+        }
+        !is_unused && (instruction.op != Op::Label || is_targeted[instruction.label()])
+    });
+    code.instructions.reverse();
+}
+
+/// Replaces labels by distances. A jump back is charged with the instructions of its loop that no
+/// inner loop has paid for, and the end with those outside all loops.
+fn resolve_jumps(code: Code) -> Vec<Instruction> {
+    let mut positions = vec![0; code.label_count()];
+    let mut instructions = Vec::with_capacity(code.instructions.len() + 1);
+    for instruction in code.instructions {
+        match instruction.op {
+            Op::Label => positions[instruction.label()] = instructions.len(),
+            _ => instructions.push(instruction),
+        }
+    }
+    // The interpreter relies on never running past the end.
+    if instructions.last().is_none_or(|last| last.op != Op::End) {
+        instructions.push(Instruction {
+            op: Op::End,
+            d: Reg::ZERO,
+            operands: [Reg::ZERO; 3],
+            immediates: [0; 3],
+            site: code.site,
+        });
+    }
+    let mut unpaid = Vec::new();
+    for (at, instruction) in instructions.iter_mut().enumerate() {
+        unpaid.push(at);
+        let target = match instruction.op {
+            Op::End => 0,
+            op if op.is_jump() => positions[instruction.label()],
+            _ => continue,
+        };
+        let cost = unpaid.drain(unpaid.partition_point(|&earlier| earlier < target)..).count();
+        instruction.immediates = [target as i32 - at as i32, cost as i32, 0];
+    }
+    instructions
+}

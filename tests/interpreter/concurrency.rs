@@ -1,0 +1,70 @@
+//! Work-groups, channels, pipes and autorun kernels.
+
+use hlsport::interp::Settings;
+
+use super::*;
+
+const TWO_QUEUES: &str =
+    "[[launch]]\nkernel = 'from'\nargs = []\n[[launch]]\nkernel = 'to'\nargs = []\nqueue = 1";
+
+#[test]
+fn autorun_units_restart_under_any_schedule() {
+    let source = r#"
+        channel int link[4] __attribute__((depth(2)));
+        kernel void from() { for (int i = 0; i < 4; i++) write_channel_intel(link[0], i); }
+        __attribute__((autorun, max_global_work_dim(0), num_compute_units(3)))
+        kernel void stage() { int id = get_compute_id(0); write_channel_intel(link[id + 1], 10 * read_channel_intel(link[id]) + id); }
+        kernel void to() { for (int i = 0; i < 4; i++) printf("%d ", read_channel_intel(link[3])); }"#;
+    for schedule in 0..8 {
+        let options =
+            Options { settings: Settings { schedule, ..Settings::default() }, ..Options::default() };
+        assert_eq!(try_run(source, TWO_QUEUES, &options).unwrap().printed, b"12 1012 2012 3012 ");
+    }
+}
+
+#[test]
+fn non_blocking_calls_report_in_each_vendors_way() {
+    let intel = r#"channel char c __attribute__((depth(1)));
+        kernel void k() { bool ok; for (int i = 0; i < 2; i++) printf("%d", write_channel_nb_intel(c, 7));
+            for (int i = 0; i < 2; i++) { read_channel_nb_intel(c, &ok); printf("%d", ok); } }"#;
+    assert_eq!(output(intel, ONE_TASK), "1010");
+    let xilinx = r#"pipe int p __attribute__((xcl_reqd_pipe_depth(16)));
+        kernel void k() { int n = 0, x = 5; while (write_pipe(p, &n) == 0) n++; while (read_pipe(p, &x) == 0); printf("%d %d", n, x); }"#;
+    assert_eq!(output(xilinx, ONE_TASK), "16 15");
+}
+
+#[test]
+fn a_deadlock_says_who_waits_on_what() {
+    let source = "channel int a __attribute__((depth(3))), b;
+kernel void from() { for (int i = 0; i < 4; i++) write_channel_intel(a, i); write_channel_intel(b, 0); }
+kernel void to() { bool ok = false; while (!ok) read_channel_nb_intel(b, &ok); read_channel_intel(a); }";
+    let expected = "k.cl:2:50: deadlock, in kernel `from` | kernel `from` waits to write `a` at k.cl:2:50; it holds 3 of 3\n\
+        kernel `to` keeps trying to read `b` at k.cl:3:49; it holds 0 of 1";
+    assert_eq!(problems(&run(source, TWO_QUEUES)), [expected]);
+}
+
+#[test]
+fn a_channel_orders_the_accesses_of_two_kernels() {
+    let launch = "[buffers]\nd = { type = 'int', len = 1 }\n".to_owned() + &TWO_QUEUES.replace("[]", "['d']");
+    for (producer, races) in
+        [("*d = 1; write_channel_intel(c, 0);", 0), ("write_channel_intel(c, 0); *d = 1;", 1)]
+    {
+        let source = format!(
+            "channel int c; kernel void from(global int *d) {{ {producer} }} kernel void to(global int *d) {{ read_channel_intel(c); *d = 2; }}"
+        );
+        let run = try_run(&source, &launch, &Options { check_races: true, ..Options::default() }).unwrap();
+        assert_eq!(run.problems.len(), races, "{producer}");
+    }
+}
+
+#[test]
+fn groups_share_local_memory() {
+    let source = r#"kernel void k(global int *data, local int *tile) {
+        int l = get_local_id(0) + 2 * get_local_id(1), group = get_group_id(1);
+        event_t copied = async_work_group_copy(tile, data + 4 * group, 4, 0);
+        wait_group_events(1, &copied);
+        for (int step = 2; step > 0; step /= 2) { if (l < step) tile[l] += tile[l + step] + group; barrier(CLK_LOCAL_MEM_FENCE); }
+        if (l == 3) printf("%d ", tile[0]); }"#;
+    let launch = "[buffers]\ndata = { type = 'int', len = 8, fill = 5 }\n[[launch]]\nkernel = 'k'\nargs = ['data', { local = 16 }]\nglobal = [2, 4]\nlocal = [2, 2]";
+    assert_eq!(output(source, launch), "20 23 ");
+}

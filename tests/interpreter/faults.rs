@@ -1,0 +1,98 @@
+//! Faults, warnings, races and budgets.
+
+use hlsport::interp::Settings;
+
+use super::*;
+
+const GROUPS: &str = "[buffers]\ndata = { type = 'int', len = 8 }\n[[launch]]\nkernel = 'k'\nargs = ['data']\nglobal = [8]\nlocal = [4]";
+
+fn in_groups(body: &str, options: &Options) -> Vec<String> {
+    let source = format!(
+        "kernel void k(global int *data) {{ int i = get_global_id(0), l = get_local_id(0); local int tile[4];\n{body} }}"
+    );
+    problems(&try_run(&source, GROUPS, options).unwrap())
+}
+
+#[test]
+fn faults_name_kernel_item_and_line() {
+    for (body, expected) in [
+        (
+            "data[i + 1] = 1;",
+            "k.cl:2:1: out-of-bounds write of 4 bytes at byte 32 of global `data`, which has 32, in kernel `k`, work-item (7, 0, 0)",
+        ),
+        (
+            "l = data[i - 1];",
+            "k.cl:2:5: out-of-bounds read of 4 bytes at byte -4 of global `data`, which has 32, in kernel `k`, work-item (0, 0, 0)",
+        ),
+        ("data[i] = 6 / (i - 2);", "k.cl:2:11: integer division by zero, in kernel `k`, work-item (2, 0, 0)"),
+        (
+            "*(global int *)0 = 1;",
+            "k.cl:2:1: access through a null or invalid pointer, in kernel `k`, work-item (0, 0, 0)",
+        ),
+        (
+            "if (l < 2) barrier(1);",
+            "k.cl:2:12: barrier divergence, in kernel `k`, work-item (0, 0, 0) | all of a group must reach the same barrier, but work-item (2, 0, 0) has finished without it",
+        ),
+    ] {
+        assert_eq!(in_groups(body, &Options::default()), [expected]);
+    }
+}
+
+#[test]
+fn undefined_reads_are_warnings() {
+    let warnings = in_groups(
+        "int x, y; if (l) x = 1; y = 2; tile[l] = 0; barrier(1);\ndata[i] = x + y + tile[l + 1];",
+        &Options::default(),
+    );
+    assert_eq!(warnings.len(), 2, "{warnings:?}");
+    assert!(warnings[0].starts_with("k.cl:3:11: read of uninitialised `x`"), "{warnings:?}");
+    assert!(
+        warnings[1].starts_with("k.cl:3:19: out-of-bounds read of 4 bytes at byte 16 of local `tile`"),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn undefined_values_follow_the_setting() {
+    let options =
+        Options { settings: Settings { undefined: 0x11, ..Settings::default() }, ..Options::default() };
+    let source = r#"kernel void k() { for (int i = 0; i < 2; i++) { short x, a[2]; if (!i) x = a[1] = 5; printf("%x %x %x,", x, a[1], a[2]); } }"#;
+    assert_eq!(try_run(source, ONE_TASK, &options).unwrap().printed, b"5 5 1111,1111 1111 1111,");
+}
+
+#[test]
+fn races_are_found_and_ordered_accesses_are_not() {
+    let options = Options { check_races: true, ..Options::default() };
+    for (body, races) in [
+        ("tile[l] = i; barrier(CLK_LOCAL_MEM_FENCE); data[i] = tile[3 - l];", false),
+        ("tile[l] = i; barrier(CLK_GLOBAL_MEM_FENCE); data[i] = tile[3 - l];", true),
+        ("data[i] = 1; barrier(CLK_GLOBAL_MEM_FENCE); l = data[i ^ 1];", false),
+        ("data[i] = 1; barrier(CLK_GLOBAL_MEM_FENCE); l = data[i ^ 4];", true),
+        ("atomic_inc(data);", false),
+        ("atomic_inc(data); if (i == 7) l = *data;", true),
+        ("data[0] = 7;", false),
+        ("data[0] = i;", true),
+    ] {
+        let found = in_groups(body, &options);
+        assert_eq!(found.iter().any(|problem| problem.contains("data race")), races, "{body}: {found:?}");
+    }
+}
+
+#[test]
+fn budgets_say_how_to_raise_them() {
+    let options =
+        Options { settings: Settings { steps: 100_000, ..Settings::default() }, ..Options::default() };
+    let endless = problems(&try_run("kernel void k() { for (;;); }", ONE_TASK, &options).unwrap());
+    assert!(
+        endless[0].contains("still running after 100000 steps") && endless[0].contains("--max-steps"),
+        "{endless:?}"
+    );
+    let huge = problems(&run("kernel void k() { char a[64L << 30]; a[1] = 1; }", ONE_TASK));
+    assert!(huge[0].contains("--max-memory"), "{huge:?}");
+}
+
+#[test]
+fn a_wrong_launch_names_its_line() {
+    let error = try_run("kernel void k(int n) {}", ONE_TASK, &Options::default()).unwrap_err();
+    assert_eq!(error.to_string(), "k.launch.toml:3:8: `k` takes 1 argument(s), not 0");
+}
