@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::Path;
+use std::time::Instant;
 use std::{fs, ptr};
 
 use hlsport::launch::{Argument, Launch, LaunchFile, Value};
@@ -18,13 +19,21 @@ use opencl3::types::CL_BLOCKING;
 pub const JOB_FOLDER: &str = "HLSPORT_JUDGE_JOB";
 pub const SOURCE: &str = "job.cl";
 pub const LAUNCH: &str = "job.launch.toml";
+/// The seconds that building and running took.
+pub const TIMES: &str = "times.json";
 
 #[test]
 #[ignore = "the other tests start it as a child process"]
 fn host() {
-    let folder = std::env::var_os(JOB_FOLDER).expect("there is no job");
-    let error = run(Path::new(&folder)).unwrap_err();
-    panic!("{error}");
+    serve_if_child();
+    panic!("there is no job");
+}
+
+/// Never returns if this process was started for a job.
+pub fn serve_if_child() {
+    if let Some(folder) = std::env::var_os(JOB_FOLDER) {
+        panic!("{}", run(Path::new(&folder)).unwrap_err());
+    }
 }
 
 /// Ends the process when it is done, since releasing a program waits for its autorun kernels.
@@ -32,7 +41,9 @@ fn run(folder: &Path) -> Result<std::convert::Infallible, Box<dyn Error>> {
     let device = Device::new(*get_all_devices(CL_DEVICE_TYPE_ALL)?.first().ok_or("there is no device")?);
     let context = Context::from_device(&device)?;
     let source = fs::read_to_string(folder.join(SOURCE))?;
+    let started = Instant::now();
     let program = Program::create_and_build_from_source(&context, &source, "-cl-std=CL1.2")?;
+    let build = started.elapsed();
 
     let file = LaunchFile::read(&folder.join(LAUNCH))?;
     let mut arrays = file.arrays(0, u64::MAX)?;
@@ -47,11 +58,15 @@ fn run(folder: &Path) -> Result<std::convert::Infallible, Box<dyn Error>> {
     for number in file.launches.iter().map(|launch| launch.queue).chain([0]) {
         queues.insert(number, CommandQueue::create_default(&context, 0)?);
     }
-    let mut kernels = Vec::new();
+    let (mut kernels, started) = (Vec::new(), Instant::now());
     for launch in &file.launches {
         kernels.push(enqueue(launch, &program, &device, &buffers, &queues[&launch.queue])?);
     }
     queues.values().try_for_each(CommandQueue::finish)?;
+    fs::write(
+        folder.join(TIMES),
+        serde_json::to_vec(&[build, started.elapsed()].map(|time| time.as_secs_f64()))?,
+    )?;
 
     for ((array, buffer), named) in arrays.iter_mut().zip(&buffers).zip(&file.buffers) {
         // SAFETY: the read blocks, and the buffer is as long as the array.

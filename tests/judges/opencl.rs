@@ -13,7 +13,7 @@ use hlsport::dialect::Input;
 use hlsport::launch::{Argument, LaunchFile, Value};
 use hlsport::preprocess::Flags;
 
-use crate::host::{JOB_FOLDER, LAUNCH, SOURCE};
+use crate::host::{JOB_FOLDER, LAUNCH, SOURCE, TIMES};
 use crate::support::{Buffers, read_buffers};
 
 const TIME_LIMIT: Duration = Duration::from_secs(240);
@@ -35,12 +35,26 @@ pub enum Judge {
     Pocl,
     /// Intel's FPGA emulator.
     Emulator,
+    #[allow(dead_code, reason = "only the benchmarks use it")]
+    Oclgrind,
+}
+
+/// In seconds.
+#[derive(serde::Deserialize)]
+#[allow(dead_code, reason = "only the benchmarks read them")]
+pub struct Times {
+    pub build: f64,
+    pub run: f64,
 }
 
 impl Judge {
     /// Gives every buffer after the launches, or the judge's complaint. With no launches it only builds.
     /// Random buffers have seed 0, and floating-point contraction is off.
     pub fn run(self, source: &Path, launch: &LaunchFile) -> Result<Buffers, String> {
+        self.timed(source, launch).map(|(buffers, _)| buffers)
+    }
+
+    pub fn timed(self, source: &Path, launch: &LaunchFile) -> Result<(Buffers, Times), String> {
         let scratch = tempfile::tempdir().unwrap();
         let folder = scratch.path();
         let prelude = if self == Judge::Emulator { EMULATOR_PRELUDE } else { "" };
@@ -58,7 +72,10 @@ impl Judge {
         static SPINNING: Mutex<()> = Mutex::new(());
         let _turn = launch.launches.iter().any(|one| one.queue != 0).then(|| SPINNING.lock());
         wait_for(self.command(folder), &folder.join("log"))?;
-        Ok(read_buffers(folder, launch))
+        Ok((
+            read_buffers(folder, launch),
+            serde_json::from_slice(&fs::read(folder.join(TIMES)).unwrap()).unwrap(),
+        ))
     }
 
     fn command(self, folder: &Path) -> Command {
@@ -69,6 +86,7 @@ impl Judge {
                 command.env("POCL_CACHE_DIR", folder.join("cache"));
                 PathBuf::from("libpocl.so.2")
             }
+            Judge::Oclgrind => PathBuf::from("/usr/lib/oclgrind/liboclgrind-rt-icd.so"),
             Judge::Emulator => {
                 let environment = std::env::var_os("HLSPORT_EMULATOR").expect(
                     "HLSPORT_EMULATOR should name the folder where .ci/install-judges put the emulator",
