@@ -81,6 +81,9 @@ impl<'a> Runner<'a> {
             Err(cause) => {
                 let mut entry =
                     Entry { findings: self.clues.missing_includes(&input), ..Entry::new(input.path()) };
+                let same = entry.findings.iter().position(|warning| warning.message == cause.message);
+                let help = same.and_then(|at| entry.findings.remove(at).help).or(cause.help.clone());
+                let cause = Diagnostic { help, ..cause };
                 entry.fail(cause);
                 without_result(entry)
             }

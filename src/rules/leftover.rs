@@ -1,6 +1,6 @@
 //! The last word: no construct of the source vendor stays in a port unannounced.
 
-use super::engine::{Rewritten, Rule};
+use super::engine::{Rewritten, Rule, Switches};
 use crate::dialect::{Dialect, vocabulary};
 use crate::finding::{Fidelity, Finding};
 use crate::preprocess::{Symbols, lex_file};
@@ -26,7 +26,14 @@ pub(super) fn scan(port: &mut Rewritten, source: Dialect) {
             let same_line =
                 |other: &Finding| other.place.path == place.path && other.place.line == place.line;
             // A rule that declined has said why already.
-            if !port.findings.iter().any(|other| other.is_manual() && same_line(other)) {
+            let has_declined =
+                |other: &Finding| other.is_manual() || port.switches.is_off(other.rule, &other.place);
+            if port.findings.iter().any(|other| same_line(other) && has_declined(other)) {
+                continue;
+            }
+            if port.switches.is_off(RULE.name, &place) {
+                found.push(Switches::finding(RULE.name, place));
+            } else {
                 let message = format!("{source}'s `{}` was not ported", &symbols[token.symbol]);
                 found.push(Finding {
                     fidelity: Some(Fidelity::Manual),

@@ -1,7 +1,7 @@
 //! Changes to attributes and pragmas. They are collected and written at the end of the pass,
 //! since several rules may touch one `__attribute__((a, b))` or add to one loop.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::layout::{starts_line, with_blanks};
 use super::marks::Memo;
@@ -38,6 +38,8 @@ struct Replacement {
 #[derive(Default)]
 pub(super) struct Pending {
     replaced: BTreeMap<AnnotationId, Replacement>,
+    /// Those that stay, because their rule is switched off.
+    left: BTreeSet<AnnotationId>,
     added: BTreeMap<Owner, Site>,
     sites: Vec<Site>,
 }
@@ -90,6 +92,7 @@ impl Rewriter<'_> {
             })
         };
         self.pending.replaced.contains_key(&annotation)
+            || self.pending.left.contains(&annotation)
             || self.annotation_site(annotation).is_some_and(is_restored)
     }
 
@@ -101,6 +104,10 @@ impl Rewriter<'_> {
         keep: Keep,
         report: impl Into<Option<Report>>,
     ) {
+        if self.is_switched_off(self.locate(self.design[annotation].tokens)) {
+            self.pending.left.insert(annotation);
+            return;
+        }
         let reports = report.into().map(|report| (self.rule, report)).into_iter().collect();
         self.pending.replaced.entry(annotation).or_insert(Replacement { with, keep, reports });
     }
@@ -130,6 +137,10 @@ impl Rewriter<'_> {
     ) -> bool {
         let (design, unit) = (self.design, &self.design.unit);
         let Some(mut span) = self.anchor(owner) else { return false };
+        let report = report.into();
+        if self.is_switched_off(report.as_ref().map_or(span, |report| report.at)) {
+            return true;
+        }
         let (mut placement, mut in_macro) = (Placement::Before, false);
         match owner {
             Owner::Var(_) => placement = Placement::After,
@@ -149,7 +160,7 @@ impl Rewriter<'_> {
             }
         }
         let pieces = pieces(unit, &hints, memo, span, in_macro);
-        let reports = report.into().map(|report| (self.rule, report));
+        let reports = report.map(|report| (self.rule, report));
         let new = Site { span, placement, pieces: vec![], edits: vec![], reports: vec![] };
         let site = self.pending.added.entry(owner).or_insert(new);
         site.pieces.extend(pieces);
@@ -159,13 +170,16 @@ impl Rewriter<'_> {
 
     /// Puts `pieces` in place of any text that is a hint or a comment, on lines of their own if they need that.
     pub fn replace_with_pieces(&mut self, span: Span, pieces: Vec<Piece>, report: Report) {
+        if self.is_switched_off(span) {
+            return;
+        }
         let reports = vec![(self.rule, report)];
         self.pending.sites.push(Site { span, placement: Placement::Instead, pieces, edits: vec![], reports });
     }
 
     pub(super) fn write_annotations(&mut self) {
         let design = self.design;
-        let Pending { mut replaced, added, mut sites } = std::mem::take(&mut self.pending);
+        let Pending { mut replaced, added, mut sites, .. } = std::mem::take(&mut self.pending);
         while let Some(&first) = replaced.keys().next() {
             let syntax = design[first].syntax;
             // The attributes of one list have handles in a row.

@@ -6,12 +6,14 @@ pub mod layout;
 pub mod marks;
 mod rewriter;
 mod sites;
+mod switches;
 mod text;
 pub mod vendor_branches;
 
 pub use annotations::{Keep, Owner};
 pub use rewriter::{Report, Rewriter};
 pub use sites::{PRAGMA_MACRO, Piece};
+pub use switches::Switches;
 pub use text::Text;
 
 use crate::dialect::{Design, Dialect, Input, Target};
@@ -72,6 +74,7 @@ pub struct Rewritten {
     pub findings: Vec<Finding>,
     /// Lines for the `[connectivity]` section of the linker's configuration.
     pub link: Vec<String>,
+    pub switches: Switches,
     history: Vec<Edits>,
 }
 
@@ -94,8 +97,16 @@ impl Rewritten {
 
 pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewritten, Diagnostic> {
     let input = original.input();
-    let mut state =
-        Rewritten { original: input.sources.clone(), input, findings: vec![], link: vec![], history: vec![] };
+    let mut switches = Switches::of(&original.unit);
+    let findings = std::mem::take(&mut switches.warnings);
+    let mut state = Rewritten {
+        original: input.sources.clone(),
+        input,
+        findings,
+        switches,
+        link: vec![],
+        history: vec![],
+    };
     // The readings of the current text, kept for as long as no pass changes it.
     let mut readings: Option<(Dialect, Option<Design>, Vec<branches::Reading>)> = None;
     for pass in passes {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::annotations::Pending;
 use super::marks::Marks;
-use super::{Options, Rewritten, Rule, Text};
+use super::{Options, Rewritten, Rule, Switches, Text};
 use crate::dialect::{Design, Hardware, Target};
 use crate::finding::{Fidelity, Finding};
 use crate::preprocess::Tokens;
@@ -115,9 +115,23 @@ impl<'a> Rewriter<'a> {
         if !self.counts(report.at) && !edits.iter().any(|edit| self.counts(edit.span)) {
             return false;
         }
+        if self.is_switched_off(report.at) {
+            return false;
+        }
         let is_made = self.make(edits);
         self.conclude(report, is_made);
         is_made
+    }
+
+    /// Whether a comment switches the rule off at `span`. If so, that is reported.
+    pub fn is_switched_off(&mut self, span: Span) -> bool {
+        if self.state.switches.is_empty() {
+            return false;
+        }
+        let place = self.state.original_place(span);
+        let is_off = self.state.switches.is_off(self.rule, &place);
+        self.state.findings.extend(is_off.then(|| Switches::finding(self.rule, place)));
+        is_off
     }
 
     pub(super) fn make(&mut self, edits: Vec<Edit>) -> bool {
@@ -136,7 +150,7 @@ impl<'a> Rewriter<'a> {
 
     /// Reports without changing anything.
     pub fn report(&mut self, report: Report) {
-        if self.counts(report.at) {
+        if self.counts(report.at) && !self.is_switched_off(report.at) {
             self.record(report);
         }
     }
