@@ -71,7 +71,7 @@ pub(super) fn deliver(
     if let Destination::Folder(folder) = &job.destination
         && !staged.is_empty()
     {
-        mark_if_inside(job, folder)?;
+        mark_if_inside(job, folder, &inputs)?;
     }
     for (program, outputs) in programs.iter_mut().zip(outputs).filter(|(program, _)| program.is_sound()) {
         for output in outputs {
@@ -189,11 +189,12 @@ fn hold_back(programs: &mut [Program]) {
 }
 
 /// Keeps later searches out of an output folder that lies in a searched one.
-fn mark_if_inside(job: &Job, folder: &Path) -> Result<(), Diagnostic> {
+fn mark_if_inside(job: &Job, folder: &Path, inputs: &BTreeSet<PathBuf>) -> Result<(), Diagnostic> {
     let (mark, inner) = (folder.join(OUTPUT_MARK), paths::absolute(folder));
     let holds_it =
         |path: &PathBuf| inner.parent().is_some_and(|above| above.starts_with(paths::absolute(path)));
-    if job.paths.iter().chain(job.host_paths()).any(holds_it) && !mark.exists() {
+    let holds_inputs = inputs.iter().any(|input| input.starts_with(&inner));
+    if job.paths.iter().chain(job.host_paths()).any(holds_it) && !holds_inputs && !mark.exists() {
         write::file(&mark, b"hlsport wrote this folder, and leaves it out when it searches for kernels.\n")?;
     }
     Ok(())

@@ -108,16 +108,14 @@ impl<'a> Runner<'a> {
             adopt(&mut port, agreed)?;
             port.verdict = self.verdict_under(&port, &tasks[0])?;
         }
-        if let Some(verdict) = port.verdict.take_if(|_| sets.len() > 1) {
-            let mut all = labelled(verdict, &sets[0]);
-            for (task, set) in tasks.iter().zip(sets).skip(1) {
-                all = self
-                    .verdict_under(&port, task)?
-                    .map(|next| labelled(next, set))
-                    .into_iter()
-                    .fold(all, combined);
+        if sets.len() > 1 {
+            let mut verdicts = vec![port.verdict.take()];
+            for task in &tasks[1..] {
+                verdicts.push(self.verdict_under(&port, task)?);
             }
-            port.verdict = Some(all);
+            let each =
+                verdicts.into_iter().zip(sets).filter_map(|(verdict, set)| Some(labelled(verdict?, set)));
+            port.verdict = each.reduce(combined);
         }
         self.clues.advise(&mut port);
 

@@ -41,7 +41,7 @@ pub fn findings(report: &Report, verbose: bool) -> String {
     const MOST_SHOWN: usize = 10;
     let mut all = report.findings();
     all.retain(|found| verbose || found.level > Level::Note);
-    if verbose || report.files.len() == 1 || all.len() <= MOST_SHOWN {
+    if verbose || report.files.len() == 1 {
         return all.iter().map(finding).collect();
     }
     let (errors, warnings): (Vec<_>, Vec<_>) = all.iter().partition(|found| found.level == Level::Error);
@@ -53,6 +53,10 @@ pub fn findings(report: &Report, verbose: bool) -> String {
             counted(errors.len() - MOST_SHOWN, "more error")
         );
     }
+    if warnings.len() <= MOST_SHOWN {
+        text.extend(warnings.into_iter().map(finding));
+        return text;
+    }
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     warnings.into_iter().for_each(|found| kinds.entry(found.rule).or_default().push(found));
     let mut counts = Table::new("Warnings (--verbose shows all)", &["count", "rule", "the first"]);
@@ -63,7 +67,7 @@ pub fn findings(report: &Report, verbose: bool) -> String {
             format!("{}: {}", found[0].place, found[0].message),
         ]);
     }
-    if counts.rows.is_empty() { text } else { text + &table(&counts) }
+    text + &table(&counts)
 }
 
 /// What was skipped, what is left to do, and the counts, for a run over many files.

@@ -140,6 +140,7 @@ fn a_mirror_inside_the_tree_is_not_ported_again_and_replaces_no_source() {
         project.port(". -o out").exits(0).says("2 programs");
     }
     assert_eq!(project.names("out"), [".hlsport-output", "k.cl", "own/k.cl"]);
+    project.run("xilinx2intel --no-check out").exits(0).says("2 programs");
     project.port(". -o own").exits(2).says("own/k.cl is an input");
     project.port(". -o own").exits(2).says("own/k.cl is an input");
     assert_eq!(project.read("own/k.cl"), KERNEL);
