@@ -8,6 +8,7 @@ mod hint;
 mod intel;
 mod spelling;
 mod target;
+mod validate;
 pub mod vocabulary;
 mod xilinx;
 
@@ -17,6 +18,7 @@ pub use hardware::Hardware;
 pub use hint::{Amount, Dependence, Hint, Split, SplitKind, Unroll};
 pub use spelling::{Spelling, one_line, pragma_site, words};
 pub use target::Target;
+pub use validate::{Violation, validate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {

@@ -1,10 +1,9 @@
 //! The last word: no construct of the source vendor stays in a port unannounced.
 
-use super::engine::{Rewritten, Rule, Switches};
-use crate::dialect::{Dialect, vocabulary};
+use super::engine::{Rewritten, Rule, Switches, Text, vendor_branches};
+use crate::dialect::{Design, vocabulary};
 use crate::finding::{Fidelity, Finding};
-use crate::preprocess::{Symbols, lex_file};
-use crate::source::Level;
+use crate::source::{Level, Span};
 
 pub(super) const RULE: Rule = Rule {
     name: "leftover",
@@ -16,31 +15,38 @@ So every token of the port is scanned, in all branches and macro bodies, and wha
     apply: |_| {},
 };
 
-pub(super) fn scan(port: &mut Rewritten, source: Dialect) {
-    let mut symbols = Symbols::default();
+pub(super) fn scan(port: &mut Rewritten, ported: &Design) {
+    let source = ported.dialect.other();
+    let text = Text::of_files(&port.input.sources, port.input.sources.iter().map(|(id, _)| id));
+    let foreign: Vec<_> = vendor_branches::foreign(ported).map(|branch| branch.body).collect();
     let mut found = Vec::new();
-    for (id, _) in port.input.sources.iter().filter(|(_, file)| !file.built_in) {
-        let tokens = lex_file(&port.input.sources, id, &mut symbols).unwrap_or_default();
-        for (token, _) in vocabulary::constructs(&tokens, &symbols).filter(|&(_, vendor)| vendor == source) {
-            let place = port.original_place(token.span);
-            let same_line =
-                |other: &Finding| other.place.path == place.path && other.place.line == place.line;
-            // A rule that declined has said why already.
-            let has_declined =
-                |other: &Finding| other.is_manual() || port.switches.is_off(other.rule, &other.place);
-            if port.findings.iter().any(|other| same_line(other) && has_declined(other)) {
-                continue;
-            }
-            if port.switches.is_off(RULE.name, &place) {
-                found.push(Switches::finding(RULE.name, place));
-            } else {
-                let message = format!("{source}'s `{}` was not ported", &symbols[token.symbol]);
-                found.push(Finding {
-                    fidelity: Some(Fidelity::Manual),
-                    ..Finding::new(RULE.name, Level::Error, place, message)
-                });
-            }
+    for (token, _) in
+        vocabulary::constructs(&text.tokens, &text.symbols).filter(|&(_, vendor)| vendor == source)
+    {
+        let place = port.original_place(token.span);
+        if foreign.iter().any(|body| body.contains(token.span)) || port.is_declined_at(&place) {
+            continue;
+        }
+        if port.switches.is_off(RULE.name, &place) {
+            found.push(Switches::finding(RULE.name, place));
+        } else {
+            let message = format!("{source}'s `{}` was not ported", &text.symbols[token.symbol]);
+            let finding = Finding::new(RULE.name, Level::Error, place, message);
+            found.push(Finding { fidelity: Some(Fidelity::Manual), ..finding }.help(why(ported, token.span)));
         }
     }
     port.findings.extend(found);
+}
+
+fn why(ported: &Design, span: Span) -> &'static str {
+    let unit = &ported.unit;
+    if !unit.files.contains(&span.file)
+        || unit.branches.iter().any(|branch| !branch.taken && branch.body.contains(span))
+    {
+        "it is in a branch that does not parse when switched on; port again with the flags that it is built with"
+    } else if unit.macro_around(span).is_some() {
+        "it is in a macro that is unused, or whose uses need different text; write it out where it is used"
+    } else {
+        "the target has no counterpart for it in this place"
+    }
 }

@@ -5,12 +5,13 @@ pub mod engine;
 pub mod hints;
 mod leftover;
 pub mod shift;
+mod target_rules;
 
 pub use engine::{Options, Rewritten};
 use engine::{Pass, Rule};
 
-use crate::dialect::{Design, Target};
-use crate::source::Diagnostic;
+use crate::dialect::{Design, Target, validate};
+use crate::source::{Diagnostic, Level};
 
 /// Passes that change the program's structure come first, and keep to the source dialect.
 /// What they write is then translated like the user's own code.
@@ -22,7 +23,7 @@ const TO_INTEL: &[&[Pass]] = &[hints::TO_INTEL, channels::TO_INTEL, shift::TO_IN
 /// Every rule, once.
 pub fn all() -> Vec<&'static Rule> {
     let registered = TO_XILINX.iter().chain(TO_INTEL).copied().flatten().flat_map(|pass| pass.rules).copied();
-    let mut rules: Vec<_> = registered.chain([&leftover::RULE]).collect();
+    let mut rules: Vec<_> = registered.chain([&leftover::RULE, &target_rules::RULE]).collect();
     rules.sort_by_key(|rule| rule.name);
     rules.dedup_by_key(|rule| rule.name);
     rules
@@ -32,6 +33,37 @@ pub fn all() -> Vec<&'static Rule> {
 pub fn rewrite(original: &Design, options: &Options) -> Result<Rewritten, Diagnostic> {
     let passes = if options.target == Target::Intel { TO_INTEL } else { TO_XILINX };
     let mut rewritten = engine::run(original, &passes.concat(), options)?;
-    leftover::scan(&mut rewritten, options.target.dialect().other());
+    let ported = engine::reread(&mut rewritten, options.target.dialect())?;
+    leftover::scan(&mut rewritten, &ported);
+    target_rules::scan(&mut rewritten, original, &ported, options.target);
+    rewritten.tidy_findings();
     Ok(rewritten)
+}
+
+/// `original` as `target` reads it, if it has branches for both vendors and the target's are complete: they
+/// compile, hold nothing of the source vendor and keep the target's rules. If the two readings then agree
+/// in a check, there is nothing to port.
+pub fn reading_for_both_vendors(original: &Design, target: Target) -> Option<Design> {
+    if !engine::vendor_branches::has_other_vendors_arm(original) {
+        return None;
+    }
+    let other = original.input().read(target.dialect()).ok()?;
+    let is_shared =
+        |&id: &_| target != Target::Intel && matches!(&*other.annotations[id].name, "unroll" | "nounroll");
+    let is_complete = other.errors.len() <= original.errors.len()
+        && other.count_constructs(original.dialect) == other.annotations.ids().filter(is_shared).count()
+        && validate(&other, target).iter().all(|violation| violation.level != Level::Error);
+    is_complete.then_some(other)
+}
+
+/// The text of docs/rules.md.
+pub fn reference() -> String {
+    let rules = all();
+    let index = rules.iter().map(|rule| format!("| [{0}](#{0}) | {1} |\n", rule.name, rule.summary()));
+    let sections = rules.iter().map(|rule| format!("\n## {}\n\n{}\n", rule.name, rule.explanation));
+    let heading = "# Rules\n\n\
+        Each finding names its rule, and `hlsport explain RULE` prints that rule's section.\n\
+        This page is generated: `hlsport explain --all > docs/rules.md`.\n\n\
+        | Rule | What it does |\n|---|---|\n";
+    std::iter::once(heading.into()).chain(index).chain(sections).collect()
 }

@@ -12,6 +12,9 @@ pub(super) struct Reading {
     pub design: Design,
     /// The text that no earlier reading compiled.
     pub region: Vec<Span>,
+    pub forced: Vec<Branch>,
+    /// Whether text was added after the program's end, to use the macro that is the region.
+    pub is_made_up: bool,
 }
 
 pub(super) fn explore(active: &Design, state: &mut Rewritten) -> Vec<Reading> {
@@ -40,7 +43,7 @@ pub(super) fn explore(active: &Design, state: &mut Rewritten) -> Vec<Reading> {
             let included = design.unit.files.iter().filter(|file| !active.unit.files.contains(file));
             region.extend(included.map(|&file| Span { file, start: 0, end: u32::MAX }));
             pending.extend(batches(&design, &forced, &mut seen));
-            readings.push(Reading { design, region });
+            readings.push(Reading { design, region, forced, is_made_up: false });
         }
     }
     readings

@@ -8,6 +8,7 @@ mod rewriter;
 mod sites;
 mod switches;
 mod text;
+mod unused_macros;
 pub mod vendor_branches;
 
 pub use annotations::{Keep, Owner};
@@ -26,6 +27,12 @@ pub struct Rule {
     /// Markdown: one line of summary, then why, and code before and after.
     pub explanation: &'static str,
     pub apply: fn(&mut Rewriter),
+}
+
+impl Rule {
+    pub fn summary(&self) -> &'static str {
+        self.explanation.lines().next().unwrap_or_default()
+    }
 }
 
 /// Rules that read the same text. Their edits must not overlap.
@@ -88,6 +95,22 @@ impl Rewritten {
         self.history.iter().rev().fold(span, |span, edits| edits.original_span(span))
     }
 
+    /// Whether a rule has said already that the line of `place` needs a person, or is switched off.
+    pub(super) fn is_declined_at(&self, place: &Place) -> bool {
+        let is_there = |other: &Place| other.line == place.line && other.path == place.path;
+        let has_declined = |it: &Finding| it.is_manual() || self.switches.is_off(it.rule, &it.place);
+        self.findings.iter().any(|finding| is_there(&finding.place) && has_declined(finding))
+    }
+
+    pub(super) fn tidy_findings(&mut self) {
+        // A macro's body is reached once for each use.
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.findings.retain(|finding| seen.insert(finding.clone()));
+        self.findings.sort_by(|a, b| {
+            (&a.place.path, a.place.line, a.place.column).cmp(&(&b.place.path, b.place.line, b.place.column))
+        });
+    }
+
     /// Takes in the files that a reading has newly included.
     fn learn_files(&mut self, design: &Design) {
         self.original.extend_from(&design.unit.sources);
@@ -116,16 +139,20 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
             None => {
                 let is_original = state.history.is_empty() && dialect == original.dialect;
                 let active = if is_original { None } else { Some(reread(&mut state, dialect)?) };
-                let inactive = branches::explore(active.as_ref().unwrap_or(original), &mut state);
+                let mut inactive = branches::explore(active.as_ref().unwrap_or(original), &mut state);
+                inactive.extend(unused_macros::explore(
+                    active.as_ref().unwrap_or(original),
+                    &inactive,
+                    &state,
+                ));
                 readings.insert((dialect, active, inactive))
             }
         };
         let mut edits = Edits::default();
-        let main = (active.as_ref().unwrap_or(original), None);
-        for (design, region) in
-            [main].into_iter().chain(inactive.iter().map(|other| (&other.design, Some(&other.region[..]))))
-        {
-            Rewriter::new(design, options, region, &mut edits, &mut state).apply(pass.rules);
+        Rewriter::new(active.as_ref().unwrap_or(original), options, None, &mut edits, &mut state)
+            .apply(pass.rules);
+        for other in inactive.iter() {
+            Rewriter::new(&other.design, options, Some(other), &mut edits, &mut state).apply(pass.rules);
         }
         if !edits.is_empty() {
             state.input.sources = edits.apply(&state.input.sources);
@@ -133,16 +160,11 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
             readings = None;
         }
     }
-    // A macro's body is reached once for each use.
-    let mut seen = rustc_hash::FxHashSet::default();
-    state.findings.retain(|finding| seen.insert(finding.clone()));
-    state.findings.sort_by(|a, b| {
-        (&a.place.path, a.place.line, a.place.column).cmp(&(&b.place.path, b.place.line, b.place.column))
-    });
+    state.tidy_findings();
     Ok(state)
 }
 
-fn reread(state: &mut Rewritten, dialect: Dialect) -> Result<Design, Diagnostic> {
+pub(super) fn reread(state: &mut Rewritten, dialect: Dialect) -> Result<Design, Diagnostic> {
     let design = state.input.read(dialect).map_err(|error| {
         error.help("hlsport wrote this line, so the fault is its own: please report it with this kernel")
     })?;

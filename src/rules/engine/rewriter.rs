@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::annotations::Pending;
+use super::branches::Reading;
 use super::marks::Marks;
 use super::{Options, Rewritten, Rule, Switches, Text};
 use crate::dialect::{Design, Hardware, Target};
@@ -40,8 +41,8 @@ impl Report {
 pub struct Rewriter<'a> {
     pub design: &'a Design,
     pub options: &'a Options,
-    /// Set when inactive branches are switched on: only changes that touch these spans count.
-    region: Option<&'a [Span]>,
+    /// Set when inactive branches are switched on: only changes that touch its region count.
+    reading: Option<&'a Reading>,
     pub(super) rule: &'static str,
     pub(super) pending: Pending,
     edits: &'a mut Edits,
@@ -55,12 +56,12 @@ impl<'a> Rewriter<'a> {
     pub(super) fn new(
         design: &'a Design,
         options: &'a Options,
-        region: Option<&'a [Span]>,
+        reading: Option<&'a Reading>,
         edits: &'a mut Edits,
         state: &'a mut Rewritten,
     ) -> Self {
         let (pending, text, marks, hardware) = Default::default();
-        Self { design, options, region, rule: "", pending, edits, state, text, marks, hardware }
+        Self { design, options, reading, rule: "", pending, edits, state, text, marks, hardware }
     }
 
     pub(super) fn apply(&mut self, rules: &[&Rule]) {
@@ -87,8 +88,8 @@ impl<'a> Rewriter<'a> {
 
     /// Whether an earlier pass wrote the text at `span`, and so has reported on it.
     pub fn is_generated(&self, span: Span) -> bool {
-        let original = self.state.original_span(span);
-        self.state.original.text(original) != self.design.unit.sources.text(span)
+        let original = || self.state.original.text(self.state.original_span(span));
+        self.made_up_for(span).is_none() && original() != self.design.unit.sources.text(span)
     }
 
     pub fn target(&self) -> Target {
@@ -97,7 +98,7 @@ impl<'a> Rewriter<'a> {
 
     /// Whether this reading has branches switched on that the user's flags leave off.
     pub fn is_inactive_reading(&self) -> bool {
-        self.region.is_some()
+        self.reading.is_some()
     }
 
     /// Where to place a report about these tokens.
@@ -106,7 +107,14 @@ impl<'a> Rewriter<'a> {
     }
 
     pub(super) fn counts(&self, span: Span) -> bool {
-        self.region.is_none_or(|region| region.iter().any(|inactive| inactive.contains(span.before())))
+        self.reading
+            .is_none_or(|reading| reading.region.iter().any(|inactive| inactive.contains(span.before())))
+    }
+
+    /// The macro that this reading was made up to use, if `span` lies in the text that was added for that.
+    fn made_up_for(&self, span: Span) -> Option<Span> {
+        let reading = self.reading.filter(|reading| reading.is_made_up)?;
+        (span.end as usize > self.state.input.sources[span.file].bytes.len()).then_some(reading.region[0])
     }
 
     /// Makes all of `edits` and reports them, or makes none and reports that a person must.
@@ -128,14 +136,14 @@ impl<'a> Rewriter<'a> {
         if self.state.switches.is_empty() {
             return false;
         }
-        let place = self.state.original_place(span);
+        let place = self.state.original_place(self.made_up_for(span).unwrap_or(span));
         let is_off = self.state.switches.is_off(self.rule, &place);
         self.state.findings.extend(is_off.then(|| Switches::finding(self.rule, place)));
         is_off
     }
 
     pub(super) fn make(&mut self, edits: Vec<Edit>) -> bool {
-        self.edits.add(edits).is_ok()
+        edits.iter().all(|edit| self.made_up_for(edit.span).is_none()) && self.edits.add(edits).is_ok()
     }
 
     pub(super) fn conclude(&mut self, report: Report, is_made: bool) {
@@ -156,7 +164,7 @@ impl<'a> Rewriter<'a> {
     }
 
     fn record(&mut self, Report { at, level, fidelity, message, help }: Report) {
-        let place = self.state.original_place(at);
+        let place = self.state.original_place(self.made_up_for(at).unwrap_or(at));
         self.state.findings.push(Finding { rule: self.rule, level, fidelity, place, message, help });
     }
 

@@ -51,3 +51,22 @@ pub fn foreign(design: &Design) -> impl Iterator<Item = &Branch> {
         !branch.taken && earlier.names_other && (own.is_vendors_alone || earlier.is_vendors_alone)
     })
 }
+
+/// Whether a conditional has code for the other vendor: it names that vendor, or an arm that a test of
+/// vendors alone switches off holds its constructs.
+pub fn has_other_vendors_arm(design: &Design) -> bool {
+    let (branches, other) = (&design.unit.branches, design.dialect.other());
+    let by_vendor: Vec<_> = branches.iter().filter(|branch| test(design, branch).is_vendors_alone).collect();
+    let holds_constructs = |branch: &Branch| {
+        let mut words = words(design.unit.sources.text(branch.body));
+        words.any(|word| {
+            [vocabulary::attribute, vocabulary::pragma, vocabulary::identifier]
+                .iter()
+                .any(|of| of(word) == Some(other))
+        })
+    };
+    let is_off_by_vendor =
+        |branch: &&Branch| !branch.taken && by_vendor.iter().any(|it| it.conditional == branch.conditional);
+    branches.iter().any(|branch| test(design, branch).names_other)
+        || branches.iter().filter(is_off_by_vendor).any(holds_constructs)
+}

@@ -43,6 +43,13 @@ fn apply(rw: &mut Rewriter) {
                 rw.drop_hint(id, rw.dropped(id, reason).warning());
             }
         }
+        if rw.goes_to_intel()
+            && rw.has_annotation(&rw.design[stmt].annotations, &["xcl_dependence"])
+            && let Some(edits) = as_while(rw, stmt, parts)
+        {
+            let at = rw.locate(rw.design[stmt].tokens.first);
+            rw.change(Report::new(at, Exact, "this loop became a `while`, which `ivdep` works on"), edits);
+        }
     }
 }
 
@@ -182,17 +189,14 @@ fn to_intel(rw: &mut Rewriter, stmt: StmtId, parts: Loop, id: AnnotationId, clai
         !is_quoted && claim.exists == claim.distance.is_some() && argument(rw, id, "class").is_none();
     let keep = if is_plain { Keep::Nothing } else { Keep::Original };
     rw.translate_on_loop(stmt, id, hint, keep, (Approximate, ""));
-    if let Some(edits) = as_while(rw, stmt, parts) {
-        let at = rw.locate(design[stmt].tokens.first);
-        rw.change(Report::new(at, Exact, "this loop became a `while`, which `ivdep` works on"), edits);
-    }
     Ok(())
 }
 
 /// Undoes [`as_plain_for`] for `for (; test;)`.
 fn as_while(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
     let (design, unit) = (rw.design, &rw.design.unit);
-    let keyword = Some(design[stmt].tokens.first).filter(|_| parts.init.is_none() && parts.step.is_none())?;
+    let keyword = Some(design[stmt].tokens.first)
+        .filter(|_| parts.form == LoopForm::For && parts.init.is_none() && parts.step.is_none())?;
     let (first, second) = (keyword.next().next(), design[parts.body].lead.previous().previous());
     let header = unit.spelled(Tokens::new(keyword, second.next()))?;
     let [keyword, first, second] = [keyword, first, second].map(|token| unit.written_within(token, header));

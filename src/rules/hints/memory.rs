@@ -1,5 +1,5 @@
 use super::unseen::Unseen;
-use crate::dialect::{Banking, Hint, Split, SplitKind, Target, banks_for, partition_for_banks};
+use crate::dialect::{Banking, Hint, Split, SplitKind, banks_for, partition_for_banks};
 use crate::finding::Fidelity::{self, Approximate, Exact};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
@@ -142,15 +142,7 @@ fn put(rw: &mut Rewriter, var: VarId, old: &[AnnotationId], new: &[Hint], keep: 
     let text = old.iter().map(|&id| rw.memo_text(id)).collect::<Vec<_>>().join(", ");
     let report = rw.became(old[0], &with, fidelity, "").map(|report| {
         let new = with.iter().map(|hint| hint.inner()).collect::<Vec<_>>().join(", ");
-        let report = Report { message: format!("`{text}` became `{new}`"), ..report };
-        let count = elements(rw, var);
-        if new != "xcl_array_partition(complete, 0)" || count <= Target::PARTITION_LIMIT {
-            return report;
-        }
-        let limit = Target::PARTITION_LIMIT;
-        report.warning().help(format!(
-            "Xilinx may refuse {count} pieces: raise its limit of {limit} with `config_array_partition`"
-        ))
+        Report { message: format!("`{text}` became `{new}`"), ..report }
     });
     let is_moved = old.iter().all(|&id| rw.can_move(id, anchor))
         && (!rw.goes_to_intel() || rw.design[rw.design[var].declaration].vars.len() > 1);
