@@ -27,7 +27,9 @@ pub fn run(arguments: &Arguments) -> Result<Status, Diagnostic> {
                 // People ask by the construct too, as in `explain ivdep`.
                 let mentions = rules.iter().filter(|rule| rule.explanation.contains(name.as_str()));
                 let names: Vec<_> = mentions.map(|rule| format!("`{}`", rule.name)).collect();
-                return Err(Diagnostic::error(format!("there is no rule called `{name}`")).help(match names.len() {
+                return Err(Diagnostic::error(format!("there is no rule called `{name}`")).help(match names
+                    .len()
+                {
                     1..=5 => format!("it is spoken of under {}", names.join(", ")),
                     _ => "`hlsport explain` lists the rules".into(),
                 }));

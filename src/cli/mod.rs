@@ -1,6 +1,7 @@
 //! The command line.
 
 mod common;
+mod explain;
 mod host;
 mod manual;
 pub mod output;
@@ -44,6 +45,8 @@ enum Command {
     /// Port Xilinx kernels to Intel, and check each port
     #[command(name = "xilinx2intel")]
     XilinxToIntel(port::ToIntel),
+    /// Say what a rule does and why, with code before and after
+    Explain(explain::Arguments),
     /// Write a C++ host program for a launch file
     Host(host::Arguments),
     /// Print a completion script for a shell
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::IntelToXilinx(arguments) => port::to_xilinx(&arguments),
         Command::XilinxToIntel(arguments) => port::to_intel(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Host(arguments) => host::run(&arguments),
         Command::Completions(arguments) => manual::completions(&arguments, Cli::command()),
         Command::Man(arguments) => manual::man(&arguments, Cli::command()),

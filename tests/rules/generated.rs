@@ -16,7 +16,7 @@ struct Generator {
 
 impl Generator {
     fn pick(&mut self, choices: &[&'static str]) -> &'static str {
-        self.random.pick(choices)
+        self.random.pick::<&str>(choices)
     }
 
     /// One from each of some of the groups. Hints of one group exclude each other.

@@ -71,7 +71,7 @@ fn lawful_port(input: &Input, source: Dialect) -> Rewritten {
         &ported.input,
         &hlsport::port::Options { check: None, ..hlsport::port::Options::new(target_from(source)) },
     );
-    for file in again.unwrap().files.iter().filter(|file| file.is_changed()) {
+    if let Some(file) = again.unwrap().files.iter().find(|file| file.is_changed()) {
         panic!("porting the port changed it:\n{}", diff(&ported.input, &self::input(file.text.clone())));
     }
     ported
