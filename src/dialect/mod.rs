@@ -16,7 +16,7 @@ pub use banks::{Banking, banks_for, partition_for_banks};
 pub use design::{Design, Input, KernelShape};
 pub use hardware::Hardware;
 pub use hint::{Amount, Dependence, Hint, Split, SplitKind, Unroll};
-pub use spelling::{Spelling, one_line, pragma_site, words};
+pub use spelling::{Spelling, lexemes, one_line, pragma_site, words};
 pub use target::Target;
 pub use validate::{Violation, validate};
 

@@ -54,25 +54,32 @@ pub(super) fn call(name: &str, arguments: impl IntoIterator<Item = impl Display>
     })
 }
 
-/// Source text without its comments and line breaks, so that it fits in a pragma or in a comment.
-pub fn one_line(mut text: &[u8]) -> String {
-    let mut line = Vec::with_capacity(text.len());
-    while let Some(&byte) = text.first() {
+/// Splits source text into its strings, its comments, its line continuations and its other bytes.
+pub fn lexemes(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
         let past =
             |end: &str, from: usize| text[from..].find(end).map_or(text.len(), |at| from + at + end.len());
-        let (length, is_space) = match text {
-            [b'"', ..] => (past("\"", 1), false),
-            [b'/', b'*', ..] => (past("*/", 2), true),
-            [b'/', b'/', ..] => (text.find_byteset("\r\n").unwrap_or(text.len()), true),
-            [b'\\', b'\r' | b'\n', ..] => (1, true),
-            _ => (1, byte.is_ascii_whitespace()),
+        let length = match text {
+            [] => return None,
+            [b'"', ..] => past("\"", 1),
+            [b'/', b'*', ..] => past("*/", 2),
+            [b'/', b'/', ..] => text.find_byteset("\r\n").unwrap_or(text.len()),
+            [b'\\', b'\r' | b'\n', ..] => 2,
+            _ => 1,
         };
-        if !is_space {
-            line.extend(&text[..length]);
+        text.split_off(..length)
+    })
+}
+
+/// Source text without its comments and line breaks, so that it fits in a pragma or in a comment.
+pub fn one_line(text: &[u8]) -> String {
+    let mut line = Vec::with_capacity(text.len());
+    for lexeme in lexemes(text) {
+        if !matches!(lexeme, [b'/' | b'\\', _, ..]) && !lexeme[0].is_ascii_whitespace() {
+            line.extend(lexeme);
         } else if !line.ends_with(b" ") {
             line.push(b' ');
         }
-        text = &text[length..];
     }
     line.trim().to_str_lossy().into()
 }

@@ -1,8 +1,10 @@
 //! Lays out hints in the text. Sites that touch are laid out as one, so that no blank line is left.
 
+use bstr::ByteSlice;
+
 use super::layout::{self, ends_line, new_line, starts_line, with_blanks};
 use super::{Report, Rewriter};
-use crate::dialect::{Spelling, words};
+use crate::dialect::{Spelling, lexemes, words};
 use crate::preprocess::Unit;
 use crate::source::{Edit, Span};
 
@@ -61,7 +63,8 @@ impl Rewriter<'_> {
         });
         sites.dedup_by(|later, first| {
             let touches = (first.placement, later.placement) == (Placement::Instead, Placement::Instead)
-                && with_blanks(unit, first.span).after() == later.span.before();
+                && (with_blanks(unit, first.span).after() == later.span.before()
+                    || would_strand(unit, first, later));
             if touches {
                 first.span.end = later.span.end;
                 first.pieces.append(&mut later.pieces);
@@ -83,6 +86,27 @@ impl Rewriter<'_> {
     }
 }
 
+/// Whether removing `later`, on the line after `first`, would leave the end of a declaration alone there.
+fn would_strand(unit: &Unit, first: &Site, later: &Site) -> bool {
+    let rest = &unit.sources[later.span.file].bytes[with_blanks(unit, later.span).end as usize..];
+    later.pieces.is_empty()
+        && matches!(rest.first(), Some(b';' | b',' | b'='))
+        && (first.span.file, true) == (later.span.file, first.span.end <= later.span.start)
+        && unit.sources.text(first.span.after().to(later.span.before())).trim_ascii().is_empty()
+}
+
+/// The user's comments inside text that is about to be replaced, each with the space that must follow it.
+fn comments_in(unit: &Unit, span: Span) -> Vec<u8> {
+    let text = unit.sources.text(span);
+    let is_users =
+        |piece: &&[u8]| matches!(piece, [b'/', b'*' | b'/', ..]) && !piece.contains_str("hlsport:");
+    let with_space = |comment: &[u8]| match comment.starts_with(b"//") {
+        true => [comment, &new_line(unit, span)].concat(),
+        false => [comment, b" "].concat(),
+    };
+    lexemes(text).filter(is_users).flat_map(with_space).collect()
+}
+
 fn define_pragma_macro(unit: &Unit, user: Span) -> Option<Edit> {
     let definition = unit.macros[unit.macro_around(user)?].directive;
     let line_break = unit.sources[user.file].line_break(user.start);
@@ -90,12 +114,16 @@ fn define_pragma_macro(unit: &Unit, user: Span) -> Option<Edit> {
 }
 
 fn lay_out(unit: &Unit, &Site { span, placement, ref pieces, .. }: &Site) -> Vec<Edit> {
+    let comments = if placement == Placement::Instead { comments_in(unit, span) } else { Vec::new() };
     let (Some(first), Some(last)) = (pieces.first(), pieces.last()) else {
+        if !comments.is_empty() {
+            return vec![Edit::replace(span, comments)];
+        }
         return Vec::from_iter((placement == Placement::Instead).then(|| layout::remove(unit, span)));
     };
     let (line_break, wide) = (new_line(unit, span), with_blanks(unit, span));
     let gap = |needs_line: bool| if needs_line { &line_break[..] } else { b" " };
-    let mut text = first.0.as_bytes().to_vec();
+    let mut text = [&comments[..], first.0.as_bytes()].concat();
     for pair in pieces.windows(2) {
         text.extend([gap(pair.iter().any(Piece::is_directive)), pair[1].0.as_bytes()].concat());
     }
