@@ -83,7 +83,7 @@ impl Judge {
         command.args(["--ignored", "--exact", "--nocapture", "host::host"]).env(JOB_FOLDER, folder);
         let driver = match self {
             Judge::Pocl => {
-                command.env("POCL_CACHE_DIR", folder.join("cache"));
+                command.env("POCL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("pocl"));
                 PathBuf::from("libpocl.so.2")
             }
             Judge::Oclgrind => PathBuf::from("/usr/lib/oclgrind/liboclgrind-rt-icd.so"),
