@@ -24,9 +24,10 @@ const EVERY_SCALAR: [Scalar; 11] = [Char, UChar, Short, UShort, Int, UInt, Long,
 const ROWS: u64 = 8;
 /// Bytes for one result: those of the widest type.
 const SLOT: usize = 128;
-/// A judge takes seconds to start, and more than twice as long for a function of twice the length.
-const CASES_IN_FILE: usize = 2000;
+/// Compilers take more than twice as long for a function of twice the length.
 const CASES_IN_FUNCTION: usize = 10;
+/// Disputes that are printed, the shortest first.
+const SHOWN: usize = 4000;
 
 /// Cases in one kernel file.
 struct Batch<'a> {
@@ -36,9 +37,9 @@ struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    fn new(cases: Vec<&'a Case>, scalars: &[Scalar], seed: u64) -> Self {
+    fn new(cases: &[&'a Case], scalars: &[Scalar], seed: u64) -> Self {
         let source = tempfile::NamedTempFile::with_suffix(".cl").unwrap();
-        std::fs::write(&source, kernel_text(&cases, scalars)).unwrap();
+        std::fs::write(&source, kernel_text(cases, scalars)).unwrap();
 
         let mut random = Random::new(seed);
         let buffer = |name, element, contents| Buffer { name, element, contents, place: None };
@@ -53,19 +54,19 @@ impl<'a> Batch<'a> {
         let arguments = (0..buffers.len()).map(Argument::Buffer).collect();
         let launch = Launch { kernel: "cases".into(), arguments, global: vec![ROWS], ..Launch::default() };
         Batch {
-            cases,
+            cases: cases.to_vec(),
             source,
             launch: LaunchFile { buffers, launches: vec![launch], ..LaunchFile::default() },
         }
     }
 
-    /// Where the two disagree: the index of each such case, and its first differing lane.
-    fn differences(&self, judge: Judge) -> Vec<(usize, String)> {
+    /// Where the two disagree: each such case, and its first differing lane.
+    fn differences(&self, judge: Judge) -> Vec<(&'a Case, String)> {
         let ours = interpret(self.source.path(), &self.launch).unwrap_or_else(|error| panic!("{error}"));
         let theirs = judge
             .run(self.source.path(), &self.launch)
             .unwrap_or_else(|complaint| panic!("{judge:?}: {complaint}"));
-        let difference = |(index, case): (usize, &&Case)| {
+        let difference = |(index, &case): (usize, &&'a Case)| {
             let Ty { scalar, lanes } = case.ty;
             let width = scalar.size() as usize;
             let mut places =
@@ -76,7 +77,7 @@ impl<'a> Batch<'a> {
                 (ulps_apart(scalar, own, other) > case.ulps).then(|| {
                     let [own, other] = [own, other].map(|bytes| Number::from_bytes(bytes, scalar));
                     let operands = operands_of(case, &ours, row, lane);
-                    (index, format!("lane {lane} is {own} here and {other} on {judge:?}, with{operands}"))
+                    (case, format!("lane {lane} is {own} here and {other} on {judge:?}, with{operands}"))
                 })
             })
         };
@@ -130,54 +131,46 @@ fn kernel_text(cases: &[&Case], scalars: &[Scalar]) -> String {
     text + &list(|scalar| format!("    {scalar}s += get_global_id(0) * {OPERANDS};\n")) + &calls + "}\n"
 }
 
-/// How many cases agreed with the first judge, and how many only with the second.
-/// It fails if any agreed with neither.
-fn judge_cases(
-    files: std::ops::Range<u64>,
-    scalars: &[Scalar],
-    first: Judge,
-    second: Option<Judge>,
-) -> [usize; 2] {
-    let judge_file = |seed: u64| {
-        let mut seeds = Random::new(seed);
-        let cases: Vec<_> = (0..CASES_IN_FILE).map(|_| Generator::case(seeds.bits(), scalars)).collect();
-        let disputes = Batch::new(cases.iter().collect(), scalars, seed).differences(first);
-        let disputed = Batch::new(disputes.iter().map(|&(index, _)| &cases[index]).collect(), scalars, seed);
-        let lost = match second.filter(|_| !disputes.is_empty()) {
-            Some(second) => disputed.differences(second),
-            None => (0..disputes.len()).map(|index| (index, String::new())).collect(),
-        };
-        let describe = |(index, (_, why)): (usize, &(usize, String))| {
-            let Case { declarations, expression, .. } = disputed.cases[index];
-            let appeal =
-                lost.iter().find(|(other, _)| *other == index).map(|(_, why)| format!("\n    {why}"));
-            (appeal.is_some(), format!("{declarations}{expression}\n    {why}{}", appeal.unwrap_or_default()))
-        };
-        disputes.iter().enumerate().map(describe).collect::<Vec<_>>()
-    };
-    let count = files.clone().count() * CASES_IN_FILE;
-    let mut disputes: Vec<_> = files.into_par_iter().flat_map(judge_file).collect();
-    disputes.sort_by_key(|(is_lost, text)| (*is_lost, text.find('\n')));
-    for (is_lost, text) in &disputes {
-        println!("{} {text}", if *is_lost { "WRONG" } else { "outvoted" });
+/// The cases that `judge` disputes, each with the reason. All get the operands of `seed`.
+fn disputed<'a>(cases: &[&'a Case], scalars: &[Scalar], seed: u64, judge: Judge) -> Vec<(&'a Case, String)> {
+    // A judge takes seconds to start, and the emulator far longer for each case.
+    let cases_in_file = if judge == Judge::Pocl { 2000 } else { 500 };
+    cases
+        .par_chunks(cases_in_file)
+        .flat_map(|cases| Batch::new(cases, scalars, seed).differences(judge))
+        .collect()
+}
+
+/// Gives the number of cases that agree with the first judge. Each of the others must agree with a later one.
+fn judge_cases(seed: u64, count: usize, scalars: &[Scalar], judges: &[Judge]) -> usize {
+    let mut seeds = Random::new(seed);
+    let cases: Vec<_> = (0..count).map(|_| Generator::case(seeds.bits(), scalars)).collect();
+    let mut open: Vec<_> = cases.iter().collect();
+    let mut agreed = Vec::new();
+    for &judge in judges {
+        let mut disputes = disputed(&open, scalars, seed, judge);
+        agreed.push(open.len() - disputes.len());
+        println!("seed {seed}: {judge:?} disputes {} of {} expressions", disputes.len(), open.len());
+        disputes.sort_by_key(|(case, _)| case.expression.len());
+        for (Case { declarations, expression, .. }, why) in disputes.iter().take(SHOWN) {
+            println!("  {declarations}{expression}\n    {why}");
+        }
+        open = disputes.into_iter().map(|(case, _)| case).collect();
     }
-    let wrong = disputes.iter().filter(|(is_lost, _)| *is_lost).count();
-    let [agreed, outvoted] = [count - disputes.len(), disputes.len() - wrong];
-    println!("of {count} expressions, {agreed} agree with {first:?}, {outvoted} only with the other judge");
-    assert_eq!(wrong, 0, "expressions that agree with no judge");
-    [agreed, outvoted]
+    assert_eq!(open.len(), 0, "expressions that agree with no judge");
+    agreed[0]
 }
 
 /// PoCL has faults of its own, so the emulator settles disputes. They must stay rare.
 #[test]
 fn a_hundred_thousand_agree_with_pocl() {
-    let files = std::env::var("FILES").map_or(51, |n| n.parse().unwrap());
-    let [agreed, _] = judge_cases(0..files, &EVERY_SCALAR[..10], Judge::Pocl, Some(Judge::Emulator));
-    assert!(agreed >= 100_000);
+    let n = std::env::var("N").map_or(34_000, |n| n.parse().unwrap());
+    let agreed = |seed| judge_cases(seed, n, &EVERY_SCALAR[..10], &[Judge::Pocl, Judge::Emulator]);
+    assert!((0..3).map(agreed).sum::<usize>() >= 100_000);
 }
 
 /// PoCL has no `half` arithmetic.
 #[test]
 fn those_with_half_agree_with_the_emulator() {
-    judge_cases(100..102, &EVERY_SCALAR, Judge::Emulator, None);
+    judge_cases(3, 1000, &EVERY_SCALAR, &[Judge::Emulator]);
 }
