@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hlsport::dialect::{Design, Dialect, Input};
+use hlsport::dialect::{Design, Dialect, Hardware, Hint, Input};
 use hlsport::launch::Number;
 use hlsport::preprocess::Flags;
 use hlsport::sema::{Builtin, Math};
@@ -93,10 +93,23 @@ fn port(command: &[&str], source: &Path, folder: &Path) -> Result<PathBuf, Strin
     Ok(folder.join(source.file_name().unwrap()))
 }
 
-/// Each attribute and pragma, with its arguments' values.
+/// Each hint, in one spelling and with its function or variable. An array that Intel keeps in registers by
+/// itself counts as marked.
 fn hints(design: &Design) -> Vec<String> {
-    let mut hints: Vec<_> =
-        design.annotations.values().map(|one| design.unit.expanded_text(one.tokens)).collect();
+    let statements = design.stmts.values().map(|stmt| (&design[stmt.function].name, &stmt.annotations));
+    let variables = design.vars.values().map(|var| (&var.name, &var.annotations));
+    let functions = design.functions.values().map(|function| (&function.name, &function.annotations));
+    let mut hints = Vec::new();
+    for (owner, annotations) in statements.chain(variables).chain(functions) {
+        for (id, hint) in design.hints(annotations).filter(|(_, hint)| !matches!(hint, Hint::Partition(_))) {
+            let spelling = hint.write(Dialect::Intel).map(|spelling| format!("{spelling:?}"));
+            let written = || design.unit.expanded_text(design[id].tokens);
+            hints.push(format!("{owner}: {}", spelling.unwrap_or_else(written)));
+        }
+    }
+    let hardware = Hardware::of(design);
+    let registers = design.vars.iter().filter(|&(id, _)| hardware.is_register(id));
+    hints.extend(registers.map(|(_, var)| format!("{}: register", var.name)));
     hints.sort();
     hints
 }
