@@ -9,7 +9,7 @@ use crate::dialect::Target;
 use crate::migrate::Job;
 use crate::report::Details;
 use crate::source::Diagnostic;
-use crate::{host, port, rules};
+use crate::{host, rules};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -81,11 +81,7 @@ impl Porting {
         let host = (!self.host.is_empty()).then(|| host::Sources { paths: self.host.clone(), vendor });
         let job = Job { host, ..self.rewriting.job(chosen) };
         self.rewriting.run(&format!("{} to {vendor}", vendor.other()), &job, &|task| {
-            let original = port::read(&task.input, vendor.other())?;
-            let rules = rules::Options { target: task.target.unwrap_or(defaults.target), ..defaults.clone() };
-            let is_skipped = task.is_bulk && original.dialect == vendor && rules.target != Target::VitisCpp;
-            let check = task.check.clone().filter(|_| !is_skipped);
-            Ok((port::port_design(&original, &port::Options { rules, check })?, Details::default()))
+            Ok((task.port(defaults)?, Details::default()))
         })
     }
 }

@@ -4,9 +4,11 @@ use std::fmt::Write;
 use std::path::Path;
 
 use crate::dialect::{Design, Dialect};
-use crate::launch::{Argument, Array, Buffer, Contents, Launch, LaunchFile, Number, Value, error_at};
+use crate::interp;
+use crate::ir::{self, Module, ParameterKind, Probes};
+use crate::launch::{Argument, Array, Buffer, Contents, LaunchFile, Number, error_at};
 use crate::port::Outline;
-use crate::sema::{Function, Scalar, Space, Type, TypeId};
+use crate::sema::Scalar;
 use crate::source::Diagnostic;
 
 /// The largest buffer whose contents are read to make the program.
@@ -59,8 +61,9 @@ pub fn generate(&Request { design, launches, seed }: &Request) -> Result<String,
             _ = writeln!(out, "    device.start(\"{}\");", kernel.name);
         }
     }
+    let module = ir::lower(design, Probes::default())?;
     for launch in &launches.launches {
-        _ = writeln!(out, "    {};", enqueue(design, launch, &names)?);
+        _ = writeln!(out, "    {};", enqueue(&launches.bind(launch, design, &module)?, &module, &names));
     }
     Ok(out
         + "\n    device.run();\n    device.save(argc > 2 ? argv[2] : \"out\");\n    \
@@ -153,48 +156,16 @@ fn create_buffer(buffer: &Buffer, seed: u64) -> Result<String, Diagnostic> {
     Ok(format!("device.buffer({name}, \"{}\", \"({shape})\", {contents})", Array::type_code(element)))
 }
 
-fn enqueue(design: &Design, launch: &Launch, buffers: &[String]) -> Result<String, Diagnostic> {
-    let name = &launch.kernel;
-    let Some((id, kernel)) = design.kernels().find(|(_, kernel)| kernel.name == *name) else {
-        return Err(error_at(&launch.kernel_place, format!("there is no kernel `{name}`")));
-    };
-    let required = design.kernel_shape(id).required_group_size.unwrap_or([1; 3]);
-    let local = launch.local.as_deref().unwrap_or(&required[..launch.global.len()]);
-    let sizes = |sizes: &[u64]| sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(", ");
-    let arguments = arguments(design, kernel, launch, buffers)
-        .map_err(|cause| error_at(&launch.arguments_place, cause))?;
-    let (queue, global, local) = (launch.queue, sizes(&launch.global), sizes(local));
-    Ok(format!("device.launch({queue}, \"{name}\", {{{global}}}, {{{local}}}, {{{}}})", arguments.join(", ")))
-}
-
-fn arguments(
-    design: &Design,
-    kernel: &Function,
-    launch: &Launch,
-    buffers: &[String],
-) -> Result<Vec<String>, String> {
-    let (takes, given) = (kernel.parameters.len(), launch.arguments.len());
-    if takes != given {
-        return Err(format!("`{}` takes {takes} arguments, not {given}", kernel.name));
-    }
-    let by_value = |value: &Value, ty: TypeId| {
-        let bytes = value.encode(&design.types, ty)?;
-        Ok(design.types.scalar(ty).map_or_else(|| hex(&bytes), |element| scalar(&bytes, element)))
-    };
-    let pairs = kernel.parameters.iter().map(|&parameter| &design[parameter]).zip(&launch.arguments);
-    let argument =
-        |(parameter, argument): (&crate::sema::Var, &Argument)| match (&design.types[parameter.ty], argument)
-        {
-            (Type::Pointer { space: Space::Local, .. }, Argument::Local(bytes)) => {
-                Ok(format!("Local{{{bytes}}}"))
-            }
-            (Type::Pointer { space: Space::Local, .. }, _) => {
-                Err(format!("`{}` takes {{ local = BYTES }}", parameter.name))
-            }
-            (Type::Pointer { .. }, Argument::Buffer(at)) => Ok(buffers[*at].clone()),
-            (Type::Pointer { .. }, _) => Err(format!("`{}` takes a buffer", parameter.name)),
-            (_, Argument::Value(value)) => by_value(value, parameter.ty),
-            _ => Err(format!("`{}` takes a value", parameter.name)),
-        };
-    pairs.map(argument).collect()
+fn enqueue(launch: &interp::Launch, module: &Module, buffers: &[String]) -> String {
+    let kernel = &module.kernels[launch.kernel];
+    let sizes = |sizes: [u64; 3]| sizes.map(|size| size.to_string())[..launch.dimensions as usize].join(", ");
+    let arguments = kernel.parameters.iter().zip(&launch.arguments).map(|pair| match (pair.0.kind, pair.1) {
+        (_, &interp::Argument::Buffer(at)) => buffers[at].clone(),
+        (_, interp::Argument::Local(bytes)) => format!("Local{{{bytes}}}"),
+        (ParameterKind::Number(element, 1), interp::Argument::Value(bytes)) => scalar(bytes, element),
+        (_, interp::Argument::Value(bytes)) => hex(bytes),
+    });
+    let (queue, global, local) = (launch.queue.unwrap_or(0), sizes(launch.global), sizes(launch.local));
+    let arguments = arguments.collect::<Vec<_>>().join(", ");
+    format!("device.launch({queue}, \"{}\", {{{global}}}, {{{local}}}, {{{arguments}}})", kernel.name)
 }

@@ -27,7 +27,13 @@ impl LaunchFile {
         Ok((Job { buffers: buffers.collect(), launches, capacities: Vec::new(), settings }, arrays))
     }
 
-    fn bind(&self, launch: &Launch, design: &Design, module: &Module) -> Result<interp::Launch, Diagnostic> {
+    /// One launch with its arguments as bytes, or what is wrong with it.
+    pub fn bind(
+        &self,
+        launch: &Launch,
+        design: &Design,
+        module: &Module,
+    ) -> Result<interp::Launch, Diagnostic> {
         let Some(id) = module.kernel_named(&launch.kernel) else {
             let names: Vec<_> =
                 design.kernels().map(|(_, kernel)| format!("`{}`", kernel.name)).take(20).collect();

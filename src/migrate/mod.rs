@@ -21,7 +21,7 @@ use crate::port::{Port, Status};
 use crate::preprocess::Flags;
 use crate::report::{Details, Report, Skip, Skipped, patch};
 use crate::source::{Diagnostic, paths};
-use crate::{check, host};
+use crate::{check, host, port, rules};
 use discover::Candidate;
 use program::{Program, Runner};
 
@@ -109,6 +109,21 @@ pub struct Task {
     pub check: Option<check::Options>,
     /// Whether it is one of many, and so is skipped if it is in the target's dialect already.
     pub is_bulk: bool,
+}
+
+impl Task {
+    /// Ports the program. The target in `defaults` counts if the task names none for that vendor.
+    pub fn port(&self, defaults: &rules::Options) -> Result<Port, Diagnostic> {
+        let vendor = defaults.target.dialect();
+        let target = self.target.filter(|target| target.dialect() == vendor).unwrap_or(defaults.target);
+        let original = port::read(&self.input, vendor.other())?;
+        let is_skipped = self.is_bulk && original.dialect == vendor && target != Target::VitisCpp;
+        let check = self.check.clone().filter(|_| !is_skipped);
+        port::port_design(
+            &original,
+            &port::Options { rules: rules::Options { target, ..defaults.clone() }, check },
+        )
+    }
 }
 
 /// What a command makes of one program: a port, or any other rewrite.

@@ -186,7 +186,7 @@ impl Entry {
     }
 
     /// The coverage in percent, or nothing if no run was compared.
-    fn coverage_text(&self) -> String {
+    pub fn coverage_text(&self) -> String {
         let measured = self.verdict.as_ref().filter(|verdict| verdict.runs > 0);
         measured.map(|verdict| format!("{:.0}%", (verdict.coverage * 100.0).floor())).unwrap_or_default()
     }

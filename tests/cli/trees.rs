@@ -185,3 +185,33 @@ fn a_write_that_fails_half_way_leaves_the_program_as_it_was() {
     finish(shell, b"").exits(2).says("cannot write sum.h");
     assert_eq!(project.tree("."), before);
 }
+
+#[cfg(unix)]
+#[test]
+fn the_action_fails_on_a_stale_port_and_may_pass_an_inconclusive_one() {
+    let project = Project::new(&[("my kernels/k.cl", &format!("#include \"absent.h\"\n{KERNEL}"))]);
+    let action = |allows_inconclusive: &str| {
+        let folder = Path::new(env!("CARGO_BIN_EXE_hlsport")).parent().unwrap().display();
+        let mut step = Command::new("bash");
+        step.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/action/run")).current_dir(project.path("")).envs([
+            ("PATH", &*format!("{folder}:{}", std::env::var("PATH").unwrap())),
+            ("RUNNER_TEMP", "."),
+            ("GITHUB_OUTPUT", "outputs"),
+            ("GITHUB_STEP_SUMMARY", "summary"),
+            ("INPUT_COMMAND", "intel2xilinx"),
+            ("INPUT_PATHS", "my kernels\n"),
+            ("INPUT_OUTPUT", "port"),
+            ("INPUT_ARGUMENTS", "-DN=2"),
+            ("INPUT_ALLOW_INCONCLUSIVE", allows_inconclusive),
+        ]);
+        finish(step, b"")
+    };
+    assert!(action("true").exits(1).out.starts_with("::error file=port/k.cl,"));
+    assert!(
+        project.read("outputs").starts_with("status=1\nreports=")
+            && project.read("summary").contains("**stale**")
+    );
+    project.port("my~kernels -o port").exits(0);
+    action("false").exits(3);
+    action("true").exits(0);
+}

@@ -4,7 +4,9 @@
 
 mod corpus;
 mod expressions;
+mod generated_host;
 mod host;
+mod html_report;
 mod opencl;
 mod preprocessor;
 #[path = "../corpus/support.rs"]

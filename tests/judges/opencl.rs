@@ -81,6 +81,11 @@ impl Judge {
     fn command(self, folder: &Path) -> Command {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.args(["--ignored", "--exact", "--nocapture", "host::host"]).env(JOB_FOLDER, folder);
+        self.on_this_driver(command, folder)
+    }
+
+    /// Makes this judge the only OpenCL platform that `command` sees. `folder` is for scratch files.
+    pub fn on_this_driver(self, mut command: Command, folder: &Path) -> Command {
         let driver = match self {
             Judge::Pocl => {
                 command.env("POCL_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("pocl"));
@@ -126,7 +131,7 @@ fn with_values_as_bytes(source: &Path, launch: &LaunchFile) -> LaunchFile {
     launch
 }
 
-fn wait_for(mut command: Command, log: &Path) -> Result<(), String> {
+pub fn wait_for(mut command: Command, log: &Path) -> Result<(), String> {
     let output = File::create(log).unwrap();
     let mut child = command.stdout(output.try_clone().unwrap()).stderr(output).spawn().unwrap();
     let started = Instant::now();
