@@ -154,6 +154,17 @@ fn printf_formats() {
 }
 
 #[test]
+fn maths_holds_at_the_edges_of_its_domains() {
+    check(
+        "",
+        &[
+            (r#"P("%d %g", isnan(acosh(Z - 20000.0f)), acosh(Z + 1.0f))"#, "1 0"),
+            (r#"P("%d %g", rootn(Z + 0x1p-1050, 7) == 0x1p-150, rootn(Z - 27.0, -3))"#, "1 -0.333333"),
+        ],
+    );
+}
+
+#[test]
 fn deep_programs_run() {
     let sum = vec!["zero + 1"; 10_000].join(" + ");
     let chain: String = (0..2_000).map(|n| format!("if (zero == {}) P(\"{n}\"); else ", 1_999 - n)).collect();

@@ -13,6 +13,8 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
     let truth = |holds: bool| u64::from(holds);
     let result = match function {
         Math::Acos => libm::acos(x),
+        // `libm` gives a number for large negative arguments.
+        Math::Acosh if x < 1.0 => f64::NAN,
         Math::Acosh => libm::acosh(x),
         Math::Acospi => libm::acos(x) / PI,
         Math::Asin => libm::asin(x),
@@ -170,10 +172,9 @@ fn root(x: f64, n: i32) -> f64 {
     if n == 0 || (x < 0.0 && !is_odd) {
         return f64::NAN;
     }
-    let (degree, magnitude) = (f64::from(n), x.abs());
-    let estimate = libm::pow(magnitude, 1.0 / degree);
-    // 1/n is inexact, and a large exponent magnifies that. One step of Newton's method repairs it.
-    let refined = estimate + estimate * (magnitude / libm::pow(estimate, degree) - 1.0) / degree;
-    let result = if refined.is_finite() && magnitude.is_normal() { refined } else { estimate };
+    // 1/n is inexact, and a large exponent would magnify that, so whole powers of two are taken out first.
+    let (fraction, exponent) = libm::frexp(x.abs());
+    let rest = libm::pow(libm::ldexp(fraction, exponent % n), 1.0 / f64::from(n));
+    let result = libm::ldexp(rest, exponent / n);
     if is_odd { result.copysign(x) } else { result }
 }
