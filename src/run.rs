@@ -11,6 +11,8 @@ pub struct Options {
     /// Decides the random contents of buffers.
     pub seed: u64,
     pub check_races: bool,
+    /// Whether to warn of a subscript beyond a member or a row.
+    pub check_subscripts: bool,
     pub settings: Settings,
 }
 
@@ -19,6 +21,7 @@ impl Default for Options {
         Self {
             seed: 0,
             check_races: false,
+            check_subscripts: false,
             settings: Settings { warns_of_uninitialised: true, ..Settings::default() },
         }
     }
@@ -59,7 +62,7 @@ pub fn run_design(
     options: &Options,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Run, Diagnostic> {
-    let module = ir::lower(design, Probes::default())?;
+    let module = ir::lower(design, Probes { subscripts: options.check_subscripts, ..Probes::default() })?;
     let (job, arrays) = launch.job(design, &module, options.seed, options.settings)?;
     let mut races = Races::new(&job.launches);
     let observer: &mut dyn Observer = if options.check_races { &mut races } else { &mut () };

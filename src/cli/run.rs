@@ -39,6 +39,9 @@ pub struct Arguments {
     /// Report data races
     #[arg(long)]
     check_races: bool,
+    /// Warn of a subscript beyond a struct's member or an array's row, even within the whole variable
+    #[arg(long)]
+    check_subscripts: bool,
     /// Stop after about this many instructions
     #[arg(long, value_name = "N", default_value_t = Settings::default().steps)]
     max_steps: u64,
@@ -63,7 +66,8 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         steps: arguments.max_steps,
         memory: u64::from(arguments.max_memory) << 20,
     };
-    let options = Options { seed: arguments.seed, check_races: arguments.check_races, settings };
+    let Arguments { seed, check_races, check_subscripts, .. } = *arguments;
+    let options = Options { seed, check_races, check_subscripts, settings };
     let mut spinner = None;
     let result = run_design(&design, &launch, &options, &mut |steps| {
         if steps > QUIET_STEPS {

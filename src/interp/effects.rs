@@ -42,7 +42,10 @@ impl Instance<'_> {
             Op::CheckChannelIndex if a >= b => {
                 return Err(FaultKind::ChannelIndex { index: a as i64, length: b }.into());
             }
-            Op::CheckChannelIndex => {}
+            Op::CheckSubscript if a >= b => {
+                self.warn(device, site, |_, _| FaultKind::Subscript { index: a as i64, length: b });
+            }
+            Op::CheckChannelIndex | Op::CheckSubscript => {}
             Op::Send | Op::Receive | Op::TrySend | Op::TryReceive => {
                 let (channel, writes) =
                     (channel(device, a)?, matches!(instruction.op, Op::Send | Op::TrySend));

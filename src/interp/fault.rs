@@ -29,6 +29,11 @@ pub enum FaultKind {
         name: String,
         offset: u64,
     },
+    /// Always only a warning: the access may still be within the object that holds the array.
+    Subscript {
+        index: i64,
+        length: u64,
+    },
     InvalidPointer,
     WriteToConstant {
         name: String,
@@ -38,7 +43,7 @@ pub enum FaultKind {
         index: i64,
         length: u64,
     },
-    /// `other` is at another barrier, or has finished if there is none.
+    /// `other` is at another barrier or gave this one other arguments, or has finished if there is none.
     BarrierDivergence {
         other: [u64; 3],
         at: Option<Site>,
@@ -128,6 +133,7 @@ impl Fault {
             FaultKind::Uninitialised { name, offset } => {
                 format!("read of uninitialised byte {offset} of {name}")
             }
+            FaultKind::Subscript { index, length } => format!("index {index} into an array of {length}"),
             FaultKind::InvalidPointer => "access through a null or invalid pointer".into(),
             FaultKind::WriteToConstant { name } => format!("write to constant {name}"),
             FaultKind::DivisionByZero => "integer division by zero".into(),
@@ -135,8 +141,11 @@ impl Fault {
                 format!("index {index} into an array of {length} channels")
             }
             FaultKind::BarrierDivergence { other: [x, y, z], at } => {
-                let state =
-                    at.map_or("has finished without it".into(), |site| format!("waits at {}", place(site)));
+                let state = match *at {
+                    None => "has finished without it".into(),
+                    Some(site) if site == self.site => "gives it other arguments".into(),
+                    Some(site) => format!("waits at {}", place(site)),
+                };
                 help = Some(format!(
                     "all of a group must reach the same barrier, but work-item ({x}, {y}, {z}) {state}"
                 ));

@@ -292,7 +292,7 @@ impl<'a> Instance<'a> {
             };
             if self.turn == 0 {
                 self.round_end = end;
-            } else if end.map(|(after, _)| after) != self.round_end.map(|(after, _)| after) {
+            } else if end != self.round_end {
                 return self.diverge(end.map(|(after, _)| after)).into();
             }
             self.turn += 1;

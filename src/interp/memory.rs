@@ -146,7 +146,12 @@ impl Instance<'_> {
         Ok(None)
     }
 
-    fn warn(&self, device: &mut Device, site: Site, kind: impl FnOnce(&Self, &Device) -> FaultKind) {
+    pub(super) fn warn(
+        &self,
+        device: &mut Device,
+        site: Site,
+        kind: impl FnOnce(&Self, &Device) -> FaultKind,
+    ) {
         if device.warnings.iter().all(|warning| warning.site != site) {
             device.warnings.push(Fault { kind: kind(self, device), item: self.item, site });
         }

@@ -72,6 +72,8 @@ struct Touch {
 struct Shadow {
     reads: [Option<Touch>; 2],
     writes: [Option<Touch>; 2],
+    /// The last write that is not atomic. Atomics that follow it must not hide it from each other.
+    plain_write: Option<Touch>,
 }
 
 /// For each launch, the time up to which its accesses come before those of the clock's owner.
@@ -181,8 +183,8 @@ impl Observer for Races {
             let key = (access.memory.id, if is_local { item.instance } else { 0 }, offset / PAGE as u64);
             let page = self.pages.entry(key).or_insert_with(|| Box::new([Shadow::default(); PAGE]));
             for shadow in page[offset as usize % PAGE..].iter_mut().take((end - offset) as usize) {
-                let earlier_writes =
-                    shadow.writes.into_iter().flatten().filter(|earlier| !is_rewrite || earlier.is_atomic);
+                let all_writes = shadow.writes.into_iter().chain([shadow.plain_write]).flatten();
+                let earlier_writes = all_writes.filter(|earlier| !is_rewrite || earlier.is_atomic);
                 let reads =
                     shadow.reads.into_iter().flatten().filter(|_| writes).map(|earlier| (earlier, false));
                 if let Some((earlier, wrote)) = earlier_writes
@@ -199,6 +201,9 @@ impl Observer for Races {
                         (*item, touch.site, writes),
                     ];
                     self.found.push(Race { memory: access.memory, offset, accesses });
+                }
+                if writes && !touch.is_atomic {
+                    shadow.plain_write = Some(touch);
                 }
                 // Of the unordered accesses, keep the one that most later ones would race with.
                 let danger =

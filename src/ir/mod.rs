@@ -40,6 +40,8 @@ pub struct Probes {
     /// Makes the result undefined where a `float` is converted to an integer that cannot hold it.
     /// Without this it is the low bits of the nearest `long`.
     pub wild_conversions: bool,
+    /// Warns of a subscript beyond an array that is part of a larger object, which bounds checks let pass.
+    pub subscripts: bool,
 }
 
 /// A place in the source.

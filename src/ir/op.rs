@@ -258,13 +258,15 @@ with_operations!(define_operations! {
     StepWhileLess,
     /// The work-item is done.
     End,
-    /// Waits for the work-group, with the fence flags in `a`.
+    /// Waits for the work-group, with the fence flags in the low byte of `a`. All must give the same `a`.
     Barrier,
 
     /// Faults if `a` is zero.
     CheckDivisor,
     /// Faults unless the channel index `a` is below `b`.
     CheckChannelIndex,
+    /// Warns unless the subscript `a` is below `b`.
+    CheckSubscript,
 
     /// Copies `c` bytes from `b` to `a`.
     Copy,

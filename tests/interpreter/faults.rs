@@ -39,6 +39,36 @@ fn faults_name_kernel_item_and_line() {
 }
 
 #[test]
+fn a_group_must_agree_on_its_copies() {
+    for (body, divergence) in [
+        ("event_t e = async_work_group_copy(tile, data + i - l, 4, 0); wait_group_events(1, &e);", None),
+        (
+            "event_t e = async_work_group_copy(tile, data + l, 4, 0); wait_group_events(1, &e);",
+            Some("other arguments"),
+        ),
+        ("if (l < 3) async_work_group_copy(tile, data, 4, 0);", Some("has finished without it")),
+        (
+            "event_t e = async_work_group_copy(tile, data, 4, 0); wait_group_events(l & 1, &e);",
+            Some("other arguments"),
+        ),
+    ] {
+        let found = in_groups(body, &Options::default());
+        assert_eq!(found.len(), divergence.iter().count(), "{body}: {found:?}");
+        assert!(divergence.is_none_or(|cause| found[0].ends_with(cause)), "{body}: {found:?}");
+    }
+}
+
+#[test]
+fn subscripts_beyond_a_row_are_warnings_on_request() {
+    let body = "int grid[3][4] = {0}, *end = &grid[0][4];\ndata[i] = grid[1][l] + grid[1][l + 1] + end[0];";
+    assert!(in_groups(body, &Options::default()).is_empty());
+    assert_eq!(
+        in_groups(body, &Options { check_subscripts: true, ..Options::default() }),
+        ["k.cl:3:24: index 4 into an array of 4, in kernel `k`, work-item (3, 0, 0)"]
+    );
+}
+
+#[test]
 fn undefined_reads_are_warnings() {
     let warnings = in_groups(
         "int x, y; if (l) x = 1; y = 2; tile[l] = 0; barrier(1);\ndata[i] = x + y + tile[l + 1];",
@@ -70,6 +100,8 @@ fn races_are_found_and_ordered_accesses_are_not() {
         ("data[i] = 1; barrier(CLK_GLOBAL_MEM_FENCE); l = data[i ^ 4];", true),
         ("atomic_inc(data);", false),
         ("atomic_inc(data); if (i == 7) l = *data;", true),
+        ("if (i == 0) *data = 9; atomic_inc(data);", true),
+        ("if (l == 0) tile[0] = 9; barrier(CLK_LOCAL_MEM_FENCE); atomic_inc(tile);", false),
         ("data[0] = 7;", false),
         ("data[0] = i;", true),
     ] {

@@ -59,8 +59,8 @@ impl Lowering<'_, '_> {
                 self.code.effect(Op::Barrier, &[flags]);
             }
             Builtin::WaitForCopies => {
-                let flags = self.code.constant(BOTH_FENCES);
-                self.code.effect(Op::Barrier, &[flags]);
+                let words: Vec<_> = arguments.iter().map(|&argument| self.scalar(argument)).collect();
+                self.meet(BOTH_FENCES, &words);
             }
             // Every access and channel call takes effect in program order here.
             Builtin::Fence | Builtin::Prefetch => {
@@ -142,9 +142,21 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// A barrier that diverges unless all of the group have the same `words`.
+    fn meet(&mut self, fences: u64, words: &[Reg]) {
+        let digest = words.iter().fold(Reg::ZERO, |digest, &word| {
+            let sum = self.code.compute(Op::Add64, &[digest, word]);
+            self.code.with_constant(Op::Mul64, sum, 0x9E37_79B9_7F4A_7C15)
+        });
+        let above_fences = self.code.with_constant(Op::Mul64, digest, 256);
+        let flags = self.code.with_constant(Op::Or, above_fences, fences);
+        self.code.effect(Op::Barrier, &[flags]);
+    }
+
     /// The group's first work-item makes the whole copy, and waiting for it is a barrier.
     fn async_copy(&mut self, arguments: &[ExprId], strided: bool) -> Reg {
         let words: Vec<_> = arguments.iter().map(|&argument| self.scalar(argument)).collect();
+        self.meet(0, &words[..words.len() - 1]);
         let size = self.pointee_size(arguments[0]);
         let [head, end] = [(); 2].map(|()| self.code.label());
         for axis in 0..3 {

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::limits::deep;
-use crate::sema::{BinaryOp, ExprKind};
+use crate::sema::{BinaryOp, ExprKind, Parent};
 
 /// A pointer plus what a load or store can add to it by itself.
 #[derive(Clone, Copy, Debug)]
@@ -160,7 +160,15 @@ impl Lowering<'_, '_> {
             ExprKind::Index { base, index } => {
                 let is_pointer = matches!(design.types[design[base].ty], Type::Pointer { .. });
                 let address = if is_pointer { self.target_of(base) } else { self.address(base) };
-                Place::Memory(self.indexed(address, index, design.types.size(design[expr].ty) as i64))
+                let size = design.types.size(design[expr].ty) as i64;
+                Place::Memory(match self.checked_extent(expr, base) {
+                    Some(extent) => {
+                        let (index, extent) = (self.scalar(index), self.code.constant(extent));
+                        self.code.effect(Op::CheckSubscript, &[index, extent]);
+                        self.scaled(address, index, size)
+                    }
+                    None => self.indexed(address, index, size),
+                })
             }
             ExprKind::Member { base, member } => {
                 let Type::Record(record) = design.types[design[base].ty] else {
@@ -190,6 +198,17 @@ impl Lowering<'_, '_> {
                 Value::Memory(address) => Place::Memory(address),
             },
         })
+    }
+
+    /// What the subscript of `element` must stay below, if it is to be checked. Merely taking an address
+    /// beyond the array is harmless, and a whole variable has its bounds checked anyway.
+    fn checked_extent(&self, element: ExprId, array: ExprId) -> Option<u64> {
+        let design = self.design;
+        let Type::Array { length, .. } = design.types[design[array].ty] else { return None };
+        let is_address = matches!(design[element].parent, Parent::Expr(outer)
+            if matches!(design[outer].kind, ExprKind::AddressOf(_) | ExprKind::Decay(_)));
+        let is_whole = matches!(design[array].kind, ExprKind::Var(_));
+        length.filter(|_| self.shared.probes.subscripts && !is_address && !is_whole)
     }
 
     pub(super) fn new_variable(&mut self, value: Reg) -> Reg {
