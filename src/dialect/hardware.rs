@@ -7,8 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Design, Dialect, Hint, SplitKind, Target, Unroll};
 use crate::limits::deep;
 use crate::sema::{
-    Builtin, CountedLoop, ExprId, ExprKind, FunctionId, LoopForm, Scope, Space, StmtId, Type, VarId,
-    WorkItemQuery,
+    Builtin, CountedLoop, ExprId, ExprKind, FunctionId, Scope, Space, StmtId, Type, VarId, WorkItemQuery,
 };
 
 /// Answers are worked out on demand and remembered, so keep one of these for a design.
@@ -60,11 +59,12 @@ impl<'a> Hardware<'a> {
         self.uses.get(&var).map_or(&[], Vec::as_slice)
     }
 
-    fn calls(&self, function: FunctionId) -> &[ExprId] {
+    /// Every call of `function`.
+    pub fn calls(&self, function: FunctionId) -> &[ExprId] {
         self.calls.get(&function).map_or(&[], Vec::as_slice)
     }
 
-    fn counted(&self, stmt: StmtId) -> Option<CountedLoop> {
+    pub fn counted(&self, stmt: StmtId) -> Option<CountedLoop> {
         self.design.as_loop(stmt)?;
         *self.counted.borrow_mut().entry(stmt).or_insert_with(|| self.design.counted_loop(stmt))
     }
@@ -100,16 +100,10 @@ impl<'a> Hardware<'a> {
                     factor.value.is_some_and(|factor| factor > 1 && ends_within(factor))
                 }
                 Some(Unroll::Off) => false,
-                None if self.is_once(stmt) => true,
+                None if design.runs_once(stmt) => true,
                 None => self.is_in_pipeline(stmt) && self.has_fixed_trips(stmt),
             }
         })
-    }
-
-    /// Whether it is the `do { ... } while (0)` of a macro, and no loop at all.
-    pub fn is_once(&self, stmt: StmtId) -> bool {
-        let parts = self.design.as_loop(stmt).filter(|parts| parts.form == LoopForm::Do);
-        parts.and_then(|parts| self.design.constant_integer(parts.condition?)) == Some(0)
     }
 
     /// Whether the compiler knows how often a loop runs, once the loops around it are unrolled.

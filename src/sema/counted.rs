@@ -47,6 +47,12 @@ impl Program {
         (self.types.is_integer(self[counter].ty) && !disturbed).then_some(counted)
     }
 
+    /// Whether it is the `do { ... } while (0)` of a macro, and no loop at all.
+    pub fn runs_once(&self, stmt: StmtId) -> bool {
+        let parts = self.as_loop(stmt).filter(|parts| parts.form == LoopForm::Do);
+        parts.and_then(|parts| self.constant_integer(parts.condition?)) == Some(0)
+    }
+
     fn comma_parts(&self, root: ExprId) -> Vec<ExprId> {
         let (mut parts, mut pending) = (Vec::new(), vec![root]);
         while let Some(expr) = pending.pop() {

@@ -106,7 +106,13 @@ impl<'a> Rewriter<'a> {
         self.design.unit.locate(tokens)
     }
 
-    pub(super) fn counts(&self, span: Span) -> bool {
+    /// Where a span of this text was in the user's files, for a message that names a second place.
+    pub fn original_place(&self, span: Span) -> crate::source::Place {
+        self.state.original_place(span)
+    }
+
+    /// Whether a change here is this reading's business.
+    pub fn counts(&self, span: Span) -> bool {
         self.reading
             .is_none_or(|reading| reading.region.iter().any(|inactive| inactive.contains(span.before())))
     }

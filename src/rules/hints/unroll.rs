@@ -92,7 +92,7 @@ fn spell_out(rw: &mut Rewriter, stmt: StmtId, unseen: &Unseen) {
     const SHORT_LOOP: usize = 64;
     let (design, hardware) = (rw.design, rw.hardware());
     let at = rw.locate(design[stmt].tokens.first);
-    if hardware.is_unrolled(stmt) && !hardware.is_once(stmt) {
+    if hardware.is_unrolled(stmt) && !rw.design.runs_once(stmt) {
         let anchor = rw.anchor(Owner::Stmt(stmt));
         if anchor.is_some_and(|anchor| !unseen.precedes(design[stmt].lead, anchor, SPELLINGS)) {
             let message = "this loop got `#pragma unroll`: Xilinx unrolls it, since it is inside a pipeline";

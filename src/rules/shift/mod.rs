@@ -1,5 +1,6 @@
 //! Rules for shift registers and line buffers.
 
+mod line_buffer;
 mod linear;
 mod partition;
 mod recognize;
@@ -20,5 +21,8 @@ pub enum Style {
     LineBuffer,
 }
 
-pub(super) const TO_XILINX: &[Pass] = &[Pass { reads: Reads::Source, rules: &[&partition::RULE] }];
-pub(super) const TO_INTEL: &[Pass] = &[];
+pub(crate) const TO_XILINX: &[Pass] = &[
+    Pass { reads: Reads::Source, rules: &[&line_buffer::RULE] },
+    Pass { reads: Reads::Source, rules: &[&partition::RULE] },
+];
+pub(super) const TO_INTEL: &[Pass] = &[Pass { reads: Reads::Target, rules: &[&line_buffer::RULE] }];

@@ -1,9 +1,10 @@
 //! Short shift registers become registers.
 
 use super::{ShiftRegister, Style, shift_registers};
-use crate::dialect::Hint;
+use crate::dialect::{Design, Dialect, Hint};
 use crate::finding::Fidelity;
 use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::sema::VarId;
 use crate::source::Edit;
 
 pub(super) static RULE: Rule = Rule {
@@ -37,17 +38,23 @@ fn apply(rewriter: &mut Rewriter) {
     }
 }
 
+/// Whether the user has said how the array is to be stored.
+pub(super) fn is_placed(design: &Design, array: VarId) -> bool {
+    use Hint::{BankBits, BankWidth, Banks, Memory, Partition};
+    let mut hints = design.hints(&design[array].annotations);
+    hints.any(|(_, hint)| matches!(hint, Partition(_) | Memory(_) | Banks(_) | BankWidth(_) | BankBits(_)))
+}
+
+/// Whether the array has one of Xilinx's attributes already.
+pub(super) fn is_ported(design: &Design, array: VarId) -> bool {
+    design[array].annotations.iter().any(|&annotation| design.vendor_of(annotation) == Some(Dialect::Xilinx))
+}
+
 fn port(rewriter: &mut Rewriter, register: &ShiftRegister) {
     let (design, options) = (rewriter.design, rewriter.options);
     let var = &design[register.array];
     let (name, at) = (&var.name, rewriter.locate(var.declarator));
-    let places_it = |(_, hint)| {
-        matches!(
-            hint,
-            Hint::Partition(_) | Hint::Memory(_) | Hint::Banks(_) | Hint::BankWidth(_) | Hint::BankBits(_)
-        )
-    };
-    if design.hints(&var.annotations).any(places_it) || !register.is_unrolled() {
+    if is_placed(design, register.array) || is_ported(design, register.array) || !register.is_unrolled() {
         return;
     }
     let left = |why: &str| {

@@ -1,12 +1,15 @@
 //! Finds the arrays whose elements are moved along by a fixed distance, again and again.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::linear::{Linear, Progression};
-use crate::dialect::{Design, Unroll};
+use super::linear::Linear;
+use crate::dialect::{Design, Hardware};
 use crate::sema::{Builtin, ExprId, ExprKind, Program, Scope, Space, StmtId, Type, VarId};
+
+type LazyHardware<'a> = LazyCell<Hardware<'a>, Box<dyn FnOnce() -> Hardware<'a> + 'a>>;
 
 #[derive(Clone, Debug)]
 pub struct ShiftRegister {
@@ -42,7 +45,9 @@ impl ShiftRegister {
 
 /// Every shift register of a design in either dialect, in the order of their declarations.
 pub fn shift_registers(design: &Design) -> Vec<ShiftRegister> {
-    let shifts: Vec<_> = design.exprs.ids().filter_map(|expr| read_shift(design, expr)).collect();
+    // Most designs have no assignment that looks like a shift.
+    let hardware: LazyHardware = LazyCell::new(Box::new(|| Hardware::of(design)));
+    let shifts: Vec<_> = design.exprs.ids().filter_map(|expr| read_shift(design, &hardware, expr)).collect();
     if shifts.is_empty() {
         return Vec::new();
     }
@@ -85,12 +90,18 @@ fn is_chain(design: &Design, register: &ShiftRegister) -> bool {
 #[derive(PartialEq)]
 enum Step {
     Index(Linear),
+    /// An index that is not linear, as it expands.
+    Opaque(String),
     Member(usize),
     Lanes(Vec<u8>),
 }
 
 fn path(program: &Program, mut place: ExprId) -> Option<(VarId, Vec<Step>)> {
     let mut steps = Vec::new();
+    let indexed = |index| {
+        Linear::of(program, index)
+            .map_or_else(|| Step::Opaque(program.unit.expanded_text(program[index].tokens)), Step::Index)
+    };
     loop {
         place = match program[program.written_expr(place)].kind {
             ExprKind::Var(var) => {
@@ -98,12 +109,12 @@ fn path(program: &Program, mut place: ExprId) -> Option<(VarId, Vec<Step>)> {
                 return Some((var, steps));
             }
             ExprKind::Index { base, index } => {
-                steps.push(Step::Index(Linear::of(program, index)?));
+                steps.push(indexed(index));
                 base
             }
             ExprKind::Deref(pointer) => match program[pointer].kind {
                 ExprKind::Offset { pointer, index, backwards: false } => {
-                    steps.push(Step::Index(Linear::of(program, index)?));
+                    steps.push(indexed(index));
                     pointer
                 }
                 _ => pointer,
@@ -134,70 +145,82 @@ fn passed_on(program: &Program, value: ExprId) -> Vec<ExprId> {
     found
 }
 
-fn read_shift(design: &Design, assignment: ExprId) -> Option<(VarId, Shift)> {
+fn read_shift(design: &Design, hardware: &LazyHardware, assignment: ExprId) -> Option<(VarId, Shift)> {
     let ExprKind::Assign { target, value } = design[assignment].kind else { return None };
     let root = design.root_var(target)?;
     let mut sources = passed_on(design, value);
     sources.retain(|&source| design.root_var(source) == Some(root));
-    let shift = sources.into_iter().find_map(|source| read_move(design, assignment, target, source))?;
+    let shift =
+        sources.into_iter().find_map(|source| read_move(design, hardware, assignment, target, source))?;
     Some((root, shift))
 }
 
-fn read_move(design: &Design, assignment: ExprId, target: ExprId, source: ExprId) -> Option<Shift> {
+fn read_move(
+    design: &Design,
+    hardware: &LazyHardware,
+    assignment: ExprId,
+    target: ExprId,
+    source: ExprId,
+) -> Option<Shift> {
     let ((_, to), (_, from)) = (path(design, target)?, path(design, source)?);
     (to.len() == from.len()).then_some(())?;
-    let (mut indexes, mut distances) = (Vec::new(), Vec::new());
+    let (mut indexes, mut distances, mut is_opaque) = (Vec::new(), Vec::new(), false);
     for pair in to.iter().zip(&from) {
         match pair {
             (Step::Index(to), Step::Index(from)) => {
-                indexes.push(to);
+                indexes.push(Some(to));
                 distances.push(from.clone().plus(to, -1)?.as_constant()?);
+            }
+            (Step::Opaque(to), Step::Opaque(from)) if to == from => {
+                indexes.push(None);
+                distances.push(0);
+                is_opaque = true;
             }
             (to, from) => (to == from).then_some(())?,
         }
     }
     let dimension = distances.iter().position(|&distance| distance != 0)?;
     let stmt = design.stmt_of(assignment)?;
-    let mut counters: FxHashSet<_> = indexes.iter().flat_map(|index| index.factors.keys().copied()).collect();
+    let mut counters: FxHashSet<_> =
+        indexes.iter().flatten().flat_map(|index| index.factors.keys().copied()).collect();
     let (mut loops, mut is_unrolled) = (Vec::new(), true);
     let mut repeats = !design[design[stmt].function].is_kernel;
-    for outer in design.ancestors(stmt).filter(|&outer| design.as_loop(outer).is_some()) {
-        let counted = if counters.is_empty() { None } else { design.counted_loop(outer) };
-        let Some(counted) = counted.filter(|counted| counters.remove(&counted.counter)) else {
+    for outer in
+        design.ancestors(stmt).filter(|&outer| design.as_loop(outer).is_some() && !design.runs_once(outer))
+    {
+        let counted = if counters.is_empty() { None } else { hardware.counted(outer) };
+        let Some(counted) = counted.filter(|counted| counters.contains(&counted.counter)) else {
             repeats = true;
             continue;
         };
-        let trips = Progression::of(design, &counted).map(|values| values.count);
-        let unrolled = match design.unroll(outer) {
-            Some(Unroll::Full) => true,
-            Some(Unroll::By(factor)) => trips.is_some() && factor.value >= trips,
-            _ => false,
-        };
+        let unrolled = hardware.is_unrolled(outer);
         // A rolled loop between run-time bounds moves a varying part, as an insertion does.
-        (unrolled || trips.is_some()).then_some(())?;
+        if !unrolled && !hardware.has_fixed_trips(outer) {
+            repeats = true;
+            continue;
+        }
+        counters.remove(&counted.counter);
         is_unrolled &= unrolled;
         loops.push(outer);
     }
     // `rows[1][x] = rows[0][x]` in a rolled loop over `x` is a memory, with a column moved at a time.
-    let runs_along = !indexes[dimension].factors.is_empty();
+    let along = &indexes[dimension]?.factors;
+    let is_shift = match along.is_empty() {
+        true => is_unrolled && counters.is_empty() && !is_opaque,
+        // The row may be picked at run time.
+        false => along.keys().all(|counter| !counters.contains(counter)),
+    };
     let stride = distances[dimension];
-    (counters.is_empty() && repeats && (is_unrolled || runs_along)).then_some(Shift {
-        assignment,
-        source,
-        dimension,
-        stride,
-        loops,
-        is_unrolled,
-    })
+    (is_shift && repeats).then_some(Shift { assignment, source, dimension, stride, loops, is_unrolled })
 }
 
 /// Which variables each pointer is given its value from.
-pub(super) struct Pointers {
+struct Pointers {
     sources: FxHashMap<VarId, Vec<VarId>>,
 }
 
 impl Pointers {
-    pub fn new(program: &Program) -> Self {
+    fn new(program: &Program) -> Self {
         let mut sources: FxHashMap<VarId, Vec<VarId>> = FxHashMap::default();
         let mut add = |var: VarId, value: ExprId| {
             if matches!(program.types[program[var].ty], Type::Pointer { .. }) {
@@ -225,7 +248,7 @@ impl Pointers {
     }
 
     /// The variables that `root` may point into, or itself if it is no pointer.
-    pub fn variables_behind(&self, root: VarId) -> Vec<VarId> {
+    fn variables_behind(&self, root: VarId) -> Vec<VarId> {
         let (mut found, mut pending, mut seen) = (Vec::new(), vec![root], FxHashSet::from_iter([root]));
         while let Some(var) = pending.pop() {
             match self.sources.get(&var) {
