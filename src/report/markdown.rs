@@ -31,7 +31,7 @@ pub(super) fn render(report: &Report) -> String {
     let warnings = findings.iter().filter(|finding| {
         finding.level == Level::Warning && !listed.contains(&(&finding.message, finding.place.line))
     });
-    page.folded("Warnings", true, "", warnings.map(|finding| item(finding, "")).collect());
+    page.folded("Warnings", true, "", warnings.map(|finding| item(finding, None)).collect());
     for shown in report.tables.iter().chain(report.files.iter().flat_map(|entry| &entry.details.tables)) {
         page.section(
             &format!("### {}\n\n{}", text(&shown.title), heading(shown)),
@@ -49,7 +49,12 @@ pub(super) fn render(report: &Report) -> String {
     let notes = findings
         .iter()
         .filter(|finding| finding.level == Level::Note && finding.fidelity != Some(Fidelity::Exact));
-    page.folded("Notes, apart from exact ports", false, "", notes.map(|finding| item(finding, "")).collect());
+    page.folded(
+        "Notes, apart from exact ports",
+        false,
+        "",
+        notes.map(|finding| item(finding, None)).collect(),
+    );
     let skipped = report
         .skipped
         .iter()
@@ -123,18 +128,26 @@ fn name(path: &Path) -> String {
     format!("<code>{}</code>", plain(&paths::tidy(path).to_string_lossy()))
 }
 
-fn item(finding: &Finding, indentation: &str) -> String {
+/// `owner` is the file of the list item that it stands under, if any.
+fn item(finding: &Finding, owner: Option<&Path>) -> String {
     let help = finding.help.as_ref().map(|help| format!("<br>Help: {}", text(help))).unwrap_or_default();
-    let (file, line) = (name(&finding.place.path), finding.place.line);
-    format!("{indentation}- {file} line {line}: {}{help}\n", text(&finding.message))
+    let (path, line) = (&finding.place.path, finding.place.line);
+    let place =
+        if owner == Some(path) { format!("Line {line}") } else { format!("{} line {line}", name(path)) };
+    format!("{}- {place}: {}{help}\n", if owner.is_some() { "  " } else { "" }, text(&finding.message))
 }
 
 fn task(entry: &Entry, headline: &Finding) -> String {
-    const SHOWN: usize = 4;
+    const SHOWN: usize = 2;
     let errors: Vec<_> =
         entry.all_findings().filter(|other| other.level == Level::Error && other != headline).collect();
     let mut task = format!("- [ ] {}: **{}**\n", name(&entry.path), entry.state());
-    task.extend([headline].into_iter().chain(errors.iter().take(SHOWN)).map(|finding| item(finding, "  ")));
+    task.extend(
+        [headline]
+            .into_iter()
+            .chain(errors.iter().take(SHOWN))
+            .map(|finding| item(finding, Some(&entry.path))),
+    );
     if errors.len() > SHOWN {
         task += &format!("  - and {}\n", counted(errors.len() - SHOWN, "more error"));
     }

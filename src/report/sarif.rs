@@ -19,8 +19,8 @@ pub(super) fn render(report: &Report) -> String {
             "ruleId": finding.rule,
             "ruleIndex": names.partition_point(|&name| name < finding.rule),
             "level": finding.level,
-            // Braces mark placeholders only in a message that has arguments.
-            "message": { "text": super::with_help(finding) },
+            // A single brace would open a placeholder.
+            "message": { "text": super::with_help(finding).replace('{', "{{").replace('}', "}}") },
             "locations": [{ "physicalLocation": {
                 "artifactLocation": { "uri": uri(&finding.place.path) },
                 "region": { "startLine": finding.place.line, "startColumn": finding.place.column },

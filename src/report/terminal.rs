@@ -45,12 +45,17 @@ pub fn findings(report: &Report, verbose: bool) -> String {
         return all.iter().map(finding).collect();
     }
     let (errors, warnings): (Vec<_>, Vec<_>) = all.iter().partition(|found| found.level == Level::Error);
-    let mut text: String = errors.iter().take(MOST_SHOWN).map(|found| finding(found)).collect();
-    if errors.len() > MOST_SHOWN {
+    let mut shown = errors.clone();
+    if shown.len() > MOST_SHOWN {
+        shown.dedup_by_key(|found| &found.place.path);
+        shown.truncate(MOST_SHOWN / 2);
+    }
+    let mut text: String = shown.iter().map(|found| finding(found)).collect();
+    if errors.len() > shown.len() {
         _ = writeln!(
             text,
             "and {} (--verbose shows all)\n",
-            counted(errors.len() - MOST_SHOWN, "more error")
+            counted(errors.len() - shown.len(), "more error")
         );
     }
     if warnings.len() <= MOST_SHOWN {
@@ -97,7 +102,12 @@ pub fn overview(report: &Report, verbose: bool, remark: Option<&str>) -> String 
         format!("  {style}{:12}{style:#}  {path}: {cause}{}\n", entry.state(), help.unwrap_or_default())
     });
     text += &section("Left to do", to_do.collect());
-    text.extend(remark.map(|remark| format!("{BOLD}note{BOLD:#}: {remark}\n\n")));
+    let lacks_flags = report.to_do().iter().any(|(_, found)| {
+        found.help.as_ref().is_some_and(|help| help.contains("`-D") || help.contains("`-I"))
+    });
+    let remarks =
+        lacks_flags.then_some("flags for single programs go in hlsport.toml").into_iter().chain(remark);
+    text.extend(remarks.map(|remark| format!("{BOLD}note{BOLD:#}: {remark}\n\n")));
     text.extend(
         report.summary().iter().map(|(label, counts)| format!("{BOLD}{label:>10}{BOLD:#}  {counts}\n")),
     );

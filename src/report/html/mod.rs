@@ -116,10 +116,12 @@ fn file(entry: &Entry, is_open: bool) -> String {
     let (status, verdict) = (entry.status.name(), entry.verdict_name());
     let meter = entry.verdict.as_ref().filter(|verdict| verdict.runs > 0).map(|verdict| verdict.coverage);
     let meter = meter.map(|share| format!("<meter value=\"{share:.2}\"></meter> ")).unwrap_or_default();
+    let headline = entry.headline().map(|found| format!("<small>{}</small>", message(&found.message)));
+    let headline = headline.unwrap_or_default();
     let mut out = format!(
         "<details class=\"file\" data-tags=\"{}\"{}><summary class=\"columns\"><span class=\"path\">{}</span>\
          <span><i class=\"{status}\">{status}</i></span><span><i class=\"{verdict}\">{verdict}</i></span>\
-         <span>{meter}{}</span><span>{}</span></summary>\n<div>\n",
+         <span>{meter}{}</span><span>{}</span>{headline}</summary>\n<div>\n",
         tags(entry).join(" "),
         if is_open { " open" } else { "" },
         name(&entry.path),
