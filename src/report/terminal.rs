@@ -77,6 +77,7 @@ pub fn findings(report: &Report, verbose: bool) -> String {
 
 /// What was skipped, what is left to do, and the counts, for a run over many files.
 pub fn overview(report: &Report, verbose: bool, remark: Option<&str>) -> String {
+    const MOST_LISTED: usize = 30;
     let tables = report.files.iter().flat_map(|entry| &entry.details.tables).chain(&report.tables);
     let mut text: String = tables.map(table).collect();
     let mut skipped: BTreeMap<&Skip, Vec<_>> = BTreeMap::new();
@@ -92,17 +93,22 @@ pub fn overview(report: &Report, verbose: bool, remark: Option<&str>) -> String 
     });
     text += &section("Done", done.collect());
 
-    let to_do = report.to_do().into_iter().map(|(entry, headline)| {
+    let to_do = report.to_do();
+    let shown = if verbose { usize::MAX } else { MOST_LISTED };
+    let lines = to_do.iter().take(shown).map(|(entry, headline)| {
         let (style, path) = (style_of(entry.exit()), entry.path.display());
         let help = headline
             .help
+            .as_ref()
             .filter(|_| headline.rule == INPUT_RULE)
             .map(|help| format!("\n{:16}help: {help}", ""));
         let cause = headline.message.lines().next().unwrap_or_default();
         format!("  {style}{:12}{style:#}  {path}: {cause}{}\n", entry.state(), help.unwrap_or_default())
     });
-    text += &section("Left to do", to_do.collect());
-    let lacks_flags = report.to_do().iter().any(|(_, found)| {
+    let rest = (to_do.len() > shown)
+        .then(|| format!("  and {} more (--verbose and the reports list all)\n", to_do.len() - shown));
+    text += &section("Left to do", lines.chain(rest).collect());
+    let lacks_flags = to_do.iter().any(|(_, found)| {
         found.help.as_ref().is_some_and(|help| help.contains("`-D") || help.contains("`-I"))
     });
     let remarks =
