@@ -28,7 +28,12 @@ pub(super) fn scan(port: &mut Rewritten, original: &Design, ported: &Design, tar
     for violation in validate(ported, target) {
         let finding =
             Finding::new(RULE.name, violation.level, port.original_place(violation.at), violation.message);
-        if !port.is_declined_at(&finding.place) && !port.switches.is_off(RULE.name, &finding.place) {
+        let is_known =
+            port.findings.iter().any(|other| other.is_manual() && other.message == finding.message);
+        if !is_known
+            && !port.is_declined_at(&finding.place)
+            && !port.switches.is_off(RULE.name, &finding.place)
+        {
             port.findings.push(if finding.level == Level::Error { manual(finding) } else { finding });
         }
     }

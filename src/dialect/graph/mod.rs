@@ -9,7 +9,7 @@ mod trace;
 
 use std::collections::BTreeMap;
 
-pub use names::{PipeNames, unit_kernel_name};
+pub use names::{PipeNames, indexed_name, unit_kernel_name};
 
 use super::Design;
 use crate::sema::{ChannelOp, ExprId, FunctionId, Program, VarId};
@@ -30,8 +30,12 @@ impl Element {
     /// The elements of a channel or of an array of them, in row-major order.
     pub fn all_of(program: &Program, channel: VarId) -> Vec<Element> {
         let extents = program.types.dimensions(program[channel].ty).1;
-        let axes: Vec<_> = extents.into_iter().map(|extent| 0..extent).collect();
-        grid(&axes).into_iter().map(|index| Element { channel, index }).collect()
+        Self::indexes(&extents).into_iter().map(|index| Element { channel, index }).collect()
+    }
+
+    /// The indexes of an array with these extents, in row-major order.
+    pub fn indexes(extents: &[u64]) -> Vec<Vec<u64>> {
+        grid(&extents.iter().map(|&extent| 0..extent).collect::<Vec<_>>())
     }
 
     /// As source text names it: `lanes[2][0]`.
@@ -67,6 +71,17 @@ pub struct Access {
     pub elements: Vec<Element>,
     /// False if `elements` is a guess, because an index is only known in a run.
     pub is_exact: bool,
+}
+
+/// Two kernels at one end of an element, or one kernel at both.
+#[derive(Clone, Debug)]
+pub struct Clash {
+    pub message: String,
+    /// The second of the two calls.
+    pub call: ExprId,
+    pub is_one_kernel: bool,
+    /// False if an index that only a run can tell is to blame.
+    pub is_certain: bool,
 }
 
 /// The accesses to one element, as positions in [`ChannelGraph::accesses`].
@@ -120,6 +135,36 @@ impl ChannelGraph {
 
     pub fn writers(&self, element: &Element) -> Vec<Instance> {
         instances(self.writes(element))
+    }
+
+    pub fn clash(&self, design: &Design, element: &Element) -> Option<Clash> {
+        let (read, write) = (self.reads(element).next(), self.writes(element).next());
+        let (first, second, verb) = [(write, "write"), (read, "read")]
+            .into_iter()
+            .find_map(|(first, verb)| {
+                let mut all = self.writes(element).chain(self.reads(element));
+                let first = first?;
+                Some((
+                    first,
+                    all.find(|it| it.op.reads() == first.op.reads() && it.instance != first.instance)?,
+                    verb,
+                ))
+            })
+            .or_else(|| {
+                Some((write?, read.filter(|read| Some(read.instance) == write.map(|it| it.instance))?, ""))
+            })?;
+        let [one, other] = [first, second].map(|access| unit_kernel_name(design, access.instance));
+        let (name, is_one_kernel) = (element.name(design), first.instance == second.instance);
+        let message = match is_one_kernel {
+            true => format!("`{one}` both writes and reads `{name}`"),
+            false => format!("`{one}` and `{other}` both {verb} `{name}`"),
+        };
+        Some(Clash {
+            message,
+            call: second.call,
+            is_one_kernel,
+            is_certain: first.is_exact && second.is_exact,
+        })
     }
 
     /// Whether it is read and never written, or the reverse: its other end is outside this program.

@@ -13,7 +13,8 @@ const RESERVED: &str = "auto break case channel const constant continue default 
     return signed sizeof static struct switch true typedef union unsigned void volatile while write_only";
 
 /// The pipe for each channel of a program: its name in lower case, then `_INDEX` for each axis of
-/// an array. A name that would clash with any word of the program gets `_pipe`, `_pipe2` and so on.
+/// an array. A name that would clash with any word of the program, or whose
+/// accessors would, gets `_pipe`, `_pipe2` and so on.
 #[derive(Clone, Debug, Default)]
 pub struct PipeNames {
     stems: FxHashMap<VarId, String>,
@@ -35,14 +36,22 @@ impl PipeNames {
                     || RESERVED.split(' ').any(|word| word == name)
                     || Type::built_in(&name).is_some()
                     || Builtin::named(&name).is_some();
-                name == var.name || !(is_known || given.contains(&name))
+                let has_accessor = ["read", "write", "try_read", "try_write"].iter().any(|verb| {
+                    let accessor = format!("{verb}_pipe_{name}");
+                    words.find(&accessor).is_some() || Builtin::named(&accessor).is_some()
+                });
+                !has_accessor && (name == var.name || !(is_known || given.contains(&name)))
             };
             let stem = [wanted.clone(), format!("{wanted}_pipe")]
                 .into_iter()
                 .chain((2..).map(|number| format!("{wanted}_pipe{number}")))
-                .find(|stem| elements.iter().all(|element| is_free(indexed(stem, &element.index))))
+                .find(|stem| {
+                    is_free(stem.clone())
+                        && elements.iter().all(|element| is_free(indexed_name(stem, &element.index)))
+                })
                 .expect("the numbers never end");
-            given.extend(elements.iter().map(|element| indexed(&stem, &element.index)));
+            given.extend(elements.iter().map(|element| indexed_name(&stem, &element.index)));
+            given.insert(stem.clone());
             names.stems.insert(channel, stem);
         }
         names
@@ -62,11 +71,12 @@ impl PipeNames {
     }
 
     pub fn pipe(&self, element: &Element) -> Option<String> {
-        Some(indexed(self.stem(element.channel)?, &element.index))
+        Some(indexed_name(self.stem(element.channel)?, &element.index))
     }
 }
 
-fn indexed(stem: &str, index: &[u64]) -> String {
+/// `stem_1_2`, for the index `[1, 2]`.
+pub fn indexed_name(stem: &str, index: &[u64]) -> String {
     index.iter().fold(stem.into(), |name, at| format!("{name}_{at}"))
 }
 
@@ -84,7 +94,7 @@ fn words_of(design: &Design) -> Symbols {
 pub fn unit_kernel_name(design: &Design, instance: Instance) -> String {
     let counts = design.kernel_shape(instance.kernel).compute_units;
     let axes = counts.iter().rposition(|&count| count > 1).map_or(0, |axis| axis + 1);
-    let mut name = indexed(&design[instance.kernel].name, &instance.unit[..axes]);
+    let mut name = indexed_name(&design[instance.kernel].name, &instance.unit[..axes]);
     while axes > 0 && design.unit.symbols.find(&name).is_some() {
         name.push_str("_cu");
     }

@@ -1,6 +1,7 @@
 //! The rules that a target holds a program to, those that AMD's front end leaves to its back end too.
 
 mod intel;
+mod pipes;
 mod xilinx;
 
 use super::{Design, Target, vocabulary};
@@ -28,7 +29,10 @@ pub fn validate(design: &Design, target: Target) -> Vec<Violation> {
     validator.loop_hints_have_loops();
     match target {
         Target::Intel => intel::validate(&mut validator),
-        _ => xilinx::validate(&mut validator),
+        _ => {
+            xilinx::validate(&mut validator);
+            pipes::validate(&mut validator, target);
+        }
     }
     validator.found
 }

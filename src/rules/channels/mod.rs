@@ -1,6 +1,57 @@
-//! Rules for channels, pipes and autorun kernels.
+//! Rules for channels, pipes and autorun kernels. docs/channels.md shows what they write.
+//!
+//! Calls are ported one pass before declarations. A call may name an accessor that does not exist
+//! yet, and the declaration then gets the accessors that any branch or macro has asked for.
 
-use super::engine::Pass;
+mod accessor;
+mod autorun;
+mod calls;
+mod compute_units;
+mod declarations;
+mod depth;
+mod direct;
+mod ends;
+mod extension;
+mod family;
+mod fences;
+mod guard;
+mod macros;
+mod names;
+mod parameters;
+mod place;
+mod site;
+mod status;
 
-pub(super) const TO_XILINX: &[Pass] = &[];
-pub(super) const TO_INTEL: &[Pass] = &[];
+use super::engine::{Pass, Reads};
+use crate::dialect::Design;
+use crate::sema::{Var, VarId};
+
+pub(super) const TO_XILINX: &[Pass] = &[
+    Pass { reads: Reads::Source, rules: &[&ends::RULE, &macros::RULE] },
+    // A macro may hand the element on to another one.
+    Pass { reads: Reads::Source, rules: &[&macros::RULE] },
+    Pass { reads: Reads::Source, rules: &[&macros::RULE] },
+    Pass { reads: Reads::Source, rules: &[&autorun::RULE] },
+    Pass { reads: Reads::Source, rules: &[&names::RULE] },
+    Pass { reads: Reads::Source, rules: &[&parameters::RULE] },
+    Pass { reads: Reads::Source, rules: &[&calls::RULE, &fences::RULE, &parameters::INLINING] },
+    Pass { reads: Reads::Source, rules: &[&declarations::RULE, &extension::RULE] },
+];
+
+pub(super) const TO_INTEL: &[Pass] = &[
+    Pass { reads: Reads::Target, rules: &[&calls::RULE, &fences::RULE] },
+    Pass { reads: Reads::Target, rules: &[&extension::RULE, &declarations::RULE] },
+    Pass { reads: Reads::Target, rules: &[&parameters::RULE] },
+    Pass { reads: Reads::Target, rules: &[&names::RULE] },
+    Pass { reads: Reads::Target, rules: &[&autorun::RULE] },
+];
+
+/// Whether `var` is declared with `keyword`, which is `channel` or `pipe`.
+fn is_declared(design: &Design, var: &Var, keyword: &str) -> bool {
+    design[var.declaration].channel_keyword.is_some_and(|token| design.unit.text(token) == keyword)
+}
+
+/// What the program declares with `keyword` at its top level.
+fn declared<'a>(design: &'a Design, keyword: &'a str) -> impl Iterator<Item = (VarId, &'a Var)> {
+    design.channels().filter(move |(_, var)| is_declared(design, var, keyword))
+}

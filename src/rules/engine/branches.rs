@@ -60,8 +60,10 @@ fn batches(
     let mut groups: Vec<Vec<Branch>> = Vec::new();
     let mut arms = rustc_hash::FxHashMap::default();
     seen.extend(vendor_branches::foreign(design).map(|branch| branch.directive));
+    let channels = design.channels().map(|(_, var)| &var.name[..]).collect();
     for branch in branches {
-        if seen.insert(branch.directive) && may_need_porting(design.unit.sources.text(branch.body)) {
+        if seen.insert(branch.directive) && may_need_porting(design.unit.sources.text(branch.body), &channels)
+        {
             let group: &mut usize = arms.entry(branch.conditional).or_default();
             groups.resize_with(groups.len().max(*group + 1), Vec::new);
             groups[*group].push(*branch);
@@ -72,7 +74,7 @@ fn batches(
 }
 
 /// Spares a reading for branches that only choose constants.
-fn may_need_porting(text: &[u8]) -> bool {
+fn may_need_porting(text: &[u8], channels: &rustc_hash::FxHashSet<&str>) -> bool {
     words(text).any(|word| {
         let is_structural = matches!(
             word.trim_matches('_'),
@@ -89,6 +91,9 @@ fn may_need_porting(text: &[u8]) -> bool {
                 | "read_pipe"
                 | "write_pipe"
         );
-        is_structural || vocabulary::identifier(word).is_some()
+        is_structural
+            || channels.contains(word)
+            || word.contains("_pipe_")
+            || vocabulary::identifier(word).is_some()
     })
 }

@@ -118,7 +118,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// The macro that this reading was made up to use, if `span` lies in the text that was added for that.
-    fn made_up_for(&self, span: Span) -> Option<Span> {
+    pub fn made_up_for(&self, span: Span) -> Option<Span> {
         let reading = self.reading.filter(|reading| reading.is_made_up)?;
         (span.end as usize > self.state.input.sources[span.file].bytes.len()).then_some(reading.region[0])
     }
@@ -167,6 +167,11 @@ impl<'a> Rewriter<'a> {
         if self.counts(report.at) && !self.is_switched_off(report.at) {
             self.record(report);
         }
+    }
+
+    /// Whether any reading has said this already.
+    pub fn has_reported(&self, message: &str) -> bool {
+        self.state.findings.iter().any(|finding| finding.message == message)
     }
 
     fn record(&mut self, Report { at, level, fidelity, message, help }: Report) {

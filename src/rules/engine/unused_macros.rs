@@ -70,8 +70,8 @@ fn places(design: &Design, definition: &Macro) -> Option<&'static [&'static str]
             || vocabulary::attribute(word).or(vocabulary::pragma(word)) == Some(design.dialect)
     };
     Some(match body.find(is_ours)? {
-        "depth" | "io" | "autorun" | "xcl_reqd_pipe_depth" => return None,
-        "task" | "xcl_dataflow" => &[BEFORE_KERNEL],
+        "depth" | "io" | "xcl_reqd_pipe_depth" => return None,
+        "task" | "autorun" | "xcl_dataflow" => &[BEFORE_KERNEL],
         name if name.contains("work_") || name.starts_with("num_") => &[BEFORE_KERNEL],
         name if vocabulary::pragma(name).is_some()
             || name.contains("_loop")

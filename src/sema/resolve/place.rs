@@ -3,7 +3,7 @@
 use super::Resolver;
 use crate::preprocess::Tokens;
 use crate::sema::*;
-use crate::syntax::Node;
+use crate::syntax::{Kind, Node};
 
 impl Resolver {
     pub(super) fn assignable(&mut self, node: Node) -> ExprId {
@@ -21,7 +21,15 @@ impl Resolver {
     }
 
     pub(super) fn address_of(&mut self, node: Node) -> ExprId {
-        let place = self.expression(node.child(0));
+        let mut place = self.expression(node.child(0));
+        if node.child(0).kind() == Kind::CompoundLiteral && self.program.space_of(place).is_none() {
+            // A scalar's or vector's literal is only an object where its address is taken.
+            let whole = match self.program[place].kind {
+                ExprKind::Convert { operand, .. } => operand,
+                _ => place,
+            };
+            place = self.push(ExprKind::Aggregate(vec![(0, whole)]), self.ty(place), node.child(0).tokens());
+        }
         let is_lanes =
             matches!(&self.program[place].kind, ExprKind::Swizzle { lanes, .. } if lanes.len() > 1);
         if (self.program.space_of(place).is_none() || is_lanes) && self.ty(place) != Types::UNKNOWN {

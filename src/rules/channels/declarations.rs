@@ -1,0 +1,342 @@
+//! Declarations of channels, of arrays of them, and of pipes.
+
+use rustc_hash::FxHashMap;
+
+use super::accessor::{Accessor, Pipes, Requests};
+use super::depth::{self, Depth};
+use super::family::{Facts, Family, item_type, separator};
+use super::place::*;
+use super::{declared, extension, guard, is_declared, status};
+use crate::dialect::graph::{Element, indexed_name};
+use crate::dialect::{Design, Target};
+use crate::finding::Fidelity;
+use crate::preprocess::Tokens;
+use crate::rules::engine::marks::Marks;
+use crate::rules::engine::{Report, Rewriter, Rule, Text, layout};
+use crate::sema::{Scope, Types, VarId};
+use crate::source::{Edit, Span};
+
+pub(super) const RULE: Rule = Rule {
+    name: "channel",
+    explanation: "\
+Declares a pipe for each channel, and a channel for each pipe.
+
+A pipe's depth is a power of two from 16 to 32768, so a depth is rounded up; one that is a macro stays a macro.
+`bool` travels as `uchar`. Xilinx has no arrays of pipes, so an array becomes one pipe for each element,
+with a guard that stops the build if its size is changed. A comment keeps the rest for the way back.
+
+```c
+channel float lanes[N] __attribute__((depth(4)));
+```
+
+```c
+pipe float lanes_0 __attribute__((xcl_reqd_pipe_depth(16))); /* hlsport: channel lanes[N], depth(4) */
+pipe float lanes_1 __attribute__((xcl_reqd_pipe_depth(16)));
+#if (N) != 2
+#error ...
+#endif
+```",
+    apply: |rewriter| {
+        if rewriter.design.declarations.values().any(|declaration| declaration.channel_keyword.is_some()) {
+            let text = rewriter.text();
+            if rewriter.target() == Target::Intel { to_channels(rewriter, &text) } else { to_pipes(rewriter, &text) }
+        }
+    },
+};
+
+/// An array with more elements is taken for a mistake.
+const MOST_PIPES: u64 = 4096;
+
+const PIECED: &str = "this declaration is pieced together by macros or `-D`, so no one text can be changed";
+
+fn to_pipes(rewriter: &mut Rewriter, text: &Text) {
+    let (design, unit) = (rewriter.design, &rewriter.design.unit);
+    let (marks, requests) = (rewriter.marks(), Requests::of(unit, text));
+    let top = extension::top(design, text, "channel");
+    // They wait until each declarator on the line has its comment.
+    let mut blocks = Vec::new();
+    for (id, var) in declared(design, "channel") {
+        let at = rewriter.locate(var.name_token);
+        let extents = design.types.dimensions(var.ty).1;
+        let count = extents.iter().fold(1u64, |count, &extent| count.saturating_mul(extent));
+        let port = match count {
+            0 => Err(("the size of this array is not known".into(), "pass the `-D` or `-I` that defines it")),
+            1..=MOST_PIPES => {
+                Port::of(design, &marks, id).ok_or((PIECED.into(), "write it out in one place"))
+            }
+            _ => Err((
+                format!("this array would need {count} pipes"),
+                "send wider items through fewer channels",
+            )),
+        };
+        let port = match port {
+            Ok(port) => port,
+            Err((why, help)) => {
+                rewriter.report(Report::new(at, Fidelity::Manual, why).help(help));
+                continue;
+            }
+        };
+        let report = port.report(design, at, count);
+        if port.depth.as_ref().is_some_and(|depth| depth.literal().is_none()) {
+            let definition = top.map(|top| insert_lines_above(unit, top, &depth::macro_definition()));
+            rewriter.change(report.clone(), definition.into_iter().collect());
+        }
+        // The declaration's own text may be a macro's, which other channels share.
+        if rewriter.change(report.clone(), port.edits.clone()) {
+            rewriter.change(report.clone(), port.comment(design).into_iter().collect());
+            blocks.push((report, port.additions(design, text, &requests)));
+        }
+    }
+    for (report, edits) in blocks {
+        rewriter.change(report, edits);
+    }
+}
+
+/// What becomes of one channel's declaration.
+struct Port<'a> {
+    channel: VarId,
+    pipes: Pipes,
+    depth: Option<Depth<'a>>,
+    facts: Facts,
+    mark: Option<Span>,
+    edits: Vec<Edit>,
+}
+
+impl<'a> Port<'a> {
+    fn of(design: &'a Design, marks: &Marks, channel: VarId) -> Option<Self> {
+        let (unit, var) = (&design.unit, &design[channel]);
+        let declaration = &design[var.declaration];
+        let keyword = declaration.channel_keyword?;
+        let (mut facts, mark) =
+            Facts::of(design, marks, channel).map_or_else(Default::default, |(it, at)| (it, Some(at)));
+        let mut edits = vec![Edit::replace(unit.spelled(keyword)?, "pipe")];
+        let outer = || unit.spelled(Tokens::new(keyword, var.tokens.last));
+        let (mut item, mut carrier) = (item_type(design, channel), item_type(design, channel));
+        if design.types.channel_element(var.ty) == Some(Types::BOOL) {
+            let mut span = unit.written_within(declaration.type_tokens?, outer()?)?;
+            if unit.macro_around(span).is_some() {
+                span = unit.spelled(declaration.type_tokens?)?;
+            }
+            (facts.item, item, carrier) = (Some(text_of(unit, span)), "bool".into(), "uchar".into());
+            edits.push(Edit::replace(span, "uchar"));
+        }
+        let extents = design.types.dimensions(var.ty).1;
+        if !extents.is_empty() {
+            let declarator = unit.spelled(var.declarator)?;
+            let name =
+                unit.written_within(var.name_token, declarator).unwrap_or_else(|| unit[var.name_token].span);
+            facts.extents = text_of(unit, name.after().to(declarator));
+            let stem = if unit.macro_around(name).is_some() { text_of(unit, name) } else { var.name.clone() };
+            edits.push(Edit::replace(declarator, suffixed(unit, name, &stem, &"_0".repeat(extents.len()))));
+        }
+        let depth = Depth::of(design, channel, "depth").ok()?;
+        if let Some(depth) = &depth {
+            facts.depth = depth.literal().filter(|&depth| depth != depth::rounded(depth)).map(Some);
+            edits.push(depth.to_pipe());
+        } else {
+            facts.depth = Some(None);
+            let attribute = format!(" {}", depth::attribute(depth::rounded(0)));
+            edits.push(Edit::insert_after(unit.written_within(var.tokens, outer()?)?, attribute));
+        }
+        let shares_place = unit[declaration.tokens.last].group.is_some() && facts != Facts::default();
+        if shares_place || !extents.is_empty() {
+            facts.name.get_or_insert_with(|| var.name.clone());
+        }
+        let pipes = Pipes { stem: var.name.clone(), extents, item, carrier };
+        Some(Port { channel, pipes, depth, facts, mark, edits })
+    }
+
+    fn report(&self, design: &Design, at: Span, count: u64) -> Report {
+        let name = self.facts.name.as_ref().unwrap_or(&design[self.channel].name);
+        let wanted = self.depth.as_ref().map_or(Some(0), |depth| depth.value);
+        let pipes = if self.pipes.extents.is_empty() { "a pipe".into() } else { format!("{count} pipes") };
+        match wanted.map(|wanted| (wanted, depth::rounded(wanted))) {
+            Some((wanted, given)) if !Target::PIPE_DEPTHS.contains(&given) => {
+                let message = format!(
+                    "`{name}` holds {wanted} items, and a pipe at most {}",
+                    Target::PIPE_DEPTHS.end()
+                );
+                Report::new(at, Fidelity::Manual, message)
+                    .help("make it shallower, or use `--target vitis-cpp`")
+            }
+            Some((wanted, given)) if wanted != given => Report::new(
+                at,
+                Fidelity::Approximate,
+                format!("`{name}` is now {pipes} of depth {given}, up from {wanted}"),
+            ),
+            _ => Report::new(at, Fidelity::Exact, format!("`{name}` is now {pipes}")),
+        }
+    }
+
+    fn comment(&self, design: &Design) -> Option<Edit> {
+        self.facts.comment().map(|comment| match self.mark {
+            Some(mark) => Edit::replace(mark, comment),
+            None => Edit::insert_after(separator(design, self.channel), format!(" {comment}")),
+        })
+    }
+
+    /// What goes below the declaration: the other elements, their guard and the accessors.
+    fn additions(&self, design: &Design, text: &Text, requests: &Requests) -> Vec<Edit> {
+        let (unit, var, pipes) = (&design.unit, &design[self.channel], &self.pipes);
+        let mut edits = Vec::new();
+        let attribute =
+            self.depth.as_ref().map_or_else(|| depth::attribute(depth::rounded(0)), |it| it.copy(design));
+        let declare = |index: &Vec<u64>| {
+            format!("pipe {} {} {attribute};", pipes.carrier, indexed_name(&pipes.stem, index))
+        };
+        let mut lines: Vec<_> = Element::indexes(&pipes.extents)[1..].iter().map(declare).collect();
+        let sizes: Vec<_> = var.extents.iter().flatten().copied().collect();
+        lines.extend(guard::guard(design, &sizes, &guard_subject(&pipes.stem), false));
+        let mut accessors = requests.accessors(pipes);
+        accessors.sort_by_key(Accessor::chooses);
+        let spaced =
+            |it: &Accessor| format!("{}{}", if it.chooses() { "\n" } else { "" }, it.definition(unit, pipes));
+        lines.extend(accessors.iter().map(spaced));
+        let end = design[var.declaration].tokens.last;
+        let site = unit.use_site(end);
+        if !lines.is_empty() {
+            edits.push(insert_lines_after(unit, text, site, &lines.join("\n")));
+        }
+        // A macro may go on to define the kernels that call them.
+        let mut rest = unit.code().skip(end.0 as usize).take_while(|&token| unit.use_site(token) == site);
+        if !accessors.is_empty() && rest.any(|token| unit.text(token) == "{") {
+            let prototypes: Vec<_> = accessors.iter().map(|it| it.head(unit, pipes) + ";").collect();
+            edits.push(layout::insert_lines_before(unit, site, prototypes.join("\n").as_bytes()));
+        }
+        edits
+    }
+}
+
+fn guard_subject(stem: &str) -> String {
+    format!("the pipes for {stem}")
+}
+
+fn to_channels(rewriter: &mut Rewriter, text: &Text) {
+    let (design, unit) = (rewriter.design, &rewriter.design.unit);
+    let requests = Requests::of(unit, text);
+    let mut places: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    (0..text.tokens.len()).for_each(|at| places.entry(text.word(at)).or_default().push(text.tokens[at].span));
+    for family in Family::all(design, &rewriter.marks()) {
+        let first = family.members[0].0;
+        let at = rewriter.locate(design[first].name_token);
+        let Some(edits) = restored(design, &family) else {
+            rewriter.report(Report::new(at, Fidelity::Manual, PIECED).help("write it out in one place"));
+            continue;
+        };
+        let name = family.facts.name.as_ref().unwrap_or(&family.pipes.stem);
+        let report = Report::new(at, Fidelity::Exact, format!("`{name}` is now a channel"));
+        let mut own = cleared(design, text, &family);
+        // Each element's name, wherever it is left, also with only the first of its indexes.
+        let mut prefixes: Vec<_> =
+            family.members.iter().flat_map(|(_, all)| (1..=all.len()).map(|axes| &all[..axes])).collect();
+        prefixes.sort();
+        prefixes.dedup();
+        let removed: Vec<_> = own.iter().chain(&edits).map(|edit| edit.span).collect();
+        for index in prefixes {
+            let spans = places.get(&indexed_name(&family.pipes.stem, index)[..]).into_iter().flatten();
+            let left = spans.filter(|&&span| !removed.iter().any(|removed| removed.contains(span)));
+            own.extend(left.map(|&span| Edit::replace(span, subscripted(&family.pipes.stem, index))));
+        }
+        own.extend(pollers(design, text, &requests, &family));
+        if rewriter.change(report.clone(), edits) {
+            rewriter.change(report, own);
+        }
+    }
+    for definition in unit.macros.values().filter(|it| &unit.symbols[it.name] == depth::MACRO) {
+        let report =
+            Report::new(definition.directive, Fidelity::Exact, "a channel's depth needs no rounding");
+        rewriter.change(report, vec![layout::remove(unit, definition.directive)]);
+    }
+    for var in design.vars.values().filter(|var| is_declared(design, var, "pipe")) {
+        if matches!(var.scope, Scope::Parameter(function) if !design[function].is_kernel) {
+            let words = design[var.declaration].specifiers.iter();
+            let edits = words.filter_map(|word| match unit.text(word).trim_start_matches('_') {
+                "pipe" => Some(Edit::replace(unit.spelled(word)?, "channel")),
+                "read_only" | "write_only" => Some(layout::remove(unit, unit.spelled(word)?)),
+                _ => None,
+            });
+            let report = Report::new(
+                rewriter.locate(var.name_token),
+                Fidelity::Exact,
+                "the parameter is now a channel",
+            );
+            rewriter.change(report, disjoint(edits.collect()));
+        }
+    }
+}
+
+/// Two removals may both take the blank between them.
+fn disjoint(mut edits: Vec<Edit>) -> Vec<Edit> {
+    edits.sort_by_key(|edit| edit.span);
+    for next in 1..edits.len() {
+        if edits[next - 1].span.file == edits[next].span.file {
+            edits[next].span.start = edits[next].span.start.max(edits[next - 1].span.end);
+        }
+    }
+    edits
+}
+
+fn subscripted(stem: &str, index: &[u64]) -> String {
+    index.iter().fold(stem.into(), |name, at| format!("{name}[{at}]"))
+}
+
+/// The edits that make the declaration of a family's first pipe that of the channel.
+fn restored(design: &Design, family: &Family) -> Option<Vec<Edit>> {
+    let (unit, first, facts) = (&design.unit, family.members[0].0, &family.facts);
+    let declaration = &design[design[first].declaration];
+    let mut edits = vec![Edit::replace(unit.spelled(declaration.channel_keyword?)?, "channel")];
+    if let Some(item) = &facts.item {
+        edits.push(Edit::replace(unit.spelled(declaration.type_tokens?)?, item.clone()));
+    }
+    if !family.pipes.extents.is_empty() {
+        let span = unit[design[first].name_token].span;
+        let written = text_of(unit, span);
+        let stem = written.strip_suffix(&"_0".repeat(family.pipes.extents.len()))?.trim_end_matches('#');
+        edits.push(Edit::replace(span, format!("{stem}{}", facts.extents)));
+    }
+    edits.extend(
+        Depth::of(design, first, depth::ATTRIBUTE).ok()?.map(|depth| depth.to_channel(design, facts.depth)),
+    );
+    Some(edits)
+}
+
+/// Removes all that a port added to a channel's declaration, except the channel's former name.
+fn cleared(design: &Design, text: &Text, family: &Family) -> Vec<Edit> {
+    let unit = &design.unit;
+    let others =
+        family.members[1..].iter().map(|&(var, _)| unit.locate(design[design[var].declaration].tokens));
+    let last = design[design[family.members[family.members.len() - 1].0].declaration].tokens.last;
+    let guard = guard::find(text, &guard_subject(&family.pipes.stem), unit.use_site(last).after());
+    let removals = others.chain(guard).map(|span| layout::remove(unit, span));
+    let accessors = family.accessor_spans(design).into_iter().map(|span| {
+        match unit.sources.text(span).contains(&b'\n') {
+            true => remove_with_gap_above(unit, span),
+            false => layout::remove(unit, span),
+        }
+    });
+    let name = family.facts.name.clone().filter(|name| *name != family.pipes.stem);
+    let mark = family.mark.map(|mark| match (Facts { name, ..Facts::default() }).comment() {
+        Some(comment) => Edit::replace(mark, comment),
+        None => layout::remove(unit, mark),
+    });
+    removals.chain(accessors).chain(mark).collect()
+}
+
+/// The functions that non-blocking reads of a family's pipes have asked for.
+fn pollers(design: &Design, text: &Text, requests: &Requests, family: &Family) -> Option<Edit> {
+    let mut definitions = Vec::new();
+    for (var, index) in &family.members {
+        let (pipe, channel) = (&design[*var].name, subscripted(&family.pipes.stem, index));
+        for (space, prefix) in status::POLLERS.into_iter().filter(|(_, prefix)| requests.has(prefix, pipe)) {
+            definitions.push(status::poller(
+                &design.unit,
+                &format!("{prefix}{pipe}"),
+                space,
+                &channel,
+                &family.pipes.carrier,
+            ));
+        }
+    }
+    let end = design.unit.use_site(design[design[family.members[0].0].declaration].tokens.last);
+    (!definitions.is_empty()).then(|| insert_lines_after(&design.unit, text, end, &definitions.join("\n")))
+}

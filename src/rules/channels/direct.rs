@@ -1,0 +1,320 @@
+//! Calls that need no accessor, written as a person would write them.
+
+use std::ops::Range;
+
+use super::calls::{Refusal, closed_operand, literal_index};
+use super::family::item_type;
+use super::place::{Splice, branches_parting, text_of};
+use super::site::{Site, as_statement, channel_of, intel_name, written_parent};
+use super::status;
+use crate::dialect::Design;
+use crate::dialect::graph::indexed_name;
+use crate::rules::engine::Text;
+use crate::sema::*;
+use crate::source::{Edit, Span};
+
+/// The pipe that one call uses.
+struct Pipe {
+    name: String,
+    channel: VarId,
+    element: TypeId,
+    call: Span,
+}
+
+pub(super) struct Forms<'a> {
+    design: &'a Design,
+    text: &'a Text,
+}
+
+impl<'a> Forms<'a> {
+    pub fn new(design: &'a Design, text: &'a Text) -> Self {
+        Self { design, text }
+    }
+
+    /// None if the call needs an accessor.
+    pub fn to_pipe(&self, site: &Site) -> Option<Vec<Edit>> {
+        let call = site.plain_use(self.design, self.text)?;
+        let pipe = self.pipe(site, call)?;
+        if site.op.reads() { self.read(site, call, &pipe) } else { self.write(site, call, &pipe) }
+    }
+
+    fn pipe(&self, site: &Site, call: ExprId) -> Option<Pipe> {
+        let (design, text) = (self.design, self.text);
+        let (channel, _) = channel_of(design, call)?;
+        let (stem, hidden) = closed_operand(design, text, site)?;
+        let extents = design.types.dimensions(design[channel].ty).1;
+        let written = |tokens: &Range<usize>| text_of(&design.unit, text.span(tokens.clone()));
+        let indexes = hidden.into_iter().chain(site.operand.indexes.iter().map(written)).enumerate();
+        let index =
+            indexes.map(|(axis, at)| literal_index(&at, extents.get(axis))).collect::<Option<Vec<_>>>()?;
+        // A macro for the channel's name stays, unless it adds parentheses, which Xilinx refuses.
+        let operand = &design[design[call].kind.operands().next()?];
+        let keeps_name = index.is_empty() && operand.parentheses == 0;
+        let name = if keeps_name { written(&site.operand.base) } else { indexed_name(&stem, &index) };
+        let element = design.types.channel_element(design[channel].ty).filter(|&ty| ty != Types::UNKNOWN)?;
+        let call = site.call.span(text);
+        (!self.has_rival(channel, call)).then_some(Pipe { name, channel, element, call })
+    }
+
+    /// Whether another `#if` branch may declare `var` for this call, perhaps with another type.
+    fn has_rival(&self, var: VarId, call: Span) -> bool {
+        let unit = &self.design.unit;
+        let declared = unit.use_site(self.design[var].name_token);
+        branches_parting(unit, self.text, declared, call).any(|branch| {
+            unit.branches.iter().any(|other| other.conditional == branch.conditional && other != branch)
+        })
+    }
+
+    /// Whether `var` is a variable that the pipe's call may point into.
+    fn is_plain(&self, var: VarId, pipe: &Pipe, is_whole: bool) -> bool {
+        let (design, unit) = (self.design, &self.design.unit);
+        let declaration = &design[design[var].declaration];
+        let before_attributes = declaration.specifiers.iter().take_while(|&token| unit.text(token) != "(");
+        let is_register = before_attributes.into_iter().any(|token| unit.text(token) == "register");
+        // These spellings make types that are distinct to a compiler, and equal in hlsport's model.
+        let has_twin = match design.types.scalar(pipe.element) {
+            Some(Scalar::Int | Scalar::UInt) => unit.symbols.find("enum").is_some(),
+            Some(Scalar::Char) => unit.symbols.find("signed").is_some(),
+            other => matches!(other, Some(Scalar::Long | Scalar::ULong)),
+        };
+        let spelling =
+            |var: VarId| design[design[var].declaration].type_tokens.map(|it| unit.expanded_text(it));
+        let is_same = !has_twin || is_whole && spelling(var) == spelling(pipe.channel);
+        is_same && !is_register && !design[var].is_volatile && !self.has_rival(var, pipe.call)
+    }
+
+    /// What to write before which text, to get the address of `place`.
+    fn address(&self, place: ExprId, within: Span, pipe: &Pipe) -> Option<(&'static str, Span)> {
+        let (design, unit) = (self.design, &self.design.unit);
+        let is_lane = match design[place].kind {
+            ExprKind::Index { base, .. } => design.types.lanes(design[base].ty).is_some(),
+            ref other => matches!(other, ExprKind::Swizzle { .. }),
+        };
+        let has_member =
+            design.subexprs(place).any(|part| matches!(design[part].kind, ExprKind::Member { .. }));
+        let fits = design[place].ty == pipe.element
+            && pipe.element != Types::BOOL
+            && !is_lane
+            && design.space_of(place)? != Space::Constant
+            && self.is_plain(design.root_var(place)?, pipe, !has_member);
+        let span = unit.written_within(design[place].outer_tokens(), within).filter(|_| fits)?;
+        let pointer = match design[place].kind {
+            ExprKind::Deref(pointer) => unit.written_within(design[pointer].outer_tokens(), span),
+            _ => None,
+        };
+        Some(pointer.map_or(("&", span), |pointer| ("", pointer)))
+    }
+
+    fn read(&self, site: &Site, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {
+        let (design, unit) = (self.design, &self.design.unit);
+        (design[call].parentheses == 0).then_some(())?;
+        let (opening, closing) = match design.as_builtin(call)?.1 {
+            &[_, flag] => (format!("{} = read_pipe(", self.flag(flag, pipe)?), ") == 0"),
+            _ => ("read_pipe_block(".into(), ")"),
+        };
+        let opening = format!("{opening}{}, ", pipe.name);
+        let (stmt, splice) = match design[call].parent {
+            Parent::Expr(assignment) => {
+                let ExprKind::Assign { target, .. } = design[assignment].kind else { return None };
+                let stmt =
+                    as_statement(design, assignment).filter(|_| design[assignment].parentheses == 0)?;
+                let whole =
+                    unit.written(design[assignment].tokens).filter(|whole| whole.end == pipe.call.end)?;
+                let (operator, place) = self.address(target, whole, pipe)?;
+                (!design.has_side_effects(target) && !unit.sources.text(whole).contains(&b'#'))
+                    .then_some(())?;
+                (stmt, Splice::over(whole).write(opening).write(operator).keep(place))
+            }
+            Parent::Stmt(stmt) => {
+                let var = declared_last(design, stmt).filter(|&var| design[var].init == Some(call))?;
+                let is_fit = !design[var].is_const
+                    && pipe.element != Types::BOOL
+                    && design[var].space == Space::Private;
+                let [declarator, equals] =
+                    [2, 1].map(|back| crate::preprocess::TokenId(design[call].tokens.first.0 - back));
+                let tail = unit.use_site(declarator).after().to(pipe.call);
+                let is_written = unit[equals].group.is_none() && !unit.sources.text(tail).contains(&b'#');
+                (is_fit && is_written && self.is_plain(var, pipe, true)).then_some(())?;
+                (stmt, Splice::over(tail).write(format!("; {opening}&{}", design[var].name)))
+            }
+            Parent::None => return None,
+        };
+        let mut edits = splice.write(closing).finish();
+        if !site.op.blocks() {
+            edits.push(status::mark_undefined(unit.use_site(design[stmt].tokens.last)));
+        }
+        Some(edits)
+    }
+
+    /// `ok`, for the argument `&ok` of a non-blocking read.
+    fn flag(&self, pointer: ExprId, pipe: &Pipe) -> Option<String> {
+        let design = self.design;
+        let ExprKind::AddressOf(place) = design[pointer].kind else { return None };
+        let span = design.unit.written_within(design[place].outer_tokens(), pipe.call)?;
+        (!design.has_side_effects(place)).then(|| text_of(&design.unit, span))
+    }
+
+    fn write(&self, site: &Site, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {
+        let (design, unit) = (self.design, &self.design.unit);
+        let is_statement = as_statement(design, call).is_some();
+        let (whole, opening, closing) = match site.op {
+            ChannelOp::Write if is_statement => (pipe.call, "write_pipe_block(", ")"),
+            ChannelOp::TryWrite if is_statement => (pipe.call, "write_pipe(", ")"),
+            ChannelOp::TryWrite => status::compared(design, call, pipe.call),
+            _ => return None,
+        };
+        let value = design.written_expr(design.as_builtin(call)?.1[1]);
+        let splice = Splice::over(whole).write(format!("{opening}{}, ", pipe.name));
+        let splice = if let Some((operator, place)) = self.address(value, pipe.call, pipe) {
+            splice.write(operator).keep(place)
+        } else {
+            // A compound literal converts a scalar as the channel did, and has an address.
+            design.types.scalar(pipe.element)?;
+            let is_bool = pipe.element == Types::BOOL;
+            (!is_bool || is_truth(design, value)).then_some(())?;
+            let carrier = if is_bool { "uchar".into() } else { item_type(design, pipe.channel) };
+            let value = unit.written_within(design[value].outer_tokens(), pipe.call)?;
+            splice.write(format!("&({carrier}){{")).keep(value).write("}")
+        };
+        Some(splice.write(closing).finish())
+    }
+}
+
+/// Whether it can only be 0 or 1.
+fn is_truth(design: &Design, expr: ExprId) -> bool {
+    crate::limits::deep(|| match design[design.written_expr(expr)].kind {
+        ExprKind::Binary(op, ..) => op.is_comparison() || op.is_logical(),
+        ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Integer(0 | 1) => true,
+        ExprKind::Conditional { then, otherwise, .. } => {
+            is_truth(design, then) && is_truth(design, otherwise)
+        }
+        _ => design[design.written_expr(expr)].ty == Types::BOOL,
+    })
+}
+
+/// The last variable of a declaration that stands in a block.
+fn declared_last(design: &Design, stmt: StmtId) -> Option<VarId> {
+    let StmtKind::Declaration(declaration) = design[stmt].kind else { return None };
+    let is_in_block = matches!(design[design[stmt].parent?].kind, StmtKind::Block(_));
+    design[declaration].vars.last().copied().filter(|_| is_in_block)
+}
+
+/// What a pipe call's pointer points to: the text before it, the text to keep, and the text after it.
+pub(super) fn pointee(text: &Text, pointer: Range<usize>) -> (&'static str, Span, &'static str) {
+    let is_postfix = |tokens: Range<usize>| {
+        let after = |&at: &usize| Some(text.partner(at).map_or(at, |partner| partner.max(at)) + 1);
+        let mut outer = std::iter::successors(Some(tokens.start), after).take_while(|at| tokens.contains(at));
+        let is_cast = text.word(tokens.start) == "(" && text.partner(tokens.start) != Some(tokens.end - 1);
+        !is_cast
+            && outer.all(|at| {
+                text.tokens[at].kind != crate::preprocess::TokenKind::Punctuator
+                    || matches!(text.word(at), "(" | "[" | "." | "->" | "##")
+            })
+    };
+    let (operand, last) = (pointer.start + 1..pointer.end, pointer.end - 1);
+    let is_address = text.word(pointer.start) == "&" && !operand.is_empty();
+    let literal = text.partner(last).filter(|&open| {
+        text.word(last) == "}" && open + 1 < last && text.partner(open - 1) == Some(operand.start)
+    });
+    match literal.filter(|&open| is_address && text.find_outside_brackets(open + 1..last, ",").is_none()) {
+        Some(open) => ("", text.span(open + 1..last), ""),
+        None if is_address && is_postfix(operand.clone()) => ("", text.span(operand), ""),
+        None if pointer.len() == 1 && !is_in_macro(text, pointer.start) => ("*", text.span(pointer), ""),
+        None => ("*(", text.span(pointer), ")"),
+    }
+}
+
+fn is_in_macro(text: &Text, at: usize) -> bool {
+    text.directive_around(at).is_some()
+}
+
+/// The value that a pipe write sends. Of `&(T){...}`, only a scalar's braces can go.
+pub(super) fn sent(design: &Design, text: &Text, site: &Site) -> Result<Splicer, Refusal> {
+    let pointer = site.call.arguments[1].clone();
+    let mut parts = pointee(text, pointer.clone());
+    for &call in site.uses.iter().filter(|&&call| design.as_builtin(call).is_some()) {
+        let (element, given) = types_of(design, call)?;
+        if text.word(pointer.end - 1) == "}" && design.types.scalar(element.unwrap_or(given)).is_none() {
+            parts = ("", text.span(pointer.start + 1..pointer.end), "");
+        }
+    }
+    Ok(parts)
+}
+
+pub(super) type Splicer = (&'static str, Span, &'static str);
+
+/// The types of a pipe's items and of what its call points to, which must have the same meaning.
+pub(super) fn types_of(design: &Design, call: ExprId) -> Result<(Option<TypeId>, TypeId), Refusal> {
+    let types = &design.types;
+    let mut operands = design[call].kind.operands().map(|operand| design[operand].ty);
+    let element = operands.next().and_then(|pipe| types.channel_element(pipe));
+    let given = operands.next().and_then(|pointer| types.pointee(pointer)).unwrap_or(Types::UNKNOWN);
+    let agrees = |element| {
+        [element, given].contains(&Types::UNKNOWN)
+            || element == given
+            || types.is_integer(element) && types.is_integer(given)
+    };
+    let refusal = ("this call points to another type than the pipe's", "pass a variable of the pipe's type");
+    element.is_none_or(agrees).then_some((element, given)).ok_or(refusal)
+}
+
+/// Starts `whole = ` for a read into `place`. `T x; READ(&x)` on one line becomes `T x = `.
+pub(super) fn assigning(
+    design: &Design,
+    text: &Text,
+    site: &Site,
+    whole: Span,
+    stmt: Option<StmtId>,
+) -> Splice {
+    let (before, place, after) = pointee(text, site.call.arguments[1].clone());
+    let unit = &design.unit;
+    let joined = stmt.and_then(|stmt| {
+        let StmtKind::Block(siblings) = &design[design[stmt].parent?].kind else { return None };
+        let previous = siblings[siblings.binary_search(&stmt).ok()?.checked_sub(1)?];
+        let var = &design[declared_last(design, previous)?];
+        let semicolon = unit[design[previous].tokens.last];
+        let is_next =
+            unit.sources.text(semicolon.span.to(whole.before())) == b"; " && semicolon.group.is_none();
+        (is_next && var.init.is_none() && before.is_empty() && var.name == text_of(unit, place))
+            .then_some(semicolon.span)
+    });
+    match joined {
+        Some(semicolon) => Splice::over(semicolon.to(whole)).write(" = "),
+        None => Splice::over(whole).write(before).keep(place).write(after).write(" = "),
+    }
+}
+
+/// A blocking pipe call as a channel's.
+pub(super) fn to_channel(design: &Design, text: &Text, site: &Site) -> Result<Vec<Edit>, Refusal> {
+    let (span, name) = (site.call.span(text), intel_name(site.op));
+    let channel = text.span(site.call.arguments[0].clone());
+    let is_used = |&call: &ExprId| match written_parent(design, call) {
+        Some(parent) => design[parent].ty != Types::VOID,
+        None => matches!(design[call].parent, Parent::Stmt(stmt) if match design[stmt].kind {
+            StmtKind::Loop(parts) => parts.step != Some(call),
+            ref other => !matches!(other, StmtKind::Expr(_)),
+        }),
+    };
+    let is_operand = site.uses.iter().any(|&call| design.parent_expr(call).is_some());
+    // SDAccel's blocking calls give 0.
+    let (open, close) = match (site.uses.iter().any(is_used), is_operand && site.op.reads()) {
+        (true, _) => ("(", "), 0)"),
+        (false, true) => ("(", "))"),
+        (false, false) => ("", ")"),
+    };
+    let (before, value, after) = sent(design, text, site)?;
+    let call = format!("{name}({}", text_of(&design.unit, channel));
+    let splice = match (site.op.reads(), open) {
+        (true, "") => {
+            let stmt = site.plain_use(design, text).and_then(|call| as_statement(design, call));
+            assigning(design, text, site, span, stmt).write(call)
+        }
+        (true, _) => {
+            Splice::over(span).write(open).write(before).keep(value).write(after).write(" = ").write(call)
+        }
+        (false, _) => {
+            Splice::over(span).write(open).write(call).write(", ").write(before).keep(value).write(after)
+        }
+    };
+    Ok(splice.write(close).finish())
+}
