@@ -76,10 +76,14 @@ pub fn pragma(name: &str) -> Option<Dialect> {
     }
 }
 
+pub fn is_pragma_for_loops(name: &str) -> bool {
+    pragma(name) == Some(Intel) && name != "loop_fuse"
+}
+
 /// Whether a hint means something only before a loop.
 pub fn is_for_loops(hint: &Annotation) -> bool {
     match hint.syntax {
-        Syntax::Pragma(_) => pragma(&hint.name) == Some(Intel) && hint.name != "loop_fuse",
+        Syntax::Pragma(_) => is_pragma_for_loops(&hint.name),
         Syntax::Attribute { .. } => matches!(
             &*hint.name,
             "opencl_unroll_hint"

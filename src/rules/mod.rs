@@ -7,10 +7,11 @@ mod leftover;
 pub mod shift;
 mod target_rules;
 
+use engine::marks::{Mark, Marks};
 pub use engine::{Options, Rewritten};
-use engine::{Pass, Rule};
+use engine::{Pass, Rule, Text};
 
-use crate::dialect::{Design, Target, validate};
+use crate::dialect::{Design, Target, validate, vocabulary};
 use crate::source::{Diagnostic, Level};
 
 /// Passes that change the program's structure come first, and keep to the source dialect.
@@ -32,12 +33,23 @@ pub fn all() -> Vec<&'static Rule> {
 /// Ports `original` to the OpenCL C of `options.target`.
 pub fn rewrite(original: &Design, options: &Options) -> Result<Rewritten, Diagnostic> {
     let passes = if options.target == Target::Intel { TO_INTEL } else { TO_XILINX };
-    let mut rewritten = engine::run(original, &passes.concat(), options)?;
+    let passes = if is_port_already(original) { Vec::new() } else { passes.concat() };
+    let mut rewritten = engine::run(original, &passes, options)?;
     let ported = engine::reread(&mut rewritten, options.target.dialect())?;
     leftover::scan(&mut rewritten, &ported);
     target_rules::scan(&mut rewritten, original, &ported, options.target);
     rewritten.tidy_findings();
     Ok(rewritten)
+}
+
+/// Whether it holds the comments of a port from the dialect that it is read in, and nothing of that dialect.
+/// Read so, a port compiles other branches than it does on its target, and rules would be misled.
+fn is_port_already(design: &Design) -> bool {
+    let is_from_here = |mark: &Mark| mark.memo().is_some_and(|memo| memo.dialect() == design.dialect);
+    Marks::of(&design.unit).iter().any(is_from_here) && {
+        let text = Text::of(&design.unit);
+        vocabulary::constructs(&text.tokens, &text.symbols).all(|(_, vendor)| vendor != design.dialect)
+    }
 }
 
 /// `original` as `target` reads it, if it has branches for both vendors and the target's are complete: they

@@ -62,11 +62,14 @@ impl Rewriter<'_> {
             is_same
         });
         sites.dedup_by(|later, first| {
-            let touches = (first.placement, later.placement) == (Placement::Instead, Placement::Instead)
+            let touches = first.placement == Placement::Instead
+                && later.placement != Placement::After
                 && (with_blanks(unit, first.span).after() == later.span.before()
                     || would_strand(unit, first, later));
             if touches {
-                first.span.end = later.span.end;
+                if later.placement == Placement::Instead {
+                    first.span.end = later.span.end;
+                }
                 first.pieces.append(&mut later.pieces);
                 first.edits.append(&mut later.edits);
                 first.reports.append(&mut later.reports);

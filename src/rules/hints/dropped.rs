@@ -56,6 +56,8 @@ fn apply(rw: &mut Rewriter) {
         }
         if is_stray && (is_source || matches!(design.hint(id), Some(Hint::Unroll(_))) || name == "unroll") {
             rw.drop_hint(id, rw.dropped(id, "no loop follows it").warning());
+        } else if is_source && rw.is_generated(rw.place_of(id)) {
+            rw.replace_annotation(id, vec![], Keep::Nothing, None);
         } else if is_source {
             rw.drop_hint(id, report(rw, id));
         } else if name == "clang" && !rw.goes_to_intel() {

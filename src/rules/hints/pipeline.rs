@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::unseen::Unseen;
-use crate::dialect::{Amount, Hint};
+use crate::dialect::{Amount, Hint, Unroll};
 use crate::finding::Fidelity::{Approximate, Dropped};
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
 use crate::sema::{AnnotationId, StmtId};
@@ -79,8 +79,7 @@ fn to_xilinx(rw: &mut Rewriter) {
             continue;
         }
         let at = rw.locate(design[loops[0]].tokens.first);
-        let count = |names: &[&str]| unseen.words_in(anchor).filter(|word| names.contains(word)).count();
-        if count(&["for", "while"]) > count(&["unroll", "opencl_unroll_hint"]) {
+        if may_hold_rolled_loop(&unseen, anchor) {
             let message = "this loop got no hint to pipeline it: other flags put a rolled loop inside";
             rw.report(
                 Report::new(at, Dropped, message).help("Vitis pipelines long innermost loops by itself"),
@@ -96,8 +95,14 @@ fn to_xilinx(rw: &mut Rewriter) {
     }
 }
 
+/// Whether a branch inside the loop at `anchor` has a loop that nothing unrolls.
+fn may_hold_rolled_loop(unseen: &Unseen, anchor: Span) -> bool {
+    let count = |names: &[&str]| unseen.words_in(anchor).filter(|word| names.contains(word)).count();
+    count(&["for", "while"]) > count(&["unroll", "opencl_unroll_hint"])
+}
+
 fn to_intel(rw: &mut Rewriter) {
-    let design = rw.design;
+    let (design, unseen) = (rw.design, Unseen::new(rw));
     for (stmt, _) in design.loops() {
         let has_intel_hint = rw.has_annotation(&design[stmt].annotations, &["ii", "disable_loop_pipelining"]);
         for (id, hint) in rw.open_hints(&design[stmt].annotations) {
@@ -110,14 +115,20 @@ fn to_intel(rw: &mut Rewriter) {
                     let keep = if is_named { Keep::Original } else { Keep::Nothing };
                     rw.translate_on_loop(stmt, id, hint, keep, (Approximate, ""));
                 }
-                Hint::Pipeline(interval) => leave_to_intel(rw, stmt, id, interval),
+                Hint::Pipeline(interval) => leave_to_intel(rw, stmt, id, interval, &unseen),
                 _ => {}
             }
         }
     }
 }
 
-fn leave_to_intel(rw: &mut Rewriter, stmt: StmtId, id: AnnotationId, interval: Option<Amount>) {
+fn leave_to_intel(
+    rw: &mut Rewriter,
+    stmt: StmtId,
+    id: AnnotationId,
+    interval: Option<Amount>,
+    unseen: &Unseen,
+) {
     let hardware = rw.hardware();
     if !hardware.runs_as_single_work_item(rw.design[stmt].function) {
         let reason = "Intel overlaps the work-items of an NDRange kernel, and does not pipeline its loops";
@@ -134,7 +145,10 @@ fn leave_to_intel(rw: &mut Rewriter, stmt: StmtId, id: AnnotationId, interval: O
         }
         _ => {
             // The way back finds an innermost loop by itself.
-            let keep = if hardware.is_pipelined(stmt) { Keep::Nothing } else { Keep::Original };
+            let is_found = hardware.is_pipelined(stmt)
+                && rw.design.unroll(stmt) != Some(Unroll::Full)
+                && rw.anchor(Owner::Stmt(stmt)).is_some_and(|anchor| !may_hold_rolled_loop(unseen, anchor));
+            let keep = if is_found { Keep::Nothing } else { Keep::Original };
             let message = format!("`{}` is what Intel does by default", rw.annotation_text(id));
             rw.replace_annotation(id, vec![], keep, Report::new(rw.place_of(id), Approximate, message));
         }

@@ -43,6 +43,13 @@ fn apply(rw: &mut Rewriter) {
         match memo {
             Memo::Only(_, text)
                 if words(text.as_bytes()).next().and_then(vocabulary::identifier).is_some() => {}
+            Memo::Only(_, text) if needs_loop(text) && !may_precede_loop(rw, mark) => {
+                rw.report(Report::new(
+                    span,
+                    Fidelity::Dropped,
+                    format!("`{text}` stays a comment: no loop follows it"),
+                ));
+            }
             Memo::Instead(..) | Memo::Implied(_) if mark.subject.is_none() => {
                 let message = "this comment was left: the hint that it speaks of no longer stands before it";
                 rw.report(Report::new(span, Fidelity::Dropped, message).warning().help("delete the comment"));
@@ -55,6 +62,25 @@ fn apply(rw: &mut Rewriter) {
         }
     }
     remove_pragma_macro(rw);
+}
+
+/// Whether a compiler would refuse the hint `text` before anything but a loop.
+fn needs_loop(text: &str) -> bool {
+    match words(text.as_bytes()).collect::<Vec<_>>()[..] {
+        ["pragma", name, ..] => vocabulary::is_pragma_for_loops(name),
+        [name, ..] => name == "opencl_unroll_hint",
+        [] => false,
+    }
+}
+
+fn may_precede_loop(rw: &Rewriter, mark: &Mark) -> bool {
+    let (unit, text) = (&rw.design.unit, rw.text());
+    let next = text.position(mark.span);
+    let is_macro = |name| unit.macros.values().any(|definition| definition.name == name);
+    matches!(text.word(next), "for" | "while" | "do" | "#" | "_Pragma" | "__attribute__" | "__attribute")
+        || text.word(next + 1) == ":"
+        || unit.macro_around(mark.gap.before()).is_some()
+        || unit.symbols.find(text.word(next)).is_some_and(is_macro)
 }
 
 fn piece(text: &str) -> Piece {
