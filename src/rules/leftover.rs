@@ -30,7 +30,8 @@ pub(super) fn scan(port: &mut Rewritten, ported: &Design) {
         if port.switches.is_off(RULE.name, &place) {
             found.push(Switches::finding(RULE.name, place));
         } else {
-            let message = format!("{source}'s `{}` was not ported", &text.symbols[token.symbol]);
+            let message =
+                format!("{source}'s `{}` was not ported", text.symbols[token.symbol].trim_matches('"'));
             let finding = Finding::new(RULE.name, Level::Error, place, message);
             found.push(Finding { fidelity: Some(Fidelity::Manual), ..finding }.help(why(ported, token.span)));
         }

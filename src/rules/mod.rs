@@ -42,14 +42,20 @@ pub fn rewrite(original: &Design, options: &Options) -> Result<Rewritten, Diagno
     Ok(rewritten)
 }
 
-/// Whether it holds the comments of a port from the dialect that it is read in, and nothing of that dialect.
+/// Whether it holds nothing of the dialect that it is read in, in any branch, and is written for the other.
 /// Read so, a port compiles other branches than it does on its target, and rules would be misled.
 fn is_port_already(design: &Design) -> bool {
-    let is_from_here = |mark: &Mark| mark.memo().is_some_and(|memo| memo.dialect() == design.dialect);
-    Marks::of(&design.unit).iter().any(is_from_here) && {
-        let text = Text::of(&design.unit);
-        vocabulary::constructs(&text.tokens, &text.symbols).all(|(_, vendor)| vendor != design.dialect)
+    let text = Text::of(&design.unit);
+    let mut has_targets_construct = false;
+    for (token, vendor) in vocabulary::constructs(&text.tokens, &text.symbols) {
+        if vendor == design.dialect {
+            return false;
+        }
+        has_targets_construct |= !vocabulary::is_shared_pragma(&text.symbols[token.symbol]);
     }
+    let is_from_here = |mark: &Mark| mark.memo().is_some_and(|memo| memo.dialect() == design.dialect);
+    Marks::of(&design.unit).iter().any(is_from_here)
+        || (has_targets_construct && !engine::vendor_branches::has_other_vendors_arm(design))
 }
 
 /// `original` as `target` reads it, if it has branches for both vendors and the target's are complete: they
@@ -61,7 +67,7 @@ pub fn reading_for_both_vendors(original: &Design, target: Target) -> Option<Des
     }
     let other = original.input().read(target.dialect()).ok()?;
     let is_shared =
-        |&id: &_| target != Target::Intel && matches!(&*other.annotations[id].name, "unroll" | "nounroll");
+        |&id: &_| target != Target::Intel && vocabulary::is_shared_pragma(&other.annotations[id].name);
     let is_complete = other.errors.len() <= original.errors.len()
         && other.count_constructs(original.dialect) == other.annotations.ids().filter(is_shared).count()
         && validate(&other, target).iter().all(|violation| violation.level != Level::Error);

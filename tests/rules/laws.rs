@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use hlsport::dialect::{Amount, Design, Dialect, Hardware, Hint, Input, Split, SplitKind, Target, Unroll};
+use hlsport::dialect::{
+    Amount, Design, Dialect, Hardware, Hint, Input, Split, SplitKind, Target, Unroll, vocabulary,
+};
 use hlsport::preprocess::Flags;
 use hlsport::rules::{self, Options, Rewritten};
 use hlsport::sema::AnnotationId;
@@ -54,7 +56,8 @@ pub fn hold(original: &Input, source: Dialect) -> RoundTrip {
     let (there_diff, back_diff) = (diff(original, &there.input), diff(original, &back.input));
     assert!(
         lost.is_empty() && gained.is_empty(),
-        "lost {lost:?}, gained {gained:?}\n{there_diff}\nand back:\n{back_diff}"
+        "lost {lost:?}, gained {gained:?}\n{}\nthere:\n{there_diff}\nand back:\n{back_diff}",
+        text(original)
     );
     RoundTrip { there, back }
 }
@@ -111,7 +114,9 @@ fn hints(design: &Design) -> BTreeSet<String> {
     for (var_id, var) in design.vars.iter() {
         let is_register = hardware.is_register(var_id);
         all.extend(is_register.then(|| format!("{}: registers", var.name)));
-        for (id, hint) in design.hints(&var.annotations) {
+        for (id, hint) in
+            design.hints(&var.annotations).filter(|&(id, _)| !vocabulary::is_for_loops(&design[id]))
+        {
             let is_said =
                 is_register && matches!(hint, Hint::Partition(Split { kind: SplitKind::Complete, .. }));
             all.extend((!is_said).then(|| format!("{}: {}", var.name, describe(design, id, hint))));

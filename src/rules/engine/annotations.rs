@@ -179,7 +179,8 @@ impl Rewriter<'_> {
 
     pub(super) fn write_annotations(&mut self) {
         let design = self.design;
-        let Pending { mut replaced, added, mut sites, .. } = std::mem::take(&mut self.pending);
+        let Pending { mut replaced, added, sites: others, .. } = std::mem::take(&mut self.pending);
+        let mut sites = Vec::new();
         while let Some(&first) = replaced.keys().next() {
             let syntax = design[first].syntax;
             // The attributes of one list have handles in a row.
@@ -187,12 +188,15 @@ impl Rewriter<'_> {
             let start = (0..=first.0).rev().map(AnnotationId).take_while(in_list).last().unwrap_or(first);
             let list = (start.0..design.annotations.len() as u32).map(AnnotationId).take_while(in_list);
             let list: Vec<_> = list.map(|id| (id, replaced.remove(&id))).collect();
-            sites.extend(self.replacement_site(list));
+            let is_used_here = self.counts(self.locate(design[first].tokens));
+            if is_used_here || self.annotation_site(first).is_some_and(|site| self.counts(site)) {
+                sites.extend(self.replacement_site(list));
+            }
         }
-        sites.extend(added.into_values());
-        sites.retain(|site| {
+        let counts = |site: &Site| {
             self.counts(site.span) || site.reports.iter().any(|(_, report)| self.counts(report.at))
-        });
+        };
+        sites.extend(added.into_values().chain(others).filter(counts));
         self.write_sites(sites);
     }
 

@@ -1,6 +1,7 @@
 use super::unseen::Unseen;
-use crate::dialect::Hint;
+use crate::dialect::{Dialect, Hint};
 use crate::finding::Fidelity::Approximate;
+use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
 use crate::sema::{AnnotationId, LoopForm, StmtId, StmtKind};
 
@@ -56,15 +57,19 @@ fn to_xilinx(rw: &mut Rewriter) {
                 rw.drop_hint(id, rw.dropped(id, reason));
                 continue;
             }
-            let mut is_told_back =
-                depth == Some(nest.len()) && levels.is_some_and(|levels| levels.is_literal());
-            for &inner in &nest {
-                let is_new = flattened.insert(inner)
-                    && !rw.has_annotation(&design[inner].annotations, &["xcl_flatten_loop"]);
+            let is_bare = |&inner: &StmtId| {
+                flattened.insert(inner)
+                    && !rw.has_annotation(&design[inner].annotations, &["xcl_flatten_loop"])
+            };
+            let bare: Vec<_> = nest.iter().copied().filter(is_bare).collect();
+            let is_told_back = depth == Some(bare.len())
+                && levels.is_some_and(|levels| levels.is_literal())
+                && rw.can_move(id, rw.anchor(Owner::Stmt(stmt)));
+            for inner in bare {
                 let report =
                     Report::new(rw.place_of(id), Approximate, "the loops inside got `xcl_flatten_loop`");
-                is_told_back &=
-                    is_new && rw.annotate(Owner::Stmt(inner), rw.spell(&[Hint::Flatten(true)]), None, report);
+                let memo = (!is_told_back).then_some(Memo::Implied(Dialect::Intel));
+                rw.annotate(Owner::Stmt(inner), rw.spell(&[Hint::Flatten(true)]), memo, report);
             }
             rw.replace_annotation(
                 id,
@@ -78,7 +83,8 @@ fn to_xilinx(rw: &mut Rewriter) {
 
 fn flatten_hint(rw: &Rewriter, stmt: StmtId) -> Option<AnnotationId> {
     let mut hints = rw.open_hints(&rw.design[stmt].annotations).into_iter();
-    hints.find(|(_, hint)| *hint == Hint::Flatten(true)).map(|(id, _)| id)
+    let (id, _) = hints.find(|(_, hint)| *hint == Hint::Flatten(true))?;
+    rw.can_move(id, rw.anchor(Owner::Stmt(stmt))).then_some(id)
 }
 
 fn to_intel(rw: &mut Rewriter) {

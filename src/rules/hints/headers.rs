@@ -53,14 +53,20 @@ fn apply(rw: &mut Rewriter) {
         }
         if is_portable {
             let include = one_line(unit.sources.text(directive));
-            let pieces =
-                [Memo::Only(rw.source(), &include).to_string()].into_iter().chain(typedefs).map(Piece);
+            let mut lines = vec![Memo::Only(rw.source(), &include).to_string()];
+            if !typedefs.is_empty() {
+                lines.extend([
+                    format!("#if 1 {}", Memo::Implied(rw.source())),
+                    typedefs.join(" "),
+                    "#endif".into(),
+                ]);
+            }
             let report = Report::new(
                 directive,
                 Exact,
                 format!("`{include}` is not needed on {}", rw.target().dialect()),
             );
-            rw.replace_with_pieces(directive, pieces.collect(), report);
+            rw.replace_with_pieces(directive, lines.into_iter().map(Piece).collect(), report);
         }
     }
 }

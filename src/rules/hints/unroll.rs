@@ -40,7 +40,7 @@ fn apply(rw: &mut Rewriter) {
         {
             let Hint::Unroll(unroll) = hint else { continue };
             let has_zero = design.amount(id, 0).is_some_and(|factor| factor.value == Some(0));
-            if native.contains(&id) && !has_zero {
+            if native.contains(&id) && (rw.goes_to_intel() || !has_zero) {
                 continue;
             }
             if !native.contains(&id) && (position > 0 || !native.is_empty()) {
