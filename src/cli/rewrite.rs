@@ -8,7 +8,8 @@ use super::common::{Checking, Common};
 use super::output::{self, Reporting};
 use crate::dialect::Target;
 use crate::migrate::{self, Destination, Job, Migration, Rewrite};
-use crate::report::terminal;
+use crate::port;
+use crate::report::{Entry, terminal};
 use crate::source::{Diagnostic, paths};
 
 #[derive(clap::Args, Clone, Debug)]
@@ -100,12 +101,14 @@ impl Arguments {
         let (report, verbose) = (&migration.report, self.reporting.verbose);
         let published =
             self.reporting.publish_beside(report, self.diff || job.destination == Destination::Text);
+        let remark = remark(job, &migration);
         match &report.files[..] {
             [entry] if !job.is_bulk() => {
                 output::say(&entry.details.tables.iter().map(terminal::table).collect::<String>());
+                remark.iter().for_each(|remark| output::say(&terminal::note(remark)));
                 output::say(&terminal::conclusion(entry, verbose));
             }
-            _ => output::say(&terminal::overview(report, verbose, remark(job, &migration).as_deref())),
+            _ => output::say(&terminal::overview(report, verbose, remark.as_deref())),
         }
         published.map(|()| report.exit())
     }
@@ -113,7 +116,11 @@ impl Arguments {
 
 /// What a summary should say about where the results are.
 fn remark(job: &Job, migration: &Migration) -> Option<String> {
+    let is_fresh = |entry: &Entry| !entry.is_stale && entry.status != port::Status::Failed;
     match &job.destination {
+        _ if job.only_compare => {
+            migration.report.files.iter().all(is_fresh).then(|| "the port is up to date".into())
+        }
         Destination::Nowhere => Some("nothing was written: add `-o DIR`, `--in-place` or `--diff`".into()),
         Destination::Folder(folder) if migration.root != job.root() => {
             let root = paths::typed(&migration.root);

@@ -44,9 +44,12 @@ fn extension(name: &str) -> Option<Dialect> {
         (name.starts_with("cl") || name.starts_with("CL_")) && ends.iter().any(|end| name.ends_with(end))
     };
     let is_shim_call = name.strip_prefix("xcl").is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    let is_stream = has_vendor(&["Stream", "Streams"]) && name[2..].starts_with(char::is_uppercase)
+        || name.starts_with("cl_stream");
     if has_vendor(&["_INTELFPGA", "_ALTERA", "IntelFPGA", "Altera"]) || name.starts_with("aocl_mmd_") {
         Some(Intel)
-    } else if has_vendor(&["_XILINX"]) || name.starts_with("XCL_") || name == "cl_mem_ext_ptr_t" {
+    } else if has_vendor(&["_XILINX"]) || name.starts_with("XCL_") || name == "cl_mem_ext_ptr_t" || is_stream
+    {
         Some(Xilinx)
     } else {
         (is_shim_call && !name.starts_with("xclBin")).then_some(Xilinx)
@@ -180,13 +183,19 @@ fn port_platform(file: &mut HostFile, at: usize, vendor: Dialect) {
     }
     let own = match vendor {
         Xilinx => "Xilinx",
-        Intel if file.mentions("CL_PLATFORM_VENDOR") && !file.mentions("CL_PLATFORM_NAME") => {
-            "Intel(R) Corporation"
-        }
+        Intel if is_vendor_name(file, at) => "Intel(R) Corporation",
         Intel => "Intel(R) FPGA SDK for OpenCL(TM)",
     };
     let edit = Edit::replace(file.tokens[at].span, format!("\"{own}\""));
     file.change(file.outcome(at, Exact, format!("the platform is now `{own}`")), vec![edit]);
+}
+
+/// Xilinx's platform and its vendor have one name, and Intel's have two.
+fn is_vendor_name(file: &HostFile, at: usize) -> bool {
+    let mut nearby = (at.saturating_sub(4)..at + 4).map(|near| file.text(near).to_lowercase());
+    let is_compared_with_vendor =
+        file.before(at, 2) != "define" && nearby.any(|word| word.contains("vendor"));
+    file.mentions("CL_PLATFORM_VENDOR") && (is_compared_with_vendor || !file.mentions("CL_PLATFORM_NAME"))
 }
 
 fn port_binary(file: &mut HostFile, at: usize, vendor: Dialect) {
@@ -206,7 +215,10 @@ fn port_binary(file: &mut HostFile, at: usize, vendor: Dialect) {
     let mut finding = file.outcome(at, Exact, format!("the compiled program is now a `.{own}` file"));
     // Such a string is often appended to a name in a buffer of just the right size.
     if vendor == Xilinx
-        && matches!(file.opening(at).map(|open| file.before(open, 1)), Some("strcat" | "strcpy" | "sprintf"))
+        && matches!(
+            file.opening(at).map(|open| file.before(open, 1)),
+            Some("strcat" | "strcpy" | "sprintf" | "strncat" | "strncpy" | "snprintf")
+        )
     {
         finding = crate::finding::Finding { level: Level::Warning, ..finding }
             .help("the name is two bytes longer: see that it still fits");

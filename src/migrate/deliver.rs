@@ -33,7 +33,8 @@ pub(super) fn deliver(
     }
     let outputs: Vec<_> = programs.iter().map(|program| outputs(&job.destination, &root, program)).collect();
     let named = candidates.iter().map(|candidate| paths::absolute(&candidate.path));
-    let inputs: BTreeSet<_> = named.chain(programs.iter().flat_map(Program::files)).collect();
+    let inputs: BTreeSet<_> =
+        named.chain(programs.iter().flat_map(|program| program.files.clone())).collect();
     let replaces_inputs = matches!(job.destination, Destination::InPlace | Destination::Patch);
     let writes = job.destination != Destination::Patch;
 
@@ -167,7 +168,7 @@ fn hold_back(programs: &mut [Program]) {
     let changes: Vec<_> = programs.iter().map(changed).collect();
     pending.sort_by_key(|&at| std::cmp::Reverse((is_unread(&programs[at]), at)));
     while let Some(failed) = pending.pop() {
-        let (files, name) = (programs[failed].files(), programs[failed].entry.path.clone());
+        let (files, name) = (programs[failed].files.clone(), programs[failed].entry.path.clone());
         for other in 0..programs.len() {
             let shared = changes[other].iter().find(|(key, _)| files.contains(key));
             let Some((_, shared)) = shared.filter(|_| programs[other].is_sound()) else { continue };

@@ -151,7 +151,7 @@ pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
         shared::agree(&mut programs, &runner);
     }
     if let Some(sources) = &job.host {
-        let kernel_files: BTreeSet<_> = programs.iter().flat_map(Program::files).collect();
+        let kernel_files: BTreeSet<_> = programs.iter().flat_map(|program| &program.files).collect();
         let mut files = discover::host_files(job)?;
         files.retain(|path| !kernel_files.contains(&paths::absolute(path)));
         let outlines: Vec<_> =
@@ -194,8 +194,8 @@ fn run_many(runner: &Runner, mut pending: Vec<Candidate>, skipped: &mut Vec<Skip
         let results: Vec<_> = mains.par_iter().with_max_len(1).map(run).collect();
         let mut includers = std::collections::BTreeMap::new();
         for (candidate, result) in mains.iter().zip(results).rev() {
-            let covered = result.as_ref().map_or_else(|_| candidate.includes.clone(), Program::files);
-            includers.extend(covered.into_iter().map(|file| (file, &candidate.path)));
+            let covered = result.as_ref().map_or(&candidate.includes, |program| &program.files);
+            includers.extend(covered.iter().map(|file| (file.clone(), &candidate.path)));
             result.map(|program| programs.push(program)).unwrap_or_else(|passed| skipped.push(passed));
         }
         fragments.retain(|fragment| {

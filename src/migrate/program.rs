@@ -1,5 +1,6 @@
 //! Takes one program through a rewrite, with each of its sets of defines.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
@@ -19,26 +20,20 @@ pub(super) struct Program {
     pub entry: Entry,
     /// None for a host source.
     pub candidate: Option<Candidate>,
+    /// The absolute paths of the files that it was read from.
+    pub files: Vec<PathBuf>,
     /// The result as one text, if the destination takes one.
     pub text: Option<Vec<u8>>,
 }
 
 impl Program {
     pub fn of_host(entry: Entry) -> Self {
-        Self { entry, candidate: None, text: None }
+        Self { files: vec![paths::absolute(&entry.path)], entry, candidate: None, text: None }
     }
 
     /// Whether it has a result that may be written.
     pub fn is_sound(&self) -> bool {
         self.entry.status != Status::Failed
-    }
-
-    /// The absolute paths of its files. Where the result does not list them, those that it includes.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let originals = self.entry.changes.iter().filter(|change| change.original.is_some());
-        let listed: Vec<_> = originals.map(|change| paths::absolute(&change.path)).collect();
-        let included = self.candidate.iter().flat_map(|candidate| candidate.includes.iter().cloned());
-        if listed.is_empty() { included.collect() } else { listed }
     }
 }
 
@@ -57,7 +52,14 @@ impl<'a> Runner<'a> {
     /// Rewrites and checks a program. The `agreed` changes take the place of its own for those files.
     pub fn run(&self, candidate: &Candidate, agreed: &[Change]) -> Result<Program, Skipped> {
         let path = &candidate.path;
-        let without_result = |entry| Ok(Program { entry, text: None, candidate: Some(candidate.clone()) });
+        let without_result = |entry| {
+            Ok(Program {
+                entry,
+                text: None,
+                files: candidate.includes.clone(),
+                candidate: Some(candidate.clone()),
+            })
+        };
         let input = match Input::open(path, candidate.settings.flags.clone()) {
             Ok(input) => input,
             Err(cause) => return without_result(Entry::failed(path, cause)),
@@ -127,8 +129,14 @@ impl<'a> Runner<'a> {
             false => port.files.iter().chain(&port.link_file()).map(Change::of).collect(),
         };
         let outlines = (job.draws_channels || job.host.is_some()).then(|| Outlines::of(&port)).flatten();
+        // The original lists what a port of new files does not, and the port what only inactive branches include.
+        let read =
+            port.original.0.sources.iter().filter(|(_, file)| !file.built_in).map(|(_, file)| &file.path);
+        let edited = port.files.iter().filter(|file| file.original.is_some()).map(|file| &file.path);
+        let files: BTreeSet<_> = read.chain(edited).collect();
+        let files = files.into_iter().map(|path| paths::absolute(path)).collect();
         let entry = Entry { changes, details, outlines, ..Entry::of_port(input.path(), port) };
-        Ok(Some(Program { entry, text, candidate: Some(candidate.clone()) }))
+        Ok(Some(Program { entry, text, files, candidate: Some(candidate.clone()) }))
     }
 
     /// One task for each set of defines. The command line overrides `hlsport.toml`, and that the launch file.

@@ -113,11 +113,15 @@ pub fn overview(report: &Report, verbose: bool, remark: Option<&str>) -> String 
     });
     let remarks =
         lacks_flags.then_some("flags for single programs go in hlsport.toml").into_iter().chain(remark);
-    text.extend(remarks.map(|remark| format!("{BOLD}note{BOLD:#}: {remark}\n\n")));
+    text.extend(remarks.map(note));
     text.extend(
         report.summary().iter().map(|(label, counts)| format!("{BOLD}{label:>10}{BOLD:#}  {counts}\n")),
     );
     text
+}
+
+pub fn note(remark: &str) -> String {
+    format!("{BOLD}note{BOLD:#}: {remark}\n\n")
 }
 
 fn section(title: &str, lines: String) -> String {

@@ -86,6 +86,18 @@ fn a_xilinx_host_is_ported() {
 }
 
 #[test]
+fn a_vendor_name_and_a_platform_name_are_told_apart() {
+    let host = "get(CL_PLATFORM_VENDOR, vendor); get(CL_PLATFORM_NAME, name);\n\
+                strcmp(vendor, \"Xilinx\");\nstrcmp(name, \"Xilinx\");\nclCreateStream(device);\n";
+    let (ported, run) = port_host("xilinx2intel", "kernel void k() {}", host);
+    assert!(
+        ported.contains("(vendor, \"Intel(R) Corporation\")")
+            && ported.contains("(name, \"Intel(R) FPGA SDK")
+    );
+    run.exits(1).says("`clCreateStream` is Xilinx's own");
+}
+
+#[test]
 fn what_cannot_be_ported_is_left_and_pointed_at() {
     let host =
         "void f() {\n    clGetProfileDataDeviceIntelFPGA(device);\n    strncmp(name, \"Altera\", 6);\n}\n";

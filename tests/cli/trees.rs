@@ -152,7 +152,7 @@ fn a_stale_port_fails_and_nothing_is_written() {
     project.port("src -o out --fail-if-stale").exits(1).says("missing");
     assert!(!project.path("out").exists());
     project.port("src -o out").exits(0);
-    project.port("src -o out --fail-if-stale").exits(0);
+    project.port("src -o out --fail-if-stale").exits(0).says("up to date");
     project.write("src/k.cl", KERNEL.replace("N 4", "N 8"));
     let before = project.tree(".");
     project.port("src -o out --fail-if-stale").exits(1).says("out/k.cl:2:1");
