@@ -3,6 +3,7 @@
 pub mod arena;
 pub mod check;
 pub mod cli;
+pub mod cpp;
 pub mod dialect;
 pub mod finding;
 pub mod host;

@@ -35,7 +35,7 @@ impl Dialect {
     }
 
     /// The source text that the vendor's compiler reads first.
-    fn predefined(self) -> &'static str {
+    pub fn predefined(self) -> &'static str {
         match self {
             Dialect::Intel => concat!(
                 include_str!("predefined.h"),

@@ -2,6 +2,7 @@
 
 mod outline;
 mod single_text;
+mod vitis_cpp;
 
 use std::path::{Path, PathBuf};
 
@@ -125,7 +126,7 @@ pub fn read(input: &Input, source: Dialect) -> Result<Design, Diagnostic> {
 pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
     let dialect = options.rules.target.dialect();
     if options.rules.target == Target::VitisCpp {
-        return Err(Diagnostic::error("the vitis-cpp target is not available in this build"));
+        return vitis_cpp::port(original, options);
     }
     let mut port = if original.dialect == dialect {
         let unchanged = Port::of_sources(original, &original.unit.sources, original.input(), dialect);

@@ -1,7 +1,7 @@
 //! Reaches the code in inactive `#if` branches, by reading the program again with them switched on.
 
 use super::{Rewritten, vendor_branches};
-use crate::dialect::{Design, vocabulary, words};
+use crate::dialect::{Design, Target, vocabulary, words};
 use crate::preprocess::Branch;
 use crate::source::Span;
 
@@ -17,11 +17,11 @@ pub(super) struct Reading {
     pub is_made_up: bool,
 }
 
-pub(super) fn explore(active: &Design, state: &mut Rewritten) -> Vec<Reading> {
+pub(super) fn explore(active: &Design, target: Target, state: &mut Rewritten) -> Vec<Reading> {
     let mut seen = rustc_hash::FxHashSet::default();
     let mut readings = Vec::new();
     // Each entry holds the branches that are forced already, and those to switch on together with them.
-    let mut pending = batches(active, &[], &mut seen);
+    let mut pending = batches(active, target, &[], &mut seen);
     for _ in 0..MOST_READINGS {
         let Some((outer, fresh)) = pending.pop() else { break };
         let forced = [&outer[..], &fresh].concat();
@@ -42,7 +42,7 @@ pub(super) fn explore(active: &Design, state: &mut Rewritten) -> Vec<Reading> {
             let mut region: Vec<_> = fresh.iter().map(|branch| branch.body).collect();
             let included = design.unit.files.iter().filter(|file| !active.unit.files.contains(file));
             region.extend(included.map(|&file| Span { file, start: 0, end: u32::MAX }));
-            pending.extend(batches(&design, &forced, &mut seen));
+            pending.extend(batches(&design, target, &forced, &mut seen));
             readings.push(Reading { design, region, forced, is_made_up: false });
         }
     }
@@ -52,6 +52,7 @@ pub(super) fn explore(active: &Design, state: &mut Rewritten) -> Vec<Reading> {
 /// The branches that `design` newly skips, grouped so that no group has two arms of one conditional.
 fn batches(
     design: &Design,
+    target: Target,
     forced: &[Branch],
     seen: &mut rustc_hash::FxHashSet<Span>,
 ) -> Vec<(Vec<Branch>, Vec<Branch>)> {
@@ -62,8 +63,10 @@ fn batches(
     seen.extend(vendor_branches::foreign(design).map(|branch| branch.directive));
     let channels = design.channels().map(|(_, var)| &var.name[..]).collect();
     for branch in branches {
-        if seen.insert(branch.directive) && may_need_porting(design.unit.sources.text(branch.body), &channels)
-        {
+        let text = design.unit.sources.text(branch.body);
+        // Any statement may mean something else in C++.
+        let is_cpp_code = target == Target::VitisCpp && text.iter().any(|byte| b";(".contains(byte));
+        if seen.insert(branch.directive) && (is_cpp_code || may_need_porting(text, &channels)) {
             let group: &mut usize = arms.entry(branch.conditional).or_default();
             groups.resize_with(groups.len().max(*group + 1), Vec::new);
             groups[*group].push(*branch);

@@ -132,14 +132,22 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
     };
     // The readings of the current text, kept for as long as no pass changes it.
     let mut readings: Option<(Dialect, Option<Design>, Vec<branches::Reading>)> = None;
-    for pass in passes {
+    for (index, pass) in passes.iter().enumerate() {
+        // A pass that is listed again and again is done once it has changed nothing.
+        if readings.is_some()
+            && std::ptr::eq(pass.rules, passes[index - 1].rules)
+            && pass.reads == passes[index - 1].reads
+        {
+            continue;
+        }
         let dialect = if pass.reads == Reads::Source { original.dialect } else { options.target.dialect() };
         let (_, active, inactive) = match readings.take().filter(|(read_as, ..)| *read_as == dialect) {
             Some(current) => readings.insert(current),
             None => {
                 let is_original = state.history.is_empty() && dialect == original.dialect;
                 let active = if is_original { None } else { Some(reread(&mut state, dialect)?) };
-                let mut inactive = branches::explore(active.as_ref().unwrap_or(original), &mut state);
+                let mut inactive =
+                    branches::explore(active.as_ref().unwrap_or(original), options.target, &mut state);
                 inactive.extend(unused_macros::explore(
                     active.as_ref().unwrap_or(original),
                     &inactive,

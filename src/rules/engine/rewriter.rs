@@ -148,7 +148,8 @@ impl<'a> Rewriter<'a> {
         is_off
     }
 
-    pub(super) fn make(&mut self, edits: Vec<Edit>) -> bool {
+    /// Makes all of `edits` or none, without a report. Tells whether they were made.
+    pub fn make(&mut self, edits: Vec<Edit>) -> bool {
         edits.iter().all(|edit| self.made_up_for(edit.span).is_none()) && self.edits.add(edits).is_ok()
     }
 
@@ -172,6 +173,13 @@ impl<'a> Rewriter<'a> {
     /// Whether any reading has said this already.
     pub fn has_reported(&self, message: &str) -> bool {
         self.state.findings.iter().any(|finding| finding.message == message)
+    }
+
+    /// Reports under another rule's name, for rules that make their changes together.
+    pub fn report_as(&mut self, rule: &Rule, report: Report) {
+        let own = std::mem::replace(&mut self.rule, rule.name);
+        self.report(report);
+        self.rule = own;
     }
 
     fn record(&mut self, Report { at, level, fidelity, message, help }: Report) {

@@ -1,0 +1,237 @@
+//! The header that gives a port OpenCL's types and built-in functions, and only those that it uses.
+//!
+//! The files in `runtime/` are cut into pieces by lines of the form `//@ NAME...`, which list what the
+//! next piece defines. A piece is written if the port, or another piece that is written, mentions one
+//! of its names. Families such as `convert_T_sat` are too large to list, and are made from the name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::names::decimal_float;
+use crate::dialect::{Dialect, words};
+use crate::sema::{Atomic, Builtin, Rounding, Scalar, Type};
+
+const RUNTIME: [&str; 6] = [
+    include_str!("runtime/types.h"),
+    include_str!("runtime/integer.h"),
+    include_str!("runtime/math.h"),
+    include_str!("runtime/memory.h"),
+    include_str!("runtime/work_items.h"),
+    include_str!("runtime/streams.h"),
+];
+const OPENING: &str = "// Written by hlsport: the parts of OpenCL C that this port uses. Fingerprint ";
+const CLOSING: &str = "// End of hlsport's header.";
+
+struct Library {
+    pieces: Vec<&'static str>,
+    by_name: FxHashMap<&'static str, usize>,
+}
+
+static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    let mut library = Library { pieces: Vec::new(), by_name: FxHashMap::default() };
+    for piece in RUNTIME.iter().flat_map(|file| file.split("//@ ").skip(1)) {
+        let (names, text) = piece.split_once('\n').expect("a piece follows its names");
+        library.by_name.extend(names.split_whitespace().map(|name| (name, library.pieces.len())));
+        library.pieces.push(text);
+    }
+    library
+});
+
+/// The names that some code of ours needs. The C library's `std::floor` is not our `floor`.
+fn mentions(code: &str) -> impl Iterator<Item = &str> {
+    let lines = code.lines().filter(|line| !line.starts_with("#include"));
+    lines.map(|line| line.split("//").next().unwrap_or(line)).flat_map(|line| {
+        let is_ours = move |word: &&str| {
+            let before = &line[..word.as_ptr() as usize - line.as_ptr() as usize];
+            !(before.ends_with(['.', '"']) || before.ends_with("std::") && Builtin::named(word).is_some())
+        };
+        words(line.as_bytes()).filter(is_ours)
+    })
+}
+
+/// The header for a port that was written in `dialect` and mentions these names.
+pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
+    let (mut chosen, mut families) = (BTreeSet::new(), BTreeMap::new());
+    let mut seen = FxHashSet::default();
+    let mut pending: Vec<String> = used.iter().cloned().collect();
+    while let Some(name) = pending.pop() {
+        if !seen.insert(name.clone()) {
+            continue;
+        }
+        if let Some(&piece) = LIBRARY.by_name.get(name.as_str()) {
+            chosen.insert(piece);
+            // A piece's own variables may be called `all` or `step`.
+            let text = LIBRARY.pieces[piece];
+            let is_needed =
+                |word: &&str| Builtin::named(word).is_none() || text.contains(&format!("{word}("));
+            pending.extend(mentions(text).filter(is_needed).map(String::from));
+        } else if let Some((kind, text)) = generated(&name, dialect, used.contains(&name)) {
+            pending.extend(mentions(&text).map(String::from));
+            families.insert((kind, name), text);
+        }
+    }
+    let pieces = chosen.into_iter().map(|piece| LIBRARY.pieces[piece]);
+    let (mut includes, mut code) = (BTreeSet::new(), String::new());
+    for piece in pieces.chain(families.values().map(String::as_str)) {
+        let (own, lines): (Vec<_>, Vec<_>) = piece.lines().partition(|line| line.starts_with("#include"));
+        includes.extend(own.into_iter().map(|line| match line.strip_suffix(" // synthesis only") {
+            Some(include) => format!("#ifdef __SYNTHESIS__\n{include}\n#endif\n"),
+            None => format!("{line}\n"),
+        }));
+        let gap = if lines.len() > 2 { "\n" } else { "" };
+        code.extend(
+            [gap.into()].into_iter().chain(lines.iter().map(|line| format!("{line}\n"))).chain([gap.into()]),
+        );
+    }
+    let (includes, code) = (String::from_iter(includes), code.replace("\n\n\n", "\n\n"));
+    let body = format!("{includes}\nnamespace ocl {{\n\n{}\n\n}} // namespace ocl\n", code.trim());
+    format!("{OPENING}{:016x}\n{body}{CLOSING}\n", fingerprint(body.as_bytes()))
+}
+
+/// FNV-1a, which stays the same from one version of hlsport to the next. Line ends do not count.
+fn fingerprint(body: &[u8]) -> u64 {
+    let bytes = body.iter().filter(|&&byte| byte != b'\r');
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+/// The lines of `text`, counted from 1, that are a header of ours which nobody has edited.
+pub fn intact_lines(text: &[u8]) -> Option<std::ops::RangeInclusive<usize>> {
+    let opening = text.find(OPENING)?;
+    let (stated, rest) = text[opening + OPENING.len()..].split_once_str("\n")?;
+    let body = &rest[..rest.find(CLOSING)?];
+    let first = text[..opening].lines().count() + 1;
+    (stated.trim() == format!("{:016x}", fingerprint(body)).as_bytes())
+        .then(|| first..=first + body.lines().count() + 1)
+}
+
+/// In the order in which they are written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Macro,
+    Type,
+    Function,
+}
+
+/// `is_users` tells a name in the port from one in the header, where `NAN` is the C library's.
+fn generated(name: &str, dialect: Dialect, is_users: bool) -> Option<(Kind, String)> {
+    let constant = || predefined_macro(name, dialect).filter(|_| is_users);
+    (type_definition(name).map(|text| (Kind::Type, text)))
+        .or_else(|| function(name).map(|text| (Kind::Function, text)))
+        .or_else(|| constant().map(|text| (Kind::Macro, text)))
+}
+
+fn predefined_macro(name: &str, dialect: Dialect) -> Option<String> {
+    // Vitis defines `__SYNTHESIS__` only part of the time, so the port knows it by another name.
+    let original = name.strip_prefix("OPENCL").filter(|rest| rest.starts_with("__")).unwrap_or(name);
+    let defines =
+        |line: &&str| words(line.as_bytes()).nth(1) == Some(original) && line.starts_with("#define");
+    let rest = &dialect.predefined().lines().find(defines)?["#define ".len() + original.len()..];
+    let value = match (original, decimal_float(rest.trim())) {
+        ("NAN", _) => " __builtin_nanf(\"\")".into(),
+        ("INFINITY" | "HUGE_VALF", _) => " __builtin_inff()".into(),
+        ("HUGE_VAL", _) => " __builtin_inf()".into(),
+        (_, Some(number)) => format!(" {number}"),
+        _ => rest.to_owned(),
+    };
+    Some(format!("#ifndef {name}\n#define {name}{value}\n#endif"))
+}
+
+fn type_definition(name: &str) -> Option<String> {
+    let exact = || {
+        let bits: u8 = name.trim_start_matches('u').strip_prefix("int")?.strip_suffix("_t")?.parse().ok()?;
+        Some(format!("exact_int<{bits}, {}>", !name.starts_with('u')))
+    };
+    let meaning = match Type::built_in(name) {
+        Some(Type::Vector(scalar, lanes)) => format!("vec<{scalar}, {lanes}>"),
+        Some(Type::Scalar(scalar)) if Scalar::named(name).is_none() => scalar.to_string(),
+        _ => exact()?,
+    };
+    Some(format!("typedef {meaning} {name};"))
+}
+
+fn function(name: &str) -> Option<String> {
+    let (builtin, named) = Builtin::named(name)?;
+    let (ty, lanes) = match named {
+        Some(Type::Vector(scalar, lanes)) => (format!("{scalar}{lanes}"), lanes),
+        Some(Type::Scalar(scalar)) => (scalar.to_string(), 1),
+        _ => (String::new(), 1),
+    };
+    let converted = |to: &str, saturate: bool, rounding, value: &str| {
+        let mode = match rounding {
+            None => "usual",
+            Some(Rounding::NearestEven) => "nearest",
+            Some(Rounding::Zero) => "zero",
+            Some(Rounding::Up) => "up",
+            Some(Rounding::Down) => "down",
+        };
+        format!("convert<{to}, {saturate}, rounding::{mode}>({value})")
+    };
+    let address = |aligned| format!("p + offset * {}", if aligned && lanes == 3 { 4 } else { lanes });
+    Some(match builtin {
+        Builtin::Math(math) => {
+            format!(
+                "template <class... Args> auto {name}(Args... args) {{ return {}(args...); }}",
+                math.name()
+            )
+        }
+        Builtin::Convert { saturate, rounding } => {
+            let value = converted(&ty, saturate, rounding, "x");
+            format!("template <class From> {ty} {name}(From x) {{ return {value}; }}")
+        }
+        Builtin::Reinterpret => {
+            format!("template <class From> {ty} {name}(From x) {{ return reinterpret<{ty}>(x); }}")
+        }
+        Builtin::VectorLoad { half, aligned } => {
+            let loaded = match lanes {
+                1 => "p[offset]".into(),
+                _ => format!("load_lanes<{lanes}>({})", address(aligned)),
+            };
+            let value = if half { converted(&ty, false, None, &loaded) } else { loaded };
+            format!("template <class Lane> auto {name}(size_t offset, Lane *p) {{ return {value}; }}")
+        }
+        Builtin::VectorStore { half, aligned, rounding } => {
+            let stored = format!("with_lanes<Lane, {lanes}>");
+            let value = if half { converted(&stored, false, rounding, "x") } else { format!("{stored}(x)") };
+            format!(
+                "template <class Value, class Lane> void {name}(Value x, size_t offset, Lane *p) {{ \
+                 store_lanes<{lanes}>({value}, {}); }}",
+                address(aligned)
+            )
+        }
+        Builtin::Atomic(op) => atomic(name, op),
+        _ => return None,
+    })
+}
+
+fn atomic(name: &str, op: Atomic) -> String {
+    let special = |returns: &str, parameters: &str, body: &str| {
+        let head = "template <class Cell, class... Order>";
+        format!("{head} {returns} {name}(Cell *cell, {parameters}Order...) {{ {body} }}")
+    };
+    let value = "std::remove_cv_t<Cell>";
+    let formula = match op {
+        Atomic::Add | Atomic::Increment => "ulong(old) + value",
+        Atomic::Subtract | Atomic::Decrement => "ulong(old) - value",
+        Atomic::Exchange | Atomic::Store => "value",
+        Atomic::Min => "value < old ? value : old",
+        Atomic::Max => "value > old ? value : old",
+        Atomic::And => "old & value",
+        Atomic::Or => "old | value",
+        Atomic::Xor => "old ^ value",
+        Atomic::Load => return special(value, "", "return *cell;"),
+        Atomic::Clear => return special("void", "", "*cell = 0;"),
+        Atomic::TestAndSet => return special("bool", "", "const bool old = *cell; *cell = 1; return old;"),
+        Atomic::CompareExchange => {
+            let body = "const auto old = *cell; if (old == expected) *cell = value; return old;";
+            return special(value, &format!("{value} expected, {value} value, "), body);
+        }
+        Atomic::CompareExchangeC11 => {
+            let body = "const bool same = *cell == *expected; if (same) *cell = value; else *expected = *cell; return same;";
+            return special("bool", &format!("{value} *expected, {value} value, "), body);
+        }
+    };
+    format!("OCL_ATOMIC({name}, {formula})")
+}

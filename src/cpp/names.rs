@@ -1,0 +1,157 @@
+//! What differs between OpenCL C and C++ word by word, and so can be ported in every branch and macro.
+
+use std::collections::BTreeSet;
+
+use crate::dialect::{Design, Input, words};
+use crate::preprocess::literal::Number;
+use crate::preprocess::{Flags, Symbols, Token, TokenKind, lex_file};
+use crate::sema::{Builtin, FunctionId, Type, TypeId};
+use crate::source::{Diagnostic, Edit, Edits, Span};
+use crate::syntax::Keyword;
+
+/// C++'s keywords that C leaves free, and the two namespaces that a port names.
+const RESERVED: &str = "alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t class \
+    compl concept const_cast consteval constexpr constinit decltype delete dynamic_cast explicit export \
+    friend hls main mutable namespace new noexcept not not_eq nullptr ocl operator or or_eq protected public \
+    reinterpret_cast requires static_assert static_cast template this thread_local throw try typeid typename \
+    using virtual wchar_t xor xor_eq";
+
+/// Macros that a C++ compiler defines and an OpenCL compiler does not. Shared headers test them.
+const HOST_MACROS: &str = "__cplusplus __GNUC__ __GNUG__ __clang__ __linux__ __linux __unix__ __unix __APPLE__ \
+    __x86_64__ __aarch64__ __SYNTHESIS__ __VITIS_HLS__ __STDC_VERSION__";
+
+/// Macros of the C library that a kernel may use as names of its own.
+const LIBRARY_MACROS: &str = "BIG_ENDIAN BUFSIZ BYTE_ORDER CLOCKS_PER_SEC EDOM EOF ERANGE EXIT_FAILURE \
+    EXIT_SUCCESS FILENAME_MAX FP_INFINITE FP_NAN FP_NORMAL FP_ZERO F_OK HUGE INT8_MAX INT8_MIN INT16_MAX INT16_MIN \
+    INT32_MAX INT32_MIN INT64_MAX INT64_MIN LITTLE_ENDIAN RAND_MAX R_OK SEEK_CUR SEEK_END SEEK_SET SIZE_MAX SNAN \
+    UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX WEOF W_OK X_OK alloca errno linux offsetof stderr stdin stdout unix";
+
+fn is_among(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|word| word == name)
+}
+
+pub(super) fn is_reserved(name: &str) -> bool {
+    is_among(RESERVED, name)
+}
+
+/// Whether a function with C linkage cannot have this name.
+fn is_in_c_library(name: &str) -> bool {
+    let listed = |name: &str| is_among(include_str!("c_library.txt"), name);
+    let is_maths = |name: &str| matches!(Builtin::named(name), Some((Builtin::Math(_), _))) && listed(name);
+    listed(name) || name.strip_suffix(['f', 'l']).is_some_and(is_maths)
+}
+
+/// `wanted`, with underscores after it until the program has no such name.
+pub(super) fn unused(design: &Design, wanted: &str) -> String {
+    let mut name = wanted.to_owned();
+    while design.unit.symbols.find(&name).is_some() {
+        name.push('_');
+    }
+    name
+}
+
+/// The name of a kernel in the port, if it cannot keep its own.
+pub(super) fn new_kernel_name(design: &Design, kernel: FunctionId) -> Option<String> {
+    let name = &design[kernel].name;
+    (is_reserved(name) || is_in_c_library(name)).then(|| unused(design, &format!("{name}_kernel")))
+}
+
+/// The C++ spelling of a literal that C++14 does not have: a hexadecimal one, or a `half`.
+pub(super) fn decimal_float(literal: &str) -> Option<String> {
+    let is_hexadecimal = literal.starts_with("0x") || literal.starts_with("0X");
+    match Number::parse(literal)? {
+        Number::Half(value) => Some(format!("half({value:?})")),
+        Number::Float(value) if is_hexadecimal => Some(format!("{value:?}f")),
+        Number::Double(value) if is_hexadecimal => Some(format!("{value:?}")),
+        _ => None,
+    }
+}
+
+/// A type as a cast names it.
+pub(super) fn type_name(design: &Design, ty: TypeId) -> String {
+    let (mut ty, mut declarator) = (ty, String::new());
+    loop {
+        (ty, declarator) = match design.types[ty] {
+            Type::Pointer { to, .. } => (to, format!("*{declarator}")),
+            Type::Array { element, length } => {
+                let inner = if declarator.starts_with('*') { format!("({declarator})") } else { declarator };
+                (element, format!("{inner}[{}]", length.unwrap_or(0)))
+            }
+            _ => return format!("{} {declarator}", design.types.name(ty)).trim_end().into(),
+        }
+    }
+}
+
+/// The text of a port, and what it needs before it.
+pub(super) struct Respelled {
+    pub text: Vec<u8>,
+    /// The words that the header may have to define.
+    pub used: BTreeSet<String>,
+    /// The macros of the C library that are in the way.
+    pub undefine: BTreeSet<String>,
+}
+
+/// Respells the qualifiers and literals in the whole text of a port.
+pub(super) fn respell(text: Vec<u8>) -> Result<Respelled, Diagnostic> {
+    let Input { sources, main, .. } = Input::from_text("port.cpp", text, Flags::default());
+    let mut symbols = Symbols::default();
+    let tokens = lex_file(&sources, main, &mut symbols)?;
+    let word = |at: usize| tokens.get(at).map_or("", |token: &Token| &symbols[token.symbol]);
+    let (mut edits, mut used, mut undefine) = (Edits::default(), BTreeSet::new(), BTreeSet::new());
+    let mut directive = "";
+    for (at, token) in tokens.iter().enumerate() {
+        let (name, previous) = (word(at), at.checked_sub(1).map_or("", word));
+        if token.starts_line {
+            directive = if name == "#" { word(at + 1) } else { "" };
+        }
+        let is_defined_here = directive == "define" && previous == "define";
+        let is_qualifier = |at: &usize| Keyword::of(word(*at)) == Some(Keyword::Qualifier);
+        let is_const_anyway = || {
+            let (before, after) =
+                ((0..at).rev().take_while(is_qualifier), (at + 1..).take_while(is_qualifier));
+            before.chain(after).any(|other| word(other) == "const")
+        };
+        let new = match (token.kind, name.strip_prefix("__").unwrap_or(name)) {
+            _ if matches!(directive, "include" | "error" | "warning") => continue,
+            (TokenKind::Number, _) => decimal_float(name),
+            (TokenKind::Identifier, _) if is_among(HOST_MACROS, name) => Some(format!("OPENCL{name}")),
+            // A shared header may define the qualifiers away for the host.
+            (TokenKind::Identifier, _) if !matches!(directive, "" | "define") || is_defined_here => None,
+            (_, "global" | "local" | "private" | "register" | "read_only" | "write_only") => {
+                Some(String::new())
+            }
+            (_, "constant") => Some(if is_const_anyway() { "" } else { "const" }.into()),
+            (_, "kernel") => Some("extern \"C\"".into()),
+            (_, "restrict") => Some("__restrict".into()),
+            (_, "_Bool") => Some("bool".into()),
+            (_, "_Alignof") => Some("__alignof__".into()),
+            _ => None,
+        };
+        let is_function = Builtin::named(name).is_some();
+        if token.kind == TokenKind::Identifier
+            && previous != "."
+            && (!is_function || word(at + 1) == "(" || directive == "define")
+        {
+            used.insert(name.to_owned());
+        }
+        if token.kind == TokenKind::Identifier
+            && (is_among(LIBRARY_MACROS, name) || (is_defined_here && is_predefined(name)))
+        {
+            undefine.insert(name.to_owned());
+        }
+        if let Some(new) = new {
+            used.extend(words(new.as_bytes()).map(String::from));
+            let blanks = sources[main].bytes[token.span.end as usize..]
+                .iter()
+                .take_while(|byte| matches!(byte, b' ' | b'\t'));
+            let end = token.span.end + if new.is_empty() { blanks.count() as u32 } else { 0 };
+            edits.add(vec![Edit::replace(Span { end, ..token.span }, new)]).expect("tokens do not overlap");
+        }
+    }
+    Ok(Respelled { text: edits.apply(&sources)[main].bytes.clone(), used, undefine })
+}
+
+/// Whether C++ or our header may have defined a macro that the user defines again, unguarded.
+fn is_predefined(name: &str) -> bool {
+    name == "assert" || name.starts_with("M_")
+}

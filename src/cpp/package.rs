@@ -1,0 +1,119 @@
+//! The files of a C++ port.
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+
+use super::header;
+use super::names::{Respelled, respell};
+use crate::dialect::Design;
+use crate::finding::Finding;
+use crate::preprocess::includes::Search;
+use crate::preprocess::inline_includes;
+use crate::rules::Rewritten;
+use crate::sema::{Builtin, Scalar};
+use crate::source::Diagnostic;
+
+/// A C++ port, not yet written anywhere.
+#[derive(Clone, Debug)]
+pub struct Package {
+    /// What the names of its files begin with.
+    pub stem: String,
+    /// The kernels, with every file that they included written in place.
+    pub source: Vec<u8>,
+    pub header: String,
+    /// Lines for the `[connectivity]` section of the linker's configuration.
+    pub link: Vec<String>,
+    pub findings: Vec<Finding>,
+}
+
+impl Package {
+    pub(super) fn new(original: &Design, rewritten: Rewritten) -> Result<Package, Diagnostic> {
+        let Rewritten { input, findings, mut link, .. } = rewritten;
+        let stem = input
+            .path()
+            .file_stem()
+            .map_or("kernel".into(), |stem| stem.to_string_lossy().replace(['<', '>', '"'], ""));
+        let search = Search { include_dirs: &input.flags.include_dirs, main: input.main };
+        let text = inline_includes(&input.sources, search, &original.unit.includes, |_| true)?;
+        let line_break = input.sources[input.main].line_break(0);
+
+        // The flags become defaults, so that the file builds as it was checked.
+        let mut defaults = Vec::new();
+        for define in input.flags.defines.iter().rev() {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            let bare = name.split('(').next().unwrap_or(name);
+            defaults.extend(
+                format!("#ifndef {bare}\n#define {name} {value}\n#endif\n").replace('\n', line_break).bytes(),
+            );
+        }
+        let is_vendors_header = |line: &&[u8]| {
+            line.trim_start().starts_with(b"#")
+                && ["ihc_apint.h", "clc.h"].iter().any(|name| line.contains_str(name))
+                && line.contains_str("include")
+        };
+        let code = text
+            .strip_prefix(b"\xEF\xBB\xBF")
+            .unwrap_or(&text)
+            .lines_with_terminator()
+            .filter(|line| !is_vendors_header(line));
+        defaults.extend(code.flatten());
+        let Respelled { text, mut used, undefine } = respell(defaults)?;
+        keep_what_the_header_defines(original, &mut used);
+
+        let undefine: String = undefine.iter().map(|name| format!("#undef {name}\n")).collect();
+        let name = input.path().file_name().unwrap_or_default().to_string_lossy();
+        let opening = format!(
+            "// Ported from {name} to Vitis HLS C++ by hlsport.\n#include \"{stem}_opencl.h\"\n{undefine}\n\
+             // In here OpenCL's built-in functions, and the names below, hide those of the C library.\n\
+             namespace ocl {{ namespace port {{\n\n"
+        );
+        let closing =
+            format!("{}\n}} }} // namespace ocl::port\n", if text.ends_with(b"\n") { "" } else { "\n" });
+        let [opening, closing] = [opening, closing].map(|lines| lines.replace('\n', line_break));
+        let source = [opening.as_bytes(), &text, closing.as_bytes()].concat();
+        link.sort_by_key(|line| !line.starts_with("nk="));
+        Ok(Package { stem, source, header: header::render(&used, original.dialect), link, findings })
+    }
+
+    pub fn header_name(&self) -> String {
+        format!("{}_opencl.h", self.stem)
+    }
+
+    /// A makefile that builds the kernels with `v++`, and the test bench with Vitis's own headers.
+    pub fn build_file(&self) -> String {
+        let kernels = self.link.iter().filter_map(|line| line.strip_prefix("nk=")?.split(':').next());
+        let kernels = kernels.collect::<Vec<_>>().join(" ");
+        include_str!("runtime/build.mk").replace("@STEM@", &self.stem).replace("@KERNELS@", &kernels)
+    }
+}
+
+/// Adds the built-ins whose names macros make, and drops the names that are the user's own.
+fn keep_what_the_header_defines(original: &Design, used: &mut BTreeSet<String>) {
+    let unit = &original.unit;
+    let pasted = unit.code().filter(|&token| unit[token].synthetic).map(|token| unit.text(token).to_owned());
+    used.extend(pasted);
+    let called = original.exprs.ids().filter_map(|expr| match original.as_builtin(expr)? {
+        (Builtin::WorkItem(_) | Builtin::Channel(_), _) => None,
+        _ => Some(unit.text(original[expr].tokens.first).to_owned()),
+    });
+    let called: BTreeSet<_> = called.collect();
+    used.extend(called.iter().cloned());
+    for function in original.functions.values().filter(|function| !called.contains(&function.name)) {
+        used.remove(&function.name);
+    }
+    let is_exact = |ty| matches!(original.types.scalar(ty), Some(Scalar::Exact { .. }));
+    let has_vendors_integers =
+        unit.sources.iter().any(|(_, file)| file.path.to_string_lossy().contains("ihc_apint.h"));
+    if !has_vendors_integers && !original.exprs.values().any(|expr| is_exact(expr.ty)) {
+        used.retain(|name| !(name.ends_with("_t") && name.contains(|letter: char| letter.is_ascii_digit())));
+    }
+    // A macro that the user defines needs no default.
+    for definition in
+        unit.macros.values().filter(|definition| !unit.sources[definition.directive.file].built_in)
+    {
+        if definition.parameters.is_none() && unit.symbols[definition.name].starts_with("M_") {
+            used.remove(&unit.symbols[definition.name]);
+        }
+    }
+}

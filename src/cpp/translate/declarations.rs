@@ -1,0 +1,167 @@
+//! Declarations that C allows and C++ does not.
+
+use super::{Translation, closing, declared_as};
+use crate::cpp::names::unused;
+use crate::preprocess::{TokenId, TokenKind, Tokens};
+use crate::sema::*;
+
+impl Translation<'_> {
+    pub(super) fn declarations(&mut self) {
+        let (design, unit) = (self.design, &self.design.unit);
+        for declaration in design.declarations.values() {
+            self.qualifiers(declaration);
+        }
+        for token in unit.code() {
+            match unit.text(token) {
+                "enum" => self.enumeration(token),
+                "auto" => self.plan.remove(token),
+                _ => {}
+            }
+        }
+        for var in design.vars.values() {
+            let is_constant = var.is_const || var.space == Space::Constant;
+            let is_extern =
+                design[var.declaration].specifiers.iter().any(|token| unit.text(token) == "extern");
+            if is_constant && var.init.is_none() && !is_extern && !matches!(var.scope, Scope::Parameter(_)) {
+                self.plan.wrap(var.tokens, "", " = {}");
+            }
+        }
+        for (id, function) in design.functions.iter() {
+            self.old_style_parameters(function);
+            self.jumps_past_initializers(id);
+        }
+    }
+
+    fn qualifiers(&mut self, declaration: &Declaration) {
+        let (design, unit) = (self.design, &self.design.unit);
+        let own = declaration
+            .specifiers
+            .iter()
+            .filter(|&token| declaration.type_tokens.is_none_or(|ty| !ty.contains(token)));
+        let is_const = |token: &TokenId| matches!(unit.text(*token), "const" | "constant" | "__constant");
+        let mut constant: Vec<_> = own.clone().filter(is_const).collect();
+        constant.sort_by_key(|&token| unit.text(token) != "const");
+        constant.into_iter().skip(1).for_each(|token| self.plan.remove(token));
+        // C++ cannot copy a volatile struct, and vectors are structs here.
+        let is_class = |&var: &VarId| {
+            let ty = design.types.dimensions(design[var].ty).0;
+            let ty = design.types.dimensions(design.types.pointee(ty).unwrap_or(ty)).0;
+            matches!(
+                design.types[ty],
+                Type::Vector(..) | Type::Record(_) | Type::Scalar(Scalar::Half | Scalar::Exact { .. })
+            )
+        };
+        if declaration.vars.iter().any(is_class) {
+            own.filter(|&token| unit.text(token) == "volatile").for_each(|token| self.plan.remove(token));
+        }
+    }
+
+    /// Variables of an enum type become integers, since C++ does no arithmetic on the enum itself.
+    fn enumeration(&mut self, keyword: TokenId) {
+        let (design, unit) = (self.design, &self.design.unit);
+        let tag = Some(keyword.next()).filter(|&tag| unit[tag].kind == TokenKind::Identifier);
+        let after_name = tag.unwrap_or(keyword).next();
+        if unit.text(after_name) != "{" {
+            return self.plan.wrap(Tokens::new(keyword, after_name.previous()), "ocl::enum_value<", ">");
+        }
+        let close = closing(design, after_name);
+        if close.next().0 >= unit.code_length || unit[close.next()].kind != TokenKind::Identifier {
+            return;
+        }
+        let name = match tag {
+            Some(tag) => unit.text(tag).to_owned(),
+            None => unused(design, &format!("{}_values", unit.text(close.next()))),
+        };
+        // C keeps tags apart from other names, and C++ does not.
+        let is_clashing = unit.text(close.next()) == name;
+        let name = if is_clashing { unused(design, &format!("{name}_values")) } else { name };
+        let is_specifier = |token: &TokenId| {
+            matches!(unit.text(*token), "typedef" | "static" | "const" | "constant" | "__constant")
+        };
+        let leading: Vec<_> = (0..keyword.0).rev().map(TokenId).take_while(is_specifier).collect();
+        let moved: String = leading.iter().rev().map(|&token| format!("{} ", unit.text(token))).collect();
+        leading.into_iter().for_each(|token| self.plan.remove(token));
+        match tag {
+            Some(tag) if is_clashing => {
+                let same = unit.code().filter(|&token| {
+                    token > tag
+                        && unit[token].symbol == unit[tag].symbol
+                        && unit.text(token.previous()) == "enum"
+                });
+                same.chain([tag]).for_each(|token| self.plan.replace(token, &name));
+            }
+            Some(_) => {}
+            None => self.plan.wrap(keyword, "", format!(" {name}")),
+        }
+        self.plan.wrap(close, "", format!(";\n{moved}ocl::enum_value<{name}>"));
+    }
+
+    /// `f(a, b) int a, b; {` becomes `f(int a, int b) {`.
+    fn old_style_parameters(&mut self, function: &Function) {
+        let design = self.design;
+        let Some(body) = function.body else { return };
+        if function.parameters.iter().all(|&var| function.parameter_tokens.contains(design[var].name_token)) {
+            return;
+        }
+        let declare = |&var: &VarId| declared_as(&mut self.plan, design, var, &design[var].name, false);
+        let list: Vec<_> = function.parameters.iter().map(declare).collect();
+        let Tokens { first, last } = function.parameter_tokens;
+        self.plan.replace(Tokens::new(first.next(), last.previous()), list.join(", "));
+        self.plan.remove(Tokens::new(last.next(), design[body].tokens.first.previous()));
+    }
+
+    /// A `goto` or `case` may not pass an initialiser in C++, but it may pass an assignment.
+    fn jumps_past_initializers(&mut self, function: FunctionId) {
+        let design = self.design;
+        let all = || design[function].body.into_iter().flat_map(|body| design.stmts_in(body));
+        let mut jumps = Vec::new();
+        for target in all() {
+            for label in &design[target].labels {
+                let is_source = |stmt: &StmtId| match (&label.kind, &design[*stmt].kind) {
+                    (LabelKind::Named(name), StmtKind::Goto(wanted)) => name == wanted,
+                    (LabelKind::Named(_), _) => false,
+                    (_, kind) => matches!(kind, StmtKind::Switch { .. }),
+                };
+                match label.kind {
+                    LabelKind::Named(_) => {
+                        jumps.extend(all().filter(is_source).map(|source| (source, target)))
+                    }
+                    _ => {
+                        jumps.extend(design.ancestors(target).find(is_source).map(|source| (source, target)))
+                    }
+                }
+            }
+        }
+        for stmt in all().filter(|_| !jumps.is_empty()) {
+            let (StmtKind::Declaration(declaration), Some(block)) = (&design[stmt].kind, design[stmt].parent)
+            else {
+                continue;
+            };
+            let (scope, vars) = (
+                Tokens::new(design[stmt].tokens.last, design[block].tokens.last),
+                &design[*declaration].vars,
+            );
+            let enters = |&(source, target): &(StmtId, StmtId)| {
+                scope.contains(design[target].lead) && !scope.contains(design[source].tokens.first)
+            };
+            let is_assignable = |&var: &VarId| {
+                !design[var].is_static && (design[var].init.is_none() || design[var].extents.is_empty())
+            };
+            if vars.iter().any(|&var| design[var].init.is_some())
+                && vars.iter().all(is_assignable)
+                && jumps.iter().any(enters)
+            {
+                let split = |&var: &VarId| {
+                    let (name, plan) = (&design[var].name, &mut self.plan);
+                    let declared = declared_as(plan, design, var, name, true);
+                    let assigned = design[var]
+                        .init
+                        .map(|init| format!("\n{name} = {};", plan.render(design[init].outer_tokens())));
+                    format!("{declared};{}", assigned.unwrap_or_default())
+                };
+                let text = vars.iter().map(split).collect::<Vec<_>>().join("\n");
+                self.plan.replace(design[stmt].tokens, text);
+            }
+        }
+    }
+}

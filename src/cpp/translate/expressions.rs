@@ -1,0 +1,301 @@
+//! Expressions that C++ lacks, or gives another meaning.
+
+use super::{Translation, closing};
+use crate::cpp::explanations::LANGUAGE;
+use crate::dialect::Design;
+use crate::finding::Fidelity;
+use crate::preprocess::{TokenId, TokenKind, Tokens};
+use crate::sema::*;
+
+impl Translation<'_> {
+    pub(super) fn expressions(&mut self) {
+        let design = self.design;
+        // From the outside in, which is the order in which wrappings nest.
+        for (id, expr) in
+            design.exprs.iter().rev().filter(|(_, expr)| expr.tokens.last.0 < design.unit.code_length)
+        {
+            self.keep_narrow_type(id);
+            match expr.kind {
+                ExprKind::Integer(value) => self.size_query(id, value),
+                ExprKind::Binary(op, _, count) if op.is_shift() => self.mask_shift(expr.ty, count),
+                ExprKind::Update { op, value, through, .. } if op.is_shift() => {
+                    self.mask_shift(through, value)
+                }
+                ExprKind::Step { target, up: false, postfix } if expr.ty == Types::BOOL => {
+                    self.toggle(id, target, postfix)
+                }
+                ExprKind::Conditional { condition, then, .. } if is_vector(design, condition) => {
+                    self.plan.wrap(expr.tokens, "ocl::choose(", ")");
+                    for operand in [condition, then] {
+                        self.plan.replace(design[operand].outer_tokens().last.next(), ",");
+                    }
+                }
+                ExprKind::Swizzle { base, .. } if !matches!(design[base].kind, ExprKind::Swizzle { .. }) => {
+                    self.swizzle(id)
+                }
+                ExprKind::Vector(ref parts) => self.vector(id, parts),
+                ExprKind::Convert { is_cast: true, .. } if is_vector(design, id) && expr.parentheses == 0 => {
+                    let is_base = |outer: ExprId| matches!(design[outer].kind, ExprKind::Swizzle { base, .. } | ExprKind::Index { base, .. } if base == id);
+                    if design.parent_expr(id).is_some_and(is_base) {
+                        self.constructor(id);
+                    }
+                }
+                ExprKind::Builtin { builtin, ref arguments } => self.builtin(id, builtin, arguments),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn cast(&mut self, expr: ExprId, to: TypeId) {
+        let (name, expr) = (self.design.types.name(to), &self.design[expr]);
+        let (open, close) = if expr.parentheses > 0 { ("", "") } else { ("(", ")") };
+        self.plan.wrap(expr.outer_tokens(), format!("{name}{open}"), close);
+    }
+
+    /// C++ computes with a `half` or an exact-width integer in a wider type, so each result is converted back.
+    fn keep_narrow_type(&mut self, id: ExprId) {
+        let (design, expr) = (self.design, &self.design[id]);
+        let scalar = |expr: ExprId| design.types.scalar(design[expr].ty);
+        let is_exact = |expr| matches!(scalar(expr), Some(Scalar::Exact { .. }));
+        let is_narrow = is_exact(id) || scalar(id) == Some(Scalar::Half);
+        let needs_cast = match expr.kind {
+            ExprKind::Binary(..) | ExprKind::Unary(..) => is_narrow,
+            ExprKind::Convert { operand, is_cast: false } => {
+                is_narrow
+                    || (scalar(id).is_some() && (is_exact(operand) || scalar(operand) == Some(Scalar::Half)))
+            }
+            _ => false,
+        };
+        if needs_cast {
+            self.plan.wrap(expr.outer_tokens(), format!("{}(", design.types.name(expr.ty)), ")");
+        }
+    }
+
+    /// `vec_step`, and `sizeof` of something that C makes an `int` and C++ does not.
+    fn size_query(&mut self, id: ExprId, value: i64) {
+        let (design, tokens) = (self.design, self.design[id].tokens);
+        let operand = id.0.checked_sub(1).map(ExprId).filter(|&operand| {
+            design[operand].outer_tokens() == Tokens { first: tokens.first.next(), ..tokens }
+        });
+        match design.unit.text(tokens.first) {
+            "vec_step" => self.plan.replace(tokens, value.to_string()),
+            "sizeof" if operand.is_some_and(|operand| is_int_only_in_c(design, operand)) => {
+                self.plan.replace(tokens, "sizeof(int)");
+            }
+            _ => {}
+        }
+    }
+
+    /// OpenCL takes a shift count modulo the width, and C++ leaves a larger one undefined.
+    fn mask_shift(&mut self, shifted: TypeId, count: ExprId) {
+        let design = self.design;
+        let Some(mask) =
+            design.types.scalar(shifted).map(|scalar| i64::from(scalar.bits().next_power_of_two() - 1))
+        else {
+            return;
+        };
+        if !is_at_most(design, count, mask) {
+            let is_plain = design[count].parentheses > 0 || is_postfix(design, count);
+            let (open, close) = if is_plain { ("", "") } else { ("(", ")") };
+            self.plan.wrap(design[count].outer_tokens(), format!("({open}"), format!("{close} & {mask})"));
+        }
+    }
+
+    /// C++ has no `--` for a `bool`. In C it flips the value.
+    fn toggle(&mut self, id: ExprId, target: ExprId, postfix: bool) {
+        let tokens = self.design[id].tokens;
+        self.plan.replace(if postfix { tokens.last } else { tokens.first }, "");
+        self.plan.wrap(self.design[target].outer_tokens(), if postfix { "!(" } else { "(" }, " ^= true)");
+    }
+
+    /// A chain such as `v.hi.x` becomes one selection from `v`.
+    fn swizzle(&mut self, innermost: ExprId) {
+        let design = self.design;
+        let selector =
+            |expr: ExprId| Tokens::new(design[expr].tokens.last.previous(), design[expr].tokens.last);
+        let (mut outermost, mut chosen) = (innermost, Vec::from_iter(0..16));
+        for link in std::iter::successors(Some(innermost), |&inner| design.parent_expr(inner)) {
+            let ExprKind::Swizzle { lanes, .. } = &design[link].kind else { break };
+            chosen = lanes.iter().map(|&lane| chosen.get(usize::from(lane)).copied().unwrap_or(0)).collect();
+            outermost = link;
+            if link != innermost {
+                self.plan.replace(selector(link), "");
+            }
+        }
+        let is_target =
+            design.parent_expr(outermost).is_some_and(|user| design[user].kind.target() == Some(outermost));
+        let access = design.unit.text(selector(innermost).first);
+        let list = chosen.iter().map(u8::to_string).collect::<Vec<_>>().join(", ");
+        let text = match (chosen.len(), access) {
+            (1, ".") => format!("[{list}]"),
+            (1, _) => format!("->s[{list}]"),
+            _ => format!("{access}{}({list})", if is_target { "at" } else { "pick" }),
+        };
+        self.plan.replace(selector(innermost), text);
+    }
+
+    fn vector(&mut self, id: ExprId, parts: &[ExprId]) {
+        let (design, tokens) = (self.design, self.design[id].tokens);
+        if design.unit.text(tokens.last) == "}" {
+            // Lanes that are left out are zero, where one value alone would fill them all.
+            let missing = parts.iter().filter(|&&part| design[part].tokens.first == tokens.last).count();
+            let gap = if matches!(design.unit.text(tokens.last.previous()), "," | "{") { "" } else { ", " };
+            if missing > 0 {
+                self.plan.wrap(tokens.last, format!("{gap}{}", vec!["0"; missing].join(", ")), "");
+            }
+            return;
+        }
+        let open = closing(design, tokens.first).next();
+        // Only braces evaluate from left to right.
+        if parts.iter().filter(|&&part| design.has_side_effects(part)).count() > 1 {
+            self.plan.wrap(tokens, "(", ")");
+            self.plan.replace(open, "{");
+            self.plan.replace(tokens.last, "}");
+        }
+        self.constructor(id);
+    }
+
+    /// Turns `(float4)(...)`, which C++ would read as a cast of the last value, into `float4(...)`.
+    fn constructor(&mut self, id: ExprId) {
+        let (design, open) = (self.design, self.design[id].tokens.first);
+        let close = closing(design, open);
+        let gap = if design.unit[open.previous()].kind == TokenKind::Identifier
+            && !design.unit[open].follows_space
+        {
+            " "
+        } else {
+            ""
+        };
+        if close.0 == open.0 + 2 {
+            self.plan.replace(open, gap);
+            self.plan.replace(close, "");
+        } else {
+            self.plan.replace(Tokens::new(open, close), format!("{gap}{}", design.types.name(design[id].ty)));
+        }
+    }
+
+    fn builtin(&mut self, id: ExprId, builtin: Builtin, arguments: &[ExprId]) {
+        let (design, tokens) = (self.design, self.design[id].tokens);
+        let comma_after = |argument: ExprId| design[argument].outer_tokens().last.next();
+        match builtin {
+            Builtin::WorkItem(_) => {
+                let query = design.unit.text(tokens.first).trim_start_matches("get_");
+                self.plan.replace(tokens.first, format!("{}.{query}", self.item));
+            }
+            Builtin::Barrier | Builtin::Fence => self.plan.replace(tokens, "ocl::fence()"),
+            Builtin::AsyncCopy { strided } => {
+                let to_global = matches!(
+                    design.types[design[arguments[0]].ty],
+                    Type::Pointer { space: Space::Global, .. }
+                );
+                let direction = if strided { format!(", {to_global}") } else { String::new() };
+                self.plan.wrap(tokens.last, format!("{direction}, {}.is_first()", self.item), "");
+            }
+            Builtin::Load(_) | Builtin::Store(_) => {
+                self.plan.wrap(tokens, "(", ")");
+                self.plan.replace(tokens.first, "*");
+                match builtin {
+                    Builtin::Store(_) => self.plan.replace(comma_after(arguments[0]), ") = ("),
+                    _ if arguments.len() > 1 => {
+                        self.plan.replace(Tokens::new(comma_after(arguments[0]), tokens.last.previous()), "")
+                    }
+                    _ => {}
+                }
+            }
+            Builtin::FpgaRegister => {
+                self.plan.replace(tokens.first, "");
+                self.report(
+                    &LANGUAGE,
+                    tokens,
+                    Fidelity::Dropped,
+                    "`__fpga_reg` was dropped: Vitis places pipeline registers itself",
+                );
+            }
+            Builtin::Printf if arguments.iter().any(|&argument| is_vector(design, argument)) => {
+                self.report(
+                    &LANGUAGE,
+                    tokens,
+                    Fidelity::Manual,
+                    "C++'s `printf` cannot print a vector: print its lanes one by one",
+                );
+            }
+            Builtin::Math(_) | Builtin::Reinterpret => {
+                for &argument in arguments.iter().filter(|&&argument| is_int_only_in_c(design, argument)) {
+                    self.cast(argument, Types::INT);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds arguments or parameters before the parenthesis `close`.
+    pub(super) fn append(&mut self, close: TokenId, more: &[String]) {
+        let (unit, last) = (&self.design.unit, close.previous());
+        if more.is_empty() {
+            return;
+        }
+        match unit.text(last) {
+            "(" => self.plan.wrap(close, more.join(", "), ""),
+            "void" if unit.text(last.previous()) == "(" => self.plan.replace(last, more.join(", ")),
+            _ => self.plan.wrap(close, format!(", {}", more.join(", ")), ""),
+        }
+    }
+}
+
+fn is_vector(design: &Design, expr: ExprId) -> bool {
+    matches!(design.types[design[expr].ty], Type::Vector(..))
+}
+
+/// Whether it binds at least as tightly as a cast's operand must.
+pub(super) fn is_postfix(design: &Design, expr: ExprId) -> bool {
+    use ExprKind::*;
+    let kind = &design[design.written_expr(expr)].kind;
+    !matches!(
+        kind,
+        Binary(..)
+            | Offset { .. }
+            | Distance(..)
+            | Assign { .. }
+            | Update { .. }
+            | Conditional { .. }
+            | Comma(..)
+            | Invalid(_)
+    )
+}
+
+/// Whether C++ gives it a narrower type than C's `int`.
+fn is_int_only_in_c(design: &Design, expr: ExprId) -> bool {
+    let is_promoted = |arm: ExprId| design[design.written_expr(arm)].ty != Types::INT;
+    design[expr].ty == Types::INT
+        && match design[expr].kind {
+            ExprKind::Integer(_) => design.unit[design[expr].tokens.first].kind == TokenKind::Character,
+            ExprKind::Unary(op, _) => op == UnaryOp::Not,
+            ExprKind::Binary(op, ..) => op.is_comparison() || op.is_logical(),
+            ExprKind::Conditional { then, otherwise, .. } => is_promoted(then) && is_promoted(otherwise),
+            _ => false,
+        }
+}
+
+/// Whether a shift count plainly lies between 0 and `most`.
+fn is_at_most(design: &Design, count: ExprId, most: i64) -> bool {
+    let fits = |value: i64| (0..=most).contains(&value);
+    let is_small = |expr| design.constant_integer(expr).is_some_and(fits);
+    if let ExprKind::Binary(BinaryOp::BitAnd, a, b) = design[design.written_expr(count)].kind
+        && (is_small(a) || is_small(b))
+    {
+        return true;
+    }
+    let fits_in_every_iteration = |counted: CountedLoop| {
+        let with = |value| {
+            design.integer_assuming(count, &|expr| {
+                (design.as_var(expr) == Some(counted.counter)).then_some(value)
+            })
+        };
+        counted
+            .values(design, 64, &|_| None)
+            .is_some_and(|all| all.into_iter().all(|value| with(value).is_some_and(fits)))
+    };
+    let around = design.stmt_of(count).into_iter().flat_map(|stmt| design.ancestors(stmt));
+    is_small(count)
+        || around.take(8).filter_map(|stmt| design.counted_loop(stmt)).any(fits_in_every_iteration)
+}

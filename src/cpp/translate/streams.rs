@@ -1,0 +1,262 @@
+//! Channels and pipes, as `hls::stream` ports that the linker joins.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::Translation;
+use super::kernels::instance_name;
+use crate::cpp::explanations::STREAMS;
+use crate::cpp::names::unused;
+use crate::dialect::graph::{ChannelGraph, Element, Instance};
+use crate::dialect::{Design, Hint};
+use crate::finding::Fidelity;
+use crate::preprocess::Tokens;
+use crate::sema::*;
+
+/// The name of the port through which a kernel reaches `element`.
+pub fn port_name(design: &Design, element: &Element) -> String {
+    let name =
+        element.index.iter().fold(design[element.channel].name.clone(), |name, at| format!("{name}_{at}"));
+    if element.index.is_empty() { name } else { unused(design, &name) }
+}
+
+/// What a kernel needs in order to reach its channels.
+#[derive(Default)]
+pub(super) struct StreamPorts {
+    pub parameters: Vec<String>,
+    pub pragmas: Vec<String>,
+    /// Statements that give each channel its own name inside the kernel.
+    pub views: String,
+}
+
+fn depth(design: &Design, channel: VarId) -> Option<i64> {
+    design.declared_depth(channel)?.value.filter(|&depth| depth > 0)
+}
+
+impl Translation<'_> {
+    pub(super) fn functions_with_streams(&self) -> FxHashSet<FunctionId> {
+        let has_parameter =
+            |function: FunctionId| self.design[function].parameters.iter().any(|&var| self.is_channel(var));
+        self.context
+            .iter()
+            .filter(|&(&id, context)| !context.channels.is_empty() || has_parameter(id))
+            .map(|(&id, _)| id)
+            .collect()
+    }
+
+    pub(super) fn is_channel(&self, var: VarId) -> bool {
+        let (types, ty) = (&self.design.types, self.design[var].ty);
+        types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
+    }
+
+    pub(super) fn token_type(&mut self, channel: VarId) -> String {
+        let design = self.design;
+        let written = design[design[channel].declaration]
+            .type_tokens
+            .and_then(|ty| design.unit.written(ty).map(|span| (ty, span)));
+        match written {
+            Some((ty, span))
+                if design.unit.macro_around(span).is_none()
+                    && ty.iter().all(|token| !matches!(design.unit.text(token), "{" | "enum")) =>
+            {
+                crate::dialect::one_line(design.unit.sources.text(span))
+            }
+            _ => {
+                design.types.name(design.types.channel_element(design[channel].ty).unwrap_or(Types::UNKNOWN))
+            }
+        }
+    }
+
+    pub(super) fn channel_calls(&mut self) {
+        let design = self.design;
+        for (id, expr) in design.exprs.iter().rev() {
+            let Some((Builtin::Channel(op), arguments)) = design.as_builtin(id) else { continue };
+            let (tokens, channel) = (expr.tokens, design[arguments[0]].outer_tokens());
+            let is_blocking =
+                |var: VarId| design.hints(&design[var].annotations).any(|(_, hint)| hint == Hint::Blocking);
+            let blocks = op.blocks() || design.root_var(arguments[0]).is_some_and(is_blocking);
+            let method = match (op, blocks) {
+                (ChannelOp::TryRead, _) => {
+                    self.plan.replace(tokens.first, "ocl::read_nb");
+                    continue;
+                }
+                (ChannelOp::PacketCount | ChannelOp::Capacity, _) => {
+                    self.report(
+                        &STREAMS,
+                        tokens,
+                        Fidelity::Manual,
+                        "a stream between kernels cannot tell how full it is",
+                    );
+                    continue;
+                }
+                (_, true) if op.reads() => "read",
+                (_, true) => "write",
+                _ if op.reads() => "read_nb",
+                _ => "write_nb",
+            };
+            let is_used =
+                !matches!(expr.parent, Parent::Stmt(stmt) if matches!(design[stmt].kind, StmtKind::Expr(_)));
+            let is_pipe = !matches!(op, ChannelOp::Read | ChannelOp::Write | ChannelOp::TryWrite);
+            if is_pipe && is_used {
+                // A pipe's call gives 0 on success.
+                self.plan.wrap(tokens, "(", if blocks { ", 0)" } else { " ? 0 : -1)" });
+            }
+            let gap = if design.unit[tokens.first.previous()].kind == crate::preprocess::TokenKind::Identifier
+                && !design.unit[tokens.first].follows_space
+            {
+                " "
+            } else {
+                ""
+            };
+            self.plan.replace(tokens.first, gap);
+            self.plan.remove(tokens.first.next());
+            let Some(&value) = arguments.get(1) else {
+                self.plan.replace(tokens.last, format!(".{method}()"));
+                continue;
+            };
+            if is_pipe {
+                self.pipe_operand(arguments[0], value);
+            }
+            self.plan.remove(channel.last.next());
+            self.plan.wrap(channel, "", format!(".{method}("));
+        }
+    }
+
+    /// A pipe's call takes a pointer, and a stream's takes what it points to.
+    fn pipe_operand(&mut self, pipe: ExprId, pointer: ExprId) {
+        let design = self.design;
+        let element = design.types.channel_element(design[pipe].ty).unwrap_or(Types::UNKNOWN);
+        let is_same = design.types.pointee(design[pointer].ty) == Some(element);
+        match design[pointer].kind {
+            ExprKind::AddressOf(_) if is_same => self.plan.replace(design[pointer].tokens.first, ""),
+            _ if is_same => self.plan.wrap(design[pointer].outer_tokens(), "*(", ")"),
+            _ => self.plan.wrap(
+                design[pointer].outer_tokens(),
+                format!("*({} *)(", design.types.name(element)),
+                ")",
+            ),
+        }
+    }
+
+    /// Replaces each declaration by guards on what the ports and the link settings were made for.
+    pub(super) fn channel_declarations(&mut self, graph: &ChannelGraph) {
+        let design = self.design;
+        let declarations: BTreeSet<_> = design.channels().map(|(_, var)| var.declaration).collect();
+        for declaration in declarations.into_iter().map(|id| &design[id]) {
+            let names: Vec<_> = declaration.vars.iter().map(|&var| design[var].name.as_str()).collect();
+            let mut text = format!("/* {}: stream ports of the kernels */", names.join(", "));
+            if let Some(ty) = declaration.type_tokens.filter(|ty| design.unit.text(ty.last) == "}") {
+                text = format!("{}; {text}", self.plan.render(ty));
+            }
+            for &channel in &declaration.vars {
+                let depths = design
+                    .hints(&design[channel].annotations)
+                    .filter(|(_, hint)| matches!(hint, Hint::Depth(_)));
+                let depths = depths.filter_map(|(id, _)| design[id].arguments.first()?.value);
+                for amount in design[channel].extents.iter().flatten().copied().chain(depths) {
+                    text.extend(self.guard(amount).map(|guard| format!("\n{guard}")));
+                }
+                let message = format!("`{}` became an `hls::stream` between kernels", design[channel].name);
+                self.report(&STREAMS, design[channel].name_token, Fidelity::Exact, message);
+            }
+            self.plan.replace(declaration.tokens, text);
+        }
+        for element in graph.elements() {
+            self.connect(graph, element);
+        }
+    }
+
+    /// Fails the build if a macro no longer has the value that the port was made for.
+    pub(super) fn guard(&self, amount: ExprId) -> Option<String> {
+        let (design, tokens) = (self.design, self.design[amount].outer_tokens());
+        let value = design.constant_integer(amount)?;
+        let span = design.unit.written(tokens).filter(|&span| design.unit.macro_around(span).is_none())?;
+        let text = crate::dialect::one_line(design.unit.sources.text(span));
+        (text.parse() != Ok(value)).then(|| {
+            format!(
+                "static_assert(({text}) == {value}, \"the streams were made for this value: port again\");"
+            )
+        })
+    }
+
+    fn connect(&mut self, graph: &ChannelGraph, element: &Element) {
+        let design = self.design;
+        let (at, name, port) =
+            (design[element.channel].name_token, element.name(design), port_name(design, element));
+        let io = design
+            .hints(&design[element.channel].annotations)
+            .find_map(|(_, hint)| if let Hint::Io(id) = hint { Some(id) } else { None });
+        match (&graph.writers(element)[..], &graph.readers(element)[..]) {
+            ([], []) => {}
+            ([writer], [reader]) if writer == reader => {}
+            (&[writer], &[reader]) => {
+                let [from, to] = [writer, reader].map(|instance| instance_name(design, instance));
+                let depth =
+                    depth(design, element.channel).map(|depth| format!(":{depth}")).unwrap_or_default();
+                self.link.push(format!("stream_connect={from}_1.{port}:{to}_1.{port}{depth}"));
+            }
+            ([_], []) | ([], [_]) => {
+                let other_end =
+                    io.map_or("is not in this file".into(), |id| format!("is the board's \"{id}\""));
+                let message = format!(
+                    "the other end of `{}` {other_end}, so it became an open AXI-stream port",
+                    design[element.channel].name
+                );
+                self.warn(&STREAMS, at, message, "join it to its other end with a `stream_connect` line");
+            }
+            _ => {
+                let message = format!(
+                    "more than one kernel may read `{name}`, or write it, and a stream has one of each"
+                );
+                self.report(&STREAMS, at, Fidelity::Manual, message);
+            }
+        }
+    }
+
+    pub(super) fn stream_ports(&mut self, graph: &ChannelGraph, instance: Instance) -> StreamPorts {
+        let design = self.design;
+        let mut ports = StreamPorts::default();
+        let accesses = graph.accesses.iter().filter(|access| access.instance == instance);
+        let used: BTreeSet<_> = accesses.flat_map(|access| &access.elements).collect();
+        for channel in self.context[&instance.kernel].channels.clone() {
+            let (token, name) = (self.token_type(channel), &design[channel].name);
+            let extents = design.types.dimensions(design[channel].ty).1;
+            let mut joined = String::new();
+            for element in used.iter().filter(|element| element.channel == channel) {
+                let port = port_name(design, element);
+                if graph.readers(element) == graph.writers(element) {
+                    // A kernel may not feed itself through the linker. Tokens stay from one start to the next.
+                    let depth = depth(design, channel).unwrap_or(1).max(2);
+                    ports.views += &format!("static hls::stream<{token}, {depth}> {port};\n");
+                } else {
+                    ports.parameters.push(format!("hls::stream<{token}> &{port}"));
+                    ports.pragmas.push(format!("interface axis port={port}"));
+                }
+                let place =
+                    element.index.iter().zip(&extents).fold(0, |place, (at, extent)| place * extent + at);
+                joined += &format!(".with({place}, {port})");
+            }
+            if !extents.is_empty() {
+                let extents: String = extents.iter().map(|extent| format!(", {extent}")).collect();
+                ports.views += &format!("auto {name} = ocl::stream_array<{token}{extents}>(){joined};\n");
+            } else if joined.is_empty() {
+                ports.views += &format!("hls::stream<{token}> {name}; // only dead code names it here\n");
+            }
+        }
+        ports
+    }
+
+    /// Rewrites a parameter that is a channel or pipe, and gives the template parameter that it needs.
+    pub(super) fn channel_parameter(&mut self, var: VarId, is_kernel: bool) -> Option<String> {
+        let (design, name) = (self.design, &self.design[var].name);
+        let tokens: Tokens = design[design[var].declaration].tokens;
+        let class = (!is_kernel).then(|| unused(design, &format!("{name}_stream")));
+        let ty = class.as_ref().map_or_else(
+            || format!("hls::stream<{}> &", self.token_type(var)),
+            |class| format!("{class} &&"),
+        );
+        self.plan.replace(tokens, format!("{ty}{name}"));
+        class
+    }
+}
