@@ -1,5 +1,6 @@
 //! Ports OpenCL kernels between Intel's and Xilinx's FPGA dialects, and checks each port by running it.
 
+pub mod analyze;
 pub mod arena;
 pub mod check;
 pub mod cli;

@@ -1,6 +1,7 @@
 //! Shift registers and line buffers.
 
 mod generated;
+mod ports;
 mod shapes;
 mod short;
 
