@@ -65,14 +65,14 @@ fn port(rewriter: &mut Rewriter, register: &ShiftRegister) {
         let help = "define the macros in its extents with -D";
         return rewriter.report(left("its length is not known").help(help));
     };
-    if var.extents.is_empty() && design.types.dimensions(var.ty).1.is_empty() {
-        let help = "to keep it in registers, move the array out of the struct";
-        let message = format!("a member of `{name}` is shifted, but Xilinx partitions only whole variables");
-        return rewriter.report(Report::new(at, Fidelity::Dropped, message).help(help));
-    }
     let limit = options.partition_limit;
     if elements > limit && options.shift_register != Style::Partition {
         return;
+    }
+    if register.is_member {
+        let help = "to keep it in registers, move the array out of the struct";
+        let message = format!("a member of `{name}` is shifted, but Xilinx partitions only whole variables");
+        return rewriter.report(Report::new(at, Fidelity::Dropped, message).help(help));
     }
     let Some(end) = design.unit.spelled(var.declarator).or_else(|| design.unit.spelled(var.declarator.last))
     else {

@@ -17,6 +17,8 @@ pub struct ShiftRegister {
     pub array: VarId,
     /// In all dimensions. None if an extent depends on a macro that is not defined.
     pub elements: Option<u64>,
+    /// Whether what is shifted is an array inside a struct. `elements` then counts its elements.
+    pub is_member: bool,
     /// Never empty.
     pub shifts: Vec<Shift>,
 }
@@ -60,8 +62,15 @@ pub fn shift_registers(design: &Design) -> Vec<ShiftRegister> {
     }
     let registers = by_array.into_iter().map(|(array, shifts)| {
         let (_, extents) = design.types.dimensions(design[array].ty);
-        let elements = extents.iter().try_fold(1u64, |product, &extent| product.checked_mul(extent));
-        ShiftRegister { array, elements: elements.filter(|&count| count > 0), shifts }
+        let is_member = shifts.iter().all(|shift| shift.dimension >= extents.len());
+        let elements = match is_member {
+            true => design
+                .types
+                .size(design[array].ty)
+                .checked_div(design.types.size(design[shifts[0].source].ty)),
+            false => extents.iter().try_fold(1u64, |product, &extent| product.checked_mul(extent)),
+        };
+        ShiftRegister { array, elements: elements.filter(|&count| count > 0), is_member, shifts }
     });
     registers.filter(|register| is_chain(design, register)).collect()
 }

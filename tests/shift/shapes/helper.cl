@@ -25,7 +25,7 @@ kernel void k(global const int *restrict in, global int *restrict out, int n)
     int first[W];
     int second[W];
     clear(first, W);
-    clear(second, W);
+    clear(&second[0], W);
     for (int t = 0; t < n; t++) {
         const int middle = push(first, in[t]);
         out[t] = push(second, middle);

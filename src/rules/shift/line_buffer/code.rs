@@ -151,7 +151,9 @@ impl Code<'_> {
     pub fn macros(&self) -> String {
         let (layout, naming) = (&self.plan.layout, self.naming);
         let row = ["row".to_string()];
-        let added: String = naming.positions.iter().map(|(_, name)| format!(" {name}")).collect();
+        let added: std::collections::BTreeSet<_> =
+            naming.positions.iter().map(|(_, name)| format!(" {name}")).collect();
+        let added: String = added.into_iter().collect();
         let added = if added.is_empty() { added } else { format!("; pointers come with{added}") };
         let mut lines = vec![marks::comment(format_args!(
             "{VERB} {}: the taps stay in registers, and each gap between them is a delay line{added}",

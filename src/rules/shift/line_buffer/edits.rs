@@ -2,7 +2,7 @@
 
 use super::Obstacle;
 use super::code::Code;
-use super::family::{Access, Handover};
+use super::family::{Access, Handover, Usage};
 use super::nest::{Nest, Work};
 use super::plan::Role;
 use super::statements::{
@@ -21,9 +21,15 @@ pub struct Changes {
     pub anchors: Vec<StmtId>,
 }
 
-pub fn changes(code: &Code) -> Result<Changes, Obstacle> {
-    let mut editor =
-        Editor { code, design: code.design, edits: Vec::new(), leaving: Vec::new(), anchors: Vec::new() };
+pub fn changes(usage: &Usage, code: &Code) -> Result<Changes, Obstacle> {
+    let mut editor = Editor {
+        usage,
+        code,
+        design: code.design,
+        edits: Vec::new(),
+        leaving: Vec::new(),
+        anchors: Vec::new(),
+    };
     editor.declare()?;
     editor.loops()?;
     editor.accesses()?;
@@ -32,7 +38,8 @@ pub fn changes(code: &Code) -> Result<Changes, Obstacle> {
     Ok(Changes { edits: editor.edits, leaving: editor.leaving, anchors: editor.anchors })
 }
 
-struct Editor<'a> {
+struct Editor<'a, 'b> {
+    usage: &'a Usage<'b>,
     code: &'a Code<'a>,
     design: &'a Design,
     edits: Vec<Edit>,
@@ -40,7 +47,7 @@ struct Editor<'a> {
     anchors: Vec<StmtId>,
 }
 
-impl Editor<'_> {
+impl Editor<'_, '_> {
     /// A helper function is reached from each of its callers, and a macro from each of its uses.
     fn add_once(&mut self, edits: impl IntoIterator<Item = Edit>) {
         let edits: Vec<_> = edits.into_iter().collect();
@@ -80,12 +87,13 @@ impl Editor<'_> {
         for &array in &family.arrays {
             let var = &design[array];
             let declaration = self.plain(design[var.declaration].tokens)?;
-            let stands_alone = design.stmts.values().any(|stmt| {
-                matches!(stmt.kind, StmtKind::Declaration(it) if it == var.declaration)
-                    && stmt.parent.is_some_and(|parent| matches!(design[parent].kind, StmtKind::Block(_)))
-            });
-            if !stands_alone {
+            if !parent_of_declaration(design, array)
+                .is_some_and(|it| matches!(design[it].kind, StmtKind::Block(_)))
+            {
                 return Err(Obstacle::at(var.declarator, "it is declared in the header of a loop"));
+            }
+            if var.declarator.iter().any(|token| self.usage.expansions(token) > 1) {
+                return Err(Obstacle::at(var.declarator, "this declaration is compiled more than once"));
             }
             if !preamble.is_empty() {
                 self.edits.push(lines_before(unit, declaration, &std::mem::take(&mut preamble).join("\n")));
@@ -217,17 +225,13 @@ impl Editor<'_> {
             self.add_once(edits);
         }
         // One text may be expanded many times, and then each time must need the same change.
-        let mut expansions = rustc_hash::FxHashMap::<Span, usize>::default();
-        unit.code()
-            .filter(|&token| unit.text(token) == "[")
-            .for_each(|token| *expansions.entry(unit[token].span).or_default() += 1);
         for (open, edits) in
-            in_macros.iter().filter(|(open, edits)| !edits.is_empty() && expansions[&unit[*open].span] > 1)
+            in_macros.iter().filter(|(open, edits)| !edits.is_empty() && self.usage.expansions(*open) > 1)
         {
             let agrees = |(other, same): &&(TokenId, Vec<Edit>)| {
                 unit[*other].span == unit[*open].span && (same.is_empty() || same == edits)
             };
-            if in_macros.iter().filter(agrees).count() != expansions[&unit[*open].span] {
+            if in_macros.iter().filter(agrees).count() != self.usage.expansions(*open) {
                 return Err(Obstacle::at(
                     (*open).into(),
                     "the macro that indexes it here is used in other ways too",
@@ -352,6 +356,14 @@ impl Editor<'_> {
             .chain(&family.pointers)
             .filter_map(|&it| Some((&design[it].name, scope_of(it)?)))
             .collect();
+        let helper = |&pointer: &VarId| {
+            if let Scope::Parameter(function) = design[pointer].scope {
+                Some(&design[function].name)
+            } else {
+                None
+            }
+        };
+        let helpers: Vec<_> = family.pointers.iter().filter_map(helper).collect();
         for skipped in unit.branches.iter().filter(|branch| !branch.taken) {
             let mentions = |(name, scope): &(&String, Span)| {
                 scope.contains(skipped.body)
@@ -360,13 +372,23 @@ impl Editor<'_> {
             let mut taken =
                 unit.branches.iter().filter(|it| it.taken && it.conditional == skipped.conditional);
             let is_alternative = taken.any(|arm| self.edits.iter().all(|edit| arm.body.contains(edit.span)));
-            if scopes.iter().any(mentions) && !is_alternative {
+            let calls_helper = || {
+                words(unit.sources.text(skipped.body)).any(|word| helpers.iter().any(|name| word == *name))
+            };
+            if (scopes.iter().any(mentions) || (!helpers.is_empty() && calls_helper())) && !is_alternative {
                 let refusal =
                     self.code.refusal("was made without this branch: port the Intel kernel again with it");
                 self.edits.push(lines_after(unit, skipped.directive, &refusal));
             }
         }
     }
+}
+
+/// The statement directly around the declaration of a variable in a function.
+fn parent_of_declaration(design: &Design, var: VarId) -> Option<StmtId> {
+    let Scope::Block(function) = design[var].scope else { return None };
+    let declares = |&stmt: &StmtId| matches!(design[stmt].kind, StmtKind::Declaration(it) if it == design[var].declaration);
+    design[design.stmts_in(design[function].body?).find(declares)?].parent
 }
 
 /// The `[` and the `]` of one subscript.

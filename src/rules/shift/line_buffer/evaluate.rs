@@ -294,6 +294,8 @@ impl<'a> Evaluator<'a> {
                 let start = deep(|| self.position(pointer, context))?;
                 Ok(&start + &(&self.formula(index, context)? * if backwards { -1 } else { 1 }))
             }
+            // A family holds no other address than that of a first element.
+            ExprKind::AddressOf(first) => deep(|| self.position(design.subscripts(first).0, context)),
             ExprKind::Var(var) if design.types.pointee(design[var].ty).is_none() => Ok(Formula::default()),
             ExprKind::Var(var) => {
                 let value = design[var].init.or_else(|| self.usage.argument(var, context));

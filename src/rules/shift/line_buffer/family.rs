@@ -1,12 +1,15 @@
 //! Follows an array through the pointers that it is handed to, and collects every access to it.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use super::Obstacle;
 use super::evaluate::Context;
 use crate::dialect::{Design, Hardware};
-use crate::preprocess::Tokens;
+use crate::preprocess::{TokenId, Tokens};
 use crate::sema::{CountedLoop, ExprId, ExprKind, FunctionId, Parent, Scope, StmtId, StmtKind, Type, VarId};
+use crate::source::Span;
 
 /// Ways in which calls may lead from the arrays to one pointer.
 const MOST_ROUTES: usize = 1024;
@@ -17,6 +20,7 @@ pub struct Usage<'a> {
     pub hardware: &'a Hardware<'a>,
     /// The expressions that assign to each variable or take its address.
     changes: FxHashMap<VarId, Vec<ExprId>>,
+    brackets: OnceCell<FxHashMap<Span, usize>>,
 }
 
 impl<'a> Usage<'a> {
@@ -29,7 +33,20 @@ impl<'a> Usage<'a> {
                 changes.entry(var).or_default().push(id);
             }
         }
-        Self { design, hardware, changes }
+        Self { design, hardware, changes, brackets: OnceCell::new() }
+    }
+
+    /// How often the text of a `[` is compiled. A macro or an `#include` may repeat it.
+    pub fn expansions(&self, bracket: TokenId) -> usize {
+        let unit = &self.design.unit;
+        let count = || {
+            let mut counts = FxHashMap::default();
+            unit.code()
+                .filter(|&token| unit.text(token) == "[")
+                .for_each(|token| *counts.entry(unit[token].span).or_default() += 1);
+            counts
+        };
+        self.brackets.get_or_init(count).get(&unit[bracket].span).copied().unwrap_or(0)
     }
 
     /// Without the mentions in pragmas, whose tokens come after those of the code.
@@ -119,6 +136,8 @@ pub struct Handover {
     pub name: ExprId,
     pub value: ExprId,
     pub call: Option<ExprId>,
+    /// Whether a distance is added to the name.
+    pub is_moved: bool,
 }
 
 /// Arrays that share helper functions, and so must be laid out alike, with the pointers into them.
@@ -225,8 +244,7 @@ impl Family {
             });
             let routes: Vec<_> = routes.take(MOST_ROUTES + 1).collect();
             (routes.len() <= MOST_ROUTES).then_some(())?;
-            if into(pointer).any(|it| design.as_var(it.value).is_none() || self.displaced.contains(&it.from))
-            {
+            if into(pointer).any(|it| it.is_moved || self.displaced.contains(&it.from)) {
                 self.displaced.push(pointer);
             }
             self.routes.insert(pointer, routes);
@@ -250,7 +268,7 @@ fn sources(usage: &Usage, pointer: VarId) -> Option<Vec<VarId>> {
     values.into_iter().map(|value| design.root_var(value)).collect()
 }
 
-/// Recognises `name` at the head of a pointer expression that is passed on.
+/// Recognises `name` or `&name[0]` at the head of a pointer expression that is passed on.
 fn handover(design: &Design, from: VarId, name: ExprId) -> Option<Handover> {
     let carries = |&inner: &ExprId| {
         design.parent_expr(inner).filter(|&outer| match design[outer].kind {
@@ -260,7 +278,11 @@ fn handover(design: &Design, from: VarId, name: ExprId) -> Option<Handover> {
             _ => false,
         })
     };
-    let value = std::iter::successors(Some(name), carries).last()?;
+    let is_first = |&it: &ExprId| matches!(design[it].kind, ExprKind::Index { base, index } if base == name && design.unit.written_text(design[index].tokens) == b"0");
+    let address = design.parent_expr(name).filter(is_first).and_then(|first| design.parent_expr(first));
+    let start = address.filter(|&it| matches!(design[it].kind, ExprKind::AddressOf(_))).unwrap_or(name);
+    let value = std::iter::successors(Some(start), carries).last()?;
+    let is_moved = design.written_expr(value) != start;
     let call = design.parent_expr(value);
     let to = match (call.map(|call| &design[call].kind), design[value].parent) {
         (Some(ExprKind::Call { function, arguments }), _) if design[*function].body.is_some() => {
@@ -272,7 +294,7 @@ fn handover(design: &Design, from: VarId, name: ExprId) -> Option<Handover> {
         }
         _ => return None,
     };
-    Some(Handover { from, to, name, value, call })
+    Some(Handover { from, to, name, value, call, is_moved })
 }
 
 /// None for an element that is only the operand of a `sizeof`.

@@ -181,7 +181,7 @@ fn convert(
     taken: &mut FxHashSet<String>,
 ) -> Result<Conversion, Obstacle> {
     let design = rewriter.design;
-    if !matches!(design.types[design[register.array].ty], Type::Array { .. }) {
+    if register.is_member {
         return Err(Obstacle::new("it is a member of a struct"));
     }
     let family = Family::of(usage, register.array)?;
@@ -194,7 +194,7 @@ fn convert(
     let shift = register.shifts.iter().max_by_key(|shift| shift.loops.len()).expect("it is shifted");
     let plan = plan::plan(usage, family, shift.dimension, rewriter.options.partition_limit)?;
     let naming = Naming::new(rewriter, &plan.family, taken);
-    let changes = edits::changes(&Code { design, plan: &plan, naming: &naming })?;
+    let changes = edits::changes(usage, &Code { design, plan: &plan, naming: &naming })?;
     Ok(Conversion { plan, naming, changes })
 }
 
@@ -206,8 +206,7 @@ fn leave(rewriter: &mut Rewriter, register: &ShiftRegister, Obstacle { why, at }
     };
     let message = format!(
         "`{}` keeps its shift loop: its {elements} elements are too many to partition, and it cannot become a line \
-         buffer. Each shift copies them through the two ports of a memory, which takes about {elements} cycles \
-         where Intel takes one",
+         buffer. Each shift copies them through the two ports of a memory, which takes about {elements} cycles",
         var.name
     );
     let help = match at.map(|tokens| rewriter.original_place(rewriter.locate(tokens))) {

@@ -295,12 +295,7 @@ impl Planner<'_, '_> {
                 design.types.size(element).max(1) * extents[self.dimension + 1..].iter().product::<u64>();
             let given = values.iter().map(|(offset, _)| offset / step % extents[self.dimension] + 1).max();
             let is_zero = |&(_, value): &(u64, _)| {
-                design.constant_integer(value) == Some(0)
-                    || design
-                        .unit
-                        .expanded_text(design[value].tokens)
-                        .trim_matches(['0', '.', 'f'])
-                        .is_empty()
+                design.constant(design.written_expr(value), &|_| None).is_some_and(|it| !it.is_true())
             };
             if self.axis.skewed_rows.is_some() && !values.iter().all(is_zero) {
                 return Err(Obstacle::at(design[init].tokens, "its rows do not start alike"));
