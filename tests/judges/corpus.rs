@@ -138,6 +138,25 @@ fn intel_kernels_come_back_from_xilinx_with_their_results_and_hints() {
     );
 }
 
+/// Without its comments, a line buffer is not taken apart on the way back, and so the emulator can run it.
+#[test]
+fn line_buffers_give_the_emulators_results_of_their_shift_registers() {
+    let is_long = |design: &Design| {
+        hlsport::rules::shift::shift_registers(design).iter().any(|it| it.elements > Some(64))
+    };
+    judge_each(is_long, |source, design| {
+        let scratch = tempfile::tempdir().unwrap();
+        let command = ["intel2xilinx", "--shift-register", "line-buffer"];
+        let there = port(&command, source, &scratch.path().join("there"))?;
+        let text = std::fs::read_to_string(&there).unwrap();
+        std::fs::write(&there, text.replace("/* hlsport: line-buffer", "/*")).unwrap();
+        let back = port(&["xilinx2intel"], &there, &scratch.path().join("back"))?;
+        assert!(std::fs::read_to_string(&back).unwrap().contains("_line_1["), "{}", source.display());
+        let launch = launch_beside(source);
+        compare(design, &Judge::Emulator.run(source, &launch)?, &Judge::Emulator.run(&back, &launch)?)
+    });
+}
+
 #[test]
 fn xilinx_kernels_keep_their_results_on_the_emulator() {
     judge_each(

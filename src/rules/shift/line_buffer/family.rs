@@ -189,7 +189,7 @@ impl Family {
         family.arrays.sort();
         family.pointers.sort();
         family.accesses.sort_by_key(|access| design[access.name].tokens);
-        family.trace(design).ok_or(Obstacle::new("too many chains of calls lead to it"))?;
+        family.trace().ok_or(Obstacle::new("too many chains of calls lead to it"))?;
         Ok(family)
     }
 
@@ -229,7 +229,7 @@ impl Family {
     }
 
     /// Fails on recursion too, which never gets all sources of a pointer traced.
-    fn trace(&mut self, design: &Design) -> Option<()> {
+    fn trace(&mut self) -> Option<()> {
         self.routes = self.arrays.iter().map(|&array| (array, vec![(array, Context::default())])).collect();
         for _ in 0..self.pointers.len() {
             let into = |pointer: VarId| self.handovers.iter().filter(move |handover| handover.to == pointer);
