@@ -239,16 +239,29 @@ fn to_channels(rewriter: &mut Rewriter, text: &Text) {
     });
     let accessors: FxHashMap<_, _> = accessors.collect();
     for at in (0..text.tokens.len()).filter(|&at| !accessors.is_empty() && text.word(at).contains("_pipe_")) {
-        let Some(call) = Call::at(text, at).filter(|call| !is_generated(call.span(text))) else { continue };
+        // Another branch may define an accessor of the same name.
+        let is_head = || {
+            (0..=at).rfind(|&it| text.tokens[it].starts_line).is_some_and(|start| {
+                text.word(start + 1) == "inline" && (start..at).all(|it| text.word(it) != "{")
+            })
+        };
+        let Some(call) = Call::at(text, at).filter(|call| !is_generated(call.span(text)) && !is_head())
+        else {
+            continue;
+        };
+        let mut place = call.span(text);
         let edits = match accessors.get(text.word(at)) {
             Some((family, accessor)) if call.name.len() == 1 => {
+                // No reading may have the branch of the call and that of the pipe together.
+                if !rewriter.counts(place) {
+                    place = rewriter.locate(design[family.members[0].0].name_token);
+                }
                 from_accessor(design, text, &call, accessor.op, &family.pipes.stem, &accessor.fixed)
             }
             _ => from_pasted_accessor(design, text, &call),
         };
         if let Some(edits) = edits {
-            rewriter
-                .change(Report::new(call.span(text), Fidelity::Exact, "the channel call is restored"), edits);
+            rewriter.change(Report::new(place, Fidelity::Exact, "the channel call is restored"), edits);
         }
     }
     let marks = rewriter.marks();
@@ -308,7 +321,10 @@ fn from_accessor(
         };
     }
     if op != ChannelOp::Read {
-        splice = splice.write(", ").keep(call.rest(&design.unit, text, arguments.next()?.0));
+        let value = call.rest(&design.unit, text, arguments.next()?.0);
+        splice = splice
+            .write(if layout::ends_line(&design.unit, value.before()) { "," } else { ", " })
+            .keep(value);
     }
     Some(splice.write(")").finish())
 }

@@ -268,13 +268,18 @@ pub(super) fn restore_ids(design: &Design, text: &Text) -> Vec<Edit> {
     for (id, function) in
         design.functions.iter().filter(|(_, function)| !names.is_empty() && ids(function) == names)
     {
+        if rounds.contains(&id) {
+            let heads = function.prototypes.iter().map(|&prototype| design[prototype].tokens);
+            gone.extend(
+                heads.chain([function.parameter_tokens]).filter_map(|head| design.unit.spelled(head)),
+            );
+            continue;
+        }
         for (call, is_head) in mentions(design, text, function) {
             let Some(kept) = call.arguments.len().checked_sub(names.len()) else { continue };
             let span = text.span(call.arguments[kept].start - usize::from(kept > 0)..call.close);
             gone.push(span);
-            if !rounds.contains(&id) {
-                edits.push(Edit::replace(span, if is_head && kept == 0 { "void" } else { "" }));
-            }
+            edits.push(Edit::replace(span, if is_head && kept == 0 { "void" } else { "" }));
         }
     }
     for (at, token) in text.tokens.iter().enumerate() {

@@ -84,7 +84,7 @@ fn to_pipes(rewriter: &mut Rewriter, text: &Text) {
         // The declaration's own text may be a macro's, which other channels share.
         if rewriter.change(report.clone(), port.edits.clone()) {
             rewriter.change(report.clone(), port.comment(design).into_iter().collect());
-            blocks.push((report, port.additions(design, text, &requests)));
+            blocks.push((report, port.additions(design, text, &marks, &requests)));
         }
     }
     for (report, edits) in blocks {
@@ -176,7 +176,7 @@ impl<'a> Port<'a> {
     }
 
     /// What goes below the declaration: the other elements, their guard and the accessors.
-    fn additions(&self, design: &Design, text: &Text, requests: &Requests) -> Vec<Edit> {
+    fn additions(&self, design: &Design, text: &Text, marks: &Marks, requests: &Requests) -> Vec<Edit> {
         let (unit, var, pipes) = (&design.unit, &design[self.channel], &self.pipes);
         let mut edits = Vec::new();
         let attribute =
@@ -195,7 +195,12 @@ impl<'a> Port<'a> {
         let end = design[var.declaration].tokens.last;
         let site = unit.use_site(end);
         if !lines.is_empty() {
-            edits.push(insert_lines_after(unit, text, site, &lines.join("\n")));
+            let last = marks
+                .after(site)
+                .iter()
+                .rfind(|mark| Facts::is_in(mark))
+                .map_or(site, |mark| site.to(mark.span));
+            edits.push(insert_lines_after(unit, text, last, &lines.join("\n")));
         }
         // A macro may go on to define the kernels that call them.
         let mut rest = unit.code().skip(end.0 as usize).take_while(|&token| unit.use_site(token) == site);

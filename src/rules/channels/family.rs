@@ -7,7 +7,7 @@ use super::declared;
 use super::place::{portable_text, text_of};
 use crate::dialect::Design;
 use crate::dialect::graph::{Element, PipeNames, indexed_name};
-use crate::rules::engine::marks::{Marks, comment};
+use crate::rules::engine::marks::{Mark, Marks, comment};
 use crate::sema::{FunctionId, VarId};
 use crate::source::Span;
 
@@ -35,6 +35,10 @@ impl Facts {
             .flatten()
             .collect();
         (!parts.is_empty()).then(|| comment(format_args!("{VERB} {}", parts.join(", "))))
+    }
+
+    pub fn is_in(mark: &Mark) -> bool {
+        mark.strip(VERB).is_some()
     }
 
     fn parse(text: &str) -> Facts {

@@ -26,6 +26,9 @@ use super::engine::{Pass, Reads};
 use crate::dialect::Design;
 use crate::sema::{Var, VarId};
 
+/// A branch without any of these words declares no channel.
+const DECLARING: &[&str] = &["channel", "pipe", "include", "cl_intel_channels", "cl_altera_channels"];
+
 pub(super) const TO_XILINX: &[Pass] = &[
     Pass { reads: Reads::Source, rules: &[&ends::RULE, &macros::RULE] },
     // A macro may hand the element on to another one.
@@ -35,14 +38,14 @@ pub(super) const TO_XILINX: &[Pass] = &[
     Pass { reads: Reads::Source, rules: &[&names::RULE] },
     Pass { reads: Reads::Source, rules: &[&parameters::RULE] },
     Pass { reads: Reads::Source, rules: &[&calls::RULE, &fences::RULE, &parameters::INLINING] },
-    Pass { reads: Reads::Source, rules: &[&declarations::RULE, &extension::RULE] },
+    Pass { reads: Reads::SourceWith(DECLARING), rules: &[&declarations::RULE, &extension::RULE] },
 ];
 
 pub(super) const TO_INTEL: &[Pass] = &[
     Pass { reads: Reads::Target, rules: &[&calls::RULE, &fences::RULE] },
-    Pass { reads: Reads::Target, rules: &[&extension::RULE, &declarations::RULE] },
-    Pass { reads: Reads::Target, rules: &[&parameters::RULE] },
-    Pass { reads: Reads::Target, rules: &[&names::RULE] },
+    Pass { reads: Reads::TargetWith(DECLARING), rules: &[&extension::RULE, &declarations::RULE] },
+    Pass { reads: Reads::TargetWith(DECLARING), rules: &[&parameters::RULE] },
+    Pass { reads: Reads::TargetWith(DECLARING), rules: &[&names::RULE] },
     Pass { reads: Reads::Target, rules: &[&autorun::RULE] },
 ];
 

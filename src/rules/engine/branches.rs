@@ -1,8 +1,10 @@
 //! Reaches the code in inactive `#if` branches, by reading the program again with them switched on.
 
+use rustc_hash::FxHashSet;
+
 use super::{Rewritten, vendor_branches};
 use crate::dialect::{Design, Target, vocabulary, words};
-use crate::preprocess::Branch;
+use crate::preprocess::{Branch, Token};
 use crate::source::Span;
 
 /// Readings tried for one program. What lies beyond them is reported by the `leftover` rule.
@@ -17,11 +19,16 @@ pub(super) struct Reading {
     pub is_made_up: bool,
 }
 
-pub(super) fn explore(active: &Design, target: Target, state: &mut Rewritten) -> Vec<Reading> {
-    let mut seen = rustc_hash::FxHashSet::default();
+pub(super) fn explore(
+    active: &Design,
+    target: Target,
+    only: Option<&[&str]>,
+    state: &mut Rewritten,
+) -> Vec<Reading> {
+    let mut seen = FxHashSet::default();
     let mut readings = Vec::new();
     // Each entry holds the branches that are forced already, and those to switch on together with them.
-    let mut pending = batches(active, target, &[], &mut seen);
+    let mut pending = batches(active, target, only, &[], &mut seen);
     for _ in 0..MOST_READINGS {
         let Some((outer, fresh)) = pending.pop() else { break };
         let forced = [&outer[..], &fresh].concat();
@@ -42,7 +49,7 @@ pub(super) fn explore(active: &Design, target: Target, state: &mut Rewritten) ->
             let mut region: Vec<_> = fresh.iter().map(|branch| branch.body).collect();
             let included = design.unit.files.iter().filter(|file| !active.unit.files.contains(file));
             region.extend(included.map(|&file| Span { file, start: 0, end: u32::MAX }));
-            pending.extend(batches(&design, target, &forced, &mut seen));
+            pending.extend(batches(&design, target, only, &forced, &mut seen));
             readings.push(Reading { design, region, forced, is_made_up: false });
         }
     }
@@ -53,20 +60,29 @@ pub(super) fn explore(active: &Design, target: Target, state: &mut Rewritten) ->
 fn batches(
     design: &Design,
     target: Target,
+    only: Option<&[&str]>,
     forced: &[Branch],
-    seen: &mut rustc_hash::FxHashSet<Span>,
+    seen: &mut FxHashSet<Span>,
 ) -> Vec<(Vec<Branch>, Vec<Branch>)> {
     let branches = &design.unit.branches;
     seen.extend(branches.iter().filter(|branch| branch.taken).map(|branch| branch.directive));
     let mut groups: Vec<Vec<Branch>> = Vec::new();
     let mut arms = rustc_hash::FxHashMap::default();
     seen.extend(vendor_branches::foreign(design).map(|branch| branch.directive));
-    let channels = design.channels().map(|(_, var)| &var.name[..]).collect();
+    let is_wanted = |word: &str| only.map_or_else(|| is_about_channels(word), |words| words.contains(&word));
+    let unit = &design.unit;
+    let has_wanted = |body: &[Token]| body.iter().any(|token| is_wanted(&unit.symbols[token.symbol]));
+    let macros = unit.macros.values().filter(|definition| has_wanted(&definition.body));
+    let channels = design.channels().filter(|_| only.is_none()).map(|(_, var)| &var.name[..]);
+    let names: FxHashSet<_> =
+        macros.map(|definition| &unit.symbols[definition.name]).chain(channels).collect();
+    let matters =
+        |word: &str| is_wanted(word) || names.contains(word) || only.is_none() && may_need_porting(word);
     for branch in branches {
-        let text = design.unit.sources.text(branch.body);
+        let text = unit.sources.text(branch.body);
         // Any statement may mean something else in C++.
         let is_cpp_code = target == Target::VitisCpp && text.iter().any(|byte| b";(".contains(byte));
-        if seen.insert(branch.directive) && (is_cpp_code || may_need_porting(text, &channels)) {
+        if seen.insert(branch.directive) && (is_cpp_code || words(text).any(matters)) {
             let group: &mut usize = arms.entry(branch.conditional).or_default();
             groups.resize_with(groups.len().max(*group + 1), Vec::new);
             groups[*group].push(*branch);
@@ -77,26 +93,17 @@ fn batches(
 }
 
 /// Spares a reading for branches that only choose constants.
-fn may_need_porting(text: &[u8], channels: &rustc_hash::FxHashSet<&str>) -> bool {
-    words(text).any(|word| {
-        let is_structural = matches!(
-            word.trim_matches('_'),
-            "attribute"
-                | "hlsport"
-                | "pragma"
-                | "Pragma"
-                | "include"
-                | "kernel"
-                | "for"
-                | "while"
-                | "channel"
-                | "pipe"
-                | "read_pipe"
-                | "write_pipe"
-        );
-        is_structural
-            || channels.contains(word)
-            || word.contains("_pipe_")
-            || vocabulary::identifier(word).is_some()
-    })
+fn may_need_porting(word: &str) -> bool {
+    let is_structural = matches!(
+        word.trim_matches('_'),
+        "attribute" | "hlsport" | "pragma" | "Pragma" | "include" | "kernel" | "for" | "while"
+    );
+    is_structural || vocabulary::identifier(word).is_some()
+}
+
+/// A macro with such a word is ported with the help of each of its uses.
+fn is_about_channels(word: &str) -> bool {
+    matches!(word, "channel" | "pipe" | "read_pipe" | "write_pipe")
+        || word.contains("_pipe_")
+        || word.contains("_channel_") && vocabulary::identifier(word).is_some()
 }

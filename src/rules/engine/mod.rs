@@ -47,6 +47,10 @@ pub struct Pass {
 pub enum Reads {
     Source,
     Target,
+    /// The same, but of the inactive branches only those that hold one of these words, or a macro that does.
+    /// Each branch costs a reading.
+    SourceWith(&'static [&'static str]),
+    TargetWith(&'static [&'static str]),
 }
 
 #[derive(Clone, Debug)]
@@ -118,6 +122,15 @@ impl Rewritten {
     }
 }
 
+struct Readings {
+    dialect: Dialect,
+    /// Set if only the branches with these words were read.
+    words: Option<&'static [&'static str]>,
+    /// None for the original itself.
+    active: Option<Design>,
+    inactive: Vec<branches::Reading>,
+}
+
 pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewritten, Diagnostic> {
     let input = original.input();
     let mut switches = Switches::of(&original.unit);
@@ -131,7 +144,7 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
         history: vec![],
     };
     // The readings of the current text, kept for as long as no pass changes it.
-    let mut readings: Option<(Dialect, Option<Design>, Vec<branches::Reading>)> = None;
+    let mut readings: Option<Readings> = None;
     for (index, pass) in passes.iter().enumerate() {
         // A pass that is listed again and again is done once it has changed nothing.
         if readings.is_some()
@@ -140,22 +153,30 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
         {
             continue;
         }
-        let dialect = if pass.reads == Reads::Source { original.dialect } else { options.target.dialect() };
-        let (_, active, inactive) = match readings.take().filter(|(read_as, ..)| *read_as == dialect) {
-            Some(current) => readings.insert(current),
-            None => {
+        let (dialect, words) = match pass.reads {
+            Reads::Source => (original.dialect, None),
+            Reads::Target => (options.target.dialect(), None),
+            Reads::SourceWith(words) => (original.dialect, Some(words)),
+            Reads::TargetWith(words) => (options.target.dialect(), Some(words)),
+        };
+        let current = match readings.take().filter(|current| current.dialect == dialect) {
+            Some(current) if current.words.is_none() || current.words == words => current,
+            current => {
                 let is_original = state.history.is_empty() && dialect == original.dialect;
-                let active = if is_original { None } else { Some(reread(&mut state, dialect)?) };
-                let mut inactive =
-                    branches::explore(active.as_ref().unwrap_or(original), options.target, &mut state);
-                inactive.extend(unused_macros::explore(
-                    active.as_ref().unwrap_or(original),
-                    &inactive,
-                    &state,
-                ));
-                readings.insert((dialect, active, inactive))
+                let active = match current {
+                    Some(current) => current.active,
+                    None if is_original => None,
+                    None => Some(reread(&mut state, dialect)?),
+                };
+                let design = active.as_ref().unwrap_or(original);
+                let mut inactive = branches::explore(design, options.target, words, &mut state);
+                if words.is_none() {
+                    inactive.extend(unused_macros::explore(design, &inactive, &state));
+                }
+                Readings { dialect, words, active, inactive }
             }
         };
+        let Readings { active, inactive, .. } = readings.insert(current);
         let mut edits = Edits::default();
         Rewriter::new(active.as_ref().unwrap_or(original), options, None, &mut edits, &mut state)
             .apply(pass.rules);
