@@ -1,6 +1,9 @@
 //! Channels, pipes and autorun kernels.
 
+mod generated;
 mod graph;
+mod laws;
+mod ports;
 
 use hlsport::dialect::{Design, Dialect, Input};
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::compute_units::{self, ComputeIds};
+use super::kernel_scope::needs_kernel_scope;
 use super::place::*;
 use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::{Design, Hint, Target};
@@ -160,11 +161,6 @@ fn restart_flag(
         insert_lines_after(unit, text, end, &format!("#ifndef {flag}\n#define {flag} 0\n#endif")),
     ];
     Some((flag, edits))
-}
-
-/// Whether only the outermost block of a kernel may declare it.
-pub(super) fn needs_kernel_scope(var: &Var) -> bool {
-    matches!(var.space, Space::Local | Space::Constant)
 }
 
 /// Puts the loop into the kernel's own body, unless it never ends as it is. None if a `return` is in the way.

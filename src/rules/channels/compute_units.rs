@@ -3,15 +3,16 @@
 use rustc_hash::FxHashSet;
 
 use super::accessor::INLINED;
-use super::autorun::{RESTART, ROUND_BARRIER, Restart, needs_kernel_scope};
+use super::autorun::{RESTART, ROUND_BARRIER, Restart};
 use super::guard::guard;
+use super::kernel_scope::Hoisted;
 use super::parameters::functions_reaching;
 use super::place::*;
 use super::site::Call;
 use crate::dialect::graph::{Instance, unit_kernel_name};
-use crate::dialect::{Design, Dialect, Hint};
+use crate::dialect::{Design, Hint};
 use crate::finding::Fidelity;
-use crate::rules::engine::marks::{Marks, Memo, comment};
+use crate::rules::engine::marks::{Marks, comment};
 use crate::rules::engine::{Report, Rewriter, Text, layout};
 use crate::sema::*;
 use crate::source::{Edit, Span};
@@ -127,19 +128,23 @@ pub(super) fn split(
         return Err(Report::new(unit.locate(function.name_token), Fidelity::Manual, message)
             .help("write it out in one place"));
     };
-    let mut edits = private_copies(design, text, kernel)?;
+    let Hoisted { mut edits, declarations, parameters, arguments } = Hoisted::of(design, text, kernel)?;
     let in_macro = unit.macro_around(whole).is_some();
     let written = text_of(unit, name_span);
     let stem = if in_macro { &written } else { &function.name };
     let renamed = |full: String| suffixed(unit, name_span, stem, &full[function.name.len()..]);
     let round = renamed(rewriter.fresh_name(&format!("{}{ROUND}", function.name)));
     let axes = if ids.are_used_by(kernel) { ids.names.len() } else { 0 };
-    let head = format!("{INLINED} void {round}({})", if axes > 0 { ids.parameters() } else { "void".into() });
+    let parameters =
+        (axes > 0).then(|| ids.parameters()).into_iter().chain(parameters).collect::<Vec<_>>().join(", ");
+    let head =
+        format!("{INLINED} void {round}({})", if parameters.is_empty() { "void" } else { &parameters });
     let body_for = |instance: &Instance| {
-        let numbers: Vec<_> = instance.unit[..axes].iter().map(u64::to_string).collect();
+        let numbers: Vec<_> =
+            instance.unit[..axes].iter().map(u64::to_string).chain(arguments.clone()).collect();
         let (call, (opening, closing)) = (format!("{round}({});", numbers.join(", ")), restart.parts());
         let call = if restart.needs_barrier { format!("{{ {call} {ROUND_BARRIER} }}") } else { call };
-        format!("{{ {opening} {call}{closing} }}")
+        format!("{{ {declarations}{opening} {call}{closing} }}")
     };
     let is_replicating = |&annotation: &AnnotationId| {
         matches!(design.hint(annotation), Some(Hint::Autorun | Hint::ComputeUnits(_)))
@@ -185,41 +190,6 @@ pub(super) fn split(
         true => Edit::insert_before(start, format!("{head}; ")),
         false => insert_lines_above(unit, start, &format!("{head};\n")),
     });
-    Ok(edits)
-}
-
-/// Only a kernel may declare `local` and `constant` variables. For one work-item, private ones do the same.
-fn private_copies(design: &Design, text: &Text, kernel: FunctionId) -> Result<Vec<Edit>, Report> {
-    let unit = &design.unit;
-    let pointed_to = design.exprs_of(kernel).filter_map(|expr| match design[expr].kind {
-        ExprKind::Decay(place) | ExprKind::AddressOf(place) => design.root_var(place),
-        _ => None,
-    });
-    let pointed_to: FxHashSet<_> = pointed_to.collect();
-    let mut edits = Vec::new();
-    for (id, var) in
-        design.vars.iter().filter(|(_, var)| var.scope == Scope::Block(kernel) && needs_kernel_scope(var))
-    {
-        let is_shared = var.space == Space::Local && !design.kernel_shape(kernel).is_single_work_item;
-        let mut words = design[var.declaration].specifiers.iter();
-        let keyword = words.find(|&word| unit.text(word).trim_start_matches('_') == var.space.keyword());
-        let Some(span) =
-            keyword.and_then(|word| unit.written(word)).filter(|_| !is_shared && !pointed_to.contains(&id))
-        else {
-            let message = format!(
-                "only a kernel may declare `{}`, and this one's body must become a function",
-                var.name
-            );
-            let help = "make it private, or give the kernel one compute unit and no `return`";
-            return Err(Report::new(unit.locate(var.name_token), Fidelity::Manual, message).help(help));
-        };
-        let stand_in = if var.space == Space::Constant && !var.is_const { "const " } else { "" };
-        edits.push(Edit::replace(
-            span,
-            format!("{stand_in}{}", Memo::Only(Dialect::Intel, text.word(text.position(span)))),
-        ));
-    }
-    edits.dedup();
     Ok(edits)
 }
 

@@ -15,6 +15,7 @@ mod extension;
 mod family;
 mod fences;
 mod guard;
+mod kernel_scope;
 mod macros;
 mod names;
 mod parameters;
