@@ -55,7 +55,7 @@ macro_rules! shapes {
 shapes! {
     stencil window_upwards struct_members words chained_rows row_at_run_time skewed skewed_upwards
     conditions shared_loops loaded_and_drained first_values run_time_index helper carved_up macros
-    claim_on_all fed_in_the_loop some_members shared_macro all_taps smear escapes in_a_struct local_memory
+    claim_on_all fed_in_the_loop some_members shared_macro all_taps smear escapes in_a_struct local_memory rows_in_one_loop
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub struct Edge {
     /// The `if`, or else the assignment.
     pub outermost: StmtId,
     /// The other arm of the `if`.
-    pub feeding: Option<StmtId>,
+    feeding: Option<StmtId>,
 }
 
 fn as_assignment(design: &Design, stmt: StmtId) -> Option<(ExprId, ExprId)> {
@@ -90,6 +90,11 @@ impl<'a> Assignment<'a> {
             }
             _ => None,
         }
+    }
+
+    /// With the statement that feeds the end of the array in its place.
+    pub fn stmts(&self) -> impl Iterator<Item = StmtId> + use<> {
+        std::iter::once(self.target.stmt).chain(self.edge.and_then(|edge| edge.feeding))
     }
 
     /// An `if` around the assignment alone that tests a variable of the subscript that is shifted.

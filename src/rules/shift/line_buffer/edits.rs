@@ -299,7 +299,8 @@ impl Editor<'_, '_> {
                 let whole = self
                     .plain(design[assignment].tokens)
                     .and_then(|whole| self.plain(name.into()).map(|_| whole))?;
-                edits.extend([Edit::replace(last, ","), Edit::insert_after(whole, ")")]);
+                let comma = if unit.text(pairs[pairs.len() - 1][1].next()) == "." { ", " } else { "," };
+                edits.extend([Edit::replace(last, comma), Edit::insert_after(whole, ")")]);
             }
             None => edits.push(Edit::replace(last, ")")),
         }

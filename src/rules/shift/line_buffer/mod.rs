@@ -191,7 +191,9 @@ fn convert(
             return Err(Obstacle::at(design[array].declarator, "its attributes ask for a memory"));
         }
     }
-    let shift = register.shifts.iter().max_by_key(|shift| shift.loops.len()).expect("it is shifted");
+    let extents = design.types.dimensions(design[register.array].ty).1;
+    let shift =
+        register.shifts.iter().max_by_key(|shift| extents.get(shift.dimension)).expect("it is shifted");
     let plan = plan::plan(usage, family, shift.dimension, rewriter.options.partition_limit)?;
     let naming = Naming::new(rewriter, &plan.family, taken);
     let changes = edits::changes(usage, &Code { design, plan: &plan, naming: &naming })?;

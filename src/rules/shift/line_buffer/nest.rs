@@ -71,17 +71,25 @@ impl NestReader<'_, '_> {
     /// The shifts, or else the fills.
     pub fn read_all(&mut self, shifts: bool) -> Vec<Nest> {
         let (design, family) = (self.evaluator.design, self.family);
+        let targets = family.accesses.iter().filter(|access| !family.displaced.contains(&access.var));
+        let assignments = targets.filter_map(|target| Assignment::to(design, family, target, self.dimension));
+        let mut assignments: Vec<_> = assignments.filter(|it| it.source.is_some() == shifts).collect();
+        // Those that fail, such as the copy from the end of one row to the next, make the others' nests smaller.
+        let before = self.evaluator.assumptions.clone();
         let mut nests: Vec<Nest> = Vec::new();
-        for target in family.accesses.iter().filter(|access| !family.displaced.contains(&access.var)) {
-            let assignment = Assignment::to(design, family, target, self.dimension);
-            let Some(assignment) = assignment.filter(|it| it.source.is_some() == shifts) else { continue };
-            let before = self.evaluator.assumptions.clone();
-            let routes = family.routes(target.var).iter();
-            let read = routes.map(|(array, context)| self.read(*array, context, &assignment));
-            match read.collect::<Option<Vec<_>>>() {
-                Some(found) => found.into_iter().for_each(|nest| self.merge(&mut nests, nest)),
-                None => self.evaluator.assumptions = before,
+        loop {
+            let alike: Vec<_> = assignments.iter().flat_map(Assignment::stmts).collect();
+            let count = assignments.len();
+            assignments.retain(|assignment| {
+                let routes = family.routes(assignment.target.var).iter();
+                let read = routes.map(|(array, context)| self.read(*array, context, assignment, &alike));
+                let found = read.collect::<Option<Vec<_>>>();
+                found.map(|found| found.into_iter().for_each(|nest| merge(&mut nests, nest))).is_some()
+            });
+            if assignments.len() == count {
+                break;
             }
+            (self.evaluator.assumptions, nests) = (before.clone(), Vec::new());
         }
         let element = design.types.dimensions(design[family.arrays[0]].ty).0;
         let is_whole = |nest: &Nest| nest.bytes.is_empty() || covers(&design.types, element, &nest.bytes);
@@ -97,24 +105,13 @@ impl NestReader<'_, '_> {
         nests.iter().filter(|nest| is_alone(nest)).cloned().collect()
     }
 
-    /// Joins the assignments to the members of one element.
-    fn merge(&mut self, nests: &mut Vec<Nest>, new: Nest) {
-        let key = |nest: &Nest| (nest.array, nest.top, nest.context.calls.clone(), nest.conditions.clone());
-        let is_shift = matches!(new.work, Work::Shift(_));
-        let same = nests.iter_mut().find(|old| {
-            key(old) == key(&new)
-                && (&old.rows, &old.targets, old.bytes.len()) == (&new.rows, &new.targets, new.bytes.len())
-                && !new.bytes.is_empty()
-                && (!is_shift || old.work == new.work)
-        });
-        let Some(old) = same else { return nests.push(new) };
-        old.stmts.extend(new.stmts);
-        old.is_fed |= new.is_fed;
-        old.bytes.iter_mut().zip(new.bytes).for_each(|(count, more)| *count = count.saturating_add(more));
-        old.bounds = old.bounds.take().zip(new.bounds).map(|(old, new)| [old, new].concat());
-    }
-
-    fn read(&mut self, array: VarId, context: &Context, assignment: &Assignment) -> Option<Nest> {
+    fn read(
+        &mut self,
+        array: VarId,
+        context: &Context,
+        assignment: &Assignment,
+        alike: &[StmtId],
+    ) -> Option<Nest> {
         let (design, dimension) = (self.evaluator.design, self.dimension);
         let &Assignment { target, value, source, edge, .. } = assignment;
         let along = self.evaluator.formula(target.indexes[dimension], context).ok()?;
@@ -153,7 +150,7 @@ impl NestReader<'_, '_> {
             .zip(&row_loops)
             .map(|(&index, row)| (index, row.as_ref().map(|it| it.0)))
             .collect();
-        let (top, conditions) = self.outermost(assignment, &needed, &rows)?;
+        let (top, conditions) = self.outermost(assignment, alike, &needed, &rows)?;
         let is_inside = |top: StmtId, stmt: StmtId| design[top].tokens.contains(design[stmt].tokens);
 
         let other_extents = self.extents.iter().enumerate().filter(|&(index, _)| index != dimension);
@@ -177,16 +174,17 @@ impl NestReader<'_, '_> {
             source.is_none() || needed.iter().all(|&stmt| self.evaluator.usage.hardware.is_unrolled(stmt));
         let bounds = bounds.filter(|_| is_unrolled || edge.is_some());
         let bytes = self.bytes(target, &part, context)?;
-        let stmts = std::iter::once(target.stmt).chain(edge.and_then(|edge| edge.feeding)).collect();
+        let stmts = assignment.stmts().collect();
         let (context, var, is_fed) = (context.clone(), target.var, edge.is_some());
         Some(Nest { array, context, var, work, top, stmts, targets, rows, conditions, bounds, is_fed, bytes })
     }
 
-    /// The outermost loop that does nothing with the array but the work of `assignment`, and the conditions
+    /// The outermost loop that does nothing with the array but the statements `alike`, and the conditions
     /// inside it. It holds the loops `needed`, and as many as it can of those that the indexes of `rows` follow.
     fn outermost(
         &self,
         assignment: &Assignment,
+        alike: &[StmtId],
         needed: &[StmtId],
         rows: &[(ExprId, Option<StmtId>)],
     ) -> Option<(StmtId, Vec<ExprId>)> {
@@ -195,13 +193,7 @@ impl NestReader<'_, '_> {
         let is_shift = assignment.source.is_some();
         let holds_nothing_else = |top: StmtId| {
             let inside = &family.accesses[family.accesses_in(design, design[top].tokens)];
-            let alike = inside
-                .iter()
-                .filter_map(|it| Assignment::to(design, family, it, self.dimension))
-                .filter(|it| it.source.is_some() == is_shift);
-            let stmts: Vec<_> =
-                alike.flat_map(|it| [Some(it.target.stmt), it.edge.and_then(|edge| edge.feeding)]).collect();
-            inside.iter().all(|access| stmts.contains(&Some(access.stmt)))
+            inside.iter().all(|access| alike.contains(&access.stmt))
                 && !family.handovers.iter().any(|it| design[top].tokens.contains(design[it.name].tokens))
         };
         let (mut found, mut conditions) = (None, Vec::from_iter(assignment.enable));
@@ -337,6 +329,23 @@ impl NestReader<'_, '_> {
         }
         Some(bytes)
     }
+}
+
+/// Joins the assignments to the members of one element.
+fn merge(nests: &mut Vec<Nest>, new: Nest) {
+    let key = |nest: &Nest| (nest.array, nest.top, nest.context.calls.clone(), nest.conditions.clone());
+    let is_shift = matches!(new.work, Work::Shift(_));
+    let same = nests.iter_mut().find(|old| {
+        key(old) == key(&new)
+            && (&old.rows, &old.targets, old.bytes.len()) == (&new.rows, &new.targets, new.bytes.len())
+            && !new.bytes.is_empty()
+            && (!is_shift || old.work == new.work)
+    });
+    let Some(old) = same else { return nests.push(new) };
+    old.stmts.extend(new.stmts);
+    old.is_fed |= new.is_fed;
+    old.bytes.iter_mut().zip(new.bytes).for_each(|(count, more)| *count = count.saturating_add(more));
+    old.bounds = old.bounds.take().zip(new.bounds).map(|(old, new)| [old, new].concat());
 }
 
 fn counters(formula: &Formula) -> Vec<StmtId> {

@@ -250,7 +250,10 @@ impl Restorer<'_> {
                             };
                             self.replace(at..at + 2, format!("{array}["));
                             between.iter().for_each(|&comma| self.replace_up_to(comma..comma + 1, "]["));
-                            self.replace(end..end + 1, "]");
+                            match end != close && text.word(end + 1) == "." {
+                                true => self.replace_up_to(end..end + 1, "]"),
+                                false => self.replace(end..end + 1, "]"),
+                            }
                             if end != close {
                                 self.replace(close..close + 1, "");
                             }

@@ -183,15 +183,19 @@ pub fn lines_before(unit: &Unit, span: Span, text: &str) -> Edit {
 
 /// Puts `text` on lines after `span` and any comment that ends its line.
 pub fn lines_after(unit: &Unit, span: Span, text: &str) -> Edit {
+    indented_lines_after(unit, span, span, text)
+}
+
+fn indented_lines_after(unit: &Unit, span: Span, like: Span, text: &str) -> Edit {
     let (file, wide) = (&unit.sources[span.file], with_blanks(unit, span));
     let (line_end, next) = (file.line_end(span.end), file.next_line_start(span.end));
     let rest = file.bytes[wide.end as usize..line_end as usize].trim_ascii_end();
     let is_remark = rest.starts_with(b"/*") && memchr::memmem::find(rest, b"*/") == Some(rest.len() - 2);
     if next > line_end && !rest.ends_with(b"\\") && (rest.is_empty() || rest.starts_with(b"//") || is_remark)
     {
-        Edit::insert_before(Span { start: next, end: next, ..span }, whole_lines(unit, span, text))
+        Edit::insert_before(Span { start: next, end: next, ..span }, whole_lines(unit, like, text))
     } else {
-        Edit::insert_after(wide, layout::fitted(unit, span, format!("\n{text}\n").as_bytes()))
+        Edit::insert_after(wide, layout::fitted(unit, like, format!("\n{text}\n").as_bytes()))
     }
 }
 
@@ -202,5 +206,12 @@ pub fn statements_after(design: &Design, stmt: StmtId, text: &str) -> Vec<Edit> 
     if design[stmt].parent.is_some_and(|parent| matches!(design[parent].kind, StmtKind::Block(_))) {
         return vec![lines_after(unit, last, text)];
     }
-    vec![lines_before(unit, first, "{"), lines_after(unit, last, &format!("{text}\n}}"))]
+    let header = plain_span(unit, design[stmt].lead.previous().into());
+    let (opening, like) = match header.filter(|it| {
+        it.file == first.file && !unit.sources.text(it.after().to(first.before())).contains(&b'#')
+    }) {
+        Some(header) => (Edit::insert_after(header, " {"), header),
+        None => (lines_before(unit, first, "{"), last),
+    };
+    vec![opening, lines_after(unit, last, text), indented_lines_after(unit, last, like, "}")]
 }
