@@ -1,6 +1,6 @@
-//! The instructions that are too rare or too large for the dispatch loop.
+//! The instructions that are too rare or too large for a handler.
 
-use super::execute::Registers;
+use super::handlers::Registers;
 use super::instance::Instance;
 use super::observer::{AccessKind, ExternalCall};
 use super::{Device, FaultKind, Pause, printf};
@@ -80,7 +80,7 @@ impl Instance<'_> {
                 let Site::Stmt(stmt) = site else { unreachable!("a loop is a statement") };
                 device.observer.loop_event(&self.item, stmt, LoopEvent::ALL[immediate as usize]);
             }
-            other => unreachable!("the dispatch loop runs {other:?}"),
+            other => unreachable!("a handler runs {other:?}"),
         }
         Ok((moved / BYTES_PER_STEP) as i64)
     }

@@ -148,6 +148,7 @@ impl<'a> Instance<'a> {
     fn add(&mut self, device: &mut Device, memory: Memory, size: u64, base: usize) -> u64 {
         let region = Region::new(memory, size, device);
         let mut window = Window {
+            origin: pointer::to(self.windows.len()),
             base,
             frame_mask: if memory.space == Space::Private { usize::MAX } else { 0 },
             ..Window::default()
@@ -155,7 +156,7 @@ impl<'a> Instance<'a> {
         region.open(&mut window);
         self.regions.push(region);
         self.windows.push(window);
-        pointer::to(self.windows.len() - 1)
+        window.origin
     }
 
     fn keep(&mut self, mut bytes: Vec<u8>) -> usize {
@@ -315,9 +316,6 @@ impl<'a> Instance<'a> {
                         return kind.into();
                     }
                 }
-            }
-            if *fuel < 0 {
-                return Pause::OutOfTime;
             }
         }
     }

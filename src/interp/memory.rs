@@ -15,21 +15,21 @@ const CHECKED_ACCESSES: u32 = 1 << 15;
 /// The part of an object that can be accessed at once.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Window {
+    /// The pointer to its first byte.
+    pub origin: u64,
     /// The host address, or for a private object the distance from the start of a frame.
     pub base: usize,
     /// All ones for a private object, else zero.
     pub frame_mask: usize,
-    pub readable: u64,
-    pub writable: u64,
+    /// For reads and for writes of 1, 2, 4 and 8 bytes: the first offset that is too far.
+    pub limits: [[u64; 4]; 2],
 }
 
 impl Window {
-    /// The host address of `length` bytes at `offset`, if they are within `limit`.
     #[inline(always)]
-    pub fn locate(&self, limit: u64, frame: *mut u64, offset: i64, length: u64) -> Option<*mut u8> {
-        let is_inside = (offset as u64).checked_add(length).is_some_and(|end| end <= limit);
+    pub fn address(&self, frame: *mut u64, offset: u64) -> *mut u8 {
         let start = self.base.wrapping_add(frame.expose_provenance() & self.frame_mask);
-        is_inside.then(|| std::ptr::with_exposed_provenance_mut(start.wrapping_add(offset as usize)))
+        std::ptr::with_exposed_provenance_mut(start.wrapping_add(offset as usize))
     }
 }
 
@@ -62,9 +62,12 @@ impl Region {
     /// Opens `window` as far as nothing needs to see the accesses.
     pub fn open(&self, window: &mut Window) {
         let size = if self.undefined.is_empty() { self.size } else { 0 };
-        window.readable = if self.watch == Watch::Everything { 0 } else { size };
-        window.writable =
-            if self.watch != Watch::Nothing || self.memory.space == Space::Constant { 0 } else { size };
+        let is_closed = [
+            self.watch == Watch::Everything,
+            self.watch != Watch::Nothing || self.memory.space == Space::Constant,
+        ];
+        window.limits = is_closed
+            .map(|is_closed| [0, 1, 3, 7].map(|rest| if is_closed { 0 } else { size.saturating_sub(rest) }));
     }
 }
 
@@ -127,7 +130,8 @@ impl Instance<'_> {
             self.grow(device, index, start.saturating_add(length))?;
         }
         let size = self.regions[object].size;
-        if let Some(start) = self.windows[object].locate(size, self.frame, offset, length) {
+        if (offset as u64).checked_add(length).is_some_and(|end| end <= size) {
+            let start = self.windows[object].address(self.frame, offset as u64);
             // SAFETY: a window's base leads to `size` live bytes, and callers drop the slice before the next access.
             return Ok(Some(unsafe { std::slice::from_raw_parts_mut(start, length as usize) }));
         }

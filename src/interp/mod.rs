@@ -7,6 +7,7 @@ mod channel;
 mod effects;
 mod execute;
 mod fault;
+mod handlers;
 mod instance;
 mod job;
 mod memory;

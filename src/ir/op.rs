@@ -5,6 +5,7 @@
 //! variants. A floating-point number is its bits, extended by zeros.
 
 use super::{Site, builtins, pointer};
+use crate::sema::Scalar;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reg(pub u32);
@@ -35,7 +36,7 @@ pub struct Instruction {
     pub d: Reg,
     pub operands: [Reg; 3],
     /// For a memory access: the scales of operands 1 and 2, and a byte offset.
-    /// For a jump: the distance, and the steps that taking it costs.
+    /// For a jump: the distance.
     pub immediates: [i32; 3],
     pub site: Site,
 }
@@ -50,11 +51,11 @@ impl Instruction {
     /// The distance in bytes of a memory access from its pointer.
     #[inline(always)]
     pub fn displacement(&self, first: u64, second: u64) -> i64 {
-        let [first_scale, second_scale, bytes] = self.immediates.map(i64::from);
-        (first as i64)
-            .wrapping_mul(first_scale)
-            .wrapping_add((second as i64).wrapping_mul(second_scale))
-            .wrapping_add(bytes)
+        let [first_scale, second_scale, bytes] = &self.immediates;
+        let terms = (first as i64)
+            .wrapping_mul(*first_scale as i64)
+            .wrapping_add((second as i64).wrapping_mul(*second_scale as i64));
+        terms.wrapping_add(*bytes as i64)
     }
 }
 
@@ -153,6 +154,7 @@ macro_rules! with_operations {
             ShlXor64(a: u64, b: u32, c: u64) => a.wrapping_shl(b) ^ c,
             ShrXor64(a: u64, b: u32, c: u64) => a.wrapping_shr(b) ^ c,
             ShrAnd64(a: u64, b: u32, c: u64) => a.wrapping_shr(b) & c,
+            EqualEqual(a: u64, b: u64, c: u64) => u64::from(a == b) == c,
             MinMinSigned(a: i64, b: i64, c: i64) => a.min(b).min(c),
             MaxMaxSigned(a: i64, b: i64, c: i64) => a.max(b).max(c),
             MulAddF32(a: f32, b: f32, c: f32) => a * b + c,
@@ -209,8 +211,17 @@ macro_rules! define_operations {
                 matches!(self, $(Op::$store)|*)
             }
 
+            /// The integer type that a load or store moves.
+            pub fn moved_scalar(self) -> Option<Scalar> {
+                match self {
+                    $(Op::$load => Some(Scalar::integer(<$loaded>::BITS, <$loaded>::MIN != 0)),)*
+                    $(Op::$store => Some(Scalar::integer(<$stored>::BITS, false)),)*
+                    _ => None,
+                }
+            }
+
             pub fn is_jump(self) -> bool {
-                matches!(self, $(Op::$jump_if | Op::$jump_unless)|* | Op::Jump | Op::StepWhileLess)
+                matches!(self, $(Op::$jump_if | Op::$jump_unless)|* | Op::Jump) || self.is_step()
             }
 
             /// For a comparison, the jump that is taken when its truth is `wanted`.
@@ -224,7 +235,7 @@ macro_rules! define_operations {
 
         impl Instruction {
             /// The result of a pure instruction.
-            pub fn evaluate(&self, operands: [u64; 3]) -> u64 {
+            pub(super) fn evaluate(&self, operands: [u64; 3]) -> u64 {
                 let [a, b, c] = operands;
                 match self.op {
                     $(Op::$pure => {
@@ -234,7 +245,7 @@ macro_rules! define_operations {
                     })*
                     $(Op::$compare => (<$compared>::from_word(a) $relation <$compared>::from_word(b)).into(),)*
                     Op::Offset => pointer::add(a, self.displacement(b, c)),
-                    Op::Math => builtins::math(self.immediates, operands),
+                    Op::Math => builtins::math(self.immediates, a, b, c),
                     Op::Convert => builtins::convert(self.immediates, a),
                     other => unreachable!("{other:?} is not pure"),
                 }
@@ -254,8 +265,9 @@ with_operations!(define_operations! {
     /// Only while code is being built: the place that jumps name by its number.
     Label,
     Jump,
-    /// The end of a counting loop: `d += a` as an `int`, and jump if `d < b`.
+    /// The end of a counting loop: `d += a` as an `int`, and jump if `d < b`, or if `d <= b`.
     StepWhileLess,
+    StepWhileAtMost,
     /// The work-item is done.
     End,
     /// Waits for the work-group, with the fence flags in the low byte of `a`. All must give the same `a`.
@@ -301,11 +313,14 @@ with_operations!(define_operations! {
 });
 
 impl Op {
+    pub(super) fn is_step(self) -> bool {
+        matches!(self, Op::StepWhileLess | Op::StepWhileAtMost)
+    }
+
     /// Whether it writes the register `d`.
     pub fn defines(self) -> bool {
-        let has_result =
-            matches!(self, Op::StepWhileLess | Op::Atomic | Op::TrySend | Op::TryReceive | Op::ChannelFill);
-        self.is_pure() || self.is_load() || has_result
+        let has_result = matches!(self, Op::Atomic | Op::TrySend | Op::TryReceive | Op::ChannelFill);
+        self.is_pure() || self.is_load() || self.is_step() || has_result
     }
 }
 

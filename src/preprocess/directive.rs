@@ -137,6 +137,7 @@ impl Preprocessor<'_> {
         let definition = Macro { name: name.symbol, directive, parameters, variadic, body: body.to_vec() };
         let id = self.unit.macros.push(Arc::new(definition));
         self.disabled.push(false);
+        self.unit.definitions.entry(directive).or_insert(id);
         self.unit.defined.insert(name.symbol, id);
         Ok(())
     }

@@ -10,6 +10,7 @@ pub mod literal;
 mod origin;
 mod token;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -116,6 +117,8 @@ pub struct Unit {
     pub groups: Arena<GroupId, Group>,
     pub pragmas: Vec<Pragma>,
     pub macros: Arena<MacroId, Arc<Macro>>,
+    /// The macros by where they are defined.
+    definitions: BTreeMap<Span, MacroId>,
     /// The macros in force at the end.
     pub defined: FxHashMap<Symbol, MacroId>,
     pub branches: Vec<Branch>,
@@ -186,6 +189,7 @@ pub fn preprocess(
         groups: Arena::default(),
         pragmas: Vec::new(),
         macros: Arena::default(),
+        definitions: BTreeMap::new(),
         defined: FxHashMap::default(),
         branches: Vec::new(),
         includes: Vec::new(),

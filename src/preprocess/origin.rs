@@ -153,6 +153,7 @@ impl Unit {
 
     /// The macro whose definition holds `span`.
     pub fn macro_around(&self, span: Span) -> Option<MacroId> {
-        self.macros.iter().find(|(_, definition)| definition.directive.contains(span)).map(|(id, _)| id)
+        let (_, &id) = self.definitions.range(..=Span { end: u32::MAX, ..span }).next_back()?;
+        self.macros[id].directive.contains(span).then_some(id)
     }
 }

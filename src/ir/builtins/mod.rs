@@ -20,6 +20,7 @@ pub fn encode(scalar: Scalar) -> i32 {
         | if scalar.is_float() { FLOAT } else { 0 }
 }
 
+#[inline]
 pub fn decode(code: i32) -> Scalar {
     match (code & 0xFF, code & SIGNED != 0, code & FLOAT != 0) {
         (16, _, true) => Scalar::Half,
@@ -35,7 +36,15 @@ pub(super) fn math_immediates(function: Math, scalar: Scalar, second: bool) -> [
     [function as i32, encode(scalar), second.into()]
 }
 
-pub(super) fn math([function, scalar, second]: [i32; 3], operands: [u64; 3]) -> u64 {
+#[inline(always)]
+pub fn math([function, scalar, second]: [i32; 3], a: u64, b: u64, c: u64) -> u64 {
+    compute(function, scalar, second, a, b, c)
+}
+
+/// Takes its arguments one by one, so that a handler that calls it keeps nothing on the stack.
+#[inline(never)]
+fn compute(function: i32, scalar: i32, second: i32, a: u64, b: u64, c: u64) -> u64 {
+    let operands = [a, b, c];
     let (function, scalar) = (Math::ALL[function as usize], decode(scalar));
     match (scalar.is_float(), second) {
         (true, 0) => float::compute(function, scalar, operands),
@@ -47,7 +56,7 @@ pub(super) fn math([function, scalar, second]: [i32; 3], operands: [u64; 3]) -> 
 /// One lane of a floating-point function that lowering leaves to `Op::Math`, with operands as
 /// registers hold them. `second` picks the result that goes through the pointer.
 pub fn float_function(function: Math, scalar: Scalar, second: bool, operands: [u64; 3]) -> u64 {
-    math(math_immediates(function, scalar, second), operands)
+    math(math_immediates(function, scalar, second), operands[0], operands[1], operands[2])
 }
 
 /// The immediates of an `Op::Convert`.
@@ -61,7 +70,8 @@ pub(super) fn convert_immediates(
     [encode(from), encode(to), rounding as i32 | if saturate { SATURATE } else { 0 }]
 }
 
-pub(super) fn convert([from, to, mode]: [i32; 3], word: u64) -> u64 {
+#[inline]
+pub fn convert([from, to, mode]: [i32; 3], word: u64) -> u64 {
     convert::convert(
         word,
         decode(from),
@@ -102,6 +112,7 @@ pub fn atomic([op, scalar, _]: [i32; 3], old: u64, operand: u64, replacement: u6
 }
 
 /// The register that holds a scalar with these little-endian bytes.
+#[inline]
 pub fn word_from_bytes(scalar: Scalar, bytes: &[u8]) -> u64 {
     let mut word = [0; 8];
     word[..bytes.len()].copy_from_slice(bytes);

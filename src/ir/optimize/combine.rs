@@ -24,6 +24,7 @@ fn fusion(inner: Op, outer: Op, is_second: bool) -> Option<Op> {
         (Shl64, Xor) => ShlXor64,
         (ShrU64, Xor) => ShrXor64,
         (ShrU64, And) => ShrAnd64,
+        (Equal, Equal) => EqualEqual,
         (MinSigned, MinSigned) => MinMinSigned,
         (MaxSigned, MaxSigned) => MaxMaxSigned,
         _ => return None,
@@ -52,16 +53,17 @@ pub(super) fn run(code: &mut Code) {
             kept[at].d = instruction.d;
             continue;
         }
-        if let (Op::JumpIfLessSigned, Some(step)) = (instruction.op, kept.last())
-            && (step.op, step.d, step.operands[0]) == (Op::AddI32, a, a)
-            && a != b
+        let latch = match instruction.op {
+            Op::JumpIfLessSigned => Some((Op::StepWhileLess, a, b)),
+            Op::JumpUnlessLessSigned => Some((Op::StepWhileAtMost, b, a)),
+            _ => None,
+        };
+        if let (Some((op, counter, bound)), Some(step)) = (latch, kept.last())
+            && (step.op, step.d, step.operands[0]) == (Op::AddI32, counter, counter)
+            && counter != bound
         {
-            instruction = Instruction {
-                op: Op::StepWhileLess,
-                d: a,
-                operands: [step.operands[1], b, Reg::ZERO],
-                ..instruction
-            };
+            instruction =
+                Instruction { op, d: counter, operands: [step.operands[1], bound, Reg::ZERO], ..instruction };
             kept.pop();
         } else if instruction.op.is_pure() {
             let fused = [(a, b, false), (b, a, true)].into_iter().find_map(|(result, other, is_second)| {

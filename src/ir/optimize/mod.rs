@@ -27,7 +27,7 @@ pub(super) fn finish(
 impl Instruction {
     /// The registers that it reads.
     fn uses(&self) -> impl Iterator<Item = Reg> + use<> {
-        let reads_d = !self.op.defines() || self.op == Op::StepWhileLess;
+        let reads_d = !self.op.defines() || self.op.is_step();
         self.operands.into_iter().chain(reads_d.then_some(self.d))
     }
 
@@ -93,8 +93,7 @@ fn remove_unused(code: &mut Code) {
     code.instructions.reverse();
 }
 
-/// Replaces labels by distances. A jump back is charged with the instructions of its loop that no
-/// inner loop has paid for, and the end with those outside all loops.
+/// Replaces labels by distances.
 fn resolve_jumps(code: Code) -> Vec<Instruction> {
     let mut positions = vec![0; code.label_count()];
     let mut instructions = Vec::with_capacity(code.instructions.len() + 1);
@@ -114,16 +113,9 @@ fn resolve_jumps(code: Code) -> Vec<Instruction> {
             site: code.site,
         });
     }
-    let mut unpaid = Vec::new();
-    for (at, instruction) in instructions.iter_mut().enumerate() {
-        unpaid.push(at);
-        let target = match instruction.op {
-            Op::End => 0,
-            op if op.is_jump() => positions[instruction.label()],
-            _ => continue,
-        };
-        let cost = unpaid.drain(unpaid.partition_point(|&earlier| earlier < target)..).count();
-        instruction.immediates = [target as i32 - at as i32, cost as i32, 0];
+    for (at, jump) in instructions.iter_mut().enumerate().filter(|(_, instruction)| instruction.op.is_jump())
+    {
+        jump.immediates[0] = positions[jump.label()] as i32 - at as i32;
     }
     instructions
 }
