@@ -22,3 +22,4 @@ pub mod run;
 pub mod sema;
 pub mod source;
 pub mod syntax;
+pub mod tune;

@@ -62,6 +62,8 @@ pub fn run_design(
     options: &Options,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Run, Diagnostic> {
+    let lowered = crate::rules::optimize::pipes::runnable(design)?;
+    let design = lowered.as_ref().unwrap_or(design);
     let module = ir::lower(design, Probes { subscripts: options.check_subscripts, ..Probes::default() })?;
     let (job, arrays) = launch.job(design, &module, options.seed, options.settings)?;
     let mut races = Races::new(&job.launches);

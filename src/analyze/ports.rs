@@ -121,6 +121,11 @@ impl Storage {
     }
 }
 
+/// The memories that an array is divided into.
+pub fn partitions(design: &Design, array: VarId) -> u64 {
+    Storage::of(design, array).pieces(false)
+}
+
 /// What one iteration has done to one memory so far.
 #[derive(Default)]
 struct Traffic {

@@ -1,13 +1,18 @@
 //! The command line.
 
+mod analyze;
 mod common;
 mod explain;
 mod host;
 mod manual;
+mod optimize;
 pub mod output;
 mod port;
+mod portable;
+mod productivity;
 mod rewrite;
 mod run;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -47,6 +52,16 @@ enum Command {
     XilinxToIntel(port::ToIntel),
     /// Say what a rule does and why, with code before and after
     Explain(explain::Arguments),
+    /// Estimate what loops, memories and channels will cost, before synthesis
+    Analyze(analyze::Arguments),
+    /// Reuse or pipeline loads and size channels, and check the result
+    Optimize(optimize::Arguments),
+    /// Write a checked variant for each combination of macros and factors, and compare their estimates
+    Sweep(sweep::Arguments),
+    /// Write plain OpenCL C for a CPU, a GPU or a soft GPU, and check it
+    Portable(portable::Arguments),
+    /// Weigh the throughput of designs against the effort that they took
+    Productivity(productivity::Arguments),
     /// Write a C++ host program for a launch file
     Host(host::Arguments),
     /// Print a completion script for a shell
@@ -62,6 +77,11 @@ pub fn main() -> ExitCode {
         Command::IntelToXilinx(arguments) => port::to_xilinx(&arguments),
         Command::XilinxToIntel(arguments) => port::to_intel(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
+        Command::Analyze(arguments) => analyze::run(&arguments),
+        Command::Optimize(arguments) => optimize::run(&arguments),
+        Command::Sweep(arguments) => sweep::run(&arguments),
+        Command::Portable(arguments) => portable::run(&arguments),
+        Command::Productivity(arguments) => productivity::run(&arguments),
         Command::Host(arguments) => host::run(&arguments),
         Command::Completions(arguments) => manual::completions(&arguments, Cli::command()),
         Command::Man(arguments) => manual::man(&arguments, Cli::command()),

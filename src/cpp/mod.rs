@@ -20,6 +20,7 @@ pub use translate::{WorkSize, port_name};
 use crate::dialect::{Design, Dialect};
 use crate::finding::Fidelity;
 use crate::rules::engine::{self, Options, Pass, Reads, Report, Rewriter, Rule};
+use crate::rules::optimize::pipes;
 use crate::rules::shift;
 use crate::source::Diagnostic;
 use plan::{Plan, PlannedEdit};
@@ -34,7 +35,7 @@ const TRANSLATE: Pass = Pass { reads: Reads::Source, rules: &[&explanations::LAN
 /// Ports a program in either dialect.
 pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic> {
     let line_buffers = if original.dialect == Dialect::Intel { shift::TO_XILINX } else { &[] };
-    let passes = [line_buffers, &[PREPARE; ROUNDS], &[TRANSLATE]].concat();
+    let passes = [pipes::TO_XILINX, line_buffers, &[PREPARE; ROUNDS], &[TRANSLATE]].concat();
     Package::new(original, engine::run(original, &passes, options)?)
 }
 

@@ -191,7 +191,7 @@ impl<'a> Hardware<'a> {
         })
     }
 
-    fn is_reassigned(&self, var: VarId) -> bool {
+    pub fn is_reassigned(&self, var: VarId) -> bool {
         let design = self.design;
         self.uses(var).iter().any(|&used| {
             design.parent_expr(used).is_some_and(|parent| {

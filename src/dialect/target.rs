@@ -23,6 +23,11 @@ impl Target {
     /// A Xilinx pipe's depth is a power of two in this range.
     pub const PIPE_DEPTHS: RangeInclusive<u64> = 16..=32768;
 
+    /// The least depth of a pipe that holds `items`.
+    pub fn pipe_depth(items: u64) -> u64 {
+        items.max(*Target::PIPE_DEPTHS.start()).checked_next_power_of_two().unwrap_or(items)
+    }
+
     pub fn dialect(self) -> Dialect {
         if self == Target::Intel { Dialect::Intel } else { Dialect::Xilinx }
     }

@@ -4,6 +4,7 @@
 
 mod banks;
 mod file;
+pub mod flow;
 mod generate;
 mod launches;
 mod names;

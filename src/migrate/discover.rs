@@ -146,7 +146,8 @@ pub(super) fn kernels(job: &Job) -> Result<(Vec<Candidate>, Vec<Skipped>), Diagn
     Ok((files.into_iter().map(candidate).collect::<Result<_, Diagnostic>>()?, skipped))
 }
 
-pub(super) fn host_files(job: &Job) -> Result<Vec<PathBuf>, Diagnostic> {
+/// The C and C++ sources that a job names.
+pub fn host_files(job: &Job) -> Result<Vec<PathBuf>, Diagnostic> {
     let is_source =
         |file: &Path| has_extension(file, &HOST_EXTENSIONS) && file.is_file() && !file.is_symlink();
     search(job, job.host_paths(), &mut Configs::new(job.config.as_deref())?, is_source)

@@ -23,6 +23,7 @@ use crate::report::{Details, Report, Skip, Skipped, patch};
 use crate::source::{Diagnostic, paths};
 use crate::{check, host, port, rules};
 use discover::Candidate;
+pub use discover::host_files;
 use program::{Program, Runner};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

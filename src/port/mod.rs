@@ -104,6 +104,8 @@ pub struct Port {
     pub program: Option<(Input, Dialect)>,
     /// Whether the input was in the target's dialect to begin with.
     pub was_in_target_dialect: bool,
+    /// Whether there can be no result, for the reason in `findings`.
+    pub is_refused: bool,
 }
 
 /// Ports `input` from the other vendor's dialect. Fails if it cannot be read or parsed.
@@ -129,8 +131,7 @@ pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnos
         return vitis_cpp::port(original, options);
     }
     let mut port = if original.dialect == dialect {
-        let unchanged = Port::of_sources(original, &original.unit.sources, original.input(), dialect);
-        Port { was_in_target_dialect: true, ..unchanged }
+        Port { was_in_target_dialect: true, ..Port::unchanged(original) }
     } else {
         Port::from_rewritten(original, rules::rewrite(original, &options.rules)?, dialect)
     };
@@ -183,12 +184,19 @@ impl Port {
         Port { link: rewritten.link, ..port }
     }
 
+    /// `original` as it is.
+    pub fn unchanged(original: &Design) -> Port {
+        Port::of_sources(original, &original.unit.sources, original.input(), original.dialect)
+    }
+
     /// A port of `original` that consists of `files`, the one to compile first. It is not checked yet.
     pub fn from_files(original: &Design, files: Vec<File>) -> Port {
         let path = &original.unit.sources[original.unit.main].path;
         let warning =
             |error: &Diagnostic| Finding { level: Level::Warning, ..input_finding(path, error.clone()) };
-        let findings = first_errors(original).map(warning).collect();
+        // The calls of `bsp` pipes are unknown until they are lowered.
+        let lowered = rules::optimize::pipes::runnable(original).ok().flatten();
+        let findings = first_errors(lowered.as_ref().unwrap_or(original)).map(warning).collect();
         let original = (original.input(), original.dialect);
         Port {
             files,
@@ -198,6 +206,7 @@ impl Port {
             verdict: None,
             program: None,
             was_in_target_dialect: false,
+            is_refused: false,
         }
     }
 
@@ -223,7 +232,9 @@ impl Port {
     }
 
     pub fn status(&self) -> Status {
-        if self.verdict.as_ref().is_some_and(|verdict| verdict.outcome == Outcome::Different) {
+        if self.is_refused
+            || self.verdict.as_ref().is_some_and(|verdict| verdict.outcome == Outcome::Different)
+        {
             Status::Failed
         } else {
             Status::of(&self.findings, self.files.iter().any(File::is_changed) || !self.link.is_empty())

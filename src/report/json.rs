@@ -15,6 +15,7 @@ pub(super) fn render(report: &Report) -> String {
     if !report.tables.is_empty() {
         whole["tables"] = json!(report.tables);
     }
+    report.fields.iter().for_each(|(name, field)| whole[name] = field.clone());
     format!("{whole:#}\n")
 }
 

@@ -43,6 +43,8 @@ pub struct Report {
     pub skipped: Vec<Skipped>,
     /// Tables about the whole run.
     pub tables: Vec<Table>,
+    /// More fields at the top of the JSON report.
+    pub fields: serde_json::Map<String, serde_json::Value>,
 }
 
 /// A file that is not ported as a program of its own.

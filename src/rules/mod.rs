@@ -4,6 +4,7 @@ pub mod channels;
 pub mod engine;
 pub mod hints;
 mod leftover;
+pub mod optimize;
 pub mod shift;
 mod target_rules;
 
@@ -16,15 +17,20 @@ use crate::source::{Diagnostic, Level};
 
 /// Passes that change the program's structure come first, and keep to the source dialect.
 /// What they write is then translated like the user's own code.
-const TO_XILINX: &[&[Pass]] = &[shift::TO_XILINX, channels::TO_XILINX, hints::TO_XILINX];
+const TO_XILINX: &[&[Pass]] =
+    &[optimize::pipes::TO_XILINX, shift::TO_XILINX, channels::TO_XILINX, hints::TO_XILINX];
 
 /// The same backwards: hints are translated, and then structure is restored in Intel's dialect.
-const TO_INTEL: &[&[Pass]] = &[hints::TO_INTEL, channels::TO_INTEL, shift::TO_INTEL];
+const TO_INTEL: &[&[Pass]] =
+    &[hints::TO_INTEL, optimize::pipes::TO_INTEL, channels::TO_INTEL, shift::TO_INTEL];
 
 /// Every rule, once.
 pub fn all() -> Vec<&'static Rule> {
     let registered = TO_XILINX.iter().chain(TO_INTEL).copied().flatten().flat_map(|pass| pass.rules).copied();
-    let mut rules: Vec<_> = registered.chain([&leftover::RULE, &target_rules::RULE]).collect();
+    let mut rules: Vec<_> = registered
+        .chain([&leftover::RULE, &target_rules::RULE])
+        .chain(optimize::RULES.iter().copied())
+        .collect();
     rules.sort_by_key(|rule| rule.name);
     rules.dedup_by_key(|rule| rule.name);
     rules

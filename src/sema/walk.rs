@@ -103,6 +103,17 @@ impl Program {
         if let Parent::Stmt(stmt) = self[root].parent { Some(stmt) } else { None }
     }
 
+    /// Whether a `?:`, `&&` or `||` around it may leave it unevaluated.
+    pub fn may_be_skipped(&self, expr: ExprId) -> bool {
+        std::iter::successors(Some(expr), |&inner| self.parent_expr(inner)).any(|inner| {
+            self.parent_expr(inner).is_some_and(|outer| match self[outer].kind {
+                ExprKind::Conditional { condition, .. } => inner != condition,
+                ExprKind::Binary(op, _, second) => op.is_logical() && inner == second,
+                _ => false,
+            })
+        })
+    }
+
     /// The functions that `root` calls, directly or not, each once.
     pub fn callees(&self, root: StmtId) -> Vec<FunctionId> {
         let (mut found, mut bodies) = (Vec::new(), vec![root]);

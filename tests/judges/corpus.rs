@@ -26,7 +26,7 @@ fn mentions(design: &Design, wanted: impl Fn(Builtin) -> bool) -> bool {
 
 /// Results must be the same bit for bit, unless the program calls a function that OpenCL lets be a few
 /// ULP off. Sums of such values must agree to a millionth of the buffer's largest element.
-fn compare(design: &Design, ours: &Buffers, theirs: &Buffers) -> Result<(), String> {
+pub fn compare(design: &Design, ours: &Buffers, theirs: &Buffers) -> Result<(), String> {
     let is_loose = mentions(design, |one| one == Builtin::Math(Math::Exp));
     for (name, array) in ours {
         let (element, width) = (array.element, array.element.size() as usize);
@@ -45,7 +45,7 @@ fn compare(design: &Design, ours: &Buffers, theirs: &Buffers) -> Result<(), Stri
 }
 
 /// Tries every corpus file that `applies`, and fails with all the complaints.
-fn judge_each(applies: impl Fn(&Design) -> bool, judge: impl Fn(&Path, &Design) -> Result<(), String>) {
+pub fn judge_each(applies: impl Fn(&Design) -> bool, judge: impl Fn(&Path, &Design) -> Result<(), String>) {
     let (mut count, mut complaints) = (0, Vec::new());
     for source in corpus() {
         let design = read(&source);
@@ -83,7 +83,7 @@ fn intel_kernels_give_the_emulators_results() {
 }
 
 /// Ports `source` into `folder`, and gives the port's path.
-fn port(command: &[&str], source: &Path, folder: &Path) -> Result<PathBuf, String> {
+pub fn port(command: &[&str], source: &Path, folder: &Path) -> Result<PathBuf, String> {
     std::fs::create_dir(folder).unwrap();
     let mut hlsport = Command::new(env!("CARGO_BIN_EXE_hlsport"));
     let output = hlsport.args(command).arg(source).args(["--no-check", "-o"]).arg(folder).output().unwrap();

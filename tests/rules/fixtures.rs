@@ -63,6 +63,9 @@ fn refusals_say_why() {
 #[test]
 fn every_rule_has_a_fixture() {
     let mut unused: Vec<_> = hlsport::rules::all().iter().map(|rule| rule.name).collect();
+    // No port runs these. tests/analyze does.
+    unused.retain(|name| hlsport::rules::optimize::RULES.iter().all(|rule| rule.name != *name));
+    unused.retain(|name| *name != hlsport::rules::optimize::pipes::RULE.name);
     for (folder, source) in
         [("intel", Dialect::Intel), ("xilinx", Dialect::Xilinx), ("refused", Dialect::Intel)]
     {

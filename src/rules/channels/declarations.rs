@@ -131,11 +131,11 @@ impl<'a> Port<'a> {
         }
         let depth = Depth::of(design, channel, "depth").ok()?;
         if let Some(depth) = &depth {
-            facts.depth = depth.literal().filter(|&depth| depth != depth::rounded(depth)).map(Some);
+            facts.depth = depth.literal().filter(|&depth| depth != Target::pipe_depth(depth)).map(Some);
             edits.push(depth.to_pipe());
         } else {
             facts.depth = Some(None);
-            let attribute = format!(" {}", depth::attribute(depth::rounded(0)));
+            let attribute = format!(" {}", depth::attribute(Target::pipe_depth(0)));
             edits.push(Edit::insert_after(unit.written_within(var.tokens, outer()?)?, attribute));
         }
         let shares_place = unit[declaration.tokens.last].group.is_some() && facts != Facts::default();
@@ -150,7 +150,7 @@ impl<'a> Port<'a> {
         let name = self.facts.name.as_ref().unwrap_or(&design[self.channel].name);
         let wanted = self.depth.as_ref().map_or(Some(0), |depth| depth.value);
         let pipes = if self.pipes.extents.is_empty() { "a pipe".into() } else { format!("{count} pipes") };
-        match wanted.map(|wanted| (wanted, depth::rounded(wanted))) {
+        match wanted.map(|wanted| (wanted, Target::pipe_depth(wanted))) {
             Some((wanted, given)) if !Target::PIPE_DEPTHS.contains(&given) => {
                 let message = format!(
                     "`{name}` holds {wanted} items, and a pipe at most {}",
@@ -180,7 +180,7 @@ impl<'a> Port<'a> {
         let (unit, var, pipes) = (&design.unit, &design[self.channel], &self.pipes);
         let mut edits = Vec::new();
         let attribute =
-            self.depth.as_ref().map_or_else(|| depth::attribute(depth::rounded(0)), |it| it.copy(design));
+            self.depth.as_ref().map_or_else(|| depth::attribute(Target::pipe_depth(0)), |it| it.copy(design));
         let declare = |index: &Vec<u64>| {
             format!("pipe {} {} {attribute};", pipes.carrier, indexed_name(&pipes.stem, index))
         };

@@ -20,11 +20,6 @@ pub(super) fn macro_definition() -> String {
     format!("#define {MACRO}(n) ( \\\n\t{} -1)", lines.join(" \\\n\t"))
 }
 
-/// The least depth of a pipe that holds `depth` items.
-pub(super) fn rounded(depth: u64) -> u64 {
-    depth.max(*Target::PIPE_DEPTHS.start()).checked_next_power_of_two().unwrap_or(depth)
-}
-
 pub(super) fn attribute(depth: impl std::fmt::Display) -> String {
     format!("__attribute__(({ATTRIBUTE}({depth})))")
 }
@@ -58,7 +53,8 @@ impl<'a> Depth<'a> {
     }
 
     fn legal(&self, argument: &str) -> String {
-        self.literal().map_or_else(|| format!("{MACRO}({argument})"), |depth| rounded(depth).to_string())
+        self.literal()
+            .map_or_else(|| format!("{MACRO}({argument})"), |depth| Target::pipe_depth(depth).to_string())
     }
 
     pub fn to_pipe(&self) -> Edit {
@@ -73,7 +69,8 @@ impl<'a> Depth<'a> {
     /// `remembered` is what the channel had. It counts unless the pipe's depth has been changed since.
     pub fn to_channel(&self, design: &Design, remembered: Option<Option<u64>>) -> Edit {
         let unit = &design.unit;
-        let remembered = remembered.filter(|depth| self.literal() == Some(rounded(depth.unwrap_or(0))));
+        let remembered =
+            remembered.filter(|depth| self.literal() == Some(Target::pipe_depth(depth.unwrap_or(0))));
         if let (Some(None), Syntax::Attribute { specifier }) = (remembered, self.annotation.syntax)
             && specifier.iter().count() == self.annotation.tokens.iter().count() + "a(())".len()
             && let Some(span) = unit.spelled(specifier)

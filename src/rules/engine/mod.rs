@@ -61,6 +61,7 @@ pub struct Options {
     pub partition_limit: u64,
     /// Going to Intel, turn Xilinx's target for an initiation interval into a requirement.
     pub require_ii: bool,
+    pub tuning: super::optimize::Tuning,
 }
 
 impl Options {
@@ -70,6 +71,7 @@ impl Options {
             shift_register: Default::default(),
             partition_limit: Target::PARTITION_LIMIT,
             require_ii: false,
+            tuning: Default::default(),
         }
     }
 }

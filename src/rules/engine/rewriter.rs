@@ -196,8 +196,6 @@ impl<'a> Rewriter<'a> {
 
     /// `wanted`, or a numbered form of it, whichever no file of the program uses yet.
     pub fn fresh_name(&self, wanted: &str) -> String {
-        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
-        let is_free = |name: &String| self.design.unit.symbols.find(name).is_none();
-        std::iter::once(wanted.into()).chain(numbered).find(is_free).expect("the numbers never end")
+        self.design.unit.symbols.fresh(wanted)
     }
 }

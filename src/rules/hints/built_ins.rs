@@ -27,6 +27,9 @@ float x = /* hlsport: only on Intel: __pipelined_load */(in[i]);
     apply,
 };
 
+/// The same for plain OpenCL C, which has no pipelines to ask for.
+pub(super) const PLAIN: Rule = Rule { apply: make_all_plain, ..RULE };
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Register,
@@ -53,13 +56,17 @@ fn apply(rw: &mut Rewriter) {
             restore(rw, mark);
         }
     } else if rw.design.unit.symbols.iter().any(|name| kind_of(name).is_some()) {
-        let text = rw.text();
-        for at in 0..text.tokens.len() {
-            make_plain(rw, &text, at);
-        }
+        make_all_plain(rw);
         for (kernel, _) in rw.design.kernels() {
             pipeline_work_items(rw, kernel);
         }
+    }
+}
+
+fn make_all_plain(rw: &mut Rewriter) {
+    let text = rw.text();
+    for at in 0..text.tokens.len() {
+        make_plain(rw, &text, at);
     }
 }
 

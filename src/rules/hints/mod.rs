@@ -42,4 +42,6 @@ pub(super) const TO_XILINX: &[Pass] = &[Pass {
         &dropped::RULE,
     ],
 }];
+/// The rules that rid a program of what only one vendor compiles.
+pub(super) const VENDOR_CODE: &[&super::engine::Rule] = &[&headers::RULE, &built_ins::PLAIN];
 pub(super) const TO_INTEL: &[Pass] = TO_XILINX;

@@ -1,0 +1,172 @@
+//! An analysis as the tables and fields of a report.
+
+use super::cost::NOMINAL_SIZE;
+use super::dataflow::{Basis, Channel, Firing};
+use super::{Analysis, Form};
+use crate::report::{Details, Table};
+use crate::source::Place;
+
+/// The name under which a value appears in JSON.
+fn word(value: impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}
+
+fn number(value: Option<u64>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+fn table<const N: usize>(
+    title: impl Into<String>,
+    columns: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> Table {
+    Table { rows: rows.map(Vec::from).collect(), ..Table::new(title, &columns) }
+}
+
+impl Analysis {
+    /// Lines of files other than `main` are shown with their file's name.
+    pub fn details(&self, main: &std::path::Path) -> Details {
+        let line = |place: &Place| match place.path.file_name().filter(|_| place.path != main) {
+            Some(name) => format!("{}:{}", name.to_string_lossy(), place.line),
+            None => place.line.to_string(),
+        };
+        let loops = self.loops.iter().map(|it| {
+            let carried =
+                it.dependences.iter().filter(|_| it.form != Form::Unrolled).map(ToString::to_string);
+            [
+                it.kernel.clone(),
+                line(&it.place),
+                format!("{}{}", "· ".repeat(it.depth.min(8)), word(it.form)),
+                number(it.trips),
+                it.hints.join("; "),
+                carried.collect::<Vec<_>>().join(", "),
+                number(it.port_ii),
+                number(it.estimated_ii),
+                it.limited_by.clone().unwrap_or_default(),
+            ]
+        });
+        let arrays = self.arrays.iter().map(|it| {
+            let (ty, banks) =
+                (format!("{} {}", it.space, it.ty), number(Some(it.banks).filter(|&banks| banks > 0)));
+            [
+                it.name.clone(),
+                line(&it.place),
+                ty,
+                it.bytes.to_string(),
+                it.hints.join("; "),
+                word(it.estimated_storage),
+                banks,
+            ]
+        });
+        let accesses = self.accesses.iter().map(|it| {
+            let text: String = it
+                .text
+                .chars()
+                .enumerate()
+                .take(49)
+                .map(|(at, it)| if at == 48 { '…' } else { it })
+                .collect();
+            let kind = if it.is_store { "store" } else { "load" };
+            [
+                it.kernel.clone(),
+                line(&it.place),
+                kind.into(),
+                text,
+                it.copies.to_string(),
+                it.bytes.to_string(),
+                word(it.pattern),
+                it.estimated_unit.into(),
+            ]
+        });
+        let patterns = ["atomic", "multi_pass", "kernel_to_kernel"].into_iter().flat_map(|pattern| {
+            let name = || pattern.replace('_', "-");
+            let lines = self.pattern_lines.iter().filter(|it| it.pattern == pattern);
+            let mut rows: Vec<_> =
+                lines.map(|it| [name(), "yes".into(), line(&it.place), it.message.clone()]).collect();
+            rows.extend(rows.is_empty().then(|| [name(), "no".into(), String::new(), String::new()]));
+            rows
+        });
+        let cycles = self.estimated_cycles;
+        let model = [
+            word(self.model),
+            format!("{:.0}", cycles.compute),
+            format!("{:.0}", cycles.memory),
+            self.model_reason.clone(),
+        ];
+        let mut tables = vec![
+            table(
+                "Loops (each II is an estimated lower bound; port II counts two ports a bank, in a run)",
+                ["kernel", "line", "form", "trips", "hints", "carries", "port II", "II", "limited by"],
+                loops,
+            ),
+            table(
+                "Arrays (the storage is an estimate)",
+                ["array", "line", "type", "bytes", "hints", "storage", "banks"],
+                arrays,
+            ),
+            table(
+                format!(
+                    "Global memory after unrolling: {} load(s), {} store(s) (the unit is an estimate)",
+                    self.global_loads, self.global_stores
+                ),
+                ["kernel", "line", "kind", "access", "copies", "bytes", "pattern", "unit"],
+                accesses,
+            ),
+            table("Patterns", ["pattern", "found", "line", "where"], patterns),
+            table(
+                format!(
+                    "Predicted execution model (cycles are estimates for one work-item, with unknown sizes as {NOMINAL_SIZE})"
+                ),
+                ["model", "compute cycles", "memory cycles", "why"],
+                [model].into_iter(),
+            ),
+            channel_table(&self.channels),
+            self.period_table(),
+        ];
+        tables.retain(|table| !table.rows.is_empty());
+        let fields = serde_json::json!(self).as_object().cloned().unwrap_or_default();
+        Details { fields, tables }
+    }
+
+    fn period_table(&self) -> Table {
+        let list = |firings: &[Firing]| {
+            let each = firings.iter().map(|Firing { kernel, times }| format!("{kernel} x{times}"));
+            each.collect::<Vec<_>>().join(", ")
+        };
+        let rows = [("repetition vector", &self.dataflow.repetitions), ("schedule", &self.dataflow.schedule)];
+        let rows = rows
+            .into_iter()
+            .filter(|(_, firings)| !firings.is_empty())
+            .map(|(name, firings)| [name.into(), list(firings)]);
+        table("Synchronous dataflow", ["one period", "firings"], rows)
+    }
+}
+
+fn channel_table(channels: &[Channel]) -> Table {
+    let rows = channels.iter().map(|it| {
+        let basis = match it.basis {
+            Basis::Fixed => "fixed rates, per firing",
+            Basis::Measured => "measured by running",
+            Basis::Open => "an end is outside",
+            Basis::Unknown => "no depth is known",
+        };
+        let least = number(Some(it.min_depth).filter(|_| it.basis != Basis::Unknown));
+        let [written, read, declared] = [it.produced, it.consumed, it.declared_depth].map(number);
+        [
+            it.name.clone(),
+            it.writers.join(", "),
+            it.readers.join(", "),
+            written,
+            read,
+            it.initial_tokens.to_string(),
+            declared,
+            least,
+            basis.into(),
+        ]
+    });
+    table(
+        "Channels",
+        ["channel", "from", "to", "written", "read", "initial", "depth", "least depth", "basis"],
+        rows,
+    )
+}

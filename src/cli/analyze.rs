@@ -1,0 +1,72 @@
+//! `hlsport analyze`.
+
+use std::path::PathBuf;
+
+use super::common::{Checking, Common};
+use super::output::{self, Reporting};
+use crate::analyze::{Workload, analyze};
+use crate::dialect::Dialect;
+use crate::host;
+use crate::migrate::{self, Destination, Job};
+use crate::port::Port;
+use crate::report::{Exit, terminal};
+use crate::source::{Diagnostic, Level};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  hlsport analyze fir.cl                          loops, arrays, memory accesses and channels
+  hlsport analyze scan.cl --host host/main.cpp    with the buffers that the host passes between kernels
+  hlsport analyze device --report analysis.html")]
+pub struct Arguments {
+    /// Kernel files in either dialect, folders of them, or - for standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Take the flow of buffers from the C or C++ in this file or folder [default: from the launch file]
+    #[arg(long, value_name = "PATH")]
+    host: Vec<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    checking: Checking,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
+    let job = Job {
+        paths: arguments.paths.clone(),
+        flags: arguments.common.flags(),
+        check: Some(arguments.checking.options()),
+        destination: Destination::Nowhere,
+        draws_channels: arguments.reporting.draws_channels(),
+        shows_progress: true,
+        ..Job::default()
+    };
+    let sources = host::Sources { paths: arguments.host.clone(), vendor: Dialect::Intel };
+    let flow = (!arguments.host.is_empty())
+        .then(|| host::flow::read(&migrate::host_files(&Job { host: Some(sources), ..job.clone() })?));
+    let flow = flow.transpose()?;
+    let mut report = migrate::run(&job, &|task| {
+        let design = task.input.read_detecting()?;
+        let workload = Workload::of(&task.check.clone().unwrap_or_default())?;
+        let mut analysis = analyze(&design, &workload, flow.as_deref())?;
+        let mut port = Port::unchanged(&design);
+        port.findings.append(&mut analysis.findings);
+        Ok((port, analysis.details(task.input.path())))
+    })?
+    .report;
+    report.title = "analysis".into();
+    for entry in report.files.iter().filter(|entry| !entry.has_bad_input) {
+        let heading = if job.is_bulk() { format!("{}\n\n", entry.path.display()) } else { String::new() };
+        output::print_styled(
+            &(heading + &entry.details.tables.iter().map(terminal::table).collect::<String>()),
+        )?;
+    }
+    // An analysis has few notes, and they say what its figures rest on.
+    Reporting { verbose: arguments.reporting.verbose || !job.is_bulk(), ..arguments.reporting.clone() }
+        .publish(&report)?;
+    let has_error =
+        report.files.iter().flat_map(|entry| &entry.findings).any(|finding| finding.level == Level::Error);
+    Ok(report.exit().max(if has_error { Exit::NeedsWork } else { Exit::Done }))
+}

@@ -1,0 +1,78 @@
+//! `hlsport sweep`.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::common::{Checking, Common};
+use super::output::{self, Reporting};
+use crate::dialect::{Input, Target};
+use crate::launch::LaunchFile;
+use crate::report::{Exit, terminal};
+use crate::source::Diagnostic;
+use crate::tune::sweep::{Axis, Knob, Sweep};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("axes").args(["vary", "unroll", "partition"]).multiple(true).required(true))]
+#[command(after_help = "\
+VALUES is a list of numbers and ranges, as in 1,2,4 or 2..8 or 16..64+16 or 1..1024x2.
+A factor may also be `full`.
+
+Examples:
+  hlsport sweep hotspot.cl --vary LANES=1..16x2 -o variants
+  hlsport sweep matmul.cl --unroll 31=1,4,full --partition tile=1..16x2 --target vitis -o variants")]
+pub struct Arguments {
+    /// The kernels, in either dialect
+    file: PathBuf,
+    /// Try these values of a macro (may be repeated)
+    #[arg(long, value_name = "MACRO=VALUES", value_parser = |text: &str| Axis::parse(Knob::Macro, text))]
+    vary: Vec<Axis>,
+    /// Try these unroll factors on the loop in this line, or with this label (may be repeated)
+    #[arg(long, value_name = "LOOP=VALUES", value_parser = |text: &str| Axis::parse(Knob::Unroll, text))]
+    unroll: Vec<Axis>,
+    /// Try these cyclic partition factors on an array (may be repeated)
+    #[arg(long, value_name = "ARRAY=VALUES", value_parser = |text: &str| Axis::parse(Knob::Partition, text))]
+    partition: Vec<Axis>,
+    /// Port each variant for this tool [default: keep the file's dialect]
+    #[arg(long, value_parser = target())]
+    target: Option<Target>,
+    /// Write the variants, the table and the plot into this folder [default: only print the table]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    common: Common,
+    /// Do not check the variants
+    #[arg(long, help_heading = "Checking")]
+    no_check: bool,
+    #[command(flatten)]
+    checking: Checking,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+fn target() -> impl TypedValueParser<Value = Target> {
+    const ALL: [Target; 3] = [Target::Intel, Target::Vitis, Target::Sdaccel];
+    PossibleValuesParser::new(ALL.map(Target::name))
+        .try_map(|name| ALL.into_iter().find(|it| it.name() == name).ok_or("no such target"))
+}
+
+pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
+    let mut inputs = arguments.checking.options();
+    inputs.launch = inputs.launch.or_else(|| LaunchFile::path_beside(&arguments.file));
+    let launch = inputs.launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default();
+    let sweep = Sweep {
+        input: Input::open(&arguments.file, launch.flags(&arguments.common.flags()))?,
+        axes: [&arguments.vary[..], &arguments.unroll, &arguments.partition].concat(),
+        target: arguments.target,
+        inputs,
+        is_checked: !arguments.no_check,
+    };
+    let report = sweep.run(arguments.output.as_deref())?;
+    output::print_styled(&report.tables.iter().map(terminal::table).collect::<String>())?;
+    arguments.reporting.publish(&report)?;
+    output::say(&match &arguments.output {
+        Some(folder) => format!("wrote the variants, sweep.csv and sweep.svg into {}\n", folder.display()),
+        None => "nothing was written: add `-o DIR`\n".into(),
+    });
+    Ok(report.exit())
+}

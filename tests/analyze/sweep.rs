@@ -1,0 +1,77 @@
+//! `hlsport sweep`.
+
+use crate::Folder;
+
+const WINDOW: &str = "\
+#define TAPS 4
+kernel void k(global const int *restrict in, global int *restrict out) {
+    int window[16];
+    for (int i = 0; i < 16; i++)
+        window[i] = in[i] & 255;
+    for (int i = 0; i < 8; i++) {
+        int sum = OFFSET;
+        #pragma unroll
+        for (int j = 0; j < TAPS; j++)
+            sum += window[i + j] * (i + 3);
+        out[i] = sum;
+    }
+}
+";
+
+#[test]
+fn variants_are_checked_written_and_ranked() {
+    let folder = Folder::with(&[("k.cl", WINDOW)]);
+    let axes = ["--vary", "TAPS=8", "--vary", "OFFSET=1", "--partition", "window=1..8x2"];
+    let outcome = folder.done(&[&["sweep", "k.cl", "--target", "vitis", "-o", "out"], &axes[..]].concat());
+    let column = |pointer: &str| {
+        outcome.report["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it.pointer(pointer).unwrap().clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(column("/estimate/ii"), [4, 2, 1, 1]);
+    assert_eq!(column("/worth_synthesising"), [true, true, true, false]);
+    assert!(column("/verdict").iter().all(|verdict| verdict == "proved"));
+
+    let variant = "out/TAPS-8_OFFSET-1_partition_window-4";
+    let text = folder.read(&format!("{variant}/k.cl"));
+    assert!(
+        text.starts_with("#define OFFSET 1\n#define TAPS 8\n")
+            && text.contains("xcl_array_partition(cyclic, 4, 1)"),
+        "{text}"
+    );
+    assert!(folder.read(&format!("{variant}/Makefile")).contains("KERNELS := k\n"));
+    assert_eq!(folder.read("out/sweep.csv").lines().count(), 5);
+    assert_eq!(folder.read("out/sweep.svg").matches("<circle").count(), 4);
+}
+
+#[test]
+fn unrolling_trades_operators_for_cycles() {
+    let folder = Folder::with(&[("k.cl", WINDOW)]);
+    let outcome =
+        folder.done(&["sweep", "k.cl", "-DOFFSET=0", "--unroll", "4=1,4", "--no-check", "-o", "out"]);
+    let [rolled, wide] = [0, 1].map(|at| {
+        ["cycles", "operators"].map(|name| outcome.report["files"][at]["estimate"][name].as_u64().unwrap())
+    });
+    assert!(wide[0] < rolled[0] && wide[1] > rolled[1], "{rolled:?} {wide:?}");
+    assert!(folder.read("out/unroll_4-4/k.cl").contains("    #pragma unroll 4\n    for (int i = 0; i < 16"));
+    assert!(folder.read("out/unroll_4-4/Makefile").contains("\taoc "));
+}
+
+#[test]
+fn mistakes_are_named_and_nothing_is_overwritten() {
+    let folder = Folder::with(&[("k.cl", WINDOW), ("mine/notes.txt", "")]);
+    for (arguments, told) in [
+        (&["--vary", "TAP=1"][..], "never names the macro `TAP`"),
+        (&["--unroll", "5=2"], "it has these: 4, 6, 9"),
+        (&["--partition", "windows=2"], "no array `windows`"),
+        (&["--partition", "window=3"], "powers of two"),
+        (&["--unroll", "4=8..2"], "no range"),
+        (&["--unroll", "4=2", "-o", "mine"], "new or empty folder"),
+    ] {
+        let outcome = folder.run(&[&["sweep", "k.cl", "-DOFFSET=0"], arguments].concat());
+        assert!(outcome.status == 2 && outcome.err.contains(told), "{}", outcome.err);
+    }
+}
