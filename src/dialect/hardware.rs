@@ -241,20 +241,49 @@ impl<'a> Hardware<'a> {
     /// Whether it is a small private array with no hint, which Intel keeps in registers because
     /// every index is a constant after unrolling.
     pub fn is_register_by_default(&self, id: VarId) -> bool {
-        let (design, var) = (self.design, &self.design[id]);
-        let is_small_array = || {
-            let extents = design.types.dimensions(var.ty).1;
-            let elements = extents.iter().fold(1u64, |count, &extent| count.saturating_mul(extent));
-            !extents.is_empty() && (1..=Target::PARTITION_LIMIT).contains(&elements)
-        };
-        design.dialect == Dialect::Intel
-            && matches!(var.scope, Scope::Block(_))
+        let var = &self.design[id];
+        let elements = || self.design.types.dimensions(var.ty).1.into_iter().fold(1, u64::saturating_mul);
+        self.is_left_to_intel(id)
             && var.space == Space::Private
-            && !(var.is_const || var.is_volatile)
-            && is_small_array()
+            && (1..=Target::PARTITION_LIMIT).contains(&elements())
+            && self.has_fixed_indexes(id)
+    }
+
+    /// Whether it is an array in use that Intel's compiler lays out as it sees fit.
+    fn is_left_to_intel(&self, id: VarId) -> bool {
+        let (design, var) = (self.design, &self.design[id]);
+        design.dialect == Dialect::Intel
+            && matches!((var.scope, design.types[var.ty]), (Scope::Block(_), Type::Array { .. }))
+            && !(var.is_const || var.is_volatile || var.is_static)
             && var.annotations.iter().all(|&annotation| design.vendor_of(annotation).is_none())
             && !self.uses(id).is_empty()
-            && self.has_fixed_indexes(id)
+    }
+
+    /// The dimension, counted from 1, in which Intel splits an array with no hint into a memory for each lane:
+    /// every access has a fixed index there, and unrolled loops run over it.
+    pub fn lane_dimension(&self, var: VarId) -> Option<usize> {
+        const MOST_LANES: u64 = 64;
+        let design = self.design;
+        let subscripts = |&used: &ExprId| {
+            let outer = |&place: &ExprId| {
+                design
+                    .parent_expr(place)
+                    .filter(|&it| matches!(design[it].kind, ExprKind::Index { base, .. } if base == place))
+            };
+            design.subscripts(std::iter::successors(Some(used), outer).last().unwrap_or(used)).1
+        };
+        let uses = self.is_left_to_intel(var).then(|| self.uses(var))?;
+        let accesses: Vec<_> =
+            uses.iter().filter(|&&used| design.stmt_of(used).is_some()).map(subscripts).collect();
+        let extents = design.types.dimensions(design[var].ty).1;
+        let has_lanes = |&axis: &usize| {
+            (2..=MOST_LANES).contains(&extents[axis])
+                && accesses
+                    .iter()
+                    .all(|indexes| indexes.len() >= extents.len() && self.is_fixed(indexes[axis]))
+                && accesses.iter().any(|indexes| design.constant_integer(indexes[axis]).is_none())
+        };
+        (0..extents.len()).filter(has_lanes).max_by_key(|&axis| extents[axis]).map(|axis| axis + 1)
     }
 
     /// Whether every access through an array or pointer is at a fixed place.

@@ -130,6 +130,9 @@ pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnos
     if options.rules.target == Target::VitisCpp {
         return vitis_cpp::port(original, options);
     }
+    if let Some(port) = as_it_stands(original, options)? {
+        return Ok(port);
+    }
     let mut port = if original.dialect == dialect {
         Port { was_in_target_dialect: true, ..Port::unchanged(original) }
     } else {
@@ -141,14 +144,31 @@ pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnos
     Ok(port)
 }
 
-/// Both vendors' compilers take these, so they do not tell the dialect.
-fn is_shared_pragma(name: &str) -> bool {
-    matches!(name, "unroll" | "nounroll")
+/// A file with branches for both vendors is its own port, unless the check finds that they differ.
+fn as_it_stands(original: &Design, options: &Options) -> Result<Option<Port>, Diagnostic> {
+    let target = options.rules.target;
+    let is_source = original.dialect != target.dialect();
+    let Some(other) = is_source.then(|| rules::reading_for_both_vendors(original, target)).flatten() else {
+        return Ok(None);
+    };
+    let mut port = Port::of_sources(original, &other.unit.sources, other.input(), other.dialect);
+    if let Some(check) = &options.check {
+        port.check(original, check)?;
+    }
+    let message = "this file has branches for both vendors, so it was left as it is";
+    port.findings.push(Finding::new(
+        "vendor-macros",
+        Level::Note,
+        crate::source::Place::top_of(&port.files[0].path),
+        message,
+    ));
+    Ok((port.status() != Status::Failed).then_some(port))
 }
 
 /// Whether the compiled code holds something that only `vendor` knows.
 fn uses(design: &Design, vendor: Dialect) -> bool {
-    let is_shared = |&id: &_| design.vendor_of(id) == Some(vendor) && is_shared_pragma(&design[id].name);
+    let is_shared =
+        |&id: &_| design.vendor_of(id) == Some(vendor) && vocabulary::is_shared_pragma(&design[id].name);
     design.count_constructs(vendor) > design.annotations.ids().filter(is_shared).count()
 }
 

@@ -49,7 +49,9 @@ pub fn hold(original: &Input, source: Dialect) -> RoundTrip {
     // Xilinx's defaults are a subset of Intel's, and a port from Intel spells those out.
     let is_default = |hint: &&String| {
         source == Dialect::Xilinx
-            && ["Pipeline(None)", "registers", "one work-item"].iter().any(|it| hint.ends_with(it))
+            && ["Pipeline(None)", "registers", "partition[\"complete", "one work-item"]
+                .iter()
+                .any(|it| hint.contains(it))
     };
     let lost: Vec<_> = before.difference(&after).collect();
     let gained: Vec<_> = after.difference(&before).filter(|hint| !is_default(hint)).collect();

@@ -1,6 +1,6 @@
 //! Reaches the code in inactive `#if` branches, by reading the program again with them switched on.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rewritten, vendor_branches};
 use crate::dialect::{Design, Target, vocabulary, words};
@@ -19,6 +19,9 @@ pub(super) struct Reading {
     pub is_made_up: bool,
 }
 
+/// Branches that one flag switches on, since they stand under the same conditions.
+type Family = Vec<Branch>;
+
 pub(super) fn explore(
     active: &Design,
     target: Target,
@@ -30,7 +33,8 @@ pub(super) fn explore(
     // Each entry holds the branches that are forced already, and those to switch on together with them.
     let mut pending = batches(active, target, only, &[], &mut seen);
     for _ in 0..MOST_READINGS {
-        let Some((outer, fresh)) = pending.pop() else { break };
+        let Some((outer, families)) = pending.pop() else { break };
+        let fresh = families.concat();
         let forced = [&outer[..], &fresh].concat();
         let reading = state.input.read_with_branches(active.dialect, &forced);
         let is_reached = |design: &Design, wanted: &Branch| {
@@ -41,9 +45,12 @@ pub(super) fn explore(
             design.errors.len() <= active.errors.len()
                 && fresh.iter().all(|branch| is_reached(design, branch))
         };
-        if fresh.len() > 1 && !reading.as_ref().is_ok_and(fits) {
-            let (first, second) = fresh.split_at(fresh.len() / 2);
+        if families.len() > 1 && !reading.as_ref().is_ok_and(fits) {
+            let (first, second) = families.split_at(families.len() / 2);
             pending.extend([second, first].map(|half| (outer.clone(), half.to_vec())));
+        } else if fresh.len() > 1 && reading.is_err() {
+            let (first, second) = fresh.split_at(fresh.len() / 2);
+            pending.extend([second, first].map(|half| (outer.clone(), vec![half.to_vec()])));
         } else if let Ok(design) = reading {
             state.learn_files(&design);
             let mut region: Vec<_> = fresh.iter().map(|branch| branch.body).collect();
@@ -63,11 +70,9 @@ fn batches(
     only: Option<&[&str]>,
     forced: &[Branch],
     seen: &mut FxHashSet<Span>,
-) -> Vec<(Vec<Branch>, Vec<Branch>)> {
+) -> Vec<(Vec<Branch>, Vec<Family>)> {
     let branches = &design.unit.branches;
     seen.extend(branches.iter().filter(|branch| branch.taken).map(|branch| branch.directive));
-    let mut groups: Vec<Vec<Branch>> = Vec::new();
-    let mut arms = rustc_hash::FxHashMap::default();
     seen.extend(vendor_branches::foreign(design).map(|branch| branch.directive));
     let is_wanted = |word: &str| only.map_or_else(|| is_about_channels(word), |words| words.contains(&word));
     let unit = &design.unit;
@@ -78,18 +83,40 @@ fn batches(
         macros.map(|definition| &unit.symbols[definition.name]).chain(channels).collect();
     let matters =
         |word: &str| is_wanted(word) || names.contains(word) || only.is_none() && may_need_porting(word);
-    for branch in branches {
+    let has_work = |branch: &Branch| {
         let text = unit.sources.text(branch.body);
         // Any statement may mean something else in C++.
         let is_cpp_code = target == Target::VitisCpp && text.iter().any(|byte| b";(".contains(byte));
-        if seen.insert(branch.directive) && (is_cpp_code || words(text).any(matters)) {
-            let group: &mut usize = arms.entry(branch.conditional).or_default();
-            groups.resize_with(groups.len().max(*group + 1), Vec::new);
-            groups[*group].push(*branch);
-            *group += 1;
-        }
+        is_cpp_code || words(text).any(matters)
+    };
+    let (mut groups, mut next_group) = (Vec::<Vec<Family>>::new(), FxHashMap::default());
+    for family in families(design, seen).into_iter().filter(|family| family.iter().any(has_work)) {
+        let group =
+            family.iter().filter_map(|arm| next_group.get(&arm.conditional)).copied().max().unwrap_or(0);
+        next_group.extend(family.iter().map(|arm| (arm.conditional, group + 1)));
+        groups.resize_with(groups.len().max(group + 1), Vec::new);
+        groups[group].push(family);
     }
     groups.into_iter().rev().map(|group| (forced.to_vec(), group)).collect()
+}
+
+/// The branches not yet `seen`. One that declares a variable needs reading with those that use it.
+fn families(design: &Design, seen: &mut FxHashSet<Span>) -> Vec<Family> {
+    let mut families = Vec::<Family>::new();
+    let (mut conditions, mut positions) = (FxHashMap::<Span, Vec<u8>>::default(), FxHashMap::default());
+    for branch in &design.unit.branches {
+        // An arm's condition includes those of the arms before it.
+        let condition = conditions.entry(branch.conditional).or_default();
+        condition.extend(
+            design.unit.sources.text(branch.directive).iter().filter(|byte| !byte.is_ascii_whitespace()),
+        );
+        if seen.insert(branch.directive) {
+            let position = *positions.entry(condition.clone()).or_insert(families.len());
+            families.resize_with(families.len().max(position + 1), Vec::new);
+            families[position].push(*branch);
+        }
+    }
+    families
 }
 
 /// Spares a reading for branches that only choose constants.

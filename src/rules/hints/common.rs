@@ -75,14 +75,15 @@ impl Rewriter<'_> {
         self.replace_annotation(annotation, vec![], Keep::Original, report);
     }
 
-    /// Whether an annotation means the same at `anchor`: no directive and no edge of a macro lies between.
+    /// Whether an annotation means the same at `anchor`: no conditional and no edge of a macro lies between.
     pub(super) fn can_move(&self, annotation: AnnotationId, anchor: Option<Span>) -> bool {
         let unit = &self.design.unit;
         self.annotation_site(annotation).zip(anchor).is_some_and(|(site, anchor)| {
             site.file == anchor.file
                 && site.end <= anchor.start
                 && unit.macro_around(site) == unit.macro_around(anchor.before())
-                && !unit.sources.text(site.after().to(anchor.before())).contains(&b'#')
+                && (unit.sources.text(site.after().to(anchor.before())).split(|&byte| byte == b'#').skip(1))
+                    .all(|directive| directive.trim_ascii_start().starts_with(b"pragma"))
         })
     }
 

@@ -3,7 +3,7 @@ use crate::finding::Fidelity::{Approximate, Exact};
 use crate::preprocess::{TokenKind, Tokens};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Keep, Report, Rewriter, Rule, layout};
-use crate::sema::{AnnotationId, Argument, LabelKind, Loop, LoopForm, Scope, StmtId, StmtKind};
+use crate::sema::{AnnotationId, Argument, LabelKind, Loop, LoopForm, Scope, StmtId, StmtKind, Syntax};
 use crate::source::Edit;
 
 pub(super) const RULE: Rule = Rule {
@@ -68,7 +68,7 @@ fn to_xilinx(
     mut claim: Dependence,
 ) -> Outcome {
     let unit = &rw.design.unit;
-    let reshaping = as_plain_for(rw, stmt, parts, id)
+    let reshaping = as_plain_for(rw, stmt, parts)
         .ok_or("Vitis keeps it only on a `for` without a label, and this loop could not be made one")?;
     let mut keep = Keep::Nothing;
     if let Some((distance, Argument { tokens, .. })) = claim.distance.clone().zip(argument(rw, id, "safelen"))
@@ -113,17 +113,30 @@ fn fix_distance(rw: &mut Rewriter, id: AnnotationId, distance: &Amount, tokens: 
 }
 
 /// The edits that make a loop a `for` without a label.
-fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop, id: AnnotationId) -> Option<Vec<Edit>> {
+fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
     let (design, unit, tokens) = (rw.design, &rw.design.unit, rw.design[stmt].tokens);
     let mut edits = Vec::new();
     if let Some(label) = design[stmt].labels.last().filter(|label| matches!(label.kind, LabelKind::Named(_)))
     {
-        let crate::sema::Syntax::Pragma(index) = design[id].syntax else { return None };
-        let colon = unit.written(label.tokens).filter(|_| label.tokens.last < unit.pragmas[index].before)?;
-        if design[stmt].parent.is_some_and(|parent| matches!(design[parent].kind, StmtKind::Block(_))) {
-            edits.push(Edit::insert_after(colon, ";"));
+        let is_in_block =
+            design[stmt].parent.is_some_and(|parent| matches!(design[parent].kind, StmtKind::Block(_)));
+        let (span, ending) = (unit.written(label.tokens)?, if is_in_block { ";" } else { " {" });
+        let first = design[stmt].annotations[0];
+        if rw.can_move(first, Some(span)) {
+            // Older releases of Intel's compiler took pragmas before the label.
+            let text = [unit.sources.text(span), ending.as_bytes()].concat();
+            edits.extend([
+                layout::insert_lines_before(unit, rw.annotation_site(first)?, &text),
+                layout::remove(unit, span),
+            ]);
+        } else if matches!(design[first].syntax, Syntax::Pragma(at) if label.tokens.last < unit.pragmas[at].before)
+        {
+            edits.push(Edit::insert_after(span, ending));
         } else {
-            edits.extend([Edit::insert_after(colon, " {"), Edit::insert_after(unit.written(tokens)?, " }")]);
+            return None;
+        }
+        if !is_in_block {
+            edits.push(Edit::insert_after(unit.written(tokens)?, " }"));
         }
     }
     match parts.form {

@@ -12,8 +12,9 @@ pub(super) const REGISTERS: Rule = Rule {
 Partitions completely the arrays that Intel keeps in registers.
 
 Those are the arrays marked `register`, and the private ones that have only constant indexes once their loops
-are unrolled, up to `--partition-limit` elements. Going to Intel, a private array that is partitioned
-completely becomes `register`.
+are unrolled, up to `--partition-limit` elements. Where that holds for one dimension of up to 64 lanes, as in
+`line[LANES][WIDTH]`, that dimension is partitioned, since the lanes would otherwise share two ports.
+Going to Intel, a private array that is partitioned completely becomes `register`.
 
 ```c
 // Intel
@@ -88,11 +89,31 @@ fn registers(rw: &mut Rewriter) {
         let (var, declaration) = (&design[vars[0]], design[design[vars[0]].declaration].tokens);
         let is_decided =
             |end| unseen.precedes(declaration.first, end, &["__attribute__", "__attribute", "hlsport"]);
-        if vars.iter().all(wants) && !design.unit.written(declaration.last).is_some_and(is_decided) {
+        if design.unit.written(declaration.last).is_some_and(is_decided) {
+            continue;
+        }
+        let (owner, at, name) = (Owner::Var(vars[0]), rw.locate(var.name_token), &var.name);
+        if vars.iter().all(wants) {
             let message =
-                format!("`{}` is partitioned completely: Intel keeps it in registers by default", var.name);
-            let report = Report::new(rw.locate(var.name_token), Exact, message);
-            rw.annotate(Owner::Var(vars[0]), rw.spell(&[Hint::Partition(Split::registers())]), None, report);
+                format!("`{name}` is partitioned completely: Intel keeps it in registers by default");
+            rw.annotate(
+                owner,
+                rw.spell(&[Hint::Partition(Split::registers())]),
+                None,
+                Report::new(at, Exact, message),
+            );
+        } else if let Some(dimension) = hardware.lane_dimension(vars[0])
+            && vars.iter().all(|&var| hardware.lane_dimension(var) == Some(dimension))
+            && design.types.dimensions(var.ty).1[dimension - 1] <= rw.options.partition_limit
+            && !rw.is_generated(at)
+        {
+            let split =
+                Hint::Partition(Split { kind: SplitKind::Complete, dimension: (dimension as i64).into() });
+            let message = format!(
+                "`{name}` is partitioned in dimension {dimension}: Intel gives each unrolled lane a memory"
+            );
+            let memo = Memo::Implied(rw.source());
+            rw.annotate(owner, rw.spell(&[split]), Some(memo), Report::new(at, Approximate, message));
         }
     }
 }
