@@ -69,6 +69,7 @@ pub fn run_design(
     let mut races = Races::new(&job.launches);
     let observer: &mut dyn Observer = if options.check_races { &mut races } else { &mut () };
     let mut outcome = interp::run_with_progress(&module, job, observer, progress);
+    launch.collect_written(&module, &mut outcome);
     let warnings =
         outcome.warnings.iter().map(|warning| warning.to_diagnostic(Level::Warning, design, &module));
     let races = races.found.iter().map(|race| race.to_diagnostic(Level::Error, design, &module));

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Device, FaultKind, Item};
+use super::{Buffer, Device, FaultKind, Growth, Item};
 use crate::ir::{ChannelId, Site};
 
 /// What passed through a channel.
@@ -16,7 +16,9 @@ pub struct Traffic {
 }
 
 pub(super) struct Queue {
-    bytes: VecDeque<u8>,
+    pub bytes: VecDeque<u8>,
+    /// What the world outside sends, and how many bytes of it have been taken.
+    pub feed: Option<(Buffer, usize)>,
     pub fill: u64,
     pub capacity: u64,
     pub traffic: Traffic,
@@ -25,11 +27,33 @@ pub(super) struct Queue {
 impl Queue {
     pub fn new(capacity: u64) -> Self {
         // A channel without a depth hands over one element at a time.
-        Self { bytes: VecDeque::new(), fill: 0, capacity: capacity.max(1), traffic: Traffic::default() }
+        Self {
+            bytes: VecDeque::new(),
+            feed: None,
+            fill: 0,
+            capacity: capacity.max(1),
+            traffic: Traffic::default(),
+        }
     }
 
     pub fn is_full(&self) -> bool {
         self.fill >= self.capacity
+    }
+
+    /// False if the feed has ended, or there is none.
+    fn take_fed(&mut self, element: &mut [u8]) -> bool {
+        let Some((Buffer { bytes, growth, .. }, taken)) = &mut self.feed else { return false };
+        let (end, old) = (*taken + element.len(), bytes.len());
+        if end as u64 > growth.as_ref().map_or(old as u64, |growth| growth.limit) {
+            return false;
+        }
+        if let Some(growth) = growth.as_ref().filter(|_| end > old) {
+            bytes.resize(end.max(old * 3 / 2).next_multiple_of(Growth::STEP as usize), 0);
+            (growth.fill)(old, &mut bytes[old..]);
+        }
+        element.copy_from_slice(&bytes[*taken..end]);
+        *taken = end;
+        true
     }
 }
 
@@ -67,7 +91,7 @@ impl Device<'_> {
         if queue.fill > 0 {
             std::io::Read::read_exact(&mut queue.bytes, element).expect("it holds whole elements");
             queue.fill -= 1;
-        } else if !self.observer.supply(channel, element) {
+        } else if !queue.take_fed(element) && !self.observer.supply(channel, element) {
             return false;
         }
         queue.traffic.received += 1;

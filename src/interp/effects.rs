@@ -181,7 +181,8 @@ impl Instance<'_> {
             outputs.extend((is_writable && at != 0).then_some((index, at)));
         }
         if !device.observer.external(&self.item, site, &mut call) {
-            return Err(FaultKind::NoBody { name: function.name.clone() });
+            let no_body = || FaultKind::NoBody { name: function.name.clone() };
+            device.stand_ins.as_mut().ok_or_else(no_body)?.answer(&self.item, &mut call);
         }
         for (index, at) in outputs {
             self.write(device, site, at, &call.arguments[index], AccessKind::Write)?;

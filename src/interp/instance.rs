@@ -263,8 +263,10 @@ impl<'a> Instance<'a> {
     fn begin_turn(&mut self) {
         let (number, local_id) = self.order[self.turn];
         self.item.local = number;
-        self.item.global_id =
-            [0, 1, 2].map(|axis| self.group_id[axis] * self.launch.local[axis] + local_id[axis]);
+        self.item.global_id = [0, 1, 2].map(|axis| {
+            (self.group_id[axis] * self.launch.local[axis] + local_id[axis])
+                .wrapping_add(self.launch.offset[axis])
+        });
         self.frame_index = if self.kernel.has_barriers { self.turn } else { 0 };
         self.next = self.round_start;
         let frame = &mut self.frames[self.frame_index * self.frame_words..][..self.frame_words];

@@ -13,6 +13,13 @@ pub struct Job {
     pub launches: Vec<Launch>,
     /// Replaces the depths of these channels. `u64::MAX` makes one that never fills.
     pub capacities: Vec<(ChannelId, u64)>,
+    /// The elements that the world outside sends into these channels, one after another.
+    pub feeds: Vec<(ChannelId, Buffer)>,
+    /// The seed of [`StandIns`](super::StandIns). Without one, calling a function with no body is a fault.
+    pub stand_ins: Option<u64>,
+    /// Whether `launches` lists every kernel that is to run, autorun kernels too, and those in the
+    /// background go on until they settle or the steps run out.
+    pub is_complete: bool,
     pub settings: Settings,
 }
 
@@ -72,6 +79,8 @@ pub struct Launch {
     pub dimensions: u32,
     pub global: [u64; 3],
     pub local: [u64; 3],
+    /// The global ID of the first work-item.
+    pub offset: [u64; 3],
     /// One queue runs in order, and different queues run together. A launch without a queue runs
     /// in the background: the job does not wait for it.
     pub queue: Option<u32>,
@@ -90,7 +99,7 @@ pub enum Argument {
 impl Launch {
     /// One work-item.
     pub fn task(kernel: KernelId, arguments: Vec<Argument>, queue: Option<u32>) -> Self {
-        Self { kernel, arguments, dimensions: 1, global: [1; 3], local: [1; 3], queue }
+        Self { kernel, arguments, dimensions: 1, global: [1; 3], local: [1; 3], offset: [0; 3], queue }
     }
 
     /// Why the runtime would refuse to start `kernel` like this.
@@ -144,6 +153,8 @@ pub struct Outcome {
     /// How often each of the module's coverage counters was reached.
     pub counts: Vec<u64>,
     pub channels: Arena<ChannelId, Traffic>,
+    /// The elements that each channel still holds.
+    pub held: Arena<ChannelId, Vec<u8>>,
     pub steps: u64,
     /// Reads that gave an undefined value, once for each place.
     pub warnings: Vec<Fault>,

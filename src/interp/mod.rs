@@ -15,6 +15,7 @@ mod observer;
 mod printf;
 mod races;
 mod schedule;
+mod stand_in;
 
 pub use channel::Traffic;
 pub use fault::{Fault, FaultKind, Waiter};
@@ -22,6 +23,7 @@ pub use job::{Argument, Buffer, Fill, Growth, Job, Launch, Outcome, Settings};
 pub use observer::{Access, AccessKind, ExternalCall, Item, Memory, MemoryId, Observer, Watch};
 pub use races::{Race, Races};
 pub use schedule::{run, run_with_progress};
+pub use stand_in::StandIns;
 
 use crate::arena::Arena;
 use crate::ir::{ChannelId, Module};
@@ -44,6 +46,7 @@ struct Device<'a> {
     counts: Vec<u64>,
     printed: Vec<(usize, Vec<u8>)>,
     warnings: Vec<Fault>,
+    stand_ins: Option<StandIns>,
 }
 
 impl Device<'_> {

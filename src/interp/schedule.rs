@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::channel::Queue;
 use super::instance::Instance;
-use super::{Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, Waiter};
+use super::{Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, StandIns, Waiter};
 use crate::ir::{ChannelId, Module};
 use crate::random::Random;
 use crate::sema::Space;
@@ -30,7 +30,7 @@ pub fn run_with_progress<'a>(
     observer: &'a mut dyn Observer,
     progress: &mut dyn FnMut(u64),
 ) -> Outcome {
-    let Job { buffers, launches, capacities, settings } = job;
+    let Job { buffers, launches, capacities, feeds, stand_ins, is_complete, settings } = job;
     let mut device = Device {
         module,
         settings,
@@ -48,11 +48,16 @@ pub fn run_with_progress<'a>(
         counts: vec![0; module.counters.len()],
         printed: Vec::new(),
         warnings: Vec::new(),
+        stand_ins: stand_ins.map(StandIns::new),
     };
     for (channel, capacity) in capacities {
         device.channels[channel] = Queue::new(capacity);
     }
+    for (channel, feed) in feeds {
+        device.channels[channel].feed = Some((feed, 0));
+    }
     let mut scheduler = Scheduler {
+        is_complete,
         queues: BTreeMap::new(),
         running: Vec::new(),
         random: Random::new(settings.schedule),
@@ -61,8 +66,9 @@ pub fn run_with_progress<'a>(
     let fault =
         scheduler.start(&mut device, launches).and_then(|()| scheduler.run(&mut device, progress)).err();
     let Device { buffers, printed, counts, channels, warnings, .. } = device;
+    let held = channels.values().map(|queue| queue.bytes.clone().into()).collect();
     let channels = channels.values().map(|queue| queue.traffic).collect();
-    Outcome { buffers, printed, counts, channels, steps: scheduler.steps, warnings, fault }
+    Outcome { buffers, printed, counts, channels, held, steps: scheduler.steps, warnings, fault }
 }
 
 /// A work-item's turn in its group, its next instruction and its frame.
@@ -79,6 +85,7 @@ struct Running<'a> {
 }
 
 struct Scheduler<'a> {
+    is_complete: bool,
     /// The launches that have not started, with their numbers.
     queues: BTreeMap<u32, VecDeque<(usize, Launch)>>,
     running: Vec<Running<'a>>,
@@ -88,8 +95,13 @@ struct Scheduler<'a> {
 
 impl<'a> Scheduler<'a> {
     fn start(&mut self, device: &mut Device<'a>, launches: Vec<Launch>) -> Result<(), Fault> {
-        let autorun =
-            device.module.kernels.iter().filter(|(_, kernel)| kernel.shape.is_autorun).map(|(id, kernel)| {
+        let (module, is_complete) = (device.module, self.is_complete);
+        let autorun = module
+            .kernels
+            .iter()
+            .take_while(|_| !is_complete)
+            .filter(|(_, kernel)| kernel.shape.is_autorun)
+            .map(|(id, kernel)| {
                 let size = kernel.shape.required_group_size.unwrap_or([1; 3]);
                 Launch { dimensions: 3, global: size, local: size, ..Launch::task(id, Vec::new(), None) }
             });
@@ -122,7 +134,8 @@ impl<'a> Scheduler<'a> {
         let mut reported = 0;
         loop {
             if self.queues.is_empty() {
-                let end = *drain_end.get_or_insert(self.steps + (self.steps / 4).max(DRAIN_STEPS));
+                let allowance = if self.is_complete { u64::MAX } else { (self.steps / 4).max(DRAIN_STEPS) };
+                let end = *drain_end.get_or_insert(self.steps.saturating_add(allowance));
                 if self.running.is_empty()
                     || idle_rounds > PATIENCE
                     || self.steps > end.min(device.settings.steps)

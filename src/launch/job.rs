@@ -1,9 +1,9 @@
 //! Binds a launch file to a program.
 
-use super::{Argument, Array, Launch, LaunchFile, error_at};
+use super::{Argument, Array, ChannelEnd, Launch, LaunchFile, error_at};
 use crate::dialect::Design;
 use crate::interp::{self, Job, Outcome, Settings};
-use crate::ir::{Module, ParameterKind};
+use crate::ir::{ChannelId, Module, ParameterKind};
 use crate::source::Diagnostic;
 
 impl LaunchFile {
@@ -24,7 +24,32 @@ impl LaunchFile {
             bytes: std::mem::take(&mut array.bytes),
             growth: None,
         });
-        Ok((Job { buffers: buffers.collect(), launches, capacities: Vec::new(), settings }, arrays))
+        let mut job = Job {
+            buffers: buffers.collect(),
+            launches,
+            stand_ins: self.stand_ins,
+            settings,
+            ..Job::default()
+        };
+        for end in &self.ends {
+            let ((channel, is_fed), buffer) = (end.bind(module)?, &job.buffers[end.buffer]);
+            if is_fed {
+                job.feeds.push((channel, buffer.clone()));
+            } else {
+                let size = module.channels[channel].element_size.max(1);
+                job.capacities.push((channel, buffer.bytes.len() as u64 / size));
+            }
+        }
+        Ok((job, arrays))
+    }
+
+    /// Puts what was written to each channel of `[channels]` into its buffer, in place of its contents.
+    pub fn collect_written(&self, module: &Module, outcome: &mut Outcome) {
+        for end in &self.ends {
+            if let Ok((channel, false)) = end.bind(module) {
+                outcome.buffers[end.buffer].bytes = std::mem::take(&mut outcome.held[channel]);
+            }
+        }
     }
 
     /// One launch with its arguments as bytes, or what is wrong with it.
@@ -87,9 +112,25 @@ impl LaunchFile {
             dimensions: launch.global.len() as u32,
             global: triple(&launch.global),
             local: launch.local.as_deref().map(triple).or(kernel.shape.required_group_size).unwrap_or([1; 3]),
-            queue: Some(launch.queue),
+            offset: std::array::from_fn(|axis| launch.offset.get(axis).copied().unwrap_or(0)),
+            queue: (!launch.is_background).then_some(launch.queue),
         };
         bound.refusal(kernel, self.buffers.len()).map_or(Ok(bound), |refusal| Err(error_at(&place, refusal)))
+    }
+}
+
+impl ChannelEnd {
+    /// The channel, and whether the buffer feeds it.
+    fn bind(&self, module: &Module) -> Result<(ChannelId, bool), Diagnostic> {
+        let name = &self.channel;
+        let Some(id) = module.channels.ids().find(|&id| module.channels[id].name == *name) else {
+            return Err(error_at(&self.place, format!("there is no channel `{name}`")));
+        };
+        let is_read = module.kernels.values().any(|kernel| kernel.reads.contains(&id));
+        if is_read && module.kernels.values().any(|kernel| kernel.writes.contains(&id)) {
+            return Err(error_at(&self.place, format!("kernels hold both ends of `{name}`")));
+        }
+        Ok((id, is_read))
     }
 }
 
@@ -99,7 +140,13 @@ impl Outcome {
         self.buffers
             .drain(..)
             .zip(arrays)
-            .map(|(buffer, array)| (buffer.name, Array { bytes: buffer.bytes, ..array }))
+            .map(|(mut buffer, array)| {
+                let size = array.element.size() as usize;
+                let is_whole = array.shape.iter().product::<u64>() as usize * size == buffer.bytes.len();
+                buffer.bytes.resize(buffer.bytes.len().next_multiple_of(size), 0);
+                let flat = Array::flat(array.element, buffer.bytes);
+                (buffer.name, if is_whole { Array { shape: array.shape, ..flat } } else { flat })
+            })
             .collect()
     }
 }

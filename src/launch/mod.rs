@@ -27,6 +27,21 @@ pub struct LaunchFile {
     pub launches: Vec<Launch>,
     /// The `[arguments]` table.
     pub guides: Vec<Guide>,
+    /// The `[channels]` table.
+    pub ends: Vec<ChannelEnd>,
+    /// The seed of the results of functions without a body.
+    pub stand_ins: Option<u64>,
+}
+
+/// A buffer that stands for the missing end of a channel: it feeds one that no kernel writes, and
+/// takes what is written to one that no kernel reads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChannelEnd {
+    /// With its indexes, as in `taps[2]`.
+    pub channel: String,
+    /// An index into [`LaunchFile::buffers`].
+    pub buffer: usize,
+    pub place: Option<Place>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,6 +54,10 @@ pub struct Launch {
     pub local: Option<Vec<u64>>,
     /// One queue runs in order; different queues run together.
     pub queue: u32,
+    /// The global ID of the first work-item: as many as `global`, or none for zeros.
+    pub offset: Vec<u64>,
+    /// Whether nothing waits for it, as for a kernel that never ends.
+    pub is_background: bool,
     /// Where `kernel` and `args` were written, if they were.
     pub kernel_place: Option<Place>,
     pub arguments_place: Option<Place>,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Argument, Buffer, Contents, Guide, Launch, LaunchFile, Number, VERSION, Value};
+use super::{Argument, Buffer, ChannelEnd, Contents, Guide, Launch, LaunchFile, Number, VERSION, Value};
 use crate::sema::Scalar;
 use crate::source::{Diagnostic, FileId, Place, Sources, Span};
 
@@ -22,6 +22,8 @@ struct WrittenFile {
     defines: Table<Item>,
     arguments: Table<Item>,
     buffers: Table<WrittenBuffer>,
+    channels: Table<Spanned<String>>,
+    stand_ins: Option<u64>,
     launch: Vec<WrittenLaunch>,
 }
 
@@ -46,6 +48,9 @@ struct WrittenLaunch {
     local: Option<Spanned<Vec<u64>>>,
     #[serde(default)]
     queue: u32,
+    offset: Option<Spanned<Vec<u64>>>,
+    #[serde(default)]
+    background: bool,
 }
 
 /// Any TOML value. The library's own has no room for a large `ulong`.
@@ -153,7 +158,7 @@ impl Reader {
     fn read(&self) -> Result<LaunchFile, Diagnostic> {
         let written: WrittenFile = self.sources.toml(self.file, "launch files", VERSION)?;
 
-        let mut file = LaunchFile::default();
+        let mut file = LaunchFile { stand_ins: written.stand_ins, ..LaunchFile::default() };
         for (name, item) in in_written_order(&written.defines) {
             let text = match item {
                 Item::Text(text) => Ok(text.clone()),
@@ -168,8 +173,14 @@ impl Reader {
         for (name, buffer) in in_written_order(&written.buffers) {
             file.buffers.push(self.buffer(name, buffer)?);
         }
-        let indexes =
+        let indexes: FxHashMap<_, _> =
             file.buffers.iter().enumerate().map(|(index, buffer)| (&buffer.name[..], index)).collect();
+        for (channel, name) in in_written_order(&written.channels) {
+            let missing = || self.error(name, format!("there is no buffer `{name}` under [buffers]"));
+            let buffer = *indexes.get(&name.get_ref()[..]).ok_or_else(missing)?;
+            let place = Some(self.place(channel.span()));
+            file.ends.push(ChannelEnd { channel: channel.get_ref().clone(), buffer, place });
+        }
         file.launches =
             written.launch.iter().map(|one| self.launch(one, &indexes)).collect::<Result<_, _>>()?;
         Ok(file)
@@ -264,7 +275,13 @@ impl Reader {
                 return Err(self.error(local, message));
             }
         }
+        if let Some(offset) = written.offset.as_ref().filter(|offset| offset.get_ref().len() != global.len())
+        {
+            return Err(self.error(offset, "expected as many numbers as `global` has"));
+        }
         Ok(Launch {
+            offset: written.offset.as_ref().map_or(Vec::new(), |offset| offset.get_ref().clone()),
+            is_background: written.background,
             kernel: written.kernel.get_ref().clone(),
             arguments,
             global,

@@ -15,6 +15,7 @@ impl LaunchFile {
     /// Writes the file at `path`, and beside it a `NAME.npy` for each buffer that needs one.
     pub fn save(&self, path: &Path) -> Result<(), Diagnostic> {
         let mut lines = vec![format!("version = {VERSION}")];
+        lines.extend(self.stand_ins.map(|seed| format!("stand_ins = {seed}")));
         let mut section = |title: &str, entries: Vec<String>| {
             if !entries.is_empty() {
                 lines.push(format!("\n{title}"));
@@ -41,6 +42,12 @@ impl LaunchFile {
         });
         section("[buffers]", buffers.collect::<Result<_, _>>()?);
 
+        let ends = self
+            .ends
+            .iter()
+            .map(|end| format!("{} = {}", key(&end.channel), quoted(&self.buffers[end.buffer].name)));
+        section("[channels]", ends.collect());
+
         for launch in &self.launches {
             section("[[launch]]", self.launch_entries(launch));
         }
@@ -60,6 +67,8 @@ impl LaunchFile {
         ];
         entries.extend(launch.local.as_ref().map(|local| format!("local = {}", list(local))));
         entries.extend((launch.queue != 0).then(|| format!("queue = {}", launch.queue)));
+        entries.extend((!launch.offset.is_empty()).then(|| format!("offset = {}", list(&launch.offset))));
+        entries.extend(launch.is_background.then(|| "background = true".into()));
         entries
     }
 }

@@ -80,7 +80,15 @@ impl Lowering<'_, '_> {
             WorkItemQuery::GlobalSize => (axes(Reg::GLOBAL_SIZE), 1),
             WorkItemQuery::LocalSize => (axes(Reg::LOCAL_SIZE), 1),
             WorkItemQuery::GroupCount => (axes(Reg::GROUP_COUNT), 1),
-            WorkItemQuery::GlobalOffset => ([Reg::ZERO; 3], 0),
+            WorkItemQuery::GlobalOffset => {
+                let offset = |axis: usize| {
+                    let position =
+                        [Reg::GROUP_ID, Reg::LOCAL_SIZE, Reg::LOCAL_ID].map(|first| axes(first)[axis]);
+                    let position = self.code.compute(Op::MulAdd64, &position);
+                    self.code.compute(Op::Sub64, &[axes(Reg::GLOBAL_ID)[axis], position])
+                };
+                ([0, 1, 2].map(offset), 0)
+            }
             WorkItemQuery::ComputeId => (self.compute_id.map(|id| self.code.constant(id)), 0),
         };
         let (axis, beyond) = (self.scalar(arguments[0]), self.code.constant(beyond));
