@@ -1,15 +1,72 @@
 //! Compares a program with its port.
+//!
+//! The check shares nothing with the rules. It compiles both sides, proves the kernels whose code is
+//! the same, finds the changed places of the others, and searches for inputs that reach them.
 
+mod case;
+mod changes;
+mod claims;
+mod dependences;
+mod expected;
+mod explain;
+mod hints;
+mod inputs;
+mod layout;
+mod pairing;
+mod plan;
+mod proof;
+mod run;
+mod samples;
+mod session;
+mod side;
+mod trial;
 mod verdict;
 
 use std::path::PathBuf;
 
-pub use verdict::{Outcome, Reason, Verdict};
+pub use case::{Call, Case, Data, Results, Sink};
+pub use dependences::{Carried, Dependences, Direction};
+pub use expected::{Expected, Output};
+pub use hints::Request;
+pub use layout::Layout;
+pub use samples::{Executed, Execution, Sample, Samples};
+pub use session::compare;
+pub use verdict::{Jobs, Outcome, Reason, Verdict};
 
-#[derive(Clone, Debug, Default)]
+/// The name under which a check's findings are reported.
+pub const RULE: &str = "check";
+
+#[derive(Clone, Debug)]
 pub struct Options {
-    /// A launch file to use in place of generated inputs.
+    /// A launch file, which adds to the generated inputs and guides them.
     pub launch: Option<PathBuf>,
     /// What generated inputs are made from.
     pub seed: u64,
+    /// Multiplies the steps that the search may take.
+    pub budget: u64,
+    /// By how many units in the last place floating-point results may differ.
+    pub ulp: u64,
+    /// The port's name for each kernel or channel that has a new one.
+    pub matches: Vec<(String, String)>,
+    /// Whether arguments are paired by name, and not by position.
+    pub matches_arguments: bool,
+    /// Whether to compare what the two sides ask of the hardware. A port's own findings say that already.
+    pub compares_hints: bool,
+    /// The folder for the input that shows a difference.
+    pub save_failure: Option<PathBuf>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            launch: None,
+            seed: 0,
+            budget: 1,
+            ulp: 0,
+            matches: Vec::new(),
+            matches_arguments: false,
+            compares_hints: false,
+            save_failure: None,
+        }
+    }
 }

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::Request;
 use crate::finding::Finding;
+use crate::interp::Job;
 use crate::source::Place;
 
 /// From best to worst.
@@ -55,8 +57,18 @@ impl Reason {
     }
 }
 
+/// One input, for the original and for the port.
+#[derive(Clone)]
+pub struct Jobs(pub [Job; 2]);
+
+impl fmt::Debug for Jobs {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_list().entries(self.0.iter().map(|job| &job.launches)).finish()
+    }
+}
+
 /// Its serialised fields become fields of the file's entry in a JSON report.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Verdict {
     #[serde(rename = "verdict")]
     pub outcome: Outcome,
@@ -67,7 +79,21 @@ pub struct Verdict {
     /// How many runs were compared.
     pub runs: usize,
     pub seed: u64,
+    /// By how many units in the last place floating-point results were allowed to differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ulp: Option<u64>,
+    /// Bytes of results that were not compared, since the original leaves them undefined or to the schedule.
+    pub bytes_left_out: usize,
     pub reasons: Vec<Reason>,
+    /// What each side asks of the hardware, if that was compared.
+    #[serde(rename = "hints", skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<Request>,
+    /// The long shift registers that data passed through at least twice, with results after that.
+    #[serde(rename = "shift_registers_flushed", skip_serializing_if = "Vec::is_empty")]
+    pub flushed: Vec<String>,
+    /// The compared run that did that for the longest of them.
+    #[serde(skip)]
+    pub flushing_run: Option<Jobs>,
     /// Reports list these together with the findings of the port.
     #[serde(skip)]
     pub findings: Vec<Finding>,
@@ -76,8 +102,28 @@ pub struct Verdict {
 impl Verdict {
     /// The verdict when nothing could be run.
     pub fn inconclusive(seed: u64, reasons: Vec<Reason>) -> Self {
-        let outcome = Outcome::Inconclusive;
-        Self { outcome, executed: false, coverage: 0.0, runs: 0, seed, reasons, findings: Vec::new() }
+        Self {
+            outcome: Outcome::Inconclusive,
+            executed: false,
+            coverage: 0.0,
+            runs: 0,
+            seed,
+            ulp: None,
+            bytes_left_out: 0,
+            reasons,
+            requests: Vec::new(),
+            flushed: Vec::new(),
+            flushing_run: None,
+            findings: Vec::new(),
+        }
+    }
+
+    /// Makes it `inconclusive` for this reason, unless it is `different`.
+    pub fn doubt(&mut self, reason: Reason) {
+        if self.outcome != Outcome::Different && !self.reasons.contains(&reason) {
+            self.outcome = Outcome::Inconclusive;
+            self.reasons.push(reason);
+        }
     }
 
     /// The evidence in a few words.
@@ -89,7 +135,14 @@ impl Verdict {
         };
         match self.outcome {
             Outcome::Proved => format!("the same program apart from hardware hints; {runs}"),
-            Outcome::Tested => format!("results agree bit for bit; {runs}"),
+            Outcome::Tested => {
+                let how = self.ulp.map_or("bit for bit".into(), |ulp| format!("within {ulp} ulp"));
+                let left_out = match self.bytes_left_out {
+                    0 => String::new(),
+                    bytes => format!("; {bytes} bytes that the original leaves open were left out"),
+                };
+                format!("results agree {how}; {runs}, with seed {}{left_out}", self.seed)
+            }
             Outcome::Inconclusive => runs,
             Outcome::Different => format!("results differ with seed {}", self.seed),
         }

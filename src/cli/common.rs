@@ -25,16 +25,24 @@ impl Common {
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Checking")]
 pub struct Checking {
-    /// Run on the inputs in this launch file [default: NAME.launch.toml beside NAME.cl, or generated ones]
+    /// Add the inputs in this launch file to the generated ones [default: NAME.launch.toml beside NAME.cl]
     #[arg(long, value_name = "FILE")]
     pub launch: Option<PathBuf>,
     /// Make generated inputs from this number
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
+    /// Let the search for inputs take this many times its usual steps
+    #[arg(long, value_name = "TIMES", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..=100_000))]
+    pub budget: u64,
 }
 
 impl Checking {
     pub fn options(&self) -> check::Options {
-        check::Options { launch: self.launch.clone(), seed: self.seed }
+        check::Options {
+            launch: self.launch.clone(),
+            seed: self.seed,
+            budget: self.budget,
+            ..Default::default()
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod analyze;
+mod check;
 mod common;
 mod explain;
 mod host;
@@ -62,6 +63,8 @@ enum Command {
     Portable(portable::Arguments),
     /// Weigh the throughput of designs against the effort that they took
     Productivity(productivity::Arguments),
+    /// Compare two programs, such as an original and a port made by hand
+    Check(check::Arguments),
     /// Write a C++ host program for a launch file
     Host(host::Arguments),
     /// Print a completion script for a shell
@@ -82,6 +85,7 @@ pub fn main() -> ExitCode {
         Command::Sweep(arguments) => sweep::run(&arguments),
         Command::Portable(arguments) => portable::run(&arguments),
         Command::Productivity(arguments) => productivity::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
         Command::Host(arguments) => host::run(&arguments),
         Command::Completions(arguments) => manual::completions(&arguments, Cli::command()),
         Command::Man(arguments) => manual::man(&arguments, Cli::command()),

@@ -24,6 +24,15 @@ pub struct Request<'a> {
 
 /// A complete program that needs only the OpenCL library. It writes each buffer as `hlsport run` does.
 pub fn generate(&Request { design, launches, seed }: &Request) -> Result<String, Diagnostic> {
+    let is_unusual =
+        |launch: &&crate::launch::Launch| launch.is_background || launch.offset.iter().any(|&id| id != 0);
+    let unusual = launches.launches.iter().filter(is_unusual).map(|launch| &launch.kernel_place);
+    if let Some(place) = unusual.chain(launches.ends.iter().map(|end| &end.place)).next() {
+        return Err(error_at(
+            place,
+            "`background`, `offset` and `[channels]` are for `hlsport run` and checks alone",
+        ));
+    }
     let (platform, binary) =
         if design.dialect == Dialect::Intel { ("Intel(R) FPGA", "aocx") } else { ("Xilinx", "xclbin") };
     let source = &design.unit.sources[design.unit.main].path;

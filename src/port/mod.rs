@@ -243,11 +243,19 @@ impl Port {
 
     /// Compares an OpenCL C port with `original`, and keeps the verdict. Fails on a bad launch file.
     pub fn check(&mut self, original: &Design, options: &check::Options) -> Result<(), Diagnostic> {
-        if !original.errors.is_empty() {
-            let reason = Reason::new("the original does not compile, so it was not run")
-                .advice("give the `-D` and `-I` flags that it is built with");
-            self.verdict = Some(Verdict::inconclusive(options.seed, vec![reason]));
-        }
+        let inconclusive = |reason| Verdict::inconclusive(options.seed, vec![reason]);
+        self.verdict = match self.program.as_ref().map(|(input, dialect)| input.read(*dialect)) {
+            _ if !original.errors.is_empty() => Some(inconclusive(
+                Reason::new("the original does not compile, so it was not run")
+                    .advice("give the `-D` and `-I` flags that it is built with"),
+            )),
+            Some(Ok(port)) => Some(check::compare(original, &port, options)?),
+            Some(Err(fault)) => Some(inconclusive(Reason {
+                place: fault.place.map(|place| *place),
+                ..Reason::new(format!("the port cannot be read: {}", fault.message))
+            })),
+            None => return Ok(()),
+        };
         Ok(())
     }
 

@@ -1,0 +1,213 @@
+//! Finds the places where two programs differ, by comparing their statements after preprocessing
+//! and typing. A changed macro or typedef changes every statement that it reaches.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use crate::arena::Handle;
+use crate::dialect::Design;
+use crate::ir::Site;
+use crate::limits::deep;
+use crate::preprocess::Branch;
+use crate::sema::{ExprId, ExprKind, LabelKind, StmtId, StmtKind, Type, TypeId, VarId};
+use crate::source::Place;
+
+#[derive(Default)]
+pub(super) struct Changes {
+    /// For the original and the port: the statements that the other lacks, and those of their
+    /// expressions that it lacks.
+    pub sites: [Vec<Site>; 2],
+    /// The original's loop for each loop of the port that has one.
+    pub loops: FxHashMap<StmtId, StmtId>,
+}
+
+impl Changes {
+    pub fn between(designs: [&Design; 2]) -> Self {
+        let mut digests = designs.map(Digests::of);
+        let [(old, old_digests), (new, new_digests)] = digests.each_mut().map(Digests::statements);
+        let (mut changed, mut loops) = ([Vec::new(), Vec::new()], FxHashMap::default());
+        for operation in capture_diff_slices(Algorithm::Patience, &old_digests, &new_digests) {
+            let (tag, before, after) = operation.as_tag_tuple();
+            let parts = [&old[before], &new[after]];
+            let [before, after] = [0, 1].map(|side| {
+                parts[side]
+                    .iter()
+                    .copied()
+                    .filter(|&stmt| designs[side].as_loop(stmt).is_some())
+                    .collect::<Vec<_>>()
+            });
+            if before.len() == after.len() {
+                loops.extend(after.into_iter().zip(before));
+            }
+            if tag != DiffTag::Equal {
+                changed.iter_mut().zip(parts).for_each(|(changed, part)| changed.extend(part));
+            }
+        }
+        let inside = |side: usize| {
+            let design = designs[side];
+            changed[side]
+                .iter()
+                .flat_map(move |&stmt| design.own_exprs(stmt))
+                .flat_map(move |root| design.subexprs(root))
+        };
+        let sites = [0, 1].map(|side| {
+            let known: FxHashSet<_> =
+                inside(1 - side).map(|expr| digests[1 - side].exprs[expr.index()]).collect();
+            let new = inside(side).filter(|expr| !known.contains(&digests[side].exprs[expr.index()]));
+            changed[side].iter().copied().map(Site::Stmt).chain(new.map(Site::Expr)).collect()
+        });
+        Self { sites, loops }
+    }
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = FxHasher::default();
+    value.hash(&mut hasher);
+    // This hasher alone mixes too little for digests that are made of digests.
+    crate::random::Random::new(hasher.finish()).bits()
+}
+
+/// Digests that are equal across programs for equal code.
+struct Digests<'a> {
+    design: &'a Design,
+    types: FxHashMap<TypeId, u64>,
+    exprs: Vec<u64>,
+}
+
+impl<'a> Digests<'a> {
+    fn of(design: &'a Design) -> Self {
+        let mut digests = Self { design, types: FxHashMap::default(), exprs: Vec::new() };
+        for expr in design.exprs.ids() {
+            let digest = digests.expr(expr);
+            digests.exprs.push(digest);
+        }
+        digests
+    }
+
+    fn ty(&mut self, ty: TypeId) -> u64 {
+        if let Some(&known) = self.types.get(&ty) {
+            return known;
+        }
+        // For a struct that points to itself.
+        self.types.insert(ty, 0);
+        let types = &self.design.types;
+        let parts = deep(|| match types[ty] {
+            Type::Pointer { to, space, .. } => digest((space, self.ty(to))),
+            Type::Array { element, length } => digest((length, self.ty(element))),
+            Type::Channel(element) => self.ty(element),
+            Type::Record(record) => {
+                let members = types.records[record].members.iter();
+                let members: Vec<_> = members.map(|member| (member.offset, self.ty(member.ty))).collect();
+                digest((types.size(ty), members))
+            }
+            plain => digest(plain),
+        });
+        let whole = digest((std::mem::discriminant(&types[ty]), parts));
+        self.types.insert(ty, whole);
+        whole
+    }
+
+    fn var(&mut self, var: VarId) -> u64 {
+        let var = &self.design[var];
+        // No statement stands for the contents of a table at program scope.
+        let contents =
+            var.init.filter(|_| var.is_static).and_then(|init| self.exprs.get(init.index()).copied());
+        digest((&var.name, self.ty(var.ty), var.space, std::mem::discriminant(&var.scope), contents))
+    }
+
+    fn expr(&mut self, expr: ExprId) -> u64 {
+        use ExprKind::*;
+        let design = self.design;
+        let kind = &design[expr].kind;
+        let own = match kind {
+            Integer(value) => digest(value),
+            Float(value) => digest(value.to_bits()),
+            String(bytes) | Swizzle { lanes: bytes, .. } => digest(bytes),
+            Var(var) => self.var(*var),
+            Unary(op, _) => digest(op),
+            Binary(op, ..) => digest(op),
+            Offset { backwards, .. } => digest(backwards),
+            Update { op, through, .. } => digest((op, self.ty(*through))),
+            Step { up, postfix, .. } => digest((up, postfix)),
+            Member { member, .. } => digest(member),
+            Aggregate(parts) => digest(parts.iter().map(|&(offset, _)| offset).collect::<Vec<_>>()),
+            Call { function, .. } => digest(&design[*function].name),
+            Builtin { builtin, .. } => digest(builtin),
+            _ => 0,
+        };
+        let start = digest((std::mem::discriminant(kind), own, self.ty(design[expr].ty)));
+        kind.operands().fold(start, |all, operand| digest((all, self.exprs.get(operand.index()))))
+    }
+
+    /// Without the statements inside it.
+    fn own(&mut self, stmt: StmtId) -> u64 {
+        let design = self.design;
+        let kind = &design[stmt].kind;
+        let own = match kind {
+            StmtKind::Declaration(declaration) => {
+                digest(design[*declaration].vars.iter().map(|&var| self.var(var)).collect::<Vec<_>>())
+            }
+            StmtKind::Loop(parts) => digest((std::mem::discriminant(&parts.form), parts.step.is_some())),
+            StmtKind::Goto(label) => digest(label),
+            _ => 0,
+        };
+        let start = digest((std::mem::discriminant(kind), own));
+        design.own_exprs(stmt).fold(start, |all, expr| digest((all, self.exprs[expr.index()])))
+    }
+
+    /// The statements in order, and for each a digest of it and of the choice or loop that it is under.
+    /// The body of a function stands for its signature.
+    fn statements(&mut self) -> (Vec<StmtId>, Vec<u64>) {
+        let design = self.design;
+        let mut all = Vec::new();
+        for function in design.functions.values() {
+            let Some(body) = function.body else { continue };
+            let parameters: Vec<_> = function.parameters.iter().map(|&var| self.var(var)).collect();
+            all.push((body, digest((&function.name, parameters, self.ty(function.returns)))));
+            let mut pending = vec![(body, 0)];
+            while let Some((stmt, context)) = pending.pop() {
+                let cases = design[stmt].labels.iter().filter_map(|label| match label.kind {
+                    LabelKind::Case(value) => Some(Some(value)),
+                    LabelKind::Default => Some(None),
+                    LabelKind::Named(_) => None,
+                });
+                let (cases, own) = (cases.collect::<Vec<_>>(), self.own(stmt));
+                let is_plain = matches!(design[stmt].kind, StmtKind::Block(_) | StmtKind::Empty);
+                if !is_plain || !cases.is_empty() {
+                    all.push((stmt, digest((own, cases, context))));
+                }
+                let children = design[stmt].kind.children().enumerate();
+                let start = pending.len();
+                pending.extend(
+                    children.map(|(arm, child)| (child, if is_plain { context } else { digest((own, arm)) })),
+                );
+                pending[start..].reverse();
+            }
+        }
+        all.into_iter().unzip()
+    }
+}
+
+/// The `#if` branches that the port does not compile, and that are not as they were in the original.
+pub(super) fn unchecked_branches(original: &Design, port: &Design) -> Vec<Place> {
+    let text = |design: &Design, branch: &Branch| {
+        let bytes = design.unit.sources.text(branch.body).iter();
+        bytes.copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>()
+    };
+    let mut inactive = port.unit.branches.iter().filter(|branch| !branch.taken).peekable();
+    if inactive.peek().is_none() {
+        return Vec::new();
+    }
+    // The original's files whole, since it may have skipped the branch around one that the port reaches.
+    let known = original.unit.sources.iter().flat_map(|(_, file)| &file.bytes);
+    let known: Vec<u8> = known.copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let whole: FxHashSet<_> = original.unit.branches.iter().map(|branch| text(original, branch)).collect();
+    let is_edited = |branch: &&Branch| {
+        let text = text(port, branch);
+        let is_guard = text.starts_with(b"#error") && !text[1..].contains(&b'#');
+        !(is_guard || whole.contains(&text) || memchr::memmem::find(&known, &text).is_some())
+    };
+    inactive.filter(is_edited).map(|branch| port.unit.sources.place(branch.directive)).collect()
+}

@@ -1,0 +1,203 @@
+//! Tests what `ivdep` and `xcl_dependence` claim. No emulator does, and a false claim gives wrong hardware.
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashSet;
+
+use super::side::Side;
+use super::{Carried, Case, Dependences, Direction};
+use crate::dialect::{Dependence, Hardware, Hint};
+use crate::interp::{self, Memory, MemoryId};
+use crate::ir::{self, Module, Probes, Site};
+use crate::sema::{AnnotationId, ExprId, ExprKind, Space, StmtId, Type, VarId};
+use crate::source::Place;
+
+/// What following one access costs, in steps.
+const EVENT_STEPS: u64 = 100;
+
+pub(super) struct Claim {
+    pub stmt: StmtId,
+    annotation: AnnotationId,
+    dependence: Dependence,
+}
+
+impl Claim {
+    /// The least distance in iterations that it allows.
+    fn least(&self) -> u64 {
+        let distance = self.dependence.distance.as_ref().and_then(|distance| distance.value);
+        if self.dependence.exists { distance.unwrap_or(0).max(0) as u64 } else { u64::MAX }
+    }
+
+    /// Whether it claims all that `other` does.
+    pub fn implies(&self, other: &Claim) -> bool {
+        let (own, its) = (&self.dependence, &other.dependence);
+        own.within_iteration == its.within_iteration
+            && (own.variable.is_none() || own.variable == its.variable)
+            && (own.direction.is_none() || own.direction == its.direction)
+            && self.least() >= other.least()
+    }
+}
+
+/// A dependence that a claim denies.
+#[derive(Clone, Debug)]
+pub(super) struct Violation {
+    pub carried: Carried,
+    /// The array or buffer.
+    pub name: String,
+    /// Of the claim.
+    pub place: Place,
+    pub message: String,
+}
+
+impl Violation {
+    /// Whether the two sides speak of the same memory.
+    pub fn shares_memory(&self, other: &Violation) -> bool {
+        match [self, other].map(|violation| violation.carried.memory.id) {
+            [MemoryId::Buffer(own), MemoryId::Buffer(its)] => own == its,
+            _ => self.name == other.name,
+        }
+    }
+}
+
+pub(super) struct Claims<'a> {
+    side: &'a Side<'a>,
+    pub all: Vec<Claim>,
+    /// The module with loop probes, and the variables that claims can be about.
+    probed: OnceCell<Option<(Module, FxHashSet<VarId>)>>,
+}
+
+impl<'a> Claims<'a> {
+    pub fn of(side: &'a Side<'a>) -> Self {
+        let design = side.design;
+        let of_loop = |(stmt, _): (StmtId, _)| {
+            design.hints(&design[stmt].annotations).filter_map(move |(annotation, hint)| match hint {
+                Hint::Dependence(dependence) => Some(Claim { stmt, annotation, dependence }),
+                _ => None,
+            })
+        };
+        let all = design.loops().flat_map(of_loop).filter(|claim| claim.least() > 1).collect();
+        Self { side, all, probed: OnceCell::new() }
+    }
+
+    /// Claims are about memories. What a compiler keeps in registers is not touched by them.
+    fn memories(&self, module: &Module) -> FxHashSet<VarId> {
+        let (design, hardware) = (self.side.design, Hardware::of(self.side.design));
+        let objects = module.kernels.values().flat_map(|kernel| &kernel.objects);
+        let shifted: FxHashSet<_> =
+            objects.filter(|object| object.is_shifted).filter_map(|object| object.var).collect();
+        let is_memory = |&var: &VarId| match design.types[design[var].ty] {
+            Type::Pointer { space, .. } => space != Space::Private,
+            Type::Array { .. } => !shifted.contains(&var) && !hardware.is_register(var),
+            Type::Record(_) => self.all.iter().any(|claim| self.root(claim) == Some(var)),
+            _ => false,
+        };
+        design.vars.ids().filter(is_memory).collect()
+    }
+
+    fn root(&self, claim: &Claim) -> Option<VarId> {
+        self.side.design.root_var(claim.dependence.expr?)
+    }
+
+    /// Whether a claim is about the memory of this dependence.
+    fn names(&self, claim: &Claim, carried: &Carried) -> bool {
+        let design = self.side.design;
+        let Some(written) = &claim.dependence.variable else { return true };
+        let is_named = |var: VarId| self.root(claim).map_or(design[var].name == *written, |root| root == var);
+        let member = claim.dependence.expr.and_then(|expr| match design[design.written_expr(expr)].kind {
+            ExprKind::Member { member, .. } => Some(member),
+            _ => None,
+        });
+        let goes_through = |site: &Site| {
+            let Site::Expr(access) = *site else { return false };
+            let place = design[access].kind.target().unwrap_or(access);
+            let is_member = |expr: ExprId| matches!(design[expr].kind, ExprKind::Member { member: own, .. } if Some(own) == member);
+            design.root_var(place).is_some_and(is_named)
+                && (member.is_none() || design.subexprs(place).any(is_member))
+        };
+        (member.is_none() && carried.memory.var.is_some_and(is_named))
+            || carried.sites.iter().all(goes_through)
+    }
+
+    /// The claims of the loops in `loops` that a run of `case` refutes, one for each claim and memory.
+    pub fn violations(&self, case: &Case, counts: &[u64]) -> Vec<Violation> {
+        let (side, design) = (self.side, self.side.design);
+        let has_run = |claim: &&Claim| {
+            side.counters
+                .get(&Site::Stmt(claim.stmt))
+                .is_some_and(|counters| counters.iter().any(|&at| counts[at] > 0))
+        };
+        let claims: Vec<_> = self.all.iter().filter(has_run).collect();
+        if claims.is_empty() {
+            return Vec::new();
+        }
+        let lower = || {
+            let module =
+                ir::lower(design, Probes { loops: true, wild_conversions: true, ..Probes::default() })
+                    .ok()?;
+            let memories = self.memories(&module);
+            Some((module, memories))
+        };
+        let Some((module, memories)) = self.probed.get_or_init(lower) else { return Vec::new() };
+        // A claim about a pointer is about whatever that points to.
+        let is_about = |claim: &&Claim, var: VarId| {
+            self.root(claim).is_none_or(|root| root == var || design.types.pointee(design[root].ty).is_some())
+        };
+        let is_wanted = |memory: &Memory| {
+            memory
+                .var
+                .is_some_and(|var| memories.contains(&var) && claims.iter().any(|claim| is_about(claim, var)))
+        };
+        let mut observer = Dependences::new(design, claims.iter().map(|claim| claim.stmt), is_wanted);
+        let outcome = interp::run(module, case.job(), &mut observer);
+        side.spend(outcome.steps + observer.events() * EVENT_STEPS);
+        let mut found: Vec<Violation> = Vec::new();
+        for claim in &claims {
+            let dependence = &claim.dependence;
+            let is_denied = |carried: &&Carried| {
+                carried.stmt == claim.stmt
+                    && (carried.distance == 0) == dependence.within_iteration
+                    && carried.distance < claim.least()
+                    && dependence
+                        .direction
+                        .as_ref()
+                        .is_none_or(|only| only.eq_ignore_ascii_case(carried.direction.name()))
+                    && self.names(claim, carried)
+            };
+            for carried in observer.found().filter(is_denied) {
+                let violation = self.violation(claim, carried);
+                if !found
+                    .iter()
+                    .any(|known| known.place == violation.place && known.shares_memory(&violation))
+                {
+                    found.push(violation);
+                }
+            }
+        }
+        found
+    }
+
+    fn violation(&self, claim: &Claim, carried: &Carried) -> Violation {
+        let design = self.side.design;
+        let name = carried.memory.var.map_or(String::new(), |var| design[var].name.clone());
+        let [earlier, later] = carried.sites.map(|site| self.side.place(site).line);
+        let (first, second) = match carried.direction {
+            Direction::ReadAfterWrite => ("written", "read"),
+            Direction::WriteAfterRead => ("read", "overwritten"),
+            Direction::WriteAfterWrite => ("written", "overwritten"),
+        };
+        let when = match carried.distance {
+            0 => "in the same iteration".into(),
+            1 => "in the next iteration".into(),
+            distance => format!("{distance} iterations later"),
+        };
+        let message = format!(
+            "an element of `{name}` that is {first} on line {earlier} is {second} on line {later} {when}"
+        );
+        Violation {
+            carried: *carried,
+            name,
+            place: design.unit.place(design[claim.annotation].tokens),
+            message,
+        }
+    }
+}

@@ -1,0 +1,392 @@
+//! What can vary in the input of one network of kernels.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxHashMap;
+
+use super::influence::{Origins, Question};
+use crate::arena::Handle;
+use crate::check::side::Side;
+use crate::check::{Layout, Sink};
+use crate::dialect::{Design, Hint, KernelShape};
+use crate::ir::{ChannelId, KernelId, ParameterKind};
+use crate::launch::{LaunchFile, Number, error_at};
+use crate::sema::{Builtin, ExprKind, Scalar, Space, Type, VarId, WorkItemQuery};
+use crate::source::Diagnostic;
+
+/// Bytes of a `local` argument that does not say, as on Intel.
+const LOCAL_BYTES: u64 = 16 << 10;
+/// The scalars of one argument that vary by themselves. Further ones repeat these.
+const KNOBS_PER_ARGUMENT: usize = 32;
+pub(super) const LARGEST_GROUP: u64 = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// A scalar of this parameter.
+    Argument(VarId),
+    /// Work-items in a group, along one axis.
+    Local,
+    Groups,
+    /// The first global ID along each axis.
+    Offset,
+    /// Elements in each feed that a kernel would read for ever.
+    FeedLength,
+}
+
+/// A number that can vary.
+pub(super) struct Knob {
+    pub role: Role,
+    /// A position in [`Blueprint::members`].
+    pub member: usize,
+    pub scalar: Scalar,
+    /// The user's, if there is one.
+    pub range: Option<[Number; 2]>,
+    /// Knobs of one name, in any kernel, most likely need one value.
+    pub name: String,
+    /// Whether it decides how often a loop runs.
+    pub counts: bool,
+}
+
+/// A buffer or a feed.
+pub(super) struct Source {
+    pub var: VarId,
+    pub name: String,
+    pub layout: Arc<Layout>,
+    pub range: Option<[Number; 2]>,
+    /// Whether indexes or loop bounds are made of its elements.
+    pub steers: bool,
+}
+
+/// A position in the knobs or in the sources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Gene {
+    Knob(usize),
+    Source(usize),
+}
+
+pub(super) enum Slot {
+    Buffer(usize),
+    Local(u64),
+    Value(Layout, std::ops::Range<usize>),
+}
+
+pub(super) struct Member {
+    pub kernel: KernelId,
+    pub shape: KernelShape,
+    pub queue: Option<u32>,
+    pub arguments: Vec<Slot>,
+    /// For each axis in use, the knobs for the group's size, unless that is required, and for the number of groups.
+    pub axes: Vec<(Option<usize>, usize)>,
+    pub offset: Option<usize>,
+}
+
+pub(super) struct Feed {
+    pub channel: ChannelId,
+    pub source: usize,
+    /// The knob for its length, if it must have one.
+    pub length: Option<usize>,
+}
+
+pub(in crate::check) struct Blueprint<'a> {
+    pub(super) side: &'a Side<'a>,
+    pub(super) members: Vec<Member>,
+    pub(super) knobs: Vec<Knob>,
+    pub(super) sources: Vec<Source>,
+    pub(super) feeds: Vec<Feed>,
+    pub(super) sinks: Vec<Sink>,
+    /// Whether it is one kernel of a larger network.
+    pub(super) alone: bool,
+    /// The constants of the code, and the extents of its arrays.
+    pub(super) integers: Vec<i128>,
+    pub(super) floats: Vec<f64>,
+    /// The extents of local arrays, which groups often have to match.
+    pub(super) tiles: Vec<u64>,
+}
+
+/// The sets of kernels that channels or global variables join.
+pub(in crate::check) fn networks(side: &Side) -> Vec<Vec<KernelId>> {
+    let (design, module) = (side.design, &side.module);
+    let mut sets = UnionFind::new(module.kernels.len());
+    let (mut by_channel, mut by_variable) = (FxHashMap::default(), FxHashMap::default());
+    let has_globals = module.statics.iter().any(|object| object.space == Space::Global);
+    for (id, kernel) in module.kernels.iter() {
+        for &channel in kernel.reads.iter().chain(&kernel.writes) {
+            sets.union(*by_channel.entry(channel).or_insert(id.index()), id.index());
+        }
+        let named = has_globals
+            .then(|| design.reachable_exprs(kernel.function).filter_map(|expr| design.as_var(expr)));
+        let is_global = |&var: &VarId| {
+            design[var].is_static
+                && design[var].space != Space::Constant
+                && design.types.channel_element(design[var].ty).is_none()
+        };
+        for var in named.into_iter().flatten().filter(is_global) {
+            sets.union(*by_variable.entry(var).or_insert(id.index()), id.index());
+        }
+    }
+    let mut networks: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    module.kernels.ids().for_each(|id| networks.entry(sets.find(id.index())).or_default().push(id));
+    networks.into_values().collect()
+}
+
+/// Refuses a guide that names no argument, or whose values do not fit.
+pub(in crate::check) fn check_guides(design: &Design, file: &LaunchFile) -> Result<(), Diagnostic> {
+    for guide in &file.guides {
+        let kernels = design
+            .kernels()
+            .filter(|(_, kernel)| guide.kernel.as_ref().is_none_or(|name| *name == kernel.name));
+        let parameters = kernels.flat_map(|(_, kernel)| &kernel.parameters).map(|&var| &design[var]);
+        let named: Vec<_> = parameters.filter(|var| var.name == guide.argument).collect();
+        if named.is_empty() {
+            let owner = guide
+                .kernel
+                .as_ref()
+                .map_or("no kernel has an".into(), |name| format!("no kernel `{name}` has an"));
+            return Err(error_at(&guide.place, format!("{owner} argument `{}`", guide.argument)));
+        }
+        for var in named {
+            let Some((scalar, _)) = design.types.lanes(design.types.pointee(var.ty).unwrap_or(var.ty)) else {
+                continue;
+            };
+            let refusal = |cause| error_at(&guide.place, format!("argument `{}`: {cause}", var.name));
+            guide.low.bits(scalar).and(guide.high.bits(scalar)).map_err(refusal)?;
+        }
+    }
+    Ok(())
+}
+
+/// Spellings such as `rows_` and `Rows` stand for the same thing.
+fn plain(name: &str) -> String {
+    name.trim_matches('_').to_ascii_lowercase()
+}
+
+impl<'a> Blueprint<'a> {
+    /// Each kernel comes with the shape to launch it in.
+    pub fn new(
+        side: &'a Side<'a>,
+        kernels: &[(KernelId, KernelShape)],
+        guides: &LaunchFile,
+        alone: bool,
+    ) -> Self {
+        let (members, knobs, sources, feeds, sinks, integers, floats, tiles) = Default::default();
+        let mut blueprint =
+            Self { side, members, knobs, sources, feeds, sinks, alone, integers, floats, tiles };
+        let mut kernels = kernels.to_vec();
+        kernels.sort_by_key(|&(kernel, _)| side.facts[kernel].is_endless);
+        kernels.into_iter().for_each(|(kernel, shape)| blueprint.add_member(kernel, shape, guides));
+        blueprint.add_open_ends();
+        blueprint.add_constants();
+        blueprint
+    }
+
+    pub fn kernels(&self) -> impl Iterator<Item = KernelId> + '_ {
+        self.members.iter().map(|member| member.kernel)
+    }
+
+    /// The channels that are fed or drained from outside.
+    pub fn open_ends(&self) -> impl Iterator<Item = ChannelId> + '_ {
+        self.feeds.iter().map(|feed| feed.channel).chain(self.sinks.iter().map(|sink| sink.channel))
+    }
+
+    /// Whether a run could show anything at all.
+    pub fn has_outputs(&self) -> bool {
+        let design = self.side.design;
+        let is_writable = |source: &Source| {
+            matches!(
+                design.types[design[source.var].ty],
+                Type::Pointer { space: Space::Global, is_const: false, .. }
+            )
+        };
+        !self.sinks.is_empty() || self.sources.iter().any(is_writable)
+    }
+
+    fn add_knob(&mut self, role: Role, name: String) -> usize {
+        let member = self.members.len();
+        self.knobs.push(Knob { role, member, scalar: Scalar::UInt, range: None, name, counts: false });
+        self.knobs.len() - 1
+    }
+
+    fn add_source(&mut self, var: VarId, name: String, layout: Layout, range: Option<[Number; 2]>) -> usize {
+        let steers = self.side.influences().answer(Question::AllSteering).vars.contains(&var);
+        self.sources.push(Source { var, name, layout: Arc::new(layout), range, steers });
+        self.sources.len() - 1
+    }
+
+    fn add_member(&mut self, id: KernelId, shape: KernelShape, guides: &LaunchFile) {
+        let (side, member) = (self.side, self.members.len());
+        let (design, kernel) = (side.design, &side.module.kernels[id]);
+        let counting = side.influences().answer(Question::AllRepeats);
+        let mut arguments = Vec::new();
+        for parameter in &kernel.parameters {
+            let (var, ty) = (parameter.var, design[parameter.var].ty);
+            let range = guides.guide(&kernel.name, &parameter.name).map(|guide| [guide.low, guide.high]);
+            arguments.push(match (parameter.kind, design.types.pointee(ty)) {
+                (ParameterKind::Local, _) => {
+                    let mut sizes =
+                        design[var].annotations.iter().filter(|&&id| design[id].name == "local_mem_size");
+                    let declared = sizes.next().and_then(|&id| design.amount(id, 0)?.value);
+                    Slot::Local(declared.map_or(LOCAL_BYTES, |bytes| bytes.max(1) as u64))
+                }
+                (_, Some(pointee)) => {
+                    let layout = Layout::of(&design.types, design.types.dimensions(pointee).0);
+                    Slot::Buffer(self.add_source(var, parameter.name.clone(), layout, range))
+                }
+                (_, None) => {
+                    let (mut layout, first) = (Layout::of(&design.types, ty), self.knobs.len());
+                    layout.size = design.types.size(ty) as usize;
+                    for (position, &(_, scalar)) in layout.scalars.iter().take(KNOBS_PER_ARGUMENT).enumerate()
+                    {
+                        let (name, counts) =
+                            (format!("{} {position}", plain(&parameter.name)), counting.vars.contains(&var));
+                        self.knobs.push(Knob {
+                            role: Role::Argument(var),
+                            member,
+                            scalar,
+                            range,
+                            name,
+                            counts,
+                        });
+                    }
+                    Slot::Value(layout, first..self.knobs.len())
+                }
+            });
+        }
+        let (mut axes, mut offset) = (Vec::new(), None);
+        if !shape.is_single_work_item && !shape.is_autorun {
+            let asked =
+                design.reachable_exprs(kernel.function).filter_map(|expr| match design.as_builtin(expr)? {
+                    (Builtin::WorkItem(query), &[axis]) if query != WorkItemQuery::ComputeId => {
+                        Some(design.constant_integer(axis).unwrap_or(2))
+                    }
+                    _ => None,
+                });
+            let required =
+                shape.required_group_size.and_then(|size| size.iter().rposition(|&extent| extent > 1));
+            for axis in 0..=asked.chain(required.map(|axis| axis as i64)).max().unwrap_or(0).clamp(0, 2) {
+                let local = shape
+                    .required_group_size
+                    .is_none()
+                    .then(|| self.add_knob(Role::Local, format!("#local {axis}")));
+                axes.push((local, self.add_knob(Role::Groups, format!("#groups {axis}"))));
+            }
+            let is_zero = design
+                .hints(&design[kernel.function].annotations)
+                .any(|(_, hint)| hint == Hint::ZeroGlobalOffset);
+            offset = (!is_zero).then(|| self.add_knob(Role::Offset, "#offset".into()));
+        }
+        // Kernels that share only global variables run one after another.
+        let has_channels = !kernel.reads.is_empty() || !kernel.writes.is_empty();
+        let queue = (!side.facts[id].is_endless).then_some(if has_channels { member as u32 + 1 } else { 0 });
+        self.members.push(Member { kernel: id, shape, queue, arguments, axes, offset });
+    }
+
+    fn add_open_ends(&mut self) {
+        /// What a sink takes from a kernel that may write for ever, in bytes.
+        const ENDLESS_SINK: u64 = 16 << 20;
+        let (side, module) = (self.side, &self.side.module);
+        let ends = |writes: bool| {
+            let kernels = self.kernels().map(|id| &module.kernels[id]);
+            kernels
+                .flat_map(|kernel| if writes { &kernel.writes } else { &kernel.reads })
+                .copied()
+                .collect::<BTreeSet<_>>()
+        };
+        let (read, written) = (ends(false), ends(true));
+        let layout = |channel: ChannelId| Layout::of(&side.design.types, module.channels[channel].element);
+        let mut length = None;
+        for &channel in read.difference(&written) {
+            let reads_for_ever = |id: KernelId| {
+                (side.facts[id].is_endless || side.facts[id].polls)
+                    && module.kernels[id].reads.contains(&channel)
+            };
+            let is_limited = self.kernels().any(reads_for_ever);
+            if is_limited && length.is_none() {
+                length = Some(self.add_knob(Role::FeedLength, "#feed".into()));
+            }
+            let declared = &module.channels[channel];
+            let source = self.add_source(declared.var, declared.name.clone(), layout(channel), None);
+            self.feeds.push(Feed { channel, source, length: length.filter(|_| is_limited) });
+        }
+        for &channel in written.difference(&read) {
+            let is_source = |id: KernelId| {
+                let kernel = &module.kernels[id];
+                side.facts[id].is_endless && kernel.reads.is_empty() && kernel.writes.contains(&channel)
+            };
+            let capacity = match self.kernels().any(|id| side.facts[id].is_endless) {
+                _ if self.kernels().any(is_source) => 300,
+                true => ENDLESS_SINK / module.channels[channel].element_size.max(1),
+                false => u64::MAX,
+            };
+            self.sinks.push(Sink { channel, capacity, layout: Arc::new(layout(channel)) });
+        }
+    }
+
+    fn add_constants(&mut self) {
+        let (design, module) = (self.side.design, &self.side.module);
+        let (mut integers, mut floats, mut tiles) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let functions: BTreeSet<_> = self.kernels().map(|id| module.kernels[id].function).collect();
+        for expr in functions.into_iter().flat_map(|function| design.reachable_exprs(function)) {
+            match design[expr].kind {
+                ExprKind::Integer(value) => _ = integers.insert(value.into()),
+                ExprKind::Float(value) => _ = floats.insert(value.to_bits()),
+                ExprKind::Binary(op, _, right) if op.is_comparison() => {
+                    integers.extend(design.constant_integer(right).map(i128::from))
+                }
+                _ => {}
+            }
+        }
+        for object in self.kernels().flat_map(|id| &module.kernels[id].objects) {
+            let extents = object.var.map(|var| design.types.dimensions(design[var].ty).1).unwrap_or_default();
+            integers.extend(extents.iter().copied().map(i128::from));
+            if object.space == Space::Local {
+                let root =
+                    extents.first().map(|extent| extent.isqrt()).filter(|root| [root * root] == extents[..]);
+                tiles.extend(
+                    extents.into_iter().chain(root).filter(|extent| (2..=LARGEST_GROUP).contains(extent)),
+                );
+            }
+        }
+        self.integers = integers.into_iter().chain([2]).collect();
+        self.floats = floats.into_iter().map(f64::from_bits).chain([1.0]).collect();
+        self.tiles = tiles.into_iter().collect();
+    }
+
+    /// The genes behind an answer about `side`. The port's arguments are known by their names.
+    pub(super) fn genes(&self, side: &Side, question: Question) -> Vec<Gene> {
+        let origins = side.influences().answer(question);
+        let Origins { vars, has_work_size } = &*origins;
+        let is_channel = |design: &Design, var: VarId| design.types.channel_element(design[var].ty).is_some();
+        let is_origin = |own: VarId| match std::ptr::eq(side, self.side) {
+            true => vars.contains(&own),
+            false => vars.iter().any(|&its| {
+                side.design[its].name == self.side.design[own].name
+                    || is_channel(side.design, its) && is_channel(self.side.design, own)
+            }),
+        };
+        let is_about_counts = !matches!(question, Question::Value(_));
+        let knobs = (0..self.knobs.len()).filter(|&knob| match self.knobs[knob].role {
+            Role::Argument(var) => is_origin(var),
+            Role::Local | Role::Groups => *has_work_size,
+            Role::Offset => false,
+            Role::FeedLength => is_about_counts,
+        });
+        let sources = (0..self.sources.len()).filter(|&source| is_origin(self.sources[source].var));
+        knobs.map(Gene::Knob).chain(sources.map(Gene::Source)).collect()
+    }
+
+    pub(super) fn all_genes(&self) -> Vec<Gene> {
+        let knobs = (0..self.knobs.len()).filter(|&knob| self.knobs[knob].role != Role::Offset);
+        knobs.map(Gene::Knob).chain((0..self.sources.len()).map(Gene::Source)).collect()
+    }
+
+    pub(super) fn is_integer(&self, gene: Gene) -> bool {
+        match gene {
+            Gene::Knob(knob) => !self.knobs[knob].scalar.is_float(),
+            Gene::Source(source) => {
+                self.sources[source].layout.scalars.iter().any(|(_, scalar)| !scalar.is_float())
+            }
+        }
+    }
+}

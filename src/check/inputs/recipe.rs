@@ -1,0 +1,278 @@
+//! One choice of everything that a blueprint lets vary.
+
+use super::blueprint::{Blueprint, Gene, Knob, LARGEST_GROUP, Member, Role, Slot};
+use super::pattern::{Kind, Pattern, within, word};
+use crate::check::expected::FILLS;
+use crate::check::{Case, Data};
+use crate::interp::{Argument, Growth, Launch, Settings};
+use crate::launch::Number;
+use crate::random::Random;
+use crate::sema::Scalar;
+
+/// The steps that a first try may take.
+pub(super) const FIRST_STEPS: u64 = 200_000;
+const LARGEST_BUFFER: u64 = 96 << 20;
+const MEMORY: u64 = 160 << 20;
+
+#[derive(Clone, Debug)]
+pub(super) struct Recipe {
+    pub values: Vec<Number>,
+    pub patterns: Vec<Pattern>,
+    /// For each member. A design may have several modes, each with some of its kernels.
+    pub is_launched: Vec<bool>,
+    /// Whether kernels get one buffer for their arguments of one name, and not equal ones.
+    pub shares_buffers: bool,
+    /// Decides the contents of buffers.
+    pub seed: u64,
+    pub undefined: u8,
+    pub schedule: u64,
+    pub steps: u64,
+}
+
+impl Recipe {
+    /// The value of a knob, or the bound of a source.
+    pub fn size(&self, gene: Gene) -> i128 {
+        match gene {
+            Gene::Knob(knob) => integer(self.values[knob]),
+            Gene::Source(source) => self.patterns[source].bound.into(),
+        }
+    }
+}
+
+pub(super) fn integer(number: Number) -> i128 {
+    match number {
+        Number::Integer(value) => value,
+        Number::Float(value) => (value as i64).into(),
+    }
+}
+
+impl Knob {
+    /// The nearest value that it can take.
+    fn fit(&self, number: Number) -> Number {
+        if self.scalar.is_float() {
+            let [low, high] = self.range.map_or([f64::MIN, f64::MAX], |range| range.map(Number::as_f64));
+            return Number::Float(
+                if number.as_f64().is_nan() { 1.0 } else { number.as_f64() }.clamp(low, high),
+            );
+        }
+        let top = 1i128 << (self.scalar.bits() - u32::from(self.scalar.is_signed()));
+        let [low, high] = match self.role {
+            Role::Argument(_) if self.scalar.is_signed() => [-top, top - 1],
+            Role::Argument(_) => [0, top - 1],
+            Role::Local => [1, LARGEST_GROUP.into()],
+            Role::Groups => [1, 1 << 16],
+            Role::Offset | Role::FeedLength => [0, 1 << 24],
+        };
+        let [least, most] = self.range.map_or([low, high], |range| range.map(integer));
+        Number::Integer(integer(number).clamp(least, most).clamp(low, high))
+    }
+}
+
+/// How the first recipes are made.
+#[derive(Clone, Copy)]
+pub(super) struct Start {
+    /// The values of integers that decide how often loops run, and of other integers.
+    pub counts: [i64; 2],
+    pub others: [i64; 2],
+    pub local: u64,
+    pub groups: u64,
+    /// The kind of contents that nothing is steered by.
+    pub data: Kind,
+}
+
+impl Start {
+    pub const fn all(value: i64, local: u64, groups: u64, data: Kind) -> Self {
+        Self { counts: [value; 2], others: [value; 2], local, groups, data }
+    }
+}
+
+impl Blueprint<'_> {
+    /// Cheap inputs that suit many kernels, the most telling first.
+    pub(super) fn starts(&self) -> Vec<Start> {
+        let mixed = Start { counts: [5, 12], others: [3, 12], local: 4, groups: 2, data: Kind::Positive };
+        let mut starts = vec![mixed, Start::all(16, 16, 1, Kind::Signed)];
+        let tiled =
+            |&tile: &u64| Start { others: [0, 2], ..Start::all(tile as i64 * 2, tile, 2, Kind::Positive) };
+        starts.extend(self.tiles.iter().take(3).map(tiled));
+        starts.extend([
+            Start { counts: [30, 70], others: [0, 3], local: 8, groups: 3, data: Kind::Wide },
+            Start::all(1, 1, 1, Kind::Positive),
+            Start::all(2, 2, 2, Kind::Scattered),
+            Start::all(0, 1, 1, Kind::Positive),
+            Start { counts: [2, 4], others: [20, 70], local: 32, groups: 2, data: Kind::FromZero },
+            Start::all(64, 64, 1, Kind::Sparse),
+        ]);
+        starts
+    }
+
+    pub(super) fn recipe(&self, start: Start, random: &mut Random) -> Recipe {
+        let mut values: Vec<Number> = Vec::new();
+        for (position, knob) in self.knobs.iter().enumerate() {
+            let twin = self.knobs[..position].iter().position(|other| other.name == knob.name);
+            let [low, high] = if knob.counts { start.counts } else { start.others };
+            values.push(knob.fit(match (twin, knob.range, knob.role) {
+                (Some(twin), ..) => values[twin],
+                (_, Some(range), _) if low != high => within(range, knob.scalar, random),
+                _ if knob.scalar.is_float() => Number::Float(0.25 + random.fraction()),
+                _ if knob.scalar == Scalar::Bool => Number::Integer(random.below(2).into()),
+                (.., Role::Argument(_)) => Number::Integer(random.between(low, high).into()),
+                (.., Role::Local) => Number::Integer(start.local.into()),
+                (.., Role::Groups) => Number::Integer(start.groups.into()),
+                (.., Role::Offset) => Number::Integer(0),
+                (.., Role::FeedLength) => Number::Integer((start.counts[1] * 8).into()),
+            }));
+        }
+        let pattern = |source: &super::blueprint::Source| match start.counts {
+            _ if !source.steers => Pattern::new(start.data, Pattern::UNIT),
+            [0, 0] => Pattern::new(Kind::Constant, 0),
+            [1, 1] => Pattern::new(Kind::Constant, 1),
+            [.., 2] => Pattern::new(Kind::FromZero, 2),
+            _ => Pattern::new(
+                if start.data == Kind::Positive { Kind::Positive } else { Kind::FromZero },
+                Pattern::UNIT,
+            ),
+        };
+        Recipe {
+            values,
+            patterns: self.sources.iter().map(pattern).collect(),
+            is_launched: vec![true; self.members.len()],
+            shares_buffers: false,
+            seed: random.bits(),
+            undefined: FILLS[0],
+            schedule: 0,
+            steps: FIRST_STEPS,
+        }
+    }
+
+    pub(super) fn set_alone(&self, recipe: &mut Recipe, knob: usize, value: Number) {
+        recipe.values[knob] = self.knobs[knob].fit(value);
+    }
+
+    /// Sets a knob, and those of the same name that had the same value.
+    pub(super) fn set(&self, recipe: &mut Recipe, knob: usize, value: Number) {
+        let old = recipe.values[knob];
+        for twin in (0..self.knobs.len()).filter(|&twin| self.knobs[twin].name == self.knobs[knob].name) {
+            if recipe.values[twin] == old {
+                self.set_alone(recipe, twin, value);
+            }
+        }
+    }
+
+    /// Sets a pattern, and those of the same name.
+    pub(super) fn set_pattern(&self, recipe: &mut Recipe, source: usize, pattern: &Pattern) {
+        let twins = self.sources.iter().zip(&mut recipe.patterns);
+        twins
+            .filter(|(twin, _)| twin.name == self.sources[source].name)
+            .for_each(|(_, own)| *own = pattern.clone());
+    }
+
+    pub(super) fn resize(&self, recipe: &mut Recipe, gene: Gene, size: i128) {
+        match gene {
+            Gene::Knob(knob) => self.set(recipe, knob, Number::Integer(size)),
+            Gene::Source(source) => {
+                let old = recipe.patterns[source].kind;
+                let kind = if matches!(old, Kind::Wide | Kind::Scattered | Kind::Edges) {
+                    Kind::Positive
+                } else {
+                    old
+                };
+                self.set_pattern(recipe, source, &Pattern::new(kind, size.clamp(0, 1 << 40) as u64));
+            }
+        }
+    }
+
+    pub(super) fn case(&self, recipe: &Recipe) -> Case {
+        // Filling a buffer takes time too, so a short run gets small ones.
+        let room = recipe.steps.saturating_mul(8).clamp(2 << 20, LARGEST_BUFFER);
+        let data = |source: usize, limit: u64| {
+            let (pattern, source) = (&recipe.patterns[source], &self.sources[source]);
+            let fill =
+                pattern.fill(&source.layout, source.range, Random::named(recipe.seed, &source.name).bits());
+            let (name, layout) = (source.name.clone(), source.layout.clone());
+            Data { name, layout, bytes: Vec::new(), growth: Some(Growth { limit, fill }) }
+        };
+        let Recipe { undefined, schedule, steps, .. } = *recipe;
+        let is_float = |gene: &Gene| !self.is_integer(*gene);
+        let is_tame = |gene: Gene| match gene {
+            Gene::Knob(knob) => (0.25..=2.0).contains(&recipe.values[knob].as_f64()),
+            Gene::Source(source) => recipe.patterns[source].is_tame(),
+        };
+        let mut case = Case {
+            sinks: self.sinks.clone(),
+            alone: self.alone,
+            stand_ins: recipe.seed >> 32,
+            may_cancel: !self.all_genes().into_iter().filter(is_float).all(is_tame),
+            settings: Settings { undefined, schedule, steps, memory: MEMORY, ..Settings::default() },
+            ..Case::default()
+        };
+        for (member, _) in
+            self.members.iter().zip(&recipe.is_launched).filter(|(_, is_launched)| **is_launched)
+        {
+            let earlier = case.buffers.len();
+            let arguments = member.arguments.iter().map(|slot| match slot {
+                Slot::Buffer(source) => {
+                    let new = data(*source, room);
+                    let is_shared = |old: &Data| {
+                        recipe.shares_buffers && (&old.name, &old.layout) == (&new.name, &new.layout)
+                    };
+                    Argument::Buffer(case.buffers[..earlier].iter().position(is_shared).unwrap_or_else(
+                        || {
+                            case.buffers.push(new);
+                            case.buffers.len() - 1
+                        },
+                    ))
+                }
+                Slot::Local(bytes) => Argument::Local(*bytes),
+                Slot::Value(layout, knobs) => {
+                    let mut bytes = vec![0; layout.size];
+                    for (&(offset, scalar), knob) in layout.scalars.iter().zip(knobs.clone().cycle()) {
+                        let word = word(recipe.values[knob], scalar).to_le_bytes();
+                        bytes
+                            .iter_mut()
+                            .skip(offset)
+                            .zip(&word[..scalar.size() as usize])
+                            .for_each(|(to, from)| *to = *from);
+                    }
+                    Argument::Value(bytes)
+                }
+            });
+            let launch = launch(member, recipe, arguments.collect());
+            case.launches.push(launch);
+        }
+        for feed in &self.feeds {
+            let size = self.side.module.channels[feed.channel].element_size;
+            let length = feed.length.map(|knob| integer(recipe.values[knob]) as u64 * size);
+            let most = LARGEST_BUFFER / self.feeds.len() as u64 / size.max(1) * size;
+            case.feeds.push((feed.channel, data(feed.source, length.unwrap_or(most).min(most))));
+        }
+        case
+    }
+}
+
+fn launch(member: &Member, recipe: &Recipe, arguments: Vec<Argument>) -> Launch {
+    let value = |knob: usize| integer(recipe.values[knob]) as u64;
+    let mut local = member.shape.required_group_size.unwrap_or([1; 3]);
+    if member.shape.required_group_size.is_none() {
+        for (size, (knob, _)) in local.iter_mut().zip(&member.axes) {
+            *size = knob.map_or(1, value);
+        }
+        let most = member.shape.max_group_size.unwrap_or([LARGEST_GROUP; 3]);
+        local = std::array::from_fn(|axis| local[axis].min(most[axis]));
+        while local.iter().product::<u64>() > LARGEST_GROUP {
+            local.iter_mut().max().into_iter().for_each(|largest| *largest /= 2);
+        }
+    }
+    let groups = |axis: usize| member.axes.get(axis).map_or(1, |&(_, groups)| value(groups));
+    let widest = local.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1);
+    Launch {
+        kernel: member.kernel,
+        arguments,
+        dimensions: member.axes.len().max(widest) as u32,
+        global: std::array::from_fn(|axis| local[axis].saturating_mul(groups(axis))),
+        local,
+        offset: std::array::from_fn(|axis| {
+            member.offset.filter(|_| axis < member.axes.len()).map_or(0, value)
+        }),
+        queue: member.queue,
+    }
+}

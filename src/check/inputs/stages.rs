@@ -1,0 +1,494 @@
+//! The order in which a search spends its work, and when it stops.
+
+use std::rc::Rc;
+
+use super::blueprint::{Gene, Role};
+use super::influence::Question;
+use super::pattern::{Kind, Pattern};
+use super::recipe::{FIRST_STEPS, Recipe, Start, integer};
+use super::search::{Attempt, Entry, Findings, Search, Step, Target};
+use crate::check::expected::FILLS;
+use crate::check::run::{Comparison, Run};
+use crate::check::side::Line;
+use crate::check::trial::{Difference, Ruling};
+use crate::interp::FaultKind;
+use crate::ir::Site;
+use crate::launch::Number;
+
+const MILLION: u64 = 1_000_000;
+
+/// A recipe that the original finished, with the run of each side that ran.
+type Trip = (Rc<Entry>, Vec<Run>);
+
+impl Search<'_, '_> {
+    pub fn run(mut self) -> Findings {
+        if let Err(found) = self.stages() {
+            self.findings.difference = Some(Box::new(self.shrink(found.0, found.1)));
+        }
+        self.findings
+    }
+
+    fn stages(&mut self) -> Step {
+        for start in self.blueprint.starts() {
+            if self.attempts > 0 && self.is_done() {
+                break;
+            }
+            let mut recipe = self.blueprint.recipe(start, &mut self.random);
+            recipe.steps = self.pool.iter().map(|entry| entry.steps * 4).min().unwrap_or(0).max(FIRST_STEPS);
+            self.pursue(recipe, 6)?;
+        }
+        self.explore(40)?;
+        self.flush_lines()?;
+        if self.goal.is_changed {
+            self.sweep()?;
+        }
+        self.explore(u64::MAX)?;
+        self.flush_lines()
+    }
+
+    /// The work and the fruitless attempts that are in order, given what is still missing.
+    fn limits(&self) -> (u64, u64) {
+        let lacks_results = !self.is_telling && self.blueprint.has_outputs();
+        let (work, patience) = match self.goal.is_changed {
+            _ if lacks_results || self.coverage < 0.5 => (2_000 * MILLION, 1_000),
+            _ if !self.goal.wanted.is_empty() => (1_000 * MILLION, 1_500),
+            // Even a slow kernel gets a few different inputs.
+            true if self.attempts < 6 => (600 * MILLION, 200),
+            true => (80 * MILLION, if self.blueprint.alone { 30 } else { 200 }),
+            false if self.coverage < 0.9 => (60 * MILLION, 300),
+            false if self.coverage < 1.0 => (5 * MILLION, 40),
+            false => (2 * MILLION, 2),
+        };
+        ((work * self.goal.effort).min(self.goal.allowance), patience * self.goal.effort)
+    }
+
+    fn is_done(&self) -> bool {
+        let (work, patience) = self.limits();
+        self.spent() >= work || self.stale >= patience
+    }
+
+    /// For one run of the original. The port and a variation may follow it.
+    fn most_steps(&self) -> u64 {
+        let work = if self.followed.is_empty() { self.limits().0 } else { self.goal.allowance };
+        (work.saturating_sub(self.spent()) / if self.is_telling { 4 } else { 2 }).max(FIRST_STEPS)
+    }
+
+    /// Tries a recipe, and repairs of it while it fails.
+    fn pursue(&mut self, mut recipe: Recipe, mut repairs: usize) -> Step<Option<Trip>> {
+        let mut best: Option<(usize, Recipe, Box<Run>)> = None;
+        loop {
+            let mut run = match self.attempt(&recipe)? {
+                Attempt::Finished(entry, runs) => return Ok(Some((entry, runs))),
+                Attempt::Void => return Ok(None),
+                Attempt::Failed(run) => run,
+            };
+            // Counts are fitted kernel by kernel, so go on while fewer wait, and go back if more do.
+            if let Some(FaultKind::Deadlock(waiters)) = run.fault.as_ref().map(|fault| &fault.kind) {
+                let waiting = waiters.len();
+                match best.take() {
+                    Some((fewest, earlier, its_run)) if waiting > fewest => {
+                        (recipe, run) = (earlier, its_run)
+                    }
+                    Some((fewest, ..)) if waiting < fewest => repairs += 4,
+                    _ => {}
+                }
+            }
+            let work = if self.followed.is_empty() { self.limits().0 } else { self.goal.allowance };
+            let most_steps = self.most_steps();
+            let repaired = self.blueprint.repair(&recipe, &run, most_steps, &mut self.random);
+            let Some(repaired) = repaired.filter(|_| repairs > 0 && self.spent() < work) else {
+                return Ok(None);
+            };
+            repairs -= 1;
+            let failed = std::mem::replace(&mut recipe, repaired);
+            if let Some(FaultKind::Deadlock(waiters)) = run.fault.as_ref().map(|fault| &fault.kind) {
+                best = Some((waiters.len(), failed, run));
+            }
+        }
+    }
+
+    /// The recipe of `entry`, with room to run `times` as long.
+    fn child(&self, entry: &Entry, times: u64) -> Recipe {
+        let steps = entry.steps.saturating_mul(times).min(self.most_steps()).max(entry.steps * 3 / 2);
+        Recipe { steps: steps.max(FIRST_STEPS), ..entry.recipe.clone() }
+    }
+
+    fn repairs(&self) -> usize {
+        if self.blueprint.members.len() > 1 { 6 } else { 2 }
+    }
+
+    fn explore(&mut self, attempts: u64) -> Step {
+        let end = self.attempts.saturating_add(attempts);
+        while !self.is_done() && self.attempts < end {
+            match self.random.below(10) {
+                0..4 if self.aim_at_comparison()? => {}
+                4..6 if self.aim_at_statement()? => {}
+                _ => self.wander()?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A blind change to a good recipe, or a new one.
+    fn wander(&mut self) -> Step {
+        let (blueprint, is_lost) = (self.blueprint, self.coverage < 0.5 || !self.is_telling);
+        let mut recipe = if !self.near_misses.is_empty() && self.random.one_in(if is_lost { 3 } else { 10 }) {
+            let back = self.random.below(self.near_misses.len().min(4) as u64) as usize;
+            self.near_misses[self.near_misses.len() - 1 - back].clone()
+        } else if self.pool.is_empty() || self.random.one_in(if is_lost { 3 } else { 10 }) {
+            let mut size = || {
+                let constant = (*self.random.pick(&blueprint.integers)).clamp(0, 4096) as i64;
+                let (power, few) = (1 << self.random.below(8), self.random.between(1, 20));
+                *self.random.pick(&[[constant; 2], [constant * 2; 2], [power; 2], [0, few], [1, power]])
+            };
+            let (counts, others) = (size(), size());
+            let (local, groups) = (1 << self.random.below(7), 1 + self.random.below(3));
+            let start = Start { counts, others, local, groups, data: *self.random.pick(&Kind::ALL[..5]) };
+            let steps = self.pool.iter().map(|entry| entry.steps * 4).min().unwrap_or(0).max(FIRST_STEPS);
+            Recipe { steps, ..blueprint.recipe(start, &mut self.random) }
+        } else {
+            // Of two, the one that reaches more for its cost.
+            let rivals = [(); 2].map(|()| self.random.pick(&self.pool).clone());
+            let worth = |entry: &&Rc<Entry>| {
+                (entry.reach as u64 * (1 + u64::from(entry.produced > 0))) * 1024
+                    / u64::from((entry.steps + 10_000).ilog2())
+            };
+            self.child(rivals.iter().max_by_key(worth).expect("there are two"), 8)
+        };
+        blueprint.mutate(&mut recipe, &blueprint.all_genes(), &mut self.random);
+        self.pursue(recipe, self.repairs()).map(drop)
+    }
+
+    /// Whether a statement or operand that this comparison decides on has not run.
+    fn guards_new_code(&self, target: &Target) -> bool {
+        let (side, reached) = (self.sides[target.side], &self.evidence.reached[target.side]);
+        let Some(stmt) = side.stmt_of(target.seen.site) else { return false };
+        let operands =
+            side.design.own_exprs(stmt).flat_map(|root| side.design.subexprs(root)).map(Site::Expr);
+        let inside = side.design.stmts_in(stmt).take(64).map(Site::Stmt);
+        let mut counters = inside.chain(operands.take(64)).filter_map(|site| side.counters.get(&site));
+        counters.any(|counters| !counters.iter().any(|&counter| reached[counter]))
+    }
+
+    /// Tries to give a comparison an outcome that it has not had. False if there is none to try.
+    fn aim_at_comparison(&mut self) -> Step<bool> {
+        let is_open =
+            |target: &Target| target.outcomes >> 3 != Comparison::ALL && target.seen.distance.is_finite();
+        let mut open: Vec<_> = (0..self.targets.len()).filter(|&at| is_open(&self.targets[at])).collect();
+        self.random.shuffle(&mut open);
+        let urgency = |&at: &usize| {
+            let target = &self.targets[at];
+            let is_unequal = self.goal.is_changed && target.outcomes >> 3 & Comparison::EQUAL == 0;
+            let weight = if self.guards_new_code(target) {
+                16
+            } else if is_unequal {
+                4
+            } else {
+                1
+            };
+            weight * 1000 / (target.tries + 2)
+        };
+        let Some(position) = open.into_iter().take(12).max_by_key(urgency) else { return Ok(false) };
+        self.targets[position].tries += 1;
+        let Target { side, seen, ref entry, .. } = self.targets[position];
+        let (blueprint, entry, operands) = (self.blueprint, entry.clone(), seen.numbers(seen.nearest));
+        let genes = blueprint.genes(self.sides[side], Question::Value(seen.site));
+        let stmt = self.sides[side].stmt_of(seen.site);
+        if let Some(stmt) = stmt.filter(|_| genes.is_empty() || self.random.one_in(5)) {
+            // A counter is compared, which gets further only in a longer run.
+            let counts = blueprint.genes(self.sides[side], Question::Repeats(stmt));
+            let [low, high] = operands.map(|operand| operand.as_f64().abs());
+            let times = (low.max(high) / low.min(high).max(1.0) * 1.5).clamp(2.0, 1024.0) as u64;
+            return self.lengthen(&entry, &counts, times);
+        }
+        if genes.is_empty() {
+            return Ok(false);
+        }
+        let (gene, mut recipe) = (*self.random.pick(&genes), self.child(&entry, 32));
+        blueprint.aim(&mut recipe, gene, operands, &mut self.random);
+        let Some((next, runs)) = self.pursue(recipe, self.repairs())? else { return Ok(true) };
+        // Two points tell the slope.
+        let again =
+            runs.get(side).and_then(|run| run.comparisons.iter().find(|again| again.site == seen.site));
+        let gap = |seen: &Comparison| {
+            seen.numbers(seen.nearest).map(Number::as_f64).into_iter().reduce(|a, b| a - b)
+        };
+        if let (Gene::Knob(knob), Some(before), Some(after)) = (gene, gap(&seen), again.and_then(gap))
+            && before != after
+            && self.targets[position].outcomes & Comparison::EQUAL == 0
+        {
+            let [first, second] = [&entry, &next].map(|entry| entry.recipe.values[knob].as_f64());
+            let value = second - after * (second - first) / (after - before);
+            let mut recipe = self.child(&next, 32);
+            if value >= 0.0 || !blueprint.steers(knob) {
+                let is_whole = blueprint.is_integer(gene);
+                blueprint.set(&mut recipe, knob, Number::Float(if is_whole { value.round() } else { value }));
+                self.pursue(recipe, self.repairs())?;
+            }
+        }
+        Ok(true)
+    }
+
+    /// Makes one of `counts` larger, or all. False if there is none.
+    fn lengthen(&mut self, entry: &Entry, counts: &[Gene], times: u64) -> Step<bool> {
+        let mut counts: Vec<_> =
+            counts.iter().copied().filter(|&gene| self.blueprint.is_integer(gene)).collect();
+        if counts.is_empty() {
+            return Ok(false);
+        }
+        if !self.random.one_in(3) {
+            counts = vec![*self.random.pick(&counts)];
+        }
+        self.pursue(self.scaled(entry, &counts, times as f64, times * 2), self.repairs()).map(|_| true)
+    }
+
+    fn scaled(&self, entry: &Entry, genes: &[Gene], factor: f64, times: u64) -> Recipe {
+        let mut recipe = self.child(entry, times);
+        for &gene in genes {
+            self.blueprint.resize(
+                &mut recipe,
+                gene,
+                (entry.recipe.size(gene).max(1) as f64 * factor).ceil() as i128,
+            );
+        }
+        recipe
+    }
+
+    /// Changes what the conditions above an unreached place depend on. False if there is none.
+    fn aim_at_statement(&mut self) -> Step<bool> {
+        let (side, site) = if self.goal.wanted.is_empty() {
+            let unreached = self.counters[0].iter().filter(|&&counter| !self.evidence.reached[0][counter]);
+            let unreached: Vec<_> =
+                unreached.map(|&counter| self.sides[0].module.counters[counter][0]).collect();
+            let Some(&site) = unreached.first().map(|_| self.random.pick(&unreached)) else {
+                return Ok(false);
+            };
+            (0, site)
+        } else {
+            let &(side, site, _) = self.random.pick(&self.goal.wanted);
+            (side, site)
+        };
+        let own = self.sides[side];
+        let Some(stmt) = own.stmt_of(site) else { return Ok(false) };
+        let reacher = |outer| {
+            let counters = own.counters.get(&Site::Stmt(outer))?;
+            Some((
+                outer,
+                counters.iter().find_map(|&counter| self.first_to_reach.get(&(side, counter)))?.clone(),
+            ))
+        };
+        let Some((nearest, entry)) =
+            std::iter::once(stmt).chain(own.design.ancestors(stmt)).find_map(reacher)
+        else {
+            return Ok(false);
+        };
+        let entry = if self.random.one_in(2) { entry } else { self.pool[self.pool.len() - 1].clone() };
+        let genes = |question| self.blueprint.genes(own, question);
+        let deciding = genes(Question::Value(Site::Stmt(nearest)));
+        if deciding.is_empty() && self.random.one_in(2) || self.random.one_in(5) {
+            let times = 2 << self.random.below(6);
+            return self.lengthen(&entry, &genes(Question::Repeats(stmt)), times);
+        }
+        let genes = if deciding.is_empty() || self.random.one_in(3) {
+            genes(Question::Guards(stmt))
+        } else {
+            deciding
+        };
+        let mut recipe = self.child(&entry, 16);
+        self.blueprint.mutate(&mut recipe, &genes, &mut self.random);
+        self.pursue(recipe, self.repairs()).map(|_| true)
+    }
+
+    /// The entry that reaches most, and of those a cheap one with results.
+    fn best(&self) -> Option<Rc<Entry>> {
+        self.pool
+            .iter()
+            .max_by_key(|entry| (entry.produced > 0, entry.reach, u64::MAX - entry.steps))
+            .cloned()
+    }
+
+    /// Tries each integer at its edges and at the goal's sizes, and each kind of contents.
+    fn sweep(&mut self) -> Step {
+        let Some(best) = self.best() else { return Ok(()) };
+        let (blueprint, end) =
+            (self.blueprint, (self.spent() + 200 * MILLION * self.goal.effort).min(self.goal.allowance));
+        let mut recipes = Vec::new();
+        for (kind, bound) in [
+            (Kind::Wide, 8),
+            (Kind::Signed, 300),
+            (Kind::Scattered, 8),
+            (Kind::FromZero, 255),
+            (Kind::Edges, 8),
+        ] {
+            let mut recipe = Recipe {
+                undefined: FILLS[recipes.len()],
+                schedule: recipes.len() as u64,
+                ..self.child(&best, 8)
+            };
+            let sources = blueprint.sources.iter().zip(&mut recipe.patterns);
+            sources
+                .filter(|(source, _)| !source.steers)
+                .for_each(|(_, pattern)| *pattern = Pattern::new(kind, bound));
+            recipes.push(Recipe { shares_buffers: recipes.len() % 2 == 1, ..recipe });
+        }
+        let is_first = |knob: usize| {
+            blueprint.knobs[..knob].iter().all(|other| other.name != blueprint.knobs[knob].name)
+        };
+        let knobs = (0..blueprint.knobs.len())
+            .filter(|&knob| is_first(knob) && blueprint.knobs[knob].role != Role::Offset);
+        let genes: Vec<_> =
+            knobs.map(Gene::Knob).filter(|&gene| blueprint.is_integer(gene)).take(24).collect();
+        for &size in [0, 1].iter().chain(&self.goal.sizes) {
+            for &gene in &genes {
+                let steps = (best.steps * (size + 2) / best.recipe.size(gene).max(1) as u64 * 4)
+                    .clamp(FIRST_STEPS, 20 * MILLION);
+                let mut recipe = Recipe { steps: steps.max(best.steps * 2), ..best.recipe.clone() };
+                blueprint.resize(&mut recipe, gene, size.into());
+                recipes.push(recipe);
+            }
+        }
+        for recipe in recipes {
+            if self.spent() < end {
+                self.pursue(recipe, if blueprint.members.len() > 1 { 3 } else { 0 })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes data through each long shift register twice, the longest first.
+    fn flush_lines(&mut self) -> Step {
+        if !self.goal.is_changed && self.is_telling && self.coverage >= 0.9 {
+            return Ok(());
+        }
+        let sides = self.sides.iter().zip(&self.goal.kernels).enumerate().take(self.counters.len());
+        let mut lines: Vec<_> = sides
+            .flat_map(|(at, (side, kernels))| {
+                kernels.iter().flat_map(|&id| &side.facts[id].lines).map(move |&line| (at, line))
+            })
+            .collect();
+        lines.sort_by_key(|&(side, line)| (u64::MAX - line.shifts, side, line.var));
+        lines.dedup_by_key(|&mut (side, line)| (side, line.var));
+        let is_left = |search: &Self, &(side, line): &(usize, Line)| {
+            !search.evidence.flushed.contains(&(side, line.var))
+        };
+        for (side, line) in lines.clone() {
+            self.followed = lines.iter().copied().filter(|line| is_left(self, line)).collect();
+            if is_left(self, &(side, line)) && self.spent() < self.goal.allowance {
+                self.flush(side, line)?;
+            }
+        }
+        self.followed.clear();
+        Ok(())
+    }
+
+    fn flush(&mut self, side: usize, line: Line) -> Step {
+        let (blueprint, own) = (self.blueprint, self.sides[side]);
+        let counters = own.counters.get(&Site::Stmt(line.stmt)).map_or(&[][..], Vec::as_slice);
+        let first = counters.iter().find_map(|&counter| self.first_to_reach.get(&(side, counter))).cloned();
+        let passes = |(_, runs): &Trip| {
+            let passes =
+                runs.get(side).and_then(|run| run.passes.iter().find(|passes| passes.var == line.var));
+            passes.map_or((0.0, 0.0), |passes| (passes.made, passes.before_last_result))
+        };
+        let mut start = None;
+        for entry in self.best().into_iter().chain(first) {
+            if start.is_none() {
+                start = self.pursue(self.child(&entry, 2), 0)?.filter(|trip| passes(trip).0 > 0.0);
+            }
+        }
+        let Some(mut best) = start else { return Ok(()) };
+        let mut counts = blueprint.genes(own, Question::Repeats(line.stmt));
+        counts.retain(|&gene| blueprint.is_integer(gene));
+        let mut others = blueprint.all_genes();
+        others.retain(|gene| {
+            matches!(gene, Gene::Knob(_)) && blueprint.is_integer(*gene) && !counts.contains(gene)
+        });
+        // Short runs tell which counts lengthen a run by themselves.
+        let mut effective = Vec::new();
+        for &gene in counts.iter().take(if passes(&best).0 < 2.0 { 12 } else { 0 }) {
+            let longer = self.pursue(self.scaled(&best.0, &[gene], 3.0, 8), 0)?;
+            effective.extend(longer.filter(|trip| passes(trip).0 > passes(&best).0 * 1.2).map(|_| gene));
+        }
+        for round in 0..10 {
+            if self.evidence.flushed.contains(&(side, line.var)) || self.spent() >= self.goal.allowance {
+                break;
+            }
+            let (made, before_last_result) = passes(&best);
+            let recipe = if made < 2.5 || others.is_empty() || round % 4 == 3 {
+                let genes = if effective.is_empty() || round % 3 == 2 { &counts } else { &effective };
+                let factor = (3.0 / made).max(2.0);
+                // Nested loops share the factor, and twins are one gene.
+                let shares = if effective.is_empty() || round % 3 == 2 { 1.0 } else { genes.len() as f64 };
+                let twins = genes
+                    .iter()
+                    .filter(|&&gene| best.0.recipe.size(gene) == best.0.recipe.size(genes[0]))
+                    .count();
+                let shares = if round % 2 == 1 { (shares / twins.max(1) as f64).max(1.0) } else { shares };
+                self.scaled(&best.0, genes, factor.powf(1.0 / shares), (factor * 3.0) as u64)
+            } else {
+                // The results end too early, as when the grid is smaller than the run.
+                let genes: Vec<_> =
+                    others.iter().copied().filter(|_| round < 2 || self.random.one_in(2)).collect();
+                let factor = f64::from(2 << self.random.below(4));
+                self.scaled(&best.0, &genes, factor, 3)
+            };
+            let is_better = |trip: &Trip| {
+                passes(trip).1 > before_last_result || passes(trip).0 > made * 1.2 && made < 2.5
+            };
+            best = self.pursue(recipe, self.repairs())?.filter(is_better).unwrap_or(best);
+        }
+        if !self.goal.is_changed || line.shifts < 64 || !self.evidence.flushed.contains(&(side, line.var)) {
+            return Ok(());
+        }
+        // With a narrow grid most of the line would carry nothing that shows.
+        let elements: u64 = own.design.types.dimensions(own.design[line.var].ty).1.iter().product();
+        let width = if elements > 1 << 15 { elements.isqrt() } else { elements };
+        for gene in others.into_iter().take(8) {
+            let mut recipe = self.child(&best.0, 3);
+            blueprint.resize(&mut recipe, gene, width.into());
+            if best.0.recipe.size(gene) < width.into()
+                && self.spent() + best.0.steps * 12 < self.goal.allowance
+            {
+                best =
+                    self.pursue(recipe, 0)?.filter(|trip| trip.0.produced > best.0.produced).unwrap_or(best);
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks for a smaller input that shows a difference too.
+    fn shrink(&mut self, mut recipe: Recipe, mut difference: Difference) -> Difference {
+        let (blueprint, end) = (self.blueprint, self.spent() + 60 * MILLION);
+        let mut keep_if_different = |search: &mut Self, recipe: &mut Recipe, smaller: Recipe| {
+            let case = blueprint.case(&smaller);
+            let Some(run) = (search.spent() < end).then(|| search.sides[0].run(&case)) else { return false };
+            let Some(trial) = search.trial.as_mut().filter(|_| run.fault.is_none()) else { return false };
+            let found = match trial.compare(&case, &run, &[]) {
+                Ruling::Different(found) => Some(*found),
+                Ruling::Same(port) => trial.find_like(&difference.symptom, &case, [&run, &port]),
+                Ruling::Void => None,
+            };
+            found.map(|found| (*recipe, difference) = (smaller, found)).is_some()
+        };
+        let plainer: [fn(&mut Recipe); 3] =
+            [|plain| plain.schedule = 0, |plain| plain.undefined = 0, |plain| plain.shares_buffers = false];
+        for simplify in plainer {
+            let mut plain = recipe.clone();
+            simplify(&mut plain);
+            keep_if_different(self, &mut recipe, plain);
+        }
+        for knob in (0..blueprint.knobs.len()).cycle().take(blueprint.knobs.len() * 2) {
+            // A search between the least value and the present one, which is known to show it.
+            let mut least = 0;
+            while blueprint.is_integer(Gene::Knob(knob)) && least < integer(recipe.values[knob]) {
+                let (present, mut smaller) = (integer(recipe.values[knob]), recipe.clone());
+                let value = if least < 2 { least } else { (least + present) / 2 };
+                blueprint.set(&mut smaller, knob, Number::Integer(value));
+                if smaller.values == recipe.values || !keep_if_different(self, &mut recipe, smaller) {
+                    least = value + 1;
+                }
+            }
+        }
+        difference
+    }
+}

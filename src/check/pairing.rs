@@ -1,0 +1,348 @@
+//! Matches the kernels, arguments and channels of a port with those of its original.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::case::in_background;
+use super::side::Side;
+use super::{Case, Options, RULE, Reason, Sink};
+use crate::arena::Arena;
+use crate::dialect::graph::{Element, Instance, PipeNames, unit_kernel_name};
+use crate::dialect::{Dialect, KernelShape};
+use crate::finding::Finding;
+use crate::interp::{Argument, Growth, Launch};
+use crate::ir::builtins::word_from_bytes;
+use crate::ir::{ChannelId, Kernel, KernelId, ParameterKind};
+use crate::sema::{Builtin, WorkItemQuery};
+use crate::source::{Diagnostic, Level, Place};
+
+pub(super) struct Pairing<'a> {
+    pub original: &'a Side<'a>,
+    pub port: &'a Side<'a>,
+    pub kernels: Arena<KernelId, Option<Partner>>,
+    pub channels: Arena<ChannelId, Option<ChannelId>>,
+    /// The port's kernels that stand for none of the original's.
+    pub extras: Vec<KernelId>,
+}
+
+pub(super) struct Partner {
+    pub kernel: KernelId,
+    /// For each of its parameters, the position of the original's. None if they do not fit.
+    pub order: Option<Vec<usize>>,
+}
+
+/// Why the two programs cannot be run side by side.
+pub(super) struct Obstacle {
+    pub reason: Reason,
+    /// Whether no matching could mend it.
+    pub is_difference: bool,
+}
+
+impl Side<'_> {
+    /// Each compute unit of an autorun kernel has a name of its own.
+    pub fn unit_name(&self, kernel: KernelId) -> String {
+        let kernel = &self.module.kernels[kernel];
+        let instance = Instance { kernel: kernel.function, unit: kernel.compute_id };
+        if kernel.shape.is_autorun { unit_kernel_name(self.design, instance) } else { kernel.name.clone() }
+    }
+
+    pub fn kernel_place(&self, kernel: KernelId) -> Place {
+        self.design.unit.place(self.design[self.module.kernels[kernel].function].name_token)
+    }
+
+    pub fn channel_place(&self, channel: ChannelId) -> Place {
+        self.design.unit.place(self.design[self.module.channels[channel].var].name_token)
+    }
+
+    /// What each channel would be called as a pipe.
+    fn pipe_names(&self) -> Vec<String> {
+        let names = (self.design.dialect == Dialect::Intel).then(|| PipeNames::of(self.design));
+        let channels = self.module.channels.values().as_slice();
+        let of_variable = |channels: &[crate::ir::Channel]| {
+            let mut elements = Element::all_of(self.design, channels[0].var).into_iter();
+            let name = |channel: &crate::ir::Channel| {
+                let element = elements.next();
+                names.as_ref().and_then(|names| names.pipe(&element?)).unwrap_or(channel.name.clone())
+            };
+            channels.iter().map(name).collect::<Vec<_>>()
+        };
+        channels.chunk_by(|a, b| a.var == b.var).flat_map(of_variable).collect()
+    }
+}
+
+impl<'a> Pairing<'a> {
+    pub fn of(original: &'a Side<'a>, port: &'a Side<'a>, options: &Options) -> Self {
+        // A new name for an array of channels holds for each element.
+        let renamed = |name: &str| {
+            let (stem, indexes) = name.split_at(name.find('[').unwrap_or(name.len()));
+            let new =
+                |old: &str| options.matches.iter().find(|pair| pair.0 == old).map(|pair| pair.1.clone());
+            new(name).or_else(|| Some(new(stem)? + indexes))
+        };
+        let mut free: FxHashMap<_, _> =
+            port.module.kernels.ids().map(|id| (port.unit_name(id), id)).collect();
+        let kernels = original.module.kernels.iter().map(|(id, own)| {
+            let name = original.unit_name(id);
+            let kernel = free.remove(&renamed(&name).unwrap_or(name))?;
+            Some(Partner {
+                kernel,
+                order: order(own, &port.module.kernels[kernel], options.matches_arguments),
+            })
+        });
+        let kernels = kernels.collect();
+        let mut extras: Vec<_> = free.into_values().collect();
+        extras.sort();
+
+        let by_name: FxHashMap<_, _> = port.module.channels.iter().map(|(id, its)| (&its.name, id)).collect();
+        let by_pipe: FxHashMap<_, _> =
+            port.pipe_names().into_iter().zip(port.module.channels.ids()).collect();
+        let channels = original.module.channels.values().zip(original.pipe_names()).map(|(own, pipe)| {
+            let found = match renamed(&own.name) {
+                Some(name) => by_name.get(&name),
+                None => by_name.get(&own.name).or(by_pipe.get(&pipe)),
+            };
+            found.copied().filter(|&id| port.module.channels[id].element_size == own.element_size)
+        });
+        Self { original, port, kernels, channels: channels.collect(), extras }
+    }
+
+    /// What keeps `kernel` of the original from being started in the port as well.
+    pub fn obstacle(&self, kernel: KernelId) -> Option<Obstacle> {
+        let (own, place) = (&self.original.module.kernels[kernel], self.original.kernel_place(kernel));
+        let name = &own.name;
+        let Some(partner) = &self.kernels[kernel] else {
+            // What nobody starts or waits for may be merged into other kernels.
+            if self.original.facts[kernel].is_endless && own.parameters.is_empty() {
+                return None;
+            }
+            let reason = Reason::new(format!("the port has no kernel `{name}`")).at(place);
+            let spare = self.extras.iter().map(|&id| &self.port.module.kernels[id]);
+            let likely = spare.min_by_key(|other| order(own, other, false).is_none());
+            return Some(match likely {
+                Some(other) => Obstacle {
+                    reason: reason
+                        .advice(format!("if it has a new name, say so: `--match {name}={}`", other.name)),
+                    is_difference: false,
+                },
+                None => Obstacle { reason, is_difference: true },
+            });
+        };
+        partner.order.is_none().then(|| {
+            let reason = Reason::new(format!("the arguments of `{name}` do not fit those of the original"))
+                .at(self.port.kernel_place(partner.kernel));
+            let can_match = order(own, &self.port.module.kernels[partner.kernel], true).is_some();
+            let advice = if can_match {
+                "`--match-arguments` pairs them by name"
+            } else {
+                "wrap it in a kernel that takes the original's arguments"
+            };
+            Obstacle { reason: reason.advice(advice), is_difference: false }
+        })
+    }
+
+    /// The same for what joins the kernels of a network to each other and to the world.
+    pub fn network_obstacle(&self, network: &[KernelId]) -> Option<Obstacle> {
+        let (original, port) = (&self.original.module, &self.port.module);
+        let ends = |writes: bool| {
+            let kernels = network.iter().map(|&id| &original.kernels[id]);
+            kernels
+                .flat_map(|kernel| if writes { &kernel.writes } else { &kernel.reads })
+                .collect::<BTreeSet<_>>()
+        };
+        let (read, written) = (ends(false), ends(true));
+        let lost = read.symmetric_difference(&written).find(|&&&end| self.channels[end].is_none()).map(|&&end| {
+            let name = &original.channels[end].name;
+            Reason::new(format!("`{name}` leads out of the program, and the port has no such channel with elements of that size"))
+                .at(self.original.channel_place(end))
+                .advice(format!("if it has a new name, say so: `--match '{name}=NEW'`"))
+        });
+        let is_unknown = |id: &KernelId| self.extras.contains(id) && !port.kernels[*id].parameters.is_empty();
+        let unknown = || {
+            let extra = self.port_kernels(network.iter().copied()).into_iter().find(is_unknown)?;
+            let message = format!(
+                "`{}` is not in the original, so its arguments are not known",
+                port.kernels[extra].name
+            );
+            Some(Reason::new(message).at(self.port.kernel_place(extra)))
+        };
+        lost.or_else(unknown).map(|reason| Obstacle { reason, is_difference: false })
+    }
+
+    /// Refuses a `--match` that names nothing.
+    pub fn check_matches(&self, options: &Options) -> Result<(), Diagnostic> {
+        let has = |side: &Side, name: &str| {
+            let mut channels = side.module.channels.values();
+            side.module.kernels.ids().any(|id| side.unit_name(id) == name)
+                || channels.any(|channel| channel.name == name || side.design[channel.var].name == name)
+        };
+        let names = options
+            .matches
+            .iter()
+            .flat_map(|(old, new)| [(self.original, "original", old), (self.port, "port", new)]);
+        match names.into_iter().find(|(side, _, name)| !has(side, name)) {
+            Some((_, role, name)) => {
+                Err(Diagnostic::error(format!("`--match`: the {role} has no kernel or channel `{name}`")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Where a host that suits the original would not suit the port, although the check allowed for it.
+    pub fn host_changes(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (id, partner) in self.kernels.iter() {
+            let Some(Partner { kernel, order: Some(order) }) = partner else { continue };
+            let (own, other) = (&self.original.module.kernels[id], &self.port.module.kernels[*kernel]);
+            let mut warn = |message| {
+                findings.push(Finding::new(RULE, Level::Warning, self.port.kernel_place(*kernel), message))
+            };
+            if let Some(size) = other.shape.required_group_size
+                && own.shape.required_group_size.is_none()
+                && !own.shape.is_single_work_item
+            {
+                warn(format!(
+                    "only the port requires groups of {size:?}, so the host must launch `{}` with those",
+                    other.name
+                ));
+            }
+            for (&position, parameter) in order.iter().zip(&other.parameters) {
+                if let (ParameterKind::Number(from, _), ParameterKind::Number(to, _)) =
+                    (own.parameters[position].kind, parameter.kind)
+                    && from.size() != to.size()
+                {
+                    warn(format!("`{}` was a `{from}`, and the host must now pass a `{to}`", parameter.name));
+                }
+                if self.port.design[parameter.var].is_restrict
+                    && !self.original.design[own.parameters[position].var].is_restrict
+                {
+                    warn(format!(
+                        "only the port says that `{}` is `restrict`, so the host must not pass its buffer twice",
+                        parameter.name
+                    ));
+                }
+            }
+        }
+        findings
+    }
+
+    /// The port's kernels that run in place of these, with the extra ones that channels lead to.
+    pub fn port_kernels(&self, kernels: impl Iterator<Item = KernelId>) -> Vec<KernelId> {
+        let mut all: Vec<_> = kernels.filter_map(|id| Some(self.kernels[id].as_ref()?.kernel)).collect();
+        let (kernels, mut at) = (&self.port.module.kernels, 0);
+        while let Some(&known) = all.get(at) {
+            let ends = |id: KernelId| kernels[id].reads.iter().chain(&kernels[id].writes);
+            let is_joined =
+                |&id: &KernelId| !all.contains(&id) && ends(id).any(|end| ends(known).any(|own| own == end));
+            let joined: Vec<_> = self.extras.iter().copied().filter(is_joined).collect();
+            all.extend(joined);
+            at += 1;
+        }
+        all
+    }
+
+    /// How `kernel` may be launched so that the port takes the launch too. A port that shrinks the
+    /// groups of a kernel that works in groups to one work-item gets no such favour.
+    pub fn common_shape(&self, kernel: KernelId) -> KernelShape {
+        let (design, own) = (self.original.design, &self.original.module.kernels[kernel]);
+        let Some(partner) = &self.kernels[kernel] else { return own.shape };
+        let other = self.port.module.kernels[partner.kernel].shape;
+        let works_in_groups = || {
+            use WorkItemQuery::{LocalId, LocalSize};
+            let mut builtins =
+                design.reachable_exprs(own.function).filter_map(|expr| design.as_builtin(expr));
+            builtins.any(|(builtin, _)| matches!(builtin, Builtin::WorkItem(LocalId | LocalSize)))
+        };
+        let required = other
+            .required_group_size
+            .filter(|&size| !own.shape.is_single_work_item && (size != [1; 3] || !works_in_groups()));
+        KernelShape {
+            required_group_size: own.shape.required_group_size.or(required),
+            max_group_size: own.shape.max_group_size.into_iter().chain(other.max_group_size).min(),
+            ..own.shape
+        }
+    }
+
+    /// The port's depth for each channel that it makes deeper.
+    pub fn deeper_channels(&self) -> Vec<(ChannelId, u64)> {
+        let depth = |(id, own): (ChannelId, &crate::ir::Channel)| {
+            let depth = self.port.module.channels[self.channels[id]?].depth;
+            (depth > own.depth.max(1)).then_some((id, depth))
+        };
+        self.original.module.channels.iter().filter_map(depth).collect()
+    }
+
+    /// The same case for the port. None if a kernel or the open end of a channel has no counterpart.
+    pub fn translate(&self, case: &Case) -> Option<Case> {
+        let mut launches = Vec::new();
+        for launch in &case.launches {
+            match &self.kernels[launch.kernel] {
+                Some(partner) => launches.push(self.launch(launch, partner)?),
+                None if launch.queue.is_none() && !case.alone => {}
+                None => return None,
+            }
+        }
+        let all = self.port_kernels(case.launches.iter().map(|launch| launch.kernel));
+        for &extra in all.iter().filter(|id| !case.alone && self.extras.contains(id)) {
+            let kernel = &self.port.module.kernels[extra];
+            kernel.parameters.is_empty().then_some(())?;
+            launches.push(in_background(extra, kernel));
+        }
+        let feeds = case.feeds.iter().map(|(channel, data)| Some((self.channels[*channel]?, data.clone())));
+        let sinks = case
+            .sinks
+            .iter()
+            .map(|sink| Some(Sink { channel: self.channels[sink.channel]?, ..sink.clone() }));
+        let (feeds, sinks) = (feeds.collect::<Option<_>>()?, sinks.collect::<Option<_>>()?);
+        let mut ported = Case { launches, feeds, sinks, depths: Vec::new(), ..case.clone() };
+        // A port may read ahead of the original, as when it copies a whole table.
+        let growths = ported.buffers.iter_mut().filter_map(|data| data.growth.as_mut());
+        growths.for_each(|Growth { limit, .. }| *limit += *limit / 4 + (1 << 20));
+        Some(ported)
+    }
+
+    fn launch(&self, launch: &Launch, partner: &Partner) -> Option<Launch> {
+        let (own, other) =
+            (&self.original.module.kernels[launch.kernel], &self.port.module.kernels[partner.kernel]);
+        let arguments =
+            partner.order.as_ref()?.iter().zip(&other.parameters).map(|(&position, parameter)| {
+                match (own.parameters[position].kind, parameter.kind, &launch.arguments[position]) {
+                    (
+                        ParameterKind::Number(from, 1),
+                        ParameterKind::Number(to, 1),
+                        Argument::Value(bytes),
+                    ) if from.size() != to.size() => {
+                        let word = word_from_bytes(from, &bytes[..from.size() as usize]);
+                        Argument::Value(word.to_le_bytes()[..to.size() as usize].to_vec())
+                    }
+                    (.., argument) => argument.clone(),
+                }
+            });
+        let queue = launch.queue.filter(|_| !other.shape.is_autorun);
+        let ported =
+            Launch { kernel: partner.kernel, arguments: arguments.collect(), queue, ..launch.clone() };
+        // Intel's run time gives such a kernel one work-item, whatever the host asks for.
+        let is_forced = self.port.design.dialect == Dialect::Intel
+            && other.shape.is_single_work_item
+            && !own.shape.is_single_work_item;
+        Some(if is_forced { Launch::task(ported.kernel, ported.arguments, queue) } else { ported })
+    }
+}
+
+/// A host sets arguments by position, so names count only when the user says so.
+fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> {
+    (by_name || original.parameters.len() == port.parameters.len()).then_some(())?;
+    let position = |(position, parameter): (usize, &crate::ir::Parameter)| {
+        let named = || original.parameters.iter().position(|own| own.name == parameter.name);
+        let position = if by_name { named()? } else { position };
+        let fits = match (original.parameters[position].kind, parameter.kind) {
+            (ParameterKind::Number(from, lanes), ParameterKind::Number(to, other_lanes)) => {
+                let are_integers = lanes == 1 && !from.is_float() && !to.is_float();
+                lanes == other_lanes && (from.size() == to.size() || are_integers)
+            }
+            (from, to) => from == to,
+        };
+        fits.then_some(position)
+    };
+    port.parameters.iter().enumerate().map(position).collect()
+}

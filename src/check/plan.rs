@@ -1,0 +1,245 @@
+//! Shares the budget among the networks of a program, and searches each.
+
+use std::sync::Arc;
+
+use super::inputs::{Blueprint, Evidence, Findings, Goal, Search, check_guides};
+use super::side::Side;
+use super::trial::Trial;
+use super::{Case, Data, Layout, Options, Reason, Sink};
+use crate::dialect::KernelShape;
+use crate::interp::Settings;
+use crate::ir::{KernelId, Site};
+use crate::launch::LaunchFile;
+use crate::source::{Diagnostic, Level};
+
+/// The steps that one check may take. The interpreter runs some hundreds of millions a second.
+const STEPS: u64 = 3_000_000_000;
+
+pub(super) struct Plan<'a> {
+    pub original: &'a Side<'a>,
+    pub options: &'a Options,
+    pub launch_file: LaunchFile,
+    pub evidence: Evidence,
+    /// The places that must run, each with its side.
+    pub wanted: Vec<(usize, Site)>,
+    pub sizes: Vec<u64>,
+    sides: Vec<&'a Side<'a>>,
+    /// The work of the launch file, which the user has asked for on top of the budget.
+    pub unbudgeted: u64,
+}
+
+impl<'a> Plan<'a> {
+    /// `sides` are the original, and the port if it is interpreted.
+    pub fn new(sides: Vec<&'a Side<'a>>, options: &'a Options) -> Result<Self, Diagnostic> {
+        let launch_file = options.launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default();
+        check_guides(sides[0].design, &launch_file)?;
+        let evidence = Evidence::new(&sides);
+        Ok(Self {
+            original: sides[0],
+            options,
+            launch_file,
+            evidence,
+            wanted: Vec::new(),
+            sizes: vec![300],
+            sides,
+            unbudgeted: 0,
+        })
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.sides.iter().map(|side| side.work.get()).sum()
+    }
+
+    fn steps_left(&self) -> u64 {
+        STEPS.saturating_mul(self.options.budget).saturating_sub(self.spent() - self.unbudgeted)
+    }
+
+    /// The case that the launch file describes, if it launches anything.
+    pub fn launched_case(&self) -> Result<Option<Case>, Diagnostic> {
+        let (design, module) = (self.original.design, &self.original.module);
+        let settings = Settings { undefined: super::expected::FILLS[0], ..Settings::default() };
+        let (job, arrays) = self.launch_file.job(design, module, self.options.seed, settings)?;
+        if job.launches.is_empty() && job.feeds.is_empty() {
+            return Ok(None);
+        }
+        let data = |name, layout, bytes| Data { name, layout: Arc::new(layout), bytes, growth: None };
+        let layout = |channel| Layout::of(&design.types, module.channels[channel].element);
+        let buffers = job.buffers.into_iter().zip(arrays).enumerate().map(|(index, (buffer, array))| {
+            // The kernel's view tells padding and floats inside structs.
+            let view = job.launches.iter().find_map(|launch| {
+                let position =
+                    launch.arguments.iter().position(|it| *it == crate::interp::Argument::Buffer(index))?;
+                design.types.pointee(design[module.kernels[launch.kernel].parameters[position].var].ty)
+            });
+            let view =
+                view.map(|ty| design.types.dimensions(ty).0).filter(|&ty| design.types.scalar(ty).is_none());
+            let view = view.map(|ty| Layout::of(&design.types, ty)).filter(|view| view.size > 1);
+            data(buffer.name, view.unwrap_or(Layout::of_scalar(array.element)), buffer.bytes)
+        });
+        let mut case = Case {
+            buffers: buffers.collect(),
+            launches: job.launches,
+            feeds: job
+                .feeds
+                .into_iter()
+                .map(|(channel, feed)| (channel, data(feed.name, layout(channel), feed.bytes)))
+                .collect(),
+            sinks: job
+                .capacities
+                .into_iter()
+                .map(|(channel, capacity)| Sink { channel, capacity, layout: Arc::new(layout(channel)) })
+                .collect(),
+            stand_ins: job.stand_ins.unwrap_or(self.options.seed >> 1),
+            settings,
+            ..Case::default()
+        };
+        for (id, kernel) in module.kernels.iter().filter(|(_, kernel)| kernel.shape.is_autorun) {
+            case.launches.push(super::case::in_background(id, kernel));
+        }
+        case.launches.sort_by_key(|launch| launch.queue.is_none());
+        Ok(Some(case))
+    }
+
+    /// Searches one network, with a fair part of what is left for it and `later` others.
+    /// If its kernels can finish together but leave places unreached, each is then run alone.
+    pub fn search(
+        &mut self,
+        network: &[KernelId],
+        is_changed: bool,
+        later: usize,
+        mut trial: Option<&mut Trial<'a>>,
+    ) -> Findings {
+        let share = (self.steps_left() / (later as u64 + 1) * 2)
+            .min(self.steps_left() * 5 / if later == 0 { 5 } else { 6 });
+        let end = self.steps_left() - share;
+        let mut all = self.search_part(
+            network,
+            false,
+            is_changed,
+            share / if network.len() > 1 { 2 } else { 1 },
+            trial.as_deref_mut(),
+        );
+        if network.len() == 1 || !all.has_run_whole {
+            return all;
+        }
+        for (position, &kernel) in network.iter().enumerate() {
+            let left: Vec<_> = network[position..]
+                .iter()
+                .filter(|&&id| self.is_wanting(id, is_changed, trial.as_deref()))
+                .collect();
+            if all.difference.is_none() && left.first() == Some(&&kernel) {
+                let mut functions: Vec<_> =
+                    left.iter().map(|&&id| self.original.module.kernels[id].function).collect();
+                functions.dedup();
+                let rest = self.steps_left().saturating_sub(end);
+                let allowance = (rest / functions.len() as u64 * 2).min(rest * 2 / 3);
+                let findings = self.search_part(&[kernel], true, is_changed, allowance, trial.as_deref_mut());
+                all.difference = findings.difference;
+                all.cases.extend(findings.cases);
+            }
+        }
+        all
+    }
+
+    fn kernels(&self, part: &[KernelId], trial: Option<&Trial>) -> [Vec<KernelId>; 2] {
+        [
+            part.to_vec(),
+            trial.map(|trial| trial.pairing.port_kernels(part.iter().copied())).unwrap_or_default(),
+        ]
+    }
+
+    /// The wanted places in these kernels that have not run.
+    fn unreached(&self, kernels: &[Vec<KernelId>; 2]) -> Vec<(usize, Site, Vec<usize>)> {
+        let is_within = |side: usize, counter: &usize| {
+            kernels[side].iter().any(|&id| self.sides[side].facts[id].counters.binary_search(counter).is_ok())
+        };
+        let unreached = |&(side, site): &(usize, Site)| {
+            let counters = self.sides[side].counters.get(&site)?;
+            let is_left = !counters.iter().any(|&counter| self.evidence.reached[side][counter]);
+            (is_left && counters.iter().any(|counter| is_within(side, counter)))
+                .then(|| (side, site, counters.clone()))
+        };
+        self.wanted.iter().filter_map(unreached).collect()
+    }
+
+    /// Whether running `kernel` alone could add what the runs so far lack.
+    fn is_wanting(&self, kernel: KernelId, is_changed: bool, trial: Option<&Trial>) -> bool {
+        let kernels = self.kernels(&[kernel], trial);
+        let has_unflushed_line = |(side, kernels): (usize, &Vec<KernelId>)| {
+            let mut lines = kernels.iter().flat_map(|&id| &self.sides[side].facts[id].lines);
+            lines.any(|line| {
+                self.wanted.contains(&(side, Site::Stmt(line.stmt)))
+                    && !self.evidence.flushed.contains(&(side, line.var))
+            })
+        };
+        // Compute units share their statements, so one of them may have done for all.
+        let module = &self.original.module;
+        let units =
+            module.kernels.ids().filter(|&id| module.kernels[id].function == module.kernels[kernel].function);
+        let units: Vec<_> = units.collect();
+        self.original.coverage(units.iter().copied(), |counter| self.evidence.reached[0][counter]) < 0.8
+            || is_changed && !units.iter().any(|unit| self.evidence.telling.contains(unit))
+            || !self.unreached(&kernels).is_empty()
+            || kernels.iter().enumerate().any(has_unflushed_line)
+    }
+
+    pub fn blueprint(&self, part: &[KernelId], alone: bool, trial: Option<&Trial>) -> Blueprint<'a> {
+        let shape = |id: KernelId| -> KernelShape {
+            trial.map_or(self.original.module.kernels[id].shape, |trial| trial.pairing.common_shape(id))
+        };
+        let shaped: Vec<_> = part.iter().map(|&id| (id, shape(id))).collect();
+        Blueprint::new(self.original, &shaped, &self.launch_file, alone)
+    }
+
+    fn search_part(
+        &mut self,
+        part: &[KernelId],
+        alone: bool,
+        is_changed: bool,
+        allowance: u64,
+        trial: Option<&mut Trial<'a>>,
+    ) -> Findings {
+        let (blueprint, kernels) =
+            (self.blueprint(part, alone, trial.as_deref()), self.kernels(part, trial.as_deref()));
+        if trial
+            .as_ref()
+            .is_some_and(|trial| blueprint.open_ends().any(|end| trial.pairing.channels[end].is_none()))
+        {
+            return Findings::default();
+        }
+        let (wanted, sizes) = (self.unreached(&kernels), self.sizes.clone());
+        let goal = Goal { is_changed, kernels, wanted, sizes, allowance, effort: self.options.budget };
+        Search::new(&blueprint, trial, &mut self.evidence, goal, self.options.seed).run()
+    }
+
+    pub fn coverage(&self) -> f64 {
+        self.original
+            .coverage(self.original.module.kernels.ids(), |counter| self.evidence.reached[0][counter])
+    }
+
+    /// Why no run of a network gave results.
+    pub fn no_results(&self, network: &[KernelId], findings: &Findings) -> Reason {
+        let (original, first) = (self.original, network[0]);
+        let others = if network.len() > 1 { " and the kernels joined to it" } else { "" };
+        let mut message = format!(
+            "no input was found on which `{}`{others} gave results",
+            original.module.kernels[first].name
+        );
+        let mut place = original.kernel_place(first);
+        if let Some(fault) = &findings.failure {
+            message += &format!(
+                "; one ended with: {}",
+                fault.to_diagnostic(Level::Note, original.design, &original.module).message
+            );
+            place = original.place(fault.site);
+        }
+        Reason::new(message).at(place).advice(self.advice())
+    }
+
+    pub fn advice(&self) -> String {
+        format!(
+            "give sizes that fit in a launch file, or search longer with `--budget {}`",
+            self.options.budget * 4
+        )
+    }
+}

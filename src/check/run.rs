@@ -1,0 +1,316 @@
+//! Runs a case on one side, and records its results and what the search can learn from it.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHasher};
+
+use super::side::Side;
+use super::{Call, Case, Results};
+use crate::arena::{Arena, Handle};
+use crate::interp::{
+    self, Access, ExternalCall, Fault, Item, Memory, MemoryId, Observer, StandIns, Traffic, Watch,
+};
+use crate::ir::builtins::float_from_word;
+use crate::ir::{ChannelId, Site};
+use crate::launch::Number;
+use crate::sema::{Scalar, VarId};
+
+/// What a run costs in steps before it starts, and what each event that is recorded costs.
+const SET_UP_STEPS: u64 = 4_000;
+const EVENT_STEPS: u64 = 10;
+
+pub(super) struct Run {
+    pub results: Results,
+    /// For each buffer, whether each byte was written. It may be shorter than the buffer.
+    pub written: Vec<Vec<bool>>,
+    pub fault: Option<Fault>,
+    /// False if kernels in the background were still busy when the steps ran out.
+    pub is_settled: bool,
+    pub steps: u64,
+    pub counts: Vec<u64>,
+    pub traffic: Arena<ChannelId, Traffic>,
+    pub comparisons: Vec<Comparison>,
+    /// How far each of the followed shift registers was shifted.
+    pub passes: Vec<Passes>,
+    /// For a kernel that runs alone, a digest of the order in which it used its channels.
+    pub channel_order: u64,
+}
+
+/// What one comparison in the source saw.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Comparison {
+    pub site: Site,
+    pub scalar: Scalar,
+    /// Those of `LESS`, `EQUAL` and `GREATER` that came about.
+    pub outcomes: u8,
+    /// The unequal operands that were nearest to each other, and how near.
+    pub nearest: [u64; 2],
+    pub distance: f64,
+    pub last: [u64; 2],
+}
+
+impl Comparison {
+    pub const LESS: u8 = 1;
+    pub const EQUAL: u8 = 2;
+    pub const GREATER: u8 = 4;
+    pub const ALL: u8 = 7;
+
+    pub fn numbers(&self, words: [u64; 2]) -> [Number; 2] {
+        words.map(|word| Number::from_bits(word, self.scalar))
+    }
+}
+
+/// In whole lengths of a shift register.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Passes {
+    pub var: VarId,
+    pub made: f64,
+    pub before_last_result: f64,
+}
+
+/// One run of a shift register, from the start of its work-item.
+struct Shifting {
+    /// A register with several rows is followed by the first.
+    row: u64,
+    made: f64,
+    /// A position in the list of passes.
+    position: usize,
+}
+
+struct Recorder<'a> {
+    case: &'a Case,
+    written: Vec<Vec<bool>>,
+    calls: Vec<Call>,
+    stand_ins: StandIns,
+    comparisons: Vec<Comparison>,
+    /// For each expression and then each statement, one more than its position in `comparisons`.
+    positions: Vec<u32>,
+    expression_count: usize,
+    passes: Vec<Passes>,
+    shifting: FxHashMap<(usize, VarId), Shifting>,
+    has_shifted: bool,
+    channel_order: FxHasher,
+    events: u64,
+}
+
+impl Side<'_> {
+    pub fn run(&self, case: &Case) -> Run {
+        self.run_following(case, &[])
+    }
+
+    /// Also measures the passes of the shift registers in `lines`.
+    pub fn run_following(&self, case: &Case, lines: &[VarId]) -> Run {
+        let mut recorder = Recorder {
+            case,
+            written: vec![Vec::new(); case.buffers.len()],
+            calls: Vec::new(),
+            stand_ins: StandIns::new(case.stand_ins),
+            comparisons: Vec::new(),
+            positions: vec![0; self.design.exprs.len() + self.design.stmts.len()],
+            expression_count: self.design.exprs.len(),
+            passes: lines.iter().map(|&var| Passes { var, made: 0.0, before_last_result: 0.0 }).collect(),
+            shifting: FxHashMap::default(),
+            has_shifted: false,
+            channel_order: FxHasher::default(),
+            events: 0,
+        };
+        let mut outcome = interp::run(&self.module, case.job(), &mut recorder);
+        let buffers: Vec<_> = outcome.buffers.into_iter().map(|buffer| buffer.bytes).collect();
+        let bytes = buffers.iter().map(Vec::len).sum::<usize>() + recorder.positions.len() / 8;
+        self.spend(SET_UP_STEPS + outcome.steps + recorder.events * EVENT_STEPS + 2 * bytes as u64);
+        recorder.calls.sort_by_key(|call| call.caller);
+        let sinks = case.sinks.iter().map(|sink| std::mem::take(&mut outcome.held[sink.channel])).collect();
+        Run {
+            results: Results {
+                buffers,
+                sinks,
+                printed: in_order(case, outcome.printed),
+                calls: recorder.calls,
+            },
+            written: recorder.written,
+            fault: outcome.fault,
+            is_settled: outcome.steps <= case.settings.steps,
+            steps: outcome.steps,
+            counts: outcome.counts,
+            traffic: outcome.channels,
+            comparisons: recorder.comparisons,
+            passes: recorder.passes,
+            channel_order: recorder.channel_order.finish(),
+        }
+    }
+}
+
+/// The text of each launch in turn. Work-items print in any order, so their lines are sorted.
+fn in_order(case: &Case, mut printed: Vec<(usize, Vec<u8>)>) -> Vec<u8> {
+    printed.sort_by_key(|&(launch, _)| launch);
+    let of_launch = |pieces: &[(usize, Vec<u8>)]| {
+        let text: Vec<u8> = pieces.iter().flat_map(|(_, text)| text).copied().collect();
+        if case.launches[pieces[0].0].global == [1; 3] { text } else { sorted_lines(&text) }
+    };
+    printed.chunk_by(|a, b| a.0 == b.0).flat_map(of_launch).collect()
+}
+
+pub(super) fn sorted_lines(text: &[u8]) -> Vec<u8> {
+    let mut lines: Vec<_> = text.lines_with_terminator().collect();
+    lines.sort();
+    lines.concat()
+}
+
+impl Run {
+    pub fn has_results(&self) -> bool {
+        let Results { sinks, printed, calls, .. } = &self.results;
+        self.written.iter().any(|written| !written.is_empty())
+            || sinks.iter().any(|sink| !sink.is_empty())
+            || !(printed.is_empty() && calls.is_empty())
+    }
+
+    /// Makes the case that this ran on plain bytes, enough for this run and for `other`.
+    pub fn fix(&self, case: &Case, module: &crate::ir::Module, other: &[Vec<u8>]) -> Case {
+        let mut case = case.clone();
+        for (index, data) in case.buffers.iter_mut().enumerate() {
+            let length = self.results.buffers[index].len().max(other.get(index).map_or(0, Vec::len));
+            data.fix(length.max(1).next_multiple_of(data.layout.size));
+        }
+        for (channel, data) in &mut case.feeds {
+            // What is left over lets a port that reads too much show it.
+            let enough = (self.traffic[*channel].received * 2 + 16) * module.channels[*channel].element_size;
+            data.fix(data.growth.as_ref().map_or(0, |growth| growth.limit.min(enough)) as usize);
+        }
+        case
+    }
+}
+
+impl Recorder<'_> {
+    fn result(&mut self) {
+        if std::mem::take(&mut self.has_shifted) {
+            for shifting in self.shifting.values() {
+                let passes = &mut self.passes[shifting.position];
+                passes.before_last_result = passes.before_last_result.max(shifting.made);
+            }
+        }
+    }
+
+    fn transfer(&mut self, channel: ChannelId) {
+        if self.case.alone {
+            // By position, since the two sides number their channels differently.
+            let feeds = self.case.feeds.iter().map(|&(channel, _)| channel);
+            let mut ends = feeds.chain(self.case.sinks.iter().map(|sink| sink.channel));
+            ends.position(|end| end == channel).hash(&mut self.channel_order);
+        }
+        self.events += 2;
+    }
+}
+
+impl Observer for Recorder<'_> {
+    fn watches(&mut self, memory: &Memory) -> Watch {
+        let is_followed = self.passes.iter().any(|passes| Some(passes.var) == memory.var);
+        if is_followed || matches!(memory.id, MemoryId::Buffer(_)) { Watch::Writes } else { Watch::Nothing }
+    }
+
+    fn access(&mut self, _: &Item, access: &Access) {
+        self.events += 2;
+        if let MemoryId::Buffer(index) = access.memory.id {
+            let (written, start) = (&mut self.written[index], access.offset as usize);
+            let end = start + access.bytes.len();
+            written.resize(written.len().max(end), false);
+            written[start..end].fill(true);
+            self.result();
+        }
+    }
+
+    fn shift(&mut self, item: &Item, _: Site, memory: &Memory, from: std::ops::Range<u64>, to: u64, _: u64) {
+        let Some(position) = self.passes.iter().position(|passes| Some(passes.var) == memory.var) else {
+            return;
+        };
+        let passes = &mut self.passes[position];
+        let shifting = self.shifting.entry((item.instance, passes.var)).or_insert(Shifting {
+            row: to,
+            made: 0.0,
+            position,
+        });
+        if shifting.row == to {
+            shifting.made += from.start.abs_diff(to) as f64 / (from.end - from.start) as f64;
+            passes.made = passes.made.max(shifting.made);
+            self.has_shifted = true;
+        }
+    }
+
+    fn group_started(&mut self, item: &Item) {
+        self.shifting.retain(|&(instance, _), _| instance != item.instance);
+    }
+
+    fn sent(&mut self, _: &Item, _: Site, channel: ChannelId, _: &[u8]) {
+        self.transfer(channel);
+        if self.has_shifted && self.case.sinks.iter().any(|sink| sink.channel == channel) {
+            self.result();
+        }
+    }
+
+    fn received(&mut self, _: &Item, _: Site, channel: ChannelId, _: &[u8]) {
+        self.transfer(channel);
+    }
+
+    fn external(&mut self, item: &Item, _: Site, call: &mut ExternalCall) -> bool {
+        /// Later calls are still answered, so they show in the results.
+        const MOST_RECORDED: usize = 100_000;
+        let arguments = call.arguments.clone();
+        self.stand_ins.answer(item, call);
+        self.events += 50;
+        if self.calls.len() < MOST_RECORDED {
+            self.calls.push(Call {
+                caller: (item.instance, item.global_id),
+                name: call.function.name.clone(),
+                arguments,
+                arguments_after: call.arguments.clone(),
+                result: call.result.clone(),
+            });
+        }
+        true
+    }
+
+    fn comparison(&mut self, site: Site, scalar: Scalar, left: u64, right: u64) {
+        self.events += 1;
+        let position = &mut self.positions[match site {
+            Site::Expr(expr) => expr.0 as usize,
+            Site::Stmt(stmt) => self.expression_count + stmt.index(),
+        }];
+        let words = [left, right];
+        if *position == 0 {
+            let distance = f64::INFINITY;
+            self.comparisons.push(Comparison {
+                site,
+                scalar,
+                outcomes: 0,
+                nearest: words,
+                distance,
+                last: words,
+            });
+            *position = self.comparisons.len() as u32;
+        }
+        let seen = &mut self.comparisons[*position as usize - 1];
+        seen.last = words;
+        // Each case of a switch is a comparison at the same site.
+        if seen.outcomes == Comparison::ALL && matches!(site, Site::Expr(_)) {
+            return;
+        }
+        let (order, distance) = if scalar.is_float() {
+            let [left, right] = words.map(|word| float_from_word(scalar, word));
+            (left.partial_cmp(&right), (left - right).abs())
+        } else if scalar.is_signed() {
+            (Some((left as i64).cmp(&(right as i64))), (left as i64).abs_diff(right as i64) as f64)
+        } else {
+            (Some(left.cmp(&right)), left.abs_diff(right) as f64)
+        };
+        seen.outcomes |= match order {
+            Some(Ordering::Less) => Comparison::LESS,
+            Some(Ordering::Equal) => Comparison::EQUAL,
+            Some(Ordering::Greater) => Comparison::GREATER,
+            None => 0,
+        };
+        if distance > 0.0 && distance < seen.distance {
+            (seen.nearest, seen.distance) = (words, distance);
+        }
+    }
+}

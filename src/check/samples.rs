@@ -1,0 +1,200 @@
+//! The cases that a check would choose for a program, for ports that something else has to execute.
+
+use rustc_hash::FxHashSet;
+
+use super::expected::{CONFIRMATIONS, Tolerance};
+use super::inputs::networks;
+use super::plan::Plan;
+use super::side::Side;
+use super::{Case, Expected, Options, Outcome, Reason, Results, Verdict, explain};
+use crate::dialect::Design;
+use crate::ir::{Module, Site};
+use crate::sema::StmtId;
+use crate::source::Diagnostic;
+
+/// Cases of one network that are kept although they reach no new statement.
+const SPARE_CASES: usize = 6;
+/// The bytes that all samples together may hold.
+const MOST_BYTES: usize = 200 << 20;
+
+pub struct Sample {
+    /// Plain bytes, with each buffer at its final size.
+    pub case: Case,
+    pub expected: Expected,
+    /// What the original takes for it.
+    pub steps: u64,
+    counters: Vec<usize>,
+    is_telling: bool,
+}
+
+pub struct Samples<'a> {
+    /// The cheapest first.
+    pub all: Vec<Sample>,
+    side: Side<'a>,
+    options: Options,
+    /// The networks for which no input was found.
+    doubts: Vec<Reason>,
+}
+
+/// What became of a sample in the port.
+pub enum Execution {
+    Finished(Results),
+    /// With what went wrong: a fault, or a deadlock.
+    Failed(String),
+    OutOfBudget,
+    /// With why the port cannot take this case.
+    Skipped(String),
+}
+
+/// The statements of the original that ran in compared runs.
+pub struct Executed(FxHashSet<StmtId>);
+
+impl Executed {
+    pub fn contains(&self, stmt: StmtId) -> bool {
+        self.0.contains(&stmt)
+    }
+}
+
+impl<'a> Samples<'a> {
+    /// The search tries hardest to reach the statements in `wanted`.
+    /// Fails if the design cannot be run, or on a bad launch file.
+    pub fn generate(design: &'a Design, options: &Options, wanted: &[StmtId]) -> Result<Self, Diagnostic> {
+        let side = Side::new(design)?;
+        let (mut all, mut doubts) = (Vec::new(), Vec::new());
+        let mut plan = Plan::new(vec![&side], options)?;
+        plan.wanted = wanted.iter().filter_map(|&stmt| Some((0, side.live_site(stmt)?))).collect();
+        all.extend(plan.launched_case()?.and_then(|case| sample(&side, &case)));
+        plan.unbudgeted = plan.spent();
+        let (networks, mut bytes) = (networks(&side), 0);
+        for (position, network) in networks.iter().enumerate() {
+            let findings = plan.search(network, true, networks.len() - position - 1, None);
+            let (mut reached, mut spares) = (FxHashSet::default(), Vec::new());
+            for (case, reach) in &findings.cases {
+                if reach.iter().filter(|&&feature| reached.insert(feature)).count() > 0 {
+                    spares.insert(0, (true, case));
+                } else {
+                    spares.push((false, case));
+                }
+            }
+            // Of the others, the last ones are the long runs and the rare outcomes.
+            let needed = spares.iter().filter(|(is_needed, _)| *is_needed).count();
+            let first_spare = spares.len().saturating_sub(SPARE_CASES).max(needed);
+            for &(_, case) in spares[..needed].iter().chain(&spares[first_spare..]) {
+                let new = (bytes < MOST_BYTES).then(|| sample(&side, case)).flatten();
+                bytes += new
+                    .iter()
+                    .flat_map(|new| &new.case.buffers)
+                    .map(|data| data.bytes.len() * 2)
+                    .sum::<usize>();
+                all.extend(new);
+            }
+            let ran_it = |sample: &Sample| {
+                sample.is_telling
+                    && sample.case.launches.iter().any(|launch| network.contains(&launch.kernel))
+            };
+            if !all.iter().any(ran_it) && plan.blueprint(network, false, None).has_outputs() {
+                doubts.push(plan.no_results(network, &findings));
+            }
+        }
+        all.sort_by_key(|sample| (sample.case.alone, sample.steps));
+        drop(plan);
+        Ok(Self { all, side, options: options.clone(), doubts })
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.side.module
+    }
+
+    /// False if constants make it dead, or no kernel calls it.
+    pub fn is_live(&self, stmt: StmtId) -> bool {
+        self.side.live_site(stmt).is_some()
+    }
+
+    /// Compares what `execute` makes of each sample. The verdict is at best `tested`, and it is for
+    /// the caller to [doubt](Verdict::doubt) it if a changed place did not run.
+    pub fn judge(&self, execute: &mut dyn FnMut(&Sample) -> Execution) -> (Verdict, Executed) {
+        let (side, mut reached) = (&self.side, vec![false; self.side.module.counters.len()]);
+        let mut verdict =
+            Verdict { outcome: Outcome::Tested, ..Verdict::inconclusive(self.options.seed, Vec::new()) };
+        let (mut is_telling, mut skipped) = (false, None);
+        self.doubts.iter().for_each(|doubt| verdict.doubt(doubt.clone()));
+        for sample in &self.all {
+            let (case, mut expected) = (&sample.case, sample.expected.clone());
+            let tolerance = Tolerance {
+                ulp: self.options.ulp,
+                ignores_line_order: case.is_concurrent(),
+                ..Tolerance::default()
+            };
+            let input = || format!("input: {}", case.describe(side.design, &side.module));
+            let execution = execute(sample);
+            let agrees = |expected: &Expected| matches!(&execution, Execution::Finished(results) if expected.mismatch(case, results, tolerance).is_none());
+            let is_failure =
+                matches!(execution, Execution::Finished(_) | Execution::Failed(_)) && !agrees(&expected);
+            if is_failure && !expected.vary(side, case, &[], CONFIRMATIONS) {
+                continue;
+            }
+            let reason = match &execution {
+                Execution::Finished(results) => {
+                    let mismatch = expected.mismatch(case, results, tolerance);
+                    mismatch.map(|at| explain::mismatch(side, case, [&expected.results, results], at))
+                }
+                Execution::Failed(cause) => Some(Reason::new(format!("only the port fails: {cause}"))),
+                Execution::OutOfBudget => {
+                    verdict.doubt(
+                        Reason::new("the port was still running long after the original had ended")
+                            .advice(input()),
+                    );
+                    continue;
+                }
+                Execution::Skipped(cause) => {
+                    skipped = Some(cause.clone());
+                    continue;
+                }
+            };
+            match reason {
+                Some(reason) if case.alone => {
+                    let message =
+                        format!("when one kernel runs alone on made-up channel data, {}", reason.message);
+                    verdict.doubt(Reason { message, ..reason }.advice(input()));
+                }
+                Some(reason) => {
+                    (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason.advice(input())]);
+                    break;
+                }
+                None => {
+                    sample.counters.iter().for_each(|&counter| reached[counter] = true);
+                    (verdict.runs, is_telling) = (verdict.runs + 1, is_telling || sample.is_telling);
+                    verdict.bytes_left_out += expected.bytes_left_out();
+                }
+            }
+        }
+        if !is_telling && verdict.outcome == Outcome::Tested {
+            let cause = skipped.map(|cause| format!(": {cause}")).unwrap_or_default();
+            verdict.doubt(Reason::new(format!("no compared run produced results{cause}")));
+        }
+        if verdict.runs > 0 {
+            verdict.coverage = side.coverage(side.module.kernels.ids(), |counter| reached[counter]);
+        }
+        verdict.executed = is_telling && verdict.coverage >= 0.5;
+        let has_run = |site: Site| side.counters[&site].iter().any(|&counter| reached[counter]);
+        let executed = side.design.stmts.ids().filter(|&stmt| side.live_site(stmt).is_some_and(has_run));
+        (verdict, Executed(executed.collect()))
+    }
+}
+
+/// None if the original fails on it, under any fill or schedule that is tried.
+fn sample(side: &Side, case: &Case) -> Option<Sample> {
+    let first = side.run(case);
+    let case = first.fix(case, &side.module, &[]);
+    let run = Some(side.run(&case)).filter(|run| run.fault.is_none() && run.is_settled)?;
+    let mut expected = Expected::new(&run);
+    expected.vary(side, &case, &[], if run.steps < 1_000_000 { 4 } else { 1 }).then_some(())?;
+    let counters = (0..run.counts.len()).filter(|&counter| run.counts[counter] > 0).collect();
+    Some(Sample {
+        is_telling: expected.is_telling(&case, &run.written),
+        case,
+        expected,
+        steps: run.steps,
+        counters,
+    })
+}

@@ -1,0 +1,177 @@
+//! One of the two programs, compiled so that its runs tell what they reached.
+
+use std::cell::Cell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Reason;
+use super::inputs::Influences;
+use crate::arena::Arena;
+use crate::dialect::Design;
+use crate::ir::{self, Kernel, KernelId, Module, Op, Probes, Site, pointer};
+use crate::sema::{StmtId, StmtKind, VarId};
+use crate::source::{Diagnostic, Place};
+
+/// A shift register that takes fewer shifts to fill is filled by any run.
+const LONG_LINE: u64 = 8;
+
+pub(super) struct Side<'a> {
+    pub design: &'a Design,
+    /// With probes for coverage and comparisons.
+    pub module: Module,
+    pub facts: Arena<KernelId, Facts>,
+    /// The counters of each live site.
+    pub counters: FxHashMap<Site, Vec<usize>>,
+    /// Steps, and their equivalent in other work, of all runs so far.
+    pub work: Cell<u64>,
+    influences: Influences<'a>,
+}
+
+/// What the code of a kernel shows without running it.
+pub(super) struct Facts {
+    /// Whether it never ends, by restarting or by a loop with no way out.
+    pub is_endless: bool,
+    /// Whether it makes non-blocking channel calls, so that timing can show in its results.
+    pub polls: bool,
+    /// In order.
+    pub counters: Vec<usize>,
+    pub lines: Vec<Line>,
+}
+
+/// A long shift register.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Line {
+    pub var: VarId,
+    /// The loop that shifts it.
+    pub stmt: StmtId,
+    /// The shifts that take an element from one end to the other.
+    pub shifts: u64,
+}
+
+impl<'a> Side<'a> {
+    pub fn new(design: &'a Design) -> Result<Self, Diagnostic> {
+        let probes =
+            Probes { coverage: true, comparisons: true, wild_conversions: true, ..Probes::default() };
+        let module = ir::lower(design, probes)?;
+        let mut counters: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for (counter, sites) in module.counters.iter().enumerate() {
+            sites.iter().for_each(|&site| counters.entry(site).or_default().push(counter));
+        }
+        let facts = module.kernels.values().map(|kernel| Facts::of(design, &module, kernel)).collect();
+        Ok(Self { design, module, facts, counters, work: Cell::new(0), influences: Influences::of(design) })
+    }
+
+    /// The same, with the reason why `design` cannot be run. `role` says which side it is.
+    pub fn named(design: &'a Design, role: &str) -> Result<Self, Box<Reason>> {
+        Self::new(design).map_err(|Diagnostic { message, place, help, .. }| {
+            let flags = (!design.errors.is_empty())
+                .then(|| "give the `-D` and `-I` flags that it is built with".into());
+            let verb = if design.errors.is_empty() { "cannot be run" } else { "does not compile" };
+            let message = format!("the {role} {verb}: {message}");
+            Box::new(Reason { message, place: place.map(|place| *place), advice: flags.or(help) })
+        })
+    }
+
+    pub fn influences(&self) -> &Influences<'a> {
+        &self.influences
+    }
+
+    pub fn spend(&self, work: u64) {
+        self.work.set(self.work.get() + work);
+    }
+
+    pub fn place(&self, site: Site) -> Place {
+        self.design.unit.place(site.tokens(self.design))
+    }
+
+    pub fn stmt_of(&self, site: Site) -> Option<StmtId> {
+        stmt_of(self.design, site)
+    }
+
+    /// Whether an input can make a shift register shift more often.
+    pub fn can_lengthen(&self, line: &Line) -> bool {
+        self.influences().has_input_in_loops_around(line.stmt)
+    }
+
+    /// The site that stands for `stmt` in coverage. None if constants make it dead.
+    /// A shift loop runs as one instruction, so it stands for all that is inside it.
+    pub fn live_site(&self, stmt: StmtId) -> Option<Site> {
+        let is_counted = |stmt: StmtId| self.counters.contains_key(&Site::Stmt(stmt));
+        let nearest =
+            std::iter::once(stmt).chain(self.design.ancestors(stmt)).find(|&outer| is_counted(outer))?;
+        let is_whole = self.design.as_loop(nearest).is_some_and(|parts| !is_counted(parts.body));
+        (nearest == stmt || is_whole).then_some(Site::Stmt(nearest))
+    }
+
+    /// The share of the live statements of these kernels that `is_reached` holds for a counter of.
+    pub fn coverage(
+        &self,
+        kernels: impl Iterator<Item = KernelId>,
+        is_reached: impl Fn(usize) -> bool,
+    ) -> f64 {
+        let (mut live, mut reached) = (FxHashSet::default(), FxHashSet::default());
+        for &counter in kernels.flat_map(|kernel| &self.facts[kernel].counters) {
+            for &site in &self.module.counters[counter] {
+                let Site::Stmt(stmt) = site else { continue };
+                if !matches!(self.design[stmt].kind, StmtKind::Block(_) | StmtKind::Empty) {
+                    live.insert(stmt);
+                    reached.extend(is_reached(counter).then_some(stmt));
+                }
+            }
+        }
+        if live.is_empty() { 1.0 } else { reached.len() as f64 / live.len() as f64 }
+    }
+}
+
+fn stmt_of(design: &Design, site: Site) -> Option<StmtId> {
+    match site {
+        Site::Stmt(stmt) => Some(stmt),
+        Site::Expr(expr) => design.stmt_of(expr),
+    }
+}
+
+impl Facts {
+    fn of(design: &Design, module: &Module, kernel: &Kernel) -> Self {
+        let with = |op: Op| kernel.code.iter().filter(move |instruction| instruction.op == op);
+        let mut lines: Vec<Line> = Vec::new();
+        for shift in with(Op::Shift) {
+            let [to, from, length] = shift.operands.map(|operand| kernel.registers[operand.index()]);
+            let object = pointer::object(to).checked_sub(module.statics.len() + 1);
+            let var = object.and_then(|object| kernel.objects.get(object)?.var);
+            let shifts = length / to.abs_diff(from).max(1);
+            if let (Some(var), Some(stmt)) = (var, stmt_of(design, shift.site))
+                && shifts >= LONG_LINE
+                && lines.iter().all(|line| line.var != var)
+            {
+                lines.push(Line { var, stmt, shifts });
+            }
+        }
+        let mut counters: Vec<_> = with(Op::Count).map(|count| count.immediates[0] as usize).collect();
+        counters.sort();
+        Self {
+            is_endless: kernel.shape.is_autorun || !can_end(kernel),
+            polls: [Op::TrySend, Op::TryReceive, Op::ChannelFill]
+                .into_iter()
+                .any(|op| with(op).next().is_some()),
+            counters,
+            lines,
+        }
+    }
+}
+
+fn can_end(kernel: &Kernel) -> bool {
+    let (mut seen, mut pending) = (vec![false; kernel.code.len()], vec![0]);
+    while let Some(at) = pending.pop() {
+        let instruction = &kernel.code[at];
+        if instruction.op == Op::End {
+            return true;
+        }
+        if !std::mem::replace(&mut seen[at], true) {
+            pending.extend(
+                instruction.op.is_jump().then(|| at.wrapping_add_signed(instruction.immediates[0] as isize)),
+            );
+            pending.extend((instruction.op != Op::Jump).then_some(at + 1));
+        }
+    }
+    false
+}

@@ -1,0 +1,293 @@
+//! Runs the port on a case that the original has finished, and decides whether the two differ.
+
+use super::claims::{Claims, Violation};
+use super::expected::{CONFIRMATIONS, Mismatch, Tolerance};
+use super::pairing::Pairing;
+use super::run::Run;
+use super::side::Side;
+use super::{Case, Expected, Output, RULE};
+use crate::finding::Finding;
+use crate::interp::{self, Fault, FaultKind, MemoryId, Race, Races};
+use crate::ir::ChannelId;
+use crate::sema::VarId;
+use crate::source::{Level, Place};
+
+/// A port that needs this many times the original's steps, and [`ENDLESS_STEPS`] more, never ends.
+const ENDLESS_FACTOR: u64 = 500;
+const ENDLESS_STEPS: u64 = 50_000_000;
+const MOST_PORT_STEPS: u64 = 400_000_000;
+/// The largest case that is searched for races, which takes 64 bytes for each byte that is touched.
+const RACE_STEPS: u64 = 2_000_000;
+const RACE_BYTES: usize = 1 << 20;
+
+pub(super) enum Symptom {
+    Mismatch(Mismatch),
+    /// The port faults, deadlocks or does not end.
+    Fault(Fault),
+    Race(Race),
+    FalseClaim(Violation),
+}
+
+pub(super) struct Difference {
+    pub case: Case,
+    pub symptom: Symptom,
+}
+
+pub(super) enum Ruling {
+    /// With the port's run.
+    Same(Box<Run>),
+    /// The case is no evidence either way.
+    Void,
+    Different(Box<Difference>),
+}
+
+pub(super) struct Trial<'a> {
+    pub pairing: &'a Pairing<'a>,
+    pub claims: [Claims<'a>; 2],
+    pub deeper_channels: Vec<(ChannelId, u64)>,
+    ulp: u64,
+    pub findings: Vec<Finding>,
+    /// Where the port was when it ran out of a budget that the original kept to.
+    pub overrun: Option<Fault>,
+    /// Cases in which the port wrote other bytes than the original, yet left the same values.
+    write_backs: usize,
+}
+
+fn different(case: &Case, symptom: Symptom) -> Ruling {
+    Ruling::Different(Box::new(Difference { case: case.clone(), symptom }))
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(pairing: &'a Pairing<'a>, ulp: u64) -> Self {
+        Self {
+            pairing,
+            claims: [pairing.original, pairing.port].map(Claims::of),
+            deeper_channels: pairing.deeper_channels(),
+            ulp,
+            findings: Vec::new(),
+            overrun: None,
+            write_backs: 0,
+        }
+    }
+
+    /// One for each place.
+    pub fn warn(&mut self, place: Place, message: String, help: String) {
+        if self.findings.iter().all(|known| known.place != place) {
+            self.findings.push(Finding::new(RULE, Level::Warning, place, message).help(help));
+        }
+    }
+
+    /// A depth is a least depth on Intel, so a design may count on more. If the original has
+    /// deadlocked, but finishes with the port's depths, `case` gets those.
+    pub fn run_deeper(&mut self, case: &mut Case, failed: &Run, lines: &[VarId]) -> Option<Run> {
+        let Some(Fault { kind: FaultKind::Deadlock(waiters), .. }) = &failed.fault else { return None };
+        let original = self.pairing.original;
+        // Where the reader has finished, the counts do not fit, and more room would only hide that.
+        let is_awaited = |channel| {
+            waiters.iter().any(|waiter| original.module.kernels[waiter.item.kernel].reads.contains(&channel))
+        };
+        let mut full = waiters.iter().filter(|waiter| waiter.writes && is_awaited(waiter.channel));
+        let &(channel, depth) =
+            full.find_map(|waiter| self.deeper_channels.iter().find(|deeper| deeper.0 == waiter.channel))?;
+        let deeper = Case { depths: self.deeper_channels.clone(), ..case.clone() };
+        let run = original.run_following(&deeper, lines);
+        let fits =
+            |&(channel, _): &(ChannelId, _)| run.traffic[channel].sent <= run.traffic[channel].received;
+        let is_inner =
+            |&&(channel, _): &&(ChannelId, _)| case.sinks.iter().all(|sink| sink.channel != channel);
+        (run.fault.is_none() && deeper.depths.iter().filter(is_inner).all(fits)).then_some(())?;
+        let (declared, input) =
+            (&original.module.channels[channel], case.describe(original.design, &original.module));
+        self.warn(
+            original.channel_place(channel),
+            format!(
+                "the original deadlocks unless the depth of `{}` is rounded up from {}",
+                declared.name, declared.depth
+            ),
+            format!("it works with the port's depth of {depth}; seen with {input}"),
+        );
+        *case = deeper;
+        Some(run)
+    }
+
+    /// `original` is the original's run of `case`, without a fault. The port's run follows `lines`.
+    pub fn compare(&mut self, case: &Case, original: &Run, lines: &[VarId]) -> Ruling {
+        let Some(ported) = self.pairing.translate(case) else { return Ruling::Void };
+        let Some(port) = self.run_port(&ported, original, lines) else { return Ruling::Void };
+        let ignores_length = !(original.is_settled && port.is_settled);
+        if ignores_length && port.fault.is_none() && case.launches.iter().all(|launch| launch.queue.is_none())
+        {
+            return Ruling::Void;
+        }
+        let tolerance = Tolerance { ulp: self.ulp, ignores_length, ..Tolerance::default() };
+        let mut expected = Expected::new(original);
+        // What differs at first may be undefined, and a few more runs show most of that.
+        for variations in [0, 2, CONFIRMATIONS] {
+            if !expected.vary(self.pairing.original, case, &self.deeper_channels, variations) {
+                return Ruling::Void;
+            }
+            if port.fault.is_none() && expected.mismatch(case, &port.results, tolerance).is_none() {
+                return self.compare_writes(case, original, port, &expected);
+            }
+        }
+        if let Some(fault) = port.fault {
+            return different(case, Symptom::Fault(fault));
+        }
+        let is_relative_to_largest = self.ulp > 0 && case.may_cancel;
+        let tolerance = Tolerance { is_relative_to_largest, ..tolerance };
+        let Some(mismatch) = expected.mismatch(case, &port.results, tolerance) else { return Ruling::Void };
+        // The two sides take different numbers of steps, so one schedule does not time them alike.
+        // Where timing shows in the original's results, it may have agreed with itself by luck.
+        let polls = case.launches.iter().any(|launch| self.pairing.original.facts[launch.kernel].polls);
+        let agrees_at_times = || {
+            let mut runs = (0..4)
+                .map(|number| self.pairing.port.run(&ported.variation(number).with_steps(port.steps * 8)));
+            runs.any(|run| {
+                run.fault.is_none() && expected.mismatch(case, &run.results, tolerance) != Some(mismatch)
+            })
+        };
+        let is_timed = polls && case.launches.len() > 1 && expected.bytes_left_out() > 0;
+        let is_in_flight = ignores_length && !matches!(mismatch.output, Output::Sink(_));
+        if is_in_flight && !original.is_settled || is_timed && agrees_at_times() {
+            return Ruling::Void;
+        }
+        different(case, Symptom::Mismatch(mismatch))
+    }
+
+    /// None if the port ran out of a budget, too soon to say that it never ends.
+    fn run_port(&mut self, ported: &Case, original: &Run, lines: &[VarId]) -> Option<Run> {
+        let (side, facts) = (self.pairing.port, &self.pairing.original.facts);
+        let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
+        if !first.fault.as_ref().is_some_and(Fault::is_budget) {
+            return Some(first);
+        }
+        // The original may shift a long register in one step where the port copies each element.
+        let longest =
+            facts.values().flat_map(|facts| &facts.lines).map(|line| line.shifts).max().unwrap_or(0);
+        let endless = original.steps.saturating_mul(ENDLESS_FACTOR + longest).saturating_add(ENDLESS_STEPS);
+        let is_decisive = endless <= MOST_PORT_STEPS;
+        let steps = if is_decisive { endless } else { (original.steps * 64).min(MOST_PORT_STEPS) };
+        let is_worth_it = (is_decisive || self.overrun.is_none()) && steps > first.steps;
+        let last = if is_worth_it { side.run_following(&ported.with_steps(steps), lines) } else { first };
+        match &last.fault {
+            Some(Fault { kind: FaultKind::OutOfSteps { .. }, .. }) if is_decisive => Some(last),
+            Some(fault) if fault.is_budget() => {
+                self.overrun = last.fault;
+                None
+            }
+            _ => Some(last),
+        }
+    }
+
+    /// The values agree. Where only one side wrote a byte that may be chance, so run again with other
+    /// contents there.
+    fn compare_writes(&mut self, case: &Case, original: &Run, port: Run, expected: &Expected) -> Ruling {
+        const MOST_TRIES: usize = 8;
+        if original.written == port.written || self.write_backs >= MOST_TRIES {
+            return Ruling::Same(Box::new(port));
+        }
+        let mut lone = Vec::new();
+        for (index, (own, its)) in original.written.iter().zip(&port.written).enumerate() {
+            let is_lone = |&byte: &usize| {
+                own.get(byte).unwrap_or(&false) != its.get(byte).unwrap_or(&false)
+                    && case.buffers[index].layout.scalar_at(byte).is_some()
+                    && !expected.is_left_out(Output::Buffer(index), byte)
+            };
+            lone.extend((0..own.len().max(its.len())).filter(is_lone).map(|byte| (index, byte)));
+        }
+        let Some(&(index, byte)) = lone.first() else { return Ruling::Same(Box::new(port)) };
+        let mut other = original.fix(case, &self.pairing.original.module, &port.results.buffers);
+        for &(index, byte) in &lone {
+            let data = &mut other.buffers[index];
+            data.bytes[byte] ^= u8::from(data.layout.scalar_at(byte).is_some_and(|(start, _)| start == byte));
+        }
+        let (run, tries) =
+            (self.pairing.original.run(&other), std::mem::replace(&mut self.write_backs, MOST_TRIES));
+        let ruling = if run.fault.is_none() { self.compare(&other, &run, &[]) } else { Ruling::Void };
+        self.write_backs = tries + usize::from(!matches!(ruling, Ruling::Different(_)));
+        if let Ruling::Different(_) = ruling {
+            return ruling;
+        }
+        let launch =
+            case.launches.iter().find(|launch| launch.arguments.contains(&interp::Argument::Buffer(index)));
+        let writer = if port.written[index].get(byte) == Some(&true) { "the port" } else { "the original" };
+        if let Some(launch) = launch {
+            self.warn(
+                self.pairing.original.kernel_place(launch.kernel),
+                format!(
+                    "only {writer} writes byte {byte} of `{}`, with the value that was there",
+                    case.buffers[index].name
+                ),
+                "that shows only if the host or another kernel writes there at the same time".into(),
+            );
+        }
+        Ruling::Same(Box::new(port))
+    }
+
+    /// Looks for a race or a false claim, if that is what `symptom` is.
+    pub fn find_like(&mut self, symptom: &Symptom, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
+        match symptom {
+            Symptom::Race(_) => self.find_race(case, runs),
+            Symptom::FalseClaim(_) => self.find_false_claim(case, runs, true),
+            Symptom::Mismatch(_) | Symptom::Fault(_) => None,
+        }
+    }
+
+    /// Looks for what equal results do not rule out. `runs` are the two sides' runs of `case`.
+    pub fn find_race(&self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
+        let ported = self.pairing.translate(case)?;
+        let is_small = |run: &&Run| {
+            run.steps <= RACE_STEPS && run.results.buffers.iter().map(Vec::len).sum::<usize>() <= RACE_BYTES
+        };
+        if !ported.is_concurrent() || !runs.iter().all(is_small) {
+            return None;
+        }
+        let races = |side: &Side, case: &Case, run: &Run| {
+            let mut races = Races::new(&case.launches);
+            side.spend(
+                interp::run(&side.module, case.with_steps(run.steps * 2).job(), &mut races).steps * 40,
+            );
+            races.found
+        };
+        let (original, port) = (self.pairing.original, self.pairing.port);
+        let new = Some(races(port, &ported, runs[1])).filter(|new| !new.is_empty())?;
+        let old = races(original, case, runs[0]);
+        let name = |side: &Side, race: &Race| race.memory.var.map(|var| side.design[var].name.clone());
+        let is_inherited = |new: &Race| {
+            let is_renamed =
+                || original.design.vars.values().all(|var| Some(&var.name) != name(port, new).as_ref());
+            old.iter().any(|old| match new.memory.id {
+                MemoryId::Buffer(_) => old.memory.id == new.memory.id,
+                _ => {
+                    old.memory.space == new.memory.space
+                        && (name(original, old) == name(port, new) || is_renamed())
+                }
+            })
+        };
+        let race = new.into_iter().find(|race| !is_inherited(race))?;
+        Some(Difference { case: case.clone(), symptom: Symptom::Race(race) })
+    }
+
+    /// A false claim of the original is a warning. One that only the port makes is a difference,
+    /// which is looked for if the port `is_changed`.
+    pub fn find_false_claim(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
+        let ported = self.pairing.translate(case)?.with_steps(runs[1].steps * 2);
+        let new = if is_changed { self.claims[1].violations(&ported, &runs[1].counts) } else { Vec::new() };
+        let is_cheap = runs[0].steps <= RACE_STEPS;
+        let old = if is_cheap || !new.is_empty() {
+            self.claims[0].violations(case, &runs[0].counts)
+        } else {
+            Vec::new()
+        };
+        for violation in old.iter().filter(|_| !case.alone) {
+            let input = case.describe(self.pairing.original.design, &self.pairing.original.module);
+            self.warn(
+                violation.place.clone(),
+                format!("the original's claim does not hold for every input: {}", violation.message),
+                format!("seen with {input}; the hardware is wrong for such an input, on both vendors"),
+            );
+        }
+        let violation = new.into_iter().find(|new| !old.iter().any(|old| old.shares_memory(new)))?;
+        Some(Difference { case: case.clone(), symptom: Symptom::FalseClaim(violation) })
+    }
+}
