@@ -59,10 +59,10 @@ pub fn judge_each(applies: impl Fn(&Design) -> bool, judge: impl Fn(&Path, &Desi
     assert!(count > 0 && complaints.is_empty(), "{}", complaints.join("\n"));
 }
 
-fn agrees_with(judge: Judge, source: &Path, design: &Design) -> Result<(), String> {
+/// Whether `variant` gives on the judge what `source` gives here.
+fn agrees(judge: Judge, variant: &Path, source: &Path, design: &Design) -> Result<(), String> {
     let launch = launch_beside(source);
-    let theirs = judge.run(source, &launch)?;
-    compare(design, &interpret(source, &launch)?, &theirs)
+    compare(design, &interpret(source, &launch)?, &judge.run(variant, &launch)?)
 }
 
 #[test]
@@ -70,7 +70,13 @@ fn plain_opencl_gives_pocls_results() {
     let is_vendors = |one| matches!(one, Builtin::Channel(_) | Builtin::Load(_) | Builtin::Store(_));
     judge_each(
         |design| design.dialect == Dialect::Intel && !mentions(design, is_vendors),
-        |source, design| agrees_with(Judge::Pocl, source, design),
+        |source, design| {
+            // PoCL takes minutes to unroll a long shift register, so it gets the code without the pragmas.
+            let code: Vec<_> = design.unit.code().map(|token| design.unit.text(token)).collect();
+            let plain = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&plain, code.join(" ")).unwrap();
+            agrees(Judge::Pocl, plain.path(), source, design)
+        },
     );
 }
 
@@ -78,7 +84,7 @@ fn plain_opencl_gives_pocls_results() {
 fn intel_kernels_give_the_emulators_results() {
     judge_each(
         |design| design.dialect == Dialect::Intel,
-        |source, design| agrees_with(Judge::Emulator, source, design),
+        |source, design| agrees(Judge::Emulator, source, source, design),
     );
 }
 
@@ -114,12 +120,6 @@ fn hints(design: &Design) -> Vec<String> {
     hints
 }
 
-/// An Intel port must give, on the emulator, what its original gives here.
-fn port_agrees(source: &Path, design: &Design, port: &Path) -> Result<(), String> {
-    let launch = launch_beside(source);
-    compare(design, &interpret(source, &launch)?, &Judge::Emulator.run(port, &launch)?)
-}
-
 #[test]
 fn intel_kernels_come_back_from_xilinx_with_their_results_and_hints() {
     judge_each(
@@ -130,7 +130,7 @@ fn intel_kernels_come_back_from_xilinx_with_their_results_and_hints() {
             let scratch = tempfile::tempdir().unwrap();
             let there = port(&["intel2xilinx", "--target", target], source, &scratch.path().join("there"))?;
             let back = port(&["xilinx2intel"], &there, &scratch.path().join("back"))?;
-            port_agrees(source, design, &back)?;
+            agrees(Judge::Emulator, &back, source, design)?;
 
             let (before, after) = (hints(design), hints(&read(&back)));
             if before == after { Ok(()) } else { Err(format!("the hints {before:?} came back as {after:?}")) }
@@ -163,7 +163,8 @@ fn xilinx_kernels_keep_their_results_on_the_emulator() {
         |design| design.dialect == Dialect::Xilinx,
         |source, design| {
             let scratch = tempfile::tempdir().unwrap();
-            port_agrees(source, design, &port(&["xilinx2intel"], source, &scratch.path().join("port"))?)
+            let port = port(&["xilinx2intel"], source, &scratch.path().join("port"))?;
+            agrees(Judge::Emulator, &port, source, design)
         },
     );
 }

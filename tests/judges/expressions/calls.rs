@@ -20,15 +20,16 @@ use hlsport::sema::Scalar;
 use super::generate::Generator;
 use super::types::{LANES, Ty};
 
+/// PoCL's `remquo` never returns for some large quotients, and the emulator's `step` mistakes NaNs.
 const EXACT_FLOAT: &str = "ceil x, floor x, trunc x, round x, rint x, fabs x, logb x, sqrt x, sign x, copysign xf, \
-    fdim xx, fmod xx, remainder xx, nextafter xx, fma xxx, mad www, mix wwu, step xx, ldexp xi, ldexp xk, \
-    fract xo, modf xo, frexp xe, remquo xxe, bitselect www";
+    fdim xx, fmod xx, remainder xx, nextafter xx, fma xxx, mad www, mix wwu, step ff, ldexp xi, ldexp xk, \
+    fract xo, modf xo, frexp xe, remquo wpe, bitselect www";
 
 /// Given both zeros, these may return either.
 const CHOOSING_FLOAT: &str = "fmax xs, fmin xs, maxmag xx, minmag xx, max ff, min ff";
 
 const INTEGER: &str = "clz x, popcount x, add_sat xx, sub_sat xx, hadd xx, rhadd xx, mul_hi xx, rotate xx, \
-    mad_hi xxx, mad_sat xxx, min xs, max xs, bitselect xxx";
+    mad_hi xxx, min xs, max xs, bitselect xxx";
 
 const RELATIONAL: &str = "isfinite x, isinf x, isnan x, isnormal x, signbit f, isequal xx, isnotequal xx, \
     isgreater xx, isgreaterequal xx, isless xx, islessequal xx, islessgreater xx, isordered xx, isunordered xx";
@@ -104,7 +105,9 @@ impl Generator<'_> {
     /// A call, and how far apart two results may be when each is within its limit.
     pub(super) fn inexact_call(&mut self, ty: Ty) -> (String, u64) {
         if self.random.one_in(12) {
-            return (self.inexact_formula(ty), 16);
+            let text = self.inexact_formula(ty);
+            let is_fast = ty.scalar == Scalar::Float && !text.starts_with("smooth") && self.random.one_in(2);
+            return if is_fast { (format!("fast_{text}"), 8192) } else { (text, 16) };
         }
         loop {
             let (limit, table) = self.choose(&INEXACT);
@@ -187,6 +190,8 @@ impl Generator<'_> {
             13 if ty.is_float() && self.random.one_in(8) => {
                 format!("nan({})", self.expression(ty.integer(false)))
             }
+            // Both judges get some vectors wrong.
+            13 if !ty.is_float() && !ty.is_vector() => self.call(("mad_sat", "xxx"), ty),
             _ => return None,
         })
     }
@@ -194,13 +199,13 @@ impl Generator<'_> {
     /// An `int` that a function of a `float` gives, maybe through a pointer.
     fn exponent(&mut self, float: Ty) -> String {
         let result = self.temporary(float.of(Scalar::Int));
-        let [any, positive] = ['f', 'p'].map(|letter| self.argument(letter, float));
+        let [any, whole, positive] = ['f', 'w', 'p'].map(|letter| self.argument(letter, float));
         match self.random.below(4) {
             0 => format!("ilogb(fmax(fabs({any}), nextafter(({float})0, ({float})1)))"),
             1 => format!("(frexp({any}, &{result}), {result})"),
             2 => format!("(lgamma_r(({float})0.51f - {positive}, &{result}), {result})"),
             // Only the low seven bits of the quotient are promised.
-            _ => format!("(remquo({any}, {positive}, &{result}), {result} % 128)"),
+            _ => format!("(remquo({whole}, {positive}, &{result}), {result} % 128)"),
         }
     }
 }

@@ -6,11 +6,13 @@ mod operators;
 mod types;
 
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use hlsport::launch::{Argument, Buffer, Contents, Launch, LaunchFile, Number};
 use hlsport::random::Random;
 use hlsport::sema::Scalar::{self, *};
 use rayon::prelude::*;
+use regex::Regex;
 
 use crate::opencl::Judge;
 use crate::support::{Buffers, interpret};
@@ -87,10 +89,12 @@ impl<'a> Batch<'a> {
 
 /// The values that a case reads. For a vector, the one in `lane`, which is mostly what matters.
 fn operands_of(case: &Case, buffers: &Buffers, row: usize, lane: usize) -> String {
-    let pattern = r"(\w+s)\[(\d+)\]|[a-z](\d+) \*\)(\w+s)\)\[(\d+)\]|vload(\d+)\((\d+), (\w+s)\)";
+    static READ: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\w+s)\[(\d+)\]|[a-z](\d+) \*\)(\w+s)\)\[(\d+)\]|vload(\d+)\((\d+), (\w+s)\)").unwrap()
+    });
     let text = format!("{}{}", case.declarations, case.expression);
     let mut values = String::new();
-    for found in regex::Regex::new(pattern).unwrap().captures_iter(&text) {
+    for found in READ.captures_iter(&text) {
         let number = |group: usize| found[group].parse::<usize>().unwrap();
         let (name, index) = match (found.get(1), found.get(4)) {
             (Some(name), _) => (name.as_str(), number(2)),
@@ -141,15 +145,18 @@ fn disputed<'a>(cases: &[&'a Case], scalars: &[Scalar], seed: u64, judge: Judge)
         .collect()
 }
 
-/// Gives the number of cases that agree with the first judge. Each of the others must agree with a later one.
-fn judge_cases(seed: u64, count: usize, scalars: &[Scalar], judges: &[Judge]) -> usize {
+fn cases(seed: u64, scalars: &[Scalar]) -> impl Iterator<Item = Case> {
     let mut seeds = Random::new(seed);
-    let cases: Vec<_> = (0..count).map(|_| Generator::case(seeds.bits(), scalars)).collect();
+    std::iter::repeat_with(move || Generator::case(seeds.bits(), scalars))
+}
+
+/// Gives the number of cases that each judge disputes. A judge sees only those that the one before disputed.
+fn judge_cases(cases: &[Case], scalars: &[Scalar], seed: u64, judges: &[Judge]) -> Vec<usize> {
     let mut open: Vec<_> = cases.iter().collect();
-    let mut agreed = Vec::new();
+    let mut counts = Vec::new();
     for &judge in judges {
         let mut disputes = disputed(&open, scalars, seed, judge);
-        agreed.push(open.len() - disputes.len());
+        counts.push(disputes.len());
         println!("seed {seed}: {judge:?} disputes {} of {} expressions", disputes.len(), open.len());
         disputes.sort_by_key(|(case, _)| case.expression.len());
         for (Case { declarations, expression, .. }, why) in disputes.iter().take(SHOWN) {
@@ -157,20 +164,31 @@ fn judge_cases(seed: u64, count: usize, scalars: &[Scalar], judges: &[Judge]) ->
         }
         open = disputes.into_iter().map(|(case, _)| case).collect();
     }
-    assert_eq!(open.len(), 0, "expressions that agree with no judge");
-    agreed[0]
+    counts
 }
 
 /// PoCL has faults of its own, so the emulator settles disputes. They must stay rare.
 #[test]
 fn a_hundred_thousand_agree_with_pocl() {
-    let n = std::env::var("N").map_or(34_000, |n| n.parse().unwrap());
-    let agreed = |seed| judge_cases(seed, n, &EVERY_SCALAR[..10], &[Judge::Pocl, Judge::Emulator]);
-    assert!((0..3).map(agreed).sum::<usize>() >= 100_000);
+    let scalars = &EVERY_SCALAR[..10];
+    let (mut agreed, mut unsettled) = (0, 0);
+    for seed in 0..3 {
+        let cases: Vec<_> = cases(seed, scalars).take(34_000).collect();
+        let disputes = judge_cases(&cases, scalars, seed, &[Judge::Pocl, Judge::Emulator]);
+        agreed += cases.len() - disputes[0];
+        unsettled += disputes[1];
+    }
+    println!("{agreed} expressions agree with PoCL");
+    assert_eq!(unsettled, 0, "expressions that agree with neither judge");
+    assert!(agreed >= 100_000);
 }
 
 /// PoCL has no `half` arithmetic.
 #[test]
 fn those_with_half_agree_with_the_emulator() {
-    judge_cases(3, 1000, &EVERY_SCALAR, &[Judge::Emulator]);
+    // The emulator breaks the specification in these. PoCL judges rounding to `half` through `vstore_half`.
+    let faulty = Regex::new(r"convert_half\d*_rt[zpn]|tgamma|fract|mad_sat").unwrap();
+    let is_fit = |case: &Case| case.expression.contains("half") && !faulty.is_match(&case.expression);
+    let cases: Vec<_> = cases(3, &EVERY_SCALAR).filter(is_fit).take(1000).collect();
+    assert_eq!(judge_cases(&cases, &EVERY_SCALAR, 3, &[Judge::Emulator]), [0]);
 }
