@@ -28,8 +28,6 @@ const ROWS: u64 = 8;
 const SLOT: usize = 128;
 /// Compilers take more than twice as long for a function of twice the length.
 const CASES_IN_FUNCTION: usize = 10;
-/// Disputes that are printed, the shortest first.
-const SHOWN: usize = 4000;
 
 /// Cases in one kernel file.
 struct Batch<'a> {
@@ -62,12 +60,15 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Where the two disagree: each such case, and its first differing lane.
-    fn differences(&self, judge: Judge) -> Vec<(&'a Case, String)> {
+    /// Where the two disagree: each such case, and its first differing lane. None if PoCL crashes or spins,
+    /// as the code that it makes of a few expressions does.
+    fn differences(&self, judge: Judge) -> Option<Vec<(&'a Case, String)>> {
         let ours = interpret(self.source.path(), &self.launch).unwrap_or_else(|error| panic!("{error}"));
-        let theirs = judge
-            .run(self.source.path(), &self.launch)
-            .unwrap_or_else(|complaint| panic!("{judge:?}: {complaint}"));
+        let theirs = match judge.run(self.source.path(), &self.launch) {
+            Ok(theirs) => theirs,
+            Err(complaint) if judge == Judge::Pocl && !complaint.starts_with("exit status") => return None,
+            Err(complaint) => panic!("{judge:?}: {complaint}"),
+        };
         let difference = |(index, &case): (usize, &&'a Case)| {
             let Ty { scalar, lanes } = case.ty;
             let width = scalar.size() as usize;
@@ -83,7 +84,7 @@ impl<'a> Batch<'a> {
                 })
             })
         };
-        self.cases.iter().enumerate().filter_map(difference).collect()
+        Some(self.cases.iter().enumerate().filter_map(difference).collect())
     }
 }
 
@@ -135,52 +136,56 @@ fn kernel_text(cases: &[&Case], scalars: &[Scalar]) -> String {
     text + &list(|scalar| format!("    {scalar}s += get_global_id(0) * {OPERANDS};\n")) + &calls + "}\n"
 }
 
-/// The cases that `judge` disputes, each with the reason. All get the operands of `seed`.
-fn disputed<'a>(cases: &[&'a Case], scalars: &[Scalar], seed: u64, judge: Judge) -> Vec<(&'a Case, String)> {
-    // A judge takes seconds to start, and the emulator far longer for each case.
-    let cases_in_file = if judge == Judge::Pocl { 2000 } else { 500 };
-    cases
-        .par_chunks(cases_in_file)
-        .flat_map(|cases| Batch::new(cases, scalars, seed).differences(judge))
-        .collect()
-}
-
 fn cases(seed: u64, scalars: &[Scalar]) -> impl Iterator<Item = Case> {
     let mut seeds = Random::new(seed);
     std::iter::repeat_with(move || Generator::case(seeds.bits(), scalars))
 }
 
-/// Gives the number of cases that each judge disputes. A judge sees only those that the one before disputed.
-fn judge_cases(cases: &[Case], scalars: &[Scalar], seed: u64, judges: &[Judge]) -> Vec<usize> {
-    let mut open: Vec<_> = cases.iter().collect();
-    let mut counts = Vec::new();
-    for &judge in judges {
-        let mut disputes = disputed(&open, scalars, seed, judge);
-        counts.push(disputes.len());
-        println!("seed {seed}: {judge:?} disputes {} of {} expressions", disputes.len(), open.len());
-        disputes.sort_by_key(|(case, _)| case.expression.len());
-        for (Case { declarations, expression, .. }, why) in disputes.iter().take(SHOWN) {
-            println!("  {declarations}{expression}\n    {why}");
-        }
-        open = disputes.into_iter().map(|(case, _)| case).collect();
+/// The number of cases that agree with `judge`, and those that do not. All get the operands of `seed`.
+fn judge_cases<'a>(
+    cases: &[&'a Case],
+    scalars: &[Scalar],
+    seed: u64,
+    judge: Judge,
+) -> (usize, Vec<&'a Case>) {
+    // A judge takes seconds to start, and the emulator far longer for each case.
+    let files = cases.par_chunks(if judge == Judge::Pocl { 2000 } else { 500 });
+    let judge_file =
+        |file: &[&'a Case]| Some((file.len(), Batch::new(file, scalars, seed).differences(judge)?));
+    let (counts, disputes): (Vec<_>, Vec<_>) = files.filter_map(judge_file).unzip();
+    let (judged, mut disputes) = (counts.iter().sum::<usize>(), disputes.concat());
+
+    println!(
+        "seed {seed}: {judge:?} ran {judged} of {} expressions and disputes {}",
+        cases.len(),
+        disputes.len()
+    );
+    disputes.sort_by_key(|(case, _)| case.expression.len());
+    // What the emulator disputes fails the test, and PoCL is mostly wrong itself.
+    for (case, why) in disputes.iter().take(if judge == Judge::Pocl { 3 } else { 50 }) {
+        println!("  {}{}\n    {why}", case.declarations, case.expression);
     }
-    counts
+    (judged - disputes.len(), disputes.into_iter().map(|(case, _)| case).collect())
 }
 
-/// PoCL has faults of its own, so the emulator settles disputes. They must stay rare.
+/// PoCL has faults of its own, so the emulator settles disputes.
 #[test]
 fn a_hundred_thousand_agree_with_pocl() {
     let scalars = &EVERY_SCALAR[..10];
-    let (mut agreed, mut unsettled) = (0, 0);
-    for seed in 0..3 {
-        let cases: Vec<_> = cases(seed, scalars).take(34_000).collect();
-        let disputes = judge_cases(&cases, scalars, seed, &[Judge::Pocl, Judge::Emulator]);
-        agreed += cases.len() - disputes[0];
-        unsettled += disputes[1];
+    let (mut agreed, mut settled, mut unsettled) = (0, 0, 0);
+    for seed in 0..20 {
+        let cases: Vec<_> = cases(seed, scalars).take(12_000).collect();
+        let (with_pocl, disputed) = judge_cases(&Vec::from_iter(&cases), scalars, seed, Judge::Pocl);
+        let (with_emulator, wrong) = judge_cases(&disputed, scalars, seed, Judge::Emulator);
+        (agreed, settled, unsettled) = (agreed + with_pocl, settled + with_emulator, unsettled + wrong.len());
+        println!(
+            "so far {agreed} agree with PoCL, {settled} only with the emulator, {unsettled} with neither"
+        );
+        if agreed >= 100_000 {
+            break;
+        }
     }
-    println!("{agreed} expressions agree with PoCL");
-    assert_eq!(unsettled, 0, "expressions that agree with neither judge");
-    assert!(agreed >= 100_000);
+    assert!(agreed >= 100_000 && unsettled == 0);
 }
 
 /// PoCL has no `half` arithmetic.
@@ -190,5 +195,5 @@ fn those_with_half_agree_with_the_emulator() {
     let faulty = Regex::new(r"convert_half\d*_rt[zpn]|tgamma|fract|mad_sat").unwrap();
     let is_fit = |case: &Case| case.expression.contains("half") && !faulty.is_match(&case.expression);
     let cases: Vec<_> = cases(3, &EVERY_SCALAR).filter(is_fit).take(1000).collect();
-    assert_eq!(judge_cases(&cases, &EVERY_SCALAR, 3, &[Judge::Emulator]), [0]);
+    assert_eq!(judge_cases(&Vec::from_iter(&cases), &EVERY_SCALAR, 3, Judge::Emulator).0, cases.len());
 }
