@@ -115,3 +115,64 @@ fn help_comes_with_examples_completions_and_manual_pages() {
     project.run("man -o pages").exits(0);
     assert!(project.read("pages/hlsport-intel2xilinx.1").contains("in\\-place"));
 }
+
+#[test]
+fn a_file_for_both_vendors_is_left_alone_unless_its_branches_differ() {
+    let both = |xilinx_factor: u32| {
+        format!(
+            "kernel void k(global int *a) {{\n#ifdef __xilinx__\n    __attribute__((opencl_unroll_hint))\n    \
+             for (int i = 0; i < 4; i++) a[i] *= {xilinx_factor};\n#else\n    #pragma unroll\n    \
+             for (int i = 0; i < 4; i++) a[i] *= 3;\n#endif\n}}\n"
+        )
+    };
+    let project = Project::new(&[("same.cl", &both(3)), ("drifted.cl", &both(4))]);
+    assert_eq!(project.run("intel2xilinx same.cl").exits(0).out, both(3));
+    assert_ne!(project.run("intel2xilinx drifted.cl").exits(0).out, both(4));
+}
+
+#[test]
+fn a_cpp_port_is_new_files_or_one_text_and_spares_a_host_of_the_same_name() {
+    let project = Project::new(&[("k.cl", KERNEL), ("k.cpp", "int main() {}\n")]);
+    assert!(!project.port("k.cl --target vitis-cpp").exits(0).out.contains("#include \""));
+    for _ in 0..2 {
+        project.port("k.cl --target vitis-cpp -o out").exits(0);
+    }
+    assert!(project.path("out/k.cpp").exists() && !project.path("out/k.cl").exists());
+    let before = project.tree(".");
+    project
+        .port("k.cl --target vitis-cpp --in-place")
+        .exits(2)
+        .says("k.cpp is not a file that hlsport wrote");
+    assert_eq!(project.tree("."), before);
+}
+
+#[test]
+fn a_port_that_is_different_goes_nowhere() {
+    use hlsport::migrate::{self, Destination, Job};
+    let project = Project::new(&[("k.cl", KERNEL)]);
+    let wrong = |task: &migrate::Task| {
+        let original = task.input.read(hlsport::dialect::Dialect::Intel)?;
+        let mut port = hlsport::port::port_design(
+            &original,
+            &hlsport::port::Options::new(hlsport::dialect::Target::Vitis),
+        )?;
+        port.files[0].text = String::from_utf8_lossy(&port.files[0].text).replace("*= 3", "*= 4").into();
+        let (program, _) = port.program.as_mut().unwrap();
+        program.sources.replace(program.main, port.files[0].text.clone());
+        port.check(&original, &Default::default())?;
+        Ok((port, Default::default()))
+    };
+    let written = [
+        Destination::File(project.path("port.cl")),
+        Destination::Folder(project.path("out")),
+        Destination::InPlace,
+    ];
+    for destination in written.into_iter().chain([Destination::Text, Destination::Patch]) {
+        let job = Job { paths: vec![project.path("k.cl")], destination, ..Job::default() };
+        let migration = migrate::run(&job, &wrong).unwrap();
+        assert_eq!(migration.report.files[0].verdict_name(), "different");
+        assert_eq!(migration.report.exit(), hlsport::report::Exit::NeedsWork);
+        assert!(migration.text.is_none() && migration.patch(false).is_empty());
+    }
+    assert_eq!((project.names("."), project.read("k.cl")), (vec!["k.cl".into()], KERNEL.into()));
+}
