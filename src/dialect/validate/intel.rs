@@ -47,7 +47,7 @@ fn loop_hints(validator: &mut Validator, stmt: StmtId) {
         };
         problem.into_iter().for_each(|problem| validator.refuse(id, problem));
         is_unrolled |= matches!(hint, Hint::Unroll(_));
-        follows_attribute |= !validator.is_pragma(id);
+        follows_attribute |= name == "opencl_unroll_hint";
     }
 }
 

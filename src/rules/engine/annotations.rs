@@ -7,7 +7,7 @@ use super::layout::{starts_line, with_blanks};
 use super::marks::Memo;
 use super::sites::{Piece, Placement, Site};
 use super::{Report, Rewriter};
-use crate::dialect::{Hint, Spelling, one_line, pragma_site};
+use crate::dialect::{Hint, Spelling, lexemes, one_line, pragma_site};
 use crate::finding::Fidelity;
 use crate::preprocess::{Tokens, Unit};
 use crate::sema::{AnnotationId, FunctionId, LabelKind, StmtId, Syntax, VarId};
@@ -220,12 +220,16 @@ impl Rewriter<'_> {
                 }
             }
         }
-        let Some(span) = self.annotation_site(first) else {
+        let is_whole = |site: &Span| !lexemes(unit.sources.text(*site)).skip(1).any(|lexeme| lexeme == b"#");
+        let is_pragma = matches!(design[first].syntax, Syntax::Pragma(_));
+        let Some(span) = self.annotation_site(first).filter(|site| is_pragma || is_whole(site)) else {
             for (rule, report) in reports {
                 self.rule = rule;
-                let message = "this hint is pieced together by macros or `-D`, so no one text can be changed";
+                let message =
+                    "this hint is pieced together by macros, `#if` or `-D`, so no one text can be changed";
                 self.report(
-                    Report::new(report.at, Fidelity::Manual, message).help("write it out in one place"),
+                    Report::new(report.at, Fidelity::Manual, message)
+                        .help("write out a whole `__attribute__((...))` for each case"),
                 );
             }
             return None;

@@ -12,7 +12,7 @@ const MOST_READINGS: usize = 200;
 
 pub(super) struct Reading {
     pub design: Design,
-    /// The text that no earlier reading compiled.
+    /// The text that no earlier reading compiled, in order.
     pub region: Vec<Span>,
     pub forced: Vec<Branch>,
     /// Whether text was added after the program's end, to use the macro that is the region.
@@ -37,13 +37,12 @@ pub(super) fn explore(
         let fresh = families.concat();
         let forced = [&outer[..], &fresh].concat();
         let reading = state.input.read_with_branches(active.dialect, &forced);
-        let is_reached = |design: &Design, wanted: &Branch| {
-            design.unit.branches.iter().any(|branch| branch.taken && branch.directive == wanted.directive)
-        };
         // Branches may not fit together, as when one opens a brace that another opens too.
         let fits = |design: &Design| {
+            let taken: FxHashSet<_> =
+                design.unit.branches.iter().filter(|it| it.taken).map(|it| it.directive).collect();
             design.errors.len() <= active.errors.len()
-                && fresh.iter().all(|branch| is_reached(design, branch))
+                && fresh.iter().all(|branch| taken.contains(&branch.directive))
         };
         if families.len() > 1 && !reading.as_ref().is_ok_and(fits) {
             let (first, second) = families.split_at(families.len() / 2);
@@ -56,6 +55,7 @@ pub(super) fn explore(
             let mut region: Vec<_> = fresh.iter().map(|branch| branch.body).collect();
             let included = design.unit.files.iter().filter(|file| !active.unit.files.contains(file));
             region.extend(included.map(|&file| Span { file, start: 0, end: u32::MAX }));
+            region.sort();
             pending.extend(batches(&design, target, only, &forced, &mut seen));
             readings.push(Reading { design, region, forced, is_made_up: false });
         }

@@ -113,8 +113,10 @@ impl<'a> Rewriter<'a> {
 
     /// Whether a change here is this reading's business.
     pub fn counts(&self, span: Span) -> bool {
-        self.reading
-            .is_none_or(|reading| reading.region.iter().any(|inactive| inactive.contains(span.before())))
+        self.reading.is_none_or(|Reading { region, .. }| {
+            let earlier = &region[..region.partition_point(|inactive| inactive.before() <= span.before())];
+            earlier.last().is_some_and(|inactive| inactive.contains(span.before()))
+        })
     }
 
     /// The macro that this reading was made up to use, if `span` lies in the text that was added for that.

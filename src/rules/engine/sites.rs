@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::layout::{self, ends_line, new_line, starts_line, with_blanks};
+use super::layout::{self, new_line, starts_line, with_blanks};
 use super::{Report, Rewriter};
 use crate::dialect::{Spelling, lexemes, words};
 use crate::preprocess::Unit;
@@ -143,8 +143,10 @@ fn lay_out(unit: &Unit, &Site { span, placement, ref pieces, .. }: &Site) -> Vec
         Placement::Instead => {
             let file = &unit.sources[span.file];
             let rest = &file.bytes[wide.end as usize..file.line_end(wide.end) as usize];
-            let is_comment = rest.starts_with(b"//") || (rest.starts_with(b"/*") && rest.ends_with(b"*/"));
-            if last.is_directive() && !ends_line(unit, span) && !is_comment {
+            let is_blank = |lexeme: &[u8]| {
+                matches!(lexeme, [b' ' | b'\t'] | [b'/', b'/', ..] | [b'/', b'*', .., b'*', b'/'])
+            };
+            if last.is_directive() && !lexemes(rest).all(is_blank) {
                 Edit::replace(span.to(wide), [&text[..], &line_break].concat())
             } else {
                 Edit::replace(span, text)

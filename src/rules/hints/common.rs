@@ -82,7 +82,7 @@ impl Rewriter<'_> {
             site.file == anchor.file
                 && site.end <= anchor.start
                 && unit.macro_around(site) == unit.macro_around(anchor.before())
-                && (unit.sources.text(site.after().to(anchor.before())).split(|&byte| byte == b'#').skip(1))
+                && (unit.sources.text(site.to(anchor.before())).split(|&byte| byte == b'#').skip(1))
                     .all(|directive| directive.trim_ascii_start().starts_with(b"pragma"))
         })
     }

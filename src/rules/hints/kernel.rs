@@ -95,7 +95,7 @@ fn to_xilinx(rw: &mut Rewriter, kernel: FunctionId, unseen: &Unseen) {
     let (at, name) = (rw.locate(function.name_token), &function.name);
     let message = format!("`{name}` got `reqd_work_group_size(1, 1, 1)`: Intel runs it as one work-item");
     let (hints, memo) = (rw.spell(&[Hint::SingleWorkItem]), Memo::Implied(Dialect::Intel));
-    if depends_on_flags(rw, kernel, unseen, &[MARKERS, &["reqd_work_group_size"]].concat())
+    if depends_on_flags(rw, kernel, unseen, &["reqd_work_group_size"])
         || !rw.annotate(Owner::Function(kernel), hints, Some(memo), Report::new(at, Exact, message))
     {
         let message =

@@ -70,6 +70,7 @@ fn hints_of_arrays(rw: &Rewriter) -> Vec<(VarId, Vec<(AnnotationId, Hint)>)> {
 
 fn registers(rw: &mut Rewriter) {
     let (design, hardware, unseen) = (rw.design, rw.hardware(), Unseen::new(rw));
+    let mut marked = rustc_hash::FxHashSet::default();
     // One place in a macro's body declares arrays that must all want the hint.
     let mut unmarked = std::collections::BTreeMap::<Span, Vec<VarId>>::new();
     for (var, hints) in hints_of_arrays(rw) {
@@ -77,9 +78,18 @@ fn registers(rw: &mut Rewriter) {
         let partitions: Vec<_> = partitions.map(|&(id, _)| id).collect();
         let can_be = !rw.goes_to_intel() || design[var].space == Space::Private;
         if !partitions.is_empty() && can_be && hardware.is_register(var) {
+            marked.extend(
+                rw.annotation_site(partitions[0]).filter(|&site| design.unit.macro_around(site).is_some()),
+            );
             put(rw, var, &partitions, &[Hint::Partition(Split::registers())], Keep::Nothing, Exact);
         } else if let Some(anchor) = rw.anchor(Owner::Var(var)) {
             unmarked.entry(anchor).or_default().push(var);
+        }
+    }
+    // A macro that marks arrays may mark scalars too, and has only one body.
+    for (id, _) in design.annotations.iter().filter(|(_, hint)| hint.name == "register") {
+        if !rw.is_taken(id) && rw.annotation_site(id).is_some_and(|site| marked.contains(&site)) {
+            rw.translate(id, Hint::Partition(Split::registers()), Keep::Nothing, Exact, "");
         }
     }
     for vars in unmarked.into_values() {
