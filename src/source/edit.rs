@@ -102,22 +102,35 @@ impl Edits {
         edited
     }
 
+    pub fn trail(&self) -> Trail {
+        let mut moves: Vec<(Span, Span)> = Vec::new();
+        for (&old, texts) in &self.by_span {
+            let earlier = moves.last().filter(|(_, new)| new.file == old.file);
+            let start = earlier.map_or(old.start, |(earlier, new)| new.end + (old.start - earlier.end));
+            let length = texts.iter().map(Vec::len).sum::<usize>() as u32;
+            moves.push((old, Span { start, end: start + length, ..old }));
+        }
+        Trail(moves)
+    }
+}
+
+/// The span of each edit before and after it was made, in order.
+#[derive(Debug)]
+pub struct Trail(Vec<(Span, Span)>);
+
+impl Trail {
     /// Where a span of the edited text was before. New text maps to what it replaced.
     pub fn original_span(&self, span: Span) -> Span {
-        let mut growth = 0i64;
-        for (edited, text) in self.in_file(span.file) {
-            let new_start = i64::from(edited.start) + growth;
-            if i64::from(span.start) < new_start {
-                let start = (i64::from(span.start) - growth) as u32;
-                return Span { start, end: (start + (span.end - span.start)).min(edited.start), ..span };
-            }
-            if i64::from(span.start) < new_start + text.len() as i64 {
-                return edited;
-            }
-            growth += text.len() as i64 - edited.range().len() as i64;
+        let (before, after) =
+            self.0.split_at(self.0.partition_point(|(_, new)| new.after() <= span.before()));
+        let in_file = |(old, _): &&(Span, Span)| old.file == span.file;
+        let start =
+            before.last().filter(in_file).map_or(span.start, |(old, new)| old.end + (span.start - new.end));
+        let end = start.saturating_add(span.end - span.start);
+        match after.first().filter(in_file) {
+            Some(&(old, new)) if new.start <= span.start => old,
+            next => Span { start, end: next.map_or(end, |(old, _)| end.min(old.start)), ..span },
         }
-        let shift = |offset: u32| (i64::from(offset) - growth) as u32;
-        Span { start: shift(span.start), end: shift(span.end), ..span }
     }
 }
 
@@ -138,7 +151,7 @@ mod tests {
         assert_eq!(edits.add(vec![Edit::replace(span(2, 2), "?")]), Err(span(1, 3)));
         assert_eq!(edits.add(vec![Edit::replace(span(1, 1), "<")]), Ok(()));
         assert_eq!(edits.apply(&sources)[file].bytes, b"a<XYZ!def");
-        assert_eq!(edits.original_span(span(3, 4)), span(1, 3));
-        assert_eq!(edits.original_span(span(7, 8)), span(4, 5));
+        assert_eq!(edits.trail().original_span(span(3, 4)), span(1, 3));
+        assert_eq!(edits.trail().original_span(span(7, 8)), span(4, 5));
     }
 }

@@ -7,5 +7,5 @@ pub mod paths;
 mod settings;
 
 pub use diagnostic::{Diagnostic, Level, Place};
-pub use edit::{Edit, Edits};
+pub use edit::{Edit, Edits, Trail};
 pub use file::{FileId, SourceFile, Sources, Span};

@@ -194,7 +194,7 @@ impl Generator {
     }
 }
 
-pub fn program(seed: u64, dialect: Dialect) -> String {
+fn program(seed: u64, dialect: Dialect) -> String {
     let mut generator = Generator { random: Random::new(seed), dialect, macros: String::new(), names: 0 };
     let kernel = generator.kernel();
     format!("// Seed {seed}.\n#define LANES 4\n#define NONE 0\n{}{kernel}", generator.macros)
@@ -208,4 +208,11 @@ fn from_intel() {
 #[test]
 fn from_xilinx() {
     (0..SEEDS).for_each(|seed| _ = laws::hold(&laws::input(program(seed, Xilinx)), Xilinx));
+}
+
+#[test]
+fn the_check_finds_no_port_different() {
+    for (seed, source) in (0..4).flat_map(|seed| [(seed, Intel), (seed, Xilinx)]) {
+        laws::assert_equivalent(&laws::input(program(seed, source)), source);
+    }
 }

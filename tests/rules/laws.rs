@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use hlsport::check::Outcome;
 use hlsport::dialect::{
     Amount, Design, Dialect, Hardware, Hint, Input, Split, SplitKind, Target, Unroll, vocabulary,
 };
@@ -151,4 +152,10 @@ fn describe(design: &Design, id: AnnotationId, hint: Hint) -> String {
         }
         _ => format!("{}{:?}", design[id].name, values().collect::<Vec<_>>()),
     }
+}
+
+pub fn assert_equivalent(original: &Input, source: Dialect) {
+    let ported = hlsport::port::port(original, &hlsport::port::Options::new(target_from(source))).unwrap();
+    let verdict = ported.verdict.unwrap();
+    assert!(matches!(verdict.outcome, Outcome::Proved | Outcome::Tested), "{verdict:?}\n{}", text(original));
 }

@@ -19,7 +19,7 @@ pub use text::Text;
 
 use crate::dialect::{Design, Dialect, Input, Target};
 use crate::finding::Finding;
-use crate::source::{Diagnostic, Edits, Place, Sources, Span};
+use crate::source::{Diagnostic, Edits, Place, Sources, Span, Trail};
 
 pub struct Rule {
     /// As users name it, in findings and to `hlsport explain`.
@@ -88,7 +88,7 @@ pub struct Rewritten {
     /// Lines for the `[connectivity]` section of the linker's configuration.
     pub link: Vec<String>,
     pub switches: Switches,
-    history: Vec<Edits>,
+    history: Vec<Trail>,
 }
 
 impl Rewritten {
@@ -98,7 +98,7 @@ impl Rewritten {
     }
 
     fn original_span(&self, span: Span) -> Span {
-        self.history.iter().rev().fold(span, |span, edits| edits.original_span(span))
+        self.history.iter().rev().fold(span, |span, trail| trail.original_span(span))
     }
 
     /// Whether a rule has said already that the line of `place` needs a person, or is switched off.
@@ -187,7 +187,7 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
         }
         if !edits.is_empty() {
             state.input.sources = edits.apply(&state.input.sources);
-            state.history.push(edits);
+            state.history.push(edits.trail());
             readings = None;
         }
     }

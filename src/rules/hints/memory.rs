@@ -87,7 +87,11 @@ fn registers(rw: &mut Rewriter) {
         }
     }
     // A macro that marks arrays may mark scalars too, and has only one body.
-    for (id, _) in design.annotations.iter().filter(|(_, hint)| hint.name == "register") {
+    for (id, _) in design
+        .annotations
+        .iter()
+        .filter(|(_, hint)| matches!(&*hint.name, "register" | "xcl_array_partition"))
+    {
         if !rw.is_taken(id) && rw.annotation_site(id).is_some_and(|site| marked.contains(&site)) {
             rw.translate(id, Hint::Partition(Split::registers()), Keep::Nothing, Exact, "");
         }
