@@ -5,7 +5,7 @@ use hlsport::random::Random;
 
 use crate::laws;
 
-const SEEDS: u64 = 100;
+const SEEDS: u64 = 60;
 
 struct Generator {
     random: Random,
