@@ -89,6 +89,7 @@ impl Accessor {
                 (true, true) => format!("read_pipe_block({pipe}, &{cell}); "),
                 (false, true) => format!("write_pipe_block({pipe}, &{cell}); "),
                 (true, false) => format!("*{ok} = read_pipe({pipe}, &{cell}) == 0; "),
+                (false, false) if self.chooses() => format!("{ok} = write_pipe({pipe}, &{cell}) == 0; "),
                 (false, false) => format!("return write_pipe({pipe}, &{cell}) == 0; "),
             }
         };
@@ -110,11 +111,11 @@ impl Accessor {
         let mut accesses =
             Element::indexes(&pipes.extents).into_iter().filter(fits).map(|index| access(&index));
         if let Some(((_, first), rest)) = axes.split_first() {
-            let leave = if returns_status { "" } else { "break;" };
+            lines.extend(returns_status.then(|| format!("bool {ok} = false;")));
             lines.push(format!("switch ({}) {{", rest.iter().fold(first.clone(), row_major)));
-            lines.extend(accesses.enumerate().map(|(case, access)| format!("case {case}: {access}{leave}")));
+            lines.extend(accesses.enumerate().map(|(case, access)| format!("case {case}: {access}break;")));
             lines.push("}".into());
-            lines.extend(returns_status.then(|| "return false;".into()));
+            lines.extend(returns_status.then(|| format!("return {ok};")));
         } else {
             lines.extend(accesses.next());
         }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::accessor::{Accessor, prefix};
 use super::family::Family;
-use super::place::{Splice, text_of};
+use super::place::{Splice, portable_text, text_of};
 use super::site::{self, Call, INTEL_OPS, Site, channel_of, intel_name, op_named};
 use super::{declared, direct, status};
 use crate::dialect::graph::indexed_name;
@@ -53,7 +53,7 @@ fn to_pipes(rewriter: &mut Rewriter, text: &Text) {
     let by_name: FxHashMap<_, _> = declared(design, "channel").map(|(id, var)| (&var.name[..], id)).collect();
     let forms = direct::Forms::new(design, text);
     for site in site::sites(rewriter, text, |op| INTEL_OPS.contains(&op)) {
-        let at = site.location(text);
+        let at = site.call.span(text);
         let ported = match refusal(rewriter, &site) {
             Some(why) => Err(why),
             None => forms.to_pipe(&site).map_or_else(|| through_accessor(design, text, &site, &by_name), Ok),
@@ -181,7 +181,7 @@ pub(super) fn closed_operand(design: &Design, text: &Text, site: &Site) -> Optio
         let spelling = |&index: &ExprId| {
             let tokens = design[index].outer_tokens();
             let span = unit.written_within(tokens, site.call.span(text));
-            span.map_or_else(|| super::place::portable_text(unit, tokens), |span| text_of(unit, span))
+            span.map_or_else(|| portable_text(unit, tokens), |span| text_of(unit, span))
         };
         (design[var].name.clone(), hidden.iter().map(spelling).collect::<Vec<_>>())
     });
@@ -285,7 +285,7 @@ fn to_channels(rewriter: &mut Rewriter, text: &Text) {
             op if op.blocks() => direct::to_channel(design, text, &site),
             _ => status::to_channel(design, text, &marks, &site),
         };
-        let at = site.location(text);
+        let at = site.call.span(text);
         match ported {
             Ok(edits) => drop(
                 rewriter.change(Report::new(at, Fidelity::Exact, "the pipe call is now a channel's"), edits),

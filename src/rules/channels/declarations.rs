@@ -10,7 +10,7 @@ use super::{declared, extension, guard, is_declared, status};
 use crate::dialect::graph::{Element, indexed_name};
 use crate::dialect::{Design, Target};
 use crate::finding::Fidelity;
-use crate::preprocess::Tokens;
+use crate::preprocess::{TokenId, Tokens};
 use crate::rules::engine::marks::Marks;
 use crate::rules::engine::{Report, Rewriter, Rule, Text, layout};
 use crate::sema::{Scope, Types, VarId};
@@ -203,7 +203,8 @@ impl<'a> Port<'a> {
             edits.push(insert_lines_after(unit, text, last, &lines.join("\n")));
         }
         // A macro may go on to define the kernels that call them.
-        let mut rest = unit.code().skip(end.0 as usize).take_while(|&token| unit.use_site(token) == site);
+        let mut rest =
+            (end.0..unit.code_length).map(TokenId).take_while(|&token| unit.use_site(token) == site);
         if !accessors.is_empty() && rest.any(|token| unit.text(token) == "{") {
             let prototypes: Vec<_> = accessors.iter().map(|it| it.head(unit, pipes) + ";").collect();
             edits.push(layout::insert_lines_before(unit, site, prototypes.join("\n").as_bytes()));

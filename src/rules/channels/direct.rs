@@ -9,6 +9,8 @@ use super::site::{Site, as_statement, channel_of, intel_name, written_parent};
 use super::status;
 use crate::dialect::Design;
 use crate::dialect::graph::indexed_name;
+use crate::limits::deep;
+use crate::preprocess::{TokenId, TokenKind};
 use crate::rules::engine::Text;
 use crate::sema::*;
 use crate::source::{Edit, Span};
@@ -130,8 +132,7 @@ impl<'a> Forms<'a> {
                 let is_fit = !design[var].is_const
                     && pipe.element != Types::BOOL
                     && design[var].space == Space::Private;
-                let [declarator, equals] =
-                    [2, 1].map(|back| crate::preprocess::TokenId(design[call].tokens.first.0 - back));
+                let [declarator, equals] = [2, 1].map(|back| TokenId(design[call].tokens.first.0 - back));
                 let tail = unit.use_site(declarator).after().to(pipe.call);
                 let is_written = unit[equals].group.is_none() && !unit.sources.text(tail).contains(&b'#');
                 (is_fit && is_written && self.is_plain(var, pipe, true)).then_some(())?;
@@ -182,7 +183,7 @@ impl<'a> Forms<'a> {
 
 /// Whether it can only be 0 or 1.
 fn is_truth(design: &Design, expr: ExprId) -> bool {
-    crate::limits::deep(|| match design[design.written_expr(expr)].kind {
+    deep(|| match design[design.written_expr(expr)].kind {
         ExprKind::Binary(op, ..) => op.is_comparison() || op.is_logical(),
         ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Integer(0 | 1) => true,
         ExprKind::Conditional { then, otherwise, .. } => {
@@ -199,15 +200,18 @@ fn declared_last(design: &Design, stmt: StmtId) -> Option<VarId> {
     design[declaration].vars.last().copied().filter(|_| is_in_block)
 }
 
-/// What a pipe call's pointer points to: the text before it, the text to keep, and the text after it.
-pub(super) fn pointee(text: &Text, pointer: Range<usize>) -> (&'static str, Span, &'static str) {
+/// New text, then old text that is kept, then new text.
+pub(super) type Wrapped = (&'static str, Span, &'static str);
+
+/// What a pipe call's pointer points to.
+fn pointee(text: &Text, pointer: Range<usize>) -> Wrapped {
     let is_postfix = |tokens: Range<usize>| {
         let after = |&at: &usize| Some(text.partner(at).map_or(at, |partner| partner.max(at)) + 1);
         let mut outer = std::iter::successors(Some(tokens.start), after).take_while(|at| tokens.contains(at));
         let is_cast = text.word(tokens.start) == "(" && text.partner(tokens.start) != Some(tokens.end - 1);
         !is_cast
             && outer.all(|at| {
-                text.tokens[at].kind != crate::preprocess::TokenKind::Punctuator
+                text.tokens[at].kind != TokenKind::Punctuator
                     || matches!(text.word(at), "(" | "[" | "." | "->" | "##")
             })
     };
@@ -219,17 +223,15 @@ pub(super) fn pointee(text: &Text, pointer: Range<usize>) -> (&'static str, Span
     match literal.filter(|&open| is_address && text.find_outside_brackets(open + 1..last, ",").is_none()) {
         Some(open) => ("", text.span(open + 1..last), ""),
         None if is_address && is_postfix(operand.clone()) => ("", text.span(operand), ""),
-        None if pointer.len() == 1 && !is_in_macro(text, pointer.start) => ("*", text.span(pointer), ""),
+        None if pointer.len() == 1 && text.directive_around(pointer.start).is_none() => {
+            ("*", text.span(pointer), "")
+        }
         None => ("*(", text.span(pointer), ")"),
     }
 }
 
-fn is_in_macro(text: &Text, at: usize) -> bool {
-    text.directive_around(at).is_some()
-}
-
 /// The value that a pipe write sends. Of `&(T){...}`, only a scalar's braces can go.
-pub(super) fn sent(design: &Design, text: &Text, site: &Site) -> Result<Splicer, Refusal> {
+pub(super) fn sent(design: &Design, text: &Text, site: &Site) -> Result<Wrapped, Refusal> {
     let pointer = site.call.arguments[1].clone();
     let mut parts = pointee(text, pointer.clone());
     for &call in site.uses.iter().filter(|&&call| design.as_builtin(call).is_some()) {
@@ -240,8 +242,6 @@ pub(super) fn sent(design: &Design, text: &Text, site: &Site) -> Result<Splicer,
     }
     Ok(parts)
 }
-
-pub(super) type Splicer = (&'static str, Span, &'static str);
 
 /// The types of a pipe's items and of what its call points to, which must have the same meaning.
 pub(super) fn types_of(design: &Design, call: ExprId) -> Result<(Option<TypeId>, TypeId), Refusal> {

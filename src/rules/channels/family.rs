@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::accessor::{Accessor, Pipes};
+use super::accessor::{Accessor, Pipes, prefix};
 use super::declared;
 use super::place::{portable_text, text_of};
+use super::site::INTEL_OPS;
 use crate::dialect::Design;
 use crate::dialect::graph::{Element, PipeNames, indexed_name};
 use crate::rules::engine::marks::{Mark, Marks, comment};
@@ -143,8 +144,8 @@ impl Family {
             let carrier = item_type(design, first);
             let item = if facts.item.is_some() { "bool".into() } else { carrier.clone() };
             let pipes = Pipes { stem, extents, item, carrier };
-            let accessors = super::site::INTEL_OPS.into_iter().flat_map(|op| {
-                let start = format!("{}{}", super::accessor::prefix(op), pipes.stem);
+            let accessors = INTEL_OPS.into_iter().flat_map(|op| {
+                let start = format!("{}{}", prefix(op), pipes.stem);
                 let named = functions.range(&start[..]..).take_while(|(name, _)| name.starts_with(&start));
                 named
                     .filter_map(|(_, &id)| Some((id, unchanged_accessor(design, id, &pipes)?)))

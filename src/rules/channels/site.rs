@@ -98,11 +98,6 @@ pub(super) struct Site {
 }
 
 impl Site {
-    /// Where a reader would look for it.
-    pub fn location(&self, text: &Text) -> Span {
-        self.call.span(text)
-    }
-
     /// Its one use, if it is written in plain code and is free of errors and directives.
     pub fn plain_use(&self, design: &Design, text: &Text) -> Option<ExprId> {
         let &[only] = &self.uses[..] else { return None };
