@@ -40,7 +40,7 @@ pub(super) struct Tolerance {
     /// Whether an error that is small beside the largest result passes too, as cancellation causes.
     pub is_relative_to_largest: bool,
     pub ignores_line_order: bool,
-    /// Whether sinks may have taken more elements on one side.
+    /// Whether the port may have come further, since the original was cut short.
     pub ignores_length: bool,
 }
 
@@ -276,8 +276,8 @@ impl Expected {
             let counts = |&(start, scalar): &(usize, Scalar)| {
                 !(self.is_left_out(output, start) || are_nan(both, start, scalar) || is_near(start, scalar))
             };
-            let is_uneven =
-                own.len() != other.len() && self.mask(output).end.is_none() && !tolerance.ignores_length;
+            let is_uneven = self.mask(output).end.is_none()
+                && (own.len() > other.len() || own.len() < other.len() && !tolerance.ignores_length);
             let first = differences(&layout, both).find(counts).map(|(start, _)| start);
             first.or(is_uneven.then(|| own.len().min(other.len()))).map(|offset| Mismatch { output, offset })
         })

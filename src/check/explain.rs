@@ -238,6 +238,7 @@ pub(super) fn difference(
         let settings = fixed.settings;
         command.extend((settings.undefined != 0).then(|| format!(" --undefined {}", settings.undefined)));
         command.extend((settings.schedule != 0).then(|| format!(" --schedule {}", settings.schedule)));
+        command.extend(settings.allows_stray_reads.then_some(" --allow-stray-reads"));
         match &difference.symptom {
             Symptom::Race(_) => command += " --check-races",
             Symptom::Fault(interp::Fault { kind: FaultKind::OutOfSteps { budget }, .. }) => {

@@ -6,6 +6,7 @@
 mod case;
 mod changes;
 mod claims;
+mod dead;
 mod dependences;
 mod expected;
 mod explain;

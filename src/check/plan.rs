@@ -13,7 +13,7 @@ use crate::launch::LaunchFile;
 use crate::source::{Diagnostic, Level};
 
 /// The steps that one check may take. The interpreter runs some hundreds of millions a second.
-const STEPS: u64 = 3_000_000_000;
+const STEPS: u64 = 2_400_000_000;
 
 pub(super) struct Plan<'a> {
     pub original: &'a Side<'a>,
@@ -116,7 +116,7 @@ impl<'a> Plan<'a> {
             network,
             false,
             is_changed,
-            share / if network.len() > 1 { 2 } else { 1 },
+            share / network.len().min(3) as u64,
             trial.as_deref_mut(),
         );
         if network.len() == 1 || !all.has_run_whole {

@@ -118,7 +118,9 @@ impl Side<'_> {
         };
         let mut outcome = interp::run(&self.module, case.job(), &mut recorder);
         let buffers: Vec<_> = outcome.buffers.into_iter().map(|buffer| buffer.bytes).collect();
-        let bytes = buffers.iter().map(Vec::len).sum::<usize>() + recorder.positions.len() / 8;
+        let bytes = buffers.iter().map(Vec::len).sum::<usize>()
+            + recorder.positions.len() / 8
+            + outcome.held.values().map(Vec::len).sum::<usize>();
         self.spend(SET_UP_STEPS + outcome.steps + recorder.events * EVENT_STEPS + 2 * bytes as u64);
         recorder.calls.sort_by_key(|call| call.caller);
         let sinks = case.sinks.iter().map(|sink| std::mem::take(&mut outcome.held[sink.channel])).collect();
@@ -131,7 +133,8 @@ impl Side<'_> {
             },
             written: recorder.written,
             fault: outcome.fault,
-            is_settled: outcome.steps <= case.settings.steps,
+            is_settled: outcome.steps <= case.settings.steps
+                || case.launches.iter().all(|launch| launch.queue.is_some()),
             steps: outcome.steps,
             counts: outcome.counts,
             traffic: outcome.channels,

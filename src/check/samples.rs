@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::dead::DeadCode;
 use super::expected::{CONFIRMATIONS, Tolerance};
 use super::inputs::networks;
 use super::plan::Plan;
@@ -31,6 +32,7 @@ pub struct Samples<'a> {
     /// The cheapest first.
     pub all: Vec<Sample>,
     side: Side<'a>,
+    dead: DeadCode<'a>,
     options: Options,
     /// The networks for which no input was found.
     doubts: Vec<Reason>,
@@ -98,7 +100,7 @@ impl<'a> Samples<'a> {
         }
         all.sort_by_key(|sample| (sample.case.alone, sample.steps));
         drop(plan);
-        Ok(Self { all, side, options: options.clone(), doubts })
+        Ok(Self { all, side, dead: DeadCode::of(design), options: options.clone(), doubts })
     }
 
     pub fn module(&self) -> &Module {
@@ -107,7 +109,7 @@ impl<'a> Samples<'a> {
 
     /// False if constants make it dead, or no kernel calls it.
     pub fn is_live(&self, stmt: StmtId) -> bool {
-        self.side.live_site(stmt).is_some()
+        self.side.live_site(stmt).is_some_and(|site| !self.dead.contains(site))
     }
 
     /// Compares what `execute` makes of each sample. The verdict is at best `tested`, and it is for
@@ -126,7 +128,12 @@ impl<'a> Samples<'a> {
                 ..Tolerance::default()
             };
             let input = || format!("input: {}", case.describe(side.design, &side.module));
-            let execution = execute(sample);
+            let execution = match execute(sample) {
+                Execution::Failed(_) if case.settings.allows_stray_reads => {
+                    Execution::Skipped("the original reads before the start of a buffer".into())
+                }
+                execution => execution,
+            };
             let agrees = |expected: &Expected| matches!(&execution, Execution::Finished(results) if expected.mismatch(case, results, tolerance).is_none());
             let is_failure =
                 matches!(execution, Execution::Finished(_) | Execution::Failed(_)) && !agrees(&expected);

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::changes::{Changes, unchecked_branches};
+use super::dead::DeadCode;
 use super::inputs::networks;
 use super::pairing::Pairing;
 use super::plan::Plan;
@@ -82,7 +83,10 @@ impl Session<'_> {
             let is_live = |site: &Site| {
                 side.counters.get(site).is_some_and(|own| own.iter().any(|at| counters.contains(at)))
             };
-            self.plan.wanted.extend(sites.filter(is_live).map(|site| (index, site)));
+            let dead = DeadCode::of(side.design);
+            self.plan
+                .wanted
+                .extend(sites.filter(is_live).filter(|&site| !dead.contains(site)).map(|site| (index, site)));
         }
         self.plan.wanted.sort();
         self.plan.wanted.dedup();
@@ -299,6 +303,10 @@ impl Session<'_> {
                 "in {} of the runs one kernel ran alone, on made-up channel data, to reach what the whole design had not",
                 evidence.runs_alone
             ))
+        }));
+        notes.extend(evidence.stray_read.map(|site| {
+            Reason::new("the original reads just before the start of a buffer here, so the value was taken as undefined")
+                .at(pairing.original.place(site))
         }));
         let started = pairing.port_kernels(pairing.kernels.ids());
         for &extra in pairing.extras.iter().filter(|extra| !started.contains(extra)) {

@@ -14,7 +14,7 @@ use crate::source::{Level, Place};
 
 /// A port that needs this many times the original's steps, and [`ENDLESS_STEPS`] more, never ends.
 const ENDLESS_FACTOR: u64 = 500;
-const ENDLESS_STEPS: u64 = 50_000_000;
+const ENDLESS_STEPS: u64 = 20_000_000;
 const MOST_PORT_STEPS: u64 = 400_000_000;
 /// The largest case that is searched for races, which takes 64 bytes for each byte that is touched.
 const RACE_STEPS: u64 = 2_000_000;
@@ -114,11 +114,7 @@ impl<'a> Trial<'a> {
     pub fn compare(&mut self, case: &Case, original: &Run, lines: &[VarId]) -> Ruling {
         let Some(ported) = self.pairing.translate(case) else { return Ruling::Void };
         let Some(port) = self.run_port(&ported, original, lines) else { return Ruling::Void };
-        let ignores_length = !(original.is_settled && port.is_settled);
-        if ignores_length && port.fault.is_none() && case.launches.iter().all(|launch| launch.queue.is_none())
-        {
-            return Ruling::Void;
-        }
+        let ignores_length = !original.is_settled;
         let tolerance = Tolerance { ulp: self.ulp, ignores_length, ..Tolerance::default() };
         let mut expected = Expected::new(original);
         // What differs at first may be undefined, and a few more runs show most of that.
@@ -148,7 +144,7 @@ impl<'a> Trial<'a> {
         };
         let is_timed = polls && case.launches.len() > 1 && expected.bytes_left_out() > 0;
         let is_in_flight = ignores_length && !matches!(mismatch.output, Output::Sink(_));
-        if is_in_flight && !original.is_settled || is_timed && agrees_at_times() {
+        if is_in_flight || is_timed && agrees_at_times() {
             return Ruling::Void;
         }
         different(case, Symptom::Mismatch(mismatch))
@@ -158,7 +154,14 @@ impl<'a> Trial<'a> {
     fn run_port(&mut self, ported: &Case, original: &Run, lines: &[VarId]) -> Option<Run> {
         let (side, facts) = (self.pairing.port, &self.pairing.original.facts);
         let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
-        if !first.fault.as_ref().is_some_and(Fault::is_budget) {
+        let is_behind = |run: &Run| {
+            let (own, its) = (&original.results, &run.results);
+            run.fault.is_none()
+                && !run.is_settled
+                && original.is_settled
+                && (&own.buffers, &own.sinks) != (&its.buffers, &its.sinks)
+        };
+        if !first.fault.as_ref().is_some_and(Fault::is_budget) && !is_behind(&first) {
             return Some(first);
         }
         // The original may shift a long register in one step where the port copies each element.
@@ -175,7 +178,7 @@ impl<'a> Trial<'a> {
                 self.overrun = last.fault;
                 None
             }
-            _ => Some(last),
+            _ => Some(last).filter(|last| is_decisive || !is_behind(last)),
         }
     }
 

@@ -42,6 +42,9 @@ pub struct Arguments {
     /// Warn of a subscript beyond a struct's member or an array's row, even within the whole variable
     #[arg(long)]
     check_subscripts: bool,
+    /// Let a read up to 64 bytes before a buffer give an undefined value, and not a fault
+    #[arg(long)]
+    allow_stray_reads: bool,
     /// Stop after about this many instructions
     #[arg(long, value_name = "N", default_value_t = Settings::default().steps)]
     max_steps: u64,
@@ -63,6 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         schedule: arguments.schedule,
         undefined: arguments.undefined,
         warns_of_uninitialised: true,
+        allows_stray_reads: arguments.allow_stray_reads,
         steps: arguments.max_steps,
         memory: u64::from(arguments.max_memory) << 20,
     };

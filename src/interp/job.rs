@@ -31,10 +31,17 @@ pub struct Settings {
     pub undefined: u8,
     /// Whether to look out for reads of what was never set, in the first accesses to each variable.
     pub warns_of_uninitialised: bool,
+    /// Whether a read just before the start of a buffer gives an undefined value, and not a fault.
+    pub allows_stray_reads: bool,
     /// About this many instructions may run.
     pub steps: u64,
     /// Bytes for private and local memory, channels, printed text and the growth of buffers.
     pub memory: u64,
+}
+
+impl Settings {
+    /// How many bytes before a buffer a stray read may start.
+    pub const STRAY_BYTES: i64 = 64;
 }
 
 impl Default for Settings {
@@ -43,6 +50,7 @@ impl Default for Settings {
             schedule: 0,
             undefined: 0,
             warns_of_uninitialised: false,
+            allows_stray_reads: false,
             steps: 10_000_000_000,
             memory: 2 << 30,
         }

@@ -143,7 +143,9 @@ impl Instance<'_> {
             length,
             size,
         };
-        if writes || !matches!(memory.space, Space::Private | Space::Local) {
+        let is_stray =
+            device.settings.allows_stray_reads && (-super::Settings::STRAY_BYTES..0).contains(&offset);
+        if writes || !(is_stray || matches!(memory.space, Space::Private | Space::Local)) {
             return Err(fault(self, device));
         }
         self.warn(device, site, fault);

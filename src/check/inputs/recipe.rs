@@ -27,6 +27,7 @@ pub(super) struct Recipe {
     pub undefined: u8,
     pub schedule: u64,
     pub steps: u64,
+    pub allows_stray_reads: bool,
 }
 
 impl Recipe {
@@ -141,6 +142,7 @@ impl Blueprint<'_> {
             undefined: FILLS[0],
             schedule: 0,
             steps: FIRST_STEPS,
+            allows_stray_reads: false,
         }
     }
 
@@ -191,7 +193,7 @@ impl Blueprint<'_> {
             let (name, layout) = (source.name.clone(), source.layout.clone());
             Data { name, layout, bytes: Vec::new(), growth: Some(Growth { limit, fill }) }
         };
-        let Recipe { undefined, schedule, steps, .. } = *recipe;
+        let Recipe { undefined, schedule, steps, allows_stray_reads, .. } = *recipe;
         let is_float = |gene: &Gene| !self.is_integer(*gene);
         let is_tame = |gene: Gene| match gene {
             Gene::Knob(knob) => (0.25..=2.0).contains(&recipe.values[knob].as_f64()),
@@ -202,7 +204,14 @@ impl Blueprint<'_> {
             alone: self.alone,
             stand_ins: recipe.seed >> 32,
             may_cancel: !self.all_genes().into_iter().filter(is_float).all(is_tame),
-            settings: Settings { undefined, schedule, steps, memory: MEMORY, ..Settings::default() },
+            settings: Settings {
+                undefined,
+                schedule,
+                steps,
+                allows_stray_reads,
+                memory: MEMORY,
+                ..Settings::default()
+            },
             ..Case::default()
         };
         for (member, _) in

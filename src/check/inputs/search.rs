@@ -10,7 +10,7 @@ use crate::check::run::{Comparison, Run};
 use crate::check::side::{Line, Side};
 use crate::check::trial::{Difference, Ruling, Trial};
 use crate::check::{Case, Expected};
-use crate::interp::Fault;
+use crate::interp::{Fault, FaultKind, Settings};
 use crate::ir::{KernelId, Site};
 use crate::random::Random;
 use crate::sema::VarId;
@@ -29,6 +29,8 @@ pub(in crate::check) struct Evidence {
     pub flushed: FxHashSet<(usize, VarId)>,
     /// The longest case that did that, with its steps.
     pub flushing_case: Option<(u64, Case)>,
+    /// Where the original reads before a buffer, if no input was found on which it does not.
+    pub stray_read: Option<Site>,
 }
 
 impl Evidence {
@@ -123,6 +125,9 @@ pub(in crate::check) struct Search<'s, 'a> {
     pub(super) first_to_reach: FxHashMap<(usize, usize), Rc<Entry>>,
     /// The shift registers whose passes are measured.
     pub(super) followed: Vec<(usize, Line)>,
+    pub(super) is_flushing: bool,
+    /// The first recipe that failed by a read just before a buffer, and the place.
+    pub(super) stray_read: Option<(Recipe, Site)>,
     /// Attempts in all, and since the last one that reached something new.
     pub(super) attempts: u64,
     pub(super) stale: u64,
@@ -178,6 +183,8 @@ impl<'s, 'a> Search<'s, 'a> {
             counters,
             first_to_reach: FxHashMap::default(),
             followed: Vec::new(),
+            is_flushing: false,
+            stray_read: None,
             attempts: 0,
             stale: 0,
             is_telling: false,
@@ -249,7 +256,8 @@ impl<'s, 'a> Search<'s, 'a> {
                 .filter(|passes| passes.before_last_result >= 2.0)
                 .map(move |passes| (side, passes.var))
         });
-        let flushed: Vec<_> = flushed.collect();
+        let flushed: Vec<_> =
+            flushed.filter(|line| self.is_flushing || !self.evidence.flushed.contains(line)).collect();
         if self.is_new(&runs, has_results) || !flushed.is_empty() {
             let mut expected = Expected::new(&runs[0]);
             if !expected.vary(original, &case, &[], 1) {
@@ -283,6 +291,12 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn failed(&mut self, recipe: &Recipe, run: Run) -> Attempt {
+        if let Some(Fault { kind: FaultKind::OutOfBounds { writes: false, offset, .. }, site, .. }) =
+            run.fault
+            && (-Settings::STRAY_BYTES..0).contains(&offset)
+        {
+            self.stray_read.get_or_insert((recipe.clone(), site));
+        }
         let mut has_come_further = false;
         for (is_explored, &counter) in self.explored.iter_mut().zip(&self.counters[0]) {
             let is_new = run.counts[counter] > 0 && !self.evidence.reached[0][counter];

@@ -37,9 +37,17 @@ impl Search<'_, '_> {
             recipe.steps = self.pool.iter().map(|entry| entry.steps * 4).min().unwrap_or(0).max(FIRST_STEPS);
             self.pursue(recipe, 6)?;
         }
-        self.explore(40)?;
+        if self.goal.is_changed && self.is_telling {
+            self.flush_lines()?;
+        }
+        self.explore(60)?;
+        // Tuned kernels read a neighbour that is not there, and then do not use it.
+        if let Some((recipe, site)) = self.stray_read.take().filter(|_| !self.is_telling) {
+            self.pursue(Recipe { allows_stray_reads: true, ..recipe }, 6)?;
+            self.evidence.stray_read = self.evidence.stray_read.or(self.is_telling.then_some(site));
+        }
         self.flush_lines()?;
-        if self.goal.is_changed {
+        if self.goal.is_changed && !self.blueprint.alone {
             self.sweep()?;
         }
         self.explore(u64::MAX)?;
@@ -52,14 +60,19 @@ impl Search<'_, '_> {
         let (work, patience) = match self.goal.is_changed {
             _ if lacks_results || self.coverage < 0.5 => (2_000 * MILLION, 1_000),
             _ if !self.goal.wanted.is_empty() => (1_000 * MILLION, 1_500),
+            true if self.blueprint.alone => (5 * MILLION, 20),
             // Even a slow kernel gets a few different inputs.
             true if self.attempts < 6 => (600 * MILLION, 200),
-            true => (80 * MILLION, if self.blueprint.alone { 30 } else { 200 }),
+            true => (80 * MILLION, 200),
             false if self.coverage < 0.9 => (60 * MILLION, 300),
             false if self.coverage < 1.0 => (5 * MILLION, 40),
             false => (2 * MILLION, 2),
         };
         ((work * self.goal.effort).min(self.goal.allowance), patience * self.goal.effort)
+    }
+
+    fn work_limit(&self) -> u64 {
+        if self.is_flushing { self.goal.allowance } else { self.limits().0 }
     }
 
     fn is_done(&self) -> bool {
@@ -69,7 +82,7 @@ impl Search<'_, '_> {
 
     /// For one run of the original. The port and a variation may follow it.
     fn most_steps(&self) -> u64 {
-        let work = if self.followed.is_empty() { self.limits().0 } else { self.goal.allowance };
+        let work = self.work_limit();
         (work.saturating_sub(self.spent()) / if self.is_telling { 4 } else { 2 }).max(FIRST_STEPS)
     }
 
@@ -93,13 +106,18 @@ impl Search<'_, '_> {
                     _ => {}
                 }
             }
-            let work = if self.followed.is_empty() { self.limits().0 } else { self.goal.allowance };
+            let work = self.work_limit();
             let most_steps = self.most_steps();
             let repaired = self.blueprint.repair(&recipe, &run, most_steps, &mut self.random);
+            // No input makes a loop with constant bounds any shorter.
+            if repaired.is_none() && self.pool.is_empty() && run.steps > 100 * MILLION {
+                self.goal.allowance = 0;
+            }
             let Some(repaired) = repaired.filter(|_| repairs > 0 && self.spent() < work) else {
                 return Ok(None);
             };
-            repairs -= 1;
+            // Allowing more steps is no new guess.
+            repairs -= usize::from(repaired.steps == recipe.steps);
             let failed = std::mem::replace(&mut recipe, repaired);
             if let Some(FaultKind::Deadlock(waiters)) = run.fault.as_ref().map(|fault| &fault.kind) {
                 best = Some((waiters.len(), failed, run));
@@ -371,6 +389,7 @@ impl Search<'_, '_> {
         let is_left = |search: &Self, &(side, line): &(usize, Line)| {
             !search.evidence.flushed.contains(&(side, line.var))
         };
+        self.is_flushing = true;
         for (side, line) in lines.clone() {
             self.followed = lines.iter().copied().filter(|line| is_left(self, line)).collect();
             if is_left(self, &(side, line)) && self.spent() < self.goal.allowance {
@@ -378,6 +397,7 @@ impl Search<'_, '_> {
             }
         }
         self.followed.clear();
+        self.is_flushing = false;
         Ok(())
     }
 
@@ -437,7 +457,11 @@ impl Search<'_, '_> {
             };
             best = self.pursue(recipe, self.repairs())?.filter(is_better).unwrap_or(best);
         }
-        if !self.goal.is_changed || line.shifts < 64 || !self.evidence.flushed.contains(&(side, line.var)) {
+        if !self.goal.is_changed
+            || blueprint.alone
+            || line.shifts < 64
+            || !self.evidence.flushed.contains(&(side, line.var))
+        {
             return Ok(());
         }
         // With a narrow grid most of the line would carry nothing that shows.
@@ -458,7 +482,7 @@ impl Search<'_, '_> {
 
     /// Looks for a smaller input that shows a difference too.
     fn shrink(&mut self, mut recipe: Recipe, mut difference: Difference) -> Difference {
-        let (blueprint, end) = (self.blueprint, self.spent() + 60 * MILLION);
+        let (blueprint, end) = (self.blueprint, self.spent() + 15 * MILLION);
         let mut keep_if_different = |search: &mut Self, recipe: &mut Recipe, smaller: Recipe| {
             let case = blueprint.case(&smaller);
             let Some(run) = (search.spent() < end).then(|| search.sides[0].run(&case)) else { return false };
