@@ -272,6 +272,14 @@ impl<'a> Pairing<'a> {
         self.original.module.channels.iter().filter_map(depth).collect()
     }
 
+    /// The same for each that it makes shallower.
+    pub fn shallower_channels(&self) -> impl Iterator<Item = (ChannelId, u64)> {
+        self.original.module.channels.iter().filter_map(|(id, own)| {
+            let depth = self.port.module.channels[self.channels[id]?].depth.max(1);
+            (depth < own.depth).then_some((id, depth))
+        })
+    }
+
     /// The same case for the port. None if a kernel or the open end of a channel has no counterpart.
     pub fn translate(&self, case: &Case) -> Option<Case> {
         let mut launches = Vec::new();

@@ -94,7 +94,7 @@ impl Session<'_> {
     }
 
     /// Sizes that overflow a channel that became shallower, or a 16-bit variable that changed.
-    fn telling_sizes(&self) -> impl Iterator<Item = u64> + use<> {
+    fn telling_sizes(&self) -> Vec<u64> {
         let pairing = self.trial.pairing;
         let is_short = |&(side, site): &(usize, Site)| {
             let design = [pairing.original, pairing.port][side].design;
@@ -104,16 +104,10 @@ impl Session<'_> {
                 design[declaration].vars.iter().filter_map(|&var| design.types.scalar(design[var].ty));
             scalars.any(|scalar| !scalar.is_float() && (9..=16).contains(&scalar.bits()))
         };
-        let shallower = pairing.original.module.channels.iter().filter_map(|(id, own)| {
-            let depth = pairing.port.module.channels[pairing.channels[id]?].depth;
-            (depth.max(1) < own.depth).then_some([depth + 2, own.depth])
-        });
-        shallower
-            .take(4)
-            .flatten()
-            .chain(self.plan.wanted.iter().any(is_short).then_some(70_000))
-            .collect::<Vec<_>>()
-            .into_iter()
+        let depths = &pairing.original.module.channels;
+        let filling =
+            pairing.shallower_channels().take(4).flat_map(|(id, depth)| [depth + 2, depths[id].depth]);
+        filling.chain(self.plan.wanted.iter().any(is_short).then_some(70_000)).collect()
     }
 
     /// Gives the reason for a `different`, if there is one.
@@ -213,7 +207,7 @@ impl Session<'_> {
                     if expected.vary(pairing.original, &case, &[], 1) {
                         let is_telling = expected.is_telling(&case, &runs[0].written);
                         self.plan.evidence.add(&case, &runs, &expected, is_telling);
-                        self.plan.evidence.runs += 1;
+                        self.plan.evidence.count(&case, &runs[0]);
                     }
                 }
             }
@@ -271,6 +265,23 @@ impl Session<'_> {
                         Reason::new(message).at(side.place(Site::Stmt(line.stmt))).advice(self.plan.advice()),
                     );
                 }
+            }
+        }
+        for (id, depth) in pairing.shallower_channels() {
+            // A channel that always carries the same number of elements has shown all it can.
+            let has_shown =
+                evidence.traffic.get(&id).is_some_and(|&(fewest, most)| most > depth || fewest == most);
+            let kernels = &pairing.original.module.kernels;
+            let is_inner = kernels.values().any(|it| it.reads.contains(&id))
+                && kernels.values().any(|it| it.writes.contains(&id));
+            if is_inner && !has_shown {
+                let name = &pairing.original.module.channels[id].name;
+                let message = format!(
+                    "the port makes `{name}` shallower, and no run sent more than its {depth} elements"
+                );
+                self.doubts.push(
+                    Reason::new(message).at(pairing.original.channel_place(id)).advice(self.plan.advice()),
+                );
             }
         }
         if let Some(fault) = &self.trial.overrun {

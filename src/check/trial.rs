@@ -1,5 +1,7 @@
 //! Runs the port on a case that the original has finished, and decides whether the two differ.
 
+use rustc_hash::FxHashMap;
+
 use super::claims::{Claims, Violation};
 use super::expected::{CONFIRMATIONS, Mismatch, Tolerance};
 use super::pairing::Pairing;
@@ -127,6 +129,9 @@ impl<'a> Trial<'a> {
             }
         }
         if let Some(fault) = port.fault {
+            if self.is_stuck_on_surplus(case, original, &fault) {
+                return Ruling::Void;
+            }
             return different(case, Symptom::Fault(fault));
         }
         let is_relative_to_largest = self.ulp > 0 && case.may_cancel;
@@ -148,6 +153,27 @@ impl<'a> Trial<'a> {
             return Ruling::Void;
         }
         different(case, Symptom::Mismatch(mismatch))
+    }
+
+    /// Whether the port only has less room for elements that nobody reads, in a case that gives two
+    /// kernels different values for one argument. No host does that.
+    fn is_stuck_on_surplus(&self, case: &Case, original: &Run, fault: &Fault) -> bool {
+        let FaultKind::Deadlock(waiters) = &fault.kind else { return false };
+        let mut values = FxHashMap::default();
+        let mut arguments = case.launches.iter().flat_map(|launch| {
+            self.pairing.original.module.kernels[launch.kernel].parameters.iter().zip(&launch.arguments)
+        });
+        let is_mismatched = arguments.any(|(parameter, argument)| {
+            matches!(argument, interp::Argument::Value(_))
+                && *values.entry(&parameter.name).or_insert(argument) != argument
+        });
+        let is_surplus = |(id, depth): (ChannelId, u64)| {
+            original.traffic[id].sent > original.traffic[id].received + depth
+                && waiters
+                    .iter()
+                    .any(|waiter| waiter.writes && self.pairing.channels[id] == Some(waiter.channel))
+        };
+        is_mismatched && self.pairing.shallower_channels().any(is_surplus)
     }
 
     /// None if the port ran out of a budget, too soon to say that it never ends.

@@ -6,12 +6,14 @@
 //! repaired, guided by the fault and by the [`Influences`] on the place where it happened.
 
 mod blueprint;
+mod flush;
 mod influence;
 mod mutate;
 mod pattern;
 mod recipe;
 mod repair;
 mod search;
+mod shrink;
 mod stages;
 
 pub(super) use blueprint::{Blueprint, check_guides, networks};

@@ -11,7 +11,7 @@ use crate::check::side::{Line, Side};
 use crate::check::trial::{Difference, Ruling, Trial};
 use crate::check::{Case, Expected};
 use crate::interp::{Fault, FaultKind, Settings};
-use crate::ir::{KernelId, Site};
+use crate::ir::{ChannelId, KernelId, Site};
 use crate::random::Random;
 use crate::sema::VarId;
 
@@ -31,6 +31,8 @@ pub(in crate::check) struct Evidence {
     pub flushing_case: Option<(u64, Case)>,
     /// Where the original reads before a buffer, if no input was found on which it does not.
     pub stray_read: Option<Site>,
+    /// The fewest and the most elements that a channel of the original carried in a run of its network.
+    pub traffic: FxHashMap<ChannelId, (u64, u64)>,
 }
 
 impl Evidence {
@@ -40,7 +42,19 @@ impl Evidence {
         Self { reached, ..Self::default() }
     }
 
-    /// Counts a case that both sides agree on.
+    /// Counts any compared run, of which `original` is the original's side.
+    pub fn count(&mut self, case: &Case, original: &Run) {
+        self.runs += 1;
+        self.runs_alone += usize::from(case.alone);
+        for (channel, traffic) in
+            original.traffic.iter().filter(|(_, traffic)| traffic.sent > 0 && !case.alone)
+        {
+            let (fewest, most) = self.traffic.entry(channel).or_insert((u64::MAX, 0));
+            (*fewest, *most) = (traffic.sent.min(*fewest), traffic.sent.max(*most));
+        }
+    }
+
+    /// Adds what was reached in a case that both sides agree on.
     pub fn add(&mut self, case: &Case, runs: &[Run], expected: &Expected, is_telling: bool) {
         for (reached, run) in self.reached.iter_mut().zip(runs) {
             reached.iter_mut().zip(&run.counts).for_each(|(is_reached, &count)| *is_reached |= count > 0);
@@ -283,8 +297,9 @@ impl<'s, 'a> Search<'s, 'a> {
             }
         }
         self.approach(&entry, &runs);
-        self.evidence.runs += usize::from(runs.len() > 1);
-        self.evidence.runs_alone += usize::from(runs.len() > 1 && case.alone);
+        if runs.len() > 1 {
+            self.evidence.count(&case, &runs[0]);
+        }
         let is_plausible = recipe.values.iter().all(|value| value.as_f64() >= 0.0);
         self.findings.has_run_whole |= is_plausible && !recipe.is_launched.contains(&false);
         Ok(Attempt::Finished(entry, runs))

@@ -5,20 +5,18 @@ use std::rc::Rc;
 use super::blueprint::{Gene, Role};
 use super::influence::Question;
 use super::pattern::{Kind, Pattern};
-use super::recipe::{FIRST_STEPS, Recipe, Start, integer};
+use super::recipe::{FIRST_STEPS, Recipe, Start};
 use super::search::{Attempt, Entry, Findings, Search, Step, Target};
 use crate::check::expected::FILLS;
 use crate::check::run::{Comparison, Run};
-use crate::check::side::Line;
-use crate::check::trial::{Difference, Ruling};
 use crate::interp::FaultKind;
 use crate::ir::Site;
 use crate::launch::Number;
 
-const MILLION: u64 = 1_000_000;
+pub(super) const MILLION: u64 = 1_000_000;
 
 /// A recipe that the original finished, with the run of each side that ran.
-type Trip = (Rc<Entry>, Vec<Run>);
+pub(super) type Trip = (Rc<Entry>, Vec<Run>);
 
 impl Search<'_, '_> {
     pub fn run(mut self) -> Findings {
@@ -87,7 +85,7 @@ impl Search<'_, '_> {
     }
 
     /// Tries a recipe, and repairs of it while it fails.
-    fn pursue(&mut self, mut recipe: Recipe, mut repairs: usize) -> Step<Option<Trip>> {
+    pub(super) fn pursue(&mut self, mut recipe: Recipe, mut repairs: usize) -> Step<Option<Trip>> {
         let mut best: Option<(usize, Recipe, Box<Run>)> = None;
         loop {
             let mut run = match self.attempt(&recipe)? {
@@ -126,12 +124,12 @@ impl Search<'_, '_> {
     }
 
     /// The recipe of `entry`, with room to run `times` as long.
-    fn child(&self, entry: &Entry, times: u64) -> Recipe {
+    pub(super) fn child(&self, entry: &Entry, times: u64) -> Recipe {
         let steps = entry.steps.saturating_mul(times).min(self.most_steps()).max(entry.steps * 3 / 2);
         Recipe { steps: steps.max(FIRST_STEPS), ..entry.recipe.clone() }
     }
 
-    fn repairs(&self) -> usize {
+    pub(super) fn repairs(&self) -> usize {
         if self.blueprint.members.len() > 1 { 6 } else { 2 }
     }
 
@@ -260,7 +258,7 @@ impl Search<'_, '_> {
         self.pursue(self.scaled(entry, &counts, times as f64, times * 2), self.repairs()).map(|_| true)
     }
 
-    fn scaled(&self, entry: &Entry, genes: &[Gene], factor: f64, times: u64) -> Recipe {
+    pub(super) fn scaled(&self, entry: &Entry, genes: &[Gene], factor: f64, times: u64) -> Recipe {
         let mut recipe = self.child(entry, times);
         for &gene in genes {
             self.blueprint.resize(
@@ -318,7 +316,7 @@ impl Search<'_, '_> {
     }
 
     /// The entry that reaches most, and of those a cheap one with results.
-    fn best(&self) -> Option<Rc<Entry>> {
+    pub(super) fn best(&self) -> Option<Rc<Entry>> {
         self.pool
             .iter()
             .max_by_key(|entry| (entry.produced > 0, entry.reach, u64::MAX - entry.steps))
@@ -371,148 +369,5 @@ impl Search<'_, '_> {
             }
         }
         Ok(())
-    }
-
-    /// Passes data through each long shift register twice, the longest first.
-    fn flush_lines(&mut self) -> Step {
-        if !self.goal.is_changed && self.is_telling && self.coverage >= 0.9 {
-            return Ok(());
-        }
-        let sides = self.sides.iter().zip(&self.goal.kernels).enumerate().take(self.counters.len());
-        let mut lines: Vec<_> = sides
-            .flat_map(|(at, (side, kernels))| {
-                kernels.iter().flat_map(|&id| &side.facts[id].lines).map(move |&line| (at, line))
-            })
-            .collect();
-        lines.sort_by_key(|&(side, line)| (u64::MAX - line.shifts, side, line.var));
-        lines.dedup_by_key(|&mut (side, line)| (side, line.var));
-        let is_left = |search: &Self, &(side, line): &(usize, Line)| {
-            !search.evidence.flushed.contains(&(side, line.var))
-        };
-        self.is_flushing = true;
-        for (side, line) in lines.clone() {
-            self.followed = lines.iter().copied().filter(|line| is_left(self, line)).collect();
-            if is_left(self, &(side, line)) && self.spent() < self.goal.allowance {
-                self.flush(side, line)?;
-            }
-        }
-        self.followed.clear();
-        self.is_flushing = false;
-        Ok(())
-    }
-
-    fn flush(&mut self, side: usize, line: Line) -> Step {
-        let (blueprint, own) = (self.blueprint, self.sides[side]);
-        let counters = own.counters.get(&Site::Stmt(line.stmt)).map_or(&[][..], Vec::as_slice);
-        let first = counters.iter().find_map(|&counter| self.first_to_reach.get(&(side, counter))).cloned();
-        let passes = |(_, runs): &Trip| {
-            let passes =
-                runs.get(side).and_then(|run| run.passes.iter().find(|passes| passes.var == line.var));
-            passes.map_or((0.0, 0.0), |passes| (passes.made, passes.before_last_result))
-        };
-        let mut start = None;
-        for entry in self.best().into_iter().chain(first) {
-            if start.is_none() {
-                start = self.pursue(self.child(&entry, 2), 0)?.filter(|trip| passes(trip).0 > 0.0);
-            }
-        }
-        let Some(mut best) = start else { return Ok(()) };
-        let mut counts = blueprint.genes(own, Question::Repeats(line.stmt));
-        counts.retain(|&gene| blueprint.is_integer(gene));
-        let mut others = blueprint.all_genes();
-        others.retain(|gene| {
-            matches!(gene, Gene::Knob(_)) && blueprint.is_integer(*gene) && !counts.contains(gene)
-        });
-        // Short runs tell which counts lengthen a run by themselves.
-        let mut effective = Vec::new();
-        for &gene in counts.iter().take(if passes(&best).0 < 2.0 { 12 } else { 0 }) {
-            let longer = self.pursue(self.scaled(&best.0, &[gene], 3.0, 8), 0)?;
-            effective.extend(longer.filter(|trip| passes(trip).0 > passes(&best).0 * 1.2).map(|_| gene));
-        }
-        for round in 0..10 {
-            if self.evidence.flushed.contains(&(side, line.var)) || self.spent() >= self.goal.allowance {
-                break;
-            }
-            let (made, before_last_result) = passes(&best);
-            let recipe = if made < 2.5 || others.is_empty() || round % 4 == 3 {
-                let genes = if effective.is_empty() || round % 3 == 2 { &counts } else { &effective };
-                let factor = (3.0 / made).max(2.0);
-                // Nested loops share the factor, and twins are one gene.
-                let shares = if effective.is_empty() || round % 3 == 2 { 1.0 } else { genes.len() as f64 };
-                let twins = genes
-                    .iter()
-                    .filter(|&&gene| best.0.recipe.size(gene) == best.0.recipe.size(genes[0]))
-                    .count();
-                let shares = if round % 2 == 1 { (shares / twins.max(1) as f64).max(1.0) } else { shares };
-                self.scaled(&best.0, genes, factor.powf(1.0 / shares), (factor * 3.0) as u64)
-            } else {
-                // The results end too early, as when the grid is smaller than the run.
-                let genes: Vec<_> =
-                    others.iter().copied().filter(|_| round < 2 || self.random.one_in(2)).collect();
-                let factor = f64::from(2 << self.random.below(4));
-                self.scaled(&best.0, &genes, factor, 3)
-            };
-            let is_better = |trip: &Trip| {
-                passes(trip).1 > before_last_result || passes(trip).0 > made * 1.2 && made < 2.5
-            };
-            best = self.pursue(recipe, self.repairs())?.filter(is_better).unwrap_or(best);
-        }
-        if !self.goal.is_changed
-            || blueprint.alone
-            || line.shifts < 64
-            || !self.evidence.flushed.contains(&(side, line.var))
-        {
-            return Ok(());
-        }
-        // With a narrow grid most of the line would carry nothing that shows.
-        let elements: u64 = own.design.types.dimensions(own.design[line.var].ty).1.iter().product();
-        let width = if elements > 1 << 15 { elements.isqrt() } else { elements };
-        for gene in others.into_iter().take(8) {
-            let mut recipe = self.child(&best.0, 3);
-            blueprint.resize(&mut recipe, gene, width.into());
-            if best.0.recipe.size(gene) < width.into()
-                && self.spent() + best.0.steps * 12 < self.goal.allowance
-            {
-                best =
-                    self.pursue(recipe, 0)?.filter(|trip| trip.0.produced > best.0.produced).unwrap_or(best);
-            }
-        }
-        Ok(())
-    }
-
-    /// Looks for a smaller input that shows a difference too.
-    fn shrink(&mut self, mut recipe: Recipe, mut difference: Difference) -> Difference {
-        let (blueprint, end) = (self.blueprint, self.spent() + 15 * MILLION);
-        let mut keep_if_different = |search: &mut Self, recipe: &mut Recipe, smaller: Recipe| {
-            let case = blueprint.case(&smaller);
-            let Some(run) = (search.spent() < end).then(|| search.sides[0].run(&case)) else { return false };
-            let Some(trial) = search.trial.as_mut().filter(|_| run.fault.is_none()) else { return false };
-            let found = match trial.compare(&case, &run, &[]) {
-                Ruling::Different(found) => Some(*found),
-                Ruling::Same(port) => trial.find_like(&difference.symptom, &case, [&run, &port]),
-                Ruling::Void => None,
-            };
-            found.map(|found| (*recipe, difference) = (smaller, found)).is_some()
-        };
-        let plainer: [fn(&mut Recipe); 3] =
-            [|plain| plain.schedule = 0, |plain| plain.undefined = 0, |plain| plain.shares_buffers = false];
-        for simplify in plainer {
-            let mut plain = recipe.clone();
-            simplify(&mut plain);
-            keep_if_different(self, &mut recipe, plain);
-        }
-        for knob in (0..blueprint.knobs.len()).cycle().take(blueprint.knobs.len() * 2) {
-            // A search between the least value and the present one, which is known to show it.
-            let mut least = 0;
-            while blueprint.is_integer(Gene::Knob(knob)) && least < integer(recipe.values[knob]) {
-                let (present, mut smaller) = (integer(recipe.values[knob]), recipe.clone());
-                let value = if least < 2 { least } else { (least + present) / 2 };
-                blueprint.set(&mut smaller, knob, Number::Integer(value));
-                if smaller.values == recipe.values || !keep_if_different(self, &mut recipe, smaller) {
-                    least = value + 1;
-                }
-            }
-        }
-        difference
     }
 }

@@ -1,0 +1,44 @@
+//! The check: what it proves, what it finds, and when it admits that it does not know.
+
+mod channels;
+mod command;
+mod corpus;
+mod hazards;
+mod results;
+
+use hlsport::check::{self, Options, Outcome, Verdict};
+use hlsport::dialect::Input;
+use hlsport::preprocess::Flags;
+
+fn check_with(original: &str, port: &str, options: &Options) -> Verdict {
+    let read = |name, text: &str| Input::from_text(name, text, Flags::default()).read_detecting().unwrap();
+    check::compare(&read("original.cl", original), &read("port.cl", port), options).unwrap()
+}
+
+fn check(original: &str, port: &str) -> Verdict {
+    check_with(original, port, &Options::default())
+}
+
+#[track_caller]
+fn edited(source: &str, old: &str, new: &str) -> String {
+    assert!(source.contains(old), "there is no `{old}` to replace");
+    source.replacen(old, new, 1)
+}
+
+/// The verdict on `original` with one edit.
+#[track_caller]
+fn check_edit(original: &str, old: &str, new: &str) -> Verdict {
+    check(original, &edited(original, old, new))
+}
+
+/// `told` must stand in a reason or a finding.
+#[track_caller]
+fn assert_verdict(verdict: &Verdict, outcome: Outcome, told: &str) {
+    let reasons = verdict.reasons.iter().flat_map(|reason| [Some(&reason.message), reason.advice.as_ref()]);
+    let findings = verdict.findings.iter().map(|finding| &finding.message);
+    let text: Vec<_> = reasons.flatten().chain(findings).map(String::as_str).collect();
+    assert!(verdict.outcome == outcome && text.join("\n").contains(told), "{verdict}\n{}", text.join("\n"));
+    if outcome == Outcome::Tested {
+        assert!(verdict.executed, "{verdict}");
+    }
+}
