@@ -20,7 +20,7 @@ use hlsport::sema::Scalar;
 use super::generate::Generator;
 use super::types::{LANES, Ty};
 
-/// PoCL's `remquo` never returns for some large quotients, and the emulator's `step` mistakes NaNs.
+/// The emulator's `step` mistakes NaNs.
 const EXACT_FLOAT: &str = "ceil x, floor x, trunc x, round x, rint x, fabs x, logb x, sqrt x, sign x, copysign xf, \
     fdim xx, fmod xx, remainder xx, nextafter xx, fma xxx, mad www, mix wwu, step ff, ldexp xi, ldexp xk, \
     fract xo, modf xo, frexp xe, remquo wpe, bitselect www";
