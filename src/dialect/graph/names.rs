@@ -27,6 +27,7 @@ impl PipeNames {
             return names;
         }
         let words = words_of(design);
+        let functions: FxHashSet<_> = design.functions.values().map(|function| &function.name[..]).collect();
         let mut given = FxHashSet::default();
         for (channel, var) in design.channels() {
             let elements = Element::all_of(design, channel);
@@ -38,7 +39,7 @@ impl PipeNames {
                     || Builtin::named(&name).is_some();
                 let has_accessor = ["read", "write", "try_read", "try_write"].iter().any(|verb| {
                     let accessor = format!("{verb}_pipe_{name}");
-                    words.find(&accessor).is_some() || Builtin::named(&accessor).is_some()
+                    functions.contains(&accessor[..]) || Builtin::named(&accessor).is_some()
                 });
                 !has_accessor && (name == var.name || !(is_known || given.contains(&name)))
             };
