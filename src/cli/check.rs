@@ -8,6 +8,7 @@ use crate::check::{self, Request};
 use crate::dialect::{Design, Dialect, Input};
 use crate::launch::LaunchFile;
 use crate::report::{Entry, Exit, Report, Table, terminal};
+use crate::rules::optimize::pipes::runnable;
 use crate::source::Diagnostic;
 
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ Examples:
 pub struct Arguments {
     /// The program that is taken to be right, in either vendor's dialect
     original: PathBuf,
-    /// The program to compare with it
+    /// The program to compare with it: OpenCL C, or Vitis HLS C++ in a .cpp file
     port: PathBuf,
     /// Let floating-point results differ by this many units in the last place
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -64,7 +65,6 @@ fn compare(arguments: &Arguments) -> Result<Entry, Diagnostic> {
     let file = launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default();
     let flags = file.flags(&arguments.common.flags());
     let original = Input::open(&arguments.original, flags.clone())?.read_detecting()?;
-    let port = read_port(&Input::open(&arguments.port, flags)?, original.dialect)?;
     let options = check::Options {
         launch,
         ulp: arguments.ulp,
@@ -74,7 +74,13 @@ fn compare(arguments: &Arguments) -> Result<Entry, Diagnostic> {
         save_failure: arguments.save_failure.clone(),
         ..arguments.checking.options()
     };
-    let verdict = check::compare(&original, &port, &options)?;
+    let is_cpp = arguments.port.extension().is_some_and(|it| it == "cpp" || it == "cc" || it == "cxx");
+    let verdict = if is_cpp {
+        crate::cpp::check_file(runnable(&original)?.as_ref().unwrap_or(&original), &arguments.port, &options)?
+    } else {
+        let port = read_port(&Input::open(&arguments.port, flags)?, original.dialect)?;
+        check::compare(&original, &port, &options)?
+    };
     let mut entry = Entry::new(&arguments.port);
     entry.details.fields.insert("original".into(), arguments.original.to_string_lossy().into());
     entry.details.tables.extend((!verdict.requests.is_empty()).then(|| table(&verdict.requests)));

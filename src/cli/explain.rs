@@ -1,8 +1,8 @@
 //! `explain`: what the rules do.
 
 use super::{Status, output};
-use crate::rules;
 use crate::source::Diagnostic;
+use crate::{cpp, rules};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,7 +14,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Status, Diagnostic> {
-    let rules = rules::all();
+    let mut rules = rules::all();
+    rules.extend(cpp::RULES);
     let text = match &arguments.rule {
         None if arguments.all => rules::reference(),
         None => {

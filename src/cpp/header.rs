@@ -98,7 +98,7 @@ fn fingerprint(body: &[u8]) -> u64 {
 }
 
 /// The lines of `text`, counted from 1, that are a header of ours which nobody has edited.
-pub fn intact_lines(text: &[u8]) -> Option<std::ops::RangeInclusive<usize>> {
+pub(super) fn intact_lines(text: &[u8]) -> Option<std::ops::RangeInclusive<usize>> {
     let opening = text.find(OPENING)?;
     let (stated, rest) = text[opening + OPENING.len()..].split_once_str("\n")?;
     let body = &rest[..rest.find(CLOSING)?];

@@ -1,8 +1,9 @@
 //! The `vitis-cpp` target: ports OpenCL C to Vitis HLS C++, and checks the port by compiling and running it.
 //!
 //! `prepare` reshapes the program while it is still OpenCL C, `translate` plans the change of language
-//! in one pass, and `package` makes one source file of the result, with a header and a build file.
+//! in one pass, and `package` makes one source file of the result, with a header and a build file. `bench` is the check.
 
+mod bench;
 mod explanations;
 mod header;
 mod names;
@@ -12,10 +13,9 @@ mod prepare;
 mod translate;
 mod work_items;
 
+pub use bench::{Checked, check_file, check_package};
 pub use explanations::RULES;
-pub use header::intact_lines;
 pub use package::Package;
-pub use translate::{WorkSize, port_name};
 
 use crate::dialect::{Design, Dialect};
 use crate::finding::Fidelity;

@@ -135,7 +135,7 @@ pub(super) fn respell(text: Vec<u8>) -> Result<Respelled, Diagnostic> {
             used.insert(name.to_owned());
         }
         if token.kind == TokenKind::Identifier
-            && (is_among(LIBRARY_MACROS, name) || (is_defined_here && is_predefined(name)))
+            && (is_among(LIBRARY_MACROS, name) || (is_defined_here && name == "assert"))
         {
             undefine.insert(name.to_owned());
         }
@@ -149,9 +149,4 @@ pub(super) fn respell(text: Vec<u8>) -> Result<Respelled, Diagnostic> {
         }
     }
     Ok(Respelled { text: edits.apply(&sources)[main].bytes.clone(), used, undefine })
-}
-
-/// Whether C++ or our header may have defined a macro that the user defines again, unguarded.
-fn is_predefined(name: &str) -> bool {
-    name == "assert" || name.starts_with("M_")
 }

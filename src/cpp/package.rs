@@ -58,8 +58,15 @@ impl Package {
             .lines_with_terminator()
             .filter(|line| !is_vendors_header(line));
         defaults.extend(code.flatten());
-        let Respelled { text, mut used, undefine } = respell(defaults)?;
+        let Respelled { text, mut used, mut undefine } = respell(defaults)?;
         keep_what_the_header_defines(original, &mut used);
+        // The user's own `M_PI` replaces that of the header or of the C library.
+        let unit = &original.unit;
+        let own = unit.macros.values().filter(|definition| !unit.sources[definition.directive.file].built_in);
+        undefine.extend(
+            own.map(|definition| unit.symbols[definition.name].to_owned())
+                .filter(|name| name.starts_with("M_")),
+        );
 
         let undefine: String = undefine.iter().map(|name| format!("#undef {name}\n")).collect();
         let name = input.path().file_name().unwrap_or_default().to_string_lossy();
@@ -107,13 +114,5 @@ fn keep_what_the_header_defines(original: &Design, used: &mut BTreeSet<String>) 
         unit.sources.iter().any(|(_, file)| file.path.to_string_lossy().contains("ihc_apint.h"));
     if !has_vendors_integers && !original.exprs.values().any(|expr| is_exact(expr.ty)) {
         used.retain(|name| !(name.ends_with("_t") && name.contains(|letter: char| letter.is_ascii_digit())));
-    }
-    // A macro that the user defines needs no default.
-    for definition in
-        unit.macros.values().filter(|definition| !unit.sources[definition.directive.file].built_in)
-    {
-        if definition.parameters.is_none() && unit.symbols[definition.name].starts_with("M_") {
-            used.remove(&unit.symbols[definition.name]);
-        }
     }
 }

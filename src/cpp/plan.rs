@@ -39,17 +39,20 @@ struct Change {
     indent: i8,
     /// What it was made for, unless it is at a place in plain code.
     origin: Option<Tokens>,
+    /// How many equal changes were made for the same tokens before it, as by two casts that end alike.
+    repeat: usize,
 }
 
 impl Change {
     /// What the uses of one macro have in common.
-    fn key(&self) -> (Span, u8, u32, &[u8]) {
-        match self.role {
-            Role::Close { from, .. } => (self.span, 0, from.0, &self.text),
-            Role::Open { to, .. } => (self.span, 1, to.0, &self.text),
-            Role::Lines { order } => (self.span, 2, order as u32, &self.text),
-            Role::Replace => (self.span, 3, 0, &self.text),
-        }
+    fn key(&self) -> (Span, u8, u32, &[u8], usize) {
+        let (side, other_end) = match self.role {
+            Role::Close { from, .. } => (0, from.0),
+            Role::Open { to, .. } => (1, to.0),
+            Role::Lines { order } => (2, order as u32),
+            Role::Replace => (3, 0),
+        };
+        (self.span, side, other_end, &self.text, self.repeat)
     }
 }
 
@@ -79,10 +82,15 @@ impl<'a> Plan<'a> {
     }
 
     fn push(&mut self, span: Span, role: Role, text: Vec<u8>, origin: Option<Tokens>) {
+        let mut change = Change { span, role, text, indent: 0, origin, repeat: 0 };
         if let Some(tokens) = origin {
-            self.by_token.entry(tokens.first).or_default().push(self.changes.len());
+            let siblings = self.by_token.entry(tokens.first).or_default();
+            let is_alike =
+                |other: &&Change| other.origin == origin && other.span == span && other.text == change.text;
+            change.repeat = siblings.iter().map(|&at| &self.changes[at]).filter(is_alike).count();
+            siblings.push(self.changes.len());
         }
-        self.changes.push(Change { span, role, text, indent: 0, origin });
+        self.changes.push(change);
     }
 
     /// Asks for the macro calls at both ends of `tokens` to be written out.
@@ -110,6 +118,10 @@ impl<'a> Plan<'a> {
     pub fn replace(&mut self, tokens: impl Into<Tokens>, text: impl AsRef<[u8]>) {
         let tokens = tokens.into();
         let Some(span) = self.unit.spelled(tokens) else { return self.expand(tokens) };
+        let is_after_blank = self.unit.sources[span.file].bytes[..span.start as usize].ends_with(b" ");
+        let joins =
+            text.as_ref().starts_with(b",") && is_after_blank && !layout::starts_line(self.unit, span);
+        let span = Span { start: span.start - u32::from(joins), ..span };
         self.push(span, Role::Replace, self.fitted(span, text.as_ref()), Some(tokens));
     }
 
@@ -176,10 +188,32 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Puts `text` at the place `at` in plain code, on the same line.
+    pub fn insert(&mut self, at: Span, text: &str) {
+        self.push(at.after(), Role::Lines { order: self.changes.len() }, text.into(), None);
+    }
+
+    /// Moves any code that follows `at` on its line to a line of its own.
+    pub fn break_line(&mut self, at: Span, indentation: &[u8]) {
+        let file = &self.unit.sources[at.file];
+        if file.line_end(at.end) > at.end && self.past_comment(at) == at.after() {
+            let has_blank = file.bytes[at.end as usize] == b' ' && indentation.ends_with(b" ");
+            let text = [file.line_break(at.end).as_bytes(), &indentation[usize::from(has_blank)..]].concat();
+            self.push(at.after(), Role::Lines { order: self.changes.len() }, text, None);
+        }
+    }
+
     /// Indents the lines after `at` by one more level, or by one less.
     pub fn indent(&mut self, at: Span, indent: i8) {
         let role = Role::Lines { order: self.changes.len() };
-        self.changes.push(Change { span: at.after(), role, text: Vec::new(), indent, origin: None });
+        self.changes.push(Change {
+            span: at.after(),
+            role,
+            text: Vec::new(),
+            indent,
+            origin: None,
+            repeat: 0,
+        });
     }
 
     pub fn step(&self, at: Span) -> Vec<u8> {
@@ -244,7 +278,7 @@ impl<'a> Plan<'a> {
         }
         let mut expansions = self.expansions.clone();
         let copies = if uses.is_empty() { FxHashMap::default() } else { copies_of_text(unit) };
-        for ((span, side, other_end, _), origins) in uses {
+        for ((span, side, other_end, ..), origins) in uses {
             let start = if side == 0 { other_end } else { span.start };
             // A removal may begin with blanks.
             let blanks =

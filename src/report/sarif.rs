@@ -52,7 +52,7 @@ pub(super) fn render(report: &Report) -> String {
 }
 
 fn rule(name: &str) -> Value {
-    let Some(known) = rules::all().into_iter().find(|rule| rule.name == name) else {
+    let Some(known) = rules::all().into_iter().chain(crate::cpp::RULES).find(|rule| rule.name == name) else {
         return json!({ "id": name });
     };
     json!({

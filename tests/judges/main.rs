@@ -13,3 +13,4 @@ mod preprocessor;
 #[path = "../corpus/support.rs"]
 mod support;
 mod tolerance;
+mod vitis_cpp;

@@ -10,16 +10,14 @@ use crate::sema::*;
 /// Makes a block of a loop's body or of a branch. Statements inside it must have had their turn.
 pub(super) fn add_braces(design: &Design, plan: &mut Plan, stmt: StmtId) {
     let (header, last) = (design[stmt].lead.previous(), design[stmt].tokens.last);
-    plan.wrap(header, "", " {");
     if !is_at_edge(design, header) || !is_at_edge(design, last) {
+        plan.wrap(header, "", " {");
         return plan.wrap(last, "", " }");
     }
     let outer = design[design[stmt].parent.unwrap_or(stmt)].tokens.first;
     let (start, end) = (plan.after(header), plan.after(last));
-    if plan.past_comment(start) == start && design.unit.sources[start.file].line_end(start.end) > start.end {
-        let blank = design.unit.sources[start.file].bytes[start.end as usize] == b' ';
-        plan.replace_span(crate::source::Span { end: start.end + u32::from(blank), ..start }, "\n\t");
-    }
+    plan.insert(start, " {");
+    plan.break_line(start, &[plan.indentation(outer), &plan.step(start)].concat());
     plan.lines(plan.past_comment(end), plan.indentation(outer), "}");
 }
 
@@ -40,7 +38,7 @@ pub(super) fn spell_with_jumps(design: &Design, plan: &mut Plan, stmt: StmtId) {
             );
             plan.wrap(tokens, "", format!("\n{end}:;"));
             if let Some(otherwise) = otherwise {
-                plan.replace(design[otherwise].lead.previous(), format!("goto {end};\n{skip}:"));
+                plan.replace(design[otherwise].lead.previous(), format!("goto {end}; {skip}:"));
             }
         }
         StmtKind::Loop(parts) => {

@@ -25,8 +25,8 @@ template <class To, bool Saturate, rounding Mode> struct convert_lane {
     }
     template <class From> static int compare(double a, From b, std::false_type) { return (a > b) - (a < b); }
     template <class From> static int compare(double a, From b, std::true_type) {
-        if (a >= limits<From>::most + 1.0) return 1;
-        return a < limits<From>::least ? -1 : (From(a) > b) - (From(a) < b);
+        if (a >= double(limits<From>::most) + 1) return 1;
+        return a < double(limits<From>::least) ? -1 : (From(a) > b) - (From(a) < b);
     }
 };
 template <class To, bool Saturate, rounding Mode, class From> To convert(From x) {

@@ -32,6 +32,50 @@ impl Translation<'_> {
         }
     }
 
+    /// g++ refuses a vector in an anonymous struct. If the program has one, all such structs get names.
+    pub(super) fn name_anonymous_structs(&mut self) {
+        let (design, unit, types) = (self.design, &self.design.unit, &self.design.types);
+        let anonymous = |member: &Member| match types[member.ty] {
+            Type::Record(record) if member.name.is_empty() && !types.records[record].is_union => {
+                Some(&types.records[record])
+            }
+            _ => None,
+        };
+        let inner = types.records.values().flat_map(|record| &record.members).filter_map(anonymous);
+        if inner
+            .flat_map(|record| &record.members)
+            .all(|member| types.scalar(types.dimensions(member.ty).0).is_some())
+        {
+            return;
+        }
+        let name = |position: usize| unused(design, &format!("part_{position}"));
+        // How many each open brace has held so far.
+        let mut counts = Vec::new();
+        for token in unit.code() {
+            match (unit.text(token), counts.last_mut()) {
+                ("{", _) => counts.push(0),
+                ("}", _) => _ = counts.pop(),
+                ("struct", Some(count)) if unit.text(token.next()) == "{" => {
+                    let close = closing(design, token.next());
+                    if unit.text(close.next()) == ";" {
+                        self.plan.wrap(close, "", format!(" {}", name(*count)));
+                        *count += 1;
+                    }
+                }
+                _ => {}
+            }
+        }
+        for expr in design.exprs.values() {
+            if let ExprKind::Member { base, member } = expr.kind
+                && let Type::Record(record) = types[design[base].ty]
+                && anonymous(&types.records[record].members[member]).is_some()
+            {
+                let position = types.records[record].members[..member].iter().filter_map(anonymous).count();
+                self.plan.wrap(expr.tokens.last, format!("{}.", name(position)), "");
+            }
+        }
+    }
+
     fn qualifiers(&mut self, declaration: &Declaration) {
         let (design, unit) = (self.design, &self.design.unit);
         let own = declaration

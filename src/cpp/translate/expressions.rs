@@ -15,12 +15,11 @@ impl Translation<'_> {
             design.exprs.iter().rev().filter(|(_, expr)| expr.tokens.last.0 < design.unit.code_length)
         {
             self.keep_narrow_type(id);
+            if let Some((count, before, after)) = shift_mask(design, id) {
+                self.plan.wrap(count, before, after);
+            }
             match expr.kind {
                 ExprKind::Integer(value) => self.size_query(id, value),
-                ExprKind::Binary(op, _, count) if op.is_shift() => self.mask_shift(expr.ty, count),
-                ExprKind::Update { op, value, through, .. } if op.is_shift() => {
-                    self.mask_shift(through, value)
-                }
                 ExprKind::Step { target, up: false, postfix } if expr.ty == Types::BOOL => {
                     self.toggle(id, target, postfix)
                 }
@@ -83,21 +82,6 @@ impl Translation<'_> {
                 self.plan.replace(tokens, "sizeof(int)");
             }
             _ => {}
-        }
-    }
-
-    /// OpenCL takes a shift count modulo the width, and C++ leaves a larger one undefined.
-    fn mask_shift(&mut self, shifted: TypeId, count: ExprId) {
-        let design = self.design;
-        let Some(mask) =
-            design.types.scalar(shifted).map(|scalar| i64::from(scalar.bits().next_power_of_two() - 1))
-        else {
-            return;
-        };
-        if !is_at_most(design, count, mask) {
-            let is_plain = design[count].parentheses > 0 || is_postfix(design, count);
-            let (open, close) = if is_plain { ("", "") } else { ("(", ")") };
-            self.plan.wrap(design[count].outer_tokens(), format!("({open}"), format!("{close} & {mask})"));
         }
     }
 
@@ -240,6 +224,21 @@ impl Translation<'_> {
             _ => self.plan.wrap(close, format!(", {}", more.join(", ")), ""),
         }
     }
+}
+
+/// OpenCL takes a shift count modulo the width, and C++ leaves a larger one undefined.
+/// For a shift that needs a mask, gives its count and the text to put on both sides of that.
+pub fn shift_mask(design: &Design, shift: ExprId) -> Option<(Tokens, String, String)> {
+    let (shifted, count) = match design[shift].kind {
+        ExprKind::Binary(op, _, count) if op.is_shift() => (design[shift].ty, count),
+        ExprKind::Update { op, value, through, .. } if op.is_shift() => (through, value),
+        _ => return None,
+    };
+    let mask = i64::from(design.types.scalar(shifted)?.bits().next_power_of_two() - 1);
+    let (open, close) =
+        if design[count].parentheses > 0 || is_postfix(design, count) { ("", "") } else { ("(", ")") };
+    (!is_at_most(design, count, mask))
+        .then(|| (design[count].outer_tokens(), format!("({open}"), format!("{close} & {mask})")))
 }
 
 fn is_vector(design: &Design, expr: ExprId) -> bool {

@@ -45,7 +45,7 @@ pub(super) fn contexts(design: &Design) -> FxHashMap<FunctionId, Context> {
 }
 
 /// The name of the C++ kernel that stands for one copy of a kernel.
-pub(super) fn instance_name(design: &Design, instance: Instance) -> String {
+pub fn instance_name(design: &Design, instance: Instance) -> String {
     let name = unit_kernel_name(design, instance);
     new_kernel_name(design, instance.kernel).filter(|_| name == design[instance.kernel].name).unwrap_or(name)
 }

@@ -9,8 +9,9 @@ mod pointers;
 mod pragmas;
 mod streams;
 
-pub use kernels::WorkSize;
-pub use streams::port_name;
+pub(super) use expressions::shift_mask;
+pub(super) use kernels::{WorkSize, instance_name};
+pub(super) use streams::port_name;
 
 use std::collections::BTreeSet;
 
@@ -60,6 +61,7 @@ impl<'a> Translation<'a> {
         };
         // Later steps copy text with the changes that earlier ones made in it.
         this.expressions();
+        this.name_anonymous_structs();
         this.pointer_conversions();
         this.channel_calls();
         this.pass_context();

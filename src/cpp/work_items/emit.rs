@@ -31,7 +31,7 @@ struct Emitter<'t, 'a> {
 pub(in crate::cpp) fn lower(to: &mut Translation, kernel: FunctionId, shape: KernelShape) {
     let (design, function) = (to.design, &to.design[kernel]);
     let body = function.body.expect("kernels have bodies");
-    let regions = match Regions::of(design, body) {
+    let regions = match Regions::of(design, to.hardware, body) {
         Ok(regions) => regions,
         Err((at, why)) => return to.report(&WORK_ITEMS, at, Fidelity::Manual, why),
     };
@@ -274,9 +274,13 @@ impl Emitter<'_, '_> {
         plan.lines(start, indentation, format!("FOR_EACH_WORK_ITEM({item}) {{"));
         plan.indent(start, 1);
         plan.lines(start, indentation, opening + open);
+        plan.break_line(start, indentation);
         plan.lines(end, indentation, close);
         plan.indent(end, -1);
         plan.lines(end, indentation, "}");
+        if design.unit.text(region.tokens.last.next()) == "{" {
+            plan.break_line(end, indentation);
+        }
     }
 
     /// The declaration of one variable, as a statement of its own.

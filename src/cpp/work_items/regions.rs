@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{is_barrier, reaches_barrier};
-use crate::dialect::Design;
+use crate::dialect::{Design, Hardware};
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::*;
 
@@ -17,6 +17,8 @@ pub(super) struct Regions {
     pub body: StmtId,
     /// The barriers, and the statements around them or around a `__local` variable.
     pub shared: FxHashSet<StmtId>,
+    /// Declarations that start a region, since the code before them uses an outer variable of their name.
+    hiding: FxHashSet<StmtId>,
     /// In source order.
     pub all: Vec<Region>,
     /// The statement that each `goto` out of its region leads to.
@@ -27,7 +29,7 @@ pub(super) struct Regions {
 pub(super) type Refusal = (Tokens, &'static str);
 
 impl Regions {
-    pub fn of(design: &Design, body: StmtId) -> Result<Regions, Refusal> {
+    pub fn of(design: &Design, hardware: &Hardware, body: StmtId) -> Result<Regions, Refusal> {
         let mut shared = FxHashSet::from_iter([body]);
         for expr in design.exprs_in(body) {
             let stmt = || design.stmt_of(expr).expect("it is in the body");
@@ -61,7 +63,12 @@ impl Regions {
                 _ => {}
             }
         }
-        let mut regions = Regions { body, shared, all: Vec::new(), far_gotos: FxHashMap::default() };
+        let hiding = if shared.len() > 1 {
+            hiding_declarations(design, hardware, body, &shared)
+        } else {
+            FxHashSet::default()
+        };
+        let mut regions = Regions { body, shared, hiding, all: Vec::new(), far_gotos: FxHashMap::default() };
         // A target starts a region, which may put another `goto` out of reach of its own.
         loop {
             regions.divide(design);
@@ -81,8 +88,12 @@ impl Regions {
         let mut all = Vec::new();
         for &block in &self.shared {
             let StmtKind::Block(children) = &design[block].kind else { continue };
-            let runs = children
-                .chunk_by(|a, b| !self.shared.contains(a) && !self.shared.contains(b) && !self.is_target(*b));
+            let runs = children.chunk_by(|a, b| {
+                !self.shared.contains(a)
+                    && !self.shared.contains(b)
+                    && !self.is_target(*b)
+                    && !self.hiding.contains(b)
+            });
             all.extend(runs.filter(|run| !self.shared.contains(&run[0])).map(|run| Region {
                 stmts: run.to_vec(),
                 tokens: Tokens::new(design[run[0]].lead, design[run[run.len() - 1]].tokens.last),
@@ -125,4 +136,26 @@ impl Regions {
         let index = self.all.partition_point(|region| region.tokens.last < token);
         self.all.get(index).filter(|region| region.tokens.contains(token)).map(|_| index)
     }
+}
+
+fn hiding_declarations(
+    design: &Design,
+    hardware: &Hardware,
+    body: StmtId,
+    shared: &FxHashSet<StmtId>,
+) -> FxHashSet<StmtId> {
+    let mut visible = FxHashMap::<&str, Vec<VarId>>::default();
+    design.vars.iter().for_each(|(id, var)| visible.entry(&var.name).or_default().push(id));
+    let hides = |stmt: &StmtId| {
+        let (StmtKind::Declaration(id), Some(block)) =
+            (&design[*stmt].kind, design[*stmt].parent.filter(|block| shared.contains(block)))
+        else {
+            return false;
+        };
+        let earlier = Tokens::new(design[block].tokens.first, design[*stmt].lead);
+        let namesakes = design[*id].vars.iter().flat_map(|&var| &visible[design[var].name.as_str()]);
+        let outer = namesakes.filter(|&&other| design[other].name_token < earlier.first);
+        outer.flat_map(|&other| hardware.uses(other)).any(|&used| earlier.contains(design[used].tokens))
+    };
+    design.stmts_in(body).filter(hides).collect()
 }

@@ -207,15 +207,16 @@ impl Analysis<'_> {
             else {
                 continue;
             };
-            // Its initialiser must mean the same wherever it is written again.
+            // An initialiser that is written again in later regions must mean the same there.
             let is_hidden = |other: VarId| {
                 let namesakes = self.declared.get(design[other].name.as_str());
                 namesakes.is_some_and(|all| {
                     all.iter().any(|&it| it != other && scope.contains(design[it].name_token))
                 })
             };
-            if let Some(is_uniform) =
-                self.uniformity(init, &[]).filter(|_| !mentions(design, init).any(is_hidden))
+            if let Some(is_uniform) = self
+                .uniformity(init, &[])
+                .filter(|&is_uniform| is_uniform || !mentions(design, init).any(is_hidden))
             {
                 self.known.insert(var, is_uniform);
             }

@@ -1,0 +1,175 @@
+//! C++ ports, compiled by the system's compiler (or the one that `CXX` names) and run against the interpreter.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hlsport::check::{self, Outcome, Verdict};
+use hlsport::cpp;
+use hlsport::dialect::{Design, Input, Target};
+use hlsport::launch::LaunchFile;
+use hlsport::preprocess::Flags;
+use hlsport::rules::Options;
+use hlsport::sema::Math;
+
+use crate::support::corpus;
+
+fn kernel(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/cpp/kernels/{name}.cl"))
+}
+
+fn read(path: &Path, flags: Flags) -> Design {
+    Input::open(path, flags).unwrap().read_detecting().unwrap()
+}
+
+fn assert_tested(design: &Design, options: &check::Options) {
+    let package = cpp::port(design, &Options::new(Target::VitisCpp)).unwrap();
+    let verdict = cpp::check_package(design, &package, options).unwrap().verdict;
+    assert_eq!(verdict.outcome, Outcome::Tested, "{}: {:?}", package.stem, verdict.reasons);
+}
+
+#[test]
+fn each_construct_keeps_its_results() {
+    for name in ["language", "barriers", "streams", "pipes"] {
+        assert_tested(&read(&kernel(name), Flags::default()), &check::Options::default());
+    }
+}
+
+#[test]
+fn the_corpus_is_tested() {
+    for path in corpus() {
+        let launch = LaunchFile::path_beside(&path);
+        let flags = LaunchFile::read(launch.as_ref().unwrap()).unwrap().flags(&Flags::default());
+        assert_tested(&read(&path, flags), &check::Options { launch, ..Default::default() });
+    }
+}
+
+/// Calls each built-in with each list of arguments that OpenCL has for it.
+#[test]
+fn built_ins_agree_with_the_interpreter() {
+    let lists = ["a", "a, b", "a, b, c", "a, &out", "a, &whole", "a, b, &whole", "a, n"];
+    let conversions = ["uchar", "int", "ulong"].map(|to| format!("convert_{to}N_sat_rte")).into_iter();
+    let conversions: Vec<_> =
+        conversions.chain(["convert_floatN_rtz".into(), "convert_floatN_rtp".into()]).collect();
+    for (scalar, lanes) in
+        [("float", ""), ("double", ""), ("float", "4"), ("char", "4"), ("uint", ""), ("long", "")]
+    {
+        let ty = format!("{scalar}{lanes}");
+        let program = |parameters: &str, body: &str| {
+            let text = format!(
+                "kernel void k(global {ty} *in, global int{lanes} *ints{parameters}) {{ for (int i = 0; i < 40; i++) {{
+                 {ty} a = in[3 * i], b = in[3 * i + 1], c = in[3 * i + 2], out = 0; int{lanes} n = ints[i] % 9, whole = 0;
+                 {body} }} }}"
+            );
+            Input::from_text(format!("{ty}.cl"), text, Flags::default()).read_detecting().unwrap()
+        };
+        let names = Math::ALL
+            .iter()
+            .map(|math| math.name().to_owned())
+            .chain(conversions.iter().map(|name| name.replace('N', lanes)));
+        let (mut parameters, mut body) = (String::new(), String::new());
+        for name in names {
+            let takes_int = matches!(&*name, "ldexp" | "pown" | "rootn" | "select" | "shuffle");
+            let wrong_output = if matches!(&*name, "fract" | "modf" | "sincos") { "&whole" } else { "&out" };
+            let fits = |list: &&&str| !list.contains(wrong_output) && (takes_int || !list.ends_with('n'));
+            let calls = lists.iter().filter(fits).map(|list| format!("{name}({list})"));
+            let mut tried = calls.map(|call| (program("", &format!("{call};")), call));
+            let Some((design, call)) = tried.find(|(design, _)| design.errors.is_empty()) else { continue };
+            let (_, result) = design.exprs.iter().rfind(|&(id, _)| design.as_builtin(id).is_some()).unwrap();
+            parameters += &format!(", global {} *of_{name}", design.types.name(result.ty));
+            body += &format!("of_{name}[i] = {call};\n");
+            if let Some((_, second)) = call.trim_end_matches(')').split_once('&') {
+                let second_type = if second == "out" { ty.clone() } else { format!("int{lanes}") };
+                parameters += &format!(", global {second_type} *second_of_{name}");
+                body += &format!("second_of_{name}[i] = {second};\n");
+            }
+        }
+        assert_tested(&program(&parameters, &body), &check::Options::default());
+    }
+}
+
+/// Writes the port of `name`, makes one replacement in the file that ends in `suffix`, and checks it.
+fn check_edited(name: &str, suffix: &str, old: &str, new: &str) -> Verdict {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hlsport"));
+    command
+        .args(["intel2xilinx", "--target", "vitis-cpp", "--no-check", "-o"])
+        .arg(folder.path())
+        .arg(kernel(name));
+    assert!(command.output().unwrap().status.success());
+    let edited = folder.path().join(format!("{name}{suffix}"));
+    let text = std::fs::read_to_string(&edited).unwrap();
+    assert!(text.contains(old), "{old}");
+    std::fs::write(edited, text.replacen(old, new, 1)).unwrap();
+    let port = folder.path().join(format!("{name}.cpp"));
+    cpp::check_file(&read(&kernel(name), Flags::default()), &port, &check::Options::default()).unwrap()
+}
+
+#[test]
+fn edits_by_hand_get_the_verdict_that_they_deserve() {
+    use Outcome::*;
+    let edits = [
+        ("streams", ".cpp", "sum += in[i];", "const int next = in[i];\nsum = next + sum;", Tested, ""),
+        ("streams", ".cpp", "sum += in[i];", "sum -= in[i];", Different, "out"),
+        ("streams", ".cpp", "int sum = 0;", "int sum;", Different, "out"),
+        ("streams", ".cpp", "total.write(sum);", "", Different, "waits for `total`"),
+        (
+            "streams",
+            ".cpp",
+            "out[n] = total.read();",
+            "out[n] = total.read(); out[-1] = 0;",
+            Different,
+            "outside a buffer",
+        ),
+        ("streams", ".cfg", "stream_connect=source_1.total", "#", Different, "deadlocks"),
+        (
+            "streams",
+            ".cpp",
+            "sum += in[i];",
+            "sum += in[i];\nif (sum == 1234567) sum++;",
+            Inconclusive,
+            "no compared run reached",
+        ),
+        (
+            "streams",
+            ".cpp",
+            "sum += in[i];",
+            "sum += sum == 1234567 ? 7 : in[i];",
+            Inconclusive,
+            "no compared run reached",
+        ),
+        (
+            "streams",
+            ".cpp",
+            "bool has_one;",
+            "#pragma HLS dependence variable=out inter false\nbool has_one;",
+            Inconclusive,
+            "claim",
+        ),
+        ("streams", ".cpp", "int sum = 0;", "int sum = 0", Inconclusive, "does not build"),
+        ("language", ".cpp", "(class_ >> (33 & 31))", "(class_ >> (n | 33))", Different, "shift"),
+        ("language", ".cpp", "{2, 3, 0, 0, 11}", "{2, 3, 0, 0, 11, 13}", Inconclusive, "`primes`"),
+        ("language", "_opencl.h", "std::exp(x)", "std::exp2(x)", Different, "wide"),
+        ("barriers", ".cpp", "mask.reach(item, 2);", "", Different, "values"),
+    ];
+    for (name, suffix, old, new, outcome, cause) in edits {
+        let verdict = check_edited(name, suffix, old, new);
+        let reasons = format!("{:?}", verdict.reasons);
+        assert!(
+            verdict.outcome == outcome && reasons.contains(cause),
+            "{new}: {:?} {reasons}",
+            verdict.outcome
+        );
+    }
+}
+
+#[test]
+fn without_a_compiler_the_verdict_is_inconclusive() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hlsport"));
+    command
+        .args(["intel2xilinx", "--target", "vitis-cpp"])
+        .arg(kernel("streams"))
+        .env("CXX", "no-such-compiler");
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(3));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("extern \"C\" void source("));
+}
