@@ -6,6 +6,7 @@ mod cost;
 pub mod dataflow;
 mod global;
 mod latency;
+pub mod line_bounds;
 mod loops;
 mod observed;
 mod patterns;

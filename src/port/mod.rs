@@ -249,7 +249,13 @@ impl Port {
                 Reason::new("the original does not compile, so it was not run")
                     .advice("give the `-D` and `-I` flags that it is built with"),
             )),
-            Some(Ok(port)) => Some(check::compare(original, &port, options)?),
+            Some(Ok(port)) => {
+                let verdict = check::compare(original, &port, options)?;
+                if let Some(check::Jobs(jobs)) = &verdict.flushing_run {
+                    self.findings.extend(crate::analyze::line_bounds::findings(original, &port, jobs));
+                }
+                Some(verdict)
+            }
             Some(Err(fault)) => Some(inconclusive(Reason {
                 place: fault.place.map(|place| *place),
                 ..Reason::new(format!("the port cannot be read: {}", fault.message))

@@ -119,6 +119,21 @@ fn the_bounds_in_the_finding_are_those_that_a_run_counts() {
 }
 
 #[test]
+fn a_checked_port_fills_its_lines_twice_and_reports_counted_bounds() {
+    let options = hlsport::port::Options::new(Target::Vitis);
+    let source = shape("first_values").replace("110", "1100").replace("109", "1099");
+    let port = hlsport::port::port(&Input::from_text("k.cl", source, Flags::default()), &options).unwrap();
+    let verdict = port.verdict.unwrap();
+    assert_eq!(
+        (verdict.outcome, &verdict.flushed[..]),
+        (hlsport::check::Outcome::Tested, &["line".to_string()][..]),
+        "{verdict:#?}"
+    );
+    let counted = port.findings.iter().find(|finding| finding.message.starts_with("counted")).unwrap();
+    assert!(counted.message.contains("at 1 as a line buffer, and at 1099 in a literal port"), "{counted:?}");
+}
+
+#[test]
 fn a_changed_enumerator_stops_the_build() {
     let ported = to_xilinx(&shape("macros")).text;
     assert!(read(&ported.replace("LENGTH = 120", "LENGTH = 900"), Dialect::Xilinx, &[]).errors.is_empty());

@@ -5,6 +5,7 @@ mod linear;
 mod partition;
 mod recognize;
 
+pub use line_buffer::{LINE_BUFFER_RULE, is_delay_line_of};
 pub use recognize::{Shift, ShiftRegister, shift_registers};
 
 use super::engine::{Pass, Reads};

@@ -38,11 +38,14 @@ use code::Code;
 use edits::Changes;
 use family::{Family, Usage};
 use naming::Naming;
+pub use naming::is_delay_line_of;
 use nest::Rows;
 use plan::{Plan, Role};
 
+pub const LINE_BUFFER_RULE: &str = "line-buffer";
+
 pub(super) static RULE: Rule = Rule {
-    name: "line-buffer",
+    name: LINE_BUFFER_RULE,
     explanation: "\
 Turns a long shift register into registers for its taps and delay lines for the gaps between them.
 

@@ -37,6 +37,17 @@ pub fn is_variable(name: &str, stem: &str) -> bool {
     has_role(name, stem, &["oldest", "age", "initial"], &["line", "head"])
 }
 
+/// Whether `name` is what a port calls one of the delay lines of `array`.
+pub fn is_delay_line_of(name: &str, array: &str) -> bool {
+    let is_own = |stem: &str| {
+        stem == array
+            || stem
+                .rsplit_once('_')
+                .is_some_and(|(name, number)| name == array && number.parse::<u32>().is_ok())
+    };
+    name.rsplit_once("_line_").is_some_and(|(stem, _)| is_own(stem) && is_variable(name, stem))
+}
+
 impl Naming {
     /// `taken` holds the prefixes and positions of the line buffers made before it from the same text.
     pub fn new(rewriter: &Rewriter, family: &Family, taken: &mut FxHashSet<String>) -> Self {
