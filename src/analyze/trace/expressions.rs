@@ -255,7 +255,9 @@ impl Walk<'_> {
         let inputs = self.trace.terms.inputs(&address.sum).with(match target.0 {
             _ if route == Route::Atomic => self.ever_changing(),
             Space::Global | Space::Constant => Inputs::default(),
-            Space::Local | Space::Private => self.stores_to(address.object),
+            // All work-items of a group see the same in one place.
+            Space::Local => Inputs { work_item: false, ..self.stores_to(address.object) },
+            Space::Private => self.stores_to(address.object),
         });
         let cycles = if target.0 == Space::Global { latency::GLOBAL_MEMORY } else { 0 };
         let waited = Delays::join([&address.delays], cycles);

@@ -127,7 +127,13 @@ impl Search<'_> {
         effects.iter().for_each(|&effect| self.close(effect));
         let is_in_block =
             design[stmt].parent.is_some_and(|outer| matches!(design[outer].kind, StmtKind::Block(_)));
-        let has_room = (is_in_block || matches!(design[stmt].kind, StmtKind::Expr(_) | StmtKind::Return(_)))
+        let can_be_braced = || {
+            let [head, own] =
+                [design[stmt].lead.previous(), design[stmt].lead].map(|it| design.unit.use_site(it));
+            matches!(design[stmt].kind, StmtKind::Expr(_) | StmtKind::Return(_))
+                && !self.crosses_boundary(head, own)
+        };
+        let has_room = (is_in_block || can_be_braced())
             && design[stmt].lead == design[stmt].tokens.first
             && design[stmt].annotations.is_empty()
             && plain(&design.unit, design[stmt].tokens).is_some();
