@@ -91,7 +91,10 @@ pub(super) fn write(folder: &Path, variants: &mut [Variant], table: &Table) -> R
             .map(|(variant, row)| format!("{},{}\n", variant.name, row.join(","))),
     );
     write::file(&folder.join(TABLE), csv.as_bytes())?;
-    write::file(&folder.join("sweep.svg"), plot::render(variants).as_bytes())?;
+    write::file(
+        &folder.join("sweep.svg"),
+        plot::render(variants, &table.columns[..variants[0].values.len()].join(", ")).as_bytes(),
+    )?;
     for variant in variants {
         for (name, bytes) in variant.built.iter().flat_map(|built| &built.files) {
             let path = folder.join(&variant.name).join(name);

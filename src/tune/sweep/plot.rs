@@ -8,7 +8,7 @@ use crate::analyze::Estimate;
 const WIDTH: f64 = 420.0;
 const HEIGHT: f64 = 300.0;
 const LEFT: f64 = 90.0;
-const TOP: f64 = 70.0;
+const TOP: f64 = 90.0;
 const BELOW: f64 = 60.0;
 
 type Figure = fn(&Estimate) -> u64;
@@ -37,7 +37,8 @@ impl Scale {
     }
 }
 
-pub(super) fn render(variants: &[Variant]) -> String {
+/// `axes` names the values that label a point.
+pub(super) fn render(variants: &[Variant], axes: &str) -> String {
     let points: Vec<_> = variants.iter().filter_map(|it| Some((it, it.built.as_ref()?.estimate))).collect();
     let costs: [(&str, Figure); 3] = [
         ("operators", |it| it.operators),
@@ -54,7 +55,8 @@ pub(super) fn render(variants: &[Variant]) -> String {
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" width=\"{width}\" font-family=\"sans-serif\" font-size=\"11\">\n\
          <rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n\
          <text x=\"{LEFT}\" y=\"26\" font-size=\"15\" font-weight=\"bold\">Estimates, not results of synthesis</text>\n\
-         <text x=\"{LEFT}\" y=\"46\">Lower left is better. Filled points are worth synthesising: no variant beats them in every estimate.</text>\n"
+         <text x=\"{LEFT}\" y=\"46\">Lower left is better. Filled points are worth synthesising: no variant beats them in every estimate.</text>\n\
+         <text x=\"{LEFT}\" y=\"62\">Labels: {axes}</text>\n"
     );
     let cycles = Scale::of(points.iter().map(|(_, it)| it.cycles));
     for (panel, (name, cost)) in panels.into_iter().enumerate() {
@@ -88,6 +90,7 @@ pub(super) fn render(variants: &[Variant]) -> String {
             "<text transform=\"translate(-74 {}) rotate(-90)\" text-anchor=\"middle\">estimated cycles</text>",
             HEIGHT / 2.0
         );
+        let mut labels = Vec::<(f64, f64)>::new();
         // The marked ones come last, so that they lie on top.
         for is_marked in [false, true] {
             for (variant, estimate) in points.iter().filter(|(it, _)| it.is_worth_synthesising == is_marked) {
@@ -99,6 +102,10 @@ pub(super) fn render(variants: &[Variant]) -> String {
                     variant.name
                 );
                 if is_marked {
+                    let is_free =
+                        |y: &f64| labels.iter().all(|at| (at.0 - x).abs() > 50.0 || (at.1 - y).abs() > 11.0);
+                    let y = (0..).map(|line| y + 12.0 * f64::from(line)).find(is_free).unwrap_or(y);
+                    labels.push((x, y));
                     _ = writeln!(
                         svg,
                         "<text x=\"{:.1}\" y=\"{:.1}\" fill=\"#0b62a4\">{}</text>",
