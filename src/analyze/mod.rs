@@ -21,6 +21,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::arena::Handle;
+use crate::check;
 use crate::dialect::{Design, Dialect, Hardware, Hint};
 use crate::finding::Finding;
 use crate::host::flow::Enqueued;
@@ -47,15 +48,14 @@ const RULE: &str = "analyze";
 pub struct Workload {
     /// Without launches in it, inputs are generated.
     pub launch: Option<LaunchFile>,
-    pub seed: u64,
+    /// How to generate them.
+    pub options: check::Options,
 }
 
 impl Workload {
-    pub fn of(options: &crate::check::Options) -> Result<Workload, Diagnostic> {
-        Ok(Workload {
-            launch: options.launch.as_deref().map(LaunchFile::read).transpose()?,
-            seed: options.seed,
-        })
+    pub fn of(options: &check::Options) -> Result<Workload, Diagnostic> {
+        let launch = options.launch.as_deref().map(LaunchFile::read).transpose()?;
+        Ok(Workload { launch, options: options.clone() })
     }
 
     fn given(&self) -> Option<&LaunchFile> {
@@ -66,10 +66,11 @@ impl Workload {
         self.given().is_some()
     }
 
-    fn job(&self, design: &Design, module: &Module) -> Result<Option<Job>, Diagnostic> {
+    /// The search for generated inputs may take `steps`.
+    fn job(&self, design: &Design, module: &Module, steps: u64) -> Result<Option<Job>, Diagnostic> {
         match self.given() {
-            Some(file) => Ok(Some(file.job(design, module, self.seed, Settings::default())?.0)),
-            None => Ok(None),
+            Some(file) => Ok(Some(file.job(design, module, self.options.seed, Settings::default())?.0)),
+            None => Ok(check::typical_job(design, &self.options, steps.saturating_mul(self.options.budget))),
         }
     }
 }

@@ -39,7 +39,9 @@ impl Observed {
         let Ok(module) = ir::lower(design, Probes { loops: true, ..Probes::default() }) else {
             return Ok(Observed::default());
         };
-        let Some(mut job) = workload.job(design, &module)? else { return Ok(Observed::default()) };
+        let Some(mut job) = workload.job(design, &module, 4 * GLIMPSE)? else {
+            return Ok(Observed::default());
+        };
         job.settings.steps = steps;
         let mut both = Both { ports: Ports::new(design), counts: Counts::default() };
         both.counts.kernels.extend(module.kernels.iter().map(|(id, kernel)| (kernel.function, id)));

@@ -21,6 +21,7 @@ mod samples;
 mod session;
 mod side;
 mod trial;
+mod typical;
 mod verdict;
 
 use std::path::PathBuf;
@@ -32,6 +33,7 @@ pub use hints::Request;
 pub use layout::Layout;
 pub use samples::{Executed, Execution, Sample, Samples};
 pub use session::compare;
+pub use typical::typical_job;
 pub use verdict::{Jobs, Outcome, Reason, Verdict};
 
 /// The name under which a check's findings are reported.
@@ -53,6 +55,9 @@ pub struct Options {
     pub matches_arguments: bool,
     /// Whether to compare what the two sides ask of the hardware. A port's own findings say that already.
     pub compares_hints: bool,
+    /// Whether depths were sized for launches that take what they send. Generated inputs that leave more
+    /// in a channel than the port can hold are then left out.
+    pub is_sized: bool,
     /// The folder for the input that shows a difference.
     pub save_failure: Option<PathBuf>,
 }
@@ -67,6 +72,7 @@ impl Default for Options {
             matches: Vec::new(),
             matches_arguments: false,
             compares_hints: false,
+            is_sized: false,
             save_failure: None,
         }
     }

@@ -191,7 +191,7 @@ impl<'a> Plan<'a> {
         Blueprint::new(self.original, &shaped, &self.launch_file, alone)
     }
 
-    fn search_part(
+    pub fn search_part(
         &mut self,
         part: &[KernelId],
         alone: bool,

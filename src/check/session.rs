@@ -16,6 +16,7 @@ use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::ir::{KernelId, Site};
+use crate::rules::optimize::pipes::runnable;
 use crate::sema::{StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
 
@@ -24,6 +25,9 @@ const MOST_LISTED: usize = 5;
 
 /// Fails on a bad launch file, or if a failure cannot be saved.
 pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Verdict, Diagnostic> {
+    let lowered = [runnable(original)?, runnable(port)?];
+    let (original, port) = (lowered[0].as_ref().unwrap_or(original), lowered[1].as_ref().unwrap_or(port));
+    let options = &Options { is_sized: options.is_sized || lowered[0].is_some(), ..options.clone() };
     let sides = Side::named(original, "original").and_then(|first| Ok([first, Side::named(port, "port")?]));
     let [original, port] = match &sides {
         Ok(sides) => sides,
@@ -131,6 +135,7 @@ impl Session<'_> {
         }
         // A generated input comes first where there is a difference, since it can be made small.
         let launched = self.run_launch_file()?;
+        self.trial.excuses_leftovers = options.is_sized;
         if let Some(network) = launched.as_ref().and_then(|found| {
             networks.iter().position(|network| {
                 found

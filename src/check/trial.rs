@@ -47,6 +47,8 @@ pub(super) struct Trial<'a> {
     pub pairing: &'a Pairing<'a>,
     pub claims: [Claims<'a>; 2],
     pub deeper_channels: Vec<(ChannelId, u64)>,
+    /// See [`super::Options::is_sized`].
+    pub excuses_leftovers: bool,
     ulp: u64,
     pub findings: Vec<Finding>,
     /// Where the port was when it ran out of a budget that the original kept to.
@@ -65,6 +67,7 @@ impl<'a> Trial<'a> {
             pairing,
             claims: [pairing.original, pairing.port].map(Claims::of),
             deeper_channels: pairing.deeper_channels(),
+            excuses_leftovers: false,
             ulp,
             findings: Vec::new(),
             overrun: None,
@@ -156,7 +159,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether the port only has less room for elements that nobody reads, in a case that gives two
-    /// kernels different values for one argument. No host does that.
+    /// kernels different values for one argument. No host does that. Sized depths need no such sign.
     fn is_stuck_on_surplus(&self, case: &Case, original: &Run, fault: &Fault) -> bool {
         let FaultKind::Deadlock(waiters) = &fault.kind else { return false };
         let mut values = FxHashMap::default();
@@ -173,7 +176,12 @@ impl<'a> Trial<'a> {
                     .iter()
                     .any(|waiter| waiter.writes && self.pairing.channels[id] == Some(waiter.channel))
         };
-        is_mismatched && self.pairing.shallower_channels().any(is_surplus)
+        // A source in the background fills any channel, so what it leaves says nothing of the launches.
+        let is_source = |launch: &interp::Launch| {
+            launch.queue.is_none() && self.pairing.original.module.kernels[launch.kernel].reads.is_empty()
+        };
+        let is_excused = self.excuses_leftovers && !case.launches.iter().any(is_source);
+        (is_mismatched || is_excused) && self.pairing.shallower_channels().any(is_surplus)
     }
 
     /// None if the port ran out of a budget, too soon to say that it never ends.

@@ -243,9 +243,11 @@ impl Port {
 
     /// Compares an OpenCL C port with `original`, and keeps the verdict. Fails on a bad launch file.
     pub fn check(&mut self, original: &Design, options: &check::Options) -> Result<(), Diagnostic> {
+        let lowered = rules::optimize::pipes::runnable(original);
+        let compiles = lowered.is_ok_and(|it| it.as_ref().unwrap_or(original).errors.is_empty());
         let inconclusive = |reason| Verdict::inconclusive(options.seed, vec![reason]);
         self.verdict = match self.program.as_ref().map(|(input, dialect)| input.read(*dialect)) {
-            _ if !original.errors.is_empty() => Some(inconclusive(
+            _ if !compiles => Some(inconclusive(
                 Reason::new("the original does not compile, so it was not run")
                     .advice("give the `-D` and `-I` flags that it is built with"),
             )),

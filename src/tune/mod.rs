@@ -48,8 +48,10 @@ pub fn optimize(
         .map(|&(var, depth)| (var, depth.max(*Target::PIPE_DEPTHS.end())))
         .filter(|&(var, _)| !pipes::is_extended(design, var));
     let roomy = Tuning { depths: roomy.collect(), ..Tuning::default() };
-    let tuning = Tuning { reuse_loads, pipelined_loads, depths, ..Tuning::default() };
+    let tuning =
+        Tuning { reuse_loads, pipelined_loads, lowers_pipes: size_channels, depths, ..Tuning::default() };
     let mut port = Port::from_rewritten(design, optimize::tune(design, &tuning)?, design.dialect);
+    let inputs = &check::Options { is_sized: size_channels, ..inputs.clone() };
     if is_checked && is_too_shallow {
         port.check(&optimize::tune(design, &roomy)?.input.read(design.dialect)?, inputs)?;
         let message = "the original deadlocks at its own depths, so the check gave it deep channels";

@@ -95,7 +95,7 @@ fn generated_graphs_run_at_their_depths_and_at_no_less() {
         });
         let workload = Workload {
             launch: Some(LaunchFile { launches: launches.collect(), ..Default::default() }),
-            seed,
+            ..Default::default()
         };
         let needs_run = seed % 3 == 2 || seed % 2 == 0;
         let dataflow = channels(&design, needs_run.then_some(&workload)).unwrap();
@@ -134,6 +134,15 @@ fn rates_give_repetitions_and_a_schedule() {
     assert_eq!(times(&dataflow.schedule), ["k0 3", "k1 2", "k2 1"]);
     assert_eq!((dataflow.channels[0].produced, dataflow.channels[0].consumed), (Some(2), Some(3)));
     assert_eq!(depths(&fixed(2, &["LOOP { W(c0, 5) W(c1, 1) }", "LOOP { R(c1, 1) R(c0, 5) }"])), [5, 1]);
+}
+
+#[test]
+fn initial_tokens_need_room_unless_the_reader_takes_them() {
+    assert_eq!(depths(&fixed(1, &["W(c0, 3) LOOP { W(c0, 1) }", "LOOP { R(c0, 1) }"])), [3]);
+    assert_eq!(
+        depths(&fixed(1, &["W(c0, 3) LOOP { W(c0, 1) }", "for (int i = 0; i < n + 3; i++) R(c0, 1)"])),
+        [1]
+    );
 }
 
 #[test]

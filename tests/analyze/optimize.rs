@@ -120,6 +120,14 @@ fn channels_grow_and_shrink_to_what_they_need() {
         sized.out
     );
     assert_eq!(sized.entry()["verdict"], "tested");
+    // The check still catches a depth that is too small for a whole period.
+    let options = hlsport::check::Options { is_sized: true, ..Default::default() };
+    let [enough, short] =
+        ["depth(20)", "depth(19)"].map(|depth| design(&sized.out.replace("depth(20)", depth)));
+    assert_eq!(
+        hlsport::check::compare(&enough, &short, &options).unwrap().outcome,
+        hlsport::check::Outcome::Different
+    );
     folder.done(&["intel2xilinx", "k.cl", "--no-check", "-o", "x.cl"]);
     let pipes = folder.done(&["optimize", "x.cl", "--size-channels"]).out;
     assert!(

@@ -12,6 +12,8 @@ use crate::source::{Diagnostic, Level};
 
 /// Instructions for one run, and for all the runs of a search.
 const STEPS: u64 = 300_000_000;
+/// Instructions for finding inputs, where there is no launch file.
+pub const SEARCH_STEPS: u64 = 100_000_000;
 const MOST_CALLS: usize = 8_000_000;
 
 /// What a run with channels that never fill did.

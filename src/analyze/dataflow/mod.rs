@@ -285,14 +285,17 @@ impl<'a> Network<'a> {
             }
             (Some(all), ..) => finite(&all, &vec![1; all.len()]).into_iter().collect(),
             (None, _, Ok(counts)) => {
-                // A kernel that ends must get rid of its last tokens, which in a cycle nobody takes.
-                let is_cyclic = petgraph::algo::is_cyclic_directed(
-                    &petgraph::graphmap::DiGraphMap::<_, ()>::from_edges(self.ends.iter().flatten().copied()),
-                );
-                let has_end =
-                    !has_launches && (is_cyclic || behaviours.iter().any(|it| !it.after.is_empty()));
-                let rounds = edges.iter().map(|edge| edge.initial.unsigned_abs()).max().unwrap_or(0) + 2;
-                let longer: Vec<_> = counts.iter().map(|count| count.saturating_mul(rounds)).collect();
+                // A kernel that ends must get rid of its last tokens, even if nobody takes them.
+                let is_uneven =
+                    |it: &Behaviour| !it.before.is_empty() || !it.after.is_empty() || it.extra() != 0;
+                let has_end = !has_launches && behaviours.iter().any(is_uneven);
+                let leads =
+                    edges.iter().map(|edge| edge.initial).chain(behaviours.iter().map(Behaviour::extra));
+                let rounds = leads.map(i64::unsigned_abs).max().unwrap_or(0) + 2;
+                let firings = |(count, it): (&u64, &Behaviour)| {
+                    count.saturating_mul(rounds).saturating_add_signed(it.extra())
+                };
+                let longer: Vec<_> = counts.iter().zip(behaviours).map(firings).collect();
                 let ending = has_end.then(|| finite(behaviours, &longer)).flatten();
                 let ending = ending
                     .filter(|scripts| depths::least(std::slice::from_ref(scripts), edges.len()).is_ok());
@@ -349,7 +352,7 @@ impl<'a> Network<'a> {
         let workload = workload.filter(|workload| workload.is_given() || depths.is_none());
         let module = workload.and_then(|_| ir::lower(self.design, Probes::default()).ok());
         if let Some((workload, module)) = workload.zip(module.as_ref())
-            && let Some(job) = workload.job(self.design, module)?
+            && let Some(job) = workload.job(self.design, module, measure::SEARCH_STEPS)?
         {
             let joined =
                 self.result.channels.iter().zip(0..).filter(|(channel, _)| channel.basis != Basis::Open);
@@ -380,7 +383,11 @@ impl<'a> Network<'a> {
                     "rates and depths were measured by running on generated inputs",
                     "give a launch file with real sizes",
                 ),
-                (None, _) => (Level::Warning, "the rates are not fixed, and no depths are known", ""),
+                (None, _) => (
+                    Level::Warning,
+                    "the rates are not fixed, and no run could measure them",
+                    "give a launch file on which the kernels finish",
+                ),
             };
             let place = self.place(site.tokens(self.design).first);
             self.report(level, place.clone(), format!("the channel calls here {cause}, so {outcome}"), help);

@@ -1,5 +1,6 @@
 //! The channel calls of one kernel in their order, where that is the same in every run.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::depths::{Call, Script};
@@ -11,6 +12,8 @@ use crate::sema::{ChannelOp, ExprId, VarId, WorkItemQuery};
 
 /// Steps to expand for one kernel, and calls to write out for one that ends.
 const MOST_STEPS: u64 = 2_000_000;
+/// Loops that are tried as the main one.
+const MOST_CHOICES: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Behaviour {
@@ -24,9 +27,9 @@ pub struct Behaviour {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Firings {
     Fixed(u64),
-    /// An argument or the number of work-items decides.
+    /// An argument or the number of work-items decides, and then these are added: 3 for `i < n + 3`.
+    Open(i64),
     #[default]
-    Open,
     Endless,
 }
 
@@ -50,13 +53,23 @@ impl Behaviour {
                 Expansion { trace, unit, resolve, chosen, calls, barriers, iterations, main, doubt, steps };
             walk.all(&trace.steps).map(|_| walk)
         };
-        // Where every loop has a constant trip count, the longest is the main one.
+        // Where every loop has a constant trip count, the main one uses the most channels, and then the most often.
         let counted = trace.steps.iter().filter_map(|step| match step {
             Step::Loop { id, body, .. } if has_calls(body) => Some((trace.trips(*id, &|_| None)?, *id)),
             _ => None,
         });
+        let weight = |(trips, walk): &(u64, Expansion)| {
+            let firing = walk.main.as_ref().map_or(&[][..], |(range, _)| &walk.calls[range.clone()]);
+            let channels: BTreeSet<_> = firing.iter().map(|call| (call.channel, call.writes)).collect();
+            (channels.len(), trips.saturating_mul(firing.len() as u64))
+        };
         let is_task = trace.shape.is_single_work_item && !trace.shape.is_autorun;
-        let longest = counted.max().filter(|_| is_task).and_then(|(_, id)| expand(Some(id)).ok());
+        let choices = counted
+            .rev()
+            .take(MOST_CHOICES)
+            .filter(|_| is_task)
+            .filter_map(|(trips, id)| Some((trips, expand(Some(id)).ok()?)));
+        let longest = choices.max_by_key(weight).map(|(_, walk)| walk);
         let Expansion { calls, barriers, main, .. } = longest.map_or_else(|| expand(None), Ok)?;
         let (range, firings) = main.unwrap_or((0..calls.len(), Firings::Fixed(1)));
         let (before, firing, after) = (&calls[..range.start], &calls[range.clone()], &calls[range.end..]);
@@ -71,7 +84,7 @@ impl Behaviour {
                     cause: "stand beside a loop of unknown length",
                 });
             }
-            own.firings = if trace.shape.is_autorun { Firings::Endless } else { Firings::Open };
+            own.firings = if trace.shape.is_autorun { Firings::Endless } else { Firings::Open(0) };
         }
         let is_between =
             |&(at, _): &(usize, ExprId)| 0 < at && at < calls.len() && !trace.shape.is_single_work_item;
@@ -99,6 +112,11 @@ impl Behaviour {
             firings: Firings::Fixed(1),
             ..Behaviour::default()
         })
+    }
+
+    /// The firings that come on top of whole periods.
+    pub fn extra(&self) -> i64 {
+        if let Firings::Open(extra) = self.firings { extra } else { 0 }
     }
 
     /// A launch with `count` firings. An endless kernel only runs while others wait for it.
@@ -255,6 +273,19 @@ impl Expansion<'_> {
         self.doubt.filter(|_| self.calls.len() > start).map_or(Ok(flow), |(_, varies)| Err(varies))
     }
 
+    /// The part of a trip count that does not grow with the arguments.
+    fn extra_trips(&self, id: LoopId) -> Option<i64> {
+        // Whatever a bound is divided by is likely to divide this.
+        const ARGUMENT: i64 = 720_720;
+        let trips = |argument| {
+            let known = |atom: &Atom| {
+                if matches!(atom, Atom::Argument(_)) { Some(argument) } else { self.known(atom) }
+            };
+            i32::try_from(self.trace.trips(id, &known)?).ok().map(i64::from)
+        };
+        Some(2 * trips(ARGUMENT)? - trips(2 * ARGUMENT)?).filter(|extra| extra.abs() < ARGUMENT / 16)
+    }
+
     fn repeat(&mut self, id: LoopId, test: &[Step], body: &[Step]) -> Flow {
         let looped = &self.trace.loops[id];
         let (site, trips) = (Site::Stmt(looped.stmt), self.trace.trips(id, &|atom| self.known(atom)));
@@ -298,7 +329,7 @@ impl Expansion<'_> {
         let firings = match trips {
             _ if self.value(&looped.condition).is_some_and(|value| value != 0) => Firings::Endless,
             Some(trips) if inner.is_none() => Firings::Fixed(trips),
-            _ => Firings::Open,
+            _ => Firings::Open(self.extra_trips(id).filter(|_| inner.is_none()).unwrap_or(0)),
         };
         self.main = Some((range, firings));
         Ok(None)

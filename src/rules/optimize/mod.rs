@@ -24,6 +24,8 @@ pub const RULES: &[&Rule] = &[&reuse::RULE, &pipelined::RULE, &depths::RULE, &fa
 pub struct Tuning {
     pub reuse_loads: bool,
     pub pipelined_loads: bool,
+    /// Whether `sdf` and `bsp` pipes become channels, in Intel's dialect.
+    pub lowers_pipes: bool,
     pub depths: Vec<(VarId, u64)>,
     /// 0 unrolls a loop fully, and partitions an array completely.
     pub unrolls: Vec<(StmtId, u64)>,
@@ -44,9 +46,7 @@ pub fn tune(design: &Design, tuning: &Tuning) -> Result<Rewritten, Diagnostic> {
     const LEVELS: usize = 3;
     // The handles in `tuning` hold only until the text changes.
     let mut passes = vec![pass(&[&depths::RULE, &factors::RULE])];
-    passes.extend(
-        (design.dialect == Dialect::Intel && !tuning.depths.is_empty()).then_some(pipes::TO_XILINX[0]),
-    );
+    passes.extend((design.dialect == Dialect::Intel && tuning.lowers_pipes).then_some(pipes::TO_XILINX[0]));
     passes.extend([pass(&[&reuse::RULE]); LEVELS].into_iter().filter(|_| tuning.reuse_loads));
     passes.extend(tuning.pipelined_loads.then(|| pass(&[&pipelined::RULE])));
     engine::run(design, &passes, &Options { tuning: tuning.clone(), ..Options::new(own_target(design)) })

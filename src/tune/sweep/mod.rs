@@ -136,7 +136,7 @@ impl Sweep {
             .map(|(axis, value)| (&*axis.subject, &**value))
             .collect();
         let original = with_macros(design, &macros).read(design.dialect)?;
-        let mut tuning = Tuning::default();
+        let mut tuning = Tuning { lowers_pipes: true, ..Tuning::default() };
         settings().try_for_each(|(axis, value)| axis.set(&original, value, &mut tuning))?;
         let mut port = Port::from_rewritten(&original, optimize::tune(&original, &tuning)?, original.dialect);
         let read = |port: &Port| {
