@@ -16,7 +16,6 @@ use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::ir::{KernelId, Site};
-use crate::rules::optimize::pipes::runnable;
 use crate::sema::{StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
 
@@ -25,9 +24,6 @@ const MOST_LISTED: usize = 5;
 
 /// Fails on a bad launch file, or if a failure cannot be saved.
 pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Verdict, Diagnostic> {
-    let lowered = [runnable(original)?, runnable(port)?];
-    let (original, port) = (lowered[0].as_ref().unwrap_or(original), lowered[1].as_ref().unwrap_or(port));
-    let options = &Options { is_sized: options.is_sized || lowered[0].is_some(), ..options.clone() };
     let sides = Side::named(original, "original").and_then(|first| Ok([first, Side::named(port, "port")?]));
     let [original, port] = match &sides {
         Ok(sides) => sides,

@@ -79,7 +79,7 @@ fn compare(arguments: &Arguments) -> Result<Entry, Diagnostic> {
         crate::cpp::check_file(runnable(&original)?.as_ref().unwrap_or(&original), &arguments.port, &options)?
     } else {
         let port = read_port(&Input::open(&arguments.port, flags)?, original.dialect)?;
-        check::compare(&original, &port, &options)?
+        crate::port::compare(&original, &port, &options)?
     };
     let mut entry = Entry::new(&arguments.port);
     entry.details.fields.insert("original".into(), arguments.original.to_string_lossy().into());

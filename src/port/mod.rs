@@ -181,6 +181,14 @@ fn mentions(sources: &Sources, vendor: Dialect) -> bool {
     })
 }
 
+/// [`check::compare`], after lowering any `sdf` and `bsp` pipes, which the check knows nothing of.
+pub fn compare(original: &Design, port: &Design, options: &check::Options) -> Result<Verdict, Diagnostic> {
+    let [first, second] = [original, port].map(rules::optimize::pipes::runnable);
+    let (first, second) = (first?, second?);
+    let options = check::Options { is_sized: options.is_sized || first.is_some(), ..options.clone() };
+    check::compare(first.as_ref().unwrap_or(original), second.as_ref().unwrap_or(port), &options)
+}
+
 fn user_files(sources: &Sources) -> impl Iterator<Item = FileId> {
     sources.iter().filter(|(_, file)| !file.built_in).map(|(id, _)| id)
 }
@@ -244,7 +252,7 @@ impl Port {
     /// Compares an OpenCL C port with `original`, and keeps the verdict. Fails on a bad launch file.
     pub fn check(&mut self, original: &Design, options: &check::Options) -> Result<(), Diagnostic> {
         let lowered = rules::optimize::pipes::runnable(original);
-        let compiles = lowered.is_ok_and(|it| it.as_ref().unwrap_or(original).errors.is_empty());
+        let compiles = lowered.as_ref().is_ok_and(|it| it.as_ref().unwrap_or(original).errors.is_empty());
         let inconclusive = |reason| Verdict::inconclusive(options.seed, vec![reason]);
         self.verdict = match self.program.as_ref().map(|(input, dialect)| input.read(*dialect)) {
             _ if !compiles => Some(inconclusive(
@@ -252,8 +260,9 @@ impl Port {
                     .advice("give the `-D` and `-I` flags that it is built with"),
             )),
             Some(Ok(port)) => {
-                let verdict = check::compare(original, &port, options)?;
+                let verdict = compare(original, &port, options)?;
                 if let Some(check::Jobs(jobs)) = &verdict.flushing_run {
+                    let original = lowered.as_ref().ok().and_then(Option::as_ref).unwrap_or(original);
                     self.findings.extend(crate::analyze::line_bounds::findings(original, &port, jobs));
                 }
                 Some(verdict)

@@ -129,7 +129,7 @@ fn channels_grow_and_shrink_to_what_they_need() {
         hlsport::check::Outcome::Different
     );
     folder.done(&["intel2xilinx", "k.cl", "--no-check", "-o", "x.cl"]);
-    let pipes = folder.done(&["optimize", "x.cl", "--size-channels"]).out;
+    let pipes = folder.done(&["optimize", "x.cl", "--size-channels", "--no-check"]).out;
     assert!(
         pipes.contains("items __attribute__((xcl_reqd_pipe_depth(32)))")
             && pipes.contains("sums __attribute__((xcl_reqd_pipe_depth(16)))"),
@@ -137,7 +137,9 @@ fn channels_grow_and_shrink_to_what_they_need() {
     );
     // Other data could need what this run did not.
     assert_eq!(
-        folder.done(&["optimize", &corpus("streaming/run_length.cl"), "--size-channels"]).entry()["status"],
+        folder
+            .done(&["optimize", &corpus("streaming/run_length.cl"), "--size-channels", "--no-check"])
+            .entry()["status"],
         "unchanged"
     );
 }

@@ -8,6 +8,7 @@ mod generated_host;
 mod host;
 mod html_report;
 mod opencl;
+mod pipes;
 mod portable;
 mod preprocessor;
 #[path = "../corpus/support.rs"]
