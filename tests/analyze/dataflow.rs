@@ -172,6 +172,11 @@ fn a_barrier_makes_a_whole_group_wait() {
         kernel void both() { write_channel_intel(a, 1); barrier(CLK_LOCAL_MEM_FENCE); write_channel_intel(b, 1); }\n\
         kernel void sink(global int *p) { int x = read_channel_intel(b); p[get_global_id(0)] = x + read_channel_intel(a); }";
     assert_eq!(depths(&channels(&design(text), None).unwrap()), [4, 1]);
+    let leader = text.replace(
+        "write_channel_intel(b, 1);",
+        "if (get_local_id(0) == 0) for (int i = 0; i < 4; i++) write_channel_intel(b, 1);",
+    );
+    assert_eq!(depths(&channels(&design(&leader), None).unwrap()), [4, 1]);
 }
 
 #[test]

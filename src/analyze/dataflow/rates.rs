@@ -18,7 +18,7 @@ const MOST_CHOICES: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct Behaviour {
     pub before: Vec<Call>,
-    /// One iteration of the main loop, one work-item, or else the whole kernel.
+    /// One iteration of the main loop, one work-item or work-group, or else the whole kernel.
     pub firing: Vec<Call>,
     pub after: Vec<Call>,
     pub firings: Firings,
@@ -47,10 +47,38 @@ pub type Resolve<'a> = &'a dyn Fn(VarId, u64, ChannelOp) -> Option<(u32, bool)>;
 
 impl Behaviour {
     pub fn of(trace: &Trace, unit: [u64; 3], resolve: Resolve) -> Result<Behaviour, Varies> {
+        Self::of_any_item(trace, unit, resolve)
+            .or_else(|varies| Self::of_group(trace, unit, resolve).ok_or(varies))
+    }
+
+    /// With a work-group of the required size as the firing. All its work-items pass one stretch between
+    /// barriers before any starts the next.
+    fn of_group(trace: &Trace, unit: [u64; 3], resolve: Resolve) -> Option<Behaviour> {
+        let [width, height, depth] =
+            trace.shape.required_group_size.filter(|_| !trace.shape.is_single_work_item)?;
+        let (mut stretches, mut steps) = (Vec::<Vec<Call>>::new(), 0);
+        for at in 0..width.checked_mul(height)?.checked_mul(depth)? {
+            let item = Some([at % width, at / width % height, at / width / height]);
+            let mut walk = Expansion { item, ..Expansion::new(trace, unit, resolve) };
+            walk.all(&trace.steps).ok()?;
+            steps += walk.steps + 1;
+            (walk.main.is_none() && steps < MOST_STEPS).then_some(())?;
+            let cuts =
+                [0].into_iter().chain(walk.barriers.iter().map(|&(at, _)| at)).chain([walk.calls.len()]);
+            let cuts: Vec<_> = cuts.collect();
+            stretches.resize(stretches.len().max(cuts.len()), Vec::new());
+            stretches
+                .iter_mut()
+                .zip(cuts.windows(2))
+                .for_each(|(all, cut)| all.extend(&walk.calls[cut[0]..cut[1]]));
+        }
+        let firings = if trace.shape.is_autorun { Firings::Endless } else { Firings::Open(0) };
+        Some(Behaviour { firing: stretches.concat(), firings, ..Behaviour::default() })
+    }
+
+    fn of_any_item(trace: &Trace, unit: [u64; 3], resolve: Resolve) -> Result<Behaviour, Varies> {
         let expand = |chosen| {
-            let (calls, barriers, iterations, main, doubt, steps) = Default::default();
-            let mut walk =
-                Expansion { trace, unit, resolve, chosen, calls, barriers, iterations, main, doubt, steps };
+            let mut walk = Expansion { chosen, ..Expansion::new(trace, unit, resolve) };
             walk.all(&trace.steps).map(|_| walk)
         };
         // Where every loop has a constant trip count, the main one uses the most channels, and then the most often.
@@ -88,18 +116,12 @@ impl Behaviour {
         }
         let is_between =
             |&(at, _): &(usize, ExprId)| 0 < at && at < calls.len() && !trace.shape.is_single_work_item;
-        let Some((_, barrier)) = barriers.iter().copied().find(is_between) else { return Ok(own) };
-        // All work-items pass one stretch between barriers before any starts the next.
-        let items = trace.shape.required_group_size.map(|size| size.into_iter().fold(1, u64::saturating_mul));
-        let items = items.filter(|items| {
-            items.saturating_mul(calls.len() as u64) <= MOST_STEPS && range.len() == calls.len()
-        });
-        let items = items
-            .ok_or(Varies { site: Site::Expr(barrier), cause: "depend on the size of the work-group" })?;
-        let cuts: Vec<_> =
-            [0].into_iter().chain(barriers.iter().map(|&(at, _)| at)).chain([calls.len()]).collect();
-        let firing = cuts.windows(2).flat_map(|cut| calls[cut[0]..cut[1]].repeat(items as usize)).collect();
-        Ok(Behaviour { firing, ..own })
+        match barriers.iter().copied().find(is_between) {
+            Some((_, barrier)) => {
+                Err(Varies { site: Site::Expr(barrier), cause: "depend on the size of the work-group" })
+            }
+            None => Ok(own),
+        }
     }
 
     /// The same with one whole launch as its firing, if it has a fixed length that is not too great.
@@ -149,6 +171,8 @@ struct Expansion<'a> {
     resolve: Resolve<'a>,
     /// A loop to take as the main one although its trip count is constant.
     chosen: Option<LoopId>,
+    /// The local ID, where work-items are followed one by one.
+    item: Option<[u64; 3]>,
     calls: Vec<Call>,
     /// Each with the number of calls before it.
     barriers: Vec<(usize, ExprId)>,
@@ -162,10 +186,19 @@ struct Expansion<'a> {
 
 type Flow = Result<Option<Jump>, Varies>;
 
-impl Expansion<'_> {
+impl<'a> Expansion<'a> {
+    fn new(trace: &'a Trace, unit: [u64; 3], resolve: Resolve<'a>) -> Self {
+        let (chosen, item, calls, barriers, iterations, main, doubt, steps) = Default::default();
+        Self { trace, unit, resolve, chosen, item, calls, barriers, iterations, main, doubt, steps }
+    }
+
     fn known(&self, atom: &Atom) -> Option<i64> {
         match *atom {
             Atom::Query(WorkItemQuery::ComputeId, axis) => Some(self.unit[usize::from(axis)] as i64),
+            Atom::Query(WorkItemQuery::LocalId, axis) => Some(self.item?[usize::from(axis)] as i64),
+            Atom::Query(WorkItemQuery::LocalSize, axis) => {
+                Some(self.trace.shape.required_group_size?[usize::from(axis)] as i64)
+            }
             _ => iteration_among(&self.iterations, atom),
         }
     }
