@@ -105,7 +105,8 @@ impl Lowering<'_> {
             let zero = if is_number { "0".into() } else { format!("({ty}){{0}}") };
             let (outbox, inbox) =
                 (self.fresh(&format!("{name}_outbox")), self.fresh(&format!("{name}_inbox")));
-            let each = format!("for (uint {slot} = 0; {slot} < {count}; {slot}++)");
+            // Intel needs all work-items to go round a loop that holds a channel call, so the test is inside.
+            let each = format!("for (uint {slot} = 0; {slot} < {count}; {slot}++)\n\tif ({item} == 0)");
             let is_own = pipe.calls.iter().all(|call| call.function == kernel);
             for call in pipe.calls.iter().filter(|call| call.function == kernel) {
                 let (array, lowered, side) = match call.arguments[..] {
@@ -117,7 +118,7 @@ impl Lowering<'_> {
                 self.replace_call(call, lowered)?;
                 if !arrays.contains(&format!("__local {ty} {array}[{count}];")) {
                     arrays.push(format!("__local {ty} {array}[{count}];"));
-                    clears.push(format!("{each}\n\t\t\t{array}[{slot}] = {zero};"));
+                    clears.push(format!("{each}\n\t\t{array}[{slot}] = {zero};").replace('\n', "\n\t"));
                 }
                 let send = if is_own {
                     format!("{inbox}[{slot}] = {outbox}[{slot}]")
@@ -141,11 +142,9 @@ impl Lowering<'_> {
         }
         if !arrays.is_empty() {
             let (open, arrays, clears) =
-                (self.span(design[body].tokens.first.into())?, arrays.join("\n\t"), clears.join("\n\t\t"));
-            let start = format!(
-                "\n\t{arrays}\n\tconst uint {item} = {ITEM};\n\tif ({item} == 0) {{\n\t\t{clears}\n\t}}\n\t{BARRIER}\n"
-            );
-            self.edits.push(Edit::insert_after(open, self.fitted(open, start.trim_end())));
+                (self.span(design[body].tokens.first.into())?, arrays.join("\n\t"), clears.join("\n\t"));
+            let start = format!("\n\t{arrays}\n\tconst uint {item} = {ITEM};\n\t{clears}\n\t{BARRIER}");
+            self.edits.push(Edit::insert_after(open, self.fitted(open, &start)));
         }
         for fence in fences {
             let [mut steps, receives] = moves.remove(&fence).unwrap_or_default();
@@ -154,7 +153,7 @@ impl Lowering<'_> {
             steps.extend(
                 is_exchange.then(|| "mem_fence(CLK_CHANNEL_MEM_FENCE);".into()).into_iter().chain(receives),
             );
-            let lines = format!("{BARRIER}\nif ({item} == 0) {{\n\t{}\n}}\n{BARRIER}", steps.join("\n\t"));
+            let lines = format!("{BARRIER}\n{}\n{BARRIER}", steps.join("\n"));
             let is_in_block =
                 design[fence].parent.is_some_and(|outer| matches!(design[outer].kind, StmtKind::Block(_)));
             self.replace(
