@@ -174,8 +174,11 @@ fn a_hundred_thousand_agree_with_pocl() {
     let scalars = &EVERY_SCALAR[..10];
     let (mut agreed, mut settled, mut unsettled) = (0, 0, 0);
     for seed in 0..20 {
-        // PoCL's `remquo` may never return.
-        let is_fit = |case: &Case| !case.expression.contains("remquo");
+        // PoCL's remainders of `double` vectors may never return.
+        let is_fit = |case: &Case| {
+            let has = |word| case.expression.contains(word);
+            !(has("double") && ["fmod", "remainder", "remquo"].into_iter().any(has))
+        };
         let cases: Vec<_> = cases(seed, scalars).filter(is_fit).take(12_000).collect();
         let (with_pocl, disputed) = judge_cases(&Vec::from_iter(&cases), scalars, seed, Judge::Pocl);
         let (with_emulator, wrong) = judge_cases(&disputed, scalars, seed, Judge::Emulator);
