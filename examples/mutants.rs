@@ -273,8 +273,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let each = arguments.count.div_ceil(inputs.len().max(1));
     let judge = |input: &Input| {
         let verdicts = judge(input, each, arguments.seed).unwrap_or_default();
-        let found = verdicts.iter().filter(|&&(_, outcome)| outcome == Outcome::Different).count();
-        eprintln!("{found} of {}\t{}", verdicts.len(), input.path().display());
+        let found = verdicts.iter().filter(|&&(_, outcome)| outcome == Outcome::Different);
+        let kinds: Vec<_> = found.map(|&(kind, _)| kind).collect();
+        eprintln!("{} of {}\t{}\t{}", kinds.len(), verdicts.len(), input.path().display(), kinds.join(", "));
         verdicts
     };
     let verdicts: Vec<_> = inputs.par_iter().flat_map_iter(judge).collect();

@@ -93,14 +93,9 @@ impl<'a> Side<'a> {
         self.influences().has_input_in_loops_around(line.stmt)
     }
 
-    /// The site that stands for `stmt` in coverage. None if constants make it dead.
-    /// A shift loop runs as one instruction, so it stands for all that is inside it.
+    /// None if it has no code, since constants make it dead or no kernel calls it.
     pub fn live_site(&self, stmt: StmtId) -> Option<Site> {
-        let is_counted = |stmt: StmtId| self.counters.contains_key(&Site::Stmt(stmt));
-        let nearest =
-            std::iter::once(stmt).chain(self.design.ancestors(stmt)).find(|&outer| is_counted(outer))?;
-        let is_whole = self.design.as_loop(nearest).is_some_and(|parts| !is_counted(parts.body));
-        (nearest == stmt || is_whole).then_some(Site::Stmt(nearest))
+        Some(Site::Stmt(stmt)).filter(|site| self.counters.contains_key(site))
     }
 
     /// The share of the live statements of these kernels that `is_reached` holds for a counter of.

@@ -61,3 +61,14 @@ fn a_long_shift_costs_few_steps() {
     assert_eq!(moved.printed, looped.printed);
     assert!(moved.steps * 100 < looped.steps, "{} against {}", moved.steps, looped.steps);
 }
+
+#[test]
+fn the_rows_of_a_large_array_are_shifted_one_by_one() {
+    let source = r#"kernel void k() {
+        int rows[40][20];
+        for (int i = 0; i < 40; i++) for (int j = 0; j < 20; j++) rows[i][j] = i * 100 + j;
+        for (int i = 39; i >= 1; i--) for (int j = 0; j < 19; j++) rows[i][j] = rows[i][j + 1];
+        printf("%d %d %d %d", rows[0][0], rows[1][0], rows[39][18], rows[39][19]);
+    }"#;
+    assert_eq!(output(source, ONE_TASK), "0 101 3919 3919");
+}

@@ -24,6 +24,7 @@ impl Search<'_, '_> {
         let is_left = |search: &Self, &(side, line): &(usize, Line)| {
             !search.evidence.flushed.contains(&(side, line.var))
         };
+        let before = self.spent();
         self.is_flushing = true;
         for (side, line) in lines.clone() {
             self.followed = lines.iter().copied().filter(|line| is_left(self, line)).collect();
@@ -33,6 +34,7 @@ impl Search<'_, '_> {
         }
         self.followed.clear();
         self.is_flushing = false;
+        self.staged_work += self.spent() - before;
         Ok(())
     }
 
@@ -106,7 +108,7 @@ impl Search<'_, '_> {
             let mut recipe = self.child(&best.0, 3);
             blueprint.resize(&mut recipe, gene, width.into());
             if best.0.recipe.size(gene) < width.into()
-                && self.spent() + best.0.steps * 12 < self.goal.allowance
+                && self.spent() + best.0.steps * 12 < self.goal.allowance * 2 / 3
             {
                 best =
                     self.pursue(recipe, 0)?.filter(|trip| trip.0.produced > best.0.produced).unwrap_or(best);

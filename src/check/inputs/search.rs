@@ -140,6 +140,8 @@ pub(in crate::check) struct Search<'s, 'a> {
     /// The shift registers whose passes are measured.
     pub(super) followed: Vec<(usize, Line)>,
     pub(super) is_flushing: bool,
+    /// Spent on long runs and sweeps, which must not crowd out the search itself.
+    pub(super) staged_work: u64,
     /// The first recipe that failed by a read just before a buffer, and the place.
     pub(super) stray_read: Option<(Recipe, Site)>,
     /// Attempts in all, and since the last one that reached something new.
@@ -198,6 +200,7 @@ impl<'s, 'a> Search<'s, 'a> {
             first_to_reach: FxHashMap::default(),
             followed: Vec::new(),
             is_flushing: false,
+            staged_work: 0,
             stray_read: None,
             attempts: 0,
             stale: 0,

@@ -61,12 +61,14 @@ impl Search<'_, '_> {
             true if self.blueprint.alone => (5 * MILLION, 20),
             // Even a slow kernel gets a few different inputs.
             true if self.attempts < 6 => (600 * MILLION, 200),
-            true => (80 * MILLION, 200),
+            true => (60 * MILLION, 200),
             false if self.coverage < 0.9 => (60 * MILLION, 300),
             false if self.coverage < 1.0 => (5 * MILLION, 40),
             false => (2 * MILLION, 2),
         };
-        ((work * self.goal.effort).min(self.goal.allowance), patience * self.goal.effort)
+        // Hundreds of tries have shown that length is not what is missing.
+        let work = if self.attempts > 300 && !self.pool.is_empty() { work.min(400 * MILLION) } else { work };
+        ((work * self.goal.effort + self.staged_work).min(self.goal.allowance), patience * self.goal.effort)
     }
 
     fn work_limit(&self) -> u64 {
@@ -327,7 +329,7 @@ impl Search<'_, '_> {
     fn sweep(&mut self) -> Step {
         let Some(best) = self.best() else { return Ok(()) };
         let (blueprint, end) =
-            (self.blueprint, (self.spent() + 200 * MILLION * self.goal.effort).min(self.goal.allowance));
+            (self.blueprint, (self.spent() + 100 * MILLION * self.goal.effort).min(self.goal.allowance));
         let mut recipes = Vec::new();
         for (kind, bound) in [
             (Kind::Wide, 8),
@@ -363,11 +365,13 @@ impl Search<'_, '_> {
                 recipes.push(recipe);
             }
         }
+        let before = self.spent();
         for recipe in recipes {
             if self.spent() < end {
                 self.pursue(recipe, if blueprint.members.len() > 1 { 3 } else { 0 })?;
             }
         }
+        self.staged_work += self.spent() - before;
         Ok(())
     }
 }

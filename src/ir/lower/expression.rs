@@ -184,9 +184,23 @@ impl Lowering<'_, '_> {
     pub(super) fn probe_comparison(&mut self, scalar: Scalar, a: Reg, b: Reg) {
         if self.shared.probes.comparisons
             && (self.code.value_of(a).is_none() || self.code.value_of(b).is_none())
+            && !(self.code.value_of(b).is_some() && self.tests_counter_from_constant())
         {
             self.code.emit(Op::ProbeComparison, Reg::ZERO, &[a, b], [builtins::encode(scalar), 0, 0]);
         }
+    }
+
+    /// Whether the present site is the `i < ...` of `for (int i = CONSTANT; ...`, which no input turns.
+    fn tests_counter_from_constant(&self) -> bool {
+        let design = self.design;
+        let Site::Expr(test) = self.code.site else { return false };
+        let crate::sema::Parent::Stmt(stmt) = design[test].parent else { return false };
+        let counter = design[test].kind.operands().next().and_then(|left| design.as_var(left));
+        let head = design.as_loop(stmt).and_then(|parts| parts.init);
+        counter.zip(head).is_some_and(|(counter, head)| {
+            design[head].tokens.contains(design[counter].name_token)
+                && design[counter].init.is_some_and(|start| design.constant_integer(start).is_some())
+        })
     }
 
     fn conversion(&mut self, operand: ExprId, ty: TypeId) -> Value {

@@ -37,6 +37,47 @@ impl Lowering<'_, '_> {
             .then_some(())?;
         let counted = self.plain_loop(stmt, true)?;
         let (start, step, trips) = self.trips(&counted).filter(|&(.., trips)| trips > 2)?;
+        self.shift_blocks(stmt, counted, [start, step, trips])
+            .or_else(|| self.shift_rows(stmt, counted, [start, step, trips]))
+    }
+
+    /// A loop over the rows of a large array, each of which an inner loop shifts, is unrolled.
+    fn shift_rows(
+        &mut self,
+        stmt: StmtId,
+        counted: CountedLoop,
+        [start, step, trips]: [i64; 3],
+    ) -> Option<()> {
+        let design = self.design;
+        let inner = match design[counted.body].kind {
+            StmtKind::Block(ref stmts) if stmts.len() == 1 => stmts[0],
+            _ => counted.body,
+        };
+        let (.., length) = self.trips(&self.plain_loop(inner, false)?)?;
+        let is_large = trips <= MOST_COPIES as i64 && trips.saturating_mul(length) > 2 * MOST_COPIES as i64;
+        (is_large && self.declares_counter(stmt)).then_some(())?;
+        for trip in 0..trips {
+            let value = self.code.constant((start + trip * step) as u64);
+            self.places.insert(counted.counter, Place::Registers(vec![value]));
+            match self.shift_loop(inner) {
+                None if trip == 0 => return self.places.remove(&counted.counter).and(None),
+                None => self.statement(inner),
+                Some(()) => {}
+            }
+        }
+        self.places.remove(&counted.counter);
+        let head = design.as_loop(stmt).and_then(|parts| parts.init).into_iter().chain([counted.body, inner]);
+        head.map(Site::Stmt).chain([Site::Expr(counted.step)]).for_each(|site| self.cover(site));
+        Some(())
+    }
+
+    fn shift_blocks(
+        &mut self,
+        stmt: StmtId,
+        counted: CountedLoop,
+        [start, step, trips]: [i64; 3],
+    ) -> Option<()> {
+        let design = self.design;
         let [first, second, last] = [0, 1, trips - 1].map(|trip| self.blocks(&counted, start + trip * step));
         let (first, second, last) = (first?, second?, last?);
         (first.len() == second.len() && first.len() == last.len()).then_some(())?;
