@@ -76,17 +76,13 @@ impl Session<'_> {
             let counters: FxHashSet<_> =
                 kernels[index].iter().flat_map(|&id| &side.facts[id].counters).collect();
             let sites = self.changes.sites[index].iter().chain(claimed.iter().filter(|_| index == 1));
-            let sites =
-                sites.filter_map(
-                    |&site| if let Site::Stmt(stmt) = site { side.live_site(stmt) } else { Some(site) },
-                );
             let is_live = |site: &Site| {
                 side.counters.get(site).is_some_and(|own| own.iter().any(|at| counters.contains(at)))
             };
             let dead = DeadCode::of(side.design);
-            self.plan
-                .wanted
-                .extend(sites.filter(is_live).filter(|&site| !dead.contains(site)).map(|site| (index, site)));
+            self.plan.wanted.extend(
+                sites.copied().filter(is_live).filter(|&site| !dead.contains(site)).map(|site| (index, site)),
+            );
         }
         self.plan.wanted.sort();
         self.plan.wanted.dedup();

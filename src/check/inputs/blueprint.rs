@@ -11,7 +11,7 @@ use crate::arena::Handle;
 use crate::check::side::Side;
 use crate::check::{Layout, Sink};
 use crate::dialect::{Design, Hint, KernelShape};
-use crate::ir::{ChannelId, KernelId, ParameterKind};
+use crate::ir::{ChannelId, KernelId, ParameterKind, Site};
 use crate::launch::{LaunchFile, Number, error_at};
 use crate::sema::{Builtin, ExprKind, Scalar, Space, Type, VarId, WorkItemQuery};
 use crate::source::Diagnostic;
@@ -374,6 +374,21 @@ impl<'a> Blueprint<'a> {
         });
         let sources = (0..self.sources.len()).filter(|&source| is_origin(self.sources[source].var));
         knobs.map(Gene::Knob).chain(sources.map(Gene::Source)).collect()
+    }
+
+    /// Those of `genes` that a comparison names itself, as `levels` in `levels[v] == 7`.
+    pub(super) fn operands_among(&self, genes: &[Gene], side: &Side, comparison: Site) -> Vec<Gene> {
+        let Site::Expr(expr) = comparison else { return Vec::new() };
+        let is_operand = |own: VarId| {
+            let mut named =
+                side.design[expr].kind.operands().filter_map(|operand| side.design.root_var(operand));
+            named.any(|var| side.design[var].name == self.side.design[own].name)
+        };
+        let is_named = |gene: &Gene| match *gene {
+            Gene::Knob(knob) => matches!(self.knobs[knob].role, Role::Argument(var) if is_operand(var)),
+            Gene::Source(source) => is_operand(self.sources[source].var),
+        };
+        genes.iter().copied().filter(is_named).collect()
     }
 
     pub(super) fn all_genes(&self) -> Vec<Gene> {

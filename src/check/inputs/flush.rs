@@ -60,7 +60,13 @@ impl Search<'_, '_> {
         others.retain(|gene| {
             matches!(gene, Gene::Knob(_)) && blueprint.is_integer(*gene) && !counts.contains(gene)
         });
-        // Short runs tell which counts lengthen a run by themselves.
+        // Short runs tell which sizes keep results coming.
+        for &gene in others.iter().take(if line.shifts >= 64 && best.0.produced > 0 { 8 } else { 0 }) {
+            let mut recipe = self.child(&best.0, 3);
+            blueprint.resize(&mut recipe, gene, best.0.recipe.size(gene).max(300));
+            best = self.pursue(recipe, 0)?.filter(|trip| trip.0.produced > best.0.produced).unwrap_or(best);
+        }
+        // They also tell which counts lengthen a run by themselves.
         let mut effective = Vec::new();
         for &gene in counts.iter().take(if passes(&best).0 < 2.0 { 12 } else { 0 }) {
             let longer = self.pursue(self.scaled(&best.0, &[gene], 3.0, 8), 0)?;

@@ -12,7 +12,7 @@ use crate::sema::Scalar;
 /// The steps that a first try may take.
 pub(super) const FIRST_STEPS: u64 = 200_000;
 const LARGEST_BUFFER: u64 = 96 << 20;
-const MEMORY: u64 = 160 << 20;
+const MEMORY: u64 = 112 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct Recipe {

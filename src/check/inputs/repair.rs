@@ -137,13 +137,17 @@ impl Blueprint<'_> {
         let large: Vec<_> =
             genes.iter().copied().filter(|&gene| !(0..=2).contains(&recipe.size(gene))).collect();
         let is_data = |gene: &Gene| matches!(gene, Gene::Source(_));
-        let can_wait = recipe.steps < most_steps && matches!(fault.kind, FaultKind::OutOfSteps { .. });
+        // A bound that has wrapped around is never reached.
+        let is_hopeless = |test: &&Comparison| {
+            test.outcomes & Comparison::EQUAL == 0 && (1e9..f64::MAX).contains(&test.distance)
+        };
+        let can_wait = recipe.steps < most_steps
+            && matches!(fault.kind, FaultKind::OutOfSteps { .. })
+            && !self.exit_tests(run, fault.site).iter().any(is_hopeless);
+        let is_worth_a_try =
+            recipe.steps < 2_000_000 && random.one_in(if large.iter().all(is_data) { 2 } else { 4 });
         match () {
-            _ if can_wait
-                && (large.is_empty()
-                    || large.iter().all(is_data) && random.one_in(2)
-                    || random.one_in(4)) =>
-            {
+            _ if can_wait && (large.is_empty() || is_worth_a_try) => {
                 recipe.steps = (recipe.steps * 8).min(most_steps)
             }
             _ if large.is_empty() && genes.is_empty() => return None,

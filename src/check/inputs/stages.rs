@@ -210,7 +210,11 @@ impl Search<'_, '_> {
         self.targets[position].tries += 1;
         let Target { side, seen, ref entry, .. } = self.targets[position];
         let (blueprint, entry, operands) = (self.blueprint, entry.clone(), seen.numbers(seen.nearest));
-        let genes = blueprint.genes(self.sides[side], Question::Value(seen.site));
+        let mut genes = blueprint.genes(self.sides[side], Question::Value(seen.site));
+        let direct = blueprint.operands_among(&genes, self.sides[side], seen.site);
+        if !direct.is_empty() && self.random.one_in(2) {
+            genes = direct;
+        }
         let stmt = self.sides[side].stmt_of(seen.site);
         if let Some(stmt) = stmt.filter(|_| genes.is_empty() || self.random.one_in(5)) {
             // A counter is compared, which gets further only in a longer run.
@@ -356,8 +360,11 @@ impl Search<'_, '_> {
             .filter(|&knob| is_first(knob) && blueprint.knobs[knob].role != Role::Offset);
         let genes: Vec<_> =
             knobs.map(Gene::Knob).filter(|&gene| blueprint.is_integer(gene)).take(24).collect();
+        let sources = (0..blueprint.sources.len()).filter(|&source| blueprint.sources[source].steers);
+        let sources: Vec<_> =
+            sources.map(Gene::Source).filter(|&gene| blueprint.is_integer(gene)).take(8).collect();
         for &size in [0, 1].iter().chain(&self.goal.sizes) {
-            for &gene in &genes {
+            for &gene in genes.iter().chain(sources.iter().filter(|_| size > 1)) {
                 let steps = (best.steps * (size + 2) / best.recipe.size(gene).max(1) as u64 * 4)
                     .clamp(FIRST_STEPS, 20 * MILLION);
                 let mut recipe = Recipe { steps: steps.max(best.steps * 2), ..best.recipe.clone() };
