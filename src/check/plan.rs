@@ -132,7 +132,10 @@ impl<'a> Plan<'a> {
                     left.iter().map(|&&id| self.original.module.kernels[id].function).collect();
                 functions.dedup();
                 let rest = self.steps_left().saturating_sub(end);
-                let allowance = (rest / functions.len() as u64 * 2).min(rest * 2 / 3);
+                // Filling a shift register takes far longer than reaching statements.
+                let has_lines = !self.original.facts[kernel].lines.is_empty();
+                let sharers = if has_lines { functions.len().min(6) } else { functions.len() };
+                let allowance = (rest / sharers as u64 * 2).min(rest * 2 / 3);
                 let findings = self.search_part(&[kernel], true, is_changed, allowance, trial.as_deref_mut());
                 all.difference = findings.difference;
                 all.cases.extend(findings.cases);
