@@ -99,6 +99,8 @@ struct Lowering<'a, 'b> {
     counter: Option<(usize, usize)>,
     reads: Vec<ChannelId>,
     writes: Vec<ChannelId>,
+    /// How many have been lowered.
+    statements: usize,
     error: Option<Diagnostic>,
 }
 
@@ -116,6 +118,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             counter: None,
             reads: Vec::new(),
             writes: Vec::new(),
+            statements: 0,
             error: None,
         }
     }

@@ -28,7 +28,9 @@ impl Lowering<'_, '_> {
         } else if !self.code.is_reachable() {
             return;
         }
-        if self.code.instructions.len() > MOST_INSTRUCTIONS {
+        // Statements count too, since calls of empty functions multiply without any instructions.
+        self.statements += 1;
+        if self.code.instructions.len().max(self.statements) > MOST_INSTRUCTIONS {
             self.fail(format!(
                 "with its calls inlined, this kernel is over the limit of {MOST_INSTRUCTIONS} instructions"
             ));
