@@ -39,7 +39,12 @@ impl Input {
 
     /// Reads it with the `forced` branches taken, whatever their conditions say.
     pub fn read_with_branches(&self, dialect: Dialect, forced: &[Branch]) -> Result<Design, Diagnostic> {
-        let environment = Environment { predefined: dialect.predefined(), header: dialect.header(), forced };
+        let environment = Environment {
+            predefined: dialect.predefined(),
+            header: dialect.header(),
+            forced,
+            folds_constants: true,
+        };
         let unit = preprocess(self.sources.clone(), self.main, &self.flags, &environment)?;
         Ok(Design { program: sema::analyze(unit)?, dialect, flags: self.flags.clone() })
     }

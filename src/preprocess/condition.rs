@@ -6,12 +6,19 @@ use crate::limits::deep;
 
 /// Fails with the position of the offending token, which may be one past the last, and the cause.
 pub(super) fn evaluate(tokens: &[Token], symbols: &Symbols) -> Result<bool, (usize, &'static str)> {
-    let mut parser = Parser { tokens, symbols, at: 0 };
+    let mut parser = Parser { tokens, symbols, at: 0, is_int: true };
     match parser.conditional(true) {
         Ok(value) if parser.at == tokens.len() => Ok(value.bits != 0),
         Ok(_) => Err((parser.at, "expected an operator in this condition")),
         Err(cause) => Err((parser.at, cause)),
     }
+}
+
+/// The value of an expression that means the same in code, since all of it is computed in `int`.
+pub(super) fn int_value(tokens: &[Token], symbols: &Symbols) -> Option<i64> {
+    let mut parser = Parser { tokens, symbols, at: 0, is_int: true };
+    let value = parser.conditional(true).ok()?;
+    (parser.is_int && parser.at == tokens.len()).then_some(value.bits)
 }
 
 #[derive(Clone, Copy)]
@@ -25,6 +32,8 @@ impl From<bool> for Value {
         Self { bits: truth.into(), unsigned: false }
     }
 }
+
+const INT_MAX: u64 = i32::MAX as u64;
 
 type Parsed = Result<Value, &'static str>;
 
@@ -45,6 +54,8 @@ struct Parser<'a> {
     tokens: &'a [Token],
     symbols: &'a Symbols,
     at: usize,
+    /// Whether every step so far has the same type and value in `int` arithmetic.
+    is_int: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -86,6 +97,8 @@ impl<'a> Parser<'a> {
                 None if live => return Err("this condition divides by zero"),
                 result => result.unwrap_or(left),
             };
+            let is_wild_shift = matches!(operator, "<<" | ">>") && !(0..32).contains(&right.bits);
+            self.is_int &= !is_wild_shift && left.bits.unsigned_abs() <= INT_MAX;
         }
     }
 
@@ -94,7 +107,8 @@ impl<'a> Parser<'a> {
         let (token, spelling) = (self.tokens.get(self.at).ok_or(NO_VALUE)?, self.peek());
         self.at += 1;
         Ok(match (token.kind, spelling, Number::parse(spelling)) {
-            (TokenKind::Number, _, Some(Number::Integer { value, unsigned, .. })) => {
+            (TokenKind::Number, _, Some(Number::Integer { value, unsigned, long, .. })) => {
+                self.is_int &= !unsigned && !long && value <= INT_MAX;
                 Value { bits: value as i64, unsigned: unsigned || value > i64::MAX as u64 }
             }
             (TokenKind::Character, ..) => Value { bits: character_value(spelling).into(), unsigned: false },
@@ -104,7 +118,10 @@ impl<'a> Parser<'a> {
             (_, "-", _) => {
                 self.operand(live).map(|value| Value { bits: value.bits.wrapping_neg(), ..value })?
             }
-            (_, "~", _) => self.operand(live).map(|value| Value { bits: !value.bits, ..value })?,
+            (_, "~", _) => {
+                self.is_int = false;
+                self.operand(live).map(|value| Value { bits: !value.bits, ..value })?
+            }
             (_, "(", _) => {
                 let value = self.conditional(live)?;
                 self.take(")").then_some(value).ok_or("expected `)` in this condition")?

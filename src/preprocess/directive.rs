@@ -336,7 +336,7 @@ impl Preprocessor<'_> {
             _ => self.expand_all(rest.to_vec())?,
         };
         let tokens = std::iter::once(*name).chain(rest).collect();
-        self.pragmas.push(PendingPragma { span, string, tokens, before: self.unit.tokens.len() as u32 });
+        self.pragmas.push(PendingPragma { span, string, tokens, before: self.code.len() as u32 });
         Ok(())
     }
 }

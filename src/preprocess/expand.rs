@@ -113,7 +113,13 @@ impl Preprocessor<'_> {
     }
 
     pub(super) fn expand_all(&mut self, tokens: Vec<Token>) -> Result<Vec<Token>, Diagnostic> {
-        self.isolated(tokens, |this| std::iter::from_fn(|| this.next_expanded().transpose()).collect())
+        self.isolated(tokens, |this| {
+            let mut expanded = Vec::new();
+            while let Some(token) = this.next_expanded()? {
+                this.push_folding(&mut expanded, 0, token);
+            }
+            Ok(expanded)
+        })
     }
 
     /// Expands the macro that `name` names. False if it takes arguments and none follow.

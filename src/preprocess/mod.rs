@@ -3,6 +3,7 @@
 mod condition;
 mod directive;
 mod expand;
+mod fold;
 pub mod includes;
 mod inline;
 mod lexer;
@@ -42,6 +43,8 @@ pub struct Environment<'a> {
     pub header: fn(&str) -> Option<String>,
     /// Branches to take whatever their conditions say.
     pub forced: &'a [Branch],
+    /// Whether a very long constant expression from a macro is replaced by its value.
+    pub folds_constants: bool,
 }
 
 handle! {
@@ -162,6 +165,7 @@ struct Preprocessor<'a> {
     once: Vec<FileId>,
     frames: Vec<expand::Frame>,
     disabled: Arena<MacroId, bool>,
+    code: Vec<Token>,
     pragmas: Vec<PendingPragma>,
     counter: u32,
     spent: usize,
@@ -207,6 +211,7 @@ pub fn preprocess(
         frames: Vec::new(),
         disabled: Arena::default(),
         pragmas: Vec::new(),
+        code: Vec::new(),
         counter: 0,
         spent: 0,
     };
@@ -223,7 +228,10 @@ impl Preprocessor<'_> {
             if self.text(&token) == "_Pragma" {
                 self.pragma_operator(token)?;
             } else {
-                self.unit.tokens.push(token);
+                let (mut code, floor) =
+                    (std::mem::take(&mut self.code), self.pragmas.last().map_or(0, |last| last.before));
+                self.push_folding(&mut code, floor as usize, token);
+                self.code = code;
             }
         }
         Ok(())
@@ -231,6 +239,7 @@ impl Preprocessor<'_> {
 
     fn finish(self) -> Unit {
         let mut unit = self.unit;
+        unit.tokens = self.code.into_iter().collect();
         unit.code_length = unit.tokens.len() as u32;
         for PendingPragma { span, string, tokens, before } in self.pragmas {
             let first = TokenId(unit.tokens.len() as u32);

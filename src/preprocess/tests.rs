@@ -8,7 +8,7 @@ fn unit(text: &str) -> Result<Unit, Diagnostic> {
         sources,
         main,
         &Flags::default(),
-        &Environment { predefined: "", header: |_| None, forced: &[] },
+        &Environment { predefined: "", header: |_| None, forced: &[], folds_constants: true },
     )
 }
 
@@ -68,5 +68,19 @@ fn pragmas_keep_their_macros() {
     for pragma in &unit.pragmas {
         assert_eq!(unit.expanded_text(pragma.tokens), "unroll 4");
         assert_eq!(unit.written_text(pragma.tokens.last), b"N");
+    }
+}
+
+#[test]
+fn constants_that_double_in_length_are_folded() {
+    let levels: String = (1..=40).map(|n| format!("#define A{n} MAX(A{} + 1, {n})\n", n - 1)).collect();
+    let define = |first| format!("#define MAX(a, b) ((a) > (b) ? (a) : (b))\n#define A0 {first}\n{levels}");
+    let unit = unit(&(define("5") + "A40")).unwrap();
+    let tokens: Vec<_> = unit.tokens.values().copied().collect();
+    assert_eq!((tokens.len() < 500, condition::int_value(&tokens, &unit.symbols)), (true, Some(45)));
+    assert_eq!(unit.written_text(Tokens::new(TokenId(0), TokenId(unit.code_length - 1))), b"A40");
+    // These mean something else as an `int`.
+    for first in ["5u", "5.0", "2147483647"] {
+        assert_eq!(expand(&(define(first) + "A8")).matches(first).count(), 256);
     }
 }
