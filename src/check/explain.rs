@@ -194,6 +194,13 @@ pub(super) fn difference(
             "only the port has this",
             race.to_diagnostic(Level::Error, port.design, &port.module),
         ),
+        &Symptom::Leftover(channel, count) => {
+            let name = &port.module.channels[channel].name;
+            Reason::new(format!(
+                "only the port leaves {count} element(s) in `{name}`, which the next launch would read"
+            ))
+            .at(port.channel_place(channel))
+        }
         Symptom::FalseClaim(violation) => {
             Reason::new(format!("only the port makes this claim, and it is false: {}", violation.message))
                 .at(violation.place.clone())

@@ -28,6 +28,8 @@ pub(super) enum Symptom {
     Fault(Fault),
     Race(Race),
     FalseClaim(Violation),
+    /// This channel of the port still holds so many elements, where the original leaves all empty.
+    Leftover(ChannelId, u64),
 }
 
 pub(super) struct Difference {
@@ -128,7 +130,10 @@ impl<'a> Trial<'a> {
                 return Ruling::Void;
             }
             if port.fault.is_none() && expected.mismatch(case, &port.results, tolerance).is_none() {
-                return self.compare_writes(case, original, port, &expected);
+                return match self.leftover(case, original, &port) {
+                    Some(symptom) => different(case, symptom),
+                    None => self.compare_writes(case, original, port, &expected),
+                };
             }
         }
         if let Some(fault) = port.fault {
@@ -182,6 +187,24 @@ impl<'a> Trial<'a> {
         };
         let is_excused = self.excuses_leftovers && !case.launches.iter().any(is_source);
         (is_mismatched || is_excused) && self.pairing.shallower_channels().any(is_surplus)
+    }
+
+    /// Elements that stay in a channel spoil no result of this run, but those of the next launch.
+    fn leftover(&self, case: &Case, original: &Run, port: &Run) -> Option<Symptom> {
+        let (side, held) = (self.pairing.original, |run: &Run, id| {
+            let traffic: interp::Traffic = run.traffic[id];
+            traffic.sent.saturating_sub(traffic.received)
+        });
+        let mut inner =
+            side.module.channels.ids().filter(|&id| case.sinks.iter().all(|sink| sink.channel != id));
+        let is_timed = case.launches.iter().any(|launch| side.facts[launch.kernel].polls);
+        let (id, count) = inner.find_map(|id| {
+            let its = self.pairing.channels[id].filter(|_| !is_timed && port.is_settled)?;
+            Some((its, held(port, its))).filter(|&(_, count)| count > 0)
+        })?;
+        let is_outside = |id| case.sinks.iter().any(|sink| sink.channel == id);
+        let is_clean = side.module.channels.ids().all(|id| is_outside(id) || held(original, id) == 0);
+        is_clean.then_some(Symptom::Leftover(id, count))
     }
 
     /// None if the port ran out of a budget, too soon to say that it never ends.
@@ -266,7 +289,7 @@ impl<'a> Trial<'a> {
         match symptom {
             Symptom::Race(_) => self.find_race(case, runs),
             Symptom::FalseClaim(_) => self.find_false_claim(case, runs, true),
-            Symptom::Mismatch(_) | Symptom::Fault(_) => None,
+            Symptom::Mismatch(_) | Symptom::Fault(_) | Symptom::Leftover(..) => None,
         }
     }
 

@@ -59,6 +59,12 @@ fn depths_matter_one_way() {
     assert_verdict(&check(&tight, BATCH), Proved, "unless the depth of `values` is rounded up from 5");
 }
 
+#[test]
+fn an_element_left_in_a_channel_is_a_difference() {
+    let roomy = edited(BATCH, "depth(8)", "depth(16)");
+    assert_verdict(&check_edit(&roomy, "i < 8", "i <= 8"), Different, "leaves 1 element(s) in `values`");
+}
+
 const WORDS: &str = "#pragma OPENCL EXTENSION cl_intel_channels : enable
 channel int raw, cooked;
 kernel void send(global const int *in, int rows, int columns) {
