@@ -1,3 +1,5 @@
+use rustc_hash::FxHashSet;
+
 use crate::dialect::vocabulary;
 use crate::finding::Fidelity::Exact;
 use crate::preprocess::TokenKind;
@@ -10,8 +12,9 @@ pub(super) const RULE: Rule = Rule {
     explanation: "\
 Renames what the target reserves.
 
-`channel` is a keyword on Intel even without the extension, and each vendor declares built-ins that the other
-leaves free. The name gets a number, in every branch and macro. A renamed kernel comes with a warning.
+`channel` is a keyword on Intel even without the extension, `pipe` is one on Xilinx even in OpenCL 1.2, and each
+vendor declares built-ins that the other leaves free. The name gets a number, in every branch and macro.
+A renamed kernel comes with a warning.
 
 ```c
 // Xilinx
@@ -45,18 +48,19 @@ fn rename(rw: &mut Rewriter) {
     let declared = design.vars.values().map(|var| var.name_token).chain(defined);
     let mut reserved: Vec<_> =
         declared.filter(|&it| vocabulary::identifier(unit.text(it)) == Some(rw.target().dialect())).collect();
-    if let Some(channel) = unit.symbols.find("channel").filter(|_| rw.goes_to_intel()) {
-        let keywords: rustc_hash::FxHashSet<_> =
-            design.declarations.values().filter_map(|it| it.channel_keyword).collect();
-        reserved
-            .extend(unit.code().find(|&token| unit[token].symbol == channel && !keywords.contains(&token)));
+    let keywords: FxHashSet<_> = design.declarations.values().filter_map(|it| it.channel_keyword).collect();
+    if let Some(word) = unit.symbols.find(if rw.goes_to_intel() { "channel" } else { "pipe" }) {
+        reserved.extend(unit.code().find(|&token| unit[token].symbol == word && !keywords.contains(&token)));
     }
+    // A macro may end in the keyword, with the type after its use.
+    let keywords: FxHashSet<_> = keywords.into_iter().filter_map(|token| unit.spelled(token)).collect();
     reserved.sort_by_key(|&token| (unit[token].symbol, token));
     reserved.dedup_by_key(|token| unit[*token].symbol);
     for token in reserved {
         let (text, old) = (rw.text(), unit.text(token));
         let new = rw.fresh_name(old);
         let uses = (0..text.tokens.len()).filter(|&at| text.word(at) == old && !is_keyword(&text, at));
+        let uses = uses.filter(|&at| !keywords.contains(&text.tokens[at].span));
         let edits = uses.map(|at| Edit::replace(text.tokens[at].span, new.as_str())).collect();
         let message = format!("`{old}` is reserved on {}, and became `{new}`", rw.target().dialect());
         let mut report = Report::new(rw.locate(token), Exact, message);
