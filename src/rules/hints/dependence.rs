@@ -43,12 +43,23 @@ fn apply(rw: &mut Rewriter) {
                 rw.drop_hint(id, rw.dropped(id, reason).warning());
             }
         }
-        if rw.goes_to_intel()
-            && rw.has_annotation(&rw.design[stmt].annotations, &["xcl_dependence"])
-            && let Some(edits) = as_while(rw, stmt, parts)
-        {
-            let at = rw.locate(rw.design[stmt].tokens.first);
-            rw.change(Report::new(at, Exact, "this loop became a `while`, which `ivdep` works on"), edits);
+        if rw.goes_to_intel() && rw.has_annotation(&rw.design[stmt].annotations, &["xcl_dependence"]) {
+            restore_shape(rw, stmt, parts);
+        }
+    }
+}
+
+/// Undoes [`as_plain_for`]. The loop is right in either shape, so an edit that clashes is left out.
+fn restore_shape(rw: &mut Rewriter, stmt: StmtId, parts: Loop) {
+    let at = rw.locate(rw.design[stmt].tokens.first);
+    let changes = [
+        (as_while(rw, stmt, parts), "this loop became a `while`, which `ivdep` works on"),
+        (as_do(rw, stmt, parts), "this loop became a `do`, which `ivdep` works on"),
+        (with_label(rw, stmt), "this loop got its label back"),
+    ];
+    for (edits, message) in changes {
+        if edits.is_some_and(|edits| rw.counts(at) && !rw.is_switched_off(at) && rw.make(edits)) {
+            rw.report(Report::new(at, Exact, message));
         }
     }
 }
@@ -155,8 +166,7 @@ fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
             }
         }
         LoopForm::Do => {
-            let whole =
-                unit.spelled(tokens).filter(|_| matches!(design[parts.body].kind, StmtKind::Block(_)))?;
+            let whole = unit.spelled(tokens).filter(|_| is_closed(&design[parts.body].kind))?;
             let body = unit.written_within(design[parts.body].tokens, whole)?;
             let inner = design[parts.condition?].outer_tokens();
             let test = unit.written_within(Tokens::new(inner.first.previous(), inner.last.next()), whole)?;
@@ -205,7 +215,45 @@ fn to_intel(rw: &mut Rewriter, stmt: StmtId, parts: Loop, id: AnnotationId, clai
     Ok(())
 }
 
-/// Undoes [`as_plain_for`] for `for (; test;)`.
+/// Whether no `else` after such a statement could become part of it.
+fn is_closed(body: &StmtKind) -> bool {
+    matches!(body, StmtKind::Block(_) | StmtKind::Expr(_))
+}
+
+/// Takes the empty statement away from a label just before the loop.
+fn with_label(rw: &Rewriter, stmt: StmtId) -> Option<Vec<Edit>> {
+    let (design, unit) = (rw.design, &rw.design.unit);
+    let StmtKind::Block(all) = &design[design[stmt].parent?].kind else { return None };
+    let before = &design[*all[..all.partition_point(|&it| design[it].lead < design[stmt].lead)].last()?];
+    let label = before.labels.last().filter(|label| matches!(label.kind, LabelKind::Named(_)))?;
+    let is_bare = matches!(before.kind, StmtKind::Empty) && before.annotations.is_empty();
+    let both =
+        unit.written(Tokens::new(label.tokens.first, design[stmt].tokens.first)).filter(|_| is_bare)?;
+    // In another build, something else might follow the label.
+    let is_unconditional = !unit.sources.text(both).contains(&b'#');
+    Some(vec![Edit::delete(unit.written(before.tokens).filter(|_| is_unconditional)?)])
+}
+
+/// `for (bool first = true; first || (test); first = false)` as a `do`.
+fn as_do(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
+    let (design, unit, text) = (rw.design, &rw.design.unit, rw.text());
+    let whole = unit.spelled(design[stmt].tokens).filter(|_| is_closed(&design[parts.body].kind))?;
+    let at = text.position(whole);
+    let reads = |from: usize, words: &[&str]| (from..).zip(words).all(|(at, word)| text.word(at) == *word);
+    let (flag, open) = (text.word(at + 3), at + 9);
+    if !reads(at, &["for", "(", "bool", flag, "=", "true", ";", flag, "||", "("]) {
+        return None;
+    }
+    let close = text.partner(open).filter(|close| reads(close + 1, &[";", flag, "=", "false", ")"]))?;
+    let uses = design[stmt].tokens.iter().filter(|&token| unit.text(token) == flag).count();
+    let mentions = (at..text.position(whole.after())).filter(|&at| text.word(at) == flag).count();
+    let (header, test) = (text.span(at..close + 6), unit.sources.text(text.span(open..close + 1)));
+    (uses == 3 && mentions == 3 && !unit.sources.text(header).contains(&b'#')).then(|| {
+        vec![Edit::replace(header, "do"), Edit::insert_after(whole, [b" while ", test, b";"].concat())]
+    })
+}
+
+/// `for (; test;)` as a `while`.
 fn as_while(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
     let (design, unit) = (rw.design, &rw.design.unit);
     let keyword = Some(design[stmt].tokens.first)
