@@ -3,6 +3,7 @@
 use super::{File, Port};
 use crate::preprocess::includes::Search;
 use crate::preprocess::inline_includes;
+use crate::rules::hints::LINK_HEADING;
 use crate::source::{Diagnostic, FileId, Sources};
 
 impl Port {
@@ -16,8 +17,7 @@ impl Port {
                 text.extend(line_break.bytes());
             }
             text.extend(line_break.bytes());
-            let heading = ["Link settings for `v++ --link --config FILE`:", "[connectivity]"];
-            for line in heading.into_iter().chain(self.link.iter().map(String::as_str)) {
+            for line in LINK_HEADING.into_iter().chain(self.link.iter().map(String::as_str)) {
                 text.extend(format!("// {line}{line_break}").bytes());
             }
         }

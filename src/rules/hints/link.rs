@@ -1,6 +1,9 @@
+use bstr::ByteSlice;
+
 use crate::dialect::Hint;
-use crate::finding::Fidelity::Approximate;
+use crate::finding::Fidelity::{Approximate, Exact};
 use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::source::{Edit, Span};
 
 pub(super) const RULE: Rule = Rule {
     name: "link",
@@ -28,8 +31,14 @@ sp=scale_2.data:HBM[3]
 /// More compute units than any device has room for. A count beyond it is a mistake.
 const MOST_UNITS: u64 = 1024;
 
+/// The lines above the settings, in the comment that ends a port that is one text.
+pub const LINK_HEADING: [&str; 2] = ["Link settings for `v++ --link --config FILE`:", "[connectivity]"];
+
 fn apply(rw: &mut Rewriter) {
     let design = rw.design;
+    if rw.goes_to_intel() {
+        remove_comment(rw);
+    }
     for (kernel, function) in design.kernels().filter(|_| design.dialect == crate::dialect::Dialect::Intel) {
         let (name, shape) = (&function.name, design.kernel_shape(kernel));
         let units = shape.compute_units.into_iter().fold(1, u64::saturating_mul).min(MOST_UNITS);
@@ -63,6 +72,24 @@ fn apply(rw: &mut Rewriter) {
             }
         }
     }
+}
+
+/// The hints that the settings came from are restored, and the next port writes them afresh.
+/// A comment to which a person has added other lines stays.
+fn remove_comment(rw: &mut Rewriter) -> Option<()> {
+    let main = rw.design.unit.main;
+    let bytes = &rw.design.unit.sources[main].bytes;
+    let start = bytes.rfind(format!("\n// {}", LINK_HEADING[0]))? + 1;
+    let is_ours = |line: &[u8]| {
+        let mut starts = LINK_HEADING.into_iter().chain(["nk=", "sp="]);
+        line.strip_prefix(b"// ").is_some_and(|rest| starts.any(|start| rest.starts_with_str(start)))
+    };
+    let above =
+        bytes[..start].lines_with_terminator().next_back().filter(|line| line.trim_ascii().is_empty());
+    let comment = Span::new(main, start, bytes.len());
+    let edit = Edit::delete(Span::new(main, start - above.map_or(0, <[u8]>::len), bytes.len()));
+    let report = Report::new(comment, Exact, "Intel needs no link settings, so their comment was removed");
+    (bytes[start..].trim_ascii_end().lines().all(is_ours) && rw.change(report, vec![edit])).then_some(())
 }
 
 /// Xilinx's name for a memory that an Intel board calls `location`.

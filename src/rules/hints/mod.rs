@@ -16,7 +16,7 @@ mod unroll;
 mod unseen;
 mod vendor_macros;
 
-pub use link::memory_named;
+pub use link::{LINK_HEADING, memory_named};
 
 use super::engine::{Pass, Reads};
 
