@@ -17,8 +17,13 @@ use crate::source::{Diagnostic, Level};
 
 /// Passes that change the program's structure come first, and keep to the source dialect.
 /// What they write is then translated like the user's own code.
-const TO_XILINX: &[&[Pass]] =
-    &[optimize::pipes::TO_XILINX, shift::TO_XILINX, channels::TO_XILINX, hints::TO_XILINX];
+const TO_XILINX: &[&[Pass]] = &[
+    optimize::pipes::TO_XILINX,
+    optimize::pipes::arguments::TO_XILINX,
+    shift::TO_XILINX,
+    channels::TO_XILINX,
+    hints::TO_XILINX,
+];
 
 /// The same backwards: hints are translated, and then structure is restored in Intel's dialect.
 const TO_INTEL: &[&[Pass]] =

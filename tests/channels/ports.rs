@@ -192,3 +192,31 @@ fn the_targets_rules_for_pipes_are_checked() {
         assert!(matches!(&found[..], [only] if only.message.contains(cause)), "{text}: {found:?}");
     }
 }
+
+#[test]
+fn pipes_that_are_arguments_move_to_program_scope() {
+    let original = fixture!("intel/pipe_arguments");
+    let there = finished_port(original, Target::Sdaccel);
+    let squares = "kernel void k(global int *in, global int *out) {
+        for (int i = 0; i < 16; i++) out[i] = in[i] * in[i];
+    }";
+    assert_eq!(results(&there, &[]), results(squares, &[]));
+    assert_eq!(results(&finished_port(&there, Target::Intel), &[]), results(squares, &[]));
+
+    let hidden = original.replace("int x;", "int x;\n#ifdef SKIP\nread_pipe(Items, &x);\n#endif");
+    let (_, findings) = port(&hidden, Target::Sdaccel);
+    assert!(findings.iter().any(|it| it.is_manual() && it.message.contains("`Items` is an argument")));
+}
+
+#[test]
+fn the_comment_with_link_settings_does_not_come_back() {
+    let kernel = "kernel void k(global int *a) { a[get_global_id(0)] = 1; }\n";
+    let ported = format!("{kernel}\n// {}\n// nk=k:2\n", hlsport::rules::hints::LINK_HEADING.join("\n// "));
+    let ported =
+        ported.replace("kernel void", "/* hlsport: only on Intel: num_compute_units(2) */ kernel void");
+    assert_eq!(
+        finished_port(&ported, Target::Intel),
+        format!("__attribute__((num_compute_units(2))) {kernel}")
+    );
+    assert!(finished_port(&(ported + "// slr=k_1:SLR0\n"), Target::Intel).contains("nk=k:2"));
+}

@@ -120,8 +120,9 @@ fn hints(design: &Design) -> BTreeSet<String> {
         for (id, hint) in
             design.hints(&var.annotations).filter(|&(id, _)| !vocabulary::is_for_loops(&design[id]))
         {
-            let is_said =
-                is_register && matches!(hint, Hint::Partition(Split { kind: SplitKind::Complete, .. }));
+            // A pipe comes back as a channel, whose calls say whether they block.
+            let is_said = hint == Hint::Blocking
+                || is_register && matches!(hint, Hint::Partition(Split { kind: SplitKind::Complete, .. }));
             all.extend((!is_said).then(|| format!("{}: {}", var.name, describe(design, id, hint))));
         }
     }

@@ -55,7 +55,7 @@ fn report_outside_ends(rewriter: &mut Rewriter) {
         } else if is_argument && is_declared(design, var, "pipe") {
             (
                 "is an argument, and Xilinx only has pipes at program scope",
-                "declare it as a channel, and port again",
+                "port the file that has both of its kernels, or declare it as a channel",
             )
         } else {
             continue;

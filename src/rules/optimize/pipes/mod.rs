@@ -3,6 +3,7 @@
 //! A port lowers them in a pass of its own, and the rules for channels take it from there. A run, a check
 //! and an analysis make the same edits without adding a line, so what they report keeps its line number.
 
+pub mod arguments;
 mod bsp;
 
 use std::collections::BTreeMap;
@@ -195,8 +196,7 @@ fn apply(rw: &mut Rewriter) {
 }
 
 fn lower(design: &Design, is_compact: bool, depth: &dyn Fn(&str) -> u64) -> Result<Vec<Edit>, Refusal> {
-    let exprs = design.exprs.iter().rev().map(|(id, expr)| (expr.outer_tokens(), id)).collect();
-    let mut lowering = Lowering { design, is_compact, exprs, edits: Vec::new() };
+    let mut lowering = Lowering::new(design, is_compact);
     let mut pipes = pipes(design);
     for call in calls(design) {
         pipes
@@ -311,9 +311,18 @@ impl Call {
     }
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(design: &'a Design, is_compact: bool) -> Self {
+        let exprs = design.exprs.iter().rev().map(|(id, expr)| (expr.outer_tokens(), id)).collect();
+        Self { design, is_compact, exprs, edits: Vec::new() }
+    }
+
     fn item_type(&self, pipe: &Pipe) -> String {
-        let (design, var) = (self.design, &self.design[pipe.vars[0]]);
+        self.type_of(pipe.vars[0])
+    }
+
+    fn type_of(&self, pipe: VarId) -> String {
+        let (design, var) = (self.design, &self.design[pipe]);
         let named = || design.types.name(design.types.channel_element(var.ty).unwrap_or(var.ty));
         design[var.declaration].type_tokens.map_or_else(named, |tokens| text(&design.unit, tokens))
     }
