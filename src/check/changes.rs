@@ -1,14 +1,16 @@
 //! Finds the places where two programs differ, by comparing their statements after preprocessing
 //! and typing. A changed macro or typedef changes every statement that it reaches.
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::{FxHashMap, FxHashSet, FxHasher};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::side::Side;
 use crate::arena::Handle;
 use crate::dialect::Design;
-use crate::ir::Site;
+use crate::ir::{Object, Site};
 use crate::limits::deep;
 use crate::preprocess::Branch;
 use crate::sema::{ExprId, ExprKind, LabelKind, StmtId, StmtKind, Type, TypeId, VarId};
@@ -62,6 +64,26 @@ impl Changes {
     }
 }
 
+/// The bytes in which the port's tables differ from the original's of the same name and size,
+/// each as a position in the original's statics and an offset.
+pub(super) fn changed_table_bytes([original, port]: [&Side; 2]) -> BTreeSet<(usize, u64)> {
+    let key = |side: &Side, table: &Object| Some((side.design[table.var?].name.clone(), table.size));
+    let mut namesakes: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for table in &port.module.statics {
+        namesakes.entry(key(port, table)).or_default().push(&table.bytes);
+    }
+    let mut changed = BTreeSet::new();
+    for (position, table) in original.module.statics.iter().enumerate().filter(|(_, it)| it.var.is_some()) {
+        if let Some(others) = namesakes.get(&key(original, table))
+            && !others.contains(&&table.bytes)
+        {
+            let pairs = table.bytes.iter().zip(others[0]).zip(0..);
+            changed.extend(pairs.filter(|((old, new), _)| old != new).map(|(_, byte)| (position, byte)));
+        }
+    }
+    changed
+}
+
 fn digest(value: impl Hash) -> u64 {
     let mut hasher = FxHasher::default();
     value.hash(&mut hasher);
@@ -74,11 +96,14 @@ struct Digests<'a> {
     design: &'a Design,
     types: FxHashMap<TypeId, u64>,
     exprs: Vec<u64>,
+    /// For each label of the function at hand, the code that it stands before.
+    landings: FxHashMap<&'a str, u64>,
 }
 
 impl<'a> Digests<'a> {
     fn of(design: &'a Design) -> Self {
-        let mut digests = Self { design, types: FxHashMap::default(), exprs: Vec::new() };
+        let mut digests =
+            Self { design, types: FxHashMap::default(), exprs: Vec::new(), landings: FxHashMap::default() };
         for expr in design.exprs.ids() {
             let digest = digests.expr(expr);
             digests.exprs.push(digest);
@@ -150,11 +175,34 @@ impl<'a> Digests<'a> {
                 digest(design[*declaration].vars.iter().map(|&var| self.var(var)).collect::<Vec<_>>())
             }
             StmtKind::Loop(parts) => digest((std::mem::discriminant(&parts.form), parts.step.is_some())),
-            StmtKind::Goto(label) => digest(label),
+            StmtKind::Goto(label) => digest((label, self.landings.get(&label[..]))),
             _ => 0,
         };
         let start = digest((std::mem::discriminant(kind), own));
         design.own_exprs(stmt).fold(start, |all, expr| digest((all, self.exprs[expr.index()])))
+    }
+
+    /// A `goto` has changed if its label has moved, although the statements there also run without it.
+    fn find_landings(&mut self, body: StmtId) {
+        let design = self.design;
+        self.landings.clear();
+        let jumps = design.stmts_in(body).filter_map(|stmt| match &design[stmt].kind {
+            StmtKind::Goto(label) => Some(label),
+            _ => None,
+        });
+        let targets: FxHashSet<_> = jumps.collect();
+        let (mut landings, mut waiting) = (FxHashMap::default(), Vec::new());
+        for stmt in design.stmts_in(body).filter(|_| !targets.is_empty()) {
+            waiting.extend(design[stmt].labels.iter().filter_map(|label| match &label.kind {
+                LabelKind::Named(name) if targets.contains(name) => Some(&name[..]),
+                _ => None,
+            }));
+            if !waiting.is_empty() && !matches!(design[stmt].kind, StmtKind::Block(_) | StmtKind::Empty) {
+                let own = self.own(stmt);
+                landings.extend(waiting.drain(..).map(|name| (name, own)));
+            }
+        }
+        self.landings = landings;
     }
 
     /// The statements in order, and for each a digest of it and of the choice or loop that it is under.
@@ -166,6 +214,7 @@ impl<'a> Digests<'a> {
             let Some(body) = function.body else { continue };
             let parameters: Vec<_> = function.parameters.iter().map(|&var| self.var(var)).collect();
             all.push((body, digest((&function.name, parameters, self.ty(function.returns)))));
+            self.find_landings(body);
             let mut pending = vec![(body, 0)];
             while let Some((stmt, context)) = pending.pop() {
                 let cases = design[stmt].labels.iter().filter_map(|label| match label.kind {

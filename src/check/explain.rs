@@ -225,6 +225,11 @@ pub(super) fn difference(
                 .into(),
         );
     }
+    // `run` does not test claims, so only the check shows a false one again.
+    if options.save_failure.is_some() && matches!(difference.symptom, Symptom::FalseClaim(_)) {
+        lines
+            .push("the runs below make the dependence, and agree: the claim breaks only the hardware".into());
+    }
     let Some(folder) = &options.save_failure else {
         lines.push(format!("replay: {}", check_command(original.design, port.design, options)));
         return Ok(reason.advice(lines.join("\n")));

@@ -8,7 +8,7 @@ use super::changes::Changes;
 use super::pairing::Pairing;
 use crate::dialect::{Design, Hardware, Hint, SplitKind, Unroll, partition_for_banks};
 use crate::finding::Finding;
-use crate::sema::{AnnotationId, Scope, StmtId, Type, VarId};
+use crate::sema::{AnnotationId, Builtin, Scope, StmtId, Type, VarId};
 use crate::source::{Level, Place};
 
 /// What each side asks for one loop, array, channel or kernel.
@@ -117,7 +117,7 @@ pub(super) fn compare(pairing: &Pairing, changes: &Changes, findings: &mut Vec<F
             );
             findings.push(
                 Finding::new(RULE, Level::Warning, place.clone(), message)
-                    .help("the results are the same, but the hardware is not"),
+                    .help("this changes the hardware, which no run can show"),
             );
         }
         requests.extend((!original.is_empty() || !port.is_empty()).then_some(Request {
@@ -170,7 +170,10 @@ pub(super) fn compare(pairing: &Pairing, changes: &Changes, findings: &mut Vec<F
         let (Some(partner), own) = (partner, &pairing.original.module.kernels[id]) else { continue };
         let its = &pairing.port.module.kernels[partner.kernel];
         let [before, after] = [(&original, own), (&port, its)].map(|(asker, kernel)| {
-            asker.hints(&asker.design[kernel.function].annotations, |hint| match hint {
+            let design = asker.design;
+            let is_fence = |expr| matches!(design.as_builtin(expr), Some((Builtin::Fence, _)));
+            let fence = design.reachable_exprs(kernel.function).any(is_fence).then(|| "a fence".into());
+            let hints = asker.hints(&design[kernel.function].annotations, |hint| match hint {
                 Hint::Simd(lanes) => {
                     lanes.value.filter(|&lanes| lanes > 1).map(|lanes| format!("{lanes} work-items at once"))
                 }
@@ -181,7 +184,8 @@ pub(super) fn compare(pairing: &Pairing, changes: &Changes, findings: &mut Vec<F
                         .map(|units| format!("{units} compute units"))
                 }
                 _ => None,
-            })
+            });
+            hints.into_iter().chain(fence).collect()
         });
         add(
             format!("the kernel `{}`", its.name),

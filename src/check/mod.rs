@@ -22,6 +22,7 @@ mod session;
 mod side;
 mod trial;
 mod typical;
+mod unseen;
 mod verdict;
 
 use std::path::PathBuf;

@@ -209,7 +209,7 @@ impl<'a> Pairing<'a> {
             for (&position, parameter) in order.iter().zip(&other.parameters) {
                 if let (ParameterKind::Number(from, _), ParameterKind::Number(to, _)) =
                     (own.parameters[position].kind, parameter.kind)
-                    && from.size() != to.size()
+                    && (from.size(), from.is_float()) != (to.size(), to.is_float())
                 {
                     warn(format!("`{}` was a `{from}`, and the host must now pass a `{to}`", parameter.name));
                 }
@@ -221,6 +221,35 @@ impl<'a> Pairing<'a> {
                         parameter.name
                     ));
                 }
+            }
+        }
+        findings
+    }
+
+    /// More of the same, for a port made by hand. The rules tell of these themselves.
+    pub fn launch_changes(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for (id, partner) in self.kernels.iter() {
+            let Some(partner) = partner else { continue };
+            let other = &self.port.module.kernels[partner.kernel];
+            let (own, its, name) = (self.original.module.kernels[id].shape, other.shape, &other.name);
+            let mut warn = |message| {
+                findings.push(Finding::new(
+                    RULE,
+                    Level::Warning,
+                    self.port.kernel_place(partner.kernel),
+                    message,
+                ))
+            };
+            if own.is_autorun && !its.is_autorun {
+                warn(format!("`{name}` no longer starts by itself, so the host must start it"));
+            }
+            let items = |size: [u64; 3]| size.into_iter().fold(1, u64::saturating_mul);
+            if let Some(most) = its.max_group_size.map(items)
+                && !own.is_single_work_item
+                && own.required_group_size.or(own.max_group_size).is_none_or(|size| items(size) > most)
+            {
+                warn(format!("only the port limits the groups of `{name}` to {most} work-items"));
             }
         }
         findings

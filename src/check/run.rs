@@ -1,6 +1,7 @@
 //! Runs a case on one side, and records its results and what the search can learn from it.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 
 use bstr::ByteSlice;
@@ -36,6 +37,8 @@ pub(super) struct Run {
     pub passes: Vec<Passes>,
     /// For a kernel that runs alone, a digest of the order in which it used its channels.
     pub channel_order: u64,
+    /// Those of the side's changed table bytes that were read.
+    pub changed_table_bytes: BTreeSet<(usize, u64)>,
 }
 
 /// What one comparison in the source saw.
@@ -92,6 +95,8 @@ struct Recorder<'a> {
     shifting: FxHashMap<(usize, VarId), Shifting>,
     has_shifted: bool,
     channel_order: FxHasher,
+    changed_table_bytes: &'a BTreeSet<(usize, u64)>,
+    read_table_bytes: BTreeSet<(usize, u64)>,
     events: u64,
 }
 
@@ -114,6 +119,8 @@ impl Side<'_> {
             shifting: FxHashMap::default(),
             has_shifted: false,
             channel_order: FxHasher::default(),
+            changed_table_bytes: &self.changed_table_bytes,
+            read_table_bytes: BTreeSet::new(),
             events: 0,
         };
         let mut outcome = interp::run(&self.module, case.job(), &mut recorder);
@@ -141,6 +148,7 @@ impl Side<'_> {
             comparisons: recorder.comparisons,
             passes: recorder.passes,
             channel_order: recorder.channel_order.finish(),
+            changed_table_bytes: recorder.read_table_bytes,
         }
     }
 }
@@ -208,13 +216,22 @@ impl Recorder<'_> {
 
 impl Observer for Recorder<'_> {
     fn watches(&mut self, memory: &Memory) -> Watch {
+        if let MemoryId::Static(table) = memory.id
+            && self.changed_table_bytes.range((table, 0)..(table + 1, 0)).next().is_some()
+        {
+            return Watch::Everything;
+        }
         let is_followed = self.passes.iter().any(|passes| Some(passes.var) == memory.var);
         if is_followed || matches!(memory.id, MemoryId::Buffer(_)) { Watch::Writes } else { Watch::Nothing }
     }
 
     fn access(&mut self, _: &Item, access: &Access) {
         self.events += 2;
-        if let MemoryId::Buffer(index) = access.memory.id {
+        if let MemoryId::Static(table) = access.memory.id {
+            let end = access.offset + access.bytes.len() as u64;
+            self.read_table_bytes
+                .extend(self.changed_table_bytes.range((table, access.offset)..(table, end)));
+        } else if let MemoryId::Buffer(index) = access.memory.id {
             let (written, start) = (&mut self.written[index], access.offset as usize);
             let end = start + access.bytes.len();
             written.resize(written.len().max(end), false);

@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use super::changes::{Changes, unchecked_branches};
+use super::changes::{Changes, changed_table_bytes, unchecked_branches};
 use super::dead::DeadCode;
 use super::inputs::networks;
 use super::pairing::Pairing;
 use super::plan::Plan;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
-use super::{Case, Expected, Jobs, Options, Outcome, RULE, Reason, Verdict, explain, hints, proof};
+use super::{Case, Expected, Jobs, Options, Outcome, RULE, Reason, Verdict, explain, hints, proof, unseen};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::ir::{KernelId, Site};
-use crate::sema::{StmtKind, VarId};
+use crate::sema::{StmtId, StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
 
 /// Unreached places that are listed one by one.
@@ -24,7 +24,11 @@ const MOST_LISTED: usize = 5;
 
 /// Fails on a bad launch file, or if a failure cannot be saved.
 pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Verdict, Diagnostic> {
-    let sides = Side::named(original, "original").and_then(|first| Ok([first, Side::named(port, "port")?]));
+    let sides = Side::named(original, "original").and_then(|mut first| {
+        let second = Side::named(port, "port")?;
+        first.changed_table_bytes = changed_table_bytes([&first, &second]);
+        Ok([first, second])
+    });
     let [original, port] = match &sides {
         Ok(sides) => sides,
         Err(reason) => return Ok(Verdict::inconclusive(options.seed, vec![Reason::clone(reason)])),
@@ -40,6 +44,14 @@ pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Ve
     };
     let difference = session.search()?;
     Ok(session.verdict(difference))
+}
+
+/// Sizes at which these loops run on for longer than the distances that their constants may stand for.
+fn refuting_sizes(design: &Design, loops: &[StmtId]) -> impl Iterator<Item = u64> + use<> {
+    let constants = loops.iter().flat_map(|&stmt| design.exprs_in(stmt));
+    let constants = constants.filter_map(|expr| design.constant_integer(expr)).map(i64::unsigned_abs);
+    let distances: BTreeSet<_> = constants.filter(|distance| (100..=1 << 16).contains(distance)).collect();
+    distances.into_iter().rev().take(3).map(|distance| 2 * distance + 2)
 }
 
 struct Session<'a> {
@@ -61,8 +73,9 @@ impl Session<'_> {
             let before = self.changes.loops.get(&claim.stmt);
             !old.all.iter().any(|own| Some(&own.stmt) == before && own.implies(claim))
         };
-        let claimed =
-            new.all.iter().filter(is_new).filter_map(|claim| pairing.port.design.as_loop(claim.stmt));
+        let claiming: Vec<_> = new.all.iter().filter(is_new).map(|claim| claim.stmt).collect();
+        self.plan.sizes.extend(refuting_sizes(pairing.port.design, &claiming));
+        let claimed = claiming.iter().filter_map(|&stmt| pairing.port.design.as_loop(stmt));
         let claimed: Vec<_> = claimed.map(|parts| Site::Stmt(parts.body)).collect();
         let counters: FxHashSet<_> =
             claimed.iter().filter_map(|site| pairing.port.counters.get(site)).flatten().collect();
@@ -70,6 +83,7 @@ impl Session<'_> {
             let own = partner.iter().flat_map(|partner| &pairing.port.facts[partner.kernel].counters);
             self.is_same[id] &= own.into_iter().all(|counter| !counters.contains(counter));
         }
+        self.trial.has_new_claim = !claiming.is_empty();
         let changed: Vec<_> = self.is_same.ids().filter(|&id| !self.is_same[id]).collect();
         let kernels = [changed.clone(), pairing.port_kernels(changed.into_iter())];
         for (index, side) in sides.into_iter().enumerate() {
@@ -281,6 +295,19 @@ impl Session<'_> {
                 );
             }
         }
+        let mut tables = FxHashSet::default();
+        let unread = pairing.original.changed_table_bytes.difference(&evidence.changed_table_bytes);
+        for &(table, byte) in unread.filter(|&&(table, _)| tables.insert(table)) {
+            let design = pairing.original.design;
+            let Some(var) = pairing.original.module.statics[table].var else { continue };
+            let element = byte / design.types.size(design.types.dimensions(design[var].ty).0).max(1);
+            let message = format!(
+                "the port changes element {element} of `{}`, and no compared run read it",
+                design[var].name
+            );
+            let place = design.unit.place(design[var].name_token);
+            self.doubts.push(Reason::new(message).at(place).advice(self.plan.advice()));
+        }
         if let Some(fault) = &self.trial.overrun {
             let message = "on some inputs the port was still running long after the original had ended";
             self.doubts
@@ -336,10 +363,14 @@ impl Session<'_> {
         if difference.is_none() && !is_proved {
             self.weigh();
         }
+        let unseen = unseen::doubts(pairing);
+        let is_proved = is_proved && unseen.is_empty();
+        self.doubts.extend(unseen);
         self.add_notes();
         let mut findings = std::mem::take(&mut self.trial.findings);
         findings.extend(pairing.host_changes());
         let requests = if options.compares_hints {
+            findings.extend(pairing.launch_changes());
             hints::compare(pairing, &self.changes, &mut findings)
         } else {
             Vec::new()

@@ -1,6 +1,7 @@
 //! One of the two programs, compiled so that its runs tell what they reached.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,6 +25,8 @@ pub(super) struct Side<'a> {
     pub counters: FxHashMap<Site, Vec<usize>>,
     /// Steps, and their equivalent in other work, of all runs so far.
     pub work: Cell<u64>,
+    /// Bytes of its statics that the other side has changed, so that a run must read them.
+    pub changed_table_bytes: BTreeSet<(usize, u64)>,
     influences: Influences<'a>,
 }
 
@@ -58,7 +61,15 @@ impl<'a> Side<'a> {
             sites.iter().for_each(|&site| counters.entry(site).or_default().push(counter));
         }
         let facts = module.kernels.values().map(|kernel| Facts::of(design, &module, kernel)).collect();
-        Ok(Self { design, module, facts, counters, work: Cell::new(0), influences: Influences::of(design) })
+        Ok(Self {
+            design,
+            module,
+            facts,
+            counters,
+            work: Cell::new(0),
+            changed_table_bytes: BTreeSet::new(),
+            influences: Influences::of(design),
+        })
     }
 
     /// The same, with the reason why `design` cannot be run. `role` says which side it is.

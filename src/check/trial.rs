@@ -48,6 +48,8 @@ pub(super) enum Ruling {
 pub(super) struct Trial<'a> {
     pub pairing: &'a Pairing<'a>,
     pub claims: [Claims<'a>; 2],
+    /// Whether the port claims more than the original about some loop.
+    pub has_new_claim: bool,
     pub deeper_channels: Vec<(ChannelId, u64)>,
     /// See [`super::Options::is_sized`].
     pub excuses_leftovers: bool,
@@ -68,6 +70,7 @@ impl<'a> Trial<'a> {
         Self {
             pairing,
             claims: [pairing.original, pairing.port].map(Claims::of),
+            has_new_claim: false,
             deeper_channels: pairing.deeper_channels(),
             excuses_leftovers: false,
             ulp,

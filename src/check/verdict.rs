@@ -144,7 +144,7 @@ impl Verdict {
                 format!("results agree {how}; {runs}, with seed {}{left_out}", self.seed)
             }
             Outcome::Inconclusive => runs,
-            Outcome::Different => format!("results differ with seed {}", self.seed),
+            Outcome::Different => format!("found with seed {}", self.seed),
         }
     }
 }

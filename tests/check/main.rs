@@ -5,6 +5,7 @@ mod command;
 mod corpus;
 mod hazards;
 mod results;
+mod unseen;
 
 use hlsport::check::{self, Options, Outcome, Verdict};
 use hlsport::dialect::Input;

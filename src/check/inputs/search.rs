@@ -1,5 +1,6 @@
 //! Tries recipes on one network, and keeps count of what they have shown.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -33,6 +34,8 @@ pub(in crate::check) struct Evidence {
     pub stray_read: Option<Site>,
     /// The fewest and the most elements that a channel of the original carried in a run of its network.
     pub traffic: FxHashMap<ChannelId, (u64, u64)>,
+    /// The bytes of the original's tables that the port changes, and that were read.
+    pub changed_table_bytes: BTreeSet<(usize, u64)>,
 }
 
 impl Evidence {
@@ -45,6 +48,7 @@ impl Evidence {
     /// Counts any compared run, of which `original` is the original's side.
     pub fn count(&mut self, case: &Case, original: &Run) {
         self.runs += 1;
+        self.changed_table_bytes.extend(&original.changed_table_bytes);
         self.runs_alone += usize::from(case.alone);
         for (channel, traffic) in
             original.traffic.iter().filter(|(_, traffic)| traffic.sent > 0 && !case.alone)
@@ -156,6 +160,8 @@ pub(in crate::check) struct Search<'s, 'a> {
     first_work: u64,
     /// Spent on looking for races and false claims.
     deep_work: u64,
+    /// The steps of the longest run in which false claims were looked for.
+    deepest: u64,
 }
 
 /// What is new about a count: that there is one, in a telling run, and how large it is.
@@ -208,6 +214,7 @@ impl<'s, 'a> Search<'s, 'a> {
             coverage: 0.0,
             target_positions: FxHashMap::default(),
             deep_work: 0,
+            deepest: 0,
         };
         search.measure();
         search
@@ -298,6 +305,11 @@ impl<'s, 'a> Search<'s, 'a> {
                     self.findings.cases.push((case.with_steps(recipe.steps.max(entry.steps * 2)), reached));
                 }
             }
+        }
+        // A dependence over a long distance shows only in a long run, which may reach nothing new.
+        let has_new_claim = self.trial.as_ref().is_some_and(|trial| trial.has_new_claim);
+        if has_new_claim && runs[0].steps > self.deepest + self.deepest / 2 {
+            self.look_deeper(&case, &runs).map_or(Ok(()), |found| Err(Box::new((recipe.clone(), found))))?;
         }
         self.approach(&entry, &runs);
         if runs.len() > 1 {
@@ -392,6 +404,7 @@ impl<'s, 'a> Search<'s, 'a> {
             .filter(|_| self.deep_work < share || is_changed && self.deep_work < before / 3)?;
         let race = is_changed.then(|| trial.find_race(case, [original, port])).flatten();
         let found = race.or_else(|| trial.find_false_claim(case, [original, port], is_changed));
+        self.deepest = self.deepest.max(original.steps);
         self.deep_work += self.spent() - before;
         found
     }
