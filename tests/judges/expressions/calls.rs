@@ -60,7 +60,7 @@ impl Generator<'_> {
     fn argument(&mut self, letter: char, ty: Ty) -> String {
         let mut converted = |scalar, how: &str| {
             let text = self.expression(ty.of(scalar));
-            format!("convert_{ty}({})", how.replace('@', &text).replace('T', &ty.of(scalar).to_string()))
+            format!("convert_{ty}({})", how.replace('T', &ty.of(scalar).to_string()).replace('@', &text))
         };
         match letter {
             'p' => format!("(({} + ({ty})1) / ({ty})32)", converted(Scalar::UChar, "@")),
