@@ -147,7 +147,7 @@ impl Resolver {
         let fits = (domain == Domain::Numbers || scalar.is_float() == (domain == Domain::Floats))
             && (math != Math::Cross || matches!(lanes, 3 | 4))
             && (returns != Returns::Wider || scalar.bits() < 64)
-            && (!is_shuffle || lanes.is_power_of_two());
+            && (!is_shuffle || (lanes > 1 && lanes.is_power_of_two()));
         fits.then_some(())?;
         let mut converted = Vec::new();
         for (parameter, &ty) in parameters.iter().zip(given) {
