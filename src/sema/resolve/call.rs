@@ -159,7 +159,9 @@ impl Resolver {
                     .filter(|&(mask, own)| !mask.is_float() && (is_shuffle || own == lanes))
                     .map(|_| ty)?,
                 Parameter::Output => {
-                    types.lanes(types.pointee(ty)?).filter(|&(_, own)| own == lanes).map(|_| ty)?
+                    let is_float = matches!(math, Math::Fract | Math::Modf | Math::Sincos);
+                    let second = (if is_float { scalar } else { Scalar::Int }, lanes);
+                    (types.lanes(types.pointee(ty)?)? == second).then_some(ty)?
                 }
             });
         }
