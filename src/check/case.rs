@@ -74,9 +74,6 @@ pub struct Call {
     pub name: String,
     /// For a pointer, what it points to.
     pub arguments: Vec<Vec<u8>>,
-    /// The same after the call.
-    pub arguments_after: Vec<Vec<u8>>,
-    pub result: Vec<u8>,
 }
 
 /// All that can be seen of a run from outside.

@@ -1,6 +1,5 @@
 //! Runs a case on one side, and records its results and what the search can learn from it.
 
-use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 
@@ -9,14 +8,13 @@ use rustc_hash::{FxHashMap, FxHasher};
 
 use super::side::Side;
 use super::{Call, Case, Results};
-use crate::arena::{Arena, Handle};
+use crate::arena::Arena;
 use crate::interp::{
-    self, Access, ExternalCall, Fault, Item, Memory, MemoryId, Observer, StandIns, Traffic, Watch,
+    self, Access, Comparison, ExternalCall, Fault, Item, Memory, MemoryId, Observer, StandIns, Traffic, Watch,
 };
-use crate::ir::builtins::float_from_word;
 use crate::ir::{ChannelId, Site};
 use crate::launch::Number;
-use crate::sema::{Scalar, VarId};
+use crate::sema::VarId;
 
 /// What a run costs in steps before it starts, and what each event that is recorded costs.
 const SET_UP_STEPS: u64 = 4_000;
@@ -41,28 +39,9 @@ pub(super) struct Run {
     pub changed_table_bytes: BTreeSet<(usize, u64)>,
 }
 
-/// What one comparison in the source saw.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Comparison {
-    pub site: Site,
-    pub scalar: Scalar,
-    /// Those of `LESS`, `EQUAL` and `GREATER` that came about.
-    pub outcomes: u8,
-    /// The unequal operands that were nearest to each other, and how near.
-    pub nearest: [u64; 2],
-    pub distance: f64,
-    pub last: [u64; 2],
-}
-
-impl Comparison {
-    pub const LESS: u8 = 1;
-    pub const EQUAL: u8 = 2;
-    pub const GREATER: u8 = 4;
-    pub const ALL: u8 = 7;
-
-    pub fn numbers(&self, words: [u64; 2]) -> [Number; 2] {
-        words.map(|word| Number::from_bits(word, self.scalar))
-    }
+/// The operands `words` of a comparison.
+pub(super) fn operands(seen: &Comparison, words: [u64; 2]) -> [Number; 2] {
+    words.map(|word| Number::from_bits(word, seen.scalar))
 }
 
 /// In whole lengths of a shift register.
@@ -87,10 +66,6 @@ struct Recorder<'a> {
     written: Vec<Vec<bool>>,
     calls: Vec<Call>,
     stand_ins: StandIns,
-    comparisons: Vec<Comparison>,
-    /// For each expression and then each statement, one more than its position in `comparisons`.
-    positions: Vec<u32>,
-    expression_count: usize,
     passes: Vec<Passes>,
     shifting: FxHashMap<(usize, VarId), Shifting>,
     has_shifted: bool,
@@ -112,9 +87,6 @@ impl Side<'_> {
             written: vec![Vec::new(); case.buffers.len()],
             calls: Vec::new(),
             stand_ins: StandIns::new(case.stand_ins),
-            comparisons: Vec::new(),
-            positions: vec![0; self.design.exprs.len() + self.design.stmts.len()],
-            expression_count: self.design.exprs.len(),
             passes: lines.iter().map(|&var| Passes { var, made: 0.0, before_last_result: 0.0 }).collect(),
             shifting: FxHashMap::default(),
             has_shifted: false,
@@ -126,7 +98,7 @@ impl Side<'_> {
         let mut outcome = interp::run(&self.module, case.job(), &mut recorder);
         let buffers: Vec<_> = outcome.buffers.into_iter().map(|buffer| buffer.bytes).collect();
         let bytes = buffers.iter().map(Vec::len).sum::<usize>()
-            + recorder.positions.len() / 8
+            + self.module.comparisons.len()
             + outcome.held.values().map(Vec::len).sum::<usize>();
         self.spend(SET_UP_STEPS + outcome.steps + recorder.events * EVENT_STEPS + 2 * bytes as u64);
         recorder.calls.sort_by_key(|call| call.caller);
@@ -145,7 +117,7 @@ impl Side<'_> {
             steps: outcome.steps,
             counts: outcome.counts,
             traffic: outcome.channels,
-            comparisons: recorder.comparisons,
+            comparisons: outcome.comparisons,
             passes: recorder.passes,
             channel_order: recorder.channel_order.finish(),
             changed_table_bytes: recorder.read_table_bytes,
@@ -283,54 +255,8 @@ impl Observer for Recorder<'_> {
                 caller: (item.instance, item.global_id),
                 name: call.function.name.clone(),
                 arguments,
-                arguments_after: call.arguments.clone(),
-                result: call.result.clone(),
             });
         }
         true
-    }
-
-    fn comparison(&mut self, site: Site, scalar: Scalar, left: u64, right: u64) {
-        self.events += 1;
-        let position = &mut self.positions[match site {
-            Site::Expr(expr) => expr.0 as usize,
-            Site::Stmt(stmt) => self.expression_count + stmt.index(),
-        }];
-        let words = [left, right];
-        if *position == 0 {
-            let distance = f64::INFINITY;
-            self.comparisons.push(Comparison {
-                site,
-                scalar,
-                outcomes: 0,
-                nearest: words,
-                distance,
-                last: words,
-            });
-            *position = self.comparisons.len() as u32;
-        }
-        let seen = &mut self.comparisons[*position as usize - 1];
-        seen.last = words;
-        // Each case of a switch is a comparison at the same site.
-        if seen.outcomes == Comparison::ALL && matches!(site, Site::Expr(_)) {
-            return;
-        }
-        let (order, distance) = if scalar.is_float() {
-            let [left, right] = words.map(|word| float_from_word(scalar, word));
-            (left.partial_cmp(&right), (left - right).abs())
-        } else if scalar.is_signed() {
-            (Some((left as i64).cmp(&(right as i64))), (left as i64).abs_diff(right as i64) as f64)
-        } else {
-            (Some(left.cmp(&right)), left.abs_diff(right) as f64)
-        };
-        seen.outcomes |= match order {
-            Some(Ordering::Less) => Comparison::LESS,
-            Some(Ordering::Equal) => Comparison::EQUAL,
-            Some(Ordering::Greater) => Comparison::GREATER,
-            None => 0,
-        };
-        if distance > 0.0 && distance < seen.distance {
-            (seen.nearest, seen.distance) = (words, distance);
-        }
     }
 }

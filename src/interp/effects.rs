@@ -5,7 +5,7 @@ use super::instance::Instance;
 use super::observer::{AccessKind, ExternalCall};
 use super::{Device, FaultKind, Pause, printf};
 use crate::ir::op::LoopEvent;
-use crate::ir::{ChannelId, Instruction, Op, Packed, PackedCall, Site, builtins, pointer};
+use crate::ir::{ChannelId, Instruction, Op, Packed, PackedCall, Site, pointer};
 
 /// Bytes that can be moved in the time of one step.
 const BYTES_PER_STEP: u64 = 16;
@@ -75,7 +75,6 @@ impl Instance<'_> {
             Op::CallExternal => {
                 self.call_external(device, site, &device.module.calls[immediate as usize], a)?
             }
-            Op::ProbeComparison => device.observer.comparison(site, builtins::decode(immediate), a, b),
             Op::ProbeLoop => {
                 let Site::Stmt(stmt) = site else { unreachable!("a loop is a statement") };
                 device.observer.loop_event(&self.item, stmt, LoopEvent::ALL[immediate as usize]);

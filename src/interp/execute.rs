@@ -14,8 +14,12 @@ impl Instance<'_> {
         let code = &self.kernel.code[..];
         while *fuel > 0 {
             let (chain, start) = (CHAIN.min(*fuel as u64), code[self.next..].as_ptr());
-            let tables = Tables { windows: &self.windows, counts: device.counts.as_mut_ptr() };
-            // SAFETY: the frame and the windows were made for this kernel, and the counts for its module.
+            let tables = Tables {
+                windows: &self.windows,
+                counts: device.counts.as_mut_ptr(),
+                comparisons: device.comparisons.as_mut_ptr(),
+            };
+            // SAFETY: the frame and the windows were made for this kernel, and the tables for its module.
             let (at, left) = unsafe { handlers::run(start, Registers(self.frame), &tables, chain) };
             *fuel -= (chain - left) as i64;
             self.next = (at.addr() - code.as_ptr().addr()) / size_of::<Instruction>();

@@ -3,6 +3,7 @@
 //! An optimising build turns those calls into jumps. Nothing depends on that, because a chain ends
 //! after [`CHAIN`] instructions. Whatever a handler cannot do at once it leaves to `execute.rs`.
 
+use super::Comparison;
 use super::memory::Window;
 use crate::ir::op::{Word, with_operations};
 use crate::ir::{Instruction, Op, Reg, builtins, pointer};
@@ -38,6 +39,7 @@ pub(super) struct Tables<'a> {
     pub windows: &'a [Window],
     /// The coverage counters.
     pub counts: *mut u64,
+    pub comparisons: *mut Comparison,
 }
 
 /// Runs up to `fuel` instructions.
@@ -205,6 +207,12 @@ static HANDLERS: [Handler; 256] = {
     table[Op::Count as usize] = handler!(|step| {
         // SAFETY: there is a count for each of the module's counters.
         unsafe { *step.tables.counts.add(step.instruction.immediates[0] as usize) += 1 };
+        Some(1)
+    });
+    table[Op::ProbeComparison as usize] = handler!(|step| {
+        // SAFETY: there is a record for each of the module's comparisons.
+        let seen = unsafe { &mut *step.tables.comparisons.add(step.instruction.immediates[0] as usize) };
+        seen.see([step.operand(0), step.operand(1)]);
         Some(1)
     });
     table[Op::Copy as usize] = handler!(|step| {

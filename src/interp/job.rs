@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Fault, Traffic};
+use super::{Comparison, Fault, Traffic};
 use crate::arena::Arena;
 use crate::ir::{ChannelId, Kernel, KernelId, ParameterKind};
 
@@ -160,6 +160,8 @@ pub struct Outcome {
     pub printed: Vec<(usize, Vec<u8>)>,
     /// How often each of the module's coverage counters was reached.
     pub counts: Vec<u64>,
+    /// Those that were reached. Needs `Probes::comparisons`.
+    pub comparisons: Vec<Comparison>,
     pub channels: Arena<ChannelId, Traffic>,
     /// The elements that each channel still holds.
     pub held: Arena<ChannelId, Vec<u8>>,

@@ -4,6 +4,7 @@
 //! on the seed alone, and arithmetic on nothing but its operands.
 
 mod channel;
+mod comparison;
 mod effects;
 mod execute;
 mod fault;
@@ -18,6 +19,7 @@ mod schedule;
 mod stand_in;
 
 pub use channel::Traffic;
+pub use comparison::Comparison;
 pub use fault::{Fault, FaultKind, Waiter};
 pub use job::{Argument, Buffer, Fill, Growth, Job, Launch, Outcome, Settings};
 pub use observer::{Access, AccessKind, ExternalCall, Item, Memory, MemoryId, Observer, Watch};
@@ -44,6 +46,7 @@ struct Device<'a> {
     /// What is left of the memory budget.
     free_bytes: u64,
     counts: Vec<u64>,
+    comparisons: Vec<Comparison>,
     printed: Vec<(usize, Vec<u8>)>,
     warnings: Vec<Fault>,
     stand_ins: Option<StandIns>,

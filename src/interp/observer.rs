@@ -5,7 +5,7 @@
 
 use crate::ir::op::LoopEvent;
 use crate::ir::{ChannelId, KernelId, PackedCall, Site};
-use crate::sema::{Scalar, Space, StmtId, VarId};
+use crate::sema::{Space, StmtId, VarId};
 
 /// A work-item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,9 +135,6 @@ pub trait Observer {
     fn external(&mut self, item: &Item, site: Site, call: &mut ExternalCall) -> bool {
         false
     }
-
-    /// The operands as registers hold them. Needs `Probes::comparisons`.
-    fn comparison(&mut self, site: Site, scalar: Scalar, left: u64, right: u64) {}
 
     /// Needs `Probes::loops`.
     fn loop_event(&mut self, item: &Item, stmt: StmtId, event: LoopEvent) {}

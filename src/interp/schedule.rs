@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::channel::Queue;
 use super::instance::Instance;
-use super::{Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, StandIns, Waiter};
+use super::{Comparison, Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, StandIns, Waiter};
 use crate::ir::{ChannelId, Module};
 use crate::random::Random;
 use crate::sema::Space;
@@ -46,6 +46,11 @@ pub fn run_with_progress<'a>(
         transfers: 0,
         free_bytes: settings.memory,
         counts: vec![0; module.counters.len()],
+        comparisons: module
+            .comparisons
+            .iter()
+            .map(|&(site, scalar)| Comparison::unseen(site, scalar))
+            .collect(),
         printed: Vec::new(),
         warnings: Vec::new(),
         stand_ins: stand_ins.map(StandIns::new),
@@ -65,10 +70,11 @@ pub fn run_with_progress<'a>(
     };
     let fault =
         scheduler.start(&mut device, launches).and_then(|()| scheduler.run(&mut device, progress)).err();
-    let Device { buffers, printed, counts, channels, warnings, .. } = device;
+    let Device { buffers, printed, counts, mut comparisons, channels, warnings, .. } = device;
+    comparisons.retain(|seen| seen.outcomes != 0);
     let held = channels.values().map(|queue| queue.bytes.clone().into()).collect();
     let channels = channels.values().map(|queue| queue.traffic).collect();
-    Outcome { buffers, printed, counts, channels, held, steps: scheduler.steps, warnings, fault }
+    Outcome { buffers, printed, counts, comparisons, channels, held, steps: scheduler.steps, warnings, fault }
 }
 
 /// A work-item's turn in its group, its next instruction and its frame.

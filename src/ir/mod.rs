@@ -69,6 +69,8 @@ pub struct Module {
     /// The sites that each coverage counter stands for. A site that constants make dead has no
     /// counter, and one that is inlined several times has several.
     pub counters: Vec<Vec<Site>>,
+    /// The comparisons that have probes, with the types of their operands.
+    pub comparisons: Vec<(Site, Scalar)>,
     /// The names of the variables, for messages.
     pub names: Arena<VarId, String>,
     /// The calls of `printf` and of functions without a body.

@@ -306,7 +306,7 @@ with_operations!(define_operations! {
 
     /// Adds one to the coverage counter in the first immediate.
     Count,
-    /// Shows `a` and `b` to the observer, as the scalar type in the first immediate.
+    /// Records `a` and `b` for the comparison in the first immediate.
     ProbeComparison,
     /// Shows the observer the loop event in the first immediate.
     ProbeLoop,

@@ -4,8 +4,8 @@ use super::blueprint::{Blueprint, Gene, Role};
 use super::influence::Question;
 use super::pattern::{Kind, Pattern};
 use super::recipe::{Recipe, integer};
-use crate::check::run::{Comparison, Run};
-use crate::interp::{Fault, FaultKind, Waiter};
+use crate::check::run::{Run, operands};
+use crate::interp::{Comparison, Fault, FaultKind, Waiter};
 use crate::ir::Site;
 use crate::launch::Number;
 use crate::random::Random;
@@ -125,7 +125,7 @@ impl Blueprint<'_> {
         if let Some(test) = self.exit_tests(run, fault.site).into_iter().find(has_missed) {
             let genes =
                 Some(self.integer_genes(Question::Value(test.site))).filter(|genes| !genes.is_empty())?;
-            self.aim(recipe, *random.pick(&genes), test.numbers(test.nearest), random);
+            self.aim(recipe, *random.pick(&genes), operands(test, test.nearest), random);
             return Some(());
         }
         let mut genes = self.integer_genes(Question::Repeats(self.side.stmt_of(fault.site)?));
@@ -245,7 +245,7 @@ impl Blueprint<'_> {
         }) else {
             return None;
         };
-        let value = self.aimed_value(recipe.values[knob], test.numbers(test.last), random);
+        let value = self.aimed_value(recipe.values[knob], operands(test, test.last), random);
         (integer(value) >= 0).then(|| self.set_alone(recipe, knob, value))
     }
 

@@ -7,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blueprint::Blueprint;
 use super::recipe::Recipe;
-use crate::check::run::{Comparison, Run};
+use crate::check::run::Run;
 use crate::check::side::{Line, Side};
 use crate::check::trial::{Difference, Ruling, Trial};
 use crate::check::{Case, Expected};
-use crate::interp::{Fault, FaultKind, Settings};
+use crate::interp::{Comparison, Fault, FaultKind, Settings};
 use crate::ir::{ChannelId, KernelId, Site};
 use crate::random::Random;
 use crate::sema::VarId;

@@ -8,8 +8,8 @@ use super::pattern::{Kind, Pattern};
 use super::recipe::{FIRST_STEPS, Recipe, Start};
 use super::search::{Attempt, Entry, Findings, Search, Step, Target};
 use crate::check::expected::FILLS;
-use crate::check::run::{Comparison, Run};
-use crate::interp::FaultKind;
+use crate::check::run::{Run, operands};
+use crate::interp::{Comparison, FaultKind};
 use crate::ir::Site;
 use crate::launch::Number;
 
@@ -209,7 +209,7 @@ impl Search<'_, '_> {
         let Some(position) = open.into_iter().take(12).max_by_key(urgency) else { return Ok(false) };
         self.targets[position].tries += 1;
         let Target { side, seen, ref entry, .. } = self.targets[position];
-        let (blueprint, entry, operands) = (self.blueprint, entry.clone(), seen.numbers(seen.nearest));
+        let (blueprint, entry, nearest) = (self.blueprint, entry.clone(), operands(&seen, seen.nearest));
         let mut genes = blueprint.genes(self.sides[side], Question::Value(seen.site));
         let direct = blueprint.operands_among(&genes, self.sides[side], seen.site);
         if !direct.is_empty() && self.random.one_in(2) {
@@ -219,7 +219,7 @@ impl Search<'_, '_> {
         if let Some(stmt) = stmt.filter(|_| genes.is_empty() || self.random.one_in(5)) {
             // A counter is compared, which gets further only in a longer run.
             let counts = blueprint.genes(self.sides[side], Question::Repeats(stmt));
-            let [low, high] = operands.map(|operand| operand.as_f64().abs());
+            let [low, high] = nearest.map(|operand| operand.as_f64().abs());
             let times = (low.max(high) / low.min(high).max(1.0) * 1.5).clamp(2.0, 1024.0) as u64;
             return self.lengthen(&entry, &counts, times);
         }
@@ -227,13 +227,13 @@ impl Search<'_, '_> {
             return Ok(false);
         }
         let (gene, mut recipe) = (*self.random.pick(&genes), self.child(&entry, 32));
-        blueprint.aim(&mut recipe, gene, operands, &mut self.random);
+        blueprint.aim(&mut recipe, gene, nearest, &mut self.random);
         let Some((next, runs)) = self.pursue(recipe, self.repairs())? else { return Ok(true) };
         // Two points tell the slope.
         let again =
             runs.get(side).and_then(|run| run.comparisons.iter().find(|again| again.site == seen.site));
         let gap = |seen: &Comparison| {
-            seen.numbers(seen.nearest).map(Number::as_f64).into_iter().reduce(|a, b| a - b)
+            operands(seen, seen.nearest).map(Number::as_f64).into_iter().reduce(|a, b| a - b)
         };
         if let (Gene::Knob(knob), Some(before), Some(after)) = (gene, gap(&seen), again.and_then(gap))
             && before != after

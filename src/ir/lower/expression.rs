@@ -186,7 +186,12 @@ impl Lowering<'_, '_> {
             && (self.code.value_of(a).is_none() || self.code.value_of(b).is_none())
             && !(self.code.value_of(b).is_some() && self.tests_counter_from_constant())
         {
-            self.code.emit(Op::ProbeComparison, Reg::ZERO, &[a, b], [builtins::encode(scalar), 0, 0]);
+            let (site, all) = (self.code.site, &mut self.shared.module.comparisons);
+            let position = *self.shared.comparisons.entry(site).or_insert_with(|| {
+                all.push((site, scalar));
+                all.len() - 1
+            });
+            self.code.emit(Op::ProbeComparison, Reg::ZERO, &[a, b], [position as i32, 0, 0]);
         }
     }
 

@@ -40,6 +40,7 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
         module: Module::default(),
         statics: FxHashMap::default(),
         channels: FxHashMap::default(),
+        comparisons: FxHashMap::default(),
     };
     shared.module.names = design.vars.values().map(|var| var.name.clone()).collect();
     shared.declare_channels()?;
@@ -72,6 +73,8 @@ struct Shared<'a> {
     statics: FxHashMap<VarId, usize>,
     /// The first element of each channel variable.
     channels: FxHashMap<VarId, ChannelId>,
+    /// Positions in the module's comparisons, which all inlined copies of a site share.
+    comparisons: FxHashMap<Site, usize>,
 }
 
 /// The result of an expression.
@@ -200,7 +203,11 @@ impl<'a, 'b> Lowering<'a, 'b> {
         }
         let counters = &mut self.shared.module.counters;
         let goes_on = |instruction: &Instruction| {
-            instruction.op.is_pure() || instruction.op.is_load() || instruction.op.is_store()
+            let op = instruction.op;
+            op.is_pure()
+                || op.is_load()
+                || op.is_store()
+                || matches!(op, Op::ProbeComparison | Op::Copy | Op::Clear | Op::Undefine)
         };
         let current = self.counter.filter(|&(_, end)| {
             self.code.instructions.get(end..).is_some_and(|rest| rest.iter().all(goes_on))

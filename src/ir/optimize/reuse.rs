@@ -36,7 +36,7 @@ pub(super) fn run(code: &mut Code, merges_loads: bool) {
             let keeps_memory = op.is_pure()
                 || op.is_load()
                 || op.is_jump()
-                || matches!(op, Op::Label | Op::Count | Op::CheckDivisor);
+                || matches!(op, Op::Label | Op::Count | Op::ProbeComparison | Op::CheckDivisor);
             known.retain(|&earlier| {
                 let earlier = &kept[earlier];
                 (keeps_memory || !earlier.op.is_load())
