@@ -28,9 +28,8 @@ pub mod launch;
 pub mod port;
 pub mod run;
 
-pub use check::compare;
 pub use dialect::{Design, Dialect, Input, Target};
-pub use port::port;
+pub use port::{compare, port};
 pub use preprocess::Flags;
 pub use run::run;
 pub use source::{Diagnostic, Level, Place};

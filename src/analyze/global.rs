@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::Subject;
 use super::terms::{Atom, Inputs, Sum};
 use super::trace::{Access, Route, Trace};
-use crate::dialect::{Dialect, one_line};
+use crate::dialect::Dialect;
 use crate::sema::{Lsu, Space, WorkItemQuery};
 use crate::source::Place;
+use crate::source::text::one_line;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct GlobalAccess {

@@ -5,9 +5,10 @@ use serde::Serialize;
 use super::terms::{Inputs, LoopId};
 use super::trace::{Access, AccessId, Source, Trace};
 use super::{Subject, latency};
-use crate::dialect::{Dialect, Hint, one_line};
+use crate::dialect::{Dialect, Hint};
 use crate::sema::{Space, VarId};
 use crate::source::Place;
+use crate::source::text::one_line;
 
 /// Loads and stores of one loop that are compared pair by pair, where no value flows between them.
 const MOST_PAIRED: usize = 64;

@@ -13,7 +13,6 @@ mod patterns;
 pub mod ports;
 pub mod productivity;
 mod storage;
-mod tables;
 mod terms;
 mod trace;
 
@@ -24,15 +23,15 @@ use crate::arena::Handle;
 use crate::check;
 use crate::dialect::{Design, Dialect, Hardware, Hint};
 use crate::finding::Finding;
-use crate::host::flow::Enqueued;
 use crate::interp::{Job, Settings};
 use crate::ir::Module;
-use crate::launch::LaunchFile;
+use crate::launch::{Enqueued, LaunchFile};
 use crate::rules::optimize::pipes;
 use crate::rules::shift::shift_registers;
 use crate::sema::VarId;
 use crate::source::{Diagnostic, Level};
-use cost::{Cycles, NOMINAL_SIZE, Profile};
+pub use cost::NOMINAL_SIZE;
+use cost::{Cycles, Profile};
 use dataflow::{Channel, Dataflow};
 pub use global::{GlobalAccess, Pattern};
 pub use loops::{Dependence, Form, Kind, Loop};
@@ -157,7 +156,7 @@ pub fn analyze(
     let observed = Observed::of(design, workload, observed::GLIMPSE)?;
     let (subject, traces) = (Subject::new(design, &hardware, observed), Trace::all_of(design, &hardware));
     let mut dataflow = Dataflow::of(design, &traces, Some(workload))?;
-    pipes::review(original, &mut dataflow);
+    dataflow::sdf::review(original, &mut dataflow);
     let mut findings = std::mem::take(&mut dataflow.findings);
 
     let launched = workload.given().map(Enqueued::all_of);

@@ -8,7 +8,7 @@ use super::Subject;
 use super::cost::Cycles;
 use super::terms::{Atom, Sum};
 use super::trace::{Access, Route, Trace};
-use crate::host::flow::Enqueued;
+use crate::launch::Enqueued;
 use crate::sema::{BinaryOp, ExprId, VarId, WorkItemQuery};
 use crate::source::Place;
 

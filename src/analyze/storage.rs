@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::Subject;
-use crate::dialect::one_line;
 use crate::sema::{Scope, Space, VarId};
 use crate::source::Place;
+use crate::source::text::one_line;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Array {

@@ -59,9 +59,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     report.title = "analysis".into();
     for entry in report.files.iter().filter(|entry| !entry.has_bad_input) {
         let heading = if job.is_bulk() { format!("{}\n\n", entry.path.display()) } else { String::new() };
-        output::print_styled(
-            &(heading + &entry.details.tables.iter().map(terminal::table).collect::<String>()),
-        )?;
+        output::print_styled(&(heading + &terminal::tables(&entry.details.tables)))?;
     }
     // An analysis has few notes, and they say what its figures rest on.
     Reporting { verbose: arguments.reporting.verbose || !job.is_bulk(), ..arguments.reporting.clone() }

@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     let published = arguments.reporting.publish(&report);
     let entry = &report.files[0];
     if arguments.reporting.verbose {
-        output::say(&entry.details.tables.iter().map(terminal::table).collect::<String>());
+        output::say(&terminal::tables(&entry.details.tables));
     }
     if !entry.has_bad_input {
         output::print_styled(&terminal::verdict(entry))?;

@@ -1,8 +1,9 @@
 //! `explain`: what the rules do.
 
-use super::{Status, output};
+use super::{Exit, output};
+use crate::port::all_rules;
+use crate::rules::engine::Rule;
 use crate::source::Diagnostic;
-use crate::{cpp, rules};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -13,11 +14,10 @@ pub struct Arguments {
     all: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Status, Diagnostic> {
-    let mut rules = rules::all();
-    rules.extend(cpp::RULES);
+pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
+    let rules = all_rules();
     let text = match &arguments.rule {
-        None if arguments.all => rules::reference(),
+        None if arguments.all => reference(&rules),
         None => {
             let width = rules.iter().map(|rule| rule.name.len()).max().unwrap_or(0);
             rules.iter().map(|rule| format!("{:width$}  {}\n", rule.name, rule.summary())).collect()
@@ -38,5 +38,16 @@ pub fn run(arguments: &Arguments) -> Result<Status, Diagnostic> {
         },
     };
     output::print(text.as_bytes())?;
-    Ok(Status::Done)
+    Ok(Exit::Done)
+}
+
+/// The text of docs/rules.md.
+fn reference(rules: &[&Rule]) -> String {
+    let index = rules.iter().map(|rule| format!("| [{0}](#{0}) | {1} |\n", rule.name, rule.summary()));
+    let sections = rules.iter().map(|rule| format!("\n## {}\n\n{}\n", rule.name, rule.explanation));
+    let heading = "# Rules\n\n\
+        Each finding names its rule, and `hlsport explain RULE` prints that rule's section.\n\
+        This page is generated: `hlsport explain --all > docs/rules.md`.\n\n\
+        | Rule | What it does |\n|---|---|\n";
+    std::iter::once(heading.into()).chain(index).chain(sections).collect()
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::common::Common;
-use super::{Status, output};
+use super::{Exit, output};
 use crate::dialect::{Dialect, Input, Target};
 use crate::launch::LaunchFile;
 use crate::migrate::write;
@@ -40,7 +40,7 @@ pub struct Arguments {
     common: Common,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Status, Diagnostic> {
+pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     let launches = LaunchFile::find(arguments.launch.as_deref(), &arguments.file)?;
     let launches = launches.filter(|file| !file.launches.is_empty()).ok_or_else(|| {
         Diagnostic::error("a host needs a launch file with at least one [[launch]]")
@@ -60,10 +60,10 @@ pub fn run(arguments: &Arguments) -> Result<Status, Diagnostic> {
         design = program.read(dialect)?;
     }
     let text = host::generate(&host::Request { design: &design, launches: &launches, seed: arguments.seed })?;
-    let Some(path) = &arguments.output else { return output::print(text.as_bytes()).map(|()| Status::Done) };
+    let Some(path) = &arguments.output else { return output::print(text.as_bytes()).map(|()| Exit::Done) };
     let inputs = ported.files.iter().map(|file| &file.path).chain(&arguments.launch);
     if inputs.map(|input| paths::absolute(input)).any(|input| input == paths::absolute(path)) {
         return Err(Diagnostic::error(format!("{} is an input, so it is not overwritten", path.display())));
     }
-    write::file(path, text.as_bytes()).map(|()| Status::Done)
+    write::file(path, text.as_bytes()).map(|()| Exit::Done)
 }

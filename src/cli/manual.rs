@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Status, output};
+use super::{Exit, output};
 use crate::migrate::write;
 use crate::source::Diagnostic;
 
@@ -26,13 +26,13 @@ pub struct Man {
     output: Option<PathBuf>,
 }
 
-pub fn completions(arguments: &Completions, mut command: clap::Command) -> Result<Status, Diagnostic> {
+pub fn completions(arguments: &Completions, mut command: clap::Command) -> Result<Exit, Diagnostic> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "hlsport", &mut script);
-    output::print(&script).map(|()| Status::Done)
+    output::print(&script).map(|()| Exit::Done)
 }
 
-pub fn man(arguments: &Man, command: clap::Command) -> Result<Status, Diagnostic> {
+pub fn man(arguments: &Man, command: clap::Command) -> Result<Exit, Diagnostic> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
     for described in [&command].into_iter().chain(command.get_subcommands()) {
@@ -40,8 +40,8 @@ pub fn man(arguments: &Man, command: clap::Command) -> Result<Status, Diagnostic
         page.render(&mut text).expect("writing to memory does not fail");
         match &arguments.output {
             Some(folder) => write::file(&folder.join(page.get_filename()), &text)?,
-            None => return output::print(&text).map(|()| Status::Done),
+            None => return output::print(&text).map(|()| Exit::Done),
         }
     }
-    Ok(Status::Done)
+    Ok(Exit::Done)
 }

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::report::Exit as Status;
+use crate::report::Exit;
 
 #[derive(Parser)]
 #[command(
@@ -93,12 +93,12 @@ pub fn main() -> ExitCode {
     };
     let status = outcome.unwrap_or_else(|error| {
         output::say(&format!("{}\n", error.render(None)));
-        Status::BadInput
+        Exit::BadInput
     });
     ExitCode::from(match status {
-        Status::Done => 0,
-        Status::NeedsWork => 1,
-        Status::BadInput => 2,
-        Status::Inconclusive => 3,
+        Exit::Done => 0,
+        Exit::NeedsWork => 1,
+        Exit::BadInput => 2,
+        Exit::Inconclusive => 3,
     })
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Status, rewrite};
+use super::{Exit, rewrite};
 use crate::dialect::Target;
 use crate::migrate::Job;
 use crate::report::Details;
@@ -25,7 +25,7 @@ pub struct ToXilinx {
     target: Option<Target>,
     /// What a shift register becomes on Xilinx
     #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
-    shift_register: rules::shift::Style,
+    shift_register: rules::ShiftStyle,
     /// The most elements that a port partitions completely by its own choice
     #[arg(long, default_value_t = Target::PARTITION_LIMIT, value_name = "N")]
     partition_limit: u64,
@@ -61,7 +61,7 @@ fn xilinx_target() -> impl TypedValueParser<Value = Target> {
     })
 }
 
-pub fn to_xilinx(arguments: &ToXilinx) -> Result<Status, Diagnostic> {
+pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
     let &ToXilinx { target, shift_register, partition_limit, .. } = arguments;
     arguments.porting.run(
         target,
@@ -69,14 +69,14 @@ pub fn to_xilinx(arguments: &ToXilinx) -> Result<Status, Diagnostic> {
     )
 }
 
-pub fn to_intel(arguments: &ToIntel) -> Result<Status, Diagnostic> {
+pub fn to_intel(arguments: &ToIntel) -> Result<Exit, Diagnostic> {
     let defaults = rules::Options { require_ii: arguments.require_ii, ..rules::Options::new(Target::Intel) };
     arguments.porting.run(Some(Target::Intel), &defaults)
 }
 
 impl Porting {
     /// The target in `defaults` counts where neither `chosen` nor `hlsport.toml` names one.
-    fn run(&self, chosen: Option<Target>, defaults: &rules::Options) -> Result<Status, Diagnostic> {
+    fn run(&self, chosen: Option<Target>, defaults: &rules::Options) -> Result<Exit, Diagnostic> {
         let vendor = defaults.target.dialect();
         let host = (!self.host.is_empty()).then(|| host::Sources { paths: self.host.clone(), vendor });
         let job = Job { host, ..self.rewriting.job(chosen) };

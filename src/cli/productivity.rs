@@ -61,6 +61,6 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         ..Report::new("productivity", vec![Entry::new(&arguments.file)])
     };
     report.fields.extend([("designs".into(), json!(study.designs)), ("pairs".into(), json!(pairs))]);
-    output::print_styled(&report.tables.iter().map(terminal::table).collect::<String>())?;
+    output::print_styled(&terminal::tables(&report.tables))?;
     arguments.reporting.publish(&report).map(|()| Exit::Done)
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use super::Status;
+use super::Exit;
 use super::common::{Checking, Common};
 use super::output::{self, Reporting};
 use crate::dialect::Target;
@@ -86,7 +86,7 @@ impl Arguments {
     }
 
     /// Applies `rewrite` to each program, delivers the results, and reports under `title`.
-    pub fn run(&self, title: &str, job: &Job, rewrite: Rewrite) -> Result<Status, Diagnostic> {
+    pub fn run(&self, title: &str, job: &Job, rewrite: Rewrite) -> Result<Exit, Diagnostic> {
         if let Some(jobs) = self.jobs {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global();
             pool.map_err(|cause| Diagnostic::error(format!("cannot start {jobs} threads: {cause}")))?;
@@ -104,7 +104,7 @@ impl Arguments {
         let remark = remark(job, &migration);
         match &report.files[..] {
             [entry] if !job.is_bulk() => {
-                output::say(&entry.details.tables.iter().map(terminal::table).collect::<String>());
+                output::say(&terminal::tables(&entry.details.tables));
                 remark.iter().for_each(|remark| output::say(&terminal::note(remark)));
                 output::say(&terminal::conclusion(entry, verbose));
             }

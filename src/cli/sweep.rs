@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         is_checked: !arguments.no_check,
     };
     let report = sweep.run(arguments.output.as_deref())?;
-    output::print_styled(&report.tables.iter().map(terminal::table).collect::<String>())?;
+    output::print_styled(&terminal::tables(&report.tables))?;
     arguments.reporting.publish(&report)?;
     output::say(&match &arguments.output {
         Some(folder) => format!("wrote the variants, sweep.csv and sweep.svg into {}\n", folder.display()),

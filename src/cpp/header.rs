@@ -11,8 +11,9 @@ use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::decimal_float;
-use crate::dialect::{Dialect, words};
+use crate::dialect::Dialect;
 use crate::sema::{Atomic, Builtin, Rounding, Scalar, Type};
+use crate::source::text::words;
 
 const RUNTIME: [&str; 6] = [
     include_str!("runtime/types.h"),

@@ -10,6 +10,7 @@ mod names;
 mod package;
 mod plan;
 mod prepare;
+mod signature;
 mod translate;
 mod work_items;
 

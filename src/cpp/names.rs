@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::dialect::{Design, Input, words};
+use crate::dialect::{Design, Input};
 use crate::preprocess::literal::Number;
 use crate::preprocess::{Flags, Symbols, Token, TokenKind, lex_file};
 use crate::sema::{Builtin, FunctionId, Type, TypeId};
+use crate::source::text::words;
 use crate::source::{Diagnostic, Edit, Edits, Span};
 use crate::syntax::Keyword;
 

@@ -41,7 +41,7 @@ impl Package {
         // The flags become defaults, so that the file builds as it was checked.
         let mut defaults = Vec::new();
         for define in input.flags.defines.iter().rev() {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            let (name, value) = crate::preprocess::split_define(define);
             let bare = name.split('(').next().unwrap_or(name);
             defaults.extend(
                 format!("#ifndef {bare}\n#define {name} {value}\n#endif\n").replace('\n', line_break).bytes(),

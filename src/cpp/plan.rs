@@ -161,9 +161,8 @@ impl<'a> Plan<'a> {
     /// The end of the line of `at` if only a comment follows it, and else `at` itself.
     pub fn past_comment(&self, at: Span) -> Span {
         let end = self.unit.sources[at.file].line_end(at.end);
-        let rest = self.unit.sources.text(Span { end, ..at.after() }).trim_start();
-        let is_block = rest.starts_with(b"/*") && rest.find("*/") == Some(rest.trim_end().len() - 2);
-        let is_comment = rest.is_empty() || is_block || (rest.starts_with(b"//") && !rest.ends_with(b"\\"));
+        let is_comment =
+            crate::source::text::is_only_comment(self.unit.sources.text(Span { end, ..at.after() }));
         if is_comment { Span { start: end, end, ..at } } else { at.after() }
     }
 
@@ -229,7 +228,7 @@ impl<'a> Plan<'a> {
     pub fn render(&mut self, tokens: impl Into<Tokens>) -> String {
         let text = self.verbatim(tokens);
         let has_directive = text.lines().any(|line| line.trim_start().starts_with(b"#"));
-        if has_directive { text.to_str_lossy().into() } else { crate::dialect::one_line(&text) }
+        if has_directive { text.to_str_lossy().into() } else { crate::source::text::one_line(&text) }
     }
 
     /// The same with its comments and lines, less the indentation of the first.

@@ -190,3 +190,10 @@ impl Design {
         hints.count() + names.count()
     }
 }
+
+impl Design {
+    /// Whether all calls on this pipe wait, since its declaration says so.
+    pub fn is_blocking(&self, pipe: VarId) -> bool {
+        self.hints(&self[pipe].annotations).any(|(_, hint)| hint == Hint::Blocking)
+    }
+}

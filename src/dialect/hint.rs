@@ -1,8 +1,9 @@
 //! What a program asks of the hardware, in terms of neither vendor.
 
-use super::spelling::{one_line, stringified_argument};
+use super::spelling::stringified_argument;
 use crate::preprocess::Tokens;
 use crate::sema::{Annotation, Argument, ExprId, Program};
+use crate::source::text::one_line;
 
 /// A number in a hint, with its spelling, so that `LANES` stays `LANES`.
 #[derive(Clone, Debug, PartialEq, Eq)]

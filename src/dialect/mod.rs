@@ -16,7 +16,7 @@ pub use banks::{Banking, banks_for, partition_for_banks};
 pub use design::{Design, Input, KernelShape};
 pub use hardware::Hardware;
 pub use hint::{Amount, Dependence, Hint, Split, SplitKind, Unroll};
-pub use spelling::{Spelling, lexemes, one_line, pragma_site, words};
+pub use spelling::{Spelling, pragma_site};
 pub use target::Target;
 pub use validate::{Violation, validate};
 
@@ -61,5 +61,15 @@ impl Dialect {
 impl std::fmt::Display for Dialect {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         std::fmt::Debug::fmt(self, out)
+    }
+}
+
+impl Hint {
+    /// None if the dialect cannot say it.
+    pub fn write(&self, dialect: Dialect) -> Option<Spelling> {
+        match dialect {
+            Dialect::Intel => intel::write(self),
+            Dialect::Xilinx => xilinx::write(self),
+        }
     }
 }

@@ -2,12 +2,10 @@
 
 use std::fmt::Display;
 
-use bstr::ByteSlice;
-
-use super::{Dialect, Hint, intel, xilinx};
 use crate::preprocess::{Pragma, Unit};
 use crate::sema::{Annotation, Syntax};
 use crate::source::Span;
+use crate::source::text::{one_line, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Spelling {
@@ -34,16 +32,6 @@ impl Display for Spelling {
     }
 }
 
-impl Hint {
-    /// None if the dialect cannot say it.
-    pub fn write(&self, dialect: Dialect) -> Option<Spelling> {
-        match dialect {
-            Dialect::Intel => intel::write(self),
-            Dialect::Xilinx => xilinx::write(self),
-        }
-    }
-}
-
 /// The attribute `name(arguments)`, or `name` alone if there are none.
 pub(super) fn call(name: &str, arguments: impl IntoIterator<Item = impl Display>) -> Spelling {
     let arguments: Vec<_> = arguments.into_iter().map(|argument| argument.to_string()).collect();
@@ -52,42 +40,6 @@ pub(super) fn call(name: &str, arguments: impl IntoIterator<Item = impl Display>
     } else {
         format!("{name}({})", arguments.join(", "))
     })
-}
-
-/// Splits source text into its strings, its comments, its line continuations and its other bytes.
-pub fn lexemes(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let past =
-            |end: &str, from: usize| text[from..].find(end).map_or(text.len(), |at| from + at + end.len());
-        let length = match text {
-            [] => return None,
-            [b'"', ..] => past("\"", 1),
-            [b'/', b'*', ..] => past("*/", 2),
-            [b'/', b'/', ..] => text.find_byteset("\r\n").unwrap_or(text.len()),
-            [b'\\', b'\r' | b'\n', ..] => 2,
-            _ => 1,
-        };
-        text.split_off(..length)
-    })
-}
-
-/// Source text without its comments and line breaks, so that it fits in a pragma or in a comment.
-pub fn one_line(text: &[u8]) -> String {
-    let mut line = Vec::with_capacity(text.len());
-    for lexeme in lexemes(text) {
-        if !matches!(lexeme, [b'/' | b'\\', _, ..]) && !lexeme[0].is_ascii_whitespace() {
-            line.extend(lexeme);
-        } else if !line.ends_with(b" ") {
-            line.push(b' ');
-        }
-    }
-    line.trim().to_str_lossy().into()
-}
-
-/// The names and numbers in a piece of text.
-pub fn words(text: &[u8]) -> impl Iterator<Item = &str> {
-    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-    words.filter(|word| !word.is_empty()).filter_map(|word| word.to_str().ok())
 }
 
 /// The text that spells a pragma. For one that `_Pragma(#x)` made, that is the call which names it.

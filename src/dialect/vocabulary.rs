@@ -78,7 +78,7 @@ pub fn pragma(name: &str) -> Option<Dialect> {
 
 /// Whether both vendors' compilers take a pragma, so that it does not tell the dialect.
 pub fn is_shared_pragma(text: &str) -> bool {
-    matches!(super::words(text.as_bytes()).next(), Some("unroll" | "nounroll"))
+    matches!(crate::source::text::words(text.as_bytes()).next(), Some("unroll" | "nounroll"))
 }
 
 pub fn is_pragma_for_loops(name: &str) -> bool {

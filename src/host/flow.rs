@@ -5,35 +5,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::file::HostFile;
-use crate::launch::{Argument, LaunchFile};
+use crate::launch::Enqueued;
 use crate::preprocess::TokenKind;
 use crate::source::{Diagnostic, paths};
 
 /// More arguments than any kernel takes.
 const MOST_ARGUMENTS: usize = 1024;
-
-/// One launch.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Enqueued {
-    pub kernel: String,
-    /// For each argument, the host's name for what it passes.
-    pub buffers: Vec<Option<String>>,
-}
-
-impl Enqueued {
-    pub fn all_of(file: &LaunchFile) -> Vec<Enqueued> {
-        let buffer = |argument: &Argument| match *argument {
-            Argument::Buffer(at) => Some(file.buffers[at].name.clone()),
-            _ => None,
-        };
-        let each = file.launches.iter();
-        each.map(|it| Enqueued {
-            kernel: it.kernel.clone(),
-            buffers: it.arguments.iter().map(buffer).collect(),
-        })
-        .collect()
-    }
-}
 
 /// Reads the calls of the C API and of the C++ bindings in `sources`, and in the headers beside them.
 pub fn read(sources: &[PathBuf]) -> Result<Vec<Enqueued>, Diagnostic> {

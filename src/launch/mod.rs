@@ -1,6 +1,7 @@
 //! Launch files: the buffers and kernel launches that a host program would make, as plain data.
 
 mod buffer;
+mod enqueued;
 mod job;
 mod npy;
 mod read;
@@ -10,6 +11,7 @@ mod write;
 use std::path::{Path, PathBuf};
 
 pub use buffer::{Buffer, Contents};
+pub use enqueued::Enqueued;
 pub use npy::Array;
 pub use value::{Number, Value};
 

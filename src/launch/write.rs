@@ -23,7 +23,7 @@ impl LaunchFile {
             }
         };
         // As for a compiler, the last definition of a name wins.
-        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        let defines = self.defines.iter().map(|define| crate::preprocess::split_define(define));
         let defines: std::collections::BTreeMap<_, _> = defines.collect();
         section(
             "[defines]",

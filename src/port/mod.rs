@@ -32,6 +32,12 @@ impl Options {
     pub fn new(target: Target) -> Self {
         Self { rules: rules::Options::new(target), check: Some(check::Options::default()) }
     }
+
+    fn rules_for(&self, design: &Design) -> rules::Options {
+        let mut rules = self.rules.clone();
+        rules.tuning.pipe_sizes = Some(crate::analyze::dataflow::sdf::sizes(design));
+        rules
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -108,6 +114,11 @@ pub struct Port {
     pub is_refused: bool,
 }
 
+/// The rules of all targets.
+pub(crate) fn all_rules() -> Vec<&'static rules::engine::Rule> {
+    rules::all().into_iter().chain(crate::cpp::RULES).collect()
+}
+
 /// Ports `input` from the other vendor's dialect. Fails if it cannot be read or parsed.
 pub fn port(input: &Input, options: &Options) -> Result<Port, Diagnostic> {
     let original = read(input, options.rules.target.dialect().other())?;
@@ -136,7 +147,7 @@ pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnos
     let mut port = if original.dialect == dialect {
         Port { was_in_target_dialect: true, ..Port::unchanged(original) }
     } else {
-        Port::from_rewritten(original, rules::rewrite(original, &options.rules)?, dialect)
+        Port::from_rewritten(original, rules::rewrite(original, &options.rules_for(original))?, dialect)
     };
     if let Some(check) = &options.check {
         port.check(original, check)?;

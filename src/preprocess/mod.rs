@@ -179,7 +179,7 @@ pub fn preprocess(
 ) -> Result<Unit, Diagnostic> {
     let predefined = sources.add_built_in("<predefined>", environment.predefined.into());
     let defines = flags.defines.iter().map(|define| {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        let (name, value) = split_define(define);
         format!("#define {name} {}\n", value.replace(['\r', '\n'], " "))
     });
     let command_line = sources.add_built_in("<command line>", defines.collect::<String>().into());
@@ -269,3 +269,8 @@ impl Preprocessor<'_> {
 
 #[cfg(test)]
 mod tests;
+
+/// The name and the value that a `-D` gives.
+pub fn split_define(define: &str) -> (&str, &str) {
+    define.split_once('=').unwrap_or((define, "1"))
+}

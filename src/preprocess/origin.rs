@@ -101,6 +101,12 @@ impl Unit {
         self.spans(tokens).last()
     }
 
+    /// The text of `tokens`, if it stands in plain code and not inside a macro's body or argument.
+    pub fn plain(&self, tokens: Tokens) -> Option<Span> {
+        let (first, last) = (self.use_site(tokens.first), self.use_site(tokens.last));
+        self.written(tokens).filter(|span| span.before() == first.before() && span.after() == last.after())
+    }
+
     /// The innermost text for these tokens, in a macro's body if that is where they are spelled.
     /// Edit this to change a construct.
     pub fn spelled(&self, tokens: impl Into<Tokens>) -> Option<Span> {

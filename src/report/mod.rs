@@ -1,5 +1,6 @@
 //! What happened to each file, and the formats in which it is told.
 
+mod analysis;
 pub mod change;
 mod github;
 mod html;
@@ -21,8 +22,7 @@ use crate::finding::Finding;
 use crate::port::{self, Outlines, Port, Status};
 use crate::source::{Diagnostic, Level};
 
-/// The names under which a verdict's reasons, and an out-of-date port, are reported.
-const CHECK_RULE: &str = "check";
+/// The name under which an out-of-date port is reported.
 pub const STALE_RULE: &str = "stale";
 
 /// The exit status, from best to worst.
@@ -212,7 +212,10 @@ impl Entry {
         };
         let reasons = self.verdict.iter().flat_map(|verdict| &verdict.reasons).map(move |reason| {
             let place = reason.place.clone().unwrap_or_else(|| crate::source::Place::top_of(&self.path));
-            Finding { help: reason.advice.clone(), ..Finding::new(CHECK_RULE, level, place, &reason.message) }
+            Finding {
+                help: reason.advice.clone(),
+                ..Finding::new(crate::check::RULE, level, place, &reason.message)
+            }
         });
         self.findings.iter().cloned().chain(reasons)
     }

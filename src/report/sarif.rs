@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::{Entry, Exit, Report};
 use crate::finding::Finding;
-use crate::rules;
 use crate::source::paths;
 
 pub(super) fn render(report: &Report) -> String {
@@ -52,12 +51,12 @@ pub(super) fn render(report: &Report) -> String {
 }
 
 fn rule(name: &str) -> Value {
-    let Some(known) = rules::all().into_iter().chain(crate::cpp::RULES).find(|rule| rule.name == name) else {
+    let Some(known) = crate::port::all_rules().into_iter().find(|rule| rule.name == name) else {
         return json!({ "id": name });
     };
     json!({
         "id": name,
-        "shortDescription": { "text": known.explanation.lines().next().unwrap_or(name) },
+        "shortDescription": { "text": known.summary() },
         "help": { "text": known.explanation, "markdown": known.explanation },
     })
 }

@@ -42,7 +42,7 @@ impl Entry {
     /// The finding that best tells why a person must look at this file, if one must.
     pub fn headline(&self) -> Option<Finding> {
         let urgency = |finding: &Finding| {
-            (finding.level, finding.rule == INPUT_RULE, finding.rule == super::CHECK_RULE)
+            (finding.level, finding.rule == INPUT_RULE, finding.rule == crate::check::RULE)
         };
         let all = self.all_findings().filter(|_| self.exit() != Exit::Done);
         all.min_by_key(|finding| std::cmp::Reverse(urgency(finding)))

@@ -174,3 +174,7 @@ pub fn table(table: &Table) -> String {
     let rows: String = table.rows.iter().map(|row| line(row)).collect();
     format!("{BOLD}{}{BOLD:#}\n{}{rows}\n", table.title, line(&table.columns))
 }
+
+pub fn tables(tables: &[Table]) -> String {
+    tables.iter().map(table).collect()
+}

@@ -9,7 +9,7 @@ pub mod shift;
 mod target_rules;
 
 use engine::marks::{Mark, Marks};
-pub use engine::{Options, Rewritten};
+pub use engine::{Options, PipeSizes, Rewritten, ShiftStyle, Tuning};
 use engine::{Pass, Rule, Text};
 
 use crate::dialect::{Design, Target, validate, vocabulary};
@@ -83,16 +83,4 @@ pub fn reading_for_both_vendors(original: &Design, target: Target) -> Option<Des
         && other.count_constructs(original.dialect) == other.annotations.ids().filter(is_shared).count()
         && validate(&other, target).iter().all(|violation| violation.level != Level::Error);
     is_complete.then_some(other)
-}
-
-/// The text of docs/rules.md.
-pub fn reference() -> String {
-    let rules = all();
-    let index = rules.iter().map(|rule| format!("| [{0}](#{0}) | {1} |\n", rule.name, rule.summary()));
-    let sections = rules.iter().map(|rule| format!("\n## {}\n\n{}\n", rule.name, rule.explanation));
-    let heading = "# Rules\n\n\
-        Each finding names its rule, and `hlsport explain RULE` prints that rule's section.\n\
-        This page is generated: `hlsport explain --all > docs/rules.md`.\n\n\
-        | Rule | What it does |\n|---|---|\n";
-    std::iter::once(heading.into()).chain(index).chain(sections).collect()
 }

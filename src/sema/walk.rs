@@ -58,6 +58,11 @@ impl Program {
         preorder(vec![root], |stmt, pending| pending.extend(self[stmt].kind.children()))
     }
 
+    /// Whether other statements can stand beside `stmt` without new braces.
+    pub fn is_in_block(&self, stmt: StmtId) -> bool {
+        self[stmt].parent.is_some_and(|outer| matches!(self[outer].kind, StmtKind::Block(_)))
+    }
+
     /// The statements around `stmt`, innermost first.
     pub fn ancestors(&self, stmt: StmtId) -> impl Iterator<Item = StmtId> + '_ {
         std::iter::successors(self[stmt].parent, |&outer| self[outer].parent)

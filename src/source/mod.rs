@@ -5,6 +5,7 @@ mod edit;
 mod file;
 pub mod paths;
 mod settings;
+pub mod text;
 
 pub use diagnostic::{Diagnostic, Level, Place};
 pub use edit::{Edit, Edits, Trail};

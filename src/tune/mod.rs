@@ -4,14 +4,15 @@ pub mod sweep;
 
 use std::collections::BTreeMap;
 
-use crate::analyze::dataflow::Basis;
+use crate::analyze::dataflow::{Basis, sdf};
 use crate::analyze::{self, Workload};
 use crate::check;
 use crate::dialect::{Design, Dialect, Target};
 use crate::finding::Finding;
 use crate::port::Port;
 use crate::report::Details;
-use crate::rules::optimize::{self, Tuning, pipes};
+use crate::rules::Tuning;
+use crate::rules::optimize::{self, pipes};
 use crate::sema::VarId;
 use crate::source::{Diagnostic, Level};
 
@@ -48,8 +49,13 @@ pub fn optimize(
         .map(|&(var, depth)| (var, depth.max(*Target::PIPE_DEPTHS.end())))
         .filter(|&(var, _)| !pipes::is_extended(design, var));
     let roomy = Tuning { depths: roomy.collect(), ..Tuning::default() };
-    let tuning =
-        Tuning { reuse_loads, pipelined_loads, lowers_pipes: size_channels, depths, ..Tuning::default() };
+    let tuning = Tuning {
+        reuse_loads,
+        pipelined_loads,
+        pipe_sizes: size_channels.then(|| sdf::sizes(design)),
+        depths,
+        ..Tuning::default()
+    };
     let mut port = Port::from_rewritten(design, optimize::tune(design, &tuning)?, design.dialect);
     let inputs = &check::Options { is_sized: size_channels, ..inputs.clone() };
     if is_checked && is_too_shallow {

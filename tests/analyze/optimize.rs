@@ -1,6 +1,7 @@
 //! `hlsport optimize`.
 
-use hlsport::rules::optimize::{Tuning, tune};
+use hlsport::rules::Tuning;
+use hlsport::rules::optimize::tune;
 
 use crate::{Folder, analysis, corpus, design};
 

@@ -1,7 +1,7 @@
 //! Line buffers of random lengths, strides, directions and taps give what the shift registers give.
 
 use hlsport::random::Random;
-use hlsport::rules::shift::Style;
+use hlsport::rules::ShiftStyle;
 
 use super::*;
 
@@ -83,7 +83,7 @@ for (int t = 0; t < n - 8; t++) {{\nuint sum = 1;\n{}\nout[t] = sum;\n}}\n}}\n",
 fn line_buffers_agree_with_their_shift_registers() {
     const LENGTH: u64 = 500;
     let rounds = std::env::var("HLSPORT_ROUNDS").map_or(60, |rounds| rounds.parse().unwrap());
-    let options = Options { shift_register: Style::LineBuffer, ..Options::new(Target::Vitis) };
+    let options = Options { shift_register: ShiftStyle::LineBuffer, ..Options::new(Target::Vitis) };
     let (mut converted, mut rebuilt) = (0, 0);
     for seed in 0..rounds {
         let mut random = Random::new(seed);

@@ -1,6 +1,7 @@
 //! Which arrays are shift registers, and which of those become registers.
 
-use hlsport::rules::shift::{Style, shift_registers};
+use hlsport::rules::ShiftStyle;
+use hlsport::rules::shift::shift_registers;
 
 use super::*;
 
@@ -81,15 +82,15 @@ fn the_partition_binds_to_its_declarator_and_comes_back_as_register() {
 #[test]
 fn options_and_sizes_decide_between_registers_and_a_line_buffer() {
     let cases = [
-        ("char", 1024, Style::Auto, 1024, false),
-        ("char", 1025, Style::Auto, 1024, true),
-        ("int", 513, Style::Auto, 1024, false),
-        ("int", 514, Style::Auto, 1024, true),
-        ("char", 100, Style::Auto, 99, true),
-        ("char", 2000, Style::Auto, 2000, false),
-        ("int", 5000, Style::Partition, 1024, false),
-        ("char", 6, Style::LineBuffer, 1024, true),
-        ("char", 5, Style::LineBuffer, 1024, false),
+        ("char", 1024, ShiftStyle::Auto, 1024, false),
+        ("char", 1025, ShiftStyle::Auto, 1024, true),
+        ("int", 513, ShiftStyle::Auto, 1024, false),
+        ("int", 514, ShiftStyle::Auto, 1024, true),
+        ("char", 100, ShiftStyle::Auto, 99, true),
+        ("char", 2000, ShiftStyle::Auto, 2000, false),
+        ("int", 5000, ShiftStyle::Partition, 1024, false),
+        ("char", 6, ShiftStyle::LineBuffer, 1024, true),
+        ("char", 5, ShiftStyle::LineBuffer, 1024, false),
     ];
     for (ty, length, shift_register, partition_limit, is_line_buffer) in cases {
         let options = Options { shift_register, partition_limit, ..Options::new(Target::Vitis) };
@@ -103,7 +104,7 @@ fn options_and_sizes_decide_between_registers_and_a_line_buffer() {
         );
         let warns =
             ported.of_rule("shift-register").iter().any(|it| it.level == hlsport::source::Level::Warning);
-        assert_eq!(warns, shift_register == Style::Partition);
+        assert_eq!(warns, shift_register == ShiftStyle::Partition);
     }
 }
 

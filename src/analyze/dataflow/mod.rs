@@ -4,14 +4,15 @@ mod balance;
 mod depths;
 mod measure;
 mod rates;
+pub mod sdf;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Workload;
 use super::trace::Trace;
+use crate::dialect::Design;
 use crate::dialect::graph::{ChannelGraph, Element, Instance};
-use crate::dialect::{Design, Hint};
 use crate::finding::Finding;
 use crate::ir::{self, Probes};
 use crate::preprocess::Tokens;
@@ -130,7 +131,7 @@ fn instance_name(design: &Design, instance: Instance) -> String {
 }
 
 fn blocks(design: &Design, channel: VarId, op: ChannelOp) -> bool {
-    op.blocks() || design.hints(&design[channel].annotations).any(|(_, hint)| hint == Hint::Blocking)
+    op.blocks() || design.is_blocking(channel)
 }
 
 impl<'a> Network<'a> {

@@ -45,7 +45,7 @@ impl<'a> Bench<'a> {
         let write =
             |name: &str, text: &[u8]| std::fs::write(folder.path().join(name), text).map_err(io_failure);
         let defines = original.flags.defines.iter().map(|define| {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            let (name, value) = crate::preprocess::split_define(define);
             format!("#undef {}\n#define {name} {value}\n", name.split('(').next().unwrap_or(name))
         });
         let port = std::path::absolute(port).map_err(io_failure)?;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tree_sitter::{Node, Parser, Tree};
 
 use crate::cpp::header::intact_lines;
-use crate::dialect::words;
+use crate::source::text::words;
 
 /// The output of the C++ preprocessor.
 pub(super) struct Preprocessed {

@@ -9,9 +9,10 @@ use super::case_file::CaseFile;
 use super::{Bench, process, source};
 use crate::check::{Executed, Execution, Options, Outcome, RULE, Reason, Sample, Samples, Verdict};
 use crate::cpp::{Package, port};
-use crate::dialect::{Design, Target, words};
+use crate::dialect::{Design, Target};
 use crate::finding::Finding;
 use crate::ir::{KernelId, Module};
+use crate::source::text::words;
 use crate::source::{Diagnostic, Level, Place, Sources, Span};
 
 /// Unreached places that are listed one by one.

@@ -160,8 +160,7 @@ fn inline(design: &Design, hardware: &Hardware, plan: &mut Plan, stmt: StmtId, c
     if is_whole {
         return plan.replace(tokens, block);
     }
-    let is_in_block =
-        design[stmt].parent.is_some_and(|outer| matches!(design[outer].kind, StmtKind::Block(_)));
+    let is_in_block = design.is_in_block(stmt);
     let (open, close) = if is_in_block { ("", "") } else { ("{\n", "\n}") };
     let declaration = format!("{open}{} {result};\n", design.types.name(function.returns));
     plan.wrap(tokens, [declaration.as_bytes(), &block, b"\n"].concat(), close);

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::streams::StreamPorts;
 use super::{Translation, closing, inner_indentation, pragma_lines};
 use crate::cpp::explanations::{KERNELS, WORK_ITEMS};
-use crate::cpp::names::{new_kernel_name, unused};
-use crate::cpp::work_items;
-use crate::dialect::graph::{ChannelGraph, Instance, unit_kernel_name};
+use crate::cpp::names::unused;
+use crate::cpp::signature::{WorkSize, instance_name};
+use crate::dialect::graph::{ChannelGraph, Instance};
 use crate::dialect::{Design, Hint, KernelShape};
 use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
@@ -42,62 +42,6 @@ pub(super) fn contexts(design: &Design) -> FxHashMap<FunctionId, Context> {
         (function, context)
     };
     design.functions.ids().map(of).collect()
-}
-
-/// The name of the C++ kernel that stands for one copy of a kernel.
-pub fn instance_name(design: &Design, instance: Instance) -> String {
-    let name = unit_kernel_name(design, instance);
-    new_kernel_name(design, instance.kernel).filter(|_| name == design[instance.kernel].name).unwrap_or(name)
-}
-
-/// An argument through which the host gives the size of an NDRange.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WorkSize {
-    Global(usize),
-    Local(usize),
-    Offset(usize),
-    Dimensions,
-}
-
-impl WorkSize {
-    fn stem(self) -> String {
-        match self {
-            WorkSize::Global(axis) => format!("global_size_{axis}"),
-            WorkSize::Local(axis) => format!("local_size_{axis}"),
-            WorkSize::Offset(axis) => format!("global_offset_{axis}"),
-            WorkSize::Dimensions => "work_dim".into(),
-        }
-    }
-
-    pub fn named(name: &str) -> Option<WorkSize> {
-        let by_axis =
-            (0..3).flat_map(|axis| [WorkSize::Global(axis), WorkSize::Local(axis), WorkSize::Offset(axis)]);
-        by_axis.chain([WorkSize::Dimensions]).find(|size| size.stem() == name.trim_end_matches('_'))
-    }
-
-    /// Those that a kernel needs: only for the dimensions that it asks about or declares.
-    fn of(design: &Design, kernel: FunctionId, shape: KernelShape) -> Vec<WorkSize> {
-        if shape.is_single_work_item || shape.is_autorun {
-            return Vec::new();
-        }
-        let declared = shape.required_group_size.and_then(|size| size.iter().rposition(|&items| items > 1));
-        let (mut last, mut has_offset, mut has_count) = (declared.unwrap_or(0), false, false);
-        for expr in design.reachable_exprs(kernel) {
-            let Some((Builtin::WorkItem(query), arguments)) = design.as_builtin(expr) else { continue };
-            let axis = arguments.first().map_or(Some(0), |&axis| design.constant_integer(axis));
-            last = last.max(axis.map_or(2, |axis| axis.clamp(0, 2) as usize));
-            has_offset |= query == WorkItemQuery::GlobalOffset;
-            has_count |= query == WorkItemQuery::Dimensions;
-        }
-        let local = (0..=last).map(WorkSize::Local).filter(|_| shape.required_group_size.is_none());
-        let offset = (0..=last).map(WorkSize::Offset).filter(|_| has_offset);
-        (0..=last)
-            .map(WorkSize::Global)
-            .chain(local)
-            .chain(offset)
-            .chain(has_count.then_some(WorkSize::Dimensions))
-            .collect()
-    }
 }
 
 impl Translation<'_> {
@@ -216,7 +160,7 @@ impl Translation<'_> {
             (self.plan.after(design[body].tokens.first), inner_indentation(&self.plan, design, body));
         self.plan.lines(self.plan.past_comment(brace), &indentation, opening);
         if !shape.is_single_work_item {
-            work_items::lower(self, id, shape);
+            super::work_items::lower(self, id, shape);
         }
     }
 
@@ -449,7 +393,10 @@ impl Translation<'_> {
             .flat_map(|body| design.callees(body))
             .collect();
         for (id, function) in design.functions.iter() {
-            if !function.is_kernel && !called.contains(&id) && work_items::reaches_barrier(design, id) {
+            if !function.is_kernel
+                && !called.contains(&id)
+                && crate::cpp::work_items::reaches_barrier(design, id)
+            {
                 self.plan.replace(
                     function.tokens,
                     format!(

@@ -8,9 +8,9 @@ mod kernels;
 mod pointers;
 mod pragmas;
 mod streams;
+mod work_items;
 
 pub(super) use expressions::shift_mask;
-pub(super) use kernels::{WorkSize, instance_name};
 pub(super) use streams::port_name;
 
 use std::collections::BTreeSet;

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::Translation;
-use super::kernels::instance_name;
 use crate::cpp::explanations::STREAMS;
 use crate::cpp::names::unused;
+use crate::cpp::signature::instance_name;
 use crate::dialect::graph::{ChannelGraph, Element, Instance};
 use crate::dialect::{Design, Hint};
 use crate::finding::Fidelity;
@@ -60,7 +60,7 @@ impl Translation<'_> {
                 if design.unit.macro_around(span).is_none()
                     && ty.iter().all(|token| !matches!(design.unit.text(token), "{" | "enum")) =>
             {
-                crate::dialect::one_line(design.unit.sources.text(span))
+                crate::source::text::one_line(design.unit.sources.text(span))
             }
             _ => {
                 design.types.name(design.types.channel_element(design[channel].ty).unwrap_or(Types::UNKNOWN))
@@ -73,9 +73,8 @@ impl Translation<'_> {
         for (id, expr) in design.exprs.iter().rev() {
             let Some((Builtin::Channel(op), arguments)) = design.as_builtin(id) else { continue };
             let (tokens, channel) = (expr.tokens, design[arguments[0]].outer_tokens());
-            let is_blocking =
-                |var: VarId| design.hints(&design[var].annotations).any(|(_, hint)| hint == Hint::Blocking);
-            let blocks = op.blocks() || design.root_var(arguments[0]).is_some_and(is_blocking);
+            let blocks =
+                op.blocks() || design.root_var(arguments[0]).is_some_and(|var| design.is_blocking(var));
             let method = match (op, blocks) {
                 (ChannelOp::TryRead, _) => {
                     self.plan.replace(tokens.first, "ocl::read_nb");
@@ -172,7 +171,7 @@ impl Translation<'_> {
         let (design, tokens) = (self.design, self.design[amount].outer_tokens());
         let value = design.constant_integer(amount)?;
         let span = design.unit.written(tokens).filter(|&span| design.unit.macro_around(span).is_none())?;
-        let text = crate::dialect::one_line(design.unit.sources.text(span));
+        let text = crate::source::text::one_line(design.unit.sources.text(span));
         (text.parse() != Ok(value)).then(|| {
             format!(
                 "static_assert(({text}) == {value}, \"the streams were made for this value: port again\");"

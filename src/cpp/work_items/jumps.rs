@@ -6,14 +6,14 @@ use crate::sema::{StmtId, StmtKind};
 
 /// Where a work-item waits until the others have caught up.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub enum Place {
     KernelEnd,
     AfterLoop(StmtId),
     IterationEnd(StmtId),
     Before(StmtId),
 }
 
-pub(super) struct Jump {
+pub struct Jump {
     pub stmt: StmtId,
     pub region: usize,
     /// None if nothing is left to skip after its region.
@@ -22,7 +22,7 @@ pub(super) struct Jump {
     pub is_in_loop: bool,
 }
 
-pub(super) fn find(design: &Design, regions: &Regions) -> Vec<Jump> {
+pub fn find(design: &Design, regions: &Regions) -> Vec<Jump> {
     let jump = |stmt: StmtId| {
         let region = regions.at(design[stmt].tokens.first)?;
         let is_loop = |outer: &StmtId| design.as_loop(*outer).is_some();

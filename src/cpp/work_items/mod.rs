@@ -5,12 +5,10 @@
 //! own. Where a condition may differ between work-items, an earlier pass spells it with jumps. A
 //! work-item that jumps out of a region waits at its target, and the regions on the way skip it.
 
-mod emit;
-mod jumps;
-mod regions;
-mod variables;
+pub(super) mod jumps;
+pub(super) mod regions;
+pub(super) mod variables;
 
-pub(super) use emit::lower;
 pub(super) use variables::is_modified;
 
 use crate::dialect::Design;

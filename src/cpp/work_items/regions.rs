@@ -8,12 +8,12 @@ use crate::preprocess::{TokenId, Tokens};
 use crate::sema::*;
 
 /// Statements of one block that a work-item runs without waiting for the others.
-pub(super) struct Region {
+pub struct Region {
     pub stmts: Vec<StmtId>,
     pub tokens: Tokens,
 }
 
-pub(super) struct Regions {
+pub struct Regions {
     pub body: StmtId,
     /// The barriers, and the statements around them or around a `__local` variable.
     pub shared: FxHashSet<StmtId>,
@@ -26,7 +26,7 @@ pub(super) struct Regions {
 }
 
 /// What cannot be split, and why.
-pub(super) type Refusal = (Tokens, &'static str);
+pub type Refusal = (Tokens, &'static str);
 
 impl Regions {
     pub fn of(design: &Design, hardware: &Hardware, body: StmtId) -> Result<Regions, Refusal> {

@@ -11,7 +11,7 @@ use crate::sema::*;
 
 /// Where a variable that a region declares ends up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
+pub enum Home {
     /// No other region needs it.
     Region,
     /// Before the region's loop: there is one for the group, or its value never crosses a barrier.
@@ -23,7 +23,7 @@ pub(super) enum Home {
 }
 
 #[derive(Default)]
-pub(super) struct Variables {
+pub struct Variables {
     pub homes: BTreeMap<VarId, Home>,
     /// For each region, the recomputed and per-item variables that it uses.
     pub needed: Vec<BTreeSet<VarId>>,
@@ -93,7 +93,7 @@ struct Analysis<'a> {
     divergent: Vec<StmtId>,
 }
 
-pub(super) fn analyze(design: &Design, hardware: &Hardware, regions: &Regions) -> Variables {
+pub fn analyze(design: &Design, hardware: &Hardware, regions: &Regions) -> Variables {
     let outer = |stmt: &StmtId| design[*stmt].parent.is_some_and(|parent| regions.shared.contains(&parent));
     let declarations =
         design.stmts_in(regions.body).filter(outer).filter_map(|stmt| match design[stmt].kind {

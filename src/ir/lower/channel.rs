@@ -1,7 +1,6 @@
 //! Channels and pipes. At run time each is a number, and its elements pass through memory.
 
 use super::*;
-use crate::dialect::Hint;
 use crate::sema::{ChannelOp, ExprKind, Scope};
 
 /// Channels in one program, counting each element of an array.
@@ -117,9 +116,7 @@ impl Lowering<'_, '_> {
         self.note_use(op, arguments[0], channel);
         let element =
             design.types.channel_element(design[arguments[0]].ty).expect("the signature was checked");
-        let is_marked =
-            |var: VarId| design.hints(&design[var].annotations).any(|(_, hint)| hint == Hint::Blocking);
-        let blocks = op.blocks() || design.root_var(arguments[0]).is_some_and(is_marked);
+        let blocks = op.blocks() || design.root_var(arguments[0]).is_some_and(|var| design.is_blocking(var));
         let data = match op {
             ChannelOp::PacketCount | ChannelOp::Capacity => {
                 return self

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::compute_units::{self, ComputeIds};
 use super::kernel_scope::needs_kernel_scope;
 use super::place::*;
+use super::restart::{RESTART, ROUND_BARRIER, Restart};
 use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::{Design, Hint, Target};
 use crate::finding::Fidelity;
@@ -38,27 +39,7 @@ static inline __attribute__((always_inline)) void stage_round(const size_t compu
     apply: |rewriter| if rewriter.target() == Target::Intel { restore(rewriter) } else { make_endless(rewriter) },
 };
 
-/// Marks the loop that starts a kernel again.
-pub(super) const RESTART: &str = "restarts";
-
 const FLAG: &str = "HLSPORT_RESTART_";
-
-pub(super) const ROUND_BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE);";
-
-/// The loop around a kernel's body.
-pub(super) struct Restart {
-    /// The macro that says whether to loop, where `#if` decides whether the kernel is an autorun one.
-    pub flag: Option<String>,
-    /// Xilinx runs work-items one after another up to a barrier, so each round must end in one.
-    pub needs_barrier: bool,
-}
-
-impl Restart {
-    /// What stands before the body's `{`, and after its `}`.
-    pub fn parts(&self) -> (&'static str, String) {
-        self.flag.as_ref().map_or(("while (1)", String::new()), |flag| ("do", format!(" while ({flag});")))
-    }
-}
 
 fn make_endless(rewriter: &mut Rewriter) {
     let (design, unit) = (rewriter.design, &rewriter.design.unit);

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::accessor::{Accessor, prefix};
 use super::family::Family;
-use super::place::{Splice, portable_text, text_of};
+use super::operands::{Refusal, UNCLEAR, closed_operand, literal_index};
+use super::place::{Splice, text_of};
 use super::site::{self, Call, INTEL_OPS, Site, channel_of, intel_name, op_named};
 use super::{declared, direct, status};
 use crate::dialect::graph::indexed_name;
@@ -71,14 +72,6 @@ fn to_pipes(rewriter: &mut Rewriter, text: &Text) {
     remove_aliases(rewriter, |op| INTEL_OPS.contains(&op));
 }
 
-/// The cause, and what to do about it.
-pub(super) type Refusal = (&'static str, &'static str);
-
-pub(super) const UNCLEAR: Refusal = (
-    "macros hide which channel or pipe this call uses",
-    "name it in the call, or pass its name as a macro argument",
-);
-
 fn refusal(rewriter: &Rewriter, site: &Site) -> Option<Refusal> {
     let design = rewriter.design;
     let is_unknown =
@@ -120,11 +113,6 @@ enum Index {
     Written(Span),
     /// It comes out of a macro that names the element.
     Copied(String),
-}
-
-/// The value of an index that is written as a number, if the axis has it.
-pub(super) fn literal_index(text: &str, extent: Option<&u64>) -> Option<u64> {
-    text.parse().ok().filter(|at: &u64| at.to_string() == text && Some(at) < extent)
 }
 
 fn through_accessor(
@@ -171,34 +159,6 @@ fn through_accessor(
     edits.dedup();
     edits.extend(splice.write(")").finish());
     Ok(edits)
-}
-
-/// The channel that all uses of a site name, and the indexes that macros in its operand add.
-pub(super) fn closed_operand(design: &Design, text: &Text, site: &Site) -> Option<(String, Vec<String>)> {
-    let unit = &design.unit;
-    let mut named = site.uses.iter().filter_map(|&call| channel_of(design, call)).map(|(var, indexes)| {
-        let hidden = &indexes[..indexes.len().saturating_sub(site.operand.indexes.len())];
-        let spelling = |&index: &ExprId| {
-            let tokens = design[index].outer_tokens();
-            let span = unit.written_within(tokens, site.call.span(text));
-            span.map_or_else(|| portable_text(unit, tokens), |span| text_of(unit, span))
-        };
-        (design[var].name.clone(), hidden.iter().map(spelling).collect::<Vec<_>>())
-    });
-    if let Some(first) = named.next() {
-        return named.all(|other| other == first).then_some(first);
-    }
-    let word = Some(text.word(site.operand.base.start)).filter(|_| site.operand.base.len() == 1)?;
-    match unit
-        .symbols
-        .find(word)
-        .and_then(|symbol| unit.defined.get(&symbol))
-        .map(|&id| &unit.macros[id].body[..])
-    {
-        None => Some((word.into(), Vec::new())),
-        Some([only]) => Some((unit.symbols[only.symbol].into(), Vec::new())),
-        Some(_) => None,
-    }
 }
 
 /// Where a macro is given `lanes[2]`, the edit that gives it `lanes_2` to paste.

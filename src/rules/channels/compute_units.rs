@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::accessor::INLINED;
-use super::autorun::{RESTART, ROUND_BARRIER, Restart};
 use super::guard::guard;
 use super::kernel_scope::Hoisted;
 use super::parameters::functions_reaching;
 use super::place::*;
+use super::restart::{RESTART, ROUND_BARRIER, Restart};
 use super::site::Call;
 use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::{Design, Hint};

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use super::calls::{Refusal, closed_operand, literal_index};
 use super::family::item_type;
+use super::operands::*;
 use super::place::{Splice, branches_parting, text_of};
 use super::site::{Site, as_statement, channel_of, intel_name, written_parent};
 use super::status;
 use crate::dialect::Design;
 use crate::dialect::graph::indexed_name;
 use crate::limits::deep;
-use crate::preprocess::{TokenId, TokenKind};
+use crate::preprocess::TokenId;
 use crate::rules::engine::Text;
 use crate::sema::*;
 use crate::source::{Edit, Span};
@@ -191,97 +191,6 @@ fn is_truth(design: &Design, expr: ExprId) -> bool {
         }
         _ => design[design.written_expr(expr)].ty == Types::BOOL,
     })
-}
-
-/// The last variable of a declaration that stands in a block.
-fn declared_last(design: &Design, stmt: StmtId) -> Option<VarId> {
-    let StmtKind::Declaration(declaration) = design[stmt].kind else { return None };
-    let is_in_block = matches!(design[design[stmt].parent?].kind, StmtKind::Block(_));
-    design[declaration].vars.last().copied().filter(|_| is_in_block)
-}
-
-/// New text, then old text that is kept, then new text.
-pub(super) type Wrapped = (&'static str, Span, &'static str);
-
-/// What a pipe call's pointer points to.
-fn pointee(text: &Text, pointer: Range<usize>) -> Wrapped {
-    let is_postfix = |tokens: Range<usize>| {
-        let after = |&at: &usize| Some(text.partner(at).map_or(at, |partner| partner.max(at)) + 1);
-        let mut outer = std::iter::successors(Some(tokens.start), after).take_while(|at| tokens.contains(at));
-        let is_cast = text.word(tokens.start) == "(" && text.partner(tokens.start) != Some(tokens.end - 1);
-        !is_cast
-            && outer.all(|at| {
-                text.tokens[at].kind != TokenKind::Punctuator
-                    || matches!(text.word(at), "(" | "[" | "." | "->" | "##")
-            })
-    };
-    let (operand, last) = (pointer.start + 1..pointer.end, pointer.end - 1);
-    let is_address = text.word(pointer.start) == "&" && !operand.is_empty();
-    let literal = text.partner(last).filter(|&open| {
-        text.word(last) == "}" && open + 1 < last && text.partner(open - 1) == Some(operand.start)
-    });
-    match literal.filter(|&open| is_address && text.find_outside_brackets(open + 1..last, ",").is_none()) {
-        Some(open) => ("", text.span(open + 1..last), ""),
-        None if is_address && is_postfix(operand.clone()) => ("", text.span(operand), ""),
-        None if pointer.len() == 1 && text.directive_around(pointer.start).is_none() => {
-            ("*", text.span(pointer), "")
-        }
-        None => ("*(", text.span(pointer), ")"),
-    }
-}
-
-/// The value that a pipe write sends. Of `&(T){...}`, only a scalar's braces can go.
-pub(super) fn sent(design: &Design, text: &Text, site: &Site) -> Result<Wrapped, Refusal> {
-    let pointer = site.call.arguments[1].clone();
-    let mut parts = pointee(text, pointer.clone());
-    for &call in site.uses.iter().filter(|&&call| design.as_builtin(call).is_some()) {
-        let (element, given) = types_of(design, call)?;
-        if text.word(pointer.end - 1) == "}" && design.types.scalar(element.unwrap_or(given)).is_none() {
-            parts = ("", text.span(pointer.start + 1..pointer.end), "");
-        }
-    }
-    Ok(parts)
-}
-
-/// The types of a pipe's items and of what its call points to, which must have the same meaning.
-pub(super) fn types_of(design: &Design, call: ExprId) -> Result<(Option<TypeId>, TypeId), Refusal> {
-    let types = &design.types;
-    let mut operands = design[call].kind.operands().map(|operand| design[operand].ty);
-    let element = operands.next().and_then(|pipe| types.channel_element(pipe));
-    let given = operands.next().and_then(|pointer| types.pointee(pointer)).unwrap_or(Types::UNKNOWN);
-    let agrees = |element| {
-        [element, given].contains(&Types::UNKNOWN)
-            || element == given
-            || types.is_integer(element) && types.is_integer(given)
-    };
-    let refusal = ("this call points to another type than the pipe's", "pass a variable of the pipe's type");
-    element.is_none_or(agrees).then_some((element, given)).ok_or(refusal)
-}
-
-/// Starts `whole = ` for a read into `place`. `T x; READ(&x)` on one line becomes `T x = `.
-pub(super) fn assigning(
-    design: &Design,
-    text: &Text,
-    site: &Site,
-    whole: Span,
-    stmt: Option<StmtId>,
-) -> Splice {
-    let (before, place, after) = pointee(text, site.call.arguments[1].clone());
-    let unit = &design.unit;
-    let joined = stmt.and_then(|stmt| {
-        let StmtKind::Block(siblings) = &design[design[stmt].parent?].kind else { return None };
-        let previous = siblings[siblings.binary_search(&stmt).ok()?.checked_sub(1)?];
-        let var = &design[declared_last(design, previous)?];
-        let semicolon = unit[design[previous].tokens.last];
-        let is_next =
-            unit.sources.text(semicolon.span.to(whole.before())) == b"; " && semicolon.group.is_none();
-        (is_next && var.init.is_none() && before.is_empty() && var.name == text_of(unit, place))
-            .then_some(semicolon.span)
-    });
-    match joined {
-        Some(semicolon) => Splice::over(semicolon.to(whole)).write(" = "),
-        None => Splice::over(whole).write(before).keep(place).write(after).write(" = "),
-    }
 }
 
 /// A blocking pipe call as a channel's.

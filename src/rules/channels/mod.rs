@@ -18,8 +18,10 @@ mod guard;
 mod kernel_scope;
 mod macros;
 mod names;
+mod operands;
 mod parameters;
 mod place;
+mod restart;
 mod site;
 mod status;
 

@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 
-use crate::dialect::one_line;
 use crate::preprocess::{Branch, Tokens, Unit};
 use crate::rules::engine::{Text, layout};
+use crate::source::text::one_line;
 use crate::source::{Edit, Span};
 
 /// Rewrites a span from new text and from parts of the old, which other edits may change in turn.

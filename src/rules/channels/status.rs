@@ -1,8 +1,7 @@
 //! The status of non-blocking calls: true on success on Intel, and 0 on Xilinx.
 
 use super::accessor::local_name;
-use super::calls::{Refusal, UNCLEAR, closed_operand};
-use super::direct::{assigning, sent, types_of};
+use super::operands::{Refusal, UNCLEAR, assigning, closed_operand, sent, types_of};
 use super::place::{Splice, text_of};
 use super::site::{Site, as_statement, channel_of, intel_name, written_parent};
 use crate::dialect::Design;

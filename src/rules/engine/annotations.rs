@@ -7,10 +7,11 @@ use super::layout::{starts_line, with_blanks};
 use super::marks::Memo;
 use super::sites::{Piece, Placement, Site};
 use super::{Report, Rewriter};
-use crate::dialect::{Hint, Spelling, lexemes, one_line, pragma_site};
+use crate::dialect::{Hint, Spelling, pragma_site};
 use crate::finding::Fidelity;
 use crate::preprocess::{Tokens, Unit};
 use crate::sema::{AnnotationId, FunctionId, LabelKind, StmtId, Syntax, VarId};
+use crate::source::text::{lexemes, one_line};
 use crate::source::{Edit, Span};
 
 /// What a new hint is put on.

@@ -3,9 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rewritten, vendor_branches};
-use crate::dialect::{Design, Target, vocabulary, words};
+use crate::dialect::{Design, Target, vocabulary};
 use crate::preprocess::{Branch, Token};
 use crate::source::Span;
+use crate::source::text::words;
 
 /// Readings tried for one program. What lies beyond them is reported by the `leftover` rule.
 const MOST_READINGS: usize = 200;

@@ -4,6 +4,7 @@ mod annotations;
 mod branches;
 pub mod layout;
 pub mod marks;
+mod options;
 mod rewriter;
 mod sites;
 mod switches;
@@ -12,12 +13,13 @@ mod unused_macros;
 pub mod vendor_branches;
 
 pub use annotations::{Keep, Owner};
+pub use options::{Options, PipeSizes, ShiftStyle, Tuning};
 pub use rewriter::{Report, Rewriter};
 pub use sites::{PRAGMA_MACRO, Piece};
 pub use switches::Switches;
 pub use text::Text;
 
-use crate::dialect::{Design, Dialect, Input, Target};
+use crate::dialect::{Design, Dialect, Input};
 use crate::finding::Finding;
 use crate::source::{Diagnostic, Edits, Place, Sources, Span, Trail};
 
@@ -51,29 +53,6 @@ pub enum Reads {
     /// Each branch costs a reading.
     SourceWith(&'static [&'static str]),
     TargetWith(&'static [&'static str]),
-}
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub target: Target,
-    pub shift_register: super::shift::Style,
-    /// The most elements of an array that a rule may partition completely by its own choice.
-    pub partition_limit: u64,
-    /// Going to Intel, turn Xilinx's target for an initiation interval into a requirement.
-    pub require_ii: bool,
-    pub tuning: super::optimize::Tuning,
-}
-
-impl Options {
-    pub fn new(target: Target) -> Self {
-        Self {
-            target,
-            shift_register: Default::default(),
-            partition_limit: Target::PARTITION_LIMIT,
-            require_ii: false,
-            tuning: Default::default(),
-        }
-    }
 }
 
 /// A program after some passes.

@@ -4,8 +4,9 @@ use bstr::ByteSlice;
 
 use super::layout::{self, new_line, starts_line, with_blanks};
 use super::{Report, Rewriter};
-use crate::dialect::{Spelling, lexemes, words};
+use crate::dialect::Spelling;
 use crate::preprocess::Unit;
+use crate::source::text::{lexemes, words};
 use crate::source::{Edit, Span};
 
 /// Lets a pragma in a macro's body use the macro's parameters, which a string would hide.

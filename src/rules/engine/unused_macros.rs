@@ -5,8 +5,9 @@ use rustc_hash::FxHashSet;
 
 use super::Rewritten;
 use super::branches::Reading;
-use crate::dialect::{Design, vocabulary, words};
+use crate::dialect::{Design, vocabulary};
 use crate::preprocess::{Branch, Macro};
+use crate::source::text::words;
 
 /// Macros tried for one program. What lies beyond them is reported by the `leftover` rule.
 const MOST_MACROS: usize = 64;

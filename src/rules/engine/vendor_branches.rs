@@ -3,8 +3,9 @@
 use bstr::ByteSlice;
 
 use super::marks::Memo;
-use crate::dialect::{Design, Dialect, vocabulary, words};
+use crate::dialect::{Design, Dialect, vocabulary};
 use crate::preprocess::Branch;
+use crate::source::text::words;
 
 /// The vendor that a macro in a condition stands for. A board's macro stands for less than that.
 pub fn vendor_of_macro(name: &str) -> Option<Dialect> {

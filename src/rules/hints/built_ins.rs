@@ -1,12 +1,13 @@
 use std::ops::Range;
 
-use crate::dialect::{Dialect, Hint, one_line};
+use crate::dialect::{Dialect, Hint};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::preprocess::TokenKind;
 use crate::rules::engine::marks::{Mark, Memo};
 use crate::rules::engine::{Report, Rewriter, Rule, Text, layout};
 use crate::sema::{Builtin, FunctionId, Space, StmtKind};
 use crate::source::Edit;
+use crate::source::text::one_line;
 
 pub(super) const RULE: Rule = Rule {
     name: "load-store",

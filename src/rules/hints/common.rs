@@ -118,7 +118,7 @@ impl Rewriter<'_> {
         let is_spare = matches!(&label.kind, LabelKind::Named(name) if !is_jumped_to(name));
         match design.unit.written(label.tokens).filter(|_| is_spare && design[stmt].labels.len() == 1) {
             Some(span) => {
-                let text = crate::dialect::one_line(design.unit.sources.text(span));
+                let text = crate::source::text::one_line(design.unit.sources.text(span));
                 let report = Report::new(
                     span,
                     Fidelity::Dropped,

@@ -1,10 +1,11 @@
-use crate::dialect::{Amount, Dependence, Dialect, Hint, one_line};
+use crate::dialect::{Amount, Dependence, Dialect, Hint};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::preprocess::{TokenKind, Tokens};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Keep, Report, Rewriter, Rule, layout};
 use crate::sema::{AnnotationId, Argument, LabelKind, Loop, LoopForm, Scope, StmtId, StmtKind, Syntax};
 use crate::source::Edit;
+use crate::source::text::one_line;
 
 pub(super) const RULE: Rule = Rule {
     name: "dependence",
@@ -129,8 +130,7 @@ fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
     let mut edits = Vec::new();
     if let Some(label) = design[stmt].labels.last().filter(|label| matches!(label.kind, LabelKind::Named(_)))
     {
-        let is_in_block =
-            design[stmt].parent.is_some_and(|parent| matches!(design[parent].kind, StmtKind::Block(_)));
+        let is_in_block = design.is_in_block(stmt);
         let (span, ending) = (unit.written(label.tokens)?, if is_in_block { ";" } else { " {" });
         let first = design[stmt].annotations[0];
         if rw.can_move(first, Some(span)) {

@@ -1,8 +1,8 @@
-use crate::dialect::one_line;
 use crate::finding::Fidelity::{Exact, Manual};
 use crate::preprocess::Include;
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Piece, Report, Rewriter, Rule};
+use crate::source::text::one_line;
 
 pub(super) const RULE: Rule = Rule {
     name: "vendor-headers",

@@ -1,8 +1,9 @@
-use crate::dialect::{Spelling, vocabulary, words};
+use crate::dialect::{Spelling, vocabulary};
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::{Mark, Memo};
 use crate::rules::engine::{PRAGMA_MACRO, Piece, Report, Rewriter, Rule, layout};
 use crate::source::Span;
+use crate::source::text::words;
 
 pub(super) const RULE: Rule = Rule {
     name: "restore",

@@ -3,11 +3,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::dialect::words;
 use crate::preprocess::{TokenId, Unit};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Rewriter, vendor_branches};
 use crate::source::Span;
+use crate::source::text::words;
 
 pub(super) struct Unseen<'a> {
     unit: &'a Unit,

@@ -1,11 +1,12 @@
 use std::ops::Range;
 
-use crate::dialect::{one_line, vocabulary};
+use crate::dialect::vocabulary;
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::vendor_branches::vendor_of_macro;
 use crate::rules::engine::{Report, Rewriter, Rule, Text};
 use crate::source::Edit;
+use crate::source::text::one_line;
 
 pub(super) const RULE: Rule = Rule {
     name: "vendor-macros",

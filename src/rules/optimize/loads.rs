@@ -1,6 +1,5 @@
 //! What counts as a load from global memory, as the source spells it.
 
-use super::plain;
 use crate::dialect::Design;
 use crate::sema::{ExprId, ExprKind, Space, Type, VarId};
 use crate::source::Span;
@@ -38,5 +37,5 @@ pub(super) fn is_load(design: &Design, expr: ExprId) -> bool {
 
 /// Its text in plain code. A macro that stands for it in parentheses counts.
 pub(super) fn span(design: &Design, load: ExprId) -> Option<Span> {
-    plain(&design.unit, design[load].tokens).or_else(|| plain(&design.unit, design[load].outer_tokens()))
+    design.unit.plain(design[load].tokens).or_else(|| design.unit.plain(design[load].outer_tokens()))
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{loads, plain, text};
+use super::{loads, text};
 use crate::dialect::{Design, Hardware};
 use crate::finding::Fidelity::Exact;
 use crate::limits::deep;
@@ -103,8 +103,7 @@ impl Search<'_> {
             }
         });
         // A variable lasts as long as the block that it is declared in.
-        let is_in_block =
-            design[stmt].parent.is_some_and(|outer| matches!(design[outer].kind, StmtKind::Block(_)));
+        let is_in_block = design.is_in_block(stmt);
         let groups = &self.groups;
         if groups.len() > first_group {
             self.open.retain(|_, &mut at| at < first_group || (is_in_block && groups[at].stmt == stmt));
@@ -125,8 +124,7 @@ impl Search<'_> {
             effects.extend(design[declaration].vars.iter().map(|&var| Effect::Variable(var)));
         }
         effects.iter().for_each(|&effect| self.close(effect));
-        let is_in_block =
-            design[stmt].parent.is_some_and(|outer| matches!(design[outer].kind, StmtKind::Block(_)));
+        let is_in_block = design.is_in_block(stmt);
         let can_be_braced = || {
             let [head, own] =
                 [design[stmt].lead.previous(), design[stmt].lead].map(|it| design.unit.use_site(it));
@@ -136,7 +134,7 @@ impl Search<'_> {
         let has_room = (is_in_block || can_be_braced())
             && design[stmt].lead == design[stmt].tokens.first
             && design[stmt].annotations.is_empty()
-            && plain(&design.unit, design[stmt].tokens).is_some();
+            && design.unit.plain(design[stmt].tokens).is_some();
         design.own_exprs(stmt).for_each(|root| self.note_loads(root, has_room.then_some(stmt), &effects));
         last.into_iter().for_each(|assignment| self.take_effect(assignment));
     }
@@ -150,7 +148,7 @@ impl Search<'_> {
             let Some((inputs, span)) = self.inputs(load).zip(loads::span(design, load)) else { continue };
             let spelled: String =
                 design[load].tokens.iter().flat_map(|token| [design.unit.text(token), " "]).collect();
-            let written = crate::dialect::one_line(design.unit.sources.text(span)).replace(' ', "");
+            let written = crate::source::text::one_line(design.unit.sources.text(span)).replace(' ', "");
             let key = (spelled, written, inputs.clone());
             let is_unbroken = |&at: &usize| {
                 !self.crosses_boundary(design.unit.use_site(design[self.groups[at].stmt].lead), span)
@@ -291,7 +289,7 @@ fn type_text(design: &Design, load: ExprId) -> Option<String> {
 /// Declares the variables of the groups that start at one statement.
 fn rewrite(rw: &mut Rewriter, groups: &[&Group], names: &mut FxHashSet<(StmtId, String)>) -> Option<()> {
     let (design, unit, stmt) = (rw.design, &rw.design.unit, groups[0].stmt);
-    let (span, body) = (plain(unit, design[stmt].tokens)?, design[design[stmt].function].body?);
+    let (span, body) = (unit.plain(design[stmt].tokens)?, design[design[stmt].function].body?);
     let (mut declarations, mut edits, mut told) = (Vec::new(), Vec::new(), Vec::new());
     for group in groups {
         let (first, load) = (group.loads[0], loads::span(design, group.loads[0])?);
@@ -302,7 +300,7 @@ fn rewrite(rw: &mut Rewriter, groups: &[&Group], names: &mut FxHashSet<(StmtId, 
         let name = candidates
             .filter(|name| unit.symbols.find(name).is_none())
             .find(|name| names.insert((body, name.clone())))?;
-        let load = crate::dialect::one_line(unit.sources.text(load));
+        let load = crate::source::text::one_line(unit.sources.text(load));
         declarations.push(format!("{ty} {name} = {load};"));
         edits.extend(
             group.loads.iter().filter_map(|&load| Some(Edit::replace(loads::span(design, load)?, &*name))),
@@ -320,7 +318,7 @@ fn rewrite(rw: &mut Rewriter, groups: &[&Group], names: &mut FxHashSet<(StmtId, 
         } else {
             b" ".into()
         };
-        plain(unit, Tokens::new(design[outer].tokens.first, design[stmt].tokens.last))?;
+        unit.plain(Tokens::new(design[outer].tokens.first, design[stmt].tokens.last))?;
         edits.extend([
             Edit::insert_after(head, " {"),
             Edit::insert_after(span, [&closing[..], b"}"].concat()),

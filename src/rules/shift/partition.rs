@@ -1,8 +1,9 @@
 //! Short shift registers become registers.
 
-use super::{ShiftRegister, Style, shift_registers};
+use super::{ShiftRegister, shift_registers};
 use crate::dialect::{Design, Dialect, Hint};
 use crate::finding::Fidelity;
+use crate::rules::engine::ShiftStyle;
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::VarId;
 use crate::source::Edit;
@@ -66,7 +67,7 @@ fn port(rewriter: &mut Rewriter, register: &ShiftRegister) {
         return rewriter.report(left("its length is not known").help(help));
     };
     let limit = options.partition_limit;
-    if elements > limit && options.shift_register != Style::Partition {
+    if elements > limit && options.shift_register != ShiftStyle::Partition {
         return;
     }
     if register.is_member {

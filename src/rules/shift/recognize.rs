@@ -26,14 +26,13 @@ pub struct ShiftRegister {
 /// One assignment such as `a[i] = a[i + 1]`.
 #[derive(Clone, Debug)]
 pub struct Shift {
-    pub assignment: ExprId,
     /// The element that it copies.
     pub source: ExprId,
     /// The subscript that differs between the two sides. 0 is the leftmost.
     pub dimension: usize,
     /// The source's index less the target's: positive if data moves towards index 0.
     pub stride: i64,
-    /// The loops whose counters its subscripts use, innermost first. None for a shift written out.
+    /// The loops whose counters its subscripts use, innermost first. Empty for a shift written out.
     pub loops: Vec<StmtId>,
     /// Whether all of `loops` are fully unrolled, as Intel's compiler needs to build a shift register.
     pub is_unrolled: bool,
@@ -220,7 +219,7 @@ fn read_move(
         false => along.keys().all(|counter| !counters.contains(counter)),
     };
     let stride = distances[dimension];
-    (is_shift && repeats).then_some(Shift { assignment, source, dimension, stride, loops, is_unrolled })
+    (is_shift && repeats).then_some(Shift { source, dimension, stride, loops, is_unrolled })
 }
 
 /// Which variables each pointer is given its value from.

@@ -1,7 +1,7 @@
 //! One thing that a sweep varies, and the values that it takes.
 
 use crate::dialect::{Design, Dialect};
-use crate::rules::optimize::Tuning;
+use crate::rules::Tuning;
 use crate::sema::{LabelKind, Scope, StmtId};
 use crate::source::Diagnostic;
 

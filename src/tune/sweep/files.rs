@@ -36,7 +36,7 @@ pub(super) fn of_variant(
     let text = inline_includes(&unit.sources, search, &unit.includes, |file| !unit.sources[file].built_in)?;
     // Of two flags for one macro, the later counts.
     let defines: BTreeMap<_, _> =
-        design.flags.defines.iter().map(|it| it.split_once('=').unwrap_or((it, "1"))).collect();
+        design.flags.defines.iter().map(|define| crate::preprocess::split_define(define)).collect();
     let defines: String =
         defines.iter().map(|(name, value)| format!("#define {name} {value}{}", main.line_break(0))).collect();
     let (mark, code) = text.split_at(main.text_start());

@@ -4,6 +4,7 @@ mod axis;
 mod files;
 mod plot;
 
+use crate::rules::Tuning;
 use std::path::Path;
 
 pub use axis::{Axis, Knob};
@@ -15,7 +16,7 @@ use crate::check::{self, Outcome};
 use crate::dialect::{Design, Input, Target};
 use crate::port::{self, Port, Status};
 use crate::report::{Entry, Report, Table};
-use crate::rules::optimize::{self, Tuning};
+use crate::rules::optimize::{self};
 use crate::source::{Diagnostic, Edit, Edits};
 
 pub struct Sweep {
@@ -90,7 +91,7 @@ impl Sweep {
         }
         for (at, axis) in self.axes.iter().enumerate() {
             let is_named = |file: &crate::source::SourceFile| {
-                !file.built_in && crate::dialect::words(&file.bytes).any(|word| word == axis.subject)
+                !file.built_in && crate::source::text::words(&file.bytes).any(|word| word == axis.subject)
             };
             if self.axes[..at].iter().any(|earlier| earlier.name() == axis.name()) {
                 return Err(Diagnostic::error(format!("`{}` is varied twice", axis.subject)));
@@ -136,7 +137,8 @@ impl Sweep {
             .map(|(axis, value)| (&*axis.subject, &**value))
             .collect();
         let original = with_macros(design, &macros).read(design.dialect)?;
-        let mut tuning = Tuning { lowers_pipes: true, ..Tuning::default() };
+        let mut tuning =
+            Tuning { pipe_sizes: Some(crate::analyze::dataflow::sdf::sizes(design)), ..Tuning::default() };
         settings().try_for_each(|(axis, value)| axis.set(&original, value, &mut tuning))?;
         let mut port = Port::from_rewritten(&original, optimize::tune(&original, &tuning)?, original.dialect);
         let read = |port: &Port| {

@@ -120,7 +120,7 @@ impl Lowering<'_> {
         if mentions.count() != calls.len() + 1 || expanded.count() != calls.len() {
             return None;
         }
-        let blocks = design.hints(&design[var].annotations).any(|(_, hint)| hint == Hint::Blocking);
+        let blocks = design.is_blocking(var);
         calls.into_iter().filter(|_| blocks).try_for_each(|call| self.sdf_call(call).ok())
     }
 }

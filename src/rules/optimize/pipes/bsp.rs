@@ -154,8 +154,7 @@ impl Lowering<'_> {
                 is_exchange.then(|| "mem_fence(CLK_CHANNEL_MEM_FENCE);".into()).into_iter().chain(receives),
             );
             let lines = format!("{BARRIER}\n{}\n{BARRIER}", steps.join("\n"));
-            let is_in_block =
-                design[fence].parent.is_some_and(|outer| matches!(design[outer].kind, StmtKind::Block(_)));
+            let is_in_block = design.is_in_block(fence);
             self.replace(
                 design[fence].tokens,
                 &match () {

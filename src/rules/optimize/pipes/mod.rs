@@ -11,14 +11,13 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::{plain, text};
-use crate::analyze::dataflow::{Basis, Dataflow};
+use super::text;
 use crate::dialect::{Design, Dialect, Hint, Input, Target};
-use crate::finding::{Fidelity, Finding};
+use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
 use crate::rules::engine::{Pass, Reads, Report, Rewriter, Rule, layout};
 use crate::sema::{ExprId, ExprKind, FunctionId, Scope, StmtId, StmtKind, VarId};
-use crate::source::{Diagnostic, Edit, Edits, Level, Span};
+use crate::source::{Diagnostic, Edit, Edits, Span};
 
 pub const RULE: Rule = Rule {
     name: "pipe-models",
@@ -62,6 +61,11 @@ fn model_of(design: &Design, var: VarId) -> Option<Model> {
 /// Whether it is an `sdf` or a `bsp` pipe.
 pub fn is_extended(design: &Design, var: VarId) -> bool {
     model_of(design, var).is_some()
+}
+
+/// Whether an `sdf` pipe has this name.
+pub fn is_sdf(design: &Design, name: &str) -> bool {
+    design.vars.iter().any(|(id, var)| var.name == name && model_of(design, id) == Some(Model::Dataflow))
 }
 
 struct Pipe {
@@ -132,55 +136,21 @@ pub fn runnable(design: &Design) -> Result<Option<Design>, Diagnostic> {
     Input { sources: edits.apply(sources), ..design.input() }.read(design.dialect).map(Some)
 }
 
-/// Holds the dataflow of a [`runnable`] design against what its `sdf` pipes promise.
-pub fn review(original: &Design, dataflow: &mut Dataflow) {
-    let pipes = pipes(original);
-    let mut fault = None;
-    for channel in &mut dataflow.channels {
-        let name = channel.variable().to_owned();
-        if pipes.get(&*name).is_some_and(|pipe| pipe.model == Model::Dataflow) {
-            channel.declared_depth = None;
-            let is_sound = channel.basis == Basis::Fixed && dataflow.consistent == Some(true);
-            let why = match (&dataflow.varies, channel.basis) {
-                _ if is_sound || dataflow.deadlocks => continue,
-                (_, Basis::Open) => {
-                    (channel.place.clone(), "it needs a kernel that writes it and one that reads it".into())
-                }
-                (Some((place, cause)), _) => (
-                    place.clone(),
-                    format!("its rates must be fixed, but the channel calls in line {} {cause}", place.line),
-                ),
-                _ => (channel.place.clone(), "its rates must balance, and they are inconsistent".into()),
-            };
-            fault.get_or_insert(Finding::new(
-                RULE.name,
-                Level::Error,
-                why.0,
-                format!("`{name}` is an `sdf` pipe, so {}", why.1),
-            ));
-        }
-    }
-    dataflow.findings.extend(fault);
-}
-
 fn apply(rw: &mut Rewriter) {
     let design = rw.design;
     let all = pipes(design);
     let Some(first) = all.values().next().filter(|_| !rw.is_inactive_reading()) else { return };
     let at = rw.locate(design[first.vars[0]].name_token);
-    let analysed =
-        runnable(design).ok().flatten().and_then(|lowered| crate::analyze::channels(&lowered, None).ok());
-    let mut dataflow = analysed.unwrap_or_default();
-    review(design, &mut dataflow);
-    let depth = |name: &str| {
-        let elements = dataflow.channels.iter().filter(|channel| channel.variable() == name);
-        elements.map(|channel| channel.min_depth).max().unwrap_or(1)
+    let options = rw.options;
+    let Some(sizes) = &options.tuning.pipe_sizes else {
+        return rw.report(Report::new(at, Fidelity::Manual, "the rates of these pipes were not analysed"));
     };
+    let depth = |name: &str| sizes.depths.get(name).copied().unwrap_or(1);
     let edits = match lower(design, false, &depth) {
         Ok(edits) => edits,
         Err(Refusal(at, why)) => return rw.report(Report::new(rw.locate(at), Fidelity::Manual, why)),
     };
-    for fault in dataflow.findings.iter().filter(|finding| finding.level == Level::Error) {
+    for fault in &sizes.faults {
         rw.report(Report { help: fault.help.clone(), ..Report::new(at, Fidelity::Manual, &fault.message) });
     }
     let each = all.iter().map(|(name, pipe)| match pipe.model {
@@ -336,7 +306,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn span(&self, tokens: Tokens) -> Result<Span, Refusal> {
-        plain(&self.design.unit, tokens)
+        self.design
+            .unit
+            .plain(tokens)
             .ok_or(Refusal(tokens, "an `sdf` or `bsp` pipe cannot be declared or used inside a macro".into()))
     }
 

@@ -1,7 +1,7 @@
 //! The statement at the heart of a loop that shifts or fills.
 
-use super::evaluate::{Context, Evaluator, Interval};
-use super::family::{Access, Family};
+use super::evaluate::{Evaluator, Interval};
+use super::family::{Access, Context, Family};
 use super::formula::{Factor, Formula};
 use crate::dialect::Design;
 use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, StmtId, StmtKind, VarId};

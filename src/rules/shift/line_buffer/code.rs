@@ -7,10 +7,11 @@ use super::gaps::{Gap, LEAST_DEPTH};
 use super::naming::Naming;
 use super::nest::{Nest, Rows, Work};
 use super::plan::Plan;
-use super::statements::text_of;
-use crate::dialect::{Design, one_line};
+use super::text::text_of;
+use crate::dialect::Design;
 use crate::rules::engine::marks;
 use crate::sema::{Type, VarId};
+use crate::source::text::one_line;
 
 /// The word that starts the comments of this rule.
 pub const VERB: &str = "line-buffer";

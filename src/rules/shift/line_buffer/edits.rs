@@ -5,12 +5,12 @@ use super::code::Code;
 use super::family::{Access, Handover, Usage};
 use super::nest::{Nest, Work};
 use super::plan::Role;
-use super::statements::{
-    is_scaffolding, lines_after, lines_before, plain_span, plain_statement, statements_after, text_of,
-};
-use crate::dialect::{Design, Hint, one_line, words};
+use super::statements::is_scaffolding;
+use super::text::{lines_after, lines_before, plain_statement, statements_after, text_of};
+use crate::dialect::{Design, Hint};
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::{BinaryOp, ExprId, ExprKind, Scope, StmtId, StmtKind, VarId};
+use crate::source::text::{one_line, words};
 use crate::source::{Edit, Span};
 
 pub struct Changes {
@@ -57,8 +57,7 @@ impl Editor<'_, '_> {
     }
 
     fn plain(&self, tokens: Tokens) -> Result<Span, Obstacle> {
-        plain_span(&self.design.unit, tokens)
-            .ok_or_else(|| Obstacle::at(tokens, "this is written inside a macro"))
+        self.design.unit.plain(tokens).ok_or_else(|| Obstacle::at(tokens, "this is written inside a macro"))
     }
 
     fn shorten(&mut self, span: Span) {
@@ -151,7 +150,7 @@ impl Editor<'_, '_> {
             .then_some(())?;
         let bound = |&(stmt, bound): &(StmtId, ExprId)| {
             design.stmts_in(stmt).all(|inner| is_own(inner) || is_scaffolding(design, inner)).then_some(())?;
-            plain_span(&design.unit, design[bound].outer_tokens())
+            design.unit.plain(design[bound].outer_tokens())
         };
         nest.bounds.as_ref()?.iter().map(bound).collect()
     }
@@ -173,8 +172,7 @@ impl Editor<'_, '_> {
                 let top = plain_statement(design, nest.top).expect("every site has a place in plain code");
                 let is_all =
                     design.stmts_in(top).all(|it| nest.stmts.contains(&it) || is_scaffolding(design, it));
-                if !is_all
-                    && !nest.stmts.iter().all(|&stmt| plain_span(&design.unit, design[stmt].tokens).is_some())
+                if !is_all && !nest.stmts.iter().all(|&stmt| design.unit.plain(design[stmt].tokens).is_some())
                 {
                     return Err(refuse("a macro holds this loop together with other code"));
                 }
@@ -325,9 +323,7 @@ impl Editor<'_, '_> {
                 plan.family.handovers.iter().filter(|it| it.to == pointer)
             {
                 let is_last = design[design[pointer].declaration].vars.last() == Some(&pointer);
-                let in_block = |stmt: StmtId| {
-                    design[stmt].parent.is_some_and(|it| matches!(design[it].kind, StmtKind::Block(_)))
-                };
+                let in_block = |stmt: StmtId| design.is_in_block(stmt);
                 let can_split = is_parameter || (is_last && design.stmt_of(value).is_some_and(in_block));
                 if design[value].outer_tokens().first != design[name].tokens.first || !can_split {
                     return Err(Obstacle::at(

@@ -1,6 +1,6 @@
 //! Works out which positions an index reaches, through loops, local variables and calls.
 
-use super::family::{Access, Family, Usage};
+use super::family::{Access, Context, Family, Usage};
 use super::formula::{Assumptions, Factor, Formula};
 use super::names::Names;
 use crate::dialect::Design;
@@ -13,15 +13,6 @@ const MOST_STEPS: usize = 200_000;
 const MOST_ITERATIONS: usize = 4096;
 /// Products of sums grow fast, and a formula beyond this would not be readable anyway.
 const LARGEST_FORMULA: usize = 40;
-
-/// How execution came to a place.
-#[derive(Clone, Debug, Default)]
-pub struct Context {
-    /// From the function that declares the array inwards.
-    pub calls: Vec<ExprId>,
-    /// The loops whose counters have been given a value.
-    pub bound: Vec<(StmtId, Formula)>,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Stop {

@@ -5,11 +5,20 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 
 use super::Obstacle;
-use super::evaluate::Context;
+use super::formula::Formula;
 use crate::dialect::{Design, Hardware};
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::{CountedLoop, ExprId, ExprKind, FunctionId, Parent, Scope, StmtId, StmtKind, Type, VarId};
 use crate::source::Span;
+
+/// How execution came to a place.
+#[derive(Clone, Debug, Default)]
+pub struct Context {
+    /// From the function that declares the array inwards.
+    pub calls: Vec<ExprId>,
+    /// The loops whose counters have been given a value.
+    pub bound: Vec<(StmtId, Formula)>,
+}
 
 /// Ways in which calls may lead from the arrays to one pointer.
 const MOST_ROUTES: usize = 1024;

@@ -24,14 +24,16 @@ mod plan;
 mod restore;
 mod schedule;
 mod statements;
+mod text;
 
 use rustc_hash::FxHashSet;
 
 use super::partition::{is_placed, is_ported};
-use super::{ShiftRegister, Style, shift_registers};
+use super::{ShiftRegister, shift_registers};
 use crate::dialect::{Design, Hint, Spelling, Target};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
+use crate::rules::engine::ShiftStyle;
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
 use crate::sema::{ExprId, ExprKind, StmtId, Type, VarId};
 use code::Code;
@@ -117,12 +119,12 @@ fn apply(rewriter: &mut Rewriter) {
     let (design, options) = (rewriter.design, rewriter.options);
     let is_long = |register: &ShiftRegister| register.elements > Some(options.partition_limit);
     let may_gain = |register: &ShiftRegister| match options.shift_register {
-        Style::Auto => {
+        ShiftStyle::Auto => {
             (design.types.size(design[register.array].ty) >= RAM_BITS as u64 / 8 && register.is_unrolled())
                 || is_long(register)
         }
-        Style::LineBuffer => register.elements.is_some(),
-        Style::Partition => false,
+        ShiftStyle::LineBuffer => register.elements.is_some(),
+        ShiftStyle::Partition => false,
     };
     let mut registers = shift_registers(design);
     registers.retain(|it| may_gain(it) && rewriter.counts(rewriter.locate(design[it.array].declarator)));
@@ -142,7 +144,7 @@ fn apply(rewriter: &mut Rewriter) {
         }
         match convert(rewriter, &usage, register, &mut taken) {
             Ok(it)
-                if options.shift_register == Style::Auto
+                if options.shift_register == ShiftStyle::Auto
                     && !is_long(register)
                     && it.plan.untapped_bits < RAM_BITS => {}
             // What only some readings compile cannot change the code that they all share.
@@ -165,9 +167,7 @@ fn apply(rewriter: &mut Rewriter) {
         let is_own = |&&outer: &&StmtId| {
             leaving.iter().any(|&stmt| design[outer].tokens.contains(design[stmt].tokens))
         };
-        edits.extend(
-            emptied.iter().filter(is_own).flat_map(|&stmt| statements::remove_statement(design, stmt)),
-        );
+        edits.extend(emptied.iter().filter(is_own).flat_map(|&stmt| text::remove_statement(design, stmt)));
         let code = Code { design, plan: &plan, naming: &naming };
         let mut reports = plan.family.arrays.iter().map(|&array| describe(design, &plan, array));
         if rewriter.change(reports.next().expect("a family has an array"), edits) {

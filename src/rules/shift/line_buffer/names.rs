@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::formula::{Assumptions, Name};
-use crate::dialect::{one_line, words};
 use crate::preprocess::{MacroId, Token, TokenId, TokenKind, Tokens, Unit, literal::Number};
 use crate::sema::{ExprId, ExprKind, Program, Type};
 use crate::source::Span;
+use crate::source::text::{one_line, words};
 
 /// Orders places as the preprocessor meets them: by the offsets of the `#include`s that lead to each.
 fn reading_order(unit: &Unit, span: Span) -> Vec<u32> {

@@ -1,13 +1,13 @@
 //! Reads the loops that shift a whole array, or fill it with one value.
 
 use super::assignment::Assignment;
-use super::evaluate::{Context, Evaluator, Interval};
-use super::family::{Access, Family};
+use super::evaluate::{Evaluator, Interval};
+use super::family::{Access, Context, Family};
 use super::formula::{Factor, Formula};
 use super::statements::{is_separable, is_unchanged_by};
-use crate::dialect::one_line;
 use crate::limits::deep;
 use crate::sema::{ExprId, ExprKind, StmtId, StmtKind, Type, TypeId, Types, VarId};
+use crate::source::text::one_line;
 
 /// The largest element whose members may be moved one by one.
 const LARGEST_ELEMENT: u64 = 1 << 16;
@@ -224,7 +224,7 @@ impl NestReader<'_, '_> {
 
     fn plain_text(&self, expr: ExprId) -> String {
         let design = self.evaluator.design;
-        one_line(&super::statements::text_of(design, design[expr].outer_tokens()))
+        one_line(&super::text::text_of(design, design[expr].outer_tokens()))
     }
 
     /// The loop whose counter `index` follows one for one, and the rows that it covers.

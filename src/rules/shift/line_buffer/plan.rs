@@ -1,8 +1,8 @@
 //! Decides whether an array becomes a line buffer, and what happens to each access.
 
 use super::Obstacle;
-use super::evaluate::{Context, Evaluator, Interval};
-use super::family::{Access, Family, Usage};
+use super::evaluate::{Evaluator, Interval};
+use super::family::{Access, Context, Family, Usage};
 use super::formula::{Assumptions, Factor, Formula};
 use super::gaps::{Axis, LEAST_DEPTH, Layout, Tap};
 use super::nest::{Nest, NestReader, Rows, Work};

@@ -4,11 +4,13 @@ use std::ops::Range;
 
 use super::code::VERB;
 use super::naming::{is_macro, is_variable};
-use super::statements::{emptied, plain_span, remove_statement};
-use crate::dialect::{Design, Hint, words};
+use super::statements::emptied;
+use super::text::remove_statement;
+use crate::dialect::{Design, Hint};
 use crate::finding::Fidelity;
 use crate::rules::engine::{Report, Rewriter, Text, layout};
 use crate::sema::{Scope, StmtId, StmtKind, Syntax, Var, VarId};
+use crate::source::text::words;
 use crate::source::{Edit, Span};
 
 pub fn apply(rewriter: &mut Rewriter) {
@@ -130,7 +132,7 @@ impl Restorer<'_> {
             }
         }
         for stmt in emptied(design, &leaving, &[]) {
-            plain_span(&design.unit, design[stmt].tokens)?;
+            design.unit.plain(design[stmt].tokens)?;
             remove_statement(design, stmt).into_iter().for_each(|edit| self.delete(edit));
         }
         let uses = (0..self.text.tokens.len()).filter(|&at| is_variable(self.text.word(at), stem));
@@ -156,7 +158,7 @@ impl Restorer<'_> {
             if let (Hint::Partition(_), Syntax::Attribute { specifier }) = (hint, design[annotation].syntax)
                 && var.tokens.contains(specifier)
                 && !specifier.iter().any(|token| design.unit.text(token) == ",")
-                && let Some(span) = plain_span(&design.unit, specifier)
+                && let Some(span) = design.unit.plain(specifier)
             {
                 self.remove(span);
             }

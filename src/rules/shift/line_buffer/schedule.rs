@@ -5,7 +5,7 @@ use super::evaluate::Evaluator;
 use super::family::Usage;
 use super::gaps::{LEAST_DEPTH, Layout};
 use super::nest::{Nest, Rows};
-use super::statements::plain_statement;
+use super::text::plain_statement;
 use crate::dialect::{Design, Hint, Unroll};
 use crate::sema::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, VarId};
 

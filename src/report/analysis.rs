@@ -1,9 +1,8 @@
 //! An analysis as the tables and fields of a report.
 
-use super::cost::NOMINAL_SIZE;
-use super::dataflow::{Basis, Channel, Firing};
-use super::{Analysis, Form};
-use crate::report::{Details, Table};
+use super::{Details, Table};
+use crate::analyze::dataflow::{Basis, Channel, Firing};
+use crate::analyze::{Analysis, Form, NOMINAL_SIZE};
 use crate::source::Place;
 
 /// The name under which a value appears in JSON.

@@ -3,17 +3,18 @@
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
 
-use super::jumps::{self, Jump, Place};
-use super::regions::Regions;
-use super::variables::{self, Home, Variables};
+use super::{Translation, declared_as, inner_indentation, pragma_lines};
 use crate::cpp::explanations::WORK_ITEMS;
 use crate::cpp::names::unused;
-use crate::cpp::translate::{Translation, declared_as, inner_indentation, pragma_lines};
-use crate::dialect::{Amount, Hint, KernelShape, words};
+use crate::cpp::work_items::jumps::{self, Jump, Place};
+use crate::cpp::work_items::regions::Regions;
+use crate::cpp::work_items::variables::{self, Home, Variables};
+use crate::dialect::{Amount, Hint, KernelShape};
 use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::*;
 use crate::source::Span;
+use crate::source::text::words;
 
 struct Emitter<'t, 'a> {
     to: &'t mut Translation<'a>,

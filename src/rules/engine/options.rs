@@ -1,0 +1,64 @@
+//! What a caller can ask of the rules.
+
+use std::collections::BTreeMap;
+
+use crate::dialect::Target;
+use crate::finding::Finding;
+use crate::sema::{StmtId, VarId};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub target: Target,
+    pub shift_register: ShiftStyle,
+    /// The most elements of an array that a rule may partition completely by its own choice.
+    pub partition_limit: u64,
+    /// Going to Intel, turn Xilinx's target for an initiation interval into a requirement.
+    pub require_ii: bool,
+    pub tuning: Tuning,
+}
+
+impl Options {
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            shift_register: Default::default(),
+            partition_limit: Target::PARTITION_LIMIT,
+            require_ii: false,
+            tuning: Default::default(),
+        }
+    }
+}
+
+/// What a shift register becomes on Xilinx.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum ShiftStyle {
+    /// A line buffer if it is above the partition limit or has 16 kbit between its taps, else registers
+    #[default]
+    Auto,
+    /// Registers, whatever its length
+    Partition,
+    /// A line buffer wherever there is a gap between its taps
+    LineBuffer,
+}
+
+/// What to change. Handles are those of the design that is tuned.
+#[derive(Clone, Debug, Default)]
+pub struct Tuning {
+    pub reuse_loads: bool,
+    pub pipelined_loads: bool,
+    /// With these, `sdf` and `bsp` pipes become channels.
+    pub pipe_sizes: Option<PipeSizes>,
+    pub depths: Vec<(VarId, u64)>,
+    /// 0 unrolls a loop fully, and partitions an array completely.
+    pub unrolls: Vec<(StmtId, u64)>,
+    pub partitions: Vec<(VarId, u64)>,
+}
+
+/// What an analysis of their rates has found for the `sdf` pipes of a design.
+#[derive(Clone, Debug, Default)]
+pub struct PipeSizes {
+    /// The least depth that avoids deadlock, by name.
+    pub depths: BTreeMap<String, u64>,
+    /// Where the pipes break their promise of fixed rates.
+    pub faults: Vec<Finding>,
+}

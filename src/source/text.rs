@@ -1,0 +1,46 @@
+//! Pieces of source text that have not been through the lexer.
+
+use bstr::ByteSlice;
+
+/// Splits source text into its strings, its comments, its line continuations and its other bytes.
+pub fn lexemes(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let past =
+            |end: &str, from: usize| text[from..].find(end).map_or(text.len(), |at| from + at + end.len());
+        let length = match text {
+            [] => return None,
+            [b'"', ..] => past("\"", 1),
+            [b'/', b'*', ..] => past("*/", 2),
+            [b'/', b'/', ..] => text.find_byteset("\r\n").unwrap_or(text.len()),
+            [b'\\', b'\r' | b'\n', ..] => 2,
+            _ => 1,
+        };
+        text.split_off(..length)
+    })
+}
+
+/// Source text without its comments and line breaks, so that it fits in a pragma or in a comment.
+pub fn one_line(text: &[u8]) -> String {
+    let mut line = Vec::with_capacity(text.len());
+    for lexeme in lexemes(text) {
+        if !matches!(lexeme, [b'/' | b'\\', _, ..]) && !lexeme[0].is_ascii_whitespace() {
+            line.extend(lexeme);
+        } else if !line.ends_with(b" ") {
+            line.push(b' ');
+        }
+    }
+    line.trim().to_str_lossy().into()
+}
+
+/// The names and numbers in a piece of text.
+pub fn words(text: &[u8]) -> impl Iterator<Item = &str> {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    words.filter(|word| !word.is_empty()).filter_map(|word| word.to_str().ok())
+}
+
+/// Whether the `rest` of a line holds at most one comment, which ends with it.
+pub fn is_only_comment(rest: &[u8]) -> bool {
+    let rest = rest.trim_ascii();
+    let is_block = rest.starts_with(b"/*") && rest.find("*/") == Some(rest.len() - 2);
+    rest.is_empty() || is_block || (rest.starts_with(b"//") && !rest.ends_with(b"\\"))
+}
