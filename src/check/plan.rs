@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::inputs::{Blueprint, Evidence, Findings, Goal, Search, check_guides};
+use rustc_hash::FxHashMap;
+
+use super::inputs::{Blueprint, Evidence, Findings, Goal, Recipe, Search, check_guides};
 use super::side::Side;
 use super::trial::Trial;
 use super::{Case, Data, Layout, Options, Reason, Sink};
@@ -10,6 +12,7 @@ use crate::dialect::KernelShape;
 use crate::interp::Settings;
 use crate::ir::{KernelId, Site};
 use crate::launch::LaunchFile;
+use crate::sema::FunctionId;
 use crate::source::{Diagnostic, Level};
 
 /// The steps that one check may take. The interpreter runs some hundreds of millions a second.
@@ -26,6 +29,8 @@ pub(super) struct Plan<'a> {
     sides: Vec<&'a Side<'a>>,
     /// The work of the launch file, which the user has asked for on top of the budget.
     pub unbudgeted: u64,
+    /// What did well when a compute unit of each kernel last ran alone.
+    recipes: FxHashMap<FunctionId, Vec<Recipe>>,
 }
 
 impl<'a> Plan<'a> {
@@ -43,6 +48,7 @@ impl<'a> Plan<'a> {
             sizes: vec![300],
             sides,
             unbudgeted: 0,
+            recipes: FxHashMap::default(),
         })
     }
 
@@ -211,8 +217,13 @@ impl<'a> Plan<'a> {
             return Findings::default();
         }
         let (wanted, sizes) = (self.unreached(&kernels), self.sizes.clone());
-        let goal = Goal { is_changed, kernels, wanted, sizes, allowance, effort: self.options.budget };
-        Search::new(&blueprint, trial, &mut self.evidence, goal, self.options.seed).run()
+        let function = alone.then(|| self.original.module.kernels[part[0]].function);
+        let recipes = function.and_then(|function| self.recipes.remove(&function)).unwrap_or_default();
+        let goal =
+            Goal { is_changed, kernels, wanted, sizes, allowance, effort: self.options.budget, recipes };
+        let findings = Search::new(&blueprint, trial, &mut self.evidence, goal, self.options.seed).run();
+        self.recipes.extend(function.map(|function| (function, findings.recipes.clone())));
+        findings
     }
 
     pub fn coverage(&self) -> f64 {

@@ -9,7 +9,7 @@ use super::Reason;
 use super::inputs::Influences;
 use crate::arena::Arena;
 use crate::dialect::Design;
-use crate::ir::{self, Kernel, KernelId, Module, Op, Probes, Site, pointer};
+use crate::ir::{self, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
 use crate::sema::{StmtId, StmtKind, VarId};
 use crate::source::{Diagnostic, Place};
 
@@ -36,6 +36,8 @@ pub(super) struct Facts {
     pub is_endless: bool,
     /// Whether it makes non-blocking channel calls, so that timing can show in its results.
     pub polls: bool,
+    /// Whether it has any code that could leave a result.
+    pub has_effects: bool,
     /// In order.
     pub counters: Vec<usize>,
     pub lines: Vec<Line>,
@@ -154,7 +156,17 @@ impl Facts {
         }
         let mut counters: Vec<_> = with(Op::Count).map(|count| count.immediates[0] as usize).collect();
         counters.sort();
+        // The pointer to a private or local variable is mostly a constant. Other registers start at 0.
+        let is_own = |pointer: Reg| pointer::object(kernel.registers[pointer.index()]) > module.statics.len();
+        let has_effect = |instruction: &Instruction| match instruction.op {
+            Op::Send | Op::TrySend | Op::Printf | Op::CallExternal | Op::Receive | Op::TryReceive => true,
+            op if op.is_store() || matches!(op, Op::Copy | Op::Clear | Op::Atomic) => {
+                !is_own(instruction.operands[0])
+            }
+            _ => false,
+        };
         Self {
+            has_effects: kernel.code.iter().any(has_effect),
             is_endless: kernel.shape.is_autorun || !can_end(kernel),
             polls: [Op::TrySend, Op::TryReceive, Op::ChannelFill]
                 .into_iter()

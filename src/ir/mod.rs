@@ -42,6 +42,8 @@ pub struct Probes {
     pub wild_conversions: bool,
     /// Warns of a subscript beyond an array that is part of a larger object, which bounds checks let pass.
     pub subscripts: bool,
+    /// Unrolls no loop, so that the code does not depend on hints.
+    pub keeps_loops: bool,
 }
 
 /// A place in the source.

@@ -199,7 +199,8 @@ impl<'a> Blueprint<'a> {
                 Type::Pointer { space: Space::Global, is_const: false, .. }
             )
         };
-        !self.sinks.is_empty() || self.sources.iter().any(is_writable)
+        let has_effects = self.kernels().any(|kernel| self.side.facts[kernel].has_effects);
+        has_effects && (!self.sinks.is_empty() || self.sources.iter().any(is_writable))
     }
 
     fn add_knob(&mut self, role: Role, name: String) -> usize {

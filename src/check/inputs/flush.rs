@@ -3,7 +3,7 @@
 use super::blueprint::Gene;
 use super::influence::Question;
 use super::search::{Search, Step};
-use super::stages::Trip;
+use super::stages::{MILLION, Trip};
 use crate::check::side::Line;
 use crate::ir::Site;
 
@@ -48,7 +48,12 @@ impl Search<'_, '_> {
             passes.map_or((0.0, 0.0), |passes| (passes.made, passes.before_last_result))
         };
         let mut start = None;
-        for entry in self.best().into_iter().chain(first) {
+        // Sizes are explored on a short run, and only then is it made long.
+        let telling = self.pool.iter().filter(|entry| entry.produced > 0);
+        let shortest = telling.min_by_key(|entry| entry.steps).cloned();
+        let (short, long): (Vec<_>, Vec<_>) =
+            self.best().into_iter().chain(shortest).partition(|entry| entry.steps < 4 * MILLION);
+        for entry in short.into_iter().chain(long).chain(first) {
             if start.is_none() {
                 start = self.pursue(self.child(&entry, 2), 0)?.filter(|trip| passes(trip).0 > 0.0);
             }

@@ -18,4 +18,5 @@ mod stages;
 
 pub(super) use blueprint::{Blueprint, check_guides, networks};
 pub(super) use influence::Influences;
+pub(super) use recipe::Recipe;
 pub(super) use search::{Evidence, Findings, Goal, Search};

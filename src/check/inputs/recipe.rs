@@ -15,9 +15,9 @@ const LARGEST_BUFFER: u64 = 96 << 20;
 const MEMORY: u64 = 112 << 20;
 
 #[derive(Clone, Debug)]
-pub(super) struct Recipe {
+pub(in crate::check) struct Recipe {
     pub values: Vec<Number>,
-    pub patterns: Vec<Pattern>,
+    pub(super) patterns: Vec<Pattern>,
     /// For each member. A design may have several modes, each with some of its kernels.
     pub is_launched: Vec<bool>,
     /// Whether kernels get one buffer for their arguments of one name, and not equal ones.
@@ -28,11 +28,13 @@ pub(super) struct Recipe {
     pub schedule: u64,
     pub steps: u64,
     pub allows_stray_reads: bool,
+    /// Whether the run ends when the feeds are used up, and not when the kernel does.
+    pub ends_with_feeds: bool,
 }
 
 impl Recipe {
     /// The value of a knob, or the bound of a source.
-    pub fn size(&self, gene: Gene) -> i128 {
+    pub(super) fn size(&self, gene: Gene) -> i128 {
         match gene {
             Gene::Knob(knob) => integer(self.values[knob]),
             Gene::Source(source) => self.patterns[source].bound.into(),
@@ -143,7 +145,14 @@ impl Blueprint<'_> {
             schedule: 0,
             steps: FIRST_STEPS,
             allows_stray_reads: false,
+            ends_with_feeds: false,
         }
+    }
+
+    /// Whether a recipe of another blueprint chooses all that this one lets vary.
+    pub(super) fn suits(&self, recipe: &Recipe) -> bool {
+        [recipe.values.len(), recipe.patterns.len(), recipe.is_launched.len()]
+            == [self.knobs.len(), self.sources.len(), self.members.len()]
     }
 
     pub(super) fn set_alone(&self, recipe: &mut Recipe, knob: usize, value: Number) {
@@ -282,6 +291,6 @@ fn launch(member: &Member, recipe: &Recipe, arguments: Vec<Argument>) -> Launch 
         offset: std::array::from_fn(|axis| {
             member.offset.filter(|_| axis < member.axes.len()).map_or(0, value)
         }),
-        queue: member.queue,
+        queue: member.queue.filter(|_| !recipe.ends_with_feeds),
     }
 }

@@ -192,16 +192,33 @@ impl Blueprint<'_> {
             let Some(member) = member_of(waiter) else { continue };
             let feed = self.feeds.iter().find(|feed| feed.channel == waiter.channel);
             if let Some(length) = feed.and_then(|feed| feed.length) {
-                self.resize(recipe, Gene::Knob(length), old.size(Gene::Knob(length)).max(4) * 8);
+                // A poll fails only once its feed is used up. That the kernel ends was seen in its network.
+                recipe.ends_with_feeds = self.alone && waiter.polls && random.one_in(2);
+                if !recipe.ends_with_feeds {
+                    self.resize(recipe, Gene::Knob(length), old.size(Gene::Knob(length)).max(4) * 8);
+                }
                 continue;
             }
             let partner = self.members.iter().position(|other| is_partner(waiter, other.kernel));
             match partner {
                 Some(partner) if !old.is_launched[partner] => recipe.is_launched[partner] = true,
+                Some(partner) if random.one_in(3) && self.oversupply(recipe, partner, random).is_some() => {}
                 _ if !random.one_in(5) && self.stop_here(recipe, run, waiter, member, random).is_some() => {}
                 _ => self.change_count(recipe, [Some(member), partner], random),
             }
         }
+    }
+
+    /// Makes a kernel that has finished too soon go on for far too long. It will then be the one that
+    /// waits, and where it stands tells the count that fits.
+    fn oversupply(&self, recipe: &mut Recipe, member: usize, random: &mut Random) -> Option<()> {
+        let is_count = |&knob: &usize| {
+            self.knobs[knob].member == member && self.knobs[knob].counts && self.is_integer(Gene::Knob(knob))
+        };
+        let counts: Vec<_> = (0..self.knobs.len()).filter(is_count).collect();
+        let knob = counts.first().map(|_| *random.pick(&counts))?;
+        self.set_alone(recipe, knob, Number::Integer(1 << 20));
+        Some(())
     }
 
     /// Makes a waiting kernel end where it stands.

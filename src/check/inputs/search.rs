@@ -82,6 +82,8 @@ pub(in crate::check) struct Goal {
     pub allowance: u64,
     /// Multiplies the work and the patience of each stage.
     pub effort: u64,
+    /// What did well for another compute unit of the same kernel.
+    pub recipes: Vec<Recipe>,
 }
 
 /// What a search leaves behind, besides evidence.
@@ -95,6 +97,8 @@ pub(in crate::check) struct Findings {
     /// Without a port: the cases that showed something new, each with the counters that it reached,
     /// and whether its results are telling.
     pub cases: Vec<(Case, Vec<(usize, bool)>)>,
+    /// Those that reached most.
+    pub recipes: Vec<Recipe>,
 }
 
 /// A recipe that the original finishes.

@@ -14,6 +14,8 @@ use crate::ir::Site;
 use crate::launch::Number;
 
 pub(super) const MILLION: u64 = 1_000_000;
+/// The longest run that is reached from a short one at once.
+const LEAP_STEPS: u64 = 4 * MILLION;
 
 /// A recipe that the original finished, with the run of each side that ran.
 pub(super) type Trip = (Rc<Entry>, Vec<Run>);
@@ -23,10 +25,17 @@ impl Search<'_, '_> {
         if let Err(found) = self.stages() {
             self.findings.difference = Some(Box::new(self.shrink(found.0, found.1)));
         }
+        self.pool.sort_by_key(|entry| (usize::MAX - entry.reach, entry.steps));
+        self.findings.recipes = self.pool.iter().take(3).map(|entry| self.child(entry, 2)).collect();
         self.findings
     }
 
     fn stages(&mut self) -> Step {
+        for recipe in std::mem::take(&mut self.goal.recipes) {
+            if self.blueprint.suits(&recipe) && !self.goal.wanted.is_empty() && !self.is_done() {
+                self.pursue(recipe, 0)?;
+            }
+        }
         for start in self.blueprint.starts() {
             if self.attempts > 0 && self.is_done() {
                 break;
@@ -58,6 +67,7 @@ impl Search<'_, '_> {
         let (work, patience) = match self.goal.is_changed {
             _ if lacks_results || self.coverage < 0.5 => (2_000 * MILLION, 1_000),
             _ if !self.goal.wanted.is_empty() => (1_000 * MILLION, 1_500),
+            true if self.pool.is_empty() => (200 * MILLION, 60),
             true if self.blueprint.alone => (5 * MILLION, 20),
             // Even a slow kernel gets a few different inputs.
             true if self.attempts < 6 => (600 * MILLION, 200),
@@ -261,6 +271,8 @@ impl Search<'_, '_> {
         if !self.random.one_in(3) {
             counts = vec![*self.random.pick(&counts)];
         }
+        // A leap to a run that shows nothing would cost most of the budget.
+        let times = times.min((LEAP_STEPS / entry.steps.max(1)).max(8));
         self.pursue(self.scaled(entry, &counts, times as f64, times * 2), self.repairs()).map(|_| true)
     }
 

@@ -229,7 +229,18 @@ impl Lowering<'_, '_> {
         };
         let address = self.advance(address, i64::from(lane) * i64::from(scalar.size()));
         let word = self.code.compute_with(op, &address.operands(), address.immediates());
+        if self.is_all_zero(address.pointer) {
+            // The load stays, since it may fault.
+            return Reg::ZERO;
+        }
         if matches!(scalar, Scalar::Exact { .. }) { self.wrap(word, scalar) } else { word }
+    }
+
+    /// Whether `pointer` leads into a constant table of zeros, as one that switches a feature off for all layers.
+    fn is_all_zero(&self, pointer: Reg) -> bool {
+        let number = self.code.value_of(pointer).and_then(|word| pointer::object(word).checked_sub(1));
+        let table = number.and_then(|number| self.shared.module.statics.get(number));
+        table.is_some_and(|table| table.space == Space::Constant && table.bytes.iter().all(|&byte| byte == 0))
     }
 
     pub(super) fn store(&mut self, address: Address, scalar: Scalar, lane: u8, word: Reg) {

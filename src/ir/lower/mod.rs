@@ -10,6 +10,7 @@ mod math;
 mod memory;
 mod shift;
 mod statement;
+mod unroll;
 mod usage;
 mod variable;
 

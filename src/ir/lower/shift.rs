@@ -1,15 +1,19 @@
-//! Turns a loop that shifts an array into one move of memory.
+//! Turns a loop that shifts or clears an array into one operation on memory.
 //!
 //! The loop must count between constants, and its body, with short inner loops unrolled, must only
 //! copy elements at addresses that are linear in the counter. Copies that lie side by side form a
 //! block. A block that advances by its own size, reads ahead of what it writes and is disjoint from
 //! the other blocks does exactly what `memmove` does.
 
+use std::ops::Range;
+
 use super::*;
-use crate::sema::{BinaryOp, CountedLoop, ExprKind, StmtKind};
+use crate::sema::{BinaryOp, Constant, CountedLoop, ExprKind, StmtKind};
 
 /// Copies in one iteration.
 const MOST_COPIES: usize = 256;
+/// The fewest elements that are cleared at once.
+const LEAST_CLEARED: i64 = 32;
 
 /// The values of the counters of the loops around a copy.
 type Counters = Vec<(VarId, i64)>;
@@ -104,20 +108,7 @@ impl Lowering<'_, '_> {
             |block: &Block| block.to.min(block.from)..block.to.max(block.from).saturating_add(block.size);
         moves.sort_by_key(|block| block.to);
         moves.windows(2).all(|pair| extent(&pair[0]).end <= extent(&pair[1]).start).then_some(())?;
-        let first_own = self.shared.module.statics.len() + 1;
-        let own = |block: &Block| pointer::object(block.to).checked_sub(first_own);
-        let is_inside = |block: &Block| {
-            let (start, object) = (
-                pointer::to(pointer::object(block.to)),
-                own(block).and_then(|index| self.objects.get(index)),
-            );
-            object.is_some_and(|object| {
-                object.space != Space::Constant
-                    && start <= extent(block).start
-                    && extent(block).end - start <= object.size
-            })
-        };
-        moves.iter().all(is_inside).then_some(())?;
+        moves.iter().all(|block| self.is_writable(extent(block))).then_some(())?;
 
         design.stmts_in(stmt).skip(1).for_each(|inner| self.cover(Site::Stmt(inner)));
         design
@@ -125,27 +116,82 @@ impl Lowering<'_, '_> {
             .filter_map(|inner| design.as_loop(inner)?.step)
             .for_each(|step| self.cover(Site::Expr(step)));
         for block in moves {
-            let object = &mut self.objects[own(&block)?];
+            let index = self.own_object(block.to)?;
+            let object = &mut self.objects[index];
             object.is_shifted |= block.size > object.size / 2;
             let operands = [block.to, block.from, block.size].map(|word| self.code.constant(word));
             self.code.emit(Op::Shift, Reg::ZERO, &operands, [block.grain as i32, 0, 0]);
         }
-        if let Some(Place::Registers(counter)) =
-            self.places.get(&counted.counter).cloned().filter(|_| !self.declares_counter(stmt))
-        {
-            let end = self.code.constant((start + trips * step) as u64);
-            self.code.assign(&counter, &[end]);
-        }
+        self.leave_counter(stmt, &counted, start + trips * step);
         Some(())
     }
 
-    fn declares_counter(&self, stmt: StmtId) -> bool {
+    /// A long loop that sets neighbouring elements to zero, as before a shift register is used.
+    pub(super) fn clearing_loop(&mut self, stmt: StmtId) -> Option<()> {
+        let design = self.design;
+        let body = design.as_loop(stmt)?.body;
+        let only = match design[body].kind {
+            StmtKind::Block(ref stmts) if stmts.len() == 1 => stmts[0],
+            _ => body,
+        };
+        let StmtKind::Expr(expr) = design[only].kind else { return None };
+        let ExprKind::Assign { target, value } = design[expr].kind else { return None };
+        let is_zero = match design.constant(value, &|_| None)? {
+            Constant::Integer(value) => value == 0,
+            Constant::Float(value) => value.to_bits() == 0,
+        };
+        (is_zero && !self.shared.probes.loops && !self.shared.usage.holds_label.contains(&stmt))
+            .then_some(())?;
+        let counted = self.plain_loop(stmt, true)?;
+        let (start, step, trips) = self.trips(&counted).filter(|&(.., trips)| trips >= LEAST_CLEARED)?;
+        let [first, second] =
+            [start, start + step].map(|value| self.constant_address(target, &vec![(counted.counter, value)]));
+        let (first, grain) = (first?, design.types.size(design[target].ty));
+        let size = grain.checked_mul(trips as u64)?;
+        (second? == first.wrapping_add(grain) && self.is_writable(first..first.checked_add(size)?))
+            .then_some(())?;
+        design
+            .stmts_in(stmt)
+            .skip(1)
+            .map(Site::Stmt)
+            .chain([Site::Expr(counted.step)])
+            .for_each(|site| self.cover(site));
+        let operands = [first, size].map(|word| self.code.constant(word));
+        self.code.site = Site::Expr(expr);
+        self.code.effect(Op::Clear, &operands);
+        self.leave_counter(stmt, &counted, start + trips * step);
+        Some(())
+    }
+
+    /// The position among the kernel's own objects of what `pointer` leads into.
+    fn own_object(&self, pointer: u64) -> Option<usize> {
+        pointer::object(pointer).checked_sub(self.shared.module.statics.len() + 1)
+    }
+
+    /// Whether these bytes lie within one private or local object.
+    fn is_writable(&self, bytes: Range<u64>) -> bool {
+        let start = pointer::to(pointer::object(bytes.start));
+        self.own_object(bytes.start).and_then(|index| self.objects.get(index)).is_some_and(|object| {
+            object.space != Space::Constant && start <= bytes.start && bytes.end - start <= object.size
+        })
+    }
+
+    fn leave_counter(&mut self, stmt: StmtId, counted: &CountedLoop, end: i64) {
+        if let Some(Place::Registers(counter)) =
+            self.places.get(&counted.counter).cloned().filter(|_| !self.declares_counter(stmt))
+        {
+            let end = self.code.constant(end as u64);
+            self.code.assign(&counter, &[end]);
+        }
+    }
+
+    pub(super) fn declares_counter(&self, stmt: StmtId) -> bool {
         let init = self.design.as_loop(stmt).and_then(|parts| parts.init);
         init.is_some_and(|init| matches!(self.design[init].kind, StmtKind::Declaration(_)))
     }
 
     /// A counted loop that does nothing else in its head. Only the outermost may leave its counter behind.
-    fn plain_loop(&self, stmt: StmtId, is_outermost: bool) -> Option<CountedLoop> {
+    pub(super) fn plain_loop(&self, stmt: StmtId, is_outermost: bool) -> Option<CountedLoop> {
         let design = self.design;
         let (parts, counted) = (design.as_loop(stmt)?, design.counted_loop(stmt)?);
         let only_counts = match design[parts.init?].kind {
@@ -159,8 +205,8 @@ impl Lowering<'_, '_> {
     }
 
     /// The value of a variable that is a counter, or that holds a constant here.
-    fn known(&self, expr: ExprId, counters: &[(VarId, i64)]) -> Option<i64> {
-        let var = self.design.as_var(expr)?;
+    pub(super) fn known(&self, expr: ExprId, counters: &[(VarId, i64)]) -> Option<i64> {
+        let var = self.design.as_var(expr).filter(|&var| !self.shape(self.design[var].ty).0.is_float())?;
         let counter = counters.iter().find(|&&(counter, _)| counter == var).map(|&(_, value)| value);
         counter.or_else(|| match self.places.get(&var)? {
             Place::Registers(registers) => self.code.value_of(registers[0]).map(|word| word as i64),

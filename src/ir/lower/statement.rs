@@ -197,42 +197,45 @@ impl Lowering<'_, '_> {
 
     /// The test stands before the loop and again at its end, so an iteration takes one jump.
     fn repeat(&mut self, stmt: StmtId, parts: Loop) {
-        if self.shift_loop(stmt).is_some() {
+        if self.shift_loop(stmt).or_else(|| self.clearing_loop(stmt)).is_some() {
             return;
         }
         parts.init.into_iter().for_each(|init| self.statement(init));
-        let [head, next, exit] = [(); 3].map(|()| self.code.label());
+        let [head, exit] = [(); 2].map(|()| self.code.label());
         self.probe_loop(stmt, LoopEvent::Enter);
-        if let Some(condition) = parts.condition.filter(|_| parts.form != LoopForm::Do) {
-            self.branch(condition, false, exit);
-        }
-        if self.code.is_reachable() || self.shared.usage.holds_label.contains(&parts.body) {
-            self.code.place_for_later_jumps(head);
-            self.probe_loop(stmt, LoopEvent::Iteration);
-            self.activation().open.push(Breakable {
-                stmt,
-                exit,
-                next: Some(next),
-                cases: FxHashMap::default(),
-            });
-            self.statement(parts.body);
-            self.activation().open.pop();
-            self.code.place(next);
-            self.code.site = Site::Stmt(stmt);
-            if let Some(step) = parts.step.filter(|_| self.code.is_reachable()) {
-                self.cover(Site::Expr(step));
-                self.value(step);
+        if !self.unroll(stmt, parts, exit) {
+            if let Some(condition) = parts.condition.filter(|_| parts.form != LoopForm::Do) {
+                self.branch(condition, false, exit);
             }
-            match parts.condition.filter(|_| self.code.is_reachable()) {
-                Some(condition) => self.branch(condition, true, head),
-                None => self.code.jump(head),
+            if self.code.is_reachable() || self.shared.usage.holds_label.contains(&parts.body) {
+                self.code.place_for_later_jumps(head);
+                self.probe_loop(stmt, LoopEvent::Iteration);
+                self.iteration(stmt, parts, exit);
+                if let Some(step) = parts.step.filter(|_| self.code.is_reachable()) {
+                    self.value(step);
+                }
+                match parts.condition.filter(|_| self.code.is_reachable()) {
+                    Some(condition) => self.branch(condition, true, head),
+                    None => self.code.jump(head),
+                }
             }
         }
         self.code.place(exit);
         self.probe_loop(stmt, LoopEvent::Exit);
     }
 
-    fn probe_loop(&mut self, stmt: StmtId, event: LoopEvent) {
+    /// A loop's body, up to its step.
+    pub(super) fn iteration(&mut self, stmt: StmtId, parts: Loop, exit: Label) {
+        let next = self.code.label();
+        self.activation().open.push(Breakable { stmt, exit, next: Some(next), cases: FxHashMap::default() });
+        self.statement(parts.body);
+        self.activation().open.pop();
+        self.code.place(next);
+        self.code.site = Site::Stmt(stmt);
+        parts.step.into_iter().for_each(|step| self.cover(Site::Expr(step)));
+    }
+
+    pub(super) fn probe_loop(&mut self, stmt: StmtId, event: LoopEvent) {
         if self.shared.probes.loops {
             self.code.site = Site::Stmt(stmt);
             self.code.emit(Op::ProbeLoop, Reg::ZERO, &[], [event as i32, 0, 0]);

@@ -1,0 +1,57 @@
+//! Writes out the iterations of a loop with constant bounds, as synthesis does. Indexes and
+//! conditions that are made of its counter then fold.
+
+use super::op::LoopEvent;
+use super::*;
+use crate::dialect::Unroll;
+use crate::sema::Loop;
+
+/// Iterations of a loop that asks to be unrolled, and of one that does not.
+const MOST_ASKED: usize = 512;
+const MOST_UNASKED: usize = 16;
+/// Statements that one loop may grow to, and the size of a kernel in which no more loops are unrolled.
+const LOOP_STATEMENTS: usize = 6_000;
+const KERNEL_STATEMENTS: usize = 30_000;
+
+impl Lowering<'_, '_> {
+    /// Lowers the first iterations of a loop whose head has been entered, and tells whether those
+    /// were all. If not, the counter is ready for the next test.
+    pub(super) fn unroll(&mut self, stmt: StmtId, parts: Loop, exit: Label) -> bool {
+        let Some((counter, values)) = self.counter_values(stmt) else { return false };
+        let Some(Place::Registers(variable)) = self.places.get(&counter).cloned() else { return false };
+        let (is_own, before) = (self.declares_counter(stmt), self.statements);
+        for (done, &value) in (1..).zip(&values) {
+            let value = self.code.constant(value as u64);
+            self.places.insert(counter, Place::Registers(vec![value]));
+            if !is_own {
+                self.code.assign(&variable, &[value]);
+            }
+            self.probe_loop(stmt, LoopEvent::Iteration);
+            self.iteration(stmt, parts, exit);
+            self.places.insert(counter, Place::Registers(variable.clone()));
+            let is_last = done == values.len();
+            // The first iteration tells how large the others will be.
+            let is_too_large = done == 1 && (self.statements - before) * values.len() > LOOP_STATEMENTS;
+            if is_last && !is_own || is_too_large && !is_last {
+                self.code.assign(&variable, &[value]);
+                parts.step.into_iter().for_each(|step| _ = self.value(step));
+                return is_last;
+            }
+        }
+        true
+    }
+
+    fn counter_values(&self, stmt: StmtId) -> Option<(VarId, Vec<i64>)> {
+        let (design, probes) = (self.design, self.shared.probes);
+        let has_room = self.statements < KERNEL_STATEMENTS && !self.shared.usage.holds_label.contains(&stmt);
+        let most = match design.unroll(stmt) {
+            _ if probes.keeps_loops || !has_room => return None,
+            Some(Unroll::Full) => MOST_ASKED,
+            // The runs of a check are mostly too short to pay for more code.
+            _ if probes.coverage || probes.loops => 1,
+            _ => MOST_UNASKED,
+        };
+        let counted = self.plain_loop(stmt, true)?;
+        Some((counted.counter, counted.values(design, most, &|expr| self.known(expr, &[]))?))
+    }
+}
