@@ -11,6 +11,7 @@ mod dependences;
 mod expected;
 mod explain;
 mod hints;
+mod host_changes;
 mod inputs;
 mod layout;
 mod pairing;

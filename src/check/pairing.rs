@@ -6,16 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::case::in_background;
 use super::side::Side;
-use super::{Case, Options, RULE, Reason, Sink};
+use super::{Case, Options, Reason, Sink};
 use crate::arena::Arena;
 use crate::dialect::graph::{Element, Instance, PipeNames, unit_kernel_name};
 use crate::dialect::{Dialect, KernelShape};
-use crate::finding::Finding;
 use crate::interp::{Argument, Growth, Launch};
 use crate::ir::builtins::word_from_bytes;
 use crate::ir::{ChannelId, Kernel, KernelId, ParameterKind};
 use crate::sema::{Builtin, WorkItemQuery};
-use crate::source::{Diagnostic, Level, Place};
+use crate::source::{Diagnostic, Place};
 
 pub(super) struct Pairing<'a> {
     pub original: &'a Side<'a>,
@@ -186,73 +185,6 @@ impl<'a> Pairing<'a> {
             }
             None => Ok(()),
         }
-    }
-
-    /// Where a host that suits the original would not suit the port, although the check allowed for it.
-    pub fn host_changes(&self) -> Vec<Finding> {
-        let mut findings = Vec::new();
-        for (id, partner) in self.kernels.iter() {
-            let Some(Partner { kernel, order: Some(order) }) = partner else { continue };
-            let (own, other) = (&self.original.module.kernels[id], &self.port.module.kernels[*kernel]);
-            let mut warn = |message| {
-                findings.push(Finding::new(RULE, Level::Warning, self.port.kernel_place(*kernel), message))
-            };
-            if let Some(size) = other.shape.required_group_size
-                && own.shape.required_group_size.is_none()
-                && !own.shape.is_single_work_item
-            {
-                warn(format!(
-                    "only the port requires groups of {size:?}, so the host must launch `{}` with those",
-                    other.name
-                ));
-            }
-            for (&position, parameter) in order.iter().zip(&other.parameters) {
-                if let (ParameterKind::Number(from, _), ParameterKind::Number(to, _)) =
-                    (own.parameters[position].kind, parameter.kind)
-                    && (from.size(), from.is_float()) != (to.size(), to.is_float())
-                {
-                    warn(format!("`{}` was a `{from}`, and the host must now pass a `{to}`", parameter.name));
-                }
-                if self.port.design[parameter.var].is_restrict
-                    && !self.original.design[own.parameters[position].var].is_restrict
-                {
-                    warn(format!(
-                        "only the port says that `{}` is `restrict`, so the host must not pass its buffer twice",
-                        parameter.name
-                    ));
-                }
-            }
-        }
-        findings
-    }
-
-    /// More of the same, for a port made by hand. The rules tell of these themselves.
-    pub fn launch_changes(&self) -> Vec<Finding> {
-        let mut findings = Vec::new();
-        for (id, partner) in self.kernels.iter() {
-            let Some(partner) = partner else { continue };
-            let other = &self.port.module.kernels[partner.kernel];
-            let (own, its, name) = (self.original.module.kernels[id].shape, other.shape, &other.name);
-            let mut warn = |message| {
-                findings.push(Finding::new(
-                    RULE,
-                    Level::Warning,
-                    self.port.kernel_place(partner.kernel),
-                    message,
-                ))
-            };
-            if own.is_autorun && !its.is_autorun {
-                warn(format!("`{name}` no longer starts by itself, so the host must start it"));
-            }
-            let items = |size: [u64; 3]| size.into_iter().fold(1, u64::saturating_mul);
-            if let Some(most) = its.max_group_size.map(items)
-                && !own.is_single_work_item
-                && own.required_group_size.or(own.max_group_size).is_none_or(|size| items(size) > most)
-            {
-                warn(format!("only the port limits the groups of `{name}` to {most} work-items"));
-            }
-        }
-        findings
     }
 
     /// The port's kernels that run in place of these, with the extra ones that channels lead to.

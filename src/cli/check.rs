@@ -47,7 +47,8 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
-    let entry = compare(arguments).unwrap_or_else(|cause| Entry::failed(&arguments.port, cause));
+    let blamed = if arguments.original.is_file() { &arguments.port } else { &arguments.original };
+    let entry = compare(arguments).unwrap_or_else(|cause| Entry::failed(blamed, cause));
     let report = Report::new("check", vec![entry]);
     let published = arguments.reporting.publish(&report);
     let entry = &report.files[0];

@@ -78,3 +78,13 @@ fn a_lost_unroll_is_told() {
     let kept = edited(&lost, "xcl_pipeline_loop", "xcl_pipeline_loop, opencl_unroll_hint(4)");
     assert!(check_with(&source, &kept, &options).findings.is_empty());
 }
+
+#[test]
+fn a_lost_volatile_and_a_new_promise_of_no_offset_are_told() {
+    let original = "kernel void k(global volatile int *flag) { flag[get_global_id(0)] += 1; }";
+    let options = hlsport::check::Options { compares_hints: true, ..Default::default() };
+    let told = |old, new| crate::check_with(original, &crate::edited(original, old, new), &options);
+    assert_verdict(&told("volatile", ""), Outcome::Proved, "`flag` is no longer `volatile`");
+    let attribute = "__attribute__((uses_global_work_offset(0))) kernel";
+    assert_verdict(&told("kernel", attribute), Outcome::Proved, "no global offset");
+}
