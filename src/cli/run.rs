@@ -33,6 +33,9 @@ pub struct Arguments {
     /// Shuffle work-items and kernels by this number; 0 is their natural order
     #[arg(long, value_name = "N", default_value_t = 0)]
     schedule: u64,
+    /// Keep work-items in turn in a long run too, and do not take them in lock step
+    #[arg(long)]
+    one_by_one: bool,
     /// Fill undefined memory with this byte
     #[arg(long, value_name = "BYTE", default_value_t = 0)]
     undefined: u8,
@@ -67,6 +70,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         undefined: arguments.undefined,
         warns_of_uninitialised: true,
         allows_stray_reads: arguments.allow_stray_reads,
+        batches_after: (!arguments.one_by_one).then_some(Settings::LONG_RUN),
         steps: arguments.max_steps,
         memory: u64::from(arguments.max_memory) << 20,
     };

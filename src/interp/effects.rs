@@ -15,7 +15,7 @@ impl Instance<'_> {
     #[inline(never)]
     pub(super) fn effect(&mut self, device: &mut Device, instruction: &Instruction) -> Result<i64, Pause> {
         let (registers, site, immediate) =
-            (Registers(self.frame), instruction.site, instruction.immediates[0]);
+            (Registers::of_frame(self.frame), instruction.site, instruction.immediates[0]);
         let [a, b, c] = instruction.operands.map(|operand| registers.get::<u64>(operand));
         let mut moved = 0;
         match instruction.op {

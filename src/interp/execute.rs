@@ -14,13 +14,9 @@ impl Instance<'_> {
         let code = &self.kernel.code[..];
         while *fuel > 0 {
             let (chain, start) = (CHAIN.min(*fuel as u64), code[self.next..].as_ptr());
-            let tables = Tables {
-                windows: &self.windows,
-                counts: device.counts.as_mut_ptr(),
-                comparisons: device.comparisons.as_mut_ptr(),
-            };
+            let tables = self.tables(device);
             // SAFETY: the frame and the windows were made for this kernel, and the tables for its module.
-            let (at, left) = unsafe { handlers::run(start, Registers(self.frame), &tables, chain) };
+            let (at, left) = unsafe { handlers::run(start, Registers::of_frame(self.frame), &tables, chain) };
             *fuel -= (chain - left) as i64;
             self.next = (at.addr() - code.as_ptr().addr()) / size_of::<Instruction>();
             if left == 0 {
@@ -30,12 +26,10 @@ impl Instance<'_> {
             let instruction = &code[self.next];
             let outcome = match instruction.op {
                 Op::End => return Pause::Done,
-                Op::Barrier => Err(Pause::Barrier(Registers(self.frame).get(instruction.operands[0]))),
-                Op::CheckDivisor => Err(FaultKind::DivisionByZero.into()),
-                op if op.is_load() || op.is_store() || op == Op::Atomic => {
-                    self.access(device, instruction).map(|()| 0).map_err(Pause::from)
+                Op::Barrier => {
+                    Err(Pause::Barrier(Registers::of_frame(self.frame).get(instruction.operands[0])))
                 }
-                _ => self.effect(device, instruction),
+                _ => self.run_slowly(device, instruction),
             };
             self.next += usize::from(matches!(outcome, Ok(_) | Err(Pause::Barrier(_) | Pause::Polled(..))));
             match outcome {
@@ -46,10 +40,32 @@ impl Instance<'_> {
         Pause::OutOfTime
     }
 
+    #[inline(always)]
+    pub(super) fn tables(&self, device: &mut Device) -> Tables<'_> {
+        let (counts, comparisons) = (device.counts.as_mut_ptr(), device.comparisons.as_mut_ptr());
+        Tables { windows: &self.windows, counts, comparisons }
+    }
+
+    /// Runs what a handler has left undone, and gives the steps that it cost beyond the first.
+    #[inline]
+    pub(super) fn run_slowly(
+        &mut self,
+        device: &mut Device,
+        instruction: &Instruction,
+    ) -> Result<i64, Pause> {
+        match instruction.op {
+            Op::CheckDivisor => Err(FaultKind::DivisionByZero.into()),
+            op if op.is_load() || op.is_store() || op == Op::Atomic => {
+                self.access(device, instruction).map(|()| 0).map_err(Pause::from)
+            }
+            _ => self.effect(device, instruction),
+        }
+    }
+
     /// A load, store or atomic whose window is closed.
     #[inline(never)]
     fn access(&mut self, device: &mut Device, instruction: &Instruction) -> Result<(), FaultKind> {
-        let (registers, site) = (Registers(self.frame), instruction.site);
+        let (registers, site) = (Registers::of_frame(self.frame), instruction.site);
         let [base, b, c] = [0, 1, 2].map(|index| registers.get(instruction.operands[index]));
         let Some(scalar) = instruction.op.moved_scalar() else {
             let scalar = builtins::decode(instruction.immediates[1]);

@@ -1,8 +1,10 @@
 //! One launch while it runs: its memory, its work-groups and the order of its work-items.
 //!
 //! Work-groups run one after another. Within one, each work-item runs up to the next barrier.
-//! Without barriers they all take turns in one frame.
+//! Without barriers they all take turns in one frame. A long run takes them in batches instead.
 
+use super::batch::{self, Batch};
+use super::handlers::LANES;
 use super::memory::{Region, Window};
 use super::observer::{Item, Memory, MemoryId};
 use super::{Argument, Device, Fault, FaultKind, Launch, Pause};
@@ -12,7 +14,10 @@ use crate::random::Random;
 use crate::sema::Space;
 
 /// An object of at least this many bytes slides when it is shifted.
-const SLIDING_SIZE: u64 = 1024;
+pub(super) const SLIDING_SIZE: u64 = 1024;
+
+/// Where a work-item stopped: after a barrier with its flags, or at the end.
+pub(super) type RoundEnd = Option<(usize, u64)>;
 
 pub(super) struct Instance<'a> {
     pub kernel: &'a Kernel,
@@ -29,24 +34,27 @@ pub(super) struct Instance<'a> {
     pub growths: u64,
     /// Room for an element on its way between a channel and memory.
     pub scratch: Vec<u8>,
+    /// Empty while work-items run one by one.
+    pub batches: Vec<Batch>,
+    may_batch: bool,
 
     /// Each holds the registers and then the private objects.
     frames: Vec<u64>,
-    frame_words: usize,
+    pub frame_words: usize,
     /// Keeps alive what the windows of local objects and struct arguments lead to.
     storage: Vec<Vec<u8>>,
     reserved: u64,
     /// The linear numbers and local IDs of a group's work-items, in the order in which they run.
     order: Vec<(u32, [u64; 3])>,
     /// The place of the running work-item in `order`.
-    turn: usize,
+    pub turn: usize,
     group_counts: [u64; 3],
     groups_started: u64,
     group_id: [u64; 3],
     /// Where the work-items start this round: 0, or after the last barrier.
     round_start: usize,
-    /// Where the round's first work-item stopped: after a barrier with its flags, or at the end.
-    round_end: Option<(usize, u64)>,
+    /// That of the round's first work-item.
+    round_end: RoundEnd,
 }
 
 impl<'a> Instance<'a> {
@@ -64,6 +72,8 @@ impl<'a> Instance<'a> {
             regions: Vec::new(),
             growths: 0,
             scratch: Vec::new(),
+            batches: Vec::new(),
+            may_batch: false,
             frames: Vec::new(),
             frame_words: kernel.registers.len(),
             storage: Vec::new(),
@@ -84,6 +94,9 @@ impl<'a> Instance<'a> {
         if let Some(refusal) = self.launch.refusal(self.kernel, device.buffers.len()) {
             return Err(FaultKind::BadLaunch(refusal));
         }
+        self.may_batch = device.settings.batches_after.is_some()
+            && device.settings.schedule == 0
+            && batch::is_suited(self.kernel, &self.launch);
         self.group_counts = std::array::from_fn(|axis| self.launch.global[axis] / self.launch.local[axis]);
         let [width, height, depth] = self.launch.local;
         self.order = (0..width * height * depth)
@@ -135,7 +148,16 @@ impl<'a> Instance<'a> {
     }
 
     pub fn frame_count(&self) -> usize {
-        if self.kernel.has_barriers { self.order.len() } else { 1 }
+        match self.kernel.has_barriers {
+            true => self.order.len(),
+            false if self.may_batch => LANES,
+            false => 1,
+        }
+    }
+
+    pub fn frame_at(&mut self, index: usize) -> *mut u64 {
+        assert!(index < self.frame_count());
+        self.frames.as_mut_ptr().wrapping_add(index * self.frame_words)
     }
 
     fn reserve(&mut self, device: &mut Device, bytes: u64) -> Result<(), FaultKind> {
@@ -287,39 +309,58 @@ impl<'a> Instance<'a> {
         if self.growths != device.growths {
             self.refresh_buffers(device);
         }
-        loop {
+        while self.batches.is_empty() {
             let end = match self.execute(device, fuel) {
                 Pause::Done => None,
                 Pause::Barrier(flags) => Some((self.next, flags)),
                 other => return other,
             };
-            if self.turn == 0 {
-                self.round_end = end;
-            } else if end != self.round_end {
-                return self.diverge(end.map(|(after, _)| after)).into();
+            if let Err(pause) = self.end_round(end, self.turn == 0).and_then(|()| self.pass_turn(device)) {
+                return pause;
             }
-            self.turn += 1;
-            match self.round_end {
-                _ if self.turn < self.order.len() => self.begin_turn(),
-                Some((after, flags)) => {
-                    device.observer.barrier(&self.item, flags);
-                    (self.turn, self.round_start) = (0, after);
-                    self.begin_turn();
-                }
-                None if self.groups_started == self.group_counts.iter().product::<u64>()
-                    && !self.kernel.shape.is_autorun =>
-                {
-                    device.free_bytes += self.reserved;
-                    device.observer.launch_finished(&self.item);
-                    return Pause::Done;
-                }
-                None => {
-                    if let Err(kind) = self.start_group(device) {
-                        return kind.into();
-                    }
-                }
+            let is_fresh = self.round_start == 0 && (self.turn == 0 || !self.kernel.has_barriers);
+            if self.may_batch && is_fresh && device.settings.batches_after <= Some(device.steps) {
+                self.start_batches();
             }
         }
+        self.resume_batches(device, fuel)
+    }
+
+    /// The running work-item has stopped, and must have done so where the first of its group did.
+    #[inline]
+    pub fn end_round(&mut self, end: RoundEnd, is_first: bool) -> Result<(), Pause> {
+        if is_first {
+            self.round_end = end;
+        }
+        if end == self.round_end { Ok(()) } else { Err(self.diverge(end.map(|(after, _)| after)).into()) }
+    }
+
+    pub fn is_last_turn(&self) -> bool {
+        self.turn + 1 == self.order.len()
+    }
+
+    pub fn is_last_group(&self) -> bool {
+        self.groups_started == self.group_counts.iter().product::<u64>() && !self.kernel.shape.is_autorun
+    }
+
+    /// Switches to the next work-item: of this round, the next round or the next group.
+    #[inline]
+    pub fn pass_turn(&mut self, device: &mut Device) -> Result<(), Pause> {
+        match self.round_end {
+            _ if !self.is_last_turn() => self.turn += 1,
+            Some((after, flags)) => {
+                device.observer.barrier(&self.item, flags);
+                (self.turn, self.round_start) = (0, after);
+            }
+            None if self.is_last_group() => {
+                device.free_bytes += self.reserved;
+                device.observer.launch_finished(&self.item);
+                return Err(Pause::Done);
+            }
+            None => return Ok(self.start_group(device)?),
+        }
+        self.begin_turn();
+        Ok(())
     }
 
     /// The running work-item has stopped `after` a barrier, or at the end, unlike the round's first.

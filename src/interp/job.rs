@@ -33,6 +33,8 @@ pub struct Settings {
     pub warns_of_uninitialised: bool,
     /// Whether a read just before the start of a buffer gives an undefined value, and not a fault.
     pub allows_stray_reads: bool,
+    /// After so many steps, work-items in their natural order may run in lock step. No observer expects that.
+    pub batches_after: Option<u64>,
     /// About this many instructions may run.
     pub steps: u64,
     /// Bytes for private and local memory, channels, printed text and the growth of buffers.
@@ -42,6 +44,8 @@ pub struct Settings {
 impl Settings {
     /// How many bytes before a buffer a stray read may start.
     pub const STRAY_BYTES: i64 = 64;
+    /// The steps from which `hlsport run` takes work-items in batches.
+    pub const LONG_RUN: u64 = 1 << 19;
 }
 
 impl Default for Settings {
@@ -51,6 +55,7 @@ impl Default for Settings {
             undefined: 0,
             warns_of_uninitialised: false,
             allows_stray_reads: false,
+            batches_after: None,
             steps: 10_000_000_000,
             memory: 2 << 30,
         }

@@ -23,6 +23,8 @@ pub(super) struct Window {
     pub frame_mask: usize,
     /// For reads and for writes of 1, 2, 4 and 8 bytes: the first offset that is too far.
     pub limits: [[u64; 4]; 2],
+    /// The byte that makes it undefined, unless reads of undefined bytes are still looked for.
+    pub undefined: Option<u8>,
 }
 
 impl Window {
@@ -43,6 +45,7 @@ pub(super) struct Region {
     /// Which bytes are undefined, for each frame in turn. Empty unless that is being checked.
     undefined: Vec<bool>,
     checks_left: u32,
+    fill: u8,
 }
 
 impl Region {
@@ -56,6 +59,7 @@ impl Region {
             slack: None,
             undefined: Vec::new(),
             checks_left,
+            fill: device.settings.undefined,
         }
     }
 
@@ -66,6 +70,7 @@ impl Region {
             self.watch == Watch::Everything,
             self.watch != Watch::Nothing || self.memory.space == Space::Constant,
         ];
+        window.undefined = (self.checks_left == 0).then_some(self.fill);
         window.limits = is_closed
             .map(|is_closed| [0, 1, 3, 7].map(|rest| if is_closed { 0 } else { size.saturating_sub(rest) }));
     }

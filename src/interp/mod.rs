@@ -3,6 +3,7 @@
 //! A work-item is a program counter and a frame, so it is suspended at no cost. Scheduling depends
 //! on the seed alone, and arithmetic on nothing but its operands.
 
+mod batch;
 mod channel;
 mod comparison;
 mod effects;
@@ -45,6 +46,8 @@ struct Device<'a> {
     transfers: u64,
     /// What is left of the memory budget.
     free_bytes: u64,
+    /// Those of the turns that have ended.
+    steps: u64,
     counts: Vec<u64>,
     comparisons: Vec<Comparison>,
     printed: Vec<(usize, Vec<u8>)>,

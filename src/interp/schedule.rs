@@ -44,6 +44,7 @@ pub fn run_with_progress<'a>(
             .collect(),
         channels: module.channels.values().map(|channel| Queue::new(channel.depth)).collect(),
         transfers: 0,
+        steps: 0,
         free_bytes: settings.memory,
         counts: vec![0; module.counters.len()],
         comparisons: module
@@ -66,15 +67,14 @@ pub fn run_with_progress<'a>(
         queues: BTreeMap::new(),
         running: Vec::new(),
         random: Random::new(settings.schedule),
-        steps: 0,
     };
     let fault =
         scheduler.start(&mut device, launches).and_then(|()| scheduler.run(&mut device, progress)).err();
-    let Device { buffers, printed, counts, mut comparisons, channels, warnings, .. } = device;
+    let Device { buffers, printed, counts, mut comparisons, channels, warnings, steps, .. } = device;
     comparisons.retain(|seen| seen.outcomes != 0);
     let held = channels.values().map(|queue| queue.bytes.clone().into()).collect();
     let channels = channels.values().map(|queue| queue.traffic).collect();
-    Outcome { buffers, printed, counts, comparisons, channels, held, steps: scheduler.steps, warnings, fault }
+    Outcome { buffers, printed, counts, comparisons, channels, held, steps, warnings, fault }
 }
 
 /// A work-item's turn in its group, its next instruction and its frame.
@@ -96,7 +96,6 @@ struct Scheduler<'a> {
     queues: BTreeMap<u32, VecDeque<(usize, Launch)>>,
     running: Vec<Running<'a>>,
     random: Random,
-    steps: u64,
 }
 
 impl<'a> Scheduler<'a> {
@@ -140,15 +139,15 @@ impl<'a> Scheduler<'a> {
         let mut reported = 0;
         loop {
             if self.queues.is_empty() {
-                let allowance = if self.is_complete { u64::MAX } else { (self.steps / 4).max(DRAIN_STEPS) };
-                let end = *drain_end.get_or_insert(self.steps.saturating_add(allowance));
+                let allowance = if self.is_complete { u64::MAX } else { (device.steps / 4).max(DRAIN_STEPS) };
+                let end = *drain_end.get_or_insert(device.steps.saturating_add(allowance));
                 if self.running.is_empty()
                     || idle_rounds > PATIENCE
-                    || self.steps > end.min(device.settings.steps)
+                    || device.steps > end.min(device.settings.steps)
                 {
                     return Ok(());
                 }
-            } else if self.steps > device.settings.steps {
+            } else if device.steps > device.settings.steps {
                 let busiest = self
                     .running
                     .iter()
@@ -166,9 +165,9 @@ impl<'a> Scheduler<'a> {
             if is_idle && self.is_stuck(idle_rounds) {
                 return if self.queues.is_empty() { Ok(()) } else { Err(self.deadlock(device)) };
             }
-            if self.steps - reported > 1 << 24 {
-                reported = self.steps;
-                progress(self.steps);
+            if device.steps - reported > 1 << 24 {
+                reported = device.steps;
+                progress(device.steps);
             }
         }
     }
@@ -187,7 +186,7 @@ impl<'a> Scheduler<'a> {
             let slice = if is_shuffled { 1 << self.random.below(SLICE.ilog2().into()) } else { SLICE as i64 };
             let mut fuel = slice;
             let pause = running.instance.resume(device, &mut fuel);
-            self.steps += (slice - fuel) as u64 + SWITCH_STEPS;
+            device.steps += (slice - fuel) as u64 + SWITCH_STEPS;
             running.transfers = device.transfers;
             running.waits = match pause {
                 Pause::Blocked(channel, writes) => Some((channel, writes, false)),

@@ -133,6 +133,8 @@ macro_rules! with_operations {
             MulF32(a: f32, b: f32) => a * b,
             DivF32(a: f32, b: f32) => a / b,
             SqrtF32(a: f32) => a.sqrt(),
+            MinF32(a: f32, b: f32) => builtins::fmin(a.into(), b.into()) as f32,
+            MaxF32(a: f32, b: f32) => builtins::fmax(a.into(), b.into()) as f32,
             AddF64(a: f64, b: f64) => a + b,
             SubF64(a: f64, b: f64) => a - b,
             MulF64(a: f64, b: f64) => a * b,

@@ -1,9 +1,11 @@
 //! The interpreter, through the library's `run`.
 
+mod batches;
 mod concurrency;
 mod faults;
 mod language;
 mod shifts;
+mod unrolling;
 
 use std::path::Path;
 

@@ -7,6 +7,7 @@ use half::f16;
 use super::widen;
 use crate::sema::{Rounding, Scalar};
 
+#[inline]
 pub fn float_from_word(scalar: Scalar, word: u64) -> f64 {
     match scalar {
         Scalar::Half => f16::from_bits(word as u16).to_f64(),
@@ -16,6 +17,7 @@ pub fn float_from_word(scalar: Scalar, word: u64) -> f64 {
 }
 
 /// Rounds to the nearest.
+#[inline]
 pub fn float_to_word(scalar: Scalar, value: f64) -> u64 {
     match scalar {
         Scalar::Half => {

@@ -140,11 +140,13 @@ pub(super) fn second_result(function: Math, scalar: Scalar, operands: [u64; 3]) 
     i64::from(integer) as u64
 }
 
-fn fmax(x: f64, y: f64) -> f64 {
+#[inline]
+pub fn fmax(x: f64, y: f64) -> f64 {
     if x.is_nan() || x < y { y } else { x }
 }
 
-fn fmin(x: f64, y: f64) -> f64 {
+#[inline]
+pub fn fmin(x: f64, y: f64) -> f64 {
     if x.is_nan() || y < x { y } else { x }
 }
 

@@ -5,6 +5,7 @@ mod float;
 mod integer;
 
 pub use convert::{float_from_word, float_to_word};
+pub use float::{fmax, fmin};
 
 use crate::sema::{Atomic, Math, Rounding, Scalar};
 
@@ -87,9 +88,18 @@ const ATOMICS: [Atomic; 10] = {
     [Add, Subtract, Exchange, CompareExchange, Min, Max, And, Or, Xor, Load]
 };
 
+/// The immediates of atomic additions.
+pub const ADD_UINT: [i32; 3] = [0, 32, 0];
+pub const ADD_INT: [i32; 3] = [0, 32 | SIGNED, 0];
+
 pub(super) fn atomic_immediates(op: Atomic, scalar: Scalar) -> [i32; 3] {
     let position = ATOMICS.iter().position(|&known| known == op).expect("lowering uses only these");
     [position as i32, encode(scalar), 0]
+}
+
+/// Whether an `Op::Atomic` is of the kinds that locks are made of.
+pub fn is_exchange([op, ..]: [i32; 3]) -> bool {
+    matches!(ATOMICS[op as usize], Atomic::Exchange | Atomic::CompareExchange)
 }
 
 /// What an `Op::Atomic` stores in place of `old`. None if it only reads.

@@ -72,9 +72,11 @@ impl Lowering<'_, '_> {
             (Math::Min | Math::Max, &[x, y]) if !scalar.is_float() => {
                 self.extreme(function == Math::Min, scalar, x, y)
             }
-            (Math::Clamp, &[x, low, high]) if !scalar.is_float() => {
-                let raised = self.extreme(false, scalar, x, low);
-                self.extreme(true, scalar, raised, high)
+            (Math::Fmin | Math::Min, _) if scalar == Scalar::Float => self.code.compute(Op::MinF32, operands),
+            (Math::Fmax | Math::Max, _) if scalar == Scalar::Float => self.code.compute(Op::MaxF32, operands),
+            (Math::Clamp, &[x, low, high]) => {
+                let raised = self.lane_function(Math::Max, scalar, &[x, low]);
+                self.lane_function(Math::Min, scalar, &[raised, high])
             }
             (Math::Bitselect, &[x, y, mask]) => {
                 let differing = self.code.compute(Op::Xor, &[x, y]);
