@@ -99,10 +99,12 @@ impl Side<'_> {
         let buffers: Vec<_> = outcome.buffers.into_iter().map(|buffer| buffer.bytes).collect();
         let bytes = buffers.iter().map(Vec::len).sum::<usize>()
             + self.module.comparisons.len()
+            + self.module.channels.len()
             + outcome.held.values().map(Vec::len).sum::<usize>();
         self.spend(SET_UP_STEPS + outcome.steps + recorder.events * EVENT_STEPS + 2 * bytes as u64);
         recorder.calls.sort_by_key(|call| call.caller);
-        let sinks = case.sinks.iter().map(|sink| std::mem::take(&mut outcome.held[sink.channel])).collect();
+        let sinks =
+            case.sinks.iter().map(|sink| outcome.held.remove(&sink.channel).unwrap_or_default()).collect();
         Run {
             results: Results {
                 buffers,

@@ -1,5 +1,6 @@
 //! What to run, and what came of it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Comparison, Fault, Traffic};
@@ -168,8 +169,8 @@ pub struct Outcome {
     /// Those that were reached. Needs `Probes::comparisons`.
     pub comparisons: Vec<Comparison>,
     pub channels: Arena<ChannelId, Traffic>,
-    /// The elements that each channel still holds.
-    pub held: Arena<ChannelId, Vec<u8>>,
+    /// The elements in the channels that are not empty.
+    pub held: BTreeMap<ChannelId, Vec<u8>>,
     pub steps: u64,
     /// Reads that gave an undefined value, once for each place.
     pub warnings: Vec<Fault>,

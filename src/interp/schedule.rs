@@ -72,7 +72,8 @@ pub fn run_with_progress<'a>(
         scheduler.start(&mut device, launches).and_then(|()| scheduler.run(&mut device, progress)).err();
     let Device { buffers, printed, counts, mut comparisons, channels, warnings, steps, .. } = device;
     comparisons.retain(|seen| seen.outcomes != 0);
-    let held = channels.values().map(|queue| queue.bytes.clone().into()).collect();
+    let filled = channels.iter().filter(|(_, queue)| queue.fill > 0);
+    let held = filled.map(|(channel, queue)| (channel, queue.bytes.clone().into())).collect();
     let channels = channels.values().map(|queue| queue.traffic).collect();
     Outcome { buffers, printed, counts, comparisons, channels, held, steps, warnings, fault }
 }

@@ -47,7 +47,7 @@ impl LaunchFile {
     pub fn collect_written(&self, module: &Module, outcome: &mut Outcome) {
         for end in &self.ends {
             if let Ok((channel, false)) = end.bind(module) {
-                outcome.buffers[end.buffer].bytes = std::mem::take(&mut outcome.held[channel]);
+                outcome.buffers[end.buffer].bytes = outcome.held.remove(&channel).unwrap_or_default();
             }
         }
     }
