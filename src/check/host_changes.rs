@@ -2,10 +2,8 @@
 
 use super::RULE;
 use super::pairing::{Pairing, Partner};
-use super::side::Side;
-use crate::dialect::Hint;
 use crate::finding::Finding;
-use crate::ir::{Kernel, ParameterKind};
+use crate::ir::ParameterKind;
 use crate::source::Level;
 
 impl Pairing<'_> {
@@ -73,13 +71,9 @@ impl Pairing<'_> {
                 warn(format!("only the port limits the groups of `{name}` to {most} work-items"));
             }
             let first = &self.original.module.kernels[id];
-            let forbids_offset = |side: &Side, kernel: &Kernel| {
-                let mut hints = side.design.hints(&side.design[kernel.function].annotations);
-                hints.any(|(_, hint)| hint == Hint::ZeroGlobalOffset)
-            };
             if !own.is_single_work_item
-                && forbids_offset(self.port, other)
-                && !forbids_offset(self.original, first)
+                && self.original.design.allows_global_offset(first.function)
+                && !self.port.design.allows_global_offset(other.function)
             {
                 warn(format!("only the port says that the host launches `{name}` with no global offset"));
             }

@@ -26,6 +26,7 @@ pub struct Sample {
     pub steps: u64,
     counters: Vec<usize>,
     is_telling: bool,
+    has_strayed: bool,
 }
 
 pub struct Samples<'a> {
@@ -118,7 +119,8 @@ impl<'a> Samples<'a> {
         let (side, mut reached) = (&self.side, vec![false; self.side.module.counters.len()]);
         let mut verdict =
             Verdict { outcome: Outcome::Tested, ..Verdict::inconclusive(self.options.seed, Vec::new()) };
-        let (mut is_telling, mut skipped) = (false, None);
+        // Those that agreed, each with whether the original does something undefined in it.
+        let (mut agreed, mut disputed, mut skipped) = (Vec::new(), Vec::new(), None);
         self.doubts.iter().for_each(|doubt| verdict.doubt(doubt.clone()));
         for sample in &self.all {
             let (case, mut expected) = (&sample.case, sample.expected.clone());
@@ -158,7 +160,10 @@ impl<'a> Samples<'a> {
                     continue;
                 }
             };
+            // Native code does other things there than any fill does, and they can reach any result.
+            let is_undefined = sample.has_strayed || expected.bytes_left_out() > 0;
             match reason {
+                Some(reason) if is_undefined => disputed.push(reason.advice(input())),
                 Some(reason) if case.alone => {
                     let message =
                         format!("when one kernel runs alone on made-up channel data, {}", reason.message);
@@ -168,12 +173,28 @@ impl<'a> Samples<'a> {
                     (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason.advice(input())]);
                     break;
                 }
-                None => {
-                    sample.counters.iter().for_each(|&counter| reached[counter] = true);
-                    (verdict.runs, is_telling) = (verdict.runs + 1, is_telling || sample.is_telling);
-                    verdict.bytes_left_out += expected.bytes_left_out();
-                }
+                None => agreed.push((sample, expected.bytes_left_out(), is_undefined)),
             }
+        }
+        let is_rare = disputed.len() < agreed.iter().filter(|(sample, ..)| sample.is_telling).count();
+        // After such a dispute, only the cases that are well defined can speak for the port.
+        agreed.retain(|&(.., is_undefined)| !is_undefined || disputed.is_empty());
+        for (sample, left_out, _) in &agreed {
+            sample.counters.iter().for_each(|&counter| reached[counter] = true);
+            (verdict.runs, verdict.bytes_left_out) = (verdict.runs + 1, verdict.bytes_left_out + left_out);
+        }
+        let is_telling = agreed.iter().any(|(sample, ..)| sample.is_telling);
+        match disputed.into_iter().next().filter(|_| !is_telling && verdict.outcome != Outcome::Different) {
+            Some(reason) if is_rare => {
+                let message = format!(
+                    "the original does something undefined on each input, and on a few {}",
+                    reason.message
+                );
+                verdict.doubt(Reason { message, ..reason });
+            }
+            // Tuned kernels always read what they do not use, and that spoils few runs.
+            Some(reason) => (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason]),
+            None => {}
         }
         if !is_telling && verdict.outcome == Outcome::Tested {
             let cause = skipped.map(|cause| format!(": {cause}")).unwrap_or_default();
@@ -199,6 +220,7 @@ fn sample(side: &Side, case: &Case) -> Option<Sample> {
     let counters = (0..run.counts.len()).filter(|&counter| run.counts[counter] > 0).collect();
     Some(Sample {
         is_telling: expected.is_telling(&case, &run.written),
+        has_strayed: run.has_strayed,
         case,
         expected,
         steps: run.steps,

@@ -42,12 +42,14 @@ impl WorkSize {
             return Vec::new();
         }
         let declared = shape.required_group_size.and_then(|size| size.iter().rposition(|&items| items > 1));
+        let allows_offset = design.allows_global_offset(kernel);
         let (mut last, mut has_offset, mut has_count) = (declared.unwrap_or(0), false, false);
         for expr in design.reachable_exprs(kernel) {
             let Some((Builtin::WorkItem(query), arguments)) = design.as_builtin(expr) else { continue };
             let axis = arguments.first().map_or(Some(0), |&axis| design.constant_integer(axis));
             last = last.max(axis.map_or(2, |axis| axis.clamp(0, 2) as usize));
-            has_offset |= query == WorkItemQuery::GlobalOffset;
+            has_offset |=
+                query == WorkItemQuery::GlobalOffset || query == WorkItemQuery::GlobalId && allows_offset;
             has_count |= query == WorkItemQuery::Dimensions;
         }
         let local = (0..=last).map(WorkSize::Local).filter(|_| shape.required_group_size.is_none());

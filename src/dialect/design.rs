@@ -192,6 +192,11 @@ impl Design {
 }
 
 impl Design {
+    /// False if the kernel says that no host launches it with a global offset.
+    pub fn allows_global_offset(&self, kernel: FunctionId) -> bool {
+        self.hints(&self[kernel].annotations).all(|(_, hint)| hint != Hint::ZeroGlobalOffset)
+    }
+
     /// Whether all calls on this pipe wait, since its declaration says so.
     pub fn is_blocking(&self, pipe: VarId) -> bool {
         self.hints(&self[pipe].annotations).any(|(_, hint)| hint == Hint::Blocking)

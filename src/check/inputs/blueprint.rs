@@ -10,7 +10,7 @@ use super::influence::{Origins, Question};
 use crate::arena::Handle;
 use crate::check::side::Side;
 use crate::check::{Layout, Sink};
-use crate::dialect::{Design, Hint, KernelShape};
+use crate::dialect::{Design, KernelShape};
 use crate::ir::{ChannelId, KernelId, ParameterKind, Site};
 use crate::launch::{LaunchFile, Number, error_at};
 use crate::sema::{Builtin, ExprKind, Scalar, Space, Type, VarId, WorkItemQuery};
@@ -272,10 +272,9 @@ impl<'a> Blueprint<'a> {
                     .then(|| self.add_knob(Role::Local, format!("#local {axis}")));
                 axes.push((local, self.add_knob(Role::Groups, format!("#groups {axis}"))));
             }
-            let is_zero = design
-                .hints(&design[kernel.function].annotations)
-                .any(|(_, hint)| hint == Hint::ZeroGlobalOffset);
-            offset = (!is_zero).then(|| self.add_knob(Role::Offset, "#offset".into()));
+            offset = design
+                .allows_global_offset(kernel.function)
+                .then(|| self.add_knob(Role::Offset, "#offset".into()));
         }
         // Kernels that share only global variables run one after another.
         let has_channels = !kernel.reads.is_empty() || !kernel.writes.is_empty();

@@ -59,12 +59,12 @@ impl<'a> Bench<'a> {
         write("bench.cpp", whole.as_bytes())?;
 
         let beside = original.unit.sources[original.unit.main].path.parent().map(Path::to_owned);
-        let folders = [folder.path().to_owned()]
-            .into_iter()
-            .chain(original.flags.include_dirs.iter().cloned())
-            .chain(beside);
+        // The folder of a kernel may hold a header that is named like one of the system's.
+        let folders =
+            [folder.path().to_owned()].into_iter().chain(original.flags.include_dirs.iter().cloned());
+        let searched = folders.map(|it| ["-I".into(), it]).chain(beside.map(|it| ["-iquote".into(), it]));
         let mut arguments: Vec<PathBuf> =
-            folders.filter(|it| !it.as_os_str().is_empty()).flat_map(|it| ["-I".into(), it]).collect();
+            searched.filter(|[_, it]| !it.as_os_str().is_empty()).flatten().collect();
         arguments.extend(["-E".into(), folder.path().join("bench.cpp")]);
         compile(&arguments, &folder.path().join("plain.ii"))?;
         let source = Preprocessed::new(

@@ -148,7 +148,7 @@ impl Translation<'_> {
                     &WORK_ITEMS,
                     function.name_token,
                     message,
-                    "set them after the others, and start the kernel as one task",
+                    "set them after the others, any offset to 0 if the host gave none, and start the kernel as one task",
                 );
             }
         } else {

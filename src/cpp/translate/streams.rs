@@ -116,10 +116,24 @@ impl Translation<'_> {
             };
             if is_pipe {
                 self.pipe_operand(arguments[0], value);
+            } else if self.is_volatile_number(value) {
+                // A stream takes a reference, which cannot be bound to it.
+                self.plan.wrap(design[value].outer_tokens(), "+", "");
             }
             self.plan.remove(channel.last.next());
             self.plan.wrap(channel, "", format!(".{method}("));
         }
+    }
+
+    fn is_volatile_number(&self, value: ExprId) -> bool {
+        let design = self.design;
+        let is_place = matches!(
+            design[design.written_expr(value)].kind,
+            ExprKind::Var(_) | ExprKind::Index { .. } | ExprKind::Deref(_) | ExprKind::Member { .. }
+        );
+        is_place
+            && design.types.scalar(design[value].ty).is_some()
+            && design.root_var(value).is_some_and(|var| design[var].is_volatile)
     }
 
     /// A pipe's call takes a pointer, and a stream's takes what it points to.

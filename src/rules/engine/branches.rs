@@ -10,6 +10,8 @@ use crate::source::text::words;
 
 /// Readings tried for one program. What lies beyond them is reported by the `leftover` rule.
 const MOST_READINGS: usize = 200;
+/// Inactive branches within one another that are read. A deeper ladder only repeats a macro for each size.
+const MOST_NESTING: usize = 12;
 
 pub(super) struct Reading {
     pub design: Design,
@@ -31,10 +33,12 @@ pub(super) fn explore(
 ) -> Vec<Reading> {
     let mut seen = FxHashSet::default();
     let mut readings = Vec::new();
-    // Each entry holds the branches that are forced already, and those to switch on together with them.
-    let mut pending = batches(active, target, only, &[], &mut seen);
+    // Each entry holds the branches that are forced already, those to switch on together with them, and how deep these lie.
+    let at_depth = |depth| move |(outer, families)| (outer, families, depth);
+    let mut pending: Vec<_> =
+        batches(active, target, only, &[], &mut seen).into_iter().map(at_depth(1)).collect();
     for _ in 0..MOST_READINGS {
-        let Some((outer, families)) = pending.pop() else { break };
+        let Some((outer, families, depth)) = pending.pop() else { break };
         let fresh = families.concat();
         let forced = [&outer[..], &fresh].concat();
         let reading = state.input.read_with_branches(active.dialect, &forced);
@@ -47,17 +51,21 @@ pub(super) fn explore(
         };
         if families.len() > 1 && !reading.as_ref().is_ok_and(fits) {
             let (first, second) = families.split_at(families.len() / 2);
-            pending.extend([second, first].map(|half| (outer.clone(), half.to_vec())));
+            pending.extend([second, first].map(|half| (outer.clone(), half.to_vec(), depth)));
         } else if fresh.len() > 1 && reading.is_err() {
             let (first, second) = fresh.split_at(fresh.len() / 2);
-            pending.extend([second, first].map(|half| (outer.clone(), vec![half.to_vec()])));
+            pending.extend([second, first].map(|half| (outer.clone(), vec![half.to_vec()], depth)));
         } else if let Ok(design) = reading {
             state.learn_files(&design);
             let mut region: Vec<_> = fresh.iter().map(|branch| branch.body).collect();
             let included = design.unit.files.iter().filter(|file| !active.unit.files.contains(file));
             region.extend(included.map(|&file| Span { file, start: 0, end: u32::MAX }));
             region.sort();
-            pending.extend(batches(&design, target, only, &forced, &mut seen));
+            if depth < MOST_NESTING {
+                pending.extend(
+                    batches(&design, target, only, &forced, &mut seen).into_iter().map(at_depth(depth + 1)),
+                );
+            }
             readings.push(Reading { design, region, forced, is_made_up: false });
         }
     }

@@ -186,9 +186,8 @@ impl Code<'_> {
             true => (format!("{kept}(at)"), '+', "<"),
             false => ("(at)".into(), '-', ">="),
         };
-        let terms = numbers.map(|it| {
-            format!("{sign} ((at) {comparison} {} ? {} : 0)", self.gap(it, &row), self.cut(it, &row))
-        });
+        let terms = numbers
+            .map(|it| format!("{sign} ((at) {comparison} {}) * {}", self.gap(it, &row), self.cut(it, &row)));
         lines.push(format!("#define {}at) ({})", self.tap_opening(&row), continued(start, terms.collect())));
         if !naming.positions.is_empty() {
             lines.push(format!("#define {} 0", naming.of_macro("START")));
