@@ -45,7 +45,7 @@ impl<'a> Plan<'a> {
             launch_file,
             evidence,
             wanted: Vec::new(),
-            sizes: vec![300],
+            sizes: vec![300, 5_000],
             sides,
             unbudgeted: 0,
             recipes: FxHashMap::default(),

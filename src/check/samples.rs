@@ -9,7 +9,8 @@ use super::plan::Plan;
 use super::side::Side;
 use super::{Case, Expected, Options, Outcome, Reason, Results, Verdict, explain};
 use crate::dialect::Design;
-use crate::ir::{Module, Site};
+use crate::interp;
+use crate::ir::{self, Module, Probes, Site};
 use crate::sema::StmtId;
 use crate::source::Diagnostic;
 
@@ -113,6 +114,15 @@ impl<'a> Samples<'a> {
         self.side.live_site(stmt).is_some_and(|site| !self.dead.contains(site))
     }
 
+    /// Whether a result depends on a `float` that is converted to an integer which cannot hold it.
+    fn converts_wildly(&self, sample: &Sample) -> bool {
+        let Ok(plain) = ir::lower(self.side.design, Probes::default()) else { return false };
+        let buffers = interp::run(&plain, sample.case.job(), &mut ()).buffers;
+        let is_timed = |launch: &interp::Launch| self.side.facts[launch.kernel].polls;
+        !sample.case.launches.iter().any(is_timed)
+            && buffers.iter().map(|buffer| &buffer.bytes).ne(&sample.expected.results.buffers)
+    }
+
     /// Compares what `execute` makes of each sample. The verdict is at best `tested`, and it is for
     /// the caller to [doubt](Verdict::doubt) it if a changed place did not run.
     pub fn judge(&self, execute: &mut dyn FnMut(&Sample) -> Execution) -> (Verdict, Executed) {
@@ -139,7 +149,8 @@ impl<'a> Samples<'a> {
             let agrees = |expected: &Expected| matches!(&execution, Execution::Finished(results) if expected.mismatch(case, results, tolerance).is_none());
             let is_failure =
                 matches!(execution, Execution::Finished(_) | Execution::Failed(_)) && !agrees(&expected);
-            if is_failure && !expected.vary(side, case, &[], CONFIRMATIONS) {
+            if is_failure && (self.converts_wildly(sample) || !expected.vary(side, case, &[], CONFIRMATIONS))
+            {
                 continue;
             }
             let reason = match &execution {

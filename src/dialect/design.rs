@@ -1,9 +1,11 @@
 //! A program as one vendor's compiler sees it.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::hint::Arguments;
 use super::{Amount, Dialect, Hint, Unroll, intel, vocabulary, xilinx};
+use crate::arena::Arena;
 use crate::preprocess::{Branch, Environment, Flags, preprocess};
 use crate::sema::{self, AnnotationId, Builtin, FunctionId, Program, StmtId, Syntax, VarId, WorkItemQuery};
 use crate::source::{Diagnostic, FileId, Sources};
@@ -46,7 +48,9 @@ impl Input {
             folds_constants: true,
         };
         let unit = preprocess(self.sources.clone(), self.main, &self.flags, &environment)?;
-        Ok(Design { program: sema::analyze(unit)?, dialect, flags: self.flags.clone() })
+        let program = sema::analyze(unit)?;
+        let shapes = program.functions.ids().map(|_| OnceLock::new()).collect();
+        Ok(Design { program, dialect, flags: self.flags.clone(), shapes })
     }
 
     /// Reads it in the dialect that its constructs belong to, and as Intel's if it has none.
@@ -70,6 +74,8 @@ pub struct Design {
     pub program: Program,
     pub dialect: Dialect,
     pub flags: Flags,
+    /// Kept, since finding one walks all that the kernel calls.
+    shapes: Arena<FunctionId, OnceLock<KernelShape>>,
 }
 
 impl std::ops::Deref for Design {
@@ -149,6 +155,10 @@ impl Design {
     }
 
     pub fn kernel_shape(&self, kernel: FunctionId) -> KernelShape {
+        *self.shapes[kernel].get_or_init(|| self.find_shape(kernel))
+    }
+
+    fn find_shape(&self, kernel: FunctionId) -> KernelShape {
         let triple = |amounts: &[Amount]| {
             std::array::from_fn(|axis| {
                 amounts.get(axis).and_then(|amount| amount.value).map_or(1, |n| n.max(1) as u64)
@@ -189,9 +199,7 @@ impl Design {
             self.unit.code().filter(|&token| vocabulary::identifier(self.unit.text(token)) == Some(vendor));
         hints.count() + names.count()
     }
-}
 
-impl Design {
     /// False if the kernel says that no host launches it with a global offset.
     pub fn allows_global_offset(&self, kernel: FunctionId) -> bool {
         self.hints(&self[kernel].annotations).all(|(_, hint)| hint != Hint::ZeroGlobalOffset)

@@ -70,8 +70,8 @@ impl Search<'_, '_> {
             true if self.pool.is_empty() => (200 * MILLION, 60),
             true if self.blueprint.alone => (5 * MILLION, 20),
             // Even a slow kernel gets a few different inputs.
-            true if self.attempts < 6 => (600 * MILLION, 200),
-            true => (60 * MILLION, 200),
+            true if self.attempts < 6 => (600 * MILLION, 500),
+            true => (150 * MILLION, 500),
             false if self.coverage < 0.9 => (60 * MILLION, 300),
             false if self.coverage < 1.0 => (5 * MILLION, 40),
             false => (2 * MILLION, 2),
@@ -375,6 +375,15 @@ impl Search<'_, '_> {
         let sources = (0..blueprint.sources.len()).filter(|&source| blueprint.sources[source].steers);
         let sources: Vec<_> =
             sources.map(Gene::Source).filter(|&gene| blueprint.is_integer(gene)).take(8).collect();
+        // An index that is scaled down, as into the bins of a histogram, moves only with large values and many bins.
+        for &gene in &sources {
+            let mut recipe = self.child(&best, 64);
+            genes
+                .iter()
+                .for_each(|&knob| blueprint.resize(&mut recipe, knob, best.recipe.size(knob).max(40)));
+            blueprint.resize(&mut recipe, gene, 4_000);
+            recipes.push(recipe);
+        }
         for &size in [0, 1].iter().chain(&self.goal.sizes) {
             for &gene in genes.iter().chain(sources.iter().filter(|_| size > 1)) {
                 let steps = (best.steps * (size + 2) / best.recipe.size(gene).max(1) as u64 * 4)
