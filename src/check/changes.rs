@@ -21,6 +21,8 @@ pub(super) struct Changes {
     /// For the original and the port: the statements that the other lacks, and those of their
     /// expressions that it lacks.
     pub sites: [Vec<Site>; 2],
+    /// The statements that both have.
+    pub kept: Vec<[StmtId; 2]>,
     /// The original's loop for each loop of the port that has one.
     pub loops: FxHashMap<StmtId, StmtId>,
 }
@@ -30,6 +32,7 @@ impl Changes {
         let mut digests = designs.map(Digests::of);
         let [(old, old_digests), (new, new_digests)] = digests.each_mut().map(Digests::statements);
         let (mut changed, mut loops) = ([Vec::new(), Vec::new()], FxHashMap::default());
+        let mut kept = Vec::new();
         for operation in capture_diff_slices(Algorithm::Patience, &old_digests, &new_digests) {
             let (tag, before, after) = operation.as_tag_tuple();
             let parts = [&old[before], &new[after]];
@@ -43,7 +46,9 @@ impl Changes {
             if before.len() == after.len() {
                 loops.extend(after.into_iter().zip(before));
             }
-            if tag != DiffTag::Equal {
+            if tag == DiffTag::Equal {
+                kept.extend(parts[0].iter().zip(parts[1]).map(|(&own, &its)| [own, its]));
+            } else {
                 changed.iter_mut().zip(parts).for_each(|(changed, part)| changed.extend(part));
             }
         }
@@ -60,7 +65,7 @@ impl Changes {
             let new = inside(side).filter(|expr| !known.contains(&digests[side].exprs[expr.index()]));
             changed[side].iter().copied().map(Site::Stmt).chain(new.map(Site::Expr)).collect()
         });
-        Self { sites, loops }
+        Self { sites, kept, loops }
     }
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::dialect::Design;
 use crate::dialect::graph::ChannelGraph;
 use crate::ir::Site;
-use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Label, LabelKind, StmtId, StmtKind, VarId};
+use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, StmtId, StmtKind, VarId};
 
 /// Combinations of counter values that are tried for one place.
 const MOST_COMBINATIONS: usize = 1 << 12;
@@ -22,11 +22,12 @@ pub(super) struct DeadCode<'a> {
     counters: RefCell<FxHashMap<StmtId, Option<Counter>>>,
     /// The channel calls that some kernel can reach.
     live_calls: OnceCell<FxHashSet<ExprId>>,
+    entered: OnceCell<FxHashSet<StmtId>>,
 }
 
 impl<'a> DeadCode<'a> {
     pub fn of(design: &'a Design) -> Self {
-        Self { design, counters: RefCell::default(), live_calls: OnceCell::new() }
+        Self { design, counters: RefCell::default(), live_calls: OnceCell::new(), entered: OnceCell::new() }
     }
 
     pub fn contains(&self, site: Site) -> bool {
@@ -80,9 +81,14 @@ impl<'a> DeadCode<'a> {
             let StmtKind::If { condition, then, .. } = design[design[inner].parent?].kind else {
                 return None;
             };
-            Some((condition, inner == then))
+            (!self.is_entered(inner)).then_some((condition, inner == then))
         });
         in_expressions.chain(in_statements).take(32).collect()
+    }
+
+    /// Whether a `goto` or a `switch` from outside may jump into `root`.
+    fn is_entered(&self, root: StmtId) -> bool {
+        self.entered.get_or_init(|| self.design.entered_by_jumps()).contains(&root)
     }
 
     fn counter(&self, stmt: StmtId) -> Option<Counter> {
@@ -90,13 +96,8 @@ impl<'a> DeadCode<'a> {
         design.as_loop(stmt)?;
         let find = || {
             let counted = design.counted_loop(stmt)?;
-            // A jump to a label could enter it with any value.
-            let is_named = |label: &Label| matches!(label.kind, LabelKind::Named(_));
-            let has_goto = || design.stmts.values().any(|other| matches!(other.kind, StmtKind::Goto(_)));
-            let is_entered =
-                design.stmts_in(counted.body).any(|inner| design[inner].labels.iter().any(is_named))
-                    && has_goto();
-            (!is_entered)
+            let takes_address = |expr: ExprId| matches!(design[expr].kind, ExprKind::AddressOf(place) if design.as_var(place) == Some(counted.counter));
+            (!self.is_entered(counted.body) && !design.exprs_of(design[stmt].function).any(takes_address))
                 .then_some((counted.counter, counted.values(design, MOST_COMBINATIONS, &|_| None)?.into()))
         };
         self.counters.borrow_mut().entry(stmt).or_insert_with(find).clone()

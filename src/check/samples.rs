@@ -129,8 +129,7 @@ impl<'a> Samples<'a> {
         let (side, mut reached) = (&self.side, vec![false; self.side.module.counters.len()]);
         let mut verdict =
             Verdict { outcome: Outcome::Tested, ..Verdict::inconclusive(self.options.seed, Vec::new()) };
-        // Those that agreed, each with whether the original does something undefined in it.
-        let (mut agreed, mut disputed, mut skipped) = (Vec::new(), Vec::new(), None);
+        let (mut telling, mut disputed, mut skipped) = (0, Vec::new(), None);
         self.doubts.iter().for_each(|doubt| verdict.doubt(doubt.clone()));
         for sample in &self.all {
             let (case, mut expected) = (&sample.case, sample.expected.clone());
@@ -149,8 +148,7 @@ impl<'a> Samples<'a> {
             let agrees = |expected: &Expected| matches!(&execution, Execution::Finished(results) if expected.mismatch(case, results, tolerance).is_none());
             let is_failure =
                 matches!(execution, Execution::Finished(_) | Execution::Failed(_)) && !agrees(&expected);
-            if is_failure && (self.converts_wildly(sample) || !expected.vary(side, case, &[], CONFIRMATIONS))
-            {
+            if is_failure && !expected.vary(side, case, &[], CONFIRMATIONS) {
                 continue;
             }
             let reason = match &execution {
@@ -171,40 +169,42 @@ impl<'a> Samples<'a> {
                     continue;
                 }
             };
-            // Native code does other things there than any fill does, and they can reach any result.
-            let is_undefined = sample.has_strayed || expected.bytes_left_out() > 0;
             match reason {
-                Some(reason) if is_undefined => disputed.push(reason.advice(input())),
                 Some(reason) if case.alone => {
                     let message =
                         format!("when one kernel runs alone on made-up channel data, {}", reason.message);
                     verdict.doubt(Reason { message, ..reason }.advice(input()));
                 }
+                // Native code does other things there than any fill does, and they can reach any result.
+                Some(reason) if sample.has_strayed || self.converts_wildly(sample) => {
+                    disputed.push((sample, reason.advice(input())))
+                }
                 Some(reason) => {
                     (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason.advice(input())]);
                     break;
                 }
-                None => agreed.push((sample, expected.bytes_left_out(), is_undefined)),
+                None => {
+                    sample.counters.iter().for_each(|&counter| reached[counter] = true);
+                    (verdict.runs, telling) = (verdict.runs + 1, telling + usize::from(sample.is_telling));
+                    verdict.bytes_left_out += expected.bytes_left_out();
+                }
             }
         }
-        let is_rare = disputed.len() < agreed.iter().filter(|(sample, ..)| sample.is_telling).count();
-        // After such a dispute, only the cases that are well defined can speak for the port.
-        agreed.retain(|&(.., is_undefined)| !is_undefined || disputed.is_empty());
-        for (sample, left_out, _) in &agreed {
-            sample.counters.iter().for_each(|&counter| reached[counter] = true);
-            (verdict.runs, verdict.bytes_left_out) = (verdict.runs + 1, verdict.bytes_left_out + left_out);
-        }
-        let is_telling = agreed.iter().any(|(sample, ..)| sample.is_telling);
-        match disputed.into_iter().next().filter(|_| !is_telling && verdict.outcome != Outcome::Different) {
-            Some(reason) if is_rare => {
-                let message = format!(
-                    "the original does something undefined on each input, and on a few {}",
-                    reason.message
-                );
+        // Tuned kernels always read what they do not use, and that spoils few runs.
+        let always_strays = self.all.iter().all(|sample| sample.has_strayed || !sample.is_telling);
+        let (is_clear, is_telling) = (always_strays && disputed.len() >= telling, telling > 0);
+        match disputed.into_iter().next().filter(|_| verdict.outcome != Outcome::Different) {
+            Some((_, reason)) if is_clear => {
+                (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason])
+            }
+            Some((sample, reason)) => {
+                let cause = match sample.has_strayed {
+                    true => "reads outside an array",
+                    false => "converts a `float` that does not fit",
+                };
+                let message = format!("on an input where the original {cause}, {}", reason.message);
                 verdict.doubt(Reason { message, ..reason });
             }
-            // Tuned kernels always read what they do not use, and that spoils few runs.
-            Some(reason) => (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason]),
             None => {}
         }
         if !is_telling && verdict.outcome == Outcome::Tested {

@@ -227,8 +227,31 @@ impl Session<'_> {
         Ok(found)
     }
 
+    /// The statements that have not run, and that constants make dead on the other side alone.
+    fn revived(&self) -> Vec<(usize, Site)> {
+        let sides = [self.trial.pairing.original, self.trial.pairing.port];
+        let dead = sides.map(|side| DeadCode::of(side.design));
+        let has_run = |side: usize, site| {
+            sides[side]
+                .counters
+                .get(&site)
+                .is_some_and(|own| own.iter().any(|&at| self.plan.evidence.reached[side][at]))
+        };
+        let is_live =
+            |side: usize, site| sides[side].counters.contains_key(&site) && !dead[side].contains(site);
+        let revived = self.changes.kept.iter().filter_map(|pair| {
+            let sites = pair.map(Site::Stmt);
+            (!has_run(0, sites[0]) && !has_run(1, sites[1])).then_some(())?;
+            let live = [0, 1].map(|side| is_live(side, sites[side]));
+            (live[0] != live[1]).then(|| (usize::from(live[1]), sites[usize::from(live[1])]))
+        });
+        revived.collect()
+    }
+
     /// Adds the doubts that the evidence leaves about the changed places.
     fn weigh(&mut self) {
+        let revived = self.revived();
+        self.plan.wanted.extend(revived);
         let (pairing, evidence) = (self.trial.pairing, &self.plan.evidence);
         let sides = [pairing.original, pairing.port];
         let is_unreached = |&&(side, site): &&(usize, Site)| {

@@ -91,7 +91,11 @@ impl Package {
     pub fn build_file(&self) -> String {
         let kernels = self.link.iter().filter_map(|line| line.strip_prefix("nk=")?.split(':').next());
         let kernels = kernels.collect::<Vec<_>>().join(" ");
-        include_str!("runtime/build.mk").replace("@STEM@", &self.stem).replace("@KERNELS@", &kernels)
+        include_str!("runtime/build.mk")
+            .replace("@STEM@", &self.stem)
+            .replace("@PLAIN@", &crate::source::paths::plain_name(&self.stem))
+            .replace("@ESCAPED@", &self.stem.replace(' ', "\\ "))
+            .replace("@KERNELS@", &kernels)
     }
 }
 

@@ -58,6 +58,28 @@ impl Program {
         preorder(vec![root], |stmt, pending| pending.extend(self[stmt].kind.children()))
     }
 
+    /// The statements that a `goto` or a `switch` can enter through a label in them.
+    pub fn entered_by_jumps(&self) -> rustc_hash::FxHashSet<StmtId> {
+        let mut entered = rustc_hash::FxHashSet::default();
+        let with_goto: rustc_hash::FxHashSet<_> = self
+            .stmts
+            .values()
+            .filter(|stmt| matches!(stmt.kind, StmtKind::Goto(_)))
+            .map(|stmt| stmt.function)
+            .collect();
+        for (id, stmt) in self.stmts.iter() {
+            // Most named labels are there for synthesis reports, and nothing jumps to them.
+            let is_named = |label: &super::Label| matches!(label.kind, super::LabelKind::Named(_));
+            let is_goto_target = stmt.labels.iter().any(is_named) && with_goto.contains(&stmt.function);
+            if is_goto_target || !stmt.labels.iter().all(is_named) {
+                let is_reached =
+                    |&outer: &StmtId| is_goto_target || !matches!(self[outer].kind, StmtKind::Switch { .. });
+                entered.extend([id].into_iter().chain(self.ancestors(id).take_while(is_reached)));
+            }
+        }
+        entered
+    }
+
     /// Whether other statements can stand beside `stmt` without new braces.
     pub fn is_in_block(&self, stmt: StmtId) -> bool {
         self[stmt].parent.is_some_and(|outer| matches!(self[outer].kind, StmtKind::Block(_)))

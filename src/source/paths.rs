@@ -79,3 +79,8 @@ pub fn in_repository(file: &Path) -> PathBuf {
     let whole = spelled(file);
     repository_of(&whole).map_or_else(|| tidy(file), |top| relative(&whole, top))
 }
+
+/// `name` with only such letters as make and shells take as they are.
+pub fn plain_name(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "_")
+}

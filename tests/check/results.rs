@@ -173,3 +173,41 @@ fn a_run_is_long_enough_for_the_longest_shift_register() {
     // Wrong only from the second pass on.
     assert_verdict(&check(source, &edited(ring, "] = in[i]", "] += in[i]")), Different, "`out[2000]`");
 }
+
+#[test]
+fn a_place_that_a_pointer_a_label_or_a_bound_brings_to_life_must_run() {
+    let kernel = |body: &str| {
+        format!(
+            "kernel void k(global int *o, uint n) {{
+                uint h = n * 2654435761u;
+                int rare = (h ^ h >> 15) * 2246822519u == 3773100533u;
+                o[9] = n;
+                {body}
+            }}"
+        )
+    };
+    for (body, old, new) in [
+        (
+            "int i, *p = &i; for (i = 0; i < 4; i++) { if (i == 0) *p = rare * 9; if (i == 9) o[5] = 1; }",
+            "= 1;",
+            "= 2;",
+        ),
+        (
+            "for (int i = 0; i < 4; i++) switch (rare) { case 0: if (i > 9) { case 1: o[5] = 1; } }",
+            "= 1;",
+            "= 2;",
+        ),
+        (
+            "_Pragma(\"unroll\") for (int i = 0; i < 4; i++) { if (i == 4 && rare) o[1] = 7; }",
+            "i < 4",
+            "i < 5",
+        ),
+        ("for (int i = 0; i < 5; i++) { if (i == 4) { if (rare) o[1] = 7; } }", "i < 5", "i < 4"),
+    ] {
+        assert_verdict(
+            &check_edit(&kernel(body), old, new),
+            Outcome::Inconclusive,
+            "no compared run reached",
+        );
+    }
+}

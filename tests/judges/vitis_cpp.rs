@@ -173,3 +173,46 @@ fn without_a_compiler_the_verdict_is_inconclusive() {
     assert_eq!(output.status.code(), Some(3));
     assert!(String::from_utf8_lossy(&output.stdout).contains("extern \"C\" void source("));
 }
+
+/// Ports `source`, makes one replacement in the port, and checks that.
+fn check_broken(source: &str, old: &str, new: &str) -> Outcome {
+    let design = Input::from_text("k.cl", source, Flags::default()).read_detecting().unwrap();
+    let mut package = cpp::port(&design, &Options::new(Target::VitisCpp)).unwrap();
+    let text = String::from_utf8(package.source.clone()).unwrap();
+    assert!(text.contains(old), "{text}");
+    package.source = text.replacen(old, new, 1).into();
+    cpp::check_package(&design, &package, &check::Options::default()).unwrap().verdict.outcome
+}
+
+#[test]
+fn undefined_behaviour_of_the_original_hides_no_mismatch() {
+    let unset = "kernel void k(global int *out, global int *spare, int n) {
+        int last; for (int i = 0; i < n; i++) out[i] += i; if (n <= 16) last = n; *spare = last; }";
+    assert_eq!(check_broken(unset, "+= i", "+= i & 15"), Outcome::Different);
+    let stray = "kernel void k(global int *out, int n) {
+        int w[16] = {1, 2}; for (int i = 0; i < n; i++) { int t = w[i & 31]; out[i] = i < 16 ? t : 0; } }";
+    assert_eq!(check_broken(stray, ": 0", ": 1"), Outcome::Inconclusive);
+}
+
+#[test]
+fn a_volatile_element_can_be_sent_and_a_stencil_gets_its_offset() {
+    let source = "#pragma OPENCL EXTENSION cl_intel_channels : enable
+        channel double c;
+        kernel void send(global volatile double *in) { write_channel_intel(c, in[1]); }
+        kernel void left(global const int *in, global int *out) { out[get_global_id(0)] = in[get_global_id(0) - 1]; }";
+    assert_eq!(check_broken(source, "global_offset_0", "global_offset_0"), Outcome::Tested);
+}
+
+#[test]
+fn make_takes_a_name_with_a_space() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(kernel("streams"), folder.path().join("two words.cl")).unwrap();
+    let mut port = Command::new(env!("CARGO_BIN_EXE_hlsport"));
+    port.args(["intel2xilinx", "two words.cl", "--target", "vitis-cpp", "--no-check", "-o", "out"]);
+    let mut make = Command::new("make");
+    make.args(["--dry-run", "-C", "out", "-f", "two words.mk", "PLATFORM=card"]);
+    for mut command in [port, make] {
+        let output = command.current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}

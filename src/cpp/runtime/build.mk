@@ -1,17 +1,18 @@
-# Written by hlsport. Build with: make -f @STEM@.mk PLATFORM=NAME [TARGET=hw_emu]
+# Written by hlsport. Build with: make -f '@STEM@.mk' PLATFORM=NAME [TARGET=hw_emu]
 TARGET ?= hw
 KERNELS := @KERNELS@
 VPP = v++ --target $(TARGET) --platform $(or $(PLATFORM),$(error set PLATFORM to a Vitis platform))
+OBJECTS := $(KERNELS:%=@PLAIN@.%.xo)
 
-@STEM@.xclbin: $(KERNELS:%=@STEM@.%.xo) @STEM@.cfg
-	$(VPP) --link --config @STEM@.cfg --output $@ $(filter %.xo,$^)
+@PLAIN@.xclbin: $(OBJECTS) @ESCAPED@.cfg
+	$(VPP) --link --config @ESCAPED@.cfg --output $@ $(OBJECTS)
 
-@STEM@.%.xo: @STEM@.cpp @STEM@_opencl.h
-	$(VPP) --compile --kernel $* --output $@ $<
+@PLAIN@.%.xo: @ESCAPED@.cpp @ESCAPED@_opencl.h
+	$(VPP) --compile --kernel $* --output $@ @ESCAPED@.cpp
 
 # Runs the test bench that a checked port comes with, on Vitis's own hls::stream.
-csim: @STEM@_tb.cpp @STEM@.cpp @STEM@_opencl.h
-	$(CXX) -std=c++14 -O1 -fwrapv -ffp-contract=off -fno-strict-aliasing -pthread -I$(XILINX_HLS)/include -o @STEM@_tb $<
-	./@STEM@_tb @STEM@_tb.dat
+csim: @ESCAPED@_tb.cpp @ESCAPED@.cpp @ESCAPED@_opencl.h
+	$(CXX) -std=c++14 -O1 -fwrapv -ffp-contract=off -fno-strict-aliasing -pthread -I$(XILINX_HLS)/include -o @PLAIN@_tb @ESCAPED@_tb.cpp
+	./@PLAIN@_tb @ESCAPED@_tb.dat
 
 .PHONY: csim

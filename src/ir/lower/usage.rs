@@ -31,7 +31,7 @@ fn variable(program: &Program, mut place: ExprId) -> Option<VarId> {
 
 impl Usage {
     pub fn of(program: &Program) -> Usage {
-        let mut usage = Usage::default();
+        let mut usage = Usage { holds_label: program.entered_by_jumps(), ..Usage::default() };
         for (id, expr) in program.exprs.iter() {
             match expr.kind {
                 ExprKind::AddressOf(place) => usage.needs_memory.extend(variable(program, place)),
@@ -39,25 +39,6 @@ impl Usage {
                 ref other => {
                     usage.is_assigned.extend(other.target().and_then(|target| variable(program, target)))
                 }
-            }
-        }
-        let with_goto: FxHashSet<_> = program
-            .stmts
-            .values()
-            .filter(|stmt| matches!(stmt.kind, StmtKind::Goto(_)))
-            .map(|stmt| stmt.function)
-            .collect();
-        for (id, stmt) in program.stmts.iter() {
-            // Most named labels are there for synthesis reports, and nothing jumps to them.
-            let is_named = |label: &Label| matches!(label.kind, LabelKind::Named(_));
-            let is_goto_target = stmt.labels.iter().any(is_named) && with_goto.contains(&stmt.function);
-            if is_goto_target || !stmt.labels.iter().all(is_named) {
-                let is_reached = |&outer: &StmtId| {
-                    is_goto_target || !matches!(program[outer].kind, StmtKind::Switch { .. })
-                };
-                usage
-                    .holds_label
-                    .extend([id].into_iter().chain(program.ancestors(id).take_while(is_reached)));
             }
         }
         for function in program.functions.values() {

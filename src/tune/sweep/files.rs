@@ -42,7 +42,7 @@ pub(super) fn of_variant(
     let (mark, code) = text.split_at(main.text_start());
 
     let stem = main.path.file_stem().unwrap_or_default().to_string_lossy();
-    let stem = stem.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "_");
+    let stem = crate::source::paths::plain_name(&stem);
     let link = port.link_file().map(|file| (format!("{stem}.cfg"), file.text));
     let rules = match target {
         Target::Intel => format!(
