@@ -110,6 +110,15 @@ impl Case {
         self.launches.len() > 1 || self.launches.iter().any(|launch| launch.global != [1; 3])
     }
 
+    /// Whether launches that may run at once get this buffer.
+    pub(super) fn is_contended(&self, buffer: usize) -> bool {
+        let mut users =
+            self.launches.iter().filter(|launch| launch.arguments.contains(&Argument::Buffer(buffer)));
+        users
+            .next()
+            .is_some_and(|first| users.any(|other| other.queue.is_none() || other.queue != first.queue))
+    }
+
     /// The launches, in a line that a person can read.
     pub(super) fn describe(&self, design: &Design, module: &Module) -> String {
         const SHOWN: usize = 4;

@@ -267,6 +267,7 @@ impl<'a> Pairing<'a> {
         // A port may read ahead of the original, as when it copies a whole table.
         let growths = ported.buffers.iter_mut().filter_map(|data| data.growth.as_mut());
         growths.for_each(|Growth { limit, .. }| *limit += *limit / 4 + (1 << 20));
+        ported.settings.memory = ported.settings.memory.saturating_mul(2);
         Some(ported)
     }
 

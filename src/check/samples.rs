@@ -129,7 +129,7 @@ impl<'a> Samples<'a> {
         let (side, mut reached) = (&self.side, vec![false; self.side.module.counters.len()]);
         let mut verdict =
             Verdict { outcome: Outcome::Tested, ..Verdict::inconclusive(self.options.seed, Vec::new()) };
-        let (mut telling, mut disputed, mut skipped) = (0, Vec::new(), None);
+        let (mut telling, mut has_crashed, mut disputed, mut skipped) = (0, false, Vec::new(), None);
         self.doubts.iter().for_each(|doubt| verdict.doubt(doubt.clone()));
         for sample in &self.all {
             let (case, mut expected) = (&sample.case, sample.expected.clone());
@@ -177,6 +177,7 @@ impl<'a> Samples<'a> {
                 }
                 // Native code does other things there than any fill does, and they can reach any result.
                 Some(reason) if sample.has_strayed || self.converts_wildly(sample) => {
+                    has_crashed |= !matches!(execution, Execution::Finished(_));
                     disputed.push((sample, reason.advice(input())))
                 }
                 Some(reason) => {
@@ -190,9 +191,10 @@ impl<'a> Samples<'a> {
                 }
             }
         }
-        // Tuned kernels always read what they do not use, and that spoils few runs.
+        // Tuned kernels always read what they do not use, and that spoils few runs. A crash shows wilder reads.
         let always_strays = self.all.iter().all(|sample| sample.has_strayed || !sample.is_telling);
-        let (is_clear, is_telling) = (always_strays && disputed.len() >= telling, telling > 0);
+        let (is_clear, is_telling) =
+            (always_strays && !has_crashed && disputed.len() >= telling, telling > 0);
         match disputed.into_iter().next().filter(|_| verdict.outcome != Outcome::Different) {
             Some((_, reason)) if is_clear => {
                 (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason])

@@ -152,13 +152,14 @@ impl<'a> Trial<'a> {
         // Where timing shows in the original's results, it may have agreed with itself by luck.
         let polls = case.launches.iter().any(|launch| self.pairing.original.facts[launch.kernel].polls);
         let agrees_at_times = || {
-            let mut runs = (0..4)
+            let mut runs = (0..8)
                 .map(|number| self.pairing.port.run(&ported.variation(number).with_steps(port.steps * 8)));
             runs.any(|run| {
                 run.fault.is_none() && expected.mismatch(case, &run.results, tolerance) != Some(mismatch)
             })
         };
-        let is_timed = polls && case.launches.len() > 1 && expected.bytes_left_out() > 0;
+        let is_contended = matches!(mismatch.output, Output::Buffer(index) if case.is_contended(index));
+        let is_timed = is_contended || polls && case.launches.len() > 1 && expected.bytes_left_out() > 0;
         let is_in_flight = ignores_length && !matches!(mismatch.output, Output::Sink(_));
         if is_in_flight || is_timed && agrees_at_times() {
             return Ruling::Void;

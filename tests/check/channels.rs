@@ -114,3 +114,26 @@ fn the_traffic_of_open_channels_is_compared() {
         "elements to `levels`",
     );
 }
+
+#[test]
+fn timing_in_a_buffer_that_the_originals_kernels_share_is_no_difference() {
+    let original = "#pragma OPENCL EXTENSION cl_intel_channels : enable
+        channel int c;
+        kernel void take(global int *data, int n) {
+            for (int i = n - 1; i >= 0; i--) write_channel_intel(c, data[i]);
+        }
+        kernel void spread(global int *data, int n, int gap) {
+            for (int i = n + gap - 1, left = 0; i >= 0; i--)
+                if (left == 0) { data[i] = 0; left = n; } else { data[i] = read_channel_intel(c); left--; }
+        }";
+    let port = crate::edited(original, "channel int c;", "channel int c __attribute__((depth(16)));");
+    let port = crate::edited(
+        &port,
+        "write_channel_intel(c, data[i]);",
+        "{ int x[1] = { data[i] }; write_channel_intel(c, x[0]); }",
+    );
+    for seed in 0..6 {
+        let options = hlsport::check::Options { seed, ..Default::default() };
+        assert_verdict(&crate::check_with(original, &port, &options), Outcome::Tested, "");
+    }
+}

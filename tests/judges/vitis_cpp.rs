@@ -175,7 +175,7 @@ fn without_a_compiler_the_verdict_is_inconclusive() {
 }
 
 /// Ports `source`, makes one replacement in the port, and checks that.
-fn check_broken(source: &str, old: &str, new: &str) -> Outcome {
+fn check_replacing(source: &str, old: &str, new: &str) -> Outcome {
     let design = Input::from_text("k.cl", source, Flags::default()).read_detecting().unwrap();
     let mut package = cpp::port(&design, &Options::new(Target::VitisCpp)).unwrap();
     let text = String::from_utf8(package.source.clone()).unwrap();
@@ -188,10 +188,10 @@ fn check_broken(source: &str, old: &str, new: &str) -> Outcome {
 fn undefined_behaviour_of_the_original_hides_no_mismatch() {
     let unset = "kernel void k(global int *out, global int *spare, int n) {
         int last; for (int i = 0; i < n; i++) out[i] += i; if (n <= 16) last = n; *spare = last; }";
-    assert_eq!(check_broken(unset, "+= i", "+= i & 15"), Outcome::Different);
+    assert_eq!(check_replacing(unset, "+= i", "+= i & 15"), Outcome::Different);
     let stray = "kernel void k(global int *out, int n) {
         int w[16] = {1, 2}; for (int i = 0; i < n; i++) { int t = w[i & 31]; out[i] = i < 16 ? t : 0; } }";
-    assert_eq!(check_broken(stray, ": 0", ": 1"), Outcome::Inconclusive);
+    assert_eq!(check_replacing(stray, ": 0", ": 1"), Outcome::Inconclusive);
 }
 
 #[test]
@@ -200,7 +200,7 @@ fn a_volatile_element_can_be_sent_and_a_stencil_gets_its_offset() {
         channel double c;
         kernel void send(global volatile double *in) { write_channel_intel(c, in[1]); }
         kernel void left(global const int *in, global int *out) { out[get_global_id(0)] = in[get_global_id(0) - 1]; }";
-    assert_eq!(check_broken(source, "global_offset_0", "global_offset_0"), Outcome::Tested);
+    assert_eq!(check_replacing(source, "global_offset_0", "global_offset_0"), Outcome::Tested);
 }
 
 #[test]
@@ -215,4 +215,13 @@ fn make_takes_a_name_with_a_space() {
         let output = command.current_dir(&folder).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
+}
+
+#[test]
+fn an_address_in_a_restrict_buffer_lives_across_a_barrier() {
+    let source = "kernel void k(global int *restrict data) {
+        global int *own = &data[2 * get_global_id(0) + (data[2 * get_global_id(0)] & 1)];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        *own += 1; }";
+    assert_eq!(check_replacing(source, "own_of.set", "own_of.set"), Outcome::Tested);
 }

@@ -40,7 +40,8 @@ template <class Type, uint Items> struct per_item {
     typedef std::remove_cv_t<Type> Value;
     Value values[Items];
     Value &operator[](const work_item &item) { return values[item.index()]; }
-    Value &set(const work_item &item, const Value &value) {
+    // g++ binds no reference to an address that is made of a `restrict` pointer.
+    Value &set(const work_item &item, std::conditional_t<std::is_pointer<Value>::value, Value, const Value &> value) {
         assign(values[item.index()], value);
         return values[item.index()];
     }
