@@ -27,8 +27,8 @@ pub(super) struct Run {
     pub fault: Option<Fault>,
     /// False if kernels in the background were still busy when the steps ran out.
     pub is_settled: bool,
-    /// Whether it read outside an array.
-    pub has_strayed: bool,
+    /// Whether it read outside an array or, if the case asks to look for that, what was never set.
+    pub reads_undefined: bool,
     pub steps: u64,
     pub counts: Vec<u64>,
     pub traffic: Arena<ChannelId, Traffic>,
@@ -118,7 +118,7 @@ impl Side<'_> {
             fault: outcome.fault,
             is_settled: outcome.steps <= case.settings.steps
                 || case.launches.iter().all(|launch| launch.queue.is_some()),
-            has_strayed: !outcome.warnings.is_empty(),
+            reads_undefined: !outcome.warnings.is_empty(),
             steps: outcome.steps,
             counts: outcome.counts,
             traffic: outcome.channels,

@@ -9,7 +9,7 @@ use super::plan::Plan;
 use super::side::Side;
 use super::{Case, Expected, Options, Outcome, Reason, Results, Verdict, explain};
 use crate::dialect::Design;
-use crate::interp;
+use crate::interp::{self, Races, Settings};
 use crate::ir::{self, Module, Probes, Site};
 use crate::sema::StmtId;
 use crate::source::Diagnostic;
@@ -18,6 +18,8 @@ use crate::source::Diagnostic;
 const SPARE_CASES: usize = 6;
 /// The bytes that all samples together may hold.
 const MOST_BYTES: usize = 200 << 20;
+/// The largest sample that is searched for races, which takes 64 bytes for each byte that is touched.
+const RACE_BYTES: usize = 8 << 20;
 
 pub struct Sample {
     /// Plain bytes, with each buffer at its final size.
@@ -27,7 +29,7 @@ pub struct Sample {
     pub steps: u64,
     counters: Vec<usize>,
     is_telling: bool,
-    has_strayed: bool,
+    reads_undefined: bool,
 }
 
 pub struct Samples<'a> {
@@ -38,6 +40,14 @@ pub struct Samples<'a> {
     options: Options,
     /// The networks for which no input was found.
     doubts: Vec<Reason>,
+}
+
+/// What an original does that OpenCL gives no meaning.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Undefined {
+    Race,
+    Conversion,
+    Read,
 }
 
 /// What became of a sample in the port.
@@ -114,6 +124,23 @@ impl<'a> Samples<'a> {
         self.side.live_site(stmt).is_some_and(|site| !self.dead.contains(site))
     }
 
+    fn undefined_in(&self, sample: &Sample) -> Option<Undefined> {
+        match () {
+            _ if self.has_race(sample) => Some(Undefined::Race),
+            _ if self.converts_wildly(sample) => Some(Undefined::Conversion),
+            _ => sample.reads_undefined.then_some(Undefined::Read),
+        }
+    }
+
+    fn has_race(&self, sample: &Sample) -> bool {
+        let (case, mut races) = (&sample.case, Races::new(&sample.case.launches));
+        let bytes: usize = case.buffers.iter().map(|data| data.bytes.len()).sum();
+        if case.is_concurrent() && bytes <= RACE_BYTES {
+            interp::run(&self.side.module, case.job(), &mut races);
+        }
+        !races.found.is_empty()
+    }
+
     /// Whether a result depends on a `float` that is converted to an integer which cannot hold it.
     fn converts_wildly(&self, sample: &Sample) -> bool {
         let Ok(plain) = ir::lower(self.side.design, Probes::default()) else { return false };
@@ -129,7 +156,7 @@ impl<'a> Samples<'a> {
         let (side, mut reached) = (&self.side, vec![false; self.side.module.counters.len()]);
         let mut verdict =
             Verdict { outcome: Outcome::Tested, ..Verdict::inconclusive(self.options.seed, Vec::new()) };
-        let (mut telling, mut has_crashed, mut disputed, mut skipped) = (0, false, Vec::new(), None);
+        let (mut telling, mut is_wild, mut disputed, mut skipped) = (0, false, Vec::new(), None);
         self.doubts.iter().for_each(|doubt| verdict.doubt(doubt.clone()));
         for sample in &self.all {
             let (case, mut expected) = (&sample.case, sample.expected.clone());
@@ -169,16 +196,18 @@ impl<'a> Samples<'a> {
                     continue;
                 }
             };
+            let excuse = reason.as_ref().and_then(|_| self.undefined_in(sample));
             match reason {
                 Some(reason) if case.alone => {
                     let message =
                         format!("when one kernel runs alone on made-up channel data, {}", reason.message);
                     verdict.doubt(Reason { message, ..reason }.advice(input()));
                 }
-                // Native code does other things there than any fill does, and they can reach any result.
-                Some(reason) if sample.has_strayed || self.converts_wildly(sample) => {
-                    has_crashed |= !matches!(execution, Execution::Finished(_));
-                    disputed.push((sample, reason.advice(input())))
+                // Native code does other things there than any fill or schedule does, and they can reach any result.
+                Some(reason) if excuse.is_some() => {
+                    is_wild |=
+                        excuse != Some(Undefined::Read) || !matches!(execution, Execution::Finished(_));
+                    disputed.extend(excuse.map(|cause| (cause, reason.advice(input()))))
                 }
                 Some(reason) => {
                     (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason.advice(input())]);
@@ -192,17 +221,17 @@ impl<'a> Samples<'a> {
             }
         }
         // Tuned kernels always read what they do not use, and that spoils few runs. A crash shows wilder reads.
-        let always_strays = self.all.iter().all(|sample| sample.has_strayed || !sample.is_telling);
-        let (is_clear, is_telling) =
-            (always_strays && !has_crashed && disputed.len() >= telling, telling > 0);
+        let is_never_defined = self.all.iter().all(|sample| sample.reads_undefined || !sample.is_telling);
+        let (is_clear, is_telling) = (is_never_defined && !is_wild && disputed.len() >= telling, telling > 0);
         match disputed.into_iter().next().filter(|_| verdict.outcome != Outcome::Different) {
             Some((_, reason)) if is_clear => {
                 (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason])
             }
-            Some((sample, reason)) => {
-                let cause = match sample.has_strayed {
-                    true => "reads outside an array",
-                    false => "converts a `float` that does not fit",
+            Some((cause, reason)) => {
+                let cause = match cause {
+                    Undefined::Race => "has a data race",
+                    Undefined::Conversion => "converts a `float` that does not fit",
+                    Undefined::Read => "reads an undefined value",
                 };
                 let message = format!("on an input where the original {cause}, {}", reason.message);
                 verdict.doubt(Reason { message, ..reason });
@@ -227,13 +256,15 @@ impl<'a> Samples<'a> {
 fn sample(side: &Side, case: &Case) -> Option<Sample> {
     let first = side.run(case);
     let case = first.fix(case, &side.module, &[]);
-    let run = Some(side.run(&case)).filter(|run| run.fault.is_none() && run.is_settled)?;
+    // A fill is the same in all elements, so a difference of two undefined ones looks defined.
+    let wary = Case { settings: Settings { warns_of_uninitialised: true, ..case.settings }, ..case.clone() };
+    let run = Some(side.run(&wary)).filter(|run| run.fault.is_none() && run.is_settled)?;
     let mut expected = Expected::new(&run);
     expected.vary(side, &case, &[], if run.steps < 1_000_000 { 4 } else { 1 }).then_some(())?;
     let counters = (0..run.counts.len()).filter(|&counter| run.counts[counter] > 0).collect();
     Some(Sample {
         is_telling: expected.is_telling(&case, &run.written),
-        has_strayed: run.has_strayed,
+        reads_undefined: run.reads_undefined,
         case,
         expected,
         steps: run.steps,

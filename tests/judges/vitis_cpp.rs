@@ -188,7 +188,7 @@ fn check_replacing(source: &str, old: &str, new: &str) -> Outcome {
 fn undefined_behaviour_of_the_original_hides_no_mismatch() {
     let unset = "kernel void k(global int *out, global int *spare, int n) {
         int last; for (int i = 0; i < n; i++) out[i] += i; if (n <= 16) last = n; *spare = last; }";
-    assert_eq!(check_replacing(unset, "+= i", "+= i & 15"), Outcome::Different);
+    assert_eq!(check_replacing(unset, "+= i", "+= i & 15"), Outcome::Inconclusive);
     let stray = "kernel void k(global int *out, int n) {
         int w[16] = {1, 2}; for (int i = 0; i < n; i++) { int t = w[i & 31]; out[i] = i < 16 ? t : 0; } }";
     assert_eq!(check_replacing(stray, ": 0", ": 1"), Outcome::Inconclusive);
@@ -224,4 +224,12 @@ fn an_address_in_a_restrict_buffer_lives_across_a_barrier() {
         barrier(CLK_GLOBAL_MEM_FENCE);
         *own += 1; }";
     assert_eq!(check_replacing(source, "own_of.set", "own_of.set"), Outcome::Tested);
+}
+
+#[test]
+fn a_broken_port_is_different_although_the_original_always_discards_an_undefined_value() {
+    let source = "kernel void k(global int *out, int n) {
+        int w[4]; w[0] = 1; int unused = w[1 + (n & 1)];
+        for (int i = 0; i < n; i++) out[i] += i > n ? unused : w[0] + 2; }";
+    assert_eq!(check_replacing(source, "+ 2", "+ 3"), Outcome::Different);
 }
