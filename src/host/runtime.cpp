@@ -180,6 +180,8 @@ class Device {
             if (!buffer.bytes.empty())
                 check(clEnqueueWriteBuffer(transfers, buffer.memory, CL_TRUE, 0, buffer.bytes.size(), buffer.bytes.data(),
                                            0, nullptr, nullptr), "writing " + buffer.name);
+        // A blocking write may return once it has a copy, and the kernels are on other queues.
+        check(clFinish(transfers), "writing the buffers");
         for (Launch &launch : launches) {
             check(clEnqueueNDRangeKernel(launch.queue, launch.kernel, cl_uint(launch.global.size()), nullptr,
                                          launch.global.data(), launch.local.data(), 0, nullptr, nullptr),
