@@ -7,6 +7,7 @@ use super::includes::{Search, header_name};
 use super::token::{Token, TokenKind};
 use super::{Branch, Include, Macro, MissingInclude, PendingPragma, Preprocessor, condition, lexer};
 use crate::limits;
+use crate::source::text::invisible_character;
 use crate::source::{Diagnostic, FileId, Span};
 
 pub(super) struct OpenFile {
@@ -26,7 +27,7 @@ pub(super) struct OpenConditional {
     has_else: bool,
 }
 
-impl Preprocessor<'_> {
+impl<'a> Preprocessor<'a> {
     pub(super) fn enter(&mut self, id: FileId) -> Result<(), Diagnostic> {
         let tokens = match self.lexed.get(&id) {
             Some(tokens) => tokens.clone(),
@@ -53,6 +54,7 @@ impl Preprocessor<'_> {
                 }
                 Some(token) => {
                     file.at += 1;
+                    self.require_visible(&token)?;
                     return Ok(Some(token));
                 }
                 None if self.conditionals.len() > file.outer_conditionals => {
@@ -63,6 +65,17 @@ impl Preprocessor<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Fails on a name with a character that cannot be seen. A later error could not show the cause.
+    fn require_visible(&self, token: &Token) -> Result<(), Diagnostic> {
+        let is_suspect = token.kind == TokenKind::Identifier && !self.text(token).is_ascii();
+        match is_suspect.then(|| invisible_character(self.unit.sources.text(token.span))).flatten() {
+            Some(name) => Err(self
+                .error(token, format!("this is not ASCII: it holds {name}"))
+                .help("delete it, or type a plain space")),
+            None => Ok(()),
+        }
     }
 
     fn file(&mut self) -> &mut OpenFile {
@@ -76,6 +89,9 @@ impl Preprocessor<'_> {
         let line = &tokens[start..file.at];
         let span = line[0].span.to(line[line.len() - 1].span);
         let [hash, name, rest @ ..] = line else { return Ok(()) };
+        if !matches!(self.text(name), "error" | "warning" | "else" | "endif") {
+            line.iter().try_for_each(|token| self.require_visible(token))?;
+        }
         match self.text(name) {
             "define" => self.define(span, name, rest),
             "undef" => {
@@ -158,8 +174,7 @@ impl Preprocessor<'_> {
         let file = match self.find_header(name, quoted) {
             Ok(Some(file)) => file,
             Ok(None) => {
-                let problem = Diagnostic::error(format!("cannot find the included file `{name}`"))
-                    .help("name the folder that holds it with `-I DIR`");
+                let problem = self.search().not_found(&self.unit.sources, name, self.beside(quoted));
                 self.unit.problems.push(problem.at(self.unit.sources.place(directive)));
                 self.unit.missing_includes.push(MissingInclude { directive, name: name.into() });
                 return Ok(());
@@ -170,9 +185,17 @@ impl Preprocessor<'_> {
         if self.once.contains(&file) { Ok(()) } else { self.enter(file) }
     }
 
+    fn search(&self) -> Search<'a> {
+        Search { include_dirs: &self.options.include_dirs, main: self.unit.main }
+    }
+
+    /// The file beside which a name is looked for first.
+    fn beside(&self, quoted: bool) -> Option<FileId> {
+        self.files.last().filter(|_| quoted).map(|file| file.id)
+    }
+
     fn find_header(&mut self, name: &str, quoted: bool) -> std::io::Result<Option<FileId>> {
-        let search = Search { include_dirs: &self.options.include_dirs, main: self.unit.main };
-        let beside = self.files.last().filter(|_| quoted).map(|file| file.id);
+        let (search, beside) = (self.search(), self.beside(quoted));
         if let Some(file) = search.find(&mut self.unit.sources, name, beside)? {
             return Ok(Some(file));
         }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::{Symbols, lex_file};
-use crate::source::{FileId, Sources, Span};
+use crate::source::{Diagnostic, FileId, Sources, Span, access, paths};
 
 /// Where a compiler looks for included files.
 #[derive(Clone, Copy)]
@@ -23,20 +23,34 @@ impl Search<'_> {
         name: &str,
         beside: Option<FileId>,
     ) -> std::io::Result<Option<FileId>> {
-        // Projects made on Windows write backslashes.
-        let name = name.replace('\\', "/");
-        let folder = |file: FileId| sources[file].path.parent().unwrap_or(Path::new(""));
-        // Both vendors' drivers search the kernel's own folder last.
-        let folders = (beside.map(folder).into_iter())
-            .chain(self.include_dirs.iter().map(|dir| &**dir))
-            .chain([folder(self.main)]);
-        for path in folders.map(|folder| folder.join(&name)).collect::<Vec<_>>() {
+        for path in self.candidates(sources, name, beside) {
             match sources.load(&path) {
                 Err(cause) if matches!(cause.kind(), NotFound | IsADirectory | NotADirectory) => {}
                 result => return result.map(Some),
             }
         }
         Ok(None)
+    }
+
+    /// The error for a name that [`Search::find`] does not find.
+    pub fn not_found(self, sources: &Sources, name: &str, beside: Option<FileId>) -> Diagnostic {
+        let message = format!("cannot find the included file `{name}`");
+        let is_usable = |path: &PathBuf| path.is_file() && access::permit(path).is_ok();
+        let candidates = self.candidates(sources, name, beside);
+        match candidates.iter().filter_map(|path| paths::ignoring_case(path)).find(is_usable) {
+            Some(near) => Diagnostic::error(format!("{message}: {} differs from it in case", near.display()))
+                .help("write the name with the file's own upper and lower case"),
+            None => Diagnostic::error(message).help("name the folder that holds it with `-I DIR`"),
+        }
+    }
+
+    fn candidates(self, sources: &Sources, name: &str, beside: Option<FileId>) -> Vec<PathBuf> {
+        let folder = |file: FileId| sources[file].path.parent().unwrap_or(Path::new(""));
+        // Both vendors' drivers search the kernel's own folder last.
+        let folders = (beside.map(folder).into_iter())
+            .chain(self.include_dirs.iter().map(|dir| &**dir))
+            .chain([folder(self.main)]);
+        folders.map(|folder| folder.join(paths::written(name))).collect()
     }
 }
 

@@ -1,21 +1,16 @@
 //! Splits bytes into preprocessing tokens.
 
 use super::token::{Symbols, Token, TokenKind};
+use crate::source::text::unicode_space;
 use crate::source::{Diagnostic, FileId, Sources, Span};
 
 /// Every token of a file as written: directives, macro bodies and inactive branches too.
 pub fn lex_file(sources: &Sources, file: FileId, symbols: &mut Symbols) -> Result<Vec<Token>, Diagnostic> {
     let source = &sources[file];
-    let error =
-        |at: usize, message| Diagnostic::error(message).at(sources.place(Span::new(file, at, at + 1)));
-    if let Some(at) = memchr::memchr(0, &source.bytes) {
-        let mut refusal = error(at, "this is not source text: it holds a zero byte")
-            .help("if the file is UTF-16, save it as UTF-8, which the vendors' compilers need too");
-        refusal.place.iter_mut().for_each(|place| (place.line_text, place.highlight) = (String::new(), 0..0));
-        return Err(refusal);
-    }
-    lex(&source.bytes, source.text_start(), file, symbols)
-        .map_err(|at| error(at, "this comment is never closed"))
+    sources.require_text(file)?;
+    lex(&source.bytes, source.text_start(), file, symbols).map_err(|at| {
+        Diagnostic::error("this comment is never closed").at(sources.place(Span::new(file, at, at + 1)))
+    })
 }
 
 /// Fails with the offset of a comment that is never closed.
@@ -72,8 +67,6 @@ fn unsplice(written: &[u8]) -> Vec<u8> {
     std::iter::from_fn(|| lexer.take_if(|byte| byte != 0)).collect()
 }
 
-const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
-
 fn continues_identifier(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
@@ -122,7 +115,10 @@ impl Lexer<'_> {
                 // 0x1A is the end-of-file mark of DOS editors.
                 [b' ' | b'\t' | 0x0B | 0x0C | 0x1A, ..] => self.at += 1,
                 [b'\n' | b'\r', ..] => (self.at, line_ended) = (start + 1, true),
-                [0xC2, 0xA0, ..] => self.at += NO_BREAK_SPACE.len(),
+                [0x80..=0xFF, ..] => match unicode_space(&self.bytes[start..]) {
+                    Some(space) => self.at += space.len_utf8(),
+                    None => return Ok(line_ended),
+                },
                 [b'\\', ..] => match splice_length(&self.bytes[start..]) {
                     Some(length) => self.at += length,
                     None => return Ok(line_ended),
@@ -161,9 +157,9 @@ impl Lexer<'_> {
             b'"' => self.quoted(first, TokenKind::String),
             b'\'' => self.quoted(first, TokenKind::Character),
             _ if continues_identifier(first) => {
-                while !self.bytes[self.at..].starts_with(NO_BREAK_SPACE)
-                    && self.take_if(continues_identifier).is_some()
-                {}
+                let is_space =
+                    |rest: &[u8]| matches!(rest, [0x80..=0xFF, ..]) && unicode_space(rest).is_some();
+                while !is_space(&self.bytes[self.at..]) && self.take_if(continues_identifier).is_some() {}
                 TokenKind::Identifier
             }
             _ => self.punctuator(first),

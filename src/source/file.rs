@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::{Diagnostic, Place};
+use super::{Diagnostic, Place, access};
 use crate::arena::{Arena, handle};
 use crate::limits;
 
@@ -141,7 +141,7 @@ impl Sources {
         if let Some(known) = self.find(|file| file.identity == identity) {
             return Ok(known);
         }
-        let bytes = read_limited(std::fs::File::open(path)?)?;
+        let bytes = read_limited(access::open(path)?)?;
         Ok(self.push(path.to_owned(), identity, bytes, false))
     }
 
@@ -149,6 +149,8 @@ impl Sources {
     pub fn open(path: &Path) -> Result<(Sources, FileId), Diagnostic> {
         let mut sources = Sources::default();
         let loaded = if path == Path::new("-") {
+            // The shell may have opened a file for it.
+            access::note_input(Path::new("/dev/stdin"));
             read_limited(io::stdin().lock()).map(|bytes| sources.add("<stdin>", bytes))
         } else {
             sources.load(path)
@@ -199,6 +201,16 @@ impl Sources {
         for file in later.files.values().skip(self.files.len()) {
             self.files.push(file.clone());
         }
+    }
+
+    /// Fails on binary data and on UTF-16, which both hold zero bytes.
+    pub fn require_text(&self, file: FileId) -> Result<(), Diagnostic> {
+        if super::text::is_text(&self[file].bytes) {
+            return Ok(());
+        }
+        Err(Diagnostic::error("this is not source text: it holds a zero byte")
+            .at(Place::top_of(&self[file].path))
+            .help("if the file is UTF-16, save it as UTF-8"))
     }
 
     pub fn text(&self, span: Span) -> &[u8] {

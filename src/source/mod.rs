@@ -1,5 +1,6 @@
 //! Source files as bytes, places in them, edits, and diagnostics. Nothing is ever decoded.
 
+pub mod access;
 mod diagnostic;
 mod edit;
 mod file;

@@ -82,5 +82,30 @@ pub fn in_repository(file: &Path) -> PathBuf {
 
 /// `name` with only such letters as make and shells take as they are.
 pub fn plain_name(name: &str) -> String {
-    name.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "_")
+    let name = name.replace(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter), "_");
+    name.strip_prefix('-').map_or(name.clone(), |rest| format!("_{rest}"))
+}
+
+/// A word as a shell takes it, for a command that is printed.
+pub fn shell_word(word: impl AsRef<Path>) -> String {
+    let word = word.as_ref().to_string_lossy();
+    let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "_-./=+,:@".contains(letter));
+    let folder = if word.starts_with('-') { "./" } else { "" };
+    if is_plain { format!("{folder}{word}") } else { format!("'{folder}{}'", word.replace('\'', r"'\''")) }
+}
+
+/// A path that stands in a file. Projects made on Windows write backslashes.
+pub fn written(name: &str) -> PathBuf {
+    name.replace('\\', "/").into()
+}
+
+/// The file that a system which ignores case would find at `path`.
+pub fn ignoring_case(path: &Path) -> Option<PathBuf> {
+    if path.exists() || path.as_os_str().is_empty() {
+        return Some(path.to_owned());
+    }
+    let (folder, wanted) =
+        (ignoring_case(path.parent()?)?, path.file_name()?.to_string_lossy().to_lowercase());
+    let names = absolute(&folder).read_dir().ok()?.flatten().map(|entry| entry.file_name());
+    names.filter(|name| name.to_string_lossy().to_lowercase() == wanted).min().map(|name| folder.join(name))
 }

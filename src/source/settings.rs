@@ -15,6 +15,7 @@ struct Versioned {
 impl Sources {
     /// Reads `file` as TOML. If it states a `version`, that must be `known`. `kind` names such files.
     pub fn toml<T: DeserializeOwned>(&self, file: FileId, kind: &str, known: u32) -> Result<T, Diagnostic> {
+        self.require_text(file)?;
         // Comments come in any encoding. One `?` for each stray byte keeps the offsets.
         let chunks = self[file].bytes.utf8_chunks();
         let text: String =

@@ -44,3 +44,25 @@ pub fn is_only_comment(rest: &[u8]) -> bool {
     let is_block = rest.starts_with(b"/*") && rest.find("*/") == Some(rest.len() - 2);
     rest.is_empty() || is_block || (rest.starts_with(b"//") && !rest.ends_with(b"\\"))
 }
+
+/// Whether these bytes are text, by git's rule.
+pub fn is_text(bytes: &[u8]) -> bool {
+    memchr::memchr(0, bytes).is_none()
+}
+
+/// The space beyond ASCII that `text` starts with, if it is one that clang takes for a blank.
+pub fn unicode_space(text: &[u8]) -> Option<char> {
+    bstr::decode_utf8(text).0.filter(|letter| letter.is_whitespace() && !letter.is_ascii())
+}
+
+/// The name of a character in `word` that an editor shows as a space or not at all, and compilers refuse.
+pub fn invisible_character(word: &[u8]) -> Option<String> {
+    word.char_indices().find_map(|(start, _, letter)| match (letter, &word[start..]) {
+        ('\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}', _) => {
+            Some(format!("a zero-width space or mark (U+{:04X})", u32::from(letter)))
+        }
+        (_, [0xA0, ..]) => Some("a no-break space (the byte 0xA0)".into()),
+        (_, [0xA1, 0xA1, ..]) => Some("a full-width space (the bytes 0xA1 0xA1)".into()),
+        _ => None,
+    })
+}
