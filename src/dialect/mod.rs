@@ -1,6 +1,7 @@
 //! The two vendors' dialects, and one vendor-neutral model of their hardware hints.
 
 mod banks;
+mod channel_order;
 mod design;
 pub mod graph;
 mod hardware;

@@ -29,9 +29,10 @@ impl Instance<'_> {
                 Op::Barrier => {
                     Err(Pause::Barrier(Registers::of_frame(self.frame).get(instruction.operands[0])))
                 }
+                Op::Yield => Err(Pause::Yield),
                 _ => self.run_slowly(device, instruction),
             };
-            self.next += usize::from(matches!(outcome, Ok(_) | Err(Pause::Barrier(_) | Pause::Polled(..))));
+            self.next += usize::from(matches!(outcome, Ok(_) | Err(Pause::Barrier(_) | Pause::Yield | Pause::Polled(..))));
             match outcome {
                 Ok(cost) => *fuel -= cost,
                 Err(pause) => return pause,

@@ -5,6 +5,7 @@
 
 use super::batch::{self, Batch};
 use super::handlers::LANES;
+use super::interleave::Interleaving;
 use super::memory::{Region, Window};
 use super::observer::{Item, Memory, MemoryId};
 use super::{Argument, Device, Fault, FaultKind, Launch, Pause};
@@ -37,6 +38,7 @@ pub(super) struct Instance<'a> {
     /// Empty while work-items run one by one.
     pub batches: Vec<Batch>,
     may_batch: bool,
+    pub interleaving: Interleaving,
 
     /// Each holds the registers and then the private objects.
     frames: Vec<u64>,
@@ -74,6 +76,7 @@ impl<'a> Instance<'a> {
             scratch: Vec::new(),
             batches: Vec::new(),
             may_batch: false,
+            interleaving: Interleaving::default(),
             frames: Vec::new(),
             frame_words: kernel.registers.len(),
             storage: Vec::new(),
@@ -283,6 +286,11 @@ impl<'a> Instance<'a> {
     /// Switches to the work-item whose turn it is.
     #[inline]
     fn begin_turn(&mut self) {
+        self.begin_turn_at(self.round_start);
+    }
+
+    #[inline]
+    pub fn begin_turn_at(&mut self, next: usize) {
         let (number, local_id) = self.order[self.turn];
         self.item.local = number;
         self.item.global_id = [0, 1, 2].map(|axis| {
@@ -290,9 +298,9 @@ impl<'a> Instance<'a> {
                 .wrapping_add(self.launch.offset[axis])
         });
         self.frame_index = if self.kernel.has_barriers { self.turn } else { 0 };
-        self.next = self.round_start;
+        self.next = next;
         let frame = &mut self.frames[self.frame_index * self.frame_words..][..self.frame_words];
-        if self.round_start == 0 {
+        if next == 0 {
             for (first, ids) in [
                 (Reg::GLOBAL_ID, self.item.global_id),
                 (Reg::LOCAL_ID, local_id),
@@ -308,6 +316,9 @@ impl<'a> Instance<'a> {
     pub fn resume(&mut self, device: &mut Device, fuel: &mut i64) -> Pause {
         if self.growths != device.growths {
             self.refresh_buffers(device);
+        }
+        if self.kernel.interleaves {
+            return self.resume_interleaved(device, fuel);
         }
         while self.batches.is_empty() {
             let end = match self.execute(device, fuel) {

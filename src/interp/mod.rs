@@ -11,6 +11,7 @@ mod execute;
 mod fault;
 mod handlers;
 mod instance;
+mod interleave;
 mod job;
 mod memory;
 mod observer;
@@ -70,6 +71,8 @@ enum Pause {
     Done,
     /// With the fence flags.
     Barrier(u64),
+    /// It lets the others of its group catch up.
+    Yield,
     /// It waits to read or, if the flag is set, to write a channel.
     Blocked(ChannelId, bool),
     /// The same for a non-blocking call that failed. The work-item is past the call.

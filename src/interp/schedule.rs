@@ -197,7 +197,7 @@ impl<'a> Scheduler<'a> {
                     finished.push(position);
                     None
                 }
-                Pause::OutOfTime | Pause::Barrier(_) => None,
+                Pause::OutOfTime | Pause::Barrier(_) | Pause::Yield => None,
             };
         }
         for &position in finished.iter().rev() {

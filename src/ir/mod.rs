@@ -93,7 +93,10 @@ pub struct Kernel {
     pub registers: Vec<u64>,
     /// Its private and local objects, and its literals. In pointers they are numbered after the statics.
     pub objects: Vec<Object>,
+    /// Whether a work-item may wait for the others of its group, so that each needs its own frame.
     pub has_barriers: bool,
+    /// Whether its code has an [`Op::Yield`].
+    pub interleaves: bool,
     /// The channels that it may read and write. A run-time index reaches a whole array.
     pub reads: Vec<ChannelId>,
     pub writes: Vec<ChannelId>,

@@ -274,6 +274,8 @@ with_operations!(define_operations! {
     End,
     /// Waits for the work-group, with the fence flags in the low byte of `a`. All must give the same `a`.
     Barrier,
+    /// Lets the other work-items of the group catch up. It orders no memory, and not all need reach it.
+    Yield,
 
     /// Faults if `a` is zero.
     CheckDivisor,

@@ -68,3 +68,31 @@ fn groups_share_local_memory() {
     let launch = "[buffers]\ndata = { type = 'int', len = 8, fill = 5 }\n[[launch]]\nkernel = 'k'\nargs = ['data', { local = 16 }]\nglobal = [2, 4]\nlocal = [2, 2]";
     assert_eq!(output(source, launch), "20 23 ");
 }
+
+/// The orders are those of Intel's emulator, for two groups of two work-items. Only the first group's is given.
+#[test]
+fn channel_calls_in_loops_take_each_vendors_order() {
+    let launch = "[[launch]]\nkernel = 'from'\nargs = [2]\nglobal = [4]\nlocal = [2]\n\
+        [[launch]]\nkernel = 'to'\nargs = []";
+    let intel = r#"channel int c __attribute__((depth(64)));
+        void put(int x) { write_channel_intel(c, x + get_global_id(0)); }
+        kernel void to() { for (bool ok = true; ok;) { int x = read_channel_nb_intel(c, &ok); if (ok) printf("%d ", x); } }"#;
+    let xilinx = r#"pipe int c __attribute__((xcl_reqd_pipe_depth(64)));
+        void put(int x) { x += get_global_id(0); write_pipe_block(c, &x); }
+        kernel void to() { int x; while (read_pipe(c, &x) == 0) printf("%d ", x); }"#;
+    for (channels, body, first_group) in [
+        (intel, "put(0); put(10);", &[0, 10, 1, 11][..]),
+        (intel, "for (int i = 0; i < n; i++) { put(i * 20); put(i * 20 + 10); }", &[0, 10, 1, 11, 20, 30, 21, 31]),
+        (intel, "for (int i = 0; i < 2; i++) put(i * 10);", &[0, 1, 10, 11]),
+        (intel, "\n#pragma unroll\nfor (int i = 0; i < 2; i++) put(i * 10);", &[0, 10, 1, 11]),
+        (intel, "put(90); for (int i = 0; i < n; i++) put(i * 10); put(80);", &[90, 91, 0, 1, 10, 11, 80, 81]),
+        (intel, "for (int i = 0; i <= get_local_id(0); i++) put(i * 10); put(80);", &[0, 1, 11, 80, 81]),
+        (intel, "while (n--) { put(50); for (int j = 0; j < 2; j++) put(j * 10); n = 0; }", &[50, 51, 0, 1, 10, 11]),
+        (intel, "while (n--) { put(n * 10); barrier(CLK_LOCAL_MEM_FENCE); }", &[10, 11, 0, 1]),
+        (xilinx, "for (int i = 0; i < n; i++) put(i * 10);", &[0, 10, 1, 11]),
+    ] {
+        let both_groups = [0, 2].into_iter().flat_map(|start| first_group.iter().map(move |x| x + start));
+        let expected: String = both_groups.map(|x| format!("{x} ")).collect();
+        assert_eq!(output(&format!("{channels} kernel void from(int n) {{ {body} }}"), launch), expected, "{body}");
+    }
+}

@@ -20,7 +20,7 @@ use usage::Usage;
 
 use super::code::{Code, Label, Role};
 use super::*;
-use crate::dialect::Design;
+use crate::dialect::{Design, Dialect};
 use crate::sema::Type;
 use crate::source::Diagnostic;
 
@@ -103,6 +103,8 @@ struct Lowering<'a, 'b> {
     counter: Option<(usize, usize)>,
     reads: Vec<ChannelId>,
     writes: Vec<ChannelId>,
+    /// The loops in which the work-items take turns.
+    interleaving_loops: std::collections::BTreeSet<StmtId>,
     /// How many have been lowered.
     statements: usize,
     error: Option<Diagnostic>,
@@ -122,6 +124,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             counter: None,
             reads: Vec::new(),
             writes: Vec::new(),
+            interleaving_loops: Default::default(),
             statements: 0,
             error: None,
         }
@@ -153,6 +156,9 @@ impl<'a, 'b> Lowering<'a, 'b> {
             });
             parameters.push(Parameter { var, name: design[var].name.clone(), kind, registers });
         }
+        if design.dialect == Dialect::Intel && !self.shared.module.channels.is_empty() {
+            self.interleaving_loops = design.interleaving_loops(function);
+        }
         self.inline(function, arguments);
         self.code.effect(Op::End, &[]);
         if let Some(error) = self.error {
@@ -169,7 +175,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             shape,
             compute_id: self.compute_id,
             parameters,
-            has_barriers: code.iter().any(|instruction| instruction.op == Op::Barrier),
+            has_barriers: code.iter().any(|instruction| matches!(instruction.op, Op::Barrier | Op::Yield)),
+            interleaves: code.iter().any(|instruction| instruction.op == Op::Yield),
             code,
             registers,
             objects: self.objects,

@@ -202,6 +202,7 @@ impl Lowering<'_, '_> {
         }
         parts.init.into_iter().for_each(|init| self.statement(init));
         let [head, exit] = [(); 2].map(|()| self.code.label());
+        self.interleave(stmt);
         self.probe_loop(stmt, LoopEvent::Enter);
         if !self.unroll(stmt, parts, exit) {
             if let Some(condition) = parts.condition.filter(|_| parts.form != LoopForm::Do) {
@@ -222,6 +223,14 @@ impl Lowering<'_, '_> {
         }
         self.code.place(exit);
         self.probe_loop(stmt, LoopEvent::Exit);
+        self.interleave(stmt);
+    }
+
+    /// Keeps the work-items together, if this loop orders their channel calls.
+    fn interleave(&mut self, stmt: StmtId) {
+        if self.interleaving_loops.contains(&stmt) {
+            self.code.effect(Op::Yield, &[]);
+        }
     }
 
     /// A loop's body, up to its step.
@@ -232,6 +241,7 @@ impl Lowering<'_, '_> {
         self.activation().open.pop();
         self.code.place(next);
         self.code.site = Site::Stmt(stmt);
+        self.interleave(stmt);
         parts.step.into_iter().for_each(|step| self.cover(Site::Expr(step)));
     }
 
