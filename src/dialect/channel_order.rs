@@ -19,9 +19,7 @@ impl Design {
         if shape.is_single_work_item || shape.required_group_size == Some([1; 3]) {
             return loops;
         }
-        let is_transfer = |expr: ExprId| {
-            matches!(self.as_builtin(expr), Some((Builtin::Channel(op), _)) if op.reads() || op.writes())
-        };
+        let is_transfer = |expr: ExprId| matches!(self.as_builtin(expr), Some((Builtin::Channel(op), _)) if op.reads() || op.writes());
         let mut callees = FxHashMap::default();
         let transfers = self.reachable_exprs(kernel).filter(|&expr| match self[expr].kind {
             ExprKind::Call { function, .. } => {

@@ -32,7 +32,10 @@ impl Instance<'_> {
                 Op::Yield => Err(Pause::Yield),
                 _ => self.run_slowly(device, instruction),
             };
-            self.next += usize::from(matches!(outcome, Ok(_) | Err(Pause::Barrier(_) | Pause::Yield | Pause::Polled(..))));
+            self.next += usize::from(matches!(
+                outcome,
+                Ok(_) | Err(Pause::Barrier(_) | Pause::Yield | Pause::Polled(..))
+            ));
             match outcome {
                 Ok(cost) => *fuel -= cost,
                 Err(pause) => return pause,

@@ -11,7 +11,7 @@ pub mod op;
 mod optimize;
 pub mod pointer;
 
-pub use lower::lower;
+pub use lower::{Approximation, lower};
 pub use op::{Instruction, Op, Reg};
 
 use crate::arena::{Arena, handle};
@@ -38,8 +38,12 @@ pub struct Probes {
     /// Reports loops and their iterations, and keeps every memory access that the source has.
     pub loops: bool,
     /// Makes the result undefined where a `float` is converted to an integer that cannot hold it.
-    /// Without this it is the low bits of the nearest `long`.
+    /// Without this it is the low bits of the nearest `long`. The same for `mul24` beyond its domain.
     pub wild_conversions: bool,
+    /// Makes the overflow of a signed `int` or `long` a fault. Without this it wraps.
+    pub overflows: bool,
+    /// Spoils the result of each [`Approximation`], so that it cannot pass for the exact operation.
+    pub approximations: bool,
     /// Warns of a subscript beyond an array that is part of a larger object, which bounds checks let pass.
     pub subscripts: bool,
     /// Unrolls no loop, so that the code does not depend on hints.

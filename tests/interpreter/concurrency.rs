@@ -82,17 +82,33 @@ fn channel_calls_in_loops_take_each_vendors_order() {
         kernel void to() { int x; while (read_pipe(c, &x) == 0) printf("%d ", x); }"#;
     for (channels, body, first_group) in [
         (intel, "put(0); put(10);", &[0, 10, 1, 11][..]),
-        (intel, "for (int i = 0; i < n; i++) { put(i * 20); put(i * 20 + 10); }", &[0, 10, 1, 11, 20, 30, 21, 31]),
+        (
+            intel,
+            "for (int i = 0; i < n; i++) { put(i * 20); put(i * 20 + 10); }",
+            &[0, 10, 1, 11, 20, 30, 21, 31],
+        ),
         (intel, "for (int i = 0; i < 2; i++) put(i * 10);", &[0, 1, 10, 11]),
         (intel, "\n#pragma unroll\nfor (int i = 0; i < 2; i++) put(i * 10);", &[0, 10, 1, 11]),
-        (intel, "put(90); for (int i = 0; i < n; i++) put(i * 10); put(80);", &[90, 91, 0, 1, 10, 11, 80, 81]),
+        (
+            intel,
+            "put(90); for (int i = 0; i < n; i++) put(i * 10); put(80);",
+            &[90, 91, 0, 1, 10, 11, 80, 81],
+        ),
         (intel, "for (int i = 0; i <= get_local_id(0); i++) put(i * 10); put(80);", &[0, 1, 11, 80, 81]),
-        (intel, "while (n--) { put(50); for (int j = 0; j < 2; j++) put(j * 10); n = 0; }", &[50, 51, 0, 1, 10, 11]),
+        (
+            intel,
+            "while (n--) { put(50); for (int j = 0; j < 2; j++) put(j * 10); n = 0; }",
+            &[50, 51, 0, 1, 10, 11],
+        ),
         (intel, "while (n--) { put(n * 10); barrier(CLK_LOCAL_MEM_FENCE); }", &[10, 11, 0, 1]),
         (xilinx, "for (int i = 0; i < n; i++) put(i * 10);", &[0, 10, 1, 11]),
     ] {
         let both_groups = [0, 2].into_iter().flat_map(|start| first_group.iter().map(move |x| x + start));
         let expected: String = both_groups.map(|x| format!("{x} ")).collect();
-        assert_eq!(output(&format!("{channels} kernel void from(int n) {{ {body} }}"), launch), expected, "{body}");
+        assert_eq!(
+            output(&format!("{channels} kernel void from(int n) {{ {body} }}"), launch),
+            expected,
+            "{body}"
+        );
     }
 }

@@ -189,3 +189,32 @@ fn what_cannot_run_is_named_with_its_line() {
         assert_eq!(try_run(source, ONE_TASK, &Options::default()).unwrap_err().to_string(), expected);
     }
 }
+
+/// The values are those of Intel's emulator.
+#[test]
+fn true_is_all_ones_in_a_vector_only_by_cast_or_assignment() {
+    check(
+        "",
+        &[
+            (
+                r#"bool t = !Z; int4 a = (int4)t, b = t; float4 f = (float4)t; P("%d %d %g", a.x, b.y, f.z)"#,
+                "-1 -1 -1",
+            ),
+            (
+                r#"bool t = !Z; int4 a = (int4)(t), b = (int4)(0) + t, c = 0; c += t; P("%d %d %d", a.x, b.y, c.z)"#,
+                "1 1 1",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn mul24_takes_the_low_bits() {
+    check(
+        "",
+        &[(
+            r#"P("%d %d %d", mul24(Z - 7, 3), mul24(Z + 16777217, 3), mad24(Z + 8388609, 3, 1))"#,
+            "-21 3 -25165820",
+        )],
+    );
+}

@@ -29,8 +29,11 @@ fn any_copying_loop_keeps_its_meaning() {
     for _ in 0..150 {
         let (length, width, step) = (random.between(12, 400), random.between(1, 3), random.between(1, 2));
         let [to, from, margin] = [3, 3, 4].map(|most| random.between(0, most));
-        let head = match random.below(2) {
+        let head = match random.below(5) {
             0 => format!("for (i = Z + {margin}; i < {}; i += {step})", length - 4),
+            1 => format!("for (i = Z + {margin}; {} > i; i = {step} + i)", length - 4),
+            2 => format!("for (i = Z + {margin}; i != {}; i = i + 1)", length - 4),
+            3 => format!("for (i = Z + {}; {margin} <= i; i = i - {step})", length - 5),
             _ => format!("for (i = Z + {}; i >= {margin}; i -= {step})", length - 5),
         };
         let (declaration, body) = match random.below(4) {

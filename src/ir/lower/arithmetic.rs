@@ -176,7 +176,25 @@ impl Lowering<'_, '_> {
         // The lowest integer divided by -1 overflows too.
         let may_overflow = matches!(instruction, Add64 | Sub64 | Mul64 | Shl64)
             || (instruction == DivSigned && known.is_none_or(|divisor| divisor == u64::MAX));
-        if may_overflow { self.wrap(result, scalar) } else { result }
+        let result = if may_overflow { self.wrap(result, scalar) } else { result };
+        if self.shared.probes.overflows && matches!(scalar, Scalar::Int | Scalar::Long) {
+            self.check_overflow(op, scalar, [a, b], result);
+        }
+        result
+    }
+
+    /// Faults unless `result` is also what the saturating operation gives.
+    fn check_overflow(&mut self, op: BinaryOp, scalar: Scalar, operands: [Reg; 2], result: Reg) {
+        let saturating = match op {
+            BinaryOp::Add => Math::AddSat,
+            BinaryOp::Subtract => Math::SubSat,
+            BinaryOp::Multiply => Math::MadSat,
+            _ => return,
+        };
+        let exact =
+            self.code.compute_with(Op::Math, &operands, builtins::math_immediates(saturating, scalar, false));
+        let fits = self.code.compute(Op::Equal, &[exact, result]);
+        self.code.effect(Op::CheckDivisor, &[fits]);
     }
 
     pub(super) fn negate(&mut self, word: Reg, scalar: Scalar) -> Reg {

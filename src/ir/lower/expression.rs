@@ -85,7 +85,7 @@ impl Lowering<'_, '_> {
                 self.value(first);
                 return self.value(second);
             }
-            ExprKind::Convert { operand, .. } => return self.conversion(operand, ty),
+            ExprKind::Convert { operand, .. } => return self.conversion(expr, operand),
             ExprKind::Vector(ref parts) => {
                 return Value::Lanes(parts.iter().flat_map(|&part| self.lanes(part)).collect());
             }
@@ -95,7 +95,10 @@ impl Lowering<'_, '_> {
                 return self.read(&place, ty);
             }
             ExprKind::Call { function, ref arguments } => return self.call(function, arguments),
-            ExprKind::Builtin { builtin, ref arguments } => return self.builtin(builtin, arguments, ty),
+            ExprKind::Builtin { builtin, ref arguments } => {
+                let result = self.builtin(builtin, arguments, ty);
+                return self.mark_approximation(expr, result);
+            }
             ExprKind::Invalid(_) => unreachable!("a program with errors is not lowered"),
         };
         word.into()
@@ -208,15 +211,35 @@ impl Lowering<'_, '_> {
         })
     }
 
-    fn conversion(&mut self, operand: ExprId, ty: TypeId) -> Value {
+    /// Whether a `bool` that `conversion` spreads over a vector is -1 for true. Casts and assignments
+    /// make it so. In a vector literal or as an operand it is 1.
+    fn spreads_mask(&self, conversion: ExprId, operand: ExprId) -> bool {
+        let design = self.design;
+        if let ExprKind::Convert { is_cast: true, .. } = design[conversion].kind {
+            // A literal ends with its own parenthesis.
+            return design[conversion].tokens.last == design[operand].outer_tokens().last;
+        }
+        design.parent_expr(conversion).is_none_or(|parent| {
+            use ExprKind::{Binary, Builtin, Conditional, Update};
+            !matches!(
+                design[parent].kind,
+                Binary(..)
+                    | Update { .. }
+                    | Conditional { .. }
+                    | Builtin { builtin: crate::sema::Builtin::Math(_), .. }
+            )
+        })
+    }
+
+    fn conversion(&mut self, expr: ExprId, operand: ExprId) -> Value {
+        let ty = self.design[expr].ty;
         let (from, (to, lanes)) = (self.element(operand), self.shape(ty));
         let words = match self.value(operand) {
             _ if ty == Types::VOID => return Value::Lanes(Vec::new()),
             Value::Lanes(words) => words,
             aggregate => return aggregate,
         };
-        // As in comparisons, true is all ones in an integer vector.
-        let is_mask = from == Scalar::Bool && lanes > 1 && !to.is_float();
+        let is_mask = from == Scalar::Bool && lanes > 1 && self.spreads_mask(expr, operand);
         let lane = |word| {
             let (word, from) = if is_mask { (self.mask(word), Scalar::Long) } else { (word, from) };
             self.convert(word, from, to)

@@ -60,8 +60,12 @@ impl Lowering<'_, '_> {
             (Math::Sqrt, _) if scalar == Scalar::Double => self.code.compute(Op::SqrtF64, operands),
             (Math::Fabs, &[x]) => self.nonzero(x, scalar),
             (Math::Divide, &[x, y]) => self.arithmetic(Divide, scalar, x, y),
-            (Math::Mul24, &[x, y]) => self.arithmetic(Multiply, scalar, x, y),
-            (Math::Mad | Math::Mad24, &[x, y, z]) => {
+            (Math::Mul24, &[x, y]) => self.mul24(scalar, [x, y]),
+            (Math::Mad24, &[x, y, z]) => {
+                let product = self.mul24(scalar, [x, y]);
+                self.arithmetic(Add, scalar, product, z)
+            }
+            (Math::Mad, &[x, y, z]) => {
                 let product = self.arithmetic(Multiply, scalar, x, y);
                 self.arithmetic(Add, scalar, product, z)
             }

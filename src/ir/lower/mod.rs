@@ -1,5 +1,6 @@
 //! Lowers a design to bytecode, one kernel at a time.
 
+mod approximate;
 mod arithmetic;
 mod builtin;
 mod call;
@@ -14,6 +15,7 @@ mod unroll;
 mod usage;
 mod variable;
 
+pub use approximate::Approximation;
 use memory::{Address, Place};
 use rustc_hash::FxHashMap;
 use usage::Usage;

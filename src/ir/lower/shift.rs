@@ -222,16 +222,27 @@ impl Lowering<'_, '_> {
     fn trips(&self, counted: &CountedLoop) -> Option<(i64, i64, i64)> {
         let design = self.design;
         let small = |expr| self.integer(expr, &[]).filter(|value| i32::try_from(*value).is_ok());
+        let is_counter = |expr| design.as_var(expr) == Some(counted.counter);
         let step = match design[counted.step].kind {
             ExprKind::Step { up, .. } => [-1, 1][usize::from(up)],
             ExprKind::Update { op: BinaryOp::Add, value, .. } => small(value)?,
             ExprKind::Update { op: BinaryOp::Subtract, value, .. } => -small(value)?,
+            ExprKind::Assign { value, .. } => match design[design.written_expr(value)].kind {
+                ExprKind::Binary(BinaryOp::Add, left, right) if is_counter(left) => small(right)?,
+                ExprKind::Binary(BinaryOp::Add, left, right) if is_counter(right) => small(left)?,
+                ExprKind::Binary(BinaryOp::Subtract, left, right) if is_counter(left) => -small(right)?,
+                _ => return None,
+            },
             _ => return None,
         };
-        let ExprKind::Binary(op, tested, bound) = design[counted.condition].kind else { return None };
-        let (start, bound) =
-            (small(counted.start)?, small(bound).filter(|_| design.as_var(tested) == Some(counted.counter))?);
-        let distance = match (op, step.signum()) {
+        let ExprKind::Binary(op, left, right) = design[counted.condition].kind else { return None };
+        // With the counter on the right, the comparison holds in the other direction.
+        let (tested, bound, sense) = if is_counter(left) { (left, right, 1) } else { (right, left, -1) };
+        let (start, bound) = (small(counted.start)?, small(bound).filter(|_| is_counter(tested))?);
+        let distance = match (op, step.signum() * sense) {
+            (BinaryOp::NotEqual, 1 | -1) if (bound - start) % step == 0 && (bound - start) / step > 0 => {
+                (bound - start).abs()
+            }
             (BinaryOp::Less, 1) | (BinaryOp::Greater, -1) => (bound - start) * step.signum(),
             (BinaryOp::LessEqual, 1) | (BinaryOp::GreaterEqual, -1) => (bound - start) * step.signum() + 1,
             _ => return None,
