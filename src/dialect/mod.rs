@@ -6,6 +6,7 @@ mod design;
 pub mod graph;
 mod hardware;
 mod hint;
+pub mod hls;
 mod intel;
 mod spelling;
 mod target;

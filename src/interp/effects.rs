@@ -155,7 +155,10 @@ impl Instance<'_> {
         };
         let text = printf::format(&arguments, &mut string_at)?;
         let length = text.len() as u64;
-        device.reserve(length + size_of::<(usize, Vec<u8>)>() as u64)?;
+        device.printed_bytes += (text.capacity() + size_of::<(usize, Vec<u8>)>()) as u64;
+        if device.printed_bytes > device.settings.printing_budget() {
+            return Err(FaultKind::TooMuchPrinted { budget: device.settings.printing_budget() });
+        }
         device.printed.push((self.item.instance, text));
         Ok(length)
     }

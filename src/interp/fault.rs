@@ -60,6 +60,9 @@ pub enum FaultKind {
     OutOfMemory {
         budget: u64,
     },
+    TooMuchPrinted {
+        budget: u64,
+    },
 }
 
 /// A kernel that cannot go on.
@@ -113,7 +116,10 @@ impl Waiter {
 impl Fault {
     /// Whether it only means that a budget ran out.
     pub fn is_budget(&self) -> bool {
-        matches!(self.kind, FaultKind::OutOfSteps { .. } | FaultKind::OutOfMemory { .. })
+        matches!(
+            self.kind,
+            FaultKind::OutOfSteps { .. } | FaultKind::OutOfMemory { .. } | FaultKind::TooMuchPrinted { .. }
+        )
     }
 
     pub fn to_diagnostic(&self, level: Level, design: &Design, module: &Module) -> Diagnostic {
@@ -165,6 +171,10 @@ impl Fault {
             FaultKind::OutOfMemory { budget } => {
                 help = Some("raise the budget with `--max-memory`".into());
                 format!("more than the budget of {} MB of memory is needed", budget >> 20)
+            }
+            FaultKind::TooMuchPrinted { budget } => {
+                help = Some("if this is no endless loop, raise the budget with `--max-memory`".into());
+                format!("the printed text is over its budget of {} MB of memory", budget >> 20)
             }
         };
         Diagnostic {

@@ -117,7 +117,7 @@ impl<'a> Instance<'a> {
         ] {
             registers[first.index()..][..3].copy_from_slice(&sizes);
         }
-        self.add(device, Memory { id: MemoryId::Own(0), space: Space::Constant, var: None }, 0, 0);
+        self.add(device, Memory::NOTHING, 0, 0);
         for (index, object) in device.module.statics.iter().enumerate() {
             let base = if object.space == Space::Constant {
                 object.bytes.as_ptr()
@@ -133,6 +133,9 @@ impl<'a> Instance<'a> {
         }
         for object in &self.kernel.objects {
             self.add_own(device, object)?;
+        }
+        if !device.module.channels.is_empty() {
+            self.add_all_buffers(device);
         }
         self.bind_arguments(device, &mut registers)?;
         self.refresh_buffers(device);
@@ -214,6 +217,20 @@ impl<'a> Instance<'a> {
         let pointer = self.add(device, memory, object.size, base);
         self.regions[pointer::object(pointer)].slack = slides.then_some((base, base + object.size as usize));
         Ok(pointer)
+    }
+
+    /// Gives each buffer the same number in every kernel, so that a pointer can travel through a channel.
+    fn add_all_buffers(&mut self, device: &mut Device) {
+        let most_objects =
+            device.module.kernels.values().map(|kernel| kernel.objects.len()).max().unwrap_or(0);
+        for _ in self.kernel.objects.len()..most_objects {
+            self.add(device, Memory::NOTHING, 0, 0);
+        }
+        for index in 0..device.buffers.len() {
+            let position = self.launch.arguments.iter().position(|given| *given == Argument::Buffer(index));
+            let var = position.map(|position| self.kernel.parameters[position].var);
+            self.add(device, Memory { id: MemoryId::Buffer(index), space: Space::Global, var }, 0, 0);
+        }
     }
 
     fn bind_arguments(&mut self, device: &mut Device, registers: &mut [u64]) -> Result<(), FaultKind> {

@@ -38,7 +38,7 @@ pub struct Settings {
     pub batches_after: Option<u64>,
     /// About this many instructions may run.
     pub steps: u64,
-    /// Bytes for private and local memory, channels, printed text and the growth of buffers.
+    /// Bytes for private and local memory, channels and the growth of buffers.
     pub memory: u64,
 }
 
@@ -47,6 +47,11 @@ impl Settings {
     pub const STRAY_BYTES: i64 = 64;
     /// The steps from which `hlsport run` takes work-items in batches.
     pub const LONG_RUN: u64 = 1 << 19;
+
+    /// Bytes for printed text. It is a small share of `memory`, since a check keeps the text of several runs.
+    pub fn printing_budget(&self) -> u64 {
+        self.memory / 32
+    }
 }
 
 impl Default for Settings {

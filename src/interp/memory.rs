@@ -123,7 +123,9 @@ impl Instance<'_> {
         writes: bool,
     ) -> Result<Option<&'m mut [u8]>, FaultKind> {
         let (object, offset) = (pointer::object(at), pointer::offset(at));
-        let Some(&Region { memory, .. }) = self.regions.get(object).filter(|_| object != 0) else {
+        let Some(&Region { memory, .. }) =
+            self.regions.get(object).filter(|region| region.memory != Memory::NOTHING)
+        else {
             return Err(FaultKind::InvalidPointer);
         };
         if writes && memory.space == Space::Constant {

@@ -52,6 +52,8 @@ struct Device<'a> {
     counts: Vec<u64>,
     comparisons: Vec<Comparison>,
     printed: Vec<(usize, Vec<u8>)>,
+    /// The memory that `printed` takes.
+    printed_bytes: u64,
     warnings: Vec<Fault>,
     stand_ins: Option<StandIns>,
 }

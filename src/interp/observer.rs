@@ -38,6 +38,11 @@ pub struct Memory {
     pub var: Option<VarId>,
 }
 
+impl Memory {
+    /// What a null pointer leads to.
+    pub(super) const NOTHING: Memory = Memory { id: MemoryId::Own(0), space: Space::Constant, var: None };
+}
+
 /// Which accesses to an object an observer wants to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Watch {

@@ -53,6 +53,7 @@ pub fn run_with_progress<'a>(
             .map(|&(site, scalar)| Comparison::unseen(site, scalar))
             .collect(),
         printed: Vec::new(),
+        printed_bytes: 0,
         warnings: Vec::new(),
         stand_ins: stand_ins.map(StandIns::new),
     };

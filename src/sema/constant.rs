@@ -113,7 +113,9 @@ impl Program {
         }
         let &(_, value) = parts.iter().rfind(|&&(at, _)| at == offset)?;
         // An entry that reads its own table would never end.
-        let is_fixed = (table.is_const || table.space == Space::Constant) && table.init < Some(entry);
+        let is_fixed = (table.is_const || table.space == Space::Constant)
+            && table.init < Some(entry)
+            && !table.is_volatile;
         is_fixed.then(|| self.constant(value, &|_| None))?
     }
 }

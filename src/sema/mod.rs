@@ -7,9 +7,11 @@ mod builtin;
 mod constant;
 mod counted;
 mod expr;
+mod layout;
 mod program;
 mod resolve;
 mod types;
+mod volatile;
 mod walk;
 
 pub use builtin::{Atomic, Builtin, ChannelOp, Lsu, Math, Rounding, WorkItemQuery};

@@ -144,8 +144,11 @@ pub struct Var {
     pub space: Space,
     pub scope: Scope,
     pub is_const: bool,
-    /// Whether it, or what it points to, is `volatile`.
+    /// Whether it, a member of it or what it points to is `volatile`. A cast can make any access
+    /// volatile, so ask [`Program::is_volatile`] about an access.
     pub is_volatile: bool,
+    /// Whether the qualifier is on the variable, as in `int *volatile p`.
+    pub is_itself_volatile: bool,
     pub is_restrict: bool,
     /// Whether there is one for the whole program, not one for each call or work-group.
     pub is_static: bool,

@@ -65,14 +65,14 @@ impl Scalar {
         if signed { signed_type } else { unsigned_type }
     }
 
-    pub fn bits(self) -> u32 {
+    pub const fn bits(self) -> u32 {
         match self {
             Scalar::Bool => 1,
             Scalar::Char | Scalar::UChar => 8,
             Scalar::Short | Scalar::UShort | Scalar::Half => 16,
             Scalar::Int | Scalar::UInt | Scalar::Float => 32,
             Scalar::Long | Scalar::ULong | Scalar::Double => 64,
-            Scalar::Exact { bits, .. } => bits.into(),
+            Scalar::Exact { bits, .. } => bits as u32,
         }
     }
 
@@ -81,12 +81,12 @@ impl Scalar {
         self.bits().div_ceil(8).next_power_of_two()
     }
 
-    pub fn is_float(self) -> bool {
+    pub const fn is_float(self) -> bool {
         matches!(self, Scalar::Half | Scalar::Float | Scalar::Double)
     }
 
     /// Whether it is a signed integer.
-    pub fn is_signed(self) -> bool {
+    pub const fn is_signed(self) -> bool {
         matches!(
             self,
             Scalar::Char | Scalar::Short | Scalar::Int | Scalar::Long | Scalar::Exact { signed: true, .. }
@@ -153,11 +153,12 @@ pub enum Type {
     Void,
     Scalar(Scalar),
     Vector(Scalar, u8),
-    /// The space and `const` are those of what it points to.
+    /// The space and the qualifiers are those of what it points to.
     Pointer {
         to: TypeId,
         space: Space,
         is_const: bool,
+        is_volatile: bool,
     },
     Array {
         element: TypeId,
@@ -200,6 +201,7 @@ pub struct Member {
     pub name: String,
     pub ty: TypeId,
     pub offset: u64,
+    pub is_volatile: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -208,6 +210,8 @@ pub struct Record {
     pub name: Option<String>,
     pub is_union: bool,
     pub is_complete: bool,
+    /// Its own, or that of a struct inside it.
+    pub has_volatile_member: bool,
     pub members: Vec<Member>,
     pub size: u64,
     pub alignment: u64,

@@ -85,6 +85,14 @@ impl Program {
         self[stmt].parent.is_some_and(|outer| matches!(self[outer].kind, StmtKind::Block(_)))
     }
 
+    /// The statement in a block of one, and else `stmt` itself.
+    pub fn unbraced(&self, stmt: StmtId) -> StmtId {
+        match self[stmt].kind {
+            StmtKind::Block(ref stmts) if stmts.len() == 1 => stmts[0],
+            _ => stmt,
+        }
+    }
+
     /// The statements around `stmt`, innermost first.
     pub fn ancestors(&self, stmt: StmtId) -> impl Iterator<Item = StmtId> + '_ {
         std::iter::successors(self[stmt].parent, |&outer| self[outer].parent)
@@ -234,13 +242,15 @@ impl Program {
         }
     }
 
-    /// Whether evaluating it could do more than give a value. Any call of a user's function counts.
+    /// Whether evaluating it could do more than give a value. Any call of a user's function counts,
+    /// and so does a volatile access.
     pub fn has_side_effects(&self, root: ExprId) -> bool {
-        self.subexprs(root).any(|expr| match &self[expr].kind {
+        let acts = |expr: ExprId| match &self[expr].kind {
             ExprKind::Call { .. } | ExprKind::Invalid(_) => true,
             ExprKind::Builtin { builtin, .. } => builtin.has_side_effects(),
             other => other.target().is_some(),
-        })
+        };
+        self.subexprs(root).any(|expr| acts(expr) || self.is_volatile_access(expr, root))
     }
 
     /// The text of an argument that is one bare word or one string.

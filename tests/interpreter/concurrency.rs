@@ -112,3 +112,18 @@ fn channel_calls_in_loops_take_each_vendors_order() {
         );
     }
 }
+
+#[test]
+fn a_pointer_keeps_its_buffer_through_a_channel() {
+    let source = r#"channel ulong addresses;
+        kernel void from(global int *first, global int *second) {
+            int own[3] = {1, 2, 3};
+            write_channel_intel(addresses, (ulong)(second + own[first[0]]));
+        }
+        kernel void to(global int *other) { printf("%d", *(global int *)read_channel_intel(addresses) + *other); }"#;
+    let launch = "[buffers]\na = { type = 'int', len = 1 }\nb = { type = 'int', len = 2, fill = 40 }\n\
+        c = { type = 'int', len = 1, fill = 2 }\n"
+        .to_owned()
+        + &TWO_QUEUES.replacen("[]", "['a', 'b']", 1).replace("[]", "['c']");
+    assert_eq!(output(source, &launch), "42");
+}

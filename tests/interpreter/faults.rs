@@ -128,3 +128,16 @@ fn a_wrong_launch_names_its_line() {
     let error = try_run("kernel void k(int n) {}", ONE_TASK, &Options::default()).unwrap_err();
     assert_eq!(error.to_string(), "k.launch.toml:3:8: `k` takes 1 argument(s), not 0");
 }
+
+#[test]
+fn endless_printing_ends_at_its_budget() {
+    let mut options = Options::default();
+    options.settings.memory = 32 << 20;
+    let run = try_run(r#"kernel void k() { for (;;) printf("again"); }"#, ONE_TASK, &options).unwrap();
+    assert!(
+        problems(&run)[0].contains("the printed text is over its budget of 1 MB"),
+        "{:?}",
+        problems(&run)
+    );
+    assert!(run.printed.len() < 1 << 20);
+}

@@ -218,3 +218,14 @@ fn mul24_takes_the_low_bits() {
         )],
     );
 }
+
+#[test]
+fn a_far_designator_needs_no_table() {
+    check(
+        "",
+        &[(
+            r#"char x[] = {7, [3000000] = 1 + Z, [2] = 5}; P("%d%d%d%d", x[0], x[1], x[2], x[3000000])"#,
+            "7051",
+        )],
+    );
+}

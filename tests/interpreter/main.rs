@@ -4,6 +4,8 @@ mod batches;
 mod concurrency;
 mod faults;
 mod language;
+mod layout;
+mod pragmas;
 mod shifts;
 mod unrolling;
 

@@ -44,7 +44,7 @@ impl Translation<'_> {
         let is_null_macro = design.unit.sources[design.unit[design[from].tokens.first].span.file].built_in;
         let cast = match (types[design[from].ty], types[design[id].ty]) {
             (Type::Pointer { .. }, _) if is_null_macro => return,
-            (Type::Pointer { to: old, .. }, Type::Pointer { to: new, space, is_const }) => {
+            (Type::Pointer { to: old, .. }, Type::Pointer { to: new, space, is_const, .. }) => {
                 let is_const = is_const || space == Space::Constant;
                 let is_stored = design.parent_expr(id).is_none_or(|user| {
                     !matches!(

@@ -15,7 +15,7 @@ const SIGNED: i32 = 1 << 8;
 const FLOAT: i32 = 1 << 9;
 
 /// A scalar type as an instruction's immediate.
-pub fn encode(scalar: Scalar) -> i32 {
+pub const fn encode(scalar: Scalar) -> i32 {
     scalar.bits() as i32
         | if scalar.is_signed() { SIGNED } else { 0 }
         | if scalar.is_float() { FLOAT } else { 0 }
@@ -89,11 +89,15 @@ const ATOMICS: [Atomic; 10] = {
 };
 
 /// The immediates of atomic additions.
-pub const ADD_UINT: [i32; 3] = [0, 32, 0];
-pub const ADD_INT: [i32; 3] = [0, 32 | SIGNED, 0];
+pub const ADD_UINT: [i32; 3] = atomic_immediates(Atomic::Add, Scalar::UInt);
+pub const ADD_INT: [i32; 3] = atomic_immediates(Atomic::Add, Scalar::Int);
 
-pub(super) fn atomic_immediates(op: Atomic, scalar: Scalar) -> [i32; 3] {
-    let position = ATOMICS.iter().position(|&known| known == op).expect("lowering uses only these");
+/// `op` must be one of [`ATOMICS`].
+pub(super) const fn atomic_immediates(op: Atomic, scalar: Scalar) -> [i32; 3] {
+    let mut position = 0;
+    while ATOMICS[position] as u8 != op as u8 {
+        position += 1;
+    }
     [position as i32, encode(scalar), 0]
 }
 

@@ -83,7 +83,7 @@ impl Lowering<'_, '_> {
         let mut pack = |ty: TypeId| {
             let size = if design.types[ty] == Type::Void { 0 } else { design.types.size(ty) };
             let pointee = match design.types[ty] {
-                Type::Pointer { to, space, is_const } => {
+                Type::Pointer { to, space, is_const, .. } => {
                     Some((design.types.size(to), !is_const && space != Space::Constant))
                 }
                 _ => None,

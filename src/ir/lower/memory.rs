@@ -238,9 +238,9 @@ impl Lowering<'_, '_> {
 
     /// Whether `pointer` leads into a constant table of zeros, as one that switches a feature off for all layers.
     fn is_all_zero(&self, pointer: Reg) -> bool {
-        let number = self.code.value_of(pointer).and_then(|word| pointer::object(word).checked_sub(1));
-        let table = number.and_then(|number| self.shared.module.statics.get(number));
-        table.is_some_and(|table| table.space == Space::Constant && table.bytes.iter().all(|&byte| byte == 0))
+        self.code
+            .value_of(pointer)
+            .is_some_and(|word| self.shared.zero_tables.contains(&pointer::object(word)))
     }
 
     pub(super) fn store(&mut self, address: Address, scalar: Scalar, lane: u8, word: Reg) {

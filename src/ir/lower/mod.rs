@@ -17,7 +17,7 @@ mod variable;
 
 pub use approximate::Approximation;
 use memory::{Address, Place};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use usage::Usage;
 
 use super::code::{Code, Label, Role};
@@ -42,6 +42,7 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
         usage: Usage::of(design),
         module: Module::default(),
         statics: FxHashMap::default(),
+        zero_tables: FxHashSet::default(),
         channels: FxHashMap::default(),
         comparisons: FxHashMap::default(),
     };
@@ -74,6 +75,8 @@ struct Shared<'a> {
     module: Module,
     /// The number of each static variable's object.
     statics: FxHashMap<VarId, usize>,
+    /// The numbers of the constant objects that hold nothing but zeros.
+    zero_tables: FxHashSet<usize>,
     /// The first element of each channel variable.
     channels: FxHashMap<VarId, ChannelId>,
     /// Positions in the module's comparisons, which all inlined copies of a site share.

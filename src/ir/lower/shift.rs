@@ -53,10 +53,7 @@ impl Lowering<'_, '_> {
         [start, step, trips]: [i64; 3],
     ) -> Option<()> {
         let design = self.design;
-        let inner = match design[counted.body].kind {
-            StmtKind::Block(ref stmts) if stmts.len() == 1 => stmts[0],
-            _ => counted.body,
-        };
+        let inner = design.unbraced(counted.body);
         let (.., length) = self.trips(&self.plain_loop(inner, false)?)?;
         let is_large = trips <= MOST_COPIES as i64 && trips.saturating_mul(length) > 2 * MOST_COPIES as i64;
         (is_large && self.declares_counter(stmt)).then_some(())?;
@@ -81,7 +78,6 @@ impl Lowering<'_, '_> {
         counted: CountedLoop,
         [start, step, trips]: [i64; 3],
     ) -> Option<()> {
-        let design = self.design;
         let [first, second, last] = [0, 1, trips - 1].map(|trip| self.blocks(&counted, start + trip * step));
         let (first, second, last) = (first?, second?, last?);
         (first.len() == second.len() && first.len() == last.len()).then_some(())?;
@@ -110,11 +106,7 @@ impl Lowering<'_, '_> {
         moves.windows(2).all(|pair| extent(&pair[0]).end <= extent(&pair[1]).start).then_some(())?;
         moves.iter().all(|block| self.is_writable(extent(block))).then_some(())?;
 
-        design.stmts_in(stmt).skip(1).for_each(|inner| self.cover(Site::Stmt(inner)));
-        design
-            .stmts_in(stmt)
-            .filter_map(|inner| design.as_loop(inner)?.step)
-            .for_each(|step| self.cover(Site::Expr(step)));
+        self.cover_inside(stmt);
         for block in moves {
             let index = self.own_object(block.to)?;
             let object = &mut self.objects[index];
@@ -129,12 +121,9 @@ impl Lowering<'_, '_> {
     /// A long loop that sets neighbouring elements to zero, as before a shift register is used.
     pub(super) fn clearing_loop(&mut self, stmt: StmtId) -> Option<()> {
         let design = self.design;
-        let body = design.as_loop(stmt)?.body;
-        let only = match design[body].kind {
-            StmtKind::Block(ref stmts) if stmts.len() == 1 => stmts[0],
-            _ => body,
+        let StmtKind::Expr(expr) = design[design.unbraced(design.as_loop(stmt)?.body)].kind else {
+            return None;
         };
-        let StmtKind::Expr(expr) = design[only].kind else { return None };
         let ExprKind::Assign { target, value } = design[expr].kind else { return None };
         let is_zero = match design.constant(value, &|_| None)? {
             Constant::Integer(value) => value == 0,
@@ -150,17 +139,19 @@ impl Lowering<'_, '_> {
         let size = grain.checked_mul(trips as u64)?;
         (second? == first.wrapping_add(grain) && self.is_writable(first..first.checked_add(size)?))
             .then_some(())?;
-        design
-            .stmts_in(stmt)
-            .skip(1)
-            .map(Site::Stmt)
-            .chain([Site::Expr(counted.step)])
-            .for_each(|site| self.cover(site));
+        self.cover_inside(stmt);
         let operands = [first, size].map(|word| self.code.constant(word));
         self.code.site = Site::Expr(expr);
         self.code.effect(Op::Clear, &operands);
         self.leave_counter(stmt, &counted, start + trips * step);
         Some(())
+    }
+
+    /// Records that all of a loop has run, though one instruction stands for it.
+    fn cover_inside(&mut self, stmt: StmtId) {
+        let design = self.design;
+        let steps = design.stmts_in(stmt).filter_map(|inner| design.as_loop(inner)?.step).map(Site::Expr);
+        design.stmts_in(stmt).skip(1).map(Site::Stmt).chain(steps).for_each(|site| self.cover(site));
     }
 
     /// The position among the kernel's own objects of what `pointer` leads into.

@@ -128,11 +128,7 @@ impl Lowering<'_, '_> {
     ) -> Option<()> {
         let design = self.design;
         let assignment = |stmt: StmtId| {
-            let only = match design[stmt].kind {
-                StmtKind::Block(ref stmts) if stmts.len() == 1 => stmts[0],
-                _ => stmt,
-            };
-            let StmtKind::Expr(expr) = design[only].kind else { return None };
+            let StmtKind::Expr(expr) = design[design.unbraced(stmt)].kind else { return None };
             let ExprKind::Assign { target, value } = design[expr].kind else { return None };
             let is_plain = self.is_cheap(target)
                 && self.is_cheap(value)

@@ -3,29 +3,48 @@
 use super::*;
 use crate::sema::ExprKind;
 
-/// Bytes in one constant or global variable. Larger private and local ones meet the run's budget.
-const LARGEST_STATIC: u64 = 1 << 28;
+/// Bytes in all constant and global variables together. Private and local ones meet the run's budget.
+const MOST_STATIC_BYTES: u64 = 1 << 28;
+/// The widest number, in bytes.
+const WIDEST_NUMBER: usize = 512;
 
 fn object(var: Option<VarId>, space: Space, size: u64, bytes: Vec<u8>) -> Object {
     Object { var, space, size, is_shifted: false, bytes }
+}
+
+/// One lane of an initialiser that is constant.
+struct ConstantWord {
+    offset: usize,
+    size: usize,
+    value: u64,
+}
+
+impl ConstantWord {
+    /// Does nothing beyond the end of `bytes`.
+    fn store(&self, bytes: &mut [u8]) {
+        if let Some(room) = bytes.get_mut(self.offset..self.offset + self.size) {
+            room.copy_from_slice(&self.value.to_le_bytes()[..self.size]);
+        }
+    }
 }
 
 impl Shared<'_> {
     /// Numbers the static variables that the code uses, and the strings in their initialisers, and computes their contents.
     pub(super) fn define_statics(&mut self) -> Result<(), Diagnostic> {
         let design = self.design;
-        let used: rustc_hash::FxHashSet<_> =
-            design.exprs.ids().filter_map(|expr| design.as_var(expr)).collect();
+        let used: FxHashSet<_> = design.exprs.ids().filter_map(|expr| design.as_var(expr)).collect();
         let is_data =
             |var: VarId| design[var].is_static && design.types.channel_element(design[var].ty).is_none();
         let vars: Vec<_> = design.vars.ids().filter(|&var| is_data(var) && used.contains(&var)).collect();
+        let mut total = 0u64;
         for &var in &vars {
             let size = design.types.size(design[var].ty);
-            if size > LARGEST_STATIC {
+            total = total.saturating_add(size);
+            if total > MOST_STATIC_BYTES {
                 let message = format!(
-                    "`{}` is over the limit of {} MB for one constant",
+                    "with `{}`, the constants and global variables are over the limit of {} MB",
                     design[var].name,
-                    LARGEST_STATIC >> 20
+                    MOST_STATIC_BYTES >> 20
                 );
                 return Err(Diagnostic::error(message).at(design.unit.place(design[var].name_token)));
             }
@@ -36,7 +55,7 @@ impl Shared<'_> {
         for var in vars {
             let Some(init) = design[var].init else { continue };
             let mut lowering = Lowering::new(self, Site::Expr(init), [0; 3]);
-            let (bytes, others) = lowering.constant_bytes(init);
+            let (words, others) = lowering.constant_words(init, u64::MAX);
             if !others.is_empty() {
                 lowering.fail(format!("the initialiser of `{}` is not constant", design[var].name));
             }
@@ -45,7 +64,10 @@ impl Shared<'_> {
             }
             let literals = lowering.objects;
             self.module.statics.extend(literals);
-            self.module.statics[self.statics[&var] - 1].bytes[..bytes.len()].copy_from_slice(&bytes);
+            words.iter().for_each(|word| word.store(&mut self.module.statics[self.statics[&var] - 1].bytes));
+            if design[var].space == Space::Constant && words.iter().all(|word| word.value == 0) {
+                self.zero_tables.insert(self.statics[&var]);
+            }
         }
         Ok(())
     }
@@ -164,11 +186,15 @@ impl Lowering<'_, '_> {
 
     pub(super) fn initialize(&mut self, place: &Place, init: ExprId) {
         let ty = self.design[init].ty;
-        let (ExprKind::Aggregate(_), &Place::Memory(address)) = (&self.design[init].kind, place) else {
+        let (ExprKind::Aggregate(parts), &Place::Memory(address)) = (&self.design[init].kind, place) else {
             let value = self.value(init);
             return self.write(place, value, ty);
         };
-        let (bytes, others) = self.constant_bytes(init);
+        // The constants are copied from a table. Those that a designator puts far away are stored one by one.
+        let (words, others) = self.constant_words(init, (parts.len() * WIDEST_NUMBER) as u64);
+        let ends = words.iter().filter(|word| word.value != 0).map(|word| word.offset + word.size);
+        let mut bytes = vec![0; ends.max().unwrap_or(0)];
+        words.iter().for_each(|word| word.store(&mut bytes));
         let (size, known) = (self.design.types.size(ty), bytes.len() as u64);
         self.code.site = Site::Expr(init);
         if known < size {
@@ -185,17 +211,17 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Evaluates an initialiser. Gives its constant bytes, without the zeros at the end, and the other parts.
-    fn constant_bytes(&mut self, init: ExprId) -> (Vec<u8>, Vec<(u64, Value, TypeId)>) {
+    /// Evaluates an initialiser. Gives the constants at offsets below `reach`, and the other parts.
+    fn constant_words(&mut self, init: ExprId, reach: u64) -> (Vec<ConstantWord>, Vec<(u64, Value, TypeId)>) {
         let design = self.design;
         let whole = [(0, init)];
         let parts = if let ExprKind::Aggregate(parts) = &design[init].kind { &parts[..] } else { &whole };
-        let (mut bytes, mut others) = (Vec::new(), Vec::new());
+        let (mut constants, mut others) = (Vec::new(), Vec::new());
         for &(offset, part) in parts {
             let (value, ty) = (self.value(part), design[part].ty);
             let size = self.shape(ty).0.size() as usize;
             let words = match &value {
-                Value::Lanes(words) if offset < LARGEST_STATIC => {
+                Value::Lanes(words) if offset < reach => {
                     words.iter().map(|&word| self.code.value_of(word)).collect()
                 }
                 _ => None,
@@ -206,13 +232,9 @@ impl Lowering<'_, '_> {
                 others.push((offset, value, ty));
                 continue;
             };
-            for (start, word) in (offset as usize..).step_by(size).zip(words) {
-                if word != 0 || start < bytes.len() {
-                    bytes.resize(bytes.len().max(start + size), 0);
-                    bytes[start..start + size].copy_from_slice(&word.to_le_bytes()[..size]);
-                }
-            }
+            let lanes = (offset as usize..).step_by(size).zip(words);
+            constants.extend(lanes.map(|(offset, value)| ConstantWord { offset, size, value }));
         }
-        (bytes, others)
+        (constants, others)
     }
 }

@@ -29,6 +29,7 @@ pub(super) fn is_load(design: &Design, expr: ExprId) -> bool {
     };
     let is_buffer = |var: VarId| types.pointee(design[var].ty).is_some() && !design[var].is_volatile;
     is_place
+        && !design.has_volatile_access(expr)
         && matches!(types[design[expr].ty], Type::Scalar(_) | Type::Vector(..) | Type::Record(_))
         && matches!(design.space_of(expr), Some(Space::Global | Space::Constant))
         && design.root_var(expr).is_some_and(is_buffer)

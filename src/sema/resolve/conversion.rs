@@ -21,7 +21,8 @@ impl Resolver {
     /// The type of a pointer to a `to` that lives where `place` does.
     pub(super) fn pointer_to(&mut self, place: ExprId, to: TypeId) -> TypeId {
         let space = self.program.space_of(place).unwrap_or_default();
-        self.program.types.intern(Type::Pointer { to, space, is_const: false })
+        let is_volatile = self.program.is_qualified_volatile(place);
+        self.program.types.intern(Type::Pointer { to, space, is_const: false, is_volatile })
     }
 
     /// Whether it can be tested against zero.

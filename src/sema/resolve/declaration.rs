@@ -31,9 +31,9 @@ impl Resolver {
                 }
                 Kind::FunctionDeclarator => result.function = Some(node),
                 Kind::PointerDeclarator => {
-                    let pointer = Type::Pointer { to: ty, space: space.unwrap_or_default(), is_const };
-                    result.ty =
-                        Qualified { is_volatile, ..Qualified::plain(self.program.types.intern(pointer)) };
+                    let pointer =
+                        Type::Pointer { to: ty, space: space.unwrap_or_default(), is_const, is_volatile };
+                    result.ty = Qualified::plain(self.program.types.intern(pointer));
                     for qualifier in node.children_of_kind(Kind::Qualifier) {
                         result.ty.qualify(self.text(qualifier.tokens().first));
                     }
@@ -59,8 +59,12 @@ impl Resolver {
 
     /// The type that a cast or `sizeof` names.
     pub(super) fn type_descriptor(&mut self, node: Node) -> TypeId {
+        self.qualified_type_descriptor(node).ty
+    }
+
+    pub(super) fn qualified_type_descriptor(&mut self, node: Node) -> Qualified {
         let base = self.specifiers(node.child(0), Vec::new()).base;
-        self.declarator(node.field(Field::Declarator), base).ty.ty
+        self.declarator(node.field(Field::Declarator), base).ty
     }
 
     pub(super) fn required_integer(&mut self, node: Node, what: &str) -> (ExprId, Option<i64>) {
@@ -114,7 +118,12 @@ impl Resolver {
                 continue;
             };
             if specifiers.is_typedef {
-                self.typedef(name, declared.ty);
+                let requested = self
+                    .requested_alignment(&[&specifiers.of_declarators[..], &declared.attributes].concat());
+                self.typedef(
+                    name,
+                    Qualified { alignment: requested.or(declared.ty.alignment), ..declared.ty },
+                );
             } else if declared.function.is_some() {
                 let function = self.declare_function(name, &declared, &specifiers, id);
                 self.program.functions[function].prototypes.push(id);
@@ -166,7 +175,8 @@ impl Resolver {
             space: space.unwrap_or(if is_static { implied } else { Space::Private }),
             scope,
             is_const,
-            is_volatile,
+            is_volatile: is_volatile || self.program.types.leads_to_volatile(ty),
+            is_itself_volatile: is_volatile,
             is_restrict,
             is_static: is_static && space != Some(Space::Local),
             declaration,
@@ -248,9 +258,9 @@ impl Resolver {
         match self.program.types[ty] {
             Type::Void => return None,
             Type::Array { element, .. } => {
-                let pointer = Type::Pointer { to: element, space: space.unwrap_or_default(), is_const };
-                declared.ty =
-                    Qualified { is_volatile, ..Qualified::plain(self.program.types.intern(pointer)) };
+                let pointer =
+                    Type::Pointer { to: element, space: space.unwrap_or_default(), is_const, is_volatile };
+                declared.ty = Qualified::plain(self.program.types.intern(pointer));
             }
             _ => declared.ty.space = None,
         }

@@ -70,7 +70,7 @@ impl Resolver {
         let (kind, ty) = match (self.names.get(self.program.unit[token].symbol), self.text(token)) {
             (Some(Binding::Var(var)), _) => (ExprKind::Var(var), self.program[var].ty),
             (Some(Binding::Enumerator(value)), _) => {
-                return self.integer(value, &[Scalar::Int, Scalar::UInt], tokens);
+                return self.integer(value, &[Scalar::Int, Scalar::UInt, Scalar::Long], tokens);
             }
             (Some(_), name) => return self.invalid(Vec::new(), tokens, format!("`{name}` is not a value")),
             (None, truth @ ("true" | "false")) => (ExprKind::Integer((truth == "true").into()), Types::BOOL),
@@ -185,12 +185,15 @@ impl Resolver {
     }
 
     fn size_query(&mut self, node: Node) -> ExprId {
-        let ty = match node.field(Field::Value) {
+        let (ty, alignment) = match node.field(Field::Value) {
             Some(value) => {
                 let operand = self.expression(value);
-                self.ty(operand)
+                (self.ty(operand), None)
             }
-            None => self.type_descriptor(node.child(0)),
+            None => {
+                let named = self.qualified_type_descriptor(node.child(0));
+                (named.ty, named.alignment)
+            }
         };
         let types = &self.program.types;
         if types[types.dimensions(ty).0] == Type::Unknown {
@@ -201,7 +204,7 @@ impl Resolver {
             "vec_step" => {
                 (types.lanes(ty).map_or(1, |(_, lanes)| lanes.next_power_of_two().into()), Types::INT)
             }
-            _ => (types.alignment(ty), Types::ULONG),
+            _ => (alignment.unwrap_or(types.alignment(ty)), Types::ULONG),
         };
         self.push(ExprKind::Integer(value as i64), result, node.tokens())
     }

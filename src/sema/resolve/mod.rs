@@ -32,6 +32,7 @@ pub fn analyze(unit: Unit) -> Result<Program, Diagnostic> {
         _ => error,
     })?;
     let clauses = unit.pragmas.iter().map(|pragma| annotation::clauses(&unit, pragma, &mut parser)).collect();
+    let packing = layout::Packing::of(&unit);
     let program = Program {
         errors: unit.problems.clone(),
         unit,
@@ -49,6 +50,7 @@ pub fn analyze(unit: Unit) -> Result<Program, Diagnostic> {
         names: Scopes::default(),
         tags: Scopes::default(),
         clauses,
+        packing,
         function: None,
         quiet: false,
         vector_literals: Vec::new(),
@@ -63,6 +65,7 @@ struct Resolver {
     tags: Scopes<TypeId>,
     /// The arguments of each pragma, until it has been attached.
     clauses: Vec<Option<Vec<annotation::Clause>>>,
+    packing: layout::Packing,
     function: Option<FunctionId>,
     /// Set inside hints, whose arguments may be bare words.
     quiet: bool,

@@ -3,11 +3,12 @@
 use super::{Binding, Resolver};
 use crate::limits::deep;
 use crate::preprocess::{TokenId, Tokens};
+use crate::sema::layout::{MemberAlignment, enum_type};
 use crate::sema::{AnnotationId, Member, Record, Scalar, Space, Type, TypeId, Types};
 use crate::syntax::{Field, Kind, Node};
 
-/// The alignment of a bare `aligned`: that of the widest vector.
-const LARGEST_ALIGNMENT: u64 = 128;
+/// The alignment of a bare `aligned`, as in clang.
+const DEFAULT_ALIGNMENT: u64 = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Qualified {
@@ -16,13 +17,13 @@ pub(super) struct Qualified {
     pub is_const: bool,
     pub is_volatile: bool,
     pub is_restrict: bool,
-    /// From an `aligned` attribute, or 1.
-    pub alignment: u64,
+    /// From an `aligned` attribute on a typedef.
+    pub alignment: Option<u64>,
 }
 
 impl Qualified {
     pub(super) fn plain(ty: TypeId) -> Self {
-        Self { ty, space: None, is_const: false, is_volatile: false, is_restrict: false, alignment: 1 }
+        Self { ty, space: None, is_const: false, is_volatile: false, is_restrict: false, alignment: None }
     }
 
     pub(super) fn qualify(&mut self, keyword: &str) {
@@ -44,6 +45,8 @@ pub(super) struct Specifiers {
     pub channel_keyword: Option<TokenId>,
     pub type_tokens: Option<Tokens>,
     pub attributes: Vec<AnnotationId>,
+    /// Those of `attributes` that do not belong to a struct or enum that is defined here.
+    pub of_declarators: Vec<AnnotationId>,
 }
 
 impl Resolver {
@@ -57,8 +60,9 @@ impl Resolver {
             channel_keyword: None,
             type_tokens: None,
             attributes,
+            of_declarators: Vec::new(),
         };
-        let (mut primitives, mut qualifiers) = (Vec::new(), Vec::new());
+        let (mut primitives, mut qualifiers, mut of_type) = (Vec::new(), Vec::new(), Vec::new());
         let mut children = node.children().peekable();
         while let Some(child) = children.next() {
             let token = child.tokens().first;
@@ -78,21 +82,28 @@ impl Resolver {
                     match kind {
                         Kind::PrimitiveType => primitives.push(token),
                         Kind::TypeName => result.base = self.named_type(token),
-                        Kind::EnumSpecifier => result.base.ty = self.enumeration(child),
                         _ => {
-                            // Attributes straight after the closing brace belong to the struct.
+                            // Attributes straight after the closing brace belong to the struct or enum.
                             let mut own = self.attributes_in(child);
                             let follows = |next: &Node| next.kind() == Kind::AttributeSpecifier;
                             while let Some(next) = children.next_if(follows) {
                                 own.extend(self.attributes(next));
                             }
-                            result.base.ty = deep(|| self.record(child, &own));
+                            result.base.ty = match kind {
+                                Kind::EnumSpecifier => self.enumeration(child, &own),
+                                _ => deep(|| self.record(child, &own)),
+                            };
+                            if child.field(Field::Body).is_some() {
+                                of_type.clone_from(&own);
+                            }
                             result.attributes.extend(own);
                         }
                     }
                 }
             }
         }
+        result.of_declarators =
+            result.attributes.iter().copied().filter(|id| !of_type.contains(id)).collect();
         if !primitives.is_empty() {
             result.base.ty = self.primitive_type(&primitives);
         }
@@ -134,7 +145,6 @@ impl Resolver {
         mut ty: Qualified,
         attributes: &[AnnotationId],
     ) -> Qualified {
-        ty.alignment = ty.alignment.max(self.requested_alignment(attributes));
         let Some(scalar) = self.program.types.scalar(ty.ty) else { return ty };
         let argument = |name| self.find_attribute(attributes, name).flatten();
         if let Some(bits) = argument("__ap_int").or(argument("bitwidth")) {
@@ -150,10 +160,10 @@ impl Resolver {
         ty
     }
 
-    fn requested_alignment(&self, attributes: &[AnnotationId]) -> u64 {
-        let requested =
-            self.find_attribute(attributes, "aligned").map(|bytes| bytes.unwrap_or(LARGEST_ALIGNMENT));
-        requested.unwrap_or(1).clamp(1, 1 << 28)
+    /// The largest that an `aligned` among `attributes` asks for.
+    pub(super) fn requested_alignment(&self, attributes: &[AnnotationId]) -> Option<u64> {
+        let requested = attributes.iter().filter_map(|&one| self.find_attribute(&[one], "aligned"));
+        requested.map(|bytes| bytes.unwrap_or(DEFAULT_ALIGNMENT).clamp(1, 1 << 28)).max()
     }
 
     fn record(&mut self, node: Node, attributes: &[AnnotationId]) -> TypeId {
@@ -178,19 +188,13 @@ impl Resolver {
             (Type::Record(id), Some(body)) if !self.program.types.records[id].is_complete => {
                 let members = self.members(body);
                 let packed = self.find_attribute(attributes, "packed").is_some();
-                let mut record = Record {
-                    alignment: self.requested_alignment(attributes),
-                    ..self.program.types.records[id].clone()
-                };
-                for (name, ty, is_packed) in members {
-                    let natural = if packed || is_packed { 1 } else { self.program.types.alignment(ty.ty) };
-                    let alignment = natural.max(ty.alignment);
-                    let offset = if record.is_union { 0 } else { round_up(record.size, alignment) };
-                    record.size = record.size.max(offset.saturating_add(self.program.types.size(ty.ty)));
-                    record.alignment = record.alignment.max(alignment);
-                    record.members.push(Member { name, ty: ty.ty, offset });
+                let (mut record, limit) =
+                    (self.program.types.records[id].clone(), self.packing.at(body.tokens().first));
+                for (member, asked) in members {
+                    let asked = MemberAlignment { is_packed: asked.is_packed || packed, limit, ..asked };
+                    record.add(&self.program.types, member, asked);
                 }
-                (record.size, record.is_complete) = (round_up(record.size, record.alignment), true);
+                record.complete(self.requested_alignment(attributes));
                 self.program.types.records[id] = record;
             }
             (_, Some(_)) => self.error(node.tokens().first, format!("this {keyword} is defined twice")),
@@ -199,8 +203,23 @@ impl Resolver {
         ty
     }
 
-    /// Each member's name and type, and whether it is packed.
-    fn members(&mut self, body: Node) -> Vec<(String, Qualified, bool)> {
+    /// A member that has no offset yet.
+    fn unplaced_member(
+        &self,
+        name: String,
+        ty: Qualified,
+        attributes: &[AnnotationId],
+    ) -> (Member, MemberAlignment) {
+        let asked = MemberAlignment {
+            of_typedef: ty.alignment,
+            requested: self.requested_alignment(attributes),
+            is_packed: self.find_attribute(attributes, "packed").is_some(),
+            limit: None,
+        };
+        (Member { name, ty: ty.ty, offset: 0, is_volatile: ty.is_volatile }, asked)
+    }
+
+    fn members(&mut self, body: Node) -> Vec<(Member, MemberAlignment)> {
         let mut members = Vec::new();
         for mut item in body.children() {
             let mut attributes = Vec::new();
@@ -219,21 +238,21 @@ impl Resolver {
                     self.error(member.tokens(), "OpenCL C has no bit-fields");
                 }
                 let declared = self.declarator(Some(member.child(0)), specifiers.base);
-                let own = [specifiers.attributes.clone(), self.attributes_in(member)].concat();
+                let own = [specifiers.of_declarators.clone(), self.attributes_in(member)].concat();
                 let mut ty = self.with_type_attributes(declared.ty, &own);
                 if !self.is_complete(ty.ty) {
                     self.error(member.tokens(), "this member's type is not defined yet");
                     ty.ty = Types::UNKNOWN;
                 }
                 let name = declared.name.map(|name| self.text(name).into()).unwrap_or_default();
-                members.push((name, ty, self.find_attribute(&own, "packed").is_some()));
+                members.push(self.unplaced_member(name, ty, &own));
             }
             let ty = specifiers.base.ty;
             if members.len() == before
                 && matches!(self.program.types[ty], Type::Record(_))
                 && self.is_complete(ty)
             {
-                members.push((String::new(), specifiers.base, false));
+                members.push(self.unplaced_member(String::new(), specifiers.base, &[]));
             }
         }
         members
@@ -247,29 +266,26 @@ impl Resolver {
         }
     }
 
-    /// Like clang, makes an enum unsigned unless it has a negative value.
-    fn enumeration(&mut self, node: Node) -> TypeId {
+    fn enumeration(&mut self, node: Node, attributes: &[AnnotationId]) -> TypeId {
         let tag = node.field(Field::Name).map(|name| self.program.unit[name.tokens().first].symbol);
         let Some(body) = node.field(Field::Body) else {
             return tag.and_then(|tag| self.tags.get(tag)).unwrap_or(Types::UINT);
         };
-        let (mut next, mut ty) = (0i64, Types::UINT);
+        let (mut next, mut least, mut most) = (0i64, 0, 0);
         for enumerator in body.children() {
             if let Some(value) = enumerator.field(Field::Value) {
                 next = self.required_integer(value, "an enumerator's value").1.unwrap_or(next);
             }
             self.names
                 .declare(self.program.unit[enumerator.tokens().first].symbol, Binding::Enumerator(next));
-            ty = if next < 0 { Types::INT } else { ty };
+            (least, most) = (next.min(least), next.max(most));
             next = next.wrapping_add(1);
         }
+        let scalar = enum_type(least, most, self.find_attribute(attributes, "packed").is_some());
+        let ty = self.program.types.numeric(scalar, 1);
         if let Some(tag) = tag {
             self.tags.declare(tag, ty);
         }
         ty
     }
-}
-
-fn round_up(size: u64, alignment: u64) -> u64 {
-    size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
 }
