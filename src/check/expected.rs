@@ -244,7 +244,7 @@ impl Expected {
     }
 
     /// Whether anything was produced that a wrong port could get wrong: not undefined, and no NaN.
-    pub(super) fn is_telling(&self, case: &Case, written: &[Vec<bool>]) -> bool {
+    pub(super) fn is_productive(&self, case: &Case, written: &[Vec<bool>]) -> bool {
         self.results.outputs().any(|output| {
             let (bytes, layout) = (self.results.bytes(output), case.layout(output));
             let is_produced = |&byte: &usize| match output {

@@ -3,11 +3,13 @@
 //! The check shares nothing with the rules. It compiles both sides, proves the kernels whose code is
 //! the same, finds the changed places of the others, and searches for inputs that reach them.
 
+mod campaign;
 mod case;
 mod changes;
 mod claims;
 mod dead;
 mod dependences;
+mod evidence;
 mod expected;
 mod explain;
 mod hints;
@@ -15,7 +17,6 @@ mod host_changes;
 mod inputs;
 mod layout;
 mod pairing;
-mod plan;
 mod proof;
 mod run;
 mod samples;

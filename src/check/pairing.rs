@@ -112,7 +112,7 @@ impl<'a> Pairing<'a> {
         let name = &own.name;
         let Some(partner) = &self.kernels[kernel] else {
             // What nobody starts or waits for may be merged into other kernels.
-            if self.original.facts[kernel].is_endless && own.parameters.is_empty() {
+            if self.original.traits[kernel].is_endless && own.parameters.is_empty() {
                 return None;
             }
             let reason = Reason::new(format!("the port has no kernel `{name}`")).at(place);

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
+use super::campaign::Campaign;
 use super::dead::DeadCode;
 use super::expected::{CONFIRMATIONS, Tolerance};
 use super::inputs::networks;
-use super::plan::Plan;
 use super::side::Side;
 use super::{Case, Expected, Options, Outcome, Reason, Results, Verdict, explain};
 use crate::dialect::Design;
@@ -28,7 +28,7 @@ pub struct Sample {
     /// What the original takes for it.
     pub steps: u64,
     counters: Vec<usize>,
-    is_telling: bool,
+    is_productive: bool,
     reads_undefined: bool,
 }
 
@@ -75,13 +75,13 @@ impl<'a> Samples<'a> {
     pub fn generate(design: &'a Design, options: &Options, wanted: &[StmtId]) -> Result<Self, Diagnostic> {
         let side = Side::new(design)?;
         let (mut all, mut doubts) = (Vec::new(), Vec::new());
-        let mut plan = Plan::new(vec![&side], options)?;
-        plan.wanted = wanted.iter().filter_map(|&stmt| Some((0, side.live_site(stmt)?))).collect();
-        all.extend(plan.launched_case()?.and_then(|case| sample(&side, &case)));
-        plan.unbudgeted = plan.spent();
+        let mut campaign = Campaign::new(vec![&side], options)?;
+        campaign.wanted = wanted.iter().filter_map(|&stmt| Some((0, side.live_site(stmt)?))).collect();
+        all.extend(campaign.launched_case()?.and_then(|case| sample(&side, &case)));
+        campaign.unbudgeted = campaign.spent();
         let (networks, mut bytes) = (networks(&side), 0);
         for (position, network) in networks.iter().enumerate() {
-            let findings = plan.search(network, true, networks.len() - position - 1, None);
+            let findings = campaign.search(network, true, networks.len() - position - 1, None);
             let (mut reached, mut spares) = (FxHashSet::default(), Vec::new());
             for (case, reach) in &findings.cases {
                 if reach.iter().filter(|&&feature| reached.insert(feature)).count() > 0 {
@@ -103,15 +103,15 @@ impl<'a> Samples<'a> {
                 all.extend(new);
             }
             let ran_it = |sample: &Sample| {
-                sample.is_telling
+                sample.is_productive
                     && sample.case.launches.iter().any(|launch| network.contains(&launch.kernel))
             };
-            if !all.iter().any(ran_it) && plan.blueprint(network, false, None).has_outputs() {
-                doubts.push(plan.no_results(network, &findings));
+            if !all.iter().any(ran_it) && campaign.input_space(network, false, None).has_outputs() {
+                doubts.push(campaign.no_results(network, &findings));
             }
         }
         all.sort_by_key(|sample| (sample.case.alone, sample.steps));
-        drop(plan);
+        drop(campaign);
         Ok(Self { all, side, dead: DeadCode::of(design), options: options.clone(), doubts })
     }
 
@@ -145,7 +145,7 @@ impl<'a> Samples<'a> {
     fn converts_wildly(&self, sample: &Sample) -> bool {
         let Ok(plain) = ir::lower(self.side.design, Probes::default()) else { return false };
         let buffers = interp::run(&plain, sample.case.job(), &mut ()).buffers;
-        let is_timed = |launch: &interp::Launch| self.side.facts[launch.kernel].polls;
+        let is_timed = |launch: &interp::Launch| self.side.traits[launch.kernel].polls;
         !sample.case.launches.iter().any(is_timed)
             && buffers.iter().map(|buffer| &buffer.bytes).ne(&sample.expected.results.buffers)
     }
@@ -156,7 +156,7 @@ impl<'a> Samples<'a> {
         let (side, mut reached) = (&self.side, vec![false; self.side.module.counters.len()]);
         let mut verdict =
             Verdict { outcome: Outcome::Tested, ..Verdict::inconclusive(self.options.seed, Vec::new()) };
-        let (mut telling, mut is_wild, mut disputed, mut skipped) = (0, false, Vec::new(), None);
+        let (mut productive, mut is_wild, mut disputed, mut skipped) = (0, false, Vec::new(), None);
         self.doubts.iter().for_each(|doubt| verdict.doubt(doubt.clone()));
         for sample in &self.all {
             let (case, mut expected) = (&sample.case, sample.expected.clone());
@@ -215,14 +215,16 @@ impl<'a> Samples<'a> {
                 }
                 None => {
                     sample.counters.iter().for_each(|&counter| reached[counter] = true);
-                    (verdict.runs, telling) = (verdict.runs + 1, telling + usize::from(sample.is_telling));
+                    (verdict.runs, productive) =
+                        (verdict.runs + 1, productive + usize::from(sample.is_productive));
                     verdict.bytes_left_out += expected.bytes_left_out();
                 }
             }
         }
         // Tuned kernels always read what they do not use, and that spoils few runs. A crash shows wilder reads.
-        let is_never_defined = self.all.iter().all(|sample| sample.reads_undefined || !sample.is_telling);
-        let (is_clear, is_telling) = (is_never_defined && !is_wild && disputed.len() >= telling, telling > 0);
+        let is_never_defined = self.all.iter().all(|sample| sample.reads_undefined || !sample.is_productive);
+        let (is_clear, is_productive) =
+            (is_never_defined && !is_wild && disputed.len() >= productive, productive > 0);
         match disputed.into_iter().next().filter(|_| verdict.outcome != Outcome::Different) {
             Some((_, reason)) if is_clear => {
                 (verdict.outcome, verdict.reasons) = (Outcome::Different, vec![reason])
@@ -238,14 +240,14 @@ impl<'a> Samples<'a> {
             }
             None => {}
         }
-        if !is_telling && verdict.outcome == Outcome::Tested {
+        if !is_productive && verdict.outcome == Outcome::Tested {
             let cause = skipped.map(|cause| format!(": {cause}")).unwrap_or_default();
             verdict.doubt(Reason::new(format!("no compared run produced results{cause}")));
         }
         if verdict.runs > 0 {
             verdict.coverage = side.coverage(side.module.kernels.ids(), |counter| reached[counter]);
         }
-        verdict.executed = is_telling && verdict.coverage >= 0.5;
+        verdict.executed = is_productive && verdict.coverage >= 0.5;
         let has_run = |site: Site| side.counters[&site].iter().any(|&counter| reached[counter]);
         let executed = side.design.stmts.ids().filter(|&stmt| side.live_site(stmt).is_some_and(has_run));
         (verdict, Executed(executed.collect()))
@@ -263,7 +265,7 @@ fn sample(side: &Side, case: &Case) -> Option<Sample> {
     expected.vary(side, &case, &[], if run.steps < 1_000_000 { 4 } else { 1 }).then_some(())?;
     let counters = (0..run.counts.len()).filter(|&counter| run.counts[counter] > 0).collect();
     Some(Sample {
-        is_telling: expected.is_telling(&case, &run.written),
+        is_productive: expected.is_productive(&case, &run.written),
         reads_undefined: run.reads_undefined,
         case,
         expected,

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use super::campaign::Campaign;
 use super::changes::{Changes, changed_table_bytes, unchecked_branches};
 use super::dead::DeadCode;
 use super::inputs::networks;
 use super::pairing::Pairing;
-use super::plan::Plan;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
 use super::{Case, Expected, Jobs, Options, Outcome, RULE, Reason, Verdict, explain, hints, proof, unseen};
@@ -36,7 +36,7 @@ pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Ve
     let pairing = Pairing::of(original, port, options);
     pairing.check_matches(options)?;
     let mut session = Session {
-        plan: Plan::new(vec![original, port], options)?,
+        campaign: Campaign::new(vec![original, port], options)?,
         trial: Trial::new(&pairing, options.ulp),
         is_same: proof::same_kernels(&pairing)?,
         changes: Changes::between([original.design, port.design]),
@@ -55,7 +55,7 @@ fn refuting_sizes(design: &Design, loops: &[StmtId]) -> impl Iterator<Item = u64
 }
 
 struct Session<'a> {
-    plan: Plan<'a>,
+    campaign: Campaign<'a>,
     trial: Trial<'a>,
     /// For each kernel of the original, whether the port's is proved to be the same.
     is_same: Arena<KernelId, bool>,
@@ -74,13 +74,13 @@ impl Session<'_> {
             !old.all.iter().any(|own| Some(&own.stmt) == before && own.implies(claim))
         };
         let claiming: Vec<_> = new.all.iter().filter(is_new).map(|claim| claim.stmt).collect();
-        self.plan.sizes.extend(refuting_sizes(pairing.port.design, &claiming));
+        self.campaign.sizes.extend(refuting_sizes(pairing.port.design, &claiming));
         let claimed = claiming.iter().filter_map(|&stmt| pairing.port.design.as_loop(stmt));
         let claimed: Vec<_> = claimed.map(|parts| Site::Stmt(parts.body)).collect();
         let counters: FxHashSet<_> =
             claimed.iter().filter_map(|site| pairing.port.counters.get(site)).flatten().collect();
         for (id, partner) in pairing.kernels.iter() {
-            let own = partner.iter().flat_map(|partner| &pairing.port.facts[partner.kernel].counters);
+            let own = partner.iter().flat_map(|partner| &pairing.port.traits[partner.kernel].counters);
             self.is_same[id] &= own.into_iter().all(|counter| !counters.contains(counter));
         }
         self.trial.has_new_claim = !claiming.is_empty();
@@ -88,23 +88,23 @@ impl Session<'_> {
         let kernels = [changed.clone(), pairing.port_kernels(changed.into_iter())];
         for (index, side) in sides.into_iter().enumerate() {
             let counters: FxHashSet<_> =
-                kernels[index].iter().flat_map(|&id| &side.facts[id].counters).collect();
+                kernels[index].iter().flat_map(|&id| &side.traits[id].counters).collect();
             let sites = self.changes.sites[index].iter().chain(claimed.iter().filter(|_| index == 1));
             let is_live = |site: &Site| {
                 side.counters.get(site).is_some_and(|own| own.iter().any(|at| counters.contains(at)))
             };
             let dead = DeadCode::of(side.design);
-            self.plan.wanted.extend(
+            self.campaign.wanted.extend(
                 sites.copied().filter(is_live).filter(|&site| !dead.contains(site)).map(|site| (index, site)),
             );
         }
-        self.plan.wanted.sort();
-        self.plan.wanted.dedup();
-        self.plan.sizes.extend(self.telling_sizes());
+        self.campaign.wanted.sort();
+        self.campaign.wanted.dedup();
+        self.campaign.sizes.extend(self.overflowing_sizes());
     }
 
     /// Sizes that overflow a channel that became shallower, or a 16-bit variable that changed.
-    fn telling_sizes(&self) -> Vec<u64> {
+    fn overflowing_sizes(&self) -> Vec<u64> {
         let pairing = self.trial.pairing;
         let is_short = |&(side, site): &(usize, Site)| {
             let design = [pairing.original, pairing.port][side].design;
@@ -117,13 +117,13 @@ impl Session<'_> {
         let depths = &pairing.original.module.channels;
         let filling =
             pairing.shallower_channels().take(4).flat_map(|(id, depth)| [depth + 2, depths[id].depth]);
-        filling.chain(self.plan.wanted.iter().any(is_short).then_some(70_000)).collect()
+        filling.chain(self.campaign.wanted.iter().any(is_short).then_some(70_000)).collect()
     }
 
     /// Gives the reason for a `different`, if there is one.
     fn search(&mut self) -> Result<Option<Reason>, Diagnostic> {
         self.find_wanted();
-        let (pairing, options) = (self.trial.pairing, self.plan.options);
+        let (pairing, options) = (self.trial.pairing, self.campaign.options);
         let mut networks = networks(pairing.original);
         let mut missing = None;
         networks.retain(|network| {
@@ -157,15 +157,16 @@ impl Session<'_> {
         for (position, network) in networks.iter().enumerate() {
             let is_changed = network.iter().any(|&kernel| !self.is_same[kernel]);
             let later = networks.len() - position - 1;
-            let findings = self.plan.search(network, is_changed, later, Some(&mut self.trial));
-            match &findings.difference {
+            let report = self.campaign.search(network, is_changed, later, Some(&mut self.trial));
+            match &report.difference {
                 Some(difference) if difference.case.alone => self.doubt_alone(difference)?,
                 Some(difference) => return explain::difference(pairing, difference, options).map(Some),
                 None => {}
             }
-            let is_telling = network.iter().any(|kernel| self.plan.evidence.telling.contains(kernel));
-            if !is_telling && self.plan.blueprint(network, false, None).has_outputs() {
-                let reason = self.plan.no_results(network, &findings);
+            let is_productive =
+                network.iter().any(|kernel| self.campaign.evidence.productive.contains(kernel));
+            if !is_productive && self.campaign.input_space(network, false, None).has_outputs() {
+                let reason = self.campaign.no_results(network, &report);
                 if is_changed { self.doubts.push(reason) } else { self.note(reason) }
             }
         }
@@ -173,7 +174,7 @@ impl Session<'_> {
     }
 
     fn note(&mut self, reason: Reason) {
-        let design = self.plan.original.design;
+        let design = self.campaign.original.design;
         let place =
             reason.place.unwrap_or_else(|| Place::top_of(&design.unit.sources[design.unit.main].path));
         self.trial
@@ -183,9 +184,9 @@ impl Session<'_> {
 
     /// The other kernels may never send what this one got, so that is not yet a difference.
     fn doubt_alone(&mut self, difference: &Difference) -> Result<(), Diagnostic> {
-        let options = Options { save_failure: None, ..self.plan.options.clone() };
+        let options = Options { save_failure: None, ..self.campaign.options.clone() };
         let reason = explain::difference(self.trial.pairing, difference, &options)?;
-        let name = &self.plan.original.module.kernels[difference.case.launches[0].kernel].name;
+        let name = &self.campaign.original.module.kernels[difference.case.launches[0].kernel].name;
         let message = format!("when `{name}` runs alone on made-up channel data, {}", reason.message);
         self.doubts.push(
             Reason { message, ..reason }.advice("a launch file that runs the whole design would settle it"),
@@ -194,8 +195,8 @@ impl Session<'_> {
     }
 
     fn run_launch_file(&mut self) -> Result<Option<Difference>, Diagnostic> {
-        let Some(mut case) = self.plan.launched_case()? else { return Ok(None) };
-        let (pairing, original) = (self.trial.pairing, self.plan.original);
+        let Some(mut case) = self.campaign.launched_case()? else { return Ok(None) };
+        let (pairing, original) = (self.trial.pairing, self.campaign.original);
         let mut run = original.run(&case);
         if let Some(deeper) = self.trial.run_deeper(&mut case, &run, &[]) {
             run = deeper;
@@ -216,14 +217,14 @@ impl Session<'_> {
                     found = is_changed.then(|| self.trial.find_race(&case, runs.each_ref())).flatten();
                     found = found.or_else(|| self.trial.find_false_claim(&case, runs.each_ref(), is_changed));
                     if expected.vary(pairing.original, &case, &[], 1) {
-                        let is_telling = expected.is_telling(&case, &runs[0].written);
-                        self.plan.evidence.add(&case, &runs, &expected, is_telling);
-                        self.plan.evidence.count(&case, &runs[0]);
+                        let is_productive = expected.is_productive(&case, &runs[0].written);
+                        self.campaign.evidence.add(&case, &runs, &expected, is_productive);
+                        self.campaign.evidence.count(&case, &runs[0]);
                     }
                 }
             }
         }
-        self.plan.unbudgeted = self.plan.spent();
+        self.campaign.unbudgeted = self.campaign.spent();
         Ok(found)
     }
 
@@ -235,7 +236,7 @@ impl Session<'_> {
             sides[side]
                 .counters
                 .get(&site)
-                .is_some_and(|own| own.iter().any(|&at| self.plan.evidence.reached[side][at]))
+                .is_some_and(|own| own.iter().any(|&at| self.campaign.evidence.reached[side][at]))
         };
         let is_live =
             |side: usize, site| sides[side].counters.contains_key(&site) && !dead[side].contains(site);
@@ -251,14 +252,14 @@ impl Session<'_> {
     /// Adds the doubts that the evidence leaves about the changed places.
     fn weigh(&mut self) {
         let revived = self.revived();
-        self.plan.wanted.extend(revived);
-        let (pairing, evidence) = (self.trial.pairing, &self.plan.evidence);
+        self.campaign.wanted.extend(revived);
+        let (pairing, evidence) = (self.trial.pairing, &self.campaign.evidence);
         let sides = [pairing.original, pairing.port];
         let is_unreached = |&&(side, site): &&(usize, Site)| {
             !sides[side].counters[&site].iter().any(|&counter| evidence.reached[side][counter])
         };
         let mut unreached: Vec<_> = self
-            .plan
+            .campaign
             .wanted
             .iter()
             .filter(is_unreached)
@@ -267,7 +268,7 @@ impl Session<'_> {
         unreached.sort_by_key(|(side, place)| (*side, place.path.clone(), place.line));
         unreached.dedup_by_key(|(side, place)| (*side, place.path.clone(), place.line));
         if self.doubts.is_empty() {
-            let (total, advice) = (unreached.len(), self.plan.advice());
+            let (total, advice) = (unreached.len(), self.campaign.advice());
             for (at, (side, place)) in unreached.into_iter().take(MOST_LISTED).enumerate() {
                 let more = if at + 1 == MOST_LISTED && total > MOST_LISTED {
                     format!(", nor {} more", total - MOST_LISTED)
@@ -285,8 +286,8 @@ impl Session<'_> {
         for (index, side) in
             sides.into_iter().enumerate().filter(|_| self.doubts.is_empty()).collect::<Vec<_>>()
         {
-            for line in side.facts.values().flat_map(|facts| &facts.lines) {
-                let is_changed = self.plan.wanted.contains(&(index, Site::Stmt(line.stmt)));
+            for line in side.traits.values().flat_map(|traits| &traits.lines) {
+                let is_changed = self.campaign.wanted.contains(&(index, Site::Stmt(line.stmt)));
                 if is_changed
                     && !evidence.flushed.contains(&(index, line.var))
                     && seen.insert((index, line.var))
@@ -296,7 +297,9 @@ impl Session<'_> {
                     let message =
                         format!("no run with results was long enough to pass data through `{name}` twice");
                     self.doubts.push(
-                        Reason::new(message).at(side.place(Site::Stmt(line.stmt))).advice(self.plan.advice()),
+                        Reason::new(message)
+                            .at(side.place(Site::Stmt(line.stmt)))
+                            .advice(self.campaign.advice()),
                     );
                 }
             }
@@ -314,7 +317,9 @@ impl Session<'_> {
                     "the port makes `{name}` shallower, and no run sent more than its {depth} elements"
                 );
                 self.doubts.push(
-                    Reason::new(message).at(pairing.original.channel_place(id)).advice(self.plan.advice()),
+                    Reason::new(message)
+                        .at(pairing.original.channel_place(id))
+                        .advice(self.campaign.advice()),
                 );
             }
         }
@@ -329,14 +334,14 @@ impl Session<'_> {
                 design[var].name
             );
             let place = design.unit.place(design[var].name_token);
-            self.doubts.push(Reason::new(message).at(place).advice(self.plan.advice()));
+            self.doubts.push(Reason::new(message).at(place).advice(self.campaign.advice()));
         }
         if let Some(fault) = &self.trial.overrun {
             let message = "on some inputs the port was still running long after the original had ended";
             self.doubts
-                .push(Reason::new(message).at(pairing.port.place(fault.site)).advice(self.plan.advice()));
+                .push(Reason::new(message).at(pairing.port.place(fault.site)).advice(self.campaign.advice()));
         }
-        if evidence.telling.is_empty() && self.doubts.is_empty() {
+        if evidence.productive.is_empty() && self.doubts.is_empty() {
             let message = match pairing.original.module.kernels.is_empty() {
                 true => "there is no kernel to run",
                 false => "no run produced results",
@@ -347,7 +352,7 @@ impl Session<'_> {
 
     /// What the verdict does not cover.
     fn add_notes(&mut self) {
-        let (pairing, evidence) = (self.trial.pairing, &self.plan.evidence);
+        let (pairing, evidence) = (self.trial.pairing, &self.campaign.evidence);
         let mut notes: Vec<_> = unchecked_branches(pairing.original.design, pairing.port.design)
             .into_iter()
             .map(|place| {
@@ -378,7 +383,7 @@ impl Session<'_> {
     }
 
     fn verdict(mut self, difference: Option<Reason>) -> Verdict {
-        let (pairing, options) = (self.trial.pairing, self.plan.options);
+        let (pairing, options) = (self.trial.pairing, self.campaign.options);
         // Without kernels there is no code to compare, only text.
         let has_code = !self.is_same.is_empty() || self.changes.sites.iter().all(Vec::is_empty);
         let is_proved =
@@ -404,8 +409,8 @@ impl Session<'_> {
             None if self.doubts.is_empty() => (Outcome::Tested, Vec::new()),
             None => (Outcome::Inconclusive, self.doubts),
         };
-        let evidence = &self.plan.evidence;
-        let coverage = if evidence.runs == 0 { 0.0 } else { self.plan.coverage() };
+        let evidence = &self.campaign.evidence;
+        let coverage = if evidence.runs == 0 { 0.0 } else { self.campaign.coverage() };
         let name =
             |&(side, var): &(usize, VarId)| [pairing.original, pairing.port][side].design[var].name.clone();
         let flushed: BTreeSet<_> = evidence.flushed.iter().map(name).collect();
@@ -416,7 +421,7 @@ impl Session<'_> {
             flushed: flushed.into_iter().collect(),
             flushing_run: evidence.flushing_case.as_ref().and_then(jobs),
             outcome,
-            executed: !evidence.telling.is_empty() && coverage >= 0.5,
+            executed: !evidence.productive.is_empty() && coverage >= 0.5,
             coverage,
             runs: evidence.runs,
             seed: options.seed,

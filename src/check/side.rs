@@ -20,7 +20,7 @@ pub(super) struct Side<'a> {
     pub design: &'a Design,
     /// With probes for coverage and comparisons.
     pub module: Module,
-    pub facts: Arena<KernelId, Facts>,
+    pub traits: Arena<KernelId, KernelTraits>,
     /// The counters of each live site.
     pub counters: FxHashMap<Site, Vec<usize>>,
     /// Steps, and their equivalent in other work, of all runs so far.
@@ -31,7 +31,7 @@ pub(super) struct Side<'a> {
 }
 
 /// What the code of a kernel shows without running it.
-pub(super) struct Facts {
+pub(super) struct KernelTraits {
     /// Whether it never ends, by restarting or by a loop with no way out.
     pub is_endless: bool,
     /// Whether it makes non-blocking channel calls, so that timing can show in its results.
@@ -62,11 +62,12 @@ impl<'a> Side<'a> {
         for (counter, sites) in module.counters.iter().enumerate() {
             sites.iter().for_each(|&site| counters.entry(site).or_default().push(counter));
         }
-        let facts = module.kernels.values().map(|kernel| Facts::of(design, &module, kernel)).collect();
+        let traits =
+            module.kernels.values().map(|kernel| KernelTraits::of(design, &module, kernel)).collect();
         Ok(Self {
             design,
             module,
-            facts,
+            traits,
             counters,
             work: Cell::new(0),
             changed_table_bytes: BTreeSet::new(),
@@ -118,7 +119,7 @@ impl<'a> Side<'a> {
         is_reached: impl Fn(usize) -> bool,
     ) -> f64 {
         let (mut live, mut reached) = (FxHashSet::default(), FxHashSet::default());
-        for &counter in kernels.flat_map(|kernel| &self.facts[kernel].counters) {
+        for &counter in kernels.flat_map(|kernel| &self.traits[kernel].counters) {
             for &site in &self.module.counters[counter] {
                 let Site::Stmt(stmt) = site else { continue };
                 if !matches!(self.design[stmt].kind, StmtKind::Block(_) | StmtKind::Empty) {
@@ -138,7 +139,7 @@ fn stmt_of(design: &Design, site: Site) -> Option<StmtId> {
     }
 }
 
-impl Facts {
+impl KernelTraits {
     fn of(design: &Design, module: &Module, kernel: &Kernel) -> Self {
         let with = |op: Op| kernel.code.iter().filter(move |instruction| instruction.op == op);
         let mut lines: Vec<Line> = Vec::new();

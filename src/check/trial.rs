@@ -150,7 +150,7 @@ impl<'a> Trial<'a> {
         let Some(mismatch) = expected.mismatch(case, &port.results, tolerance) else { return Ruling::Void };
         // The two sides take different numbers of steps, so one schedule does not time them alike.
         // Where timing shows in the original's results, it may have agreed with itself by luck.
-        let polls = case.launches.iter().any(|launch| self.pairing.original.facts[launch.kernel].polls);
+        let polls = case.launches.iter().any(|launch| self.pairing.original.traits[launch.kernel].polls);
         let agrees_at_times = || {
             let mut runs = (0..8)
                 .map(|number| self.pairing.port.run(&ported.variation(number).with_steps(port.steps * 8)));
@@ -201,7 +201,7 @@ impl<'a> Trial<'a> {
         });
         let mut inner =
             side.module.channels.ids().filter(|&id| case.sinks.iter().all(|sink| sink.channel != id));
-        let is_timed = case.launches.iter().any(|launch| side.facts[launch.kernel].polls);
+        let is_timed = case.launches.iter().any(|launch| side.traits[launch.kernel].polls);
         let (id, count) = inner.find_map(|id| {
             let its = self.pairing.channels[id].filter(|_| !is_timed && port.is_settled)?;
             Some((its, held(port, its))).filter(|&(_, count)| count > 0)
@@ -213,7 +213,7 @@ impl<'a> Trial<'a> {
 
     /// None if the port ran out of a budget, too soon to say that it never ends.
     fn run_port(&mut self, ported: &Case, original: &Run, lines: &[VarId]) -> Option<Run> {
-        let (side, facts) = (self.pairing.port, &self.pairing.original.facts);
+        let (side, traits) = (self.pairing.port, &self.pairing.original.traits);
         let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
         let is_behind = |run: &Run| {
             let (own, its) = (&original.results, &run.results);
@@ -227,7 +227,7 @@ impl<'a> Trial<'a> {
         }
         // The original may shift a long register in one step where the port copies each element.
         let longest =
-            facts.values().flat_map(|facts| &facts.lines).map(|line| line.shifts).max().unwrap_or(0);
+            traits.values().flat_map(|traits| &traits.lines).map(|line| line.shifts).max().unwrap_or(0);
         let endless = original.steps.saturating_mul(ENDLESS_FACTOR + longest).saturating_add(ENDLESS_STEPS);
         let is_decisive = endless <= MOST_PORT_STEPS;
         let steps = if is_decisive { endless } else { (original.steps * 64).min(MOST_PORT_STEPS) };

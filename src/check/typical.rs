@@ -1,8 +1,8 @@
 //! One generated job for a whole program, for analyses that need to see it run.
 
 use super::Options;
+use super::campaign::Campaign;
 use super::inputs::networks;
-use super::plan::Plan;
 use super::side::Side;
 use crate::dialect::Design;
 use crate::interp::{Argument, Job};
@@ -11,10 +11,10 @@ use crate::interp::{Argument, Job};
 /// None if no network was brought to its end.
 pub fn typical_job(design: &Design, options: &Options, steps: u64) -> Option<Job> {
     let side = Side::new(design).ok()?;
-    let (mut plan, networks) = (Plan::new(vec![&side], options).ok()?, networks(&side));
+    let (mut campaign, networks) = (Campaign::new(vec![&side], options).ok()?, networks(&side));
     let share = steps / networks.len().max(1) as u64;
     let jobs = networks.iter().filter_map(|network| {
-        let cases = plan.search_part(network, false, false, share, None).cases;
+        let cases = campaign.search_part(network, false, false, share, None).cases;
         cases.into_iter().max_by_key(|(_, reach)| reach.len()).map(|(case, _)| case.job())
     });
     jobs.reduce(joined)

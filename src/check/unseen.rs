@@ -108,6 +108,6 @@ fn poll_of(side: &Side, channel: ChannelId) -> Option<ExprId> {
         let may_be_it = |root: VarId| root == var || !matches!(design[root].scope, Scope::Program);
         (op.reads() || op.writes()) && !op.blocks() && design.root_var(first).is_none_or(may_be_it)
     };
-    let kernels = side.module.kernels.iter().filter(|&(id, kernel)| side.facts[id].polls && uses(kernel));
+    let kernels = side.module.kernels.iter().filter(|&(id, kernel)| side.traits[id].polls && uses(kernel));
     kernels.flat_map(|(_, kernel)| design.reachable_exprs(kernel.function)).find(is_poll)
 }

@@ -1,22 +1,31 @@
 //! Makes inputs from the kernels alone.
 //!
-//! Kernels that channels join form a network, and each network is searched by itself. A [`Blueprint`]
+//! Kernels that channels join form a network, and each network is searched by itself. An [`InputSpace`]
 //! lists what can vary in its input, and a `Recipe` chooses all of that in a few numbers. Recipes
 //! that reach something new are kept and changed further. A recipe on which the original fails is
 //! repaired, guided by the fault and by the [`Influences`] on the place where it happened.
+//!
+//! Only `search.rs` adds to the evidence, from runs that were compared. The other files decide what to try
+//! next, and a mistake in them can cost a verdict but not make a wrong one.
 
-mod blueprint;
+mod budget;
+mod corpus;
 mod flush;
 mod influence;
 mod mutate;
+mod odds;
 mod pattern;
 mod recipe;
 mod repair;
 mod search;
 mod shrink;
+mod space;
 mod stages;
+mod steer;
+mod sweep;
 
-pub(super) use blueprint::{Blueprint, check_guides, networks};
+pub(super) use budget::CHECK_STEPS;
 pub(super) use influence::Influences;
 pub(super) use recipe::Recipe;
-pub(super) use search::{Evidence, Findings, Goal, Search};
+pub(super) use search::{Goal, Search, SearchReport};
+pub(super) use space::{InputSpace, check_guides, networks};

@@ -1,44 +1,45 @@
 //! Changes to recipes: blind ones, and ones that aim at a comparison.
 
-use super::blueprint::{Blueprint, Gene, Role};
+use super::odds;
 use super::pattern::{Kind, Pattern, within};
 use super::recipe::{Recipe, integer};
+use super::space::{InputSpace, Role, Variable};
 use crate::check::expected::FILLS;
 use crate::launch::Number;
 use crate::random::Random;
 
-impl Blueprint<'_> {
-    /// Changes a few of `genes`, and what no gene stands for.
-    pub(super) fn mutate(&self, recipe: &mut Recipe, genes: &[Gene], random: &mut Random) {
-        for _ in 0..if genes.is_empty() { 0 } else { 1 << random.below(3) } {
-            self.mutate_gene(recipe, *random.pick(genes), random);
+impl InputSpace<'_> {
+    /// Changes a few of `variables`, and what no variable stands for.
+    pub(super) fn mutate(&self, recipe: &mut Recipe, variables: &[Variable], random: &mut Random) {
+        for _ in 0..if variables.is_empty() { 0 } else { 1 << random.below(3) } {
+            self.mutate_variable(recipe, *random.pick(variables), random);
         }
-        if !random.one_in(4) {
+        if !random.one_in(odds::SAME_CONTENTS) {
             recipe.seed = random.bits();
         }
-        if random.one_in(3) {
+        if random.one_in(odds::OTHER_SCHEDULE) {
             recipe.undefined = *random.pick(&FILLS[..4]);
             recipe.schedule = random.below(2) * random.below(1000);
         }
-        if self.members.len() > 1 && random.one_in(8) {
+        if self.members.len() > 1 && random.one_in(odds::OTHER_SHARING) {
             recipe.shares_buffers ^= true;
         }
-        if random.one_in(4) {
+        if random.one_in(odds::ALL_KERNELS) {
             recipe.is_launched.fill(true);
         }
     }
 
-    pub(super) fn mutate_gene(&self, recipe: &mut Recipe, gene: Gene, random: &mut Random) {
-        match gene {
-            Gene::Knob(knob) => {
-                let value = self.other_value(recipe, knob, random);
-                if random.one_in(10) {
-                    self.set_alone(recipe, knob, value)
+    pub(super) fn mutate_variable(&self, recipe: &mut Recipe, variable: Variable, random: &mut Random) {
+        match variable {
+            Variable::Field(field) => {
+                let value = self.other_value(recipe, field, random);
+                if random.one_in(odds::WITHOUT_NAMESAKES) {
+                    self.set_alone(recipe, field, value)
                 } else {
-                    self.set(recipe, knob, value)
+                    self.set(recipe, field, value)
                 }
             }
-            Gene::Source(source) => {
+            Variable::Source(source) => {
                 self.set_pattern(recipe, source, &self.other_pattern(recipe, source, random))
             }
         }
@@ -46,17 +47,17 @@ impl Blueprint<'_> {
 
     /// Any integer argument or work size of the recipe.
     fn some_size(&self, recipe: &Recipe, random: &mut Random) -> i128 {
-        let knobs = self.knobs.iter().zip(&recipe.values).filter(|(knob, _)| !knob.scalar.is_float());
-        let sizes: Vec<_> = knobs.map(|(_, &value)| integer(value)).chain([2]).collect();
+        let fields = self.fields.iter().zip(&recipe.values).filter(|(field, _)| !field.scalar.is_float());
+        let sizes: Vec<_> = fields.map(|(_, &value)| integer(value)).chain([2]).collect();
         *random.pick(&sizes)
     }
 
     fn other_value(&self, recipe: &Recipe, position: usize, random: &mut Random) -> Number {
-        let (knob, old) = (&self.knobs[position], recipe.values[position]);
-        if let Some(range) = knob.range.filter(|_| random.one_in(2)) {
-            return within(range, knob.scalar, random);
+        let (field, old) = (&self.fields[position], recipe.values[position]);
+        if let Some(range) = field.range.filter(|_| random.one_in(2)) {
+            return within(range, field.scalar, random);
         }
-        if knob.scalar.is_float() {
+        if field.scalar.is_float() {
             return Number::Float(match random.below(10) {
                 0 => 0.0,
                 1 => -old.as_f64(),
@@ -71,7 +72,7 @@ impl Blueprint<'_> {
         let (old, constant) = (integer(old), *random.pick(&self.integers));
         let mut between = |low, high| i128::from(random.between(low, high));
         let (choice, few, nudge) = (between(0, 17), between(2, 4), between(-1, 1));
-        Number::Integer(match (knob.role, choice) {
+        Number::Integer(match (field.role, choice) {
             (Role::Local, 0..6) => 1 << between(0, 8),
             (Role::Local, 6..10) if !self.tiles.is_empty() => {
                 i128::from(*random.pick(&self.tiles)) + nudge.min(0) * 2 * (choice & 1)
@@ -93,16 +94,16 @@ impl Blueprint<'_> {
             (_, 14) => self.some_size(recipe, random).saturating_mul(self.some_size(recipe, random)),
             (_, 15) => self.some_size(recipe, random).saturating_mul(constant),
             // Sizes are not negative, and a port may rely on that.
-            _ if knob.counts || self.steers(position) => between(1, 300),
+            _ if field.counts || self.steers(position) => between(1, 300),
             (_, 16) => between(-20, -1),
-            _ => Number::from_bits((random.bits() as i64 >> random.below(64)) as u64, knob.scalar).as_f64()
+            _ => Number::from_bits((random.bits() as i64 >> random.below(64)) as u64, field.scalar).as_f64()
                 as i128,
         })
     }
 
-    /// Whether indexes or loop bounds are made of this knob.
-    pub(super) fn steers(&self, knob: usize) -> bool {
-        let Role::Argument(var) = self.knobs[knob].role else { return true };
+    /// Whether indexes or loop bounds are made of this field.
+    pub(super) fn steers(&self, field: usize) -> bool {
+        let Role::Argument(var) = self.fields[field].role else { return true };
         self.side.influences().answer(super::influence::Question::AllSteering).vars.contains(&var)
     }
 
@@ -110,8 +111,8 @@ impl Blueprint<'_> {
         const MODEST: [Kind; 6] =
             [Kind::Positive, Kind::FromZero, Kind::FromZero, Kind::Ramp, Kind::Constant, Kind::Sparse];
         let mut pattern = recipe.patterns[source].clone();
-        let is_integer = self.is_integer(Gene::Source(source));
-        if random.one_in(6) {
+        let is_integer = self.is_integer(Variable::Source(source));
+        if random.one_in(odds::SPECIAL_ELEMENTS) {
             let special = |random: &mut Random| match is_integer {
                 true => Number::Integer(random.pick(&self.integers) * if random.one_in(8) { -1 } else { 1 }),
                 false => Number::Float(*random.pick(&self.floats)),
@@ -120,7 +121,7 @@ impl Blueprint<'_> {
             pattern.rarity = 1 << random.below(4);
             return pattern;
         }
-        let is_modest = self.sources[source].steers && !random.one_in(3);
+        let is_modest = self.sources[source].steers && !random.one_in(odds::WILD_INDEXES);
         let bound = match random.below(8) {
             0 => random.below(3).into(),
             1 => *random.pick(&self.integers),
@@ -135,9 +136,9 @@ impl Blueprint<'_> {
         )
     }
 
-    /// A value for a knob that may make the two operands equal, if one of them is made of it.
+    /// A value for a field that may make the two operands equal, if one of them is made of it.
     pub(super) fn aimed_value(&self, old: Number, [left, right]: [Number; 2], random: &mut Random) -> Number {
-        // The operand that has the knob's value is most likely the knob itself.
+        // The operand that has the field's value is most likely the field itself.
         let is_left = if old == left || old == right { old == left } else { random.one_in(2) };
         let [own, wanted] = if is_left { [left, right] } else { [right, left] };
         if let (Number::Integer(old), Number::Integer(own), Number::Integer(wanted)) = (old, own, wanted) {
@@ -152,11 +153,17 @@ impl Blueprint<'_> {
         Number::Float(if own != 0.0 && random.one_in(2) { old * wanted / own } else { old + (wanted - own) })
     }
 
-    /// Changes a gene so that a comparison of these operands may come out equal, or the other way.
-    pub(super) fn aim(&self, recipe: &mut Recipe, gene: Gene, operands: [Number; 2], random: &mut Random) {
-        match gene {
-            Gene::Knob(knob) => {
-                let old = recipe.values[knob];
+    /// Changes a variable so that a comparison of these operands may come out equal, or the other way.
+    pub(super) fn aim(
+        &self,
+        recipe: &mut Recipe,
+        variable: Variable,
+        operands: [Number; 2],
+        random: &mut Random,
+    ) {
+        match variable {
+            Variable::Field(field) => {
+                let old = recipe.values[field];
                 let value = match (self.aimed_value(old, operands, random), random.below(3)) {
                     (Number::Integer(value), 0) => Number::Integer(
                         value
@@ -168,16 +175,16 @@ impl Blueprint<'_> {
                     }
                     (value, _) => value,
                 };
-                let is_size = self.steers(knob)
+                let is_size = self.steers(field)
                     && value.as_f64() < 0.0
                     && operands.iter().all(|it| it.as_f64() != value.as_f64());
-                self.set(recipe, knob, if is_size { Number::Integer(0) } else { value });
+                self.set(recipe, field, if is_size { Number::Integer(0) } else { value });
             }
-            Gene::Source(source) => {
+            Variable::Source(source) => {
                 let mut pattern = recipe.patterns[source].clone();
                 let wanted = operands[usize::from(!random.one_in(3))];
-                if random.one_in(3) {
-                    let scale = if self.is_integer(gene) { 2.0 } else { 2.0 * Pattern::UNIT as f64 };
+                if random.one_in(odds::WIDER_RANGE) {
+                    let scale = if self.is_integer(variable) { 2.0 } else { 2.0 * Pattern::UNIT as f64 };
                     let kind = if wanted.as_f64() < 0.0 { Kind::Signed } else { Kind::FromZero };
                     pattern = Pattern::new(kind, (wanted.as_f64().abs() * scale).min(1e12) as u64 + 1);
                 } else {

@@ -1,7 +1,8 @@
-//! One choice of everything that a blueprint lets vary.
+//! One choice of everything that an input space lets vary.
 
-use super::blueprint::{Blueprint, Gene, Knob, LARGEST_GROUP, Member, Role, Slot};
+use super::budget::FIRST_STEPS;
 use super::pattern::{Kind, Pattern, within, word};
+use super::space::{Field, InputSpace, LARGEST_GROUP, Member, Role, Slot, Variable};
 use crate::check::expected::FILLS;
 use crate::check::{Case, Data};
 use crate::interp::{Argument, Growth, Launch, Settings};
@@ -9,8 +10,7 @@ use crate::launch::Number;
 use crate::random::Random;
 use crate::sema::Scalar;
 
-/// The steps that a first try may take.
-pub(super) const FIRST_STEPS: u64 = 200_000;
+/// In bytes. They keep a check within a few hundred megabytes.
 const LARGEST_BUFFER: u64 = 96 << 20;
 const MEMORY: u64 = 112 << 20;
 
@@ -33,11 +33,11 @@ pub(in crate::check) struct Recipe {
 }
 
 impl Recipe {
-    /// The value of a knob, or the bound of a source.
-    pub(super) fn size(&self, gene: Gene) -> i128 {
-        match gene {
-            Gene::Knob(knob) => integer(self.values[knob]),
-            Gene::Source(source) => self.patterns[source].bound.into(),
+    /// The value of a field, or the bound of a source.
+    pub(super) fn size(&self, variable: Variable) -> i128 {
+        match variable {
+            Variable::Field(field) => integer(self.values[field]),
+            Variable::Source(source) => self.patterns[source].bound.into(),
         }
     }
 }
@@ -49,7 +49,7 @@ pub(super) fn integer(number: Number) -> i128 {
     }
 }
 
-impl Knob {
+impl Field {
     /// The nearest value that it can take.
     fn fit(&self, number: Number) -> Number {
         if self.scalar.is_float() {
@@ -89,8 +89,8 @@ impl Start {
     }
 }
 
-impl Blueprint<'_> {
-    /// Cheap inputs that suit many kernels, the most telling first.
+impl InputSpace<'_> {
+    /// Cheap inputs that suit many kernels, the most productive first.
     pub(super) fn starts(&self) -> Vec<Start> {
         let mixed = Start { counts: [5, 12], others: [3, 12], local: 4, groups: 2, data: Kind::Positive };
         let mut starts = vec![mixed, Start::all(16, 16, 1, Kind::Signed)];
@@ -110,14 +110,14 @@ impl Blueprint<'_> {
 
     pub(super) fn recipe(&self, start: Start, random: &mut Random) -> Recipe {
         let mut values: Vec<Number> = Vec::new();
-        for (position, knob) in self.knobs.iter().enumerate() {
-            let twin = self.knobs[..position].iter().position(|other| other.name == knob.name);
-            let [low, high] = if knob.counts { start.counts } else { start.others };
-            values.push(knob.fit(match (twin, knob.range, knob.role) {
+        for (position, field) in self.fields.iter().enumerate() {
+            let twin = self.fields[..position].iter().position(|other| other.name == field.name);
+            let [low, high] = if field.counts { start.counts } else { start.others };
+            values.push(field.fit(match (twin, field.range, field.role) {
                 (Some(twin), ..) => values[twin],
-                (_, Some(range), _) if low != high => within(range, knob.scalar, random),
-                _ if knob.scalar.is_float() => Number::Float(0.25 + random.fraction()),
-                _ if knob.scalar == Scalar::Bool => Number::Integer(random.below(2).into()),
+                (_, Some(range), _) if low != high => within(range, field.scalar, random),
+                _ if field.scalar.is_float() => Number::Float(0.25 + random.fraction()),
+                _ if field.scalar == Scalar::Bool => Number::Integer(random.below(2).into()),
                 (.., Role::Argument(_)) => Number::Integer(random.between(low, high).into()),
                 (.., Role::Local) => Number::Integer(start.local.into()),
                 (.., Role::Groups) => Number::Integer(start.groups.into()),
@@ -125,7 +125,7 @@ impl Blueprint<'_> {
                 (.., Role::FeedLength) => Number::Integer((start.counts[1] * 8).into()),
             }));
         }
-        let pattern = |source: &super::blueprint::Source| match start.counts {
+        let pattern = |source: &super::space::Source| match start.counts {
             _ if !source.steers => Pattern::new(start.data, Pattern::UNIT),
             [0, 0] => Pattern::new(Kind::Constant, 0),
             [1, 1] => Pattern::new(Kind::Constant, 1),
@@ -149,20 +149,20 @@ impl Blueprint<'_> {
         }
     }
 
-    /// Whether a recipe of another blueprint chooses all that this one lets vary.
+    /// Whether a recipe of another input space chooses all that this one lets vary.
     pub(super) fn suits(&self, recipe: &Recipe) -> bool {
         [recipe.values.len(), recipe.patterns.len(), recipe.is_launched.len()]
-            == [self.knobs.len(), self.sources.len(), self.members.len()]
+            == [self.fields.len(), self.sources.len(), self.members.len()]
     }
 
-    pub(super) fn set_alone(&self, recipe: &mut Recipe, knob: usize, value: Number) {
-        recipe.values[knob] = self.knobs[knob].fit(value);
+    pub(super) fn set_alone(&self, recipe: &mut Recipe, field: usize, value: Number) {
+        recipe.values[field] = self.fields[field].fit(value);
     }
 
-    /// Sets a knob, and those of the same name that had the same value.
-    pub(super) fn set(&self, recipe: &mut Recipe, knob: usize, value: Number) {
-        let old = recipe.values[knob];
-        for twin in (0..self.knobs.len()).filter(|&twin| self.knobs[twin].name == self.knobs[knob].name) {
+    /// Sets a field, and those of the same name that had the same value.
+    pub(super) fn set(&self, recipe: &mut Recipe, field: usize, value: Number) {
+        let old = recipe.values[field];
+        for twin in (0..self.fields.len()).filter(|&twin| self.fields[twin].name == self.fields[field].name) {
             if recipe.values[twin] == old {
                 self.set_alone(recipe, twin, value);
             }
@@ -177,10 +177,10 @@ impl Blueprint<'_> {
             .for_each(|(_, own)| *own = pattern.clone());
     }
 
-    pub(super) fn resize(&self, recipe: &mut Recipe, gene: Gene, size: i128) {
-        match gene {
-            Gene::Knob(knob) => self.set(recipe, knob, Number::Integer(size)),
-            Gene::Source(source) => {
+    pub(super) fn resize(&self, recipe: &mut Recipe, variable: Variable, size: i128) {
+        match variable {
+            Variable::Field(field) => self.set(recipe, field, Number::Integer(size)),
+            Variable::Source(source) => {
                 let old = recipe.patterns[source].kind;
                 let kind = if matches!(old, Kind::Wide | Kind::Scattered | Kind::Edges) {
                     Kind::Positive
@@ -203,16 +203,16 @@ impl Blueprint<'_> {
             Data { name, layout, bytes: Vec::new(), growth: Some(Growth { limit, fill }) }
         };
         let Recipe { undefined, schedule, steps, allows_stray_reads, .. } = *recipe;
-        let is_float = |gene: &Gene| !self.is_integer(*gene);
-        let is_tame = |gene: Gene| match gene {
-            Gene::Knob(knob) => (0.25..=2.0).contains(&recipe.values[knob].as_f64()),
-            Gene::Source(source) => recipe.patterns[source].is_tame(),
+        let is_float = |variable: &Variable| !self.is_integer(*variable);
+        let is_tame = |variable: Variable| match variable {
+            Variable::Field(field) => (0.25..=2.0).contains(&recipe.values[field].as_f64()),
+            Variable::Source(source) => recipe.patterns[source].is_tame(),
         };
         let mut case = Case {
             sinks: self.sinks.clone(),
             alone: self.alone,
             stand_ins: recipe.seed >> 32,
-            may_cancel: !self.all_genes().into_iter().filter(is_float).all(is_tame),
+            may_cancel: !self.all_variables().into_iter().filter(is_float).all(is_tame),
             settings: Settings {
                 undefined,
                 schedule,
@@ -241,10 +241,10 @@ impl Blueprint<'_> {
                     ))
                 }
                 Slot::Local(bytes) => Argument::Local(*bytes),
-                Slot::Value(layout, knobs) => {
+                Slot::Value(layout, fields) => {
                     let mut bytes = vec![0; layout.size];
-                    for (&(offset, scalar), knob) in layout.scalars.iter().zip(knobs.clone().cycle()) {
-                        let word = word(recipe.values[knob], scalar).to_le_bytes();
+                    for (&(offset, scalar), field) in layout.scalars.iter().zip(fields.clone().cycle()) {
+                        let word = word(recipe.values[field], scalar).to_le_bytes();
                         bytes
                             .iter_mut()
                             .skip(offset)
@@ -259,7 +259,7 @@ impl Blueprint<'_> {
         }
         for feed in &self.feeds {
             let size = self.side.module.channels[feed.channel].element_size;
-            let length = feed.length.map(|knob| integer(recipe.values[knob]) as u64 * size);
+            let length = feed.length.map(|field| integer(recipe.values[field]) as u64 * size);
             let most = LARGEST_BUFFER / self.feeds.len() as u64 / size.max(1) * size;
             case.feeds.push((feed.channel, data(feed.source, length.unwrap_or(most).min(most))));
         }
@@ -268,11 +268,11 @@ impl Blueprint<'_> {
 }
 
 fn launch(member: &Member, recipe: &Recipe, arguments: Vec<Argument>) -> Launch {
-    let value = |knob: usize| integer(recipe.values[knob]) as u64;
+    let value = |field: usize| integer(recipe.values[field]) as u64;
     let mut local = member.shape.required_group_size.unwrap_or([1; 3]);
     if member.shape.required_group_size.is_none() {
-        for (size, (knob, _)) in local.iter_mut().zip(&member.axes) {
-            *size = knob.map_or(1, value);
+        for (size, (field, _)) in local.iter_mut().zip(&member.axes) {
+            *size = field.map_or(1, value);
         }
         let most = member.shape.max_group_size.unwrap_or([LARGEST_GROUP; 3]);
         local = std::array::from_fn(|axis| local[axis].min(most[axis]));

@@ -1,9 +1,11 @@
 //! Turns a recipe on which the original fails into one on which it may not.
 
-use super::blueprint::{Blueprint, Gene, Role};
+use super::budget::CHEAP_STEPS;
 use super::influence::Question;
+use super::odds;
 use super::pattern::{Kind, Pattern};
 use super::recipe::{Recipe, integer};
+use super::space::{InputSpace, Role, Variable};
 use crate::check::run::{Run, operands};
 use crate::interp::{Comparison, Fault, FaultKind, Waiter};
 use crate::ir::Site;
@@ -11,7 +13,7 @@ use crate::launch::Number;
 use crate::random::Random;
 use crate::sema::{BinaryOp, ExprId, ExprKind, Space};
 
-impl Blueprint<'_> {
+impl InputSpace<'_> {
     /// The next run may take up to `most_steps`. None if there is nothing to try.
     pub(super) fn repair(
         &self,
@@ -22,37 +24,39 @@ impl Blueprint<'_> {
     ) -> Option<Recipe> {
         let (fault, mut recipe) = (run.fault.as_ref()?, failed.clone());
         let stmt = self.side.stmt_of(fault.site)?;
-        let genes = |question| self.integer_genes(question);
+        let variables = |question| self.integer_variables(question);
         match fault.kind {
             FaultKind::Deadlock(ref waiters) => self.fit_counts(&mut recipe, run, waiters, random),
             FaultKind::OutOfSteps { .. } | FaultKind::OutOfMemory { .. } => {
                 self.shorten(&mut recipe, run, fault, most_steps, random)?
             }
             FaultKind::BarrierDivergence { .. } => {
-                self.mutate(&mut recipe, &genes(Question::Guards(stmt)), random)
+                self.mutate(&mut recipe, &variables(Question::Guards(stmt)), random)
             }
             FaultKind::OutOfBounds { offset, space, .. } => {
-                let mut suspects = genes(Question::Value(fault.site));
-                if suspects.is_empty() || random.one_in(3) {
-                    suspects.extend(genes(Question::Guards(stmt)));
+                let mut suspects = variables(Question::Value(fault.site));
+                if suspects.is_empty() || random.one_in(odds::OUTER_CONDITIONS) {
+                    suspects.extend(variables(Question::Guards(stmt)));
                 }
                 let member = self.members.iter().find(|member| member.kernel == fault.item.kernel)?;
-                let is_small = suspects.iter().all(|&gene| recipe.size(gene) <= 2);
-                match member.offset.filter(|&knob| offset < 0 && recipe.size(Gene::Knob(knob)) == 0) {
+                let is_small = suspects.iter().all(|&variable| recipe.size(variable) <= 2);
+                match member.offset.filter(|&field| offset < 0 && recipe.size(Variable::Field(field)) == 0) {
                     // A host leaves out the border of a stencil with an offset.
-                    Some(knob) if space == Space::Global && random.one_in(4) => {
-                        self.set(&mut recipe, knob, Number::Integer(1))
+                    Some(field) if space == Space::Global && random.one_in(odds::GLOBAL_OFFSET) => {
+                        self.set(&mut recipe, field, Number::Integer(1))
                     }
                     _ if space == Space::Global && offset > 0 && is_small && recipe.steps < most_steps => {
                         recipe.steps = (offset as u64 / 2).max(recipe.steps * 2).min(most_steps)
                     }
-                    _ if suspects.is_empty() => self.mutate(&mut recipe, &self.all_genes(), random),
-                    _ if offset < 0 || random.one_in(4) => self.mutate(&mut recipe, &suspects, random),
+                    _ if suspects.is_empty() => self.mutate(&mut recipe, &self.all_variables(), random),
+                    _ if offset < 0 || random.one_in(odds::BLIND_INDEX) => {
+                        self.mutate(&mut recipe, &suspects, random)
+                    }
                     _ => self.reduce(&mut recipe, &suspects, random),
                 }
             }
             FaultKind::DivisionByZero | FaultKind::ChannelIndex { .. } => {
-                let suspects = genes(Question::Value(fault.site));
+                let suspects = variables(Question::Value(fault.site));
                 let is_index = fault.kind != FaultKind::DivisionByZero;
                 if is_index && random.one_in(2) {
                     self.reduce(&mut recipe, &suspects, random)
@@ -65,27 +69,32 @@ impl Blueprint<'_> {
         Some(recipe)
     }
 
-    pub(super) fn integer_genes(&self, question: Question) -> Vec<Gene> {
-        self.genes(self.side, question).into_iter().filter(|&gene| self.is_integer(gene)).collect()
+    pub(super) fn integer_variables(&self, question: Question) -> Vec<Variable> {
+        self.variables(self.side, question)
+            .into_iter()
+            .filter(|&variable| self.is_integer(variable))
+            .collect()
     }
 
-    /// Makes one of `genes` smaller, or all.
-    fn reduce(&self, recipe: &mut Recipe, genes: &[Gene], random: &mut Random) {
+    /// Makes one of `variables` smaller, or all.
+    fn reduce(&self, recipe: &mut Recipe, variables: &[Variable], random: &mut Random) {
         let (old, only) =
-            (recipe.clone(), random.one_in(2).then(|| random.below(genes.len() as u64) as usize));
-        for (_, &gene) in genes.iter().enumerate().filter(|&(at, _)| only.is_none_or(|only| only == at)) {
-            let size = match old.size(gene) {
-                _ if only.is_some() && random.one_in(4) => 0,
+            (recipe.clone(), random.one_in(2).then(|| random.below(variables.len() as u64) as usize));
+        for (_, &variable) in
+            variables.iter().enumerate().filter(|&(at, _)| only.is_none_or(|only| only == at))
+        {
+            let size = match old.size(variable) {
+                _ if only.is_some() && random.one_in(odds::SHRINK_TO_ZERO) => 0,
                 ..0 | 100_000.. => random.between(1, 8).into(),
                 size => (size / i128::from(random.between(2, 4))).max(size.min(1)),
             };
-            match gene {
-                Gene::Source(source)
+            match variable {
+                Variable::Source(source)
                     if !matches!(old.patterns[source].kind, Kind::Positive | Kind::Constant) =>
                 {
                     self.set_pattern(recipe, source, &Pattern::new(Kind::FromZero, size.min(16) as u64))
                 }
-                _ => self.resize(recipe, gene, size),
+                _ => self.resize(recipe, variable, size),
             }
         }
     }
@@ -123,20 +132,21 @@ impl Blueprint<'_> {
                 && matches!(test.site, Site::Expr(expr) if is_equality(expr))
         };
         if let Some(test) = self.exit_tests(run, fault.site).into_iter().find(has_missed) {
-            let genes =
-                Some(self.integer_genes(Question::Value(test.site))).filter(|genes| !genes.is_empty())?;
-            self.aim(recipe, *random.pick(&genes), operands(test, test.nearest), random);
+            let variables = Some(self.integer_variables(Question::Value(test.site)))
+                .filter(|variables| !variables.is_empty())?;
+            self.aim(recipe, *random.pick(&variables), operands(test, test.nearest), random);
             return Some(());
         }
-        let mut genes = self.integer_genes(Question::Repeats(self.side.stmt_of(fault.site)?));
+        let mut variables = self.integer_variables(Question::Repeats(self.side.stmt_of(fault.site)?));
         let member = self.members.iter().position(|member| member.kernel == fault.item.kernel)?;
-        let is_work_size = |&knob: &usize| {
-            self.knobs[knob].member == member && matches!(self.knobs[knob].role, Role::Local | Role::Groups)
+        let is_work_size = |&field: &usize| {
+            self.fields[field].member == member
+                && matches!(self.fields[field].role, Role::Local | Role::Groups)
         };
-        genes.extend((0..self.knobs.len()).filter(is_work_size).map(Gene::Knob));
+        variables.extend((0..self.fields.len()).filter(is_work_size).map(Variable::Field));
         let large: Vec<_> =
-            genes.iter().copied().filter(|&gene| !(0..=2).contains(&recipe.size(gene))).collect();
-        let is_data = |gene: &Gene| matches!(gene, Gene::Source(_));
+            variables.iter().copied().filter(|&variable| !(0..=2).contains(&recipe.size(variable))).collect();
+        let is_data = |variable: &Variable| matches!(variable, Variable::Source(_));
         // A bound that has wrapped around is never reached.
         let is_hopeless = |test: &&Comparison| {
             test.outcomes & Comparison::EQUAL == 0 && (1e9..f64::MAX).contains(&test.distance)
@@ -144,14 +154,18 @@ impl Blueprint<'_> {
         let can_wait = recipe.steps < most_steps
             && matches!(fault.kind, FaultKind::OutOfSteps { .. })
             && !self.exit_tests(run, fault.site).iter().any(is_hopeless);
-        let is_worth_a_try =
-            recipe.steps < 2_000_000 && random.one_in(if large.iter().all(is_data) { 2 } else { 4 });
+        let is_worth_a_try = recipe.steps < CHEAP_STEPS
+            && random.one_in(if large.iter().all(is_data) {
+                odds::WAIT_FOR_DATA
+            } else {
+                odds::WAIT_FOR_SIZES
+            });
         match () {
             _ if can_wait && (large.is_empty() || is_worth_a_try) => {
                 recipe.steps = (recipe.steps * 8).min(most_steps)
             }
-            _ if large.is_empty() && genes.is_empty() => return None,
-            _ if large.is_empty() => self.mutate(recipe, &genes, random),
+            _ if large.is_empty() && variables.is_empty() => return None,
+            _ if large.is_empty() => self.mutate(recipe, &variables, random),
             _ => self.reduce(recipe, &large, random),
         }
         Some(())
@@ -159,14 +173,14 @@ impl Blueprint<'_> {
 
     /// Kernels wait for ever. Those whose partners have finished asked for too much, or sent too much.
     fn fit_counts(&self, recipe: &mut Recipe, run: &Run, waiters: &[Waiter], random: &mut Random) {
-        let (kernels, facts) = (&self.side.module.kernels, &self.side.facts);
+        let (kernels, traits) = (&self.side.module.kernels, &self.side.traits);
         let member_of =
             |waiter: &Waiter| self.members.iter().position(|member| member.kernel == waiter.item.kernel);
         let is_partner = |waiter: &Waiter, kernel| {
             if waiter.writes { &kernels[kernel].reads } else { &kernels[kernel].writes }
                 .contains(&waiter.channel)
         };
-        let finite: Vec<_> = waiters.iter().filter(|waiter| !facts[waiter.item.kernel].is_endless).collect();
+        let finite: Vec<_> = waiters.iter().filter(|waiter| !traits[waiter.item.kernel].is_endless).collect();
         let is_root = |waiter: &&Waiter| finite.iter().all(|other| !is_partner(waiter, other.item.kernel));
         let mut roots: Vec<_> = finite.iter().copied().filter(is_root).collect();
         if roots.is_empty() {
@@ -195,15 +209,22 @@ impl Blueprint<'_> {
                 // A poll fails only once its feed is used up. That the kernel ends was seen in its network.
                 recipe.ends_with_feeds = self.alone && waiter.polls && random.one_in(2);
                 if !recipe.ends_with_feeds {
-                    self.resize(recipe, Gene::Knob(length), old.size(Gene::Knob(length)).max(4) * 8);
+                    self.resize(
+                        recipe,
+                        Variable::Field(length),
+                        old.size(Variable::Field(length)).max(4) * 8,
+                    );
                 }
                 continue;
             }
             let partner = self.members.iter().position(|other| is_partner(waiter, other.kernel));
             match partner {
                 Some(partner) if !old.is_launched[partner] => recipe.is_launched[partner] = true,
-                Some(partner) if random.one_in(3) && self.oversupply(recipe, partner, random).is_some() => {}
-                _ if !random.one_in(5) && self.stop_here(recipe, run, waiter, member, random).is_some() => {}
+                Some(partner)
+                    if random.one_in(odds::OVERSUPPLY)
+                        && self.oversupply(recipe, partner, random).is_some() => {}
+                _ if !random.one_in(odds::GUESSED_COUNT)
+                    && self.stop_here(recipe, run, waiter, member, random).is_some() => {}
                 _ => self.change_count(recipe, [Some(member), partner], random),
             }
         }
@@ -212,12 +233,14 @@ impl Blueprint<'_> {
     /// Makes a kernel that has finished too soon go on for far too long. It will then be the one that
     /// waits, and where it stands tells the count that fits.
     fn oversupply(&self, recipe: &mut Recipe, member: usize, random: &mut Random) -> Option<()> {
-        let is_count = |&knob: &usize| {
-            self.knobs[knob].member == member && self.knobs[knob].counts && self.is_integer(Gene::Knob(knob))
+        let is_count = |&field: &usize| {
+            self.fields[field].member == member
+                && self.fields[field].counts
+                && self.is_integer(Variable::Field(field))
         };
-        let counts: Vec<_> = (0..self.knobs.len()).filter(is_count).collect();
-        let knob = counts.first().map(|_| *random.pick(&counts))?;
-        self.set_alone(recipe, knob, Number::Integer(1 << 20));
+        let counts: Vec<_> = (0..self.fields.len()).filter(is_count).collect();
+        let field = counts.first().map(|_| *random.pick(&counts))?;
+        self.set_alone(recipe, field, Number::Integer(1 << 20));
         Some(())
     }
 
@@ -230,17 +253,17 @@ impl Blueprint<'_> {
         member: usize,
         random: &mut Random,
     ) -> Option<()> {
-        let is_own = |gene: &Gene| match *gene {
-            Gene::Knob(knob) => {
-                self.knobs[knob].member == member && matches!(self.knobs[knob].role, Role::Argument(_))
+        let is_own = |variable: &Variable| match *variable {
+            Variable::Field(field) => {
+                self.fields[field].member == member && matches!(self.fields[field].role, Role::Argument(_))
             }
-            Gene::Source(_) => false,
+            Variable::Source(_) => false,
         };
         let tests = self.exit_tests(run, waiter.site).into_iter().filter(|test| test.last[0] != test.last[1]);
         let choices: Vec<_> = tests
             .flat_map(|test| {
-                let genes = self.integer_genes(Question::Value(test.site));
-                genes.into_iter().filter(is_own).map(move |gene| (test, gene))
+                let variables = self.integer_variables(Question::Value(test.site));
+                variables.into_iter().filter(is_own).map(move |variable| (test, variable))
             })
             .collect();
         let axes = &self.members[member].axes;
@@ -255,36 +278,36 @@ impl Blueprint<'_> {
             return Some(());
         }
         // The outermost loop is the one that can stop after whole rounds.
-        let &(test, Gene::Knob(knob)) = (if random.one_in(2) {
+        let &(test, Variable::Field(field)) = (if random.one_in(2) {
             choices.last()?
         } else {
             choices.first().map(|_| random.pick(&choices))?
         }) else {
             return None;
         };
-        let value = self.aimed_value(recipe.values[knob], operands(test, test.last), random);
-        (integer(value) >= 0).then(|| self.set_alone(recipe, knob, value))
+        let value = self.aimed_value(recipe.values[field], operands(test, test.last), random);
+        (integer(value) >= 0).then(|| self.set_alone(recipe, field, value))
     }
 
     /// Changes one count in one of two kernels.
     fn change_count(&self, recipe: &mut Recipe, members: [Option<usize>; 2], random: &mut Random) {
-        let is_count = |&knob: &usize| {
-            let knob = &self.knobs[knob];
-            members.contains(&Some(knob.member)) && !knob.scalar.is_float() && knob.role != Role::Offset
+        let is_count = |&field: &usize| {
+            let field = &self.fields[field];
+            members.contains(&Some(field.member)) && !field.scalar.is_float() && field.role != Role::Offset
         };
-        let mut knobs: Vec<_> = (0..self.knobs.len()).filter(is_count).collect();
-        if knobs.iter().any(|&knob| self.knobs[knob].counts) && !random.one_in(3) {
-            knobs.retain(|&knob| {
-                self.knobs[knob].counts || !matches!(self.knobs[knob].role, Role::Argument(_))
+        let mut fields: Vec<_> = (0..self.fields.len()).filter(is_count).collect();
+        if fields.iter().any(|&field| self.fields[field].counts) && !random.one_in(odds::ANY_INTEGER) {
+            fields.retain(|&field| {
+                self.fields[field].counts || !matches!(self.fields[field].role, Role::Argument(_))
             });
         }
-        if knobs.is_empty() || random.one_in(8) {
-            return self.mutate(recipe, &self.all_genes(), random);
+        if fields.is_empty() || random.one_in(odds::ANY_VARIABLE) {
+            return self.mutate(recipe, &self.all_variables(), random);
         }
-        let knob = *random.pick(&knobs);
+        let field = *random.pick(&fields);
         match random.below(3) {
-            0 => self.set(recipe, knob, recipe.values[*random.pick(&knobs)]),
-            _ => self.mutate_gene(recipe, Gene::Knob(knob), random),
+            0 => self.set(recipe, field, recipe.values[*random.pick(&fields)]),
+            _ => self.mutate_variable(recipe, Variable::Field(field), random),
         }
     }
 }

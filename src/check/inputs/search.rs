@@ -1,72 +1,20 @@
-//! Tries recipes on one network, and keeps count of what they have shown.
+//! Runs recipes on one network, compares the two sides, and records what that shows.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::blueprint::Blueprint;
+use super::budget::{HAZARD_STEPS, PROVED_HAZARD_STEPS};
+use super::corpus::{Corpus, Entry};
 use super::recipe::Recipe;
+use super::space::InputSpace;
+use crate::check::evidence::{Evidence, flushed_lines};
 use crate::check::run::Run;
 use crate::check::side::{Line, Side};
 use crate::check::trial::{Difference, Ruling, Trial};
 use crate::check::{Case, Expected};
-use crate::interp::{Comparison, Fault, FaultKind, Settings};
-use crate::ir::{ChannelId, KernelId, Site};
+use crate::interp::{Fault, FaultKind, Settings};
+use crate::ir::{KernelId, Site};
 use crate::random::Random;
 use crate::sema::VarId;
-
-/// What the compared runs of all networks add up to. Sides are numbered: the original, then the port.
-#[derive(Default)]
-pub(in crate::check) struct Evidence {
-    /// By coverage counter.
-    pub reached: [Vec<bool>; 2],
-    pub runs: usize,
-    pub runs_alone: usize,
-    pub bytes_left_out: usize,
-    /// The original's kernels that ran in a case with telling results.
-    pub telling: FxHashSet<KernelId>,
-    /// The shift registers that data passed through twice, with results after that.
-    pub flushed: FxHashSet<(usize, VarId)>,
-    /// The longest case that did that, with its steps.
-    pub flushing_case: Option<(u64, Case)>,
-    /// Where the original reads before a buffer, if no input was found on which it does not.
-    pub stray_read: Option<Site>,
-    /// The fewest and the most elements that a channel of the original carried in a run of its network.
-    pub traffic: FxHashMap<ChannelId, (u64, u64)>,
-    /// The bytes of the original's tables that the port changes, and that were read.
-    pub changed_table_bytes: BTreeSet<(usize, u64)>,
-}
-
-impl Evidence {
-    pub fn new(sides: &[&Side]) -> Self {
-        let reached =
-            [0, 1].map(|side| vec![false; sides.get(side).map_or(0, |side| side.module.counters.len())]);
-        Self { reached, ..Self::default() }
-    }
-
-    /// Counts any compared run, of which `original` is the original's side.
-    pub fn count(&mut self, case: &Case, original: &Run) {
-        self.runs += 1;
-        self.changed_table_bytes.extend(&original.changed_table_bytes);
-        self.runs_alone += usize::from(case.alone);
-        for (channel, traffic) in
-            original.traffic.iter().filter(|(_, traffic)| traffic.sent > 0 && !case.alone)
-        {
-            let (fewest, most) = self.traffic.entry(channel).or_insert((u64::MAX, 0));
-            (*fewest, *most) = (traffic.sent.min(*fewest), traffic.sent.max(*most));
-        }
-    }
-
-    /// Adds what was reached in a case that both sides agree on.
-    pub fn add(&mut self, case: &Case, runs: &[Run], expected: &Expected, is_telling: bool) {
-        for (reached, run) in self.reached.iter_mut().zip(runs) {
-            reached.iter_mut().zip(&run.counts).for_each(|(is_reached, &count)| *is_reached |= count > 0);
-        }
-        self.bytes_left_out += expected.bytes_left_out();
-        self.telling.extend(case.launches.iter().filter(|_| is_telling).map(|launch| launch.kernel));
-    }
-}
 
 #[derive(Clone, Default)]
 pub(in crate::check) struct Goal {
@@ -88,36 +36,17 @@ pub(in crate::check) struct Goal {
 
 /// What a search leaves behind, besides evidence.
 #[derive(Default)]
-pub(in crate::check) struct Findings {
+pub(in crate::check) struct SearchReport {
     pub difference: Option<Box<Difference>>,
     /// Whether all the kernels have once finished together.
     pub has_run_whole: bool,
     /// A typical way in which the original failed.
     pub failure: Option<Fault>,
     /// Without a port: the cases that showed something new, each with the counters that it reached,
-    /// and whether its results are telling.
+    /// and whether its results are productive.
     pub cases: Vec<(Case, Vec<(usize, bool)>)>,
     /// Those that reached most.
     pub recipes: Vec<Recipe>,
-}
-
-/// A recipe that the original finishes.
-pub(super) struct Entry {
-    pub recipe: Recipe,
-    pub steps: u64,
-    /// How many counters it reached, and how many bytes it produced.
-    pub reach: usize,
-    pub produced: usize,
-}
-
-/// A comparison, and the entry that came nearest to turning it.
-pub(super) struct Target {
-    pub side: usize,
-    pub seen: Comparison,
-    pub entry: Rc<Entry>,
-    /// The outcomes in any run, and above them those in telling runs.
-    pub outcomes: u8,
-    pub tries: u64,
 }
 
 pub(super) enum Attempt {
@@ -131,20 +60,14 @@ pub(super) enum Attempt {
 pub(super) type Step<T = ()> = Result<T, Box<(Recipe, Difference)>>;
 
 pub(in crate::check) struct Search<'s, 'a> {
-    pub(super) blueprint: &'s Blueprint<'a>,
+    pub(super) space: &'s InputSpace<'a>,
     pub(super) sides: Vec<&'a Side<'a>>,
     pub(super) trial: Option<&'s mut Trial<'a>>,
     pub(super) evidence: &'s mut Evidence,
     pub(super) goal: Goal,
     pub(super) random: Random,
-    pub(super) findings: Findings,
-    pub(super) pool: Vec<Rc<Entry>>,
-    /// Recipes that failed, but came further than any before.
-    pub(super) near_misses: Vec<Recipe>,
-    pub(super) targets: Vec<Target>,
-    /// For each side, the counters of the network, and for each the first entry to reach it.
-    pub(super) counters: Vec<Vec<usize>>,
-    pub(super) first_to_reach: FxHashMap<(usize, usize), Rc<Entry>>,
+    pub(super) report: SearchReport,
+    pub(super) corpus: Corpus,
     /// The shift registers whose passes are measured.
     pub(super) followed: Vec<(usize, Line)>,
     pub(super) is_flushing: bool,
@@ -155,70 +78,56 @@ pub(in crate::check) struct Search<'s, 'a> {
     /// Attempts in all, and since the last one that reached something new.
     pub(super) attempts: u64,
     pub(super) stale: u64,
-    pub(super) is_telling: bool,
+    pub(super) is_productive: bool,
     /// Of the original's live statements in this network.
     pub(super) coverage: f64,
-    features: Vec<Vec<u8>>,
-    explored: Vec<bool>,
-    target_positions: FxHashMap<(usize, Site), usize>,
     first_work: u64,
     /// Spent on looking for races and false claims.
-    deep_work: u64,
+    hazard_work: u64,
     /// The steps of the longest run in which false claims were looked for.
-    deepest: u64,
-}
-
-/// What is new about a count: that there is one, in a telling run, and how large it is.
-fn features(count: u64, is_telling: bool, by_size: bool) -> u8 {
-    let sizes =
-        [2, 4, 17, 257, 65_537].iter().take_while(|&&least| by_size && is_telling && count >= least).count();
-    if count == 0 { 0 } else { 1 | u8::from(is_telling) << 1 | ((1 << sizes) - 1) << 2 }
+    longest_for_claims: u64,
 }
 
 impl<'s, 'a> Search<'s, 'a> {
     /// Without a trial, only the original runs.
     pub fn new(
-        blueprint: &'s Blueprint<'a>,
+        space: &'s InputSpace<'a>,
         trial: Option<&'s mut Trial<'a>>,
         evidence: &'s mut Evidence,
         goal: Goal,
         seed: u64,
     ) -> Self {
         let sides: Vec<_> =
-            std::iter::once(blueprint.side).chain(trial.as_ref().map(|trial| trial.pairing.port)).collect();
+            std::iter::once(space.side).chain(trial.as_ref().map(|trial| trial.pairing.port)).collect();
         // The port of an unchanged network has nothing of its own to reach.
         let guiding = sides.iter().zip(&goal.kernels).take(if goal.is_changed { 2 } else { 1 });
         let counters: Vec<Vec<_>> = guiding
-            .map(|(side, kernels)| kernels.iter().flat_map(|&id| &side.facts[id].counters).copied().collect())
+            .map(|(side, kernels)| {
+                kernels.iter().flat_map(|&id| &side.traits[id].counters).copied().collect()
+            })
             .collect();
-        let name = blueprint.kernels().next().map(|id| blueprint.side.unit_name(id)).unwrap_or_default();
+        let corpus = Corpus::new(counters, goal.is_changed);
+        let name = space.kernels().next().map(|id| space.side.unit_name(id)).unwrap_or_default();
         let mut search = Self {
-            blueprint,
+            space,
             first_work: sides.iter().map(|side| side.work.get()).sum(),
             sides,
             trial,
             evidence,
             goal,
             random: Random::named(seed, &name),
-            findings: Findings::default(),
-            pool: Vec::new(),
-            near_misses: Vec::new(),
-            targets: Vec::new(),
-            features: counters.iter().map(|counters| vec![0; counters.len()]).collect(),
-            explored: vec![false; counters[0].len()],
-            counters,
-            first_to_reach: FxHashMap::default(),
+            report: SearchReport::default(),
+            corpus,
             followed: Vec::new(),
             is_flushing: false,
             staged_work: 0,
             stray_read: None,
             attempts: 0,
             stale: 0,
-            is_telling: false,
+            is_productive: false,
             coverage: 0.0,
-            target_positions: FxHashMap::default(),
-            deep_work: 0,
-            deepest: 0,
+            hazard_work: 0,
+            longest_for_claims: 0,
         };
         search.measure();
         search
@@ -230,12 +139,9 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn measure(&mut self) {
         self.coverage =
-            self.sides[0].coverage(self.blueprint.kernels(), |counter| self.evidence.reached[0][counter]);
-        self.is_telling = self.blueprint.kernels().any(|kernel| self.evidence.telling.contains(&kernel));
-        let reached = &self.evidence.reached;
-        self.goal
-            .wanted
-            .retain(|(side, _, counters)| !counters.iter().any(|&counter| reached[*side][counter]));
+            self.sides[0].coverage(self.space.kernels(), |counter| self.evidence.reached[0][counter]);
+        self.is_productive = self.space.kernels().any(|kernel| self.evidence.productive.contains(&kernel));
+        self.goal.wanted.retain(|(side, _, counters)| !self.evidence.has_reached(*side, counters));
     }
 
     fn followed_vars(&self, side: usize) -> Vec<VarId> {
@@ -244,7 +150,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
     pub(super) fn attempt(&mut self, recipe: &Recipe) -> Step<Attempt> {
         (self.attempts, self.stale) = (self.attempts + 1, self.stale + 1);
-        let (original, mut case) = (self.sides[0], self.blueprint.case(recipe));
+        let (original, mut case) = (self.sides[0], self.space.case(recipe));
         let followed = self.followed_vars(0);
         let mut run = original.run_following(&case, &followed);
         if let Some(deeper) =
@@ -258,7 +164,7 @@ impl<'s, 'a> Search<'s, 'a> {
         }
         let has_results = run.has_results();
         let mut runs = vec![run];
-        let is_wanted = self.goal.is_changed || self.is_new(&runs, has_results);
+        let is_wanted = self.goal.is_changed || self.corpus.is_new(&runs, has_results);
         let followed = self.followed_vars(1);
         if let Some(trial) = self.trial.as_mut().filter(|_| is_wanted) {
             match trial.compare(&case, &runs[0], &followed) {
@@ -270,57 +176,40 @@ impl<'s, 'a> Search<'s, 'a> {
                 Ruling::Different(difference) => return Err(Box::new((recipe.clone(), *difference))),
             }
         }
-        let Run { results, written, steps, counts, .. } = &runs[0];
-        let produced = written.iter().flatten().filter(|&&is_written| is_written).count();
-        let entry = Rc::new(Entry {
-            recipe: recipe.clone(),
-            steps: *steps,
-            reach: self.counters[0].iter().filter(|&&counter| counts[counter] > 0).count(),
-            produced: produced + results.sinks.iter().map(Vec::len).sum::<usize>(),
-        });
-        let flushed = runs.iter().enumerate().flat_map(|(side, run)| {
-            run.passes
-                .iter()
-                .filter(|passes| passes.before_last_result >= 2.0)
-                .map(move |passes| (side, passes.var))
-        });
-        let flushed: Vec<_> =
-            flushed.filter(|line| self.is_flushing || !self.evidence.flushed.contains(line)).collect();
-        if self.is_new(&runs, has_results) || !flushed.is_empty() {
+        let entry = self.corpus.entry(recipe, &runs[0]);
+        let flushes =
+            flushed_lines(&runs).any(|line| self.is_flushing || !self.evidence.flushed.contains(&line));
+        if self.corpus.is_new(&runs, has_results) || flushes {
             let mut expected = Expected::new(&runs[0]);
             if !expected.vary(original, &case, &[], 1) {
                 return Ok(Attempt::Void);
             }
-            let is_telling = expected.is_telling(&case, &runs[0].written);
-            if self.is_new(&runs, is_telling) || is_telling && !flushed.is_empty() {
-                self.look_deeper(&case, &runs)
-                    .map_or(Ok(()), |found| Err(Box::new((recipe.clone(), found))))?;
-                self.evidence.add(&case, &runs, &expected, is_telling);
-                let is_longest =
-                    self.evidence.flushing_case.as_ref().is_none_or(|&(steps, _)| entry.steps > steps);
-                if is_telling && is_longest && !flushed.is_empty() {
-                    self.evidence.flushing_case = Some((entry.steps, case.clone()));
-                }
-                self.evidence.flushed.extend(flushed.into_iter().filter(|_| is_telling));
-                self.keep(&entry, &runs, is_telling);
+            let is_productive = expected.is_productive(&case, &runs[0].written);
+            if self.corpus.is_new(&runs, is_productive) || is_productive && flushes {
+                self.find_hazards(recipe, &case, &runs)?;
+                self.evidence.add(&case, &runs, &expected, is_productive);
+                self.corpus.keep(&entry, &runs, is_productive);
+                self.stale = 0;
+                self.measure();
                 if self.trial.is_none() {
-                    let reached = self.counters[0].iter().filter(|&&counter| runs[0].counts[counter] > 0);
-                    let reached = reached.map(|&counter| (counter, is_telling)).collect();
-                    self.findings.cases.push((case.with_steps(recipe.steps.max(entry.steps * 2)), reached));
+                    let reached = self.corpus.reached_by(&runs[0]).map(|counter| (counter, is_productive));
+                    self.report
+                        .cases
+                        .push((case.with_steps(recipe.steps.max(entry.steps * 2)), reached.collect()));
                 }
             }
         }
         // A dependence over a long distance shows only in a long run, which may reach nothing new.
         let has_new_claim = self.trial.as_ref().is_some_and(|trial| trial.has_new_claim);
-        if has_new_claim && runs[0].steps > self.deepest + self.deepest / 2 {
-            self.look_deeper(&case, &runs).map_or(Ok(()), |found| Err(Box::new((recipe.clone(), found))))?;
+        if has_new_claim && runs[0].steps > self.longest_for_claims + self.longest_for_claims / 2 {
+            self.find_hazards(recipe, &case, &runs)?;
         }
-        self.approach(&entry, &runs);
+        self.corpus.approach(&entry, &runs);
         if runs.len() > 1 {
             self.evidence.count(&case, &runs[0]);
         }
         let is_plausible = recipe.values.iter().all(|value| value.as_f64() >= 0.0);
-        self.findings.has_run_whole |= is_plausible && !recipe.is_launched.contains(&false);
+        self.report.has_run_whole |= is_plausible && !recipe.is_launched.contains(&false);
         Ok(Attempt::Finished(entry, runs))
     }
 
@@ -331,85 +220,24 @@ impl<'s, 'a> Search<'s, 'a> {
         {
             self.stray_read.get_or_insert((recipe.clone(), site));
         }
-        let mut has_come_further = false;
-        for (is_explored, &counter) in self.explored.iter_mut().zip(&self.counters[0]) {
-            let is_new = run.counts[counter] > 0 && !self.evidence.reached[0][counter];
-            has_come_further |= is_new && !std::mem::replace(is_explored, true);
-        }
-        if has_come_further {
-            self.near_misses.push(recipe.clone());
-            self.findings.failure = run.fault.clone().or(self.findings.failure.take());
+        if self.corpus.keep_near_miss(recipe, &run, &self.evidence.reached[0]) {
+            self.report.failure = run.fault.clone().or(self.report.failure.take());
         }
         Attempt::Failed(Box::new(run))
     }
 
-    fn is_new(&self, runs: &[Run], is_telling: bool) -> bool {
-        let by_size = self.goal.is_changed;
-        let has_new_count = |((counters, known), run): ((&Vec<usize>, &Vec<u8>), &Run)| {
-            counters
-                .iter()
-                .zip(known)
-                .any(|(&counter, known)| features(run.counts[counter], is_telling, by_size) & !known != 0)
-        };
-        let has_new_outcome = |(side, run): (usize, &Run)| {
-            run.comparisons.iter().any(|seen| {
-                let known =
-                    self.target_positions.get(&(side, seen.site)).map_or(0, |&at| self.targets[at].outcomes);
-                seen.outcomes << (3 * u8::from(is_telling)) & !known != 0
-            })
-        };
-        self.pool.is_empty()
-            || self.counters.iter().zip(&self.features).zip(runs).any(has_new_count)
-            || by_size && runs.iter().enumerate().any(has_new_outcome)
-    }
-
-    fn keep(&mut self, entry: &Rc<Entry>, runs: &[Run], is_telling: bool) {
-        for (side, (counters, run)) in self.counters.iter().zip(runs).enumerate() {
-            for (&counter, known) in counters.iter().zip(&mut self.features[side]) {
-                if *known == 0 && run.counts[counter] > 0 {
-                    self.first_to_reach.insert((side, counter), entry.clone());
-                }
-                *known |= features(run.counts[counter], is_telling, self.goal.is_changed);
-            }
-            for &seen in &run.comparisons {
-                let position = *self.target_positions.entry((side, seen.site)).or_insert_with(|| {
-                    self.targets.push(Target { side, seen, entry: entry.clone(), outcomes: 0, tries: 0 });
-                    self.targets.len() - 1
-                });
-                self.targets[position].outcomes |=
-                    seen.outcomes | seen.outcomes << (3 * u8::from(is_telling));
-            }
-        }
-        self.pool.push(entry.clone());
-        self.stale = 0;
-        self.measure();
-    }
-
-    fn approach(&mut self, entry: &Rc<Entry>, runs: &[Run]) {
-        for (side, run) in runs.iter().enumerate() {
-            for seen in &run.comparisons {
-                let Some(&position) = self.target_positions.get(&(side, seen.site)) else { continue };
-                let target = &mut self.targets[position];
-                if seen.distance < target.seen.distance {
-                    (target.seen, target.entry) = (*seen, entry.clone());
-                }
-            }
-        }
-    }
-
     /// Looks for races and false claims, with a share of the work.
-    fn look_deeper(&mut self, case: &Case, runs: &[Run]) -> Option<Difference> {
+    fn find_hazards(&mut self, recipe: &Recipe, case: &Case, runs: &[Run]) -> Step {
         let (before, is_changed) = (self.spent(), self.goal.is_changed);
-        let [original, port] = runs else { return None };
-        let share = if is_changed { 150_000_000 } else { 4_000_000 } * self.goal.effort;
-        let trial = self
-            .trial
-            .as_mut()
-            .filter(|_| self.deep_work < share || is_changed && self.deep_work < before / 3)?;
+        let share = if is_changed { HAZARD_STEPS } else { PROVED_HAZARD_STEPS } * self.goal.effort;
+        let has_budget = self.hazard_work < share || is_changed && self.hazard_work < before / 3;
+        let (Some(trial), [original, port], true) = (self.trial.as_mut(), runs, has_budget) else {
+            return Ok(());
+        };
         let race = is_changed.then(|| trial.find_race(case, [original, port])).flatten();
         let found = race.or_else(|| trial.find_false_claim(case, [original, port], is_changed));
-        self.deepest = self.deepest.max(original.steps);
-        self.deep_work += self.spent() - before;
-        found
+        self.longest_for_claims = self.longest_for_claims.max(original.steps);
+        self.hazard_work += self.spent() - before;
+        found.map_or(Ok(()), |found| Err(Box::new((recipe.clone(), found))))
     }
 }

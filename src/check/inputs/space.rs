@@ -19,7 +19,7 @@ use crate::source::Diagnostic;
 /// Bytes of a `local` argument that does not say, as on Intel.
 const LOCAL_BYTES: u64 = 16 << 10;
 /// The scalars of one argument that vary by themselves. Further ones repeat these.
-const KNOBS_PER_ARGUMENT: usize = 32;
+const FIELDS_PER_ARGUMENT: usize = 32;
 pub(super) const LARGEST_GROUP: u64 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,15 +35,15 @@ pub(super) enum Role {
     FeedLength,
 }
 
-/// A number that can vary.
-pub(super) struct Knob {
+/// One number in the input: a scalar of an argument, or a size of the launch.
+pub(super) struct Field {
     pub role: Role,
-    /// A position in [`Blueprint::members`].
+    /// A position in [`InputSpace::members`].
     pub member: usize,
     pub scalar: Scalar,
     /// The user's, if there is one.
     pub range: Option<[Number; 2]>,
-    /// Knobs of one name, in any kernel, most likely need one value.
+    /// Fields of one name, in any kernel, most likely need one value.
     pub name: String,
     /// Whether it decides how often a loop runs.
     pub counts: bool,
@@ -59,10 +59,10 @@ pub(super) struct Source {
     pub steers: bool,
 }
 
-/// A position in the knobs or in the sources.
+/// Anything that can vary, as a position in the fields or in the sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Gene {
-    Knob(usize),
+pub(super) enum Variable {
+    Field(usize),
     Source(usize),
 }
 
@@ -77,7 +77,7 @@ pub(super) struct Member {
     pub shape: KernelShape,
     pub queue: Option<u32>,
     pub arguments: Vec<Slot>,
-    /// For each axis in use, the knobs for the group's size, unless that is required, and for the number of groups.
+    /// For each axis in use, the fields for the group's size, unless that is required, and for the number of groups.
     pub axes: Vec<(Option<usize>, usize)>,
     pub offset: Option<usize>,
 }
@@ -85,14 +85,14 @@ pub(super) struct Member {
 pub(super) struct Feed {
     pub channel: ChannelId,
     pub source: usize,
-    /// The knob for its length, if it must have one.
+    /// The field for its length, if it must have one.
     pub length: Option<usize>,
 }
 
-pub(in crate::check) struct Blueprint<'a> {
+pub(in crate::check) struct InputSpace<'a> {
     pub(super) side: &'a Side<'a>,
     pub(super) members: Vec<Member>,
-    pub(super) knobs: Vec<Knob>,
+    pub(super) fields: Vec<Field>,
     pub(super) sources: Vec<Source>,
     pub(super) feeds: Vec<Feed>,
     pub(super) sinks: Vec<Sink>,
@@ -162,7 +162,7 @@ fn plain(name: &str) -> String {
     name.trim_matches('_').to_ascii_lowercase()
 }
 
-impl<'a> Blueprint<'a> {
+impl<'a> InputSpace<'a> {
     /// Each kernel comes with the shape to launch it in.
     pub fn new(
         side: &'a Side<'a>,
@@ -170,15 +170,14 @@ impl<'a> Blueprint<'a> {
         guides: &LaunchFile,
         alone: bool,
     ) -> Self {
-        let (members, knobs, sources, feeds, sinks, integers, floats, tiles) = Default::default();
-        let mut blueprint =
-            Self { side, members, knobs, sources, feeds, sinks, alone, integers, floats, tiles };
+        let (members, fields, sources, feeds, sinks, integers, floats, tiles) = Default::default();
+        let mut space = Self { side, members, fields, sources, feeds, sinks, alone, integers, floats, tiles };
         let mut kernels = kernels.to_vec();
-        kernels.sort_by_key(|&(kernel, _)| side.facts[kernel].is_endless);
-        kernels.into_iter().for_each(|(kernel, shape)| blueprint.add_member(kernel, shape, guides));
-        blueprint.add_open_ends();
-        blueprint.add_constants();
-        blueprint
+        kernels.sort_by_key(|&(kernel, _)| side.traits[kernel].is_endless);
+        kernels.into_iter().for_each(|(kernel, shape)| space.add_member(kernel, shape, guides));
+        space.add_open_ends();
+        space.add_constants();
+        space
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = KernelId> + '_ {
@@ -199,14 +198,14 @@ impl<'a> Blueprint<'a> {
                 Type::Pointer { space: Space::Global, is_const: false, .. }
             )
         };
-        let has_effects = self.kernels().any(|kernel| self.side.facts[kernel].has_effects);
+        let has_effects = self.kernels().any(|kernel| self.side.traits[kernel].has_effects);
         has_effects && (!self.sinks.is_empty() || self.sources.iter().any(is_writable))
     }
 
-    fn add_knob(&mut self, role: Role, name: String) -> usize {
+    fn add_field(&mut self, role: Role, name: String) -> usize {
         let member = self.members.len();
-        self.knobs.push(Knob { role, member, scalar: Scalar::UInt, range: None, name, counts: false });
-        self.knobs.len() - 1
+        self.fields.push(Field { role, member, scalar: Scalar::UInt, range: None, name, counts: false });
+        self.fields.len() - 1
     }
 
     fn add_source(&mut self, var: VarId, name: String, layout: Layout, range: Option<[Number; 2]>) -> usize {
@@ -235,13 +234,14 @@ impl<'a> Blueprint<'a> {
                     Slot::Buffer(self.add_source(var, parameter.name.clone(), layout, range))
                 }
                 (_, None) => {
-                    let (mut layout, first) = (Layout::of(&design.types, ty), self.knobs.len());
+                    let (mut layout, first) = (Layout::of(&design.types, ty), self.fields.len());
                     layout.size = design.types.size(ty) as usize;
-                    for (position, &(_, scalar)) in layout.scalars.iter().take(KNOBS_PER_ARGUMENT).enumerate()
+                    for (position, &(_, scalar)) in
+                        layout.scalars.iter().take(FIELDS_PER_ARGUMENT).enumerate()
                     {
                         let (name, counts) =
                             (format!("{} {position}", plain(&parameter.name)), counting.vars.contains(&var));
-                        self.knobs.push(Knob {
+                        self.fields.push(Field {
                             role: Role::Argument(var),
                             member,
                             scalar,
@@ -250,7 +250,7 @@ impl<'a> Blueprint<'a> {
                             counts,
                         });
                     }
-                    Slot::Value(layout, first..self.knobs.len())
+                    Slot::Value(layout, first..self.fields.len())
                 }
             });
         }
@@ -269,16 +269,16 @@ impl<'a> Blueprint<'a> {
                 let local = shape
                     .required_group_size
                     .is_none()
-                    .then(|| self.add_knob(Role::Local, format!("#local {axis}")));
-                axes.push((local, self.add_knob(Role::Groups, format!("#groups {axis}"))));
+                    .then(|| self.add_field(Role::Local, format!("#local {axis}")));
+                axes.push((local, self.add_field(Role::Groups, format!("#groups {axis}"))));
             }
             offset = design
                 .allows_global_offset(kernel.function)
-                .then(|| self.add_knob(Role::Offset, "#offset".into()));
+                .then(|| self.add_field(Role::Offset, "#offset".into()));
         }
         // Kernels that share only global variables run one after another.
         let has_channels = !kernel.reads.is_empty() || !kernel.writes.is_empty();
-        let queue = (!side.facts[id].is_endless).then_some(if has_channels { member as u32 + 1 } else { 0 });
+        let queue = (!side.traits[id].is_endless).then_some(if has_channels { member as u32 + 1 } else { 0 });
         self.members.push(Member { kernel: id, shape, queue, arguments, axes, offset });
     }
 
@@ -298,12 +298,12 @@ impl<'a> Blueprint<'a> {
         let mut length = None;
         for &channel in read.difference(&written) {
             let reads_for_ever = |id: KernelId| {
-                (side.facts[id].is_endless || side.facts[id].polls)
+                (side.traits[id].is_endless || side.traits[id].polls)
                     && module.kernels[id].reads.contains(&channel)
             };
             let is_limited = self.kernels().any(reads_for_ever);
             if is_limited && length.is_none() {
-                length = Some(self.add_knob(Role::FeedLength, "#feed".into()));
+                length = Some(self.add_field(Role::FeedLength, "#feed".into()));
             }
             let declared = &module.channels[channel];
             let source = self.add_source(declared.var, declared.name.clone(), layout(channel), None);
@@ -312,9 +312,9 @@ impl<'a> Blueprint<'a> {
         for &channel in written.difference(&read) {
             let is_source = |id: KernelId| {
                 let kernel = &module.kernels[id];
-                side.facts[id].is_endless && kernel.reads.is_empty() && kernel.writes.contains(&channel)
+                side.traits[id].is_endless && kernel.reads.is_empty() && kernel.writes.contains(&channel)
             };
-            let capacity = match self.kernels().any(|id| side.facts[id].is_endless) {
+            let capacity = match self.kernels().any(|id| side.traits[id].is_endless) {
                 _ if self.kernels().any(is_source) => 300,
                 true => ENDLESS_SINK / module.channels[channel].element_size.max(1),
                 false => u64::MAX,
@@ -353,8 +353,8 @@ impl<'a> Blueprint<'a> {
         self.tiles = tiles.into_iter().collect();
     }
 
-    /// The genes behind an answer about `side`. The port's arguments are known by their names.
-    pub(super) fn genes(&self, side: &Side, question: Question) -> Vec<Gene> {
+    /// The variables behind an answer about `side`. The port's arguments are known by their names.
+    pub(super) fn variables(&self, side: &Side, question: Question) -> Vec<Variable> {
         let origins = side.influences().answer(question);
         let Origins { vars, has_work_size } = &*origins;
         let is_channel = |design: &Design, var: VarId| design.types.channel_element(design[var].ty).is_some();
@@ -366,40 +366,47 @@ impl<'a> Blueprint<'a> {
             }),
         };
         let is_about_counts = !matches!(question, Question::Value(_));
-        let knobs = (0..self.knobs.len()).filter(|&knob| match self.knobs[knob].role {
+        let fields = (0..self.fields.len()).filter(|&field| match self.fields[field].role {
             Role::Argument(var) => is_origin(var),
             Role::Local | Role::Groups => *has_work_size,
             Role::Offset => false,
             Role::FeedLength => is_about_counts,
         });
         let sources = (0..self.sources.len()).filter(|&source| is_origin(self.sources[source].var));
-        knobs.map(Gene::Knob).chain(sources.map(Gene::Source)).collect()
+        fields.map(Variable::Field).chain(sources.map(Variable::Source)).collect()
     }
 
-    /// Those of `genes` that a comparison names itself, as `levels` in `levels[v] == 7`.
-    pub(super) fn operands_among(&self, genes: &[Gene], side: &Side, comparison: Site) -> Vec<Gene> {
+    /// Those of `variables` that a comparison names itself, as `levels` in `levels[v] == 7`.
+    pub(super) fn operands_among(
+        &self,
+        variables: &[Variable],
+        side: &Side,
+        comparison: Site,
+    ) -> Vec<Variable> {
         let Site::Expr(expr) = comparison else { return Vec::new() };
         let is_operand = |own: VarId| {
             let mut named =
                 side.design[expr].kind.operands().filter_map(|operand| side.design.root_var(operand));
             named.any(|var| side.design[var].name == self.side.design[own].name)
         };
-        let is_named = |gene: &Gene| match *gene {
-            Gene::Knob(knob) => matches!(self.knobs[knob].role, Role::Argument(var) if is_operand(var)),
-            Gene::Source(source) => is_operand(self.sources[source].var),
+        let is_named = |variable: &Variable| match *variable {
+            Variable::Field(field) => {
+                matches!(self.fields[field].role, Role::Argument(var) if is_operand(var))
+            }
+            Variable::Source(source) => is_operand(self.sources[source].var),
         };
-        genes.iter().copied().filter(is_named).collect()
+        variables.iter().copied().filter(is_named).collect()
     }
 
-    pub(super) fn all_genes(&self) -> Vec<Gene> {
-        let knobs = (0..self.knobs.len()).filter(|&knob| self.knobs[knob].role != Role::Offset);
-        knobs.map(Gene::Knob).chain((0..self.sources.len()).map(Gene::Source)).collect()
+    pub(super) fn all_variables(&self) -> Vec<Variable> {
+        let fields = (0..self.fields.len()).filter(|&field| self.fields[field].role != Role::Offset);
+        fields.map(Variable::Field).chain((0..self.sources.len()).map(Variable::Source)).collect()
     }
 
-    pub(super) fn is_integer(&self, gene: Gene) -> bool {
-        match gene {
-            Gene::Knob(knob) => !self.knobs[knob].scalar.is_float(),
-            Gene::Source(source) => {
+    pub(super) fn is_integer(&self, variable: Variable) -> bool {
+        match variable {
+            Variable::Field(field) => !self.fields[field].scalar.is_float(),
+            Variable::Source(source) => {
                 self.sources[source].layout.scalars.iter().any(|(_, scalar)| !scalar.is_float())
             }
         }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::inputs::{Blueprint, Evidence, Findings, Goal, Recipe, Search, check_guides};
+use super::evidence::Evidence;
+use super::inputs::{CHECK_STEPS, Goal, InputSpace, Recipe, Search, SearchReport, check_guides};
 use super::side::Side;
 use super::trial::Trial;
 use super::{Case, Data, Layout, Options, Reason, Sink};
@@ -15,10 +16,10 @@ use crate::launch::LaunchFile;
 use crate::sema::FunctionId;
 use crate::source::{Diagnostic, Level};
 
-/// The steps that one check may take. The interpreter runs some hundreds of millions a second.
-const STEPS: u64 = 2_400_000_000;
+/// Each integer is tried at these: past 8 bits, and past the depths and tiles that designs commonly have.
+const SWEPT_SIZES: [u64; 2] = [300, 5_000];
 
-pub(super) struct Plan<'a> {
+pub(super) struct Campaign<'a> {
     pub original: &'a Side<'a>,
     pub options: &'a Options,
     pub launch_file: LaunchFile,
@@ -33,7 +34,7 @@ pub(super) struct Plan<'a> {
     recipes: FxHashMap<FunctionId, Vec<Recipe>>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Campaign<'a> {
     /// `sides` are the original, and the port if it is interpreted.
     pub fn new(sides: Vec<&'a Side<'a>>, options: &'a Options) -> Result<Self, Diagnostic> {
         let launch_file = options.launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default();
@@ -45,7 +46,7 @@ impl<'a> Plan<'a> {
             launch_file,
             evidence,
             wanted: Vec::new(),
-            sizes: vec![300, 5_000],
+            sizes: SWEPT_SIZES.into(),
             sides,
             unbudgeted: 0,
             recipes: FxHashMap::default(),
@@ -57,7 +58,7 @@ impl<'a> Plan<'a> {
     }
 
     fn steps_left(&self) -> u64 {
-        STEPS.saturating_mul(self.options.budget).saturating_sub(self.spent() - self.unbudgeted)
+        CHECK_STEPS.saturating_mul(self.options.budget).saturating_sub(self.spent() - self.unbudgeted)
     }
 
     /// The case that the launch file describes, if it launches anything.
@@ -114,7 +115,7 @@ impl<'a> Plan<'a> {
         is_changed: bool,
         later: usize,
         mut trial: Option<&mut Trial<'a>>,
-    ) -> Findings {
+    ) -> SearchReport {
         let share = (self.steps_left() / (later as u64 + 1) * 2)
             .min(self.steps_left() * 5 / if later == 0 { 5 } else { 6 });
         let end = self.steps_left() - share;
@@ -139,12 +140,12 @@ impl<'a> Plan<'a> {
                 functions.dedup();
                 let rest = self.steps_left().saturating_sub(end);
                 // Filling a shift register takes far longer than reaching statements.
-                let has_lines = !self.original.facts[kernel].lines.is_empty();
+                let has_lines = !self.original.traits[kernel].lines.is_empty();
                 let sharers = if has_lines { functions.len().min(6) } else { functions.len() };
                 let allowance = (rest / sharers as u64 * 2).min(rest * 2 / 3);
-                let findings = self.search_part(&[kernel], true, is_changed, allowance, trial.as_deref_mut());
-                all.difference = findings.difference;
-                all.cases.extend(findings.cases);
+                let report = self.search_part(&[kernel], true, is_changed, allowance, trial.as_deref_mut());
+                all.difference = report.difference;
+                all.cases.extend(report.cases);
             }
         }
         all
@@ -160,11 +161,13 @@ impl<'a> Plan<'a> {
     /// The wanted places in these kernels that have not run.
     fn unreached(&self, kernels: &[Vec<KernelId>; 2]) -> Vec<(usize, Site, Vec<usize>)> {
         let is_within = |side: usize, counter: &usize| {
-            kernels[side].iter().any(|&id| self.sides[side].facts[id].counters.binary_search(counter).is_ok())
+            kernels[side]
+                .iter()
+                .any(|&id| self.sides[side].traits[id].counters.binary_search(counter).is_ok())
         };
         let unreached = |&(side, site): &(usize, Site)| {
             let counters = self.sides[side].counters.get(&site)?;
-            let is_left = !counters.iter().any(|&counter| self.evidence.reached[side][counter]);
+            let is_left = !self.evidence.has_reached(side, counters);
             (is_left && counters.iter().any(|counter| is_within(side, counter)))
                 .then(|| (side, site, counters.clone()))
         };
@@ -175,7 +178,7 @@ impl<'a> Plan<'a> {
     fn is_wanting(&self, kernel: KernelId, is_changed: bool, trial: Option<&Trial>) -> bool {
         let kernels = self.kernels(&[kernel], trial);
         let has_unflushed_line = |(side, kernels): (usize, &Vec<KernelId>)| {
-            let mut lines = kernels.iter().flat_map(|&id| &self.sides[side].facts[id].lines);
+            let mut lines = kernels.iter().flat_map(|&id| &self.sides[side].traits[id].lines);
             lines.any(|line| {
                 self.wanted.contains(&(side, Site::Stmt(line.stmt)))
                     && !self.evidence.flushed.contains(&(side, line.var))
@@ -187,17 +190,17 @@ impl<'a> Plan<'a> {
             module.kernels.ids().filter(|&id| module.kernels[id].function == module.kernels[kernel].function);
         let units: Vec<_> = units.collect();
         self.original.coverage(units.iter().copied(), |counter| self.evidence.reached[0][counter]) < 0.8
-            || is_changed && !units.iter().any(|unit| self.evidence.telling.contains(unit))
+            || is_changed && !units.iter().any(|unit| self.evidence.productive.contains(unit))
             || !self.unreached(&kernels).is_empty()
             || kernels.iter().enumerate().any(has_unflushed_line)
     }
 
-    pub fn blueprint(&self, part: &[KernelId], alone: bool, trial: Option<&Trial>) -> Blueprint<'a> {
+    pub fn input_space(&self, part: &[KernelId], alone: bool, trial: Option<&Trial>) -> InputSpace<'a> {
         let shape = |id: KernelId| -> KernelShape {
             trial.map_or(self.original.module.kernels[id].shape, |trial| trial.pairing.common_shape(id))
         };
         let shaped: Vec<_> = part.iter().map(|&id| (id, shape(id))).collect();
-        Blueprint::new(self.original, &shaped, &self.launch_file, alone)
+        InputSpace::new(self.original, &shaped, &self.launch_file, alone)
     }
 
     pub fn search_part(
@@ -207,23 +210,23 @@ impl<'a> Plan<'a> {
         is_changed: bool,
         allowance: u64,
         trial: Option<&mut Trial<'a>>,
-    ) -> Findings {
-        let (blueprint, kernels) =
-            (self.blueprint(part, alone, trial.as_deref()), self.kernels(part, trial.as_deref()));
+    ) -> SearchReport {
+        let (space, kernels) =
+            (self.input_space(part, alone, trial.as_deref()), self.kernels(part, trial.as_deref()));
         if trial
             .as_ref()
-            .is_some_and(|trial| blueprint.open_ends().any(|end| trial.pairing.channels[end].is_none()))
+            .is_some_and(|trial| space.open_ends().any(|end| trial.pairing.channels[end].is_none()))
         {
-            return Findings::default();
+            return SearchReport::default();
         }
         let (wanted, sizes) = (self.unreached(&kernels), self.sizes.clone());
         let function = alone.then(|| self.original.module.kernels[part[0]].function);
         let recipes = function.and_then(|function| self.recipes.remove(&function)).unwrap_or_default();
         let goal =
             Goal { is_changed, kernels, wanted, sizes, allowance, effort: self.options.budget, recipes };
-        let findings = Search::new(&blueprint, trial, &mut self.evidence, goal, self.options.seed).run();
-        self.recipes.extend(function.map(|function| (function, findings.recipes.clone())));
-        findings
+        let report = Search::new(&space, trial, &mut self.evidence, goal, self.options.seed).run();
+        self.recipes.extend(function.map(|function| (function, report.recipes.clone())));
+        report
     }
 
     pub fn coverage(&self) -> f64 {
@@ -232,7 +235,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Why no run of a network gave results.
-    pub fn no_results(&self, network: &[KernelId], findings: &Findings) -> Reason {
+    pub fn no_results(&self, network: &[KernelId], report: &SearchReport) -> Reason {
         let (original, first) = (self.original, network[0]);
         let others = if network.len() > 1 { " and the kernels joined to it" } else { "" };
         let mut message = format!(
@@ -240,7 +243,7 @@ impl<'a> Plan<'a> {
             original.module.kernels[first].name
         );
         let mut place = original.kernel_place(first);
-        if let Some(fault) = &findings.failure {
+        if let Some(fault) = &report.failure {
             message += &format!(
                 "; one ended with: {}",
                 fault.to_diagnostic(Level::Note, original.design, &original.module).message

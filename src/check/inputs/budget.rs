@@ -1,0 +1,72 @@
+//! How much work each part of a search may take. Work is counted in steps of the interpreter, which runs
+//! some hundreds of millions a second, so a verdict does not depend on the machine.
+
+const MILLION: u64 = 1_000_000;
+
+/// One whole check: a few seconds.
+pub(in crate::check) const CHECK_STEPS: u64 = 2_400 * MILLION;
+/// A first try. It is enough for most kernels, and cheap if the input makes a loop endless.
+pub(super) const FIRST_STEPS: u64 = 200_000;
+/// The longest run that is reached from a short one at once. A leap that shows nothing costs only this.
+pub(super) const LEAP_STEPS: u64 = 4 * MILLION;
+/// Below this, a run that was cut short may get more steps even though smaller sizes would do too.
+pub(super) const CHEAP_STEPS: u64 = 2 * MILLION;
+/// A run this long that no input can shorten ends the search.
+pub(super) const HOPELESS_STEPS: u64 = 100 * MILLION;
+/// All the runs of a sweep, and one of them.
+pub(super) const SWEEP_STEPS: u64 = 100 * MILLION;
+pub(super) const SWEEP_RUN_STEPS: u64 = 20 * MILLION;
+/// Shrinking only makes the report plainer, so it must not be felt.
+pub(super) const SHRINK_STEPS: u64 = 15 * MILLION;
+/// Looking for races and false claims: in changed code, and in proved code, where they are only warnings.
+pub(super) const HAZARD_STEPS: u64 = 150 * MILLION;
+pub(super) const PROVED_HAZARD_STEPS: u64 = 4 * MILLION;
+
+/// Repairs of a recipe: the first ones and those of a network, which has counts to fit, get more.
+pub(super) const REPAIRS: usize = 2;
+pub(super) const NETWORK_REPAIRS: usize = 6;
+/// Attempts before the long runs, which start from the best that these have found.
+pub(super) const OPENING_ATTEMPTS: u64 = 60;
+
+/// What a search still lacks, the most urgent first.
+#[derive(Clone, Copy)]
+pub(super) enum Need {
+    /// Results, or half of the statements. Without them the check has not executed the design.
+    Execution,
+    /// A changed place. Without it there is no verdict.
+    ChangedPlace,
+    /// Any finished run, of a network that has no outputs.
+    FirstRun,
+    /// A few different inputs, which even a slow kernel gets.
+    Variety,
+    /// Nothing but the chance to find a difference: in a whole network, and in a kernel that runs alone.
+    Confidence,
+    ConfidenceAlone,
+    /// In proved code, coverage for the report: below nine tenths, below all, and at all.
+    MostCoverage,
+    FullCoverage,
+    Nothing,
+}
+
+impl Need {
+    /// The work that it is worth, and the attempts in a row that may show nothing new.
+    pub fn limits(self) -> (u64, u64) {
+        match self {
+            Need::Execution => (2_000 * MILLION, 1_000),
+            Need::ChangedPlace => (1_000 * MILLION, 1_500),
+            Need::FirstRun => (200 * MILLION, 60),
+            Need::Variety => (600 * MILLION, 500),
+            Need::Confidence => (150 * MILLION, 500),
+            Need::ConfidenceAlone => (5 * MILLION, 20),
+            Need::MostCoverage => (60 * MILLION, 300),
+            Need::FullCoverage => (5 * MILLION, 40),
+            Need::Nothing => (2 * MILLION, 2),
+        }
+    }
+}
+
+/// The attempts that make for variety.
+pub(super) const FEW_ATTEMPTS: u64 = 6;
+/// After so many attempts, length is not what is missing, and the work is capped.
+pub(super) const MANY_ATTEMPTS: u64 = 300;
+pub(super) const STEPS_AFTER_MANY: u64 = 400 * MILLION;

@@ -1,0 +1,71 @@
+//! The inputs that a changed network gets even if they reach nothing new.
+
+use super::budget::{FIRST_STEPS, SWEEP_RUN_STEPS, SWEEP_STEPS};
+use super::pattern::{Kind, Pattern};
+use super::recipe::Recipe;
+use super::search::{Search, Step};
+use super::space::{Role, Variable};
+use crate::check::expected::FILLS;
+
+impl Search<'_, '_> {
+    /// Tries each integer at its edges and at the goal's sizes, and each kind of contents.
+    pub(super) fn sweep(&mut self) -> Step {
+        let Some(best) = self.corpus.best() else { return Ok(()) };
+        let (space, end) =
+            (self.space, (self.spent() + SWEEP_STEPS * self.goal.effort).min(self.goal.allowance));
+        let mut recipes = Vec::new();
+        for (kind, bound) in [
+            (Kind::Wide, 8),
+            (Kind::Signed, 300),
+            (Kind::Scattered, 8),
+            (Kind::FromZero, 255),
+            (Kind::Edges, 8),
+        ] {
+            let mut recipe = Recipe {
+                undefined: FILLS[recipes.len()],
+                schedule: recipes.len() as u64,
+                ..self.child(&best, 8)
+            };
+            let sources = space.sources.iter().zip(&mut recipe.patterns);
+            sources
+                .filter(|(source, _)| !source.steers)
+                .for_each(|(_, pattern)| *pattern = Pattern::new(kind, bound));
+            recipes.push(Recipe { shares_buffers: recipes.len() % 2 == 1, ..recipe });
+        }
+        let is_first =
+            |field: usize| space.fields[..field].iter().all(|other| other.name != space.fields[field].name);
+        let fields = (0..space.fields.len())
+            .filter(|&field| is_first(field) && space.fields[field].role != Role::Offset);
+        let variables: Vec<_> =
+            fields.map(Variable::Field).filter(|&variable| space.is_integer(variable)).take(24).collect();
+        let sources = (0..space.sources.len()).filter(|&source| space.sources[source].steers);
+        let sources: Vec<_> =
+            sources.map(Variable::Source).filter(|&variable| space.is_integer(variable)).take(8).collect();
+        // An index that is scaled down, as into the bins of a histogram, moves only with large values and many bins.
+        for &variable in &sources {
+            let mut recipe = self.child(&best, 64);
+            variables
+                .iter()
+                .for_each(|&field| space.resize(&mut recipe, field, best.recipe.size(field).max(40)));
+            space.resize(&mut recipe, variable, 4_000);
+            recipes.push(recipe);
+        }
+        for &size in [0, 1].iter().chain(&self.goal.sizes) {
+            for &variable in variables.iter().chain(sources.iter().filter(|_| size > 1)) {
+                let steps = (best.steps * (size + 2) / best.recipe.size(variable).max(1) as u64 * 4)
+                    .clamp(FIRST_STEPS, SWEEP_RUN_STEPS);
+                let mut recipe = Recipe { steps: steps.max(best.steps * 2), ..best.recipe.clone() };
+                space.resize(&mut recipe, variable, size.into());
+                recipes.push(recipe);
+            }
+        }
+        let before = self.spent();
+        for recipe in recipes {
+            if self.spent() < end {
+                self.pursue(recipe, if space.members.len() > 1 { 3 } else { 0 })?;
+            }
+        }
+        self.staged_work += self.spent() - before;
+        Ok(())
+    }
+}
