@@ -46,6 +46,8 @@ pub mod cpp;
 #[doc(hidden)]
 pub mod dialect;
 #[doc(hidden)]
+pub mod edit;
+#[doc(hidden)]
 pub mod host;
 #[doc(hidden)]
 pub mod interp;

@@ -27,16 +27,13 @@ use crate::source::Diagnostic;
 use plan::{Plan, PlannedEdit};
 use translate::Translation;
 
-/// Each level of helpers with barriers takes a round. The engine skips those that are not needed.
-const ROUNDS: usize = 40;
-const PREPARE: Pass =
-    Pass { reads: Reads::Source, rules: &[&Rule { apply: prepare, ..explanations::LANGUAGE }] };
-const TRANSLATE: Pass = Pass { reads: Reads::Source, rules: &[&explanations::LANGUAGE] };
+const PREPARE: Pass = Pass::until_done(Reads::Source, &[&Rule { apply: prepare, ..explanations::LANGUAGE }]);
+const TRANSLATE: Pass = Pass::once(Reads::Source, &[&explanations::LANGUAGE]);
 
 /// Ports a program in either dialect.
 pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic> {
     let line_buffers = if original.dialect == Dialect::Intel { shift::TO_XILINX } else { &[] };
-    let passes = [pipes::TO_XILINX, line_buffers, &[PREPARE; ROUNDS], &[TRANSLATE]].concat();
+    let passes = [pipes::TO_XILINX, line_buffers, &[PREPARE, TRANSLATE]].concat();
     Package::new(original, engine::run(original, &passes, options)?)
 }
 

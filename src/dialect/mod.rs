@@ -8,6 +8,7 @@ mod hardware;
 mod hint;
 pub mod hls;
 mod intel;
+pub mod link;
 mod spelling;
 mod target;
 mod validate;

@@ -75,6 +75,31 @@ impl Unit {
         self.is_edge(group, token, Some(token.0 + 1))
     }
 
+    /// All the tokens of `group`, which holds `token`.
+    pub fn tokens_of(&self, group: GroupId, token: TokenId) -> Tokens {
+        let (mut first, mut last) = (token, token);
+        while !self.opens(group, first) {
+            first = first.previous();
+        }
+        while !self.closes(group, last) {
+            last = last.next();
+        }
+        Tokens { first, last }
+    }
+
+    /// The value of `tokens`, if `#if` and the compiler both work it out, and in `int`.
+    pub fn integer_value(&self, tokens: Tokens) -> Option<i64> {
+        let tokens: Vec<_> = tokens.iter().map(|token| self[token]).collect();
+        let has_name = tokens.iter().any(|token| token.kind == super::TokenKind::Identifier);
+        super::condition::int_value(&tokens, &self.symbols).filter(|_| !has_name)
+    }
+
+    /// Whether the compiler or one of its headers defines the macro. One from `-D` is the user's.
+    pub fn is_predefined(&self, id: MacroId) -> bool {
+        let file = &self.sources[self.macros[id].directive.file];
+        file.built_in && file.path.as_os_str() != "<command line>"
+    }
+
     /// Every text that expands to exactly these tokens, from the innermost spelling outwards.
     pub fn spans(&self, tokens: impl Into<Tokens>) -> impl Iterator<Item = Span> + '_ {
         let Tokens { first, last } = tokens.into();

@@ -75,6 +75,15 @@ impl Edits {
         Ok(())
     }
 
+    /// Adds an insertion that comes before all others at its place.
+    pub fn add_first(&mut self, edit: Edit) -> Result<(), Span> {
+        if let Some(other) = self.conflict(&edit) {
+            return Err(other);
+        }
+        self.by_span.entry(edit.span).or_default().insert(0, edit.text);
+        Ok(())
+    }
+
     fn in_file(&self, file: super::FileId) -> impl Iterator<Item = (Span, &[u8])> {
         let whole = Span { file, start: 0, end: 0 }..=Span { file, start: u32::MAX, end: u32::MAX };
         self.by_span.range(whole).flat_map(|(&span, texts)| texts.iter().map(move |text| (span, &text[..])))

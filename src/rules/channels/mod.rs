@@ -33,23 +33,22 @@ use crate::sema::{Var, VarId};
 const DECLARING: &[&str] = &["channel", "pipe", "include", "cl_intel_channels", "cl_altera_channels"];
 
 pub(super) const TO_XILINX: &[Pass] = &[
-    Pass { reads: Reads::Source, rules: &[&ends::RULE, &macros::RULE] },
+    Pass::once(Reads::Source, &[&ends::RULE, &macros::RULE]),
     // A macro may hand the element on to another one.
-    Pass { reads: Reads::Source, rules: &[&macros::RULE] },
-    Pass { reads: Reads::Source, rules: &[&macros::RULE] },
-    Pass { reads: Reads::Source, rules: &[&autorun::RULE] },
-    Pass { reads: Reads::Source, rules: &[&names::RULE] },
-    Pass { reads: Reads::Source, rules: &[&parameters::RULE] },
-    Pass { reads: Reads::Source, rules: &[&calls::RULE, &fences::RULE, &parameters::INLINING] },
-    Pass { reads: Reads::SourceWith(DECLARING), rules: &[&declarations::RULE, &extension::RULE] },
+    Pass::until_done(Reads::Source, &[&macros::RULE]),
+    Pass::once(Reads::Source, &[&autorun::RULE]),
+    Pass::once(Reads::Source, &[&names::RULE]),
+    Pass::once(Reads::Source, &[&parameters::RULE]),
+    Pass::once(Reads::Source, &[&calls::RULE, &fences::RULE, &parameters::INLINING]),
+    Pass::once(Reads::SourceWith(DECLARING), &[&declarations::RULE, &extension::RULE]),
 ];
 
 pub(super) const TO_INTEL: &[Pass] = &[
-    Pass { reads: Reads::Target, rules: &[&calls::RULE, &fences::RULE] },
-    Pass { reads: Reads::TargetWith(DECLARING), rules: &[&extension::RULE, &declarations::RULE] },
-    Pass { reads: Reads::TargetWith(DECLARING), rules: &[&parameters::RULE] },
-    Pass { reads: Reads::TargetWith(DECLARING), rules: &[&names::RULE] },
-    Pass { reads: Reads::Target, rules: &[&autorun::RULE] },
+    Pass::once(Reads::Target, &[&calls::RULE, &fences::RULE]),
+    Pass::once(Reads::TargetWith(DECLARING), &[&extension::RULE, &declarations::RULE]),
+    Pass::once(Reads::TargetWith(DECLARING), &[&parameters::RULE]),
+    Pass::once(Reads::TargetWith(DECLARING), &[&names::RULE]),
+    Pass::once(Reads::Target, &[&autorun::RULE]),
 ];
 
 /// Whether `var` is declared with `keyword`, which is `channel` or `pipe`.

@@ -22,13 +22,28 @@ pub(super) struct Reading {
     pub is_made_up: bool,
 }
 
+/// Which inactive branches to read. The default is all that may need porting.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Wanted {
+    /// Only those that hold one of these words, or a macro that does.
+    pub words: Option<&'static [&'static str]>,
+    /// Only those whose directives stood here in the original.
+    pub branches: Option<FxHashSet<Span>>,
+}
+
+impl Wanted {
+    pub fn covers(&self, other: &Wanted) -> bool {
+        self == other || *self == Wanted::default()
+    }
+}
+
 /// Branches that one flag switches on, since they stand under the same conditions.
 type Family = Vec<Branch>;
 
 pub(super) fn explore(
     active: &Design,
     target: Target,
-    only: Option<&[&str]>,
+    wanted: &Wanted,
     state: &mut Rewritten,
 ) -> Vec<Reading> {
     let mut seen = FxHashSet::default();
@@ -36,7 +51,7 @@ pub(super) fn explore(
     // Each entry holds the branches that are forced already, those to switch on together with them, and how deep these lie.
     let at_depth = |depth| move |(outer, families)| (outer, families, depth);
     let mut pending: Vec<_> =
-        batches(active, target, only, &[], &mut seen).into_iter().map(at_depth(1)).collect();
+        batches(active, target, wanted, state, &[], &mut seen).into_iter().map(at_depth(1)).collect();
     for _ in 0..MOST_READINGS {
         let Some((outer, families, depth)) = pending.pop() else { break };
         let fresh = families.concat();
@@ -63,7 +78,9 @@ pub(super) fn explore(
             region.sort();
             if depth < MOST_NESTING {
                 pending.extend(
-                    batches(&design, target, only, &forced, &mut seen).into_iter().map(at_depth(depth + 1)),
+                    batches(&design, target, wanted, state, &forced, &mut seen)
+                        .into_iter()
+                        .map(at_depth(depth + 1)),
                 );
             }
             readings.push(Reading { design, region, forced, is_made_up: false });
@@ -76,11 +93,12 @@ pub(super) fn explore(
 fn batches(
     design: &Design,
     target: Target,
-    only: Option<&[&str]>,
+    wanted: &Wanted,
+    state: &Rewritten,
     forced: &[Branch],
     seen: &mut FxHashSet<Span>,
 ) -> Vec<(Vec<Branch>, Vec<Family>)> {
-    let branches = &design.unit.branches;
+    let (branches, only) = (&design.unit.branches, wanted.words);
     seen.extend(branches.iter().filter(|branch| branch.taken).map(|branch| branch.directive));
     seen.extend(vendor_branches::foreign(design).map(|branch| branch.directive));
     let is_wanted = |word: &str| only.map_or_else(|| is_about_channels(word), |words| words.contains(&word));
@@ -96,7 +114,8 @@ fn batches(
         let text = unit.sources.text(branch.body);
         // Any statement may mean something else in C++.
         let is_cpp_code = target == Target::VitisCpp && text.iter().any(|byte| b";(".contains(byte));
-        is_cpp_code || words(text).any(matters)
+        let is_chosen = |chosen: &FxHashSet<_>| chosen.contains(&state.original_span(branch.directive));
+        wanted.branches.as_ref().is_none_or(is_chosen) && (is_cpp_code || words(text).any(matters))
     };
     let (mut groups, mut next_group) = (Vec::<Vec<Family>>::new(), FxHashMap::default());
     for family in families(design, seen).into_iter().filter(|family| family.iter().any(has_work)) {

@@ -58,6 +58,41 @@ impl std::fmt::Display for Memo<'_> {
     }
 }
 
+/// What a rule keeps for its own way back, as `VERB KEY=VALUE ...`. A value holds no blanks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    verb: String,
+    fields: Vec<(String, String)>,
+}
+
+impl Record {
+    pub fn new(verb: &str) -> Self {
+        Self { verb: verb.into(), fields: Vec::new() }
+    }
+
+    /// A key may be given several times.
+    pub fn with(mut self, key: &str, value: impl std::fmt::Display) -> Self {
+        self.fields.push((key.into(), value.to_string()));
+        self
+    }
+
+    pub fn all<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        self.fields.iter().filter(move |(known, _)| known == key).map(|(_, value)| &value[..])
+    }
+
+    pub fn get<'a>(&'a self, key: &'a str) -> Option<&'a str> {
+        self.all(key).next()
+    }
+}
+
+/// The whole comment.
+impl std::fmt::Display for Record {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let fields: String = self.fields.iter().map(|(key, value)| format!(" {key}={value}")).collect();
+        out.write_str(&comment(format_args!("{}{fields}", self.verb)))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Mark {
     /// The whole comment.
@@ -74,6 +109,12 @@ impl Mark {
     /// The rest of its text, if that starts with the word `verb`.
     pub fn strip(&self, verb: &str) -> Option<&str> {
         self.text.strip_prefix(verb).filter(|rest| rest.is_empty() || rest.starts_with(' ')).map(str::trim)
+    }
+
+    /// Its fields, if it starts with the word `verb`. Other words among them are for people.
+    pub fn record(&self, verb: &str) -> Option<Record> {
+        let fields = self.strip(verb)?.split(' ').filter_map(|word| word.split_once('='));
+        Some(fields.fold(Record::new(verb), |record, (key, value)| record.with(key, value)))
     }
 
     pub fn memo(&self) -> Option<Memo<'_>> {

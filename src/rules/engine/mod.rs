@@ -2,26 +2,31 @@
 
 mod annotations;
 mod branches;
-pub mod layout;
 pub mod marks;
 mod options;
 mod rewriter;
+mod rounds;
 mod sites;
 mod switches;
-mod text;
 mod unused_macros;
 pub mod vendor_branches;
 
+pub use crate::edit::{Text, layout};
 pub use annotations::{Keep, Owner};
 pub use options::{Options, PipeSizes, ShiftStyle, Tuning};
 pub use rewriter::{Report, Rewriter};
+pub(super) use rounds::reread;
+pub use rounds::run;
 pub use sites::{PRAGMA_MACRO, Piece};
 pub use switches::Switches;
-pub use text::Text;
 
-use crate::dialect::{Design, Dialect, Input};
+use rustc_hash::FxHashSet;
+
+use crate::dialect::{Design, Input};
+use crate::edit::Expr;
+use crate::edit::guard::Breach;
 use crate::finding::Finding;
-use crate::source::{Diagnostic, Edits, Place, Sources, Span, Trail};
+use crate::source::{Place, Sources, Span, Trail};
 
 pub struct Rule {
     /// As users name it, in findings and to `hlsport explain`.
@@ -40,8 +45,21 @@ impl Rule {
 /// Rules that read the same text. Their edits must not overlap.
 #[derive(Clone, Copy)]
 pub struct Pass {
-    pub reads: Reads,
+    reads: Reads,
     pub rules: &'static [&'static Rule],
+    most_rounds: usize,
+}
+
+impl Pass {
+    pub const fn once(reads: Reads, rules: &'static [&'static Rule]) -> Self {
+        Self { reads, rules, most_rounds: 1 }
+    }
+
+    /// A pass that runs on its own result until it changes nothing.
+    pub const fn until_done(reads: Reads, rules: &'static [&'static Rule]) -> Self {
+        // Real programs take a round for each level of helpers, macros or loops. The limit ends a faulty rule.
+        Self { reads, rules, most_rounds: 64 }
+    }
 }
 
 /// The dialect in which a pass reads the text.
@@ -68,6 +86,8 @@ pub struct Rewritten {
     pub link: Vec<String>,
     pub switches: Switches,
     history: Vec<Trail>,
+    /// What has been guarded, with the guard's place in the original.
+    guarded: FxHashSet<(Span, String, Option<Expr>, Breach)>,
 }
 
 impl Rewritten {
@@ -89,7 +109,7 @@ impl Rewritten {
 
     pub(super) fn tidy_findings(&mut self) {
         // A macro's body is reached once for each use.
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         self.findings.retain(|finding| seen.insert(finding.clone()));
         self.findings.sort_by(|a, b| {
             (&a.place.path, a.place.line, a.place.column).cmp(&(&b.place.path, b.place.line, b.place.column))
@@ -101,83 +121,4 @@ impl Rewritten {
         self.original.extend_from(&design.unit.sources);
         self.input.sources.extend_from(&design.unit.sources);
     }
-}
-
-struct Readings {
-    dialect: Dialect,
-    /// Set if only the branches with these words were read.
-    words: Option<&'static [&'static str]>,
-    /// None for the original itself.
-    active: Option<Design>,
-    inactive: Vec<branches::Reading>,
-}
-
-pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewritten, Diagnostic> {
-    let input = original.input();
-    let mut switches = Switches::of(&original.unit);
-    let findings = std::mem::take(&mut switches.warnings);
-    let mut state = Rewritten {
-        original: input.sources.clone(),
-        input,
-        findings,
-        switches,
-        link: vec![],
-        history: vec![],
-    };
-    // The readings of the current text, kept for as long as no pass changes it.
-    let mut readings: Option<Readings> = None;
-    for (index, pass) in passes.iter().enumerate() {
-        // A pass that is listed again and again is done once it has changed nothing.
-        if readings.is_some()
-            && std::ptr::eq(pass.rules, passes[index - 1].rules)
-            && pass.reads == passes[index - 1].reads
-        {
-            continue;
-        }
-        let (dialect, words) = match pass.reads {
-            Reads::Source => (original.dialect, None),
-            Reads::Target => (options.target.dialect(), None),
-            Reads::SourceWith(words) => (original.dialect, Some(words)),
-            Reads::TargetWith(words) => (options.target.dialect(), Some(words)),
-        };
-        let current = match readings.take().filter(|current| current.dialect == dialect) {
-            Some(current) if current.words.is_none() || current.words == words => current,
-            current => {
-                let is_original = state.history.is_empty() && dialect == original.dialect;
-                let active = match current {
-                    Some(current) => current.active,
-                    None if is_original => None,
-                    None => Some(reread(&mut state, dialect)?),
-                };
-                let design = active.as_ref().unwrap_or(original);
-                let mut inactive = branches::explore(design, options.target, words, &mut state);
-                if words.is_none() {
-                    inactive.extend(unused_macros::explore(design, &inactive, &state));
-                }
-                Readings { dialect, words, active, inactive }
-            }
-        };
-        let Readings { active, inactive, .. } = readings.insert(current);
-        let mut edits = Edits::default();
-        Rewriter::new(active.as_ref().unwrap_or(original), options, None, &mut edits, &mut state)
-            .apply(pass.rules);
-        for other in inactive.iter() {
-            Rewriter::new(&other.design, options, Some(other), &mut edits, &mut state).apply(pass.rules);
-        }
-        if !edits.is_empty() {
-            state.input.sources = edits.apply(&state.input.sources);
-            state.history.push(edits.trail());
-            readings = None;
-        }
-    }
-    state.tidy_findings();
-    Ok(state)
-}
-
-pub(super) fn reread(state: &mut Rewritten, dialect: Dialect) -> Result<Design, Diagnostic> {
-    let design = state.input.read(dialect).map_err(|error| {
-        error.help("hlsport wrote this line, so the fault is its own: please report it with this kernel")
-    })?;
-    state.learn_files(&design);
-    Ok(design)
 }

@@ -1,6 +1,7 @@
 //! What a rule sees, and how it changes the program.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::annotations::Pending;
@@ -8,6 +9,8 @@ use super::branches::Reading;
 use super::marks::Marks;
 use super::{Options, Rewritten, Rule, Switches, Text};
 use crate::dialect::{Design, Hardware, Target};
+use crate::edit::guard::{Breach, Guard};
+use crate::edit::{Assumption, Editor, Namer};
 use crate::finding::{Fidelity, Finding};
 use crate::preprocess::Tokens;
 use crate::source::{Edit, Edits, Level, Span};
@@ -38,6 +41,15 @@ impl Report {
     }
 }
 
+/// What the readings of one text share.
+#[derive(Default)]
+pub(super) struct Round {
+    pub edits: Edits,
+    pub namer: Namer,
+    /// Whether the pass runs again if this round changes the text.
+    pub has_next: bool,
+}
+
 pub struct Rewriter<'a> {
     pub design: &'a Design,
     pub options: &'a Options,
@@ -45,8 +57,10 @@ pub struct Rewriter<'a> {
     reading: Option<&'a Reading>,
     pub(super) rule: &'static str,
     pub(super) pending: Pending,
-    edits: &'a mut Edits,
+    round: &'a mut Round,
     state: &'a mut Rewritten,
+    guards: Vec<Guard>,
+    has_edited: bool,
     text: OnceCell<Rc<Text>>,
     marks: OnceCell<Rc<Marks>>,
     hardware: OnceCell<Rc<Hardware<'a>>>,
@@ -57,19 +71,35 @@ impl<'a> Rewriter<'a> {
         design: &'a Design,
         options: &'a Options,
         reading: Option<&'a Reading>,
-        edits: &'a mut Edits,
+        round: &'a mut Round,
         state: &'a mut Rewritten,
     ) -> Self {
-        let (pending, text, marks, hardware) = Default::default();
-        Self { design, options, reading, rule: "", pending, edits, state, text, marks, hardware }
+        let (pending, guards, has_edited, text, marks, hardware) = Default::default();
+        Self {
+            design,
+            options,
+            reading,
+            rule: "",
+            pending,
+            round,
+            state,
+            guards,
+            has_edited,
+            text,
+            marks,
+            hardware,
+        }
     }
 
-    pub(super) fn apply(&mut self, rules: &[&Rule]) {
+    /// Tells whether the rules made any edit.
+    pub(super) fn apply(&mut self, rules: &[&Rule]) -> bool {
         for rule in rules {
             self.rule = rule.name;
             (rule.apply)(self);
         }
         self.write_annotations();
+        self.write_guards();
+        self.has_edited
     }
 
     /// The tokens as written, in every branch and macro body.
@@ -152,7 +182,88 @@ impl<'a> Rewriter<'a> {
 
     /// Makes all of `edits` or none, without a report. Tells whether they were made.
     pub fn make(&mut self, edits: Vec<Edit>) -> bool {
-        edits.iter().all(|edit| self.made_up_for(edit.span).is_none()) && self.edits.add(edits).is_ok()
+        let is_empty = edits.is_empty();
+        let is_real = edits.iter().all(|edit| self.made_up_for(edit.span).is_none());
+        let is_made = is_real && self.round.edits.add(edits).is_ok();
+        self.has_edited |= is_made && !is_empty;
+        is_made
+    }
+
+    pub fn editor(&self) -> Editor<'a> {
+        Editor::new(&self.design.unit)
+    }
+
+    /// Makes all the changes of `editor`, guards what they rest on and reports them, or makes none.
+    /// Tells whether they were made.
+    ///
+    /// A pass that runs until done gets another try where this one fails: a change that clashes with
+    /// another waits, and a macro call in which a change cannot be made is written out.
+    pub fn commit(&mut self, report: Report, editor: Editor) -> bool {
+        let (at, calls) = (report.at, editor.expansions());
+        let planned = editor.edits();
+        let is_ours = self.counts(at) || planned.iter().flat_map(|it| &it.sites).any(|&it| self.counts(it));
+        if !is_ours || self.is_switched_off(at) {
+            return false;
+        }
+        if !calls.is_empty() {
+            if !(self.round.has_next && self.write_out(&calls)) {
+                let message = format!("this needs a change inside a macro: {}", report.message);
+                self.record(
+                    Report::new(at, Fidelity::Manual, message).help("move the code out of its macro"),
+                );
+            }
+            return false;
+        }
+        let is_made = self.make(planned.into_iter().map(|planned| planned.edit).collect());
+        if is_made {
+            self.guard(at, &format!("the rule {}", self.rule), editor.assumptions());
+        }
+        if is_made || !self.round.has_next || self.round.edits.is_empty() {
+            self.conclude(report, is_made);
+        }
+        is_made
+    }
+
+    /// Replaces macro calls in plain code by what they expand to. Tells whether the text changes.
+    pub fn write_out(&mut self, calls: &BTreeSet<Span>) -> bool {
+        let mut editor = self.editor();
+        editor.write_out(calls);
+        let changes = |edit: &Edit| self.design.unit.sources.text(edit.span) != edit.text;
+        let edits: Vec<_> = editor.edits().into_iter().map(|planned| planned.edit).filter(changes).collect();
+        let Some(first) = edits.first().map(|edit| edit.span) else { return false };
+        if self.make(edits) {
+            self.guard(first, "a macro that was written out", editor.assumptions());
+        }
+        true
+    }
+
+    /// Stops the build of the port where macros break what the change at `at` rests on.
+    /// `subject` ends the sentence "hlsport fixed N at 4 for ...", and names the guard for the way back.
+    pub fn guard(&mut self, at: Span, subject: &str, assumptions: &[Assumption]) {
+        if assumptions.is_empty() || !self.counts(at) || self.made_up_for(at).is_some() {
+            return;
+        }
+        let Some(mut guard) = Guard::new(self.design, &self.text(), at, subject, assumptions) else { return };
+        let place = self.state.original_span(guard.place).before();
+        let key = |breach: &Breach| (place, subject.to_owned(), guard.within.clone(), breach.clone());
+        guard.breaches.retain(|breach| self.state.guarded.insert(key(breach)));
+        let is_alike = |other: &&mut Guard| {
+            (other.place, &other.subject, &other.within) == (guard.place, &guard.subject, &guard.within)
+        };
+        match self.guards.iter_mut().rfind(is_alike) {
+            Some(other) => other.breaches.extend(guard.breaches),
+            None => self.guards.extend(Some(guard).filter(|guard| !guard.breaches.is_empty())),
+        }
+    }
+
+    fn write_guards(&mut self) {
+        for guard in std::mem::take(&mut self.guards).into_iter().rev() {
+            // New attributes of the function must stay next to it, so the guard goes above them.
+            if self.round.edits.add_first(guard.edit(&self.design.unit)).is_err() {
+                let message = format!("a guard on the macros of {}", guard.subject);
+                self.conclude(Report::new(guard.place, Fidelity::Exact, message), false);
+            }
+        }
     }
 
     pub(super) fn conclude(&mut self, report: Report, is_made: bool) {
@@ -190,10 +301,16 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Adds a line to the linker's `[connectivity]` section.
-    pub fn link_setting(&mut self, line: String) {
+    pub fn link_setting(&mut self, setting: impl std::fmt::Display) {
+        let line = setting.to_string();
         if !self.is_inactive_reading() && !self.state.link.contains(&line) {
             self.state.link.push(line);
         }
+    }
+
+    /// A new name for something that the code at `owner` needs. See [`Namer::name`].
+    pub fn name(&mut self, owner: Span, wanted: &str) -> String {
+        self.round.namer.name(&self.design.unit, owner, wanted)
     }
 
     /// `wanted`, or a numbered form of it, whichever no file of the program uses yet.

@@ -21,9 +21,9 @@ pub use link::{LINK_HEADING, memory_named};
 use super::engine::{Pass, Reads};
 
 /// One pass serves both directions. `dropped` comes last, and takes the hints that no other rule took.
-pub(super) const TO_XILINX: &[Pass] = &[Pass {
-    reads: Reads::Source,
-    rules: &[
+pub(super) const TO_XILINX: &[Pass] = &[Pass::once(
+    Reads::Source,
+    &[
         &restore::RULE,
         &vendor_macros::RULE,
         &headers::RULE,
@@ -41,7 +41,7 @@ pub(super) const TO_XILINX: &[Pass] = &[Pass {
         &link::RULE,
         &dropped::RULE,
     ],
-}];
+)];
 /// The rules that rid a program of what only one vendor compiles.
 pub(super) const VENDOR_CODE: &[&super::engine::Rule] = &[&headers::RULE, &built_ins::PLAIN];
 pub(super) const TO_INTEL: &[Pass] = TO_XILINX;

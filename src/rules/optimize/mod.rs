@@ -19,7 +19,7 @@ use crate::source::Diagnostic;
 pub const RULES: &[&Rule] = &[&reuse::RULE, &pipelined::RULE, &depths::RULE, &factors::RULE, &portable::RULE];
 
 fn pass(rules: &'static [&'static Rule]) -> Pass {
-    Pass { reads: Reads::Source, rules }
+    Pass::once(Reads::Source, rules)
 }
 
 /// The target that keeps a design in its own dialect.
@@ -28,14 +28,12 @@ pub fn own_target(design: &Design) -> Target {
 }
 
 pub fn tune(design: &Design, tuning: &Tuning) -> Result<Rewritten, Diagnostic> {
-    /// Each pass reuses one more level of `a[b[i]]`.
-    const LEVELS: usize = 3;
     // The handles in `tuning` hold only until the text changes.
     let mut passes = vec![pass(&[&depths::RULE, &factors::RULE])];
     passes.extend(
         (design.dialect == Dialect::Intel && tuning.pipe_sizes.is_some()).then_some(pipes::TO_XILINX[0]),
     );
-    passes.extend([pass(&[&reuse::RULE]); LEVELS].into_iter().filter(|_| tuning.reuse_loads));
+    passes.extend(tuning.reuse_loads.then_some(Pass::until_done(Reads::Source, &[&reuse::RULE])));
     passes.extend(tuning.pipelined_loads.then(|| pass(&[&pipelined::RULE])));
     engine::run(design, &passes, &Options { tuning: tuning.clone(), ..Options::new(own_target(design)) })
 }

@@ -10,8 +10,6 @@ pub use recognize::{Shift, ShiftRegister, shift_registers};
 
 use super::engine::{Pass, Reads};
 
-pub(crate) const TO_XILINX: &[Pass] = &[
-    Pass { reads: Reads::Source, rules: &[&line_buffer::RULE] },
-    Pass { reads: Reads::Source, rules: &[&partition::RULE] },
-];
-pub(super) const TO_INTEL: &[Pass] = &[Pass { reads: Reads::Target, rules: &[&line_buffer::RULE] }];
+pub(crate) const TO_XILINX: &[Pass] =
+    &[Pass::once(Reads::Source, &[&line_buffer::RULE]), Pass::once(Reads::Source, &[&partition::RULE])];
+pub(super) const TO_INTEL: &[Pass] = &[Pass::once(Reads::Target, &[&line_buffer::RULE])];

@@ -8,7 +8,7 @@ use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::VarId;
 use crate::source::Edit;
 
-pub(super) static RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     name: "shift-register",
     explanation: "\
 Partitions a short shift register completely.

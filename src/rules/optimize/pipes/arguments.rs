@@ -28,7 +28,7 @@ kernel void source(int x) { write_pipe_block(p, &x); }
     apply,
 };
 
-pub const TO_XILINX: &[Pass] = &[Pass { reads: Reads::Source, rules: &[&RULE] }];
+pub const TO_XILINX: &[Pass] = &[Pass::once(Reads::Source, &[&RULE])];
 
 #[derive(Clone, Copy)]
 struct End {

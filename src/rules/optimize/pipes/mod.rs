@@ -40,8 +40,8 @@ kernel void source() { int x = 1; write_channel_intel(p, x); }
 };
 
 /// Either way the text is read as Intel's.
-pub const TO_XILINX: &[Pass] = &[Pass { reads: Reads::Source, rules: &[&RULE] }];
-pub const TO_INTEL: &[Pass] = &[Pass { reads: Reads::Target, rules: &[&RULE] }];
+pub const TO_XILINX: &[Pass] = &[Pass::once(Reads::Source, &[&RULE])];
+pub const TO_INTEL: &[Pass] = &[Pass::once(Reads::Target, &[&RULE])];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Model {

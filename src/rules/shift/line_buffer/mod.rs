@@ -46,7 +46,7 @@ use plan::{Plan, Role};
 
 pub const LINE_BUFFER_RULE: &str = "line-buffer";
 
-pub(super) static RULE: Rule = Rule {
+pub(super) const RULE: Rule = Rule {
     name: LINE_BUFFER_RULE,
     explanation: "\
 Turns a long shift register into registers for its taps and delay lines for the gaps between them.

@@ -1,0 +1,120 @@
+//! Copies and changes whole expressions and statements.
+
+use super::{Editor, Role};
+use crate::edit::statements::{self, hint_span, own_span, whole_span};
+use crate::edit::{Code, Expr, layout};
+use crate::preprocess::Tokens;
+use crate::sema::{ExprId, Program, StmtId, StmtKind};
+use crate::source::Edit;
+
+impl Editor<'_> {
+    /// The user's expression, with the changes made so far inside it.
+    pub fn expr(&mut self, program: &Program, expr: ExprId) -> Expr {
+        Expr::spelled(program, expr, self.render(program[expr].outer_tokens()))
+    }
+
+    /// The user's statement with its labels, hints and comments, and the changes made so far inside it.
+    pub fn statement(&mut self, program: &Program, stmt: StmtId) -> Code {
+        if !self.is_plain(program, stmt) {
+            return Code::default();
+        }
+        let text = Code::written(self.changed_text(whole_span(program, stmt), lead_to_end(program, stmt)));
+        if matches!(program[stmt].kind, StmtKind::Declaration(_)) { text } else { text.one_statement() }
+    }
+
+    /// The same for the body of a loop or a branch, without its braces.
+    pub fn body(&mut self, program: &Program, stmt: StmtId) -> Code {
+        let Tokens { first, last } = program[stmt].tokens;
+        if !matches!(program[stmt].kind, StmtKind::Block(_)) || first.next() == last {
+            return self.statement(program, stmt);
+        }
+        let inside = self.after(first).to(self.before(last));
+        if inside.end < inside.start || self.unit.use_site(last).file != inside.file {
+            return self.statement(program, stmt);
+        }
+        Code::written(self.changed_text(inside, Tokens::new(first.next(), last.previous())).trim_ascii())
+    }
+
+    /// Removes a statement with its hints. Its labels stay.
+    pub fn remove_statement(&mut self, program: &Program, stmt: StmtId) {
+        if !program.is_in_block(stmt) || !program[stmt].labels.is_empty() {
+            self.replace_statement(program, stmt, Code::written(";").one_statement());
+        } else if self.is_plain(program, stmt) {
+            statements::remove(program, stmt).into_iter().for_each(|edit| self.add(edit));
+        }
+    }
+
+    /// Replaces a statement and its hints. Its labels stay.
+    pub fn replace_statement(&mut self, program: &Program, stmt: StmtId, code: impl Into<Code>) {
+        if !self.is_plain(program, stmt) {
+            return;
+        }
+        let (unit, own) = (self.unit, own_span(program, stmt));
+        let hints = program[stmt].annotations.iter().map(|&hint| hint_span(program, hint));
+        hints.filter(|&hint| !own.contains(hint)).for_each(|hint| self.add(layout::remove(unit, hint)));
+        let is_free = program.is_in_block(stmt) && program[stmt].labels.is_empty();
+        let code = if is_free { code.into() } else { code.into().into_statement() };
+        // A directive needs a line to itself.
+        let opens = code.as_ref().starts_with(b"#") && !layout::starts_line(unit, own);
+        let text = [if opens { "\n" } else { "" }.as_bytes(), code.as_ref()].concat();
+        self.push(own, Role::Replace, layout::fitted(unit, own, text), Some(program[stmt].tokens));
+    }
+
+    /// Puts `code` before a statement and its labels and hints, with braces around both if need be.
+    pub fn insert_before(&mut self, program: &Program, stmt: StmtId, code: impl Into<Code>) {
+        if self.make_room(program, stmt) {
+            self.add(layout::lines_before(self.unit, whole_span(program, stmt), code.into()));
+        }
+    }
+
+    /// Puts `code` after a statement, with braces around both if need be.
+    pub fn insert_after(&mut self, program: &Program, stmt: StmtId, code: impl Into<Code>) {
+        if self.make_room(program, stmt) {
+            let Edit { span, text } = layout::lines_after(self.unit, own_span(program, stmt), code.into());
+            let depth = std::cmp::Reverse(program.ancestors(stmt).count() * 2);
+            self.push(span, Role::Trailer { depth, order: self.changes.len() }, text, None);
+        }
+    }
+
+    /// Sees to it that other statements can stand beside `stmt`. Tells whether they can.
+    fn make_room(&mut self, program: &Program, stmt: StmtId) -> bool {
+        if !self.is_plain(program, stmt) {
+            return false;
+        }
+        if !program.is_in_block(stmt) && self.braced.insert(stmt) {
+            let [opening, closing] = statements::braces(program, stmt);
+            let depth = std::cmp::Reverse(program.ancestors(stmt).count() * 2 - 1);
+            self.add(opening);
+            self.push(closing.span, Role::Trailer { depth, order: self.changes.len() }, closing.text, None);
+        }
+        true
+    }
+
+    /// Makes a block of a loop's body or of a branch. Statements inside it must have had their turn.
+    pub fn add_braces(&mut self, program: &Program, stmt: StmtId) {
+        let (header, last) = (program[stmt].lead.previous(), program[stmt].tokens.last);
+        if !self.ends_use(header) || !self.ends_use(last) {
+            self.wrap(header, "", " {");
+            return self.wrap(last, "", " }");
+        }
+        let outer = program[program[stmt].parent.unwrap_or(stmt)].tokens.first;
+        let (start, end) = (self.after(header), self.after(last));
+        self.insert(start, " {");
+        self.break_line(start, &[self.indentation(outer), &self.step(start)].concat());
+        self.lines(self.past_comment(end), self.indentation(outer), "}");
+    }
+
+    /// Whether the statement begins and ends in plain code. If not, its macro call is to be written out.
+    fn is_plain(&mut self, program: &Program, stmt: StmtId) -> bool {
+        let tokens = lead_to_end(program, stmt);
+        let is_plain = self.unit.plain(tokens).is_some();
+        if !is_plain {
+            self.expansions.extend([tokens.first, tokens.last].map(|token| self.unit.use_site(token)));
+        }
+        is_plain
+    }
+}
+
+fn lead_to_end(program: &Program, stmt: StmtId) -> Tokens {
+    Tokens::new(program[stmt].lead, program[stmt].tokens.last)
+}

@@ -1,0 +1,273 @@
+//! Finds the macros that an assumption rests on, through constants, typedefs and `#if` choices.
+
+use rustc_hash::FxHashSet;
+
+use super::branches::{branches_parting, defines_what_it_tests, present_outcomes};
+use super::{Assumption, Breach};
+use crate::dialect::vocabulary;
+use crate::edit::{Expr, Text, portable_text};
+use crate::preprocess::{GroupId, MacroId, Symbol, TokenId, TokenKind, Tokens};
+use crate::sema::{ExprId, ExprKind, Program, Scalar, Type, VarId};
+use crate::source::Span;
+use crate::source::text::words;
+use crate::syntax::Keyword;
+
+pub(super) fn breaches(program: &Program, text: &Text, at: Span, assumptions: &[Assumption]) -> Vec<Breach> {
+    let (visited, names, definitions) = Default::default();
+    let mut search = Search { program, text, at, visited, names, definitions, found: Vec::new() };
+    assumptions.iter().for_each(|assumption| search.assumption(assumption));
+    let mut seen = FxHashSet::default();
+    search.found.retain(|breach| seen.insert(breach.condition.clone()));
+    search.found
+}
+
+struct Search<'a> {
+    program: &'a Program,
+    text: &'a Text,
+    /// The place of the change.
+    at: Span,
+    visited: FxHashSet<Tokens>,
+    names: FxHashSet<Symbol>,
+    definitions: FxHashSet<MacroId>,
+    found: Vec<Breach>,
+}
+
+impl Search<'_> {
+    fn add(&mut self, condition: Expr, needs_compiler: bool, fixed: String) {
+        self.found.push(Breach { condition, needs_compiler, fixed });
+    }
+
+    fn assumption(&mut self, assumption: &Assumption) {
+        let unit = &self.program.unit;
+        match *assumption {
+            Assumption::Value(expr) => self.value(expr),
+            Assumption::TypeOf(expr) => self.type_of(expr),
+            Assumption::TypeOfVar(var) => {
+                self.element_type(var);
+                self.program[var].extents.iter().flatten().for_each(|&extent| self.value(extent));
+            }
+            Assumption::Expansion(tokens) => self.tokens(tokens),
+            Assumption::Definition(id) => self.definition(id),
+            Assumption::Choices(tokens) => self.choices_among(tokens),
+            Assumption::Choice(conditional) => self.choice(conditional),
+            Assumption::Holds(ref condition) | Assumption::HoldsInC(ref condition) => {
+                let is_macro =
+                    |word: &str| unit.symbols.find(word).is_some_and(|it| unit.defined.contains_key(&it));
+                let needs_compiler = matches!(assumption, Assumption::HoldsInC(_));
+                if needs_compiler || words(condition.as_ref()).any(|word| word == "defined" || is_macro(word))
+                {
+                    self.add(!condition.clone(), needs_compiler, condition.to_string());
+                }
+            }
+        }
+    }
+
+    fn value(&mut self, expr: ExprId) {
+        let (program, unit) = (self.program, &self.program.unit);
+        let tokens = program[expr].tokens;
+        let from_macro = tokens.iter().any(|token| self.outermost_setting(token, None).is_some());
+        // Testing the whole lets macros change together, as long as its value stays.
+        if let Some(value) = program.constant_integer(expr).filter(|_| from_macro)
+            && unit.integer_value(tokens) == Some(value)
+            && let written = portable_text(unit, tokens)
+            && written != unit.expanded_text(tokens)
+        {
+            let fixed = format!("{written} at {value}");
+            return self.add(Expr::name(written).parenthesized().differs(value), false, fixed);
+        }
+        self.tokens(tokens);
+        for var in program.subexprs(expr).filter_map(|inner| program.as_var(inner)) {
+            let is_fixed = program[var].is_const || program[var].space == crate::sema::Space::Constant;
+            if let Some(init) =
+                program[var].init.filter(|_| is_fixed && self.visited.insert(program[var].tokens))
+            {
+                self.element_type(var);
+                crate::limits::deep(|| self.value(init));
+            }
+        }
+    }
+
+    /// Follows the operands that decide the type of `root`.
+    fn type_of(&mut self, root: ExprId) {
+        let (program, mut pending) = (self.program, vec![root]);
+        while let Some(expr) = pending.pop() {
+            let tokens = program[expr].tokens;
+            match program[expr].kind {
+                ExprKind::Var(var) => self.element_type(var),
+                ExprKind::Integer(_) | ExprKind::Float(_) => self.literal_type(expr),
+                ExprKind::Call { function, .. } => self.tokens(program[function].specifiers),
+                ExprKind::Convert { is_cast: true, .. } | ExprKind::Vector(_) => {
+                    let close = crate::edit::closing_bracket(&program.unit, tokens.first);
+                    self.tokens(Tokens::new(tokens.first, close.unwrap_or(tokens.last)))
+                }
+                ExprKind::Binary(op, ..) if op.is_comparison() || op.is_logical() => {}
+                ExprKind::Binary(op, first, _) if op.is_shift() => pending.push(first),
+                ExprKind::Index { base, .. } | ExprKind::Offset { pointer: base, .. } => pending.push(base),
+                ExprKind::Conditional { then, otherwise, .. } => pending.extend([then, otherwise]),
+                ref kind => {
+                    pending.extend(kind.target().map_or_else(|| kind.operands().collect(), |it| vec![it]))
+                }
+            }
+        }
+    }
+
+    fn element_type(&mut self, var: VarId) {
+        let declaration = &self.program[self.program[var].declaration];
+        self.choices_around(self.program.unit.use_site(self.program[var].name_token));
+        declaration.type_tokens.into_iter().for_each(|tokens| self.tokens(tokens));
+    }
+
+    /// A macro that is a number could become one of another type.
+    fn literal_type(&mut self, literal: ExprId) {
+        let (program, token) = (self.program, self.program[literal].tokens.first);
+        if let Some((_, id)) = self.outermost_setting(token, None)
+            && let Some(scalar) = program.types.scalar(program[literal].ty)
+            && program.unit.macros[id].body.len() == 1
+        {
+            let name = Expr::name(&program.unit.symbols[program.unit.macros[id].name]);
+            let one = name.clone().parenthesized() * Expr::from(0) + 1;
+            self.add(is_other_scalar(&name, one, scalar), true, format!("{name} as {scalar}"));
+        }
+    }
+
+    /// The outermost call around `token`, and inside `outer`, of a user's macro that has no parameters.
+    fn outermost_setting(&self, token: TokenId, outer: Option<GroupId>) -> Option<(GroupId, MacroId)> {
+        let unit = &self.program.unit;
+        let groups = unit.groups_of(token).take_while(|&group| Some(group) != outer);
+        let calls = groups.filter_map(|group| Some((group, unit.groups[group].called?)));
+        calls.filter(|&(_, id)| unit.macros[id].parameters.is_none() && !unit.is_predefined(id)).last()
+    }
+
+    /// Holds the macros that `tokens` come from, and those of the types and enumerators that they name.
+    fn tokens(&mut self, tokens: Tokens) {
+        if !self.visited.insert(tokens) {
+            return;
+        }
+        let (unit, mut held_to) = (&self.program.unit, None);
+        for token in tokens.iter() {
+            if self.names.insert(unit[token].symbol)
+                && let Some(declaration) = self.declaration_of(token)
+            {
+                self.choices_around(unit.use_site(declaration.first));
+                self.choices_among(declaration);
+                crate::limits::deep(|| self.tokens(declaration));
+            }
+            let mut outer = None;
+            while held_to < Some(token)
+                && let Some((group, id)) = self.outermost_setting(token, outer)
+            {
+                let expansion = unit.tokens_of(group, token);
+                held_to = held_to.max(self.hold(id, expansion).then_some(expansion.last));
+                outer = Some(group);
+            }
+            if held_to < Some(token) {
+                unit.groups_of(token)
+                    .filter_map(|it| unit.groups[it].called)
+                    .for_each(|id| self.definition(id));
+            }
+        }
+    }
+
+    /// The declaration of the type or enumerator that `token` names.
+    fn declaration_of(&self, token: TokenId) -> Option<Tokens> {
+        let (program, unit, word) = (self.program, &self.program.unit, self.program.unit.text(token));
+        let is_users = Keyword::of(word).is_none() && Type::built_in(word).is_none();
+        (unit[token].kind == TokenKind::Identifier && is_users).then_some(())?;
+        let declares = |tokens: &Tokens| {
+            let mut words = tokens.iter().take_while(|&it| it < token).map(|it| unit.text(it));
+            words.any(|it| matches!(it, "typedef" | "enum" | "struct" | "union"))
+                && words.any(|it| it == word)
+        };
+        program.declarations.values().filter(|it| it.vars.is_empty()).map(|it| it.tokens).find(declares)
+    }
+
+    /// Tests that a macro keeps the number or the type that it `expands` to. Tells whether it is either.
+    fn hold(&mut self, id: MacroId, expands: Tokens) -> bool {
+        let unit = &self.program.unit;
+        let (name, written) = (Expr::name(&unit.symbols[unit.macros[id].name]), unit.expanded_text(expands));
+        let is_arithmetic = |token| matches!(unit[token].kind, TokenKind::Number | TokenKind::Punctuator);
+        let has_number = expands.iter().any(|token| unit[token].kind == TokenKind::Number);
+        if let Some(value) = unit.integer_value(expands) {
+            self.add(name.clone().parenthesized().differs(value), false, format!("{name} at {value}"));
+        } else if has_number && expands.iter().all(is_arithmetic) && !written.contains([',', '{', '[', ';']) {
+            let changed = name.clone().parenthesized().differs(Expr::written(&written));
+            self.add(changed, true, format!("{name} at {written}"));
+        } else if let Some(ty) = built_in_type(&written) {
+            self.add(is_other_type(&name, ty), true, format!("{name} as {written}"));
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn definition(&mut self, id: MacroId) {
+        if self.definitions.insert(id) {
+            self.choices_around(self.program.unit.macros[id].directive);
+        }
+    }
+
+    fn choices_around(&mut self, span: Span) {
+        for branch in branches_parting(&self.program.unit, self.text, span, self.at) {
+            self.choice(branch.conditional);
+        }
+    }
+
+    fn choices_among(&mut self, tokens: Tokens) {
+        let unit = &self.program.unit;
+        let span = unit.use_site(tokens.first).to(unit.use_site(tokens.last));
+        for branch in unit.branches.iter().filter(|it| it.conditional.before() == it.directive.before()) {
+            if span.contains(branch.conditional) && !defines_what_it_tests(self.text, branch) {
+                self.choice(branch.conditional);
+            }
+        }
+    }
+
+    fn choice(&mut self, conditional: Span) {
+        for (test, is_true) in present_outcomes(&self.program.unit, self.text, conditional) {
+            // The target decides these, and a rule of their own ports them.
+            if words(test.as_ref())
+                .any(|word| vocabulary::identifying_macro(word).is_some() || word.starts_with("__"))
+            {
+                continue;
+            }
+            let fixed = format!("{test} as {is_true}");
+            self.add(if is_true { !test } else { test }, false, fixed);
+        }
+    }
+}
+
+/// The scalar or vector type that `words` name.
+fn built_in_type(words: &str) -> Option<Type> {
+    match words.strip_prefix("unsigned") {
+        Some("") => Type::built_in("uint"),
+        Some(rest) => Type::built_in(&format!("u{}", rest.trim_start())),
+        None => Type::built_in(words.trim_start_matches("signed ")),
+    }
+}
+
+/// True unless `one`, the number 1 in the type of `sized`, is as large and as whole as a `scalar`.
+fn is_other_scalar(sized: &Expr, one: Expr, scalar: Scalar) -> Expr {
+    let size = Expr::call("sizeof", [sized.clone()]).differs(i64::from(scalar.size()));
+    size.or(if scalar.is_float() { (one / 2).equals(0) } else { (one / 2).differs(0) })
+}
+
+/// True unless the type `name` is `ty`. Vectors are told apart by their size and that of their lanes.
+fn is_other_type(name: &Expr, ty: Type) -> Expr {
+    let size_of = |operand: Expr| Expr::call("sizeof", [operand]);
+    match ty {
+        Type::Scalar(scalar) if scalar.is_float() => is_other_scalar(name, Expr::from(1).cast(name), scalar),
+        Type::Scalar(scalar) => {
+            let minus_one = Expr::from(-1).cast(name);
+            let sign = if scalar.is_signed() { minus_one.gt(0) } else { minus_one.lt(1) };
+            is_other_scalar(name, Expr::from(1).cast(name), scalar).or(sign)
+        }
+        Type::Vector(scalar, lanes) => {
+            let size = i64::from(scalar.size());
+            let lane = Expr::from(0).cast(format_args!("{name} *")).deref().member("s0");
+            size_of(name.clone())
+                .differs(size * i64::from(lanes.next_power_of_two()))
+                .or(size_of(lane).differs(size))
+        }
+        _ => 0.into(),
+    }
+}

@@ -1,0 +1,160 @@
+//! Stops the build of a port whose macros have changed in a way that the port cannot follow.
+//!
+//! A rule states the [`Assumption`]s that a change rests on. This module finds the macros behind them,
+//! and writes the test: an `#error` where the preprocessor can tell, and else an array of negative size.
+
+mod branches;
+mod macros;
+
+pub use branches::{branches_parting, skipped_words, unconditional_start};
+
+use super::{Code, Declaration, Expr, Text, layout, statements, unused_name};
+use crate::preprocess::{MacroId, Tokens, Unit};
+use crate::sema::{ExprId, Program, VarId};
+use crate::source::{Edit, Span};
+
+/// Something that a change rests on, and that another value of a macro could make untrue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Assumption {
+    /// The expression keeps its constant value, or the constants in it keep theirs.
+    Value(ExprId),
+    TypeOf(ExprId),
+    /// The variable keeps its type, extents included.
+    TypeOfVar(VarId),
+    /// Each macro without parameters that these tokens come from stays as it is.
+    Expansion(Tokens),
+    /// No `#if` chooses another definition of the macro.
+    Definition(MacroId),
+    /// Each conditional among these tokens takes the arm that it takes now.
+    Choices(Tokens),
+    /// The conditional that starts here takes the arm that it takes now.
+    Choice(Span),
+    /// A condition on macros that `#if` can test.
+    Holds(Expr),
+    /// A condition that only the compiler can test. It may name nothing that a function declares.
+    HoldsInC(Expr),
+}
+
+/// A way in which an assumption can fail.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Breach {
+    condition: Expr,
+    needs_compiler: bool,
+    /// What the port has fixed, as in `N at 4`.
+    fixed: String,
+}
+
+/// The tests for one subject at one place.
+#[derive(Clone, Debug)]
+pub struct Guard {
+    /// What the assumptions were made for, as in `the pipes of rows`.
+    pub subject: String,
+    /// The code that it goes above.
+    pub place: Span,
+    /// The `#if` conditions under which the change is compiled, beyond those of `place`.
+    pub within: Option<Expr>,
+    pub breaches: Vec<Breach>,
+}
+
+impl Guard {
+    /// The guard for a change at `at`. None if no macro can break the assumptions.
+    pub fn new(program: &Program, text: &Text, at: Span, subject: &str, all: &[Assumption]) -> Option<Self> {
+        let breaches = macros::breaches(program, text, at, all);
+        let place = (!breaches.is_empty()).then(|| place_for(program, text, at))?;
+        let around = branches_parting(&program.unit, text, at, place);
+        let within = around.map(|branch| branches::condition(&program.unit, text, branch)).reduce(Expr::and);
+        Some(Self { subject: subject.into(), place, within, breaches })
+    }
+
+    pub fn edit(&self, unit: &Unit) -> Edit {
+        let code = self.code(unit, false);
+        let code = match &self.within {
+            Some(within) => Code::conditional(Code::directive("if", within), code),
+            None => code,
+        };
+        layout::lines_above(unit, self.place, code)
+    }
+
+    /// The tests alone, for a caller that places them. No directive can stand `in_macro`.
+    pub fn code(&self, unit: &Unit, in_macro: bool) -> Code {
+        let (late, early): (Vec<_>, Vec<_>) =
+            self.breaches.iter().partition(|it| it.needs_compiler || in_macro);
+        let any = |breaches: &[&Breach]| Expr::any(breaches.iter().map(|it| it.condition.clone()));
+        let mark = format!("/* hlsport: {VERB} {} */", key(&self.subject));
+        let mut code = Code::default();
+        if !early.is_empty() {
+            let message =
+                format!("hlsport fixed {} for {}: port the original again", fixed(&early), self.subject);
+            let opening = Code::directive("if", any(&early)).followed_by(&mark);
+            code = Code::conditional(opening, Code::directive("error", format_args!("{message:?}")));
+        }
+        if !late.is_empty() {
+            // The compiler's message shows the name, so that tells the cause.
+            let line = unit.sources[self.place.file].line_number(self.place.start);
+            let name = unused_name(unit, &format!("hlsport_fixed_{}_{line}", key(&fixed(&late))));
+            let size = Expr::choose(any(&late), (-1).into(), 1.into());
+            code =
+                code.then(Code::from(Declaration::new("typedef char", name).array(size)).followed_by(mark));
+        }
+        code
+    }
+}
+
+/// The word that starts the comment of a guard.
+const VERB: &str = "guard";
+
+fn fixed(breaches: &[&Breach]) -> String {
+    breaches.iter().map(|breach| &breach.fixed[..]).collect::<Vec<_>>().join(" and ")
+}
+
+/// `phrase` as one word.
+fn key(phrase: &str) -> String {
+    crate::source::text::words(phrase.as_bytes()).collect::<Vec<_>>().join("_")
+}
+
+/// Above the function that holds `at`, or above its statement if the function changes macros itself.
+fn place_for(program: &Program, text: &Text, at: Span) -> Span {
+    let unit = &program.unit;
+    let holds = |tokens: Tokens| unit.use_site(tokens.first).to(unit.use_site(tokens.last)).contains(at);
+    let function = program.functions.values().find(|function| holds(function.tokens));
+    let declaration = || program.declarations.values().map(|it| it.tokens).find(|&tokens| holds(tokens));
+    let Some(tokens) = function.map(|function| function.tokens).or_else(declaration) else { return at };
+    let (start, end) = (unit.use_site(tokens.first), unit.use_site(tokens.last));
+    let changes_macros = (text.position(start)..text.position(end))
+        .any(|word| text.word(word) == "#" && matches!(text.word(word + 1), "define" | "undef" | "include"));
+    let inner = function.and_then(|function| function.body).filter(|_| changes_macros).and_then(|body| {
+        let around =
+            program.stmts_in(body).filter(|&it| program.is_in_block(it) && holds(program[it].tokens));
+        around.last().map(|stmt| statements::whole_span(program, stmt))
+    });
+    match inner {
+        Some(statement) => statement,
+        None if changes_macros && function.is_some() => {
+            text.tokens.get(text.position(end) + 1).map_or(end.after(), |it| it.span)
+        }
+        None => unconditional_start(unit, text, start, end),
+    }
+}
+
+/// The guards for `subject`, for the way back to remove.
+pub fn find(unit: &Unit, text: &Text, subject: &str) -> Vec<Span> {
+    let mark = format!("hlsport: {VERB} {} */", key(subject));
+    // Ports of the first release have no comment, and are known by the message or the type's name.
+    let (phrase, type_name) = (format!(" for {subject}: "), format!("hlsport_fixed_{}", key(subject)));
+    let marked_end = |last: usize| {
+        let end = layout::bare_line_end(unit, text.tokens.get(last)?.span)?;
+        let comment = unit.sources.text(text.tokens[last].span.after().to(end));
+        comment.trim_ascii_end().ends_with(mark.as_bytes()).then_some(end)
+    };
+    let guard_at = |at: usize| {
+        if text.word(at) == "typedef" {
+            let (last, start) = (text.partner(at + 3)? + 1, text.tokens[at].span);
+            let old_end = (text.word(at + 2) == type_name).then(|| text.tokens[last].span);
+            return Some(start.to(marked_end(last).or(old_end)?));
+        }
+        let test = text.directive_around(at.checked_sub(2)?)?;
+        let is_ours = marked_end(test.end - 1).is_some() || text.word(at + 1).contains(&phrase);
+        (is_ours && text.word(at + 3) == "endif").then(|| text.span(test.start..at + 4))
+    };
+    text.positions(|word| matches!(word, "typedef" | "error")).filter_map(guard_at).collect()
+}

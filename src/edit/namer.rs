@@ -1,0 +1,45 @@
+//! Finds names for new variables, functions, labels and macros.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::preprocess::Unit;
+use crate::source::Span;
+
+/// The names to try, in order: `wanted`, `wanted_2`, `wanted_3` and so on without end.
+pub fn numbered(wanted: &str) -> impl Iterator<Item = String> + '_ {
+    std::iter::once(wanted.into()).chain((2..).map(move |number| format!("{wanted}_{number}")))
+}
+
+fn first_free(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    numbered(wanted).find(|name| !is_taken(name)).expect("the numbers never end")
+}
+
+/// `wanted`, or a numbered form of it, whichever no branch or macro of the program mentions.
+pub fn unused_name(unit: &Unit, wanted: &str) -> String {
+    first_free(wanted, |name| unit.symbols.find(name).is_some())
+}
+
+/// A name for a variable of a new function. No macro has it, and it hides none of the names in `used`.
+pub fn local_name(unit: &Unit, wanted: &str, used: &[&str]) -> String {
+    let is_macro = |name: &str| unit.symbols.find(name).is_some_and(|it| unit.defined.contains_key(&it));
+    first_free(wanted, |name| is_macro(name) || used.contains(&name))
+}
+
+/// Gives out names that differ from each other as well as from those of the program.
+#[derive(Debug, Default)]
+pub struct Namer {
+    by_owner: FxHashMap<(Span, String), String>,
+    given: FxHashSet<String>,
+}
+
+impl Namer {
+    /// A name for something that the code at `owner` needs. Asking again gives the same name, so the
+    /// uses of one macro and the readings of one text agree.
+    pub fn name(&mut self, unit: &Unit, owner: Span, wanted: &str) -> String {
+        let name = self.by_owner.entry((owner, wanted.into())).or_insert_with(|| {
+            first_free(wanted, |name| unit.symbols.find(name).is_some() || self.given.contains(name))
+        });
+        self.given.insert(name.clone());
+        name.clone()
+    }
+}
