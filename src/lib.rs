@@ -48,6 +48,8 @@ pub mod dialect;
 #[doc(hidden)]
 pub mod edit;
 #[doc(hidden)]
+pub mod facts;
+#[doc(hidden)]
 pub mod host;
 #[doc(hidden)]
 pub mod interp;

@@ -50,7 +50,7 @@ impl Input {
         let unit = preprocess(self.sources.clone(), self.main, &self.flags, &environment)?;
         let program = sema::analyze(unit)?;
         let shapes = program.functions.ids().map(|_| OnceLock::new()).collect();
-        Ok(Design { program, dialect, flags: self.flags.clone(), shapes })
+        Ok(Design { program, dialect, flags: self.flags.clone(), shapes, facts: Default::default() })
     }
 
     /// Reads it in the dialect that its constructs belong to, and as Intel's if it has none.
@@ -76,6 +76,7 @@ pub struct Design {
     pub flags: Flags,
     /// Kept, since finding one walks all that the kernel calls.
     shapes: Arena<FunctionId, OnceLock<KernelShape>>,
+    pub(crate) facts: crate::facts::Cache,
 }
 
 impl std::ops::Deref for Design {
@@ -97,6 +98,10 @@ pub struct KernelShape {
 }
 
 impl Design {
+    pub fn facts(&self) -> crate::facts::Facts<'_> {
+        crate::facts::Facts::of(self)
+    }
+
     /// What it was read from, with every file that it includes.
     pub fn input(&self) -> Input {
         Input { sources: self.unit.sources.clone(), main: self.unit.main, flags: self.flags.clone() }

@@ -46,7 +46,7 @@ pub enum Builtin {
     FpgaRegister,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WorkItemQuery {
     Dimensions,
     GlobalSize,

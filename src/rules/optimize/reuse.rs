@@ -262,9 +262,8 @@ impl Search<'_> {
     /// Whether two pointers are parameters, never set again, of which one is `restrict`.
     fn are_apart(&self, a: VarId, b: VarId) -> bool {
         let design = self.design;
-        let is_given = |var: VarId| {
-            matches!(design[var].scope, Scope::Parameter(_)) && !self.hardware.is_reassigned(var)
-        };
+        let is_given =
+            |var: VarId| matches!(design[var].scope, Scope::Parameter(_)) && !self.hardware.is_changed(var);
         a != b && is_given(a) && is_given(b) && (design[a].is_restrict || design[b].is_restrict)
     }
 }

@@ -1,12 +1,14 @@
 //! Rules for shift registers and line buffers.
 
 mod line_buffer;
-mod linear;
 mod partition;
-mod recognize;
 
+pub use crate::facts::ShiftRegister;
 pub use line_buffer::{LINE_BUFFER_RULE, is_delay_line_of};
-pub use recognize::{Shift, ShiftRegister, shift_registers};
+
+pub fn shift_registers(design: &crate::dialect::Design) -> Vec<ShiftRegister> {
+    design.facts().shift_registers().to_vec()
+}
 
 use super::engine::{Pass, Reads};
 
