@@ -258,6 +258,7 @@ fn inputs(arguments: &Arguments) -> Result<Vec<Input>, Box<dyn std::error::Error
         let flags = Flags {
             defines: with("-D").map(Into::into).collect(),
             include_dirs: with("-I").map(Into::into).collect(),
+            ..Flags::default()
         };
         all.extend(words.first().map(|path| (path.into(), flags)));
     }

@@ -13,11 +13,18 @@ pub struct Common {
     /// Look for included files in this folder
     #[arg(short = 'I', value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
+    /// Take this function of an HLS C or C++ file as a kernel [default: the extern "C" functions that nothing calls]
+    #[arg(long = "top", value_name = "NAME")]
+    pub tops: Vec<String>,
 }
 
 impl Common {
     pub fn flags(&self) -> Flags {
-        Flags { defines: self.defines.clone(), include_dirs: self.include_dirs.clone() }
+        Flags {
+            defines: self.defines.clone(),
+            include_dirs: self.include_dirs.clone(),
+            tops: self.tops.clone(),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use super::hint::Arguments;
-use super::{Amount, Dialect, Hint, Unroll, intel, vocabulary, xilinx};
+use super::{Amount, Dialect, Hint, Language, Unroll, intel, vocabulary, xilinx};
 use crate::arena::Arena;
 use crate::preprocess::{Branch, Environment, Flags, preprocess};
 use crate::sema::{self, AnnotationId, Builtin, FunctionId, Program, StmtId, Syntax, VarId, WorkItemQuery};
@@ -41,20 +41,28 @@ impl Input {
 
     /// Reads it with the `forced` branches taken, whatever their conditions say.
     pub fn read_with_branches(&self, dialect: Dialect, forced: &[Branch]) -> Result<Design, Diagnostic> {
+        let language = self.language();
+        if language != Language::OpenCl && dialect == Dialect::Intel {
+            let path = self.path().display();
+            return Err(Diagnostic::error(format!("`{path}` is Vitis HLS C or C++, and not Intel's OpenCL")));
+        }
         let environment = Environment {
-            predefined: dialect.predefined(),
-            header: dialect.header(),
+            predefined: language.predefined(dialect),
+            header: language.header(dialect),
             forced,
             folds_constants: true,
         };
         let unit = preprocess(self.sources.clone(), self.main, &self.flags, &environment)?;
-        let program = sema::analyze(unit)?;
+        let program = sema::analyze(unit, language, &self.flags.tops)?;
         let shapes = program.functions.ids().map(|_| OnceLock::new()).collect();
         Ok(Design { program, dialect, flags: self.flags.clone(), shapes, facts: Default::default() })
     }
 
     /// Reads it in the dialect that its constructs belong to, and as Intel's if it has none.
     pub fn read_detecting(&self) -> Result<Design, Diagnostic> {
+        if self.language() != Language::OpenCl {
+            return self.read(Dialect::Xilinx);
+        }
         let as_intel = self.read(Dialect::Intel);
         let is_intel =
             |design: &Design| design.errors.is_empty() && design.count_constructs(Dialect::Xilinx) == 0;
@@ -109,6 +117,9 @@ impl Design {
 
     /// What an attribute or pragma means to this dialect's compiler. The other vendor's mean nothing.
     pub fn hint(&self, annotation: AnnotationId) -> Option<Hint> {
+        if self.language != Language::OpenCl && self[annotation].name == "HLS" {
+            return self.hls_pragma(annotation).map(super::hls::Pragma::hint);
+        }
         let arguments = Arguments { program: self, hint: &self[annotation] };
         let is_pragma = matches!(self[annotation].syntax, Syntax::Pragma(_));
         let hint = match (self.dialect, is_pragma, self[annotation].name.as_str()) {
@@ -169,6 +180,8 @@ impl Design {
                 amounts.get(axis).and_then(|amount| amount.value).map_or(1, |n| n.max(1) as u64)
             })
         };
+        let has_only_streams =
+            self[kernel].parameters.iter().all(|&var| self.types.channel_element(self[var].ty).is_some());
         let mut shape = KernelShape {
             is_single_work_item: false,
             is_autorun: false,
@@ -179,7 +192,8 @@ impl Design {
         for (_, hint) in self.hints(&self[kernel].annotations) {
             match hint {
                 Hint::SingleWorkItem => shape.is_single_work_item = true,
-                Hint::Autorun => shape.is_autorun = true,
+                // In C++ a kernel without a control interface still gets its other arguments from the host.
+                Hint::Autorun => shape.is_autorun = self.language == Language::OpenCl || has_only_streams,
                 Hint::ComputeUnits(counts) => shape.compute_units = triple(&counts),
                 Hint::RequiredGroupSize(sizes) => shape.required_group_size = Some(triple(&sizes)),
                 Hint::MaxGroupSize(sizes) => shape.max_group_size = Some(triple(&sizes)),

@@ -8,6 +8,7 @@ mod hardware;
 mod hint;
 pub mod hls;
 mod intel;
+mod language;
 pub mod link;
 mod spelling;
 mod target;
@@ -15,6 +16,7 @@ mod validate;
 pub mod vocabulary;
 mod xilinx;
 
+pub use crate::sema::Language;
 pub use banks::{Banking, banks_for, partition_for_banks};
 pub use design::{Design, Input, KernelShape};
 pub use hardware::Hardware;

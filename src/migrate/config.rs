@@ -196,7 +196,7 @@ impl Reader<'_> {
         };
         let include_dirs = written.include.iter().map(existing).collect::<Result<_, _>>()?;
         Ok(Settings {
-            flags: Flags { defines: written.defines.flags(), include_dirs },
+            flags: Flags { defines: written.defines.flags(), include_dirs, ..Flags::default() },
             define_sets: written.define_sets.as_ref().map(|sets| sets.iter().map(Defines::flags).collect()),
             target: written.target.as_ref().map(target).transpose()?,
             launch: written.launch.as_ref().map(existing).transpose()?,

@@ -138,6 +138,10 @@ pub fn read(input: &Input, source: Dialect) -> Result<Design, Diagnostic> {
 /// Ports a program that [`read`] has read.
 pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
     let dialect = options.rules.target.dialect();
+    if original.language != crate::dialect::Language::OpenCl {
+        let path = original.unit.sources[original.unit.main].path.display();
+        return Err(Diagnostic::error(format!("`{path}` is Vitis HLS C or C++, which is not ported")));
+    }
     if options.rules.target == Target::VitisCpp {
         return vitis_cpp::port(original, options);
     }

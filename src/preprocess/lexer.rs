@@ -166,13 +166,21 @@ impl Lexer<'_> {
         }
     }
 
+    /// The apostrophe of C++'s `1'000`.
+    fn take_digit_separator(&mut self) {
+        self.at +=
+            usize::from(matches!(self.bytes[self.at..], [b'\'', digit, ..] if digit.is_ascii_hexdigit()));
+    }
+
     fn number(&mut self) -> TokenKind {
+        self.take_digit_separator();
         while let Some(byte) =
             self.take_if(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_'))
         {
             if matches!(byte, b'e' | b'E' | b'p' | b'P') {
                 self.take_if(|sign| matches!(sign, b'+' | b'-'));
             }
+            self.take_digit_separator();
         }
         TokenKind::Number
     }

@@ -10,7 +10,7 @@ pub enum Number {
 
 impl Number {
     pub fn parse(spelling: &str) -> Option<Number> {
-        let text = spelling.to_ascii_lowercase();
+        let text = spelling.to_ascii_lowercase().replace('\'', "");
         match text.strip_prefix("0x") {
             Some(digits) if digits.contains('p') => {
                 float(digits, hexadecimal_float, |text| hexadecimal_float(text).map(|value| value as f32))

@@ -33,6 +33,8 @@ pub struct Flags {
     /// Each is `NAME` or `NAME=VALUE`. A later one overrides an earlier one.
     pub defines: Vec<String>,
     pub include_dirs: Vec<PathBuf>,
+    /// The kernels of an HLS C or C++ file. If it is empty, they are told from the text.
+    pub tops: Vec<String>,
 }
 
 /// What the compiler brings along.

@@ -172,6 +172,17 @@ pub enum UnaryOp {
     Not,
 }
 
+impl UnaryOp {
+    pub(super) fn spelled(spelling: &str) -> UnaryOp {
+        match spelling {
+            "+" => UnaryOp::Plus,
+            "-" => UnaryOp::Negate,
+            "~" => UnaryOp::Complement,
+            _ => UnaryOp::Not,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BinaryOp {
     Add,

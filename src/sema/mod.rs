@@ -6,6 +6,7 @@
 mod builtin;
 mod constant;
 mod counted;
+mod cpp;
 mod expr;
 mod layout;
 mod program;
@@ -17,7 +18,8 @@ mod walk;
 pub use builtin::{Atomic, Builtin, ChannelOp, Lsu, Math, Rounding, WorkItemQuery};
 pub use constant::{Assumptions, Constant};
 pub use counted::CountedLoop;
+pub use cpp::{CppDetails, FunctionOrigin, Language, TemplateValue};
 pub use expr::{BinaryOp, Expr, ExprId, ExprKind, Parent, UnaryOp};
 pub use program::*;
-pub use resolve::analyze;
+pub use resolve::{analyze, library_header};
 pub use types::{Member, Record, RecordId, Scalar, Space, Type, TypeId, Types};

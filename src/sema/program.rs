@@ -29,6 +29,8 @@ handle! {
 #[derive(Debug)]
 pub struct Program {
     pub unit: Unit,
+    pub language: super::Language,
+    pub cpp: super::CppDetails,
     pub types: Types,
     pub exprs: Arena<ExprId, Expr>,
     pub stmts: Arena<StmtId, Stmt>,

@@ -248,6 +248,11 @@ impl Types {
         *self.ids.entry(ty).or_insert_with(|| self.types.push(ty))
     }
 
+    /// A new handle for `ty`, which equals no other.
+    pub(super) fn distinct(&mut self, ty: Type) -> TypeId {
+        self.types.push(ty)
+    }
+
     /// A scalar for one lane, else a vector.
     pub(super) fn numeric(&mut self, scalar: Scalar, lanes: u8) -> TypeId {
         self.intern(if lanes == 1 { Type::Scalar(scalar) } else { Type::Vector(scalar, lanes) })

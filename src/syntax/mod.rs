@@ -1,5 +1,6 @@
-//! Parses preprocessed tokens with tree-sitter.
+//! Parses preprocessed tokens: OpenCL C with tree-sitter, and C++ in [`cpp`].
 
+pub mod cpp;
 mod keyword;
 mod tree;
 mod type_names;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 pub use keyword::Keyword;
-pub use tree::{Field, Kind, Node, Tree};
+pub use tree::{Field, Kind, Node, NodeId, Tree};
 use tree_sitter::{Language, ParseOptions, ParseState};
 use tree_sitter_language::LanguageFn;
 use type_names::Marker;
@@ -83,23 +84,25 @@ impl<'a> Parser<'a> {
         })));
         self.parse(text);
         self.parser.set_logger(None);
-        let unit = self.unit;
-        let at = consumed.load(Ordering::Relaxed);
-        if at >= unit.code_length {
-            let last = TokenId(unit.code_length.saturating_sub(1));
-            return Diagnostic::error("syntax error: the file ends in the middle of a declaration or block")
-                .at(unit.place(last));
+        unexpected(self.unit, TokenId(consumed.load(Ordering::Relaxed)))
+    }
+}
+
+/// The syntax error for a token that fits no rule.
+pub fn unexpected(unit: &Unit, token: TokenId) -> Diagnostic {
+    if token.0 >= unit.code_length {
+        let last = TokenId(unit.code_length.saturating_sub(1));
+        return Diagnostic::error("syntax error: the file ends in the middle of a declaration or block")
+            .at(unit.place(last));
+    }
+    let error =
+        Diagnostic::error(format!("syntax error: unexpected `{}`", unit.text(token))).at(unit.place(token));
+    match token.0.checked_sub(1).map(TokenId) {
+        Some(previous)
+            if unit[token].starts_line && !matches!(unit.text(previous), ";" | "{" | "}" | ",") =>
+        {
+            error.help(format!("a `;` may be missing at the end of line {}", unit.place(previous).line))
         }
-        let token = TokenId(at);
-        let error = Diagnostic::error(format!("syntax error: unexpected `{}`", unit.text(token)))
-            .at(unit.place(token));
-        match at.checked_sub(1).map(TokenId) {
-            Some(previous)
-                if unit[token].starts_line && !matches!(unit.text(previous), ";" | "{" | "}" | ",") =>
-            {
-                error.help(format!("a `;` may be missing at the end of line {}", unit.place(previous).line))
-            }
-            _ => error,
-        }
+        _ => error,
     }
 }

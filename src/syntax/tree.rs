@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use crate::preprocess::{TokenId, Tokens};
 
 macro_rules! named_enum {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal,)* $(; $($unnamed:ident,)*)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name { $($variant,)* }
+        pub enum $name { $($variant,)* $($($unnamed,)*)? }
 
         impl $name {
             fn named(text: &str) -> Option<Self> {
@@ -22,7 +22,7 @@ macro_rules! named_enum {
 }
 
 named_enum! {
-    /// The named nodes of grammars/opencl/grammar.js.
+    /// The named nodes of grammars/opencl/grammar.js, and after the semicolon those that only C++ has.
     Kind {
         TranslationUnit = "translation_unit",
         LoneExpression = "lone_expression",
@@ -88,6 +88,32 @@ named_enum! {
         Number = "number_literal",
         Character = "char_literal",
         String = "string_literal",
+        ;
+        Namespace,
+        NamespaceAlias,
+        Linkage,
+        UsingDirective,
+        UsingDeclaration,
+        Alias,
+        StaticAssert,
+        Template,
+        TemplateParameters,
+        TypeParameter,
+        TemplateId,
+        QualifiedName,
+        OperatorName,
+        DestructorName,
+        Decltype,
+        ReferenceDeclarator,
+        MemberInitializer,
+        Construction,
+        Expansion,
+        PackSize,
+        RangeFor,
+        Pragma,
+        PragmaOption,
+        Unsupported,
+        Unreadable,
     }
 }
 
@@ -108,6 +134,7 @@ named_enum! {
     }
 }
 
+#[derive(Debug)]
 struct Entry {
     kind: Kind,
     field: Option<Field>,
@@ -116,6 +143,20 @@ struct Entry {
     end: u32,
 }
 
+/// A node of a tree whose children come before their parent, as a parser finishes them.
+pub(super) struct Postorder {
+    pub kind: Kind,
+    pub field: Option<Field>,
+    pub tokens: Tokens,
+    /// Its own position if it has no children.
+    pub first_descendant: u32,
+}
+
+/// A node's position in its tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NodeId(u32);
+
+#[derive(Debug)]
 pub struct Tree {
     entries: Vec<Entry>,
 }
@@ -163,6 +204,31 @@ impl Tree {
         }
     }
 
+    /// The last of `nodes` is the root.
+    pub(super) fn from_postorder(nodes: &[Postorder]) -> Tree {
+        let mut entries: Vec<_> = std::iter::repeat_with(|| None).take(nodes.len()).collect();
+        let mut ancestors: Vec<u32> = Vec::new();
+        for (at, &Postorder { kind, field, tokens, first_descendant }) in nodes.iter().enumerate().rev() {
+            while ancestors.pop_if(|first| *first > at as u32).is_some() {}
+            // In preorder, a node comes after its ancestors and after all that ended before it began.
+            let depth = ancestors.len() as u32;
+            entries[(first_descendant + depth) as usize] =
+                Some(Entry { kind, field, tokens, end: at as u32 + 1 + depth });
+            ancestors.push(first_descendant);
+        }
+        Tree { entries: entries.into_iter().flatten().collect() }
+    }
+
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node { tree: self, at: id.0 }
+    }
+
+    /// The node that begins where `node` ends.
+    pub fn after(&self, node: Node) -> Option<Node<'_>> {
+        let at = node.entry().end;
+        ((at as usize) < self.entries.len()).then_some(Node { tree: self, at })
+    }
+
     pub fn root(&self) -> Node<'_> {
         Node { tree: self, at: 0 }
     }
@@ -171,6 +237,19 @@ impl Tree {
 impl<'a> Node<'a> {
     fn entry(self) -> &'a Entry {
         &self.tree.entries[self.at as usize]
+    }
+
+    pub fn id(self) -> NodeId {
+        NodeId(self.at)
+    }
+
+    /// This node and all inside it, in preorder.
+    pub fn descendants(self) -> impl Iterator<Item = Node<'a>> {
+        (self.at..self.entry().end).map(move |at| Node { at, ..self })
+    }
+
+    pub fn child_of_kind(self, kind: Kind) -> Option<Node<'a>> {
+        self.children_of_kind(kind).next()
     }
 
     pub fn kind(self) -> Kind {

@@ -88,7 +88,8 @@ fn real_files_give_clangs_tokens() {
     let judge = |line: &String| {
         let given = |prefix| line.split('\t').filter_map(move |word| word.strip_prefix(prefix));
         let defines = ["__OPENCL_C_VERSION__=120"].into_iter().chain(given("-D")).map(Into::into).collect();
-        let flags = Flags { defines, include_dirs: given("-I").map(Into::into).collect() };
+        let flags =
+            Flags { defines, include_dirs: given("-I").map(Into::into).collect(), ..Flags::default() };
         let source = line.split('\t').next().unwrap();
         compare(Path::new(source), &flags).map_err(|why| format!("{source}: {why}"))
     };

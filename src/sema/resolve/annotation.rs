@@ -107,8 +107,8 @@ impl Resolver {
         let syntax = Syntax::Attribute { specifier: specifier.tokens() };
         let read = |attribute: Node| {
             let spelled = self.text(attribute.tokens().first);
-            let name =
-                spelled.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(spelled).into();
+            let name = spelled.strip_prefix("__").and_then(|rest| rest.strip_suffix("__")).unwrap_or(spelled);
+            let name = if name == "alignas" { "aligned" } else { name }.into();
             let arguments = attribute.children().skip(1).map(|argument| self.argument(argument)).collect();
             self.program.annotations.push(Annotation { name, syntax, tokens: attribute.tokens(), arguments })
         };
@@ -131,10 +131,10 @@ impl Resolver {
         Argument { key, tokens: value.tokens(), value: Some(self.quiet_expression(value)) }
     }
 
-    fn quiet_expression(&mut self, node: Node) -> ExprId {
-        let was_quiet = std::mem::replace(&mut self.quiet, true);
+    pub(super) fn quiet_expression(&mut self, node: Node) -> ExprId {
+        let before = (std::mem::replace(&mut self.quiet, true), self.failures);
         let expr = self.expression(node);
-        self.quiet = was_quiet;
+        (self.quiet, self.failures) = before;
         expr
     }
 

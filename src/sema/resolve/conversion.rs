@@ -1,6 +1,7 @@
 //! Implicit conversions and casts.
 
 use super::Resolver;
+use super::specifier::Qualified;
 use crate::preprocess::Tokens;
 use crate::sema::{ExprId, ExprKind, Scalar, Type, TypeId, Types};
 
@@ -20,6 +21,9 @@ impl Resolver {
 
     /// The type of a pointer to a `to` that lives where `place` does.
     pub(super) fn pointer_to(&mut self, place: ExprId, to: TypeId) -> TypeId {
+        if self.is_cpp() {
+            return self.pointer(Qualified { ty: to, ..self.qualified_type_of(place) });
+        }
         let space = self.program.space_of(place).unwrap_or_default();
         let is_volatile = self.program.is_qualified_volatile(place);
         self.program.types.intern(Type::Pointer { to, space, is_const: false, is_volatile })
@@ -34,6 +38,11 @@ impl Resolver {
     pub(super) fn convert(&mut self, value: ExprId, to: TypeId) -> ExprId {
         if self.ty(value) == to || self.ty(value) == Types::UNKNOWN || to == Types::UNKNOWN {
             return value;
+        }
+        if self.is_cpp()
+            && let Some(converted) = self.convert_class(value, to, false)
+        {
+            return converted;
         }
         if !self.is_convertible(value, to) {
             let message = format!(

@@ -1,7 +1,7 @@
 //! Declarators, variables and functions.
 
-use super::specifier::{Qualified, Specifiers};
-use super::{Binding, Resolver};
+use super::specifier::{Qualified, Reference, Specifiers};
+use super::{Binding, Resolver, cpp};
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::*;
 use crate::syntax::{Field, Kind, Node};
@@ -14,22 +14,36 @@ pub(super) struct Declared<'t> {
     /// The declarator that holds a function's parameters.
     function: Option<Node<'t>>,
     /// Those that stand after a `*`.
-    attributes: Vec<AnnotationId>,
+    pub attributes: Vec<AnnotationId>,
+}
+
+impl Declared<'_> {
+    pub(super) fn unnamed(ty: Qualified) -> Self {
+        Self { name: None, ty, extents: Vec::new(), function: None, attributes: Vec::new() }
+    }
 }
 
 impl Resolver {
     pub(super) fn declarator<'t>(&mut self, mut next: Option<Node<'t>>, base: Qualified) -> Declared<'t> {
-        let mut result =
-            Declared { name: None, ty: base, extents: Vec::new(), function: None, attributes: Vec::new() };
+        let mut result = Declared::unnamed(base);
         while let Some(node) = next {
             let Qualified { ty, space, is_const, is_volatile, .. } = result.ty;
             match node.kind() {
-                Kind::Identifier => result.name = Some(node.tokens().first),
+                _ if cpp::is_name(node) => result.name = Some(cpp::bare_name(node).tokens().first),
                 Kind::ParenthesizedDeclarator => {}
+                _ if result.function.is_some() && self.is_cpp() => {
+                    _ = self.refuse(node.tokens(), "function pointers")
+                }
                 _ if result.function.is_some() => {
                     self.error(node.tokens(), "OpenCL C has no function pointers")
                 }
                 Kind::FunctionDeclarator => result.function = Some(node),
+                Kind::ReferenceDeclarator => {
+                    let is_rvalue = self.text(node.tokens().first) == "&&"
+                        && result.ty.reference != Some(Reference::Lvalue);
+                    result.ty.reference = Some(if is_rvalue { Reference::Rvalue } else { Reference::Lvalue });
+                    result.ty.is_restrict = node.child_of_kind(Kind::Qualifier).is_some();
+                }
                 Kind::PointerDeclarator => {
                     let pointer =
                         Type::Pointer { to: ty, space: space.unwrap_or_default(), is_const, is_volatile };
@@ -76,7 +90,7 @@ impl Resolver {
         (expr, value)
     }
 
-    fn begin_declaration(
+    pub(super) fn begin_declaration(
         &mut self,
         node: Node,
         lead: TokenId,
@@ -118,12 +132,7 @@ impl Resolver {
                 continue;
             };
             if specifiers.is_typedef {
-                let requested = self
-                    .requested_alignment(&[&specifiers.of_declarators[..], &declared.attributes].concat());
-                self.typedef(
-                    name,
-                    Qualified { alignment: requested.or(declared.ty.alignment), ..declared.ty },
-                );
+                self.typedef(name, &declared, &specifiers);
             } else if declared.function.is_some() {
                 let function = self.declare_function(name, &declared, &specifiers, id);
                 self.program.functions[function].prototypes.push(id);
@@ -139,25 +148,34 @@ impl Resolver {
                     scope,
                     [item.child(0), item].map(Node::tokens),
                 );
-                self.initialize(var, item.field(Field::Value));
+                let init = item.field(Field::Value).map(|value| self.initializer(value, declared.ty.ty));
+                self.set_initializer(var, init);
             }
         }
         id
     }
 
-    fn typedef(&mut self, name: TokenId, ty: Qualified) {
+    pub(super) fn typedef(&mut self, name: TokenId, declared: &Declared, specifiers: &Specifiers) -> Binding {
+        let requested =
+            self.requested_alignment(&[&specifiers.of_declarators[..], &declared.attributes].concat());
+        let ty = Qualified { alignment: requested.or(declared.ty.alignment), ..declared.ty };
+        let is_cpp = self.is_cpp();
         if let Type::Record(record) = self.program.types[ty.ty] {
             let spelling = self.text(name).to_owned();
             let known = &mut self.program.types.records[record].name;
-            if known.as_ref().is_none_or(|known| known.contains(' ')) && self.function.is_none() {
+            if known.as_ref().is_none_or(|known| known.contains(' ') && !is_cpp) && self.function.is_none() {
                 *known = Some(spelling);
             }
         }
-        self.names.declare(self.program.unit[name].symbol, Binding::Typedef(ty));
+        match is_cpp {
+            true => self.bind(name, Binding::Typedef(ty)),
+            false => self.names.declare(self.program.unit[name].symbol, Binding::Typedef(ty)),
+        }
+        Binding::Typedef(ty)
     }
 
     /// `tokens` are those of the declarator, without and with what follows it.
-    fn declare_var(
+    pub(super) fn declare_var(
         &mut self,
         declared: &Declared,
         specifiers: &Specifiers,
@@ -165,7 +183,7 @@ impl Resolver {
         scope: Scope,
         tokens: [Tokens; 2],
     ) -> VarId {
-        let Qualified { ty, space, is_const, is_volatile, is_restrict, .. } = declared.ty;
+        let Qualified { ty, space, is_const, is_volatile, is_restrict, .. } = self.stored(declared.ty);
         let is_static = scope == Scope::Program || specifiers.is_static || space == Some(Space::Constant);
         let implied = if is_const { Space::Constant } else { Space::Global };
         let var = self.program.vars.push(Var {
@@ -188,7 +206,10 @@ impl Resolver {
             constant: None,
         });
         self.program.declarations[declaration].vars.push(var);
-        if let Some(name) = declared.name {
+        self.program.cpp.references.extend(declared.ty.reference.map(|_| var));
+        if let Some(name) = declared.name.filter(|_| self.is_cpp()) {
+            self.bind(name, Binding::Var(var));
+        } else if let Some(name) = declared.name {
             let symbol = self.program.unit[name].symbol;
             let is_data = self.program.types.channel_element(ty).is_none();
             if self.names.get_innermost(symbol).is_some() && !(scope == Scope::Program && is_data) {
@@ -199,9 +220,8 @@ impl Resolver {
         var
     }
 
-    fn initialize(&mut self, id: VarId, value: Option<Node>) {
+    pub(super) fn set_initializer(&mut self, id: VarId, init: Option<ExprId>) {
         let Var { ty, name_token, .. } = self.program[id];
-        let init = value.map(|value| self.initializer(value, ty));
         let constant = init.and_then(|init| self.program.constant(init, &|_| None));
         let is_open = matches!(self.program.types[ty], Type::Array { length: None, .. });
         let ty = init.filter(|_| is_open).map_or(ty, |init| self.ty(init));
@@ -245,8 +265,21 @@ impl Resolver {
         id
     }
 
+    /// A parameter that is written as an array is a pointer.
+    pub(super) fn adjusted_parameter(&mut self, written: Qualified) -> Qualified {
+        let Qualified { ty, space, is_const, is_volatile, .. } = written;
+        match self.program.types[ty] {
+            Type::Array { element, .. } if written.reference.is_none() => {
+                let pointer =
+                    Type::Pointer { to: element, space: space.unwrap_or_default(), is_const, is_volatile };
+                Qualified::plain(self.program.types.intern(pointer))
+            }
+            _ => Qualified { space: None, ..written },
+        }
+    }
+
     /// `declarator` may be missing, as in `void f(int)`. None for the `void` of an empty list.
-    fn parameter(
+    pub(super) fn parameter(
         &mut self,
         function: FunctionId,
         list: &(DeclarationId, Specifiers),
@@ -254,15 +287,9 @@ impl Resolver {
     ) -> Option<VarId> {
         let declarator = node.field(Field::Declarator);
         let mut declared = self.declarator(declarator, list.1.base);
-        let Qualified { ty, space, is_const, is_volatile, .. } = declared.ty;
-        match self.program.types[ty] {
-            Type::Void => return None,
-            Type::Array { element, .. } => {
-                let pointer =
-                    Type::Pointer { to: element, space: space.unwrap_or_default(), is_const, is_volatile };
-                declared.ty = Qualified::plain(self.program.types.intern(pointer));
-            }
-            _ => declared.ty.space = None,
+        declared.ty = self.adjusted_parameter(self.by_handle(declared.ty));
+        if declared.ty.ty == Types::VOID {
+            return None;
         }
         let tokens = declarator.unwrap_or(node).tokens();
         let tokens = [tokens, tokens.to(node.tokens())];

@@ -21,6 +21,11 @@ impl Resolver {
 
     pub(super) fn expression(&mut self, node: Node) -> ExprId {
         let tokens = node.tokens();
+        if self.is_cpp()
+            && let Some(expr) = deep(|| self.cpp_expression(node))
+        {
+            return expr;
+        }
         deep(|| match node.kind() {
             Kind::Identifier => self.name(tokens.first),
             Kind::Number => self.number(tokens.first),
@@ -65,7 +70,7 @@ impl Resolver {
         self.push(ExprKind::Convert { operand: expr, is_cast: true }, self.ty(expr), tokens)
     }
 
-    fn name(&mut self, token: TokenId) -> ExprId {
+    pub(super) fn name(&mut self, token: TokenId) -> ExprId {
         let tokens = token.into();
         let (kind, ty) = match (self.names.get(self.program.unit[token].symbol), self.text(token)) {
             (Some(Binding::Var(var)), _) => (ExprKind::Var(var), self.program[var].ty),

@@ -118,6 +118,11 @@ impl Resolver {
             let value = item_value(item);
             let is_aggregate = matches!(self.program.types[slot.0], Type::Array { .. } | Type::Record(_));
             match value.kind() {
+                Kind::InitializerList
+                    if self.is_cpp() && !matches!(self.program.types[slot.0], Type::Array { .. }) =>
+                {
+                    parts.extend(deep(|| self.slot_list(value, slot.0, slot.1)));
+                }
                 Kind::InitializerList if is_aggregate => _ = deep(|| self.fill(value, slot.0, slot.1, parts)),
                 Kind::InitializerList => parts.push((slot.1, self.initializer(value, slot.0))),
                 _ => {
@@ -138,6 +143,13 @@ impl Resolver {
         while let Some((ty, offset)) = self.slot(path[path.len() - 1]) {
             if self.fill_with_string(value, ty, offset, parts).is_some() {
                 return;
+            }
+            let Cursor { ty: outer, index, .. } = path[path.len() - 1];
+            if self.is_cpp()
+                && let Some(value) =
+                    self.slot_value(value, ty, self.is_reference_member(outer, index as usize))
+            {
+                return parts.push((offset, value));
             }
             match self.program.types[ty] {
                 Type::Array { .. } => path.push(Cursor { ty, offset, index: 0 }),

@@ -3,15 +3,18 @@
 mod annotation;
 mod call;
 mod conversion;
+mod cpp;
 mod declaration;
 mod expression;
 mod initializer;
+mod library;
 mod operator;
 mod place;
 mod scope;
 mod specifier;
 mod statement;
 
+pub use library::library_header;
 use scope::{Binding, Scopes};
 
 use super::*;
@@ -24,18 +27,30 @@ use crate::syntax::{self, Parser, Tree};
 const MOST_ERRORS: usize = 20;
 
 /// Parses and analyses a preprocessed program. Only a syntax error makes it fail.
-pub fn analyze(unit: Unit) -> Result<Program, Diagnostic> {
-    let mut parser = Parser::new(&unit, |name| Type::built_in(name).is_some());
-    let tree = parser.program().map_err(|error| match unit.problems.first() {
+/// `tops` names the kernels of C and C++.
+pub fn analyze(unit: Unit, language: Language, tops: &[String]) -> Result<Program, Diagnostic> {
+    let parsed = if language == Language::OpenCl {
+        let mut parser = Parser::new(&unit, |name| Type::built_in(name).is_some());
+        parser.program().map(|tree| {
+            (
+                tree,
+                unit.pragmas.iter().map(|pragma| annotation::clauses(&unit, pragma, &mut parser)).collect(),
+            )
+        })
+    } else {
+        syntax::cpp::parse(&unit, language == Language::C).map(|tree| (tree, Vec::new()))
+    };
+    let (tree, clauses) = parsed.map_err(|error| match unit.problems.first() {
         // Macros from the missing header may be all that is wrong.
         Some(cause) if !unit.missing_includes.is_empty() => cause.clone(),
         _ => error,
     })?;
-    let clauses = unit.pragmas.iter().map(|pragma| annotation::clauses(&unit, pragma, &mut parser)).collect();
     let packing = layout::Packing::of(&unit);
     let program = Program {
         errors: unit.problems.clone(),
         unit,
+        language,
+        cpp: CppDetails::default(),
         types: Types::new(),
         exprs: Arena::default(),
         stmts: Arena::default(),
@@ -54,8 +69,15 @@ pub fn analyze(unit: Unit) -> Result<Program, Diagnostic> {
         function: None,
         quiet: false,
         vector_literals: Vec::new(),
+        failures: 0,
+        cpp: cpp::State::default(),
     };
-    resolver.translation_unit(&tree);
+    if language == Language::OpenCl {
+        resolver.translation_unit(&tree);
+    } else {
+        resolver.program.cpp.tree = Some(tree.into());
+        resolver.cpp_unit(tops);
+    }
     Ok(resolver.program)
 }
 
@@ -71,6 +93,9 @@ struct Resolver {
     quiet: bool,
     /// The casts being read whose parenthesised operand is really a vector literal.
     vector_literals: Vec<(Tokens, TokenId, TypeId)>,
+    /// How many errors there were, those that are not reported too.
+    failures: usize,
+    cpp: cpp::State,
 }
 
 impl Resolver {
@@ -102,6 +127,7 @@ impl Resolver {
     }
 
     fn report(&mut self, tokens: impl Into<Tokens>, error: Diagnostic) {
+        self.failures += 1;
         if !self.quiet && self.program.errors.len() < MOST_ERRORS {
             self.program.errors.push(error.at(self.program.unit.place(tokens)));
         }
@@ -110,13 +136,15 @@ impl Resolver {
     /// Reports the first use of a name that nothing declares.
     fn undeclared(&mut self, token: TokenId, what: &str) {
         let name = self.text(token).to_owned();
+        self.failures += 1;
         if self.quiet
             || self.program.undeclared.len() >= MOST_ERRORS
             || self.program.undeclared.contains(&name)
         {
             return;
         }
-        let is_image = name == "sampler_t" || name.starts_with("image") || name.contains("_image");
+        let is_image =
+            !self.is_cpp() && (name == "sampler_t" || name.starts_with("image") || name.contains("_image"));
         let error = if is_image {
             Diagnostic::error(format!("`{name}` is not supported: hlsport has no images, and nor has Vitis"))
         } else {
@@ -129,6 +157,9 @@ impl Resolver {
     }
 
     fn scoped<R>(&mut self, body: impl FnOnce(&mut Self) -> R) -> R {
+        if self.is_cpp() {
+            return self.in_inner_scope(body);
+        }
         let (names, tags) = (self.names.open(), self.tags.open());
         let result = body(self);
         self.names.close(names);

@@ -8,16 +8,21 @@ use crate::syntax::Node;
 impl Resolver {
     pub(super) fn prefix(&mut self, node: Node) -> ExprId {
         let tokens = node.tokens();
-        let op = match self.text(tokens.first) {
-            "++" | "--" => return self.step(node, tokens.first, false),
-            "&" => return self.address_of(node),
-            "*" => return self.dereference(node),
-            "+" => UnaryOp::Plus,
-            "-" => UnaryOp::Negate,
-            "~" => UnaryOp::Complement,
-            _ => UnaryOp::Not,
-        };
-        let mut operand = self.value(node.child(0));
+        match self.text(tokens.first) {
+            "++" | "--" => self.step(node, tokens.first, false),
+            "&" => self.address_of(node),
+            "*" => {
+                let pointer = self.value(node.child(0));
+                self.dereference_of(pointer, tokens)
+            }
+            spelled => {
+                let (op, operand) = (UnaryOp::spelled(spelled), self.value(node.child(0)));
+                self.unary_of(op, operand, tokens)
+            }
+        }
+    }
+
+    pub(super) fn unary_of(&mut self, op: UnaryOp, mut operand: ExprId, tokens: Tokens) -> ExprId {
         let ty = match (op, self.program.types.lanes(self.ty(operand))) {
             _ if self.ty(operand) == Types::UNKNOWN => Types::UNKNOWN,
             (UnaryOp::Not, Some(numeric)) => self.truth_type(numeric),
@@ -47,16 +52,26 @@ impl Resolver {
 
     pub(super) fn step(&mut self, node: Node, operator: TokenId, postfix: bool) -> ExprId {
         let target = self.assignable(node.child(0));
+        self.step_of(target, operator, postfix, node.tokens())
+    }
+
+    pub(super) fn step_of(
+        &mut self,
+        target: ExprId,
+        operator: TokenId,
+        postfix: bool,
+        tokens: Tokens,
+    ) -> ExprId {
         if !matches!(
             self.type_of(target),
             Type::Unknown | Type::Scalar(_) | Type::Vector(..) | Type::Pointer { .. }
         ) {
-            return self.bad_operands(operator, vec![target], node.tokens());
+            return self.bad_operands(operator, vec![target], tokens);
         }
         self.push(
             ExprKind::Step { target, up: self.text(operator) == "++", postfix },
             self.ty(target),
-            node.tokens(),
+            tokens,
         )
     }
 
@@ -64,6 +79,18 @@ impl Resolver {
         let (tokens, operator) = (node.tokens(), node.child(0).tokens().last.next());
         let op = BinaryOp::spelled(self.text(operator)).expect("the grammar allows no other operator");
         let (left, right) = (self.value(node.child(0)), self.value(node.child(1)));
+        self.binary_of(op, operator, left, right, tokens)
+    }
+
+    /// `operator` is the token that an error names.
+    pub(super) fn binary_of(
+        &mut self,
+        op: BinaryOp,
+        operator: TokenId,
+        left: ExprId,
+        right: ExprId,
+        tokens: Tokens,
+    ) -> ExprId {
         let is_integer = |expr| self.program.types.is_integer(self.ty(expr));
         let (kind, ty) = match (op, self.type_of(left), self.type_of(right)) {
             (_, Type::Unknown, _) | (_, _, Type::Unknown) => {
@@ -132,6 +159,17 @@ impl Resolver {
         let (tokens, operator) = (node.tokens(), node.child(0).tokens().last.next());
         let op = self.text(operator).strip_suffix('=').and_then(BinaryOp::spelled);
         let (target, value) = (self.assignable(node.child(0)), self.value(node.child(1)));
+        self.assignment_of(op, operator, target, value, tokens)
+    }
+
+    pub(super) fn assignment_of(
+        &mut self,
+        op: Option<BinaryOp>,
+        operator: TokenId,
+        target: ExprId,
+        value: ExprId,
+        tokens: Tokens,
+    ) -> ExprId {
         let ty = self.ty(target);
         let Some(op) = op else {
             let value = self.convert(value, ty);
@@ -156,8 +194,17 @@ impl Resolver {
 
     pub(super) fn conditional(&mut self, node: Node) -> ExprId {
         let operands: Vec<_> = node.children().map(|operand| self.value(operand)).collect();
+        self.conditional_of(operands, node.child(0).tokens().last.next(), node.tokens())
+    }
+
+    pub(super) fn conditional_of(
+        &mut self,
+        operands: Vec<ExprId>,
+        operator: TokenId,
+        tokens: Tokens,
+    ) -> ExprId {
         let [condition, then, otherwise] = operands[..] else {
-            return self.invalid(operands, node.tokens(), "`?:` needs a value between `?` and `:`");
+            return self.invalid(operands, tokens, "`?:` needs a value between `?` and `:`");
         };
         let common = self.common_type(then, otherwise);
         let ty = match (self.type_of(condition), self.type_of(then), self.type_of(otherwise), common) {
@@ -176,9 +223,9 @@ impl Resolver {
             (_, a, b, _) => (a == b).then_some(self.ty(then)),
         };
         let Some(ty) = ty else {
-            return self.bad_operands(node.child(0).tokens().last.next(), operands, node.tokens());
+            return self.bad_operands(operator, operands, tokens);
         };
         let (then, otherwise) = (self.convert(then, ty), self.convert(otherwise, ty));
-        self.push(ExprKind::Conditional { condition, then, otherwise }, ty, node.tokens())
+        self.push(ExprKind::Conditional { condition, then, otherwise }, ty, tokens)
     }
 }

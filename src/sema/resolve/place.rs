@@ -8,6 +8,10 @@ use crate::syntax::{Kind, Node};
 impl Resolver {
     pub(super) fn assignable(&mut self, node: Node) -> ExprId {
         let target = self.expression(node);
+        self.checked_target(target)
+    }
+
+    pub(super) fn checked_target(&mut self, target: ExprId) -> ExprId {
         let is_const = self.program.as_var(target).is_some_and(|var| self.program[var].is_const);
         let problem = match (self.program.space_of(target), self.type_of(target)) {
             (_, Type::Unknown) => return target,
@@ -17,7 +21,7 @@ impl Resolver {
             }
             _ => return target,
         };
-        self.invalid(vec![target], node.tokens(), problem)
+        self.invalid(vec![target], self.program[target].outer_tokens(), problem)
     }
 
     pub(super) fn address_of(&mut self, node: Node) -> ExprId {
@@ -30,24 +34,25 @@ impl Resolver {
             };
             place = self.push(ExprKind::Aggregate(vec![(0, whole)]), self.ty(place), node.child(0).tokens());
         }
+        self.address_of_place(place, node.tokens())
+    }
+
+    pub(super) fn address_of_place(&mut self, place: ExprId, tokens: Tokens) -> ExprId {
         let is_lanes =
             matches!(&self.program[place].kind, ExprKind::Swizzle { lanes, .. } if lanes.len() > 1);
         if (self.program.space_of(place).is_none() || is_lanes) && self.ty(place) != Types::UNKNOWN {
-            return self.invalid(vec![place], node.tokens(), "this has no address");
+            return self.invalid(vec![place], tokens, "this has no address");
         }
         let ty = self.pointer_to(place, self.ty(place));
-        self.push(ExprKind::AddressOf(place), ty, node.tokens())
+        self.push(ExprKind::AddressOf(place), ty, tokens)
     }
 
-    pub(super) fn dereference(&mut self, node: Node) -> ExprId {
-        let pointer = self.value(node.child(0));
+    pub(super) fn dereference_of(&mut self, pointer: ExprId, tokens: Tokens) -> ExprId {
         match self.program.types.pointee(self.ty(pointer)) {
-            Some(to) => self.push(ExprKind::Deref(pointer), to, node.tokens()),
-            None => self.invalid(
-                vec![pointer],
-                node.tokens(),
-                format!("a `{}` is no pointer", self.type_name(pointer)),
-            ),
+            Some(to) => self.push(ExprKind::Deref(pointer), to, tokens),
+            None => {
+                self.invalid(vec![pointer], tokens, format!("a `{}` is no pointer", self.type_name(pointer)))
+            }
         }
     }
 
@@ -57,8 +62,11 @@ impl Resolver {
     }
 
     pub(super) fn subscript(&mut self, node: Node) -> ExprId {
-        let (mut base, mut index) = (self.expression(node.child(0)), self.expression(node.child(1)));
-        let tokens = self.postfix_tokens(base, node);
+        let (base, index) = (self.expression(node.child(0)), self.expression(node.child(1)));
+        self.subscript_of(base, index, self.postfix_tokens(base, node))
+    }
+
+    pub(super) fn subscript_of(&mut self, mut base: ExprId, mut index: ExprId, tokens: Tokens) -> ExprId {
         if self.program.types.is_integer(self.ty(base)) {
             std::mem::swap(&mut base, &mut index);
         }
@@ -93,6 +101,11 @@ impl Resolver {
             };
             base = self.implicit(ExprKind::Deref(pointer), to, pointer);
         }
+        self.member_of(base, tokens)
+    }
+
+    /// The last of the `tokens` names the member.
+    pub(super) fn member_of(&mut self, base: ExprId, tokens: Tokens) -> ExprId {
         let name = self.text(tokens.last);
         if let Type::Vector(scalar, count) = self.type_of(base)
             && let Some(lanes) = swizzle(name, count)

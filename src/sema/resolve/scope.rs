@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::specifier::Qualified;
 use crate::preprocess::Symbol;
-use crate::sema::{FunctionId, VarId};
+use crate::sema::{FunctionId, TypeId, VarId};
 
 #[derive(Clone, Copy)]
 pub(super) enum Binding {
@@ -12,6 +12,8 @@ pub(super) enum Binding {
     Function(FunctionId),
     Typedef(Qualified),
     Enumerator(i64),
+    /// An enumerator or a template parameter of C++.
+    Constant(i64, TypeId),
 }
 
 pub(super) struct Scopes<T> {

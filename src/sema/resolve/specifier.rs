@@ -10,9 +10,17 @@ use crate::syntax::{Field, Kind, Node};
 /// The alignment of a bare `aligned`, as in clang.
 const DEFAULT_ALIGNMENT: u64 = 16;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Reference {
+    Lvalue,
+    Rvalue,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Qualified {
     pub ty: TypeId,
+    /// The type and the qualifiers of a reference are those of what it refers to.
+    pub reference: Option<Reference>,
     pub space: Option<Space>,
     pub is_const: bool,
     pub is_volatile: bool,
@@ -23,7 +31,15 @@ pub(super) struct Qualified {
 
 impl Qualified {
     pub(super) fn plain(ty: TypeId) -> Self {
-        Self { ty, space: None, is_const: false, is_volatile: false, is_restrict: false, alignment: None }
+        Self {
+            ty,
+            reference: None,
+            space: None,
+            is_const: false,
+            is_volatile: false,
+            is_restrict: false,
+            alignment: None,
+        }
     }
 
     pub(super) fn qualify(&mut self, keyword: &str) {
@@ -37,6 +53,13 @@ impl Qualified {
     }
 }
 
+impl Default for Qualified {
+    fn default() -> Self {
+        Self::plain(Types::INT)
+    }
+}
+
+#[derive(Default)]
 pub(super) struct Specifiers {
     pub base: Qualified,
     pub is_typedef: bool,
@@ -52,16 +75,7 @@ pub(super) struct Specifiers {
 impl Resolver {
     /// `attributes` are those that stood before the specifiers.
     pub(super) fn specifiers(&mut self, node: Node, attributes: Vec<AnnotationId>) -> Specifiers {
-        let mut result = Specifiers {
-            base: Qualified::plain(Types::INT),
-            is_typedef: false,
-            is_static: false,
-            is_kernel: false,
-            channel_keyword: None,
-            type_tokens: None,
-            attributes,
-            of_declarators: Vec::new(),
-        };
+        let mut result = Specifiers { attributes, ..Specifiers::default() };
         let (mut primitives, mut qualifiers, mut of_type) = (Vec::new(), Vec::new(), Vec::new());
         let mut children = node.children().peekable();
         while let Some(child) = children.next() {
@@ -71,7 +85,7 @@ impl Resolver {
                 Kind::Qualifier => qualifiers.push(token),
                 Kind::StorageClass => match self.text(token) {
                     "typedef" => result.is_typedef = true,
-                    "static" => result.is_static = true,
+                    "static" | "thread_local" | "__thread" => result.is_static = true,
                     "kernel" | "__kernel" => result.is_kernel = true,
                     "channel" | "pipe" => result.channel_keyword = Some(token),
                     _ => {}
@@ -81,6 +95,7 @@ impl Resolver {
                         Some(result.type_tokens.unwrap_or(child.tokens()).to(child.tokens()));
                     match kind {
                         Kind::PrimitiveType => primitives.push(token),
+                        Kind::TypeName if self.is_cpp() => result.base = self.type_named(child.child(0)),
                         Kind::TypeName => result.base = self.named_type(token),
                         _ => {
                             // Attributes straight after the closing brace belong to the struct or enum.
@@ -90,6 +105,7 @@ impl Resolver {
                                 own.extend(self.attributes(next));
                             }
                             result.base.ty = match kind {
+                                _ if self.is_cpp() => self.tagged_type(child),
                                 Kind::EnumSpecifier => self.enumeration(child, &own),
                                 _ => deep(|| self.record(child, &own)),
                             };
@@ -121,6 +137,11 @@ impl Resolver {
         let bits = [("char", 8), ("short", 16), ("long", 64)].into_iter().find(|&(word, _)| has(word));
         let scalar = match bits {
             _ if has("void") => return Types::VOID,
+            _ if has("bool") || has("_Bool") => Scalar::Bool,
+            _ if self.is_cpp() && (has("__int128") || has("long") && has("double")) => {
+                self.refuse(words[0], "`long double` and `__int128`");
+                return Types::UNKNOWN;
+            }
             _ if has("float") => Scalar::Float,
             _ if has("double") => Scalar::Double,
             _ => Scalar::integer(bits.map_or(32, |(_, bits)| bits), !has("unsigned")),
@@ -204,7 +225,7 @@ impl Resolver {
     }
 
     /// A member that has no offset yet.
-    fn unplaced_member(
+    pub(super) fn unplaced_member(
         &self,
         name: String,
         ty: Qualified,

@@ -11,8 +11,11 @@ impl Resolver {
         let lead = node.tokens().first;
         let (mut labels, mut annotations) = (Vec::new(), Vec::new());
         loop {
-            for pragma in self.program.unit.pragmas_before(node.tokens().first) {
-                annotations.extend(self.pragma(pragma));
+            if self.is_cpp() {
+                annotations.extend(self.cpp_pragmas(node.tokens().first));
+            } else {
+                let pragmas = self.program.unit.pragmas_before(node.tokens().first);
+                annotations.extend(pragmas.filter_map(|pragma| self.pragma(pragma)));
             }
             let label = match node.kind() {
                 Kind::AttributedStatement => {
@@ -36,14 +39,20 @@ impl Resolver {
                 |id: &mut AnnotationId| matches!(self.program[*id].syntax, Syntax::Attribute { .. });
             let attributes = annotations.extract_if(.., is_attribute).collect();
             let first = labels.last().map_or(lead, |label: &Label| label.tokens.last.next());
-            StmtKind::Declaration(self.declaration(node, first, attributes))
+            match self.is_cpp() {
+                true => self.cpp_declaration(node, first, attributes),
+                false => StmtKind::Declaration(self.declaration(node, first, attributes)),
+            }
         } else {
-            deep(|| self.bare_statement(node))
+            deep(|| {
+                let own = self.is_cpp().then(|| self.cpp_statement(node, &mut annotations)).flatten();
+                own.unwrap_or_else(|| self.bare_statement(node))
+            })
         };
         self.push_statement(kind, node.tokens(), |stmt| Stmt { lead, labels, annotations, ..stmt })
     }
 
-    fn push_statement(
+    pub(super) fn push_statement(
         &mut self,
         kind: StmtKind,
         tokens: Tokens,
@@ -81,6 +90,7 @@ impl Resolver {
             },
             Kind::Switch => {
                 let value = self.value(node.child(0).child(0));
+                let value = self.as_built_in(value);
                 let value =
                     match self.program.types.scalar(self.ty(value)).filter(|scalar| !scalar.is_float()) {
                         Some(scalar) => self.convert_to_numeric(value, scalar.promoted(), 1),
@@ -132,6 +142,7 @@ impl Resolver {
 
     fn condition(&mut self, node: Node) -> ExprId {
         let value = self.value(node);
+        let value = self.as_truth(value);
         if self.is_testable(value) {
             return value;
         }

@@ -1,0 +1,12 @@
+/* The macros that Vitis HLS defines when it synthesises C or C++. */
+#define __SYNTHESIS__ 1
+#define __VITIS_HLS__ 1
+#define __STDC__ 1
+#define __GNUC__ 4
+#define __clang__ 1
+#define __LP64__ 1
+#define __CHAR_BIT__ 8
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __extension__

@@ -1,0 +1,52 @@
+//! What a program in C++ was before it became the model of OpenCL C.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{FunctionId, RecordId, TypeId, VarId};
+use crate::preprocess::Tokens;
+use crate::syntax::Tree;
+
+/// The language of a program, whoever's compiler it is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Language {
+    OpenCl,
+    /// Vitis HLS C++.
+    Cpp,
+    /// Vitis HLS C.
+    C,
+}
+
+/// Empty for OpenCL C. The instances of a template share its tokens.
+#[derive(Debug, Default)]
+pub struct CppDetails {
+    /// All that was written, also what no kernel reaches.
+    pub tree: Option<Arc<Tree>>,
+    pub functions: FxHashMap<FunctionId, FunctionOrigin>,
+    /// The pointers that were written as references. Each use of one is inside a `Deref`.
+    pub references: FxHashSet<VarId>,
+    /// The variables that nobody wrote, such as `this`. Their tokens are those of what needs them.
+    pub hidden_vars: FxHashSet<VarId>,
+    /// The specifier that defines each class.
+    pub classes: FxHashMap<RecordId, Tokens>,
+    /// Each name of a type that was resolved, with its meaning and the function that it stands in.
+    pub type_names: Vec<(Tokens, TypeId, Option<FunctionId>)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FunctionOrigin {
+    /// What its first parameter, `this`, points to.
+    pub class: Option<TypeId>,
+    /// A constructor returns `this`.
+    pub is_constructor: bool,
+    pub returns_reference: bool,
+    /// Its own and those of the classes around it, by the parameters' names.
+    pub template_arguments: Vec<(String, TemplateValue)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TemplateValue {
+    Type(TypeId),
+    Integer(i64),
+}

@@ -1,0 +1,412 @@
+//! Classes, unions and enums.
+
+use super::declare::{Context, Outside, function_declarator, items, lone_class};
+use super::lookup::{CONSTRUCTOR, Entity, ScopeId, Wanted};
+use super::{Actual, bare_name, declared_name};
+use crate::preprocess::{Symbol, TokenId, Tokens};
+use crate::sema::layout::MemberAlignment;
+use crate::sema::resolve::specifier::Qualified;
+use crate::sema::resolve::{Binding, Resolver};
+use crate::sema::*;
+use crate::syntax::{Field, Kind, Node, NodeId};
+
+#[derive(Default)]
+pub(super) struct Class {
+    pub scope: ScopeId,
+    /// One for each of the record's members. The bases come first.
+    pub fields: Vec<DataMember>,
+    pub bases: usize,
+    /// The template that it is an instance of, and the arguments.
+    pub template: Option<(ScopeId, Symbol, Vec<Actual>)>,
+    /// Whether it has a constructor that is not defaulted, which makes it no aggregate.
+    pub has_constructor: bool,
+    pub copy_constructor: Copying,
+    pub copy_assignment: Copying,
+    is_empty: bool,
+    outside: rustc_hash::FxHashMap<Symbol, Vec<Outside>>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Copying {
+    #[default]
+    Bytes,
+    /// A member or a base has a function for it, and the class itself has none.
+    Inherited,
+    Written,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct DataMember {
+    pub ty: Qualified,
+    pub default: Option<NodeId>,
+}
+
+pub(super) struct Enum {
+    pub scope: ScopeId,
+    pub is_scoped: bool,
+}
+
+type Unplaced = (Member, MemberAlignment, DataMember);
+
+impl Resolver {
+    /// The type that `struct ...` or `enum ...` stands for in a declaration.
+    pub(in crate::sema::resolve) fn tagged_type(&mut self, node: Node) -> TypeId {
+        let Some(name) = node.field(Field::Name).filter(|_| node.field(Field::Body).is_none()) else {
+            return self.defined_type(node, self.cpp.scope).unwrap_or(Types::UNKNOWN);
+        };
+        match self.find_name(name, Wanted::Tag) {
+            Some(found) if !found.is_empty() => self.as_type(&found, name).ty,
+            _ => self.type_named(name).ty,
+        }
+    }
+
+    pub(super) fn defined_type(&mut self, node: Node, scope: ScopeId) -> Option<TypeId> {
+        let key = (node.id(), scope);
+        if let Some(&known) = self.cpp.tags.get(&key) {
+            return Some(known);
+        }
+        let ty = self.on_demand(scope, node.tokens(), |this| {
+            if node.kind() == Kind::EnumSpecifier {
+                return this.define_enum(node);
+            }
+            let name =
+                node.field(Field::Name).map(|name| this.qualified(scope, &this.spelled(name.tokens())));
+            let ty = this.new_class(node, name);
+            this.cpp.tags.insert(key, ty);
+            this.define_class(ty, node);
+            ty
+        });
+        match ty {
+            Some(ty) => self.cpp.tags.insert(key, ty),
+            None => self.cpp.tags.remove(&key),
+        };
+        ty
+    }
+
+    pub(super) fn new_class(&mut self, node: Node, name: Option<String>) -> TypeId {
+        let is_union = self.text(node.tokens().first) == "union";
+        let record = self.program.types.records.push(Record { name, is_union, ..Record::default() });
+        let (ty, scope) = (self.program.types.intern(Type::Record(record)), self.new_scope(self.cpp.scope));
+        self.cpp.scopes[scope].class = Some(ty);
+        self.cpp.classes.insert(ty, Class { scope, ..Class::default() });
+        self.program.cpp.classes.insert(record, node.tokens());
+        ty
+    }
+
+    pub(super) fn class_mut(&mut self, ty: TypeId) -> &mut Class {
+        self.cpp.classes.get_mut(&ty).expect("every record is a class")
+    }
+
+    pub(super) fn record_of(&self, ty: TypeId) -> Option<&Record> {
+        if let Type::Record(record) = self.program.types[ty] {
+            Some(&self.program.types.records[record])
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn define_class(&mut self, ty: TypeId, node: Node) {
+        let (Some(body), Type::Record(id)) = (node.field(Field::Body), self.program.types[ty]) else {
+            return;
+        };
+        if let Some(word) = node.child_of_kind(Kind::Unsupported) {
+            self.refuse(word.tokens(), "virtual bases");
+        }
+        let (scope, mut members) = (self.cpp.classes[&ty].scope, Vec::new());
+        for name in node.children_of_kind(Kind::TypeName) {
+            let base = self.type_named(name.child(0));
+            match self.cpp.classes.get(&base.ty).filter(|_| self.is_complete(base.ty)) {
+                Some(class) => self.cpp.scopes[scope].opened.push((TokenId(0), class.scope)),
+                None if base.ty == Types::UNKNOWN => continue,
+                None => _ = self.refuse(name.tokens(), "a base that is a library type or is not defined"),
+            }
+            let (member, asked) = self.unplaced_member(format!("__base{}", members.len()), base, &[]);
+            members.push((member, asked, DataMember { ty: base, default: None }));
+        }
+        self.class_mut(ty).bases = members.len();
+        let own_name = node.field(Field::Name).map(|name| self.key(name));
+        let assertions = self.cpp.assertions.len();
+        self.within(scope, |this| {
+            own_name
+                .into_iter()
+                .for_each(|key| this.bind_throughout(key, Binding::Typedef(Qualified::plain(ty))));
+            for item in body.children() {
+                this.note_special_member(ty, item, own_name);
+                if !this.data_members(item, &mut members) {
+                    this.declare_item(item, Context::default());
+                }
+            }
+        });
+        // Attributes straight after the closing brace belong to the class too.
+        let mut attributes = self.attributes_in(node);
+        attributes.extend(self.attributes_after(node));
+        let is_packed = self.find_attribute(&attributes, "packed").is_some();
+        let (mut record, limit) =
+            (self.program.types.records[id].clone(), self.packing.at(body.tokens().first));
+        for (index, (member, asked, field)) in members.into_iter().enumerate() {
+            let inner = self.cpp.classes.get(&self.program.types.dimensions(member.ty).0);
+            let inherited =
+                inner.map(|inner| [inner.copy_constructor, inner.copy_assignment]).unwrap_or_default();
+            if index < self.cpp.classes[&ty].bases && inner.is_some_and(|base| base.is_empty) {
+                record.members.push(member);
+            } else {
+                record.add(
+                    &self.program.types,
+                    member,
+                    MemberAlignment { is_packed: asked.is_packed || is_packed, limit, ..asked },
+                );
+            }
+            let class = self.class_mut(ty);
+            for (own, inherited) in
+                [&mut class.copy_constructor, &mut class.copy_assignment].into_iter().zip(inherited)
+            {
+                if *own == Copying::Bytes && inherited != Copying::Bytes {
+                    *own = Copying::Inherited;
+                }
+            }
+            class.fields.push(field);
+        }
+        self.class_mut(ty).is_empty = record.size == 0;
+        record.size = record.size.max(1);
+        record.complete(self.requested_alignment(&attributes));
+        self.program.types.records[id] = record;
+        let tree = self.tree();
+        for (assertion, scope) in self.cpp.assertions.split_off(assertions) {
+            if !self.within(scope, |this| this.assertion_holds(tree.node(assertion))) {
+                self.assertion_failed(tree.node(assertion));
+            }
+        }
+    }
+
+    fn attributes_after(&mut self, node: Node) -> Vec<AnnotationId> {
+        let tree = self.tree();
+        let following = std::iter::successors(tree.after(node), |&attribute| tree.after(attribute));
+        let mut next = node.tokens().last.next();
+        let adjacent = following.take_while(|attribute| {
+            let starts = std::mem::replace(&mut next, attribute.tokens().last.next());
+            attribute.kind() == Kind::AttributeSpecifier && attribute.tokens().first == starts
+        });
+        adjacent.flat_map(|attribute| self.attributes(attribute)).collect()
+    }
+
+    /// Notes constructors and assignments, and refuses the members that act without being called.
+    fn note_special_member(&mut self, ty: TypeId, item: Node, own_name: Option<Symbol>) {
+        let declaration =
+            if item.kind() == Kind::Template { item.children().last().unwrap_or(item) } else { item };
+        if item.kind() == Kind::UsingDeclaration {
+            let keys: Vec<_> = item.child(0).children().map(|segment| self.key(segment)).collect();
+            if matches!(keys[..], [.., base, member] if base == member) {
+                self.refuse(item.tokens(), "inherited constructors");
+            }
+        }
+        for item in items(declaration).filter(|&item| function_declarator(item).is_some()) {
+            let Some(name) = declared_name(item.field(Field::Declarator)) else { continue };
+            if self.has_keyword(declaration.child(0), "virtual") {
+                self.refuse(name.tokens(), "virtual functions");
+            }
+            let does_nothing = item.field(Field::Body).is_some_and(|body| body.children().next().is_none());
+            if matches!(self.text(item.tokens().last), "default" | "delete") {
+                continue;
+            }
+            let parameters: Vec<_> = function_declarator(item)
+                .into_iter()
+                .flat_map(|node| node.children_of_kind(Kind::Parameter))
+                .collect();
+            let takes_own = |this: &mut Self, parameter: Node| {
+                let is_pointer = parameter
+                    .field(Field::Declarator)
+                    .is_some_and(|node| node.kind() == Kind::PointerDeclarator);
+                let named = parameter.child(0).child_of_kind(Kind::TypeName);
+                !is_pointer
+                    && named.is_some_and(|named| {
+                        this.trial(|this| this.type_named(named.child(0)).ty) == Some(ty)
+                    })
+            };
+            let is_constructor = Some(self.key(name)) == own_name;
+            let is_special = is_constructor || self.spelled(name.tokens()) == "operator=";
+            let copies = is_special && matches!(parameters[..], [only] if takes_own(self, only));
+            let class = self.class_mut(ty);
+            class.has_constructor |= is_constructor;
+            if copies {
+                *(if is_constructor { &mut class.copy_constructor } else { &mut class.copy_assignment }) =
+                    Copying::Written;
+            }
+            if name.kind() == Kind::DestructorName && !does_nothing {
+                self.refuse(name.tokens(), "destructors that do something");
+            }
+        }
+    }
+
+    /// Adds the data members that `node` declares. False if it declares something else.
+    fn data_members(&mut self, node: Node, members: &mut Vec<Unplaced>) -> bool {
+        let is_unnamed = lone_class(node).is_some_and(|class| class.field(Field::Name).is_none());
+        let is_data = node.kind() == Kind::Declaration
+            && !["static", "typedef", "friend"].iter().any(|word| self.has_keyword(node.child(0), word))
+            && (is_unnamed || items(node).any(|item| function_declarator(item).is_none()));
+        if !is_data {
+            return false;
+        }
+        self.declare_tags(node.child(0));
+        let specifiers = self.specifiers(node.child(0), Vec::new());
+        if let Some(inner) = self.cpp.classes.get(&specifiers.base.ty).filter(|_| is_unnamed) {
+            let entries = &self.cpp.scopes[inner.scope].entries;
+            let is_field = |key: &Symbol| matches!(entries[key][..], [(_, Entity::Field)]);
+            for key in entries.keys().copied().filter(is_field).collect::<Vec<_>>() {
+                self.enter(key, TokenId(0), Entity::Field);
+            }
+            let (member, asked) = self.unplaced_member(String::new(), specifiers.base, &[]);
+            members.push((member, asked, DataMember { ty: specifiers.base, default: None }));
+        }
+        for item in items(node) {
+            if item.field(Field::Width).is_some() {
+                self.refuse(item.tokens(), "bit-fields");
+            }
+            let declared = self.declarator(item.field(Field::Declarator), specifiers.base);
+            let own = [specifiers.of_declarators.clone(), self.attributes_in(item)].concat();
+            let ty = self.with_type_attributes(declared.ty, &own);
+            let (Some(name), mut stored) = (declared.name, self.stored(ty)) else { continue };
+            if !self.is_complete(stored.ty) {
+                self.error(item.tokens(), "this member's type is not defined yet");
+                stored.ty = Types::UNKNOWN;
+            }
+            self.enter(self.program.unit[name].symbol, name, Entity::Field);
+            let (member, asked) = self.unplaced_member(self.text(name).into(), stored, &own);
+            let default = item.field(Field::Value).or(item.field(Field::Initializer)).map(Node::id);
+            members.push((member, asked, DataMember { ty, default }));
+        }
+        true
+    }
+
+    /// The definitions of a member outside its class. Each one's scope is now inside the class, and
+    /// its `template` is the list of the member's own template parameters.
+    pub(super) fn outside_definitions(&mut self, class: TypeId, key: Symbol) -> Vec<Outside> {
+        let (tree, mut found) = (self.tree(), Vec::new());
+        if let Some(known) =
+            self.cpp.classes.get(&class).map_or(Some(&found), |class| class.outside.get(&key))
+        {
+            return known.clone();
+        }
+        for outside in self.cpp.outside.get(&key).cloned().unwrap_or_default() {
+            let Some(name) = declared_name(tree.node(outside.item).field(Field::Declarator)) else {
+                continue;
+            };
+            let templates = std::iter::successors(outside.template.map(|id| tree.node(id)), |outer| {
+                outer.child_of_kind(Kind::Template)
+            });
+            let mut heads = templates.map(|template| template.child(0));
+            let owner = name.children().nth(name.children().count().saturating_sub(2)).unwrap_or(name);
+            let own_scope = self.cpp.classes[&class].scope;
+            let mut is_specialisation = false;
+            let scope = self.trial(|this| {
+                let (mut outer, mut inner) = (outside.scope, own_scope);
+                if owner.kind() == Kind::TemplateId {
+                    let head = heads.next()?;
+                    is_specialisation = head.children().next().is_none();
+                    let values = this.within(outer, |this| this.deduce_instance(head, owner, class))?;
+                    outer = this.bind_parameters(head, outer, values.clone())?.0;
+                    inner = this.bind_parameters(head, inner, values)?.0;
+                }
+                let is_constructor = this.program.unit.symbols.find(CONSTRUCTOR) == Some(key);
+                let is_near = !is_constructor
+                    || this
+                        .entries(own_scope, this.program.unit[bare_name(name).tokens().first].symbol)
+                        .next()
+                        .is_some();
+                (is_near && this.within(outer, |this| this.qualifier(name))? == Some(own_scope))
+                    .then_some(inner)
+            });
+            if let Some(scope) = scope.flatten() {
+                let at = if is_specialisation { 0 } else { found.len() };
+                found.insert(at, Outside { scope, template: heads.next().map(Node::id), ..outside });
+            }
+        }
+        self.class_mut(class).outside.insert(key, found.clone());
+        found
+    }
+
+    /// An enum without a fixed type is an `int` if its values fit, which is what it is promoted to.
+    fn define_enum(&mut self, node: Node) -> TypeId {
+        let is_scoped = matches!(self.text(node.tokens().first.next()), "class" | "struct");
+        let fixed =
+            node.child_of_kind(Kind::Specifiers).map(|fixed| self.specifiers(fixed, Vec::new()).base.ty);
+        let (mut next, mut values) = (0i64, Vec::new());
+        let holding = |values: &[(Symbol, i64)]| {
+            let holds = |scalar: &Scalar| values.iter().all(|&(_, value)| scalar.wrap(value) == value);
+            [Scalar::Int, Scalar::UInt].into_iter().find(holds).unwrap_or(Scalar::Long)
+        };
+        self.in_inner_scope(|this| {
+            for enumerator in node.field(Field::Body).into_iter().flat_map(Node::children) {
+                if let Some(value) = enumerator.field(Field::Value) {
+                    next = this.required_integer(value, "an enumerator's value").1.unwrap_or(next);
+                }
+                let key = this.key(enumerator.child(0));
+                let ty = fixed.unwrap_or_else(|| this.program.types.numeric(holding(&[(key, next)]), 1));
+                this.bind_throughout(key, Binding::Constant(next, ty));
+                values.push((key, next));
+                next = next.wrapping_add(1);
+            }
+        });
+        let attributes = [self.attributes_in(node), self.attributes_after(node)].concat();
+        let [least, most] =
+            [i64::min, i64::max].map(|pick| values.iter().map(|&(_, value)| value).fold(0, pick));
+        let packed = self.find_attribute(&attributes, "packed").map(|_| layout::enum_type(least, most, true));
+        let scalar =
+            fixed.and_then(|fixed| self.program.types.scalar(fixed)).or(packed).unwrap_or(holding(&values));
+        let (ty, scope) = (self.program.types.distinct(Type::Scalar(scalar)), self.new_scope(self.cpp.scope));
+        for (key, value) in values {
+            self.within(scope, |this| this.bind_throughout(key, Binding::Constant(scalar.wrap(value), ty)));
+        }
+        self.cpp.enums.insert(ty, Enum { scope, is_scoped });
+        ty
+    }
+
+    /// The members that lead from a class to one of its bases, each with its type.
+    pub(super) fn base_path(&self, derived: TypeId, base: TypeId) -> Option<Vec<(usize, TypeId)>> {
+        let class = self.cpp.classes.get(&derived)?;
+        if derived == base {
+            return Some(Vec::new());
+        }
+        class.fields.iter().take(class.bases).enumerate().find_map(|(index, field)| {
+            Some([vec![(index, field.ty.ty)], self.base_path(field.ty.ty, base)?].concat())
+        })
+    }
+
+    /// The part of `object` that is a `base`.
+    pub(super) fn base_of(&mut self, object: ExprId, base: TypeId) -> Option<ExprId> {
+        let path = self.base_path(self.ty(object), base)?;
+        Some(
+            path.into_iter().fold(object, |base, (member, ty)| {
+                self.implicit(ExprKind::Member { base, member }, ty, base)
+            }),
+        )
+    }
+
+    /// The data member `name`, which the class of `scope` declares.
+    pub(super) fn data_member(
+        &mut self,
+        object: ExprId,
+        scope: ScopeId,
+        name: Node,
+        tokens: Tokens,
+    ) -> ExprId {
+        let (class, name) =
+            (self.cpp.scopes[scope].class.unwrap_or(Types::UNKNOWN), self.spelled(bare_name(name).tokens()));
+        let (Some(mut place), Some(path)) = (self.base_of(object, class), self.member_path(class, &name))
+        else {
+            return self.invalid(vec![object], tokens, format!("`{name}` cannot be used here"));
+        };
+        for (member, ty) in path {
+            let is_reference = self.is_reference_member(self.ty(place), member);
+            place = self.push(ExprKind::Member { base: place, member }, ty, tokens);
+            if is_reference {
+                place = self.referent(place);
+            }
+        }
+        place
+    }
+
+    pub(in crate::sema::resolve) fn is_reference_member(&self, class: TypeId, member: usize) -> bool {
+        let field = self.cpp.classes.get(&class).and_then(|class| class.fields.get(member));
+        field.is_some_and(|field| field.ty.reference.is_some())
+    }
+}

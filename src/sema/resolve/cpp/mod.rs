@@ -1,0 +1,267 @@
+//! What C++ adds to the resolver. It all becomes the program model of OpenCL C.
+//!
+//! Declarations outside functions are first only entered by name. Each is resolved when something
+//! uses it, starting from the kernels, so what no kernel reaches is neither in the program nor refused.
+
+mod aggregate;
+mod call;
+mod class;
+mod constexpr;
+mod construct;
+mod declare;
+mod deduce;
+mod expression;
+mod function;
+mod kernels;
+mod lookup;
+mod operator;
+mod overload;
+mod reference;
+mod spaces;
+mod statement;
+mod statics;
+mod template;
+mod variable;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use lookup::{NameScope, ScopeId};
+use rustc_hash::FxHashMap;
+
+use super::Resolver;
+use super::specifier::Qualified;
+use crate::arena::Arena;
+use crate::preprocess::{Symbol, Tokens};
+use crate::sema::*;
+use crate::source::Diagnostic;
+use crate::syntax::{Kind, Node, NodeId, Tree};
+
+/// Instantiations and declarations that wait for each other.
+const DEEPEST_INSTANTIATION: usize = 1024;
+const MOST_FUNCTIONS: usize = 100_000;
+const GLOBAL: ScopeId = ScopeId(0);
+
+/// A template argument.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Actual {
+    Type(Qualified),
+    Value(i64),
+    Pack(Vec<Actual>),
+}
+
+/// A declaration in a scope, with its template arguments.
+type InstanceKey = (NodeId, ScopeId, Vec<Actual>);
+
+/// An argument. A braced list has no type until its parameter is known.
+#[derive(Clone, Copy)]
+enum Operand {
+    Value(ExprId),
+    List(NodeId),
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    scopes: Arena<ScopeId, NameScope>,
+    scope: ScopeId,
+    packs: Vec<Vec<super::Binding>>,
+    /// The type that each definition of a class or enum gives in a scope.
+    tags: FxHashMap<(NodeId, ScopeId), TypeId>,
+    classes: FxHashMap<TypeId, class::Class>,
+    enums: FxHashMap<TypeId, class::Enum>,
+    /// The members that are defined outside their class, by name.
+    outside: FxHashMap<Symbol, Vec<declare::Outside>>,
+    instances: FxHashMap<InstanceKey, super::Binding>,
+    signatures: FxHashMap<InstanceKey, Rc<function::Signature>>,
+    functions: FxHashMap<InstanceKey, FunctionId>,
+    bodies: FxHashMap<FunctionId, function::Body>,
+    default_constructors: FxHashMap<TypeId, Option<FunctionId>>,
+    /// The functions of namespaces, among which the kernels are.
+    free_functions: Vec<function::Callable>,
+    /// The variables outside functions whose first value takes a run to know.
+    computed_globals: Vec<(VarId, ExprId)>,
+    assertions: Vec<(NodeId, ScopeId)>,
+    pragmas: Vec<NodeId>,
+    /// The token before which the block around has taken the HLS pragmas.
+    pragmas_taken_at: Option<crate::preprocess::TokenId>,
+    depth: usize,
+    gave_up: Option<Diagnostic>,
+}
+
+impl Resolver {
+    pub(super) fn is_cpp(&self) -> bool {
+        self.program.language != Language::OpenCl
+    }
+
+    fn tree(&self) -> Arc<Tree> {
+        self.program.cpp.tree.clone().expect("C++ keeps its tree")
+    }
+
+    /// `tops` names the kernels, unless it is empty.
+    pub(super) fn cpp_unit(&mut self, tops: &[String]) {
+        let tree = self.tree();
+        self.cpp.scopes.push(NameScope::default());
+        for item in tree.root().children() {
+            match item.kind() {
+                Kind::Pragma => self.cpp.pragmas.push(item.id()),
+                _ => self.declare_item(item, declare::Context::default()),
+            }
+        }
+        for (assertion, scope) in std::mem::take(&mut self.cpp.assertions) {
+            // One that cannot be read is about something that no kernel can use.
+            let holds =
+                self.trial(|this| this.within(scope, |this| this.assertion_holds(tree.node(assertion))));
+            if holds == Some(false) {
+                self.assertion_failed(tree.node(assertion));
+            }
+        }
+        let kernels = self.choose_kernels(tops);
+        self.resolve_reached(kernels);
+        self.compute_globals();
+        self.program.errors.extend(self.cpp.gave_up.take());
+        let is_invalid = |&expr: &ExprId| matches!(self.program[expr].kind, ExprKind::Invalid(_));
+        let unexplained =
+            self.program.functions.ids().flat_map(|id| self.program.exprs_of(id)).find(is_invalid);
+        if let Some(expr) = unexplained.filter(|_| self.program.errors.is_empty()) {
+            self.error(self.program[expr].tokens, "this uses a declaration that hlsport cannot read");
+        }
+        self.erase_enums();
+        spaces::infer(&mut self.program);
+        super::library::attach_pragmas(&mut self.program);
+    }
+
+    /// Refuses a construct by name.
+    pub(super) fn refuse(&mut self, tokens: impl Into<Tokens>, what: &str) -> ExprId {
+        let tokens = tokens.into();
+        let error = Diagnostic::error(format!("hlsport does not read {what}"));
+        self.report(tokens, error.help("docs/hls-cpp.md lists the C++ that it reads"));
+        self.failed(tokens)
+    }
+
+    /// Stands for an expression whose error has been reported.
+    fn failed(&mut self, tokens: Tokens) -> ExprId {
+        self.push(ExprKind::Invalid(Vec::new()), Types::UNKNOWN, tokens)
+    }
+
+    /// Runs `resolve` and gives the errors that it found, without reporting them.
+    fn apart<R>(&mut self, resolve: impl FnOnce(&mut Self) -> R) -> (R, Vec<Diagnostic>) {
+        let (errors, undeclared) =
+            (std::mem::take(&mut self.program.errors), std::mem::take(&mut self.program.undeclared));
+        let (failures, quiet) = (self.failures, std::mem::take(&mut self.quiet));
+        let result = resolve(self);
+        (self.failures, self.quiet, self.program.undeclared) = (failures, quiet, undeclared);
+        (result, std::mem::replace(&mut self.program.errors, errors))
+    }
+
+    /// None if `resolve` finds an error, which is not reported: a failed substitution only drops a candidate.
+    fn trial<R>(&mut self, resolve: impl FnOnce(&mut Self) -> R) -> Option<R> {
+        let (result, errors) = self.apart(resolve);
+        errors.is_empty().then_some(result)
+    }
+
+    fn report_all(&mut self, errors: Vec<Diagnostic>) {
+        self.failures += errors.len();
+        if !self.quiet {
+            let room = super::MOST_ERRORS.saturating_sub(self.program.errors.len());
+            self.program.errors.extend(errors.into_iter().take(room));
+        }
+    }
+
+    /// Resolves a declaration that something needs, outside any function. None if it has an error.
+    /// The caller then keeps nothing of it, so that the next use reports the error too.
+    fn on_demand<R>(
+        &mut self,
+        scope: ScopeId,
+        tokens: Tokens,
+        resolve: impl FnOnce(&mut Self) -> R,
+    ) -> Option<R> {
+        if self.cpp.depth > DEEPEST_INSTANTIATION || self.program.functions.len() > MOST_FUNCTIONS {
+            let error = Diagnostic::error("this declaration or template needs itself without end");
+            self.cpp.gave_up.get_or_insert(error.at(self.program.unit.place(tokens)));
+        }
+        if let Some(error) = self.cpp.gave_up.clone() {
+            self.report_all(vec![error]);
+            return None;
+        }
+        if self.program.errors.len() >= super::MOST_ERRORS {
+            self.failures += 1;
+            return None;
+        }
+        let (function, failures) = (self.function.take(), self.failures);
+        self.cpp.depth += 1;
+        let result = crate::limits::deep(|| self.within(scope, resolve));
+        (self.function, self.cpp.depth) = (function, self.cpp.depth - 1);
+        (self.failures == failures).then_some(result)
+    }
+
+    fn has_keyword(&self, specifiers: Node, keyword: &str) -> bool {
+        let is_word = |child: &Node| matches!(child.kind(), Kind::StorageClass | Kind::PrimitiveType);
+        specifiers.children().filter(is_word).any(|child| self.text(child.tokens().first) == keyword)
+    }
+
+    fn spelled(&self, tokens: Tokens) -> String {
+        tokens.iter().map(|token| self.text(token)).collect()
+    }
+
+    /// Enums have types of their own only while overloads are chosen.
+    fn erase_enums(&mut self) {
+        fn erased(types: &mut Types, enums: &FxHashMap<TypeId, class::Enum>, ty: TypeId) -> TypeId {
+            let plain = match types[ty] {
+                Type::Pointer { to, space, is_const, is_volatile } => {
+                    Type::Pointer { to: erased(types, enums, to), space, is_const, is_volatile }
+                }
+                Type::Array { element, length } => {
+                    Type::Array { element: erased(types, enums, element), length }
+                }
+                other if enums.contains_key(&ty) => other,
+                _ => return ty,
+            };
+            types.intern(plain)
+        }
+        let (program, enums) = (&mut self.program, &self.cpp.enums);
+        if enums.is_empty() {
+            return;
+        }
+        for id in program.exprs.ids() {
+            program.exprs[id].ty = erased(&mut program.types, enums, program.exprs[id].ty);
+        }
+        for id in program.vars.ids() {
+            program.vars[id].ty = erased(&mut program.types, enums, program.vars[id].ty);
+        }
+        for id in program.functions.ids() {
+            program.functions[id].returns = erased(&mut program.types, enums, program.functions[id].returns);
+        }
+        for id in program.types.records.ids() {
+            for member in 0..program.types.records[id].members.len() {
+                let ty = program.types.records[id].members[member].ty;
+                program.types.records[id].members[member].ty = erased(&mut program.types, enums, ty);
+            }
+        }
+    }
+}
+
+/// The declarators of `outermost`, from the one that applies first to the name.
+fn declarators(outermost: Option<Node>) -> impl Iterator<Item = Node> {
+    std::iter::successors(outermost, |node| node.field(crate::syntax::Field::Declarator))
+}
+
+/// The name that a declarator declares.
+fn declared_name(declarator: Option<Node>) -> Option<Node> {
+    declarators(declarator).last().filter(|node| is_name(*node))
+}
+
+pub(super) fn is_name(node: Node) -> bool {
+    use Kind::*;
+    matches!(node.kind(), Identifier | QualifiedName | TemplateId | OperatorName | DestructorName)
+}
+
+/// The `b<1>` of `a::b<1>`.
+fn last_segment(name: Node) -> Node {
+    name.children().last().filter(|_| name.kind() == Kind::QualifiedName).unwrap_or(name)
+}
+
+/// The `b` of `a::b<1>`.
+pub(super) fn bare_name(name: Node) -> Node {
+    let last = last_segment(name);
+    if last.kind() == Kind::TemplateId { last.child(0) } else { last }
+}

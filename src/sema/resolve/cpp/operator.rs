@@ -1,0 +1,242 @@
+//! Operators: the user's overloads first, then the library's, then those of C.
+
+use super::Operand;
+use super::class::Copying;
+use super::lookup::Wanted;
+use super::overload::{Call, Conversion, NoChoice, Standard, callables};
+use crate::preprocess::{TokenId, Tokens};
+use crate::sema::resolve::Resolver;
+use crate::sema::resolve::specifier::Qualified;
+use crate::sema::*;
+use crate::syntax::{Kind, Node};
+
+impl Resolver {
+    /// The call of an overloaded operator. None if the built-in one applies.
+    pub(super) fn overloaded(
+        &mut self,
+        operator: &str,
+        operands: &[Operand],
+        tokens: Tokens,
+    ) -> Option<ExprId> {
+        let types = operands
+            .iter()
+            .filter_map(|&one| if let Operand::Value(value) = one { Some(self.ty(value)) } else { None });
+        let has_class = types.clone().any(|ty| self.record_of(ty).is_some());
+        let is_special = |ty| {
+            self.cpp.enums.contains_key(&ty)
+                || self.is_library_number(ty)
+                || self.program.types.channel_element(ty).is_some()
+        };
+        if !has_class && !types.clone().any(is_special) {
+            return None;
+        }
+        let (name, first) = (format!("operator{operator}"), types.clone().next()?);
+        let key = self.program.unit.symbols.find(&name)?;
+        let mut candidates = callables(&self.members_named(first, &name));
+        if !matches!(operator, "=" | "[]" | "()" | "->") {
+            let namespace = self.innermost_namespace(self.cpp.scope);
+            for scope in [self.cpp.scope, namespace] {
+                let found = self.within(scope, |this| this.find(key, tokens.first, Wanted::Any));
+                candidates.extend(callables(&found).into_iter().filter(|callable| callable.class.is_none()));
+            }
+            candidates.extend(self.associated(key, operands, tokens));
+        }
+        let call = Call { is_operator: true, ..Call::of(operands) };
+        match self.choose(&candidates, call) {
+            Ok(chosen) => {
+                // For numbers there is a built-in operator that needs no conversion of this rank.
+                let is_beaten =
+                    !has_class && chosen.worst() > Conversion::Standard(Standard::Conversion(usize::MAX));
+                let (object, operands) = call.split(chosen.signature.callable);
+                (!is_beaten && !self.is_defaulted(chosen.signature.callable))
+                    .then(|| self.call_chosen(chosen.signature, object, operands, tokens))
+            }
+            Err(NoChoice::Ambiguous) if has_class => Some(self.invalid(
+                Vec::new(),
+                tokens,
+                format!("hlsport cannot tell which `{name}` this calls"),
+            )),
+            Err(_) => None,
+        }
+    }
+
+    /// A class as the one built-in type that it converts to.
+    pub(in crate::sema::resolve) fn as_built_in(&mut self, value: ExprId) -> ExprId {
+        if self.record_of(self.ty(value)).is_none() {
+            return value;
+        }
+        let functions = self.conversion_functions(value, false);
+        let result = |index: usize| functions[index].returns.map(|returns| returns.ty);
+        match functions.first().filter(|_| (0..functions.len()).all(|index| result(index) == result(0))) {
+            Some(only) => self.call_chosen(only.clone(), Some(value), &[], self.program[value].tokens),
+            None => value,
+        }
+    }
+
+    fn built_in_operand(&mut self, value: ExprId) -> ExprId {
+        let value = self.as_built_in(value);
+        self.decay(value)
+    }
+
+    /// What can be tested against zero, where C++ converts to `bool`.
+    pub(in crate::sema::resolve) fn as_truth(&mut self, value: ExprId) -> ExprId {
+        self.record_of(self.ty(value))
+            .is_some()
+            .then(|| self.convert_class(value, Types::BOOL, true))
+            .flatten()
+            .unwrap_or(value)
+    }
+
+    /// The operator between the first two children of `node`, and its spelling.
+    fn infix(&self, node: Node) -> (TokenId, String) {
+        let operator = node.child(1).tokens().first.previous();
+        (operator, self.text(operator).into())
+    }
+
+    pub(super) fn cpp_binary(&mut self, node: Node) -> ExprId {
+        let (tokens, (operator, spelled)) = (node.tokens(), self.infix(node));
+        let (left, right) = (self.expression(node.child(0)), self.operand(node.child(1)));
+        if let Some(call) = self.overloaded(&spelled, &[Operand::Value(left), right], tokens) {
+            return call;
+        }
+        let right = self.right_operand(left, right);
+        let Some(op) = BinaryOp::spelled(&spelled) else {
+            let concatenation = self.library_comma(left, right, tokens);
+            return concatenation
+                .unwrap_or_else(|| self.push(ExprKind::Comma(left, right), self.ty(right), tokens));
+        };
+        let is_stream = matches!(self.type_of(left), Type::Channel(_));
+        let [left, right] = [left, right].map(|operand| match op.is_logical() {
+            _ if is_stream => operand,
+            true => {
+                let truth = self.as_truth(operand);
+                self.decay(truth)
+            }
+            false => self.built_in_operand(operand),
+        });
+        self.library_binary(op, left, right, tokens)
+            .unwrap_or_else(|| self.binary_of(op, operator, left, right, tokens))
+    }
+
+    fn right_operand(&mut self, left: ExprId, right: Operand) -> ExprId {
+        match right {
+            Operand::Value(value) => value,
+            Operand::List(_) => self.pass(right, Qualified::plain(self.ty(left))),
+        }
+    }
+
+    pub(super) fn cpp_assignment(&mut self, node: Node) -> ExprId {
+        let (tokens, (operator, spelled)) = (node.tokens(), self.infix(node));
+        let op = spelled.strip_suffix('=').and_then(BinaryOp::spelled);
+        let (target, mut operand) = (self.expression(node.child(0)), self.operand(node.child(1)));
+        let ty = self.ty(target);
+        let copying = self.cpp.classes.get(&ty).map(|class| class.copy_assignment).filter(|_| op.is_none());
+        if let Operand::List(_) = operand {
+            operand = Operand::Value(self.pass(operand, Qualified::plain(ty)));
+        }
+        let value = self.right_operand(target, operand);
+        let is_plain_copy = copying.is_some_and(|copying| copying != Copying::Written)
+            && self.relation(self.ty(value), ty).is_some();
+        if !is_plain_copy
+            && let Some(call) = self.overloaded(&spelled, &[Operand::Value(target), operand], tokens)
+        {
+            return call;
+        }
+        if copying.is_some_and(|copying| copying != Copying::Bytes) {
+            return self
+                .refuse(tokens, "an implicit assignment of a class whose members have assignment operators");
+        }
+        let target = if op.is_some() { self.as_built_in(target) } else { target };
+        let target = self.as_place(target);
+        let value = if op.is_some() { self.built_in_operand(value) } else { self.decay(value) };
+        self.library_assignment(op, target, value, tokens).unwrap_or_else(|| {
+            let target = self.checked_target(target);
+            self.assignment_of(op, operator, target, value, tokens)
+        })
+    }
+
+    pub(super) fn cpp_unary(&mut self, node: Node) -> ExprId {
+        let (tokens, postfix) = (node.tokens(), node.kind() == Kind::Postfix);
+        let operator = if postfix { tokens.last } else { tokens.first };
+        let (spelled, operand) = (self.text(operator).to_owned(), self.expression(node.child(0)));
+        let mut operands = vec![Operand::Value(operand)];
+        if postfix {
+            operands.push(Operand::Value(self.push(ExprKind::Integer(0), Types::INT, operator.into())));
+        }
+        if let Some(call) = self.overloaded(&spelled, &operands, tokens) {
+            return call;
+        }
+        match spelled.as_str() {
+            "&" => {
+                let place = self.as_place(operand);
+                self.address_of_place(place, tokens)
+            }
+            "*" => {
+                let pointer = self.built_in_operand(operand);
+                self.dereference_of(pointer, tokens)
+            }
+            "++" | "--" => {
+                let operand = self.as_built_in(operand);
+                let place = self.as_place(operand);
+                let target = self.checked_target(place);
+                self.step_of(target, operator, postfix, tokens)
+            }
+            _ => {
+                let op = UnaryOp::spelled(&spelled);
+                let operand = if op == UnaryOp::Not { self.as_truth(operand) } else { operand };
+                let operand = self.built_in_operand(operand);
+                self.library_unary(op, operand, tokens).unwrap_or_else(|| self.unary_of(op, operand, tokens))
+            }
+        }
+    }
+
+    pub(super) fn cpp_subscript(&mut self, node: Node) -> ExprId {
+        let (tokens, base, index) =
+            (node.tokens(), self.expression(node.child(0)), self.expression(node.child(1)));
+        if let Some(call) = self.overloaded("[]", &[base, index].map(Operand::Value), tokens) {
+            return call;
+        }
+        let (base, index) = (self.as_built_in(base), self.as_built_in(index));
+        self.library_subscript(base, index, tokens).unwrap_or_else(|| {
+            let index = if self.is_library_number(self.ty(index)) { self.as_index(index) } else { index };
+            self.subscript_of(base, index, tokens)
+        })
+    }
+
+    /// An `ap_fixed` or a very wide `ap_int` as an integer that can index.
+    fn as_index(&mut self, index: ExprId) -> ExprId {
+        match self.type_of(index) {
+            Type::Scalar(Scalar::Exact { bits: ..=64, .. }) => index,
+            _ => self.convert(index, Types::LONG),
+        }
+    }
+
+    /// Arms of one type keep it, where C would promote them.
+    pub(super) fn cpp_conditional(&mut self, node: Node) -> ExprId {
+        let tokens = node.tokens();
+        let [condition, mut then, mut otherwise] = [0, 1, 2].map(|index| self.expression(node.child(index)));
+        let condition = self.as_truth(condition);
+        let condition = self.decay(condition);
+        [then, otherwise] = [then, otherwise].map(|arm| self.decay(arm));
+        let (first, second) = (self.static_type(then), self.static_type(otherwise));
+        let ty = match () {
+            _ if !self.is_testable(condition) || self.program.language == Language::C => None,
+            _ if first == second => Some(first),
+            _ if self.record_of(first).is_some()
+                && self.conversion_rank(otherwise, first, true).is_some() =>
+            {
+                Some(first)
+            }
+            _ if self.record_of(second).is_some() && self.conversion_rank(then, second, true).is_some() => {
+                Some(second)
+            }
+            _ => None,
+        };
+        let Some(ty) = ty else {
+            let operands = vec![condition, self.as_built_in(then), self.as_built_in(otherwise)];
+            return self.conditional_of(operands, node.child(1).tokens().first.previous(), tokens);
+        };
+        let (then, otherwise) = (self.convert(then, ty), self.convert(otherwise, ty));
+        self.push(ExprKind::Conditional { condition, then, otherwise }, ty, tokens)
+    }
+}

@@ -1,0 +1,80 @@
+//! Static variables whose first value takes a run to know. Each is assigned once, behind a flag.
+
+use crate::preprocess::Tokens;
+use crate::sema::resolve::Resolver;
+use crate::sema::*;
+
+impl Resolver {
+    /// Takes the initialiser away from a static variable, unless it is constant.
+    pub(super) fn take_computed_value(&mut self, var: VarId) -> Option<ExprId> {
+        let program = &self.program;
+        let init = program[var].init.filter(|_| program[var].is_static && program[var].constant.is_none())?;
+        let needs_run = |part: ExprId| match program[part].kind {
+            ExprKind::Var(read) => {
+                program[read].constant.is_none()
+                    && (program[read].space != Space::Constant
+                        || program.types.lanes(program[read].ty).is_none())
+            }
+            ExprKind::Aggregate(_) => part != init,
+            ExprKind::Call { .. } => true,
+            _ => false,
+        };
+        // A task starts anew in each run.
+        if self.is_task(program[var].ty) || !program.subexprs(init).any(needs_run) {
+            return None;
+        }
+        self.program.vars[var].space = Space::Global;
+        self.program.vars[var].init.take()
+    }
+
+    /// A statement that gives the variables their values when it first runs.
+    pub(super) fn first_time(&mut self, values: Vec<(VarId, ExprId)>, tokens: Tokens) -> StmtId {
+        let flag = self.hidden_var("is_initialised", Types::BOOL, None, tokens);
+        (self.program.vars[flag].is_static, self.program.vars[flag].space) = (true, Space::Global);
+        let truth = self.push(ExprKind::Integer(1), Types::BOOL, tokens);
+        let assign = |(var, value)| {
+            let place = self.push(ExprKind::Var(var), self.program[var].ty, tokens);
+            self.store(place, Some(value), tokens)
+        };
+        let assignments = values.into_iter().chain([(flag, truth)]).map(assign).collect();
+        let then = self.hidden_statement(StmtKind::Block(assignments), tokens);
+        let is_set = self.push(ExprKind::Var(flag), Types::BOOL, tokens);
+        let condition = self.push(ExprKind::Unary(UnaryOp::Not, is_set), Types::INT, tokens);
+        self.hidden_statement(StmtKind::If { condition, then, otherwise: None }, tokens)
+    }
+
+    /// Makes each kernel begin with a call that initialises the variables outside functions, in their order.
+    pub(super) fn compute_globals(&mut self) {
+        let mut values = std::mem::take(&mut self.cpp.computed_globals);
+        values.sort_by_key(|&(var, _)| self.program[var].name_token);
+        let Some(tokens) = values.first().map(|&(var, _)| self.program[var].tokens) else { return };
+        let function = self.new_function("initialise_globals".into(), tokens, Types::VOID);
+        self.program.cpp.functions.insert(function, FunctionOrigin::default());
+        self.function = Some(function);
+        let once = self.first_time(values, tokens);
+        self.program.functions[function].body =
+            Some(self.hidden_statement(StmtKind::Block(vec![once]), tokens));
+        for kernel in self.program.kernels().map(|(id, _)| id).collect::<Vec<_>>() {
+            let Some(old) = self.program[kernel].body else { continue };
+            let Stmt { kind: StmtKind::Block(statements), tokens, annotations, .. } =
+                self.program[old].clone()
+            else {
+                continue;
+            };
+            self.function = Some(kernel);
+            let call = self.push(
+                ExprKind::Call { function, arguments: Vec::new() },
+                Types::VOID,
+                tokens.first.into(),
+            );
+            let first = self.hidden_statement(StmtKind::Expr(call), tokens.first.into());
+            // A statement's handle must be larger than those inside it, so the body is made anew.
+            (self.program.stmts[old].kind, self.program.stmts[old].annotations) =
+                (StmtKind::Empty, Vec::new());
+            let block = StmtKind::Block([vec![first], statements].concat());
+            self.program.functions[kernel].body =
+                Some(self.push_statement(block, tokens, |stmt| Stmt { annotations, ..stmt }));
+        }
+        self.function = None;
+    }
+}

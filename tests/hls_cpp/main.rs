@@ -1,0 +1,150 @@
+//! The C and C++ front end: the values of its programs, the choice of kernels, and what it refuses.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hlsport::dialect::Language;
+use hlsport::launch::LaunchFile;
+use hlsport::{Design, Flags, Input};
+
+const LINES: usize = 256;
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hls_cpp")
+}
+
+fn ints(bytes: &[u8]) -> Vec<i32> {
+    bytes.chunks(4).map(|word| i32::from_le_bytes(word.try_into().unwrap())).collect()
+}
+
+/// What the kernel `k` leaves in the buffer `out`, which is its last argument.
+fn output(input: &Input, arguments: &str) -> Vec<i32> {
+    let launch = format!(
+        "[buffers]\nout = {{ type = \"int\", len = {LINES} }}\n[[launch]]\nkernel = \"k\"\nargs = [{arguments}\"out\"]\n"
+    );
+    let launch = LaunchFile::parse(Path::new("k.launch.toml"), launch).unwrap();
+    let run = hlsport::run(input, &launch, &Default::default()).unwrap_or_else(|error| panic!("{error}"));
+    assert!(run.problems.is_empty(), "{}", run.problems[0]);
+    ints(&run.array("out").unwrap().bytes)
+}
+
+/// The same, as the system's compiler has it.
+fn native_output(path: &Path) -> Vec<i32> {
+    let scratch = tempfile::tempdir().unwrap();
+    let (main, program) = (scratch.path().join(path.file_name().unwrap()), scratch.path().join("program"));
+    let text = format!(
+        "#include <stdio.h>\n#include {path:?}\nint main() {{ static int out[{LINES}]; k(out); fwrite(out, 4, {LINES}, stdout); }}\n"
+    );
+    std::fs::write(&main, text).unwrap();
+    let [compiler, standard] =
+        if path.extension().unwrap() == "c" { ["cc", "-std=c11"] } else { ["c++", "-std=c++14"] };
+    assert!(
+        Command::new(compiler)
+            .args([standard, "-w", "-o"])
+            .args([&program, &main])
+            .status()
+            .unwrap()
+            .success()
+    );
+    ints(&Command::new(program).output().unwrap().stdout)
+}
+
+/// Each line that states a value must have run and be right, for the compiler and for the interpreter.
+fn holds(name: &str) {
+    let path = folder().join(name);
+    let text = std::fs::read_to_string(&path).unwrap();
+    let interpreted = output(&Input::open(&path, Flags::default()).unwrap(), "");
+    for (judge, results) in [("the compiler", native_output(&path)), ("hlsport", interpreted)] {
+        let lines = text.lines().zip(&results[1..]);
+        let wrong: Vec<_> = lines.filter(|&(line, &result)| line.contains("IS(") && result != 1).collect();
+        assert!(wrong.is_empty(), "{judge} disagrees with {name}: {wrong:#?}");
+    }
+}
+
+#[test]
+fn namespaces_references_and_statics() {
+    holds("basics.cpp");
+}
+
+#[test]
+fn overloads() {
+    holds("overloads.cpp");
+}
+
+#[test]
+fn classes() {
+    holds("classes.cpp");
+}
+
+#[test]
+fn templates() {
+    holds("templates.cpp");
+}
+
+#[test]
+fn c_is_not_cpp() {
+    holds("plain.c");
+}
+
+fn read(text: &str, tops: &[&str]) -> Design {
+    let flags = Flags { tops: tops.iter().map(|&top| top.into()).collect(), ..Flags::default() };
+    Input::from_text("k.cpp", text, flags).read_detecting().unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[test]
+fn tells_the_language_by_name_and_text() {
+    let language = |name: &str, text: &str| Input::from_text(name, text, Flags::default()).language();
+    assert_eq!(language("k.cl", "void k() {}"), Language::OpenCl);
+    assert_eq!(language("k.c", "void k() {}"), Language::C);
+    assert_eq!(language("k.c", "__kernel void k() {}"), Language::OpenCl);
+    assert_eq!(language("k.cpp", "// Was a __kernel.\nvoid k(int kernel) {}"), Language::Cpp);
+    assert_eq!(language("-", "extern \"C\" void k() {}"), Language::Cpp);
+    assert_eq!(language("-", "kernel void k() {\n#pragma HLS pipeline\n}"), Language::OpenCl);
+}
+
+#[test]
+fn chooses_kernels() {
+    let kernels = |text: &str, tops: &[&str]| {
+        read(text, tops).kernels().map(|(_, kernel)| kernel.name.clone()).collect::<Vec<_>>()
+    };
+    let linked = "extern \"C\" { void part() {} void a() { part(); } void b(); } void b() {} void c() {} int main() { a(); }";
+    assert_eq!(kernels(linked, &[]), ["a", "b"]);
+    assert_eq!(kernels(linked, &["part", "c"]), ["part", "c"]);
+    assert_eq!(kernels("void a() {} void b(int *p) {\n#pragma hls INTERFACE m_axi port=p\n}", &[]), ["b"]);
+    assert_eq!(kernels("static void unused() {} void a() {} void b() { a(); }", &[]), ["b"]);
+    assert!(read(linked, &["d"]).errors[0].message.contains("`--top d` names no function"));
+}
+
+#[test]
+fn a_returned_value_is_a_result() {
+    let text = "extern \"C\" int k(int x) { if (x) return x + 1; return 0; }";
+    assert_eq!(output(&Input::from_text("k.cpp", text, Flags::default()), "41, ")[0], 42);
+}
+
+#[test]
+fn refuses_by_name_only_what_a_kernel_reaches() {
+    let cases = [
+        ("void f() { auto g = [](int x) { return x; }; }", "lambdas"),
+        ("void f() { int *p = new int; }", "`new`"),
+        ("void f() { try { } catch (...) { } }", "`try`"),
+        ("struct S { virtual void g() {} }; void f() { S s; }", "virtual functions"),
+        ("struct S { int *p; ~S() { *p = 0; } }; void f() { S s; }", "destructors"),
+        ("struct S { int a : 3; }; void f() { S s; }", "bit-fields"),
+        ("void g() {} void f() { void (*p)() = g; }", "function pointers"),
+        ("void f() { long double x = 1; }", "`long double`"),
+        ("void g(int, ...) {} void f() { g(1, 2); }", "variable number of arguments"),
+        ("void g(long) {} void g(long long) {} void f() { g(1L); }", "cannot tell which overload"),
+        ("extern int n; void f() { n++; }", "defined in another file"),
+        ("void f() { std::vector<int> v; }", "`std::vector<int>` is not declared"),
+        ("void f() { int x = (1 + ; ) }", "syntax error"),
+        ("template <int N> struct S { static_assert(N > 1, \"small\"); }; void f() { S<1> s; }", "small"),
+        ("template <int N> struct S { S<N + 1> inner; }; void f() { S<0> s; }", "without end"),
+    ];
+    for (text, cause) in cases {
+        let unreached = read(&format!("{text}\nextern \"C\" void k() {{}}"), &[]);
+        assert!(unreached.errors.is_empty(), "{text}: {}", unreached.errors[0]);
+        let reached = read(&format!("{text}\nextern \"C\" void k() {{ f(); }}"), &[]);
+        let error = reached.errors.first().unwrap_or_else(|| panic!("{text} was read"));
+        assert!(error.message.contains(cause) && error.place.as_ref().unwrap().line == 1, "{text}: {error}");
+    }
+}
