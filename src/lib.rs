@@ -28,6 +28,9 @@ pub mod launch;
 pub mod port;
 pub mod run;
 
+mod interrupt;
+mod write;
+
 pub use dialect::{Design, Dialect, Input, Target};
 pub use port::{compare, port};
 pub use preprocess::Flags;

@@ -247,6 +247,30 @@ fn a_damaged_array_is_a_clear_error() {
 }
 
 #[test]
+fn a_header_cannot_exhaust_memory_or_the_stack() {
+    for shape in ["(".repeat(30_000), "-".repeat(30_000) + "1", "(".repeat(40) + &")".repeat(40)] {
+        assert!(read_npy("<i4", "False", &shape, &[]).unwrap_err().contains("no valid .npy header"));
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, b"\x93NUMPY\x02\x00\xFF\xFF\xFF\xFF{}").unwrap();
+    assert!(Array::read(file.path(), 8).unwrap_err().message.contains("a length of 4294967295 bytes"));
+}
+
+#[test]
+fn a_header_with_any_one_byte_changed_is_read_or_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    Array::flat(Scalar::Float, vec![0; 8]).write(file.path()).unwrap();
+    let sound = std::fs::read(&file).unwrap();
+    for (at, byte) in (0..72).flat_map(|at| b"\0\xFF-09'\\[(,UMOej".map(|byte| (at, byte))) {
+        std::fs::write(&file, [&sound[..at], &[byte], &sound[at + 1..]].concat()).unwrap();
+        match Array::read(file.path(), 1 << 20) {
+            Ok(array) => assert_eq!(array.bytes, [0; 8]),
+            Err(error) => assert!(error.message.starts_with("cannot read")),
+        }
+    }
+}
+
+#[test]
 fn the_generator_never_changes() {
     // SplitMix64's published first output for seed 0.
     assert_eq!(Random::new(0).bits(), 0xE220_A839_7B1D_CDAF);

@@ -167,7 +167,14 @@ fn count_lines(path: &Path) -> std::io::Result<u64> {
                 Some("py" | "tcl" | "sh" | "mk") => "#",
                 _ => "//",
             };
-            count += source_lines(&std::fs::read(entry.path())?, comment);
+            let text = crate::source::access::read(entry.path())?;
+            if text.starts_with(b"\xFF\xFE") || text.starts_with(b"\xFE\xFF") {
+                return Err(std::io::Error::other(format!(
+                    "{} is UTF-16: save it as UTF-8",
+                    entry.path().display()
+                )));
+            }
+            count += source_lines(&text, comment);
         }
     }
     Ok(count)

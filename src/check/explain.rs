@@ -14,6 +14,7 @@ use crate::interp::{self, Access, ExternalCall, FaultKind, Item, Memory, MemoryI
 use crate::ir::{ChannelId, Site};
 use crate::launch::{Number, Value};
 use crate::sema::Scalar;
+use crate::source::paths::shell_word;
 use crate::source::{Diagnostic, Level};
 
 /// Finds the statement that gave one byte of an output its last value.
@@ -240,13 +241,15 @@ pub(super) fn difference(
     let files = [(original, &fixed), (port, &translate(&fixed))]
         .map(|(side, case)| case.launch_file(side.design, &side.module, elements + 1));
     let names = if files[0] == files[1] { ["failure"; 2] } else { ["original", "port"] };
+    let mut saved = std::collections::BTreeMap::new();
     for ((side, file), (name, out)) in
         [original, port].iter().zip(&files).zip(names.iter().zip(["original", "port"]))
     {
         let path = folder.join(format!("{name}.launch.toml"));
-        file.save(&path)?;
-        let mut command = format!("hlsport run {}{}", quoted(main_path(side.design)), includes(side.design));
-        command += &format!(" --launch {} --out {}", quoted(&path), quoted(folder.join(out)));
+        let (text, arrays) = file.text_and_arrays(if *name == "port" { "port." } else { "" })?;
+        saved.extend(arrays.into_iter().chain([(format!("{name}.launch.toml").into(), text.into_bytes())]));
+        let mut command = format!("hlsport run {}{}", shell_word(main_path(side.design)), flags(side.design));
+        command += &format!(" --launch {} --out {}", shell_word(&path), shell_word(folder.join(out)));
         let settings = fixed.settings;
         command.extend((settings.undefined != 0).then(|| format!(" --undefined {}", settings.undefined)));
         command.extend((settings.schedule != 0).then(|| format!(" --schedule {}", settings.schedule)));
@@ -264,6 +267,8 @@ pub(super) fn difference(
         }
         lines.push(format!("replay: {command}"));
     }
+    let mut folder = crate::write::Folder::open(folder, "check", options.force)?;
+    folder.fill(main_path(original.design), &Vec::from_iter(saved))?;
     Ok(reason.advice(lines.join("\n")))
 }
 
@@ -271,28 +276,24 @@ fn main_path(design: &Design) -> &Path {
     &design.unit.sources[design.unit.main].path
 }
 
-/// As a shell takes it.
-fn quoted(word: impl AsRef<Path>) -> String {
-    let word = word.as_ref().to_string_lossy();
-    let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "_-./=+,:@".contains(letter));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-fn includes(design: &Design) -> String {
-    design.flags.include_dirs.iter().map(|folder| format!(" -I {}", quoted(folder))).collect()
+fn flags(design: &Design) -> String {
+    let folders = design.flags.include_dirs.iter().map(|folder| format!(" -I {}", shell_word(folder)));
+    folders.chain(design.flags.defines.iter().map(|define| format!(" -D {}", shell_word(define)))).collect()
 }
 
 /// The command that finds the same difference, and saves its input.
 fn check_command(original: &Design, port: &Design, options: &Options) -> String {
     let [from, to] = [original, port].map(main_path);
     let is_written = from != to;
-    let mut command =
-        format!("hlsport check {} {}", quoted(from), if is_written { quoted(to) } else { "PORT".into() });
-    command += &includes(original);
-    command.extend(original.flags.defines.iter().map(|define| format!(" -D {}", quoted(define))));
-    command.extend(options.launch.iter().map(|path| format!(" --launch {}", quoted(path))));
+    let mut command = format!(
+        "hlsport check {} {}",
+        shell_word(from),
+        if is_written { shell_word(to) } else { "PORT".into() }
+    );
+    command += &flags(original);
+    command.extend(options.launch.iter().map(|path| format!(" --launch {}", shell_word(path))));
     command.extend(
-        options.matches.iter().map(|(old, new)| format!(" --match {}", quoted(format!("{old}={new}")))),
+        options.matches.iter().map(|(old, new)| format!(" --match {}", shell_word(format!("{old}={new}")))),
     );
     command.extend(options.matches_arguments.then_some(" --match-arguments"));
     command.extend((options.ulp != 0).then(|| format!(" --ulp {}", options.ulp)));

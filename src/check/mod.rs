@@ -63,6 +63,8 @@ pub struct Options {
     pub is_sized: bool,
     /// The folder for the input that shows a difference.
     pub save_failure: Option<PathBuf>,
+    /// Whether that may replace files which a person wrote or changed.
+    pub force: bool,
 }
 
 impl Default for Options {
@@ -77,6 +79,7 @@ impl Default for Options {
             compares_hints: false,
             is_sized: false,
             save_failure: None,
+            force: false,
         }
     }
 }

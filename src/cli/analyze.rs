@@ -36,6 +36,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     let job = Job {
         paths: arguments.paths.clone(),
+        config: arguments.common.config.clone(),
+        launch: arguments.checking.launch.clone(),
         flags: arguments.common.flags(),
         check: Some(arguments.checking.options()),
         destination: Destination::Nowhere,

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::common::{Checking, Common};
+use super::common::{Checking, Common, Forcing};
 use super::output::{self, Reporting};
-use crate::check::{self, Request};
+use crate::check::{self, Outcome, Request};
 use crate::dialect::{Design, Dialect, Input};
-use crate::launch::LaunchFile;
+use crate::migrate::{Setup, under_each_set};
+use crate::preprocess::Flags;
 use crate::report::{Entry, Exit, Report, Table, terminal};
 use crate::rules::optimize::pipes::runnable;
 use crate::source::Diagnostic;
@@ -33,6 +34,8 @@ pub struct Arguments {
     /// Write the input that shows a difference to this folder, for `hlsport run`
     #[arg(long, value_name = "DIR")]
     save_failure: Option<PathBuf>,
+    #[command(flatten)]
+    forcing: Forcing,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -62,30 +65,51 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
 }
 
 fn compare(arguments: &Arguments) -> Result<Entry, Diagnostic> {
-    let launch = arguments.checking.launch.clone().or_else(|| LaunchFile::path_beside(&arguments.original));
-    let file = launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default();
-    let flags = file.flags(&arguments.common.flags());
-    let original = Input::open(&arguments.original, flags.clone())?.read_detecting()?;
+    let Arguments { common, checking, .. } = arguments;
+    let (input, setup) = common.open(&arguments.original, checking.launch.as_deref())?;
+    let (own, _) =
+        Setup::of(&arguments.port, common.config.as_deref(), &common.flags(), setup.launch_path.as_deref())?;
     let options = check::Options {
-        launch,
+        launch: setup.launch_path.clone(),
         ulp: arguments.ulp,
         matches: arguments.matches.clone(),
         matches_arguments: arguments.match_arguments,
         compares_hints: true,
         save_failure: arguments.save_failure.clone(),
+        force: arguments.forcing.force,
         ..arguments.checking.options()
     };
     let is_cpp = arguments.port.extension().is_some_and(|it| it == "cpp" || it == "cc" || it == "cxx");
-    let verdict = if is_cpp {
-        crate::cpp::check_file(runnable(&original)?.as_ref().unwrap_or(&original), &arguments.port, &options)?
-    } else {
-        let port = read_port(&Input::open(&arguments.port, flags)?, original.dialect)?;
-        crate::port::compare(&original, &port, &options)?
-    };
+    let mut verdicts = Vec::new();
+    for (flags, _) in &setup.builds {
+        let original = Input { flags: flags.clone(), ..input.clone() }.read_detecting()?;
+        let verdict = if is_cpp {
+            crate::cpp::check_file(
+                runnable(&original)?.as_ref().unwrap_or(&original),
+                &arguments.port,
+                &options,
+            )?
+        } else {
+            let port = Input::open(&arguments.port, port_flags(flags, &own.flags()))?;
+            crate::port::compare(&original, &read_port(&port, original.dialect)?, &options)?
+        };
+        let is_settled = verdict.outcome == Outcome::Different;
+        verdicts.push(verdict);
+        if is_settled {
+            break;
+        }
+    }
+    let verdict = under_each_set(&setup, verdicts).expect("there is at least one build");
     let mut entry = Entry::new(&arguments.port);
     entry.details.fields.insert("original".into(), arguments.original.to_string_lossy().into());
     entry.details.tables.extend((!verdict.requests.is_empty()).then(|| table(&verdict.requests)));
     Ok(entry.with_verdict(verdict))
+}
+
+/// The `original`'s flags, with the include folders that the port has for its `own` in front.
+fn port_flags(original: &Flags, own: &Flags) -> Flags {
+    let others = original.include_dirs.iter().filter(|folder| !own.include_dirs.contains(folder));
+    Flags { include_dirs: own.include_dirs.iter().chain(others).cloned().collect(), ..original.clone() }
 }
 
 /// A port is for the other vendor, unless it holds something that only the original's vendor knows.

@@ -1,9 +1,13 @@
 //! The options that every command takes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::output;
 use crate::check;
+use crate::dialect::Input;
+use crate::migrate::Setup;
 use crate::preprocess::Flags;
+use crate::source::Diagnostic;
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Common {
@@ -16,6 +20,9 @@ pub struct Common {
     /// Take this function of an HLS C or C++ file as a kernel [default: the extern "C" functions that nothing calls]
     #[arg(long = "top", value_name = "NAME")]
     pub tops: Vec<String>,
+    /// Take settings from this file [default: the nearest hlsport.toml]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
 }
 
 impl Common {
@@ -26,6 +33,21 @@ impl Common {
             tops: self.tops.clone(),
         }
     }
+
+    /// Reads one program, with what `hlsport.toml` and its launch file say about it.
+    pub fn open(&self, file: &Path, launch: Option<&Path>) -> Result<(Input, Setup), Diagnostic> {
+        let (setup, warnings) = Setup::of(file, self.config.as_deref(), &self.flags(), launch)?;
+        warnings.iter().for_each(output::tell);
+        Ok((Input::open(file, setup.flags())?, setup))
+    }
+}
+
+/// The option of every command that chooses the names of files.
+#[derive(clap::Args, Clone, Copy, Debug)]
+pub struct Forcing {
+    /// Replace files that a person wrote or changed, too
+    #[arg(long, help_heading = "Output")]
+    pub force: bool,
 }
 
 /// The options of every command that checks.

@@ -4,11 +4,9 @@ use std::path::PathBuf;
 
 use super::common::Common;
 use super::{Exit, output};
-use crate::dialect::{Dialect, Input, Target};
-use crate::launch::LaunchFile;
-use crate::migrate::write;
-use crate::source::{Diagnostic, paths};
-use crate::{host, port};
+use crate::dialect::{Dialect, Target};
+use crate::source::Diagnostic;
+use crate::{host, port, write};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Vendor {
@@ -41,12 +39,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
-    let launches = LaunchFile::find(arguments.launch.as_deref(), &arguments.file)?;
-    let launches = launches.filter(|file| !file.launches.is_empty()).ok_or_else(|| {
+    let (input, setup) = arguments.common.open(&arguments.file, arguments.launch.as_deref())?;
+    let launches = setup.launch.filter(|file| !file.launches.is_empty()).ok_or_else(|| {
         Diagnostic::error("a host needs a launch file with at least one [[launch]]")
             .help("name one with `--launch FILE`")
     })?;
-    let input = Input::open(&arguments.file, launches.flags(&arguments.common.flags()))?;
     let mut design = input.read_detecting()?;
     if let Some(error) = design.errors.first() {
         return Err(error.clone());
@@ -61,9 +58,5 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     }
     let text = host::generate(&host::Request { design: &design, launches: &launches, seed: arguments.seed })?;
     let Some(path) = &arguments.output else { return output::print(text.as_bytes()).map(|()| Exit::Done) };
-    let inputs = ported.files.iter().map(|file| &file.path).chain(&arguments.launch);
-    if inputs.map(|input| paths::absolute(input)).any(|input| input == paths::absolute(path)) {
-        return Err(Diagnostic::error(format!("{} is an input, so it is not overwritten", path.display())));
-    }
-    write::file(path, text.as_bytes()).map(|()| Exit::Done)
+    write::file(path, text.as_bytes()).map(|_| Exit::Done)
 }

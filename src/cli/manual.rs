@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::common::Forcing;
 use super::{Exit, output};
-use crate::migrate::write;
 use crate::source::Diagnostic;
+use crate::write::Folder;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -24,6 +25,8 @@ pub struct Man {
     /// Write a page for each command to this folder [default: print the main page]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    forcing: Forcing,
 }
 
 pub fn completions(arguments: &Completions, mut command: clap::Command) -> Result<Exit, Diagnostic> {
@@ -35,13 +38,14 @@ pub fn completions(arguments: &Completions, mut command: clap::Command) -> Resul
 pub fn man(arguments: &Man, command: clap::Command) -> Result<Exit, Diagnostic> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
-    for described in [&command].into_iter().chain(command.get_subcommands()) {
+    let page = |described: &clap::Command| {
         let (page, mut text) = (clap_mangen::Man::new(described.clone()), Vec::new());
         page.render(&mut text).expect("writing to memory does not fail");
-        match &arguments.output {
-            Some(folder) => write::file(&folder.join(page.get_filename()), &text)?,
-            None => return output::print(&text).map(|()| Exit::Done),
-        }
-    }
-    Ok(Exit::Done)
+        (PathBuf::from(page.get_filename()), text)
+    };
+    let Some(folder) = &arguments.output else {
+        return output::print(&page(&command).1).map(|()| Exit::Done);
+    };
+    let pages: Vec<_> = [&command].into_iter().chain(command.get_subcommands()).map(page).collect();
+    Folder::open(folder, "man", arguments.forcing.force)?.fill(folder, &pages).map(|()| Exit::Done)
 }

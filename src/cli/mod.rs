@@ -3,6 +3,7 @@
 mod analyze;
 mod check;
 mod common;
+mod confine;
 mod explain;
 mod host;
 mod manual;
@@ -15,11 +16,14 @@ mod rewrite;
 mod run;
 mod sweep;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::interrupt;
 use crate::report::Exit;
+use crate::source::access;
 
 #[derive(Parser)]
 #[command(
@@ -41,6 +45,9 @@ Exit status:
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Use no file outside this folder, unless the command line names it [default: the checkout, on a pull request]
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Untrusted kernels")]
+    confine: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -76,7 +83,12 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let matches = Cli::command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    access::track();
+    interrupt::enable();
+    matches.subcommand().iter().for_each(|(_, options)| confine::apply(cli.confine.as_deref(), options));
+    let outcome = match cli.command {
         Command::IntelToXilinx(arguments) => port::to_xilinx(&arguments),
         Command::XilinxToIntel(arguments) => port::to_intel(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
@@ -92,7 +104,7 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::run(&arguments),
     };
     let status = outcome.unwrap_or_else(|error| {
-        output::say(&format!("{}\n", error.render(None)));
+        output::tell(&error);
         Exit::BadInput
     });
     ExitCode::from(match status {

@@ -1,6 +1,7 @@
 //! `hlsport optimize`.
 
 use super::rewrite;
+use crate::check;
 use crate::report::Exit;
 use crate::source::Diagnostic;
 use crate::tune::{Steps, optimize};
@@ -33,11 +34,9 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         pipelined_loads,
         size_channels,
     };
-    rewriting.run("optimisation", &rewriting.job(None), &|task| {
+    rewriting.run("optimisation", &rewriting.job("optimize", None), &|task| {
         // Rates are measured on the launch file even where nothing is checked.
-        let beside = || crate::launch::LaunchFile::path_beside(task.input.path());
-        let mut inputs = task.check.clone().unwrap_or_else(|| rewriting.checking.options());
-        inputs.launch = inputs.launch.or_else(beside);
+        let inputs = check::Options { launch: task.launch.clone(), ..rewriting.checking.options() };
         optimize(&task.input.read_detecting()?, steps, &inputs, task.check.is_some())
     })
 }

@@ -3,9 +3,9 @@
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use crate::migrate::write;
 use crate::report::{Format, Report, annotations, terminal};
 use crate::source::Diagnostic;
+use crate::write;
 
 /// Writes bytes to standard output as they are. A reader that has gone away is no error.
 pub fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
@@ -35,6 +35,11 @@ pub fn is_coloured() -> bool {
 pub fn say(text: &str) {
     // There is nowhere left to tell of a failure.
     _ = anstream::stderr().lock().write_all(text.as_bytes());
+}
+
+/// Writes a warning or an error to standard error.
+pub fn tell(problem: &Diagnostic) {
+    say(&format!("{}\n", problem.render(None)));
 }
 
 /// The options of every command that makes a report.
@@ -85,6 +90,6 @@ impl Reporting {
         }
         self.reports
             .iter()
-            .try_for_each(|(path, format)| write::file(path, report.render(*format).as_bytes()))
+            .try_for_each(|(path, format)| write::file(path, report.render(*format).as_bytes()).map(drop))
     }
 }

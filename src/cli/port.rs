@@ -63,23 +63,31 @@ fn xilinx_target() -> impl TypedValueParser<Value = Target> {
 
 pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
     let &ToXilinx { target, shift_register, partition_limit, .. } = arguments;
+    let is_cpp = |path: &PathBuf| !path.is_dir() && path.extension().is_some_and(|own| own == "cpp");
+    let implied = arguments.porting.rewriting.output.as_ref().is_some_and(is_cpp).then_some(Target::VitisCpp);
     arguments.porting.run(
-        target,
+        "intel2xilinx",
+        target.or(implied),
         &rules::Options { shift_register, partition_limit, ..rules::Options::new(Target::Vitis) },
     )
 }
 
 pub fn to_intel(arguments: &ToIntel) -> Result<Exit, Diagnostic> {
     let defaults = rules::Options { require_ii: arguments.require_ii, ..rules::Options::new(Target::Intel) };
-    arguments.porting.run(Some(Target::Intel), &defaults)
+    arguments.porting.run("xilinx2intel", Some(Target::Intel), &defaults)
 }
 
 impl Porting {
     /// The target in `defaults` counts where neither `chosen` nor `hlsport.toml` names one.
-    fn run(&self, chosen: Option<Target>, defaults: &rules::Options) -> Result<Exit, Diagnostic> {
+    fn run(
+        &self,
+        command: &'static str,
+        chosen: Option<Target>,
+        defaults: &rules::Options,
+    ) -> Result<Exit, Diagnostic> {
         let vendor = defaults.target.dialect();
         let host = (!self.host.is_empty()).then(|| host::Sources { paths: self.host.clone(), vendor });
-        let job = Job { host, ..self.rewriting.job(chosen) };
+        let job = Job { host, ..self.rewriting.job(command, chosen) };
         self.rewriting.run(&format!("{} to {vendor}", vendor.other()), &job, &|task| {
             Ok((task.port(defaults)?, Details::default()))
         })

@@ -16,7 +16,7 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { rewriting }: &Arguments) -> Result<Exit, Diagnostic> {
-    rewriting.run("plain OpenCL C", &rewriting.job(None), &|task| {
+    rewriting.run("plain OpenCL C", &rewriting.job("portable", None), &|task| {
         Ok((portable(&task.input.read_detecting()?, task.check.as_ref())?, Details::default()))
     })
 }

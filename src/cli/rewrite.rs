@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use super::Exit;
-use super::common::{Checking, Common};
+use super::common::{Checking, Common, Forcing};
 use super::output::{self, Reporting};
 use crate::dialect::Target;
 use crate::migrate::{self, Destination, Job, Migration, Rewrite};
 use crate::port;
 use crate::report::{Entry, terminal};
-use crate::source::{Diagnostic, paths};
+use crate::source::{Diagnostic, Level, paths};
 
 #[derive(clap::Args, Clone, Debug)]
 #[group(id = "rewriting")]
@@ -24,9 +24,6 @@ pub struct Arguments {
     /// Leave these files out of folders, written as in .gitignore (may be repeated)
     #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
-    /// Take settings from this file [default: the nearest hlsport.toml]
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
     /// Work on this many programs at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -42,6 +39,8 @@ pub struct Arguments {
     /// Write nothing, and fail if -o or --in-place would change a file
     #[arg(long, requires = "destination", help_heading = "Output")]
     pub fail_if_stale: bool,
+    #[command(flatten)]
+    pub forcing: Forcing,
     /// Do not check the result
     #[arg(long, help_heading = "Checking")]
     pub no_check: bool,
@@ -60,11 +59,14 @@ fn names_folder(path: &Path, is_bulk: bool) -> bool {
 
 impl Arguments {
     /// The work that these options ask for.
-    pub fn job(&self, target: Option<Target>) -> Job {
+    pub fn job(&self, command: &'static str, target: Option<Target>) -> Job {
         let job = Job {
             paths: self.paths.clone(),
             exclude: self.exclude.clone(),
-            config: self.config.clone(),
+            command,
+            config: self.common.config.clone(),
+            launch: self.checking.launch.clone(),
+            force: self.forcing.force,
             flags: self.common.flags(),
             target,
             check: (!self.no_check).then(|| self.checking.options()),
@@ -102,6 +104,7 @@ impl Arguments {
         let published =
             self.reporting.publish_beside(report, self.diff || job.destination == Destination::Text);
         let remark = remark(job, &migration);
+        report.removed.iter().for_each(|path| output::say(&format!("removed {}\n", path.display())));
         match &report.files[..] {
             [entry] if !job.is_bulk() => {
                 output::say(&terminal::tables(&entry.details.tables));
@@ -116,10 +119,14 @@ impl Arguments {
 
 /// What a summary should say about where the results are.
 fn remark(job: &Job, migration: &Migration) -> Option<String> {
+    let report = &migration.report;
     let is_fresh = |entry: &Entry| !entry.is_stale && entry.status != port::Status::Failed;
     match &job.destination {
         _ if job.only_compare => {
-            migration.report.files.iter().all(is_fresh).then(|| "the port is up to date".into())
+            let has_error = report.general.iter().any(|finding| finding.level == Level::Error);
+            let remark =
+                if report.files.is_empty() { "nothing is left to port" } else { "the port is up to date" };
+            (!has_error && report.files.iter().all(is_fresh)).then(|| remark.into())
         }
         Destination::Nowhere => Some("nothing was written: add `-o DIR`, `--in-place` or `--diff`".into()),
         Destination::Folder(folder) if migration.root != job.root() => {

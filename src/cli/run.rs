@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use indicatif::{HumanCount, ProgressBar};
 
-use super::common::Common;
+use super::common::{Common, Forcing};
 use super::output;
-use crate::dialect::Input;
 use crate::interp::Settings;
-use crate::launch::LaunchFile;
 use crate::report::Exit;
 use crate::run::{Options, run_design};
 use crate::source::Diagnostic;
+use crate::write::Folder;
 
 /// Steps before a run counts as long, which is about a third of a second.
 const QUIET_STEPS: u64 = 400_000_000;
@@ -27,6 +26,8 @@ pub struct Arguments {
     /// Write each buffer as DIR/NAME.npy
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    forcing: Forcing,
     /// Make the random contents of buffers from this number
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -59,12 +60,12 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
-    let input = Input::open(&arguments.file, arguments.common.flags())?;
-    let launch = LaunchFile::find(arguments.launch.as_deref(), &arguments.file)?.ok_or_else(|| {
+    let (input, setup) = arguments.common.open(&arguments.file, arguments.launch.as_deref())?;
+    let (launch, launch_path) = setup.launch.zip(setup.launch_path).ok_or_else(|| {
         Diagnostic::error(format!("there is no launch file for {}", arguments.file.display()))
             .help("name one with `--launch FILE`, or put NAME.launch.toml beside NAME.cl")
     })?;
-    let design = Input { flags: launch.flags(&input.flags), ..input }.read_detecting()?;
+    let design = input.read_detecting()?;
     let settings = Settings {
         schedule: arguments.schedule,
         undefined: arguments.undefined,
@@ -87,13 +88,12 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     spinner.iter().for_each(ProgressBar::finish_and_clear);
     let result = result?;
     output::print(&result.printed)?;
-    result.problems.iter().for_each(|problem| output::say(&format!("{}\n", problem.render(None))));
+    result.problems.iter().for_each(output::tell);
     // After a fault the buffers are written too, since they show how far the kernel came.
     if let Some(folder) = &arguments.out {
-        result
-            .arrays
-            .iter()
-            .try_for_each(|(name, array)| array.write(&folder.join(format!("{name}.npy"))))?;
+        let files = result.arrays.iter().map(|(name, array)| (format!("{name}.npy").into(), array.npy()));
+        Folder::open(folder, "run", arguments.forcing.force)?
+            .fill(&launch_path, &files.collect::<Vec<_>>())?;
     }
     Ok(if result.error().is_some() { Exit::NeedsWork } else { Exit::Done })
 }

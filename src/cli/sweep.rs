@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::common::{Checking, Common};
+use super::common::{Checking, Common, Forcing};
 use super::output::{self, Reporting};
-use crate::dialect::{Input, Target};
-use crate::launch::LaunchFile;
+use crate::check;
+use crate::dialect::Target;
 use crate::report::{Exit, terminal};
 use crate::source::Diagnostic;
 use crate::tune::sweep::{Axis, Knob, Sweep};
@@ -40,6 +40,8 @@ pub struct Arguments {
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    forcing: Forcing,
+    #[command(flatten)]
     common: Common,
     /// Do not check the variants
     #[arg(long, help_heading = "Checking")]
@@ -57,17 +59,16 @@ fn target() -> impl TypedValueParser<Value = Target> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
-    let mut inputs = arguments.checking.options();
-    inputs.launch = inputs.launch.or_else(|| LaunchFile::path_beside(&arguments.file));
-    let launch = inputs.launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default();
+    let (input, setup) = arguments.common.open(&arguments.file, arguments.checking.launch.as_deref())?;
+    let inputs = check::Options { launch: setup.launch_path, ..arguments.checking.options() };
     let sweep = Sweep {
-        input: Input::open(&arguments.file, launch.flags(&arguments.common.flags()))?,
+        input,
         axes: [&arguments.vary[..], &arguments.unroll, &arguments.partition].concat(),
         target: arguments.target,
         inputs,
         is_checked: !arguments.no_check,
     };
-    let report = sweep.run(arguments.output.as_deref())?;
+    let report = sweep.run(arguments.output.as_deref(), arguments.forcing.force)?;
     output::print_styled(&terminal::tables(&report.tables))?;
     arguments.reporting.publish(&report)?;
     output::say(&match &arguments.output {

@@ -12,7 +12,7 @@ use crate::preprocess::includes::Search;
 use crate::preprocess::inline_includes;
 use crate::rules::Rewritten;
 use crate::sema::{Builtin, Scalar};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, paths};
 
 /// A C++ port, not yet written anywhere.
 #[derive(Clone, Debug)]
@@ -92,10 +92,11 @@ impl Package {
         let kernels = self.link.iter().filter_map(|line| line.strip_prefix("nk=")?.split(':').next());
         let kernels = kernels.collect::<Vec<_>>().join(" ");
         include_str!("runtime/build.mk")
-            .replace("@STEM@", &self.stem)
-            .replace("@PLAIN@", &crate::source::paths::plain_name(&self.stem))
-            .replace("@ESCAPED@", &self.stem.replace(' ', "\\ "))
             .replace("@KERNELS@", &kernels)
+            .replace("@PLAIN@", &paths::plain_name(&self.stem))
+            .replace("@PREREQUISITE@", &paths::make_prerequisite(&self.stem))
+            .replace("@WORD@", &paths::shell_word(&self.stem))
+            .replace("@RECIPE@", &paths::shell_word(&self.stem).replace('$', "$$"))
     }
 }
 

@@ -1,6 +1,5 @@
 //! Arrays, and NumPy's `.npy` files.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
@@ -8,7 +7,13 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBu
 
 use super::Number;
 use crate::sema::Scalar;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, access};
+
+/// The header of an array of scalars is short, and has one pair of braces and one of parentheses.
+/// The parser's time, memory and stack are only safe within such limits.
+const MOST_HEADER_BYTES: u64 = 1 << 16;
+const MOST_HEADER_TEXT: usize = 400;
+const MOST_HEADER_BRACKETS: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Array {
@@ -39,14 +44,14 @@ impl Array {
 
     /// Reads a `.npy` file whose data takes at most `budget` bytes.
     pub fn read(path: &Path, budget: u64) -> Result<Array, Diagnostic> {
-        let opened = File::open(path).map_err(|cause| cause.to_string());
+        let opened = access::open(path).map_err(|cause| cause.to_string());
         opened
             .and_then(|file| Self::read_from(BufReader::new(file), budget))
             .map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", path.display())))
     }
 
     fn read_from(mut input: impl Read, budget: u64) -> Result<Array, String> {
-        let header = NpyHeader::from_reader(&mut input).map_err(|cause| {
+        let header = read_header(&mut input).map_err(|cause| {
             let cause = cause.to_string();
             format!("it has no valid .npy header ({})", cause.lines().next().unwrap_or_default())
         })?;
@@ -75,7 +80,7 @@ impl Array {
 
     /// Writes a `.npy` file.
     pub fn write(&self, path: &Path) -> Result<(), Diagnostic> {
-        super::write::save(path, |file| self.write_to(file))
+        crate::write::file(path, &self.npy()).map(drop)
     }
 
     /// NumPy's name for an element type, such as `<f4`.
@@ -90,11 +95,38 @@ impl Array {
         format!("{order}{kind}{}", element.size())
     }
 
+    /// The bytes of its `.npy` file.
+    pub(crate) fn npy(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.write_to(&mut bytes).expect("each scalar has a type code, and writing to memory does not fail");
+        bytes
+    }
+
     fn write_to(&self, output: impl Write) -> io::Result<()> {
         let dtype = DType::parse(&format!("'{}'", Self::type_code(self.element)))?;
         let options = WriteOptions::new_header_only().dtype(dtype).shape(&self.shape);
         options.writer(output).write_header_only()?.write_all(&self.bytes)
     }
+}
+
+fn read_header(input: &mut impl Read) -> io::Result<NpyHeader> {
+    // The magic string, the version, and the header's length: two bytes in version 1, and else four.
+    let mut header = Vec::new();
+    input.take(8).read_to_end(&mut header)?;
+    if header.starts_with(b"\x93NUMPY") {
+        input.take(if header.get(6) == Some(&1) { 2 } else { 4 }).read_to_end(&mut header)?;
+        let length = header.iter().skip(8).rev().fold(0, |length, &byte| length << 8 | u64::from(byte));
+        let start = header.len();
+        input.take(length.min(MOST_HEADER_BYTES)).read_to_end(&mut header)?;
+        let text = &header[start..];
+        let brackets = text.iter().filter(|byte| b"([{".contains(byte)).count();
+        if text.len() as u64 != length {
+            return Err(io::Error::other(format!("it claims a length of {length} bytes")));
+        } else if text.trim_ascii().len() > MOST_HEADER_TEXT || brackets > MOST_HEADER_BRACKETS {
+            return Err(io::Error::other("it describes no array of scalars"));
+        }
+    }
+    NpyHeader::from_reader(&header[..])
 }
 
 fn element_of(dtype: &DType) -> Option<(Scalar, Endianness)> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use toml::Spanned;
 
 use super::{Argument, Buffer, ChannelEnd, Contents, Guide, Launch, LaunchFile, Number, VERSION, Value};
 use crate::sema::Scalar;
-use crate::source::{Diagnostic, FileId, Place, Sources, Span};
+use crate::source::{Diagnostic, FileId, Place, Sources, Span, access, paths};
 
 type Table<T> = BTreeMap<Spanned<String>, T>;
 
@@ -36,7 +36,7 @@ struct WrittenBuffer {
     fill: Option<Spanned<Item>>,
     random: Option<Spanned<Item>>,
     values: Option<Vec<Spanned<Item>>>,
-    file: Option<PathBuf>,
+    file: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -235,7 +235,9 @@ impl Reader {
             }
             (None, None, None, Some(file)) => {
                 let folder = self.sources[self.file].path.parent().unwrap_or(Path::new(""));
-                Contents::File { path: folder.join(file), len: written.len }
+                let path = folder.join(paths::written(file));
+                access::note_input(&path);
+                Contents::File { path, len: written.len }
             }
             _ => return Err(self.error(name, "give only one of `fill`, `random`, `values` and `file`")),
         };

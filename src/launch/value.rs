@@ -188,13 +188,6 @@ fn parts(types: &Types, ty: TypeId) -> Vec<(TypeId, std::ops::Range<usize>)> {
 /// As TOML writes it.
 impl fmt::Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Value::Number(number) => number.fmt(out),
-            Value::List(items) => out.write_str(&super::write::list(items)),
-            Value::Bytes(bytes) => {
-                let digits: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-                write!(out, "{{ bytes = \"{}\" }}", digits.concat())
-            }
-        }
+        super::write::by_value(self).fmt(out)
     }
 }

@@ -9,8 +9,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::dialect::Target;
+use crate::launch::LaunchFile;
 use crate::preprocess::Flags;
-use crate::source::{Diagnostic, FileId, Sources, Span, paths};
+use crate::source::{Diagnostic, FileId, Level, Sources, Span, access, paths};
 
 pub(super) const FILE_NAME: &str = "hlsport.toml";
 /// The version of the format that this release reads.
@@ -27,8 +28,8 @@ struct Written {
     target: Option<Spanned<String>>,
     defines: Defines,
     define_sets: Option<Vec<Defines>>,
-    include: Vec<Spanned<PathBuf>>,
-    launch: Option<Spanned<PathBuf>>,
+    include: Vec<Spanned<String>>,
+    launch: Option<Spanned<String>>,
 }
 
 #[derive(Deserialize)]
@@ -95,6 +96,53 @@ impl Settings {
     }
 }
 
+/// How one program is built and launched. The command line overrides `hlsport.toml`, and that the launch file.
+pub struct Setup {
+    /// The flags with each set of defines, and that set. There is at least one.
+    pub builds: Vec<(Flags, Vec<String>)>,
+    pub launch_path: Option<PathBuf>,
+    pub launch: Option<LaunchFile>,
+}
+
+impl Setup {
+    /// `flags` and `launch` are what the command line says.
+    pub(super) fn new(
+        kernel: &Path,
+        settings: &Settings,
+        flags: &Flags,
+        launch: Option<&Path>,
+    ) -> Result<Self, Diagnostic> {
+        let named = launch.or(settings.launch.as_deref()).map(Path::to_owned);
+        let launch_path = named.or_else(|| LaunchFile::path_beside(kernel));
+        let launch = launch_path.as_deref().map(LaunchFile::read).transpose()?;
+        let launched = launch.as_ref().map_or(&[][..], |launch| &launch.defines);
+        let build = |set: Vec<String>| {
+            let defines = [launched, &settings.flags.defines, &set, &flags.defines].concat();
+            (Flags { defines, ..settings.flags.clone() }, set)
+        };
+        let sets = settings.define_sets.clone().filter(|sets| !sets.is_empty());
+        let builds = sets.unwrap_or(vec![Vec::new()]).into_iter().map(build).collect();
+        Ok(Self { builds, launch_path, launch })
+    }
+
+    /// For a command that takes one program, and not a tree. Gives the warnings about the settings too.
+    pub fn of(
+        kernel: &Path,
+        config: Option<&Path>,
+        flags: &Flags,
+        launch: Option<&Path>,
+    ) -> Result<(Self, Vec<Diagnostic>), Diagnostic> {
+        let mut configs = Configs::new(config)?;
+        let setup = Self::new(kernel, &configs.settings(kernel, flags)?, flags, launch)?;
+        Ok((setup, configs.warnings))
+    }
+
+    /// The flags with the first set of defines.
+    pub fn flags(&self) -> Flags {
+        self.builds[0].0.clone()
+    }
+}
+
 /// Patterns as in `.gitignore`, from one folder.
 pub(super) struct Patterns {
     folder: PathBuf,
@@ -106,6 +154,7 @@ impl Patterns {
     pub fn new<'a>(folder: &Path, patterns: impl Iterator<Item = &'a str>) -> Result<Self, (usize, String)> {
         let mut builder = GitignoreBuilder::new("");
         for (position, pattern) in patterns.enumerate() {
+            let pattern = &*with_slashes(pattern);
             let from_here = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/'));
             builder
                 .add_line(None, from_here.unwrap_or(pattern))
@@ -121,6 +170,23 @@ impl Patterns {
         let is_match = |inside: &Path| self.matcher.matched_path_or_any_parents(inside, false).is_ignore();
         paths::spelled(file).strip_prefix(&self.folder).is_ok_and(is_match)
     }
+
+    /// Whether one `pattern`, which starts at `base`, matches any file under `folder`, hidden or not.
+    pub fn is_used(pattern: &str, base: &Path, folder: &Path) -> bool {
+        let Ok(alone) = Self::new(base, [pattern.trim_start_matches('!')].into_iter()) else { return false };
+        let mut walker = ignore::WalkBuilder::new(paths::spelled(folder));
+        walker.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+        walker.build().flatten().any(|entry| alone.matches(entry.path()))
+    }
+}
+
+/// A backslash parts folders, as on Windows, unless it escapes a mark that `.gitignore` gives a meaning.
+fn with_slashes(pattern: &str) -> String {
+    let is_escape = |at: usize| pattern[at + 1..].starts_with(['[', ']', '#', '!', ' ']);
+    pattern
+        .char_indices()
+        .map(|(at, letter)| if letter == '\\' && !is_escape(at) { '/' } else { letter })
+        .collect()
 }
 
 pub(super) struct Config {
@@ -130,7 +196,8 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn read(path: &Path) -> Result<Config, Diagnostic> {
+    /// Adds to `warnings` the patterns that match nothing.
+    fn read(path: &Path, warnings: &mut Vec<Diagnostic>) -> Result<Config, Diagnostic> {
         let (sources, file) = Sources::open(path)?;
         let top: Written = sources.toml(file, "settings", VERSION)?;
         let reader = Reader { sources, file, folder: path.parent().unwrap_or(Path::new("")) };
@@ -138,14 +205,23 @@ impl Config {
             return Err(reader.error(misplaced.span(), "`paths` belongs in a [[kernels]] table"));
         }
         let tables = top.kernels.iter().flat_map(Spanned::get_ref).map(|table| reader.table(table));
-        Ok(Config {
+        let config = Config {
             exclude: reader.patterns(top.exclude.as_ref().map_or(&[], |patterns| patterns.get_ref()))?,
             everywhere: reader.settings(&top)?,
             tables: tables.collect::<Result<_, _>>()?,
-        })
+        };
+        let tables = top.kernels.iter().flat_map(Spanned::get_ref).flat_map(|table| &table.get_ref().paths);
+        for pattern in top.exclude.iter().chain(tables).flat_map(Spanned::get_ref) {
+            if !Patterns::is_used(pattern.get_ref(), reader.folder, reader.folder) {
+                let unused = reader.error(pattern.span(), format!("the pattern `{pattern}` matches no file"));
+                let help = "patterns start at this file's folder, and upper and lower case count";
+                warnings.push(Diagnostic { level: Level::Warning, ..unused.help(help) });
+            }
+        }
+        Ok(config)
     }
 
-    pub fn settings(&self, kernel: &Path) -> Settings {
+    fn settings(&self, kernel: &Path) -> Settings {
         let matching = self.tables.iter().filter(|(patterns, _)| patterns.matches(kernel));
         matching.fold(self.everywhere.clone(), |all, (_, table)| all.refined(table))
     }
@@ -182,10 +258,15 @@ impl Reader<'_> {
     }
 
     fn settings(&self, written: &Written) -> Result<Settings, Diagnostic> {
-        let existing = |path: &Spanned<PathBuf>| {
-            let found = self.folder.join(path.get_ref());
-            let missing = || self.error(path.span(), format!("{} does not exist", found.display()));
-            if found.exists() { Ok(found) } else { Err(missing()) }
+        let existing = |path: &Spanned<String>| {
+            let found = self.folder.join(paths::written(path.get_ref()));
+            let refusal = |cause: String| self.error(path.span(), format!("{}{cause}", found.display()));
+            access::permit(&found).map_err(|cause| refusal(format!(": {cause}")))?;
+            match paths::ignoring_case(&found) {
+                _ if found.exists() => Ok(found),
+                Some(near) => Err(refusal(format!(" does not exist: {} differs in case", near.display()))),
+                None => Err(refusal(" does not exist".into())),
+            }
         };
         let target = |name: &Spanned<String>| {
             Target::XILINX.into_iter().find(|target| target.name() == name.get_ref()).ok_or_else(|| {
@@ -208,11 +289,23 @@ impl Reader<'_> {
 pub(super) struct Configs {
     named: Option<Rc<Config>>,
     by_folder: BTreeMap<PathBuf, Option<Rc<Config>>>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Configs {
     pub fn new(named: Option<&Path>) -> Result<Self, Diagnostic> {
-        Ok(Self { named: named.map(Config::read).transpose()?.map(Rc::new), by_folder: BTreeMap::new() })
+        let mut warnings = Vec::new();
+        let named = named.map(|path| Config::read(path, &mut warnings)).transpose()?.map(Rc::new);
+        Ok(Self { named, by_folder: BTreeMap::new(), warnings })
+    }
+
+    /// What applies to `kernel`, with all but the defines of the command line's `flags`.
+    pub fn settings(&mut self, kernel: &Path, flags: &Flags) -> Result<Settings, Diagnostic> {
+        let config = self.governing(&paths::folder_at(kernel))?;
+        let mut settings = config.map(|config| config.settings(kernel)).unwrap_or_default();
+        let include_dirs = [&flags.include_dirs[..], &settings.flags.include_dirs].concat();
+        settings.flags = Flags { defines: settings.flags.defines, include_dirs, ..flags.clone() };
+        Ok(settings)
     }
 
     /// The nearest file in or above this absolute folder, up to the top of its repository.
@@ -222,7 +315,8 @@ impl Configs {
         }
         let file = folder.join(FILE_NAME);
         let config = match folder.parent() {
-            _ if file.is_file() => Some(Rc::new(Config::read(&paths::typed(&file))?)),
+            _ if access::permit(folder).is_err() => None,
+            _ if file.is_file() => Some(Rc::new(Config::read(&paths::typed(&file), &mut self.warnings)?)),
             Some(above) if !folder.join(".git").exists() => self.governing(above)?,
             _ => None,
         };

@@ -10,7 +10,7 @@ use super::config::{Configs, Patterns, Settings};
 use crate::preprocess::Flags;
 use crate::preprocess::includes::{Inclusion, Search, inclusions};
 use crate::report::{Skip, Skipped};
-use crate::source::{Diagnostic, FileId, Sources, Span, paths};
+use crate::source::{Diagnostic, FileId, Sources, paths};
 
 /// A file of this name marks a folder that hlsport wrote inside a tree. No search enters it.
 pub(super) const OUTPUT_MARK: &str = ".hlsport-output";
@@ -36,8 +36,8 @@ impl Candidate {
     }
 }
 
-/// Loads all that `main` includes in any branch, and returns the quoted names that are not found.
-pub(super) fn load_includes(sources: &mut Sources, main: FileId, flags: &Flags) -> Vec<(Span, String)> {
+/// Loads all that `main` includes in any branch, and returns the quoted names that are not found, with the errors.
+pub(super) fn load_includes(sources: &mut Sources, main: FileId, flags: &Flags) -> Vec<(String, Diagnostic)> {
     let search = Search { include_dirs: &flags.include_dirs, main };
     let (mut missing, mut pending, mut seen) = (Vec::new(), vec![main], BTreeSet::from([main]));
     while let Some(file) = pending.pop() {
@@ -45,7 +45,10 @@ pub(super) fn load_includes(sources: &mut Sources, main: FileId, flags: &Flags) 
             let Inclusion::Named { name, is_quoted } = inclusion else { continue };
             match search.find(sources, &name, is_quoted.then_some(file)) {
                 Ok(Some(included)) if seen.insert(included) => pending.push(included),
-                Ok(None) if is_quoted => missing.push((directive, name)),
+                Ok(None) if is_quoted => {
+                    let error = search.not_found(sources, &name, Some(file)).at(sources.place(directive));
+                    missing.push((name, error));
+                }
                 _ => {}
             }
         }
@@ -55,6 +58,19 @@ pub(super) fn load_includes(sources: &mut Sources, main: FileId, flags: &Flags) 
 
 fn has_extension(path: &Path, wanted: &[&str]) -> bool {
     path.extension().is_some_and(|own| wanted.iter().any(|one| own.eq_ignore_ascii_case(one)))
+}
+
+pub(super) fn is_host_source(path: &Path) -> bool {
+    has_extension(path, &HOST_EXTENSIONS)
+}
+
+fn is_named_as_template(path: &Path) -> bool {
+    has_extension(path, &TEMPLATE_EXTENSIONS) && has_extension(&path.with_extension(""), &["cl"])
+}
+
+/// Whether its name is that of a program, or of a template for one.
+pub(super) fn may_be_program(path: &Path) -> bool {
+    has_extension(path, &["cl"]) || is_named_as_template(path)
 }
 
 /// The files under `folder` that git would track, in order of name.
@@ -72,18 +88,18 @@ fn is_folder(entry: &ignore::DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir()) || entry.depth() == 0
 }
 
-/// The named files, and the `wanted` ones in the named folders, each once.
+/// The named files, and the `wanted` ones in the named folders, each once. Then those that are excluded.
 fn search<'a>(
     job: &Job,
     named: impl Iterator<Item = &'a PathBuf>,
     configs: &mut Configs,
     mut wanted: impl FnMut(&Path) -> bool,
-) -> Result<Vec<PathBuf>, Diagnostic> {
+) -> Result<[Vec<PathBuf>; 2], Diagnostic> {
     let excluded_from = |folder: &Path| {
         Patterns::new(folder, job.exclude.iter().map(String::as_str))
             .map_err(|(_, cause)| Diagnostic::error(format!("--exclude: {cause}")))
     };
-    let mut found = Vec::new();
+    let (mut found, mut left_out) = (Vec::new(), Vec::new());
     for path in named {
         if !path.is_dir() {
             found.push(path.clone());
@@ -102,33 +118,47 @@ fn search<'a>(
                     return Err(Diagnostic::error(format!("cannot search {}: {cause}", path.display())));
                 }
             };
-            if !excluded.iter().any(|patterns| patterns.matches(&file))
-                && !configs
-                    .governing(&paths::folder_at(&file))?
-                    .is_some_and(|config| config.exclude.matches(&file))
-                && wanted(&file)
+            if excluded.iter().any(|patterns| patterns.matches(&file))
+                || configs.governing(&paths::folder_at(&file))?.is_some_and(|it| it.exclude.matches(&file))
             {
+                left_out.push(file);
+            } else if wanted(&file) {
                 found.push(file);
             }
         }
     }
+    // Such a name could forge lines of a Makefile, a patch or a log.
+    if let Some(odd) = found.iter().find(|path| path.to_string_lossy().contains(char::is_control)) {
+        return Err(Diagnostic::error(format!("the name {odd:?} holds a control character"))
+            .help("rename the file, or `--exclude` it"));
+    }
     let mut seen = BTreeSet::new();
     found.retain(|path| seen.insert(paths::absolute(path)));
-    Ok(found)
+    left_out.retain(|path| !seen.contains(&paths::absolute(path)));
+    Ok([found, left_out])
 }
 
-/// The files to try as programs, and those that are passed over on sight.
-pub(super) fn kernels(job: &Job) -> Result<(Vec<Candidate>, Vec<Skipped>), Diagnostic> {
+/// What a search for kernels finds.
+pub(super) struct Found {
+    /// The files to try as programs.
+    pub candidates: Vec<Candidate>,
+    /// Those that are passed over on sight.
+    pub skipped: Vec<Skipped>,
+    /// The files that are excluded, and the templates.
+    pub left_out: Vec<Candidate>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub(super) fn kernels(job: &Job) -> Result<Found, Diagnostic> {
     let mut configs = Configs::new(job.config.as_deref())?;
-    let mut skipped = Vec::new();
-    let files = search(job, job.paths.iter(), &mut configs, |file| {
+    let (mut skipped, mut templates) = (Vec::new(), Vec::new());
+    let [files, excluded] = search(job, job.paths.iter(), &mut configs, |file| {
         let is_kernel = has_extension(file, &["cl"]);
         if is_kernel && file.is_symlink() {
             skipped.push(Skipped::new(file, Skip::Link));
-        } else if has_extension(file, &TEMPLATE_EXTENSIONS)
-            && has_extension(&file.with_extension(""), &["cl"])
-        {
+        } else if is_named_as_template(file) {
             skipped.push(Skipped::new(file, Skip::Template));
+            templates.push(file.to_owned());
         }
         is_kernel && file.is_file() && !file.is_symlink()
     })?;
@@ -137,20 +167,38 @@ pub(super) fn kernels(job: &Job) -> Result<(Vec<Candidate>, Vec<Skipped>), Diagn
         return Err(Diagnostic::error(format!("there is no .cl file in {}", named.join(", ")))
             .help("hidden files, and those that .gitignore or `exclude` names, are left out"));
     }
-    let candidate = |path: PathBuf| {
-        let config = configs.governing(&paths::folder_at(&path))?;
-        let mut settings = config.map(|config| config.settings(&path)).unwrap_or_default();
-        settings.flags.include_dirs.splice(..0, job.flags.include_dirs.iter().cloned());
-        Ok(Candidate { path, settings, includes: Vec::new() })
+    let candidate = |path, settings| Candidate { path, settings, includes: Vec::new() };
+    let candidates =
+        files.into_iter().map(|path| configs.settings(&path, &job.flags).map(|it| candidate(path, it)));
+    let candidates = candidates.collect::<Result<_, _>>()?;
+    let mut warnings = std::mem::take(&mut configs.warnings);
+    warnings.extend(unused_exclusions(job));
+    let left_out = excluded.into_iter().chain(templates).filter(|_| job.replaces_sources()).map(|path| {
+        let settings = configs.settings(&path, &job.flags).unwrap_or_default();
+        candidate(path, settings)
+    });
+    Ok(Found { candidates, skipped, left_out: left_out.collect(), warnings })
+}
+
+fn unused_exclusions(job: &Job) -> impl Iterator<Item = Diagnostic> {
+    let is_used = |pattern: &str| {
+        let mut folders = job.named_paths().filter(|path| path.is_dir());
+        folders
+            .any(|folder| [folder, Path::new("")].iter().any(|base| Patterns::is_used(pattern, base, folder)))
     };
-    Ok((files.into_iter().map(candidate).collect::<Result<_, Diagnostic>>()?, skipped))
+    job.exclude.iter().filter(move |pattern| !is_used(pattern)).map(|pattern| {
+        Diagnostic::warning(format!("`--exclude {pattern}` matches no file in the folders named"))
+    })
 }
 
 /// The C and C++ sources that a job names.
 pub fn host_files(job: &Job) -> Result<Vec<PathBuf>, Diagnostic> {
-    let is_source =
-        |file: &Path| has_extension(file, &HOST_EXTENSIONS) && file.is_file() && !file.is_symlink();
-    search(job, job.host_paths(), &mut Configs::new(job.config.as_deref())?, is_source)
+    let is_source = |file: &Path| is_host_source(file) && file.is_file() && !file.is_symlink();
+    let [files, _] = search(job, job.host_paths(), &mut Configs::new(job.config.as_deref())?, is_source)?;
+    if job.host.is_some() && files.is_empty() {
+        return Err(Diagnostic::error("there is no C or C++ file where `--host` points"));
+    }
+    Ok(files)
 }
 
 /// Whether text that does not parse has the marks of Jinja, Mako or CMake.

@@ -5,10 +5,10 @@
 mod config;
 mod deliver;
 mod discover;
+mod in_place;
 mod program;
 mod shared;
 mod suggest;
-pub mod write;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,13 +17,17 @@ use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::dialect::{Input, Target};
-use crate::port::{Port, Status};
+use crate::finding::Finding;
+use crate::port::{INPUT_RULE, Port, Status, input_finding};
 use crate::preprocess::Flags;
-use crate::report::{Details, Report, Skip, Skipped, patch};
-use crate::source::{Diagnostic, paths};
+use crate::report::{Change, Details, Report, STALE_RULE, Skip, Skipped, patch};
+use crate::source::{Diagnostic, Level, Place, paths};
 use crate::{check, host, port, rules};
-use discover::Candidate;
+pub use config::Setup;
+use deliver::Delivery;
 pub use discover::host_files;
+use discover::{Candidate, Found};
+pub use program::under_each_set;
 use program::{Program, Runner};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -44,6 +48,8 @@ pub enum Destination {
 
 #[derive(Clone, Debug, Default)]
 pub struct Job {
+    /// The command's name. It removes only such obsolete files as it wrote itself.
+    pub command: &'static str,
     /// Files, and folders to search for kernels.
     pub paths: Vec<PathBuf>,
     /// What the search leaves out, written as in `.gitignore`.
@@ -53,11 +59,15 @@ pub struct Job {
     pub flags: Flags,
     /// None leaves the choice to `hlsport.toml`.
     pub target: Option<Target>,
+    /// A launch file to use in place of each program's own.
+    pub launch: Option<PathBuf>,
     /// None leaves the results unchecked.
     pub check: Option<check::Options>,
     /// Host sources to port along with the kernels.
     pub host: Option<host::Sources>,
     pub destination: Destination,
+    /// Replace files that a person wrote or changed, too.
+    pub force: bool,
     /// Compare the destination with the results, and write nothing.
     pub only_compare: bool,
     /// Work out the changes even where the destination takes one text.
@@ -96,9 +106,17 @@ impl Job {
         self.host.iter().flat_map(|host| &host.paths)
     }
 
+    fn named_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.paths.iter().chain(self.host_paths())
+    }
+
+    fn replaces_sources(&self) -> bool {
+        matches!(self.destination, Destination::InPlace | Destination::Patch)
+    }
+
     /// The deepest folder that holds everything that was named.
     pub fn root(&self) -> PathBuf {
-        paths::common_folder(self.paths.iter().chain(self.host_paths()).map(|path| paths::folder_at(path)))
+        paths::common_folder(self.named_paths().map(|path| paths::folder_at(path)))
     }
 }
 
@@ -107,6 +125,8 @@ impl Job {
 pub struct Task {
     pub input: Input,
     pub target: Option<Target>,
+    /// The program's launch file, which `check` names too.
+    pub launch: Option<PathBuf>,
     pub check: Option<check::Options>,
     /// Whether it is one of many, and so is skipped if it is in the target's dialect already.
     pub is_bulk: bool,
@@ -137,12 +157,14 @@ pub struct Migration {
     pub text: Option<Vec<u8>>,
     /// The folder that a mirror copies. It is wider than the paths named if includes lie outside them.
     pub root: PathBuf,
+    /// What a patch does to the manifests of the files that it adds.
+    manifests: Vec<Change>,
 }
 
 /// Fails only on faults of the job itself. Those of a program are in its entry of the report.
 pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
     job.validate()?;
-    let (candidates, mut skipped) = discover::kernels(job)?;
+    let Found { candidates, mut skipped, mut left_out, warnings } = discover::kernels(job)?;
     let runner = Runner::new(job, rewrite);
     let mut programs = match &candidates[..] {
         [only] if !job.is_bulk() => runner.run(only, &[]).into_iter().collect(),
@@ -152,7 +174,10 @@ pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
         shared::agree(&mut programs, &runner);
     }
     if let Some(sources) = &job.host {
-        let kernel_files: BTreeSet<_> = programs.iter().flat_map(|program| &program.files).collect();
+        let made =
+            programs.iter().flat_map(|program| &program.entry.changes).map(|it| paths::absolute(&it.path));
+        let kernel_files: BTreeSet<_> =
+            programs.iter().flat_map(|program| program.files.clone()).chain(made).collect();
         let mut files = discover::host_files(job)?;
         files.retain(|path| !kernel_files.contains(&paths::absolute(path)));
         let outlines: Vec<_> =
@@ -160,12 +185,33 @@ pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
         let entries = host::port_all(&files, sources.vendor, &outlines);
         programs.extend(entries.into_iter().map(Program::of_host));
     }
-    let root = deliver::deliver(job, &candidates, &mut programs)?;
+    let mut report = Report::default();
+    report.general.extend(warnings.into_iter().map(|warning| input_finding(&job.paths[0], warning)));
+    report
+        .general
+        .extend(programs.iter().all(|it| it.entry.is_host).then(|| nothing_ported(job, &skipped)).flatten());
+    let templates: BTreeSet<_> =
+        skipped.iter().filter(|it| it.reason == Skip::Template).map(|it| &it.path).collect();
+    left_out.extend(candidates.into_iter().filter(|candidate| templates.contains(&candidate.path)));
+    let root = deliver::mirrored_folder(job, &programs);
+    let manifests = Delivery::new(job, &root).run(&mut programs, &left_out, &mut report)?;
     let text = programs.first_mut().filter(|first| first.is_sound()).and_then(|first| first.text.take());
     skipped.sort_by(|a, b| a.path.cmp(&b.path));
     let files = programs.into_iter().map(|program| program.entry).collect();
     let text = text.filter(|_| job.destination == Destination::Text);
-    Ok(Migration { report: Report { skipped, ..Report::new("", files) }, text, root })
+    Ok(Migration { report: Report { files, skipped, ..report }, text, root, manifests })
+}
+
+/// What to say of a run that skipped every file. Sources that were ported in place are meant to end so.
+fn nothing_ported(job: &Job, skipped: &[Skipped]) -> Option<Finding> {
+    if job.replaces_sources() && skipped.iter().any(|one| one.reason == Skip::InTargetDialect) {
+        return None;
+    }
+    let (rule, level) =
+        if job.only_compare { (STALE_RULE, Level::Error) } else { (INPUT_RULE, Level::Warning) };
+    let message = "every file was skipped, so nothing was ported";
+    let finding = Finding::new(rule, level, Place::top_of(&job.paths[0]), message);
+    Some(finding.help("check the paths, and the direction of the port"))
 }
 
 /// Runs the programs first, and then those included files that no program turned out to cover.
@@ -220,7 +266,8 @@ impl Migration {
         let base = if root.starts_with(&here) { &here } else { paths::repository_of(&root).unwrap_or(&root) };
         let (mut out, mut seen) = (Vec::new(), BTreeSet::new());
         let entries = self.report.files.iter().filter(|entry| entry.status != Status::Failed);
-        for change in entries.flat_map(|entry| &entry.changes).filter(|change| change.is_changed()) {
+        let changes = entries.flat_map(|entry| &entry.changes).chain(&self.manifests);
+        for change in changes.filter(|change| change.is_shown()) {
             let name = paths::relative(&paths::absolute(&change.path), base);
             if seen.insert(name.clone()) {
                 patch::write(change, &name, coloured, &mut out);

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
+use super::config::Setup;
 use super::discover::{self, Candidate};
 use super::suggest::Clues;
 use super::{Destination, Job, Rewrite, Task};
 use crate::check::{self, Reason, Verdict};
 use crate::dialect::Input;
-use crate::launch::LaunchFile;
-use crate::port::{Outlines, Port, Status};
+use crate::finding::Finding;
+use crate::port::{INPUT_RULE, Outlines, Port, Status};
 use crate::preprocess::Flags;
 use crate::report::{Change, Entry, Skip, Skipped};
-use crate::source::{Diagnostic, paths};
+use crate::source::text::{lexemes, unicode_space};
+use crate::source::{Diagnostic, Level, Sources, Span, paths};
 
 /// A program after its rewrite, or a host source.
 pub(super) struct Program {
@@ -29,6 +31,11 @@ pub(super) struct Program {
 impl Program {
     pub fn of_host(entry: Entry) -> Self {
         Self { files: vec![paths::absolute(&entry.path)], entry, candidate: None, text: None }
+    }
+
+    /// Whether its port is all new files, as one in another language is.
+    pub fn keeps_original(&self) -> bool {
+        self.entry.changes.iter().all(|change| change.original.is_none())
     }
 
     /// Whether it has a result that may be written.
@@ -99,8 +106,19 @@ impl<'a> Runner<'a> {
         candidate: &Candidate,
         agreed: &[Change],
     ) -> Result<Option<Program>, Diagnostic> {
-        let sets = candidate.settings.define_sets.as_deref().unwrap_or_default();
-        let tasks = self.tasks(input, candidate, sets)?;
+        let job = self.job;
+        let setup = Setup::new(&candidate.path, &candidate.settings, &job.flags, job.launch.as_deref())?;
+        let task = |(flags, _): &(Flags, _)| Task {
+            input: Input { flags: flags.clone(), ..input.clone() },
+            target: job.target.or(candidate.settings.target),
+            launch: setup.launch_path.clone(),
+            check: job
+                .check
+                .clone()
+                .map(|check| check::Options { launch: setup.launch_path.clone(), ..check }),
+            is_bulk: self.is_bulk,
+        };
+        let tasks: Vec<_> = setup.builds.iter().map(task).collect();
         let first = Task { check: tasks[0].check.clone().filter(|_| agreed.is_empty()), ..tasks[0].clone() };
         let (mut port, details) = (self.rewrite)(&first)?;
         if self.is_bulk && port.was_in_target_dialect {
@@ -110,18 +128,14 @@ impl<'a> Runner<'a> {
             adopt(&mut port, agreed)?;
             port.verdict = self.verdict_under(&port, &tasks[0])?;
         }
-        if sets.len() > 1 {
-            let mut verdicts = vec![port.verdict.take()];
-            for task in &tasks[1..] {
-                verdicts.push(self.verdict_under(&port, task)?);
-            }
-            let each =
-                verdicts.into_iter().zip(sets).filter_map(|(verdict, set)| Some(labelled(verdict?, set)));
-            port.verdict = each.reduce(combined);
+        let mut verdicts = Vec::from_iter(port.verdict.take());
+        for task in &tasks[1..] {
+            verdicts.extend(self.verdict_under(&port, task)?);
         }
+        port.verdict = under_each_set(&setup, verdicts);
         self.clues.advise(&mut port);
+        port.findings.extend(unusual_spaces(&port.original.0.sources));
 
-        let job = self.job;
         let is_single = matches!(job.destination, Destination::Text | Destination::File(_));
         let text = is_single.then(|| port.single_text()).transpose()?;
         let changes = match is_single && !job.lists_changes {
@@ -137,30 +151,6 @@ impl<'a> Runner<'a> {
         let files = files.into_iter().map(|path| paths::absolute(path)).collect();
         let entry = Entry { changes, details, outlines, ..Entry::of_port(input.path(), port) };
         Ok(Some(Program { entry, text, files, candidate: Some(candidate.clone()) }))
-    }
-
-    /// One task for each set of defines. The command line overrides `hlsport.toml`, and that the launch file.
-    fn tasks(
-        &self,
-        input: &Input,
-        candidate: &Candidate,
-        sets: &[Vec<String>],
-    ) -> Result<Vec<Task>, Diagnostic> {
-        let (job, settings) = (self.job, &candidate.settings);
-        let named =
-            job.check.as_ref().and_then(|check| check.launch.clone()).or_else(|| settings.launch.clone());
-        let launch = named.or_else(|| LaunchFile::path_beside(&candidate.path));
-        let launched = launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default().defines;
-        let task = |set: &[String]| {
-            let defines = [&launched[..], &settings.flags.defines, set, &job.flags.defines].concat();
-            Task {
-                input: Input { flags: Flags { defines, ..input.flags.clone() }, ..input.clone() },
-                target: job.target.or(settings.target),
-                check: job.check.clone().map(|check| check::Options { launch: launch.clone(), ..check }),
-                is_bulk: self.is_bulk,
-            }
-        };
-        Ok(if sets.is_empty() { vec![task(&[])] } else { sets.iter().map(|set| task(set)).collect() })
     }
 
     /// The verdict on the text of `port` when both sides are built as `task` says.
@@ -180,6 +170,25 @@ impl<'a> Runner<'a> {
             Reason::new("these defines call for another port").advice("port each set to a folder of its own");
         Ok(Some(Verdict::inconclusive(options.seed, vec![reason])))
     }
+}
+
+/// A warning for the first space beyond ASCII in the code of each file.
+fn unusual_spaces(sources: &Sources) -> Vec<Finding> {
+    let found = sources.iter().filter(|(_, file)| !file.built_in && !file.bytes.is_ascii()).filter_map(
+        |(id, file)| {
+            let mut starts =
+                lexemes(&file.bytes).scan(0, |end, lexeme| Some(std::mem::replace(end, *end + lexeme.len())));
+            let (at, space) = starts.find_map(|at| Some((at, unicode_space(&file.bytes[at..])?)))?;
+            let message =
+                format!("this is a non-ASCII space (U+{:04X}), which is read as a blank", u32::from(space));
+            let place = sources.place(Span::new(id, at, at + space.len_utf8()));
+            Some(
+                Finding::new(INPUT_RULE, Level::Warning, place, message)
+                    .help("not every compiler does so: type a plain space"),
+            )
+        },
+    );
+    found.collect()
 }
 
 /// Gives some files of `port` the text that several programs agreed on.
@@ -208,6 +217,14 @@ fn adopt(port: &mut Port, agreed: &[Change]) -> Result<(), Diagnostic> {
         }
         None => Ok(()),
     }
+}
+
+/// One verdict for all the builds of `setup`, given that on each.
+pub fn under_each_set(setup: &Setup, mut verdicts: Vec<Verdict>) -> Option<Verdict> {
+    if setup.builds.len() == 1 {
+        return verdicts.pop();
+    }
+    verdicts.into_iter().zip(&setup.builds).map(|(verdict, (_, set))| labelled(verdict, set)).reduce(combined)
 }
 
 fn labelled(mut verdict: Verdict, set: &[String]) -> Verdict {

@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
-use super::{Job, config, discover};
+use super::{Job, discover, in_place};
 use crate::dialect::{Design, Input};
 use crate::finding::Finding;
 use crate::port::{INPUT_RULE, Port, input_finding};
-use crate::source::{Diagnostic, Level, paths};
+use crate::source::{Diagnostic, Level, access, paths};
 
 /// The search gives up after this many files, and reads none that is larger than this.
 const MOST_FILES: usize = 20_000;
@@ -59,10 +59,9 @@ impl<'a> Clues<'a> {
     pub fn missing_includes(&self, input: &Input) -> Vec<Finding> {
         let mut sources = input.sources.clone();
         let missing = discover::load_includes(&mut sources, input.main, &input.flags);
-        let warning = |(directive, name): (_, String)| {
-            let fault = Diagnostic::new(Level::Warning, format!("cannot find the included file `{name}`"));
-            let help = self.for_header(&paths::spelled(input.path()), &name);
-            input_finding(input.path(), Diagnostic { help, ..fault.at(sources.place(directive)) })
+        let warning = |(name, fault): (String, Diagnostic)| {
+            let help = self.for_header(&paths::spelled(input.path()), &name).or(fault.help.clone());
+            input_finding(input.path(), Diagnostic { level: Level::Warning, help, ..fault })
         };
         missing.into_iter().map(warning).collect()
     }
@@ -71,22 +70,22 @@ impl<'a> Clues<'a> {
     fn files(&self) -> &[PathBuf] {
         self.files.get_or_init(|| {
             let (named, here) = (self.job.root(), paths::spelled(Path::new("")));
-            let configured = || named.ancestors().find(|above| above.join(config::FILE_NAME).exists());
             let around = Some(&*here).filter(|here| named.starts_with(here) && here.parent().is_some());
-            let top = paths::repository_of(&named).or_else(configured).or(around).unwrap_or(&named);
+            let top = in_place::project_of(&named).or(around).unwrap_or(&named);
             let mut files: Vec<_> = discover::walk(top).flatten().take(MOST_FILES).collect();
             if files.len() == MOST_FILES && top != named {
                 files.extend(discover::walk(&named).flatten().take(MOST_FILES));
             }
+            files.retain(|file| access::permit(file).is_ok());
             files
         })
     }
 
     fn for_header(&self, kernel: &Path, name: &str) -> Option<String> {
-        let name = paths::tidy(Path::new(&name.replace('\\', "/")));
+        let name = paths::tidy(&paths::written(name));
         let found = nearest(kernel, self.files().iter().filter(|file| file.ends_with(&name)), |file| file)?;
         let folder = paths::typed(found.ancestors().nth(name.components().count())?);
-        Some(format!("pass `-I {}`, which holds a file of that name", folder.display()))
+        Some(format!("pass `-I {}`, which holds a file of that name", paths::shell_word(folder)))
     }
 
     fn for_macro(&self, kernel: &Path, name: &str) -> Option<String> {

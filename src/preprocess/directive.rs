@@ -69,8 +69,9 @@ impl<'a> Preprocessor<'a> {
 
     /// Fails on a name with a character that cannot be seen. A later error could not show the cause.
     fn require_visible(&self, token: &Token) -> Result<(), Diagnostic> {
-        let is_suspect = token.kind == TokenKind::Identifier && !self.text(token).is_ascii();
-        match is_suspect.then(|| invisible_character(self.unit.sources.text(token.span))).flatten() {
+        let written = self.unit.sources.text(token.span);
+        let is_suspect = token.kind == TokenKind::Identifier && !written.is_ascii();
+        match is_suspect.then(|| invisible_character(written)).flatten() {
             Some(name) => Err(self
                 .error(token, format!("this is not ASCII: it holds {name}"))
                 .help("delete it, or type a plain space")),

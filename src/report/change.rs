@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use similar::{Algorithm, ChangeTag};
 
 use crate::port::File;
+use crate::source::text::is_text;
 
 /// Unchanged lines kept around each change.
 const CONTEXT: usize = 3;
@@ -127,12 +128,18 @@ impl Change {
         !self.hunks.is_empty()
     }
 
-    /// The new text, made from the file on disk. Fails if that is no longer the text that was ported.
+    /// Whether patches and reports show it: it changes, and is text.
+    pub fn is_shown(&self) -> bool {
+        self.is_changed() && self.hunks.iter().flat_map(|hunk| &hunk.lines).all(|(_, line)| is_text(line))
+    }
+
+    /// The new text, made from the file on disk.
     pub fn new_text(&self) -> io::Result<Vec<u8>> {
         Ok(replaced(&self.old_text()?, &self.replacements()))
     }
 
-    fn old_text(&self) -> io::Result<Vec<u8>> {
+    /// The file on disk. Fails if that is no longer the text that was ported.
+    pub fn old_text(&self) -> io::Result<Vec<u8>> {
         let text = self.original.map_or(Ok(Vec::new()), |_| std::fs::read(&self.path))?;
         if self.original.is_some_and(|expected| expected != fingerprint(&text)) {
             return Err(io::Error::other(format!("{} changed while it was ported", self.path.display())));

@@ -11,6 +11,8 @@ pub(super) fn render(report: &Report) -> String {
         "version": 1,
         "files": report.files.iter().map(entry).collect::<Vec<_>>(),
         "skipped": report.skipped.iter().map(skipped).collect::<Vec<_>>(),
+        "findings": report.general,
+        "removed": report.removed.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
     });
     if !report.tables.is_empty() {
         whole["tables"] = json!(report.tables);

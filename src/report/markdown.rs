@@ -16,13 +16,16 @@ const SECTION_BYTES: usize = 20_000;
 
 pub(super) fn render(report: &Report) -> String {
     let to_do = report.to_do();
-    let lead = match to_do.len() {
+    let errors: Vec<_> = report.general.iter().filter(|finding| finding.level == Level::Error).collect();
+    let lead = match to_do.len() + errors.len() {
         0 => "no file is left to do".into(),
         1 => "1 file needs a person".into(),
         many => format!("{many} files need a person"),
     };
     let mut page = Page(format!("## hlsport, {}: {lead}\n\n", text(&report.title)));
-    page.section("### Needs a person\n\n", to_do.iter().map(|(entry, headline)| task(entry, headline)), "\n");
+    let tasks = to_do.iter().map(|(entry, headline)| task(entry, headline));
+    let tasks: Vec<_> = errors.into_iter().map(|error| item(error, None)).chain(tasks).collect();
+    page.section("### Needs a person\n\n", tasks.into_iter(), "\n");
     let summary = report.summary().into_iter().map(|(label, counts)| format!("- **{label}:** {counts}\n"));
     page.section("### Summary\n\n", summary, "\n");
 
@@ -173,9 +176,8 @@ fn patches(report: &Report) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let changes =
         report.files.iter().filter(|entry| entry.status != Status::Failed).flat_map(|entry| &entry.changes);
-    let fenced = changes
-        .filter(|change| change.is_changed() && seen.insert(paths::spelled(&change.path)))
-        .map(|change| {
+    let fenced = changes.filter(|change| change.is_shown() && seen.insert(paths::spelled(&change.path))).map(
+        |change| {
             let mut bytes = Vec::new();
             patch::write(change, &paths::in_repository(&change.path), false, &mut bytes);
             let diff = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
@@ -183,6 +185,7 @@ fn patches(report: &Report) -> Vec<String> {
             let fence =
                 "`".repeat(diff.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
             format!("{fence}diff\n{diff}{fence}\n")
-        });
+        },
+    );
     fenced.collect()
 }

@@ -41,6 +41,10 @@ pub struct Report {
     pub title: String,
     pub files: Vec<Entry>,
     pub skipped: Vec<Skipped>,
+    /// Findings that belong to no one program.
+    pub general: Vec<Finding>,
+    /// Files of an earlier run that are no longer made, and were removed.
+    pub removed: Vec<PathBuf>,
     /// Tables about the whole run.
     pub tables: Vec<Table>,
     /// More fields at the top of the JSON report.
@@ -264,15 +268,20 @@ impl Report {
     }
 
     pub fn exit(&self) -> Exit {
-        self.files.iter().map(Entry::exit).max().unwrap_or(Exit::Done)
+        let errors = self.general.iter().filter(|finding| finding.level == Level::Error);
+        let general =
+            errors.map(|error| if error.rule == STALE_RULE { Exit::NeedsWork } else { Exit::BadInput });
+        self.files.iter().map(Entry::exit).chain(general).max().unwrap_or(Exit::Done)
     }
 
     pub fn render(&self, format: Format) -> String {
-        match format {
+        let text = match format {
             Format::Json => json::render(self),
             Format::Markdown => markdown::render(self),
             Format::Sarif => sarif::render(self),
             Format::Html => html::render(self),
-        }
+        };
+        // A source may hold any byte, in a comment for one.
+        text.replace(|letter: char| letter.is_control() && !"\t\r\n".contains(letter), "\u{FFFD}")
     }
 }

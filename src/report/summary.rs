@@ -64,10 +64,11 @@ impl Report {
     /// The findings of all files and their verdicts. Those in a shared file come once.
     pub fn findings(&self) -> Vec<Finding> {
         let mut seen = FxHashSet::default();
-        let all = self.files.iter().flat_map(Entry::all_findings).map(|mut finding| {
-            finding.place.path = paths::tidy(&finding.place.path);
-            finding
-        });
+        let all =
+            self.files.iter().flat_map(Entry::all_findings).chain(self.general.clone()).map(|mut finding| {
+                finding.place.path = paths::tidy(&finding.place.path);
+                finding
+            });
         all.filter(|finding| seen.insert(finding.clone())).collect()
     }
 
@@ -111,6 +112,7 @@ impl Report {
             ("constructs", fidelities(findings.iter())),
             ("warnings", unless_none(warnings, warnings.to_string())),
             ("written", unless_none(written.len(), counted(written.len(), "file"))),
+            ("removed", unless_none(self.removed.len(), counted(self.removed.len(), "file"))),
             ("stale", unless_none(stale, counted(stale, "file"))),
             ("verdicts", tally(verdicts.into_iter().chain([(with(None), "not checked")]))),
         ];

@@ -1,4 +1,4 @@
-//! The one way to the user's files. It notes what a command has read, so that nothing replaces it,
+//! The one way to the user's files. It notes what a command has read or written, so that nothing replaces it,
 //! and keeps a pull request inside its checkout.
 //!
 //! Both are properties of the whole process, so only the command line switches them on.
@@ -11,7 +11,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::paths;
 
-static INPUTS: OnceLock<Mutex<BTreeSet<PathBuf>>> = OnceLock::new();
+static USED: OnceLock<Mutex<Used>> = OnceLock::new();
 static BOUNDARY: OnceLock<Boundary> = OnceLock::new();
 
 /// Absolute paths, with links followed.
@@ -21,24 +21,37 @@ struct Boundary {
     granted: Vec<PathBuf>,
 }
 
-/// From now on, [`is_input`] knows each file that is read.
-pub fn track_inputs() {
-    INPUTS.get_or_init(Mutex::default);
+/// The files that the command has used, by their absolute paths.
+#[derive(Default)]
+struct Used {
+    inputs: BTreeSet<PathBuf>,
+    outputs: BTreeSet<PathBuf>,
 }
 
-fn inputs() -> Option<MutexGuard<'static, BTreeSet<PathBuf>>> {
-    INPUTS.get().map(|inputs| inputs.lock().unwrap_or_else(PoisonError::into_inner))
+/// From now on, [`is_input`] and [`is_output`] know each file that is used.
+pub fn track() {
+    USED.get_or_init(Mutex::default);
+}
+
+fn used() -> Option<MutexGuard<'static, Used>> {
+    USED.get().map(|used| used.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// Counts a file among the inputs, whether or not its contents are ever needed.
 pub fn note_input(path: &Path) {
-    let path = paths::absolute(path);
-    inputs().map(|mut inputs| inputs.insert(path));
+    used().map(|mut used| used.inputs.insert(paths::absolute(path)));
 }
 
 pub fn is_input(path: &Path) -> bool {
-    let path = paths::absolute(path);
-    inputs().is_some_and(|inputs| inputs.contains(&path))
+    used().is_some_and(|used| used.inputs.contains(&paths::absolute(path)))
+}
+
+pub fn note_output(path: &Path) {
+    used().map(|mut used| used.outputs.insert(paths::absolute(path)));
+}
+
+pub fn is_output(path: &Path) -> bool {
+    used().is_some_and(|used| used.outputs.contains(&paths::absolute(path)))
 }
 
 /// From now on, only the files in `checkout` and at the `named` paths can be used.

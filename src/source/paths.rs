@@ -86,6 +86,12 @@ pub fn plain_name(name: &str) -> String {
     name.strip_prefix('-').map_or(name.clone(), |rest| format!("_{rest}"))
 }
 
+/// A name as a prerequisite in a Makefile. Make cannot quote all its marks, so a wildcard stands for each.
+pub fn make_prerequisite(name: &str) -> String {
+    let is_mark = |letter: char| letter.is_ascii_punctuation() && !"-_.+,".contains(letter);
+    name.replace(is_mark, "?").replace(' ', "\\ ")
+}
+
 /// A word as a shell takes it, for a command that is printed.
 pub fn shell_word(word: impl AsRef<Path>) -> String {
     let word = word.as_ref().to_string_lossy();

@@ -62,14 +62,14 @@ fn unrolling_trades_operators_for_cycles() {
 
 #[test]
 fn mistakes_are_named_and_nothing_is_overwritten() {
-    let folder = Folder::with(&[("k.cl", WINDOW), ("mine/notes.txt", "")]);
+    let folder = Folder::with(&[("k.cl", WINDOW), ("mine/sweep.csv", "")]);
     for (arguments, told) in [
         (&["--vary", "TAP=1"][..], "never names the macro `TAP`"),
         (&["--unroll", "5=2"], "it has these: 4, 6, 9"),
         (&["--partition", "windows=2"], "no array `windows`"),
         (&["--partition", "window=3"], "powers of two"),
         (&["--unroll", "4=8..2"], "no range"),
-        (&["--unroll", "4=2", "-o", "mine"], "new or empty folder"),
+        (&["--unroll", "4=2", "-o", "mine"], "not a file that hlsport wrote"),
     ] {
         let outcome = folder.run(&[&["sweep", "k.cl", "-DOFFSET=0"], arguments].concat());
         assert!(outcome.status == 2 && outcome.err.contains(told), "{}", outcome.err);

@@ -6,6 +6,8 @@ mod reports;
 mod settings;
 mod switches;
 mod trees;
+mod untrusted;
+mod writing;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -106,7 +108,7 @@ impl Project {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hlsport"));
         command.args(line.split(' ').map(|word| word.replace('~', " "))).current_dir(self.0.path());
-        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR").env_remove("GITHUB_EVENT_NAME");
         command
     }
 

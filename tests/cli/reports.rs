@@ -100,3 +100,10 @@ fn html_draws_each_kernel_and_channel() {
     };
     assert!(["feed", "raw, depth 16", "twice", "doubled, depth 16", "drain"].map(height).is_sorted());
 }
+
+#[test]
+fn html_draws_a_kernel_with_a_name_of_one_letter() {
+    let project = Project::new(&[("k.cl", &host::PIPELINE.replace("feed", "f"))]);
+    project.port("k.cl --report r.html");
+    assert!(project.read("r.html").contains(">f</text>"));
+}

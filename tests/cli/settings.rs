@@ -73,3 +73,96 @@ fn missing_flags_are_suggested_from_the_tree() {
     project.port("app/k.cl").says("pass `-I app/inc`");
     project.port("app/deep.cl").says("pass `-D DEPTH=16`, as app/Makefile does").says("pass `-D BOARD`");
 }
+
+#[test]
+fn every_command_reads_the_settings() {
+    let launch = "defines.LANES = 1\nbuffers.a = { type = 'int', len = 1 }\nlaunch = [{ kernel = 'k', args = ['a'] }]\n";
+    let settings = "include = ['deep\\inc']\nlaunch = 'deep\\small.toml'\n\
+                    [[kernels]]\npaths = ['src\\*.cl']\ndefines = { LANES = 8 }\ndefine-sets = [{ DEPTH = 3 }, { DEPTH = 4 }]\n";
+    let project = Project::new(&[
+        ("src/k.cl", NEEDY),
+        ("three.cl", "kernel void k(global int *data) { data[0] = 3; }\n"),
+        ("deep/inc/types.h", "typedef int word;\n"),
+        ("deep/small.toml", launch),
+    ]);
+    for (name, option) in [("other.toml", " --config other.toml"), ("hlsport.toml", "")] {
+        project.write(name, settings);
+        for line in [
+            "intel2xilinx src/k.cl",
+            "check src/k.cl src/k.cl",
+            "run src/k.cl --out out",
+            "analyze src/k.cl",
+            "optimize src/k.cl",
+            "portable src/k.cl",
+            "sweep src/k.cl --vary DEPTH=1,2",
+            "host src/k.cl --vendor intel",
+        ] {
+            assert!(!project.run(&format!("{line}{option}")).exits(0).err.contains("warning"), "{line}");
+        }
+        assert!(project.tree("out")["a.npy"].ends_with(&[3, 0, 0, 0]));
+        project.run(&format!("check src/k.cl three.cl{option}")).exits(1).says("with -DDEPTH=4");
+    }
+}
+
+#[test]
+fn a_pattern_that_matches_nothing_is_reported() {
+    let settings = "exclude = ['old/', 'oldd/']\n[[kernels]]\npaths = ['k.cl', 'K.cl']\n";
+    let project = Project::new(&[("k.cl", KERNEL), ("old/k.cl", BROKEN), ("hlsport.toml", settings)]);
+    for line in ["intel2xilinx . --no-check", "check k.cl k.cl"] {
+        let run = project.run(line).exits(0).says("`oldd/` matches no file").says("hlsport.toml:3:18");
+        assert_eq!(run.err.matches("matches no file").count(), 2);
+    }
+    let run =
+        project.port(". --exclude old --exclude nothing").exits(0).says("`--exclude nothing` matches no");
+    assert!(!run.err.contains("--exclude old"));
+}
+
+#[test]
+fn a_name_in_the_wrong_case_is_named_as_the_cause() {
+    let project = Project::new(&[("k.cl", &user_of("Inc\\Sum.h")), ("inc/sum.h", HEADER)]);
+    // Some file systems ignore case.
+    if !project.path("INC").exists() {
+        project.run("intel2xilinx k.cl").exits(3).says("inc/sum.h differs from it in case");
+        project.write("hlsport.toml", "include = ['INC']");
+        project.port("k.cl").exits(2).says("inc differs in case");
+    }
+}
+
+#[test]
+fn a_space_beyond_ascii_is_named() {
+    let project = Project::new(&[]);
+    let with = |space: &[u8]| {
+        project.write("k.cl", bstr::ByteSlice::replace(KERNEL.as_bytes(), "void ", [b"void", space].concat()))
+    };
+    for (space, name) in [("\u{A0}", "U+00A0"), ("\u{3000}", "U+3000")] {
+        with(space.as_bytes());
+        assert!(project.run("intel2xilinx k.cl").exits(0).says(name).says("k.cl:4:12").out.contains(PORTED));
+    }
+    for (space, name) in
+        [("\u{200B} ".as_bytes(), "U+200B"), (b"\xA0", "no-break space"), (b"\xA1\xA1", "full-width")]
+    {
+        with(space);
+        project.port("k.cl").exits(2).says(name).says("k.cl:4:8");
+    }
+    project.write("k.cl", format!("// \u{200B}\u{3000}\n#if 0\n\u{200B}\n#endif\n{KERNEL}"));
+    assert!(!project.port("k.cl").exits(0).err.contains("warning"));
+}
+
+#[test]
+fn utf_16_is_named_wherever_it_is_read() {
+    let texts = [
+        ("k.cl", &*user_of("sum.h")),
+        ("sum.h", HEADER),
+        ("hlsport.toml", "version = 1"),
+        ("k.launch.toml", "version = 1"),
+        ("host.c", "int main() {}"),
+    ];
+    for (name, text) in texts {
+        let project = Project::new(&texts);
+        project.write(
+            name,
+            [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        );
+        project.port("k.cl --host host.c --diff").exits(2).says("UTF-16").says(name);
+    }
+}

@@ -36,6 +36,7 @@ fn a_folder_is_mirrored_and_the_counts_agree() {
         .says("already in the target's dialect: src/xilinx.cl")
         .says("part of src/b/whole.cl: src/b/part.cl");
     let written = [
+        writing::MANIFEST,
         "a/one.cl",
         "b/part.cl",
         "b/two.cl",
@@ -47,7 +48,7 @@ fn a_folder_is_mirrored_and_the_counts_agree() {
     ];
     assert_eq!(project.names("out"), written);
     assert_eq!(project.read("out/common/sum.h").matches(PORTED).count(), 1);
-    assert!(project.tree("out")[written[5]].starts_with(b"\xEF\xBB\xBF// \xD6\xD0\xCE\xC4\r\n"));
+    assert!(project.tree("out")[written[6]].starts_with(b"\xEF\xBB\xBF// \xD6\xD0\xCE\xC4\r\n"));
     assert_eq!(project.json("report.json")["skipped"].as_array().unwrap().len(), 3);
     assert_eq!(project.tree("src"), before);
 }
@@ -130,7 +131,7 @@ fn a_shared_header_gets_what_each_of_its_users_needs() {
 fn a_mirror_grows_to_hold_a_changed_header() {
     let project = repository();
     project.port("src/a -o out").exits(0).says("out mirrors src");
-    assert_eq!(project.names("out"), ["a/one.cl", "common/sum.h"]);
+    assert_eq!(project.names("out"), [writing::MANIFEST, "a/one.cl", "common/sum.h"]);
 }
 
 #[test]
@@ -139,7 +140,7 @@ fn a_mirror_inside_the_tree_is_not_ported_again_and_replaces_no_source() {
     for _ in 0..2 {
         project.port(". -o out").exits(0).says("2 programs");
     }
-    assert_eq!(project.names("out"), [".hlsport-output", "k.cl", "own/k.cl"]);
+    assert_eq!(project.names("out"), [".hlsport-output", writing::MANIFEST, "k.cl", "own/k.cl"]);
     project.run("xilinx2intel --no-check out").exits(0).says("2 programs");
     project.port(". -o own").exits(2).says("own/k.cl is an input");
     project.port(". -o own").exits(2).says("own/k.cl is an input");

@@ -25,6 +25,7 @@ struct Bench<'a> {
     original: &'a Design,
     /// Removed, with the program in it, when the bench is dropped.
     folder: TempDir,
+    _cleanup: crate::interrupt::Cleanup,
     source: Preprocessed,
     kernels: Vec<Kernel>,
     connections: Vec<Connection>,
@@ -41,7 +42,7 @@ impl<'a> Bench<'a> {
         link: &[u8],
         matches: &'a [(String, String)],
     ) -> Result<Self, Reason> {
-        let folder = tempfile::Builder::new().prefix("hlsport").tempdir().map_err(io_failure)?;
+        let (folder, _cleanup) = process::temporary_folder().map_err(io_failure)?;
         let write =
             |name: &str, text: &[u8]| std::fs::write(folder.path().join(name), text).map_err(io_failure);
         let defines = original.flags.defines.iter().map(|define| {
@@ -77,6 +78,7 @@ impl<'a> Bench<'a> {
         Ok(Bench {
             original,
             folder,
+            _cleanup,
             source,
             kernels,
             connections: source::connections(link),

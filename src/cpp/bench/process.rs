@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use crate::check::Reason;
+use crate::interrupt::{self, Cleanup};
 use crate::ir::builtins::{float_from_word, float_function, float_to_word};
 use crate::sema::{Builtin, Math, Scalar};
 
@@ -19,7 +20,29 @@ pub(super) fn io_failure(cause: io::Error) -> Reason {
     Reason::new(format!("the test bench could not be set up: {cause}"))
 }
 
+/// A folder that an interrupt removes too.
+pub(super) fn temporary_folder() -> io::Result<(tempfile::TempDir, Cleanup)> {
+    let _delay = interrupt::delay();
+    let folder = tempfile::Builder::new().prefix("hlsport").tempdir()?;
+    let path = folder.path().to_owned();
+    Ok((folder, interrupt::cleanup(move || _ = std::fs::remove_dir_all(path))))
+}
+
+/// Starts a process that an interrupt ends, with all that it has started in turn.
+fn start(command: &mut Command) -> io::Result<(Child, Cleanup)> {
+    let _delay = interrupt::delay();
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let child = command.spawn()?;
+    let kill = format!("kill -9 -{}", child.id());
+    Ok((child, interrupt::cleanup(move || _ = Command::new("sh").args(["-c", &kill]).output())))
+}
+
 pub(super) fn compile(arguments: &[PathBuf], output: &Path) -> Result<(), Reason> {
+    if crate::source::access::is_confined() {
+        return Err(Reason::new("a C++ port runs as native code, which a confined command does not allow")
+            .advice("check it outside the pull request"));
+    }
     let named = std::env::var("CXX").ok().filter(|name| !name.trim().is_empty()).unwrap_or("c++".into());
     let (mut words, log) = (named.split_whitespace(), output.with_extension("log"));
     let mut command = Command::new(words.next().expect("it is not blank"));
@@ -29,13 +52,12 @@ pub(super) fn compile(arguments: &[PathBuf], output: &Path) -> Result<(), Reason
         .args(arguments)
         .arg("-o")
         .arg(output)
-        .env("LC_ALL", "C");
-    let started = command
+        .env("TMPDIR", output.parent().unwrap_or(output))
+        .env("LC_ALL", "C")
         .stdin(Stdio::null())
         .stdout(Stdio::null())
-        .stderr(File::create(&log).map_err(io_failure)?)
-        .spawn();
-    let mut compiler = started.map_err(|cause| {
+        .stderr(File::create(&log).map_err(io_failure)?);
+    let (mut compiler, _cleanup) = start(&mut command).map_err(|cause| {
         Reason::new(format!(
             "the C++ compiler `{named}` could not be started, so the port was not run: {cause}"
         ))
@@ -68,14 +90,15 @@ pub(super) fn compile(arguments: &[PathBuf], output: &Path) -> Result<(), Reason
 /// It limits its own time and memory. Gives what it wrote to standard error too.
 pub(super) fn run(folder: &Path, seconds: u64) -> io::Result<(ExitStatus, String)> {
     let log = folder.join("errors");
-    let mut bench = Command::new(folder.join("bench"))
-        .args(["case", "results"])
-        .current_dir(folder)
-        .env("HLSPORT_SECONDS", seconds.to_string())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(File::create(&log)?)
-        .spawn()?;
+    let (mut bench, _cleanup) = start(
+        Command::new(folder.join("bench"))
+            .args(["case", "results"])
+            .current_dir(folder)
+            .env("HLSPORT_SECONDS", seconds.to_string())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(File::create(&log)?),
+    )?;
     let (mut questions, mut answers) = bench.stdout.take().zip(bench.stdin.take()).expect("both are piped");
     let mut question = [0; 48];
     while questions.read_exact(&mut question).is_ok()

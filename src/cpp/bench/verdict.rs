@@ -12,6 +12,7 @@ use crate::cpp::{Package, port};
 use crate::dialect::{Design, Target};
 use crate::finding::Finding;
 use crate::ir::{KernelId, Module};
+use crate::source::paths::shell_word;
 use crate::source::text::words;
 use crate::source::{Diagnostic, Level, Place, Sources, Span};
 
@@ -29,13 +30,13 @@ pub struct Checked {
 
 /// Checks a port that is not written yet. Fails on a bad launch file.
 pub fn check_package(original: &Design, package: &Package, options: &Options) -> Result<Checked, Diagnostic> {
-    let written = tempfile::tempdir().and_then(|folder| {
+    let written = process::temporary_folder().and_then(|(folder, cleanup)| {
         let path = folder.path().join(format!("{}.cpp", package.stem));
         std::fs::write(&path, &package.source)?;
         std::fs::write(folder.path().join(package.header_name()), &package.header)?;
-        Ok((folder, path))
+        Ok((folder, path, cleanup))
     });
-    let (folder, path) =
+    let (folder, path, _cleanup) =
         written.map_err(|cause| Diagnostic::error(format!("cannot write a temporary file: {cause}")))?;
     let mut checked = check(original, &path, package.link.join("\n").as_bytes(), options)?;
     for reason in &mut checked.verdict.reasons {
@@ -55,19 +56,20 @@ pub fn check_file(original: &Design, path: &Path, options: &Options) -> Result<V
     }
     let (sources, main) = Sources::open(path)?;
     let text = &sources[main].bytes;
-    let link = std::fs::read(path.with_extension("cfg")).unwrap_or_else(|_| text.clone());
+    let link = crate::source::access::read(&path.with_extension("cfg")).unwrap_or_else(|_| text.clone());
     let mut verdict = check(original, path, &link, options)?.verdict;
     if verdict.outcome == Outcome::Different {
-        let (own, flags) = (original.unit.sources[original.unit.main].path.display(), &original.flags);
-        let defines = flags.defines.iter().map(|define| format!(" -D '{define}'"));
+        let (own, flags) = (original.unit.sources[original.unit.main].path.clone(), &original.flags);
+        let defines = flags.defines.iter().map(|define| format!(" -D {}", shell_word(define)));
         let flags: String = defines
-            .chain(flags.include_dirs.iter().map(|folder| format!(" -I '{}'", folder.display())))
+            .chain(flags.include_dirs.iter().map(|folder| format!(" -I {}", shell_word(folder))))
             .collect();
         let launch =
-            options.launch.as_ref().map(|file| format!(" --launch '{}'", file.display())).unwrap_or_default();
+            options.launch.as_ref().map(|file| format!(" --launch {}", shell_word(file))).unwrap_or_default();
         let replay = format!(
-            "replay it with: hlsport check '{own}' '{}'{flags}{launch} --seed {}",
-            path.display(),
+            "replay it with: hlsport check {} {}{flags}{launch} --seed {}",
+            shell_word(own),
+            shell_word(path),
             options.seed
         );
         for reason in &mut verdict.reasons {

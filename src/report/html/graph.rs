@@ -181,7 +181,7 @@ fn line(nodes: &[Node], stops: &[usize]) -> String {
         let aside = if is_loop { 16.0 * step as f64 - 8.0 } else { 0.0 };
         // Lines meet a kernel on the side that they come from, so that their arrows stay apart.
         let port = |node: &Node, other: &Node| {
-            let reach = if node.class == "channel" { 0.0 } else { node.width() / 2.0 - 12.0 };
+            let reach = if node.class == "channel" { 0.0 } else { (node.width() / 2.0 - 12.0).max(0.0) };
             node.x + ((other.x - node.x) / 6.0).clamp(-reach, reach) + aside
         };
         let (x0, y0) = (port(from, to), from.y + down * from.height() / 2.0);

@@ -26,6 +26,7 @@ pub(super) fn render(report: &Report) -> String {
         _ = writeln!(page, "<dt>{label}<dd>{counts}");
     }
     page += "</dl>\n";
+    page.extend(report.general.iter().map(|finding| note(finding, true)));
     page.extend(report.tables.iter().map(table));
     if report.files.len() > 1 {
         page += &filters(report);
@@ -133,7 +134,7 @@ fn file(entry: &Entry, is_open: bool) -> String {
     }
     let findings: Vec<_> = entry.all_findings().collect();
     let mut placed = BTreeSet::new();
-    let changed = entry.changes.iter().filter(|change| change.is_changed());
+    let changed = entry.changes.iter().filter(|change| change.is_shown());
     let diffs: String = changed.map(|change| side_by_side(change, &findings, &mut placed)).collect();
     // What needs a person comes first, even if it also stands beside its line.
     let listed = findings
@@ -153,6 +154,9 @@ fn note(finding: &Finding, with_place: bool) -> String {
     let label = finding.fidelity.map_or(level.name(), |fidelity| fidelity.name());
     let mut out =
         format!("<div class=\"finding {}\"><i class=\"{label}\">{label}</i> <b>{rule}</b> ", level.name());
+    if with_place && place.line_text.is_empty() && *rule == super::STALE_RULE {
+        out += &format!("{}: ", name(&place.path));
+    }
     out += &message(&finding.message);
     if with_place && !place.line_text.is_empty() {
         _ = write!(

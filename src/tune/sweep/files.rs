@@ -5,24 +5,12 @@ use std::path::Path;
 
 use super::{Variant, plot};
 use crate::dialect::{Design, Target};
-use crate::migrate::write;
 use crate::port::Port;
 use crate::preprocess::includes::Search;
 use crate::preprocess::inline_includes;
 use crate::report::Table;
 use crate::source::Diagnostic;
-
-const TABLE: &str = "sweep.csv";
-
-/// A sweep replaces only what an earlier sweep wrote.
-pub(super) fn check_folder(folder: &Path) -> Result<(), Diagnostic> {
-    let is_free = !folder.exists() || folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-    if is_free || folder.join(TABLE).is_file() {
-        return Ok(());
-    }
-    Err(Diagnostic::error(format!("{} holds something other than a sweep", folder.display()))
-        .help("name a new or empty folder"))
-}
+use crate::write::Folder;
 
 /// One source that needs no flag and no other file, its makefile, and any link settings.
 pub(super) fn of_variant(
@@ -75,8 +63,14 @@ pub(super) fn of_variant(
     Ok(files.into_iter().chain(link).collect())
 }
 
-pub(super) fn write(folder: &Path, variants: &mut [Variant], table: &Table) -> Result<(), Diagnostic> {
-    // No cell holds a comma or a quote. The table comes first, since it marks the folder as a sweep's.
+pub(super) fn write(
+    folder: &Path,
+    force: bool,
+    input: &Path,
+    variants: &mut [Variant],
+    table: &Table,
+) -> Result<(), Diagnostic> {
+    // No cell holds a comma or a quote.
     let figure =
         |name: &String| ["II", "cycles", "operators", "memory banks", "register bytes"].contains(&&**name);
     let heading = table
@@ -90,17 +84,14 @@ pub(super) fn write(folder: &Path, variants: &mut [Variant], table: &Table) -> R
             .zip(&table.rows)
             .map(|(variant, row)| format!("{},{}\n", variant.name, row.join(","))),
     );
-    write::file(&folder.join(TABLE), csv.as_bytes())?;
-    write::file(
-        &folder.join("sweep.svg"),
-        plot::render(variants, &table.columns[..variants[0].values.len()].join(", ")).as_bytes(),
-    )?;
+    let plot = plot::render(variants, &table.columns[..variants[0].values.len()].join(", "));
+    let mut files = vec![("sweep.csv".into(), csv.into_bytes()), ("sweep.svg".into(), plot.into_bytes())];
     for variant in variants {
         for (name, bytes) in variant.built.iter().flat_map(|built| &built.files) {
-            let path = folder.join(&variant.name).join(name);
-            write::file(&path, bytes)?;
-            variant.entry.written.push(path);
+            let name = Path::new(&variant.name).join(name);
+            variant.entry.written.push(folder.join(&name));
+            files.push((name, bytes.clone()));
         }
     }
-    Ok(())
+    Folder::open(folder, "sweep", force)?.fill(input, &files)
 }

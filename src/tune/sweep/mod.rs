@@ -47,10 +47,9 @@ struct Built {
 
 impl Sweep {
     /// The report has an entry for each variant, and the table of estimates.
-    pub fn run(&self, folder: Option<&Path>) -> Result<Report, Diagnostic> {
+    pub fn run(&self, folder: Option<&Path>, force: bool) -> Result<Report, Diagnostic> {
         let design = self.input.read_detecting()?;
         self.validate(&design)?;
-        folder.into_iter().try_for_each(files::check_folder)?;
         let workload = Workload::of(&self.inputs)?;
         let combinations = self.axes.iter().fold(vec![Vec::new()], |heads, axis| {
             heads
@@ -65,7 +64,7 @@ impl Sweep {
         mark_front(&mut variants);
         let table = self.table(&variants, workload.launch.is_some_and(|file| !file.launches.is_empty()));
         if let Some(folder) = folder {
-            files::write(folder, &mut variants, &table)?;
+            files::write(folder, force, self.input.path(), &mut variants, &table)?;
         }
         let entries =
             variants.into_iter().map(|Variant { values, name, mut entry, built, is_worth_synthesising }| {
