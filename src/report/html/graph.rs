@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use maud::{Markup, html};
 use petgraph::graphmap::DiGraphMap;
 use petgraph::visit::DfsPostOrder;
 
-use super::escaped;
 use crate::port::{Link, Outline};
 
 /// A picture of more links than this could not be read.
@@ -40,34 +40,41 @@ impl Node {
     }
 }
 
-pub(super) fn picture(outline: &Outline) -> String {
+pub(super) fn picture(outline: &Outline) -> Markup {
     let (mut nodes, edges) = nodes_and_edges(outline);
     if edges.is_empty() || edges.len() > MOST_LINKS {
-        return String::new();
+        return html! {};
     }
     assign_rows(&mut nodes, &edges);
     let routes: Vec<_> = edges.into_iter().map(|(ends, labels)| route(&mut nodes, ends, labels)).collect();
     let (width, height) = place(&mut nodes);
-    let mut svg = format!(
-        "<figure><figcaption>Channels of the original. Dashed kernels are autorun.</figcaption>\
-         <svg role=\"img\" aria-label=\"Channel graph\" width=\"{width:.0}\" height=\"{height:.0}\">\n"
-    );
-    svg.extend(routes.iter().map(|stops| line(&nodes, stops)));
-    for node in nodes.iter().filter(|node| !node.lines.is_empty()) {
-        let (x, width, height) = (node.x, node.width(), node.height());
-        let (left, top) = (x - width / 2.0, node.y - height / 2.0);
-        _ = write!(
-            svg,
-            "<g class=\"{}\"><rect x=\"{left:.0}\" y=\"{top:.0}\" width=\"{width:.0}\" height=\"{height:.0}\" rx=\"5\"/>",
-            node.class
-        );
-        for (at, text) in node.lines.iter().enumerate() {
-            let y = node.y + 4.0 + (at as f64 - (node.lines.len() - 1) as f64 / 2.0) * LINE_HEIGHT;
-            _ = write!(svg, "<text x=\"{x:.0}\" y=\"{y:.0}\">{}</text>", escaped(text));
+    html! {
+        figure {
+            figcaption { "Channels of the original. Dashed kernels are autorun." }
+            svg role="img" aria-label="Channel graph" width=(pixels(width)) height=(pixels(height)) {
+                @for stops in &routes { (line(&nodes, stops)) }
+                @for node in nodes.iter().filter(|node| !node.lines.is_empty()) { (labelled_box(node)) }
+            }
         }
-        svg += "</g>\n";
     }
-    svg + "</svg></figure>\n"
+}
+
+fn pixels(length: f64) -> i64 {
+    length.round() as i64
+}
+
+fn labelled_box(node: &Node) -> Markup {
+    let (width, height) = (node.width(), node.height());
+    let (left, top) = (node.x - width / 2.0, node.y - height / 2.0);
+    let first_line = node.y + 4.0 - (node.lines.len() - 1) as f64 / 2.0 * LINE_HEIGHT;
+    html! {
+        g class=(node.class) {
+            rect x=(pixels(left)) y=(pixels(top)) width=(pixels(width)) height=(pixels(height)) rx="5" {}
+            @for (at, words) in node.lines.iter().enumerate() {
+                text x=(pixels(node.x)) y=(pixels(first_line + at as f64 * LINE_HEIGHT)) { (words) }
+            }
+        }
+    }
 }
 
 /// The labels of the links between each two nodes.
@@ -172,7 +179,7 @@ fn place(nodes: &mut [Node]) -> (f64, f64) {
     (nodes.iter().map(|node| node.x + node.width() / 2.0).fold(0.0, f64::max) + 2.0, top - GAP + 2.0)
 }
 
-fn line(nodes: &[Node], stops: &[usize]) -> String {
+fn line(nodes: &[Node], stops: &[usize]) -> Markup {
     let is_loop = stops[0] == stops[stops.len() - 1];
     let (mut path, mut tip) = (String::new(), (0.0, 0.0, 0.0));
     for (step, pair) in stops.windows(2).enumerate() {
@@ -192,5 +199,5 @@ fn line(nodes: &[Node], stops: &[usize]) -> String {
         tip = (x1, end, -7.0 * down);
     }
     let (x, y, back) = tip;
-    format!("<path d=\"{path}\"/><path class=\"head\" d=\"M{x:.0} {y:.0}l-3 {back:.0}h6z\"/>\n")
+    html! { path d=(path) {} path.head d=(format!("M{x:.0} {y:.0}l-3 {back:.0}h6z")) {} }
 }

@@ -3,81 +3,76 @@
 mod graph;
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::path::Path;
 
-use super::change::MarkedLine;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::change::{Hunk, MarkedLine};
 use super::summary::fidelities;
 use super::{Change, Entry, Exit, Report, Table};
 use crate::finding::Finding;
 use crate::source::{Level, paths};
 
 pub(super) fn render(report: &Report) -> String {
-    let title = escaped(&report.title);
-    let mut page = format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" \
-         content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
-         <title>hlsport: {title}</title>\n<style>\n{}</style>\n<main>\n<h1>hlsport <small>{title}</small></h1>\n<dl>\n",
-        include_str!("page.css")
-    );
-    for (label, counts) in report.summary() {
-        _ = writeln!(page, "<dt>{label}<dd>{counts}");
-    }
-    page += "</dl>\n";
-    page.extend(report.general.iter().map(|finding| note(finding, true)));
-    page.extend(report.tables.iter().map(table));
-    if report.files.len() > 1 {
-        page += &filters(report);
-    }
-    page += "<div class=\"columns\"><span>File</span><span>Status</span><span>Verdict</span>\
-             <span>Coverage</span><span>Constructs</span></div>\n";
     let mut entries: Vec<_> = report.files.iter().collect();
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.exit()));
-    page.extend(entries.iter().map(|entry| file(entry, report.files.len() <= 3)));
     let mut skipped = Table::new("Skipped", &["File", "Why"]);
     skipped.rows.extend(
         report.skipped.iter().map(|one| vec![one.path.display().to_string(), one.reason.to_string()]),
     );
-    if !skipped.rows.is_empty() {
-        page += &table(&skipped);
-    }
-    let version = env!("CARGO_PKG_VERSION");
-    _ = write!(
-        page,
-        "<footer>hlsport {version}. A verdict is about results, not about speed or area on an FPGA.</footer>\n\
-         </main>\n<script>\n{}</script>\n</html>\n",
-        include_str!("page.js")
-    );
-    page
-}
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    let policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            meta charset="utf-8";
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            meta http-equiv="Content-Security-Policy" content=(policy);
+            "\n" title { "hlsport: " (report.title) } "\n"
+            style { (PreEscaped(include_str!("page.css"))) }
+            main {
+                h1 { "hlsport " small { (report.title) } }
+                dl { @for (label, counts) in report.summary() { dt { (label) } dd { (counts) } } }
+                @for finding in &report.general { (note(finding, true)) }
+                @for shown in &report.tables { (table(shown)) }
+                @if entries.len() > 1 { (filters(report)) }
+                div.columns {
+                    @for heading in ["File", "Status", "Verdict", "Coverage", "Constructs"] { span { (heading) } }
+                }
+                @for entry in &entries { (file(entry, entries.len() <= 3)) "\n" }
+                @if !skipped.rows.is_empty() { (table(&skipped)) }
+                footer {
+                    "hlsport " (env!("CARGO_PKG_VERSION")) ". "
+                    "A verdict is about results, not about speed or area on an FPGA."
+                }
+            }
+            script { (PreEscaped(include_str!("page.js"))) }
+        }
+        "\n"
+    };
+    page.into_string()
 }
 
 /// A message, with what it quotes between backticks set as code.
-fn message(text: &str) -> String {
-    let piece =
-        |(is_code, piece)| if is_code { format!("<code>{}</code>", escaped(piece)) } else { escaped(piece) };
-    super::quoted_pieces(text).map(piece).collect()
+fn message(text: &str) -> Markup {
+    html! {
+        @for (is_code, piece) in super::quoted_pieces(text) {
+            @if is_code { code { (piece) } } @else { (piece) }
+        }
+    }
 }
 
 fn name(path: &Path) -> String {
-    escaped(&paths::tidy(path).to_string_lossy())
+    paths::tidy(path).display().to_string()
 }
 
-fn table(table: &Table) -> String {
-    let row = |tag: &str, cells: &[String]| {
-        format!("<tr>{}\n", cells.iter().map(|cell| format!("<{tag}>{}", message(cell))).collect::<String>())
-    };
-    let rows: String = table.rows.iter().map(|cells| row("td", cells)).collect();
-    format!(
-        "<h2>{}</h2>\n<table class=\"plain\">\n{}{rows}</table>\n",
-        message(&table.title),
-        row("th", &table.columns)
-    )
+fn table(table: &Table) -> Markup {
+    html! {
+        h2 { (message(&table.title)) }
+        table.plain {
+            tr { @for column in &table.columns { th { (message(column)) } } }
+            @for row in &table.rows { tr { @for cell in row { td { (message(cell)) } } } "\n" }
+        }
+    }
 }
 
 /// The words by which an entry can be filtered.
@@ -96,126 +91,117 @@ fn tags(entry: &Entry) -> Vec<&'static str> {
     optional.into_iter().filter(|(applies, _)| *applies).map(|(_, tag)| tag).collect()
 }
 
-fn filters(report: &Report) -> String {
+fn filters(report: &Report) -> Markup {
     let all: Vec<_> = report.files.iter().flat_map(tags).collect();
-    let mut bar = String::from(
-        "<nav><input type=\"search\" placeholder=\"Filter by path\" aria-label=\"Filter by path\">\n",
-    );
     let order = "to-do failed manual stale ported unchanged different inconclusive tested proved warnings channels host";
-    for tag in order.split(' ').filter(|tag| all.contains(tag)) {
-        let count = all.iter().filter(|&&other| other == tag).count();
-        _ = writeln!(
-            bar,
-            "<button aria-pressed=\"false\" value=\"{tag}\">{} <b>{count}</b></button>",
-            tag.replace('-', " ")
-        );
+    html! {
+        nav {
+            input type="search" placeholder="Filter by path" aria-label="Filter by path";
+            @for tag in order.split(' ').filter(|tag| all.contains(tag)) {
+                button aria-pressed="false" value=(tag) {
+                    (tag.replace('-', " ")) " " b { (all.iter().filter(|&&other| other == tag).count()) }
+                }
+            }
+            output {}
+        }
     }
-    bar + "<output></output></nav>\n"
 }
 
-fn file(entry: &Entry, is_open: bool) -> String {
-    let (status, verdict) = (entry.status.name(), entry.verdict_name());
-    let meter = entry.verdict.as_ref().filter(|verdict| verdict.runs > 0).map(|verdict| verdict.coverage);
-    let meter = meter.map(|share| format!("<meter value=\"{share:.2}\"></meter> ")).unwrap_or_default();
-    let headline = entry.headline().map(|found| format!("<small>{}</small>", message(&found.message)));
-    let headline = headline.unwrap_or_default();
-    let mut out = format!(
-        "<details class=\"file\" data-tags=\"{}\"{}><summary class=\"columns\"><span class=\"path\">{}</span>\
-         <span><i class=\"{status}\">{status}</i></span><span><i class=\"{verdict}\">{verdict}</i></span>\
-         <span>{meter}{}</span><span>{}</span>{headline}</summary>\n<div>\n",
-        tags(entry).join(" "),
-        if is_open { " open" } else { "" },
-        name(&entry.path),
-        entry.coverage_text(),
-        fidelities(entry.findings.iter()),
-    );
-    if let Some(verdict) = &entry.verdict {
-        _ = writeln!(out, "<p><b>{}</b>: {}</p>", verdict.outcome.name(), message(&verdict.evidence()));
-    }
+fn file(entry: &Entry, is_open: bool) -> Markup {
     let findings: Vec<_> = entry.all_findings().collect();
     let mut placed = BTreeSet::new();
-    let changed = entry.changes.iter().filter(|change| change.is_shown());
-    let diffs: String = changed.map(|change| side_by_side(change, &findings, &mut placed)).collect();
+    let shown = entry.changes.iter().filter(|change| change.is_shown());
+    let diffs: Vec<_> = shown.map(|change| side_by_side(change, &findings, &mut placed)).collect();
     // What needs a person comes first, even if it also stands beside its line.
-    let listed = findings
-        .iter()
-        .enumerate()
-        .filter(|(at, finding)| finding.level == Level::Error || !placed.contains(at));
-    let mut listed: Vec<_> = listed.map(|(_, finding)| finding).collect();
-    listed.sort_by_key(|finding| std::cmp::Reverse(finding.level));
-    out.extend(listed.into_iter().map(|finding| note(finding, true)));
-    out.extend(entry.outlines.iter().map(|outlines| graph::picture(&outlines.original)));
-    out.extend(entry.details.tables.iter().map(table));
-    out + &diffs + "</div></details>\n"
-}
-
-fn note(finding: &Finding, with_place: bool) -> String {
-    let Finding { rule, level, place, .. } = finding;
-    let label = finding.fidelity.map_or(level.name(), |fidelity| fidelity.name());
-    let mut out =
-        format!("<div class=\"finding {}\"><i class=\"{label}\">{label}</i> <b>{rule}</b> ", level.name());
-    if with_place && place.line_text.is_empty() && *rule == super::STALE_RULE {
-        out += &format!("{}: ", name(&place.path));
-    }
-    out += &message(&finding.message);
-    if with_place && !place.line_text.is_empty() {
-        _ = write!(
-            out,
-            "<pre><span>{}:{}</span>{}</pre>",
-            name(&place.path),
-            place.line,
-            escaped(place.line_text.trim())
-        );
-    }
-    out.extend(finding.help.iter().map(|help| format!("<div class=\"help\">{}</div>", message(help))));
-    out + "</div>\n"
-}
-
-/// Adds to `placed` the positions of the findings that it shows beside their lines.
-fn side_by_side(change: &Change, findings: &[Finding], placed: &mut BTreeSet<usize>) -> String {
-    let is_here = |(_, finding): &(usize, &Finding)| {
-        finding.place.path == change.path && !finding.place.line_text.is_empty()
-    };
-    let by_line: BTreeSet<_> = findings
-        .iter()
-        .enumerate()
-        .filter(is_here)
-        .map(|(at, finding)| (finding.place.line as usize, at))
-        .collect();
-    let new = if change.original.is_none() { " (new)" } else { "" };
-    let mut out =
-        format!("<h3>{}{new}</h3>\n<table class=\"diff\"><col><col><col><col><col>\n", name(&change.path));
-    for hunk in &change.hunks {
-        out += "<tbody>\n";
-        let mut numbers = [hunk.old_start, hunk.new_start];
-        for run in hunk.runs() {
-            let sides = run.marked();
-            for row in 0..sides[0].len().max(sides[1].len()) {
-                out += "<tr>";
-                for (side, class) in ["old", "new"].into_iter().enumerate() {
-                    numbers[side] += usize::from(row < sides[side].len());
-                    out += &cell(sides[side].get(row), numbers[side], Some(class).filter(|_| !run.is_equal));
+    let is_listed = |(at, finding): &(usize, &Finding)| finding.level == Level::Error || !placed.contains(at);
+    let mut listed: Vec<_> = findings.iter().enumerate().filter(is_listed).collect();
+    listed.sort_by_key(|(_, finding)| std::cmp::Reverse(finding.level));
+    html! {
+        details.file data-tags=(tags(entry).join(" ")) open[is_open] {
+            summary.columns {
+                span.path { (name(&entry.path)) }
+                @for word in [entry.status.name(), entry.verdict_name()] { span { i class=(word) { (word) } } }
+                span {
+                    @if let Some(verdict) = entry.verdict.as_ref().filter(|verdict| verdict.runs > 0) {
+                        meter value=(format!("{:.2}", verdict.coverage)) {} " " (entry.coverage_text())
+                    }
                 }
-                out += "<td>";
-                for &(_, at) in
-                    by_line.range((numbers[0], 0)..(numbers[0] + 1, 0)).filter(|_| row < sides[0].len())
-                {
-                    placed.insert(at);
-                    out += &note(&findings[at], false);
+                span { (fidelities(entry.findings.iter())) }
+                @if let Some(headline) = entry.headline() { small { (message(&headline.message)) } }
+            }
+            div {
+                @if let Some(verdict) = &entry.verdict {
+                    p { b { (verdict.outcome.name()) } ": " (message(&verdict.evidence())) }
                 }
-                out += "\n";
+                @for (_, finding) in listed { (note(finding, true)) "\n" }
+                @if let Some(outlines) = &entry.outlines { (graph::picture(&outlines.original)) }
+                @for shown in &entry.details.tables { (table(shown)) }
+                @for diff in diffs { (diff) }
             }
         }
     }
-    out + "</table>\n"
 }
 
-fn cell(line: Option<&MarkedLine>, number: usize, class: Option<&str>) -> String {
-    let Some(line) = line else { return "<th><td class=\"none\">".into() };
-    let piece = |&(is_changed, bytes): &(bool, &[u8])| {
-        let text = escaped(String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']));
-        if is_changed && !text.trim().is_empty() { format!("<mark>{text}</mark>") } else { text }
+fn note(finding: &Finding, with_place: bool) -> Markup {
+    let Finding { rule, level, place, .. } = finding;
+    let label = finding.fidelity.map_or(level.name(), |fidelity| fidelity.name());
+    html! {
+        div class={ "finding " (level.name()) } {
+            i class=(label) { (label) } " " b { (rule) } " "
+            @if *rule == super::STALE_RULE && place.line_text.is_empty() { (name(&place.path)) ": " }
+            (message(&finding.message))
+            @if with_place && !place.line_text.is_empty() {
+                pre { span { (name(&place.path)) ":" (place.line) } (place.line_text.trim()) }
+            }
+            @if let Some(help) = &finding.help { div.help { (message(help)) } }
+        }
+    }
+}
+
+/// Adds to `placed` the positions of the findings that it shows beside their lines.
+fn side_by_side(change: &Change, findings: &[Finding], placed: &mut BTreeSet<usize>) -> Markup {
+    let is_here = |(_, finding): &(usize, &Finding)| {
+        finding.place.path == change.path && !finding.place.line_text.is_empty()
     };
-    let class = class.map(|class| format!(" class=\"{class}\"")).unwrap_or_default();
-    format!("<th>{number}<td{class}>{}", line.iter().map(piece).collect::<String>())
+    let here = findings.iter().enumerate().filter(is_here);
+    let by_line: BTreeSet<_> = here.map(|(at, finding)| (finding.place.line as usize, at)).collect();
+    let mut rows_of = |hunk: &Hunk| {
+        let (mut rows, mut old_number, mut new_number) = (Vec::new(), hunk.old_start, hunk.new_start);
+        for run in hunk.runs() {
+            let [old, new] = run.marked();
+            for row in 0..old.len().max(new.len()) {
+                old_number += usize::from(row < old.len());
+                new_number += usize::from(row < new.len());
+                let beside = by_line.range((old_number, 0)..(old_number + 1, 0)).filter(|_| row < old.len());
+                placed.extend(beside.clone().map(|&(_, at)| at));
+                rows.push(html! {
+                    (cell(old.get(row), old_number, (!run.is_equal).then_some("old")))
+                    (cell(new.get(row), new_number, (!run.is_equal).then_some("new")))
+                    td { @for &(_, at) in beside { (note(&findings[at], false)) } }
+                });
+            }
+        }
+        rows
+    };
+    html! {
+        h3 { (name(&change.path)) @if change.original.is_none() { " (new)" } }
+        table.diff {
+            col; col; col; col; col;
+            @for hunk in &change.hunks { tbody { @for row in rows_of(hunk) { "\n" tr { (row) } } } }
+        }
+    }
+}
+
+fn cell(line: Option<&MarkedLine>, number: usize, class: Option<&str>) -> Markup {
+    let Some(line) = line else { return html! { th {} td.none {} } };
+    html! {
+        th { (number) }
+        td class=[class] {
+            @for &(is_changed, bytes) in line {
+                @let text = String::from_utf8_lossy(bytes);
+                @let text = text.trim_end_matches(['\r', '\n']);
+                @if is_changed && !text.trim().is_empty() { mark { (text) } } @else { (text) }
+            }
+        }
+    }
 }
