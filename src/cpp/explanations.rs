@@ -2,7 +2,7 @@
 
 use crate::rules::engine::Rule;
 
-pub const RULES: [&Rule; 6] = [&KERNELS, &LANGUAGE, &PORTS, &PRAGMAS, &STREAMS, &WORK_ITEMS];
+pub const RULES: [&Rule; 5] = [&KERNELS, &LANGUAGE, &PORTS, &PRAGMAS, &STREAMS];
 
 pub(super) const LANGUAGE: Rule = Rule {
     name: "cpp-language",
@@ -99,28 +99,6 @@ __kernel void source(int n) { write_channel_intel(counts, n); }
 ```cpp
 extern \"C\" void source(int n, hls::stream<int> &counts) { counts.write(n); }
 // stream_connect=source_1.counts:sink_1.counts:8
-```",
-    apply: |_| {},
-};
-
-pub(super) const WORK_ITEMS: Rule = Rule {
-    name: "cpp-work-items",
-    explanation: "\
-Turns an NDRange kernel into loops over work-groups and work-items, for `--target vitis-cpp`.
-
-The loop over work-items ends at each barrier and starts again after it. A private variable that is
-needed on both sides is computed again if it can be, and else gets an element for each work-item.
-The host passes the work size as trailing arguments.
-
-```c
-tile[get_local_id(0)] = in[get_global_id(0)];
-barrier(CLK_LOCAL_MEM_FENCE);
-out[get_global_id(0)] = tile[0];
-```
-
-```cpp
-FOR_EACH_WORK_ITEM(item) { tile[item.local_id(0)] = in[item.global_id(0)]; }
-FOR_EACH_WORK_ITEM(item) { out[item.global_id(0)] = tile[0]; }
 ```",
     apply: |_| {},
 };

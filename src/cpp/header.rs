@@ -15,12 +15,11 @@ use crate::dialect::Dialect;
 use crate::sema::{Atomic, Builtin, Rounding, Scalar, Type};
 use crate::source::text::words;
 
-const RUNTIME: [&str; 6] = [
+const RUNTIME: [&str; 5] = [
     include_str!("runtime/types.h"),
     include_str!("runtime/integer.h"),
     include_str!("runtime/math.h"),
     include_str!("runtime/memory.h"),
-    include_str!("runtime/work_items.h"),
     include_str!("runtime/streams.h"),
 ];
 const OPENING: &str = "// Written by hlsport: the parts of OpenCL C that this port uses. Fingerprint ";

@@ -1,6 +1,6 @@
 //! The `vitis-cpp` target: ports OpenCL C to Vitis HLS C++, and checks the port by compiling and running it.
 //!
-//! `prepare` reshapes the program while it is still OpenCL C, `translate` plans the change of language
+//! The rules of `rules/loops` reshape the program while it is still OpenCL C. `translate` then respells it
 //! in one pass, and `package` makes one source file of the result, with a header and a build file. `bench` is the check.
 
 mod bench;
@@ -8,79 +8,76 @@ mod explanations;
 mod header;
 mod names;
 mod package;
-mod plan;
-mod prepare;
-mod signature;
 mod translate;
-mod work_items;
 
 pub use bench::{Checked, check_file, check_package};
 pub use explanations::RULES;
 pub use package::Package;
 
 use crate::dialect::{Design, Dialect};
+use crate::edit::Code;
 use crate::finding::Fidelity;
 use crate::rules::engine::{self, Options, Pass, Reads, Report, Rewriter, Rule};
 use crate::rules::optimize::pipes;
-use crate::rules::shift;
-use crate::source::Diagnostic;
-use plan::{Plan, PlannedEdit};
+use crate::rules::{loops, shift};
+use crate::source::{Diagnostic, Span};
+use explanations::LANGUAGE;
 use translate::Translation;
 
-const PREPARE: Pass = Pass::until_done(Reads::Source, &[&Rule { apply: prepare, ..explanations::LANGUAGE }]);
-const TRANSLATE: Pass = Pass::once(Reads::Source, &[&explanations::LANGUAGE]);
+const RESPELL: &[Pass] = &[
+    Pass::once(Reads::Source, &[&Rule { apply: names::rename_reserved_words, ..LANGUAGE }]),
+    Pass::until_done(Reads::Source, &[&Rule { apply: make_room, ..LANGUAGE }]),
+    Pass::once(Reads::Source, &[&LANGUAGE]),
+];
 
 /// Ports a program in either dialect.
 pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic> {
     let line_buffers = if original.dialect == Dialect::Intel { shift::TO_XILINX } else { &[] };
-    let passes = [pipes::TO_XILINX, line_buffers, &[PREPARE, TRANSLATE]].concat();
+    let passes = [pipes::TO_XILINX, line_buffers, loops::TO_TASKS, RESPELL].concat();
     Package::new(original, engine::run(original, &passes, options)?)
 }
 
-fn is_ours(rewriter: &Rewriter, planned: &PlannedEdit) -> bool {
-    planned.sites.iter().any(|&site| rewriter.counts(site))
-}
-
-fn prepare(rewriter: &mut Rewriter) {
-    let design = rewriter.design;
-    let hardware = rewriter.hardware();
-    let edits = prepare::next_step(design, &hardware).edits();
-    // Half of a step would damage an inactive branch. The active code's part is done by the next round.
-    if edits.iter().all(|planned| is_ours(rewriter, planned)) {
-        rewriter.make(edits.into_iter().map(|planned| planned.edit).collect());
+/// Adds the braces, and writes out the macro calls, that a trial of the translation asks for.
+fn make_room(rw: &mut Rewriter) {
+    let (design, mut editor) = (rw.design, rw.editor());
+    let Translation { unbraced, editor: trial, .. } = Translation::of(rw);
+    let unbraced =
+        unbraced.into_iter().filter(|&stmt| rw.counts(design.unit.use_site(design[stmt].tokens.first)));
+    unbraced.for_each(|stmt| editor.add_braces(design, stmt));
+    let mut calls = if editor.is_empty() { trial.expansions() } else { editor.expansions() };
+    calls.retain(|&call| rw.counts(call));
+    if !rw.write_out(&calls) {
+        rw.make(editor.edits().into_iter().map(|planned| planned.edit).collect());
     }
 }
 
-fn translate(rewriter: &mut Rewriter) {
-    let design = rewriter.design;
-    let hardware = rewriter.hardware();
-    let Translation { mut plan, reports, link, unbraced, divergent, .. } = Translation::of(design, &hardware);
-    let unprepared =
-        unbraced.iter().chain(&divergent).map(|&stmt| design.unit.use_site(design[stmt].tokens.first));
-    for site in unprepared.chain(plan.expansions()) {
-        give_up(rewriter, &mut plan, site);
-    }
-    for planned in plan.edits() {
-        if is_ours(rewriter, &planned) {
-            rewriter.make(vec![planned.edit]);
+fn translate(rw: &mut Rewriter) {
+    let design = rw.design;
+    let Translation { mut editor, reports, link, signatures, unbraced, .. } = Translation::of(rw);
+    let unbraced = unbraced.iter().map(|&stmt| design.unit.use_site(design[stmt].tokens.first));
+    for site in unbraced.chain(editor.expansions()) {
+        if let Some(directive) = branch_around(rw, site) {
+            let error =
+                Code::directive("error", "\"this branch was not ported: port again with it switched on\"");
+            editor.lines(editor.past_comment(directive.after()), b"", error);
+        } else {
+            let report =
+                Report::new(site, Fidelity::Manual, "this could not be rewritten as C++ where it is written");
+            rw.report(report.help("move it out of its macro, or out of the file that is included twice"));
         }
     }
-    reports.into_iter().for_each(|(rule, report)| rewriter.report_as(rule, report));
-    link.into_iter().for_each(|line| rewriter.link_setting(line));
+    for planned in editor.edits() {
+        if planned.sites.iter().any(|&site| rw.counts(site)) {
+            rw.make(vec![planned.edit]);
+        }
+    }
+    reports.into_iter().for_each(|(rule, report)| rw.report_as(rule, report));
+    link.into_iter().for_each(|setting| rw.link_setting(setting));
+    signatures.into_iter().for_each(|(at, signature)| rw.record_signature(at, signature));
 }
 
-/// Marks a place that preparation could not bring into shape.
-fn give_up(rewriter: &mut Rewriter, plan: &mut Plan, site: crate::source::Span) {
-    if !rewriter.is_inactive_reading() {
-        let report =
-            Report::new(site, Fidelity::Manual, "this could not be rewritten as C++ where it is written");
-        return rewriter
-            .report(report.help("move it out of its macro, or out of the file that is included twice"));
-    }
-    let branches = rewriter.design.unit.branches.iter().rev();
-    if let Some(branch) = branches.filter(|_| rewriter.counts(site)).find(|branch| branch.body.contains(site))
-    {
-        let at = plan.past_comment(branch.directive.after());
-        plan.lines(at, b"", "#error \"this branch was not ported: port again with it switched on\"");
-    }
+/// The directive of the inactive branch that this reading has switched on around `site`.
+fn branch_around(rw: &Rewriter, site: Span) -> Option<Span> {
+    let mut branches = rw.design.unit.branches.iter().filter(|_| rw.is_inactive_reading() && rw.counts(site));
+    branches.rfind(|branch| branch.body.contains(site)).map(|branch| branch.directive)
 }

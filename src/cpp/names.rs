@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::{Design, Input};
+use crate::edit::{Text, unused_name};
 use crate::preprocess::literal::Number;
 use crate::preprocess::{Flags, Symbols, Token, TokenKind, lex_file};
-use crate::sema::{Builtin, FunctionId, Type, TypeId};
+use crate::rules::engine::Rewriter;
+use crate::sema::{Builtin, Type, TypeId};
 use crate::source::text::words;
 use crate::source::{Diagnostic, Edit, Edits, Span};
 use crate::syntax::Keyword;
@@ -31,7 +34,7 @@ fn is_among(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|word| word == name)
 }
 
-pub(super) fn is_reserved(name: &str) -> bool {
+fn is_reserved(name: &str) -> bool {
     is_among(RESERVED, name)
 }
 
@@ -42,19 +45,27 @@ fn is_in_c_library(name: &str) -> bool {
     listed(name) || name.strip_suffix(['f', 'l']).is_some_and(is_maths)
 }
 
-/// `wanted`, with underscores after it until the program has no such name.
-pub(super) fn unused(design: &Design, wanted: &str) -> String {
-    let mut name = wanted.to_owned();
-    while design.unit.symbols.find(&name).is_some() {
-        name.push('_');
-    }
-    name
+/// The name of the C++ kernel that stands for one copy of a kernel.
+pub(super) fn instance_name(design: &Design, instance: Instance) -> String {
+    let name = unit_kernel_name(design, instance);
+    let is_taken = is_reserved(&name) || is_in_c_library(&name);
+    if is_taken { unused_name(&design.unit, &format!("{name}_kernel")) } else { name }
 }
 
-/// The name of a kernel in the port, if it cannot keep its own.
-pub(super) fn new_kernel_name(design: &Design, kernel: FunctionId) -> Option<String> {
-    let name = &design[kernel].name;
-    (is_reserved(name) || is_in_c_library(name)).then(|| unused(design, &format!("{name}_kernel")))
+/// `new` and `class` are names in C. They are renamed in every branch and macro.
+pub(super) fn rename_reserved_words(rw: &mut Rewriter) {
+    let (design, unit) = (rw.design, &rw.design.unit);
+    let is_in_the_way =
+        |word: &str| is_reserved(word) && design.kernels().all(|(_, kernel)| kernel.name != word);
+    if unit.code().any(|token| is_in_the_way(unit.text(token))) {
+        let text = Text::of_files(&unit.sources, unit.sources.iter().map(|(file, _)| file));
+        let is_code =
+            |&at: &usize| text.directive_around(at).is_none_or(|line| text.word(line.start + 1) != "include");
+        let rename = |at: usize| {
+            Edit::replace(text.tokens[at].span, unused_name(unit, &format!("{}_", text.word(at))))
+        };
+        rw.make(text.positions(is_in_the_way).filter(is_code).map(rename).collect());
+    }
 }
 
 /// The C++ spelling of a literal that C++14 does not have: a hexadecimal one, or a `half`.

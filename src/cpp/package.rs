@@ -7,6 +7,8 @@ use bstr::ByteSlice;
 use super::header;
 use super::names::{Respelled, respell};
 use crate::dialect::Design;
+use crate::dialect::link::Setting;
+use crate::dialect::signature::Signature;
 use crate::finding::Finding;
 use crate::preprocess::includes::Search;
 use crate::preprocess::inline_includes;
@@ -24,11 +26,14 @@ pub struct Package {
     pub header: String,
     /// Lines for the `[connectivity]` section of the linker's configuration.
     pub link: Vec<String>,
+    /// How the host calls each kernel that it starts.
+    pub signatures: Vec<Signature>,
     pub findings: Vec<Finding>,
 }
 
 impl Package {
     pub(super) fn new(original: &Design, rewritten: Rewritten) -> Result<Package, Diagnostic> {
+        let signatures = rewritten.signatures();
         let Rewritten { input, findings, mut link, .. } = rewritten;
         let stem = input
             .path()
@@ -80,7 +85,14 @@ impl Package {
         let [opening, closing] = [opening, closing].map(|lines| lines.replace('\n', line_break));
         let source = [opening.as_bytes(), &text, closing.as_bytes()].concat();
         link.sort_by_key(|line| !line.starts_with("nk="));
-        Ok(Package { stem, source, header: header::render(&used, original.dialect), link, findings })
+        Ok(Package {
+            stem,
+            source,
+            header: header::render(&used, original.dialect),
+            link,
+            signatures,
+            findings,
+        })
     }
 
     pub fn header_name(&self) -> String {
@@ -89,7 +101,10 @@ impl Package {
 
     /// A makefile that builds the kernels with `v++`, and the test bench with Vitis's own headers.
     pub fn build_file(&self) -> String {
-        let kernels = self.link.iter().filter_map(|line| line.strip_prefix("nk=")?.split(':').next());
+        let kernels = self.link.iter().filter_map(|line| match Setting::read(line) {
+            Ok(Some(Setting::Units { kernel, .. })) => Some(kernel),
+            _ => None,
+        });
         let kernels = kernels.collect::<Vec<_>>().join(" ");
         include_str!("runtime/build.mk")
             .replace("@KERNELS@", &kernels)

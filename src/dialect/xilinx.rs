@@ -1,7 +1,16 @@
 //! Xilinx's spelling of hints, and its headers.
 
+use super::Design;
 use super::hint::{Arguments, Dependence, Hint, Split, SplitKind, Unroll};
 use super::spelling::{Spelling, call};
+use crate::sema::AnnotationId;
+
+impl Design {
+    /// What an attribute means to Xilinx, whichever dialect the program is read in.
+    pub fn xilinx_attribute(&self, annotation: AnnotationId) -> Option<Hint> {
+        read_attribute(&Arguments { program: self, hint: &self[annotation] })
+    }
+}
 
 /// None where the arguments make no sense, or the hint has no form of its own in the model.
 pub(super) fn read_attribute(arguments: &Arguments) -> Option<Hint> {

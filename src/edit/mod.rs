@@ -18,7 +18,7 @@ pub mod statements;
 
 pub use build::{Code, Declaration, Expr, Function};
 pub use cursor::{Text, closing_bracket};
-pub use editor::{Editor, PlannedEdit};
+pub use editor::{Editor, PlannedEdit, prototype_parameters};
 pub use guard::Assumption;
 pub use namer::{Namer, local_name, numbered, unused_name};
 pub use splice::{Splice, line_of, portable_span, portable_text, suffixed};

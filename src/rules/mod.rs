@@ -4,6 +4,7 @@ pub mod channels;
 pub mod engine;
 pub mod hints;
 mod leftover;
+pub mod loops;
 pub mod optimize;
 pub mod shift;
 mod target_rules;
@@ -31,7 +32,14 @@ const TO_INTEL: &[&[Pass]] =
 
 /// Every rule, once.
 pub fn all() -> Vec<&'static Rule> {
-    let registered = TO_XILINX.iter().chain(TO_INTEL).copied().flatten().flat_map(|pass| pass.rules).copied();
+    let registered = TO_XILINX
+        .iter()
+        .chain(TO_INTEL)
+        .chain(&[loops::TO_TASKS])
+        .copied()
+        .flatten()
+        .flat_map(|pass| pass.rules)
+        .copied();
     let mut rules: Vec<_> = registered
         .chain([&leftover::RULE, &target_rules::RULE])
         .chain(optimize::RULES.iter().copied())

@@ -76,7 +76,10 @@ fn a_branch_that_could_move_a_barrier_fails_the_build() {
     let text =
         "kernel void k(global int *p) {\n  p[get_global_id(0)] = 1;\n#ifdef WAIT\n  barrier(1);\n#endif\n}\n";
     let port = source(&port_of(text));
-    assert!(port.split_once("#ifdef WAIT\n").unwrap().1.trim_start().starts_with("#error"), "{port}");
+    assert!(
+        port.split_once("#if defined(WAIT)").unwrap().1.lines().nth(1).unwrap().starts_with("#error"),
+        "{port}"
+    );
 }
 
 #[test]

@@ -149,7 +149,7 @@ fn edits_by_hand_get_the_verdict_that_they_deserve() {
         ("language", ".cpp", "(class_ >> (33 & 31))", "(class_ >> (n | 33))", Different, "shift"),
         ("language", ".cpp", "{2, 3, 0, 0, 11}", "{2, 3, 0, 0, 11, 13}", Inconclusive, "`primes`"),
         ("language", "_opencl.h", "std::exp(x)", "std::exp2(x)", Different, "wide"),
-        ("barriers", ".cpp", "mask.reach(item, 2);", "", Different, "values"),
+        ("barriers", ".cpp", "if (waits_at[item] == 2)", "if (false)", Different, "values"),
     ];
     for (name, suffix, old, new, outcome, cause) in edits {
         let verdict = check_edited(name, suffix, old, new);
@@ -223,7 +223,7 @@ fn an_address_in_a_restrict_buffer_lives_across_a_barrier() {
         global int *own = &data[2 * get_global_id(0) + (data[2 * get_global_id(0)] & 1)];
         barrier(CLK_GLOBAL_MEM_FENCE);
         *own += 1; }";
-    assert_eq!(check_replacing(source, "own_of.set", "own_of.set"), Outcome::Tested);
+    assert_eq!(check_replacing(source, "own[item]", "own[item]"), Outcome::Tested);
 }
 
 #[test]

@@ -1,13 +1,14 @@
 //! A case in the form that `runtime/driver.h` reads, and the results that it writes.
 
-use crate::cpp::signature::{WorkSize, instance_name};
 use rustc_hash::FxHashMap;
 
 use super::Bench;
 use super::source::Kernel;
 use crate::check::{Case, Expected, Layout, Output, Results};
+use crate::cpp::names::instance_name;
 use crate::cpp::translate::port_name;
 use crate::dialect::graph::{Element, Instance};
+use crate::dialect::signature::WorkSize;
 use crate::interp::{Argument, Launch};
 use crate::ir::{ChannelId, Module};
 use crate::sema::Scalar;

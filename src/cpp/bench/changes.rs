@@ -81,7 +81,9 @@ fn respellings(design: &Design) -> FxHashMap<TokenId, String> {
                 words.extend([first, first.next().next()].map(|token| (token, String::new())))
             }
             ExprKind::Builtin { builtin: Builtin::WorkItem(_), .. } => {
-                words.insert(first, format!("item . {}", design.unit.text(first).trim_start_matches("get_")));
+                let query = design.unit.text(first).trim_start_matches("get_");
+                words.extend(expr.tokens.iter().map(|token| (token, String::new())));
+                words.insert(first, format!("{query}_{}", design.unit.text(last.previous())));
             }
             _ => {}
         }
@@ -213,9 +215,9 @@ fn port_statements<'t>(port: &'t Preprocessed, words: &Words) -> Vec<Statement<'
             .zip(inner.iter().map(Node::start_byte).chain([node.end_byte()]))
             .map(|(from, to)| from..to)
             .collect();
-        let own = words.text(&ranges);
-        let is_over_items =
-            node.kind() == "for_statement" && (own.contains(". id [") || own.contains(". group ["));
+        let own = words.text(&ranges).replace(" [ item ]", "");
+        let counters = [". id [", ". group [", "( size_t local_id_", "( size_t group_id_", "( size_t item ="];
+        let is_over_items = node.kind() == "for_statement" && counters.iter().any(|it| own.contains(it));
         if is_over_items
             || own == ";"
             || matches!(node.kind(), "compound_statement" | "case_statement" | "labeled_statement")
@@ -236,7 +238,10 @@ fn port_statements<'t>(port: &'t Preprocessed, words: &Words) -> Vec<Statement<'
             continue;
         }
         // Skipping a work-item that waits is part of the test that does it.
-        if !own.contains(". is_waiting (") && !own.contains(". all_wait (") {
+        if ![". is_waiting (", ". all_wait (", "if ( waits_at", "if ( running == 0"]
+            .iter()
+            .any(|it| own.contains(it))
+        {
             pending.extend(
                 inner.into_iter().enumerate().rev().map(|(branch, child)| {
                     (child, Some(all.len()), format!("{own} {branch}"), String::new())

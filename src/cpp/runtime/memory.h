@@ -57,24 +57,28 @@ template <int Lanes, class Value, class Lane> void store_lanes(Value value, Lane
         return old; \
     }
 //@ async_work_group_strided_copy
-// The stride applies to the side in global memory. The first work-item copies for its whole group.
+// The stride applies to the side in global memory.
 template <class To, class From>
-event_t async_work_group_strided_copy(To *to, From *from, size_t count, size_t stride, event_t event, bool to_global, bool is_first) {
-    for (size_t i = 0; is_first && i < count; i++) {
+event_t async_work_group_strided_copy(To *to, From *from, size_t count, size_t stride, event_t event, bool to_global) {
+    for (size_t i = 0; i < count; i++) {
 #pragma HLS pipeline II=1
         to[to_global ? i * stride : i] = from[to_global ? i : i * stride];
     }
     return event;
 }
 //@ async_work_group_copy
-// The first work-item copies for its whole group.
-template <class To, class From> event_t async_work_group_copy(To *to, From *from, size_t count, event_t event, bool is_first) {
-    for (size_t i = 0; is_first && i < count; i++) {
+template <class To, class From> event_t async_work_group_copy(To *to, From *from, size_t count, event_t event) {
+    for (size_t i = 0; i < count; i++) {
 #pragma HLS pipeline II=1
         to[i] = from[i];
     }
     return event;
 }
+//@ LOCAL_ARGUMENT_BYTES
+// The memory behind a `__local` argument that declares no size.
+#ifndef LOCAL_ARGUMENT_BYTES
+#define LOCAL_ARGUMENT_BYTES 16384
+#endif
 //@ wait_group_events
 inline void wait_group_events(int, const event_t *) {}
 //@ prefetch

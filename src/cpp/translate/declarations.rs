@@ -1,11 +1,11 @@
 //! Declarations that C allows and C++ does not.
 
-use super::{Translation, closing, declared_as};
-use crate::cpp::names::unused;
+use super::{Translation, closing};
+use crate::edit::{Code, Expr, unused_name};
 use crate::preprocess::{TokenId, TokenKind, Tokens};
 use crate::sema::*;
 
-impl Translation<'_> {
+impl Translation<'_, '_> {
     pub(super) fn declarations(&mut self) {
         let (design, unit) = (self.design, &self.design.unit);
         for declaration in design.declarations.values() {
@@ -14,7 +14,7 @@ impl Translation<'_> {
         for token in unit.code() {
             match unit.text(token) {
                 "enum" => self.enumeration(token),
-                "auto" => self.plan.remove(token),
+                "auto" => self.editor.remove(token),
                 _ => {}
             }
         }
@@ -23,7 +23,7 @@ impl Translation<'_> {
             let is_extern =
                 design[var.declaration].specifiers.iter().any(|token| unit.text(token) == "extern");
             if is_constant && var.init.is_none() && !is_extern && !matches!(var.scope, Scope::Parameter(_)) {
-                self.plan.wrap(var.tokens, "", " = {}");
+                self.editor.wrap(var.tokens, "", " = {}");
             }
         }
         for (id, function) in design.functions.iter() {
@@ -48,7 +48,7 @@ impl Translation<'_> {
         {
             return;
         }
-        let name = |position: usize| unused(design, &format!("part_{position}"));
+        let name = |position: usize| unused_name(&design.unit, &format!("part_{position}"));
         // How many each open brace has held so far.
         let mut counts = Vec::new();
         for token in unit.code() {
@@ -58,7 +58,7 @@ impl Translation<'_> {
                 ("struct", Some(count)) if unit.text(token.next()) == "{" => {
                     let close = closing(design, token.next());
                     if unit.text(close.next()) == ";" {
-                        self.plan.wrap(close, "", format!(" {}", name(*count)));
+                        self.editor.wrap(close, "", format!(" {}", name(*count)));
                         *count += 1;
                     }
                 }
@@ -71,7 +71,7 @@ impl Translation<'_> {
                 && anonymous(&types.records[record].members[member]).is_some()
             {
                 let position = types.records[record].members[..member].iter().filter_map(anonymous).count();
-                self.plan.wrap(expr.tokens.last, format!("{}.", name(position)), "");
+                self.editor.wrap(expr.tokens.last, format!("{}.", name(position)), "");
             }
         }
     }
@@ -85,7 +85,7 @@ impl Translation<'_> {
         let is_const = |token: &TokenId| matches!(unit.text(*token), "const" | "constant" | "__constant");
         let mut constant: Vec<_> = own.clone().filter(is_const).collect();
         constant.sort_by_key(|&token| unit.text(token) != "const");
-        constant.into_iter().skip(1).for_each(|token| self.plan.remove(token));
+        constant.into_iter().skip(1).for_each(|token| self.editor.remove(token));
         // C++ cannot copy a volatile struct, and vectors are structs here.
         let is_class = |&var: &VarId| {
             let ty = design.types.dimensions(design[var].ty).0;
@@ -96,7 +96,7 @@ impl Translation<'_> {
             )
         };
         if declaration.vars.iter().any(is_class) {
-            own.filter(|&token| unit.text(token) == "volatile").for_each(|token| self.plan.remove(token));
+            own.filter(|&token| unit.text(token) == "volatile").for_each(|token| self.editor.remove(token));
         }
     }
 
@@ -106,7 +106,7 @@ impl Translation<'_> {
         let tag = Some(keyword.next()).filter(|&tag| unit[tag].kind == TokenKind::Identifier);
         let after_name = tag.unwrap_or(keyword).next();
         if unit.text(after_name) != "{" {
-            return self.plan.wrap(Tokens::new(keyword, after_name.previous()), "ocl::enum_value<", ">");
+            return self.editor.wrap(Tokens::new(keyword, after_name.previous()), "ocl::enum_value<", ">");
         }
         let close = closing(design, after_name);
         if close.next().0 >= unit.code_length || unit[close.next()].kind != TokenKind::Identifier {
@@ -114,17 +114,17 @@ impl Translation<'_> {
         }
         let name = match tag {
             Some(tag) => unit.text(tag).to_owned(),
-            None => unused(design, &format!("{}_values", unit.text(close.next()))),
+            None => unused_name(&design.unit, &format!("{}_values", unit.text(close.next()))),
         };
         // C keeps tags apart from other names, and C++ does not.
         let is_clashing = unit.text(close.next()) == name;
-        let name = if is_clashing { unused(design, &format!("{name}_values")) } else { name };
+        let name = if is_clashing { unused_name(&design.unit, &format!("{name}_values")) } else { name };
         let is_specifier = |token: &TokenId| {
             matches!(unit.text(*token), "typedef" | "static" | "const" | "constant" | "__constant")
         };
         let leading: Vec<_> = (0..keyword.0).rev().map(TokenId).take_while(is_specifier).collect();
         let moved: String = leading.iter().rev().map(|&token| format!("{} ", unit.text(token))).collect();
-        leading.into_iter().for_each(|token| self.plan.remove(token));
+        leading.into_iter().for_each(|token| self.editor.remove(token));
         match tag {
             Some(tag) if is_clashing => {
                 let same = unit.code().filter(|&token| {
@@ -132,12 +132,12 @@ impl Translation<'_> {
                         && unit[token].symbol == unit[tag].symbol
                         && unit.text(token.previous()) == "enum"
                 });
-                same.chain([tag]).for_each(|token| self.plan.replace(token, &name));
+                same.chain([tag]).for_each(|token| self.editor.replace(token, &name));
             }
             Some(_) => {}
-            None => self.plan.wrap(keyword, "", format!(" {name}")),
+            None => self.editor.wrap(keyword, "", format!(" {name}")),
         }
-        self.plan.wrap(close, "", format!(";\n{moved}ocl::enum_value<{name}>"));
+        self.editor.wrap(close, "", format!(";\n{moved}ocl::enum_value<{name}>"));
     }
 
     /// `f(a, b) int a, b; {` becomes `f(int a, int b) {`.
@@ -147,11 +147,12 @@ impl Translation<'_> {
         if function.parameters.iter().all(|&var| function.parameter_tokens.contains(design[var].name_token)) {
             return;
         }
-        let declare = |&var: &VarId| declared_as(&mut self.plan, design, var, &design[var].name, false);
+        let declare =
+            |&var: &VarId| self.editor.declared_as(design, var, &design[var].name, false).to_string();
         let list: Vec<_> = function.parameters.iter().map(declare).collect();
         let Tokens { first, last } = function.parameter_tokens;
-        self.plan.replace(Tokens::new(first.next(), last.previous()), list.join(", "));
-        self.plan.remove(Tokens::new(last.next(), design[body].tokens.first.previous()));
+        self.editor.replace(Tokens::new(first.next(), last.previous()), list.join(", "));
+        self.editor.remove(Tokens::new(last.next(), design[body].tokens.first.previous()));
     }
 
     /// A `goto` or `case` may not pass an initialiser in C++, but it may pass an assignment.
@@ -196,15 +197,12 @@ impl Translation<'_> {
                 && jumps.iter().any(enters)
             {
                 let split = |&var: &VarId| {
-                    let (name, plan) = (&design[var].name, &mut self.plan);
-                    let declared = declared_as(plan, design, var, name, true);
-                    let assigned = design[var]
-                        .init
-                        .map(|init| format!("\n{name} = {};", plan.render(design[init].outer_tokens())));
-                    format!("{declared};{}", assigned.unwrap_or_default())
+                    let name = Expr::name(&design[var].name);
+                    let declared = Code::from(self.editor.declared_as(design, var, &name, true));
+                    declared.then(design[var].init.map(|init| name.assign(self.editor.expr(design, init))))
                 };
-                let text = vars.iter().map(split).collect::<Vec<_>>().join("\n");
-                self.plan.replace(design[stmt].tokens, text);
+                let text: Code = vars.iter().map(split).collect();
+                self.editor.replace(design[stmt].tokens, text);
             }
         }
     }

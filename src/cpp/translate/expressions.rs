@@ -1,13 +1,14 @@
 //! Expressions that C++ lacks, or gives another meaning.
 
+use super::kernels::{compute_axis, compute_id};
 use super::{Translation, closing};
 use crate::cpp::explanations::LANGUAGE;
 use crate::dialect::Design;
 use crate::finding::Fidelity;
-use crate::preprocess::{TokenId, TokenKind, Tokens};
+use crate::preprocess::{TokenKind, Tokens};
 use crate::sema::*;
 
-impl Translation<'_> {
+impl Translation<'_, '_> {
     pub(super) fn expressions(&mut self) {
         let design = self.design;
         // From the outside in, which is the order in which wrappings nest.
@@ -16,7 +17,7 @@ impl Translation<'_> {
         {
             self.keep_narrow_type(id);
             if let Some((count, before, after)) = shift_mask(design, id) {
-                self.plan.wrap(count, before, after);
+                self.editor.wrap(count, before, after);
             }
             match expr.kind {
                 ExprKind::Integer(value) => self.size_query(id, value),
@@ -24,9 +25,9 @@ impl Translation<'_> {
                     self.toggle(id, target, postfix)
                 }
                 ExprKind::Conditional { condition, then, .. } if is_vector(design, condition) => {
-                    self.plan.wrap(expr.tokens, "ocl::choose(", ")");
+                    self.editor.wrap(expr.tokens, "ocl::choose(", ")");
                     for operand in [condition, then] {
-                        self.plan.replace(design[operand].outer_tokens().last.next(), ",");
+                        self.editor.replace(design[operand].outer_tokens().last.next(), ",");
                     }
                 }
                 ExprKind::Swizzle { base, .. } if !matches!(design[base].kind, ExprKind::Swizzle { .. }) => {
@@ -48,7 +49,7 @@ impl Translation<'_> {
     pub(super) fn cast(&mut self, expr: ExprId, to: TypeId) {
         let (name, expr) = (self.design.types.name(to), &self.design[expr]);
         let (open, close) = if expr.parentheses > 0 { ("", "") } else { ("(", ")") };
-        self.plan.wrap(expr.outer_tokens(), format!("{name}{open}"), close);
+        self.editor.wrap(expr.outer_tokens(), format!("{name}{open}"), close);
     }
 
     /// C++ computes with a `half` or an exact-width integer in a wider type, so each result is converted back.
@@ -66,7 +67,7 @@ impl Translation<'_> {
             _ => false,
         };
         if needs_cast {
-            self.plan.wrap(expr.outer_tokens(), format!("{}(", design.types.name(expr.ty)), ")");
+            self.editor.wrap(expr.outer_tokens(), format!("{}(", design.types.name(expr.ty)), ")");
         }
     }
 
@@ -77,9 +78,9 @@ impl Translation<'_> {
             design[operand].outer_tokens() == Tokens { first: tokens.first.next(), ..tokens }
         });
         match design.unit.text(tokens.first) {
-            "vec_step" => self.plan.replace(tokens, value.to_string()),
+            "vec_step" => self.editor.replace(tokens, value.to_string()),
             "sizeof" if operand.is_some_and(|operand| is_int_only_in_c(design, operand)) => {
-                self.plan.replace(tokens, "sizeof(int)");
+                self.editor.replace(tokens, "sizeof(int)");
             }
             _ => {}
         }
@@ -88,8 +89,8 @@ impl Translation<'_> {
     /// C++ has no `--` for a `bool`. In C it flips the value.
     fn toggle(&mut self, id: ExprId, target: ExprId, postfix: bool) {
         let tokens = self.design[id].tokens;
-        self.plan.replace(if postfix { tokens.last } else { tokens.first }, "");
-        self.plan.wrap(self.design[target].outer_tokens(), if postfix { "!(" } else { "(" }, " ^= true)");
+        self.editor.replace(if postfix { tokens.last } else { tokens.first }, "");
+        self.editor.wrap(self.design[target].outer_tokens(), if postfix { "!(" } else { "(" }, " ^= true)");
     }
 
     /// A chain such as `v.hi.x` becomes one selection from `v`.
@@ -103,7 +104,7 @@ impl Translation<'_> {
             chosen = lanes.iter().map(|&lane| chosen.get(usize::from(lane)).copied().unwrap_or(0)).collect();
             outermost = link;
             if link != innermost {
-                self.plan.replace(selector(link), "");
+                self.editor.replace(selector(link), "");
             }
         }
         let is_target =
@@ -115,7 +116,7 @@ impl Translation<'_> {
             (1, _) => format!("->s[{list}]"),
             _ => format!("{access}{}({list})", if is_target { "at" } else { "pick" }),
         };
-        self.plan.replace(selector(innermost), text);
+        self.editor.replace(selector(innermost), text);
     }
 
     fn vector(&mut self, id: ExprId, parts: &[ExprId]) {
@@ -125,16 +126,16 @@ impl Translation<'_> {
             let missing = parts.iter().filter(|&&part| design[part].tokens.first == tokens.last).count();
             let gap = if matches!(design.unit.text(tokens.last.previous()), "," | "{") { "" } else { ", " };
             if missing > 0 {
-                self.plan.wrap(tokens.last, format!("{gap}{}", vec!["0"; missing].join(", ")), "");
+                self.editor.wrap(tokens.last, format!("{gap}{}", vec!["0"; missing].join(", ")), "");
             }
             return;
         }
         let open = closing(design, tokens.first).next();
         // Only braces evaluate from left to right.
         if parts.iter().filter(|&&part| design.has_side_effects(part)).count() > 1 {
-            self.plan.wrap(tokens, "(", ")");
-            self.plan.replace(open, "{");
-            self.plan.replace(tokens.last, "}");
+            self.editor.wrap(tokens, "(", ")");
+            self.editor.replace(open, "{");
+            self.editor.replace(tokens.last, "}");
         }
         self.constructor(id);
     }
@@ -151,10 +152,11 @@ impl Translation<'_> {
             ""
         };
         if close.0 == open.0 + 2 {
-            self.plan.replace(open, gap);
-            self.plan.replace(close, "");
+            self.editor.replace(open, gap);
+            self.editor.replace(close, "");
         } else {
-            self.plan.replace(Tokens::new(open, close), format!("{gap}{}", design.types.name(design[id].ty)));
+            self.editor
+                .replace(Tokens::new(open, close), format!("{gap}{}", design.types.name(design[id].ty)));
         }
     }
 
@@ -162,32 +164,34 @@ impl Translation<'_> {
         let (design, tokens) = (self.design, self.design[id].tokens);
         let comma_after = |argument: ExprId| design[argument].outer_tokens().last.next();
         match builtin {
-            Builtin::WorkItem(_) => {
-                let query = design.unit.text(tokens.first).trim_start_matches("get_");
-                self.plan.replace(tokens.first, format!("{}.{query}", self.item));
-            }
-            Builtin::Barrier | Builtin::Fence => self.plan.replace(tokens, "ocl::fence()"),
-            Builtin::AsyncCopy { strided } => {
+            Builtin::WorkItem(_) => match compute_axis(design, id) {
+                Some(axis) => self.editor.replace(tokens, compute_id(design, axis)),
+                None if self.rw.is_inactive_reading() || self.rw.has_manual_finding() => {}
+                None => {
+                    self.report(&LANGUAGE, tokens, Fidelity::Manual, "C++ has no work-items to ask about")
+                }
+            },
+            Builtin::Barrier | Builtin::Fence => self.editor.replace(tokens, "ocl::fence()"),
+            Builtin::AsyncCopy { strided: true } => {
                 let to_global = matches!(
                     design.types[design[arguments[0]].ty],
                     Type::Pointer { space: Space::Global, .. }
                 );
-                let direction = if strided { format!(", {to_global}") } else { String::new() };
-                self.plan.wrap(tokens.last, format!("{direction}, {}.is_first()", self.item), "");
+                self.editor.append(tokens.last, &[to_global.to_string()]);
             }
             Builtin::Load(_) | Builtin::Store(_) => {
-                self.plan.wrap(tokens, "(", ")");
-                self.plan.replace(tokens.first, "*");
+                self.editor.wrap(tokens, "(", ")");
+                self.editor.replace(tokens.first, "*");
                 match builtin {
-                    Builtin::Store(_) => self.plan.replace(comma_after(arguments[0]), ") = ("),
-                    _ if arguments.len() > 1 => {
-                        self.plan.replace(Tokens::new(comma_after(arguments[0]), tokens.last.previous()), "")
-                    }
+                    Builtin::Store(_) => self.editor.replace(comma_after(arguments[0]), ") = ("),
+                    _ if arguments.len() > 1 => self
+                        .editor
+                        .replace(Tokens::new(comma_after(arguments[0]), tokens.last.previous()), ""),
                     _ => {}
                 }
             }
             Builtin::FpgaRegister => {
-                self.plan.replace(tokens.first, "");
+                self.editor.replace(tokens.first, "");
                 self.report(
                     &LANGUAGE,
                     tokens,
@@ -209,19 +213,6 @@ impl Translation<'_> {
                 }
             }
             _ => {}
-        }
-    }
-
-    /// Adds arguments or parameters before the parenthesis `close`.
-    pub(super) fn append(&mut self, close: TokenId, more: &[String]) {
-        let (unit, last) = (&self.design.unit, close.previous());
-        if more.is_empty() {
-            return;
-        }
-        match unit.text(last) {
-            "(" => self.plan.wrap(close, more.join(", "), ""),
-            "void" if unit.text(last.previous()) == "(" => self.plan.replace(last, more.join(", ")),
-            _ => self.plan.wrap(close, format!(", {}", more.join(", ")), ""),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::limits::deep;
 use crate::preprocess::{TokenKind, Tokens};
 use crate::sema::*;
 
-impl Translation<'_> {
+impl Translation<'_, '_> {
     pub(super) fn initializers(&mut self) {
         let (design, unit) = (self.design, &self.design.unit);
         for expr in design.exprs.values() {
@@ -30,7 +30,7 @@ impl Translation<'_> {
             if expr.tokens.iter().any(designates) || is_tight_string || depths.any(|depth| depth > deepest) {
                 let values = parts.iter().map(|&(offset, part)| ((offset, design[part].ty), part)).collect();
                 let text = self.positional(expr.ty, 0, &values);
-                self.plan.replace(Tokens::new(open.unwrap_or(expr.tokens.first), expr.tokens.last), text);
+                self.editor.replace(Tokens::new(open.unwrap_or(expr.tokens.first), expr.tokens.last), text);
             }
         }
     }
@@ -45,7 +45,7 @@ impl Translation<'_> {
                 {
                     code.to_string()
                 }
-                _ => self.plan.render(design[value].outer_tokens()),
+                _ => self.editor.render(design[value].outer_tokens()),
             };
         }
         let last = values.range((offset, TypeId(0))..(offset + types.size(ty), TypeId(0))).next_back();

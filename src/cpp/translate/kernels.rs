@@ -2,70 +2,83 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::ports::interface;
 use super::streams::StreamPorts;
-use super::{Translation, closing, inner_indentation, pragma_lines};
-use crate::cpp::explanations::{KERNELS, WORK_ITEMS};
-use crate::cpp::names::unused;
-use crate::cpp::signature::{WorkSize, instance_name};
+use super::{Translation, pragma_lines};
+use crate::cpp::explanations::KERNELS;
+use crate::cpp::names::instance_name;
 use crate::dialect::graph::{ChannelGraph, Instance};
+use crate::dialect::hls::{Inlining, Mode, Pragma};
+use crate::dialect::link::Setting;
+use crate::dialect::signature::{Signature, WorkSize};
 use crate::dialect::{Design, Hint, KernelShape};
-use crate::finding::Fidelity;
+use crate::edit::{self, Code, Declaration, Expr, prototype_parameters, unused_name};
+use crate::finding::Fidelity::{Dropped, Exact};
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::*;
 
 /// What OpenCL lets a function reach without a parameter, and C++ does not.
 #[derive(Clone, Default)]
 pub(super) struct Context {
-    pub has_item: bool,
+    /// The axes for which it calls `get_compute_id`.
+    pub axes: BTreeSet<usize>,
     pub channels: BTreeSet<VarId>,
 }
 
 pub(super) fn contexts(design: &Design) -> FxHashMap<FunctionId, Context> {
-    let of = |function| {
-        let mut context = Context::default();
-        for expr in design.reachable_exprs(function) {
-            match design[expr].kind {
-                ExprKind::Builtin { builtin: Builtin::WorkItem(_) | Builtin::AsyncCopy { .. }, .. } => {
-                    context.has_item = true
-                }
-                ExprKind::Var(var)
-                    if design[var].scope == Scope::Program
-                        && design.types.channel_element(design[var].ty).is_some() =>
-                {
-                    context.channels.insert(var);
-                }
-                _ => {}
-            }
-        }
-        (function, context)
+    let is_channel = |&var: &VarId| {
+        design[var].scope == Scope::Program && design.types.channel_element(design[var].ty).is_some()
     };
-    design.functions.ids().map(of).collect()
+    let of = |function| Context {
+        axes: design.reachable_exprs(function).filter_map(|expr| compute_axis(design, expr)).collect(),
+        channels: design
+            .reachable_exprs(function)
+            .filter_map(|expr| design.as_var(expr))
+            .filter(is_channel)
+            .collect(),
+    };
+    design.functions.ids().map(|function| (function, of(function))).collect()
 }
 
-impl Translation<'_> {
+/// The axis, if this is a call of `get_compute_id`.
+pub(super) fn compute_axis(design: &Design, expr: ExprId) -> Option<usize> {
+    let (Builtin::WorkItem(WorkItemQuery::ComputeId), &[axis]) = design.as_builtin(expr)? else {
+        return None;
+    };
+    usize::try_from(design.constant_integer(axis)?).ok().filter(|&axis| axis < 3)
+}
+
+pub(super) fn compute_id(design: &Design, axis: usize) -> String {
+    unused_name(&design.unit, &format!("compute_id_{axis}"))
+}
+
+impl Translation<'_, '_> {
     /// The parameters that pass a function its context, and the template parameters that they need.
-    fn context_parameters(&mut self, function: FunctionId, item_type: &str) -> (Vec<String>, Vec<String>) {
-        let (design, context) = (self.design, self.context[&function].clone());
-        let mut parameters = Vec::from_iter(context.has_item.then(|| format!("{item_type}{}", self.item)));
+    fn context_parameters(&mut self, function: FunctionId) -> (Vec<String>, Vec<String>) {
+        let (design, Context { axes, channels }) = (self.design, self.context[&function].clone());
+        let mut parameters =
+            Vec::from_iter(axes.iter().map(|&axis| format!("size_t {}", compute_id(design, axis))));
         let mut classes = Vec::new();
-        for channel in context.channels {
+        for channel in channels {
             let name = &design[channel].name;
             if design[channel].extents.is_empty() {
                 parameters.push(format!("hls::stream<{}> &{name}", self.token_type(channel)));
             } else {
-                classes.push(unused(design, &format!("{name}_streams")));
+                classes.push(unused_name(&design.unit, &format!("{name}_streams")));
                 parameters.push(format!("{} &{name}", classes[classes.len() - 1]));
             }
         }
         (parameters, classes)
     }
 
-    fn context_arguments(&self, function: FunctionId) -> Vec<String> {
-        let context = &self.context[&function];
-        let channels = context.channels.iter().map(|&channel| self.design[channel].name.clone());
-        context.has_item.then(|| self.item.clone()).into_iter().chain(channels).collect()
+    fn context_arguments(&self, function: FunctionId, id_along: impl Fn(usize) -> String) -> Vec<String> {
+        let Context { axes, channels } = &self.context[&function];
+        axes.iter()
+            .map(|&axis| id_along(axis))
+            .chain(channels.iter().map(|&it| self.design[it].name.clone()))
+            .collect()
     }
 
     /// Adds its context to each helper's parameters, and to each call.
@@ -73,95 +86,77 @@ impl Translation<'_> {
         let design = self.design;
         for expr in design.exprs.values() {
             if let ExprKind::Call { function, .. } = expr.kind {
-                self.append(expr.tokens.last, &self.context_arguments(function));
+                self.editor.append(
+                    expr.tokens.last,
+                    &self.context_arguments(function, |axis| compute_id(design, axis)),
+                );
             }
         }
-        for (id, function) in
-            design.functions.iter().filter(|(_, function)| !function.is_kernel && function.body.is_some())
-        {
-            let (parameters, mut classes) = self.context_parameters(id, "const ocl::work_item &");
+        for (id, function) in design.functions.iter().filter(|(_, it)| !it.is_kernel && it.body.is_some()) {
+            let (parameters, mut classes) = self.context_parameters(id);
             let own: Vec<_> =
                 function.parameters.iter().copied().filter(|&var| self.is_channel(var)).collect();
             classes.extend(own.iter().filter_map(|&var| self.channel_parameter(var, false)));
-            self.append(function.parameter_tokens.last, &parameters);
-            self.plan.wrap(function.tokens, template_head(&classes), "");
-            for &prototype in function.prototypes.iter().filter(|_| !parameters.is_empty() || !own.is_empty())
-            {
-                let tokens = design[prototype].tokens;
-                let Some(name) = tokens.iter().find(|&token| design.unit.text(token) == function.name) else {
-                    continue;
-                };
-                let list = self.plan.render(function.parameter_tokens);
-                self.plan.wrap(tokens, template_head(&classes), "");
-                self.plan.replace(Tokens::new(name.next(), closing(design, name.next())), list);
+            if parameters.is_empty() && own.is_empty() {
+                continue;
+            }
+            self.editor.append(function.parameter_tokens.last, &parameters);
+            self.editor.wrap(function.tokens, template_head(&classes), "");
+            for (&prototype, old) in function.prototypes.iter().zip(prototype_parameters(design, id)) {
+                let list = self.editor.render(function.parameter_tokens);
+                self.editor.wrap(design[prototype].tokens, template_head(&classes), "");
+                self.editor.replace(old, list);
             }
         }
     }
 
     pub(super) fn kernels(&mut self) {
         let design = self.design;
-        let graph = ChannelGraph::of(design);
+        let graph = &ChannelGraph::of(design);
         for (id, function) in design.kernels() {
-            function.prototypes.iter().for_each(|&prototype| self.plan.remove(design[prototype].tokens));
-            self.kernel(id, &graph);
+            function.prototypes.iter().for_each(|&prototype| self.editor.remove(design[prototype].tokens));
+            let opening = match Instance::all_of(design, id)[..] {
+                [instance] => self.kernel(graph, instance),
+                ref instances => self.compute_units(id, graph, instances),
+            };
+            self.editor.open_with(design, function.body.expect("kernels have bodies"), opening);
+            self.report_kernel_hints(id);
         }
-        self.channel_declarations(&graph);
-        self.remove_inlined_helpers();
+        self.channel_declarations(graph);
         self.warn_of_shared_atomics();
     }
 
-    fn kernel(&mut self, id: FunctionId, graph: &ChannelGraph) {
-        let (design, function) = (self.design, &self.design[id]);
-        let (shape, instances) = (design.kernel_shape(id), Instance::all_of(design, id));
-        let body = function.body.expect("kernels have bodies");
-        let sizes = WorkSize::of(design, id, shape);
-        let mut opening = String::new();
-        if let [instance] = instances[..] {
-            let name = instance_name(design, instance);
-            self.declare_as(function, "extern \"C\"", &name);
-            if name != function.name {
-                let message = format!(
-                    "the kernel `{}` is now `{name}`, since C++ or its library has that name",
-                    function.name
-                );
-                self.warn(&KERNELS, function.name_token, message, "use the new name in the host program");
-            }
-            let StreamPorts { parameters, mut pragmas, views } = self.stream_ports(graph, instance);
-            let names: Vec<_> = sizes.iter().map(|size| unused(design, &size.stem())).collect();
-            let (mut interface, memories) = self.argument_ports(id, &name, shape);
-            interface.extend(names.iter().map(|name| format!("interface s_axilite port={name}")));
-            interface.append(&mut pragmas);
-            interface.push(control_pragma(shape));
-            let more: Vec<_> = names.iter().map(|name| format!("uint {name}")).chain(parameters).collect();
-            self.append_parameters(function, &more);
-            opening = pragma_lines(&interface) + &views + &memories;
-            if self.context[&id].has_item || !shape.is_single_work_item {
-                opening += &self.work_item(id, shape, &sizes, instance.unit);
-            }
-            self.link.push(format!("nk={name}:1"));
-            if !names.is_empty() {
-                let message = format!(
-                    "`{name}` now loops over its work-items, and takes the work size in new arguments: {}",
-                    names.join(", ")
-                );
-                self.warn(
-                    &WORK_ITEMS,
-                    function.name_token,
-                    message,
-                    "set them after the others, any offset to 0 if the host gave none, and start the kernel as one task",
-                );
-            }
-        } else {
-            self.compute_units(id, graph, &instances, shape);
-            opening += "#pragma HLS inline\n";
+    /// Declares a kernel that has one copy. Gives the lines that its body starts with.
+    fn kernel(&mut self, graph: &ChannelGraph, instance: Instance) -> Code {
+        let (design, id, function) = (self.design, instance.kernel, &self.design[instance.kernel]);
+        let (name, at) = (instance_name(design, instance), design.unit.locate(function.name_token));
+        self.declare_as(function, "extern \"C\"", &name);
+        if name != function.name {
+            let message = format!(
+                "the kernel `{}` is now `{name}`, since C++ or its library has that name",
+                function.name
+            );
+            self.warn(&KERNELS, function.name_token, message, "use the new name in the host program");
         }
-        self.report_kernel_hints(id, shape);
-        let (brace, indentation) =
-            (self.plan.after(design[body].tokens.first), inner_indentation(&self.plan, design, body));
-        self.plan.lines(self.plan.past_comment(brace), &indentation, opening);
-        if !shape.is_single_work_item {
-            super::work_items::lower(self, id, shape);
-        }
+        let StreamPorts { parameters, pragmas: streams, views } = self.stream_ports(graph, instance);
+        self.editor.add_parameters(design, id, &parameters);
+        let (mut pragmas, memories) = self.argument_ports(id, &name);
+        pragmas.extend(streams.into_iter().chain([control_pragma(design.kernel_shape(id))]));
+        self.link.push(Setting::units(&name, 1));
+
+        let signature = Signature { name, ..self.rw.signature(at, &function.name) };
+        let sizes = signature.added.iter().filter(|(_, size)| matches!(size, WorkSize::Local(_)));
+        let items = sizes.fold(1.into(), |product: Expr, (name, _)| product * Expr::name(name));
+        let bound = signature
+            .group_limit
+            .as_ref()
+            .map(|limit| Expr::call("assert", [items.le(Expr::written(limit))]));
+        self.signatures.extend((!design.kernel_shape(id).is_autorun).then_some((at, signature)));
+        let ids = self.context[&id]
+            .axes
+            .iter()
+            .map(|&axis| Declaration::new("const size_t", compute_id(design, axis)).init(0));
+        pragma_lines(&pragmas).then(views).then(memories).then(bound).then(ids.collect::<Code>())
     }
 
     /// Writes `linkage` in place of the word `kernel`, and first.
@@ -173,239 +168,71 @@ impl Translation<'_> {
         };
         for keyword in head.iter().filter(is_keyword) {
             if keyword == head.first {
-                self.plan.replace(keyword, linkage)
+                self.editor.replace(keyword, linkage)
             } else {
-                self.plan.remove(keyword)
+                self.editor.remove(keyword)
             }
         }
         if !is_keyword(&head.first) {
-            self.plan.wrap(head, format!("{linkage} "), "");
+            self.editor.wrap(head, format!("{linkage} "), "");
         }
         if name != function.name {
-            self.plan.replace(function.name_token, name);
+            self.editor.replace(function.name_token, name);
         }
-    }
-
-    /// A list that is written on several lines gets a line for each new parameter.
-    fn append_parameters(&mut self, function: &Function, more: &[String]) {
-        let (unit, Tokens { first, last }) = (&self.design.unit, function.parameter_tokens);
-        let [open, end, close] = [first, last.previous(), last].map(|token| unit[token].span);
-        let is_plain = [first, first.next(), last.previous(), last]
-            .iter()
-            .all(|&token| unit[token].group.is_none() && unit[token].span.file == open.file);
-        let line = |span: crate::source::Span| unit.sources[span.file].line_number(span.start);
-        if is_plain
-            && line(open) < line(end)
-            && !function.parameters.is_empty()
-            && !unit.sources.text(end.to(close)).contains(&b'#')
-        {
-            let aligned = self.plan.indentation(last.previous());
-            let aligned = String::from_utf8_lossy(
-                aligned.strip_prefix(self.plan.indentation(first)).unwrap_or(aligned),
-            );
-            let lines: String = more.iter().map(|parameter| format!(",\n{aligned}{parameter}")).collect();
-            self.plan.wrap(Tokens::new(first.next(), last.previous()), "", lines);
-        } else {
-            self.append(last, more);
-        }
-    }
-
-    /// The pragmas for the kernel's own arguments, and the arrays that stand for `__local` ones.
-    fn argument_ports(
-        &mut self,
-        kernel: FunctionId,
-        name: &str,
-        shape: KernelShape,
-    ) -> (Vec<String>, String) {
-        let design = self.design;
-        let (mut pragmas, mut memories) =
-            (self.memory_ports(kernel, name, !shape.is_single_work_item), String::new());
-        for &var in &design[kernel].parameters {
-            let mut port = design[var].name.clone();
-            if self.is_channel(var) {
-                self.channel_parameter(var, true);
-                pragmas.push(format!("interface axis port={port}"));
-                continue;
-            }
-            if let Type::Pointer { to, space: Space::Local, .. } = design.types[design[var].ty] {
-                let declared =
-                    design[var].annotations.iter().find(|&&id| design[id].name == "local_mem_size");
-                let bytes = declared
-                    .and_then(|&id| Some(self.spell(id, &design.amount(id, 0)?)))
-                    .unwrap_or("LOCAL_ARGUMENT_BYTES".into());
-                let element = match design[design[var].declaration].type_tokens {
-                    _ if to == Types::VOID => "uint".into(),
-                    Some(ty)
-                        if design[var]
-                            .declarator
-                            .iter()
-                            .any(|token| matches!(design.unit.text(token), "*" | "[")) =>
-                    {
-                        self.plan.render(ty)
-                    }
-                    _ => design.types.name(to),
-                };
-                let inner: String =
-                    design.types.dimensions(to).1.iter().map(|extent| format!("[{extent}]")).collect();
-                let size = unused(design, &format!("{port}_bytes"));
-                memories += &format!(
-                    "{element} {port}[{bytes} / sizeof({element}{inner})]{inner};\nassert({size} <= {bytes});\n"
-                );
-                self.plan.replace(design[design[var].declaration].tokens, format!("uint {size}"));
-                let message = format!(
-                    "the `__local` argument `{port}` became an array of {bytes} bytes inside the kernel"
-                );
-                self.warn(
-                    &KERNELS,
-                    design[var].name_token,
-                    message,
-                    "pass its size in bytes, as a `uint`, in its place",
-                );
-                port = size;
-            }
-            pragmas.push(format!("interface s_axilite port={port}"));
-        }
-        (pragmas, memories)
-    }
-
-    /// The declaration of the variable that stands for the running work-item.
-    fn work_item(
-        &self,
-        kernel: FunctionId,
-        shape: KernelShape,
-        sizes: &[WorkSize],
-        unit: [u64; 3],
-    ) -> String {
-        let design = self.design;
-        let required = design.hints(&design[kernel].annotations).find_map(|(id, hint)| match hint {
-            Hint::RequiredGroupSize(amounts) if !shape.is_single_work_item => {
-                Some(amounts.iter().map(|it| self.spell(id, it)).collect::<Vec<_>>())
-            }
-            _ => None,
-        });
-        let given = |size: WorkSize| sizes.contains(&size).then(|| unused(design, &size.stem()));
-        let local = |axis| {
-            given(WorkSize::Local(axis))
-                .or_else(|| required.as_ref()?.get(axis).cloned())
-                .unwrap_or("1".into())
-        };
-        let triple = |value: &dyn Fn(usize) -> String| format!("{{{}}}", [0, 1, 2].map(value).join(", "));
-        let mut fields = vec![
-            triple(&|axis| given(WorkSize::Global(axis)).unwrap_or_else(|| local(axis))),
-            triple(&local),
-            given(WorkSize::Dimensions).unwrap_or("1".into()),
-        ];
-        if shape.is_autorun || given(WorkSize::Offset(0)).is_some() {
-            fields.push(triple(&|axis| unit[axis].to_string()));
-        }
-        if given(WorkSize::Offset(0)).is_some() {
-            fields.push(triple(&|axis| given(WorkSize::Offset(axis)).unwrap_or("0".into())));
-        }
-        format!("ocl::work_item {} = {{{}}};\n", self.item, fields.join(", "))
     }
 
     /// The body of an autorun kernel becomes a function, which one small kernel for each copy calls.
-    fn compute_units(
-        &mut self,
-        id: FunctionId,
-        graph: &ChannelGraph,
-        instances: &[Instance],
-        shape: KernelShape,
-    ) {
+    /// Gives the lines that the body starts with.
+    fn compute_units(&mut self, id: FunctionId, graph: &ChannelGraph, instances: &[Instance]) -> Code {
         let (design, function) = (self.design, &self.design[id]);
-        self.context.get_mut(&id).expect("every function has one").has_item |= !shape.is_single_work_item;
-        let (parameters, classes) = self.context_parameters(id, "ocl::work_item ");
-        let shared = unused(design, &format!("{}_unit", function.name));
+        let (parameters, classes) = self.context_parameters(id);
+        let shared = unused_name(&design.unit, &format!("{}_unit", function.name));
         self.declare_as(function, &format!("{}static", template_head(&classes)), &shared);
-        self.append(function.parameter_tokens.last, &parameters);
+        self.editor.append(function.parameter_tokens.last, &parameters);
         let counts =
             design.hints(&function.annotations).filter(|(_, hint)| matches!(hint, Hint::ComputeUnits(_)));
         let counts = counts
             .flat_map(|(id, _)| &design[id].arguments)
             .filter_map(|argument| self.guard(argument.value?));
-        let mut text: String = counts.map(|guard| format!("\n{guard}\n")).collect();
+        let mut kernels: Code = counts.map(|guard| Code::blank().then(Code::written(guard))).collect();
         for &instance in instances {
             let name = instance_name(design, instance);
             let StreamPorts { parameters, mut pragmas, views } = self.stream_ports(graph, instance);
-            pragmas.push(control_pragma(shape));
-            let item = if self.context[&id].has_item {
-                self.work_item(id, shape, &[], instance.unit)
-            } else {
-                String::new()
-            };
-            let body = format!(
-                "{}{views}{item}{shared}({});",
-                pragma_lines(&pragmas),
-                self.context_arguments(id).join(", ")
-            );
-            text += &format!(
-                "\nextern \"C\" void {name}({})\n{{\n\t{}\n}}\n",
-                parameters.join(", "),
-                body.replace('\n', "\n\t")
-            );
-            self.link.push(format!("nk={name}:1"));
+            pragmas.push(control_pragma(design.kernel_shape(id)));
+            let arguments = self.context_arguments(id, |axis| instance.unit[axis].to_string());
+            let body = pragma_lines(&pragmas)
+                .then(views)
+                .then(Expr::call(&shared, arguments.iter().map(Expr::name)));
+            kernels = kernels
+                .then(Code::blank())
+                .then(edit::Function::new("extern \"C\" void", &name, parameters).define(body));
+            self.link.push(Setting::units(name, 1));
         }
-        let end = self.plan.after(function.tokens.last);
-        self.plan.lines(self.plan.past_comment(end), b"", text);
+        let end = self.editor.after(function.tokens.last);
+        self.editor.lines(self.editor.past_comment(end), b"", kernels);
+        pragma_lines(&[Pragma::Inline(Inlining::On)])
     }
 
-    fn report_kernel_hints(&mut self, kernel: FunctionId, shape: KernelShape) {
-        let design = self.design;
+    fn report_kernel_hints(&mut self, kernel: FunctionId) {
+        let (design, shape) = (self.design, self.design.kernel_shape(kernel));
         for (id, hint) in design.hints(&design[kernel].annotations) {
             let (fidelity, outcome) = match hint {
-                Hint::Autorun => (
-                    Fidelity::Exact,
-                    "became `ap_ctrl_none`: the kernel runs freely, and the host need not start it",
-                ),
+                Hint::Simd(_) | Hint::RequiredGroupSize(_) if self.is_new(design[id].tokens) => continue,
+                Hint::Autorun => {
+                    (Exact, "became `ap_ctrl_none`: the kernel runs freely, and the host need not start it")
+                }
                 Hint::ComputeUnits(_) if shape.is_autorun => {
-                    (Fidelity::Exact, "became one free-running kernel for each copy")
+                    (Exact, "became one free-running kernel for each copy")
                 }
                 Hint::ComputeUnits(_) if shape.compute_units != [1; 3] => (
-                    Fidelity::Dropped,
+                    Dropped,
                     "was dropped: one call runs all work-groups; raise `nk` and split the work in the host to use more",
                 ),
-                Hint::Simd(_) if !shape.is_single_work_item => {
-                    (Fidelity::Approximate, "became unrolling of the loops over work-items")
-                }
-                Hint::Simd(_) => (Fidelity::Dropped, "was dropped: the kernel has one work-item"),
-                Hint::RequiredGroupSize(_) | Hint::MaxGroupSize(_) if !shape.is_single_work_item => {
-                    (Fidelity::Exact, "now bounds the loops over work-items")
-                }
-                Hint::SingleWorkItem
-                | Hint::RequiredGroupSize(_)
-                | Hint::MaxGroupSize(_)
-                | Hint::ZeroGlobalOffset
-                | Hint::ComputeUnits(_) => {
-                    (Fidelity::Exact, "was removed: a C++ kernel needs no such promise")
-                }
+                Hint::Simd(_) => (Dropped, "was dropped: the kernel has one work-item"),
+                _ if is_about_launches(&hint) => (Exact, "was removed: a C++ kernel needs no such promise"),
                 _ => continue,
             };
             self.report(&KERNELS, design[id].tokens, fidelity, format!("`{}` {outcome}", design[id].name));
-        }
-    }
-
-    /// A helper with a barrier has been written out in each kernel that called it.
-    fn remove_inlined_helpers(&mut self) {
-        let design = self.design;
-        let called: FxHashSet<_> = design
-            .kernels()
-            .flat_map(|(_, kernel)| kernel.body)
-            .flat_map(|body| design.callees(body))
-            .collect();
-        for (id, function) in design.functions.iter() {
-            if !function.is_kernel
-                && !called.contains(&id)
-                && crate::cpp::work_items::reaches_barrier(design, id)
-            {
-                self.plan.replace(
-                    function.tokens,
-                    format!(
-                        "/* {}() has a barrier, so it is written out where it was called. */",
-                        function.name
-                    ),
-                );
-                function.prototypes.iter().for_each(|&prototype| self.plan.remove(design[prototype].tokens));
-            }
         }
     }
 
@@ -417,22 +244,33 @@ impl Translation<'_> {
             }
             _ => false,
         };
-        let firsts: Vec<_> =
-            design.kernels().filter_map(|(id, _)| design.reachable_exprs(id).find(is_global)).collect();
-        if let [_, second, ..] = firsts[..] {
+        if let Some(second) =
+            design.kernels().filter_map(|(id, _)| design.reachable_exprs(id).find(is_global)).nth(1)
+        {
             let message = "atomic functions became plain updates, which are atomic only within one kernel";
-            self.warn(
-                &KERNELS,
-                design[second].tokens,
-                message,
-                "do not run kernels that update the same memory at the same time",
-            );
+            let help = "do not run kernels that update the same memory at the same time";
+            self.warn(&KERNELS, design[second].tokens, message, help);
         }
     }
 }
 
-fn control_pragma(shape: KernelShape) -> String {
-    format!("interface {} port=return", if shape.is_autorun { "ap_ctrl_none" } else { "s_axilite" })
+/// Whether a hint says how a kernel is started.
+pub(super) fn is_about_launches(hint: &Hint) -> bool {
+    use Hint::*;
+    matches!(
+        hint,
+        SingleWorkItem
+            | RequiredGroupSize(_)
+            | MaxGroupSize(_)
+            | ZeroGlobalOffset
+            | Autorun
+            | ComputeUnits(_)
+            | Simd(_)
+    )
+}
+
+fn control_pragma(shape: KernelShape) -> Pragma {
+    interface(if shape.is_autorun { Mode::ControlNone } else { Mode::SAxiLite }, "return")
 }
 
 fn template_head(classes: &[String]) -> String {

@@ -8,7 +8,7 @@ use crate::cpp::names::type_name;
 use crate::dialect::Design;
 use crate::sema::*;
 
-impl Translation<'_> {
+impl Translation<'_, '_> {
     pub(super) fn pointer_conversions(&mut self) {
         let design = self.design;
         // Each value that is stored somewhere, and whether it may point to something volatile there.
@@ -74,7 +74,7 @@ impl Translation<'_> {
         };
         let is_plain = design[id].parentheses > 0 || is_postfix(design, from);
         let (open, close) = if is_plain { ("", "") } else { ("(", ")") };
-        self.plan.wrap(design[id].outer_tokens(), format!("{cast}{open}"), close);
+        self.editor.wrap(design[id].outer_tokens(), format!("{cast}{open}"), close);
     }
 }
 

@@ -5,270 +5,222 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Translation;
+use super::kernels::is_about_launches;
 use crate::cpp::explanations::PRAGMAS;
-use crate::dialect::{Amount, Dependence, Hint, Split, SplitKind, Unroll, partition_for_banks, pragma_site};
+use crate::dialect::hls::{PipelineStyle, Pragma};
+use crate::dialect::{Amount, Dependence, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks};
 use crate::finding::Fidelity::{self, Approximate, Dropped, Exact};
+use crate::rules::engine::Report;
 use crate::sema::*;
 
 /// Attributes that C++ compilers read as OpenCL's do.
 const SHARED_ATTRIBUTES: [&str; 8] =
     ["aligned", "packed", "unused", "noinline", "always_inline", "const", "pure", "may_alias"];
 
-/// What becomes of one hint.
-struct Outcome(Fidelity, Vec<String>);
+/// What each hint becomes.
+type Outcomes = FxHashMap<AnnotationId, (Fidelity, Vec<Pragma>)>;
 
-impl Translation<'_> {
+impl Translation<'_, '_> {
     pub(super) fn annotations(&mut self) {
-        let design = self.design;
-        let mut outcomes = FxHashMap::default();
-        let mut of_loops = BTreeMap::<StmtId, Vec<String>>::new();
-        let streaming = self.functions_with_streams();
-        for (stmt, _) in design.loops() {
-            let mut pragmas = Vec::new();
-            for (id, hint) in design.hints(&design[stmt].annotations) {
-                let outcome = self.loop_hint(stmt, id, hint, &mut of_loops);
-                pragmas.extend(
-                    outcome
-                        .1
-                        .iter()
-                        .filter(|pragma| {
-                            !pragma.starts_with("loop_flatten") || design[id].name != "loop_coalesce"
-                        })
-                        .cloned(),
-                );
-                outcomes.insert(id, outcome);
-            }
-            if self.hardware.is_pipelined(stmt)
-                && !pragmas.iter().any(|pragma| pragma.starts_with("pipeline"))
-            {
-                pragmas.insert(0, "pipeline".into());
-                self.report(
-                    &PRAGMAS,
-                    design[stmt].tokens.first,
-                    Approximate,
-                    "Intel pipelines this loop by default, so it gets `#pragma HLS pipeline`",
-                );
-            }
-            // A pipeline that stalls on an empty stream would hold back results that others wait for.
-            let pipeline =
-                pragmas.iter_mut().find(|pragma| pragma.starts_with("pipeline") && !pragma.ends_with("off"));
-            if let Some(pipeline) = pipeline.filter(|_| streaming.contains(&design[stmt].function)) {
-                pipeline.push_str(" style=flp");
-            }
-            of_loops.entry(stmt).or_default().extend(pragmas);
-        }
-        for (stmt, mut pragmas) in of_loops {
-            let mut seen = FxHashSet::default();
-            pragmas.retain(|pragma| seen.insert(pragma.clone()));
-            self.open_with_pragmas(design.as_loop(stmt).expect("these are loops").body, &pragmas);
-        }
-        for (var, _) in design.vars.iter().filter(|(_, var)| matches!(var.scope, Scope::Block(_))) {
-            self.storage_hints(var, &mut outcomes);
+        let (design, mut outcomes) = (self.design, Outcomes::default());
+        self.loop_hints(&mut outcomes);
+        for stmt in
+            design.stmts.values().filter(|it| it.parent.is_some_and(|it| design.as_loop(it).is_none()))
+        {
+            let StmtKind::Declaration(declaration) = stmt.kind else { continue };
+            let vars = design[declaration].vars.iter();
+            let pragmas: Vec<_> = vars.flat_map(|&var| self.storage_hints(var, &mut outcomes)).collect();
+            self.pragmas_after(stmt.tokens.last, self.editor.indentation(stmt.tokens.first), &pragmas);
         }
         for function in design.functions.values() {
             for (id, _) in design.hints(&function.annotations).filter(|(_, hint)| *hint == Hint::Dataflow) {
-                function.body.into_iter().for_each(|body| self.open_with_pragmas(body, &["dataflow".into()]));
-                outcomes.insert(id, Outcome(Exact, vec!["dataflow".into()]));
+                function.body.into_iter().for_each(|body| self.open_with_pragmas(body, &[Pragma::Dataflow]));
+                outcomes.insert(id, (Exact, vec![Pragma::Dataflow]));
             }
         }
         self.remove_annotations(&outcomes);
     }
 
+    fn loop_hints(&mut self, outcomes: &mut Outcomes) {
+        let design = self.design;
+        let was_ndrange = |kernel: &&Function| {
+            !self.rw.signature(design.unit.locate(kernel.name_token), &kernel.name).added.is_empty()
+        };
+        let bodies =
+            design.kernels().map(|(_, kernel)| kernel).filter(was_ndrange).filter_map(|kernel| kernel.body);
+        let per_item: FxHashSet<_> =
+            bodies.flat_map(|body| design.callees(body).into_iter().chain([design[body].function])).collect();
+        let mut of_loops = BTreeMap::<StmtId, Vec<Pragma>>::new();
+        for (stmt, _) in design.loops() {
+            for (id, hint) in design.hints(&design[stmt].annotations) {
+                let (fidelity, placed) = self.loop_hint(stmt, id, hint);
+                placed
+                    .iter()
+                    .for_each(|(inner, pragma)| add_once(of_loops.entry(*inner).or_default(), pragma));
+                outcomes.insert(id, (fidelity, placed.into_iter().map(|(_, pragma)| pragma).collect()));
+            }
+            let own = of_loops.entry(stmt).or_default();
+            let is_said = own.iter().any(|it| matches!(it, Pragma::Pipeline { .. } | Pragma::PipelineOff));
+            // In an NDRange kernel it is the work-items that Intel pipelines. Vitis does the same where it
+            // can unroll the loops inside, unless they are pipelined themselves.
+            let is_inside_items =
+                || per_item.contains(&design[stmt].function) && !self.is_new(design[stmt].tokens.first);
+            if design.facts().is_pipelined(stmt)
+                && !is_said
+                && !(is_inside_items() && design.facts().has_fixed_trips(stmt))
+            {
+                own.insert(0, Pragma::pipeline(None));
+                let message = "Intel pipelines this loop by default, so it gets `#pragma HLS pipeline`";
+                if !self.is_new(design[stmt].tokens.first) {
+                    self.report(&PRAGMAS, design[stmt].tokens.first, Approximate, message);
+                }
+            }
+        }
+        for (stmt, mut pragmas) in of_loops {
+            // A pipeline that stalls on an empty stream would hold back results that others wait for.
+            let has_streams =
+                design[design[stmt].function].body.is_some_and(|it| design.facts().effects(it).channel);
+            for pragma in pragmas.iter_mut().filter(|_| has_streams) {
+                if let Pragma::Pipeline { style, .. } = pragma {
+                    *style = Some(PipelineStyle::Flushable);
+                }
+            }
+            self.open_with_pragmas(design.as_loop(stmt).expect("these are loops").body, &pragmas);
+        }
+    }
+
     /// The number as the user wrote it, unless that was in a macro and so may mean nothing elsewhere.
-    pub fn spell(&self, id: AnnotationId, amount: &Amount) -> String {
+    fn spell(&mut self, id: AnnotationId, amount: Amount) -> Amount {
         let unit = &self.design.unit;
         let site = match self.design[id].syntax {
             Syntax::Pragma(index) => unit.pragmas[index].span,
             Syntax::Attribute { specifier } => unit[specifier.first].span,
         };
         match amount.value {
-            Some(value) if unit.macro_around(site).is_some() => value.to_string(),
-            _ if amount.is_word() => amount.text.clone(),
-            _ => amount.operand(),
+            Some(value) if unit.macro_around(site).is_some() => value.into(),
+            _ if amount.is_word() => amount,
+            _ => Amount { text: amount.operand(), ..amount },
         }
     }
 
-    fn loop_hint(
-        &mut self,
-        stmt: StmtId,
-        id: AnnotationId,
-        hint: Hint,
-        others: &mut BTreeMap<StmtId, Vec<String>>,
-    ) -> Outcome {
-        let design = self.design;
+    /// The pragmas for one hint, each with the loop that it goes into.
+    fn loop_hint(&mut self, stmt: StmtId, id: AnnotationId, hint: Hint) -> (Fidelity, Vec<(StmtId, Pragma)>) {
+        let (design, facts) = (self.design, self.design.facts());
+        let unroll = |factor| Pragma::Unroll { factor, skip_exit_check: false };
         let (fidelity, pragma) = match hint {
-            Hint::Unroll(Unroll::Full) if self.hardware.has_fixed_trips(stmt) => (Exact, "unroll".into()),
-            Hint::Unroll(Unroll::Full) => (Approximate, "unroll".into()),
-            Hint::Unroll(Unroll::Off) => (Exact, "unroll factor=1".into()),
-            Hint::Unroll(Unroll::By(factor)) => (Exact, format!("unroll factor={}", self.spell(id, &factor))),
-            Hint::Pipeline(interval)
-                if self.hardware.is_pipelined(stmt) || design.dialect == crate::dialect::Dialect::Xilinx =>
-            {
-                let interval = interval.map(|interval| format!(" II={}", self.spell(id, &interval)));
-                let is_hard = design.dialect == crate::dialect::Dialect::Intel;
-                (
-                    if is_hard { Approximate } else { Exact },
-                    format!("pipeline{}", interval.unwrap_or_default()),
-                )
+            Hint::Unroll(Unroll::Full) if !facts.has_fixed_trips(stmt) => (Approximate, unroll(Unroll::Full)),
+            Hint::Unroll(Unroll::By(factor)) => (Exact, unroll(Unroll::By(self.spell(id, factor)))),
+            Hint::Unroll(factor) => (Exact, unroll(factor)),
+            Hint::Pipeline(interval) if facts.is_pipelined(stmt) || design.dialect == Dialect::Xilinx => {
+                // On Intel the interval is a requirement, and here it is a target.
+                let fidelity = if design.dialect == Dialect::Intel { Approximate } else { Exact };
+                (fidelity, Pragma::pipeline(interval.map(|interval| self.spell(id, interval))))
             }
-            Hint::NoPipeline => (Exact, "pipeline off".into()),
-            Hint::Flatten(on) => (Exact, if on { "loop_flatten" } else { "loop_flatten off" }.into()),
-            Hint::Dataflow => (Exact, "dataflow".into()),
+            Hint::NoPipeline => (Exact, Pragma::PipelineOff),
+            Hint::Flatten(is_on) => (Exact, Pragma::Flatten(is_on)),
+            Hint::Dataflow => (Exact, Pragma::Dataflow),
             Hint::Dependence(claim) => {
-                let pragmas = self.dependence(stmt, id, &claim);
-                return Outcome(if pragmas.is_empty() { Dropped } else { Approximate }, pragmas);
+                return (
+                    Approximate,
+                    self.dependence(stmt, id, claim).into_iter().map(|it| (stmt, it)).collect(),
+                );
             }
             Hint::Coalesce(levels) => {
-                let inner_loop = |&outer: &StmtId| {
-                    let body = design.as_loop(outer)?.body;
-                    let is_rolled = |inner: &StmtId| {
-                        design.as_loop(*inner).is_some() && !self.hardware.is_unrolled(*inner)
-                    };
-                    let inner: Vec<_> = if design.as_loop(body).is_some() {
-                        vec![body]
-                    } else {
-                        design[body].kind.children().collect()
-                    };
-                    if let [only] = inner.into_iter().filter(is_rolled).collect::<Vec<_>>()[..] {
-                        Some(only)
-                    } else {
-                        None
-                    }
-                };
-                let levels = levels
-                    .and_then(|levels| levels.value)
-                    .map_or(usize::MAX, |levels| levels.max(0) as usize);
-                let nest: Vec<_> =
-                    std::iter::successors(Some(stmt), inner_loop).take(levels).skip(1).collect();
-                if nest.is_empty() {
-                    return Outcome(Dropped, Vec::new());
-                }
-                nest.into_iter()
-                    .for_each(|inner| others.entry(inner).or_default().push("loop_flatten".into()));
-                (Approximate, "loop_flatten".into())
+                let levels =
+                    levels.and_then(|it| it.value).map_or(usize::MAX, |levels| levels.max(0) as usize);
+                let nest = std::iter::successors(Some(stmt), |&outer| self.only_loop_in(outer)).take(levels);
+                return (Approximate, nest.skip(1).map(|inner| (inner, Pragma::Flatten(true))).collect());
             }
             _ if design[id].name == "xcl_loop_tripcount" => {
-                let bounds = ["min", "max", "avg"].into_iter().enumerate();
-                let bounds = bounds.filter_map(|(at, key)| {
-                    Some(format!(" {key}={}", self.spell(id, &design.amount(id, at)?)))
-                });
-                (Exact, format!("loop_tripcount{}", bounds.collect::<String>()))
+                let [min, max, average] = [0, 1, 2].map(|at| Some(self.spell(id, design.amount(id, at)?)));
+                (Exact, Pragma::TripCount { min, max, average })
             }
             _ if design[id].name == "max_concurrency"
-                && design.amount(id, 0).is_some_and(|cap| cap.value == Some(1)) =>
+                && design.amount(id, 0).is_some_and(|it| it.value == Some(1)) =>
             {
-                (Approximate, "pipeline off".into())
+                (Approximate, Pragma::PipelineOff)
             }
-            _ => return Outcome(Dropped, Vec::new()),
+            _ => return (Dropped, Vec::new()),
         };
-        Outcome(fidelity, vec![pragma])
+        (fidelity, vec![(stmt, pragma)])
+    }
+
+    /// The one rolled loop directly inside `outer`.
+    fn only_loop_in(&self, outer: StmtId) -> Option<StmtId> {
+        let (design, body) = (self.design, self.design.as_loop(outer)?.body);
+        let inner = design[body].kind.children().filter(|_| design.as_loop(body).is_none()).chain([body]);
+        let mut rolled = inner.filter(|&it| design.as_loop(it).is_some() && !design.facts().is_unrolled(it));
+        rolled.next().filter(|_| rolled.next().is_none())
     }
 
     /// One pragma for each array that the claim covers.
-    fn dependence(&self, stmt: StmtId, id: AnnotationId, claim: &Dependence) -> Vec<String> {
+    fn dependence(&mut self, stmt: StmtId, id: AnnotationId, claim: Dependence) -> Vec<Pragma> {
         let design = self.design;
         if claim.exists
-            && claim.distance.as_ref().is_some_and(|distance| distance.value.is_some_and(|value| value <= 1))
+            && claim.distance.as_ref().and_then(|it| it.value).is_some_and(|distance| distance <= 1)
         {
             return Vec::new();
         }
-        let stored = design.exprs_in(stmt).flat_map(|expr| match &design[expr].kind {
-            ExprKind::Call { arguments, .. } => arguments
-                .iter()
-                .copied()
-                .filter(|&it| design.types.pointee(design[it].ty).is_some())
-                .collect(),
-            kind => Vec::from_iter(kind.target().filter(|&target| design.as_var(target).is_none())),
-        });
-        let is_memory = |var: &VarId| {
-            matches!(design.types[design[*var].ty], Type::Array { .. } | Type::Pointer { .. })
-                && design[*var].name_token < design[stmt].tokens.first
-                && !self.hardware.is_register(*var)
-        };
-        let written = stored
-            .filter_map(|place| design.root_var(place))
-            .filter(is_memory)
-            .map(|var| design[var].name.clone());
-        let names: std::collections::BTreeSet<_> =
-            claim.variable.clone().map_or_else(|| written.collect(), |name| [name].into());
-        let scope = if claim.within_iteration { "intra" } else { "inter" };
-        let direction = claim.direction.as_ref().map(|direction| format!(" {direction}")).unwrap_or_default();
-        let distance = claim
-            .distance
-            .as_ref()
-            .map(|distance| format!(" distance={}", self.spell(id, distance)))
-            .unwrap_or_default();
-        names
-            .iter()
-            .map(|name| format!("dependence variable={name} {scope}{direction}{distance} {}", claim.exists))
-            .collect()
+        let claimed =
+            || design.facts().claimed_arrays(stmt).into_iter().map(|var| design[var].name.clone()).collect();
+        let names: Vec<_> = claim.variable.clone().map_or_else(claimed, |name| vec![name]);
+        let distance = claim.distance.clone().map(|distance| self.spell(id, distance));
+        let about = |name| Dependence { variable: Some(name), distance: distance.clone(), ..claim.clone() };
+        names.into_iter().map(about).map(Pragma::Dependence).collect()
     }
 
-    fn storage_hints(&mut self, var: VarId, outcomes: &mut FxHashMap<AnnotationId, Outcome>) {
-        let (design, name) = (self.design, &self.design[var].name);
+    /// The pragmas that follow a variable's declaration.
+    fn storage_hints(&mut self, var: VarId, outcomes: &mut Outcomes) -> Vec<Pragma> {
+        let (design, variable, mut pragmas) = (self.design, &self.design[var].name, Vec::new());
         if !matches!(design.types[design[var].ty], Type::Array { .. }) {
-            return;
+            return pragmas;
         }
-        let split =
-            |this: &Self, id: Option<AnnotationId>, pragma: &str, Split { kind, dimension }: &Split| {
-                let spell =
-                    |amount: &Amount| id.map_or_else(|| amount.text.clone(), |id| this.spell(id, amount));
-                let kind = match kind {
-                    SplitKind::Complete => "complete".into(),
-                    SplitKind::Cyclic(factor) => format!("cyclic factor={}", spell(factor)),
-                    SplitKind::Block(factor) => format!("block factor={}", spell(factor)),
-                };
-                format!("{pragma} variable={name} {kind} dim={}", spell(dimension))
-            };
-        let mut pragmas = Vec::new();
-        if self.hardware.is_register_by_default(var) {
-            pragmas.push(split(self, None, "array_partition", &Split::registers()));
+        let partition = |split| Pragma::Partition { variable: variable.clone(), split };
+        if design.facts().is_register_by_default(var) {
+            pragmas.push(partition(Split::registers()));
             let message =
-                format!("Intel keeps `{name}` in registers by default, so it is partitioned completely");
+                format!("Intel keeps `{variable}` in registers by default, so it is partitioned completely");
             self.report(&PRAGMAS, design[var].name_token, Exact, message);
         }
-        for (id, hint) in design.hints(&design[var].annotations) {
-            let (fidelity, pragma) = match hint {
-                Hint::Partition(how) => (Exact, split(self, Some(id), "array_partition", &how)),
-                Hint::Reshape(how) => (Exact, split(self, Some(id), "array_reshape", &how)),
-                Hint::Banks(_) | Hint::BankWidth(_) | Hint::BankBits(_) => {
+        for &id in &design[var].annotations {
+            // Xilinx's partitions say what Intel's hints cannot, so they count in a program for Intel too.
+            let (fidelity, pragma) = match design.hint(id).or_else(|| design.xilinx_attribute(id)) {
+                Some(Hint::Partition(split)) => (Exact, partition(self.spell_split(id, split))),
+                Some(Hint::Reshape(split)) => (
+                    Exact,
+                    Pragma::Reshape { variable: variable.clone(), split: self.spell_split(id, split) },
+                ),
+                Some(Hint::Banks(_) | Hint::BankWidth(_) | Hint::BankBits(_)) => {
                     let Some(banking) = partition_for_banks(design, var) else { continue };
                     (
                         if banking.is_exact { Exact } else { Approximate },
-                        split(self, Some(id), "array_partition", &banking.hints),
+                        partition(self.spell_split(id, banking.hints)),
                     )
                 }
-                Hint::Memory(kind) => {
-                    let is_small = kind.is_some_and(|kind| kind == "MLAB");
-                    (
-                        Approximate,
-                        format!(
-                            "bind_storage variable={name} type=ram_2p impl={}",
-                            if is_small { "lutram" } else { "bram" }
-                        ),
-                    )
+                Some(Hint::Memory(kind)) => {
+                    let implementation =
+                        Some(if kind.is_some_and(|it| it == "MLAB") { "lutram" } else { "bram" }.into());
+                    let (variable, kind) = (variable.clone(), Some("ram_2p".into()));
+                    (Approximate, Pragma::BindStorage { variable, kind, implementation, latency: None })
                 }
                 _ => continue,
             };
-            pragmas.extend(Some(pragma.clone()).filter(|pragma| !pragmas.contains(pragma)));
-            outcomes.insert(id, Outcome(fidelity, vec![pragma]));
+            add_once(&mut pragmas, &pragma);
+            outcomes.insert(id, (fidelity, vec![pragma]));
         }
-        self.storage_pragmas.insert(var, pragmas);
+        pragmas
     }
 
-    pub(super) fn place_storage_pragmas(&mut self) {
-        let design = self.design;
-        for stmt in design.stmts.values() {
-            let StmtKind::Declaration(declaration) = stmt.kind else { continue };
-            let all = design[declaration].vars.iter().filter_map(|var| self.storage_pragmas.remove(var));
-            let pragmas: Vec<_> = all.flatten().collect();
-            if !pragmas.is_empty() && stmt.parent.is_some_and(|parent| design.as_loop(parent).is_none()) {
-                self.pragmas_after(stmt.tokens.last, self.plan.indentation(stmt.tokens.first), &pragmas);
-            }
-        }
+    fn spell_split(&mut self, id: AnnotationId, Split { kind, dimension }: Split) -> Split {
+        let kind = match kind {
+            SplitKind::Complete => SplitKind::Complete,
+            SplitKind::Cyclic(factor) => SplitKind::Cyclic(self.spell(id, factor)),
+            SplitKind::Block(factor) => SplitKind::Block(self.spell(id, factor)),
+        };
+        Split { kind, dimension: self.spell(id, dimension) }
     }
 
-    fn remove_annotations(&mut self, outcomes: &FxHashMap<AnnotationId, Outcome>) {
+    fn remove_annotations(&mut self, outcomes: &Outcomes) {
         let (design, unit) = (self.design, &self.design.unit);
         let of_kernels: FxHashSet<_> =
             design.functions.values().filter(|it| it.is_kernel).flat_map(|it| &it.annotations).collect();
@@ -292,19 +244,18 @@ impl Translation<'_> {
                     continue;
                 }
                 Syntax::Attribute { .. } if stays(id) => continue,
-                Syntax::Pragma(index) => {
-                    let site = pragma_site(unit, &unit.pragmas[index]);
-                    self.plan.replace_span(site, "");
-                    site
-                }
-                Syntax::Attribute { specifier } => {
-                    self.plan.remove(if shared.contains(&specifier) { annotation.tokens } else { specifier });
+                Syntax::Attribute { specifier } if shared.contains(&specifier) => {
+                    self.editor.remove(annotation.tokens);
                     unit.locate(annotation.tokens)
                 }
+                _ => self.editor.remove_hint(design, id),
             };
             let name = &annotation.name;
             let (fidelity, message) = match (outcomes.get(&id), design.hint(id)) {
-                (Some(Outcome(fidelity, pragmas)), _) if !pragmas.is_empty() => {
+                (Some((_, pragmas)), _) if !pragmas.is_empty() && self.rw.is_generated(at) => continue,
+                (Some((fidelity, pragmas)), _) if !pragmas.is_empty() => {
+                    let mut pragmas: Vec<_> = pragmas.iter().map(Pragma::to_string).collect();
+                    pragmas.dedup();
                     (*fidelity, format!("`{name}` became `#pragma HLS {}`", pragmas.join("` and `")))
                 }
                 (_, Some(Hint::Pipeline(_))) => {
@@ -314,22 +265,10 @@ impl Translation<'_> {
                     (Approximate, format!("`{name}` became a pipelined loop over work-items"))
                 }
                 // The rules for kernels and streams say what becomes of these.
-                (
-                    _,
-                    Some(
-                        Hint::Depth(_)
-                        | Hint::Io(_)
-                        | Hint::Blocking
-                        | Hint::SingleWorkItem
-                        | Hint::RequiredGroupSize(_)
-                        | Hint::MaxGroupSize(_)
-                        | Hint::ZeroGlobalOffset
-                        | Hint::Autorun
-                        | Hint::ComputeUnits(_)
-                        | Hint::Simd(_)
-                        | Hint::BufferLocation(_),
-                    ),
-                ) => continue,
+                (_, Some(Hint::Depth(_) | Hint::Io(_) | Hint::Blocking | Hint::BufferLocation(_))) => {
+                    continue;
+                }
+                (_, Some(hint)) if is_about_launches(&hint) => continue,
                 _ if name == "local_mem_size" => continue,
                 _ if matches!(name.as_str(), "__ap_int" | "bitwidth" | "ext_vector_type") => {
                     self.attributed_type(id);
@@ -340,7 +279,7 @@ impl Translation<'_> {
                 }
                 _ => continue,
             };
-            self.reports.push((&PRAGMAS, crate::rules::engine::Report::new(at, fidelity, message)));
+            self.reports.push((&PRAGMAS, Report::new(at, fidelity, message)));
         }
     }
 
@@ -358,6 +297,12 @@ impl Translation<'_> {
             "ext_vector_type" => format!("ocl::vec<{base}, {amount}>"),
             _ => format!("ocl::exact_int<{amount}, {}>", !base.starts_with('u')),
         };
-        self.plan.replace(ty, text);
+        self.editor.replace(ty, text);
+    }
+}
+
+fn add_once(pragmas: &mut Vec<Pragma>, pragma: &Pragma) {
+    if !pragmas.contains(pragma) {
+        pragmas.push(pragma.clone());
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashSet;
-
 use super::Translation;
+use super::ports::interface;
 use crate::cpp::explanations::STREAMS;
-use crate::cpp::names::unused;
-use crate::cpp::signature::instance_name;
+use crate::cpp::names::instance_name;
 use crate::dialect::graph::{ChannelGraph, Element, Instance};
+use crate::dialect::hls::{Mode, Pragma};
+use crate::dialect::link::{Port, Setting};
 use crate::dialect::{Design, Hint};
+use crate::edit::{Code, Declaration, Expr, unused_name};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::sema::*;
@@ -18,33 +19,22 @@ use crate::sema::*;
 pub fn port_name(design: &Design, element: &Element) -> String {
     let name =
         element.index.iter().fold(design[element.channel].name.clone(), |name, at| format!("{name}_{at}"));
-    if element.index.is_empty() { name } else { unused(design, &name) }
+    if element.index.is_empty() { name } else { unused_name(&design.unit, &name) }
 }
 
 /// What a kernel needs in order to reach its channels.
-#[derive(Default)]
 pub(super) struct StreamPorts {
     pub parameters: Vec<String>,
-    pub pragmas: Vec<String>,
+    pub pragmas: Vec<Pragma>,
     /// Statements that give each channel its own name inside the kernel.
-    pub views: String,
+    pub views: Code,
 }
 
-fn depth(design: &Design, channel: VarId) -> Option<i64> {
-    design.declared_depth(channel)?.value.filter(|&depth| depth > 0)
+fn depth(design: &Design, channel: VarId) -> Option<u64> {
+    design.declared_depth(channel)?.value?.try_into().ok().filter(|&depth| depth > 0)
 }
 
-impl Translation<'_> {
-    pub(super) fn functions_with_streams(&self) -> FxHashSet<FunctionId> {
-        let has_parameter =
-            |function: FunctionId| self.design[function].parameters.iter().any(|&var| self.is_channel(var));
-        self.context
-            .iter()
-            .filter(|&(&id, context)| !context.channels.is_empty() || has_parameter(id))
-            .map(|(&id, _)| id)
-            .collect()
-    }
-
+impl Translation<'_, '_> {
     pub(super) fn is_channel(&self, var: VarId) -> bool {
         let (types, ty) = (&self.design.types, self.design[var].ty);
         types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
@@ -77,7 +67,7 @@ impl Translation<'_> {
                 op.blocks() || design.root_var(arguments[0]).is_some_and(|var| design.is_blocking(var));
             let method = match (op, blocks) {
                 (ChannelOp::TryRead, _) => {
-                    self.plan.replace(tokens.first, "ocl::read_nb");
+                    self.editor.replace(tokens.first, "ocl::read_nb");
                     continue;
                 }
                 (ChannelOp::PacketCount | ChannelOp::Capacity, _) => {
@@ -99,7 +89,7 @@ impl Translation<'_> {
             let is_pipe = !matches!(op, ChannelOp::Read | ChannelOp::Write | ChannelOp::TryWrite);
             if is_pipe && is_used {
                 // A pipe's call gives 0 on success.
-                self.plan.wrap(tokens, "(", if blocks { ", 0)" } else { " ? 0 : -1)" });
+                self.editor.wrap(tokens, "(", if blocks { ", 0)" } else { " ? 0 : -1)" });
             }
             let gap = if design.unit[tokens.first.previous()].kind == crate::preprocess::TokenKind::Identifier
                 && !design.unit[tokens.first].follows_space
@@ -108,20 +98,20 @@ impl Translation<'_> {
             } else {
                 ""
             };
-            self.plan.replace(tokens.first, gap);
-            self.plan.remove(tokens.first.next());
+            self.editor.replace(tokens.first, gap);
+            self.editor.remove(tokens.first.next());
             let Some(&value) = arguments.get(1) else {
-                self.plan.replace(tokens.last, format!(".{method}()"));
+                self.editor.replace(tokens.last, format!(".{method}()"));
                 continue;
             };
             if is_pipe {
                 self.pipe_operand(arguments[0], value);
             } else if self.is_volatile_number(value) {
                 // A stream takes a reference, which cannot be bound to it.
-                self.plan.wrap(design[value].outer_tokens(), "+", "");
+                self.editor.wrap(design[value].outer_tokens(), "+", "");
             }
-            self.plan.remove(channel.last.next());
-            self.plan.wrap(channel, "", format!(".{method}("));
+            self.editor.remove(channel.last.next());
+            self.editor.wrap(channel, "", format!(".{method}("));
         }
     }
 
@@ -142,9 +132,9 @@ impl Translation<'_> {
         let element = design.types.channel_element(design[pipe].ty).unwrap_or(Types::UNKNOWN);
         let is_same = design.types.pointee(design[pointer].ty) == Some(element);
         match design[pointer].kind {
-            ExprKind::AddressOf(_) if is_same => self.plan.replace(design[pointer].tokens.first, ""),
-            _ if is_same => self.plan.wrap(design[pointer].outer_tokens(), "*(", ")"),
-            _ => self.plan.wrap(
+            ExprKind::AddressOf(_) if is_same => self.editor.replace(design[pointer].tokens.first, ""),
+            _ if is_same => self.editor.wrap(design[pointer].outer_tokens(), "*(", ")"),
+            _ => self.editor.wrap(
                 design[pointer].outer_tokens(),
                 format!("*({} *)(", design.types.name(element)),
                 ")",
@@ -160,7 +150,7 @@ impl Translation<'_> {
             let names: Vec<_> = declaration.vars.iter().map(|&var| design[var].name.as_str()).collect();
             let mut text = format!("/* {}: stream ports of the kernels */", names.join(", "));
             if let Some(ty) = declaration.type_tokens.filter(|ty| design.unit.text(ty.last) == "}") {
-                text = format!("{}; {text}", self.plan.render(ty));
+                text = format!("{}; {text}", self.editor.render(ty));
             }
             for &channel in &declaration.vars {
                 let depths = design
@@ -173,7 +163,7 @@ impl Translation<'_> {
                 let message = format!("`{}` became an `hls::stream` between kernels", design[channel].name);
                 self.report(&STREAMS, design[channel].name_token, Fidelity::Exact, message);
             }
-            self.plan.replace(declaration.tokens, text);
+            self.editor.replace(declaration.tokens, text);
         }
         for element in graph.elements() {
             self.connect(graph, element);
@@ -204,10 +194,8 @@ impl Translation<'_> {
             ([], []) => {}
             ([writer], [reader]) if writer == reader => {}
             (&[writer], &[reader]) => {
-                let [from, to] = [writer, reader].map(|instance| instance_name(design, instance));
-                let depth =
-                    depth(design, element.channel).map(|depth| format!(":{depth}")).unwrap_or_default();
-                self.link.push(format!("stream_connect={from}_1.{port}:{to}_1.{port}{depth}"));
+                let [from, to] = [writer, reader].map(|end| Port::of(&instance_name(design, end), 1, &port));
+                self.link.push(Setting::Stream { from, to, depth: depth(design, element.channel) });
             }
             ([_], []) | ([], [_]) => {
                 let other_end =
@@ -229,47 +217,50 @@ impl Translation<'_> {
 
     pub(super) fn stream_ports(&mut self, graph: &ChannelGraph, instance: Instance) -> StreamPorts {
         let design = self.design;
-        let mut ports = StreamPorts::default();
+        let (mut parameters, mut pragmas, mut views) = (Vec::new(), Vec::new(), Vec::new());
         let accesses = graph.accesses.iter().filter(|access| access.instance == instance);
         let used: BTreeSet<_> = accesses.flat_map(|access| &access.elements).collect();
         for channel in self.context[&instance.kernel].channels.clone() {
             let (token, name) = (self.token_type(channel), &design[channel].name);
             let extents = design.types.dimensions(design[channel].ty).1;
-            let mut joined = String::new();
+            let shape: String = extents.iter().map(|extent| format!(", {extent}")).collect();
+            let mut array = Expr::call(format_args!("ocl::stream_array<{token}{shape}>"), []);
             for element in used.iter().filter(|element| element.channel == channel) {
                 let port = port_name(design, element);
                 if graph.readers(element) == graph.writers(element) {
                     // A kernel may not feed itself through the linker. Tokens stay from one start to the next.
                     let depth = depth(design, channel).unwrap_or(1).max(2);
-                    ports.views += &format!("static hls::stream<{token}, {depth}> {port};\n");
+                    views.push(
+                        Declaration::new(format_args!("static hls::stream<{token}, {depth}>"), &port).into(),
+                    );
                 } else {
-                    ports.parameters.push(format!("hls::stream<{token}> &{port}"));
-                    ports.pragmas.push(format!("interface axis port={port}"));
+                    parameters.push(format!("hls::stream<{token}> &{port}"));
+                    pragmas.push(interface(Mode::Axis, &port));
                 }
                 let place =
                     element.index.iter().zip(&extents).fold(0, |place, (at, extent)| place * extent + at);
-                joined += &format!(".with({place}, {port})");
+                array = array.method("with", [Expr::name(place), Expr::name(port)]);
             }
             if !extents.is_empty() {
-                let extents: String = extents.iter().map(|extent| format!(", {extent}")).collect();
-                ports.views += &format!("auto {name} = ocl::stream_array<{token}{extents}>(){joined};\n");
-            } else if joined.is_empty() {
-                ports.views += &format!("hls::stream<{token}> {name}; // only dead code names it here\n");
+                views.push(Declaration::new("auto", name).init(array).into());
+            } else if used.iter().all(|element| element.channel != channel) {
+                let idle = Code::from(Declaration::new(format_args!("hls::stream<{token}>"), name));
+                views.push(idle.followed_by("// only dead code names it here"));
             }
         }
-        ports
+        StreamPorts { parameters, pragmas, views: views.into_iter().collect() }
     }
 
     /// Rewrites a parameter that is a channel or pipe, and gives the template parameter that it needs.
     pub(super) fn channel_parameter(&mut self, var: VarId, is_kernel: bool) -> Option<String> {
         let (design, name) = (self.design, &self.design[var].name);
         let tokens: Tokens = design[design[var].declaration].tokens;
-        let class = (!is_kernel).then(|| unused(design, &format!("{name}_stream")));
+        let class = (!is_kernel).then(|| unused_name(&design.unit, &format!("{name}_stream")));
         let ty = class.as_ref().map_or_else(
             || format!("hls::stream<{}> &", self.token_type(var)),
             |class| format!("{class} &&"),
         );
-        self.plan.replace(tokens, format!("{ty}{name}"));
+        self.editor.replace(tokens, format!("{ty}{name}"));
         class
     }
 }

@@ -3,9 +3,13 @@
 //! A change that lands in a macro's body or argument is made there if every use of that text needs it.
 //! Otherwise the macro call is noted in [`Editor::expansions`], and is written out before the next try.
 
+mod blocks;
+mod declarations;
 mod resolve;
 mod statements;
 mod write_out;
+
+pub use declarations::prototype_parameters;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -114,6 +118,11 @@ impl<'a> Editor<'a> {
 
     pub fn assumptions(&self) -> &[Assumption] {
         &self.assumptions
+    }
+
+    /// Hands over what has been assumed so far, to a caller that places the guards itself.
+    pub fn take_assumptions(&mut self) -> Vec<Assumption> {
+        std::mem::take(&mut self.assumptions)
     }
 
     /// Takes in an edit that is laid out already.

@@ -22,6 +22,7 @@ pub use switches::Switches;
 
 use rustc_hash::FxHashSet;
 
+use crate::dialect::signature::Signature;
 use crate::dialect::{Design, Input};
 use crate::edit::Expr;
 use crate::edit::guard::Breach;
@@ -85,12 +86,19 @@ pub struct Rewritten {
     /// Lines for the `[connectivity]` section of the linker's configuration.
     pub link: Vec<String>,
     pub switches: Switches,
+    /// By the place and the name of each kernel in the original, with whether the user's flags compile it.
+    signatures: std::collections::BTreeMap<(Span, String), (Signature, bool)>,
     history: Vec<Trail>,
     /// What has been guarded, with the guard's place in the original.
     guarded: FxHashSet<(Span, String, Option<Expr>, Breach)>,
 }
 
 impl Rewritten {
+    /// The signatures that rules have recorded for the kernels that are compiled.
+    pub fn signatures(&self) -> Vec<Signature> {
+        self.signatures.values().filter(|(_, is_compiled)| *is_compiled).map(|(it, _)| it.clone()).collect()
+    }
+
     /// Where a span of the current text was in the original.
     pub fn original_place(&self, span: Span) -> Place {
         self.original.place(self.original_span(span))

@@ -8,6 +8,7 @@ use super::annotations::Pending;
 use super::branches::Reading;
 use super::marks::Marks;
 use super::{Options, Rewritten, Rule, Switches, Text};
+use crate::dialect::signature::Signature;
 use crate::dialect::{Design, Hardware, Target};
 use crate::edit::guard::{Breach, Guard};
 use crate::edit::{Assumption, Editor, Namer};
@@ -29,6 +30,11 @@ impl Report {
     pub fn new(at: Span, fidelity: Fidelity, message: impl Into<String>) -> Self {
         let level = if fidelity == Fidelity::Manual { Level::Error } else { Level::Note };
         Self { at, level, fidelity: Some(fidelity), message: message.into(), help: None }
+    }
+
+    /// A note that is about no hint.
+    pub fn note(at: Span, message: impl Into<String>) -> Self {
+        Self { fidelity: None, ..Self::new(at, Fidelity::Exact, message) }
     }
 
     /// Marks it as something that the user must act on or know about.
@@ -288,6 +294,11 @@ impl<'a> Rewriter<'a> {
         self.state.findings.iter().any(|finding| finding.message == message)
     }
 
+    /// Whether some rule has left a construct for a person.
+    pub fn has_manual_finding(&self) -> bool {
+        self.state.findings.iter().any(Finding::is_manual)
+    }
+
     /// Reports under another rule's name, for rules that make their changes together.
     pub fn report_as(&mut self, rule: &Rule, report: Report) {
         let own = std::mem::replace(&mut self.rule, rule.name);
@@ -305,6 +316,20 @@ impl<'a> Rewriter<'a> {
         let line = setting.to_string();
         if !self.is_inactive_reading() && !self.state.link.contains(&line) {
             self.state.link.push(line);
+        }
+    }
+
+    /// What earlier rules have made of the signature of the kernel `name`, which is named at `at`.
+    pub fn signature(&self, at: Span, name: &str) -> Signature {
+        let recorded = self.state.signatures.get(&(self.state.original_span(at), name.into()));
+        recorded.map_or_else(|| Signature::unchanged(name), |(signature, _)| signature.clone())
+    }
+
+    /// Records a change that the host must follow.
+    pub fn record_signature(&mut self, at: Span, signature: Signature) {
+        if self.counts(at) {
+            let kernel = (self.state.original_span(at), signature.original.clone());
+            self.state.signatures.insert(kernel, (signature, !self.is_inactive_reading()));
         }
     }
 

@@ -29,9 +29,17 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
     let input = original.input();
     let mut switches = Switches::of(&original.unit);
     let findings = std::mem::take(&mut switches.warnings);
-    let (link, history, guarded) = Default::default();
-    let state =
-        Rewritten { original: input.sources.clone(), input, findings, switches, link, history, guarded };
+    let (link, signatures, history, guarded) = Default::default();
+    let state = Rewritten {
+        original: input.sources.clone(),
+        input,
+        findings,
+        switches,
+        link,
+        signatures,
+        history,
+        guarded,
+    };
     let mut engine = Engine { original, options, state, readings: None };
     passes.iter().try_for_each(|pass| engine.pass(pass))?;
     engine.state.tidy_findings();

@@ -2,9 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{is_barrier, reaches_barrier};
-use crate::dialect::{Design, Hardware};
+use crate::dialect::Design;
 use crate::preprocess::{TokenId, Tokens};
+use crate::rules::loops::{is_barrier, reaches_barrier};
 use crate::sema::*;
 
 /// Statements of one block that a work-item runs without waiting for the others.
@@ -15,6 +15,8 @@ pub struct Region {
 
 pub struct Regions {
     pub body: StmtId,
+    /// Whether the work-items have anything in common: a barrier or a `__local` variable.
+    pub is_split: bool,
     /// The barriers, and the statements around them or around a `__local` variable.
     pub shared: FxHashSet<StmtId>,
     /// Declarations that start a region, since the code before them uses an outer variable of their name.
@@ -29,8 +31,8 @@ pub struct Regions {
 pub type Refusal = (Tokens, &'static str);
 
 impl Regions {
-    pub fn of(design: &Design, hardware: &Hardware, body: StmtId) -> Result<Regions, Refusal> {
-        let mut shared = FxHashSet::from_iter([body]);
+    pub fn of(design: &Design, body: StmtId) -> Result<Regions, Refusal> {
+        let mut shared = FxHashSet::default();
         for expr in design.exprs_in(body) {
             let stmt = || design.stmt_of(expr).expect("it is in the body");
             match design[expr].kind {
@@ -63,12 +65,11 @@ impl Regions {
                 _ => {}
             }
         }
-        let hiding = if shared.len() > 1 {
-            hiding_declarations(design, hardware, body, &shared)
-        } else {
-            FxHashSet::default()
-        };
-        let mut regions = Regions { body, shared, hiding, all: Vec::new(), far_gotos: FxHashMap::default() };
+        let is_split = !shared.is_empty();
+        shared.insert(body);
+        let hiding = if is_split { hiding_declarations(design, body, &shared) } else { FxHashSet::default() };
+        let mut regions =
+            Regions { body, is_split, shared, hiding, all: Vec::new(), far_gotos: FxHashMap::default() };
         // A target starts a region, which may put another `goto` out of reach of its own.
         loop {
             regions.divide(design);
@@ -80,7 +81,7 @@ impl Regions {
         }
     }
 
-    pub fn is_target(&self, stmt: StmtId) -> bool {
+    fn is_target(&self, stmt: StmtId) -> bool {
         self.far_gotos.values().any(|&target| target == stmt)
     }
 
@@ -138,12 +139,7 @@ impl Regions {
     }
 }
 
-fn hiding_declarations(
-    design: &Design,
-    hardware: &Hardware,
-    body: StmtId,
-    shared: &FxHashSet<StmtId>,
-) -> FxHashSet<StmtId> {
+fn hiding_declarations(design: &Design, body: StmtId, shared: &FxHashSet<StmtId>) -> FxHashSet<StmtId> {
     let mut visible = FxHashMap::<&str, Vec<VarId>>::default();
     design.vars.iter().for_each(|(id, var)| visible.entry(&var.name).or_default().push(id));
     let hides = |stmt: &StmtId| {
@@ -155,7 +151,7 @@ fn hiding_declarations(
         let earlier = Tokens::new(design[block].tokens.first, design[*stmt].lead);
         let namesakes = design[*id].vars.iter().flat_map(|&var| &visible[design[var].name.as_str()]);
         let outer = namesakes.filter(|&&other| design[other].name_token < earlier.first);
-        outer.flat_map(|&other| hardware.uses(other)).any(|&used| earlier.contains(design[used].tokens))
+        outer.flat_map(|&other| design.facts().uses(other)).any(|&used| earlier.contains(design[used].tokens))
     };
     design.stmts_in(body).filter(hides).collect()
 }

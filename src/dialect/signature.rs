@@ -1,14 +1,26 @@
-//! How a host calls a C++ kernel: its name, and the arguments that give its work size.
+//! How a host calls a ported kernel: its name, and the arguments that it has gained.
 
-use super::names::new_kernel_name;
-use crate::dialect::graph::{Instance, unit_kernel_name};
-use crate::dialect::{Design, KernelShape};
+use super::Design;
 use crate::sema::{Builtin, FunctionId, WorkItemQuery};
 
-/// The name of the C++ kernel that stands for one copy of a kernel.
-pub fn instance_name(design: &Design, instance: Instance) -> String {
-    let name = unit_kernel_name(design, instance);
-    new_kernel_name(design, instance.kernel).filter(|_| name == design[instance.kernel].name).unwrap_or(name)
+/// What a port has changed in the way that one kernel is called.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Signature {
+    /// The kernel's name in the original.
+    pub original: String,
+    /// Its name in the port.
+    pub name: String,
+    /// The `uint` arguments that follow its own, by name. A kernel that has any is started as one task.
+    pub added: Vec<(String, WorkSize)>,
+    /// The most work-items that a group may have, as C, if the host chooses the size and the port bounds it.
+    pub group_limit: Option<String>,
+}
+
+impl Signature {
+    pub fn unchanged(name: &str) -> Signature {
+        Signature { original: name.into(), name: name.into(), ..Signature::default() }
+    }
 }
 
 /// An argument through which the host gives the size of an NDRange.
@@ -30,14 +42,20 @@ impl WorkSize {
         }
     }
 
+    /// What an added argument stands for. In a port on disk, its name is the only record of that.
     pub fn named(name: &str) -> Option<WorkSize> {
         let by_axis =
             (0..3).flat_map(|axis| [WorkSize::Global(axis), WorkSize::Local(axis), WorkSize::Offset(axis)]);
-        by_axis.chain([WorkSize::Dimensions]).find(|size| size.stem() == name.trim_end_matches('_'))
+        // A name that the program had already gets underscores or a number after it.
+        let is_suffix = |rest: &str| rest.trim_matches('_').bytes().all(|byte| byte.is_ascii_digit());
+        by_axis
+            .chain([WorkSize::Dimensions])
+            .find(|size| name.strip_prefix(&size.stem()).is_some_and(is_suffix))
     }
 
     /// Those that a kernel needs: only for the dimensions that it asks about or declares.
-    pub fn of(design: &Design, kernel: FunctionId, shape: KernelShape) -> Vec<WorkSize> {
+    pub fn of(design: &Design, kernel: FunctionId) -> Vec<WorkSize> {
+        let shape = design.kernel_shape(kernel);
         if shape.is_single_work_item || shape.is_autorun {
             return Vec::new();
         }

@@ -1,0 +1,170 @@
+//! The ports of a kernel's own arguments: `m_axi` for global memory, and registers for the rest.
+
+use std::collections::BTreeSet;
+
+use super::Translation;
+use crate::cpp::explanations::{KERNELS, PORTS};
+use crate::dialect::Hint;
+use crate::dialect::hls::{Interface, Mode, PortOption, Pragma};
+use crate::dialect::link::{Port, Setting};
+use crate::edit::{Code, Declaration, Expr, unused_name};
+use crate::finding::Fidelity;
+use crate::rules::hints::memory_named;
+use crate::sema::*;
+
+/// Beats in a burst. Vitis's default of 16 leaves much of a DDR page unused.
+const BURST_LENGTH: i64 = 64;
+const LONGEST_BURST: i64 = 256;
+
+pub(super) fn interface(mode: Mode, port: impl Into<String>) -> Pragma {
+    Pragma::Interface(Interface::new(mode, port))
+}
+
+impl Translation<'_, '_> {
+    /// The pragmas for the kernel's arguments, and the arrays that stand for `__local` ones.
+    pub(super) fn argument_ports(&mut self, kernel: FunctionId, name: &str) -> (Vec<Pragma>, Code) {
+        let design = self.design;
+        let (mut pragmas, mut memories) = (self.memory_ports(kernel, name), Code::default());
+        for &var in &design[kernel].parameters {
+            pragmas.push(match design.types[design[var].ty] {
+                _ if self.is_channel(var) => {
+                    self.channel_parameter(var, true);
+                    interface(Mode::Axis, &design[var].name)
+                }
+                Type::Pointer { to, space: Space::Local, .. } => {
+                    let size = unused_name(&design.unit, &format!("{}_bytes", design[var].name));
+                    memories = memories.then(self.local_argument(var, to, &size));
+                    interface(Mode::SAxiLite, size)
+                }
+                _ => interface(Mode::SAxiLite, &design[var].name),
+            });
+        }
+        (pragmas, memories)
+    }
+
+    /// Declares the memory of a `__local` argument, which itself becomes the number `size`.
+    fn local_argument(&mut self, var: VarId, element: TypeId, size: &str) -> Code {
+        let (design, name) = (self.design, &self.design[var].name);
+        let declared = design[var].annotations.iter().find(|&&id| design[id].name == "local_mem_size");
+        let bytes = declared.and_then(|&id| design[id].arguments.first()?.value);
+        let bytes = bytes.map_or(Expr::name("LOCAL_ARGUMENT_BYTES"), |bytes| Expr::of(design, bytes));
+        // The pointer may be moved, and its type tells that of the elements in any spelling.
+        let pointer = self.editor.declared_as(design, var, name, false);
+        let is_written_out =
+            design[var].declarator.iter().any(|it| matches!(design.unit.text(it), "*" | "["));
+        let (scalar, inner) = design.types.dimensions(element);
+        let ty = match design[design[var].declaration].type_tokens {
+            _ if element == Types::VOID => "uint".into(),
+            Some(ty) if is_written_out => self.editor.render(ty),
+            _ => design.types.name(scalar),
+        };
+        let is_moved = design.facts().is_changed(var);
+        let array =
+            if is_moved { unused_name(&design.unit, &format!("{name}_memory")) } else { name.clone() };
+        let row = inner.iter().fold(Expr::name(&ty), |row, &extent| row.index(extent as i64));
+        let memory = Declaration::new(ty, &array).array(bytes.clone() / Expr::call("sizeof", [row]));
+        self.editor
+            .replace(design[design[var].declaration].tokens, Declaration::new("uint", size).to_string());
+        let message =
+            format!("the `__local` argument `{name}` became an array of {bytes} bytes inside the kernel");
+        self.warn(
+            &KERNELS,
+            design[var].name_token,
+            message,
+            "pass its size in bytes, as a `uint`, in its place",
+        );
+        Code::from(inner.iter().fold(memory, |memory, &extent| memory.array(extent as i64)))
+            .then(is_moved.then(|| pointer.init(Expr::name(array))))
+            .then(Expr::call("assert", [Expr::name(size).le(bytes)]))
+    }
+
+    /// The interface pragma of each pointer to global memory.
+    fn memory_ports(&mut self, kernel: FunctionId, name: &str) -> Vec<Pragma> {
+        let (design, facts) = (self.design, self.design.facts());
+        let body = design[kernel].body.expect("kernels have bodies");
+        // Accesses compete if one loop nest holds them, or one statement outside any loop.
+        let is_loop = |stmt: StmtId| design.as_loop(stmt).is_some();
+        let outermost = design.stmts_in(body).filter(|&stmt| !design.ancestors(stmt).any(is_loop));
+        let effects_in = |stmt| match is_loop(stmt) {
+            true => facts.effects(stmt).clone(),
+            false => facts.effects_among(design.own_exprs(stmt).flat_map(|root| design.subexprs(root))),
+        };
+        let nests: Vec<_> = outermost.map(effects_in).collect();
+        let is_global = |var: &VarId| {
+            matches!(
+                design.types[design[*var].ty],
+                Type::Pointer { space: Space::Global | Space::Constant, .. }
+            )
+        };
+        let (mut pragmas, mut bundles) = (Vec::new(), Vec::<BTreeSet<usize>>::new());
+        for var in design[kernel].parameters.iter().copied().filter(is_global) {
+            let is_used = |&at: &usize| {
+                nests[at].is_opaque || nests[at].reads.contains(&var) || nests[at].writes.contains(&var)
+            };
+            let (port, own) = (&design[var].name, BTreeSet::from_iter((0..nests.len()).filter(is_used)));
+            let number = bundles.iter().position(|taken| taken.is_disjoint(&own)).unwrap_or(bundles.len());
+            bundles.resize_with(bundles.len().max(number + 1), Default::default);
+            bundles[number].extend(own);
+            let message = format!("`{port}` is an `m_axi` port on bundle `gmem{number}`");
+            self.report(&PORTS, design[var].name_token, Fidelity::Approximate, message);
+            pragmas.push(Pragma::Interface(Interface {
+                bundle: Some(format!("gmem{number}")),
+                offset: Some("slave".into()),
+                options: self
+                    .burst_options(kernel, var)
+                    .into_iter()
+                    .map(|(key, count)| (key, count.into()))
+                    .collect(),
+                ..Interface::new(Mode::MAxi, port)
+            }));
+            facts.uses(var).iter().for_each(|&used| self.report_burst(var, used));
+            self.bank(var, name);
+        }
+        pragmas
+    }
+
+    fn bank(&mut self, var: VarId, kernel: &str) {
+        let (design, at) = (self.design, self.design[var].name_token);
+        for (_, hint) in design.hints(&design[var].annotations) {
+            let Hint::BufferLocation(memory) = hint else { continue };
+            if let Some(bank) = memory_named(&memory) {
+                let message = format!("`buffer_location(\"{memory}\")` became a link setting for `{bank}`");
+                self.warn(&PORTS, at, message, "see that your platform has this memory");
+                self.link.push(Setting::Memory { port: Port::of(kernel, 1, &design[var].name), bank });
+            } else {
+                let message = format!(
+                    "`buffer_location` was dropped: no Vitis platform is known to have a \"{memory}\""
+                );
+                self.report(&PORTS, at, Fidelity::Dropped, message);
+            }
+        }
+    }
+
+    /// Intel's load-store built-ins say how a pointer is best read and written.
+    fn burst_options(&mut self, kernel: FunctionId, var: VarId) -> Vec<(PortOption, i64)> {
+        let design = self.design;
+        let (mut read, mut write, mut outstanding) = (BURST_LENGTH, BURST_LENGTH, None);
+        for access in
+            design.facts().trace(kernel).accesses.values().filter(|access| access.object == Some(var))
+        {
+            match design.as_builtin(access.expr).map(|(builtin, _)| builtin) {
+                Some(Builtin::Load(Lsu::Pipelined)) => {
+                    (read, outstanding) = (2, Some((PortOption::NumReadOutstanding, 32)))
+                }
+                Some(Builtin::Load(Lsu::Prefetching)) => read = LONGEST_BURST,
+                Some(Builtin::Store(Lsu::Pipelined)) => write = 2,
+                Some(Builtin::Load(_) | Builtin::Store(_)) => {}
+                _ => continue,
+            }
+            let name = &design[var].name;
+            let message = format!(
+                "this load-store built-in became a plain access, and sets the burst length of `{name}`"
+            );
+            self.report(&PORTS, design[access.expr].tokens, Fidelity::Approximate, message);
+        }
+        [(PortOption::MaxReadBurstLength, read), (PortOption::MaxWriteBurstLength, write)]
+            .into_iter()
+            .chain(outstanding)
+            .collect()
+    }
+}

@@ -1,0 +1,141 @@
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use crate::dialect::Design;
+use crate::edit::{Code, Editor, Expr};
+use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::sema::*;
+
+pub(super) const RULE: Rule = Rule {
+    name: "inline",
+    explanation: "\
+Writes a function out where a kernel calls it, if it has a barrier or is a kernel itself.
+
+The loops over work-items must end at each barrier, which they can only do in the kernel's own body. A kernel
+gains ports and arguments that its callers do not have. Other helpers stay as they are.
+
+```c
+// Before
+total += exchange(tile, value);
+
+// After
+int exchange_result;
+{ /* exchange() */
+    ...
+    barrier(CLK_LOCAL_MEM_FENCE);
+    exchange_result = tile[other];
+}
+total += exchange_result;
+```",
+    apply,
+};
+
+/// Takes one call in each statement. Those that it brings in get their turn in the next round.
+fn apply(rw: &mut Rewriter) {
+    let design = rw.design;
+    for (kernel, _) in design.kernels() {
+        let is_ndrange = !design.kernel_shape(kernel).is_single_work_item;
+        let mut innermost = BTreeMap::new();
+        for call in design.exprs_of(kernel) {
+            if let ExprKind::Call { function, .. } = design[call].kind
+                && let Some(body) = design[function].body
+                && (design[function].is_kernel || is_ndrange && super::reaches_barrier(design, function))
+                && !design.callees(body).contains(&function)
+            {
+                let first = innermost
+                    .entry(design.stmt_of(call).expect("it is in the body"))
+                    .or_insert((call, function));
+                *first = (call, function).min(*first);
+            }
+        }
+        for (stmt, (call, function)) in innermost {
+            if rw.counts(rw.locate(design[call].tokens))
+                && super::can_run_first(design, call)
+                && !hides_a_global(design, kernel, function)
+            {
+                let (editor, name) = (inline(rw, stmt, call, function), &design[function].name);
+                let message = format!("`{name}` was written out here");
+                rw.commit(Report::note(rw.locate(design[call].tokens), message), editor);
+            }
+        }
+    }
+}
+
+fn hides_a_global(design: &Design, kernel: FunctionId, function: FunctionId) -> bool {
+    let is_own = |var: &&Var| var.scope == Scope::Block(kernel) || var.scope == Scope::Parameter(kernel);
+    let own: FxHashSet<_> = design.vars.values().filter(is_own).map(|var| &var.name).collect();
+    let mut used = design.exprs_of(function).filter_map(|expr| design.as_var(expr));
+    used.any(|var| design[var].scope == Scope::Program && own.contains(&design[var].name))
+}
+
+fn inline<'a>(rw: &mut Rewriter<'a>, stmt: StmtId, call: ExprId, id: FunctionId) -> Editor<'a> {
+    let (design, facts, mut editor) = (rw.design, rw.design.facts(), rw.editor());
+    let (function, site) = (&design[id], rw.locate(design[call].tokens));
+    let is_whole = matches!(design[stmt].kind, StmtKind::Expr(whole) if whole == call);
+    let result = (!is_whole).then(|| Expr::name(rw.name(site, &format!("{}_result", function.name))));
+
+    let passes_itself = |&(var, argument): &(VarId, ExprId)| {
+        let is_namesake = |other: VarId| design[other].name == design[var].name && !facts.is_changed(other);
+        matches!(design[argument].kind, ExprKind::Var(other) if is_namesake(other)) && !facts.is_changed(var)
+    };
+    let mut pairs: Vec<_> = function.parameters.iter().copied().zip(design[call].kind.operands()).collect();
+    pairs.retain(|pair| !passes_itself(pair));
+    let (mut temporaries, mut parameters) = (Code::default(), Code::default());
+    for &(var, argument) in &pairs {
+        let mut value = editor.expr(design, argument);
+        let is_hidden = |token| pairs.iter().any(|&(other, _)| design[other].name == design.unit.text(token));
+        if design[argument].tokens.iter().any(is_hidden) {
+            let temporary = Expr::name(rw.name(site, &design[var].name));
+            temporaries = temporaries.then(editor.declared_as(design, var, &temporary, false).init(value));
+            value = temporary;
+        }
+        parameters = parameters.then(editor.declared_as(design, var, &design[var].name, false).init(value));
+    }
+    let inside = temporaries.then(parameters).then(body(rw, &mut editor, call, id, result.as_ref()));
+    let block = Code::written(format!("{{ /* {}() */", function.name))
+        .then(inside.indented())
+        .then(Code::written("}"));
+    match result {
+        None => editor.replace_statement(design, stmt, block),
+        Some(result) => {
+            let declared = editor.result_of(design, id, &result);
+            editor.insert_before(design, stmt, Code::from(declared).then(block));
+            editor.replace(design[call].tokens, result);
+        }
+    }
+    editor
+}
+
+/// A copy of the function's body with labels of its own, in which `return` sets `result` and jumps to the end.
+fn body(rw: &mut Rewriter, editor: &mut Editor, call: ExprId, id: FunctionId, result: Option<&Expr>) -> Code {
+    let (design, mut copy) = (rw.design, rw.editor());
+    let (body, site) = (design[id].body.expect("it is defined"), rw.locate(design[call].tokens));
+    let mut end = None;
+    for inner in design.stmts_in(body) {
+        let tokens = design[inner].tokens;
+        for label in design[inner].labels.iter().filter(|label| matches!(label.kind, LabelKind::Named(_))) {
+            copy.replace(label.tokens.first, rw.name(site, design.unit.text(label.tokens.first)));
+        }
+        match &design[inner].kind {
+            StmtKind::Goto(name) => copy.replace(tokens.first.next(), rw.name(site, name)),
+            &StmtKind::Return(value) => {
+                let value = value.map(|value| copy.expr(design, value));
+                let kept = value
+                    .map(|value| result.map_or(value.clone().cast("void"), |it| it.clone().assign(value)));
+                let is_last =
+                    design[inner].parent == Some(body) && tokens.last.next() == design[body].tokens.last;
+                let done = || rw.name(site, &format!("{}_done", design[id].name));
+                let jump = (!is_last).then(|| Code::goto(end.get_or_insert_with(done)));
+                copy.replace(tokens, Code::from(kept).then(jump).into_statement().on_one_line());
+            }
+            _ if design[inner].labels.is_empty() => continue,
+            _ => {}
+        }
+        // A macro stays as it is for the function's other callers, so its call is written out.
+        editor.expand(design[inner].lead);
+    }
+    editor.before(design[body].tokens.first);
+    editor.after(design[body].tokens.last);
+    Code::written(copy.verbatim(design[body].tokens)).then(end.map(Code::label))
+}

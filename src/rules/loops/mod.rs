@@ -1,0 +1,46 @@
+//! Changes of structure, from OpenCL C to OpenCL C in the same dialect.
+//!
+//! Each leaves a whole program, which the next rule reads and the interpreter can run.
+
+mod inline;
+mod work_items;
+
+use super::engine::{Pass, Reads};
+use crate::dialect::Design;
+use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtKind};
+
+/// Leaves kernels that run as one work-item and call no other kernel, as C++ needs them.
+pub const TO_TASKS: &[Pass] = &[
+    Pass::until_done(Reads::Source, &[&inline::RULE]),
+    Pass::until_done(Reads::Source, &[&work_items::PREPARATION]),
+    Pass::until_done(Reads::Source, &[&work_items::RULE]),
+];
+
+fn is_barrier(design: &Design, expr: ExprId) -> bool {
+    matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)))
+}
+
+fn reaches_barrier(design: &Design, function: FunctionId) -> bool {
+    design[function].body.is_some_and(|body| design.facts().effects(body).barrier)
+        && design.reachable_exprs(function).any(|expr| is_barrier(design, expr))
+}
+
+/// Whether an expression can run just before its statement, which evaluates it exactly once.
+fn can_run_first(design: &Design, expr: ExprId) -> bool {
+    let Some(stmt) = design.stmt_of(expr) else { return false };
+    let mut users = std::iter::successors(design.parent_expr(expr), |&inner| design.parent_expr(inner));
+    let is_ordered = |user: ExprId| match design[user].kind {
+        ExprKind::Binary(op, ..) => op.is_logical(),
+        ref kind => matches!(kind, ExprKind::Conditional { .. } | ExprKind::Comma(..)),
+    };
+    let is_first = match design[stmt].kind {
+        StmtKind::Declaration(id) => design[design[id].vars[0]].tokens.contains(design[expr].tokens),
+        ref kind => !matches!(kind, StmtKind::Loop(_)),
+    };
+    let outer = design[stmt].parent.and_then(|outer| design.as_loop(outer));
+    // A jump to the statement's label would pass what is put before it.
+    is_first
+        && design[stmt].labels.is_empty()
+        && outer.is_none_or(|it| it.init != Some(stmt))
+        && !users.any(is_ordered)
+}

@@ -1,0 +1,292 @@
+//! Where each variable of a split kernel lives.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::jumps;
+use super::regions::{Region, Regions};
+use crate::dialect::Design;
+use crate::preprocess::Tokens;
+use crate::sema::*;
+
+/// Where a variable that a region declares ends up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// No other region needs it.
+    Region,
+    /// Before the region's loop: there is one for the group, or its value never crosses a barrier.
+    Group,
+    /// It is computed again in each region that needs it.
+    Recomputed,
+    /// In an array with an element for each work-item.
+    PerItem,
+}
+
+#[derive(Default)]
+pub struct Homes {
+    pub of: BTreeMap<VarId, Home>,
+    /// For each region, the recomputed and per-item variables that it uses.
+    pub needed: Vec<BTreeSet<VarId>>,
+    /// Shared loops and `if`s whose conditions the group cannot evaluate once for all. Outer ones come first.
+    pub divergent: Vec<StmtId>,
+    is_split: bool,
+}
+
+impl Homes {
+    pub fn of(design: &Design, regions: &Regions) -> Homes {
+        let is_outer = |stmt: &StmtId| design[*stmt].parent.is_some_and(|it| regions.shared.contains(&it));
+        let vars: Vec<_> =
+            design.stmts_in(regions.body).filter(is_outer).flat_map(|it| declared_by(design, it)).collect();
+        let mut declared = FxHashMap::<_, Vec<_>>::default();
+        vars.iter().for_each(|&var| declared.entry(design[var].name.as_str()).or_default().push(var));
+        let has_waits = jumps::find(design, regions).iter().any(|jump| jump.skips.is_some());
+        let mut search = Search {
+            design,
+            regions,
+            movable: FxHashMap::default(),
+            declared,
+            has_waits,
+            divergent: Vec::new(),
+        };
+        search.walk(regions.body);
+        search.place(&vars)
+    }
+
+    /// Whether a statement declares nothing but types, and variables that the group has once.
+    pub fn is_for_group(&self, design: &Design, stmt: StmtId) -> bool {
+        self.is_split
+            && matches!(design[stmt].kind, StmtKind::Declaration(_))
+            && declared_by(design, stmt).all(|var| self.of[&var] == Home::Group)
+    }
+
+    /// Whether a variable keeps its declaration inside the loop of its own region.
+    pub fn stays_in(&self, var: VarId, region: usize) -> bool {
+        self.of[&var] == Home::Region
+            || (self.of[&var] == Home::Recomputed && self.needed[region].contains(&var))
+    }
+
+    /// The whole expressions that are left in a region.
+    pub fn computed_in<'a>(
+        &self,
+        design: &'a Design,
+        region: &'a Region,
+        index: usize,
+    ) -> impl Iterator<Item = ExprId> + 'a {
+        let vars = region.stmts.iter().flat_map(|&stmt| declared_by(design, stmt));
+        let gone = vars.filter(|var| self.of[var] != Home::PerItem && !self.stays_in(*var, index));
+        let gone: BTreeSet<_> = gone.filter_map(|var| design[var].init).collect();
+        let all =
+            region.stmts.iter().flat_map(|&stmt| design.stmts_in(stmt)).flat_map(|it| design.own_exprs(it));
+        all.filter(move |root| !gone.contains(root))
+    }
+}
+
+fn declared_by(design: &Design, stmt: StmtId) -> impl Iterator<Item = VarId> + '_ {
+    let vars = if let StmtKind::Declaration(id) = design[stmt].kind { &design[id].vars[..] } else { &[] };
+    vars.iter().copied()
+}
+
+/// Who can compute a value that rests on no memory. It may be computed anywhere in its scope.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    Group,
+    Item,
+}
+
+struct Search<'a> {
+    design: &'a Design,
+    regions: &'a Regions,
+    /// The variables that keep one such value.
+    movable: FxHashMap<VarId, Owner>,
+    /// The variables that regions and shared loops declare, by name.
+    declared: FxHashMap<&'a str, Vec<VarId>>,
+    /// Whether a work-item may skip code that the group runs.
+    has_waits: bool,
+    divergent: Vec<StmtId>,
+}
+
+impl Search<'_> {
+    /// None if the expression cannot move. It may change the `counters` of a shared loop.
+    fn owner(&self, root: ExprId, counters: &[VarId]) -> Option<Owner> {
+        let (design, facts) = (self.design, self.design.facts());
+        let effects = facts.effects_of(root);
+        let is_steady = |&object: &VarId| matches!(facts.space(object), Space::Constant | Space::Private);
+        let changes_counters_only = effects.writes.union(&effects.assigns).all(|var| counters.contains(var));
+        (!effects.is_ordered() && changes_counters_only && effects.reads.iter().all(is_steady))
+            .then_some(())?;
+        let owner_of = |expr: ExprId| match design[expr].kind {
+            ExprKind::Var(var) => match (design[var].scope, design[var].space) {
+                (Scope::Parameter(_), _) | (_, Space::Constant | Space::Local) => Some(Owner::Group),
+                _ if counters.contains(&var) => Some(Owner::Group),
+                _ => self.movable.get(&var).copied(),
+            },
+            ExprKind::Builtin {
+                builtin: Builtin::WorkItem(WorkItemQuery::GlobalId | WorkItemQuery::LocalId),
+                ..
+            } => Some(Owner::Item),
+            ExprKind::Call { .. } => None,
+            // The work-items may have jumped past it because it would fault.
+            ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, operand)
+            | ExprKind::Index { index: operand, .. }
+                if self.has_waits && design.constant_integer(operand).is_none() =>
+            {
+                None
+            }
+            _ => Some(Owner::Group),
+        };
+        design.subexprs(root).try_fold(Owner::Group, |owner, expr| Some(owner.max(owner_of(expr)?)))
+    }
+
+    fn walk(&mut self, root: StmtId) {
+        let (design, mut counters) = (self.design, Vec::new());
+        match design[root].kind {
+            StmtKind::Declaration(_) => return self.learn(root),
+            _ if !self.regions.shared.contains(&root) => return,
+            StmtKind::If { condition, .. } if self.owner(condition, &[]) != Some(Owner::Group) => {
+                self.divergent.push(root)
+            }
+            StmtKind::Loop(parts) => match self.group_counters(root, parts) {
+                Some(found) => counters = found,
+                None => self.divergent.push(root),
+            },
+            _ => {}
+        }
+        self.movable.extend(counters.iter().map(|&counter| (counter, Owner::Group)));
+        let init = design.as_loop(root).and_then(|parts| parts.init);
+        for child in design[root].kind.children().filter(|&child| Some(child) != init) {
+            crate::limits::deep(|| self.walk(child));
+        }
+        counters.iter().for_each(|counter| _ = self.movable.remove(counter));
+    }
+
+    fn learn(&mut self, stmt: StmtId) {
+        let design = self.design;
+        let scope =
+            Tokens::new(design[stmt].tokens.last, design[design[stmt].parent.unwrap_or(stmt)].tokens.last);
+        for var in declared_by(design, stmt)
+            .filter(|&var| !design.facts().is_changed(var) && !design[var].is_volatile)
+        {
+            let Some(init) = design[var].init else { continue };
+            // An initialiser that is written again in later regions must mean the same there.
+            let is_hidden = |other: VarId| {
+                let mut namesakes = self.declared.get(design[other].name.as_str()).into_iter().flatten();
+                namesakes.any(|&it| it != other && scope.contains(design[it].name_token))
+            };
+            let owner = self
+                .owner(init, &[])
+                .filter(|&it| it == Owner::Group || !mentions(design, init).any(is_hidden));
+            self.movable.extend(owner.map(|owner| (var, owner)));
+        }
+    }
+
+    /// The variables that a loop's header sets, if the group can run that header once for all.
+    fn group_counters(&self, stmt: StmtId, parts: Loop) -> Option<Vec<VarId>> {
+        let (design, facts) = (self.design, self.design.facts());
+        let counters = Vec::from_iter(
+            parts.init.into_iter().flat_map(|init| facts.effects(init).assigns.iter().copied()),
+        );
+        let is_own = |&var: &VarId| {
+            !facts.is_addressed(var)
+                && !facts.effects(parts.body).assigns.contains(&var)
+                && (design[stmt].tokens.contains(design[var].name_token) || self.never_crosses(var))
+        };
+        let mut header =
+            parts.init.into_iter().flat_map(|init| design.own_exprs(init)).chain(design.own_exprs(stmt));
+        (counters.iter().all(is_own) && header.all(|expr| self.owner(expr, &counters) == Some(Owner::Group)))
+            .then_some(counters)
+    }
+
+    /// Whether every use follows an assignment in the same region, or lies in a `for` that starts with one.
+    fn never_crosses(&self, var: VarId) -> bool {
+        let (design, facts) = (self.design, self.design.facts());
+        let covered = |&assignment: &ExprId| {
+            let ExprKind::Assign { target, value } = design[assignment].kind else { return None };
+            let mut users =
+                std::iter::successors(design.parent_expr(assignment), |&inner| design.parent_expr(inner));
+            let stmt = design.stmt_of(assignment)?;
+            let is_certain = matches!(design[stmt].kind, StmtKind::Expr(_))
+                && users.all(|user| matches!(design[user].kind, ExprKind::Comma(..)));
+            let is_whole = design.as_var(target).is_some();
+            (is_whole && is_certain && !mentions(design, value).any(|other| other == var)).then_some(())?;
+            let outer = design[stmt].parent?;
+            let last = match &design[outer].kind {
+                StmtKind::Loop(parts) if parts.init == Some(stmt) => outer,
+                StmtKind::Block(all) => {
+                    let follows = |other: &&StmtId| {
+                        !self.regions.shared.contains(other) && design[**other].labels.is_empty()
+                    };
+                    let later = all.iter().skip_while(|&&other| other != stmt).skip(1);
+                    *later.take_while(follows).last().unwrap_or(&stmt)
+                }
+                _ => stmt,
+            };
+            Some(design[target].tokens.to(design[last].tokens))
+        };
+        let ranges: Vec<_> = facts.assignments(var).iter().filter_map(covered).collect();
+        design[var].init.is_none_or(|init| design.constant_integer(init).is_some())
+            && matches!(design[var].scope, Scope::Block(_))
+            && !facts.escapes(var)
+            && facts
+                .uses(var)
+                .iter()
+                .all(|&used| ranges.iter().any(|range| range.contains(design[used].tokens)))
+    }
+
+    /// `vars` are in source order.
+    fn place(self, vars: &[VarId]) -> Homes {
+        let (design, facts, regions) = (self.design, self.design.facts(), self.regions);
+        let needed = vec![BTreeSet::new(); regions.all.len()];
+        let mut homes = Homes { needed, is_split: regions.is_split, ..Homes::default() };
+        let is_in_movable_init = |token| {
+            let at = vars.partition_point(|&other| design[other].tokens.last < token);
+            let init =
+                vars.get(at).filter(|other| self.movable.contains_key(other)).and_then(|&it| design[it].init);
+            init.is_some_and(|init| design[init].tokens.contains(token))
+        };
+        // The regions in which each variable is wanted. None stands for the group's own statements.
+        let mut wanted = FxHashMap::<VarId, BTreeSet<Option<usize>>>::default();
+        // Later variables come first, since wherever one is computed, those in its initialiser are wanted.
+        for &var in vars.iter().rev() {
+            let Some(own) = regions.at(design[var].name_token) else { continue };
+            let direct = facts.uses(var).iter().map(|&used| design[used].tokens.first);
+            let direct =
+                direct.filter(|&token| token.0 < design.unit.code_length && !is_in_movable_init(token));
+            let mut places = wanted.remove(&var).unwrap_or_default();
+            places.extend(direct.map(|token| regions.at(token)));
+            let crosses = places.iter().any(|&it| it != Some(own))
+                || (facts.escapes(var) && own + 1 < regions.all.len());
+            let is_common = design[var].space != Space::Private
+                || design[var].is_static
+                || design[var].constant.is_some();
+            let home = match self.movable.get(&var) {
+                _ if is_common && regions.is_split => Home::Group,
+                _ if !crosses => Home::Region,
+                Some(Owner::Group) => Home::Group,
+                Some(Owner::Item) => Home::Recomputed,
+                None if self.never_crosses(var) => Home::Group,
+                None => Home::PerItem,
+            };
+            if matches!(home, Home::Recomputed | Home::PerItem) {
+                places.iter().flatten().for_each(|&region| _ = homes.needed[region].insert(var));
+            }
+            if home == Home::PerItem && design[var].init.is_some() {
+                homes.needed[own].insert(var);
+            }
+            let computed_in = match home {
+                Home::Group => [None].into(),
+                Home::Recomputed => places,
+                Home::Region | Home::PerItem => [Some(own)].into(),
+            };
+            for source in design[var].init.into_iter().flat_map(|init| mentions(design, init)) {
+                wanted.entry(source).or_default().extend(&computed_in);
+            }
+            homes.of.insert(var, home);
+        }
+        Homes { divergent: self.divergent, ..homes }
+    }
+}
+
+fn mentions(design: &Design, root: ExprId) -> impl Iterator<Item = VarId> + '_ {
+    design.subexprs(root).filter_map(|expr| design.as_var(expr))
+}
