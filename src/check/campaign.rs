@@ -26,7 +26,9 @@ pub(super) struct Campaign<'a> {
     pub evidence: Evidence,
     /// The places that must run, each with its side.
     pub wanted: Vec<(usize, Site)>,
+    /// See [`Goal`] for these two.
     pub sizes: Vec<u64>,
+    pub distances: Vec<u64>,
     sides: Vec<&'a Side<'a>>,
     /// The work of the launch file, which the user has asked for on top of the budget.
     pub unbudgeted: u64,
@@ -47,6 +49,7 @@ impl<'a> Campaign<'a> {
             evidence,
             wanted: Vec::new(),
             sizes: SWEPT_SIZES.into(),
+            distances: Vec::new(),
             sides,
             unbudgeted: 0,
             recipes: FxHashMap::default(),
@@ -222,8 +225,16 @@ impl<'a> Campaign<'a> {
         let (wanted, sizes) = (self.unreached(&kernels), self.sizes.clone());
         let function = alone.then(|| self.original.module.kernels[part[0]].function);
         let recipes = function.and_then(|function| self.recipes.remove(&function)).unwrap_or_default();
-        let goal =
-            Goal { is_changed, kernels, wanted, sizes, allowance, effort: self.options.budget, recipes };
+        let goal = Goal {
+            is_changed,
+            kernels,
+            wanted,
+            sizes,
+            distances: self.distances.clone(),
+            allowance,
+            effort: self.options.budget,
+            recipes,
+        };
         let report = Search::new(&space, trial, &mut self.evidence, goal, self.options.seed).run();
         self.recipes.extend(function.map(|function| (function, report.recipes.clone())));
         report

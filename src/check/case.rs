@@ -63,6 +63,8 @@ pub struct Case {
     pub stand_ins: u64,
     /// Whether its floating-point inputs differ in sign or scale, so that sums may cancel.
     pub may_cancel: bool,
+    /// The largest of the generated numbers that loop bounds and indexes are made of.
+    pub(super) largest_size: u64,
     pub settings: Settings,
 }
 
@@ -103,6 +105,23 @@ impl Case {
 
     pub(super) fn with_steps(&self, steps: u64) -> Case {
         Case { settings: Settings { steps, ..self.settings }, ..self.clone() }
+    }
+
+    /// The same, after the launches of `earlier` on buffers of their own. Kernels in the background run
+    /// through both, and the open ends of channels serve both.
+    pub(super) fn after(mut self, earlier: Case) -> Case {
+        let mut launches: Vec<_> =
+            earlier.launches.into_iter().filter(|launch| launch.queue.is_some()).collect();
+        for argument in launches.iter_mut().flat_map(|launch| &mut launch.arguments) {
+            if let Argument::Buffer(index) = argument {
+                *index += self.buffers.len();
+            }
+        }
+        self.launches.splice(..0, launches);
+        self.buffers.extend(earlier.buffers);
+        self.may_cancel |= earlier.may_cancel;
+        self.largest_size = self.largest_size.max(earlier.largest_size);
+        self
     }
 
     /// Whether more than one work-item runs.

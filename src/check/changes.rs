@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::side::Side;
 use crate::arena::Handle;
 use crate::dialect::Design;
-use crate::ir::{Object, Site};
+use crate::ir::{Approximation, Object, Site};
 use crate::limits::deep;
 use crate::preprocess::Branch;
 use crate::sema::{ExprId, ExprKind, LabelKind, StmtId, StmtKind, Type, TypeId, VarId};
@@ -164,7 +164,9 @@ impl<'a> Digests<'a> {
             Member { member, .. } => digest(member),
             Aggregate(parts) => digest(parts.iter().map(|&(offset, _)| offset).collect::<Vec<_>>()),
             Call { function, .. } => digest(&design[*function].name),
-            Builtin { builtin, .. } => digest(builtin),
+            Builtin { builtin, .. } => {
+                digest((builtin, Approximation::of(design, expr).map(|(kind, _)| kind as u8)))
+            }
             _ => 0,
         };
         let start = digest((std::mem::discriminant(kind), own, self.ty(design[expr].ty)));

@@ -2,11 +2,11 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::side::Side;
 use super::{Carried, Case, Dependences, Direction};
-use crate::dialect::{Dependence, Hardware, Hint};
+use crate::dialect::{Dependence, Dialect, Hardware, Hint};
 use crate::interp::{self, Memory, MemoryId};
 use crate::ir::{self, Module, Probes, Site};
 use crate::sema::{AnnotationId, ExprId, ExprKind, Space, StmtId, Type, VarId};
@@ -23,13 +23,13 @@ pub(super) struct Claim {
 
 impl Claim {
     /// The least distance in iterations that it allows.
-    fn least(&self) -> u64 {
+    pub fn least(&self) -> u64 {
         let distance = self.dependence.distance.as_ref().and_then(|distance| distance.value);
         if self.dependence.exists { distance.unwrap_or(0).max(0) as u64 } else { u64::MAX }
     }
 
     /// Whether it claims all that `other` does.
-    pub fn implies(&self, other: &Claim) -> bool {
+    fn implies(&self, other: &Claim) -> bool {
         let (own, its) = (&self.dependence, &other.dependence);
         own.within_iteration == its.within_iteration
             && (own.variable.is_none() || own.variable == its.variable)
@@ -46,6 +46,8 @@ pub(super) struct Violation {
     pub name: String,
     /// Of the claim.
     pub place: Place,
+    /// The least distance that the claim allows.
+    pub least: u64,
     pub message: String,
 }
 
@@ -62,8 +64,10 @@ impl Violation {
 pub(super) struct Claims<'a> {
     side: &'a Side<'a>,
     pub all: Vec<Claim>,
-    /// The module with loop probes, and the variables that claims can be about.
-    probed: OnceCell<Option<(Module, FxHashSet<VarId>)>>,
+    /// The variables that claims can be about.
+    memories: OnceCell<FxHashSet<VarId>>,
+    /// The module with loop probes.
+    probed: OnceCell<Option<Module>>,
 }
 
 impl<'a> Claims<'a> {
@@ -76,18 +80,61 @@ impl<'a> Claims<'a> {
             })
         };
         let all = design.loops().flat_map(of_loop).filter(|claim| claim.least() > 1).collect();
-        Self { side, all, probed: OnceCell::new() }
+        Self { side, all, memories: OnceCell::new(), probed: OnceCell::new() }
     }
 
-    /// Claims are about memories. What a compiler keeps in registers is not touched by them.
-    fn memories(&self, module: &Module) -> FxHashSet<VarId> {
+    /// The port's claims that cover more than those of `original` on the same loop. `loops` pairs the loops.
+    pub fn wider_than(&self, original: &Claims, loops: &FxHashMap<StmtId, StmtId>) -> Vec<&Claim> {
+        let is_wider = |claim: &&Claim| {
+            let before = original.all.iter().filter(|own| Some(&own.stmt) == loops.get(&claim.stmt));
+            let is_same_argument =
+                |own: &Claim| original.argument(own).is_none_or(|it| Some(it) == self.argument(claim));
+            let implying: Vec<_> = before.filter(|own| own.implies(claim) && is_same_argument(own)).collect();
+            let covered: FxHashSet<_> = implying.iter().flat_map(|own| original.arrays(own)).collect();
+            implying.is_empty() || self.arrays(claim).any(|array| !covered.contains(array))
+        };
+        self.all.iter().filter(is_wider).collect()
+    }
+
+    /// The position of the kernel argument that a claim names.
+    fn argument(&self, claim: &Claim) -> Option<usize> {
+        let function = &self.side.design[self.side.design[claim.stmt].function];
+        let root = self.root(claim).filter(|_| function.is_kernel)?;
+        function.parameters.iter().position(|&parameter| parameter == root)
+    }
+
+    /// The names of the arrays in its loop that a claim is about.
+    fn arrays(&self, claim: &Claim) -> impl Iterator<Item = &'a str> {
+        let design = self.side.design;
+        let is_covered = move |&var: &VarId| {
+            matches!(design.types[design[var].ty], Type::Array { .. })
+                && self.memories().contains(&var)
+                && (claim.dependence.variable.is_none() || self.is_named(claim, var))
+        };
+        let named = design.exprs_in(claim.stmt).filter_map(|expr| design.as_var(expr));
+        named.filter(is_covered).map(|var| &design[var].name[..])
+    }
+
+    fn is_named(&self, claim: &Claim, var: VarId) -> bool {
+        let is_spelled = || Some(&self.side.design[var].name) == claim.dependence.variable.as_ref();
+        self.root(claim).map_or_else(is_spelled, |root| root == var)
+    }
+
+    fn memories(&self) -> &FxHashSet<VarId> {
+        self.memories.get_or_init(|| self.find_memories())
+    }
+
+    /// Claims do not touch what a compiler keeps in registers. Only Intel's does that for any shift register.
+    fn find_memories(&self) -> FxHashSet<VarId> {
         let (design, hardware) = (self.side.design, Hardware::of(self.side.design));
-        let objects = module.kernels.values().flat_map(|kernel| &kernel.objects);
+        let objects = self.side.module.kernels.values().flat_map(|kernel| &kernel.objects);
         let shifted: FxHashSet<_> =
             objects.filter(|object| object.is_shifted).filter_map(|object| object.var).collect();
         let is_memory = |&var: &VarId| match design.types[design[var].ty] {
             Type::Pointer { space, .. } => space != Space::Private,
-            Type::Array { .. } => !shifted.contains(&var) && !hardware.is_register(var),
+            Type::Array { .. } => {
+                !(hardware.is_register(var) || design.dialect == Dialect::Intel && shifted.contains(&var))
+            }
             Type::Record(_) => self.all.iter().any(|claim| self.root(claim) == Some(var)),
             _ => false,
         };
@@ -101,8 +148,10 @@ impl<'a> Claims<'a> {
     /// Whether a claim is about the memory of this dependence.
     fn names(&self, claim: &Claim, carried: &Carried) -> bool {
         let design = self.side.design;
-        let Some(written) = &claim.dependence.variable else { return true };
-        let is_named = |var: VarId| self.root(claim).map_or(design[var].name == *written, |root| root == var);
+        if claim.dependence.variable.is_none() {
+            return true;
+        }
+        let is_named = |var: VarId| self.is_named(claim, var);
         let member = claim.dependence.expr.and_then(|expr| match design[design.written_expr(expr)].kind {
             ExprKind::Member { member, .. } => Some(member),
             _ => None,
@@ -130,14 +179,10 @@ impl<'a> Claims<'a> {
         if claims.is_empty() {
             return Vec::new();
         }
-        let lower = || {
-            let module =
-                ir::lower(design, Probes { loops: true, wild_conversions: true, ..Probes::default() })
-                    .ok()?;
-            let memories = self.memories(&module);
-            Some((module, memories))
-        };
-        let Some((module, memories)) = self.probed.get_or_init(lower) else { return Vec::new() };
+        let lower =
+            || ir::lower(design, Probes { loops: true, wild_conversions: true, ..Probes::default() }).ok();
+        let Some(module) = self.probed.get_or_init(lower) else { return Vec::new() };
+        let memories = self.memories();
         // A claim about a pointer is about whatever that points to.
         let is_about = |claim: &&Claim, var: VarId| {
             self.root(claim).is_none_or(|root| root == var || design.types.pointee(design[root].ty).is_some())
@@ -197,6 +242,7 @@ impl<'a> Claims<'a> {
             carried: *carried,
             name,
             place: design.unit.place(design[claim.annotation].tokens),
+            least: claim.least(),
             message,
         }
     }

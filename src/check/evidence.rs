@@ -21,6 +21,8 @@ pub(super) struct Evidence {
     pub bytes_left_out: usize,
     /// The original's kernels that took part in a productive run.
     pub productive: FxHashSet<KernelId>,
+    /// Those that were launched more than once in a run.
+    pub relaunched: FxHashSet<KernelId>,
     /// The shift registers that data passed through twice, with results after that.
     pub flushed: FxHashSet<(usize, VarId)>,
     /// The longest case that did that, with its steps.

@@ -13,9 +13,10 @@ mod evidence;
 mod expected;
 mod explain;
 mod hints;
-mod host_changes;
 mod inputs;
+mod launches;
 mod layout;
+mod limits;
 mod pairing;
 mod proof;
 mod run;
@@ -26,6 +27,8 @@ mod trial;
 mod typical;
 mod unseen;
 mod verdict;
+mod volatile;
+mod weigh;
 
 use std::path::PathBuf;
 

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::case::in_background;
+use super::inputs::{networks, networks_joining};
 use super::side::Side;
 use super::{Case, Options, Reason, Sink};
 use crate::arena::Arena;
@@ -12,7 +13,7 @@ use crate::dialect::graph::{Element, Instance, PipeNames, unit_kernel_name};
 use crate::dialect::{Dialect, KernelShape};
 use crate::interp::{Argument, Growth, Launch};
 use crate::ir::builtins::word_from_bytes;
-use crate::ir::{ChannelId, Kernel, KernelId, ParameterKind};
+use crate::ir::{ChannelId, Kernel, KernelId, Parameter, ParameterKind};
 use crate::sema::{Builtin, WorkItemQuery};
 use crate::source::{Diagnostic, Place};
 
@@ -104,6 +105,30 @@ impl<'a> Pairing<'a> {
             found.copied().filter(|&id| port.module.channels[id].element_size == own.element_size)
         });
         Self { original, port, kernels, channels: channels.collect(), extras }
+    }
+
+    pub fn sides(&self) -> [&'a Side<'a>; 2] {
+        [self.original, self.port]
+    }
+
+    /// Each parameter of `kernel` that the port has too, with the port's.
+    pub fn parameters(&self, kernel: KernelId) -> Vec<(&'a Parameter, &'a Parameter)> {
+        let Some(Partner { kernel: partner, order: Some(order) }) = &self.kernels[kernel] else {
+            return Vec::new();
+        };
+        let own = order.iter().map(|&position| &self.original.module.kernels[kernel].parameters[position]);
+        own.zip(&self.port.module.kernels[*partner].parameters).collect()
+    }
+
+    /// The sets of the original's kernels that channels or variables join, on either side.
+    pub fn networks(&self) -> Vec<Vec<KernelId>> {
+        let partners = self.kernels.iter().filter_map(|(id, partner)| Some((partner.as_ref()?.kernel, id)));
+        let originals: FxHashMap<_, _> = partners.collect();
+        let pairs = networks(self.port).into_iter().flat_map(|network| {
+            let own: Vec<_> = network.iter().filter_map(|its| originals.get(its).copied()).collect();
+            own.windows(2).map(|pair| [pair[0], pair[1]]).collect::<Vec<_>>()
+        });
+        networks_joining(self.original, pairs)
     }
 
     /// What keeps `kernel` of the original from being started in the port as well.
@@ -292,9 +317,10 @@ impl<'a> Pairing<'a> {
         let ported =
             Launch { kernel: partner.kernel, arguments: arguments.collect(), queue, ..launch.clone() };
         // Intel's run time gives such a kernel one work-item, whatever the host asks for.
-        let is_forced = self.port.design.dialect == Dialect::Intel
-            && other.shape.is_single_work_item
-            && !own.shape.is_single_work_item;
+        let is_task = |side: &Side, kernel: &Kernel| {
+            side.design.dialect == Dialect::Intel && kernel.shape.is_single_work_item
+        };
+        let is_forced = is_task(self.port, other) && !is_task(self.original, own);
         Some(if is_forced { Launch::task(ported.kernel, ported.arguments, queue) } else { ported })
     }
 }
@@ -302,7 +328,7 @@ impl<'a> Pairing<'a> {
 /// A host sets arguments by position, so names count only when the user says so.
 fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> {
     (by_name || original.parameters.len() == port.parameters.len()).then_some(())?;
-    let position = |(position, parameter): (usize, &crate::ir::Parameter)| {
+    let position = |(position, parameter): (usize, &Parameter)| {
         let named = || original.parameters.iter().position(|own| own.name == parameter.name);
         let position = if by_name { named()? } else { position };
         let fits = match (original.parameters[position].kind, parameter.kind) {

@@ -8,7 +8,7 @@ use crate::source::Diagnostic;
 /// For each kernel of the original. Dependence claims are not looked at here.
 pub(super) fn same_kernels(pairing: &Pairing) -> Result<Arena<KernelId, bool>, Diagnostic> {
     // Probes stand where the source has statements, so they would tell apart more than what is computed.
-    let probes = Probes { keeps_loops: true, ..Probes::default() };
+    let probes = Probes { keeps_loops: true, approximations: true, ..Probes::default() };
     let original = ir::lower(pairing.original.design, probes)?;
     let port = ir::lower(pairing.port.design, probes)?;
     let same_statics = same_objects(&original.statics, &port.statics);

@@ -7,31 +7,49 @@ use rustc_hash::FxHashSet;
 use super::campaign::Campaign;
 use super::changes::{Changes, changed_table_bytes, unchecked_branches};
 use super::dead::DeadCode;
-use super::inputs::networks;
+use super::inputs::SearchReport;
 use super::pairing::Pairing;
+use super::run::Run;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
 use super::{Case, Expected, Jobs, Options, Outcome, RULE, Reason, Verdict, explain, hints, proof, unseen};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
-use crate::ir::{KernelId, Site};
+use crate::ir::{KernelId, Probes, Site};
 use crate::sema::{StmtId, StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
 
-/// Unreached places that are listed one by one.
-const MOST_LISTED: usize = 5;
-
 /// Fails on a bad launch file, or if a failure cannot be saved.
 pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Verdict, Diagnostic> {
-    let sides = Side::named(original, "original").and_then(|mut first| {
-        let second = Side::named(port, "port")?;
+    let (mut verdict, approximation) = examine([original, port], options, Probes::default())?;
+    // Approximate calls run as the exact ones. With their results spoilt, one that has moved shows.
+    if let Some(doubt) = approximation.filter(|_| verdict.outcome == Outcome::Tested) {
+        let (options, probes) = (
+            Options { save_failure: None, ..options.clone() },
+            Probes { approximations: true, ..Probes::default() },
+        );
+        if examine([original, port], &options, probes)?.0.outcome != Outcome::Tested {
+            verdict.doubt(doubt);
+        }
+    }
+    Ok(verdict)
+}
+
+/// If changed code of the port has an approximate call, also gives the doubt in case that has moved.
+fn examine(
+    [original, port]: [&Design; 2],
+    options: &Options,
+    probes: Probes,
+) -> Result<(Verdict, Option<Reason>), Diagnostic> {
+    let sides = Side::named(original, "original", probes).and_then(|mut first| {
+        let second = Side::named(port, "port", probes)?;
         first.changed_table_bytes = changed_table_bytes([&first, &second]);
         Ok([first, second])
     });
     let [original, port] = match &sides {
         Ok(sides) => sides,
-        Err(reason) => return Ok(Verdict::inconclusive(options.seed, vec![Reason::clone(reason)])),
+        Err(reason) => return Ok((Verdict::inconclusive(options.seed, vec![Reason::clone(reason)]), None)),
     };
     let pairing = Pairing::of(original, port, options);
     pairing.check_matches(options)?;
@@ -42,8 +60,9 @@ pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Ve
         changes: Changes::between([original.design, port.design]),
         doubts: Vec::new(),
     };
+    let call = unseen::changed_approximations(port, &session.changes).first().copied();
     let difference = session.search()?;
-    Ok(session.verdict(difference))
+    Ok((session.verdict(difference), call.map(|call| unseen::approximation_doubt(port, call))))
 }
 
 /// Sizes at which these loops run on for longer than the distances that their constants may stand for.
@@ -68,12 +87,14 @@ impl Session<'_> {
     /// Finds the places that must run: those that changed, in kernels that are not proved.
     fn find_wanted(&mut self) {
         let (pairing, [old, new]) = (self.trial.pairing, &self.trial.claims);
-        let sides = [pairing.original, pairing.port];
-        let is_new = |claim: &&super::claims::Claim| {
-            let before = self.changes.loops.get(&claim.stmt);
-            !old.all.iter().any(|own| Some(&own.stmt) == before && own.implies(claim))
-        };
-        let claiming: Vec<_> = new.all.iter().filter(is_new).map(|claim| claim.stmt).collect();
+        let claiming: Vec<_> =
+            new.wider_than(old, &self.changes.loops).iter().map(|claim| claim.stmt).collect();
+        let distances = old
+            .all
+            .iter()
+            .map(|claim| claim.least())
+            .filter(|&least| least < u64::MAX && !claiming.is_empty());
+        self.campaign.distances = distances.collect::<BTreeSet<_>>().into_iter().collect();
         self.campaign.sizes.extend(refuting_sizes(pairing.port.design, &claiming));
         let claimed = claiming.iter().filter_map(|&stmt| pairing.port.design.as_loop(stmt));
         let claimed: Vec<_> = claimed.map(|parts| Site::Stmt(parts.body)).collect();
@@ -86,7 +107,7 @@ impl Session<'_> {
         self.trial.has_new_claim = !claiming.is_empty();
         let changed: Vec<_> = self.is_same.ids().filter(|&id| !self.is_same[id]).collect();
         let kernels = [changed.clone(), pairing.port_kernels(changed.into_iter())];
-        for (index, side) in sides.into_iter().enumerate() {
+        for (index, side) in pairing.sides().into_iter().enumerate() {
             let counters: FxHashSet<_> =
                 kernels[index].iter().flat_map(|&id| &side.traits[id].counters).collect();
             let sites = self.changes.sites[index].iter().chain(claimed.iter().filter(|_| index == 1));
@@ -107,7 +128,7 @@ impl Session<'_> {
     fn overflowing_sizes(&self) -> Vec<u64> {
         let pairing = self.trial.pairing;
         let is_short = |&(side, site): &(usize, Site)| {
-            let design = [pairing.original, pairing.port][side].design;
+            let design = pairing.sides()[side].design;
             let Site::Stmt(stmt) = site else { return false };
             let StmtKind::Declaration(declaration) = design[stmt].kind else { return false };
             let mut scalars =
@@ -124,7 +145,7 @@ impl Session<'_> {
     fn search(&mut self) -> Result<Option<Reason>, Diagnostic> {
         self.find_wanted();
         let (pairing, options) = (self.trial.pairing, self.campaign.options);
-        let mut networks = networks(pairing.original);
+        let mut networks = pairing.networks();
         let mut missing = None;
         networks.retain(|network| {
             let obstacle = network.iter().find_map(|&kernel| pairing.obstacle(kernel));
@@ -163,14 +184,29 @@ impl Session<'_> {
                 Some(difference) => return explain::difference(pairing, difference, options).map(Some),
                 None => {}
             }
-            let is_productive =
-                network.iter().any(|kernel| self.campaign.evidence.productive.contains(kernel));
-            if !is_productive && self.campaign.input_space(network, false, None).has_outputs() {
-                let reason = self.campaign.no_results(network, &report);
-                if is_changed { self.doubts.push(reason) } else { self.note(reason) }
-            }
+            self.doubt_network(network, is_changed, &report);
         }
         launched.map(|difference| explain::difference(pairing, &difference, options)).transpose()
+    }
+
+    /// Adds what the search of a network has failed to show about the network as a whole.
+    fn doubt_network(&mut self, network: &[KernelId], is_changed: bool, report: &SearchReport) {
+        let (pairing, evidence) = (self.trial.pairing, &self.campaign.evidence);
+        if !network.iter().any(|kernel| evidence.productive.contains(kernel)) {
+            if self.campaign.input_space(network, false, None).has_outputs() {
+                let reason = self.campaign.no_results(network, report);
+                if is_changed { self.doubts.push(reason) } else { self.note(reason) }
+            }
+        } else if is_changed
+            && pairing.sides().iter().any(|side| side.has_static_variables())
+            && !network.iter().any(|kernel| evidence.relaunched.contains(kernel))
+        {
+            let message =
+                "variables keep their values between launches, and no second launch could be compared";
+            let place = pairing.original.kernel_place(network[0]);
+            self.doubts
+                .push(Reason::new(message).at(place).advice("give a launch file that can be run twice"));
+        }
     }
 
     fn note(&mut self, reason: Reason) {
@@ -194,6 +230,7 @@ impl Session<'_> {
         Ok(())
     }
 
+    /// Runs the launch file's case, and then the same twice over if a launch can leave state behind.
     fn run_launch_file(&mut self) -> Result<Option<Difference>, Diagnostic> {
         let Some(mut case) = self.campaign.launched_case()? else { return Ok(None) };
         let (pairing, original) = (self.trial.pairing, self.campaign.original);
@@ -201,36 +238,68 @@ impl Session<'_> {
         if let Some(deeper) = self.trial.run_deeper(&mut case, &run, &[]) {
             run = deeper;
         }
+        let kernels: Vec<_> = case.launches.iter().map(|launch| launch.kernel).collect();
+        let is_changed = kernels.iter().any(|&kernel| !self.is_same[kernel]);
         let mut found = None;
-        let is_changed = case.launches.iter().any(|launch| !self.is_same[launch.kernel]);
         if let Some(fault) = &run.fault {
-            let failure = fault.to_diagnostic(Level::Warning, original.design, &original.module);
-            let message =
-                format!("the original fails on the launch file, so that is no evidence: {}", failure.message);
-            self.trial.warn(original.place(fault.site), message, "`hlsport run` shows more".into());
+            let failure = fault.to_diagnostic(Level::Warning, original.design, &original.module).message;
+            let message = format!("the original fails on the launch file, so that is no evidence: {failure}");
+            let (place, advice) = (original.place(fault.site), "`hlsport run` shows more");
+            if is_changed {
+                self.doubts.push(Reason::new(message).at(place).advice(advice));
+            } else {
+                self.trial.warn(place, message, advice.into());
+            }
         } else {
-            match self.trial.compare(&case, &run, &[]) {
-                Ruling::Different(difference) => found = Some(*difference),
-                Ruling::Void => {}
-                Ruling::Same(port) => {
-                    let (mut expected, runs) = (Expected::new(&run), [run, *port]);
-                    found = is_changed.then(|| self.trial.find_race(&case, runs.each_ref())).flatten();
-                    found = found.or_else(|| self.trial.find_false_claim(&case, runs.each_ref(), is_changed));
-                    if expected.vary(pairing.original, &case, &[], 1) {
-                        let is_productive = expected.is_productive(&case, &runs[0].written);
-                        self.campaign.evidence.add(&case, &runs, &expected, is_productive);
-                        self.campaign.evidence.count(&case, &runs[0]);
+            match self.compare_launched(&case, run, is_changed) {
+                Err(difference) => found = Some(*difference),
+                Ok(false) if is_changed => self.doubts.push(
+                    Reason::new("the two sides could not be compared on the launch file")
+                        .advice("`hlsport run` shows what each does with it; try it with `--schedule` and `--undefined` too"),
+                ),
+                Ok(_) if is_changed && (original.keeps_state(&kernels) || pairing.port.has_static_variables()) => {
+                    let twice = case.clone().after(case);
+                    let run = Some(original.run(&twice)).filter(|run| run.fault.is_none());
+                    match run.map(|run| self.compare_launched(&twice, run, is_changed)) {
+                        Some(Err(difference)) => found = Some(*difference),
+                        Some(Ok(true)) => self.campaign.evidence.relaunched.extend(kernels),
+                        _ => {}
                     }
                 }
+                Ok(_) => {}
             }
         }
         self.campaign.unbudgeted = self.campaign.spent();
         Ok(found)
     }
 
+    /// Tells whether the case, which the original has finished as `run`, became evidence.
+    fn compare_launched(&mut self, case: &Case, run: Run, is_changed: bool) -> Result<bool, Box<Difference>> {
+        let runs = match self.trial.compare(case, &run, &[]) {
+            Ruling::Different(difference) => return Err(difference),
+            Ruling::Void => return Ok(false),
+            Ruling::Same(port) => [run, *port],
+        };
+        if let Some(hazard) = self.trial.find_hazard(case, runs.each_ref(), is_changed) {
+            return Err(Box::new(hazard));
+        }
+        let mut expected = Expected::new(&runs[0]);
+        let is_defined = expected.vary(self.campaign.original, case, &[], 1);
+        if is_defined {
+            self.campaign.evidence.add(
+                case,
+                &runs,
+                &expected,
+                expected.is_productive(case, &runs[0].written),
+            );
+            self.campaign.evidence.count(case, &runs[0]);
+        }
+        Ok(is_defined)
+    }
+
     /// The statements that have not run, and that constants make dead on the other side alone.
     fn revived(&self) -> Vec<(usize, Site)> {
-        let sides = [self.trial.pairing.original, self.trial.pairing.port];
+        let sides = self.trial.pairing.sides();
         let dead = sides.map(|side| DeadCode::of(side.design));
         let has_run = |side: usize, site| {
             sides[side]
@@ -249,104 +318,17 @@ impl Session<'_> {
         revived.collect()
     }
 
-    /// Adds the doubts that the evidence leaves about the changed places.
+    /// Adds the doubts that the runs leave about a changed program.
     fn weigh(&mut self) {
         let revived = self.revived();
         self.campaign.wanted.extend(revived);
-        let (pairing, evidence) = (self.trial.pairing, &self.campaign.evidence);
-        let sides = [pairing.original, pairing.port];
-        let is_unreached = |&&(side, site): &&(usize, Site)| {
-            !sides[side].counters[&site].iter().any(|&counter| evidence.reached[side][counter])
-        };
-        let mut unreached: Vec<_> = self
-            .campaign
-            .wanted
-            .iter()
-            .filter(is_unreached)
-            .map(|&(side, site)| (side, sides[side].place(site)))
-            .collect();
-        unreached.sort_by_key(|(side, place)| (*side, place.path.clone(), place.line));
-        unreached.dedup_by_key(|(side, place)| (*side, place.path.clone(), place.line));
-        if self.doubts.is_empty() {
-            let (total, advice) = (unreached.len(), self.campaign.advice());
-            for (at, (side, place)) in unreached.into_iter().take(MOST_LISTED).enumerate() {
-                let more = if at + 1 == MOST_LISTED && total > MOST_LISTED {
-                    format!(", nor {} more", total - MOST_LISTED)
-                } else {
-                    String::new()
-                };
-                let message = format!(
-                    "no compared run reached this changed place of the {}{more}",
-                    ["original", "port"][side]
-                );
-                self.doubts.push(Reason::new(message).at(place).advice(&advice));
-            }
-        }
-        let mut seen = FxHashSet::default();
-        for (index, side) in
-            sides.into_iter().enumerate().filter(|_| self.doubts.is_empty()).collect::<Vec<_>>()
-        {
-            for line in side.traits.values().flat_map(|traits| &traits.lines) {
-                let is_changed = self.campaign.wanted.contains(&(index, Site::Stmt(line.stmt)));
-                if is_changed
-                    && !evidence.flushed.contains(&(index, line.var))
-                    && seen.insert((index, line.var))
-                    && side.can_lengthen(line)
-                {
-                    let name = &side.design[line.var].name;
-                    let message =
-                        format!("no run with results was long enough to pass data through `{name}` twice");
-                    self.doubts.push(
-                        Reason::new(message)
-                            .at(side.place(Site::Stmt(line.stmt)))
-                            .advice(self.campaign.advice()),
-                    );
-                }
-            }
-        }
-        for (id, depth) in pairing.shallower_channels() {
-            // A channel that always carries the same number of elements has shown all it can.
-            let has_shown =
-                evidence.traffic.get(&id).is_some_and(|&(fewest, most)| most > depth || fewest == most);
-            let kernels = &pairing.original.module.kernels;
-            let is_inner = kernels.values().any(|it| it.reads.contains(&id))
-                && kernels.values().any(|it| it.writes.contains(&id));
-            if is_inner && !has_shown {
-                let name = &pairing.original.module.channels[id].name;
-                let message = format!(
-                    "the port makes `{name}` shallower, and no run sent more than its {depth} elements"
-                );
-                self.doubts.push(
-                    Reason::new(message)
-                        .at(pairing.original.channel_place(id))
-                        .advice(self.campaign.advice()),
-                );
-            }
-        }
-        let mut tables = FxHashSet::default();
-        let unread = pairing.original.changed_table_bytes.difference(&evidence.changed_table_bytes);
-        for &(table, byte) in unread.filter(|&&(table, _)| tables.insert(table)) {
-            let design = pairing.original.design;
-            let Some(var) = pairing.original.module.statics[table].var else { continue };
-            let element = byte / design.types.size(design.types.dimensions(design[var].ty).0).max(1);
-            let message = format!(
-                "the port changes element {element} of `{}`, and no compared run read it",
-                design[var].name
-            );
-            let place = design.unit.place(design[var].name_token);
-            self.doubts.push(Reason::new(message).at(place).advice(self.campaign.advice()));
-        }
-        if let Some(fault) = &self.trial.overrun {
-            let message = "on some inputs the port was still running long after the original had ended";
-            self.doubts
-                .push(Reason::new(message).at(pairing.port.place(fault.site)).advice(self.campaign.advice()));
-        }
-        if evidence.productive.is_empty() && self.doubts.is_empty() {
-            let message = match pairing.original.module.kernels.is_empty() {
-                true => "there is no kernel to run",
-                false => "no run produced results",
-            };
-            self.doubts.push(Reason::new(message));
+        self.doubts.append(&mut self.trial.doubts);
+        self.doubts.extend(self.campaign.missing_evidence(self.trial.pairing, !self.doubts.is_empty()));
+        if self.is_same.is_empty() {
+            let advice = "if its kernels are under an `#if`, give the `-D` that selects them";
+            self.doubts.push(Reason::new("there is no kernel to run").advice(advice));
+        } else if self.campaign.evidence.productive.is_empty() && self.doubts.is_empty() {
+            self.doubts.push(Reason::new("no run produced results"));
         }
     }
 
@@ -384,21 +366,19 @@ impl Session<'_> {
 
     fn verdict(mut self, difference: Option<Reason>) -> Verdict {
         let (pairing, options) = (self.trial.pairing, self.campaign.options);
-        // Without kernels there is no code to compare, only text.
-        let has_code = !self.is_same.is_empty() || self.changes.sites.iter().all(Vec::is_empty);
-        let is_proved =
-            has_code && pairing.extras.is_empty() && self.is_same.values().all(|&is_same| is_same);
+        let is_proved = !self.is_same.is_empty()
+            && pairing.extras.is_empty()
+            && self.is_same.values().all(|&is_same| is_same);
         if difference.is_none() && !is_proved {
             self.weigh();
         }
-        let unseen = unseen::doubts(pairing);
+        let unseen = unseen::doubts(pairing, &self.changes);
         let is_proved = is_proved && unseen.is_empty();
         self.doubts.extend(unseen);
         self.add_notes();
         let mut findings = std::mem::take(&mut self.trial.findings);
-        findings.extend(pairing.host_changes());
+        findings.extend(pairing.host_changes(options.compares_hints));
         let requests = if options.compares_hints {
-            findings.extend(pairing.launch_changes());
             hints::compare(pairing, &self.changes, &mut findings)
         } else {
             Vec::new()
@@ -411,8 +391,7 @@ impl Session<'_> {
         };
         let evidence = &self.campaign.evidence;
         let coverage = if evidence.runs == 0 { 0.0 } else { self.campaign.coverage() };
-        let name =
-            |&(side, var): &(usize, VarId)| [pairing.original, pairing.port][side].design[var].name.clone();
+        let name = |&(side, var): &(usize, VarId)| pairing.sides()[side].design[var].name.clone();
         let flushed: BTreeSet<_> = evidence.flushed.iter().map(name).collect();
         let jobs = |(steps, case): &(u64, Case)| {
             Some(Jobs([case.job(), pairing.translate(case)?.with_steps(steps * 8).job()]))

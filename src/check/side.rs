@@ -10,7 +10,7 @@ use super::inputs::Influences;
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::ir::{self, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
-use crate::sema::{StmtId, StmtKind, VarId};
+use crate::sema::{Space, StmtId, StmtKind, VarId};
 use crate::source::{Diagnostic, Place};
 
 /// A shift register that takes fewer shifts to fill is filled by any run.
@@ -55,8 +55,11 @@ pub(super) struct Line {
 
 impl<'a> Side<'a> {
     pub fn new(design: &'a Design) -> Result<Self, Diagnostic> {
-        let probes =
-            Probes { coverage: true, comparisons: true, wild_conversions: true, ..Probes::default() };
+        Self::with_probes(design, Probes::default())
+    }
+
+    fn with_probes(design: &'a Design, more: Probes) -> Result<Self, Diagnostic> {
+        let probes = Probes { coverage: true, comparisons: true, wild_conversions: true, ..more };
         let module = ir::lower(design, probes)?;
         let mut counters: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for (counter, sites) in module.counters.iter().enumerate() {
@@ -76,8 +79,8 @@ impl<'a> Side<'a> {
     }
 
     /// The same, with the reason why `design` cannot be run. `role` says which side it is.
-    pub fn named(design: &'a Design, role: &str) -> Result<Self, Box<Reason>> {
-        Self::new(design).map_err(|Diagnostic { message, place, help, .. }| {
+    pub fn named(design: &'a Design, role: &str, more: Probes) -> Result<Self, Box<Reason>> {
+        Self::with_probes(design, more).map_err(|Diagnostic { message, place, help, .. }| {
             let flags = (!design.errors.is_empty())
                 .then(|| "give the `-D` and `-I` flags that it is built with".into());
             let verb = if design.errors.is_empty() { "cannot be run" } else { "does not compile" };
@@ -88,6 +91,17 @@ impl<'a> Side<'a> {
 
     pub fn influences(&self) -> &Influences<'a> {
         &self.influences
+    }
+
+    /// Whether it has variables that keep their values between launches.
+    pub fn has_static_variables(&self) -> bool {
+        self.module.statics.iter().any(|object| object.space != Space::Constant)
+    }
+
+    /// Whether a launch of these kernels can leave anything on the device for the next.
+    pub fn keeps_state(&self, kernels: &[KernelId]) -> bool {
+        let has_channels = |kernel: &Kernel| !kernel.reads.is_empty() || !kernel.writes.is_empty();
+        self.has_static_variables() || kernels.iter().any(|&id| has_channels(&self.module.kernels[id]))
     }
 
     pub fn spend(&self, work: u64) {

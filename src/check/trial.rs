@@ -1,5 +1,7 @@
 //! Runs the port on a case that the original has finished, and decides whether the two differ.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use super::claims::{Claims, Violation};
@@ -7,17 +9,13 @@ use super::expected::{CONFIRMATIONS, Mismatch, Tolerance};
 use super::pairing::Pairing;
 use super::run::Run;
 use super::side::Side;
-use super::{Case, Expected, Output, RULE};
+use super::{Case, Expected, Output, RULE, Reason};
 use crate::finding::Finding;
 use crate::interp::{self, Fault, FaultKind, MemoryId, Race, Races};
-use crate::ir::ChannelId;
+use crate::ir::{self, ChannelId, Module, Probes, Site};
 use crate::sema::VarId;
 use crate::source::{Level, Place};
 
-/// A port that needs this many times the original's steps, and [`ENDLESS_STEPS`] more, never ends.
-const ENDLESS_FACTOR: u64 = 500;
-const ENDLESS_STEPS: u64 = 20_000_000;
-const MOST_PORT_STEPS: u64 = 400_000_000;
 /// The largest case that is searched for races, which takes 64 bytes for each byte that is touched.
 const RACE_STEPS: u64 = 2_000_000;
 const RACE_BYTES: usize = 1 << 20;
@@ -55,14 +53,32 @@ pub(super) struct Trial<'a> {
     pub excuses_leftovers: bool,
     ulp: u64,
     pub findings: Vec<Finding>,
-    /// Where the port was when it ran out of a budget that the original kept to.
-    pub overrun: Option<Fault>,
+    /// What cases that were no evidence may have hidden.
+    pub doubts: Vec<Reason>,
+    checking_overflows: OnceCell<Option<Module>>,
     /// Cases in which the port wrote other bytes than the original, yet left the same values.
     write_backs: usize,
 }
 
 fn different(case: &Case, symptom: Symptom) -> Ruling {
     Ruling::Different(Box::new(Difference { case: case.clone(), symptom }))
+}
+
+fn is_small(run: &Run) -> bool {
+    run.steps <= RACE_STEPS && run.results.buffers.iter().map(Vec::len).sum::<usize>() <= RACE_BYTES
+}
+
+/// Those of a case that `side` has finished as `run`. A large one is not searched.
+fn races(side: &Side, case: &Case, run: &Run) -> Vec<Race> {
+    /// What a step costs while every access is followed.
+    const SLOWDOWN: u64 = 40;
+    let mut races = Races::new(&case.launches);
+    if case.is_concurrent() && is_small(run) {
+        side.spend(
+            interp::run(&side.module, case.with_steps(run.steps * 2).job(), &mut races).steps * SLOWDOWN,
+        );
+    }
+    races.found
 }
 
 impl<'a> Trial<'a> {
@@ -75,8 +91,16 @@ impl<'a> Trial<'a> {
             excuses_leftovers: false,
             ulp,
             findings: Vec::new(),
-            overrun: None,
+            doubts: Vec::new(),
+            checking_overflows: OnceCell::new(),
             write_backs: 0,
+        }
+    }
+
+    /// One for each message.
+    pub fn doubt(&mut self, reason: Reason) {
+        if self.doubts.iter().all(|known| known.message != reason.message) {
+            self.doubts.push(reason);
         }
     }
 
@@ -134,7 +158,7 @@ impl<'a> Trial<'a> {
             }
             if port.fault.is_none() && expected.mismatch(case, &port.results, tolerance).is_none() {
                 return match self.leftover(case, original, &port) {
-                    Some(symptom) => different(case, symptom),
+                    Some(symptom) => self.blame(case, original, symptom),
                     None => self.compare_writes(case, original, port, &expected),
                 };
             }
@@ -143,7 +167,7 @@ impl<'a> Trial<'a> {
             if self.is_stuck_on_surplus(case, original, &fault) {
                 return Ruling::Void;
             }
-            return different(case, Symptom::Fault(fault));
+            return self.blame(case, original, Symptom::Fault(fault));
         }
         let is_relative_to_largest = self.ulp > 0 && case.may_cancel;
         let tolerance = Tolerance { is_relative_to_largest, ..tolerance };
@@ -164,7 +188,7 @@ impl<'a> Trial<'a> {
         if is_in_flight || is_timed && agrees_at_times() {
             return Ruling::Void;
         }
-        different(case, Symptom::Mismatch(mismatch))
+        self.blame(case, original, Symptom::Mismatch(mismatch))
     }
 
     /// Whether the port only has less room for elements that nobody reads, in a case that gives two
@@ -211,36 +235,38 @@ impl<'a> Trial<'a> {
         is_clean.then_some(Symptom::Leftover(id, count))
     }
 
-    /// None if the port ran out of a budget, too soon to say that it never ends.
-    fn run_port(&mut self, ported: &Case, original: &Run, lines: &[VarId]) -> Option<Run> {
-        let (side, traits) = (self.pairing.port, &self.pairing.original.traits);
-        let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
-        let is_behind = |run: &Run| {
-            let (own, its) = (&original.results, &run.results);
-            run.fault.is_none()
-                && !run.is_settled
-                && original.is_settled
-                && (&own.buffers, &own.sinks) != (&its.buffers, &its.sinks)
+    /// Blames the port, unless OpenCL leaves the original undefined on this input. Compilers mostly wrap
+    /// and many races are harmless, so the difference may be real all the same, and leaves a doubt.
+    fn blame(&mut self, case: &Case, original: &Run, symptom: Symptom) -> Ruling {
+        let side = self.pairing.original;
+        let race = || races(side, case, original).first().map(|race| ("races", race.accesses[1].1));
+        let Some((deed, site)) =
+            self.overflow(case, original).map(|site| ("overflows a signed integer", site)).or_else(race)
+        else {
+            return different(case, symptom);
         };
-        if !first.fault.as_ref().is_some_and(Fault::is_budget) && !is_behind(&first) {
-            return Some(first);
-        }
-        // The original may shift a long register in one step where the port copies each element.
-        let longest =
-            traits.values().flat_map(|traits| &traits.lines).map(|line| line.shifts).max().unwrap_or(0);
-        let endless = original.steps.saturating_mul(ENDLESS_FACTOR + longest).saturating_add(ENDLESS_STEPS);
-        let is_decisive = endless <= MOST_PORT_STEPS;
-        let steps = if is_decisive { endless } else { (original.steps * 64).min(MOST_PORT_STEPS) };
-        let is_worth_it = (is_decisive || self.overrun.is_none()) && steps > first.steps;
-        let last = if is_worth_it { side.run_following(&ported.with_steps(steps), lines) } else { first };
-        match &last.fault {
-            Some(Fault { kind: FaultKind::OutOfSteps { .. }, .. }) if is_decisive => Some(last),
-            Some(fault) if fault.is_budget() => {
-                self.overrun = last.fault;
-                None
-            }
-            _ => Some(last).filter(|last| is_decisive || !is_behind(last)),
-        }
+        let input = case.describe(side.design, &side.module);
+        self.doubt(
+            Reason::new(format!(
+                "the port differs on inputs on which the original {deed}, which is undefined"
+            ))
+            .at(side.place(site))
+            .advice(format!(
+                "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
+            )),
+        );
+        Ruling::Void
+    }
+
+    /// Where the original overflows a signed integer on `case`, which it has finished as `run`.
+    fn overflow(&self, case: &Case, run: &Run) -> Option<Site> {
+        let side = self.pairing.original;
+        let probes = Probes { wild_conversions: true, overflows: true, ..Probes::default() };
+        let module = self.checking_overflows.get_or_init(|| ir::lower(side.design, probes).ok()).as_ref()?;
+        let outcome = interp::run(module, case.with_steps(run.steps * 8).job(), &mut ());
+        side.spend(outcome.steps);
+        // The probe faults as a division does, and the plain run has shown that no division does.
+        outcome.fault.filter(|fault| fault.kind == FaultKind::DivisionByZero).map(|fault| fault.site)
     }
 
     /// The values agree. Where only one side wrote a byte that may be chance, so run again with other
@@ -261,6 +287,8 @@ impl<'a> Trial<'a> {
         }
         let Some(&(index, byte)) = lone.first() else { return Ruling::Same(Box::new(port)) };
         let mut other = original.fix(case, &self.pairing.original.module, &port.results.buffers);
+        // With other contents either side may read further.
+        other.buffers.iter_mut().zip(&case.buffers).for_each(|(data, own)| data.growth = own.growth.clone());
         for &(index, byte) in &lone {
             let data = &mut other.buffers[index];
             data.bytes[byte] ^= u8::from(data.layout.scalar_at(byte).is_some_and(|(start, _)| start == byte));
@@ -298,23 +326,15 @@ impl<'a> Trial<'a> {
     }
 
     /// Looks for what equal results do not rule out. `runs` are the two sides' runs of `case`.
-    pub fn find_race(&self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
+    pub fn find_hazard(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
+        let race = is_changed.then(|| self.find_race(case, runs)).flatten();
+        race.or_else(|| self.find_false_claim(case, runs, is_changed))
+    }
+
+    fn find_race(&self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
         let ported = self.pairing.translate(case)?;
-        let is_small = |run: &&Run| {
-            run.steps <= RACE_STEPS && run.results.buffers.iter().map(Vec::len).sum::<usize>() <= RACE_BYTES
-        };
-        if !ported.is_concurrent() || !runs.iter().all(is_small) {
-            return None;
-        }
-        let races = |side: &Side, case: &Case, run: &Run| {
-            let mut races = Races::new(&case.launches);
-            side.spend(
-                interp::run(&side.module, case.with_steps(run.steps * 2).job(), &mut races).steps * 40,
-            );
-            races.found
-        };
         let (original, port) = (self.pairing.original, self.pairing.port);
-        let new = Some(races(port, &ported, runs[1])).filter(|new| !new.is_empty())?;
+        let new = is_small(runs[0]).then(|| races(port, &ported, runs[1])).filter(|new| !new.is_empty())?;
         let old = races(original, case, runs[0]);
         let name = |side: &Side, race: &Race| race.memory.var.map(|var| side.design[var].name.clone());
         let is_inherited = |new: &Race| {
@@ -334,7 +354,7 @@ impl<'a> Trial<'a> {
 
     /// A false claim of the original is a warning. One that only the port makes is a difference,
     /// which is looked for if the port `is_changed`.
-    pub fn find_false_claim(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
+    fn find_false_claim(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
         let ported = self.pairing.translate(case)?.with_steps(runs[1].steps * 2);
         let new = if is_changed { self.claims[1].violations(&ported, &runs[1].counts) } else { Vec::new() };
         let is_cheap = runs[0].steps <= RACE_STEPS;
@@ -351,7 +371,15 @@ impl<'a> Trial<'a> {
                 format!("seen with {input}; the hardware is wrong for such an input, on both vendors"),
             );
         }
-        let violation = new.into_iter().find(|new| !old.iter().any(|old| old.shares_memory(new)))?;
+        let (excused, false_claims): (Vec<_>, Vec<_>) =
+            new.into_iter().partition(|new| old.iter().any(|old| old.shares_memory(new)));
+        // The original is wrong on this input too, but on another it may be right and the port wrong.
+        if let Some(wider) = excused.into_iter().find(|new| old.iter().all(|old| old.least < new.least)) {
+            let message =
+                "the port claims a longer distance than the original, in a loop that has dependences";
+            self.doubt(Reason::new(message).at(wider.place).advice("claim the same distance on both sides"));
+        }
+        let violation = false_claims.into_iter().next()?;
         Some(Difference { case: case.clone(), symptom: Symptom::FalseClaim(violation) })
     }
 }

@@ -1,17 +1,20 @@
 //! Changes that can alter results on a card, and that no run of the interpreter would show.
 
-use rustc_hash::FxHashMap;
-
-use super::Reason;
+use super::changes::Changes;
 use super::pairing::Pairing;
 use super::side::Side;
-use crate::dialect::{Design, Hint};
-use crate::ir::{ChannelId, Kernel, Site};
-use crate::sema::{Builtin, ExprId, Math, Scope, VarId};
+use super::{Reason, volatile};
+use crate::dialect::Hint;
+use crate::ir::{Approximation, ChannelId, Kernel, Site};
+use crate::preprocess::Pragma;
+use crate::sema::{Builtin, ExprId, Scope, VarId};
 
 /// Each of them keeps the verdict from `proved` and from `tested`.
-pub(super) fn doubts(pairing: &Pairing) -> Vec<Reason> {
-    let mut doubts = new_approximations(pairing);
+pub(super) fn doubts(pairing: &Pairing, changes: &Changes) -> Vec<Reason> {
+    let mut doubts = pairing.lost_launches();
+    doubts.extend(volatile::doubt(pairing.sides(), changes));
+    doubts.extend(new_approximation(pairing, changes));
+    doubts.extend(new_reassociation(pairing));
     for (id, partner) in pairing.channels.iter() {
         let Some(partner) = *partner else { continue };
         doubts.extend(other_interface(pairing, id, partner));
@@ -20,53 +23,50 @@ pub(super) fn doubts(pairing: &Pairing) -> Vec<Reason> {
     doubts
 }
 
-/// The calls of one maths function.
-#[derive(Default)]
-struct Calls {
-    exact: usize,
-    approximate: Vec<ExprId>,
-}
-
-fn math_calls(design: &Design) -> FxHashMap<Math, Calls> {
-    let mut all: FxHashMap<_, Calls> = FxHashMap::default();
-    for expr in design.exprs.ids() {
-        let Some((Builtin::Math(math), _)) = design.as_builtin(expr) else { continue };
-        let (name, calls) = (called_name(design, expr), all.entry(math).or_default());
-        if ["native_", "half_", "fast_"].iter().any(|prefix| name.starts_with(prefix)) {
-            calls.approximate.push(expr);
-        } else {
-            calls.exact += 1;
-        }
-    }
-    all
-}
-
-fn called_name(design: &Design, call: ExprId) -> String {
-    design.unit.expanded_text(design[call].tokens.first)
+/// The approximate calls in the port's live, changed statements, each with its name.
+pub(super) fn changed_approximations<'a>(port: &Side<'a>, changes: &Changes) -> Vec<(ExprId, &'a str)> {
+    let design = port.design;
+    let stmts = changes.sites[1].iter().filter_map(|site| match *site {
+        Site::Stmt(stmt) => port.live_site(stmt).and(Some(stmt)),
+        Site::Expr(_) => None,
+    });
+    let exprs = stmts.flat_map(|stmt| design.own_exprs(stmt)).flat_map(|root| design.subexprs(root));
+    exprs.filter_map(|expr| Some((expr, Approximation::of(design, expr)?.1))).collect()
 }
 
 /// The interpreter computes `native_sin` as `sin`, and a card need not.
-fn new_approximations(pairing: &Pairing) -> Vec<Reason> {
-    let [old, new] = [pairing.original, pairing.port].map(|side| math_calls(side.design));
-    let added = new.iter().filter_map(|(math, its)| {
-        // More calls of both kinds may only be copied code.
-        let is_new = old.get(math).is_none_or(|own| {
-            own.approximate.is_empty()
-                || own.approximate.len() < its.approximate.len() && own.exact > its.exact
-        });
-        its.approximate.first().copied().filter(|_| is_new)
-    });
-    let mut added: Vec<_> = added.collect();
-    added.sort();
-    let doubt = |call| {
-        let name = called_name(pairing.port.design, call);
-        Reason::new(format!(
-            "the port calls `{name}` where the original does not, and the device sets its accuracy"
-        ))
-        .at(pairing.port.place(Site::Expr(call)))
+pub(super) fn approximation_doubt(port: &Side, (call, name): (ExprId, &str)) -> Reason {
+    let limit =
+        if name.ends_with("24") { "it holds only for 24 bits" } else { "the device sets its accuracy" };
+    Reason::new(format!("the port does not call `{name}` just where the original does, and {limit}"))
+        .at(port.place(Site::Expr(call)))
         .advice("to check the rest, call the same function on both sides")
-    };
-    added.into_iter().map(doubt).collect()
+}
+
+/// One that the original never calls. For the others it takes runs to tell whether they have moved.
+fn new_approximation(pairing: &Pairing, changes: &Changes) -> Option<Reason> {
+    let (original, calls) = (pairing.original.design, changed_approximations(pairing.port, changes));
+    calls.first()?;
+    let known: std::collections::BTreeSet<_> =
+        original.exprs.ids().filter_map(|expr| Some(Approximation::of(original, expr)?.1)).collect();
+    let new = calls.into_iter().find(|(_, name)| !known.contains(name))?;
+    Some(approximation_doubt(pairing.port, new))
+}
+
+/// A pragma that lets the compiler reorder floating-point operations, which the interpreter never does.
+fn new_reassociation(pairing: &Pairing) -> Option<Reason> {
+    let [old, new] = pairing.sides().map(|Side { design, .. }| {
+        let reassociates = |pragma: &&Pragma| {
+            let text = design.unit.expanded_text(pragma.tokens).replace(' ', "");
+            text.contains("reassoc(on)") || text.contains("reassociate(on)")
+        };
+        design.unit.pragmas.iter().filter(reassociates).collect::<Vec<_>>()
+    });
+    new.first().filter(|_| old.is_empty()).map(|pragma| {
+        Reason::new("only the port lets the compiler reorder floating-point operations")
+            .at(pairing.port.design.unit.sources.place(pragma.span))
+            .advice("to check the rest, allow the same on both sides")
+    })
 }
 
 fn other_interface(pairing: &Pairing, own: ChannelId, partner: ChannelId) -> Option<Reason> {

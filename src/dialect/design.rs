@@ -204,6 +204,10 @@ impl Design {
         let needs_many = |expr| match self.as_builtin(expr) {
             Some((Builtin::WorkItem(GlobalId | LocalId | GroupId), _)) => true,
             Some((Builtin::Barrier, _)) => shape.required_group_size.is_none(),
+            // Xilinx runs every work-item that the host asks for, and these let each do its own share.
+            Some((Builtin::Atomic(_), _)) => {
+                self.dialect == Dialect::Xilinx && shape.required_group_size.is_none()
+            }
             _ => false,
         };
         shape.is_single_work_item |= shape.required_group_size.is_none_or(|size| size == [1; 3])

@@ -80,11 +80,32 @@ fn a_lost_unroll_is_told() {
 }
 
 #[test]
-fn a_lost_volatile_and_a_new_promise_of_no_offset_are_told() {
-    let original = "kernel void k(global volatile int *flag) { flag[get_global_id(0)] += 1; }";
-    let options = hlsport::check::Options { compares_hints: true, ..Default::default() };
-    let told = |old, new| crate::check_with(original, &crate::edited(original, old, new), &options);
-    assert_verdict(&told("volatile", ""), Outcome::Proved, "`flag` is no longer `volatile`");
-    let attribute = "__attribute__((uses_global_work_offset(0))) kernel";
-    assert_verdict(&told("kernel", attribute), Outcome::Proved, "no global offset");
+fn a_false_claim_on_one_input_excuses_nothing_on_another() {
+    let source = "kernel void k(global uint *data, int back, int n) {
+        #pragma ivdep safelen(24)
+        for (int i = 0; i < n; i++) data[i + back] = data[i] ^ i;
+    }";
+    for wider in ["", "safelen(25)", "array(data) safelen(4000)"] {
+        assert_verdict(
+            &check_edit(source, "safelen(24)", wider),
+            Different,
+            "only the port makes this claim",
+        );
+    }
+    assert_verdict(&check_edit(source, "24", "8"), Proved, "");
+}
+
+#[test]
+fn only_intel_keeps_a_shift_register_out_of_a_claim() {
+    let source = "kernel void k(global const uint *in, global uint *out, int n) {
+        uint line[1500] = {0};
+        #pragma ivdep
+        for (int t = 0; t < n; t++) {
+            for (int i = 0; i < 1499; i++) line[i] = line[i + 1];
+            line[1499] = in[t];
+            out[t] = line[0] + line[1498];
+        }
+    }";
+    let claim = r#"__attribute__((xcl_dependence(type="inter", dependent="false")))"#;
+    assert_verdict(&check_edit(source, "#pragma ivdep", claim), Different, "`line`");
 }

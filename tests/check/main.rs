@@ -4,7 +4,10 @@ mod channels;
 mod command;
 mod corpus;
 mod hazards;
+mod launches;
+mod limits;
 mod results;
+mod state;
 mod unseen;
 
 use hlsport::check::{self, Options, Outcome, Verdict};

@@ -40,7 +40,79 @@ fn a_false_claim_is_found_at_a_long_distance() {
 fn a_new_approximation_is_not_vouched_for() {
     let source = "kernel void k(global float *data) { data[0] = sin(data[0]) + native_sin(data[1]); }";
     assert_verdict(&check_edit(source, "= sin", "= native_sin"), Inconclusive, "`native_sin`");
-    assert_verdict(&check_edit(source, "native_sin", "sin"), Proved, "");
+    assert_verdict(&check_edit(source, "native_sin", "sin"), Tested, "");
+}
+
+#[test]
+fn approximations_are_compared_call_by_call() {
+    let source = |first: &str, second: &str| {
+        format!(
+            "kernel void k(global float *a, global int *b) {{ float x = a[0]; int n = b[0]; {first}; {second}; }}"
+        )
+    };
+    for (target, exact, approximate) in [
+        ("a", "log(x)", "native_log(x)"),
+        ("a", "x / 3", "half_divide(x, 3.0f)"),
+        ("a", "native_sqrt(x)", "half_sqrt(x)"),
+        ("a", "length((float2)(x, 1))", "fast_length((float2)(x, 1))"),
+        ("a", "x * x + x", "mad(x, x, x)"),
+        ("b", "(n & 255) * 3", "mul24(n & 255, 3)"),
+        ("b", "(n & 255) * 3 + 1", "mad24(n & 255, 3, 1)"),
+    ] {
+        let program =
+            |first, second| source(&format!("{target}[1] = {first}"), &format!("{target}[2] = {second}"));
+        let original = program(exact, approximate);
+        for port in [program(approximate, exact), program(approximate, approximate)] {
+            assert_verdict(&check(&original, &port), Inconclusive, "just where the original does");
+        }
+        let rewritten =
+            source(&format!("{target}[1 + 1] = {approximate}"), &format!("{target}[1] = {exact}"));
+        assert_verdict(&check(&original, &rewritten), Tested, "");
+    }
+    let product = source("b[1] = n * 3u", "b[2] = (short)n * 5");
+    assert_eq!(check_edit(&product, "n * 3u", "mul24((uint)n, 3u)").outcome, Different);
+    let shorts = "kernel void k(global short *a, global int *b) { *b = *a * 5; }";
+    assert_verdict(&check_edit(shorts, "*a * 5", "mul24(*a, 5)"), Tested, "");
+    let loose = "{\n#pragma clang fp reassoc(on)\n";
+    assert_verdict(&check_edit(shorts, "{", loose), Inconclusive, "reorder floating-point");
+}
+
+#[test]
+fn a_lost_volatile_is_not_vouched_for() {
+    let source = "typedef volatile int shared; typedef struct { volatile int head; int tail; } ring;
+        int peek(global volatile int *p) { return *p; }
+        kernel void k(global shared *flag, global ring *r, global int *data, global volatile int *beat) {
+            data[0] = *flag + r->head + r->tail + peek(data + 1) + *(global volatile int *)(data + 2);
+            data[3] = beat[1] & beat[1];
+            for (int i = 4; i < 9; i++) data[i] = beat[0];
+        }";
+    for (old, new) in [
+        ("typedef volatile", "typedef"),
+        ("volatile int head; int tail", "int head; volatile int tail"),
+        ("global volatile int *p", "global int *p"),
+        ("(global volatile int *)", "(global int *)"),
+        ("global volatile int *beat", "global int *beat"),
+        ("beat[1] & beat[1]", "beat[1]"),
+        (
+            "for (int i = 4; i < 9; i++) data[i] = beat[0]",
+            "int b = beat[0]; for (int i = 4; i < 9; i++) data[i] = b",
+        ),
+    ] {
+        assert_verdict(&check_edit(source, old, new), Inconclusive, "lost a `volatile` access");
+    }
+    assert_verdict(&check_edit(source, "int tail", "volatile int tail"), Proved, "");
+    assert_verdict(
+        &check_edit(source, "data[3] = beat[1] & beat[1]", "int b = beat[1]; data[3] = beat[1] & b"),
+        Proved,
+        "",
+    );
+}
+
+#[test]
+fn a_program_with_no_kernel_is_not_vouched_for() {
+    for source in ["", "int twice(int x) { return 2 * x; }", "#ifdef CARD\nkernel void k() {}\n#endif"] {
+        assert_verdict(&check(source, source), Inconclusive, "no kernel");
+    }
 }
 
 #[test]
@@ -58,7 +130,6 @@ fn what_the_host_or_the_compiler_must_do_otherwise_is_told() {
         mem_fence(CLK_GLOBAL_MEM_FENCE);
         data[get_global_id(0)] = as_int(value);
     }";
-    assert_verdict(&check(source, "64", "2"), Proved, "limits the groups of `k` to 2");
     assert_verdict(&check(source, "mem_fence(CLK_GLOBAL_MEM_FENCE);", ""), Proved, "asks for a fence");
     assert_verdict(&check(source, "int value", "float value"), Tested, "must now pass a `float`");
     let source = FILTER

@@ -21,6 +21,8 @@ pub(super) const SHRINK_STEPS: u64 = 15 * MILLION;
 /// Looking for races and false claims: in changed code, and in proved code, where they are only warnings.
 pub(super) const HAZARD_STEPS: u64 = 150 * MILLION;
 pub(super) const PROVED_HAZARD_STEPS: u64 = 4 * MILLION;
+/// Testing a new claim on short runs that reach nothing new.
+pub(super) const CLAIM_STEPS: u64 = 20 * MILLION;
 
 /// Repairs of a recipe: the first ones and those of a network, which has counts to fit, get more.
 pub(super) const REPAIRS: usize = 2;

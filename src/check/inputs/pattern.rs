@@ -33,6 +33,11 @@ impl Kind {
         use Kind::*;
         [Positive, FromZero, Signed, Wide, Scattered, Ramp, Constant, Sparse, Edges]
     };
+
+    /// Whether its integers ignore the pattern's bound.
+    pub fn is_unbounded(self) -> bool {
+        matches!(self, Kind::Wide | Kind::Scattered | Kind::Edges)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,5 +1,7 @@
 //! One choice of everything that an input space lets vary.
 
+use std::rc::Rc;
+
 use super::budget::FIRST_STEPS;
 use super::pattern::{Kind, Pattern, within, word};
 use super::space::{Field, InputSpace, LARGEST_GROUP, Member, Role, Slot, Variable};
@@ -30,6 +32,8 @@ pub(in crate::check) struct Recipe {
     pub allows_stray_reads: bool,
     /// Whether the run ends when the feeds are used up, and not when the kernel does.
     pub ends_with_feeds: bool,
+    /// What is launched before this in the same run.
+    pub earlier: Option<Rc<Recipe>>,
 }
 
 impl Recipe {
@@ -146,6 +150,7 @@ impl InputSpace<'_> {
             steps: FIRST_STEPS,
             allows_stray_reads: false,
             ends_with_feeds: false,
+            earlier: None,
         }
     }
 
@@ -182,11 +187,7 @@ impl InputSpace<'_> {
             Variable::Field(field) => self.set(recipe, field, Number::Integer(size)),
             Variable::Source(source) => {
                 let old = recipe.patterns[source].kind;
-                let kind = if matches!(old, Kind::Wide | Kind::Scattered | Kind::Edges) {
-                    Kind::Positive
-                } else {
-                    old
-                };
+                let kind = if old.is_unbounded() { Kind::Positive } else { old };
                 self.set_pattern(recipe, source, &Pattern::new(kind, size.clamp(0, 1 << 40) as u64));
             }
         }
@@ -213,6 +214,7 @@ impl InputSpace<'_> {
             alone: self.alone,
             stand_ins: recipe.seed >> 32,
             may_cancel: !self.all_variables().into_iter().filter(is_float).all(is_tame),
+            largest_size: self.largest_size(recipe),
             settings: Settings {
                 undefined,
                 schedule,
@@ -263,7 +265,20 @@ impl InputSpace<'_> {
             let most = LARGEST_BUFFER / self.feeds.len() as u64 / size.max(1) * size;
             case.feeds.push((feed.channel, data(feed.source, length.unwrap_or(most).min(most))));
         }
-        case
+        match &recipe.earlier {
+            Some(earlier) => case.after(self.case(&Recipe { steps, ..Recipe::clone(earlier) })),
+            None => case,
+        }
+    }
+
+    fn largest_size(&self, recipe: &Recipe) -> u64 {
+        let size = |variable| match variable {
+            Variable::Field(field) if !self.steers(field) => 0,
+            Variable::Source(source) if !self.sources[source].steers => 0,
+            Variable::Source(source) if recipe.patterns[source].kind.is_unbounded() => u32::MAX.into(),
+            _ => recipe.size(variable).unsigned_abs() as u64,
+        };
+        self.all_variables().into_iter().filter(|&it| self.is_integer(it)).map(size).max().unwrap_or(0)
     }
 }
 

@@ -27,9 +27,7 @@ impl InputSpace<'_> {
         let variables = |question| self.integer_variables(question);
         match fault.kind {
             FaultKind::Deadlock(ref waiters) => self.fit_counts(&mut recipe, run, waiters, random),
-            FaultKind::OutOfSteps { .. } | FaultKind::OutOfMemory { .. } => {
-                self.shorten(&mut recipe, run, fault, most_steps, random)?
-            }
+            _ if fault.is_budget() => self.shorten(&mut recipe, run, fault, most_steps, random)?,
             FaultKind::BarrierDivergence { .. } => {
                 self.mutate(&mut recipe, &variables(Question::Guards(stmt)), random)
             }

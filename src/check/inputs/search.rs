@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::budget::{HAZARD_STEPS, PROVED_HAZARD_STEPS};
+use super::budget::{CLAIM_STEPS, FIRST_STEPS, HAZARD_STEPS, PROVED_HAZARD_STEPS};
 use super::corpus::{Corpus, Entry};
 use super::recipe::Recipe;
 use super::space::InputSpace;
@@ -26,6 +26,8 @@ pub(in crate::check) struct Goal {
     pub wanted: Vec<(usize, Site, Vec<usize>)>,
     /// Sizes worth trying, such as one that fills a channel or wraps a counter.
     pub sizes: Vec<u64>,
+    /// The distances that the original claims for dependences, if the port claims more.
+    pub distances: Vec<u64>,
     /// The most work that may be spent, in steps.
     pub allowance: u64,
     /// Multiplies the work and the patience of each stage.
@@ -71,6 +73,8 @@ pub(in crate::check) struct Search<'s, 'a> {
     /// The shift registers whose passes are measured.
     pub(super) followed: Vec<(usize, Line)>,
     pub(super) is_flushing: bool,
+    /// Whether the inputs at hand are made to refute a claim.
+    pub(super) is_refuting: bool,
     /// Spent on long runs and sweeps, which must not crowd out the search itself.
     pub(super) staged_work: u64,
     /// The first recipe that failed by a read just before a buffer, and the place.
@@ -120,6 +124,7 @@ impl<'s, 'a> Search<'s, 'a> {
             corpus,
             followed: Vec::new(),
             is_flushing: false,
+            is_refuting: false,
             staged_work: 0,
             stray_read: None,
             attempts: 0,
@@ -164,7 +169,8 @@ impl<'s, 'a> Search<'s, 'a> {
         }
         let has_results = run.has_results();
         let mut runs = vec![run];
-        let is_wanted = self.goal.is_changed || self.corpus.is_new(&runs, has_results);
+        let is_wanted =
+            self.goal.is_changed || recipe.earlier.is_some() || self.corpus.is_new(&runs, has_results);
         let followed = self.followed_vars(1);
         if let Some(trial) = self.trial.as_mut().filter(|_| is_wanted) {
             match trial.compare(&case, &runs[0], &followed) {
@@ -199,14 +205,18 @@ impl<'s, 'a> Search<'s, 'a> {
                 }
             }
         }
-        // A dependence over a long distance shows only in a long run, which may reach nothing new.
-        let has_new_claim = self.trial.as_ref().is_some_and(|trial| trial.has_new_claim);
-        if has_new_claim && runs[0].steps > self.longest_for_claims + self.longest_for_claims / 2 {
+        // A dependence may need certain arguments or a long run, and neither need reach anything new.
+        let is_cheap = runs[0].steps <= FIRST_STEPS && self.hazard_work < CLAIM_STEPS;
+        let is_longer = runs[0].steps > self.longest_for_claims + self.longest_for_claims / 2;
+        let has_new_claim =
+            self.goal.is_changed && self.trial.as_ref().is_some_and(|trial| trial.has_new_claim);
+        if has_new_claim && (is_cheap || is_longer || self.is_refuting) {
             self.find_hazards(recipe, &case, &runs)?;
         }
         self.corpus.approach(&entry, &runs);
         if runs.len() > 1 {
             self.evidence.count(&case, &runs[0]);
+            self.evidence.relaunched.extend(self.space.kernels().filter(|_| recipe.earlier.is_some()));
         }
         let is_plausible = recipe.values.iter().all(|value| value.as_f64() >= 0.0);
         self.report.has_run_whole |= is_plausible && !recipe.is_launched.contains(&false);
@@ -234,8 +244,7 @@ impl<'s, 'a> Search<'s, 'a> {
         let (Some(trial), [original, port], true) = (self.trial.as_mut(), runs, has_budget) else {
             return Ok(());
         };
-        let race = is_changed.then(|| trial.find_race(case, [original, port])).flatten();
-        let found = race.or_else(|| trial.find_false_claim(case, [original, port], is_changed));
+        let found = trial.find_hazard(case, [original, port], is_changed);
         self.longest_for_claims = self.longest_for_claims.max(original.steps);
         self.hazard_work += self.spent() - before;
         found.map_or(Ok(()), |found| Err(Box::new((recipe.clone(), found))))

@@ -22,8 +22,12 @@ impl Search<'_, '_> {
             };
             found.map(|found| (*recipe, difference) = (smaller, found)).is_some()
         };
-        let plainer: [fn(&mut Recipe); 3] =
-            [|plain| plain.schedule = 0, |plain| plain.undefined = 0, |plain| plain.shares_buffers = false];
+        let plainer: [fn(&mut Recipe); 4] = [
+            |plain| plain.earlier = None,
+            |plain| plain.schedule = 0,
+            |plain| plain.undefined = 0,
+            |plain| plain.shares_buffers = false,
+        ];
         for simplify in plainer {
             let mut plain = recipe.clone();
             simplify(&mut plain);

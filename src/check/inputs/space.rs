@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::influence::{Origins, Question};
 use crate::arena::Handle;
+use crate::check::launches::local_bytes;
 use crate::check::side::Side;
 use crate::check::{Layout, Sink};
 use crate::dialect::{Design, KernelShape};
@@ -16,8 +17,6 @@ use crate::launch::{LaunchFile, Number, error_at};
 use crate::sema::{Builtin, ExprKind, Scalar, Space, Type, VarId, WorkItemQuery};
 use crate::source::Diagnostic;
 
-/// Bytes of a `local` argument that does not say, as on Intel.
-const LOCAL_BYTES: u64 = 16 << 10;
 /// The scalars of one argument that vary by themselves. Further ones repeat these.
 const FIELDS_PER_ARGUMENT: usize = 32;
 pub(super) const LARGEST_GROUP: u64 = 1024;
@@ -107,10 +106,19 @@ pub(in crate::check) struct InputSpace<'a> {
 
 /// The sets of kernels that channels or global variables join.
 pub(in crate::check) fn networks(side: &Side) -> Vec<Vec<KernelId>> {
+    networks_joining(side, [])
+}
+
+/// The same, with each of these pairs in one set.
+pub(in crate::check) fn networks_joining(
+    side: &Side,
+    pairs: impl IntoIterator<Item = [KernelId; 2]>,
+) -> Vec<Vec<KernelId>> {
     let (design, module) = (side.design, &side.module);
     let mut sets = UnionFind::new(module.kernels.len());
     let (mut by_channel, mut by_variable) = (FxHashMap::default(), FxHashMap::default());
-    let has_globals = module.statics.iter().any(|object| object.space == Space::Global);
+    let has_globals = side.has_static_variables();
+    pairs.into_iter().for_each(|[first, second]| _ = sets.union(first.index(), second.index()));
     for (id, kernel) in module.kernels.iter() {
         for &channel in kernel.reads.iter().chain(&kernel.writes) {
             sets.union(*by_channel.entry(channel).or_insert(id.index()), id.index());
@@ -223,12 +231,7 @@ impl<'a> InputSpace<'a> {
             let (var, ty) = (parameter.var, design[parameter.var].ty);
             let range = guides.guide(&kernel.name, &parameter.name).map(|guide| [guide.low, guide.high]);
             arguments.push(match (parameter.kind, design.types.pointee(ty)) {
-                (ParameterKind::Local, _) => {
-                    let mut sizes =
-                        design[var].annotations.iter().filter(|&&id| design[id].name == "local_mem_size");
-                    let declared = sizes.next().and_then(|&id| design.amount(id, 0)?.value);
-                    Slot::Local(declared.map_or(LOCAL_BYTES, |bytes| bytes.max(1) as u64))
-                }
+                (ParameterKind::Local, _) => Slot::Local(local_bytes(design, var)),
                 (_, Some(pointee)) => {
                     let layout = Layout::of(&design.types, design.types.dimensions(pointee).0);
                     Slot::Buffer(self.add_source(var, parameter.name.clone(), layout, range))

@@ -40,6 +40,10 @@ impl Search<'_, '_> {
             self.flush_lines()?;
         }
         self.explore(OPENING_ATTEMPTS)?;
+        // Code that only a later launch reaches would use up the whole search.
+        if !self.goal.wanted.is_empty() && self.sides.iter().any(|side| side.has_static_variables()) {
+            self.relaunch()?;
+        }
         // Tuned kernels read a neighbour that is not there, and then do not use it.
         if let Some((recipe, site)) = self.stray_read.take().filter(|_| !self.is_productive) {
             self.pursue(Recipe { allows_stray_reads: true, ..recipe }, NETWORK_REPAIRS)?;
@@ -50,7 +54,8 @@ impl Search<'_, '_> {
             self.sweep()?;
         }
         self.explore(u64::MAX)?;
-        self.flush_lines()
+        self.flush_lines()?;
+        self.relaunch()
     }
 
     /// The work and the fruitless attempts that are in order, given what is still missing.

@@ -1,6 +1,7 @@
 //! The inputs that a changed network gets even if they reach nothing new.
 
 use super::budget::{FIRST_STEPS, SWEEP_RUN_STEPS, SWEEP_STEPS};
+use super::corpus::Entry;
 use super::pattern::{Kind, Pattern};
 use super::recipe::Recipe;
 use super::search::{Search, Step};
@@ -60,12 +61,32 @@ impl Search<'_, '_> {
             }
         }
         let before = self.spent();
+        self.sweep_distances(&best, &variables, end)?;
         for recipe in recipes {
             if self.spent() < end {
                 self.pursue(recipe, if space.members.len() > 1 { 3 } else { 0 })?;
             }
         }
         self.staged_work += self.spent() - before;
+        Ok(())
+    }
+
+    /// Gives each integer in turn a distance that only the original allows, and the others room for it.
+    fn sweep_distances(&mut self, best: &Entry, integers: &[Variable], end: u64) -> Step {
+        self.is_refuting = true;
+        for distance in self.goal.distances.clone().into_iter().map(i128::from) {
+            for &chosen in integers {
+                let mut recipe = Recipe { steps: SWEEP_RUN_STEPS, ..best.recipe.clone() };
+                for &other in integers {
+                    let room = best.recipe.size(other).max(2 * distance + 2);
+                    self.space.resize(&mut recipe, other, if other == chosen { distance } else { room });
+                }
+                if self.spent() < end {
+                    self.pursue(recipe, 0)?;
+                }
+            }
+        }
+        self.is_refuting = false;
         Ok(())
     }
 }

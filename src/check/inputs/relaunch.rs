@@ -1,0 +1,57 @@
+//! Launches a network several times in one run, since channels, variables at program scope, static
+//! variables and kernels that never end all keep state from one launch to the next.
+
+use std::rc::Rc;
+
+use super::budget::{FIRST_STEPS, LEAP_STEPS};
+use super::corpus::Entry;
+use super::recipe::Recipe;
+use super::search::{Search, Step};
+
+/// Launches in the longest sequence. State that needs more is behind a condition, which must be reached.
+const LONGEST_SEQUENCE: usize = 5;
+/// Pairs of entries that are picked at random.
+const RANDOM_PAIRS: usize = 4;
+
+impl Search<'_, '_> {
+    pub(super) fn relaunch(&mut self) -> Step {
+        let Some(best) = self.corpus.best().filter(|_| self.trial.is_some() && !self.space.alone) else {
+            return Ok(());
+        };
+        let short = self.corpus.shortest().unwrap_or(best.clone());
+        let mut sides = self.sides.iter().zip(&self.goal.kernels);
+        let may_differ = self.goal.is_changed && sides.any(|(side, kernels)| side.keeps_state(kernels));
+        if may_differ || short.steps <= LEAP_STEPS {
+            self.launch_in_turn(&[&short, &short], false)?;
+        }
+        if !may_differ {
+            return Ok(());
+        }
+        let mut sequences =
+            vec![vec![short.clone(), best.clone()], vec![best, short.clone()], vec![short; LONGEST_SEQUENCE]];
+        for _ in 0..RANDOM_PAIRS {
+            sequences.push([(); 2].map(|()| self.random.pick(&self.corpus.entries).clone()).into());
+        }
+        for sequence in sequences {
+            let steps: u64 = sequence.iter().map(|entry| entry.steps).sum();
+            if steps <= LEAP_STEPS && self.spent() < self.goal.allowance {
+                self.launch_in_turn(&sequence.iter().collect::<Vec<_>>(), true)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Other contents show a value that is kept too long. The same ones are sure to suit the original.
+    fn launch_in_turn(&mut self, entries: &[&Rc<Entry>], has_other_contents: bool) -> Step {
+        let steps = entries.iter().map(|entry| entry.steps * 2).sum::<u64>() + FIRST_STEPS;
+        let mut last = None;
+        for entry in entries {
+            let seed = if has_other_contents { self.random.bits() } else { entry.recipe.seed };
+            last = Some(Recipe { earlier: last.map(Rc::new), seed, steps, ..entry.recipe.clone() });
+        }
+        let before = self.spent();
+        last.map_or(Ok(()), |recipe| self.attempt(&recipe).map(drop))?;
+        self.staged_work += self.spent() - before;
+        Ok(())
+    }
+}

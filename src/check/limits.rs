@@ -1,0 +1,128 @@
+//! Runs the port, and tells its failures from the limits of the check.
+
+use super::run::Run;
+use super::side::Side;
+use super::trial::Trial;
+use super::{Case, Reason};
+use crate::interp::{Comparison, Fault, FaultKind};
+use crate::sema::{BinaryOp, ExprId, ExprKind, Space, StmtId, VarId};
+
+/// A port that needs this many times the original's steps, and [`ENDLESS_STEPS`] more, never ends,
+/// unless it can be seen to be on its way.
+const ENDLESS_FACTOR: u64 = 500;
+const ENDLESS_STEPS: u64 = 20_000_000;
+const MOST_PORT_STEPS: u64 = 400_000_000;
+/// No buffer is this long, so a read from here on is the port's fault.
+const BEYOND_ANY_BUFFER: i64 = 1 << 32;
+
+/// Why a run of the port is no evidence.
+enum Limit {
+    /// The input is so large that it accounts for the work.
+    Input,
+    /// Nothing accounts for it, so it may hide a fault.
+    Unexplained(&'static str),
+}
+
+const STILL_RUNNING: Limit = Limit::Unexplained("was still running long after the original had ended");
+
+impl Trial<'_> {
+    /// None if the run came up against a limit of the check.
+    pub fn run_port(&mut self, ported: &Case, original: &Run, lines: &[VarId]) -> Option<Run> {
+        let (side, traits) = (self.pairing.port, &self.pairing.original.traits);
+        let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
+        let is_behind = |run: &Run| {
+            let (own, its) = (&original.results, &run.results);
+            run.fault.is_none()
+                && !run.is_settled
+                && original.is_settled
+                && (&own.buffers, &own.sinks) != (&its.buffers, &its.sinks)
+        };
+        // The original may shift a long register in one step where the port copies each element.
+        let longest = traits.values().flat_map(|it| &it.lines).map(|line| line.shifts).max().unwrap_or(0);
+        let endless = original.steps.saturating_mul(ENDLESS_FACTOR + longest).saturating_add(ENDLESS_STEPS);
+        let is_decisive = endless <= MOST_PORT_STEPS;
+        let steps = if is_decisive { endless } else { (original.steps * 64).min(MOST_PORT_STEPS) };
+        let is_cut_short = first.fault.as_ref().is_some_and(Fault::is_budget) || is_behind(&first);
+        let is_worth_it = is_cut_short && (is_decisive || self.doubts.is_empty()) && steps > first.steps;
+        let earlier = first.comparisons.clone();
+        let last = if is_worth_it { side.run_following(&ported.with_steps(steps), lines) } else { first };
+        let Some(fault) = &last.fault else { return Some(last).filter(|it| is_decisive || !is_behind(it)) };
+        let limit = match fault.kind {
+            FaultKind::OutOfSteps { .. } => step_limit(side, ported, fault, [&earlier, &last.comparisons])
+                .or((!is_decisive).then_some(STILL_RUNNING)),
+            _ if fault.is_budget() => Some(Limit::Unexplained("needed more memory than a check has")),
+            _ => buffer_limit(ported, fault),
+        };
+        match limit {
+            None => return Some(last),
+            Some(Limit::Input) => {}
+            Some(Limit::Unexplained(what)) => self.doubt(
+                Reason::new(format!("on some inputs the port {what}"))
+                    .at(side.place(fault.site))
+                    .advice("if those inputs cannot occur, bound them under `[arguments]` in a launch file"),
+            ),
+        }
+        None
+    }
+}
+
+/// The largest count or index that the sizes in a case account for: the product of two of them.
+fn accounted_for(case: &Case) -> f64 {
+    (case.largest_size as f64).powi(2)
+}
+
+/// A generated buffer is as long as either side needs, but the check cannot hold any length.
+fn buffer_limit(case: &Case, fault: &Fault) -> Option<Limit> {
+    let FaultKind::OutOfBounds { space: Space::Global, writes: false, offset, length, size, .. } = fault.kind
+    else {
+        return None;
+    };
+    let limit = case.buffers.iter().filter_map(|data| Some(data.growth.as_ref()?.limit)).min()?;
+    (limit as i64 - length as i64..BEYOND_ANY_BUFFER).contains(&offset).then(|| {
+        let has_walked_there = size >= limit / 2;
+        if has_walked_there && (offset as u64 / length.max(1)) as f64 <= accounted_for(case) {
+            Limit::Input
+        } else {
+            Limit::Unexplained("read further into a buffer than a check can follow")
+        }
+    })
+}
+
+/// None if nothing suggests that the port would ever end. The comparisons are those of a run and of a longer one.
+fn step_limit(
+    side: &Side,
+    case: &Case,
+    fault: &Fault,
+    [earlier, later]: [&[Comparison]; 2],
+) -> Option<Limit> {
+    // A counter that is on its way to a bound has never met it, and is nearer each time.
+    let is_closing_in = |seen: &&Comparison| {
+        seen.outcomes & Comparison::EQUAL == 0
+            && seen.nearest == seen.last
+            && earlier.iter().any(|before| before.site == seen.site && before.distance > seen.distance)
+    };
+    let nearest = later.iter().filter(is_closing_in).map(|seen| seen.distance).reduce(f64::min);
+    match nearest {
+        Some(distance) if distance <= accounted_for(case) => Some(Limit::Input),
+        Some(_) => Some(STILL_RUNNING),
+        None => side
+            .stmt_of(fault.site)
+            .is_some_and(|stmt| is_in_finite_loops(side, stmt))
+            .then_some(STILL_RUNNING),
+    }
+}
+
+/// Whether `stmt` is in a kernel's own loops, each of the form `i < n; i++` with both of one type.
+fn is_in_finite_loops(side: &Side, stmt: StmtId) -> bool {
+    let design = side.design;
+    let is_finite = |outer: StmtId| {
+        design.counted_loop(outer).is_some_and(|counted| {
+            let is_counter = |it: ExprId| matches!(design[it].kind, ExprKind::Var(var) if var == counted.counter);
+            matches!(design[counted.step].kind, ExprKind::Step { up: true, .. })
+                && matches!(design[counted.condition].kind, ExprKind::Binary(BinaryOp::Less, it, _) if is_counter(it))
+        })
+    };
+    let around = std::iter::once(stmt).chain(design.ancestors(stmt));
+    let loops: Vec<_> = around.filter(|&outer| design.as_loop(outer).is_some()).collect();
+    design[design[stmt].function].is_kernel && !loops.is_empty() && loops.into_iter().all(is_finite)
+}

@@ -1,0 +1,101 @@
+//! Holds the evidence against what a changed program must show to be `tested`.
+
+use rustc_hash::FxHashSet;
+
+use super::Reason;
+use super::campaign::Campaign;
+use super::pairing::Pairing;
+use crate::ir::Site;
+
+/// Unreached places that are listed one by one.
+const MOST_LISTED: usize = 5;
+
+impl Campaign<'_> {
+    /// What the runs have not shown. Unreached code is told only if nothing `is_in_doubt` yet, since that is
+    /// mostly its cause.
+    pub fn missing_evidence(&self, pairing: &Pairing, is_in_doubt: bool) -> Vec<Reason> {
+        let mut missing = if is_in_doubt { Vec::new() } else { self.unreached_places(pairing) };
+        if !is_in_doubt && missing.is_empty() {
+            missing = self.unflushed_lines(pairing);
+        }
+        missing.extend(self.unfilled_channels(pairing));
+        missing.extend(self.unread_tables(pairing));
+        missing.into_iter().map(|reason| reason.advice(self.advice())).collect()
+    }
+
+    fn unreached_places(&self, pairing: &Pairing) -> Vec<Reason> {
+        let sides = pairing.sides();
+        let unreached = self
+            .wanted
+            .iter()
+            .filter(|(side, site)| !self.evidence.has_reached(*side, &sides[*side].counters[site]));
+        let mut places: Vec<_> = unreached.map(|&(side, site)| (side, sides[side].place(site))).collect();
+        places.sort_by_key(|(side, place)| (*side, place.path.clone(), place.line));
+        places.dedup_by_key(|(side, place)| (*side, place.path.clone(), place.line));
+        let unlisted = places.len().saturating_sub(MOST_LISTED);
+        let reason = |(side, place): (usize, _)| {
+            let role = ["original", "port"][side];
+            Reason::new(format!("no compared run reached this changed place of the {role}")).at(place)
+        };
+        let mut reasons: Vec<_> = places.into_iter().take(MOST_LISTED).map(reason).collect();
+        if let Some(last) = reasons.last_mut().filter(|_| unlisted > 0) {
+            last.message += &format!(", nor {unlisted} more");
+        }
+        reasons
+    }
+
+    fn unflushed_lines(&self, pairing: &Pairing) -> Vec<Reason> {
+        let (mut seen, mut reasons) = (FxHashSet::default(), Vec::new());
+        for (index, side) in pairing.sides().into_iter().enumerate() {
+            for line in side.traits.values().flat_map(|traits| &traits.lines) {
+                if self.wanted.contains(&(index, Site::Stmt(line.stmt)))
+                    && !self.evidence.flushed.contains(&(index, line.var))
+                    && seen.insert((index, line.var))
+                    && side.can_lengthen(line)
+                {
+                    let name = &side.design[line.var].name;
+                    let message =
+                        format!("no run with results was long enough to pass data through `{name}` twice");
+                    reasons.push(Reason::new(message).at(side.place(Site::Stmt(line.stmt))));
+                }
+            }
+        }
+        reasons
+    }
+
+    fn unfilled_channels(&self, pairing: &Pairing) -> impl Iterator<Item = Reason> {
+        let module = &pairing.original.module;
+        pairing.shallower_channels().filter_map(move |(id, depth)| {
+            // A channel that always carries the same number of elements has shown all it can.
+            let has_shown =
+                self.evidence.traffic.get(&id).is_some_and(|&(fewest, most)| most > depth || fewest == most);
+            let is_inner = module.kernels.values().any(|it| it.reads.contains(&id))
+                && module.kernels.values().any(|it| it.writes.contains(&id));
+            (is_inner && !has_shown).then(|| {
+                let name = &module.channels[id].name;
+                Reason::new(format!(
+                    "the port makes `{name}` shallower, and no run sent more than its {depth} elements"
+                ))
+                .at(pairing.original.channel_place(id))
+            })
+        })
+    }
+
+    fn unread_tables(&self, pairing: &Pairing) -> Vec<Reason> {
+        let (original, mut tables) = (pairing.original, FxHashSet::default());
+        let unread = original.changed_table_bytes.difference(&self.evidence.changed_table_bytes);
+        unread
+            .filter(move |&&(table, _)| tables.insert(table))
+            .filter_map(|&(table, byte)| {
+                let design = original.design;
+                let var = &design[original.module.statics[table].var?];
+                let element = byte / design.types.size(design.types.dimensions(var.ty).0).max(1);
+                let message = format!(
+                    "the port changes element {element} of `{}`, and no compared run read it",
+                    var.name
+                );
+                Some(Reason::new(message).at(design.unit.place(var.name_token)))
+            })
+            .collect()
+    }
+}
