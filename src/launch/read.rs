@@ -143,7 +143,7 @@ impl Reader {
     }
 
     fn error<T>(&self, at: &Spanned<T>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(message).at(self.place(at.span()))
+        self.sources.error(self.file, at.span(), message)
     }
 
     /// Puts the item's place on what `convert` has against it.

@@ -11,7 +11,7 @@ use toml::Spanned;
 use crate::dialect::Target;
 use crate::launch::LaunchFile;
 use crate::preprocess::Flags;
-use crate::source::{Diagnostic, FileId, Level, Sources, Span, access, paths};
+use crate::source::{Diagnostic, FileId, Level, Sources, access, paths};
 
 pub(super) const FILE_NAME: &str = "hlsport.toml";
 /// The version of the format that this release reads.
@@ -183,10 +183,11 @@ impl Patterns {
 /// A backslash parts folders, as on Windows, unless it escapes a mark that `.gitignore` gives a meaning.
 fn with_slashes(pattern: &str) -> String {
     let is_escape = |at: usize| pattern[at + 1..].starts_with(['[', ']', '#', '!', ' ']);
-    pattern
-        .char_indices()
-        .map(|(at, letter)| if letter == '\\' && !is_escape(at) { '/' } else { letter })
-        .collect()
+    let piece = |(at, letter): (usize, char)| match letter {
+        '\\' if is_escape(at) => letter.to_string(),
+        _ => paths::written(&letter.to_string()).display().to_string(),
+    };
+    pattern.char_indices().map(piece).collect()
 }
 
 pub(super) struct Config {
@@ -235,7 +236,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn error(&self, at: std::ops::Range<usize>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(message).at(self.sources.place(Span::new(self.file, at.start, at.end)))
+        self.sources.error(self.file, at, message)
     }
 
     fn patterns(&self, written: &[Spanned<String>]) -> Result<Patterns, Diagnostic> {

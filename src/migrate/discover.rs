@@ -10,7 +10,7 @@ use super::config::{Configs, Patterns, Settings};
 use crate::preprocess::Flags;
 use crate::preprocess::includes::{Inclusion, Search, inclusions};
 use crate::report::{Skip, Skipped};
-use crate::source::{Diagnostic, FileId, Sources, paths};
+use crate::source::{Diagnostic, FileId, Sources, access, paths};
 
 /// A file of this name marks a folder that hlsport wrote inside a tree. No search enters it.
 pub(super) const OUTPUT_MARK: &str = ".hlsport-output";
@@ -101,7 +101,7 @@ fn search<'a>(
     };
     let (mut found, mut left_out) = (Vec::new(), Vec::new());
     for path in named {
-        if !path.is_dir() {
+        if !path.is_dir() || access::permit(path).is_err() {
             found.push(path.clone());
             continue;
         }

@@ -100,9 +100,19 @@ pub fn shell_word(word: impl AsRef<Path>) -> String {
     if is_plain { format!("{folder}{word}") } else { format!("'{folder}{}'", word.replace('\'', r"'\''")) }
 }
 
-/// A path that stands in a file. Projects made on Windows write backslashes.
+/// A path that stands in a file. Projects made on Windows write backslashes, and TOML reads the one in
+/// `"src\test"` as an escape. No path is meant to hold such a control character, so it is turned back.
 pub fn written(name: &str) -> PathBuf {
-    name.replace('\\', "/").into()
+    let escapes = [
+        ('\\', "/"),
+        ('\u{8}', "/b"),
+        ('\u{1B}', "/e"),
+        ('\u{C}', "/f"),
+        ('\n', "/n"),
+        ('\r', "/r"),
+        ('\t', "/t"),
+    ];
+    escapes.iter().fold(name.to_owned(), |name, &(read, meant)| name.replace(read, meant)).into()
 }
 
 /// The file that a system which ignores case would find at `path`.

@@ -166,3 +166,18 @@ fn utf_16_is_named_wherever_it_is_read() {
         project.port("k.cl --host host.c --diff").exits(2).says("UTF-16").says(name);
     }
 }
+
+#[test]
+fn what_cannot_be_seen_in_a_line_of_toml_is_named() {
+    let project = Project::new(&[("src/top.cl", &user_of("sum.h")), ("src/base/sum.h", HEADER)]);
+    for (settings, cause) in [
+        ("version\u{A0}= 1\n", "U+00A0"),
+        ("version = 1\rexclude = []\r", "bare CR"),
+        ("include = [\"src\\inc\"]\n", "use single quotes"),
+    ] {
+        project.write("hlsport.toml", settings);
+        project.port("src").exits(2).says(cause);
+    }
+    project.write("hlsport.toml", "[[kernels]]\npaths = [\"src\\top.cl\"]\ninclude = [\"src\\base\"]\n");
+    project.run("intel2xilinx src").exits(0);
+}
