@@ -7,6 +7,7 @@ use crate::source::{Diagnostic, Level, Place};
 /// What became of a hardware hint or a vendor's construct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Fidelity {
     Exact,
     /// The same results, from different hardware.
@@ -31,6 +32,7 @@ impl Fidelity {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
 pub struct Finding {
     /// The rule or check that made it, as `hlsport explain` names it.
     pub rule: &'static str,

@@ -21,6 +21,9 @@
 //!
 //! `examples/library.rs` uses all three. What this documentation does not show is internal, and
 //! changes without notice.
+//!
+//! Results and enums gain fields and variants, and are `non_exhaustive`. Settings gain fields too: start
+//! from their `new` or `default`, as in `check::Options { seed: 7, ..Default::default() }`.
 
 pub mod check;
 pub mod finding;

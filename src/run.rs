@@ -1,7 +1,8 @@
 //! Runs a program as a launch file describes.
 
 use crate::dialect::{Design, Input};
-use crate::interp::{self, Observer, Races, Settings};
+pub use crate::interp::Settings;
+use crate::interp::{self, Observer, Races};
 use crate::ir::{self, Probes};
 use crate::launch::{Array, LaunchFile};
 use crate::source::{Diagnostic, Level};
@@ -32,6 +33,7 @@ impl Default for Options {
 }
 
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Run {
     /// Each buffer with its name, as it was when the run ended.
     pub arrays: Vec<(String, Array)>,

@@ -207,8 +207,7 @@ fn arrays_of_every_type_survive_a_file() {
     for name in "bool char uchar short ushort int uint long ulong half float double".split(' ') {
         let element = Scalar::named(name).unwrap();
         let bytes: Vec<u8> = (0..element.size() * 30).map(|index| (index % 3 == 0).into()).collect();
-        let buffer =
-            Buffer { name: name.into(), element, contents: Contents::Bytes(bytes.clone()), place: None };
+        let buffer = Buffer::new(name, element, Contents::Bytes(bytes.clone()));
         LaunchFile { buffers: vec![buffer], ..LaunchFile::default() }.save(&path).unwrap();
         let found = LaunchFile::find(None, &path.with_file_name("k.CL")).unwrap().unwrap();
         assert_eq!(found.arrays(0, 240).unwrap(), [Array { element, shape: vec![30], bytes }]);

@@ -13,6 +13,7 @@ use crate::source::{Level, Place};
 
 /// What each side asks for one loop, array, channel or kernel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Request {
     pub subject: String,
     /// In the port.

@@ -12,6 +12,7 @@ use crate::source::Place;
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Outcome {
     /// Apart from hardware hints, both sides are the same program.
     Proved,
@@ -34,6 +35,7 @@ impl Outcome {
 
 /// What was missing for a better outcome, or what differed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Reason {
     pub message: String,
     #[serde(flatten)]
@@ -69,6 +71,7 @@ impl fmt::Debug for Jobs {
 
 /// Its serialised fields become fields of the file's entry in a JSON report.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Verdict {
     #[serde(rename = "verdict")]
     pub outcome: Outcome,
@@ -93,6 +96,7 @@ pub struct Verdict {
     pub flushed: Vec<String>,
     /// The compared run that did that for the longest of them.
     #[serde(skip)]
+    #[doc(hidden)]
     pub flushing_run: Option<Jobs>,
     /// Reports list these together with the findings of the port.
     #[serde(skip)]

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::output;
 use crate::check;
-use crate::dialect::Input;
+use crate::dialect::{Input, Target};
 use crate::migrate::Setup;
 use crate::preprocess::Flags;
 use crate::source::Diagnostic;
@@ -40,6 +42,12 @@ impl Common {
         warnings.iter().for_each(output::tell);
         Ok((Input::open(file, setup.flags())?, setup))
     }
+}
+
+/// Reads the name of one of these targets.
+pub fn target_among(choices: &'static [Target]) -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(choices.iter().map(|target| target.name()))
+        .try_map(|name| choices.iter().copied().find(|target| target.name() == name).ok_or("no such target"))
 }
 
 /// The option of every command that chooses the names of files.

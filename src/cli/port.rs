@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-
+use super::common::target_among;
 use super::{Exit, rewrite};
 use crate::dialect::Target;
 use crate::migrate::Job;
@@ -21,7 +20,7 @@ Examples:
   hlsport intel2xilinx device -o xilinx --fail-if-stale")]
 pub struct ToXilinx {
     /// The tool to write for [default: vitis]
-    #[arg(long, value_parser = xilinx_target())]
+    #[arg(long, value_parser = target_among(&Target::XILINX))]
     target: Option<Target>,
     /// What a shift register becomes on Xilinx
     #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
@@ -53,12 +52,6 @@ struct Porting {
     host: Vec<PathBuf>,
     #[command(flatten)]
     rewriting: rewrite::Arguments,
-}
-
-fn xilinx_target() -> impl TypedValueParser<Value = Target> {
-    PossibleValuesParser::new(Target::XILINX.map(Target::name)).try_map(|name| {
-        Target::XILINX.into_iter().find(|target| target.name() == name).ok_or("no such target")
-    })
 }
 
 pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {

@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-
-use super::common::{Checking, Common, Forcing};
+use super::common::{Checking, Common, Forcing, target_among};
 use super::output::{self, Reporting};
 use crate::check;
 use crate::dialect::Target;
@@ -34,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "ARRAY=VALUES", value_parser = |text: &str| Axis::parse(Knob::Partition, text))]
     partition: Vec<Axis>,
     /// Port each variant for this tool [default: keep the file's dialect]
-    #[arg(long, value_parser = target())]
+    #[arg(long, value_parser = target_among(&[Target::Intel, Target::Vitis, Target::Sdaccel]))]
     target: Option<Target>,
     /// Write the variants, the table and the plot into this folder [default: only print the table]
     #[arg(short, long, value_name = "DIR")]
@@ -50,12 +48,6 @@ pub struct Arguments {
     checking: Checking,
     #[command(flatten)]
     reporting: Reporting,
-}
-
-fn target() -> impl TypedValueParser<Value = Target> {
-    const ALL: [Target; 3] = [Target::Intel, Target::Vitis, Target::Sdaccel];
-    PossibleValuesParser::new(ALL.map(Target::name))
-        .try_map(|name| ALL.into_iter().find(|it| it.name() == name).ok_or("no such target"))
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {

@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{Design, Hardware};
 use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId};
 
+#[doc(hidden)]
 impl Design {
     /// The loops of `kernel` and its callees in which Intel interleaves the work-items, whatever the
     /// dialect of this design. A loop that is unrolled in full is none.

@@ -11,6 +11,7 @@ macro_rules! predefined_for_hls {
     };
 }
 
+#[doc(hidden)]
 impl Input {
     /// Its name decides, unless the text is plainly in another language or the name says nothing.
     pub fn language(&self) -> Language {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Target {
     Intel,
     /// Vitis, in OpenCL C.

@@ -9,6 +9,7 @@ use crate::sema::Scalar;
 use crate::source::{Diagnostic, Place};
 
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Buffer {
     /// Safe as a file name.
     pub name: String,
@@ -18,6 +19,7 @@ pub struct Buffer {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Contents {
     Fill {
         len: u64,
@@ -39,6 +41,10 @@ pub enum Contents {
 }
 
 impl Buffer {
+    pub fn new(name: impl Into<String>, element: Scalar, contents: Contents) -> Self {
+        Self { name: name.into(), element, contents, place: None }
+    }
+
     /// What the buffer holds before the first launch. It may take `budget` bytes.
     pub fn array(&self, seed: u64, budget: u64) -> Result<Array, Diagnostic> {
         self.load(seed, budget)

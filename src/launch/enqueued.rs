@@ -4,6 +4,7 @@ use super::{Argument, LaunchFile};
 
 /// One launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Enqueued {
     pub kernel: String,
     /// For each argument, the host's name for what it passes.

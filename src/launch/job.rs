@@ -6,6 +6,7 @@ use crate::interp::{self, Job, Outcome, Settings};
 use crate::ir::{ChannelId, Module, ParameterKind};
 use crate::source::Diagnostic;
 
+#[doc(hidden)]
 impl LaunchFile {
     /// The job that this file describes, and the element type and shape of each of its buffers as
     /// an array without bytes. `seed` decides random contents.

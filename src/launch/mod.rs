@@ -16,6 +16,7 @@ pub use npy::Array;
 pub use value::{Number, Value};
 
 use crate::preprocess::Flags;
+pub use crate::sema::Scalar;
 use crate::source::{Diagnostic, Place};
 
 /// The version of the format that this release reads and writes.
@@ -38,6 +39,7 @@ pub struct LaunchFile {
 /// A buffer that stands for the missing end of a channel: it feeds one that no kernel writes, and
 /// takes what is written to one that no kernel reads.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ChannelEnd {
     /// With its indexes, as in `taps[2]`.
     pub channel: String,
@@ -66,6 +68,7 @@ pub struct Launch {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Argument {
     /// An index into [`LaunchFile::buffers`].
     Buffer(usize),
@@ -76,6 +79,7 @@ pub enum Argument {
 
 /// The values that a check should try for the arguments of one name. For a pointer, those of its elements.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Guide {
     /// Absent: every kernel.
     pub kernel: Option<String>,
@@ -84,6 +88,19 @@ pub struct Guide {
     pub low: Number,
     pub high: Number,
     pub place: Option<Place>,
+}
+
+impl ChannelEnd {
+    pub fn new(channel: impl Into<String>, buffer: usize) -> Self {
+        Self { channel: channel.into(), buffer, place: None }
+    }
+}
+
+impl Guide {
+    /// A guide for the arguments of this name, in every kernel.
+    pub fn new(argument: impl Into<String>, low: Number, high: Number) -> Self {
+        Self { kernel: None, argument: argument.into(), low, high, place: None }
+    }
 }
 
 impl LaunchFile {

@@ -94,6 +94,7 @@ impl fmt::Display for Number {
 
 /// An argument that is passed by value. It gets its type from the kernel's parameter.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Value {
     /// A scalar, or every lane of a vector.
     Number(Number),
@@ -105,6 +106,7 @@ pub enum Value {
 
 impl Value {
     /// The value's bytes as a `ty`, or why it cannot be one.
+    #[doc(hidden)]
     pub fn encode(&self, types: &Types, ty: TypeId) -> Result<Vec<u8>, String> {
         let size = types.size(ty);
         if size > crate::limits::FILE_BYTES {
@@ -147,6 +149,7 @@ impl Value {
     }
 
     /// The most readable value that encodes to exactly `bytes`.
+    #[doc(hidden)]
     pub fn decode(types: &Types, ty: TypeId, bytes: &[u8]) -> Value {
         let spelled = || match types.lanes(ty) {
             _ if types.size(ty) != bytes.len() as u64 => None,

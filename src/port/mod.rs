@@ -14,6 +14,7 @@ use crate::dialect::{Design, Dialect, Input, Target, vocabulary};
 use crate::finding::Finding;
 use crate::preprocess::{Symbols, lex_file};
 use crate::rules::{self, Rewritten};
+pub use crate::rules::{Options as RuleOptions, ShiftStyle};
 use crate::source::{Diagnostic, FileId, Level, Sources};
 
 /// The name under which faults of the input are reported.
@@ -42,6 +43,7 @@ impl Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Status {
     Ported,
     Unchanged,
@@ -75,6 +77,7 @@ impl Status {
 
 /// One file of a port.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct File {
     /// Where the original is, or where a new file belongs beside it.
     pub path: PathBuf,
@@ -84,7 +87,7 @@ pub struct File {
 }
 
 impl File {
-    /// A file with no original. Its first line should name hlsport, or a later run will not replace it.
+    /// A file with no original.
     pub fn new(path: impl Into<PathBuf>, text: impl Into<Vec<u8>>) -> Self {
         Self { path: path.into(), original: None, text: text.into() }
     }
@@ -95,6 +98,7 @@ impl File {
 }
 
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Port {
     /// The file to compile, and then all that it includes, changed or not.
     pub files: Vec<File>,
@@ -221,6 +225,7 @@ fn first_errors(original: &Design) -> impl Iterator<Item = &Diagnostic> {
 
 impl Port {
     /// What some rules made of `original`, to be read in `dialect`. It is not checked yet.
+    #[doc(hidden)]
     pub fn from_rewritten(original: &Design, rewritten: Rewritten, dialect: Dialect) -> Port {
         let mut port = Port::of_sources(original, &rewritten.original, rewritten.input, dialect);
         port.findings.extend(rewritten.findings);

@@ -7,12 +7,14 @@ use crate::dialect::graph::{ChannelGraph, Instance};
 use crate::dialect::{Design, Dialect, Input};
 
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Outline {
     pub kernels: Vec<Kernel>,
     pub links: Vec<Link>,
 }
 
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Kernel {
     pub name: String,
     pub parameters: Vec<String>,
@@ -23,6 +25,7 @@ pub struct Kernel {
 
 /// The elements of one channel or pipe that join the same two kernels.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Link {
     pub channel: String,
     pub elements: usize,
@@ -34,6 +37,7 @@ pub struct Link {
 
 /// A program before and after its port.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Outlines {
     pub original: Outline,
     /// None unless the port is OpenCL C.

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Level {
     Note,
     Warning,
@@ -27,6 +28,7 @@ impl Level {
 
 /// A position with its line of text, so that it can be shown without the sources at hand.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
 pub struct Place {
     #[serde(serialize_with = "serialize_path")]
     pub path: PathBuf,
@@ -75,6 +77,7 @@ impl fmt::Display for Place {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Diagnostic {
     pub level: Level,
     pub message: String,

@@ -99,7 +99,7 @@ fn enqueue(
                     set_kernel_arg(kernel.get(), index, bytes.len(), bytes.as_ptr().cast())
                         .map_err(opencl3::error_codes::ClError)?;
                 }
-                Argument::Value(value) => return Err(format!("{value} is not given as bytes").into()),
+                other => return Err(format!("{other:?} is not given as bytes").into()),
             }
         }
     }

@@ -5,6 +5,7 @@ use crate::dialect::hint::Arguments;
 use crate::dialect::{Amount, Dependence, Design, Split, SplitKind, Unroll};
 use crate::sema::{AnnotationId, Syntax};
 
+#[doc(hidden)]
 impl Design {
     /// None for any other annotation, and for a pragma that its `if (...)` switches off.
     pub fn hls_pragma(&self, annotation: AnnotationId) -> Option<Pragma> {

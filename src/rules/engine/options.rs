@@ -14,6 +14,7 @@ pub struct Options {
     pub partition_limit: u64,
     /// Going to Intel, turn Xilinx's target for an initiation interval into a requirement.
     pub require_ii: bool,
+    #[doc(hidden)]
     pub tuning: Tuning,
 }
 
@@ -31,6 +32,7 @@ impl Options {
 
 /// What a shift register becomes on Xilinx.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
 pub enum ShiftStyle {
     /// A line buffer if it is above the partition limit or has 16 kbit between its taps, else registers
     #[default]

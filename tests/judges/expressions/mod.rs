@@ -42,7 +42,7 @@ impl<'a> Batch<'a> {
         std::fs::write(&source, kernel_text(cases, scalars)).unwrap();
 
         let mut random = Random::new(seed);
-        let buffer = |name, element, contents| Buffer { name, element, contents, place: None };
+        let buffer = |name: String, element, contents| Buffer::new(name, element, contents);
         let len = ROWS * (cases.len() * SLOT) as u64;
         let mut buffers =
             vec![buffer("results".into(), UChar, Contents::Fill { len, value: Number::Integer(0xA5) })];
