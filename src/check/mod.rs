@@ -32,13 +32,19 @@ mod weigh;
 
 use std::path::PathBuf;
 
+#[doc(hidden)]
 pub use case::{Call, Case, Data, Results, Sink};
+#[doc(hidden)]
 pub use dependences::{Carried, Dependences, Direction};
+#[doc(hidden)]
 pub use expected::{Expected, Output};
 pub use hints::Request;
+#[doc(hidden)]
 pub use layout::Layout;
+#[doc(hidden)]
 pub use samples::{Executed, Execution, Sample, Samples};
 pub use session::compare;
+#[doc(hidden)]
 pub use typical::typical_job;
 pub use verdict::{Jobs, Outcome, Reason, Verdict};
 

@@ -61,6 +61,7 @@ impl Reason {
 
 /// One input, for the original and for the port.
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Jobs(pub [Job; 2]);
 
 impl fmt::Debug for Jobs {
