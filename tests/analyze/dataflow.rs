@@ -191,3 +191,19 @@ fn rates_that_depend_on_data_are_measured_and_said_to_be() {
         assert_eq!(outcome.entry()["channels"][1]["basis"], "measured");
     }
 }
+
+#[test]
+fn a_token_sent_after_a_loop_is_no_deadlock() {
+    let waits_for_the_end: [&[&str]; 4] = [
+        &["LOOP { W(c0, 1) } W(c1, 1)", "R(c1, 1) LOOP { R(c0, 1) }"],
+        &["for (int i = 0; i < 9; i++) { W(c0, 1) } W(c1, 1)", "R(c1, 1) LOOP { R(c0, 1) }"],
+        &["LOOP { W(c0, 1) } W(c1, 1)", "R(c1, 1) W(c2, 1)", "R(c2, 1) LOOP { R(c0, 1) }"],
+        &["LOOP { W(c0, 1) } W(c1, 2)", "R(c1, 2) LOOP { R(c0, 1) }"],
+    ];
+    for bodies in waits_for_the_end {
+        let dataflow = fixed(bodies.len(), bodies);
+        assert!(!dataflow.deadlocks && dataflow.consistent != Some(false), "{bodies:?}");
+        assert_eq!(dataflow.channels[0].basis, Basis::Unknown, "the depth grows with `n`");
+    }
+    assert!(fixed(2, &["LOOP { R(c0, 1) } W(c1, 1)", "R(c1, 1) LOOP { W(c0, 1) }"]).deadlocks);
+}

@@ -112,7 +112,7 @@ impl Dataflow {
         if network.result.channels.iter().any(|channel| channel.basis != Basis::Open) {
             let scenarios = network
                 .behaviours(traces)
-                .map(|all| network.balance(&all, workload.is_some_and(Workload::is_given)));
+                .and_then(|all| network.balance(&all, workload.is_some_and(Workload::is_given)));
             network.size(scenarios, workload)?;
         }
         Ok(network.result)
@@ -225,7 +225,7 @@ impl<'a> Network<'a> {
     }
 
     /// Solves the balance equations, and gives the runs that the depths must allow.
-    fn balance(&mut self, behaviours: &[Behaviour], has_launches: bool) -> Vec<Vec<Script>> {
+    fn balance(&mut self, behaviours: &[Behaviour], has_launches: bool) -> Result<Vec<Vec<Script>>, Varies> {
         let solve = |all: &[Behaviour]| balance::repetitions(all.len(), &self.edges(all));
         let launches: Option<Vec<_>> = behaviours.iter().map(Behaviour::flattened).collect();
         let launches = launches.filter(|all| all.iter().any(|one| one.firings != Firings::Endless));
@@ -235,6 +235,17 @@ impl<'a> Network<'a> {
             _ => (behaviours, by_loop),
         };
         let edges = self.edges(shown);
+        // A channel that one kernel uses only outside its main loop has no rate there to balance.
+        let outside = |at: usize| {
+            let mut calls = shown.iter().flat_map(|it| it.before.iter().chain(&it.after));
+            let lacks_rate =
+                |call: &Call| [edges[at].consumed, edges[at].produced][usize::from(call.writes)] == 0;
+            calls.find(|call| call.channel as usize == at && lacks_rate(call))
+        };
+        if let Some(call) = solution.as_ref().err().and_then(|&at| outside(at)).filter(|_| launches.is_none())
+        {
+            return Err(Varies::beside_loop(call));
+        }
         for (channel, edge) in
             self.result.channels.iter_mut().zip(&edges).filter(|(it, _)| it.basis != Basis::Open)
         {
@@ -252,7 +263,7 @@ impl<'a> Network<'a> {
         let finite = |all: &[Behaviour], counts: &[u64]| {
             all.iter().zip(counts).map(|(it, &count)| it.finite(count)).collect::<Option<_>>()
         };
-        match (launches, by_launch, solution) {
+        Ok(match (launches, by_launch, solution) {
             // The launch file tells how often each kernel runs, but no number of launches opens a cycle.
             (Some(all), ..) if has_launches => {
                 let once: Vec<Vec<_>> = finite(&all, &vec![1; all.len()]).into_iter().collect();
@@ -297,13 +308,21 @@ impl<'a> Network<'a> {
                     count.saturating_mul(rounds).saturating_add_signed(it.extra())
                 };
                 let longer: Vec<_> = counts.iter().zip(behaviours).map(firings).collect();
-                let ending = has_end.then(|| finite(behaviours, &longer)).flatten();
-                let ending = ending
-                    .filter(|scripts| depths::least(std::slice::from_ref(scripts), edges.len()).is_ok());
-                [periodic(behaviours, &counts)].into_iter().chain(ending).collect()
+                let (endless, ending) = (periodic(behaviours, &counts), finite(behaviours, &longer));
+                let run = |scripts: &Vec<Script>| depths::least(std::slice::from_ref(scripts), edges.len());
+                // Periods never reach what follows a loop. If a kernel waits for that, depths grow with the loop.
+                let last =
+                    behaviours.iter().find_map(|it| it.after.first()).filter(|_| run(&endless).is_err());
+                match (last, ending) {
+                    (Some(_), Some(ending)) if matches!(run(&ending), Err(Stuck::Cycle(..))) => vec![ending],
+                    (Some(call), _) => return Err(Varies::beside_loop(call)),
+                    (None, ending) => {
+                        [endless].into_iter().chain(ending.filter(|it| has_end && run(it).is_ok())).collect()
+                    }
+                }
             }
             (None, _, Err(_)) => Vec::new(),
-        }
+        })
     }
 
     fn schedule(&mut self, behaviours: &[Behaviour], counts: &[u64], edges: &[Edge]) {
@@ -346,6 +365,11 @@ impl<'a> Network<'a> {
             }
             found => found.and_then(Result::ok),
         };
+        if varies.is_some() {
+            self.result =
+                Dataflow { channels: std::mem::take(&mut self.result.channels), ..Dataflow::default() };
+            self.result.channels.iter_mut().for_each(|it| (it.produced, it.consumed) = (None, None));
+        }
         let is_fixed = depths.is_some() || (self.result.consistent == Some(true) && scenarios.is_empty());
         if depths.is_none() {
             scenarios.clear();

@@ -41,6 +41,12 @@ pub struct Varies {
     pub cause: &'static str,
 }
 
+impl Varies {
+    pub fn beside_loop(call: &Call) -> Varies {
+        Varies { site: Site::Expr(call.site), cause: "stand beside a loop of unknown length" }
+    }
+}
+
 /// The number of the channel that a call names, and whether the call blocks. None for one that has
 /// its other end outside the program.
 pub type Resolve<'a> = &'a dyn Fn(VarId, u64, ChannelOp) -> Option<(u32, bool)>;
@@ -107,10 +113,7 @@ impl Behaviour {
             own.after.clear();
         } else if !is_task {
             if let Some(call) = before.first().or(after.first()) {
-                return Err(Varies {
-                    site: Site::Expr(call.site),
-                    cause: "stand beside a loop of unknown length",
-                });
+                return Err(Varies::beside_loop(call));
             }
             own.firings = if trace.shape.is_autorun { Firings::Endless } else { Firings::Open(0) };
         }
