@@ -54,6 +54,8 @@ pub mod dialect;
 #[doc(hidden)]
 pub mod edit;
 #[doc(hidden)]
+pub mod estimate;
+#[doc(hidden)]
 pub mod facts;
 #[doc(hidden)]
 pub mod host;

@@ -1,0 +1,438 @@
+//! Adds up the stages of a kernel: in turn, overlapped in a pipeline, or together in a dataflow region.
+
+use std::collections::BTreeMap;
+
+use super::constants::*;
+use super::datapath::{Block, Datapath, Part, RolledLoop, Stage};
+use super::pipelining::Level;
+use super::storage::Storage;
+use super::trips::Trips;
+use super::{Basis, Flow, Form, KernelEstimate, KernelSize, Limit, LoopEstimate, Sizes, Synthesis};
+use crate::arena::Arena;
+use crate::dialect::Hint;
+use crate::facts::{AccessId, LoopId};
+use crate::limits::deep;
+
+/// What one pass through some code takes.
+#[derive(Clone, Debug, Default)]
+struct Cost<'a> {
+    /// From its start to its end.
+    total: f64,
+    /// From its start to that of the next pass, where passes overlap.
+    interval: f64,
+    limit: Option<Limit>,
+    /// What it moves through each bank of global memory.
+    bytes: BTreeMap<&'a str, f64>,
+}
+
+impl<'a> Cost<'a> {
+    fn add_bytes(&mut self, other: &Cost<'a>, times: f64) {
+        other.bytes.iter().for_each(|(bank, bytes)| *self.bytes.entry(bank).or_default() += bytes * times);
+    }
+
+    fn slow_to(&mut self, interval: f64, limit: Option<Limit>) {
+        if interval > self.interval {
+            (self.interval, self.limit) = (interval, limit);
+        }
+    }
+}
+
+struct Counter<'a> {
+    synthesis: &'a Synthesis<'a>,
+    trips: Trips<'a>,
+    loops: &'a mut Arena<LoopId, LoopEstimate>,
+    /// How often the code at hand runs, and whether those passes overlap.
+    times: f64,
+    overlaps: bool,
+    /// The cycles that the loops met so far have been charged with.
+    charged: f64,
+}
+
+pub fn count(synthesis: &Synthesis, datapath: &Datapath, sizes: &Sizes) -> KernelEstimate {
+    let (design, kernel) = (synthesis.design, synthesis.kernel);
+    let unreached = |(id, looped): (LoopId, &crate::facts::Loop)| {
+        let own = synthesis.loops[id];
+        let (cycles, own_cycles, interval, depth, limit, dependences, memories) = Default::default();
+        let form = if own.is_unrolled { Form::Unrolled } else { Form::Rolled };
+        let (trips, basis) =
+            own.fixed_trips.map_or((0.0, Basis::Assumed), |trips| (trips as f64, Basis::Constant));
+        LoopEstimate {
+            stmt: looped.stmt,
+            form,
+            trips,
+            basis,
+            interval,
+            depth,
+            cycles,
+            own_cycles,
+            limit,
+            dependences,
+            memories,
+        }
+    };
+    let mut loops = synthesis.trace.loops.iter().map(unreached).collect();
+    let (nominal, mut launches) =
+        (KernelSize::nominal(design, kernel), Vec::from_iter(sizes.of_kernel(&design[kernel].name)));
+    let is_given = sizes.is_given && !launches.is_empty();
+    launches.extend(launches.is_empty().then_some((&nominal, 1)));
+    let (mut cycles, mut charged, mut limit) = (0.0, 0.0, None);
+    for (launch, times) in launches {
+        let trips = Trips::new(synthesis, sizes, launch, is_given);
+        let mut counter = Counter {
+            synthesis,
+            trips,
+            loops: &mut loops,
+            times: times as f64,
+            overlaps: false,
+            charged: 0.0,
+        };
+        let cost = counter.kernel(&datapath.body, launch);
+        (cycles, charged, limit) =
+            (cycles + cost.total * times as f64, charged + counter.charged, cost.limit);
+    }
+    let banks = synthesis.memories.objects.iter().filter_map(|(&object, storage)| match storage {
+        Storage::Registers => Some((object?, 0)),
+        Storage::Ram(ram) => Some((object?, ram.banks())),
+        Storage::Wire | Storage::Bus(_) => None,
+    });
+    KernelEstimate {
+        kernel,
+        cycles: cycles.round() as u64,
+        outside_loops: ((cycles - charged).round() as u64, limit.filter(|_| synthesis.is_ndrange)),
+        loops,
+        transfers: synthesis.transfers.values().cloned().collect(),
+        banks: banks.collect(),
+        operators: (datapath.operators * synthesis.copies() as f64) as u64,
+    }
+}
+
+impl Synthesis<'_> {
+    /// The SIMD lanes times the compute units.
+    fn copies(&self) -> u64 {
+        let function = &self.design[self.kernel];
+        let lanes = self.design.hints(&function.annotations).find_map(|(_, hint)| match hint {
+            Hint::Simd(lanes) => u64::try_from(lanes.value?).ok(),
+            _ => None,
+        });
+        let linked = self.settings.units.get(&function.name).copied();
+        let units = self.design.kernel_shape(self.kernel).compute_units;
+        units.into_iter().chain(lanes).chain(linked).fold(1, u64::saturating_mul).max(1)
+    }
+
+    /// The cycles before the first word of the bursts that cover `level`, and after their last.
+    fn burst_overhead(&self, covers: impl Fn(&super::Transfer) -> bool) -> f64 {
+        let mut waits = [0; 2];
+        for access in
+            self.transfers.values().filter(|it| covers(it)).map(|it| &self.trace.accesses[it.access])
+        {
+            let latency = self.bundle_of(access).map_or(0, |id| self.memories.bundles[id].latency);
+            let wait = &mut waits[usize::from(access.writes)];
+            *wait = (latency + if access.writes { WRITE_RESPONSE } else { READ_REQUEST }).max(*wait);
+        }
+        f64::from(waits[0] + waits[1])
+    }
+}
+
+impl<'a> Counter<'a> {
+    fn kernel(&mut self, body: &[Stage], launch: &KernelSize) -> Cost<'a> {
+        let synthesis = self.synthesis;
+        if !synthesis.is_ndrange {
+            let annotations = &synthesis.design[synthesis.kernel].annotations;
+            let is_dataflow = synthesis.has_hint(annotations, |hint| *hint == Hint::Dataflow);
+            return if is_dataflow { self.dataflow(body) } else { self.sequence(body) };
+        }
+        let [items, group] =
+            [launch.global, launch.local].map(|sizes| sizes.iter().map(|&it| it as f64).product::<f64>());
+        let (copies, is_intel) = (synthesis.copies() as f64, synthesis.settings.is_intel());
+        let passes = (items / copies).max(1.0);
+        (self.times, self.overlaps) = (self.times * passes, is_intel);
+        self.trips.group = group;
+        let item = self.sequence(body);
+        let mut cost = Cost { limit: item.limit.clone(), ..Cost::default() };
+        cost.total = if is_intel { item.total + (passes - 1.0) * item.interval } else { passes * item.total };
+        cost.add_bytes(&item, items);
+        if let Some(cycles) = self.memory_cycles(&cost).filter(|&cycles| cycles > cost.total) {
+            (cost.total, cost.limit) = (cycles, Some(Limit::Bandwidth));
+        }
+        cost
+    }
+
+    /// The cycles that the busiest bank needs. None where the memory is not known.
+    fn memory_cycles(&self, cost: &Cost) -> Option<f64> {
+        let settings = self.synthesis.settings;
+        let busiest = cost.bytes.values().copied().fold(0.0, f64::max);
+        match settings.flow {
+            _ if settings.is_intel() => Some(busiest / (INTEL_BANKS * MEMORY_WORD) as f64),
+            Flow::Kernel => Some(busiest / (BANK_BANDWIDTH * settings.period)),
+            Flow::Ip => None,
+        }
+    }
+
+    fn block(&self, block: &Block) -> Cost<'a> {
+        let synthesis = self.synthesis;
+        let (total, interval) = (block.latency as f64, block.interval as f64);
+        let mut cost = Cost { total, interval, limit: block.limit.clone(), ..Cost::default() };
+        for &(bundle, bytes) in &block.bytes {
+            *cost.bytes.entry(&synthesis.memories.bundles[bundle].bank).or_default() += bytes;
+        }
+        if let Some((cycles, id)) = block.requests.filter(|_| synthesis.settings.flow == Flow::Kernel) {
+            let transfer = &synthesis.transfers[&id];
+            let obstacle = transfer.obstacle.filter(|_| !transfer.bursts);
+            cost.slow_to(
+                cycles,
+                synthesis.trace.accesses[id].object.map(|var| Limit::Requests(var, obstacle)),
+            );
+        }
+        cost
+    }
+
+    fn stage(&mut self, stage: &Stage) -> Cost<'a> {
+        let times = self.times;
+        self.times *= stage.weight;
+        let one = deep(|| match &stage.part {
+            Part::Block(block) => self.block(block),
+            Part::Loop(looped) => self.repeat(looped),
+            Part::Call { body, is_dataflow: true } => self.dataflow(body),
+            Part::Call { body, .. } => self.sequence(body),
+            Part::Branch { condition, copies, arms } => {
+                let share = condition.as_ref().and_then(|it| self.trips.share(it, copies));
+                self.branch(share, arms)
+            }
+            Part::Copy { accesses, copies } => self.copy(accesses, copies),
+            Part::Barrier => Cost::default(),
+        });
+        self.times = times;
+        let mut all = Cost {
+            total: one.total * stage.weight,
+            interval: one.interval * stage.weight,
+            ..Cost::default()
+        };
+        all.add_bytes(&one, stage.weight);
+        Cost { limit: one.limit, ..all }
+    }
+
+    /// `share` tells how often the first of two arms runs. Where nothing tells, the slowest always does.
+    fn branch(&mut self, share: Option<f64>, arms: &[Vec<Stage>]) -> Cost<'a> {
+        let (times, mut cost) = (self.times, Cost::default());
+        for (at, arm) in arms.iter().enumerate() {
+            let own = share.map(|share| if at == 0 { share } else { 1.0 - share });
+            self.times = times * own.unwrap_or(1.0);
+            match (self.sequence(arm), own) {
+                (arm, Some(own)) => {
+                    (cost.total, cost.interval) =
+                        (cost.total + own * arm.total, cost.interval + own * arm.interval);
+                    cost.add_bytes(&arm, own);
+                }
+                (arm, None) if arm.total > cost.total => cost = arm,
+                _ => {}
+            }
+        }
+        self.times = times;
+        cost
+    }
+
+    fn copy(&mut self, accesses: &[AccessId], copies: &[(LoopId, i64)]) -> Cost<'a> {
+        let (synthesis, mut cost) = (self.synthesis, Cost::default());
+        let (settings, first) = (synthesis.settings, &synthesis.trace.accesses[accesses[0]]);
+        let bytes = synthesis.copied_bytes(first).and_then(|bytes| self.trips.average(&bytes, copies));
+        let bytes = bytes.unwrap_or((NOMINAL_SIZE * first.size) as f64).max(0.0);
+        // The whole group makes one copy.
+        let (share, mut words) = (1.0 / self.trips.group, 0.0f64);
+        for access in accesses.iter().map(|&id| (id, &synthesis.trace.accesses[id])) {
+            let width = match synthesis.storage(access.1) {
+                _ if settings.is_intel() => MEMORY_WORD,
+                Storage::Bus(_) => synthesis.transfers[&access.0].width,
+                Storage::Ram(ram) => {
+                    ram.element_size * ram.dimensions.last().map_or(1, |it| it.pieces) * u64::from(ram.ports)
+                }
+                Storage::Registers | Storage::Wire => MEMORY_WORD,
+            };
+            let is_alone = accesses.iter().all(|id| !synthesis.transfers.contains_key(id));
+            words = words.max(bytes / if is_alone { synthesis.element_size(access.1) } else { width } as f64);
+            if let Some(bundle) = synthesis.bundle_of(access.1) {
+                *cost.bytes.entry(&synthesis.memories.bundles[bundle].bank).or_default() += bytes * share;
+            }
+        }
+        let is_pipelined = settings.is_intel() || settings.pipeline_threshold > 0;
+        let cycles = words * if is_pipelined { 1.0 } else { COPY_CYCLES.min(1.0 + accesses.len() as f64) };
+        let overhead = synthesis.burst_overhead(|it| accesses.contains(&it.access));
+        Cost { total: (cycles + overhead + 2.0) * share, interval: cycles * share, ..cost }
+    }
+
+    /// Stages run one after another, but calls that share no memory run together.
+    fn sequence(&mut self, stages: &[Stage]) -> Cost<'a> {
+        let (synthesis, mut cost) = (self.synthesis, Cost::default());
+        let is_intel = synthesis.settings.is_intel();
+        // The calls since the last other stage, with their ends.
+        let (mut calls, mut start) = (Vec::<(&Stage, f64)>::new(), 0.0);
+        for (at, stage) in stages.iter().enumerate() {
+            let mut own = self.stage(stage);
+            if self.is_item_pipeline(stages, at) {
+                let overhead = synthesis.burst_overhead(|it| {
+                    it.scope == Some(Level::Items) && stage.touches.holds(synthesis, it)
+                });
+                own.total = own.interval + (own.total + overhead) / self.trips.group;
+            }
+            cost.add_bytes(&own, 1.0);
+            cost.slow_to(own.interval, own.limit);
+            match &stage.part {
+                Part::Call { .. } if !is_intel => {
+                    let earlier =
+                        calls.iter().filter(|(call, _)| call.touches.conflicts(&stage.touches, synthesis));
+                    let end = earlier.map(|&(_, end)| end).fold(start, f64::max) + own.total + 1.0;
+                    cost.total = cost.total.max(end);
+                    calls.push((stage, end));
+                }
+                Part::Block(block) if block.is_trivial && !calls.is_empty() => {}
+                _ => {
+                    cost.total += own.total;
+                    (calls, start) = (Vec::new(), cost.total);
+                }
+            }
+        }
+        cost
+    }
+
+    /// Whether a stage is all the code between two barriers, so that Xilinx pipelines the work-items through it.
+    fn is_item_pipeline(&self, stages: &[Stage], at: usize) -> bool {
+        let synthesis = self.synthesis;
+        let is_boundary = |at: usize| match stages.get(at).map(|stage| &stage.part) {
+            None => self.trips.are_items_innermost(),
+            Some(Part::Loop(looped)) => synthesis.loops[looped.id].has_barrier,
+            Some(part) => matches!(part, Part::Barrier | Part::Copy { .. }),
+        };
+        synthesis.is_ndrange
+            && !synthesis.settings.is_intel()
+            && matches!(stages[at].part, Part::Block(_))
+            && is_boundary(at.wrapping_sub(1))
+            && is_boundary(at + 1)
+    }
+
+    /// A process starts once the arrays that it reads are written, and ends after those that it streams from.
+    fn dataflow(&mut self, stages: &[Stage]) -> Cost<'a> {
+        let (mut cost, mut times) = (Cost::default(), Vec::<(f64, f64)>::new());
+        for stage in stages {
+            let own = self.stage(stage);
+            let (mut start, mut last_token) = (0.0f64, 0.0f64);
+            for (earlier, &(begun, ended)) in stages.iter().zip(&times) {
+                if earlier.touches.streams_to(&stage.touches, self.synthesis) {
+                    (start, last_token) = (start.max(begun), last_token.max(ended));
+                } else if !earlier.touches.writes.is_disjoint(&stage.touches.reads) {
+                    start = start.max(ended);
+                }
+            }
+            let end = (start + own.total).max(last_token + 1.0);
+            times.push((start, end));
+            cost.total = cost.total.max(end);
+            cost.add_bytes(&own, 1.0);
+            cost.slow_to(own.total, None);
+        }
+        if let Some(cycles) = self.memory_cycles(&cost) {
+            cost.slow_to(cycles, Some(Limit::Bandwidth));
+            cost.total = cost.total.max(cycles);
+        }
+        cost
+    }
+
+    fn form(&self, looped: &RolledLoop) -> Form {
+        let (synthesis, own) = (self.synthesis, self.synthesis.loops[looped.id]);
+        match looped.body.iter().filter(|stage| !matches!(stage.part, Part::Block(_))).count() {
+            0 if own.is_pipelined => Form::Pipelined,
+            0 => Form::Rolled,
+            _ if own.is_dataflow => Form::Dataflow,
+            _ if synthesis.settings.is_intel() && own.is_pipelined && looped.serialised_by.is_none() => {
+                Form::Flattened
+            }
+            1 if !synthesis.settings.is_intel() && self.can_flatten(looped) => Form::Flattened,
+            _ => Form::Outer,
+        }
+    }
+
+    /// Vitis flattens a perfect nest around a pipeline, if the inner loop's trips do not change.
+    fn can_flatten(&self, outer: &RolledLoop) -> bool {
+        let (synthesis, trace) = (self.synthesis, self.synthesis.trace);
+        let is_off = |id: LoopId| {
+            synthesis.has_hint(&synthesis.design[trace.loops[id].stmt].annotations, |it| {
+                *it == Hint::Flatten(false)
+            })
+        };
+        let is_plain =
+            |id: LoopId| !trace.loops[id].has_exit && !trace.loops[id].is_tested_last && !is_off(id);
+        let fits = |stage: &Stage| match &stage.part {
+            Part::Block(block) => block.is_trivial,
+            Part::Loop(inner) => {
+                let (own, axis) = (Level::Loop(inner.id), synthesis.axis(Level::Loop(outer.id)));
+                trace.loops[inner.id].trips.as_ref().is_some_and(|trips| !trips.variance().meets(axis))
+                    && is_plain(inner.id)
+                    && synthesis.transfers.values().all(|it| it.scope != Some(own))
+                    && matches!(deep(|| self.form(inner)), Form::Pipelined | Form::Flattened)
+            }
+            _ => false,
+        };
+        is_plain(outer.id)
+            && synthesis.loops[outer.id].is_pipeline_asked != Some(false)
+            && outer.body.iter().all(fits)
+    }
+
+    fn repeat(&mut self, looped: &RolledLoop) -> Cost<'a> {
+        let (synthesis, id, form) = (self.synthesis, looped.id, self.form(looped));
+        let (trips, basis) = self.trips.of_loop(id, &looped.copies);
+        let own = synthesis.loops[id];
+        let passes = if own.factor > 1 { (trips / own.factor as f64).ceil() } else { trips };
+        let (times, overlaps, charged) = (self.times, self.overlaps, self.charged);
+        let is_overlapped = !matches!(form, Form::Outer | Form::Rolled);
+        (self.times, self.overlaps) = (times * passes, is_overlapped && form != Form::Dataflow);
+        self.trips.open.push((id, trips));
+        let mut body =
+            if form == Form::Dataflow { self.dataflow(&looped.body) } else { self.sequence(&looped.body) };
+        self.trips.open.pop();
+        (self.times, self.overlaps) = (times, overlaps);
+
+        let starts_with_block = matches!(looped.body.first(), Some(Stage { part: Part::Block(_), .. }));
+        body.total = (body.total + f64::from(!starts_with_block)).max(1.0);
+        body.interval = body.interval.max(1.0);
+        if !is_overlapped {
+            body.interval = body.total;
+            body.limit = looped.serialised_by.clone().or(Some(Limit::NotPipelined));
+        }
+        self.memory_cycles(&body).into_iter().for_each(|cycles| body.slow_to(cycles, Some(Limit::Bandwidth)));
+        let overhead = synthesis.burst_overhead(|it| it.scope == Some(Level::Loop(id)));
+        let fill =
+            (body.total - body.interval).max(0.0) * passes.min(1.0) + overhead + looped.preheader + 1.0;
+        let mut cost = Cost {
+            total: fill + passes * body.interval,
+            interval: passes * body.interval,
+            ..Cost::default()
+        };
+        cost.add_bytes(&body, passes);
+        if !is_overlapped {
+            cost.interval = cost.total;
+        }
+
+        let cycles = times * if overlaps { cost.interval } else { cost.total };
+        let inner = self.charged - charged;
+        self.charged = charged + cycles;
+        let block =
+            if let [Stage { part: Part::Block(block), .. }] = &looped.body[..] { Some(block) } else { None };
+        let is_refilled = form == Form::Pipelined && !overlaps && times > 1.0 && fill > cost.interval;
+        let record = &mut self.loops[id];
+        *record = LoopEstimate {
+            form,
+            trips,
+            basis,
+            interval: match form {
+                Form::Pipelined => Some(block.map_or(1, |block| block.interval)),
+                Form::Rolled => Some(body.total as u64),
+                _ => None,
+            },
+            depth: Some((body.total + if form == Form::Pipelined { overhead } else { 0.0 }).round() as u64),
+            cycles: record.cycles.saturating_add(cycles.round() as u64),
+            own_cycles: record.own_cycles.saturating_add((cycles - inner).round() as u64),
+            limit: if is_refilled { Some(Limit::Refill) } else { body.limit.filter(|_| body.interval > 1.0) },
+            dependences: looped.dependences.clone(),
+            memories: block.map(|block| block.memories.clone()).unwrap_or_default(),
+            stmt: record.stmt,
+        };
+        cost
+    }
+}

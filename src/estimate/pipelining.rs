@@ -1,0 +1,196 @@
+//! What becomes of each loop: copies of its body, a pipeline, or one iteration after another.
+
+use serde::Serialize;
+
+use super::Synthesis;
+use crate::arena::{Arena, Handle};
+use crate::dialect::hls::Pragma;
+use crate::dialect::{Dialect, Hint, Language, Unroll};
+use crate::facts::{Atom, FrameId, LoopId, RegionId, Variance};
+use crate::sema::{AnnotationId, StmtId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Form {
+    Unrolled,
+    Pipelined,
+    /// It holds a loop that is not unrolled, and its iterations run one after another.
+    Outer,
+    /// It holds such a loop, whose pipeline runs on from one of its iterations into the next.
+    Flattened,
+    /// The loops and calls in it run together.
+    Dataflow,
+    /// It holds no such loop, and is not pipelined.
+    Rolled,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Treatment {
+    /// Its trips, if the compiler knows them.
+    pub fixed_trips: Option<u64>,
+    pub is_unrolled: bool,
+    /// Whether it is unrolled before bursts are inferred. A pipeline unrolls its loops afterwards.
+    pub is_unrolled_early: bool,
+    /// The factor of a partial unroll, and whether the loop may end between two of those copies.
+    pub factor: u64,
+    pub has_exit_checks: bool,
+    pub is_pipelined: bool,
+    /// The interval that a hint asks for.
+    pub target: Option<u64>,
+    pub is_dataflow: bool,
+    pub has_barrier: bool,
+    /// Whether a hint asks for a pipeline, or for none.
+    pub is_pipeline_asked: Option<bool>,
+}
+
+/// Something that repeats: a loop, or the work-items of a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    Loop(LoopId),
+    Items,
+}
+
+impl Synthesis<'_> {
+    pub fn has_hint(&self, annotations: &[AnnotationId], wanted: impl Fn(&Hint) -> bool) -> bool {
+        self.design.hints(annotations).any(|(_, hint)| wanted(&hint))
+    }
+
+    /// `stmt` and the statements around it, through the calls that lead to it, innermost first.
+    pub fn enclosing(&self, frame: FrameId, stmt: StmtId) -> impl Iterator<Item = (FrameId, StmtId)> {
+        std::iter::successors(Some((frame, stmt)), |&(frame, stmt)| match self.design[stmt].parent {
+            Some(parent) => Some((frame, parent)),
+            None => {
+                let (outer, call) = self.trace.frames[frame].caller?;
+                Some((outer, self.design.stmt_of(call)?))
+            }
+        })
+    }
+
+    /// What repeats `region`, innermost first. Work-items take turns between barriers.
+    pub fn levels(&self, region: Option<RegionId>) -> impl Iterator<Item = Level> {
+        let loops = self.trace.loops_around(region).take_while(|&id| !self.loops[id].has_barrier);
+        loops.map(Level::Loop).chain(self.is_ndrange.then_some(Level::Items))
+    }
+
+    pub fn is_rolled(&self, level: Level) -> bool {
+        !matches!(level, Level::Loop(id) if self.loops[id].is_unrolled)
+    }
+
+    pub fn axis(&self, level: Level) -> Variance {
+        match level {
+            Level::Loop(id) => Variance::of_loop(self.trace.loops[id].depth),
+            Level::Items => Variance { work_item: true, work_group: true, ..Variance::default() },
+        }
+    }
+
+    pub fn treat_loops(&self) -> Arena<LoopId, Treatment> {
+        let mut loops = Arena::<LoopId, Treatment>::default();
+        for id in self.trace.loops.ids() {
+            loops.push(self.as_hinted(id, &loops));
+        }
+        if !self.settings.is_intel() && self.settings.pipeline_threshold > 0 {
+            self.pipeline_unasked(&mut loops);
+        }
+        loops
+    }
+
+    /// `outer` has the loops before it.
+    fn as_hinted(&self, id: LoopId, outer: &Arena<LoopId, Treatment>) -> Treatment {
+        let (design, looped, is_intel) = (self.design, &self.trace.loops[id], self.settings.is_intel());
+        let annotations = &design[looped.stmt].annotations;
+        let unrolled =
+            |atom: &Atom| matches!(*atom, Atom::Iteration(it, _) if it != id && outer[it].is_unrolled);
+        let is_unit = |atom: &Atom| matches!(atom, Atom::Query(crate::sema::WorkItemQuery::ComputeId, _));
+        let fixed_trips = self.trace.trip_count(id, &|atom| (unrolled(atom) || is_unit(atom)).then_some(0));
+        let mut own = Treatment { fixed_trips, factor: looped.factor, ..Treatment::default() };
+        for (_, hint) in design.hints(annotations) {
+            match hint {
+                Hint::Pipeline(interval) => {
+                    own.is_pipeline_asked = Some(true);
+                    own.target = interval.and_then(|it| u64::try_from(it.value?).ok());
+                }
+                Hint::NoPipeline => own.is_pipeline_asked = Some(false),
+                Hint::Dataflow => own.is_dataflow = !is_intel,
+                _ => {}
+            }
+        }
+        let unroll = design.unroll(looped.stmt);
+        own.is_unrolled_early = fixed_trips.is_some_and(|trips| {
+            let is_short = trips <= own.factor || (!is_intel && trips < self.settings.unroll_threshold);
+            // An inner loop whose bounds follow an unrolled counter is short only in the first copy.
+            let is_even = looped.trips.as_ref().is_none_or(|it| it.variance().loops == 0);
+            unroll == Some(Unroll::Full) || (is_short && is_even)
+        });
+        let is_in_pipeline = || {
+            let pipelines = |it: &Hint| matches!(it, Hint::Pipeline(_) | Hint::PipelineWorkItems(_));
+            self.enclosing(looped.frame, looped.stmt).skip(1).any(|(frame, stmt)| {
+                let is_gone = self.trace.loop_at(frame, stmt).is_some_and(|it| outer[it].is_unrolled_early);
+                let is_body = design[stmt].parent.is_none();
+                (!is_gone && self.has_hint(&design[stmt].annotations, pipelines))
+                    || (is_body && self.has_hint(&design[design[stmt].function].annotations, pipelines))
+            })
+        };
+        own.is_unrolled = own.is_unrolled_early || (!is_intel && fixed_trips.is_some() && is_in_pipeline());
+        own.is_pipelined = !own.is_unrolled && own.is_pipeline_asked.unwrap_or(is_intel);
+        own.has_barrier = self.is_ndrange && self.facts.effects(looped.stmt).barrier;
+
+        let is_multiple = match fixed_trips {
+            Some(trips) => trips % own.factor == 0,
+            None => looped.trips.as_ref().is_some_and(|trips| self.divides(own.factor, trips)),
+        };
+        let skips_checks = |it| matches!(it, Pragma::Unroll { skip_exit_check: true, .. });
+        own.has_exit_checks =
+            own.factor > 1 && !is_multiple && !is_intel && !design.hls_pragmas(annotations).any(skips_checks);
+        // Xilinx's OpenCL compiler writes no such checks, and leaves the loop as it is.
+        let is_opencl = design.dialect == Dialect::Xilinx && design.language == Language::OpenCl;
+        if own.is_unrolled || (own.has_exit_checks && is_opencl && fixed_trips.is_none()) {
+            (own.factor, own.has_exit_checks) = (1, false);
+        }
+        own
+    }
+
+    /// Vitis pipelines the innermost loop that makes more trips than the threshold, counting those of the
+    /// loops inside it, which it unrolls.
+    fn pipeline_unasked(&self, loops: &mut Arena<LoopId, Treatment>) {
+        // For each loop, the iterations inside one of its own. None if a loop there cannot be unrolled.
+        let mut inside = vec![Some(0u64); loops.len()];
+        let mut is_small = vec![false; loops.len()];
+        for id in loops.ids().rev() {
+            let own = loops[id];
+            let is_free = own.is_pipeline_asked.is_none() && !own.is_dataflow && !own.has_barrier;
+            let total = match (inside[id.index()], own.fixed_trips) {
+                (Some(inner), Some(trips)) if own.is_unrolled => Some(inner.saturating_mul(trips)),
+                (Some(inner), Some(trips)) if is_free => {
+                    Some(inner.max(1).saturating_mul(trips / own.factor))
+                }
+                _ => None,
+            };
+            let total = total.filter(|&total| total <= self.settings.pipeline_threshold);
+            is_small[id.index()] = total.is_some();
+            if let Some(parent) = self.trace.loops[id].parent {
+                inside[parent.index()] = inside[parent.index()].zip(total).map(|(all, own)| all.max(own));
+            }
+        }
+        let mut is_covered = vec![false; loops.len()];
+        for id in loops.ids() {
+            let is_in_pipeline = match self.trace.loops[id].parent.filter(|&it| !loops[it].has_barrier) {
+                Some(parent) => is_covered[parent.index()],
+                None => self.is_ndrange && is_small[id.index()],
+            };
+            let own = &mut loops[id];
+            let is_free = own.is_pipeline_asked.is_none() && !own.is_dataflow && !own.has_barrier;
+            if is_in_pipeline {
+                (own.is_unrolled, own.factor, own.has_exit_checks) = (true, 1, false);
+            } else if is_free && !own.is_unrolled && inside[id.index()].is_some() {
+                own.is_pipelined = true;
+            }
+            is_covered[id.index()] = is_in_pipeline || (is_free && own.is_pipelined);
+        }
+    }
+
+    /// Whether the compiler can tell that `count` is a multiple of `factor`.
+    pub fn divides(&self, factor: u64, count: &crate::facts::Poly) -> bool {
+        count.divided_by(factor as i64).is_some()
+    }
+}

@@ -1,0 +1,227 @@
+//! What a design is built for, and the Vitis HLS configuration file that says so.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::dialect::Dialect;
+use crate::preprocess::Flags;
+use crate::source::{Diagnostic, Sources, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// `v++`, for a card: pointers are `m_axi` ports to DDR.
+    Kernel,
+    /// A block for Vivado, whose memory is unknown and so costs no time.
+    Ip,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// Whose compiler builds it. The other fields matter only to Xilinx's.
+    pub vendor: Dialect,
+    pub part: String,
+    /// In nanoseconds.
+    pub period: f64,
+    /// The share of the period that is left for routing.
+    pub uncertainty: f64,
+    pub flow: Flow,
+    /// Loops with more trips than this are pipelined unasked. 0 turns that off.
+    pub pipeline_threshold: u64,
+    /// Loops with fewer trips than this are unrolled unasked.
+    pub unroll_threshold: u64,
+    /// Arrays with fewer elements than this become registers.
+    pub register_threshold: u64,
+    /// Whether dimensions with constant indexes are partitioned for a pipeline.
+    pub partitions_for_throughput: bool,
+    /// Whether floating-point sums may be reordered.
+    pub reorders_floats: bool,
+    /// Whether each pointer gets a bundle of its own.
+    pub has_port_for_each_pointer: bool,
+    /// The cycles that the scheduler allows for memory.
+    pub memory_latency: u32,
+    /// In bytes: the least width of a port, the most that it is widened to, and what buffers are aligned to.
+    pub narrowest_port: u64,
+    pub widest_port: u64,
+    pub alignment: u64,
+    /// The bank that the linker gives a pointer, by kernel and argument. All others share one.
+    pub banks: BTreeMap<(String, String), String>,
+    /// The compute units that the linker makes of a kernel, if more than one.
+    pub units: BTreeMap<String, u64>,
+}
+
+impl Settings {
+    /// A Stratix 10 for Intel, and the kernel flow on a U250 at 300 MHz for Xilinx.
+    pub fn new(vendor: Dialect) -> Self {
+        Self {
+            vendor,
+            part: "xcu250".into(),
+            period: 10.0 / 3.0,
+            uncertainty: 0.27,
+            flow: Flow::Kernel,
+            pipeline_threshold: 64,
+            unroll_threshold: 0,
+            register_threshold: 4,
+            partitions_for_throughput: true,
+            reorders_floats: false,
+            has_port_for_each_pointer: false,
+            memory_latency: 64,
+            narrowest_port: 1,
+            widest_port: 64,
+            alignment: 64,
+            banks: BTreeMap::new(),
+            units: BTreeMap::new(),
+        }
+    }
+
+    pub(super) fn is_intel(&self) -> bool {
+        self.vendor == Dialect::Intel
+    }
+
+    pub(super) fn is_alveo(&self) -> bool {
+        ["xcu", "xcvu", "xilinx_u", "xilinx_aws"].iter().any(|prefix| self.part.starts_with(prefix))
+    }
+}
+
+impl std::fmt::Display for Settings {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let flow = if self.flow == Flow::Kernel { "kernel" } else { "IP" };
+        match self.vendor {
+            Dialect::Intel => out.write_str("a Stratix 10"),
+            Dialect::Xilinx => write!(out, "{} at {:.0} MHz, {flow} flow", self.part, 1000.0 / self.period),
+        }
+    }
+}
+
+/// A configuration file of `v++ --mode hls`. Keys that change no schedule are passed over.
+#[derive(Clone, Debug)]
+pub struct HlsConfig {
+    pub settings: Settings,
+    /// From `syn.top` and `syn.cflags`.
+    pub flags: Flags,
+}
+
+/// A line of the file.
+struct Entry<'a> {
+    key: &'a str,
+    value: &'a str,
+    span: Span,
+}
+
+impl HlsConfig {
+    pub fn read(path: &Path) -> Result<HlsConfig, Diagnostic> {
+        let (sources, file) = Sources::open(path)?;
+        let text = String::from_utf8_lossy(&sources[file].bytes);
+        let fault = |span, message: String| Diagnostic::error(message).at(sources.place(span));
+        let (mut entries, mut start) = (Vec::new(), 0);
+        for (line, bytes) in text.split('\n').zip(sources[file].bytes.split(|&byte| byte == b'\n')) {
+            let span = Span::new(file, start, start + bytes.len());
+            start += bytes.len() + 1;
+            let line = line.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default().trim();
+            match line.split_once('=') {
+                Some((key, value)) => {
+                    let key = key.trim();
+                    entries.push(Entry {
+                        key: key.strip_prefix("hls.").unwrap_or(key),
+                        value: value.trim(),
+                        span,
+                    });
+                }
+                None if line.is_empty() || line.starts_with(['[', ';']) => {}
+                None => return Err(fault(span, "expected `key=value` or `[section]`".into())),
+            }
+        }
+        // The flow sets defaults and the clock scales its uncertainty, wherever they stand.
+        entries.sort_by_key(|entry| !matches!(entry.key, "flow_target" | "clock" | "freqhz"));
+        let mut config = HlsConfig { settings: Settings::new(Dialect::Xilinx), flags: Flags::default() };
+        config.set_flow(Flow::Ip);
+        for Entry { key, value, span } in entries {
+            let refused = |expected| fault(span, format!("`{key}` takes {expected}, not `{value}`"));
+            config.set(key, value).map_err(refused)?;
+        }
+        let beside = path.parent().unwrap_or(Path::new(""));
+        config.flags.include_dirs.iter_mut().for_each(|folder| *folder = beside.join(&*folder));
+        Ok(config)
+    }
+
+    fn set_flow(&mut self, flow: Flow) {
+        let (own, kernel) = (&mut self.settings, Settings::new(Dialect::Xilinx));
+        own.flow = flow;
+        (own.memory_latency, own.widest_port, own.alignment) = match flow {
+            Flow::Kernel => (kernel.memory_latency, kernel.widest_port, kernel.alignment),
+            Flow::Ip => (0, 0, 1),
+        };
+    }
+
+    /// Fails with what the key takes.
+    fn set(&mut self, key: &str, value: &str) -> Result<(), &'static str> {
+        let own = &mut self.settings;
+        let number = || value.parse::<u16>().map(u64::from).map_err(|_| "a whole number below 65,536");
+        let switch = || match value.to_ascii_lowercase().as_str() {
+            "1" | "true" | "on" | "auto" => Ok(true),
+            "0" | "false" | "off" => Ok(false),
+            _ => Err("`true` or `false`"),
+        };
+        match key {
+            "part" | "platform" => own.part = value.to_ascii_lowercase(),
+            "clock" => own.period = period(value).ok_or("a period or a frequency, as `4ns` or `250MHz`")?,
+            "freqhz" => {
+                let hertz = value.split(':').next().unwrap_or_default();
+                own.period = period(&format!("{hertz}Hz")).or(period(hertz)).ok_or("a frequency in hertz")?;
+            }
+            "clock_uncertainty" => {
+                let share = match value.strip_suffix('%') {
+                    Some(percent) => percent.trim().parse().ok().map(|percent: f64| percent / 100.0),
+                    None => {
+                        value.trim_end_matches("ns").trim().parse().ok().map(|time: f64| time / own.period)
+                    }
+                };
+                own.uncertainty =
+                    share.filter(|it| (0.0..1.0).contains(it)).ok_or("a part of the period, as `27%`")?;
+            }
+            "flow_target" => self.set_flow(match value {
+                "vitis" => Flow::Kernel,
+                "vivado" => Flow::Ip,
+                _ => return Err("`vitis` or `vivado`"),
+            }),
+            "syn.top" => self.flags.tops = vec![value.into()],
+            "syn.cflags" => {
+                let mut words = value.split_whitespace().map(|word| word.trim_matches('"'));
+                while let Some(word) = words.next() {
+                    let Some((option @ ("-D" | "-I"), joined)) = word.split_at_checked(2) else { continue };
+                    let argument = if joined.is_empty() { words.next() } else { Some(joined) };
+                    match (option, argument.ok_or("a word after each `-D` and `-I`")?) {
+                        ("-D", define) => self.flags.defines.push(define.into()),
+                        (_, folder) => self.flags.include_dirs.push(folder.into()),
+                    }
+                }
+            }
+            "syn.compile.pipeline_loops" => own.pipeline_threshold = number()?,
+            "syn.compile.unsafe_math_optimizations" => own.reorders_floats = switch()?,
+            "syn.unroll.tripcount_threshold" => own.unroll_threshold = number()?,
+            "syn.array_partition.complete_threshold" => own.register_threshold = number()?,
+            "syn.array_partition.throughput_driven" => own.partitions_for_throughput = switch()?,
+            "syn.interface.m_axi_auto_max_ports" => own.has_port_for_each_pointer = switch()?,
+            "syn.interface.m_axi_latency" => own.memory_latency = number()? as u32,
+            "syn.interface.m_axi_min_bitwidth" => own.narrowest_port = number()? / 8,
+            "syn.interface.m_axi_max_widen_bitwidth" => own.widest_port = number()? / 8,
+            "syn.interface.m_axi_alignment_byte_size" => own.alignment = number()?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// In nanoseconds, which is also the unit of a bare number.
+fn period(text: &str) -> Option<f64> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let number: f64 = digits.trim().parse().ok()?;
+    let period = match text[digits.len()..].to_ascii_lowercase().as_str() {
+        "" | "ns" => number,
+        "ps" => number / 1e3,
+        "hz" => 1e9 / number,
+        "mhz" => 1e3 / number,
+        "ghz" => 1.0 / number,
+        _ => return None,
+    };
+    (0.1..=1e6).contains(&period).then_some(period)
+}
