@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Subject;
-use super::cost::Cycles;
-use super::terms::{Atom, Sum};
-use super::trace::{Access, Route, Trace};
+use crate::dialect::{Design, Dialect, Language};
+use crate::estimate::{Carrier, KernelEstimate, Limit, Settings};
+use crate::facts::{Access, Atom, Operator, Poly, Route, Trace};
 use crate::launch::Enqueued;
-use crate::sema::{BinaryOp, ExprId, VarId, WorkItemQuery};
+use crate::sema::{BinaryOp, ExprId, FunctionId, VarId, WorkItemQuery};
 use crate::source::Place;
 
 /// Launches that are looked at. A longer program repeats itself.
 const MOST_LAUNCHES: usize = 1000;
+/// What Boyi charges for an access that is not sequential.
+const SCATTERED_CYCLES: u64 = 2;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Patterns {
@@ -50,6 +51,7 @@ pub enum Model {
 #[derive(Clone)]
 struct Side<'a> {
     launch: usize,
+    kernel: FunctionId,
     trace: &'a Trace,
     accesses: Vec<&'a Access>,
 }
@@ -62,58 +64,70 @@ struct Pair<'a> {
     is_matched: bool,
 }
 
+/// A value as another kernel would have it too: all arguments are alike, and loops go by their depth.
+/// None if it depends on data.
+fn signature(value: &Poly) -> Option<Poly> {
+    let is_known = !value.variance().data && !value.all_atoms().any(|atom| matches!(atom, Atom::Unknown(..)));
+    let common = |atom: &Atom| match *atom {
+        Atom::Argument(_) => Some(Atom::Symbol("argument").into()),
+        Atom::Iteration(_, depth) => Some(Atom::Iteration(crate::facts::LoopId(0), depth).into()),
+        _ => None,
+    };
+    is_known.then(|| value.rewritten(&mut |atom| common(atom)))
+}
+
 impl Side<'_> {
     /// The addresses, each with the conditions and loops around it. None if one depends on data.
-    fn signatures(&self) -> Option<BTreeSet<Vec<String>>> {
-        let (trace, terms) = (self.trace, &self.trace.terms);
-        let signature = |access: &&Access| {
-            let around = trace.regions_from(access.region).map(|region| match &region.guard {
-                Some((condition, holds)) => Some(format!("{holds} {}", terms.signature(condition)?)),
-                None => terms.signature(&trace.loops[region.within?].condition),
-            });
-            around.chain([terms.signature(&access.offset), Some(access.size.to_string())]).collect()
+    fn signatures(&self) -> Option<BTreeSet<Vec<Poly>>> {
+        let trace = self.trace;
+        let of_access = |access: &&Access| {
+            let loops = trace.loops_around(access.region).map(|id| &trace.loops[id].condition);
+            let size = Poly::from(access.size as i64);
+            trace.guards(access.region).chain(loops).chain([&access.offset, &size]).map(signature).collect()
         };
-        self.accesses.iter().map(signature).collect()
+        self.accesses.iter().map(of_access).collect()
     }
 
     /// Whether the buffer has a place for each work-group, and none for each work-item.
-    fn is_per_group(&self) -> bool {
-        let terms = &self.trace.terms;
+    fn is_per_group(&self, design: &Design) -> bool {
         let is_query =
-            |sum: &Sum, wanted| matches!(terms.as_atom(sum), Some(&Atom::Query(query, _)) if query == wanted);
-        let is_group = |atom: &Atom| match atom {
-            Atom::Operation(BinaryOp::Divide, _, id, size) => {
-                let required = self.trace.shape.required_group_size.map(|size| size[0] as i64);
+            |it: &Poly, wanted| matches!(it.as_atom(), Some(&Atom::Query(query, _)) if query == wanted);
+        let required = design.kernel_shape(self.kernel).required_group_size.map(|size| size[0] as i64);
+        let is_group = |atom: &Atom| match Poly::from(atom.clone()).as_operation() {
+            Some((Operator::Binary(BinaryOp::Divide, _), [id, size])) => {
                 is_query(id, WorkItemQuery::GlobalId)
                     && (is_query(size, WorkItemQuery::LocalSize)
                         || required.is_some_and(|it| size.constant() == Some(it)))
             }
             _ => matches!(atom, Atom::Query(WorkItemQuery::GroupId, _)),
         };
-        self.accesses.iter().all(|access| {
-            let rest = terms.without(&access.offset, is_group);
-            let spans_group = terms
-                .without(&access.offset, |atom| matches!(atom, Atom::Query(WorkItemQuery::LocalSize, _)));
-            rest != access.offset && !terms.inputs(&rest).work_item && terms.inputs(&spans_group).work_item
+        let varies = |it: &Poly| it.variance().work_item || it.variance().work_group;
+        self.accesses.iter().all(|Access { offset, .. }| {
+            let rest = offset.filtered(|atoms, _| !atoms.iter().any(is_group));
+            let is_size = |atom: &Atom| matches!(atom, Atom::Query(WorkItemQuery::LocalSize, _));
+            rest != *offset
+                && !varies(&rest)
+                && varies(&offset.filtered(|atoms, _| !atoms.iter().any(is_size)))
         })
     }
 }
 
-impl Subject<'_> {
-    pub(super) fn patterns(&self, traces: &[Trace], flow: &[Enqueued]) -> Patterns {
-        let design = self.design;
+impl Patterns {
+    pub(super) fn of(design: &Design, flow: &[Enqueued]) -> Patterns {
         let line = |pattern, expr: ExprId, message| Evidence {
             pattern,
             place: design.unit.place(design[expr].tokens),
             message,
         };
-        let atomics =
-            traces.iter().flat_map(|trace| trace.accesses.values()).filter(|it| it.route == Route::Atomic);
+        let atomics = design
+            .kernels()
+            .flat_map(|(kernel, _)| design.facts().trace(kernel).accesses.values())
+            .filter(|it| it.route == Route::Atomic);
         let atomics: BTreeSet<_> = atomics.map(|access| access.expr).collect();
         let called = |&call: &ExprId| format!("`{}` is called", design.unit.text(design[call].tokens.first));
         let mut evidence: Vec<_> = atomics.iter().map(|call| line("atomic", *call, called(call))).collect();
 
-        let pairs = self.pairs(traces, flow);
+        let pairs = Self::pairs(design, flow);
         let mismatched: Vec<_> = pairs.iter().filter(|pair| !pair.is_matched).collect();
         let encloses = |outer: &Pair, inner: &Pair| {
             outer.writer.launch <= inner.writer.launch && inner.reader.launch <= outer.reader.launch
@@ -121,7 +135,9 @@ impl Subject<'_> {
         let streamed = pairs.iter().filter(|pair| !mismatched.iter().any(|other| encloses(pair, other)));
         // With one work-group, a buffer that has a place for each group is one value, and needs no pass of its own.
         let multi_pass = !mismatched.is_empty()
-            && mismatched.iter().all(|pair| pair.writer.is_per_group() || pair.reader.is_per_group());
+            && mismatched
+                .iter()
+                .all(|pair| pair.writer.is_per_group(design) || pair.reader.is_per_group(design));
         let passes = mismatched
             .iter()
             .filter(|_| multi_pass)
@@ -129,7 +145,7 @@ impl Subject<'_> {
         let streams = streamed
             .map(|pair| ("kernel_to_kernel", "both use the same indexes under the same conditions", pair));
         for (pattern, why, Pair { buffer, writer, reader, .. }) in passes.chain(streams) {
-            let [from, to] = [writer, reader].map(|side| &design[side.trace.kernel].name);
+            let [from, to] = [writer, reader].map(|side| &design[side.kernel].name);
             let lines = [
                 line(pattern, writer.accesses[0].expr, format!("`{from}` writes `{buffer}` for `{to}`")),
                 line(pattern, reader.accesses[0].expr, format!("`{to}` reads `{buffer}`; {why}")),
@@ -144,15 +160,15 @@ impl Subject<'_> {
         Patterns { atomic: !atomics.is_empty(), multi_pass, kernel_to_kernel, evidence }
     }
 
-    fn pairs<'a>(&self, traces: &'a [Trace], flow: &'a [Enqueued]) -> Vec<Pair<'a>> {
-        let design = self.design;
+    fn pairs<'a>(design: &'a Design, flow: &'a [Enqueued]) -> Vec<Pair<'a>> {
         let (mut last_writer, mut pairs) = (BTreeMap::<&str, Side>::new(), Vec::new());
         for (launch, enqueued) in flow.iter().take(MOST_LAUNCHES).enumerate() {
-            let Some(trace) = traces.iter().find(|trace| design[trace.kernel].name == enqueued.kernel) else {
+            let Some((kernel, _)) = design.kernels().find(|(_, it)| it.name == enqueued.kernel) else {
                 continue;
             };
+            let trace = design.facts().trace(kernel);
             let is_argument = |var: &&VarId| design.types.channel_element(design[**var].ty).is_none();
-            let parameters = design[trace.kernel].parameters.iter().filter(is_argument);
+            let parameters = design[kernel].parameters.iter().filter(is_argument);
             let buffers: Vec<_> = parameters
                 .zip(&enqueued.buffers)
                 .filter_map(|(&var, buffer)| Some((var, buffer.as_deref()?)))
@@ -162,12 +178,12 @@ impl Subject<'_> {
                     .accesses
                     .values()
                     .filter(|it| it.object == Some(var) && it.writes == writes && it.is_global(design));
-                Some(Side { launch, trace, accesses: accesses.collect() })
+                Some(Side { launch, kernel, trace, accesses: accesses.collect() })
                     .filter(|side| !side.accesses.is_empty())
             };
             for &(var, buffer) in &buffers {
                 // A kernel that is launched again has nobody to talk to but itself.
-                let writer = last_writer.get(buffer).filter(|writer| writer.trace.kernel != trace.kernel);
+                let writer = last_writer.get(buffer).filter(|writer| writer.kernel != kernel);
                 if let Some((writer, reader)) = writer.cloned().zip(side(var, false)) {
                     let is_matched = writer.signatures().is_some_and(|own| Some(own) == reader.signatures());
                     pairs.push(Pair { buffer, writer, reader, is_matched });
@@ -177,17 +193,21 @@ impl Subject<'_> {
         }
         pairs
     }
-}
 
-impl Patterns {
-    /// The predicted model and the reason for it. `stalled` is a loop that cannot start an iteration in every cycle.
-    pub(super) fn predict(&self, stalled: Option<&Place>, cycles: Cycles) -> (Model, String) {
+    /// The predicted model and the reason for it. There is no choice left to predict for tuned single work-items.
+    pub(super) fn predict(&self, design: &Design) -> (Option<Model>, String) {
+        let is_tuned = design.language != Language::OpenCl
+            || design.channels().next().is_some()
+            || design.loops().any(|(stmt, _)| design.hints(&design[stmt].annotations).next().is_some());
+        if is_tuned && design.kernels().all(|(kernel, _)| design.kernel_shape(kernel).is_single_work_item) {
+            return (None, "the kernels are tuned single work-items already".into());
+        }
         let cause = match (self.atomic, self.multi_pass) {
             (true, _) => "atomic operations suit one work-item",
             (_, true) => "several passes become one in one work-item",
             _ => "nothing calls for a single work-item",
         };
-        let Cycles { compute, memory } = cycles;
+        let stalled = (self.atomic || self.multi_pass).then(|| stalled_loop(design)).flatten();
         let (model, further) = match (self.atomic || self.multi_pass, self.kernel_to_kernel, stalled) {
             (false, false, _) => (Model::NdRange, "and no buffer could be a channel".into()),
             (false, true, _) => (Model::NdRangeWithChannels, "and a buffer could be a channel".into()),
@@ -196,7 +216,7 @@ impl Patterns {
                 Model::SingleWorkItem,
                 "and no loop's computing keeps it from an iteration in every cycle".into(),
             ),
-            (true, false, Some(Place { line, .. })) if compute >= memory => (
+            (true, false, Some((line, true))) => (
                 Model::SingleWorkItemWithChannels,
                 format!(
                     "and the loop in line {line} stalls while computing outweighs memory, so split the work among kernels"
@@ -207,6 +227,30 @@ impl Patterns {
                 "and memory outweighs computing, so more kernels would not help".into(),
             ),
         };
-        (model, format!("{cause}, {further}"))
+        (Some(model), format!("{cause}, {further}"))
     }
+}
+
+/// The line of a loop that one work-item on Intel could not start an iteration of in every cycle, and
+/// whether its computing outweighs its waits for memory.
+fn stalled_loop(design: &Design) -> Option<(u32, bool)> {
+    let mut stalled = design.kernels().flat_map(|(kernel, _)| {
+        let estimate = KernelEstimate::as_single_work_item(design, kernel, &Settings::new(Dialect::Intel));
+        let trace = design.facts().trace(kernel);
+        let scattered =
+            estimate.transfers.iter().filter(|it| it.pattern > crate::estimate::Pattern::Sequential);
+        let scattered: Vec<_> = scattered.map(|it| it.access.0).collect();
+        let computes =
+            |limit: &Limit| matches!(limit, Limit::Dependence(Carrier::Variable(_) | Carrier::Memory(..)));
+        // One work-item would have no loops around barriers, since those only share out the work.
+        let loops = estimate.loops.iter().filter(|(_, it)| !design.facts().effects(it.stmt).barrier);
+        loops.filter(|(_, it)| it.limit.as_ref().is_some_and(computes)).find_map(|(id, it)| {
+            let waits = scattered.iter().filter(|&at| trace.loops[id].accesses.contains(at)).count() as u64;
+            Some((
+                design.unit.place(design[it.stmt].tokens.first).line,
+                it.interval? > SCATTERED_CYCLES * waits,
+            ))
+        })
+    });
+    stalled.next()
 }

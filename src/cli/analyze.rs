@@ -6,6 +6,7 @@ use super::common::{Checking, Common};
 use super::output::{self, Reporting};
 use crate::analyze::{Workload, analyze};
 use crate::dialect::Dialect;
+use crate::estimate::{HlsConfig, Settings};
 use crate::host;
 use crate::migrate::{self, Destination, Job};
 use crate::port::Port;
@@ -16,6 +17,7 @@ use crate::source::{Diagnostic, Level};
 #[command(after_help = "\
 Examples:
   hlsport analyze fir.cl                          loops, arrays, memory accesses and channels
+  hlsport analyze top.cpp --hls-config hls.cfg    as Vitis HLS would build it with these settings
   hlsport analyze scan.cl --host host/main.cpp    with the buffers that the host passes between kernels
   hlsport analyze device --report analysis.html")]
 pub struct Arguments {
@@ -25,6 +27,10 @@ pub struct Arguments {
     /// Take the flow of buffers from the C or C++ in this file or folder [default: from the launch file]
     #[arg(long, value_name = "PATH")]
     host: Vec<PathBuf>,
+    /// Take the part, the clock, the top and other settings from this Vitis HLS configuration file
+    /// [default: the kernel flow on a U250 at 300 MHz]
+    #[arg(long, value_name = "FILE")]
+    hls_config: Option<PathBuf>,
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
@@ -34,11 +40,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
+    let config = arguments.hls_config.as_deref().map(HlsConfig::read).transpose()?;
+    let mut flags = arguments.common.flags();
+    if let Some(HlsConfig { flags: own, .. }) = config.clone() {
+        flags.defines.splice(..0, own.defines);
+        flags.include_dirs.extend(own.include_dirs);
+        flags.tops = if flags.tops.is_empty() { own.tops } else { flags.tops };
+    }
     let job = Job {
         paths: arguments.paths.clone(),
         config: arguments.common.config.clone(),
         launch: arguments.checking.launch.clone(),
-        flags: arguments.common.flags(),
+        flags,
         check: Some(arguments.checking.options()),
         destination: Destination::Nowhere,
         draws_channels: arguments.reporting.draws_channels(),
@@ -50,9 +63,12 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         .then(|| host::flow::read(&migrate::host_files(&Job { host: Some(sources), ..job.clone() })?));
     let flow = flow.transpose()?;
     let mut report = migrate::run(&job, &|task| {
-        let design = task.input.read_detecting()?;
+        let design =
+            if config.is_some() { task.input.read(Dialect::Xilinx) } else { task.input.read_detecting() }?;
+        let settings =
+            config.as_ref().map_or_else(|| Settings::new(design.dialect), |it| it.settings.clone());
         let workload = Workload::of(&task.check.clone().unwrap_or_default())?;
-        let mut analysis = analyze(&design, &workload, flow.as_deref())?;
+        let mut analysis = analyze(&design, &settings, &workload, flow.as_deref())?;
         let mut port = Port::unchanged(&design);
         port.findings.append(&mut analysis.findings);
         Ok((port, analysis.details(task.input.path())))

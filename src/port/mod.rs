@@ -281,10 +281,7 @@ impl Port {
             )),
             Some(Ok(port)) => {
                 let verdict = compare(original, &port, options)?;
-                if let Some(check::Jobs(jobs)) = &verdict.flushing_run {
-                    let original = lowered.as_ref().ok().and_then(Option::as_ref).unwrap_or(original);
-                    self.findings.extend(crate::analyze::line_bounds::findings(original, &port, jobs));
-                }
+                self.findings.extend(crate::analyze::line_bounds::findings(original, &port));
                 Some(verdict)
             }
             Some(Err(fault)) => Some(inconclusive(Reason {

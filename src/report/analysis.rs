@@ -1,9 +1,13 @@
 //! An analysis as the tables and fields of a report.
 
 use super::{Details, Table};
+use crate::analyze::Analysis;
 use crate::analyze::dataflow::{Basis, Channel, Firing};
-use crate::analyze::{Analysis, Form, NOMINAL_SIZE};
+use crate::estimate::{Basis as TripBasis, NOMINAL_SIZE};
 use crate::source::Place;
+
+/// The places that the first table lists.
+const MOST_COSTS: usize = 5;
 
 /// The name under which a value appears in JSON.
 fn word(value: impl serde::Serialize) -> String {
@@ -30,19 +34,34 @@ impl Analysis {
             None => place.line.to_string(),
         };
         let loops = self.loops.iter().map(|it| {
-            let carried =
-                it.dependences.iter().filter(|_| it.form != Form::Unrolled).map(ToString::to_string);
+            let carried: Vec<_> = it.dependences.iter().map(|it| &it.text[..]).collect();
             [
                 it.kernel.clone(),
                 line(&it.place),
                 format!("{}{}", "· ".repeat(it.depth.min(8)), word(it.form)),
                 number(it.trips),
-                it.hints.join("; "),
-                carried.collect::<Vec<_>>().join(", "),
-                number(it.port_ii),
+                word(it.trips_basis),
                 number(it.estimated_ii),
+                number(it.estimated_depth),
+                number(Some(it.estimated_cycles).filter(|&cycles| cycles > 0)),
+                carried.join(", "),
                 it.limited_by.clone().unwrap_or_default(),
             ]
+        });
+        let costs = self
+            .costs
+            .iter()
+            .take(MOST_COSTS)
+            .filter(|it| it.estimated_cycles >= self.estimated_cycles / 100);
+        let costs = costs.map(|it| {
+            let [cause, advice] =
+                [it.limited_by.as_deref(), it.advice].map(|text| text.unwrap_or_default().into());
+            let place = format!(
+                "{} {}",
+                if it.is_loop { "loop in line" } else { "outside loops, line" },
+                line(&it.place)
+            );
+            [it.kernel.clone(), place, it.estimated_cycles.to_string(), cause, advice]
         });
         let arrays = self.arrays.iter().map(|it| {
             let (ty, banks) =
@@ -75,6 +94,8 @@ impl Analysis {
                 it.bytes.to_string(),
                 word(it.pattern),
                 it.estimated_unit.into(),
+                it.width_bits.to_string(),
+                it.obstacle.map(|obstacle| obstacle.to_string()).unwrap_or_default(),
             ]
         });
         let patterns = ["atomic", "multi_pass", "kernel_to_kernel"].into_iter().flat_map(|pattern| {
@@ -85,17 +106,22 @@ impl Analysis {
             rows.extend(rows.is_empty().then(|| [name(), "no".into(), String::new(), String::new()]));
             rows
         });
-        let cycles = self.estimated_cycles;
-        let model = [
-            word(self.model),
-            format!("{:.0}", cycles.compute),
-            format!("{:.0}", cycles.memory),
-            self.model_reason.clone(),
-        ];
+        let is_assumed =
+            self.loops.iter().any(|it| it.trips.is_some() && it.trips_basis == TripBasis::Assumed);
+        let sizes =
+            if is_assumed { format!(", with unknown sizes as {NOMINAL_SIZE}") } else { String::new() };
         let mut tables = vec![
             table(
-                "Loops (each II is an estimated lower bound; port II counts two ports a bank, in a run)",
-                ["kernel", "line", "form", "trips", "hints", "carries", "port II", "II", "limited by"],
+                format!(
+                    "An estimated {} cycles on {}{sizes}. Most go here",
+                    self.estimated_cycles, self.estimated_for
+                ),
+                ["kernel", "place", "cycles", "limited by", "what to do"],
+                costs,
+            ),
+            table(
+                "Loops (II, depth and cycles are estimates)",
+                ["kernel", "line", "form", "trips", "from", "II", "depth", "cycles", "carries", "limited by"],
                 loops,
             ),
             table(
@@ -108,16 +134,29 @@ impl Analysis {
                     "Global memory after unrolling: {} load(s), {} store(s) (the unit is an estimate)",
                     self.global_loads, self.global_stores
                 ),
-                ["kernel", "line", "kind", "access", "copies", "bytes", "pattern", "unit"],
+                [
+                    "kernel",
+                    "line",
+                    "kind",
+                    "access",
+                    "copies",
+                    "bytes",
+                    "pattern",
+                    "unit",
+                    "bits",
+                    "no burst, since",
+                ],
                 accesses,
             ),
-            table("Patterns", ["pattern", "found", "line", "where"], patterns),
             table(
-                format!(
-                    "Predicted execution model (cycles are estimates for one work-item, with unknown sizes as {NOMINAL_SIZE})"
-                ),
-                ["model", "compute cycles", "memory cycles", "why"],
-                [model].into_iter(),
+                "Patterns",
+                ["pattern", "found", "line", "where"],
+                patterns.filter(|_| self.model.is_some()),
+            ),
+            table(
+                "Predicted execution model",
+                ["model", "why"],
+                self.model.map(|model| [word(model), self.model_reason.clone()]).into_iter(),
             ),
             channel_table(&self.channels),
             self.period_table(),

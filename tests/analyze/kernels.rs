@@ -1,6 +1,7 @@
 //! Loops, arrays and accesses to global memory.
 
-use hlsport::analyze::{Form, Kind, Pattern, Storage};
+use hlsport::analyze::{Kind, Storage};
+use hlsport::estimate::{Form, Pattern};
 
 use crate::{Folder, analysis, corpus};
 
@@ -73,10 +74,11 @@ fn recurrences_bound_the_interval() {
         first_loop("int s = 0; for (int i = 0; i < n; i++) s += b[i]; b[0] = s;"),
         (Some(1), vec![Some(1)])
     );
-    assert_eq!(first_loop("float s = 0; for (int i = 0; i < n; i++) s += a[i]; c[0] = s;").0, Some(4));
+    assert_eq!(first_loop("float s = 0; for (int i = 0; i < n; i++) s += a[i]; c[0] = s;").0, Some(1));
+    assert_eq!(first_loop("float s = 1; for (int i = 0; i < n; i++) s *= a[i]; c[0] = s;").0, Some(4));
     assert_eq!(
-        first_loop("float s = 0;\n#pragma unroll 2\nfor (int i = 0; i < n; i++) s += a[i]; c[0] = s;").0,
-        Some(8)
+        first_loop("float s = 0;\n#pragma unroll 2\nfor (int i = 0; i < n; i++) s *= a[i]; c[0] = s;").0,
+        Some(9)
     );
     // Summing in a variable of the iteration's own takes the chain out of the recurrence.
     let inner = |into: &str| {
@@ -84,12 +86,12 @@ fn recurrences_bound_the_interval() {
             "float s = 0; for (int i = 0; i < n; i++) {{ float t = 0;\n#pragma unroll\nfor (int j = 0; j < 8; j++) {into} += a[j]; s += t; }} c[0] = s;"
         )
     };
-    assert_eq!([first_loop(&inner("s")).0, first_loop(&inner("t")).0], [Some(36), Some(4)]);
+    assert_eq!([first_loop(&inner("s")).0, first_loop(&inner("t")).0], [Some(40), Some(1)]);
 }
 
 #[test]
 fn dependences_through_memory_have_their_distances() {
-    assert_eq!(first_loop("for (int i = 4; i < n; i++) b[i] = b[i - 4] + 1;"), (Some(50), vec![Some(4)]));
+    assert_eq!(first_loop("for (int i = 4; i < n; i++) b[i] = b[i - 4] + 1;"), (Some(51), vec![Some(4)]));
     assert_eq!(first_loop("for (int i = 0; i < n; i++) b[i] = b[i + 4] + b[i];"), (Some(1), vec![]));
     assert_eq!(first_loop("for (int i = n; i > 0; i--) b[i] = b[i + 2];").1, [Some(2)]);
     assert_eq!(first_loop("for (int i = 1; i < n; i++) b[2 * i] = b[2 * i - 1];").1, []);
@@ -117,12 +119,12 @@ fn arrays_and_loops_are_described() {
 fn ports_bound_a_loop_on_xilinx() {
     let text = |hint: &str| {
         task(&format!(
-            "float t[8] {hint}; for (int i = 0; i < 8; i++) t[i] = a[i];\n__attribute__((xcl_pipeline_loop))\n\
-         for (int i = 0; i < 4; i++) {{ float s = 0; for (int j = 0; j < 8; j++) s += t[j] * i; c[i] = s; }}"
+            "float t[99] {hint}; for (int i = 0; i < 8; i++) t[i] = a[i];\n__attribute__((xcl_pipeline_loop))\n\
+         for (int i = 0; i < 4; i++) {{ float s = 0; for (int j = 0; j < 40; j++) s += t[i + j]; c[i] = s; }}"
         ))
     };
     let launch = "[buffers]\nx = { type = \"float\", len = 8 }\n[[launch]]\nkernel = \"k\"\nargs = [\"x\", \"x\", \"x\", 1]";
-    for (hint, interval) in [("", 4), ("__attribute__((xcl_array_partition(cyclic, 2, 1)))", 2)] {
+    for (hint, interval) in [("", 20), ("__attribute__((xcl_array_partition(cyclic, 2, 1)))", 10)] {
         let outcome =
             Folder::with(&[("k.cl", &text(hint)), ("k.launch.toml", launch)]).done(&["analyze", "k.cl"]);
         let looped = &outcome.entry()["loops"][1];
@@ -148,7 +150,7 @@ fn every_format_has_the_tables() {
         reports[2],
     ]);
     for text in reports.map(|name| folder.read(name)).into_iter().chain([outcome.out.clone()]) {
-        assert!(text.contains("estimated lower bound") && text.contains("least depth"), "{text}");
+        assert!(text.contains("are estimates") && text.contains("least depth"), "{text}");
     }
     assert_eq!(outcome.entry()["global_loads"], 1);
     assert_eq!(outcome.entry()["channels"][0]["min_depth"], 1);

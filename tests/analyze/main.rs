@@ -1,6 +1,7 @@
 //! `analyze`, `optimize`, `sweep`, `portable` and `productivity`, and the `sdf` and `bsp` pipes.
 
 mod dataflow;
+mod estimates;
 mod kernels;
 mod optimize;
 mod patterns;
@@ -14,6 +15,7 @@ use std::process::Command;
 
 use hlsport::analyze::{Analysis, Workload, analyze};
 use hlsport::dialect::{Design, Input};
+use hlsport::estimate::Settings;
 use hlsport::preprocess::Flags;
 use serde_json::Value;
 
@@ -24,7 +26,8 @@ fn design(text: &str) -> Design {
 }
 
 fn analysis(text: &str) -> Analysis {
-    analyze(&design(text), &Workload::default(), None).unwrap()
+    let design = design(text);
+    analyze(&design, &Settings::new(design.dialect), &Workload::default(), None).unwrap()
 }
 
 fn corpus(name: &str) -> String {

@@ -5,8 +5,8 @@ use crate::Folder;
 const WINDOW: &str = "\
 #define TAPS 4
 kernel void k(global const int *restrict in, global int *restrict out) {
-    int window[16];
-    for (int i = 0; i < 16; i++)
+    int window[128];
+    for (int i = 0; i < 128; i++)
         window[i] = in[i] & 255;
     for (int i = 0; i < 8; i++) {
         int sum = OFFSET;
@@ -21,7 +21,7 @@ kernel void k(global const int *restrict in, global int *restrict out) {
 #[test]
 fn variants_are_checked_written_and_ranked() {
     let folder = Folder::with(&[("k.cl", WINDOW)]);
-    let axes = ["--vary", "TAPS=8", "--vary", "OFFSET=1", "--partition", "window=1..8x2"];
+    let axes = ["--vary", "TAPS=64", "--vary", "OFFSET=1", "--partition", "window=1..8x2"];
     let outcome = folder.done(&[&["sweep", "k.cl", "--target", "vitis", "-o", "out"], &axes[..]].concat());
     let column = |pointer: &str| {
         outcome.report["files"]
@@ -31,14 +31,14 @@ fn variants_are_checked_written_and_ranked() {
             .map(|it| it.pointer(pointer).unwrap().clone())
             .collect::<Vec<_>>()
     };
-    assert_eq!(column("/estimate/ii"), [4, 2, 1, 1]);
+    assert_eq!(column("/estimate/ii"), [32, 16, 1, 1]);
     assert_eq!(column("/worth_synthesising"), [true, true, true, false]);
     assert!(column("/verdict").iter().all(|verdict| verdict == "proved"));
 
-    let variant = "out/TAPS-8_OFFSET-1_partition_window-4";
+    let variant = "out/TAPS-64_OFFSET-1_partition_window-4";
     let text = folder.read(&format!("{variant}/k.cl"));
     assert!(
-        text.starts_with("#define OFFSET 1\n#define TAPS 8\n")
+        text.starts_with("#define OFFSET 1\n#define TAPS 64\n")
             && text.contains("xcl_array_partition(cyclic, 4, 1)"),
         "{text}"
     );
@@ -56,7 +56,7 @@ fn unrolling_trades_operators_for_cycles() {
         ["cycles", "operators"].map(|name| outcome.report["files"][at]["estimate"][name].as_u64().unwrap())
     });
     assert!(wide[0] < rolled[0] && wide[1] > rolled[1], "{rolled:?} {wide:?}");
-    assert!(folder.read("out/unroll_4-4/k.cl").contains("    #pragma unroll 4\n    for (int i = 0; i < 16"));
+    assert!(folder.read("out/unroll_4-4/k.cl").contains("    #pragma unroll 4\n    for (int i = 0; i < 128"));
     assert!(folder.read("out/unroll_4-4/Makefile").contains("\taoc "));
 }
 

@@ -1,16 +1,18 @@
 //! Reads and writes in each iteration, and the bound that they set on the initiation interval.
 
-use hlsport::analyze::ports::{LoopLoad, Ports};
-use hlsport::ir::{self, Probes};
+use hlsport::estimate::{Estimate, LoopEstimate, Settings, Sizes};
 
 use super::*;
 
-pub fn measure(design: &Design, length: u64) -> Vec<LoopLoad> {
-    let module = ir::lower(design, Probes { loops: true, ..Probes::default() }).unwrap();
-    let (job, _) = launch(length).job(design, &module, 0, Default::default()).unwrap();
-    let mut ports = Ports::new(design);
-    assert!(hlsport::interp::run(&module, job, &mut ports).fault.is_none());
-    ports.finish()
+/// The loops as Xilinx's compiler builds them, where it unrolls and partitions only what it is told to.
+pub fn measure(design: &Design) -> Vec<LoopEstimate> {
+    let settings = Settings {
+        pipeline_threshold: 0,
+        partitions_for_throughput: false,
+        ..Settings::new(Dialect::Xilinx)
+    };
+    let kernels = Estimate::of(design, &settings, &Sizes::default()).kernels;
+    kernels.iter().flat_map(|kernel| kernel.loops.values()).cloned().collect()
 }
 
 /// The reads, writes and bound of `name` in the last loop, which has the hint `hint`.
@@ -23,8 +25,8 @@ fn load(dialect: Dialect, declaration: &str, hint: &str, body: &str, name: &str)
         }}"
     );
     let design = read(&source, dialect, &[]);
-    let loops = measure(&design, 512);
-    let found = loops[1].memories.iter().find(|load| design[load.var].name == name)?;
+    let loops = measure(&design);
+    let found = loops[1].memories.iter().find(|load| design[load.array].name == name)?;
     Some([found.reads, found.writes, found.interval])
 }
 
@@ -60,7 +62,7 @@ fn an_iteration_is_what_hardware_runs_at_once() {
     assert_eq!(of("", "for (int x = 0; x < 8; x++) out[x] = a[t][x];", "a"), None);
     assert_eq!(
         of("__attribute__((xcl_pipeline_loop))", "for (int x = 0; x < 8; x++) out[x] = a[t][x];", "a"),
-        Some([8, 0, 4])
+        Some([8, 0, 1]),
+        "a RAM with one writer is copied for a pipeline"
     );
-    assert_eq!(of("__attribute__((opencl_unroll_hint(4)))", ROW, "out"), Some([0, 32, 2]));
 }

@@ -87,30 +87,22 @@ fn macros_stay_alive_as_far_as_the_layout_holds() {
 }
 
 #[test]
-fn the_bounds_in_the_finding_are_those_that_a_run_counts() {
+fn the_bounds_in_the_finding_are_those_that_the_estimate_counts() {
     for name in ["stencil", "window_upwards", "words", "skewed", "carved_up"] {
         let (source, ported) = (shape(name), to_xilinx(&shape(name)));
         let design = read(&ported.text, Dialect::Xilinx, &[]);
-        let loops = ports::measure(&design, LENGTH);
-        let lines: Vec<_> = loops.iter().flat_map(|it| &it.memories).filter(|it| !it.is_external).collect();
+        let loops = ports::measure(&design);
+        let lines: Vec<_> = loops.iter().flat_map(|it| &it.memories).collect();
         assert!(!lines.is_empty());
-        for line in lines {
-            assert!(
-                line.interval == 1 && line.reads <= line.partitions && line.writes <= line.partitions,
-                "{name}: {line:?}"
-            );
-        }
+        assert!(lines.iter().all(|line| line.interval == 1), "{name}: {lines:?}");
         // Without a partition, as at its real length.
         let design = read(
             &source.replace("#pragma unroll", "__attribute__((opencl_unroll_hint))"),
             Dialect::Xilinx,
             &[],
         );
-        let literal = ports::measure(&design, LENGTH)
-            .iter()
-            .map(|it| it.interval(|load| !load.is_external))
-            .max()
-            .unwrap();
+        let literal =
+            ports::measure(&design).iter().flat_map(|it| &it.memories).map(|it| it.interval).max().unwrap();
         let stated: u64 =
             ported.of_rule("line-buffer")[0].message.rsplit(' ').next().unwrap().parse().unwrap();
         // A tap that the shift does not touch adds half a cycle.

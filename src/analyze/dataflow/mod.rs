@@ -10,7 +10,6 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::Workload;
-use super::trace::Trace;
 use crate::dialect::Design;
 use crate::dialect::graph::{ChannelGraph, Element, Instance};
 use crate::finding::Finding;
@@ -21,7 +20,7 @@ use crate::source::{Diagnostic, Level, Place};
 use balance::Edge;
 use depths::{Call, Script, Stuck};
 use measure::Measurement;
-use rates::{Behaviour, Firings, Varies};
+use rates::{Actor, Behaviour, Firings, Varies};
 
 pub const RULE: &str = "dataflow";
 
@@ -103,15 +102,11 @@ struct Network<'a> {
 
 impl Dataflow {
     /// Without a `workload`, nothing is run. Fails on a launch file that does not fit the design.
-    pub fn of(
-        design: &Design,
-        traces: &[Trace],
-        workload: Option<&Workload>,
-    ) -> Result<Dataflow, Diagnostic> {
+    pub fn of(design: &Design, workload: Option<&Workload>) -> Result<Dataflow, Diagnostic> {
         let mut network = Network::new(design);
         if network.result.channels.iter().any(|channel| channel.basis != Basis::Open) {
             let scenarios = network
-                .behaviours(traces)
+                .behaviours()
                 .and_then(|all| network.balance(&all, workload.is_some_and(Workload::is_given)));
             network.size(scenarios, workload)?;
         }
@@ -175,7 +170,7 @@ impl<'a> Network<'a> {
         self.design.unit.place(tokens)
     }
 
-    fn behaviours(&self, traces: &[Trace]) -> Result<Vec<Behaviour>, Varies> {
+    fn behaviours(&self) -> Result<Vec<Behaviour>, Varies> {
         let (design, channels) = (self.design, &self.result.channels);
         // The ends of a pipe that is an argument are different variables of one name.
         let mut first = FxHashMap::default();
@@ -192,8 +187,7 @@ impl<'a> Network<'a> {
             let is_joined = channels.get(at)?.var == channels[start].var && channels[at].basis != Basis::Open;
             is_joined.then(|| (at as u32, blocks(design, var, op)))
         };
-        let traces: FxHashMap<_, _> = traces.iter().map(|trace| (trace.kernel, trace)).collect();
-        let all = self.actors.iter().map(|actor| Behaviour::of(traces[&actor.kernel], actor.unit, &resolve));
+        let all = self.actors.iter().map(|actor| Behaviour::of(Actor::new(design, actor, &resolve)));
         let all = all.collect::<Result<Vec<_>, _>>()?;
         let mut calls = all.iter().flat_map(|it| it.before.iter().chain(&it.firing).chain(&it.after));
         match calls.find(|call| self.ends[call.channel as usize].is_none()) {

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::depths::{Call, Script};
-use crate::analyze::terms::{Atom, LoopId, Sum};
-use crate::analyze::trace::{Jump, Step, Trace, any_step, iteration_among};
+use crate::dialect::graph::Instance;
+use crate::dialect::{Design, KernelShape};
+use crate::facts::{Atom, Jump, LoopId, Poly, Step, Trace, any_step, iteration_among};
 use crate::ir::Site;
 use crate::limits::deep;
 use crate::sema::{ChannelOp, ExprId, VarId, WorkItemQuery};
@@ -51,21 +52,34 @@ impl Varies {
 /// its other end outside the program.
 pub type Resolve<'a> = &'a dyn Fn(VarId, u64, ChannelOp) -> Option<(u32, bool)>;
 
+/// One compute unit of a kernel.
+#[derive(Clone, Copy)]
+pub struct Actor<'a> {
+    trace: &'a Trace,
+    shape: KernelShape,
+    unit: [u64; 3],
+    resolve: Resolve<'a>,
+}
+
+impl<'a> Actor<'a> {
+    pub fn new(design: &'a Design, &Instance { kernel, unit }: &Instance, resolve: Resolve<'a>) -> Self {
+        Self { trace: design.facts().trace(kernel), shape: design.kernel_shape(kernel), unit, resolve }
+    }
+}
+
 impl Behaviour {
-    pub fn of(trace: &Trace, unit: [u64; 3], resolve: Resolve) -> Result<Behaviour, Varies> {
-        Self::of_any_item(trace, unit, resolve)
-            .or_else(|varies| Self::of_group(trace, unit, resolve).ok_or(varies))
+    pub fn of(actor: Actor) -> Result<Behaviour, Varies> {
+        Self::of_any_item(actor).or_else(|varies| Self::of_group(actor).ok_or(varies))
     }
 
     /// With a work-group of the required size as the firing. All its work-items pass one stretch between
     /// barriers before any starts the next.
-    fn of_group(trace: &Trace, unit: [u64; 3], resolve: Resolve) -> Option<Behaviour> {
-        let [width, height, depth] =
-            trace.shape.required_group_size.filter(|_| !trace.shape.is_single_work_item)?;
+    fn of_group(actor @ Actor { trace, shape, .. }: Actor) -> Option<Behaviour> {
+        let [width, height, depth] = shape.required_group_size.filter(|_| !shape.is_single_work_item)?;
         let (mut stretches, mut steps) = (Vec::<Vec<Call>>::new(), 0);
         for at in 0..width.checked_mul(height)?.checked_mul(depth)? {
             let item = Some([at % width, at / width % height, at / width / height]);
-            let mut walk = Expansion { item, ..Expansion::new(trace, unit, resolve) };
+            let mut walk = Expansion { item, ..Expansion::new(actor) };
             walk.all(&trace.steps).ok()?;
             steps += walk.steps + 1;
             (walk.main.is_none() && steps < MOST_STEPS).then_some(())?;
@@ -78,18 +92,18 @@ impl Behaviour {
                 .zip(cuts.windows(2))
                 .for_each(|(all, cut)| all.extend(&walk.calls[cut[0]..cut[1]]));
         }
-        let firings = if trace.shape.is_autorun { Firings::Endless } else { Firings::Open(0) };
+        let firings = if shape.is_autorun { Firings::Endless } else { Firings::Open(0) };
         Some(Behaviour { firing: stretches.concat(), firings, ..Behaviour::default() })
     }
 
-    fn of_any_item(trace: &Trace, unit: [u64; 3], resolve: Resolve) -> Result<Behaviour, Varies> {
+    fn of_any_item(actor @ Actor { trace, shape, .. }: Actor) -> Result<Behaviour, Varies> {
         let expand = |chosen| {
-            let mut walk = Expansion { chosen, ..Expansion::new(trace, unit, resolve) };
+            let mut walk = Expansion { chosen, ..Expansion::new(actor) };
             walk.all(&trace.steps).map(|_| walk)
         };
         // Where every loop has a constant trip count, the main one uses the most channels, and then the most often.
         let counted = trace.steps.iter().filter_map(|step| match step {
-            Step::Loop { id, body, .. } if has_calls(body) => Some((trace.trips(*id, &|_| None)?, *id)),
+            Step::Loop { id, body, .. } if has_calls(body) => Some((trace.trip_count(*id, &|_| None)?, *id)),
             _ => None,
         });
         let weight = |(trips, walk): &(u64, Expansion)| {
@@ -97,7 +111,7 @@ impl Behaviour {
             let channels: BTreeSet<_> = firing.iter().map(|call| (call.channel, call.writes)).collect();
             (channels.len(), trips.saturating_mul(firing.len() as u64))
         };
-        let is_task = trace.shape.is_single_work_item && !trace.shape.is_autorun;
+        let is_task = shape.is_single_work_item && !shape.is_autorun;
         let choices = counted
             .rev()
             .take(MOST_CHOICES)
@@ -115,10 +129,10 @@ impl Behaviour {
             if let Some(call) = before.first().or(after.first()) {
                 return Err(Varies::beside_loop(call));
             }
-            own.firings = if trace.shape.is_autorun { Firings::Endless } else { Firings::Open(0) };
+            own.firings = if shape.is_autorun { Firings::Endless } else { Firings::Open(0) };
         }
         let is_between =
-            |&(at, _): &(usize, ExprId)| 0 < at && at < calls.len() && !trace.shape.is_single_work_item;
+            |&(at, _): &(usize, ExprId)| 0 < at && at < calls.len() && !shape.is_single_work_item;
         match barriers.iter().copied().find(is_between) {
             Some((_, barrier)) => {
                 Err(Varies { site: Site::Expr(barrier), cause: "depend on the size of the work-group" })
@@ -169,9 +183,7 @@ fn has_calls(steps: &[Step]) -> bool {
 }
 
 struct Expansion<'a> {
-    trace: &'a Trace,
-    unit: [u64; 3],
-    resolve: Resolve<'a>,
+    actor: Actor<'a>,
     /// A loop to take as the main one although its trip count is constant.
     chosen: Option<LoopId>,
     /// The local ID, where work-items are followed one by one.
@@ -190,30 +202,30 @@ struct Expansion<'a> {
 type Flow = Result<Option<Jump>, Varies>;
 
 impl<'a> Expansion<'a> {
-    fn new(trace: &'a Trace, unit: [u64; 3], resolve: Resolve<'a>) -> Self {
+    fn new(actor: Actor<'a>) -> Self {
         let (chosen, item, calls, barriers, iterations, main, doubt, steps) = Default::default();
-        Self { trace, unit, resolve, chosen, item, calls, barriers, iterations, main, doubt, steps }
+        Self { actor, chosen, item, calls, barriers, iterations, main, doubt, steps }
     }
 
     fn known(&self, atom: &Atom) -> Option<i64> {
         match *atom {
-            Atom::Query(WorkItemQuery::ComputeId, axis) => Some(self.unit[usize::from(axis)] as i64),
+            Atom::Query(WorkItemQuery::ComputeId, axis) => Some(self.actor.unit[usize::from(axis)] as i64),
             Atom::Query(WorkItemQuery::LocalId, axis) => Some(self.item?[usize::from(axis)] as i64),
             Atom::Query(WorkItemQuery::LocalSize, axis) => {
-                Some(self.trace.shape.required_group_size?[usize::from(axis)] as i64)
+                Some(self.actor.shape.required_group_size?[usize::from(axis)] as i64)
             }
             _ => iteration_among(&self.iterations, atom),
         }
     }
 
-    fn value(&self, sum: &Sum) -> Option<i64> {
-        self.trace.terms.value(sum, &|atom| self.known(atom))
+    fn value(&self, value: &Poly) -> Option<i64> {
+        value.value(&|atom| self.known(atom))
     }
 
-    fn varies(&self, site: Site, with: &Sum) -> Varies {
-        let cause = match self.trace.terms.inputs(with) {
+    fn varies(&self, site: Site, with: &Poly) -> Varies {
+        let cause = match with.variance() {
             inputs if inputs.data => "depend on data",
-            inputs if inputs.work_item => "depend on the work-item",
+            inputs if inputs.work_item || inputs.work_group => "depend on the work-item",
             inputs if inputs.loops != 0 => "differ from one iteration to the next",
             _ => "depend on an argument",
         };
@@ -242,7 +254,7 @@ impl<'a> Expansion<'a> {
                 let site = Site::Expr(call);
                 let index = self.value(index).ok_or_else(|| self.varies(site, index))?;
                 let channel = channel.ok_or(Varies { site, cause: "choose their channel in a run" })?;
-                if let Some((channel, blocks)) = (self.resolve)(channel, index as u64, op) {
+                if let Some((channel, blocks)) = (self.actor.resolve)(channel, index as u64, op) {
                     let polls = (!blocks).then_some(Varies { site, cause: "do not block" });
                     polls.or(self.doubt.map(|(_, varies)| varies)).map_or(Ok(()), Err)?;
                     self.calls.push(Call { channel, writes: op.writes(), site: call });
@@ -317,14 +329,15 @@ impl<'a> Expansion<'a> {
             let known = |atom: &Atom| {
                 if matches!(atom, Atom::Argument(_)) { Some(argument) } else { self.known(atom) }
             };
-            i32::try_from(self.trace.trips(id, &known)?).ok().map(i64::from)
+            i32::try_from(self.actor.trace.trip_count(id, &known)?).ok().map(i64::from)
         };
         Some(2 * trips(ARGUMENT)? - trips(2 * ARGUMENT)?).filter(|extra| extra.abs() < ARGUMENT / 16)
     }
 
     fn repeat(&mut self, id: LoopId, test: &[Step], body: &[Step]) -> Flow {
-        let looped = &self.trace.loops[id];
-        let (site, trips) = (Site::Stmt(looped.stmt), self.trace.trips(id, &|atom| self.known(atom)));
+        let looped = &self.actor.trace.loops[id];
+        let (site, trips) =
+            (Site::Stmt(looped.stmt), self.actor.trace.trip_count(id, &|atom| self.known(atom)));
         if let Some(trips) = trips.filter(|_| self.chosen != Some(id) && (has_calls(test) || has_calls(body)))
         {
             let mut flow = None;
@@ -352,8 +365,8 @@ impl<'a> Expansion<'a> {
             self.main = earlier.or(inner);
             return Ok(self.land(Jump::Break, flow));
         }
-        let inputs = self.trace.terms.inputs(&looped.condition);
-        if inputs.data || inputs.work_item || has_calls(test) {
+        let inputs = looped.condition.variance();
+        if inputs.data || inputs.work_item || inputs.work_group || has_calls(test) {
             return Err(self.varies(site, &looped.condition));
         }
         if earlier.is_some() || inner.as_ref().is_some_and(|(calls, _)| *calls != range) {

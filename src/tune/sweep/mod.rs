@@ -11,9 +11,10 @@ pub use axis::{Axis, Knob};
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::analyze::{self, Estimate, Workload};
+use crate::analyze::{Figures, Workload};
 use crate::check::{self, Outcome};
 use crate::dialect::{Design, Input, Target};
+use crate::estimate::{Estimate, Settings};
 use crate::port::{self, Port, Status};
 use crate::report::{Entry, Report, Table};
 use crate::rules::optimize::{self};
@@ -40,7 +41,7 @@ struct Variant {
 }
 
 struct Built {
-    estimate: Estimate,
+    estimate: Figures,
     /// By their names in the variant's folder.
     files: Vec<(String, Vec<u8>)>,
 }
@@ -173,7 +174,11 @@ impl Sweep {
             .then(|| files::of_variant(&port, &result, target))
             .transpose()?;
         let built = built
-            .map(|files| analyze::estimate(&result, workload).map(|estimate| Built { estimate, files }))
+            .map(|files| {
+                let estimate =
+                    Estimate::of(&result, &Settings::new(result.dialect), &workload.sizes(&result)?);
+                Ok(Built { estimate: Figures::of(&result, &estimate), files })
+            })
             .transpose()?;
         Ok((Entry::of_port(self.input.path(), port), built))
     }
@@ -232,7 +237,7 @@ fn with_macros(design: &Design, macros: &[(&str, &str)]) -> Input {
 /// Marks each sound variant that no other matches in every estimate and beats in one. Of equals, it takes the first.
 fn mark_front(variants: &mut [Variant]) {
     let figures = |variant: &Variant| {
-        let Estimate { cycles, operators, memory_banks, register_bytes, .. } =
+        let Figures { cycles, operators, memory_banks, register_bytes, .. } =
             variant.built.as_ref()?.estimate;
         (variant.entry.status != Status::Manual).then_some([cycles, operators, memory_banks, register_bytes])
     };

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 
 use super::Variant;
-use crate::analyze::Estimate;
+use crate::analyze::Figures;
 
 const WIDTH: f64 = 420.0;
 const HEIGHT: f64 = 300.0;
@@ -12,7 +12,7 @@ const TOP: f64 = 90.0;
 const BELOW: f64 = 60.0;
 const BLUE: &str = "#0b62a4";
 
-type Figure = fn(&Estimate) -> u64;
+type Figure = fn(&Figures) -> u64;
 
 /// The powers of two that enclose some values.
 struct Scale {
@@ -74,7 +74,7 @@ pub(super) fn render(variants: &[Variant], axes: &str) -> String {
 }
 
 /// Cycles against one cost.
-fn panel(points: &[(&Variant, Estimate)], name: &str, cost: Figure) -> Markup {
+fn panel(points: &[(&Variant, Figures)], name: &str, cost: Figure) -> Markup {
     let costs = Scale::of(points.iter().map(|(_, it)| cost(it)));
     let cycles = Scale::of(points.iter().map(|(_, it)| it.cycles));
     let x = |value| (costs.share(value) * WIDTH).round();
