@@ -26,8 +26,8 @@ impl Layout {
         while let Some((start, ty)) = pending.pop() {
             let size = types.size(ty) as usize;
             match types[ty] {
-                Type::Scalar(scalar) => scalars.push((start, scalar)),
-                Type::Vector(scalar, lanes) => {
+                Type::Scalar(_) | Type::Vector(..) => {
+                    let (scalar, lanes) = types.words(ty).expect("it is a number");
                     let offsets = (start..).step_by(scalar.size() as usize);
                     scalars.extend(offsets.take(lanes.into()).map(|offset| (offset, scalar)));
                 }

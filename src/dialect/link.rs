@@ -2,6 +2,9 @@
 
 use std::fmt::{self, Display};
 
+use crate::preprocess::Unit;
+use crate::source::Diagnostic;
+
 /// One argument of one compute unit.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Port {
@@ -103,14 +106,45 @@ pub fn read(text: &str) -> Result<Vec<Setting>, String> {
     Ok(settings)
 }
 
+/// The settings in `NAME.cfg` beside a program `NAME.cpp`. There are none without that file.
+pub fn beside(unit: &Unit) -> Result<Vec<Setting>, Diagnostic> {
+    let (mut sources, path) = (unit.sources.clone(), unit.sources[unit.main].path.with_extension("cfg"));
+    let settings = match sources.load(&path) {
+        Ok(file) => read(&String::from_utf8_lossy(&sources[file].bytes)),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(error.to_string()),
+    };
+    settings.map_err(|cause| {
+        Diagnostic::error(format!("cannot read the link settings in `{}`: {cause}", path.display()))
+    })
+}
+
+/// How many compute units a kernel has, and the names that are given to the first ones.
+fn units_of<'a>(settings: &'a [Setting], wanted: &str) -> (u64, &'a [String]) {
+    let units = settings.iter().find_map(|setting| match setting {
+        Setting::Units { kernel, count, names } if kernel == wanted => Some((*count, &names[..])),
+        _ => None,
+    });
+    units.unwrap_or((1, &[]))
+}
+
+pub fn unit_count(settings: &[Setting], kernel: &str) -> u64 {
+    units_of(settings, kernel).0.max(1)
+}
+
+/// The name of the unit of `kernel` with this number, counted from 1.
+pub fn unit_name(settings: &[Setting], kernel: &str, number: u64) -> String {
+    units_of(settings, kernel)
+        .1
+        .get(number as usize - 1)
+        .cloned()
+        .unwrap_or_else(|| default_unit_name(kernel, number))
+}
+
 /// The kernel that the compute unit named `unit` runs, among `kernels`. One with no `nk` line has one unit.
 pub fn kernel_of<'a>(settings: &[Setting], kernels: &[&'a str], unit: &str) -> Option<&'a str> {
     let has_unit = |name: &&str| {
-        let units = settings.iter().find_map(|setting| match setting {
-            Setting::Units { kernel, count, names } if kernel == name => Some((*count, &names[..])),
-            _ => None,
-        });
-        let (count, names) = units.unwrap_or((1, &[]));
+        let (count, names) = units_of(settings, name);
         let number = unit.strip_prefix(name).and_then(|rest| rest.strip_prefix('_')?.parse::<u64>().ok());
         names.iter().any(|it| it == unit) || number.is_some_and(|it| it > names.len() as u64 && it <= count)
     };

@@ -92,7 +92,11 @@ impl Facts<'_> {
             match lead {
                 Lead::Place(place) => match design[place].kind {
                     Var(var) => found.push((!self.is_pointer(var)).then_some(var)?),
-                    Index { base, .. } | Member { base, .. } | Swizzle { base, .. } | Deref(base) => {
+                    Index { base, .. }
+                    | Member { base, .. }
+                    | Swizzle { base, .. }
+                    | Bits { base, .. }
+                    | Deref(base) => {
                         pending.push(if is_pointer(base) { Lead::Pointer(base) } else { Lead::Place(base) })
                     }
                     Invalid(_) => return None,

@@ -88,8 +88,9 @@ impl<'a> Facts<'a> {
 
     /// What `place` is an element, a member or some lanes of, unless a pointer leads there.
     pub fn whole_of(self, place: ExprId) -> Option<ExprId> {
-        use ExprKind::{Index, Member, Swizzle};
-        let (Index { base, .. } | Member { base, .. } | Swizzle { base, .. }) = self.design[place].kind
+        use ExprKind::{Bits, Index, Member, Swizzle};
+        let (Index { base, .. } | Member { base, .. } | Swizzle { base, .. } | Bits { base, .. }) =
+            self.design[place].kind
         else {
             return None;
         };

@@ -42,9 +42,10 @@ impl Queue {
 
     /// False if the feed has ended, or there is none.
     fn take_fed(&mut self, element: &mut [u8]) -> bool {
-        let Some((Buffer { bytes, growth, .. }, taken)) = &mut self.feed else { return false };
+        let Some((feed, taken)) = &mut self.feed else { return false };
+        let (limit, Buffer { bytes, growth, .. }) = (feed.limit(), feed);
         let (end, old) = (*taken + element.len(), bytes.len());
-        if end as u64 > growth.as_ref().map_or(old as u64, |growth| growth.limit) {
+        if end as u64 > limit {
             return false;
         }
         if let Some(growth) = growth.as_ref().filter(|_| end > old) {
@@ -77,6 +78,20 @@ impl Device<'_> {
         self.transfers += 1;
         self.observer.sent(item, site, channel, element);
         Ok(())
+    }
+
+    /// Whether a read would succeed now.
+    pub(super) fn has_element(&mut self, channel: ChannelId) -> bool {
+        let (queue, size) = (&mut self.channels[channel], self.module.channels[channel].element_size);
+        let is_fed = queue.feed.as_ref().is_some_and(|(feed, taken)| *taken as u64 + size <= feed.limit());
+        if queue.fill == 0 && !is_fed {
+            let mut element = vec![0; size as usize];
+            if self.observer.supply(channel, &mut element) {
+                queue.bytes.extend(element);
+                queue.fill = 1;
+            }
+        }
+        is_fed || queue.fill > 0
     }
 
     /// False if there is nothing to take.

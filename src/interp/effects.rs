@@ -6,6 +6,7 @@ use super::observer::{AccessKind, ExternalCall};
 use super::{Device, FaultKind, Pause, printf};
 use crate::ir::op::LoopEvent;
 use crate::ir::{ChannelId, Instruction, Op, Packed, PackedCall, Site, pointer};
+use crate::sema::BurstCall;
 
 /// Bytes that can be moved in the time of one step.
 const BYTES_PER_STEP: u64 = 16;
@@ -26,6 +27,8 @@ impl Instance<'_> {
                 self.with_scratch(moved, |this, bytes| {
                     if instruction.op == Op::Copy {
                         this.read(device, site, b, bytes, AccessKind::Read, false)?;
+                    } else {
+                        bytes.fill(c as u8);
                     }
                     this.write(device, site, a, bytes, AccessKind::Write)
                 })?;
@@ -66,6 +69,21 @@ impl Instance<'_> {
             Op::ChannelFill => {
                 let queue = &device.channels[channel(device, a)?];
                 registers.set(instruction.d, if b == 0 { queue.fill } else { queue.capacity } as u32);
+            }
+            Op::ChannelReady => {
+                let (channel, writes) = (channel(device, a)?, b != 0);
+                let is_ready =
+                    if writes { !device.channels[channel].is_full() } else { device.has_element(channel) };
+                registers.set(instruction.d, is_ready);
+                if !is_ready {
+                    return Err(Pause::Polled(channel, writes));
+                }
+            }
+            Op::Burst => {
+                let port = self.bursts.entry(a).or_default();
+                registers.set(instruction.d, port.call(BurstCall::ALL[immediate as usize], b, c)?);
+                // A request is held against all that are open.
+                moved = if c > 0 { port.open_requests() as u64 * BYTES_PER_STEP } else { 0 };
             }
             Op::Printf => {
                 moved = self.printf(device, site, &device.module.calls[immediate as usize], a)?

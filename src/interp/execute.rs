@@ -26,6 +26,7 @@ impl Instance<'_> {
             let instruction = &code[self.next];
             let outcome = match instruction.op {
                 Op::End => return Pause::Done,
+                op if op.is_marker() => return Pause::Marker,
                 Op::Barrier => {
                     Err(Pause::Barrier(Registers::of_frame(self.frame).get(instruction.operands[0])))
                 }
@@ -59,6 +60,10 @@ impl Instance<'_> {
     ) -> Result<i64, Pause> {
         match instruction.op {
             Op::CheckDivisor => Err(FaultKind::DivisionByZero.into()),
+            Op::Require => {
+                Err(FaultKind::Violation(device.module.messages[instruction.immediates[0] as usize].clone())
+                    .into())
+            }
             op if op.is_load() || op.is_store() || op == Op::Atomic => {
                 self.access(device, instruction).map(|()| 0).map_err(Pause::from)
             }

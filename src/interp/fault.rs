@@ -39,6 +39,8 @@ pub enum FaultKind {
         name: String,
     },
     DivisionByZero,
+    /// A failed `assert`, or a use of the HLS library that it forbids.
+    Violation(String),
     ChannelIndex {
         index: i64,
         length: u64,
@@ -142,6 +144,7 @@ impl Fault {
             FaultKind::Subscript { index, length } => format!("index {index} into an array of {length}"),
             FaultKind::InvalidPointer => "access through a null or invalid pointer".into(),
             FaultKind::WriteToConstant { name } => format!("write to constant {name}"),
+            FaultKind::Violation(what) => what.clone(),
             FaultKind::DivisionByZero => "integer division by zero".into(),
             FaultKind::ChannelIndex { index, length } => {
                 format!("index {index} into an array of {length} channels")

@@ -6,7 +6,7 @@
 
 use super::Comparison;
 use super::memory::Window;
-use crate::ir::op::{Word, with_operations};
+use crate::ir::op::{Word, pair, with_operations};
 use crate::ir::{Instruction, Op, Reg, builtins, pointer};
 
 pub(super) const CHAIN: u64 = 512;
@@ -313,7 +313,8 @@ static HANDLERS: Handlers = {
             Some(1)
         }
     );
-    handle!(table[Clear] = |step| step.fill(step.operand(1), 0));
+    handle!(table[Clear] = |step| step.fill(step.operand(1), step.operand(2)));
+    handle!(table[Require] = |step| step.operand::<bool>(0).then_some(1));
     handle!(
         table[Undefine] = |step| {
             let window = step.tables.windows.get(pointer::object(step.operand(0)))?;

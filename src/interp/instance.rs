@@ -3,11 +3,15 @@
 //! Work-groups run one after another. Within one, each work-item runs up to the next barrier.
 //! Without barriers they all take turns in one frame. A long run takes them in batches instead.
 
+use std::collections::BTreeMap;
+
 use super::batch::{self, Batch};
+use super::burst::Bursts;
 use super::handlers::LANES;
 use super::interleave::Interleaving;
 use super::memory::{Region, Window};
 use super::observer::{Item, Memory, MemoryId};
+use super::process::Processes;
 use super::{Argument, Device, Fault, FaultKind, Launch, Pause};
 use crate::ir::builtins::word_from_bytes;
 use crate::ir::{Kernel, Object, ParameterKind, Reg, Site, pointer};
@@ -39,6 +43,9 @@ pub(super) struct Instance<'a> {
     pub batches: Vec<Batch>,
     may_batch: bool,
     pub interleaving: Interleaving,
+    pub processes: Processes,
+    /// The open requests of each `hls::burst_maxi` port, by its pointer.
+    pub bursts: BTreeMap<u64, Bursts>,
 
     /// Each holds the registers and then the private objects.
     frames: Vec<u64>,
@@ -77,6 +84,8 @@ impl<'a> Instance<'a> {
             batches: Vec::new(),
             may_batch: false,
             interleaving: Interleaving::default(),
+            processes: Processes::default(),
+            bursts: BTreeMap::new(),
             frames: Vec::new(),
             frame_words: kernel.registers.len(),
             storage: Vec::new(),
@@ -338,7 +347,10 @@ impl<'a> Instance<'a> {
             return self.resume_interleaved(device, fuel);
         }
         while self.batches.is_empty() {
-            let end = match self.execute(device, fuel) {
+            let has_processes = self.kernel.processes.len() > 1;
+            let pause =
+                if has_processes { self.execute_processes(device, fuel) } else { self.execute(device, fuel) };
+            let end = match pause {
                 Pause::Done => None,
                 Pause::Barrier(flags) => Some((self.next, flags)),
                 other => return other,
@@ -381,6 +393,7 @@ impl<'a> Instance<'a> {
                 (self.turn, self.round_start) = (0, after);
             }
             None if self.is_last_group() => {
+                self.bursts.values().try_for_each(Bursts::close)?;
                 device.free_bytes += self.reserved;
                 device.observer.launch_finished(&self.item);
                 return Err(Pause::Done);

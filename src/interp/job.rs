@@ -76,6 +76,13 @@ pub struct Buffer {
     pub growth: Option<Growth>,
 }
 
+impl Buffer {
+    /// The most bytes that it can have.
+    pub(super) fn limit(&self) -> u64 {
+        self.growth.as_ref().map_or(self.bytes.len() as u64, |growth| growth.limit)
+    }
+}
+
 /// Fills new bytes, given the offset of the first. Offsets and lengths are multiples of
 /// [`Growth::STEP`] if the buffer's first size is.
 pub type Fill = dyn Fn(usize, &mut [u8]) + Send + Sync;

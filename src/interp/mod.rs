@@ -4,6 +4,7 @@
 //! on the seed alone, and arithmetic on nothing but its operands.
 
 mod batch;
+mod burst;
 mod channel;
 mod comparison;
 mod effects;
@@ -16,6 +17,7 @@ mod job;
 mod memory;
 mod observer;
 mod printf;
+mod process;
 mod races;
 mod schedule;
 mod stand_in;
@@ -79,6 +81,8 @@ enum Pause {
     Blocked(ChannelId, bool),
     /// The same for a non-blocking call that failed. The work-item is past the call.
     Polled(ChannelId, bool),
+    /// It is at the start or the end of a process.
+    Marker,
     OutOfTime,
     Fault(Box<FaultKind>),
 }

@@ -198,7 +198,7 @@ impl<'a> Scheduler<'a> {
                     finished.push(position);
                     None
                 }
-                Pause::OutOfTime | Pause::Barrier(_) | Pause::Yield => None,
+                Pause::OutOfTime | Pause::Marker | Pause::Barrier(_) | Pause::Yield => None,
             };
         }
         for &position in finished.iter().rev() {
@@ -237,21 +237,25 @@ impl<'a> Scheduler<'a> {
     fn deadlock(&mut self, device: &Device) -> Fault {
         self.running
             .sort_by_key(|running| (running.instance.launch.queue.is_none(), running.instance.item.instance));
-        let waiter = |Running { instance, waits, .. }: &Running| {
-            let (channel, writes, polls) = (*waits)?;
-            let (site, queue) =
-                (instance.kernel.code[instance.next - usize::from(polls)].site, &device.channels[channel]);
-            Some(Waiter {
-                item: instance.item,
-                site,
-                channel,
-                writes,
-                polls,
-                fill: queue.fill,
-                capacity: queue.capacity,
-            })
-        };
-        let waiters: Vec<_> = self.running.iter().filter_map(waiter).collect();
+        let mut waiters = Vec::new();
+        for Running { instance, waits, .. } in &self.running {
+            let own = waits.map(|(channel, writes, polls)| (instance.next, channel, writes, polls));
+            let all =
+                instance.processes.waiting().chain(own.filter(|_| instance.kernel.processes.len() == 1));
+            waiters.extend(all.map(|(next, channel, writes, polls)| {
+                let (site, queue) =
+                    (instance.kernel.code[next - usize::from(polls)].site, &device.channels[channel]);
+                Waiter {
+                    item: instance.item,
+                    site,
+                    channel,
+                    writes,
+                    polls,
+                    fill: queue.fill,
+                    capacity: queue.capacity,
+                }
+            }));
+        }
         Fault { item: waiters[0].item, site: waiters[0].site, kind: FaultKind::Deadlock(waiters) }
     }
 }

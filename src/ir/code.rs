@@ -94,7 +94,12 @@ impl Code {
             (Select, [Some(condition), ..]) => [c, b][usize::from(condition != 0)],
             (AddI32 | AddU32 | Add64 | SubI32 | SubU32 | Sub64 | Or | Xor, [_, Some(0), _]) => a,
             (MulI32 | MulU32 | Mul64, [_, Some(1), _]) => a,
-            (AddI32 | AddU32 | Add64, [Some(0), ..]) => b,
+            (AddI32 | AddU32 | Add64 | Or, [Some(0), ..]) => b,
+            (And, [_, Some(u64::MAX), _]) => a,
+            (And, [Some(u64::MAX), ..]) => b,
+            (And | Mul64 | MulHigh64, [Some(0), ..] | [_, Some(0), _]) => Reg::ZERO,
+            (ShlPair | ShrPair, [_, _, Some(count)]) if count % 64 == 0 => a,
+            (ShlPair | ShrPair, [Some(0), Some(0), _]) => Reg::ZERO,
             _ => {
                 let result = self.register(Role::Temporary);
                 self.emit(op, result, operands, immediates);

@@ -81,6 +81,8 @@ pub struct Module {
     pub names: Arena<VarId, String>,
     /// The calls of `printf` and of functions without a body.
     pub calls: Vec<PackedCall>,
+    /// What each [`Op::Require`] says when it faults.
+    pub messages: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -101,9 +103,25 @@ pub struct Kernel {
     pub has_barriers: bool,
     /// Whether its code has an [`Op::Yield`].
     pub interleaves: bool,
+    /// The work-item's own code, then its dataflow processes and tasks in the order in which they stand.
+    pub processes: Vec<Process>,
     /// The channels that it may read and write. A run-time index reaches a whole array.
     pub reads: Vec<ChannelId>,
     pub writes: Vec<ChannelId>,
+}
+
+/// A stretch of a kernel's code that runs at the same time as others.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Process {
+    /// The process that starts it.
+    pub parent: usize,
+    /// Its first instruction, and the marker that ends it.
+    pub start: usize,
+    pub end: usize,
+    /// Whether it runs for ever, with nobody waiting for it.
+    pub is_task: bool,
+    /// The processes that must end before it starts.
+    pub after: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -148,6 +166,8 @@ pub struct Channel {
     pub element_size: u64,
     /// As declared, which may be 0.
     pub depth: u64,
+    /// Whether it is a stream that a function declares, and so lies within one kernel.
+    pub is_internal: bool,
 }
 
 /// A call whose arguments are laid out one after another in a temporary.

@@ -90,6 +90,11 @@ words! {
     f64: word => f64::from_bits(word), value => value.to_bits();
 }
 
+#[inline(always)]
+pub fn pair(lower: u64, upper: u64) -> u128 {
+    u128::from(upper) << 64 | u128::from(lower)
+}
+
 /// Hands the table of operations to another macro.
 macro_rules! with_operations {
     ($receiver:ident! { $($extra:tt)* }) => { $receiver! {
@@ -127,6 +132,16 @@ macro_rules! with_operations {
             MaxSigned(a: i64, b: i64) => a.max(b),
             MinUnsigned(a: u64, b: u64) => a.min(b),
             MaxUnsigned(a: u64, b: u64) => a.max(b),
+
+            // The parts of wide integers. A pair is a word and its neighbour, from which bits come in.
+            MulHigh64(a: u64, b: u64) => ((u128::from(a) * u128::from(b)) >> 64) as u64,
+            ShlPair(a: u64, lower: u64, count: u64) => (pair(lower, a) << (count % 64) >> 64) as u64,
+            ShrPair(a: u64, upper: u64, count: u64) => (pair(a, upper) >> (count % 64)) as u64,
+            DivPair(a: u64, upper: u64, b: u64) => pair(a, upper).checked_div(b.into()).unwrap_or(0) as u64,
+            RemPair(a: u64, upper: u64, b: u64) => pair(a, upper).checked_rem(b.into()).unwrap_or(0) as u64,
+            LowOnes(count: i64) => ((1u128 << count.clamp(0, 64)) - 1) as u64,
+            LeadingZeros(a: u64) => a.leading_zeros(),
+            ReverseBits(a: u64) => a.reverse_bits(),
 
             AddF32(a: f32, b: f32) => a + b,
             SubF32(a: f32, b: f32) => a - b,
@@ -277,6 +292,17 @@ with_operations!(define_operations! {
     /// Lets the other work-items of the group catch up. It orders no memory, and not all need reach it.
     Yield,
 
+    /// Starts the processes of a dataflow region and waits for them. The first one follows.
+    Fork,
+    /// Starts a task, whose code follows, and goes on after that.
+    Spawn,
+    /// Ends a process. The next of its region follows.
+    NextProcess,
+    /// Ends the last process of a region, or the code of a task.
+    Join,
+
+    /// Faults if `a` is zero, with the module's message in the first immediate.
+    Require,
     /// Faults if `a` is zero.
     CheckDivisor,
     /// Faults unless the channel index `a` is below `b`.
@@ -288,7 +314,7 @@ with_operations!(define_operations! {
     Copy,
     /// The same for a whole shift loop. Both are within one object.
     Shift,
-    /// Sets `b` bytes at `a` to zero.
+    /// Sets `b` bytes at `a` to `c`.
     Clear,
     /// Makes the object at `a` undefined, as its declaration does.
     Undefine,
@@ -303,6 +329,10 @@ with_operations!(define_operations! {
     TryReceive,
     /// The number of elements in channel `a`, or its capacity if `b` is set.
     ChannelFill,
+    /// Whether channel `a` has an element to read or, if `b` is set, room for one.
+    ChannelReady,
+    /// The call in the first immediate on the `hls::burst_maxi` port `a`. Gives the element that it accesses.
+    Burst,
 
     /// The packed call in the first immediate, with its arguments at `a`.
     Printf,
@@ -321,9 +351,24 @@ impl Op {
         matches!(self, Op::StepWhileLess | Op::StepWhileAtMost)
     }
 
+    /// Whether a process starts or ends at it.
+    pub fn is_marker(self) -> bool {
+        matches!(self, Op::Fork | Op::Spawn | Op::NextProcess | Op::Join)
+    }
+
+    pub fn uses_channel(self) -> bool {
+        matches!(
+            self,
+            Op::Send | Op::Receive | Op::TrySend | Op::TryReceive | Op::ChannelFill | Op::ChannelReady
+        )
+    }
+
     /// Whether it writes the register `d`.
     pub fn defines(self) -> bool {
-        let has_result = matches!(self, Op::Atomic | Op::TrySend | Op::TryReceive | Op::ChannelFill);
+        let has_result = matches!(
+            self,
+            Op::Atomic | Op::TrySend | Op::TryReceive | Op::ChannelFill | Op::ChannelReady | Op::Burst
+        );
         self.is_pure() || self.is_load() || self.is_step() || has_result
     }
 }

@@ -44,6 +44,46 @@ pub enum Builtin {
     Store(Lsu),
     /// Intel's `__fpga_reg(x)`.
     FpgaRegister,
+    Intrinsic(Intrinsic),
+}
+
+/// The operations under the built-in libraries of HLS C and C++.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Intrinsic {
+    /// The bits of the first argument above those of the second. It is a place if both are.
+    Concatenate,
+    // These ask about the bits of a number, a range or a concatenation.
+    AllSet,
+    Parity,
+    LeadingZeros,
+    Length,
+    /// `memcpy` and `memmove`.
+    Copy,
+    /// `memset`.
+    Fill,
+    /// Faults unless its first argument holds, with the second as the message if there is one.
+    Assert,
+    /// A method of the `hls::burst_maxi` that is the first argument.
+    Burst(BurstCall),
+    /// `(pointer, value, mask)`: stores the bytes whose bits are set in the mask.
+    StoreBytes,
+    /// Starts a process that evaluates the argument, a call, again and again.
+    Task,
+}
+
+/// The requests take an offset and a length. `Read` and `Write` give a pointer to the next element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BurstCall {
+    ReadRequest,
+    Read,
+    WriteRequest,
+    Write,
+    WriteResponse,
+}
+
+impl BurstCall {
+    pub const ALL: [BurstCall; 5] =
+        [Self::ReadRequest, Self::Read, Self::WriteRequest, Self::Write, Self::WriteResponse];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -112,6 +152,10 @@ pub enum ChannelOp {
     PacketCount,
     /// `get_pipe_max_packets(p)`
     Capacity,
+    /// `bool hls::stream::empty()`
+    IsEmpty,
+    /// `bool hls::stream::full()`
+    IsFull,
 }
 
 impl ChannelOp {
@@ -274,6 +318,10 @@ impl Builtin {
         use Builtin::*;
         match self {
             Math(math) => math.has_output(),
+            Intrinsic(intrinsic) => {
+                use self::Intrinsic::*;
+                !matches!(intrinsic, Concatenate | AllSet | Parity | LeadingZeros | Length)
+            }
             WorkItem(_) | Convert { .. } | Reinterpret | VectorLoad { .. } | Load(_) | FpgaRegister => false,
             _ => true,
         }

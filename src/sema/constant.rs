@@ -35,7 +35,7 @@ impl Program {
 
     /// The value of a scalar expression, following `const` variables and tables.
     pub fn constant(&self, expr: ExprId, assume: Assumptions) -> Option<Constant> {
-        let scalar = self.types.scalar(self[expr].ty)?;
+        let scalar = self.types.scalar(self[expr].ty).filter(|scalar| scalar.is_plain())?;
         let value = deep(|| self.unwrapped_constant(expr, assume))?;
         Some(match (value, scalar) {
             (_, Scalar::Bool) => Constant::Integer(value.is_true().into()),

@@ -46,8 +46,9 @@ pub enum ExprKind {
     Var(VarId),
     /// The operand is promoted, except for `!`.
     Unary(UnaryOp, ExprId),
-    /// The operands have one type, except that a scalar shift count keeps its own. They may be
-    /// pointers in a comparison, and any scalars or pointers for a short-circuiting `&&` or `||`.
+    /// The operands have one type, except that a scalar shift count keeps its own, as do those of
+    /// a fixed-point product or quotient. They may be pointers
+    /// in a comparison, and any scalars or pointers for a short-circuiting `&&` or `||`.
     Binary(BinaryOp, ExprId, ExprId),
     /// `pointer + index`, or `pointer - index` if `backwards`.
     Offset {
@@ -105,6 +106,13 @@ pub enum ExprKind {
         base: ExprId,
         lanes: Vec<u8>,
     },
+    /// Bits `high` to `low` of an `ap_int` or `ap_fixed`, as an unsigned integer of its whole width.
+    /// Without `low` it is one bit, as a `bool`. The positions are `int`s.
+    Bits {
+        base: ExprId,
+        high: ExprId,
+        low: Option<ExprId>,
+    },
     /// The parts are scalars and vectors of the element type, with the right number of lanes in all.
     Vector(Vec<ExprId>),
     /// A braced initialiser or compound literal: zero but for these values at these byte offsets.
@@ -143,6 +151,7 @@ impl ExprKind {
             | Assign { value: a, target: b }
             | Update { value: a, target: b, .. }
             | Index { base: a, index: b } => ([Some(a), Some(b), None], &[], &[]),
+            Bits { base, high, low } => ([Some(base), Some(high), low], &[], &[]),
             Conditional { condition, then, otherwise } => ([condition, then, otherwise].map(Some), &[], &[]),
             Vector(ref all)
             | Invalid(ref all)

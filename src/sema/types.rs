@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::FixedPoint;
 use crate::arena::{Arena, handle};
 
 handle! {
@@ -27,14 +28,18 @@ pub enum Scalar {
     Half,
     Float,
     Double,
-    /// An integer of `ihc_apint.h`. Arithmetic does not promote it to `int`.
+    /// Intel's `__ap_int` or AMD's `ap_int`. Arithmetic does not promote it to `int`.
     Exact {
-        bits: u8,
+        bits: u16,
         signed: bool,
     },
+    Fixed(FixedPoint),
 }
 
 impl Scalar {
+    /// The widest that a program may declare. The result of an operator may be wider.
+    pub const MOST_BITS: u32 = 4096;
+
     const NAMED: [(Scalar, &str); 12] = [
         (Scalar::Bool, "bool"),
         (Scalar::Char, "char"),
@@ -72,7 +77,7 @@ impl Scalar {
             Scalar::Short | Scalar::UShort | Scalar::Half => 16,
             Scalar::Int | Scalar::UInt | Scalar::Float => 32,
             Scalar::Long | Scalar::ULong | Scalar::Double => 64,
-            Scalar::Exact { bits, .. } => bits as u32,
+            Scalar::Exact { bits, .. } | Scalar::Fixed(FixedPoint { bits, .. }) => bits as u32,
         }
     }
 
@@ -85,18 +90,45 @@ impl Scalar {
         matches!(self, Scalar::Half | Scalar::Float | Scalar::Double)
     }
 
-    /// Whether it is a signed integer.
+    pub fn is_fixed(self) -> bool {
+        matches!(self, Scalar::Fixed(_))
+    }
+
+    pub fn is_wide(self) -> bool {
+        self.bits() > 64
+    }
+
+    /// Whether it is neither wide nor fixed-point, so that a [`Constant`](super::Constant) can hold its values.
+    pub fn is_plain(self) -> bool {
+        !self.is_wide() && !self.is_fixed()
+    }
+
+    /// The plain type and the count of the words that hold its bits, lowest first.
+    pub fn words(self) -> (Scalar, u8) {
+        match self {
+            _ if self.is_wide() => (Scalar::ULong, self.bits().div_ceil(64) as u8),
+            Scalar::Fixed(FixedPoint { bits, signed, .. }) => (Scalar::Exact { bits, signed }, 1),
+            _ => (self, 1),
+        }
+    }
+
+    /// Whether it is a signed integer or fixed-point number.
     pub const fn is_signed(self) -> bool {
         matches!(
             self,
-            Scalar::Char | Scalar::Short | Scalar::Int | Scalar::Long | Scalar::Exact { signed: true, .. }
+            Scalar::Char
+                | Scalar::Short
+                | Scalar::Int
+                | Scalar::Long
+                | Scalar::Exact { signed: true, .. }
+                | Scalar::Fixed(FixedPoint { signed: true, .. })
         )
     }
 
     /// The value that an integer of this type holds after `value` is converted to it.
-    /// A `ulong` keeps its bits, and so may look negative.
+    /// A `ulong` or a wide integer keeps its low bits, and so may look negative.
     pub fn wrap(self, value: i64) -> i64 {
-        let unused = 64 - self.bits();
+        let unused = 64u32.saturating_sub(self.bits());
         match self {
             Scalar::Bool => (value != 0).into(),
             _ if self.is_signed() => value << unused >> unused,
@@ -119,6 +151,9 @@ impl Scalar {
 
 impl std::fmt::Display for Scalar {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if let Scalar::Fixed(format) = self {
+            return format.fmt(out);
+        }
         match Self::NAMED.iter().find(|(scalar, _)| scalar == self) {
             Some((_, name)) => out.write_str(name),
             None => write!(out, "{}int{}_t", if self.is_signed() { "" } else { "u" }, self.bits()),
@@ -222,6 +257,8 @@ pub struct Types {
     types: Arena<TypeId, Type>,
     ids: FxHashMap<Type, TypeId>,
     pub records: Arena<RecordId, Record>,
+    /// The depth of each `hls::stream` type that names one.
+    pub stream_depths: FxHashMap<TypeId, u64>,
 }
 
 impl Types {
@@ -234,8 +271,12 @@ impl Types {
     pub const ULONG: TypeId = TypeId(6);
 
     pub(super) fn new() -> Self {
-        let mut types =
-            Self { types: Arena::default(), ids: FxHashMap::default(), records: Arena::default() };
+        let mut types = Self {
+            types: Arena::default(),
+            ids: FxHashMap::default(),
+            records: Arena::default(),
+            stream_depths: FxHashMap::default(),
+        };
         let scalars =
             [Scalar::Bool, Scalar::Int, Scalar::UInt, Scalar::Long, Scalar::ULong].map(Type::Scalar);
         for ty in [Type::Unknown, Type::Void].into_iter().chain(scalars) {
@@ -267,12 +308,17 @@ impl Types {
         }
     }
 
+    /// The same as a register or a buffer holds it: in lanes of a plain type.
+    pub fn words(&self, ty: TypeId) -> Option<(Scalar, u8)> {
+        self.lanes(ty).map(|(scalar, lanes)| if lanes == 1 { scalar.words() } else { (scalar, lanes) })
+    }
+
     pub fn scalar(&self, ty: TypeId) -> Option<Scalar> {
         self.lanes(ty).filter(|&(_, lanes)| lanes == 1).map(|(scalar, _)| scalar)
     }
 
     pub fn is_integer(&self, ty: TypeId) -> bool {
-        self.scalar(ty).is_some_and(|scalar| !scalar.is_float())
+        self.scalar(ty).is_some_and(|scalar| !scalar.is_float() && !scalar.is_fixed())
     }
 
     pub fn pointee(&self, ty: TypeId) -> Option<TypeId> {

@@ -60,7 +60,11 @@ impl Program {
         loop {
             let base = match self[place].kind {
                 Var(var) => return self[var].is_itself_volatile,
-                Index { base, .. } | Member { base, .. } | Swizzle { base, .. } | Deref(base) => base,
+                Index { base, .. }
+                | Member { base, .. }
+                | Swizzle { base, .. }
+                | Bits { base, .. }
+                | Deref(base) => base,
                 _ => return false,
             };
             match (self.types[self[base].ty], &self[place].kind) {

@@ -213,6 +213,7 @@ impl Program {
                 Index { base, .. }
                 | Member { base, .. }
                 | Swizzle { base, .. }
+                | Bits { base, .. }
                 | Offset { pointer: base, .. }
                 | Convert { operand: base, .. }
                 | Decay(base)
@@ -231,7 +232,11 @@ impl Program {
                 Var(var) => return Some(self[var].space),
                 String(_) => return Some(Space::Constant),
                 Aggregate(_) => return Some(Space::Private),
-                Index { base, .. } | Member { base, .. } | Swizzle { base, .. } | Deref(base) => {
+                Index { base, .. }
+                | Member { base, .. }
+                | Swizzle { base, .. }
+                | Bits { base, .. }
+                | Deref(base) => {
                     if let Type::Pointer { space, .. } = self.types[self[base].ty] {
                         return Some(space);
                     }

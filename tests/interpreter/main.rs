@@ -8,6 +8,7 @@ mod layout;
 mod pragmas;
 mod shifts;
 mod unrolling;
+mod wide;
 
 use std::path::Path;
 

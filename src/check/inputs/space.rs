@@ -155,7 +155,7 @@ pub(in crate::check) fn check_guides(design: &Design, file: &LaunchFile) -> Resu
             return Err(error_at(&guide.place, format!("{owner} argument `{}`", guide.argument)));
         }
         for var in named {
-            let Some((scalar, _)) = design.types.lanes(design.types.pointee(var.ty).unwrap_or(var.ty)) else {
+            let Some((scalar, _)) = design.types.words(design.types.pointee(var.ty).unwrap_or(var.ty)) else {
                 continue;
             };
             let refusal = |cause| error_at(&guide.place, format!("argument `{}`: {cause}", var.name));

@@ -28,7 +28,7 @@ pub fn decode(code: i32) -> Scalar {
         (32, _, true) => Scalar::Float,
         (_, _, true) => Scalar::Double,
         (bits @ (8 | 16 | 32 | 64), signed, _) => Scalar::integer(bits as u32, signed),
-        (bits, signed, _) => Scalar::Exact { bits: bits as u8, signed },
+        (bits, signed, _) => Scalar::Exact { bits: bits as u16, signed },
     }
 }
 

@@ -15,6 +15,7 @@ impl Lowering<'_, '_> {
             Builtin::Channel(op) => return self.channel_call(op, arguments),
             Builtin::Atomic(op) => return Value::Lanes(self.atomic(op, arguments).into_iter().collect()),
             Builtin::Printf => return self.packed_call(Op::Printf, "printf", arguments, ty),
+            Builtin::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, arguments, ty),
             Builtin::FpgaRegister => return self.value(arguments[0]),
             Builtin::Reinterpret => return self.reinterpret(arguments[0], ty),
             Builtin::Convert { saturate, rounding } => {

@@ -90,7 +90,7 @@ impl Lowering<'_, '_> {
             };
             let offset = end;
             end = end.saturating_add(size);
-            Packed { ty, offset, size, lanes: design.types.lanes(ty), pointee }
+            Packed { ty, offset, size, lanes: design.types.words(ty), pointee }
         };
         let packed: Vec<_> = arguments.iter().map(|&argument| pack(design[argument].ty)).collect();
         let result = pack(returns);

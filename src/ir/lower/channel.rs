@@ -6,64 +6,107 @@ use crate::sema::{ChannelOp, ExprKind, Scope};
 /// Channels in one program, counting each element of an array.
 const MOST_CHANNELS: u64 = 100_000;
 
+/// The depth of an `hls::stream` that names none.
+const STREAM_DEPTH: u64 = 2;
+
 impl Shared<'_> {
     pub(super) fn declare_channels(&mut self) -> Result<(), Diagnostic> {
         let design = self.design;
         // Intel's pipes are kernel arguments, and the ends of one have the same name.
         let mut pipes = FxHashMap::default();
-        for (id, var) in design.vars.iter() {
-            let Some(element) = design.types.channel_element(var.ty) else { continue };
-            let depth = design
-                .declared_depth(id)
-                .and_then(|depth| depth.value)
-                .map_or(0, |depth| depth.max(0) as u64);
-            let first = ChannelId(self.module.channels.len() as u32);
-            let error = |message: &str| Err(Diagnostic::error(message).at(design.unit.place(var.name_token)));
-            match var.scope {
-                Scope::Program => {}
-                Scope::Block(_) => return error("a channel must be declared at program scope"),
-                Scope::Parameter(function) if !design[function].is_kernel => continue,
-                Scope::Parameter(_) => {
-                    let shared = *pipes.entry(&var.name).or_insert(first);
-                    if shared != first {
-                        let channel = &mut self.module.channels[shared];
-                        channel.depth = channel.depth.max(depth);
-                        self.channels.insert(id, shared);
-                        continue;
-                    }
+        for (id, var) in design.vars.iter().filter(|(_, var)| design.types.channel_element(var.ty).is_some())
+        {
+            let first = match var.scope {
+                Scope::Program => self.add_channels(id)?,
+                Scope::Block(_) if self.is_opencl => {
+                    let error = Diagnostic::error("a channel must be declared at program scope");
+                    return Err(error.at(design.unit.place(var.name_token)));
                 }
-            }
+                Scope::Parameter(function) if design[function].is_kernel && self.is_opencl => {
+                    let first =
+                        pipes.get(&var.name).map_or_else(|| self.add_channels(id), |&known| Ok(known))?;
+                    pipes.insert(&var.name, first);
+                    self.module.channels[first].depth = self.module.channels[first].depth.max(self.depth(id));
+                    first
+                }
+                _ => continue,
+            };
             self.channels.insert(id, first);
-            let (_, extents) = design.types.dimensions(var.ty);
-            let count = extents.iter().fold(1u64, |count, &extent| count.saturating_mul(extent));
-            if count.saturating_add(first.0.into()) > MOST_CHANNELS {
-                return error(&format!("the program is over the limit of {MOST_CHANNELS} channels"));
-            }
-            for flat in 0..count {
-                let indexes = extents.iter().scan(count, |stride, &extent| {
-                    *stride /= extent;
-                    Some(format!("[{}]", flat / *stride % extent))
-                });
-                let name = std::iter::once(var.name.clone()).chain(indexes).collect();
-                self.module.channels.push(Channel {
-                    var: id,
-                    name,
-                    element,
-                    element_size: design.types.size(element),
-                    depth,
-                });
-            }
         }
         Ok(())
     }
-}
 
-impl Lowering<'_, '_> {
     /// Whether it is a channel, an array of them or a pointer into one.
     pub(super) fn is_channel(&self, ty: TypeId) -> bool {
         let types = &self.design.types;
-        !self.shared.module.channels.is_empty()
+        (!self.module.channels.is_empty() || !self.is_opencl)
             && types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
+    }
+
+    fn depth(&self, var: VarId) -> u64 {
+        let (design, types) = (self.design, &self.design.types);
+        let declared =
+            design.declared_depth(var).and_then(|depth| depth.value).map(|depth| depth.max(0) as u64);
+        let of_type = types.stream_depths.get(&types.dimensions(design[var].ty).0).copied();
+        declared.or(of_type).unwrap_or(if self.is_opencl { 0 } else { STREAM_DEPTH })
+    }
+
+    /// Makes a channel for each element of `var`, and gives the first.
+    pub(super) fn add_channels(&mut self, var: VarId) -> Result<ChannelId, Diagnostic> {
+        let (design, first) = (self.design, ChannelId(self.module.channels.len() as u32));
+        let (ty, extents) = stream_dimensions(design, var);
+        let element = design.types.channel_element(ty).expect("called for channels alone");
+        let count = extents.iter().fold(1u64, |count, &extent| count.saturating_mul(extent));
+        if count.saturating_add(first.0.into()) > MOST_CHANNELS {
+            let error =
+                Diagnostic::error(format!("the program is over the limit of {MOST_CHANNELS} channels"));
+            return Err(error.at(design.unit.place(design[var].name_token)));
+        }
+        for flat in 0..count {
+            let indexes = extents.iter().scan(count, |stride, &extent| {
+                *stride /= extent;
+                Some(format!("[{}]", flat / *stride % extent))
+            });
+            self.module.channels.push(Channel {
+                var,
+                name: std::iter::once(design[var].name.clone()).chain(indexes).collect(),
+                element,
+                element_size: design.types.size(element),
+                depth: self.depth(var),
+                is_internal: matches!(design[var].scope, Scope::Block(_)),
+            });
+        }
+        Ok(first)
+    }
+}
+
+/// The element and the extents of a variable. A parameter that was written as an array keeps its extent.
+fn stream_dimensions(design: &Design, var: VarId) -> (TypeId, Vec<u64>) {
+    let Some(row) = design.types.pointee(design[var].ty) else {
+        return design.types.dimensions(design[var].ty);
+    };
+    let (element, mut extents) = design.types.dimensions(row);
+    let rows = design[var].extents.first().and_then(|&extent| design.constant_integer(extent?));
+    extents.splice(..0, rows.map(|rows| rows as u64));
+    (element, extents)
+}
+
+impl Lowering<'_, '_> {
+    /// Each inlined copy of a declaration is a stream of its own in hardware. Only calls that
+    /// follow one another in one process share a static one.
+    pub(super) fn declare_stream(&mut self, var: VarId) {
+        let known = self
+            .object_of
+            .get(&var)
+            .filter(|_| self.design[var].is_static)
+            .map(|&first| ChannelId(first as u32));
+        match known.map_or_else(|| self.shared.add_channels(var), Ok) {
+            Ok(first) => {
+                self.object_of.insert(var, first.0 as usize);
+                self.places.insert(var, Place::Registers(vec![self.code.constant(first.0.into())]));
+            }
+            Err(error) => _ = self.error.get_or_insert(error),
+        }
     }
 
     /// The number of a channel, or of the first in an array.
@@ -77,7 +120,7 @@ impl Lowering<'_, '_> {
                     self.read(&place, design[var].ty).into_lanes()[0]
                 }
             },
-            ExprKind::Index { base, index } => {
+            ExprKind::Index { base, index } | ExprKind::Offset { pointer: base, index, backwards: false } => {
                 let (first, index) = (self.scalar(base), self.scalar(index));
                 if let Type::Array { length: Some(length), .. } = design.types[design[base].ty]
                     && self.code.value_of(index).is_none_or(|index| index >= length)
@@ -85,18 +128,25 @@ impl Lowering<'_, '_> {
                     let length = self.code.constant(length);
                     self.code.effect(Op::CheckChannelIndex, &[index, length]);
                 }
-                let stride = design.types.dimensions(design[expr].ty).1.iter().product();
+                let row = design.types.pointee(design[expr].ty).unwrap_or(design[expr].ty);
+                let stride = design.types.dimensions(row).1.iter().product();
                 let distance = self.code.with_constant(Op::Mul64, index, stride);
                 self.code.compute(Op::Add64, &[first, distance])
             }
-            ExprKind::Decay(array) => self.scalar(array),
-            _ => unreachable!("called for these alone"),
+            ExprKind::Decay(inner) | ExprKind::Deref(inner) | ExprKind::AddressOf(inner) => {
+                self.scalar(inner)
+            }
+            _ => {
+                self.fail("a stream can only be a variable, a parameter or an element of an array");
+                Reg::ZERO
+            }
         }
     }
 
     fn note_use(&mut self, op: ChannelOp, expr: ExprId, number: Reg) {
         let (channels, root) = (&self.shared.module.channels, self.design.root_var(expr));
-        let is_declared = root.is_some_and(|var| self.shared.channels.contains_key(&var));
+        let is_declared = self.code.value_of(number).is_none()
+            && channels.values().any(|channel| Some(channel.var) == root);
         let candidates: Vec<_> = match self.code.value_of(number) {
             Some(number) => channels.ids().skip(number as usize).take(1).collect(),
             None if is_declared => channels.ids().filter(|&id| Some(channels[id].var) == root).collect(),
@@ -123,6 +173,11 @@ impl Lowering<'_, '_> {
                     .code
                     .with_constant(Op::ChannelFill, channel, (op == ChannelOp::Capacity).into())
                     .into();
+            }
+            ChannelOp::IsEmpty | ChannelOp::IsFull => {
+                let is_ready =
+                    self.code.with_constant(Op::ChannelReady, channel, (op == ChannelOp::IsFull).into());
+                return self.code.not(is_ready).into();
             }
             ChannelOp::Read | ChannelOp::TryRead => self.temporary(design.types.size(element)),
             ChannelOp::Write | ChannelOp::TryWrite => {

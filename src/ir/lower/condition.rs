@@ -31,8 +31,12 @@ impl Lowering<'_, '_> {
 
     /// A register that is non-zero exactly when `condition` holds.
     pub(super) fn test(&mut self, condition: ExprId) -> Reg {
-        let word = self.scalar(condition);
-        self.nonzero(word, self.element(condition))
+        let (words, scalar) = (self.lanes(condition), self.scalar_type(condition));
+        if scalar.is_plain() {
+            self.nonzero(words[0], scalar)
+        } else {
+            self.converted((words, scalar), Scalar::Bool)[0]
+        }
     }
 
     /// A scalar `&&` or `||` as 0 or 1.
@@ -40,8 +44,8 @@ impl Lowering<'_, '_> {
         let ExprKind::Binary(op, left, right) = self.design[expr].kind else {
             unreachable!("called for these alone")
         };
-        let first = self.scalar(left);
-        let first = self.truth(first, self.element(left));
+        let first = self.test(left);
+        let first = self.truth(first, Scalar::ULong);
         let (decisive, end) = (op == BinaryOp::Or, self.code.label());
         let known = self.code.value_of(first);
         if known == Some(decisive.into()) {
@@ -53,8 +57,8 @@ impl Lowering<'_, '_> {
             result
         });
         self.cover(Site::Expr(right));
-        let second = self.scalar(right);
-        let second = self.truth(second, self.element(right));
+        let second = self.test(right);
+        let second = self.truth(second, Scalar::ULong);
         let Some(result) = result else {
             return self.code.compute(if decisive { Op::Or } else { Op::And }, &[first, second]);
         };
@@ -84,7 +88,7 @@ impl Lowering<'_, '_> {
 
     pub(super) fn conditional(&mut self, condition: ExprId, then: ExprId, otherwise: ExprId) -> Value {
         let ty = self.design[then].ty;
-        if self.lane_count(self.design[condition].ty) > 1 {
+        if matches!(self.design.types[self.design[condition].ty], Type::Vector(..)) {
             let (masks, scalar) = (self.lanes(condition), self.element(condition));
             let choices = self.lanes(then).into_iter().zip(self.lanes(otherwise));
             let lane = |(mask, (a, b))| {
@@ -135,6 +139,7 @@ impl Lowering<'_, '_> {
         let same = |a: ExprId, b: ExprId| design[a].ty == design[b].ty && spelling(a).eq(spelling(b));
         let picks_left = same(left, then) && same(right, otherwise);
         let is_plain = op.is_comparison()
+            && self.scalar_type(left).is_plain()
             && design[condition].ty == Types::INT
             && self.shared.probes == Probes::default();
         if !is_plain

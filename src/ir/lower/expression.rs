@@ -28,8 +28,19 @@ impl Lowering<'_, '_> {
     fn evaluate(&mut self, expr: ExprId) -> Value {
         let design = self.design;
         let ty = design[expr].ty;
+        if let Some(words) = self.exact_operation(expr) {
+            return Value::Lanes(words);
+        }
         let word = match design[expr].kind {
-            ExprKind::Var(_) | ExprKind::Index { .. } | ExprKind::Decay(_) if self.is_channel(ty) => {
+            ExprKind::Var(_)
+            | ExprKind::Index { .. }
+            | ExprKind::Decay(_)
+            | ExprKind::Deref(_)
+            | ExprKind::AddressOf(_)
+            | ExprKind::Offset { .. }
+            | ExprKind::Member { .. }
+                if self.shared.is_channel(ty) =>
+            {
                 self.channel(expr)
             }
             ExprKind::Integer(value) => self.code.constant(value as u64),
@@ -39,6 +50,7 @@ impl Lowering<'_, '_> {
             | ExprKind::Deref(_)
             | ExprKind::Index { .. }
             | ExprKind::Member { .. }
+            | ExprKind::Bits { .. }
             | ExprKind::Swizzle { .. } => {
                 return design.as_var(expr).and_then(|var| self.static_constant(var)).unwrap_or_else(|| {
                     let place = self.place(expr);
@@ -105,7 +117,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Writes `value`, and gives what the place then holds.
-    fn assign(&mut self, target: ExprId, place: &Place, value: Value) -> Value {
+    pub(super) fn assign(&mut self, target: ExprId, place: &Place, value: Value) -> Value {
         let outer = std::mem::replace(&mut self.code.site, Site::Expr(target));
         self.write(place, value.clone(), self.design[target].ty);
         self.code.site = outer;

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::limits::deep;
-use crate::sema::{BinaryOp, ExprKind, Parent};
+use crate::sema::{BinaryOp, Builtin, ExprKind, Intrinsic, Parent};
 
 /// A pointer plus what a load or store can add to it by itself.
 #[derive(Clone, Copy, Debug)]
@@ -33,6 +33,7 @@ pub(super) enum Place {
     Memory(Address),
     /// Some lanes of a vector in memory.
     Lanes(Address, Vec<u8>),
+    Field(Rc<super::bits::Field>),
 }
 
 impl Lowering<'_, '_> {
@@ -192,7 +193,12 @@ impl Lowering<'_, '_> {
                     address,
                     lanes.iter().map(|&lane| outer[usize::from(lane).min(outer.len() - 1)]).collect(),
                 ),
+                Place::Field(_) => unreachable!("bits are no vector"),
             },
+            ExprKind::Bits { base, high, low } => self.range(expr, base, high, low),
+            ExprKind::Builtin { builtin: Builtin::Intrinsic(Intrinsic::Concatenate), ref arguments } => {
+                self.concatenation(arguments)
+            }
             _ => match self.value(expr) {
                 Value::Lanes(lanes) => Place::Registers(lanes),
                 Value::Memory(address) => Place::Memory(address),
@@ -255,8 +261,14 @@ impl Lowering<'_, '_> {
             Place::Registers(ref lanes) => lanes.clone(),
             Place::Memory(address) if self.is_aggregate(ty) => return Value::Memory(address),
             Place::Memory(address) => {
-                (0..self.lane_count(ty) as u8).map(|lane| self.load(address, scalar, lane)).collect()
+                let words =
+                    (0..self.lane_count(ty) as u8).map(|lane| self.load(address, scalar, lane)).collect();
+                match self.design.types.scalar(ty).filter(|scalar| scalar.is_wide()) {
+                    Some(wide) => self.wrapped(words, wide.bits(), wide.is_signed()).words,
+                    None => words,
+                }
             }
+            Place::Field(ref field) => self.read_field(field),
             Place::Lanes(address, ref lanes) => {
                 lanes.iter().map(|&lane| self.load(address, scalar, lane)).collect()
             }
@@ -273,6 +285,7 @@ impl Lowering<'_, '_> {
             (&Place::Lanes(address, ref lanes), Value::Lanes(words)) => {
                 lanes.iter().zip(words).for_each(|(&lane, word)| self.store(address, scalar, lane, word))
             }
+            (Place::Field(field), Value::Lanes(words)) => self.write_field(field, words),
             (&Place::Memory(to), Value::Memory(from)) => self.copy(to, from, self.design.types.size(ty)),
             _ => unreachable!("aggregates live in memory"),
         }

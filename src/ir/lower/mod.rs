@@ -2,18 +2,27 @@
 
 mod approximate;
 mod arithmetic;
+mod bits;
 mod builtin;
 mod call;
 mod channel;
 mod condition;
+mod dataflow;
+mod exact;
 mod expression;
+mod fixed;
+mod intrinsic;
 mod math;
 mod memory;
+mod ports;
 mod shift;
 mod statement;
 mod unroll;
 mod usage;
 mod variable;
+mod wide;
+
+use std::rc::Rc;
 
 pub use approximate::Approximation;
 use memory::{Address, Place};
@@ -28,8 +37,6 @@ use crate::source::Diagnostic;
 
 /// Instructions in one kernel with its calls inlined.
 const MOST_INSTRUCTIONS: usize = 4_000_000;
-/// Compute units of one autorun kernel.
-const MOST_COMPUTE_UNITS: u64 = 4096;
 
 /// Fails with the first reason why the design cannot be run.
 pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
@@ -40,6 +47,8 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
         design,
         probes,
         usage: Usage::of(design),
+        is_opencl: true,
+        regions: dataflow::Regions::of(design),
         module: Module::default(),
         statics: FxHashMap::default(),
         zero_tables: FxHashSet::default(),
@@ -49,20 +58,10 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
     shared.module.names = design.vars.values().map(|var| var.name.clone()).collect();
     shared.declare_channels()?;
     shared.define_statics()?;
-    for (id, function) in design.kernels() {
-        let shape = design.kernel_shape(id);
-        let [width, height, depth] = if shape.is_autorun { shape.compute_units } else { [1; 3] };
-        let units = width.saturating_mul(height).saturating_mul(depth);
-        if units > MOST_COMPUTE_UNITS {
-            let message = format!("{units} compute units are over the limit of {MOST_COMPUTE_UNITS}");
-            return Err(Diagnostic::error(message).at(design.unit.place(function.name_token)));
-        }
-        for unit in 0..units {
-            let compute_id = [unit / depth / height, unit / depth % height, unit % depth];
-            let body = function.body.expect("kernels have bodies");
-            let kernel = Lowering::new(&mut shared, Site::Stmt(body), compute_id).kernel(id, shape)?;
-            shared.module.kernels.push(kernel);
-        }
+    for unit in shared.compute_units()? {
+        let body = design[unit.function].body.expect("kernels have bodies");
+        let kernel = Lowering::new(&mut shared, Site::Stmt(body), unit.compute_id).kernel(unit)?;
+        shared.module.kernels.push(kernel);
     }
     Ok(shared.module)
 }
@@ -72,6 +71,8 @@ struct Shared<'a> {
     design: &'a Design,
     probes: Probes,
     usage: Usage,
+    is_opencl: bool,
+    regions: dataflow::Regions,
     module: Module,
     /// The number of each static variable's object.
     statics: FxHashMap<VarId, usize>,
@@ -102,6 +103,12 @@ struct Lowering<'a, 'b> {
     places: FxHashMap<VarId, Place>,
     /// Without recursion, all the inlined copies of a variable can share one object.
     object_of: FxHashMap<VarId, usize>,
+    /// Counts the processes that have ended, and so tells the one being lowered from all others.
+    process: usize,
+    /// The process in which each variable was last declared.
+    declared_in: FxHashMap<VarId, usize>,
+    /// Whether the statements being lowered stand directly in a dataflow region.
+    starts_processes: bool,
     /// The functions being inlined, outermost first.
     calls: Vec<call::Activation>,
     /// The coverage counter of the straight run of code being built, and where that run was last seen to end.
@@ -125,6 +132,9 @@ impl<'a, 'b> Lowering<'a, 'b> {
             objects: Vec::new(),
             places: FxHashMap::default(),
             object_of: FxHashMap::default(),
+            process: 0,
+            declared_in: FxHashMap::default(),
+            starts_processes: false,
             calls: Vec::new(),
             counter: None,
             reads: Vec::new(),
@@ -135,20 +145,20 @@ impl<'a, 'b> Lowering<'a, 'b> {
         }
     }
 
-    fn kernel(mut self, function: FunctionId, shape: KernelShape) -> Result<Kernel, Diagnostic> {
-        let design = self.design;
+    fn kernel(mut self, unit: ports::ComputeUnit) -> Result<Kernel, Diagnostic> {
+        let (design, function) = (self.design, unit.function);
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
         for &var in &design[function].parameters {
             let ty = design[var].ty;
+            if let Some(channel) = unit.ports.get(&var).or(self.shared.channels.get(&var)) {
+                arguments.push(self.code.constant(channel.0.into()).into());
+                continue;
+            }
             let kind = match design.types[ty] {
                 Type::Pointer { space: Space::Local, .. } => ParameterKind::Local,
                 Type::Pointer { .. } => ParameterKind::Buffer,
-                Type::Scalar(scalar) => ParameterKind::Number(scalar, 1),
-                Type::Vector(scalar, lanes) => ParameterKind::Number(scalar, lanes),
-                Type::Channel(_) => {
-                    arguments
-                        .push(Value::Lanes(vec![self.code.constant(self.shared.channels[&var].0.into())]));
-                    continue;
+                Type::Scalar(_) | Type::Vector(..) => {
+                    ParameterKind::Number(self.shape(ty).0, self.shape(ty).1)
                 }
                 _ => ParameterKind::Struct { size: design.types.size(ty) },
             };
@@ -173,11 +183,12 @@ impl<'a, 'b> Lowering<'a, 'b> {
             channels.sort();
             channels.dedup();
         }
-        let (code, registers) = optimize::finish(self.code, &mut parameters, !self.shared.probes.loops);
+        let (code, registers, processes) =
+            optimize::finish(self.code, &mut parameters, !self.shared.probes.loops);
         Ok(Kernel {
             function,
-            name: design[function].name.clone(),
-            shape,
+            name: unit.name,
+            shape: design.kernel_shape(function),
             compute_id: self.compute_id,
             parameters,
             has_barriers: code.iter().any(|instruction| matches!(instruction.op, Op::Barrier | Op::Yield)),
@@ -185,6 +196,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             code,
             registers,
             objects: self.objects,
+            processes,
             reads: self.reads,
             writes: self.writes,
         })
@@ -202,7 +214,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     /// How a value that is no aggregate is held. Pointers, channels and events count as `ulong`.
     fn shape(&self, ty: TypeId) -> (Scalar, u8) {
-        self.design.types.lanes(ty).unwrap_or((Scalar::ULong, 1))
+        self.design.types.words(ty).unwrap_or((Scalar::ULong, 1))
     }
 
     fn lane_count(&self, ty: TypeId) -> usize {

@@ -197,7 +197,9 @@ impl Lowering<'_, '_> {
 
     /// The value of a variable that is a counter, or that holds a constant here.
     pub(super) fn known(&self, expr: ExprId, counters: &[(VarId, i64)]) -> Option<i64> {
-        let var = self.design.as_var(expr).filter(|&var| !self.shape(self.design[var].ty).0.is_float())?;
+        let var = self.design.as_var(expr).filter(|&var| {
+            self.design.types.scalar(self.design[var].ty).is_none_or(|it| it.is_plain() && !it.is_float())
+        })?;
         let counter = counters.iter().find(|&&(counter, _)| counter == var).map(|&(_, value)| value);
         counter.or_else(|| match self.places.get(&var)? {
             Place::Registers(registers) => self.code.value_of(registers[0]).map(|word| word as i64),

@@ -23,6 +23,10 @@ impl Lowering<'_, '_> {
     pub(super) fn statement(&mut self, stmt: StmtId) {
         let design = self.design;
         self.code.site = Site::Stmt(stmt);
+        let is_process = self.starts_processes && self.shared.regions.processes.contains(&stmt);
+        if is_process {
+            self.end_process(Op::NextProcess);
+        }
         if self.shared.usage.holds_label.contains(&stmt) {
             self.labels(stmt);
         } else if !self.code.is_reachable() {
@@ -39,7 +43,11 @@ impl Lowering<'_, '_> {
             return;
         }
         self.cover(Site::Stmt(stmt));
+        let holds_processes =
+            is_process && matches!(design[stmt].kind, StmtKind::Block(_) | StmtKind::Loop(_));
+        let outer = std::mem::replace(&mut self.starts_processes, holds_processes);
         deep(|| match design[stmt].kind {
+            StmtKind::Block(ref stmts) if self.shared.regions.blocks.contains(&stmt) => self.region(stmts),
             StmtKind::Empty => {}
             StmtKind::Expr(expr) => _ = self.value(expr),
             StmtKind::Declaration(declaration) => {
@@ -71,7 +79,8 @@ impl Lowering<'_, '_> {
                 self.code.jump(label);
             }
             StmtKind::Return(value) => self.leave_function(value),
-        })
+        });
+        self.starts_processes = outer;
     }
 
     fn named_label(&mut self, name: &str) -> Label {
@@ -201,6 +210,7 @@ impl Lowering<'_, '_> {
         self.interleave(stmt);
         self.probe_loop(stmt, LoopEvent::Enter);
         if !self.unroll(stmt, parts, exit) {
+            self.starts_processes = false;
             if let Some(condition) = parts.condition.filter(|_| parts.form != LoopForm::Do) {
                 self.branch(condition, false, exit);
             }

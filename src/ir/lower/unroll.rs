@@ -31,7 +31,9 @@ impl Lowering<'_, '_> {
             self.places.insert(counter, Place::Registers(variable.clone()));
             let is_last = done == values.len();
             // The first iteration tells how large the others will be.
-            let is_too_large = done == 1 && (self.statements - before) * values.len() > LOOP_STATEMENTS;
+            let is_too_large = done == 1
+                && !self.starts_processes
+                && (self.statements - before) * values.len() > LOOP_STATEMENTS;
             if is_last && !is_own || is_too_large && !is_last {
                 self.code.assign(&variable, &[value]);
                 parts.step.into_iter().for_each(|step| _ = self.value(step));
@@ -45,6 +47,7 @@ impl Lowering<'_, '_> {
         let (design, probes) = (self.design, self.shared.probes);
         let has_room = self.statements < KERNEL_STATEMENTS && !self.shared.usage.holds_label.contains(&stmt);
         let most = match design.unroll(stmt) {
+            Some(Unroll::Full) if self.starts_processes => MOST_ASKED,
             _ if probes.keeps_loops || !has_room => return None,
             Some(Unroll::Full) => MOST_ASKED,
             // The runs of a check are mostly too short to pay for more code.

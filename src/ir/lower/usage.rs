@@ -20,7 +20,7 @@ fn variable(program: &Program, mut place: ExprId) -> Option<VarId> {
     loop {
         match program[place].kind {
             ExprKind::Var(var) => return Some(var),
-            ExprKind::Swizzle { base, .. } => place = base,
+            ExprKind::Swizzle { base, .. } | ExprKind::Bits { base, .. } => place = base,
             ExprKind::Index { base, .. } if matches!(program.types[program[base].ty], Type::Vector(..)) => {
                 place = base
             }
@@ -36,6 +36,10 @@ impl Usage {
             match expr.kind {
                 ExprKind::AddressOf(place) => usage.needs_memory.extend(variable(program, place)),
                 ExprKind::Index { .. } => usage.needs_memory.extend(variable(program, id)),
+                // It may be the target of an assignment.
+                ExprKind::Builtin { builtin: Builtin::Intrinsic(Intrinsic::Concatenate), ref arguments } => {
+                    usage.is_assigned.extend(arguments.iter().filter_map(|&part| variable(program, part)))
+                }
                 ref other => {
                     usage.is_assigned.extend(other.target().and_then(|target| variable(program, target)))
                 }

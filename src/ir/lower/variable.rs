@@ -53,7 +53,9 @@ impl Shared<'_> {
             self.statics.insert(var, self.module.statics.len());
         }
         for var in vars {
-            let Some(init) = design[var].init else { continue };
+            let Some(init) = design[var].init.filter(|&init| !dataflow::is_task(design, init)) else {
+                continue;
+            };
             let mut lowering = Lowering::new(self, Site::Expr(init), [0; 3]);
             let (words, others) = lowering.constant_words(init, u64::MAX);
             if !others.is_empty() {
@@ -129,7 +131,7 @@ impl Lowering<'_, '_> {
     pub(super) fn static_constant(&mut self, var: VarId) -> Option<Value> {
         let object = self.shared.module.statics.get(self.shared.statics.get(&var)? - 1)?;
         let (scalar, lanes) =
-            self.design.types.lanes(self.design[var].ty).filter(|_| object.space == Space::Constant)?;
+            self.design.types.words(self.design[var].ty).filter(|_| object.space == Space::Constant)?;
         let words = object.bytes.chunks(scalar.size() as usize).take(lanes.into());
         let words: Vec<_> = words.map(|bytes| builtins::word_from_bytes(scalar, bytes)).collect();
         Some(Value::Lanes(words.into_iter().map(|word| self.code.constant(word)).collect()))
@@ -139,12 +141,18 @@ impl Lowering<'_, '_> {
         let declared = &self.design[var];
         self.is_aggregate(declared.ty)
             || declared.space == Space::Local
-            || self.shared.usage.needs_memory.contains(&var)
+            || (self.shared.usage.needs_memory.contains(&var)
+                && !matches!(self.design.types[declared.ty], Type::Channel(_)))
     }
 
     pub(super) fn declare(&mut self, var: VarId) {
         let declared = &self.design[var];
+        self.claim_object(var);
         match declared.init {
+            Some(init) if dataflow::is_task(self.design, init) => _ = self.value(init),
+            _ if self.design.types.channel_element(declared.ty).is_some() && declared.init.is_none() => {
+                self.declare_stream(var)
+            }
             _ if declared.is_static || declared.space == Space::Local => {}
             Some(init) if self.lives_in_memory(var) => {
                 let place = self.variable(var);
@@ -170,6 +178,7 @@ impl Lowering<'_, '_> {
     /// Gives a variable its first value. `is_steady` promises that the value's registers do not
     /// change while the variable lives.
     pub(super) fn bind(&mut self, var: VarId, value: Value, is_steady: bool) {
+        self.claim_object(var);
         let (Value::Lanes(words), false) = (&value, self.lives_in_memory(var)) else {
             let place = self.variable(var);
             return self.write(&place, value, self.design[var].ty);
@@ -221,6 +230,8 @@ impl Lowering<'_, '_> {
             let (value, ty) = (self.value(part), design[part].ty);
             let size = self.shape(ty).0.size() as usize;
             let words = match &value {
+                // A pointer in a table would hide which processes share its object.
+                Value::Lanes(_) if reach != u64::MAX && design.types.pointee(ty).is_some() => None,
                 Value::Lanes(words) if offset < reach => {
                     words.iter().map(|&word| self.code.value_of(word)).collect()
                 }

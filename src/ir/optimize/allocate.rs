@@ -5,15 +5,18 @@ use std::collections::BinaryHeap;
 
 use super::{Code, Parameter, Reg, Role};
 
-/// Renumbers the registers, and gives their first contents.
-pub(super) fn run(code: &mut Code, parameters: &mut [Parameter]) -> Vec<u64> {
+/// Renumbers the registers, and gives their first contents. `owners` has the process of each instruction.
+pub(super) fn run(code: &mut Code, parameters: &mut [Parameter], owners: &[usize]) -> Vec<u64> {
     let mut last_use = vec![0; code.roles.len()];
+    // Processes run at the same time, so only values that stay within one may share.
+    let mut is_shared = vec![false; code.roles.len()];
+    let mut last_owner = vec![None; code.roles.len()];
     for (at, instruction) in code.instructions.iter().enumerate() {
-        instruction
-            .operands
-            .iter()
-            .chain([&instruction.d])
-            .for_each(|register| last_use[register.index()] = at);
+        for index in instruction.operands.iter().chain([&instruction.d]).map(|register| register.index()) {
+            last_use[index] = at;
+            is_shared[index] |=
+                last_owner[index].replace(owners[at]).is_some_and(|owner| owner != owners[at]);
+        }
     }
     let loops = code.loops();
     // A value that is live on entry to a loop is needed again in its next iteration.
@@ -36,7 +39,7 @@ pub(super) fn run(code: &mut Code, parameters: &mut [Parameter]) -> Vec<u64> {
     for register in parameters.iter_mut().flat_map(|parameter| &mut parameter.registers) {
         *register = *assigned[register.index()].insert(fresh(0));
     }
-    let mut busy = BinaryHeap::new();
+    let mut pools = vec![BinaryHeap::new(); owners.iter().max().map_or(0, |last| last + 1)];
     for (at, instruction) in code.instructions.iter_mut().enumerate() {
         for register in instruction.operands.iter_mut().chain([&mut instruction.d]) {
             let old = register.index();
@@ -44,6 +47,10 @@ pub(super) fn run(code: &mut Code, parameters: &mut [Parameter]) -> Vec<u64> {
                 if let Role::Constant(word) = code.roles[old] {
                     return fresh(word);
                 }
+                if is_shared[old] {
+                    return fresh(0);
+                }
+                let busy = &mut pools[owners[at]];
                 let is_free = busy.peek().is_some_and(|&Reverse((end, _))| end < at);
                 let slot =
                     is_free.then(|| busy.pop()).flatten().map_or_else(|| fresh(0), |Reverse((_, slot))| slot);

@@ -38,8 +38,9 @@ pub(super) fn run(code: &mut Code) {
         // The position in this straight run of the instruction whose result is used here alone.
         let producer = |kept: &[Instruction], register: Reg| {
             let recent = kept.iter().enumerate().rev().take(WINDOW);
-            let mut straight =
-                recent.take_while(|(_, earlier)| earlier.op != Op::Label && !earlier.op.is_jump());
+            let mut straight = recent.take_while(|(_, earlier)| {
+                earlier.op != Op::Label && !earlier.op.is_marker() && !earlier.op.is_jump()
+            });
             (code.is_temporary(register) && counts[register.index()] == 1).then_some(())?;
             straight.find(|(_, earlier)| earlier.result() == Some(register)).map(|(at, _)| at)
         };

@@ -3,25 +3,31 @@
 mod allocate;
 mod combine;
 mod hoist;
+mod processes;
 mod reuse;
 
 use super::code::{Code, Role};
-use super::{Instruction, Op, Parameter, Reg};
+use super::{Instruction, Op, Parameter, Process, Reg};
 
-/// Gives the final code and the first contents of its registers.
+/// Gives the final code, the first contents of its registers and its processes.
 /// `merges_loads` lets a repeated load use the earlier one's result.
 pub(super) fn finish(
     mut code: Code,
     parameters: &mut [Parameter],
     merges_loads: bool,
-) -> (Vec<Instruction>, Vec<u64>) {
+) -> (Vec<Instruction>, Vec<u64>, Vec<Process>) {
     remove_unused(&mut code);
     reuse::run(&mut code, merges_loads);
     hoist::run(&mut code);
     combine::run(&mut code);
     remove_unused(&mut code);
-    let registers = allocate::run(&mut code, parameters);
-    (resolve_jumps(code), registers)
+    let (processes, owners) = processes::find(&code.instructions);
+    let order = if processes.len() > 1 { processes::order(&code, &processes) } else { Vec::new() };
+    let registers = allocate::run(&mut code, parameters, &owners);
+    let code = resolve_jumps(code);
+    let (mut processes, _) = processes::find(&code);
+    processes.iter_mut().zip(order).for_each(|(process, after)| process.after = after);
+    (code, registers, processes)
 }
 
 impl Instruction {

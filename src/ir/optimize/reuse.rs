@@ -21,6 +21,9 @@ pub(super) fn run(code: &mut Code, merges_loads: bool) {
             available = available.filter(|_| heads.binary_search(&at).is_err());
         }
         let known = available.get_or_insert_default();
+        if op.is_marker() {
+            known.clear();
+        }
         let is_candidate = (op.is_pure() || (op.is_load() && merges_loads))
             && op != Op::Move
             && code.is_temporary(instruction.d);
@@ -36,7 +39,7 @@ pub(super) fn run(code: &mut Code, merges_loads: bool) {
             let keeps_memory = op.is_pure()
                 || op.is_load()
                 || op.is_jump()
-                || matches!(op, Op::Label | Op::Count | Op::ProbeComparison | Op::CheckDivisor);
+                || matches!(op, Op::Label | Op::Count | Op::ProbeComparison | Op::CheckDivisor | Op::Require);
             known.retain(|&earlier| {
                 let earlier = &kept[earlier];
                 (keeps_memory || !earlier.op.is_load())

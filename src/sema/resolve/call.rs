@@ -64,7 +64,19 @@ impl Resolver {
     fn signature(&mut self, builtin: Builtin, named: TypeId, given: &[TypeId]) -> Option<Signature> {
         const SIZE: TypeId = Types::ULONG;
         let types = &mut self.program.types;
+        let is_wide =
+            |&ty: &TypeId| types.scalar(types.pointee(ty).unwrap_or(ty)).is_some_and(Scalar::is_wide);
+        let only_moves = matches!(
+            builtin,
+            Builtin::Channel(_)
+                | Builtin::Load(_)
+                | Builtin::Store(_)
+                | Builtin::FpgaRegister
+                | Builtin::AsyncCopy { .. }
+                | Builtin::Reinterpret
+        );
         Some(match (builtin, given) {
+            _ if !only_moves && given.iter().any(is_wide) => return None,
             (Builtin::Math(math), _) => return self.math_signature(math, given),
             (Builtin::Atomic(op), &[pointer, ..]) => {
                 return atomic_signature(op, pointer, types, given.len());

@@ -169,13 +169,16 @@ impl Resolver {
         let Some(scalar) = self.program.types.scalar(ty.ty) else { return ty };
         let argument = |name| self.find_attribute(attributes, name).flatten();
         if let Some(bits) = argument("__ap_int").or(argument("bitwidth")) {
-            if !(1..=64).contains(&bits) {
+            let most = Scalar::MOST_BITS.into();
+            if !(1..=most).contains(&bits) {
                 let at = self.program[attributes[0]].tokens;
-                self.error(at, format!("integers of {bits} bits are not supported: the widest has 64"));
+                self.error(at, format!("integers of {bits} bits are not supported: the widest has {most}"));
             }
-            let exact = Scalar::Exact { bits: bits.clamp(1, 64) as u8, signed: scalar.is_signed() };
+            let exact = Scalar::Exact { bits: bits.clamp(1, most) as u16, signed: scalar.is_signed() };
             ty.ty = self.program.types.numeric(exact, 1);
-        } else if let Some(lanes @ (2 | 3 | 4 | 8 | 16)) = argument("ext_vector_type") {
+        } else if let Some(lanes @ (2 | 3 | 4 | 8 | 16)) =
+            argument("ext_vector_type").filter(|_| scalar.is_plain())
+        {
             ty.ty = self.program.types.numeric(scalar, lanes as u8);
         }
         ty

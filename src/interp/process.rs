@@ -1,0 +1,146 @@
+//! Runs the processes of one work-item: those of its dataflow regions, and its tasks.
+//!
+//! They share the work-item's frame, so each is no more than a position in the code. One runs until
+//! it must wait, and then the next that can.
+
+use super::instance::Instance;
+use super::{Device, Pause};
+use crate::ir::{ChannelId, Op};
+use crate::random::Random;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum State {
+    /// Not started, or done.
+    #[default]
+    Idle,
+    /// Its region has started, but some processes that it comes after may not be done.
+    Queued,
+    Ready,
+    /// Its region's processes run, and this many are not done.
+    Joining(usize),
+    /// On a channel, to write if the first flag is set, by polling if the second is.
+    Waiting(ChannelId, bool, bool),
+}
+
+#[derive(Default)]
+pub(super) struct Processes {
+    /// By the numbers of the kernel's processes: each one's state and next instruction.
+    all: Vec<(State, usize)>,
+    running: usize,
+}
+
+impl Processes {
+    /// The instruction of each process that waits, its channel, whether it writes and whether it polls.
+    pub fn waiting(&self) -> impl Iterator<Item = (usize, ChannelId, bool, bool)> + '_ {
+        self.all.iter().filter_map(|&(state, next)| match state {
+            State::Waiting(channel, writes, polls) => Some((next, channel, writes, polls)),
+            _ => None,
+        })
+    }
+}
+
+impl Instance<'_> {
+    /// As [`Instance::execute`], for a kernel that has processes.
+    pub(super) fn execute_processes(&mut self, device: &mut Device, fuel: &mut i64) -> Pause {
+        let count = self.kernel.processes.len();
+        self.processes.all.resize(count, Default::default());
+        if self.next == 0 {
+            (self.processes.all[0], self.processes.running) = ((State::Ready, 0), 0);
+        }
+        // How many processes in a row have got nowhere.
+        let mut stalled = 0;
+        while stalled < count {
+            let (number, transfers) = (self.processes.running, device.transfers);
+            self.processes.running = (number + 1) % count;
+            stalled += 1;
+            if !self.can_run(number) {
+                continue;
+            }
+            let had_waited = matches!(self.processes.all[number].0, State::Waiting(..));
+            self.next = self.processes.all[number].1;
+            let pause = self.execute(device, fuel);
+            let state = match pause {
+                Pause::Blocked(channel, writes) => State::Waiting(channel, writes, false),
+                Pause::Polled(channel, writes) => State::Waiting(channel, writes, true),
+                Pause::OutOfTime => State::Ready,
+                Pause::Done => State::Idle,
+                Pause::Marker => self.pass_marker(device, number),
+                _ => return pause,
+            };
+            self.processes.all[number] = (state, self.next);
+            if *fuel <= 0 {
+                // Position 0 would mean that the work-item starts again.
+                self.next = self.next.max(1);
+                return Pause::OutOfTime;
+            }
+            if !(had_waited && matches!(state, State::Waiting(..)) && transfers == device.transfers) {
+                stalled = 0;
+            }
+        }
+        self.stall()
+    }
+
+    fn can_run(&self, number: usize) -> bool {
+        let is_done = |&earlier: &usize| self.processes.all[earlier].0 == State::Idle;
+        match self.processes.all[number].0 {
+            State::Idle | State::Joining(_) => false,
+            State::Queued => self.kernel.processes[number].after.iter().all(is_done),
+            State::Ready | State::Waiting(..) => true,
+        }
+    }
+
+    /// Process `number` is at a marker. Gives its new state, and moves `self.next` to where it goes on.
+    fn pass_marker(&mut self, device: &Device, number: usize) -> State {
+        let (code, processes) = (&self.kernel.code, &self.kernel.processes);
+        let starting_after = |marker: usize| processes.partition_point(|process| process.start <= marker);
+        let (marker, all) = (code[self.next].op, &mut self.processes.all);
+        if matches!(marker, Op::NextProcess | Op::Join) {
+            let parent = &mut all[processes[number].parent].0;
+            *parent = match *parent {
+                State::Joining(left) if left > 1 => State::Joining(left - 1),
+                _ => State::Ready,
+            };
+            return State::Idle;
+        }
+        let next = |&child: &usize| {
+            Some(processes[child].end).filter(|&end| code[end].op == Op::NextProcess).map(starting_after)
+        };
+        let children: Vec<_> = std::iter::successors(Some(starting_after(self.next)), next).collect();
+        for &child in &children {
+            // A task that an earlier call has started just goes on.
+            if all[child].0 == State::Idle {
+                all[child] = (State::Queued, processes[child].start);
+            }
+        }
+        self.next = processes[children[children.len() - 1]].end + 1;
+        self.processes.running = match device.settings.schedule {
+            0 => children[0],
+            seed => children[Random::new(seed ^ device.transfers).below(children.len() as u64) as usize],
+        };
+        if marker == Op::Spawn { State::Ready } else { State::Joining(children.len()) }
+    }
+
+    /// No process can go on. The work-item is done if its own code is, and its tasks only wait for input.
+    fn stall(&mut self) -> Pause {
+        let waiting = || self.processes.waiting();
+        let is_over = self.processes.all[0].0 == State::Idle && waiting().all(|(_, _, writes, _)| !writes);
+        let first = waiting().find(|&(.., polls)| polls).or_else(|| waiting().next());
+        let has_tasks = self.kernel.processes.iter().any(|process| process.is_task);
+        // A kernel that starts by itself would only find its tasks running already.
+        let Some((next, channel, writes, polls)) =
+            first.filter(|_| !is_over || (has_tasks && self.kernel.shape.is_autorun && self.is_all_tasks()))
+        else {
+            return Pause::Done;
+        };
+        self.next = next.max(1);
+        if polls { Pause::Polled(channel, writes) } else { Pause::Blocked(channel, writes) }
+    }
+
+    /// Whether only its tasks use channels.
+    fn is_all_tasks(&self) -> bool {
+        let tasks = || self.kernel.processes.iter().filter(|process| process.is_task);
+        let mut calls =
+            self.kernel.code.iter().enumerate().filter(|(_, instruction)| instruction.op.uses_channel());
+        calls.all(|(at, _)| tasks().any(|task| (task.start..task.end).contains(&at)))
+    }
+}

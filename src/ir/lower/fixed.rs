@@ -1,0 +1,171 @@
+//! Conversions to and from fixed-point numbers. A wide integer is one with no fraction.
+
+use super::wide::Integer;
+use super::*;
+use crate::sema::{BinaryOp, FixedPoint, Math, Overflow, Quantization};
+
+/// The bits of a `double`'s significand, with the one that is not stored.
+const SIGNIFICAND_BITS: u32 = 53;
+/// A `double` is its significand times two to the power of its stored exponent less this.
+const EXPONENT_BIAS: i64 = 1075;
+
+impl Lowering<'_, '_> {
+    /// Converts `a`, which has `fraction_bits` after its point.
+    pub(super) fn quantized(&mut self, a: &Integer, fraction_bits: i32, to: FixedPoint) -> Integer {
+        let dropped = fraction_bits - to.fraction_bits();
+        if dropped <= 0 {
+            let room = self.resized(a, a.bits + dropped.unsigned_abs(), a.signed);
+            let exact =
+                if dropped == 0 { room } else { self.shifted_by(true, &room, dropped.unsigned_abs()) };
+            return self.limited(&exact, &exact, to);
+        }
+        let floor = self.shifted_by(false, a, dropped as u32);
+        if to.quantization == Quantization::Down {
+            return self.limited(&floor, &floor, to);
+        }
+        let goes_up = self.rounds_up(a, dropped as u32, to.quantization);
+        let terms = [&floor, &Integer { words: vec![goes_up], bits: 1, signed: false }];
+        let [floor, step] = terms.map(|term| self.resized(term, a.bits + 1, a.signed));
+        let rounded = self.combined(BinaryOp::Add, &floor, &step);
+        self.limited(&rounded, &floor, to)
+    }
+
+    /// 0 or 1. Beyond its width an integer goes on with its sign.
+    pub(super) fn bit_at(&mut self, a: &Integer, position: u32) -> Reg {
+        let word = self.shifted_by(false, a, position).words[0];
+        self.code.with_constant(Op::And, word, 1)
+    }
+
+    /// Whether one of its lowest `count` bits is set, as 0 or 1.
+    fn has_low_bits(&mut self, a: &Integer, count: Reg) -> Reg {
+        let mask = self.low_ones(a.bits, count);
+        let low = self.combined(BinaryOp::BitAnd, &mask, a);
+        let any = self.any_set(&low.words);
+        self.truth(any, Scalar::ULong)
+    }
+
+    /// 1 if `a` without its `dropped` low bits must be made one more, and else 0.
+    fn rounds_up(&mut self, a: &Integer, dropped: u32, mode: Quantization) -> Reg {
+        let (half, below_half) = (self.bit_at(a, dropped - 1), self.code.constant((dropped - 1).into()));
+        let (rest, is_negative) = (self.has_low_bits(a, below_half), self.is_negative(a));
+        let tie_goes_up = match mode {
+            Quantization::Down => return Reg::ZERO,
+            Quantization::ToZero => {
+                let is_inexact = self.code.compute(Op::Or, &[half, rest]);
+                return self.code.compute(Op::And, &[is_negative, is_inexact]);
+            }
+            Quantization::TiesUp => return half,
+            Quantization::TiesDown => Reg::ZERO,
+            Quantization::TiesToZero => is_negative,
+            Quantization::TiesAway => self.code.not(is_negative),
+            Quantization::TiesToEven => self.bit_at(a, dropped),
+        };
+        let is_enough = self.code.compute(Op::Or, &[rest, tie_goes_up]);
+        self.code.compute(Op::And, &[half, is_enough])
+    }
+
+    /// Brings `rounded`, which has the fraction of `to`, into its range. `floor` is the same before rounding.
+    fn limited(&mut self, rounded: &Integer, floor: &Integer, to: FixedPoint) -> Integer {
+        let bits = u32::from(to.bits);
+        let wrapped = self.resized(rounded, bits, to.signed);
+        if to.overflow == Overflow::Wrap && to.saturation_bits == 0 {
+            return wrapped;
+        }
+        let [exact, kept] = [rounded, &wrapped].map(|a| self.resized(a, rounded.bits.max(bits) + 1, true));
+        let mut overflows = self.compared(BinaryOp::NotEqual, &exact, &kept);
+        let is_negative = self.is_negative(rounded);
+        let value_bits = self.code.constant((bits - u32::from(to.signed)).into());
+        let most = Integer { signed: to.signed, ..self.low_ones(bits, value_bits) };
+        let mut least = self.complemented(&most);
+        if to.overflow == Overflow::Symmetric && to.signed {
+            let is_least = self.compared(BinaryOp::Equal, &wrapped, &least);
+            overflows = self.code.compute(Op::Or, &[overflows, is_least]);
+            least.words[0] = self.code.with_constant(Op::Or, least.words[0], 1);
+        }
+        let extreme = self.chosen(is_negative, &least, &most);
+        let saturated = u32::from(to.saturation_bits).min(bits);
+        let replacement = match to.overflow {
+            Overflow::Saturate | Overflow::Symmetric => extreme,
+            Overflow::Zero => self.small_like(&wrapped, 0),
+            Overflow::Wrap => {
+                self.spliced(if to.signed { &extreme } else { &most }, &wrapped, bits - saturated)
+            }
+            Overflow::SignMagnitude => {
+                // The low bits are inverted unless a chosen bit already agrees with the new sign.
+                let sign = if saturated == 0 { self.bit_at(floor, bits) } else { is_negative };
+                let tested = self.bit_at(&wrapped, bits - saturated.max(1));
+                let inverts =
+                    self.code.compute(if saturated > 1 { Op::Equal } else { Op::Xor }, &[sign, tested]);
+                let inverted = self.complemented(&wrapped);
+                let low = self.chosen(inverts, &inverted, &wrapped);
+                if saturated == 0 { low } else { self.spliced(&extreme, &low, bits - saturated) }
+            }
+        };
+        self.chosen(overflows, &replacement, &wrapped)
+    }
+
+    /// The lowest `count` bits of `low`, and the others of `high`.
+    fn spliced(&mut self, high: &Integer, low: &Integer, count: u32) -> Integer {
+        let count = self.code.constant(count.into());
+        let mask = self.low_ones(high.bits, count);
+        self.merged(high, low, &mask)
+    }
+
+    /// Converts a floating-point number. NaN and the infinities count as very large numbers.
+    pub(super) fn float_to_fixed(&mut self, word: Reg, from: Scalar, to: FixedPoint) -> Integer {
+        let double = self.convert(word, from, Scalar::Double);
+        let stored = self.code.with_constant(Op::And, double, (1 << (SIGNIFICAND_BITS - 1)) - 1);
+        let with_one = self.code.with_constant(Op::Or, stored, 1 << (SIGNIFICAND_BITS - 1));
+        let absolute = self.nonzero(double, Scalar::Double);
+        let significand =
+            Integer::word(self.code.compute(Op::Select, &[absolute, with_one, Reg::ZERO]), false);
+        // Two more bits are enough for any rounding: the half, and whether there is anything below it.
+        let fraction_bits = to.fraction_bits() + 2;
+        let exponent = self.code.with_constant(Op::ShrU64, absolute, (SIGNIFICAND_BITS - 1).into());
+        let distance =
+            self.code.with_constant(Op::Add64, exponent, (i64::from(fraction_bits) - EXPONENT_BIAS) as u64);
+        let up = self.code.compute(Op::MaxSigned, &[distance, Reg::ZERO]);
+        let down = self.code.compute(Op::Sub64, &[up, distance]);
+        let (mut kept, is_inexact) =
+            (self.shifted(false, &significand, down), self.has_low_bits(&significand, down));
+        kept.words[0] = self.code.compute(Op::Or, &[kept.words[0], is_inexact]);
+        // Any further, it overflows just the same and its low bits are all zero.
+        let farthest = u32::from(to.bits) + 3;
+        let up = self.code.with_constant(Op::MinSigned, up, farthest.into());
+        let room = self.resized(&kept, SIGNIFICAND_BITS + farthest + 1, true);
+        let positive = self.shifted(true, &room, up);
+        let (negative, is_negative) = (self.negated(&positive), self.top_bit(double, Scalar::ULong));
+        let signed = self.chosen(is_negative, &negative, &positive);
+        self.quantized(&signed, fraction_bits, to)
+    }
+
+    /// Rounds `a`, which has `fraction_bits` after its point, to the nearest floating-point number.
+    pub(super) fn fixed_to_float(&mut self, a: &Integer, fraction_bits: i32, to: Scalar) -> Reg {
+        let scale = self.code.constant(-i64::from(fraction_bits) as u64);
+        let (whole, exponent) = if a.bits <= SIGNIFICAND_BITS {
+            (self.convert(a.words[0], Scalar::Long, Scalar::Double), scale)
+        } else {
+            // The leading bits, the last of them set if any after it is, so that there is only one rounding.
+            let kept = if to == Scalar::Double { 63 } else { SIGNIFICAND_BITS };
+            let magnitude = self.magnitude(a);
+            let operands = [
+                self.code.constant((i64::from(a.bits) - i64::from(kept)) as u64),
+                self.leading_zeros(&magnitude),
+            ];
+            let excess = self.code.compute(Op::Sub64, &operands);
+            let dropped = self.code.compute(Op::MaxSigned, &[excess, Reg::ZERO]);
+            let operands =
+                [self.shifted(false, &magnitude, dropped).words[0], self.has_low_bits(&magnitude, dropped)];
+            let leading = self.code.compute(Op::Or, &operands);
+            let operands = [self.is_negative(a), self.negate(leading, Scalar::Long), leading];
+            let signed = self.code.compute(Op::Select, &operands);
+            (
+                self.convert(signed, Scalar::Long, Scalar::Double),
+                self.code.compute(Op::Add64, &[dropped, scale]),
+            )
+        };
+        let ldexp = builtins::math_immediates(Math::Ldexp, Scalar::Double, false);
+        let double = self.code.compute_with(Op::Math, &[whole, exponent], ldexp);
+        self.convert(double, Scalar::Double, to)
+    }
+}
