@@ -166,7 +166,7 @@ pub struct Channel {
     pub element_size: u64,
     /// As declared, which may be 0.
     pub depth: u64,
-    /// Whether it is a stream that a function declares, and so lies within one kernel.
+    /// Whether it is an `hls::stream` that is no port, and so lies within one kernel.
     pub is_internal: bool,
 }
 

@@ -119,9 +119,14 @@ impl Value {
 
     fn store(&self, types: &Types, ty: TypeId, bytes: &mut [u8]) -> Result<(), String> {
         let mismatch = |needs: String| Err(format!("`{}` takes {needs}, not {self}", types.name(ty)));
-        match (self, types.lanes(ty)) {
+        match (self, types.words(ty)) {
             (Value::Bytes(own), _) if own.len() == bytes.len() => bytes.copy_from_slice(own),
             (Value::Bytes(_), _) => return mismatch(format!("{} bytes", bytes.len())),
+            (Value::Number(number), _) if types.scalar(ty).is_some_and(Scalar::is_wide) => {
+                let Number::Integer(value) = *number else { return mismatch("an integer".into()) };
+                bytes.fill(if value < 0 { u8::MAX } else { 0 });
+                bytes[..size_of::<i128>()].copy_from_slice(&value.to_le_bytes());
+            }
             (_, Some((scalar, lanes))) => {
                 let items = match self {
                     Value::List(items) if lanes > 1 && items.len() == usize::from(lanes) => &items[..],
@@ -151,7 +156,7 @@ impl Value {
     /// The most readable value that encodes to exactly `bytes`.
     #[doc(hidden)]
     pub fn decode(types: &Types, ty: TypeId, bytes: &[u8]) -> Value {
-        let spelled = || match types.lanes(ty) {
+        let spelled = || match types.words(ty) {
             _ if types.size(ty) != bytes.len() as u64 => None,
             Some((scalar, 1)) => Number::spelling(bytes, scalar).map(Value::Number),
             Some((scalar, lanes)) => {

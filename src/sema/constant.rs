@@ -1,6 +1,6 @@
 //! The values of constant expressions.
 
-use super::{BinaryOp, Builtin, ExprId, ExprKind, Math, Program, Scalar, Space, Type, UnaryOp};
+use super::{BinaryOp, Builtin, ExprId, ExprKind, Language, Math, Program, Scalar, Space, Type, UnaryOp};
 use crate::limits::deep;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +65,14 @@ impl Program {
             ExprKind::Binary(BinaryOp::And, a, b) => truth(value(a)?.is_true() && value(b)?.is_true()),
             ExprKind::Binary(BinaryOp::Or, a, b) => truth(value(a)?.is_true() || value(b)?.is_true()),
             ExprKind::Binary(op, a, b) => match (value(a)?, value(b)?) {
+                // Only OpenCL C takes the count modulo the width.
+                (_, Integer(count))
+                    if op.is_shift()
+                        && self.language != Language::OpenCl
+                        && count as u64 >= scalar(a)?.bits().into() =>
+                {
+                    return None;
+                }
                 (Integer(left), Integer(right)) => Integer(op.on_integers(scalar(a)?, left, right)?),
                 (Float(left), Float(right)) => match op {
                     BinaryOp::Add => Float(left + right),

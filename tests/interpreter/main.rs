@@ -2,9 +2,11 @@
 
 mod batches;
 mod concurrency;
+mod dataflow;
 mod faults;
 mod language;
 mod layout;
+mod library;
 mod pragmas;
 mod shifts;
 mod unrolling;
@@ -23,6 +25,22 @@ const ONE_TASK: &str = "[[launch]]\nkernel = 'k'\nargs = []";
 fn try_run(source: &str, launch: &str, options: &Options) -> Result<Run, Diagnostic> {
     let launch = LaunchFile::parse(Path::new("k.launch.toml"), launch)?;
     hlsport::run::run(&Input::from_text("k.cl", source, Flags::default()), &launch, options)
+}
+
+/// Runs a C++ program that includes the usual headers. They take up its first line.
+fn try_run_cpp(source: &str, launch: &str, options: &Options) -> Result<Run, Diagnostic> {
+    let headers = ["ap_axi_sdata", "ap_shift_reg", "hls_burst_maxi", "hls_math", "hls_task", "hls_vector"];
+    let mut input = Input::from_text("k.cpp", format!("#include \"all.h\"\n{source}"), Flags::default());
+    input.sources.add("all.h", headers.map(|name| format!("#include <{name}.h>\n")).concat());
+    hlsport::run::run(&input, &LaunchFile::parse(Path::new("k.launch.toml"), launch)?, options)
+}
+
+/// What a C++ program prints, and then its problems or the reason why it cannot run.
+fn cpp_outcome(source: &str, launch: &str) -> String {
+    match try_run_cpp(source, launch, &Options::default()) {
+        Ok(run) => String::from_utf8_lossy(&run.printed).into_owned() + &problems(&run).join("\n"),
+        Err(error) => error.to_string(),
+    }
 }
 
 fn run(source: &str, launch: &str) -> Run {

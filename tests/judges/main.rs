@@ -2,6 +2,7 @@
 //!
 //! `cargo test` leaves this suite out. See docs/judges.md for how to install the judges and run it.
 
+mod arbitrary_precision;
 mod corpus;
 mod expressions;
 mod generated_host;

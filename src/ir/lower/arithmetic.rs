@@ -156,7 +156,7 @@ impl Lowering<'_, '_> {
             Scalar::Double => double,
             _ => wide,
         };
-        let known = self.code.value_of(b);
+        let (known, count) = (self.code.value_of(b), b);
         match (instruction, known) {
             (DivUnsigned, Some(divisor)) if divisor.is_power_of_two() => {
                 return self.code.with_constant(ShrU64, a, divisor.ilog2().into());
@@ -177,6 +177,13 @@ impl Lowering<'_, '_> {
         let may_overflow = matches!(instruction, Add64 | Sub64 | Mul64 | Shl64)
             || (instruction == DivSigned && known.is_none_or(|divisor| divisor == u64::MAX));
         let result = if may_overflow { self.wrap(result, scalar) } else { result };
+        if op.is_shift() && !self.shared.is_opencl && known.is_none_or(|count| count >= scalar.bits().into())
+        {
+            // C leaves a shift by the width or more undefined.
+            let is_defined = self.code.with_constant(Op::LessUnsigned, count, scalar.bits().into());
+            let operands = [is_defined, result, self.undefined(scalar, 1)[0]];
+            return self.code.compute(Op::Select, &operands);
+        }
         if self.shared.probes.overflows && matches!(scalar, Scalar::Int | Scalar::Long) {
             self.check_overflow(op, scalar, [a, b], result);
         }

@@ -7,6 +7,8 @@ use crate::sema::StmtKind;
 /// One function being inlined.
 pub(super) struct Activation {
     function: FunctionId,
+    /// Where it is called.
+    site: Site,
     pub exit: Label,
     pub open: Vec<Breakable>,
     pub labels: FxHashMap<String, Label>,
@@ -31,7 +33,8 @@ impl Lowering<'_, '_> {
         let (callee, exit) = (&design[function], self.code.label());
         let body = callee.body.expect("only bodies are inlined");
         if self.calls.iter().any(|call| call.function == function) {
-            self.fail(format!("`{}` calls itself, and OpenCL C has no recursion", callee.name));
+            let language = if self.shared.is_opencl { "OpenCL C" } else { "synthesis" };
+            self.fail(format!("`{}` calls itself, and {language} has no recursion", callee.name));
         }
         let mut result = None;
         if self.error.is_none() && self.code.is_reachable() {
@@ -43,6 +46,7 @@ impl Lowering<'_, '_> {
                 returns.next().is_some_and(|first| design[body].kind.children().last() == Some(first));
             self.calls.push(Activation {
                 function,
+                site,
                 exit,
                 open: Vec::new(),
                 labels: FxHashMap::default(),
@@ -62,6 +66,18 @@ impl Lowering<'_, '_> {
         }
         let result = result.unwrap_or_else(|| self.result_place(callee.returns));
         self.read(&result, callee.returns)
+    }
+
+    /// The user's call that has led into a built-in header, if the code being lowered is in one.
+    pub(super) fn library_call(&self) -> Option<Site> {
+        let unit = &self.design.unit;
+        let is_built_in = |call: &&Activation| {
+            let body = self.design[call.function].body;
+            !self.shared.is_opencl
+                && body
+                    .is_some_and(|body| unit.sources[unit[self.design[body].tokens.last].span.file].built_in)
+        };
+        self.calls.iter().rev().take_while(is_built_in).last().map(|call| call.site)
     }
 
     pub(super) fn give_result(&mut self, value: Value) {

@@ -1,7 +1,7 @@
 //! Channels and pipes. At run time each is a number, and its elements pass through memory.
 
 use super::*;
-use crate::sema::{ChannelOp, ExprKind, Scope};
+use crate::sema::{ChannelOp, ExprKind, Scope, Types};
 
 /// Channels in one program, counting each element of an array.
 const MOST_CHANNELS: u64 = 100_000;
@@ -17,7 +17,7 @@ impl Shared<'_> {
         for (id, var) in design.vars.iter().filter(|(_, var)| design.types.channel_element(var.ty).is_some())
         {
             let first = match var.scope {
-                Scope::Program => self.add_channels(id)?,
+                Scope::Program if self.is_opencl => self.add_channels(id)?,
                 Scope::Block(_) if self.is_opencl => {
                     let error = Diagnostic::error("a channel must be declared at program scope");
                     return Err(error.at(design.unit.place(var.name_token)));
@@ -73,7 +73,7 @@ impl Shared<'_> {
                 element,
                 element_size: design.types.size(element),
                 depth: self.depth(var),
-                is_internal: matches!(design[var].scope, Scope::Block(_)),
+                is_internal: !self.is_opencl && !matches!(design[var].scope, Scope::Parameter(_)),
             });
         }
         Ok(first)
@@ -116,8 +116,12 @@ impl Lowering<'_, '_> {
             ExprKind::Var(var) => match self.shared.channels.get(&var) {
                 Some(first) => self.code.constant(first.0.into()),
                 None => {
+                    // Each C++ kernel has its own copy of a stream that is declared outside functions.
+                    if !self.places.contains_key(&var) && design[var].scope == Scope::Program {
+                        self.declare_stream(var);
+                    }
                     let place = self.variable(var);
-                    self.read(&place, design[var].ty).into_lanes()[0]
+                    self.read(&place, Types::ULONG).into_lanes()[0]
                 }
             },
             ExprKind::Index { base, index } | ExprKind::Offset { pointer: base, index, backwards: false } => {

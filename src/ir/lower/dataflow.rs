@@ -19,6 +19,9 @@ pub(super) struct Regions {
 
 impl Regions {
     pub fn of(design: &Design) -> Regions {
+        if design.language == Language::OpenCl {
+            return Regions::default();
+        }
         let has = |annotations: &[AnnotationId], wanted: Pragma| {
             design.hls_pragmas(annotations).any(|own| own == wanted)
         };
@@ -117,6 +120,11 @@ impl Lowering<'_, '_> {
     pub(super) fn task(&mut self, call: ExprId) {
         if !self.code.is_reachable() {
             return;
+        }
+        if self.design.stmt_of(call).is_none_or(|stmt| !self.shared.regions.processes.contains(&stmt)) {
+            self.fail(
+                "a task must start directly in its function, or in a loop there that is unrolled in full",
+            );
         }
         self.code.effect(Op::Spawn, &[]);
         let head = self.code.label();

@@ -57,7 +57,10 @@ impl Lowering<'_, '_> {
             messages.push(message.into());
             messages.len() - 1
         });
+        let site = self.library_call().unwrap_or(self.code.site);
+        let own = std::mem::replace(&mut self.code.site, site);
         self.code.emit(Op::Require, Reg::ZERO, &[holds], [position as i32, 0, 0]);
+        self.code.site = own;
     }
 
     fn store_bytes(&mut self, arguments: &[ExprId]) {

@@ -32,7 +32,7 @@ use usage::Usage;
 use super::code::{Code, Label, Role};
 use super::*;
 use crate::dialect::{Design, Dialect};
-use crate::sema::Type;
+use crate::sema::{Language, Type};
 use crate::source::Diagnostic;
 
 /// Instructions in one kernel with its calls inlined.
@@ -47,7 +47,7 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
         design,
         probes,
         usage: Usage::of(design),
-        is_opencl: true,
+        is_opencl: design.language == Language::OpenCl,
         regions: dataflow::Regions::of(design),
         module: Module::default(),
         statics: FxHashMap::default(),
@@ -57,8 +57,10 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
     };
     shared.module.names = design.vars.values().map(|var| var.name.clone()).collect();
     shared.declare_channels()?;
-    shared.define_statics()?;
-    for unit in shared.compute_units()? {
+    let units = shared.compute_units()?;
+    let statics = shared.statics_of_units(units.len())?;
+    for (unit, statics) in units.into_iter().zip(statics) {
+        shared.statics = statics;
         let body = design[unit.function].body.expect("kernels have bodies");
         let kernel = Lowering::new(&mut shared, Site::Stmt(body), unit.compute_id).kernel(unit)?;
         shared.module.kernels.push(kernel);
@@ -223,7 +225,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
 
     /// Records that control has reached `site`.
     fn cover(&mut self, site: Site) {
-        if !self.shared.probes.coverage || !self.code.is_reachable() {
+        if !self.shared.probes.coverage || !self.code.is_reachable() || self.library_call().is_some() {
             return;
         }
         let counters = &mut self.shared.module.counters;

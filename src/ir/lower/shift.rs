@@ -212,7 +212,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The first value, the step and the number of iterations.
-    fn trips(&self, counted: &CountedLoop) -> Option<(i64, i64, i64)> {
+    pub(super) fn trips(&self, counted: &CountedLoop) -> Option<(i64, i64, i64)> {
         let design = self.design;
         let small = |expr| self.integer(expr, &[]).filter(|value| i32::try_from(*value).is_ok());
         let is_counter = |expr| design.as_var(expr) == Some(counted.counter);

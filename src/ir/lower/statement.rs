@@ -211,6 +211,7 @@ impl Lowering<'_, '_> {
         self.probe_loop(stmt, LoopEvent::Enter);
         if !self.unroll(stmt, parts, exit) {
             self.starts_processes = false;
+            let untested = self.passes_per_test(stmt).map(|factor| (factor, self.new_variable(Reg::ZERO)));
             if let Some(condition) = parts.condition.filter(|_| parts.form != LoopForm::Do) {
                 self.branch(condition, false, exit);
             }
@@ -220,6 +221,12 @@ impl Lowering<'_, '_> {
                 self.iteration(stmt, parts, exit);
                 if let Some(step) = parts.step.filter(|_| self.code.is_reachable()) {
                     self.value(step);
+                }
+                if let Some((factor, passes)) = untested {
+                    let more = self.code.with_constant(Op::Add64, passes, 1);
+                    let in_group = self.code.with_constant(Op::RemUnsigned, more, factor);
+                    self.code.assign(&[passes], &[in_group]);
+                    self.code.jump_if(passes, true, head);
                 }
                 match parts.condition.filter(|_| self.code.is_reachable()) {
                     Some(condition) => self.branch(condition, true, head),

@@ -4,6 +4,7 @@
 use super::op::LoopEvent;
 use super::*;
 use crate::dialect::Unroll;
+use crate::dialect::hls::Pragma;
 use crate::sema::Loop;
 
 /// Iterations of a loop that asks to be unrolled, and of one that does not.
@@ -41,6 +42,20 @@ impl Lowering<'_, '_> {
             }
         }
         true
+    }
+
+    /// How many passes a loop makes from one test of its condition to the next, if that is more than one.
+    /// Vitis keeps the tests of a loop whose bounds it knows.
+    pub(super) fn passes_per_test(&self, stmt: StmtId) -> Option<u64> {
+        let factor =
+            self.design.hls_pragmas(&self.design[stmt].annotations).find_map(|pragma| match pragma {
+                Pragma::Unroll { factor: Unroll::By(factor), skip_exit_check: true } => factor.value,
+                _ => None,
+            });
+        let is_known = || self.design.counted_loop(stmt).and_then(|counted| self.trips(&counted)).is_some();
+        factor
+            .filter(|&factor| factor > 1 && !self.shared.is_opencl && !is_known())
+            .map(|factor| factor as u64)
     }
 
     fn counter_values(&self, stmt: StmtId) -> Option<(VarId, Vec<i64>)> {

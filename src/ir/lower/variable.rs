@@ -29,14 +29,33 @@ impl ConstantWord {
 }
 
 impl Shared<'_> {
+    /// The numbers of the static variables' objects, for each compute unit. Vitis synthesises each C++
+    /// kernel by itself, so those share no variable.
+    pub(super) fn statics_of_units(
+        &mut self,
+        units: usize,
+    ) -> Result<Vec<FxHashMap<VarId, usize>>, Diagnostic> {
+        self.define_statics()?;
+        let mut all = vec![self.statics.clone()];
+        let are_own =
+            !self.is_opencl && self.module.statics.iter().any(|object| object.space != Space::Constant);
+        for _ in 1..units {
+            if are_own {
+                self.define_statics()?;
+            }
+            all.push(self.statics.clone());
+        }
+        Ok(all)
+    }
+
     /// Numbers the static variables that the code uses, and the strings in their initialisers, and computes their contents.
-    pub(super) fn define_statics(&mut self) -> Result<(), Diagnostic> {
+    fn define_statics(&mut self) -> Result<(), Diagnostic> {
         let design = self.design;
         let used: FxHashSet<_> = design.exprs.ids().filter_map(|expr| design.as_var(expr)).collect();
         let is_data =
             |var: VarId| design[var].is_static && design.types.channel_element(design[var].ty).is_none();
         let vars: Vec<_> = design.vars.ids().filter(|&var| is_data(var) && used.contains(&var)).collect();
-        let mut total = 0u64;
+        let mut total: u64 = self.module.statics.iter().map(|object| object.size).sum();
         for &var in &vars {
             let size = design.types.size(design[var].ty);
             total = total.saturating_add(size);

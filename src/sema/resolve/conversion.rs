@@ -44,6 +44,9 @@ impl Resolver {
         {
             return converted;
         }
+        if let Some(number) = self.library_construct(to, &[value], self.program[value].tokens) {
+            return number;
+        }
         if !self.is_convertible(value, to) {
             let message = format!(
                 "a `{}` does not convert to `{}`",
@@ -61,6 +64,9 @@ impl Resolver {
     }
 
     pub(super) fn explicit_conversion(&mut self, operand: ExprId, to: TypeId, tokens: Tokens) -> ExprId {
+        if let Some(number) = self.library_construct(to, &[operand], tokens) {
+            return number;
+        }
         let is_known = self.ty(operand) != Types::UNKNOWN && to != Types::UNKNOWN;
         if is_known && self.ty(operand) != to && !self.is_convertible(operand, to) {
             let message = format!(

@@ -41,7 +41,11 @@ impl Resolver {
     fn likely_kernels(&self, defined: &[Callable]) -> Vec<Callable> {
         let (tree, unit) = (self.tree(), &self.program.unit);
         let mut called = FxHashSet::default();
-        for definition in tree.root().descendants().filter(|node| node.kind() == Kind::FunctionDefinition) {
+        for definition in tree
+            .root()
+            .descendants()
+            .filter(|node| node.kind() == Kind::FunctionDefinition && !self.is_built_in(*node))
+        {
             let own =
                 super::declared_name(definition.field(Field::Declarator)).map(|name| name.tokens().last);
             // A test bench in the same file does not count.

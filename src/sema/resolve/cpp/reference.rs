@@ -120,7 +120,7 @@ impl Resolver {
     }
 
     /// A pointer to the object that `expr` is, or to a temporary that holds its value.
-    pub(super) fn address(&mut self, expr: ExprId) -> ExprId {
+    pub(in crate::sema::resolve) fn address(&mut self, expr: ExprId) -> ExprId {
         let to = self.qualified_type_of(expr);
         let ty = self.pointer(to);
         let is_lvalue = self.is_lvalue(expr);
@@ -181,7 +181,7 @@ impl Resolver {
     }
 
     /// A second evaluation of a place, if it has no side effects.
-    pub(super) fn duplicate(&mut self, expr: ExprId) -> Option<ExprId> {
+    pub(in crate::sema::resolve) fn duplicate(&mut self, expr: ExprId) -> Option<ExprId> {
         use ExprKind::*;
         let Expr { kind, ty, .. } = self.program[expr].clone();
         let mut copy = |inner| crate::limits::deep(|| self.duplicate(inner));

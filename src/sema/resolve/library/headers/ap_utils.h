@@ -1,0 +1,20 @@
+/* Calls that only constrain the schedule, and printing from hardware. The interpreter keeps program order anyway. */
+#ifndef __HLSPORT_AP_UTILS_H
+#define __HLSPORT_AP_UTILS_H
+#define ap_wait() ((void)0)
+#define ap_wait_n(cycles) ((void)(cycles))
+#define ap_wait_until(condition) do {} while (!(condition))
+
+#ifdef __cplusplus
+namespace hls {
+struct __fence_group {
+    template <class... Objects> __fence_group(Objects &&...) {}
+};
+template <unsigned Delay = 1> void fence(const __fence_group &, const __fence_group &) {}
+template <unsigned Delay = 1, class... Objects> void fence(Objects &&...) {}
+
+inline void print(const char *format) { printf(format); }
+template <class Value> void print(const char *format, Value value) { printf(format, value); }
+}
+#endif
+#endif

@@ -1,0 +1,31 @@
+/* std::complex, with the operators whose rounding is the same in every library. */
+#ifndef __HLSPORT_COMPLEX_H
+#define __HLSPORT_COMPLEX_H
+#include <math.h>
+
+namespace std {
+template <class Part> class complex {
+    Part re, im;
+
+public:
+    typedef Part value_type;
+    complex(const Part &real_part = Part(), const Part &imaginary_part = Part()) : re(real_part), im(imaginary_part) {}
+    Part real() const { return re; }
+    Part imag() const { return im; }
+    void real(Part value) { re = value; }
+    void imag(Part value) { im = value; }
+
+    complex &operator+=(const complex &other) { return *this = *this + other; }
+    complex &operator-=(const complex &other) { return *this = *this - other; }
+    friend complex operator+(const complex &a, const complex &b) { return complex(a.re + b.re, a.im + b.im); }
+    friend complex operator-(const complex &a, const complex &b) { return complex(a.re - b.re, a.im - b.im); }
+    friend complex operator-(const complex &a) { return complex(-a.re, -a.im); }
+    friend bool operator==(const complex &a, const complex &b) { return a.re == b.re && a.im == b.im; }
+    friend bool operator!=(const complex &a, const complex &b) { return !(a == b); }
+};
+
+template <class Part> Part real(const complex<Part> &z) { return z.real(); }
+template <class Part> Part imag(const complex<Part> &z) { return z.imag(); }
+template <class Part> complex<Part> conj(const complex<Part> &z) { return complex<Part>(z.real(), -z.imag()); }
+}
+#endif
