@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::preprocess::{Symbols, Token, TokenId, Unit, lex_file};
+use crate::preprocess::{Symbols, Token, TokenId, TokenKind, Unit, lex_file};
 use crate::source::{Diagnostic, FileId, Sources, Span};
 
 /// Tokens are named by their position, and ordered as their spans are.
@@ -116,11 +116,26 @@ impl Text {
         Some(arguments)
     }
 
+    /// Those of `tokens` that are in no brackets, with each opening bracket but not its partner.
+    fn outermost(&self, tokens: Range<usize>) -> impl Iterator<Item = usize> {
+        let after = |&at: &usize| Some(self.partner(at).map_or(at, |partner| partner.max(at)) + 1);
+        std::iter::successors(Some(tokens.start), after).take_while(move |at| tokens.contains(at))
+    }
+
     /// The first `wanted` among `tokens` that is in no brackets.
     pub fn find_outside_brackets(&self, tokens: Range<usize>, wanted: &str) -> Option<usize> {
-        let after = |&at: &usize| Some(self.partner(at).map_or(at, |partner| partner.max(at)) + 1);
-        let outer = std::iter::successors(Some(tokens.start), after);
-        outer.take_while(|at| tokens.contains(at)).find(|&at| self.word(at) == wanted)
+        self.outermost(tokens).find(|&at| self.word(at) == wanted)
+    }
+
+    /// Whether the tokens are one operand with only indexes, members and calls after it, so that a
+    /// prefix operator takes them all.
+    pub fn is_postfix(&self, tokens: Range<usize>) -> bool {
+        let is_cast = self.word(tokens.start) == "(" && self.partner(tokens.start) != Some(tokens.end - 1);
+        let belongs = |at: usize| {
+            self.tokens[at].kind != TokenKind::Punctuator
+                || matches!(self.word(at), "(" | "[" | "." | "->" | "##")
+        };
+        !is_cast && !tokens.is_empty() && self.outermost(tokens).all(belongs)
     }
 
     /// The tokens of the directive that holds the token at `at`, from its `#`.

@@ -170,9 +170,3 @@ pub fn remove_with_gap_above(unit: &Unit, span: Span) -> Edit {
     }
     edit
 }
-
-/// Puts `text` on lines of its own before `at`.
-pub fn insert_lines_before(unit: &Unit, at: Span, text: &[u8]) -> Edit {
-    let opening: &[u8] = if starts_line(unit, at) { b"" } else { b"\n" };
-    Edit::insert_before(at, fitted(unit, at, [opening, text, b"\n"].concat()))
-}

@@ -21,4 +21,4 @@ pub use cursor::{Text, closing_bracket};
 pub use editor::{Editor, PlannedEdit, prototype_parameters};
 pub use guard::Assumption;
 pub use namer::{Namer, local_name, numbered, unused_name};
-pub use splice::{Splice, line_of, portable_span, portable_text, suffixed};
+pub use splice::{line_of, portable_span, portable_text, splice, suffixed};

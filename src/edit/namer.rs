@@ -21,8 +21,11 @@ pub fn unused_name(unit: &Unit, wanted: &str) -> String {
 
 /// A name for a variable of a new function. No macro has it, and it hides none of the names in `used`.
 pub fn local_name(unit: &Unit, wanted: &str, used: &[&str]) -> String {
-    let is_macro = |name: &str| unit.symbols.find(name).is_some_and(|it| unit.defined.contains_key(&it));
-    first_free(wanted, |name| is_macro(name) || used.contains(&name))
+    // The way back knows an accessor by its text, so these names are part of a stored format.
+    let mut names = (0..).map(|count| format!("{wanted}{}", "1".repeat(count)));
+    names
+        .find(|name| unit.macro_named(name).is_none() && !used.contains(&&name[..]))
+        .expect("the names never end")
 }
 
 /// Gives out names that differ from each other as well as from those of the program.

@@ -1,40 +1,31 @@
 //! Carries the user's text into new code: by copying it, or by writing around it where it stands.
 
+use bstr::ByteSlice;
+
+use super::{Expr, layout};
 use crate::preprocess::{Tokens, Unit};
 use crate::source::text::one_line;
 use crate::source::{Edit, Span};
 
-/// Rewrites a span from new text and from parts of the old, which other edits may change in turn.
-pub struct Splice {
-    rest: Span,
-    pending: Vec<u8>,
-    edits: Vec<Edit>,
+/// Stands in new code for a part of the old. No source text holds it.
+const KEPT: &str = "\0";
+
+impl Expr {
+    /// Old text that stays where it is when [`splice`] writes this. It counts as needing no parentheses.
+    pub fn kept() -> Self {
+        Self::name(KEPT)
+    }
 }
 
-impl Splice {
-    pub fn over(span: Span) -> Self {
-        Self { rest: span, pending: Vec::new(), edits: Vec::new() }
-    }
-
-    pub fn write(mut self, text: impl AsRef<[u8]>) -> Self {
-        self.pending.extend(text.as_ref());
-        self
-    }
-
-    /// Parts must be kept in the order in which they stand.
-    pub fn keep(mut self, part: Span) -> Self {
-        let gap = Span { end: part.start, ..self.rest };
-        if gap.start < gap.end || !self.pending.is_empty() {
-            self.edits.push(Edit::replace(gap, std::mem::take(&mut self.pending)));
-        }
-        self.rest.start = part.end;
-        self
-    }
-
-    pub fn finish(self) -> Vec<Edit> {
-        let end = self.rest.after();
-        self.keep(end).edits
-    }
+/// Rewrites `whole` as `code`, in which each [`Expr::kept`] stands for the next span of `kept`.
+/// Those lie in order within `whole`, and other edits may change them in turn.
+pub fn splice(unit: &Unit, whole: Span, code: impl AsRef<[u8]>, kept: &[Span]) -> Vec<Edit> {
+    let starts = [whole.before()].into_iter().chain(kept.iter().map(|part| part.after()));
+    let ends = kept.iter().map(|part| part.before()).chain([whole.after()]);
+    let gaps = starts.zip(ends).zip(code.as_ref().split_str(KEPT)).map(|((start, end), text)| {
+        Edit::replace(start.to(end), if layout::ends_line(unit, end) { text.trim_ascii_end() } else { text })
+    });
+    gaps.filter(|edit| edit.span.start < edit.span.end || !edit.text.is_empty()).collect()
 }
 
 /// What `span` holds, on one line and without comments.

@@ -11,14 +11,11 @@ use crate::finding::{Fidelity, Finding};
 use crate::source::{Edit, Level, Span};
 
 pub(super) fn port(file: &mut HostFile, vendor: Dialect) {
-    match vendor {
-        Dialect::Xilinx => {
-            file.positions(|name| intel_bank(name).is_some()).into_iter().for_each(|at| drop_flag(file, at))
-        }
-        Dialect::Intel => file
-            .positions(|name| name == "cl_mem_ext_ptr_t")
-            .into_iter()
-            .for_each(|at| _ = to_flags(file, at)),
+    let is_bank = |name: &str| {
+        if vendor == Dialect::Xilinx { intel_bank(name).is_some() } else { name == "cl_mem_ext_ptr_t" }
+    };
+    for at in file.positions(is_bank).collect::<Vec<_>>() {
+        if vendor == Dialect::Xilinx { drop_flag(file, at) } else { _ = to_flags(file, at) }
     }
 }
 
@@ -31,19 +28,19 @@ fn intel_bank(name: &str) -> Option<u32> {
 
 fn drop_flag(file: &mut HostFile, at: usize) {
     // A host that defines the flag for itself builds as it is.
-    if matches!(file.before(at, 1), "define" | "ifdef" | "ifndef" | "undef" | "defined")
-        || file.before(at, 2) == "defined"
+    if matches!(file.word_before(at, 1), "define" | "ifdef" | "ifndef" | "undef" | "defined")
+        || file.word_before(at, 2) == "defined"
     {
         return;
     }
-    let (name, span) = (file.text(at), file.tokens[at].span);
+    let (name, span) = (file.word(at), file.tokens[at].span);
     let is_adjacent = |first: usize| {
         let gap = Span { start: file.tokens[first].span.end, ..file.tokens[first + 1].span.before() };
         file.sources.text(gap).trim_ascii().is_empty()
     };
-    let edit = if file.before(at, 1) == "|" && at > 1 && is_adjacent(at - 2) && is_adjacent(at - 1) {
+    let edit = if file.word_before(at, 1) == "|" && at > 1 && is_adjacent(at - 2) && is_adjacent(at - 1) {
         Edit::delete(file.tokens[at - 2].span.after().to(span))
-    } else if file.text(at + 1) == "|" && at + 2 < file.tokens.len() && is_adjacent(at) && is_adjacent(at + 1)
+    } else if file.word(at + 1) == "|" && at + 2 < file.tokens.len() && is_adjacent(at) && is_adjacent(at + 1)
     {
         Edit::delete(span.to(file.tokens[at + 2].span.before()))
     } else {
@@ -60,13 +57,9 @@ fn drop_flag(file: &mut HostFile, at: usize) {
 
 /// Ports the variables of one declaration, if each only carries a bank and a pointer to one buffer.
 fn to_flags(file: &mut HostFile, type_name: usize) -> Option<()> {
-    let end = (type_name..file.tokens.len()).find(|&at| file.text(at) == ";")?;
-    let mut depth = 0;
-    let scope_end = (end..file.tokens.len()).find(|&at| {
-        depth += i32::from(file.text(at) == "{") - i32::from(file.text(at) == "}");
-        depth < 0
-    })?;
-    let declarators: Vec<_> = (type_name + 1..end).map(|at| file.text(at)).collect();
+    let end = (type_name..file.tokens.len()).find(|&at| file.word(at) == ";")?;
+    let scope_end = file.partner(file.enclosing(end).next()?)?;
+    let declarators: Vec<_> = (type_name + 1..end).map(|at| file.word(at)).collect();
     let mut edits = vec![remove_statement(file, type_name..end + 1)?];
     let mut findings = Vec::new();
     for declarator in declarators.split(|&text| text == ",") {
@@ -81,11 +74,11 @@ fn to_flags(file: &mut HostFile, type_name: usize) -> Option<()> {
 
 fn port_variable(file: &HostFile, name: &str, scope: Range<usize>, edits: &mut Vec<Edit>) -> Option<Finding> {
     let (mut bank, mut pointer, mut finding) = (None, None, None);
-    for at in scope.clone().filter(|&at| file.text(at) == name) {
-        if file.before(at, 1) == "&" && finding.is_none() {
-            let arguments = file.arguments(file.opening(at)?);
+    for at in scope.clone().filter(|&at| file.word(at) == name) {
+        if file.word_before(at, 1) == "&" && finding.is_none() {
+            let arguments = file.arguments(file.callee(at)? + 1)?;
             let flag =
-                arguments.into_iter().flatten().find(|&at| file.text(at) == "CL_MEM_EXT_PTR_XILINX")?;
+                arguments.into_iter().flatten().find(|&at| file.word(at) == "CL_MEM_EXT_PTR_XILINX")?;
             let own = format!("CL_CHANNEL_{}_INTELFPGA", bank? + 1);
             edits.push(Edit::replace(file.tokens[flag].span, &*own));
             edits.push(Edit::replace(
@@ -99,15 +92,15 @@ fn port_variable(file: &HostFile, name: &str, scope: Range<usize>, edits: &mut V
             );
             continue;
         }
-        let end = (at..scope.end).find(|&at| file.text(at) == ";")?;
+        let end = (at..scope.end).find(|&at| file.word(at) == ";")?;
         let value = Some(at + 4..end).filter(|value| !value.is_empty() && finding.is_none())?;
-        match [1, 2, 3].map(|step| file.text(at + step)) {
+        match [1, 2, 3].map(|step| file.word(at + step)) {
             [".", "flags", "="] if value.len() == 1 && bank.is_none() => {
-                bank = Some(file.text(value.start).strip_prefix("XCL_MEM_DDR_BANK")?.parse::<u32>().ok()?);
+                bank = Some(file.word(value.start).strip_prefix("XCL_MEM_DDR_BANK")?.parse::<u32>().ok()?);
             }
             [".", "obj", "="] if pointer.is_none() => pointer = Some(file.span(value)),
             [".", "param", "="]
-                if value.len() == 1 && matches!(file.text(value.start), "0" | "NULL" | "nullptr") => {}
+                if value.len() == 1 && matches!(file.word(value.start), "0" | "NULL" | "nullptr") => {}
             _ => return None,
         }
         edits.push(remove_statement(file, at..end + 1)?);
@@ -117,7 +110,7 @@ fn port_variable(file: &HostFile, name: &str, scope: Range<usize>, edits: &mut V
 
 /// Removes a statement of a block, with its line if it is alone there.
 fn remove_statement(file: &HostFile, tokens: Range<usize>) -> Option<Edit> {
-    if !matches!(file.before(tokens.start, 1), ";" | "{" | "}") {
+    if !matches!(file.word_before(tokens.start, 1), ";" | "{" | "}") {
         return None;
     }
     let (span, source) = (file.span(tokens), &file.sources[file.id]);

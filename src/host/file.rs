@@ -1,13 +1,13 @@
 //! One host source as tokens, and the edits and findings made in it.
 
-use std::ops::Range;
 use std::path::Path;
 
+use crate::edit::Text;
 use crate::finding::{Fidelity, Finding};
 use crate::port::{File, Status};
-use crate::preprocess::{Symbols, Token, TokenKind, lex_file};
+use crate::preprocess::TokenKind;
 use crate::report::{Change, Entry};
-use crate::source::{Diagnostic, Edit, Edits, FileId, Level, Sources, Span};
+use crate::source::{Diagnostic, Edit, Edits, FileId, Level, Sources};
 
 /// The name under which findings in host code are reported.
 const RULE: &str = "host";
@@ -15,76 +15,43 @@ const RULE: &str = "host";
 pub(super) struct HostFile {
     pub sources: Sources,
     pub id: FileId,
-    pub tokens: Vec<Token>,
-    symbols: Symbols,
+    text: Text,
     edits: Edits,
     findings: Vec<Finding>,
+}
+
+impl std::ops::Deref for HostFile {
+    type Target = Text;
+    fn deref(&self) -> &Text {
+        &self.text
+    }
 }
 
 impl HostFile {
     pub fn open(path: &Path) -> Result<Self, Diagnostic> {
         let (sources, id) = Sources::open(path)?;
-        let mut symbols = Symbols::default();
-        let tokens = lex_file(&sources, id, &mut symbols)?;
-        Ok(Self { sources, id, tokens, symbols, edits: Edits::default(), findings: Vec::new() })
-    }
-
-    /// The token's spelling, or nothing beyond either end of the file.
-    pub fn text(&self, at: usize) -> &str {
-        self.tokens.get(at).map_or("", |token| &self.symbols[token.symbol])
-    }
-
-    /// The spelling of the token this many steps before `at`.
-    pub fn before(&self, at: usize, steps: usize) -> &str {
-        self.text(at.wrapping_sub(steps))
+        let mut text = Text::default();
+        text.read(&sources, id)?;
+        Ok(Self { sources, id, text, edits: Edits::default(), findings: Vec::new() })
     }
 
     /// What stands between the quotes, if the token is a string.
     pub fn string(&self, at: usize) -> Option<&str> {
-        let text = self.text(at);
+        let text = self.word(at);
         (self.tokens[at].kind == TokenKind::String).then(|| &text[1..text.len() - 1])
-    }
-
-    pub fn positions(&self, wanted: impl Fn(&str) -> bool) -> Vec<usize> {
-        (0..self.tokens.len()).filter(|&at| wanted(self.text(at))).collect()
     }
 
     pub fn mentions(&self, spelling: &str) -> bool {
         self.symbols.find(spelling).is_some()
     }
 
-    /// From the first of some tokens to the last.
-    pub fn span(&self, tokens: Range<usize>) -> Span {
-        self.tokens[tokens.start].span.to(self.tokens[tokens.end - 1].span)
-    }
-
-    /// The `(` of the innermost call around a token, within its statement.
-    pub fn opening(&self, inner: usize) -> Option<usize> {
-        let mut depth = 0;
-        (0..inner).rev().take_while(|&at| self.text(at) != ";").find(|&at| {
-            depth += i32::from(self.text(at) == ")") - i32::from(self.text(at) == "(");
-            depth < 0 && {
-                depth = 0;
-                at > 0 && self.tokens[at - 1].kind == TokenKind::Identifier
-            }
-        })
-    }
-
-    /// The arguments after the `(` at `open`.
-    pub fn arguments(&self, open: usize) -> Vec<Range<usize>> {
-        let (mut found, mut start, mut depth) = (Vec::new(), open + 1, 0);
-        for at in open + 1..self.tokens.len() {
-            match self.text(at) {
-                "(" | "[" | "{" => depth += 1,
-                "," | ")" if depth == 0 => found.push(std::mem::replace(&mut start, at + 1)..at),
-                ")" | "]" | "}" => depth -= 1,
-                _ => {}
-            }
-            if self.text(at) == ";" || (self.text(at) == ")" && start == at + 1) {
-                break;
-            }
-        }
-        found
+    /// The name of the innermost call around a token, within its statement.
+    pub fn callee(&self, inner: usize) -> Option<usize> {
+        let mut names = self
+            .enclosing(inner)
+            .take_while(|&open| self.word(open) != "{")
+            .filter_map(|open| open.checked_sub(1));
+        names.find(|&name| self.tokens[name].kind == TokenKind::Identifier && self.word(name + 1) == "(")
     }
 
     /// Whether an edit has already dealt with the token.

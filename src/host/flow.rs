@@ -19,8 +19,7 @@ pub fn read(sources: &[PathBuf]) -> Result<Vec<Enqueued>, Diagnostic> {
     while let Some(path) = pending.pop() {
         if seen.insert(paths::absolute(&path)) {
             let file = HostFile::open(&path)?;
-            let included =
-                file.positions(|word| word == "include").into_iter().filter(|&at| at + 1 < file.tokens.len());
+            let included = file.positions(|word| word == "include").filter(|&at| at + 1 < file.tokens.len());
             let beside = included
                 .filter_map(|at| Some(path.parent().unwrap_or(Path::new("")).join(file.string(at + 1)?)));
             pending.extend(beside.filter(|header| header.is_file()));
@@ -50,21 +49,19 @@ struct Host {
 
 /// What `tokens` end in: `kernels[0]` for `ocl.kernels[0]`, and `d_in` for `(void *)&d_in`.
 fn last_name(file: &HostFile, tokens: Range<usize>) -> Option<String> {
-    let end = tokens.clone().rfind(|&at| !matches!(file.text(at), "(" | ")"))? + 1;
-    let mut depth = 0;
-    let start = (tokens.start..end).rev().find(|&at| {
-        depth += i32::from(file.text(at) == "]") - i32::from(file.text(at) == "[");
-        depth == 0 && file.text(at) != "["
-    })?;
-    (file.tokens[start].kind == TokenKind::Identifier).then(|| (start..end).map(|at| file.text(at)).collect())
+    let end = tokens.clone().rfind(|&at| !matches!(file.word(at), "(" | ")"))? + 1;
+    let before_subscript = |&at: &usize| file.partner(at).filter(|_| file.word(at) == "]")?.checked_sub(1);
+    let start =
+        std::iter::successors(Some(end - 1), before_subscript).last().filter(|&at| at >= tokens.start)?;
+    (file.tokens[start].kind == TokenKind::Identifier).then(|| (start..end).map(|at| file.word(at)).collect())
 }
 
 impl Host {
     fn learn_strings(&mut self, file: &HostFile) {
         for at in 1..file.tokens.len() {
-            let name = match (file.before(at, 2), file.before(at, 1)) {
+            let name = match (file.word_before(at, 2), file.word_before(at, 1)) {
                 ("define", name) => Some(name),
-                ("]", "=") => Some(file.before(at, 4)),
+                ("]", "=") => Some(file.word_before(at, 4)),
                 (name, "=") => Some(name),
                 _ => None,
             };
@@ -74,28 +71,28 @@ impl Host {
 
     /// `k = clCreateKernel(program, "name", ...)`, `k = cl::Kernel(program, "name")` or `cl::Kernel k(program, "name")`.
     fn create(&mut self, file: &HostFile, at: usize) -> Option<()> {
-        let (handle, open) = match (file.text(at), file.text(at + 1)) {
+        let (handle, open) = match (file.word(at), file.word(at + 1)) {
             ("clCreateKernel" | "Kernel", "(") => {
-                let equals = (at.saturating_sub(4)..at).rfind(|&before| file.text(before) == "=")?;
+                let equals = (at.saturating_sub(4)..at).rfind(|&before| file.word(before) == "=")?;
                 (last_name(file, 0..equals)?, at + 1)
             }
-            ("Kernel", name) if file.text(at + 2) == "(" => (name.into(), at + 2),
+            ("Kernel", name) if file.word(at + 2) == "(" => (name.into(), at + 2),
             _ => return None,
         };
-        let mut named = file.arguments(open).get(1)?.clone();
+        let mut named = file.arguments(open)?.get(1)?.clone();
         let name =
-            named.find_map(|at| file.string(at).or(self.strings.get(file.text(at)).map(String::as_str)))?;
+            named.find_map(|at| file.string(at).or(self.strings.get(file.word(at)).map(String::as_str)))?;
         self.kernels.insert(handle, name.into());
         Some(())
     }
 
     fn call(&mut self, file: &HostFile, at: usize) -> Option<()> {
-        if let ("=", Ok(number), ";") = (file.text(at + 1), file.text(at + 2).parse(), file.text(at + 3)) {
-            self.numbers.insert(file.text(at).into(), number);
+        if let ("=", Ok(number), ";") = (file.word(at + 1), file.word(at + 2).parse(), file.word(at + 3)) {
+            self.numbers.insert(file.word(at).into(), number);
         }
         let name = |tokens: Range<usize>| last_name(file, tokens);
-        let arguments = || Some(file.arguments(at + 1)).filter(|_| file.text(at + 1) == "(");
-        let (handle, position, value) = match file.text(at) {
+        let arguments = || file.arguments(at + 1).filter(|_| file.word(at + 1) == "(");
+        let (handle, position, value) = match file.word(at) {
             "clSetKernelArg" | "clSetKernelArgSVMPointer" => {
                 let all = arguments()?;
                 (name(all.first()?.clone())?, all.get(1)?.clone(), all.last()?.clone())
@@ -113,7 +110,7 @@ impl Host {
             }
             _ => return None,
         };
-        let position = match position.map(|at| file.text(at)).collect::<Vec<_>>()[..] {
+        let position = match position.map(|at| file.word(at)).collect::<Vec<_>>()[..] {
             [counter, "++"] => {
                 self.numbers.get_mut(counter).map(|next| std::mem::replace(next, next.saturating_add(1)))
             }

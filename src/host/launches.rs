@@ -72,11 +72,12 @@ fn queues(file: &HostFile, vendor: Dialect, port: &Outline) -> Option<Finding> {
     let joined =
         port.kernels.iter().enumerate().filter(|&(at, kernel)| !kernel.is_autorun && port.is_linked(at));
     let names: Vec<_> = joined.map(|(_, kernel)| format!("`{}`", kernel.name)).collect();
-    let made = file.positions(|name| name.starts_with("clCreateCommandQueue") || name == "CommandQueue");
-    let out_of_order = file.positions(|name| name == "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE");
-    let fills_array = |&at: &usize| [2, 4].iter().any(|&steps| file.before(at, steps) == "]");
-    let (at, cause) = match (vendor, out_of_order.first()) {
-        (Dialect::Intel, Some(&at)) => (at, "Intel's run time takes the kernels of one queue in order"),
+    let made: Vec<_> =
+        file.positions(|name| name.starts_with("clCreateCommandQueue") || name == "CommandQueue").collect();
+    let out_of_order = file.positions(|name| name == "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE").next();
+    let fills_array = |&at: &usize| [2, 4].iter().any(|&steps| file.word_before(at, steps) == "]");
+    let (at, cause) = match (vendor, out_of_order) {
+        (Dialect::Intel, Some(at)) => (at, "Intel's run time takes the kernels of one queue in order"),
         (_, None) if made.len() < names.len() && !made.iter().any(fills_array) => {
             (*made.first()?, "this file makes fewer queues")
         }

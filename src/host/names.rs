@@ -108,9 +108,9 @@ pub(super) fn port(file: &mut HostFile, vendor: Dialect, helpers: &Helpers) {
     port_headers(file, vendor, library_headers);
     let mut told = BTreeSet::new();
     for at in 0..file.tokens.len() {
-        let name = file.string(at).unwrap_or(file.text(at)).to_owned();
+        let name = file.string(at).unwrap_or(file.word(at)).to_owned();
         let is_string = file.tokens[at].kind == TokenKind::String;
-        if file.is_edited(at) || file.before(at, 1) == "include" {
+        if file.is_edited(at) || file.word_before(at, 1) == "include" {
             continue;
         }
         if is_string
@@ -131,7 +131,7 @@ pub(super) fn port(file: &mut HostFile, vendor: Dialect, helpers: &Helpers) {
                 file.outcome(at, Manual, message).help("name the library's folder with `--host` too"),
             );
         } else if (extension(&name) == Some(source)
-            || (source == Xilinx && name == "xrt" && file.text(at + 1) == "::"))
+            || (source == Xilinx && name == "xrt" && file.word(at + 1) == "::"))
             && told.insert(name.clone())
         {
             let message = format!("`{name}` is {source}'s own, and was not ported");
@@ -168,7 +168,7 @@ fn port_headers(file: &mut HostFile, vendor: Dialect, library_headers: &[&str]) 
 
 fn port_platform(file: &mut HostFile, at: usize, vendor: Dialect) {
     let name = file.string(at).unwrap_or_default();
-    let callee = file.opening(at).map_or("", |open| file.before(open, 1));
+    let callee = file.callee(at).map_or("", |name| file.word(name));
     // Intel has platforms for processors too, so the bare name counts only where a platform is looked up.
     let is_looked_up =
         name.starts_with("Intel") && !name.contains(" Op") && callee.to_lowercase().contains("findplatform");
@@ -192,9 +192,9 @@ fn port_platform(file: &mut HostFile, at: usize, vendor: Dialect) {
 
 /// Xilinx's platform and its vendor have one name, and Intel's have two.
 fn is_vendor_name(file: &HostFile, at: usize) -> bool {
-    let mut nearby = (at.saturating_sub(4)..at + 4).map(|near| file.text(near).to_lowercase());
+    let mut nearby = (at.saturating_sub(4)..at + 4).map(|near| file.word(near).to_lowercase());
     let is_compared_with_vendor =
-        file.before(at, 2) != "define" && nearby.any(|word| word.contains("vendor"));
+        file.word_before(at, 2) != "define" && nearby.any(|word| word.contains("vendor"));
     file.mentions("CL_PLATFORM_VENDOR") && (is_compared_with_vendor || !file.mentions("CL_PLATFORM_NAME"))
 }
 
@@ -216,7 +216,7 @@ fn port_binary(file: &mut HostFile, at: usize, vendor: Dialect) {
     // Such a string is often appended to a name in a buffer of just the right size.
     if vendor == Xilinx
         && matches!(
-            file.opening(at).map(|open| file.before(open, 1)),
+            file.callee(at).map(|name| file.word(name)),
             Some("strcat" | "strcpy" | "sprintf" | "strncat" | "strncpy" | "snprintf")
         )
     {

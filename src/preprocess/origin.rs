@@ -94,6 +94,11 @@ impl Unit {
         super::condition::int_value(&tokens, &self.symbols).filter(|_| !has_name)
     }
 
+    /// The macro of this name that is in force at the end.
+    pub fn macro_named(&self, name: &str) -> Option<MacroId> {
+        self.defined.get(&self.symbols.find(name)?).copied()
+    }
+
     /// Whether the compiler or one of its headers defines the macro. One from `-D` is the user's.
     pub fn is_predefined(&self, id: MacroId) -> bool {
         let file = &self.sources[self.macros[id].directive.file];

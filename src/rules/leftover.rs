@@ -1,7 +1,8 @@
 //! The last word: no construct of the source vendor stays in a port unannounced.
 
-use super::engine::{Rewritten, Rule, Switches, Text, vendor_branches};
+use super::engine::{Rewritten, Rule, Switches, vendor_branches};
 use crate::dialect::{Design, vocabulary};
+use crate::edit::Text;
 use crate::finding::{Fidelity, Finding};
 use crate::source::{Level, Span};
 

@@ -4,7 +4,6 @@ use rustc_hash::FxHashSet;
 
 use super::branches::{branches_parting, defines_what_it_tests, present_outcomes};
 use super::{Assumption, Breach};
-use crate::dialect::vocabulary;
 use crate::edit::{Expr, Text, portable_text};
 use crate::preprocess::{GroupId, MacroId, Symbol, TokenId, TokenKind, Tokens};
 use crate::sema::{ExprId, ExprKind, Program, Scalar, Type, VarId};
@@ -51,10 +50,10 @@ impl Search<'_> {
             Assumption::Choices(tokens) => self.choices_among(tokens),
             Assumption::Choice(conditional) => self.choice(conditional),
             Assumption::Holds(ref condition) | Assumption::HoldsInC(ref condition) => {
-                let is_macro =
-                    |word: &str| unit.symbols.find(word).is_some_and(|it| unit.defined.contains_key(&it));
                 let needs_compiler = matches!(assumption, Assumption::HoldsInC(_));
-                if needs_compiler || words(condition.as_ref()).any(|word| word == "defined" || is_macro(word))
+                if needs_compiler
+                    || words(condition.as_ref())
+                        .any(|word| word == "defined" || unit.macro_named(word).is_some())
                 {
                     self.add(!condition.clone(), needs_compiler, condition.to_string());
                 }
@@ -223,11 +222,13 @@ impl Search<'_> {
     }
 
     fn choice(&mut self, conditional: Span) {
-        for (test, is_true) in present_outcomes(&self.program.unit, self.text, conditional) {
-            // The target decides these, and a rule of their own ports them.
-            if words(test.as_ref())
-                .any(|word| vocabulary::identifying_macro(word).is_some() || word.starts_with("__"))
-            {
+        let unit = &self.program.unit;
+        for (test, is_true) in present_outcomes(unit, self.text, conditional) {
+            // The compiler decides these, and no flag does.
+            let is_compilers = |word: &str| {
+                word.starts_with("__") || unit.macro_named(word).is_some_and(|id| unit.is_predefined(id))
+            };
+            if words(test.as_ref()).any(is_compilers) {
                 continue;
             }
             let fixed = format!("{test} as {is_true}");

@@ -9,7 +9,7 @@ mod macros;
 pub use branches::{branches_parting, skipped_words, unconditional_start};
 
 use super::{Code, Declaration, Expr, Text, layout, statements, unused_name};
-use crate::preprocess::{MacroId, Tokens, Unit};
+use crate::preprocess::{MacroId, TokenKind, Tokens, Unit};
 use crate::sema::{ExprId, Program, VarId};
 use crate::source::{Edit, Span};
 
@@ -33,6 +33,17 @@ pub enum Assumption {
     Holds(Expr),
     /// A condition that only the compiler can test. It may name nothing that a function declares.
     HoldsInC(Expr),
+}
+
+impl Assumption {
+    /// That a size at program scope keeps its value, even if a person changes a constant that it names.
+    pub fn size(program: &Program, size: ExprId) -> Self {
+        let has_name = program[size].tokens.iter().any(|it| program.unit[it].kind == TokenKind::Identifier);
+        match program.constant_integer(size).filter(|_| has_name) {
+            Some(value) => Self::HoldsInC(Expr::of(program, size).equals(value)),
+            None => Self::Value(size),
+        }
+    }
 }
 
 /// A way in which an assumption can fail.

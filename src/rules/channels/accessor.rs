@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::place::skipped_words;
 use super::site::INTEL_OPS;
 use crate::dialect::graph::{Element, indexed_name};
+use crate::edit::guard::skipped_words;
+use crate::edit::{Code, Declaration, Expr, Function, Text, local_name};
 use crate::preprocess::Unit;
-use crate::rules::engine::Text;
 use crate::sema::ChannelOp;
 
 /// The compiler must see the caller's constants, or else every caller seems to use every pipe.
@@ -60,72 +60,54 @@ impl Accessor {
         self.fixed.contains(&None)
     }
 
-    /// Without the body.
-    pub fn head(&self, unit: &Unit, pipes: &Pipes) -> String {
-        let ([value, ok], item) = (["value", "ok"].map(|name| pipes.local(unit, name)), &pipes.item);
-        let (returns, last) = match (self.op.reads(), self.op.blocks()) {
-            (true, true) => (&item[..], None),
-            (true, false) => (&item[..], Some(format!("bool *{ok}"))),
-            (false, blocks) => (if blocks { "void" } else { "bool" }, Some(format!("{item} {value}"))),
-        };
-        let indexes = self.open_axes(unit, pipes).into_iter().map(|(_, name)| format!("int {name}"));
-        let parameters = indexes.chain(last).reduce(|list, next| format!("{list}, {next}"));
+    pub fn head(&self, unit: &Unit, pipes: &Pipes) -> Function {
+        let indexes = self.open_axes(unit, pipes).into_iter().map(|(_, name)| name);
         let specifiers = if self.chooses() { INLINED } else { "static inline" };
-        format!(
-            "{specifiers} {returns} {}({})",
-            self.name(&pipes.stem),
-            parameters.as_deref().unwrap_or("void")
-        )
+        let locals = ["value", "ok"].map(|name| pipes.local(unit, name));
+        head(self.op, specifiers, &self.name(&pipes.stem), indexes, &pipes.item, &locals)
     }
 
-    /// Lines end in `\n`, and each level of indentation is a tab.
-    pub fn definition(&self, unit: &Unit, pipes: &Pipes) -> String {
-        let [value, ok, carried] = ["value", "ok", "carried"].map(|name| pipes.local(unit, name));
+    pub fn definition(&self, unit: &Unit, pipes: &Pipes) -> Code {
+        let [value, ok, carried] = ["value", "ok", "carried"].map(|name| Expr::name(pipes.local(unit, name)));
         let is_widened = !self.op.reads() && pipes.item != pipes.carrier;
         let cell = if is_widened { &carried } else { &value };
-        let access = |index: &[u64]| {
-            let pipe = indexed_name(&pipes.stem, index);
-            match (self.op.reads(), self.op.blocks()) {
-                (true, true) => format!("read_pipe_block({pipe}, &{cell}); "),
-                (false, true) => format!("write_pipe_block({pipe}, &{cell}); "),
-                (true, false) => format!("*{ok} = read_pipe({pipe}, &{cell}) == 0; "),
-                (false, false) if self.chooses() => format!("{ok} = write_pipe({pipe}, &{cell}) == 0; "),
-                (false, false) => format!("return write_pipe({pipe}, &{cell}) == 0; "),
+        let access = |index: Vec<u64>| -> Code {
+            let call =
+                pipe_call(self.op, Expr::name(indexed_name(&pipes.stem, &index)), cell.clone().address());
+            match self.op {
+                ChannelOp::TryRead => ok.clone().deref().assign(call.equals(0)).into(),
+                ChannelOp::TryWrite if self.chooses() => ok.clone().assign(call.equals(0)).into(),
+                ChannelOp::TryWrite => Code::returns(call.equals(0)),
+                _ => call.into(),
             }
-        };
-        let mut lines = Vec::new();
-        if is_widened {
-            lines.push(format!("{} {carried} = {value};", pipes.carrier));
-        } else if self.op.reads() {
-            lines.push(format!("{} {value};", pipes.carrier));
-        }
-        let returns_status = self.op == ChannelOp::TryWrite;
-        let axes = self.open_axes(unit, pipes);
-        let row_major = |flat: String, (axis, name): &(usize, String)| match flat.contains(' ') {
-            true => format!("({flat}) * {} + {name}", pipes.extents[*axis]),
-            false => format!("{flat} * {} + {name}", pipes.extents[*axis]),
         };
         let fits = |index: &Vec<u64>| {
             self.fixed.iter().zip(index).all(|(fixed, at)| fixed.is_none_or(|it| it == *at))
         };
-        let mut accesses =
-            Element::indexes(&pipes.extents).into_iter().filter(fits).map(|index| access(&index));
-        if let Some(((_, first), rest)) = axes.split_first() {
-            lines.extend(returns_status.then(|| format!("bool {ok} = false;")));
-            lines.push(format!("switch ({}) {{", rest.iter().fold(first.clone(), row_major)));
-            lines.extend(accesses.enumerate().map(|(case, access)| format!("case {case}: {access}break;")));
-            lines.push("}".into());
-            lines.extend(returns_status.then(|| format!("return {ok};")));
+        let accesses = Element::indexes(&pipes.extents).into_iter().filter(fits).map(access);
+        let declared = Declaration::new(&pipes.carrier, cell);
+        let start = Code::from(if is_widened {
+            Some(declared.init(&value))
         } else {
-            lines.extend(accesses.next());
+            self.op.reads().then_some(declared)
+        });
+        let end = self.op.reads().then(|| Code::returns(value.clone()));
+        if !self.chooses() {
+            return self
+                .head(unit, pipes)
+                .define(start.then(accesses.collect::<Code>()).then(end))
+                .on_one_line();
         }
-        lines.extend(self.op.reads().then(|| format!("return {value};")));
-        let (head, lines) =
-            (self.head(unit, pipes), lines.iter().map(|line| line.trim_end()).collect::<Vec<_>>());
-        match self.chooses() {
-            true => format!("{head} {{\n\t{}\n}}", lines.join("\n\t")),
-            false => format!("{head} {{ {} }}", lines.join(" ")),
-        }
+        let row_major = |flat: Option<Expr>, (axis, name): (usize, String)| {
+            Some(flat.map_or(0.into(), |flat| flat * pipes.extents[axis] as i64) + Expr::name(name))
+        };
+        let number = self.open_axes(unit, pipes).into_iter().fold(None, row_major).unwrap_or(0.into());
+        let returns_status = self.op == ChannelOp::TryWrite;
+        let body = start
+            .then(returns_status.then(|| Declaration::new("bool", &ok).init(Expr::name("false"))))
+            .then(Code::switch(number, (0..).map(Expr::from).zip(accesses)))
+            .then(returns_status.then(|| Code::returns(ok.clone())));
+        self.head(unit, pipes).define(body.then(end))
     }
 
     /// The axes that are parameters, with their names.
@@ -142,15 +124,33 @@ impl Pipes {
     }
 }
 
-/// A name for a variable of a new function, which no macro has and which hides none of `used`.
-pub(super) fn local_name(unit: &Unit, wanted: &str, used: &[&str]) -> String {
-    let is_macro =
-        |name: &str| unit.symbols.find(name).is_some_and(|symbol| unit.defined.contains_key(&symbol));
-    let mut name = wanted.to_owned();
-    while is_macro(&name) || used.contains(&&name[..]) {
-        name.push('1');
-    }
-    name
+/// The head of a function that is called as Intel's built-in for `op` is, with numbers for the channel.
+pub(super) fn head(
+    op: ChannelOp,
+    specifiers: &str,
+    name: &str,
+    numbers: impl Iterator<Item = String>,
+    item: &str,
+    [value, ok]: &[String; 2],
+) -> Function {
+    let (returns, last) = match (op.reads(), op.blocks()) {
+        (true, true) => (item, None),
+        (true, false) => (item, Some(Declaration::new("bool *", ok))),
+        (false, blocks) => (if blocks { "void" } else { "bool" }, Some(Declaration::new(item, value))),
+    };
+    let numbers = numbers.map(|name| Declaration::new("int", name));
+    Function::new(format_args!("{specifiers} {returns}"), name, numbers.chain(last))
+}
+
+/// Xilinx's built-in for an operation of either vendor. One that does not block gives 0 on success.
+pub(super) fn pipe_call(op: ChannelOp, pipe: Expr, pointer: Expr) -> Expr {
+    let name = match (op.reads(), op.blocks()) {
+        (true, true) => "read_pipe_block",
+        (false, true) => "write_pipe_block",
+        (true, false) => "read_pipe",
+        (false, false) => "write_pipe",
+    };
+    Expr::call(name, [pipe, pointer])
 }
 
 /// The functions that the ported calls ask for, in any branch.

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use super::compute_units::{self, ComputeIds};
 use super::kernel_scope::needs_kernel_scope;
-use super::place::*;
 use super::restart::{RESTART, ROUND_BARRIER, Restart};
 use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::{Design, Hint, Target};
+use crate::edit::guard::{branches_parting, skipped_words};
+use crate::edit::{Code, Text, layout, line_of};
 use crate::finding::Fidelity;
 use crate::preprocess::Unit;
 use crate::rules::engine::marks::{Marks, comment};
-use crate::rules::engine::{Keep, Report, Rewriter, Rule, Text, layout};
+use crate::rules::engine::{Keep, Report, Rewriter, Rule};
 use crate::sema::*;
 use crate::source::{Edit, Span};
 
@@ -138,8 +139,12 @@ fn restart_flag(
     let last_arm = unit.branches.iter().rfind(|branch| branch.conditional == outermost.conditional)?;
     let end = text.span(text.directive_around(text.position(last_arm.body.after()))?);
     let edits = vec![
-        insert_lines_after(unit, text, innermost.directive, &format!("#define {flag} 1")),
-        insert_lines_after(unit, text, end, &format!("#ifndef {flag}\n#define {flag} 0\n#endif")),
+        layout::lines_after(unit, innermost.directive, Code::define(&flag, None, 1)),
+        layout::lines_after(
+            unit,
+            end,
+            Code::conditional(Code::directive("ifndef", &flag), Code::define(&flag, None, 0)),
+        ),
     ];
     Some((flag, edits))
 }
@@ -178,10 +183,7 @@ fn loop_in_place(design: &Design, text: &Text, kernel: FunctionId, restart: &Res
         None => Span { end: span.start + 1, ..span },
     };
     let close = Span { start: span.end - 1, ..span };
-    branches_parting(unit, text, start, close)
-        .next()
-        .is_none()
-        .then(|| wrap(unit, text, start, close, restart))
+    branches_parting(unit, text, start, close).next().is_none().then(|| wrap(unit, start, close, restart))
 }
 
 /// Whether it is a `while (1)` or its like that nothing leaves, in any build.
@@ -218,10 +220,10 @@ fn indented_lines(unit: &Unit, after: Span, before: Span) -> impl Iterator<Item 
 }
 
 /// Loops over all between `start` and the brace `close`.
-fn wrap(unit: &Unit, text: &Text, start: Span, close: Span, restart: &Restart) -> Vec<Edit> {
+fn wrap(unit: &Unit, start: Span, close: Span, restart: &Restart) -> Vec<Edit> {
     let ((opening, closing), mark) = (restart.parts(), comment(RESTART));
     let has_own_lines = unit.macro_around(close).is_none() && layout::starts_line(unit, close);
-    let Some(line_end) = bare_line_end(unit, text, start).filter(|_| has_own_lines) else {
+    let Some(line_end) = layout::bare_line_end(unit, start).filter(|_| has_own_lines) else {
         let barrier = if restart.needs_barrier { format!("{ROUND_BARRIER} ") } else { String::new() };
         return vec![
             Edit::insert_after(start, format!(" {opening} {{ {mark}")),
@@ -230,15 +232,10 @@ fn wrap(unit: &Unit, text: &Text, start: Span, close: Span, restart: &Restart) -
     };
     let barrier = if restart.needs_barrier { format!("\t\t{ROUND_BARRIER}\n") } else { String::new() };
     let step = layout::indent_step(unit, close);
-    let mut edits = vec![Edit::replace(
-        line_end,
-        layout::fitted(unit, close, format!("\n\t{opening} {{ {mark}").as_bytes()),
-    )];
+    let mut edits =
+        vec![Edit::replace(line_end, layout::fitted(unit, close, format!("\n\t{opening} {{ {mark}")))];
     edits.extend(indented_lines(unit, start, close).map(|line| Edit::replace(line, step.clone())));
-    edits.push(Edit::insert_before(
-        close,
-        layout::fitted(unit, close, format!("{barrier}\t}}{closing}\n").as_bytes()),
-    ));
+    edits.push(Edit::insert_before(close, layout::fitted(unit, close, format!("{barrier}\t}}{closing}\n"))));
     edits
 }
 
@@ -295,7 +292,7 @@ fn unwrap(
     let StmtKind::Block(inside) = &design[parts.body].kind else { return None };
     let last = inside.last().and_then(|&last| unit.written_within(design[last].tokens, body));
     let barrier = last.filter(|&last| {
-        text_of(unit, last) == ROUND_BARRIER && !design.kernel_shape(kernel).is_single_work_item
+        line_of(unit, last) == ROUND_BARRIER && !design.kernel_shape(kernel).is_single_work_item
     });
     let (head, tail) =
         (whole.before().to(mark.span), barrier.unwrap_or(Span { start: body.end - 1, ..body }).to(whole));

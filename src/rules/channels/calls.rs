@@ -1,20 +1,18 @@
 //! Reads and writes.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
 
 use super::accessor::{Accessor, prefix};
 use super::family::Family;
 use super::operands::{Refusal, UNCLEAR, closed_operand, literal_index};
-use super::place::{Splice, text_of};
-use super::site::{self, Call, INTEL_OPS, Site, channel_of, intel_name, op_named};
+use super::site::{self, Call, CallSite, INTEL_OPS, channel_of, intel_name, op_named};
 use super::{declared, direct, status};
 use crate::dialect::graph::indexed_name;
 use crate::dialect::{Design, Target};
+use crate::edit::{Expr, Text, layout, line_of, splice};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
-use crate::rules::engine::{Report, Rewriter, Rule, Text, layout};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{ChannelOp, ExprId, Scope, VarId};
 use crate::source::{Edit, Span};
 
@@ -72,7 +70,7 @@ fn to_pipes(rewriter: &mut Rewriter, text: &Text) {
     remove_aliases(rewriter, |op| INTEL_OPS.contains(&op));
 }
 
-fn refusal(rewriter: &Rewriter, site: &Site) -> Option<Refusal> {
+fn refusal(rewriter: &Rewriter, site: &CallSite) -> Option<Refusal> {
     let design = rewriter.design;
     let is_unknown =
         |&call: &ExprId| channel_of(design, call).is_none_or(|(var, _)| design[var].scope != Scope::Program);
@@ -118,7 +116,7 @@ enum Index {
 fn through_accessor(
     design: &Design,
     text: &Text,
-    site: &Site,
+    site: &CallSite,
     by_name: &FxHashMap<&str, VarId>,
 ) -> Result<Vec<Edit>, Refusal> {
     let unit = &design.unit;
@@ -136,7 +134,7 @@ fn through_accessor(
         let extents =
             by_name.get(&stem[..]).map(|&var| design.types.dimensions(design[var].ty).1).unwrap_or_default();
         let literal = |(axis, index): (usize, &Index)| match index {
-            Index::Written(span) => literal_index(&text_of(unit, *span), extents.get(axis)),
+            Index::Written(span) => literal_index(&line_of(unit, *span), extents.get(axis)),
             Index::Copied(text) => literal_index(text, extents.get(axis)),
         };
         let accessor = Accessor { op: site.op, fixed: indexes.iter().enumerate().map(literal).collect() };
@@ -147,22 +145,27 @@ fn through_accessor(
     if site.call.arguments.len() > 1 {
         indexes.push(Index::Written(site.call.rest(unit, text, 1)));
     }
-    let mut splice = Splice::over(site.call.span(text)).write(name).write("(");
-    for (position, argument) in indexes.into_iter().enumerate() {
-        splice = splice.write(if position > 0 { ", " } else { "" });
-        splice = match argument {
-            Index::Written(span) => splice.keep(span),
-            Index::Copied(text) => splice.write(text),
-        };
-    }
+    let mut kept = Vec::new();
+    let arguments = indexes.into_iter().map(|argument| match argument {
+        Index::Written(span) => {
+            kept.push(span);
+            Expr::kept()
+        }
+        Index::Copied(text) => Expr::name(text),
+    });
+    let call = Expr::call(name, arguments);
     edits.sort_by_key(|edit| edit.span);
     edits.dedup();
-    edits.extend(splice.write(")").finish());
+    edits.extend(splice(unit, site.call.span(text), call, &kept));
     Ok(edits)
 }
 
 /// Where a macro is given `lanes[2]`, the edit that gives it `lanes_2` to paste.
-pub(super) fn element_argument(design: &Design, site: &Site, call: ExprId) -> Result<Option<Edit>, Refusal> {
+pub(super) fn element_argument(
+    design: &Design,
+    site: &CallSite,
+    call: ExprId,
+) -> Result<Option<Edit>, Refusal> {
     let unit = &design.unit;
     let Some((var, indexes)) = channel_of(design, call) else { return Ok(None) };
     let operand =
@@ -179,7 +182,7 @@ pub(super) fn element_argument(design: &Design, site: &Site, call: ExprId) -> Re
     let extents = design.types.dimensions(design[var].ty).1;
     let span = unit.spelled(Tokens::new(name, design[last].outer_tokens().last.next())).ok_or(UNCLEAR)?;
     let literal = |(axis, &index): (usize, &ExprId)| {
-        literal_index(&text_of(unit, unit.written_within(design[index].tokens, span)?), extents.get(axis))
+        literal_index(&line_of(unit, unit.written_within(design[index].tokens, span)?), extents.get(axis))
     };
     let index = hidden.iter().enumerate().map(literal).collect::<Option<Vec<_>>>().ok_or(UNCLEAR)?;
     Ok(Some(Edit::replace(span, indexed_name(&design[var].name, &index))))
@@ -272,19 +275,14 @@ fn from_accessor(
     channel: &str,
     fixed: &[Option<u64>],
 ) -> Option<Vec<Edit>> {
-    let mut arguments = call.arguments.iter().map(Range::clone).enumerate();
-    let mut splice = Splice::over(call.span(text)).write(format!("{}({channel}", intel_name(op)));
-    for index in fixed {
-        splice = match index {
-            Some(at) => splice.write(format!("[{at}]")),
-            None => splice.write("[").keep(text.span(arguments.next()?.1)).write("]"),
-        };
-    }
+    let axes = fixed.iter().filter(|index| index.is_none()).count();
+    let mut kept: Vec<_> = call.arguments.get(..axes)?.iter().map(|index| text.span(index.clone())).collect();
+    let subscript = |array: Expr, index: &Option<u64>| array.index(index.map_or_else(Expr::kept, Expr::name));
+    let mut arguments = vec![fixed.iter().fold(Expr::name(channel), subscript)];
     if op != ChannelOp::Read {
-        let value = call.rest(&design.unit, text, arguments.next()?.0);
-        splice = splice
-            .write(if layout::ends_line(&design.unit, value.before()) { "," } else { ", " })
-            .keep(value);
+        call.arguments.get(axes)?;
+        kept.push(call.rest(&design.unit, text, axes));
+        arguments.push(Expr::kept());
     }
-    Some(splice.write(")").finish())
+    Some(splice(&design.unit, call.span(text), Expr::call(intel_name(op), arguments), &kept))
 }

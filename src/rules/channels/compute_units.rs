@@ -3,18 +3,21 @@
 use rustc_hash::FxHashSet;
 
 use super::accessor::INLINED;
-use super::guard::guard;
 use super::kernel_scope::Hoisted;
 use super::parameters::functions_reaching;
-use super::place::*;
 use super::restart::{RESTART, ROUND_BARRIER, Restart};
 use super::site::Call;
 use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::{Design, Hint};
+use crate::edit::guard::{Guard, unconditional_start};
+use crate::edit::{
+    Assumption, Code, Declaration, Expr, Function, Text, layout, line_of, portable_text, suffixed,
+    unused_name,
+};
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::{Marks, comment};
-use crate::rules::engine::{Report, Rewriter, Text, layout};
-use crate::sema::*;
+use crate::rules::engine::{Report, Rewriter};
+use crate::sema::{self, *};
 use crate::source::{Edit, Span};
 
 const BUILTIN: &str = "get_compute_id";
@@ -50,14 +53,12 @@ impl ComputeIds {
         calls.retain(|&(_, axis)| axis < 3);
         calls.sort();
         calls.dedup();
-        let holds_call =
-            |function: &Function| calls.iter().any(|&(call, _)| unit.locate(function.tokens).contains(call));
+        let holds_call = |function: &sema::Function| {
+            calls.iter().any(|&(call, _)| unit.locate(function.tokens).contains(call))
+        };
         direct.extend(design.functions.iter().filter(|(_, function)| holds_call(function)).map(|(id, _)| id));
         let axes = calls.iter().map(|&(_, axis)| axis + 1).max().unwrap_or(0);
-        let name = |axis| {
-            let longer = (0..).map(|count| format!("{PARAMETER}{axis}{}", "u".repeat(count)));
-            longer.into_iter().find(|name| unit.symbols.find(name).is_none()).expect("the names never end")
-        };
+        let name = |axis| unused_name(unit, &format!("{PARAMETER}{axis}"));
         Self { names: (0..axes).map(name).collect(), calls, users: functions_reaching(design, direct) }
     }
 
@@ -65,8 +66,8 @@ impl ComputeIds {
         self.users.contains(&function)
     }
 
-    fn parameters(&self) -> String {
-        self.names.iter().map(|name| format!("const size_t {name}")).collect::<Vec<_>>().join(", ")
+    fn parameters(&self) -> Vec<String> {
+        self.names.iter().map(|name| Declaration::new("const size_t", name).to_string()).collect()
     }
 
     /// Replaces the calls, and hands the numbers down to the helpers that make them.
@@ -79,7 +80,7 @@ impl ComputeIds {
         let helpers =
             design.functions.iter().filter(|&(id, function)| self.are_used_by(id) && !function.is_kernel);
         for (call, is_head) in helpers.flat_map(|(_, helper)| mentions(design, text, helper)) {
-            let more = if is_head { self.parameters() } else { self.names.join(", ") };
+            let more = if is_head { self.parameters().join(", ") } else { self.names.join(", ") };
             let close = text.tokens[call.close].span;
             let edit = match &call.arguments[..] {
                 [] => Edit::replace(close, format!("{more})")),
@@ -99,7 +100,7 @@ impl ComputeIds {
 }
 
 /// The calls of `function` in every branch and macro, and its heads, for which the flag is set.
-fn mentions(design: &Design, text: &Text, function: &Function) -> Vec<(Call, bool)> {
+fn mentions(design: &Design, text: &Text, function: &sema::Function) -> Vec<(Call, bool)> {
     let prototypes = function.prototypes.iter().flat_map(|&prototype| design[prototype].tokens.iter());
     let heads: Vec<_> =
         prototypes.chain([function.name_token]).map(|token| design.unit[token].span).collect();
@@ -130,21 +131,23 @@ pub(super) fn split(
     };
     let Hoisted { mut edits, declarations, parameters, arguments } = Hoisted::of(design, text, kernel)?;
     let in_macro = unit.macro_around(whole).is_some();
-    let written = text_of(unit, name_span);
+    let written = line_of(unit, name_span);
     let stem = if in_macro { &written } else { &function.name };
     let renamed = |full: String| suffixed(unit, name_span, stem, &full[function.name.len()..]);
-    let round = renamed(rewriter.fresh_name(&format!("{}{ROUND}", function.name)));
+    let round = renamed(unused_name(unit, &format!("{}{ROUND}", function.name)));
     let axes = if ids.are_used_by(kernel) { ids.names.len() } else { 0 };
-    let parameters =
-        (axes > 0).then(|| ids.parameters()).into_iter().chain(parameters).collect::<Vec<_>>().join(", ");
-    let head =
-        format!("{INLINED} void {round}({})", if parameters.is_empty() { "void" } else { &parameters });
+    let head = Function::new(
+        format_args!("{INLINED} void"),
+        &round,
+        ids.parameters()[..axes].iter().chain(&parameters),
+    );
     let body_for = |instance: &Instance| {
-        let numbers: Vec<_> =
-            instance.unit[..axes].iter().map(u64::to_string).chain(arguments.clone()).collect();
-        let (call, (opening, closing)) = (format!("{round}({});", numbers.join(", ")), restart.parts());
-        let call = if restart.needs_barrier { format!("{{ {call} {ROUND_BARRIER} }}") } else { call };
-        format!("{{ {declarations}{opening} {call}{closing} }}")
+        let numbers = instance.unit[..axes].iter().map(Expr::name);
+        let call = Code::from(Expr::call(&round, numbers.chain(arguments.iter().map(Expr::name))));
+        let call =
+            if restart.needs_barrier { Code::block(call.then(Code::written(ROUND_BARRIER))) } else { call };
+        let (opening, closing) = restart.parts();
+        format!("{{ {declarations}{opening} {}{closing} }}", call.on_one_line())
     };
     let is_replicating = |&annotation: &AnnotationId| {
         matches!(design.hint(annotation), Some(Hint::Autorun | Hint::ComputeUnits(_)))
@@ -172,13 +175,15 @@ pub(super) fn split(
             body_for(instance)
         )
     }));
-    let counts: Vec<_> =
-        replicating.iter().flat_map(|&it| &design[it].arguments).filter_map(|count| count.value).collect();
-    lines.extend(guard(design, &counts, &format!("the copies of {}", function.name), in_macro));
+    let counts = replicating.iter().flat_map(|&it| &design[it].arguments).filter_map(|count| count.value);
+    let counts: Vec<_> = counts.map(|count| Assumption::size(design, count)).collect();
+    let subject = format!("the copies of {}", function.name);
+    let guard = Guard::new(design, text, unit.use_site(function.name_token), &subject, &counts);
+    lines.extend(guard.map(|guard| guard.code(unit, in_macro).to_string()));
     let gap = if layout::starts_line(unit, body) { "\n" } else { " " };
     edits.push(Edit::insert_before(
         body,
-        layout::fitted(unit, body, format!("{}\n\n{head}{gap}", lines.join("\n")).as_bytes()),
+        layout::fitted(unit, body, format!("{}\n\n{head}{gap}", lines.join("\n"))),
     ));
     edits.push(Edit::replace(name_span, renamed(unit_kernel_name(design, instances[0]))));
     let start = if in_macro {
@@ -188,7 +193,7 @@ pub(super) fn split(
     };
     edits.push(match in_macro {
         true => Edit::insert_before(start, format!("{head}; ")),
-        false => insert_lines_above(unit, start, &format!("{head};\n")),
+        false => layout::lines_above(unit, start, head.prototype().then(Code::blank())),
     });
     Ok(edits)
 }
@@ -220,14 +225,14 @@ pub(super) fn join(design: &Design, marks: &Marks, kernel: FunctionId) -> Option
     ];
     let prototypes =
         design[round].prototypes.iter().filter_map(|&prototype| unit.spelled(design[prototype].tokens));
-    edits.extend(prototypes.map(|prototype| remove_paragraph(unit, prototype)));
+    edits.extend(prototypes.map(|prototype| layout::remove_paragraph(unit, prototype)));
     Some(edits)
 }
 
 /// Undoes [`ComputeIds::pass_on`].
 pub(super) fn restore_ids(design: &Design, text: &Text) -> Vec<Edit> {
     let is_id = |var: &&VarId| design[**var].name.starts_with(PARAMETER);
-    let ids = |function: &Function| {
+    let ids = |function: &sema::Function| {
         function.parameters.iter().filter(is_id).map(|&var| &design[var].name[..]).collect()
     };
     let rounds = design.kernels().filter_map(|(kernel, _)| round_of(design, kernel));

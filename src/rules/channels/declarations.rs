@@ -4,15 +4,16 @@ use rustc_hash::FxHashMap;
 
 use super::accessor::{Accessor, Pipes, Requests};
 use super::depth::{self, Depth};
-use super::family::{Facts, Family, item_type, separator};
-use super::place::*;
-use super::{declared, extension, guard, is_declared, status};
+use super::family::{Family, Remembered, item_type, separator};
+use super::{declared, extension, is_declared, status};
 use crate::dialect::graph::{Element, indexed_name};
-use crate::dialect::{Design, Target};
+use crate::dialect::{Design, Spelling, Target};
+use crate::edit::guard::{self, Guard, branches_parting};
+use crate::edit::{Assumption, Code, Declaration, Text, layout, line_of, suffixed};
 use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
 use crate::rules::engine::marks::Marks;
-use crate::rules::engine::{Report, Rewriter, Rule, Text, layout};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{Scope, Types, VarId};
 use crate::source::{Edit, Span};
 
@@ -78,7 +79,7 @@ fn to_pipes(rewriter: &mut Rewriter, text: &Text) {
         };
         let report = port.report(design, at, count);
         if port.depth.as_ref().is_some_and(|depth| depth.literal().is_none()) {
-            let definition = top.map(|top| insert_lines_above(unit, top, &depth::macro_definition()));
+            let definition = top.map(|top| layout::lines_above(unit, top, depth::macro_definition()));
             rewriter.change(report.clone(), definition.into_iter().collect());
         }
         // The declaration's own text may be a macro's, which other channels share.
@@ -97,7 +98,7 @@ struct Port<'a> {
     channel: VarId,
     pipes: Pipes,
     depth: Option<Depth<'a>>,
-    facts: Facts,
+    remembered: Remembered,
     mark: Option<Span>,
     edits: Vec<Edit>,
 }
@@ -107,8 +108,8 @@ impl<'a> Port<'a> {
         let (unit, var) = (&design.unit, &design[channel]);
         let declaration = &design[var.declaration];
         let keyword = declaration.channel_keyword?;
-        let (mut facts, mark) =
-            Facts::of(design, marks, channel).map_or_else(Default::default, |(it, at)| (it, Some(at)));
+        let (mut remembered, mark) =
+            Remembered::of(design, marks, channel).map_or_else(Default::default, |(it, at)| (it, Some(at)));
         let mut edits = vec![Edit::replace(unit.spelled(keyword)?, "pipe")];
         let outer = || unit.spelled(Tokens::new(keyword, var.tokens.last));
         let (mut item, mut carrier) = (item_type(design, channel), item_type(design, channel));
@@ -117,7 +118,7 @@ impl<'a> Port<'a> {
             if unit.macro_around(span).is_some() {
                 span = unit.spelled(declaration.type_tokens?)?;
             }
-            (facts.item, item, carrier) = (Some(text_of(unit, span)), "bool".into(), "uchar".into());
+            (remembered.item, item, carrier) = (Some(line_of(unit, span)), "bool".into(), "uchar".into());
             edits.push(Edit::replace(span, "uchar"));
         }
         let extents = design.types.dimensions(var.ty).1;
@@ -125,29 +126,30 @@ impl<'a> Port<'a> {
             let declarator = unit.spelled(var.declarator)?;
             let name =
                 unit.written_within(var.name_token, declarator).unwrap_or_else(|| unit[var.name_token].span);
-            facts.extents = text_of(unit, name.after().to(declarator));
-            let stem = if unit.macro_around(name).is_some() { text_of(unit, name) } else { var.name.clone() };
+            remembered.extents = line_of(unit, name.after().to(declarator));
+            let stem = if unit.macro_around(name).is_some() { line_of(unit, name) } else { var.name.clone() };
             edits.push(Edit::replace(declarator, suffixed(unit, name, &stem, &"_0".repeat(extents.len()))));
         }
         let depth = Depth::of(design, channel, "depth").ok()?;
         if let Some(depth) = &depth {
-            facts.depth = depth.literal().filter(|&depth| depth != Target::pipe_depth(depth)).map(Some);
+            remembered.depth = depth.literal().filter(|&depth| depth != Target::pipe_depth(depth)).map(Some);
             edits.push(depth.to_pipe());
         } else {
-            facts.depth = Some(None);
-            let attribute = format!(" {}", depth::attribute(Target::pipe_depth(0)));
+            remembered.depth = Some(None);
+            let attribute = format!(" {}", Spelling::Attribute(depth::attribute(Target::pipe_depth(0))));
             edits.push(Edit::insert_after(unit.written_within(var.tokens, outer()?)?, attribute));
         }
-        let shares_place = unit[declaration.tokens.last].group.is_some() && facts != Facts::default();
+        let shares_place =
+            unit[declaration.tokens.last].group.is_some() && remembered != Remembered::default();
         if shares_place || !extents.is_empty() {
-            facts.name.get_or_insert_with(|| var.name.clone());
+            remembered.name.get_or_insert_with(|| var.name.clone());
         }
         let pipes = Pipes { stem: var.name.clone(), extents, item, carrier };
-        Some(Port { channel, pipes, depth, facts, mark, edits })
+        Some(Port { channel, pipes, depth, remembered, mark, edits })
     }
 
     fn report(&self, design: &Design, at: Span, count: u64) -> Report {
-        let name = self.facts.name.as_ref().unwrap_or(&design[self.channel].name);
+        let name = self.remembered.name.as_ref().unwrap_or(&design[self.channel].name);
         let wanted = self.depth.as_ref().map_or(Some(0), |depth| depth.value);
         let pipes = if self.pipes.extents.is_empty() { "a pipe".into() } else { format!("{count} pipes") };
         match wanted.map(|wanted| (wanted, Target::pipe_depth(wanted))) {
@@ -169,7 +171,7 @@ impl<'a> Port<'a> {
     }
 
     fn comment(&self, design: &Design) -> Option<Edit> {
-        self.facts.comment().map(|comment| match self.mark {
+        self.remembered.comment().map(|comment| match self.mark {
             Some(mark) => Edit::replace(mark, comment),
             None => Edit::insert_after(separator(design, self.channel), format!(" {comment}")),
         })
@@ -182,32 +184,37 @@ impl<'a> Port<'a> {
         let attribute =
             self.depth.as_ref().map_or_else(|| depth::attribute(Target::pipe_depth(0)), |it| it.copy(design));
         let declare = |index: &Vec<u64>| {
-            format!("pipe {} {} {attribute};", pipes.carrier, indexed_name(&pipes.stem, index))
+            Declaration::new(format_args!("pipe {}", pipes.carrier), indexed_name(&pipes.stem, index))
+                .attribute(&attribute)
         };
-        let mut lines: Vec<_> = Element::indexes(&pipes.extents)[1..].iter().map(declare).collect();
-        let sizes: Vec<_> = var.extents.iter().flatten().copied().collect();
-        lines.extend(guard::guard(design, &sizes, &guard_subject(&pipes.stem), false));
+        let others: Code = Element::indexes(&pipes.extents)[1..].iter().map(declare).collect();
+        let sizes: Vec<_> =
+            var.extents.iter().flatten().map(|&size| Assumption::size(design, size)).collect();
+        let guard =
+            Guard::new(design, text, unit.use_site(var.name_token), &guard_subject(&pipes.stem), &sizes);
         let mut accessors = requests.accessors(pipes);
         accessors.sort_by_key(Accessor::chooses);
         let spaced =
-            |it: &Accessor| format!("{}{}", if it.chooses() { "\n" } else { "" }, it.definition(unit, pipes));
-        lines.extend(accessors.iter().map(spaced));
+            |it: &Accessor| Code::from(it.chooses().then(Code::blank)).then(it.definition(unit, pipes));
+        let lines = others
+            .then(guard.map(|it| it.code(unit, false)))
+            .then(accessors.iter().map(spaced).collect::<Code>());
         let end = design[var.declaration].tokens.last;
         let site = unit.use_site(end);
         if !lines.is_empty() {
             let last = marks
                 .after(site)
                 .iter()
-                .rfind(|mark| Facts::is_in(mark))
+                .rfind(|mark| Remembered::is_in(mark))
                 .map_or(site, |mark| site.to(mark.span));
-            edits.push(insert_lines_after(unit, text, last, &lines.join("\n")));
+            edits.push(layout::lines_after(unit, last, lines));
         }
         // A macro may go on to define the kernels that call them.
         let mut rest =
             (end.0..unit.code_length).map(TokenId).take_while(|&token| unit.use_site(token) == site);
         if !accessors.is_empty() && rest.any(|token| unit.text(token) == "{") {
-            let prototypes: Vec<_> = accessors.iter().map(|it| it.head(unit, pipes) + ";").collect();
-            edits.push(layout::insert_lines_before(unit, site, prototypes.join("\n").as_bytes()));
+            let prototypes: Code = accessors.iter().map(|it| it.head(unit, pipes).prototype()).collect();
+            edits.push(layout::lines_before(unit, site, prototypes));
         }
         edits
     }
@@ -229,7 +236,7 @@ fn to_channels(rewriter: &mut Rewriter, text: &Text) {
             rewriter.report(Report::new(at, Fidelity::Manual, PIECED).help("write it out in one place"));
             continue;
         };
-        let name = family.facts.name.as_ref().unwrap_or(&family.pipes.stem);
+        let name = family.remembered.name.as_ref().unwrap_or(&family.pipes.stem);
         let report = Report::new(at, Fidelity::Exact, format!("`{name}` is now a channel"));
         let mut own = cleared(design, text, &family);
         // Each element's name, wherever it is left, also with only the first of its indexes.
@@ -243,7 +250,7 @@ fn to_channels(rewriter: &mut Rewriter, text: &Text) {
             let left = spans.filter(|&&span| !removed.iter().any(|removed| removed.contains(span)));
             own.extend(left.map(|&span| Edit::replace(span, subscripted(&family.pipes.stem, index))));
         }
-        own.extend(pollers(design, text, &requests, &family));
+        own.extend(pollers(design, &requests, &family));
         if rewriter.change(report.clone(), edits) {
             rewriter.change(report, own);
         }
@@ -288,20 +295,22 @@ fn subscripted(stem: &str, index: &[u64]) -> String {
 
 /// The edits that make the declaration of a family's first pipe that of the channel.
 fn restored(design: &Design, family: &Family) -> Option<Vec<Edit>> {
-    let (unit, first, facts) = (&design.unit, family.members[0].0, &family.facts);
+    let (unit, first, remembered) = (&design.unit, family.members[0].0, &family.remembered);
     let declaration = &design[design[first].declaration];
     let mut edits = vec![Edit::replace(unit.spelled(declaration.channel_keyword?)?, "channel")];
-    if let Some(item) = &facts.item {
+    if let Some(item) = &remembered.item {
         edits.push(Edit::replace(unit.spelled(declaration.type_tokens?)?, item.clone()));
     }
     if !family.pipes.extents.is_empty() {
         let span = unit[design[first].name_token].span;
-        let written = text_of(unit, span);
+        let written = line_of(unit, span);
         let stem = written.strip_suffix(&"_0".repeat(family.pipes.extents.len()))?.trim_end_matches('#');
-        edits.push(Edit::replace(span, format!("{stem}{}", facts.extents)));
+        edits.push(Edit::replace(span, format!("{stem}{}", remembered.extents)));
     }
     edits.extend(
-        Depth::of(design, first, depth::ATTRIBUTE).ok()?.map(|depth| depth.to_channel(design, facts.depth)),
+        Depth::of(design, first, depth::ATTRIBUTE)
+            .ok()?
+            .map(|depth| depth.to_channel(design, remembered.depth)),
     );
     Some(edits)
 }
@@ -311,17 +320,20 @@ fn cleared(design: &Design, text: &Text, family: &Family) -> Vec<Edit> {
     let unit = &design.unit;
     let others =
         family.members[1..].iter().map(|&(var, _)| unit.locate(design[design[var].declaration].tokens));
-    let last = design[design[family.members[family.members.len() - 1].0].declaration].tokens.last;
-    let guard = guard::find(text, &guard_subject(&family.pipes.stem), unit.use_site(last).after());
+    let guard = guard::find(unit, text, &guard_subject(&family.pipes.stem));
+    let first = unit.use_site(design[family.members[0].0].name_token);
+    // Another branch may declare an array of the same name.
+    let is_beside = |a, b| branches_parting(unit, text, a, b).next().is_none();
+    let guard = guard.into_iter().filter(|&guard| is_beside(guard, first) && is_beside(first, guard));
     let removals = others.chain(guard).map(|span| layout::remove(unit, span));
     let accessors = family.accessor_spans(design).into_iter().map(|span| {
         match unit.sources.text(span).contains(&b'\n') {
-            true => remove_with_gap_above(unit, span),
+            true => layout::remove_with_gap_above(unit, span),
             false => layout::remove(unit, span),
         }
     });
-    let name = family.facts.name.clone().filter(|name| *name != family.pipes.stem);
-    let mark = family.mark.map(|mark| match (Facts { name, ..Facts::default() }).comment() {
+    let name = family.remembered.name.clone().filter(|name| *name != family.pipes.stem);
+    let mark = family.mark.map(|mark| match (Remembered { name, ..Remembered::default() }).comment() {
         Some(comment) => Edit::replace(mark, comment),
         None => layout::remove(unit, mark),
     });
@@ -329,7 +341,7 @@ fn cleared(design: &Design, text: &Text, family: &Family) -> Vec<Edit> {
 }
 
 /// The functions that non-blocking reads of a family's pipes have asked for.
-fn pollers(design: &Design, text: &Text, requests: &Requests, family: &Family) -> Option<Edit> {
+fn pollers(design: &Design, requests: &Requests, family: &Family) -> Option<Edit> {
     let mut definitions = Vec::new();
     for (var, index) in &family.members {
         let (pipe, channel) = (&design[*var].name, subscripted(&family.pipes.stem, index));
@@ -344,5 +356,5 @@ fn pollers(design: &Design, text: &Text, requests: &Requests, family: &Family) -
         }
     }
     let end = design.unit.use_site(design[design[family.members[0].0].declaration].tokens.last);
-    (!definitions.is_empty()).then(|| insert_lines_after(&design.unit, text, end, &definitions.join("\n")))
+    (!definitions.is_empty()).then(|| layout::lines_after(&design.unit, end, Code::from_iter(definitions)))
 }

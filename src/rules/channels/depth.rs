@@ -1,8 +1,7 @@
 //! Depths. Any will do for a channel, and a pipe's must be a power of two in a range.
 
-use super::place::{portable_text, text_of};
 use crate::dialect::{Design, Target};
-use crate::rules::engine::layout;
+use crate::edit::{Code, Expr, layout, line_of, portable_text};
 use crate::sema::{Annotation, Syntax, VarId};
 use crate::source::{Edit, Span};
 
@@ -12,16 +11,16 @@ pub(super) const ATTRIBUTE: &str = "xcl_reqd_pipe_depth";
 pub(super) const MACRO: &str = "HLSPORT_PIPE_DEPTH";
 
 /// Past the largest depth it gives -1, which fails the build.
-pub(super) fn macro_definition() -> String {
+pub(super) fn macro_definition() -> Code {
     let depths = std::iter::successors(Some(*Target::PIPE_DEPTHS.start()), |depth| Some(depth * 2));
     let cases = depths.take_while(|depth| Target::PIPE_DEPTHS.contains(depth));
     let cases: Vec<_> = cases.map(|depth| format!("(n) <= {depth} ? {depth} :")).collect();
     let lines: Vec<_> = cases.chunks(4).map(|line| line.join(" ")).collect();
-    format!("#define {MACRO}(n) ( \\\n\t{} -1)", lines.join(" \\\n\t"))
+    Code::define(MACRO, Some(&["n"]), format_args!("(\n{} -1)", lines.join("\n")))
 }
 
 pub(super) fn attribute(depth: impl std::fmt::Display) -> String {
-    format!("__attribute__(({ATTRIBUTE}({depth})))")
+    Expr::call(ATTRIBUTE, [Expr::name(depth)]).to_string()
 }
 
 /// The depth of a channel or pipe as it is written.
@@ -44,7 +43,7 @@ impl<'a> Depth<'a> {
         let whole = unit.spelled(annotation.tokens).ok_or(())?;
         let value =
             argument.value.and_then(|value| design.constant_integer(value)).map(|it| it.max(0) as u64);
-        let argument = text_of(unit, unit.written_within(argument.tokens, whole).ok_or(())?);
+        let argument = line_of(unit, unit.written_within(argument.tokens, whole).ok_or(())?);
         Ok(Some(Depth { annotation, whole, argument, value }))
     }
 
@@ -58,7 +57,7 @@ impl<'a> Depth<'a> {
     }
 
     pub fn to_pipe(&self) -> Edit {
-        Edit::replace(self.whole, format!("{ATTRIBUTE}({})", self.legal(&self.argument)))
+        Edit::replace(self.whole, attribute(self.legal(&self.argument)))
     }
 
     /// The attribute for another pipe of the same array.

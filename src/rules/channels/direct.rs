@@ -2,16 +2,17 @@
 
 use std::ops::Range;
 
+use super::accessor::pipe_call;
 use super::family::item_type;
 use super::operands::*;
-use super::place::{Splice, branches_parting, text_of};
-use super::site::{Site, as_statement, channel_of, intel_name, written_parent};
+use super::site::{CallSite, as_statement, channel_of, intel_name, written_parent};
 use super::status;
 use crate::dialect::Design;
 use crate::dialect::graph::indexed_name;
+use crate::edit::guard::branches_parting;
+use crate::edit::{Expr, Text, line_of, splice};
 use crate::limits::deep;
 use crate::preprocess::TokenId;
-use crate::rules::engine::Text;
 use crate::sema::*;
 use crate::source::{Edit, Span};
 
@@ -34,18 +35,18 @@ impl<'a> Forms<'a> {
     }
 
     /// None if the call needs an accessor.
-    pub fn to_pipe(&self, site: &Site) -> Option<Vec<Edit>> {
+    pub fn to_pipe(&self, site: &CallSite) -> Option<Vec<Edit>> {
         let call = site.plain_use(self.design, self.text)?;
         let pipe = self.pipe(site, call)?;
         if site.op.reads() { self.read(site, call, &pipe) } else { self.write(site, call, &pipe) }
     }
 
-    fn pipe(&self, site: &Site, call: ExprId) -> Option<Pipe> {
+    fn pipe(&self, site: &CallSite, call: ExprId) -> Option<Pipe> {
         let (design, text) = (self.design, self.text);
         let (channel, _) = channel_of(design, call)?;
         let (stem, hidden) = closed_operand(design, text, site)?;
         let extents = design.types.dimensions(design[channel].ty).1;
-        let written = |tokens: &Range<usize>| text_of(&design.unit, text.span(tokens.clone()));
+        let written = |tokens: &Range<usize>| line_of(&design.unit, text.span(tokens.clone()));
         let indexes = hidden.into_iter().chain(site.operand.indexes.iter().map(written)).enumerate();
         let index =
             indexes.map(|(axis, at)| literal_index(&at, extents.get(axis))).collect::<Option<Vec<_>>>()?;
@@ -85,8 +86,8 @@ impl<'a> Forms<'a> {
         is_same && !is_register && !design[var].is_volatile && !self.has_rival(var, pipe.call)
     }
 
-    /// What to write before which text, to get the address of `place`.
-    fn address(&self, place: ExprId, within: Span, pipe: &Pipe) -> Option<(&'static str, Span)> {
+    /// The address of `place`.
+    fn address(&self, place: ExprId, within: Span, pipe: &Pipe) -> Option<Wrapped> {
         let (design, unit) = (self.design, &self.design.unit);
         let is_lane = match design[place].kind {
             ExprKind::Index { base, .. } => design.types.lanes(design[base].ty).is_some(),
@@ -104,28 +105,31 @@ impl<'a> Forms<'a> {
             ExprKind::Deref(pointer) => unit.written_within(design[pointer].outer_tokens(), span),
             _ => None,
         };
-        Some(pointer.map_or(("&", span), |pointer| ("", pointer)))
+        Some(pointer.map_or((Expr::kept().address(), span), |pointer| (Expr::kept(), pointer)))
     }
 
-    fn read(&self, site: &Site, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {
+    fn read(&self, site: &CallSite, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {
         let (design, unit) = (self.design, &self.design.unit);
         (design[call].parentheses == 0).then_some(())?;
-        let (opening, closing) = match design.as_builtin(call)?.1 {
-            &[_, flag] => (format!("{} = read_pipe(", self.flag(flag, pipe)?), ") == 0"),
-            _ => ("read_pipe_block(".into(), ")"),
+        let flag = match design.as_builtin(call)?.1 {
+            &[_, flag] => Some(self.flag(flag, pipe)?),
+            _ => None,
         };
-        let opening = format!("{opening}{}, ", pipe.name);
-        let (stmt, splice) = match design[call].parent {
+        let read_into = |pointer| {
+            let call = pipe_call(site.op, Expr::name(&pipe.name), pointer);
+            flag.map_or_else(|| call.clone(), |flag| flag.assign(call.clone().equals(0)))
+        };
+        let (stmt, mut edits) = match design[call].parent {
             Parent::Expr(assignment) => {
                 let ExprKind::Assign { target, .. } = design[assignment].kind else { return None };
                 let stmt =
                     as_statement(design, assignment).filter(|_| design[assignment].parentheses == 0)?;
                 let whole =
                     unit.written(design[assignment].tokens).filter(|whole| whole.end == pipe.call.end)?;
-                let (operator, place) = self.address(target, whole, pipe)?;
+                let (pointer, place) = self.address(target, whole, pipe)?;
                 (!design.has_side_effects(target) && !unit.sources.text(whole).contains(&b'#'))
                     .then_some(())?;
-                (stmt, Splice::over(whole).write(opening).write(operator).keep(place))
+                (stmt, splice(unit, whole, read_into(pointer), &[place]))
             }
             Parent::Stmt(stmt) => {
                 let var = declared_last(design, stmt).filter(|&var| design[var].init == Some(call))?;
@@ -136,11 +140,16 @@ impl<'a> Forms<'a> {
                 let tail = unit.use_site(declarator).after().to(pipe.call);
                 let is_written = unit[equals].group.is_none() && !unit.sources.text(tail).contains(&b'#');
                 (is_fit && is_written && self.is_plain(var, pipe, true)).then_some(())?;
-                (stmt, Splice::over(tail).write(format!("; {opening}&{}", design[var].name)))
+                (
+                    stmt,
+                    vec![Edit::replace(
+                        tail,
+                        format!("; {}", read_into(Expr::name(&design[var].name).address())),
+                    )],
+                )
             }
             Parent::None => return None,
         };
-        let mut edits = splice.write(closing).finish();
         if !site.op.blocks() {
             edits.push(status::mark_undefined(unit.use_site(design[stmt].tokens.last)));
         }
@@ -148,26 +157,20 @@ impl<'a> Forms<'a> {
     }
 
     /// `ok`, for the argument `&ok` of a non-blocking read.
-    fn flag(&self, pointer: ExprId, pipe: &Pipe) -> Option<String> {
+    fn flag(&self, pointer: ExprId, pipe: &Pipe) -> Option<Expr> {
         let design = self.design;
         let ExprKind::AddressOf(place) = design[pointer].kind else { return None };
         let span = design.unit.written_within(design[place].outer_tokens(), pipe.call)?;
-        (!design.has_side_effects(place)).then(|| text_of(&design.unit, span))
+        (!design.has_side_effects(place)).then(|| Expr::name(line_of(&design.unit, span)))
     }
 
-    fn write(&self, site: &Site, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {
+    fn write(&self, site: &CallSite, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {
         let (design, unit) = (self.design, &self.design.unit);
         let is_statement = as_statement(design, call).is_some();
-        let (whole, opening, closing) = match site.op {
-            ChannelOp::Write if is_statement => (pipe.call, "write_pipe_block(", ")"),
-            ChannelOp::TryWrite if is_statement => (pipe.call, "write_pipe(", ")"),
-            ChannelOp::TryWrite => status::compared(design, call, pipe.call),
-            _ => return None,
-        };
+        (is_statement || !site.op.blocks()).then_some(())?;
         let value = design.written_expr(design.as_builtin(call)?.1[1]);
-        let splice = Splice::over(whole).write(format!("{opening}{}, ", pipe.name));
-        let splice = if let Some((operator, place)) = self.address(value, pipe.call, pipe) {
-            splice.write(operator).keep(place)
+        let (pointer, kept) = if let Some(address) = self.address(value, pipe.call, pipe) {
+            address
         } else {
             // A compound literal converts a scalar as the channel did, and has an address.
             design.types.scalar(pipe.element)?;
@@ -175,9 +178,12 @@ impl<'a> Forms<'a> {
             (!is_bool || is_truth(design, value)).then_some(())?;
             let carrier = if is_bool { "uchar".into() } else { item_type(design, pipe.channel) };
             let value = unit.written_within(design[value].outer_tokens(), pipe.call)?;
-            splice.write(format!("&({carrier}){{")).keep(value).write("}")
+            (Expr::list([Expr::kept()]).cast(carrier).address(), value)
         };
-        Some(splice.write(closing).finish())
+        let write = pipe_call(site.op, Expr::name(&pipe.name), pointer);
+        let (whole, write) =
+            if is_statement { (pipe.call, write) } else { status::compared(design, call, pipe.call, write) };
+        Some(splice(unit, whole, write, &[kept]))
     }
 }
 
@@ -194,7 +200,7 @@ fn is_truth(design: &Design, expr: ExprId) -> bool {
 }
 
 /// A blocking pipe call as a channel's.
-pub(super) fn to_channel(design: &Design, text: &Text, site: &Site) -> Result<Vec<Edit>, Refusal> {
+pub(super) fn to_channel(design: &Design, text: &Text, site: &CallSite) -> Result<Vec<Edit>, Refusal> {
     let (span, name) = (site.call.span(text), intel_name(site.op));
     let channel = text.span(site.call.arguments[0].clone());
     let is_used = |&call: &ExprId| match written_parent(design, call) {
@@ -205,25 +211,18 @@ pub(super) fn to_channel(design: &Design, text: &Text, site: &Site) -> Result<Ve
         }),
     };
     let is_operand = site.uses.iter().any(|&call| design.parent_expr(call).is_some());
+    let (unit, is_used) = (&design.unit, site.uses.iter().any(is_used));
+    let ((item, kept), channel) = (sent(design, text, site)?, Expr::name(line_of(unit, channel)));
+    if site.op.reads() && !is_used && !is_operand {
+        let stmt = site.plain_use(design, text).and_then(|call| as_statement(design, call));
+        return Ok(assigning(design, text, site, span, stmt, Expr::call(name, [channel])));
+    }
+    let transfer = if site.op.reads() {
+        item.assign(Expr::call(name, [channel]))
+    } else {
+        Expr::call(name, [channel, item])
+    };
     // SDAccel's blocking calls give 0.
-    let (open, close) = match (site.uses.iter().any(is_used), is_operand && site.op.reads()) {
-        (true, _) => ("(", "), 0)"),
-        (false, true) => ("(", "))"),
-        (false, false) => ("", ")"),
-    };
-    let (before, value, after) = sent(design, text, site)?;
-    let call = format!("{name}({}", text_of(&design.unit, channel));
-    let splice = match (site.op.reads(), open) {
-        (true, "") => {
-            let stmt = site.plain_use(design, text).and_then(|call| as_statement(design, call));
-            assigning(design, text, site, span, stmt).write(call)
-        }
-        (true, _) => {
-            Splice::over(span).write(open).write(before).keep(value).write(after).write(" = ").write(call)
-        }
-        (false, _) => {
-            Splice::over(span).write(open).write(call).write(", ").write(before).keep(value).write(after)
-        }
-    };
-    Ok(splice.write(close).finish())
+    let whole = if is_used { Expr::sequence([transfer, 0.into()]) } else { transfer };
+    Ok(splice(unit, span, whole.operand(), &[kept]))
 }

@@ -3,12 +3,13 @@
 use bstr::ByteSlice;
 
 use super::declared;
-use super::place::{insert_lines_above, unconditional_start};
 use crate::dialect::{Design, Dialect, Target};
+use crate::edit::guard::unconditional_start;
+use crate::edit::{Code, Text, layout};
 use crate::finding::Fidelity;
 use crate::preprocess::{Pragma, Unit};
 use crate::rules::engine::marks::Memo;
-use crate::rules::engine::{Report, Rewriter, Rule, Text};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::source::{Edit, Span};
 
 pub(super) const RULE: Rule = Rule {
@@ -53,7 +54,7 @@ fn enable(rewriter: &mut Rewriter) {
     if !unit.pragmas.iter().any(|pragma| pragma.before <= first.name_token && names_channels(unit, pragma))
         && let Some(top) = top(design, &rewriter.text(), "pipe")
     {
-        let edit = insert_lines_above(unit, top, &format!("#pragma {ENABLE}"));
+        let edit = layout::lines_above(unit, top, Code::pragma(ENABLE));
         rewriter
             .change(Report::new(top, Fidelity::Exact, "channels need their extension enabled"), vec![edit]);
     }

@@ -4,10 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::accessor::{Accessor, Pipes, prefix};
 use super::declared;
-use super::place::{portable_text, text_of};
 use super::site::INTEL_OPS;
 use crate::dialect::Design;
 use crate::dialect::graph::{Element, PipeNames, indexed_name};
+use crate::edit::{closing_bracket, line_of, portable_text};
+use crate::preprocess::TokenId;
 use crate::rules::engine::marks::{Mark, Marks, comment};
 use crate::sema::{FunctionId, VarId};
 use crate::source::Span;
@@ -17,7 +18,7 @@ const NO_DEPTH: &str = "no depth";
 
 /// What a pipe's declaration cannot say, as in `/* hlsport: channel Lanes[N], of bool, depth(0) */`.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Facts {
+pub(super) struct Remembered {
     pub name: Option<String>,
     /// With the brackets. Empty unless it was an array.
     pub extents: String,
@@ -26,7 +27,7 @@ pub(super) struct Facts {
     pub depth: Option<Option<u64>>,
 }
 
-impl Facts {
+impl Remembered {
     /// None if there is nothing to say.
     pub fn comment(&self) -> Option<String> {
         let name = self.name.as_ref().map(|name| format!("{name}{}", self.extents));
@@ -42,29 +43,29 @@ impl Facts {
         mark.strip(VERB).is_some()
     }
 
-    fn parse(text: &str) -> Facts {
-        let mut facts = Facts::default();
+    fn parse(text: &str) -> Remembered {
+        let mut remembered = Remembered::default();
         // An extent may hold commas.
         let (head, rest) = text.split_at(text.rfind(']').map_or(0, |close| close + 1));
         for part in
             std::iter::once(head).chain(rest.split(',')).map(str::trim).filter(|part| !part.is_empty())
         {
             if let Some(item) = part.strip_prefix("of ") {
-                facts.item = Some(item.into());
+                remembered.item = Some(item.into());
             } else if let Some(depth) = part.strip_prefix("depth(") {
-                facts.depth = depth.trim_end_matches(')').parse().ok().map(Some);
+                remembered.depth = depth.trim_end_matches(')').parse().ok().map(Some);
             } else if part == NO_DEPTH {
-                facts.depth = Some(None);
+                remembered.depth = Some(None);
             } else {
                 let (name, extents) = part.split_at(part.find('[').unwrap_or(part.len()));
-                (facts.name, facts.extents) = (Some(name.into()), extents.into());
+                (remembered.name, remembered.extents) = (Some(name.into()), extents.into());
             }
         }
-        facts
+        remembered
     }
 
-    /// The facts about `var` and their comment. One macro may declare several, so the name must fit.
-    pub fn of(design: &Design, marks: &Marks, var: VarId) -> Option<(Facts, Span)> {
+    /// The remembered about `var` and their comment. One macro may declare several, so the name must fit.
+    pub fn of(design: &Design, marks: &Marks, var: VarId) -> Option<(Remembered, Span)> {
         let own = &design[var].name;
         let fits = |name: &String| {
             let rest = own
@@ -76,9 +77,9 @@ impl Facts {
             rest.is_some_and(is_numbering)
         };
         let all = marks.after(separator(design, var)).iter();
-        let all = all.filter_map(|mark| Some((Facts::parse(mark.strip(VERB)?), mark.span)));
-        all.filter(|(facts, _)| facts.name.as_ref().is_none_or(fits))
-            .max_by_key(|(facts, _)| facts.name.as_ref().map(String::len))
+        let all = all.filter_map(|mark| Some((Remembered::parse(mark.strip(VERB)?), mark.span)));
+        all.filter(|(remembered, _)| remembered.name.as_ref().is_none_or(fits))
+            .max_by_key(|(remembered, _)| remembered.name.as_ref().map(String::len))
     }
 
     fn axes(&self) -> usize {
@@ -93,12 +94,10 @@ impl Facts {
 /// The `,` or `;` after a channel's declarator, or the macro call that it comes from.
 pub(super) fn separator(design: &Design, var: VarId) -> Span {
     let whole = design[design[var].declaration].tokens;
-    let mut depth = 0;
-    let found = whole.iter().skip_while(|&token| token <= design[var].tokens.last).find(|&token| {
-        let word = design.unit.text(token);
-        depth += i32::from(word == "(") - i32::from(word == ")");
-        depth == 0 && matches!(word, "," | ";")
-    });
+    let past = |&token: &TokenId| Some(closing_bracket(&design.unit, token)?.next());
+    let mut rest =
+        std::iter::successors(Some(design[var].tokens.last.next()), past).take_while(|&it| it <= whole.last);
+    let found = rest.find(|&token| matches!(design.unit.text(token), "," | ";"));
     design.unit.use_site(found.unwrap_or(whole.last))
 }
 
@@ -114,7 +113,7 @@ pub(super) fn item_type(design: &Design, var: VarId) -> String {
 pub(super) struct Family {
     /// In row-major order, with their indexes. The first one's declaration was the channel's.
     pub members: Vec<(VarId, Vec<u64>)>,
-    pub facts: Facts,
+    pub remembered: Remembered,
     pub mark: Option<Span>,
     pub pipes: Pipes,
     /// Only those that are still as hlsport wrote them.
@@ -133,16 +132,16 @@ impl Family {
             if !unclaimed.contains_key(&var.name) {
                 continue;
             }
-            let (mut facts, mark) =
-                Facts::of(design, marks, first).map_or_else(Default::default, |(it, at)| (it, Some(at)));
-            let (stem, extents) = shape(&var.name, facts.axes(), &unclaimed).unwrap_or_else(|| {
-                (facts.name, facts.extents) = Default::default();
+            let (mut remembered, mark) =
+                Remembered::of(design, marks, first).map_or_else(Default::default, |(it, at)| (it, Some(at)));
+            let (stem, extents) = shape(&var.name, remembered.axes(), &unclaimed).unwrap_or_else(|| {
+                (remembered.name, remembered.extents) = Default::default();
                 (var.name.clone(), Vec::new())
             });
             let claim = |index: Vec<u64>| Some((unclaimed.remove(&indexed_name(&stem, &index))?, index));
             let members = Element::indexes(&extents).into_iter().filter_map(claim).collect();
             let carrier = item_type(design, first);
-            let item = if facts.item.is_some() { "bool".into() } else { carrier.clone() };
+            let item = if remembered.item.is_some() { "bool".into() } else { carrier.clone() };
             let pipes = Pipes { stem, extents, item, carrier };
             let accessors = INTEL_OPS.into_iter().flat_map(|op| {
                 let start = format!("{}{}", prefix(op), pipes.stem);
@@ -152,7 +151,7 @@ impl Family {
                     .collect::<Vec<_>>()
             });
             let accessors = accessors.collect();
-            families.push(Family { members, facts, mark, pipes, accessors });
+            families.push(Family { members, remembered, mark, pipes, accessors });
         }
         families
     }
@@ -182,6 +181,6 @@ fn unchanged_accessor(design: &Design, function: FunctionId, pipes: &Pipes) -> O
     let unit = &design.unit;
     let accessor = Accessor::named(&design[function].name, pipes)?;
     let squeezed = |text: String| text.split_whitespace().collect::<String>();
-    let written = text_of(unit, unit.locate(design[function].tokens));
-    (squeezed(written) == squeezed(accessor.definition(unit, pipes))).then_some(accessor)
+    let written = line_of(unit, unit.locate(design[function].tokens));
+    (squeezed(written) == squeezed(accessor.definition(unit, pipes).to_string())).then_some(accessor)
 }

@@ -1,10 +1,10 @@
 //! `CLK_CHANNEL_MEM_FENCE`.
 
-use super::place::text_of;
 use crate::dialect::Target;
+use crate::edit::{Text, line_of};
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::comment;
-use crate::rules::engine::{Report, Rewriter, Rule, Text};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::source::Edit;
 
 pub(super) const RULE: Rule = Rule {
@@ -70,7 +70,7 @@ fn drop_flags(rewriter: &mut Rewriter) {
             _ => (at..at + 1, "0 "),
         };
         let span = text.span(tokens);
-        let memo = format!("{stand_in}{}", comment(format_args!("{VERB} {}", text_of(unit, span))));
+        let memo = format!("{stand_in}{}", comment(format_args!("{VERB} {}", line_of(unit, span))));
         let mut flags = (at.saturating_sub(4)..at + 5).map(|near| text.word(near));
         let report = if !is_alone && flags.any(|word| word == "CLK_GLOBAL_MEM_FENCE") {
             let message =

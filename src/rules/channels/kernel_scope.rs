@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::place::{branches_parting, portable_text, text_of};
 use crate::dialect::{Design, Dialect};
+use crate::edit::guard::branches_parting;
+use crate::edit::{Text, line_of, portable_text};
 use crate::finding::Fidelity;
+use crate::rules::engine::Report;
 use crate::rules::engine::marks::Memo;
-use crate::rules::engine::{Report, Text};
 use crate::sema::*;
 use crate::source::Edit;
 
@@ -93,7 +94,7 @@ impl Hoisted {
             ));
             self.arguments.push(var.name.clone());
         }
-        let written = text_of(unit, span);
+        let written = line_of(unit, span);
         self.edits.push(Edit::replace(span, Memo::Only(Dialect::Intel, &written).to_string()));
         self.declarations += &format!("{written} ");
         Some(())
@@ -107,7 +108,7 @@ impl Hoisted {
         let stand_in = if var.space == Space::Constant && !var.is_const { "const " } else { "" };
         self.edits.push(Edit::replace(
             span,
-            format!("{stand_in}{}", Memo::Only(Dialect::Intel, &text_of(unit, span))),
+            format!("{stand_in}{}", Memo::Only(Dialect::Intel, &line_of(unit, span))),
         ));
         Some(())
     }

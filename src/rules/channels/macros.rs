@@ -1,11 +1,11 @@
 //! Macros that are handed an element of an array of channels.
 
 use super::calls::element_argument;
-use super::place::text_of;
 use super::site::{self, Call, INTEL_OPS, op_of};
+use crate::edit::{Text, line_of};
 use crate::finding::Fidelity;
 use crate::preprocess::{Macro, Unit};
-use crate::rules::engine::{Report, Rewriter, Rule, Text};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::source::{Edit, Edits, Span};
 
 pub(super) const RULE: Rule = Rule {
@@ -71,7 +71,7 @@ fn expansion(unit: &Unit, text: &Text, definition: &Macro, span: Span) -> Option
         } else {
             index
         };
-        Some(text_of(unit, text.span(call.arguments.get(index)?.start..call.arguments[last].end)))
+        Some(line_of(unit, text.span(call.arguments.get(index)?.start..call.arguments[last].end)))
     };
     let (mut expanded, mut previous) = (String::new(), "##");
     for token in &definition.body {

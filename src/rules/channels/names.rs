@@ -3,13 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::declared;
-use super::family::{Facts, separator};
+use super::family::{Remembered, separator};
 use super::site::is_parameter;
 use crate::dialect::Target;
 use crate::dialect::graph::PipeNames;
+use crate::edit::{Text, layout};
 use crate::finding::Fidelity;
 use crate::preprocess::Unit;
-use crate::rules::engine::{Report, Rewriter, Rule, Text, layout};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::source::{Edit, Span};
 
 pub(super) const RULE: Rule = Rule {
@@ -52,7 +53,8 @@ fn legalize(rewriter: &mut Rewriter) {
         };
         let report =
             Report::new(at, Fidelity::Exact, format!("`{name}` is now `{stem}`, which a pipe may be called"));
-        let comment = Facts { name: Some(name.clone()), ..Facts::default() }.comment().unwrap_or_default();
+        let comment =
+            Remembered { name: Some(name.clone()), ..Remembered::default() }.comment().unwrap_or_default();
         let edit = Edit::insert_after(separator(design, id), format!(" {comment}"));
         // In an inactive reading, the comment is only missing if the declaration is new.
         if rewriter.change(report.clone(), edits) {
@@ -65,11 +67,11 @@ fn restore(rewriter: &mut Rewriter) {
     let (design, unit) = (rewriter.design, &rewriter.design.unit);
     let marks = rewriter.marks();
     let changed: Vec<_> = declared(design, "channel")
-        .filter_map(|(id, var)| Some((var, Facts::of(design, &marks, id)?)))
+        .filter_map(|(id, var)| Some((var, Remembered::of(design, &marks, id)?)))
         .collect();
     let Some(words) = (!changed.is_empty()).then(|| Words::of(rewriter)) else { return };
-    for (var, (facts, mark)) in changed {
-        let former = facts.name.filter(|name| unit.symbols.find(name).is_none());
+    for (var, (remembered, mark)) in changed {
+        let former = remembered.name.filter(|name| unit.symbols.find(name).is_none());
         let mut edits =
             former.as_ref().and_then(|name| words.rename(unit, &var.name, name)).unwrap_or_default();
         let message = match former.filter(|_| !edits.is_empty()) {

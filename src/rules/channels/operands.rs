@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use super::place::{Splice, portable_text, text_of};
-use super::site::{Site, channel_of};
+use super::site::{CallSite, channel_of};
 use crate::dialect::Design;
-use crate::preprocess::TokenKind;
-use crate::rules::engine::Text;
+use crate::edit::{Expr, Text, line_of, portable_text, splice};
 use crate::sema::*;
-use crate::source::Span;
+use crate::source::{Edit, Span};
 
 /// The cause, and what to do about it.
 pub(super) type Refusal = (&'static str, &'static str);
@@ -24,14 +22,14 @@ pub(super) fn literal_index(text: &str, extent: Option<&u64>) -> Option<u64> {
 }
 
 /// The channel that all uses of a site name, and the indexes that macros in its operand add.
-pub(super) fn closed_operand(design: &Design, text: &Text, site: &Site) -> Option<(String, Vec<String>)> {
+pub(super) fn closed_operand(design: &Design, text: &Text, site: &CallSite) -> Option<(String, Vec<String>)> {
     let unit = &design.unit;
     let mut named = site.uses.iter().filter_map(|&call| channel_of(design, call)).map(|(var, indexes)| {
         let hidden = &indexes[..indexes.len().saturating_sub(site.operand.indexes.len())];
         let spelling = |&index: &ExprId| {
             let tokens = design[index].outer_tokens();
             let span = unit.written_within(tokens, site.call.span(text));
-            span.map_or_else(|| portable_text(unit, tokens), |span| text_of(unit, span))
+            span.map_or_else(|| portable_text(unit, tokens), |span| line_of(unit, span))
         };
         (design[var].name.clone(), hidden.iter().map(spelling).collect::<Vec<_>>())
     });
@@ -39,12 +37,7 @@ pub(super) fn closed_operand(design: &Design, text: &Text, site: &Site) -> Optio
         return named.all(|other| other == first).then_some(first);
     }
     let word = Some(text.word(site.operand.base.start)).filter(|_| site.operand.base.len() == 1)?;
-    match unit
-        .symbols
-        .find(word)
-        .and_then(|symbol| unit.defined.get(&symbol))
-        .map(|&id| &unit.macros[id].body[..])
-    {
+    match unit.macro_named(word).map(|id| &unit.macros[id].body[..]) {
         None => Some((word.into(), Vec::new())),
         Some([only]) => Some((unit.symbols[only.symbol].into(), Vec::new())),
         Some(_) => None,
@@ -58,44 +51,34 @@ pub(super) fn declared_last(design: &Design, stmt: StmtId) -> Option<VarId> {
     design[declaration].vars.last().copied().filter(|_| is_in_block)
 }
 
-/// New text, then old text that is kept, then new text.
-pub(super) type Wrapped = (&'static str, Span, &'static str);
+/// New code around one part of the old, which is kept at this span.
+pub(super) type Wrapped = (Expr, Span);
 
 /// What a pipe call's pointer points to.
 pub(super) fn pointee(text: &Text, pointer: Range<usize>) -> Wrapped {
-    let is_postfix = |tokens: Range<usize>| {
-        let after = |&at: &usize| Some(text.partner(at).map_or(at, |partner| partner.max(at)) + 1);
-        let mut outer = std::iter::successors(Some(tokens.start), after).take_while(|at| tokens.contains(at));
-        let is_cast = text.word(tokens.start) == "(" && text.partner(tokens.start) != Some(tokens.end - 1);
-        !is_cast
-            && outer.all(|at| {
-                text.tokens[at].kind != TokenKind::Punctuator
-                    || matches!(text.word(at), "(" | "[" | "." | "->" | "##")
-            })
-    };
     let (operand, last) = (pointer.start + 1..pointer.end, pointer.end - 1);
     let is_address = text.word(pointer.start) == "&" && !operand.is_empty();
     let literal = text.partner(last).filter(|&open| {
         text.word(last) == "}" && open + 1 < last && text.partner(open - 1) == Some(operand.start)
     });
     match literal.filter(|&open| is_address && text.find_outside_brackets(open + 1..last, ",").is_none()) {
-        Some(open) => ("", text.span(open + 1..last), ""),
-        None if is_address && is_postfix(operand.clone()) => ("", text.span(operand), ""),
+        Some(open) => (Expr::kept(), text.span(open + 1..last)),
+        None if is_address && text.is_postfix(operand.clone()) => (Expr::kept(), text.span(operand)),
         None if pointer.len() == 1 && text.directive_around(pointer.start).is_none() => {
-            ("*", text.span(pointer), "")
+            (Expr::kept().deref(), text.span(pointer))
         }
-        None => ("*(", text.span(pointer), ")"),
+        None => (Expr::kept().parenthesized().deref(), text.span(pointer)),
     }
 }
 
 /// The value that a pipe write sends. Of `&(T){...}`, only a scalar's braces can go.
-pub(super) fn sent(design: &Design, text: &Text, site: &Site) -> Result<Wrapped, Refusal> {
+pub(super) fn sent(design: &Design, text: &Text, site: &CallSite) -> Result<Wrapped, Refusal> {
     let pointer = site.call.arguments[1].clone();
     let mut parts = pointee(text, pointer.clone());
     for &call in site.uses.iter().filter(|&&call| design.as_builtin(call).is_some()) {
         let (element, given) = types_of(design, call)?;
         if text.word(pointer.end - 1) == "}" && design.types.scalar(element.unwrap_or(given)).is_none() {
-            parts = ("", text.span(pointer.start + 1..pointer.end), "");
+            parts = (Expr::kept(), text.span(pointer.start + 1..pointer.end));
         }
     }
     Ok(parts)
@@ -116,15 +99,16 @@ pub(super) fn types_of(design: &Design, call: ExprId) -> Result<(Option<TypeId>,
     element.is_none_or(agrees).then_some((element, given)).ok_or(refusal)
 }
 
-/// Starts `whole = ` for a read into `place`. `T x; READ(&x)` on one line becomes `T x = `.
+/// Makes `whole` assign `value` to what the read points to. `T x; READ(&x)` on one line becomes `T x = value`.
 pub(super) fn assigning(
     design: &Design,
     text: &Text,
-    site: &Site,
+    site: &CallSite,
     whole: Span,
     stmt: Option<StmtId>,
-) -> Splice {
-    let (before, place, after) = pointee(text, site.call.arguments[1].clone());
+    value: Expr,
+) -> Vec<Edit> {
+    let (target, place) = pointee(text, site.call.arguments[1].clone());
     let unit = &design.unit;
     let joined = stmt.and_then(|stmt| {
         let StmtKind::Block(siblings) = &design[design[stmt].parent?].kind else { return None };
@@ -133,11 +117,11 @@ pub(super) fn assigning(
         let semicolon = unit[design[previous].tokens.last];
         let is_next =
             unit.sources.text(semicolon.span.to(whole.before())) == b"; " && semicolon.group.is_none();
-        (is_next && var.init.is_none() && before.is_empty() && var.name == text_of(unit, place))
+        (is_next && var.init.is_none() && target == Expr::kept() && var.name == line_of(unit, place))
             .then_some(semicolon.span)
     });
     match joined {
-        Some(semicolon) => Splice::over(semicolon.to(whole)).write(" = "),
-        None => Splice::over(whole).write(before).keep(place).write(after).write(" = "),
+        Some(semicolon) => vec![Edit::replace(semicolon.to(whole), format!(" = {value}"))],
+        None => splice(unit, whole, target.assign(value), &[place]),
     }
 }

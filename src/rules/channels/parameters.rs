@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::accessor::{INLINED, local_name, prefix};
+use super::accessor::{self, INLINED, prefix};
 use super::family::item_type;
-use super::place::*;
 use super::site::{Call, INTEL_OPS, channel_of, intel_name, op_named, op_of};
 use super::{declared, is_declared};
 use crate::dialect::graph::Element;
 use crate::dialect::{Design, Dialect, Spelling, Target};
+use crate::edit::guard::{skipped_words, unconditional_start};
+use crate::edit::{
+    Code, Declaration, Expr, Function, Text, layout, line_of, local_name, portable_span, splice,
+};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::rules::engine::marks::{Memo, comment};
-use crate::rules::engine::{Owner, Report, Rewriter, Rule, Text, layout};
+use crate::rules::engine::{Owner, Report, Rewriter, Rule};
 use crate::sema::*;
 use crate::source::{Edit, Span};
 
@@ -201,7 +204,7 @@ impl Selection<'_> {
         let span = unit.spelled(Tokens::new(declaration.channel_keyword?, declaration.type_tokens?.last))?;
         Some(vec![Edit::replace(
             span,
-            format!("int {}", comment(format_args!("{FOR} {}", text_of(unit, span)))),
+            format!("int {}", comment(format_args!("{FOR} {}", line_of(unit, span)))),
         )])
     }
 
@@ -209,15 +212,15 @@ impl Selection<'_> {
         let (design, unit) = (self.design, &self.design.unit);
         let span =
             portable_span(unit, design[argument].tokens).or_else(|| unit.spelled(design[argument].tokens))?;
-        let mut splice = Splice::over(span).write(format!("{}{ID}", design[channel].name));
-        for (axis, &index) in indexes.iter().enumerate() {
-            splice = splice.write(if axis == 0 { "(" } else { ", " });
-            splice = match unit.written_within(design[index].outer_tokens(), span) {
-                Some(index) => splice.keep(index),
-                None => splice.write(portable_text(unit, design[index].outer_tokens())),
-            };
-        }
-        Some(splice.write(if indexes.is_empty() { "" } else { ")" }).finish())
+        let (name, mut kept) = (format!("{}{ID}", design[channel].name), Vec::new());
+        let index = |&index: &ExprId| {
+            let written = unit.written_within(design[index].outer_tokens(), span);
+            kept.extend(written);
+            written.map_or_else(|| Expr::of(design, index), |_| Expr::kept())
+        };
+        let number =
+            if indexes.is_empty() { Expr::name(name) } else { Expr::call(name, indexes.iter().map(index)) };
+        Some(splice(unit, span, number, &kept))
     }
 
     /// The numbers and prototypes above the first helper, and the selectors below all channels.
@@ -248,12 +251,14 @@ impl Selection<'_> {
         }
         let mut below = Vec::new();
         for op in INTEL_OPS.into_iter().filter(|op| ops.contains(op)) {
-            let (head, body) = self.selector_text(op, &elements);
-            above.push(format!("{head};"));
-            below.push(format!("{head} {{\n\t{body}\n}}"));
+            let (head, body) = self.selector_parts(op, &elements);
+            above.push(head.prototype());
+            below.push(head.define(body));
         }
-        let [above, below] = [above, below]
-            .map(|lines| format!("{}\n{}\n{}\n", comment(BEGIN), lines.join("\n"), comment(END)));
+        let [above, below] = [above, below].map(|lines| {
+            let [begin, end] = [BEGIN, END].map(|it| Code::written(comment(it)));
+            begin.then(Code::from_iter(lines)).then(end).then(Code::blank())
+        });
         let Scope::Parameter(helper) = design[parameter].scope else { return Vec::new() };
         let starts = design[helper]
             .prototypes
@@ -265,50 +270,43 @@ impl Selection<'_> {
         let end = Span::new(unit.main, main.bytes.len(), main.bytes.len());
         let gap = if main.line_start(end.start) == end.start { "\n" } else { "\n\n" };
         vec![
-            insert_lines_above(unit, unconditional_start(unit, self.text, first, end), &above),
-            Edit::replace(end, layout::fitted(unit, end, format!("{gap}{below}").as_bytes())),
+            layout::lines_above(unit, unconditional_start(unit, self.text, first, end), above),
+            Edit::replace(end, layout::fitted(unit, end, format!("{gap}{below}"))),
         ]
     }
 
     /// The head and the statements of the function that does `op` on the channel with a number.
-    fn selector_text(&self, op: ChannelOp, elements: &[String]) -> (String, String) {
+    fn selector_parts(&self, op: ChannelOp, elements: &[String]) -> (Function, Code) {
         let used: Vec<_> = elements
             .iter()
             .map(|name| name.split('[').next().unwrap_or(name))
             .chain([&self.spelled[..]])
             .collect();
-        let ([id, value, ok], item) =
-            (["id", "value", "ok"].map(|name| local_name(&self.design.unit, name, &used)), &self.spelled);
-        let (returns, parameter, argument, result) = match op {
-            ChannelOp::Read => (&item[..], String::new(), String::new(), Some(&value)),
-            ChannelOp::TryRead => (&item[..], format!(", bool *{ok}"), format!(", {ok}"), Some(&value)),
-            ChannelOp::TryWrite => ("bool", format!(", {item} {value}"), format!(", {value}"), Some(&ok)),
-            _ => ("void", format!(", {item} {value}"), format!(", {value}"), None),
+        let [id, value, ok] = ["id", "value", "ok"].map(|name| local_name(&self.design.unit, name, &used));
+        let (argument, result) = match op {
+            ChannelOp::Read => (None, Some((&self.spelled[..], &value))),
+            ChannelOp::TryRead => (Some(&ok), Some((&self.spelled[..], &value))),
+            ChannelOp::TryWrite => (Some(&value), Some(("bool", &ok))),
+            _ => (Some(&value), None),
         };
-        let store = result.map(|result| format!("{result} = ")).unwrap_or_default();
-        let case =
-            |(number, name)| format!("case {number}: {store}{}({name}{argument}); break;", intel_name(op));
-        let mut lines = Vec::from_iter(result.map(|result| format!("{returns} {result};")));
-        lines.push(format!("switch ({id}) {{"));
-        lines.extend(elements.iter().enumerate().map(case));
-        lines.push("}".into());
-        lines.extend(result.map(|result| format!("return {result};")));
-        (format!("{INLINED} {returns} {}(int {id}{parameter})", self.selector(op)), lines.join("\n\t"))
+        let case = |channel: &String| {
+            let call = Expr::call(intel_name(op), [channel].into_iter().chain(argument).map(Expr::name));
+            Code::from(result.map_or(call.clone(), |(_, name)| Expr::name(name).assign(call)))
+        };
+        let body = Code::from(result.map(|(ty, name)| Declaration::new(ty, name)))
+            .then(Code::switch(Expr::name(&id), (0..).map(Expr::from).zip(elements.iter().map(case))))
+            .then(result.map(|(_, name)| Code::returns(Expr::name(name))));
+        (accessor::head(op, INLINED, &self.selector(op), [id].into_iter(), &self.spelled, &[value, ok]), body)
     }
 }
 
-fn number_macro(channel: &str, first: usize, extents: &[u64]) -> String {
+fn number_macro(channel: &str, first: usize, extents: &[u64]) -> Code {
     let names: Vec<_> = (0..extents.len()).map(|axis| format!("i{axis}")).collect();
-    let terms = names.iter().enumerate().map(|(axis, name)| match extents[axis + 1..].iter().product() {
-        1u64 => format!(" + ({name})"),
-        stride => format!(" + ({name}) * {stride}"),
-    });
-    match extents.is_empty() {
-        true => format!("#define {channel}{ID} {first}"),
-        false => {
-            format!("#define {channel}{ID}({}) ({first}{})", names.join(", "), terms.collect::<String>())
-        }
-    }
+    let stride = |axis: usize| extents[axis + 1..].iter().product::<u64>() as i64;
+    let terms = names.iter().enumerate().map(|(axis, name)| Expr::name(name).parenthesized() * stride(axis));
+    let number = terms.fold(Expr::from(first as i64), |sum, term| sum + term);
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    Code::define(format_args!("{channel}{ID}"), (!names.is_empty()).then_some(&names), number.operand())
 }
 
 fn restore(rewriter: &mut Rewriter) {
@@ -324,8 +322,8 @@ fn restore(rewriter: &mut Rewriter) {
     let (definitions, uses): (Vec<_>, Vec<_>) = named.partition(is_inside);
     let defined: FxHashSet<_> = definitions.into_iter().map(|at| text.word(at)).collect();
     let remove = |&block: &Span| match text.tokens.get(text.position(block.after())) {
-        Some(next) if next.span.file == block.file => remove_paragraph(unit, block),
-        _ => remove_with_gap_above(unit, block),
+        Some(next) if next.span.file == block.file => layout::remove_paragraph(unit, block),
+        _ => layout::remove_with_gap_above(unit, block),
     };
     let mut edits: Vec<_> = blocks.iter().map(remove).collect();
     for at in uses.into_iter().filter(|&at| defined.contains(text.word(at))) {
@@ -335,14 +333,9 @@ fn restore(rewriter: &mut Rewriter) {
         };
         match (word.strip_suffix(ID), Call::at(&text, at)) {
             (Some(channel), Some(call)) => {
-                let index = |splice: Splice, index| splice.write("[").keep(text.span(index)).write("]");
-                edits.extend(
-                    call.arguments
-                        .iter()
-                        .cloned()
-                        .fold(Splice::over(call.span(&text)).write(channel), index)
-                        .finish(),
-                );
+                let indexes: Vec<_> = call.arguments.iter().map(|index| text.span(index.clone())).collect();
+                let element = indexes.iter().fold(Expr::name(channel), |array, _| array.index(Expr::kept()));
+                edits.extend(splice(unit, call.span(&text), element, &indexes));
             }
             (Some(channel), None) => edits.push(Edit::replace(span, channel)),
             (None, _) => edits

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::dialect::Design;
+use crate::edit::Text;
 use crate::finding::Fidelity;
 use crate::preprocess::{Macro, Unit};
-use crate::rules::engine::{Report, Rewriter, Text};
+use crate::rules::engine::{Report, Rewriter};
 use crate::sema::{Builtin, ChannelOp, ExprId, ExprKind, Parent, StmtId, StmtKind, VarId};
 use crate::source::Span;
 
@@ -24,14 +25,9 @@ impl Call {
         while text.word(open) == "##" {
             open += 2;
         }
-        let close = text.partner(open).filter(|_| text.word(open) == "(")?;
-        let (mut arguments, mut next) = (Vec::new(), open + 1);
-        while next < close {
-            let end = text.find_outside_brackets(next..close, ",").unwrap_or(close);
-            arguments.push(Some(next..end).filter(|argument| !argument.is_empty())?);
-            next = end + 1;
-        }
-        Some(Call { name: start..open, arguments, close })
+        let arguments =
+            text.arguments(open).filter(|all| text.word(open) == "(" && !all.iter().any(Range::is_empty))?;
+        Some(Call { name: start..open, arguments, close: text.partner(open)? })
     }
 
     pub fn span(&self, text: &Text) -> Span {
@@ -89,7 +85,7 @@ pub(super) fn is_parameter(unit: &Unit, definition: &Macro, word: &str) -> bool 
     definition.parameters.iter().flatten().any(|&parameter| &unit.symbols[parameter] == word)
 }
 
-pub(super) struct Site {
+pub(super) struct CallSite {
     pub op: ChannelOp,
     pub call: Call,
     pub operand: Operand,
@@ -97,7 +93,7 @@ pub(super) struct Site {
     pub uses: Vec<ExprId>,
 }
 
-impl Site {
+impl CallSite {
     /// Its one use, if it is written in plain code and is free of errors and directives.
     pub fn plain_use(&self, design: &Design, text: &Text) -> Option<ExprId> {
         let &[only] = &self.uses[..] else { return None };
@@ -163,12 +159,12 @@ pub(super) fn has_calls(unit: &Unit) -> bool {
 }
 
 /// The calls whose operation is `wanted`. Those that no one text stands for are reported.
-pub(super) fn sites(rewriter: &mut Rewriter, text: &Text, wanted: fn(ChannelOp) -> bool) -> Vec<Site> {
+pub(super) fn sites(rewriter: &mut Rewriter, text: &Text, wanted: fn(ChannelOp) -> bool) -> Vec<CallSite> {
     let (design, unit) = (rewriter.design, &rewriter.design.unit);
     let site_at = |start, op| {
         let call = Call::at(text, start)?;
         let operand = Operand::of(text, call.arguments.first()?.clone());
-        Some(Site { op, call, operand, uses: Vec::new() })
+        Some(CallSite { op, call, operand, uses: Vec::new() })
     };
     let mut sites = BTreeMap::new();
     for token in unit.macros.values().flat_map(|definition| &definition.body) {

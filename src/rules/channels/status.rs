@@ -1,13 +1,11 @@
 //! The status of non-blocking calls: true on success on Intel, and 0 on Xilinx.
 
-use super::accessor::local_name;
 use super::operands::{Refusal, UNCLEAR, assigning, closed_operand, sent, types_of};
-use super::place::{Splice, text_of};
-use super::site::{Site, as_statement, channel_of, intel_name, written_parent};
+use super::site::{CallSite, as_statement, channel_of, intel_name, written_parent};
 use crate::dialect::Design;
+use crate::edit::{Code, Declaration, Expr, Function, Text, layout, line_of, local_name, splice};
 use crate::preprocess::Unit;
 use crate::rules::engine::marks::{Marks, comment};
-use crate::rules::engine::{Text, layout};
 use crate::sema::*;
 use crate::source::{Edit, Span};
 
@@ -18,8 +16,8 @@ pub(super) fn mark_undefined(semicolon: Span) -> Edit {
     Edit::insert_after(semicolon, format!(" {}", comment(UNDEFINED)))
 }
 
-/// The text to replace for a write whose status is used, and how the new call opens and closes.
-pub(super) fn compared(design: &Design, call: ExprId, span: Span) -> (Span, &'static str, &'static str) {
+/// The text to replace for a write whose status is used, and the test of `write` that goes there.
+pub(super) fn compared(design: &Design, call: ExprId, span: Span, write: Expr) -> (Span, Expr) {
     let negation = written_parent(design, call).filter(|&parent| {
         matches!(design[parent].kind, ExprKind::Unary(UnaryOp::Not, _)) && design[call].parentheses == 0
     });
@@ -31,12 +29,8 @@ pub(super) fn compared(design: &Design, call: ExprId, span: Span) -> (Span, &'st
     };
     let is_free =
         design[subject].parentheses > 0 || written_parent(design, subject).is_none_or(binds_loosely);
-    match (is_free, subject == call) {
-        (true, true) => (span, "write_pipe(", ") == 0"),
-        (true, false) => (span, "write_pipe(", ") != 0"),
-        (false, true) => (span, "(write_pipe(", ") == 0)"),
-        (false, false) => (span, "(write_pipe(", ") != 0)"),
-    }
+    let test = if subject == call { write.equals(0) } else { write.differs(0) };
+    (span, if is_free { test } else { test.parenthesized() })
 }
 
 /// The test of a call's status against zero, its text, and whether it holds on success.
@@ -60,34 +54,28 @@ pub(super) fn to_channel(
     design: &Design,
     text: &Text,
     marks: &Marks,
-    site: &Site,
+    site: &CallSite,
 ) -> Result<Vec<Edit>, Refusal> {
     let span = site.call.span(text);
-    let call = format!(
-        "{}({}, ",
-        intel_name(site.op),
-        text_of(&design.unit, text.span(site.call.arguments[0].clone()))
-    );
+    let channel = Expr::name(line_of(&design.unit, text.span(site.call.arguments[0].clone())));
     let plain = site.plain_use(design, text);
     let test = plain.and_then(|call| tested(design, call, span));
     if site.op.reads() {
-        let restored = test.and_then(|test| restored_read(design, text, marks, site, test, &call));
+        let restored = test.and_then(|test| restored_read(design, text, marks, site, test, channel));
         return restored.map_or_else(|| polled(design, text, site), Ok);
     }
-    let (whole, open, close) = match test {
-        Some((_, whole, on_success)) => (whole, if on_success { "" } else { "!" }, ")"),
-        None if plain.is_some_and(|call| as_statement(design, call).is_some()) => (span, "", ")"),
-        None => (span, "(", ") ? 0 : -1)"),
+    let (item, kept) = sent(design, text, site)?;
+    let call = Expr::call(intel_name(site.op), [channel, item]);
+    let (whole, status) = match test {
+        Some((_, whole, on_success)) => (whole, if on_success { call } else { !call }),
+        None if plain.is_some_and(|call| as_statement(design, call).is_some()) => (span, call),
+        None => (span, as_pipe_status(call).parenthesized()),
     };
-    let (before, value, after) = sent(design, text, site)?;
-    Ok(Splice::over(whole)
-        .write(open)
-        .write(call)
-        .write(before)
-        .keep(value)
-        .write(after)
-        .write(close)
-        .finish())
+    Ok(splice(&design.unit, whole, status, &[kept]))
+}
+
+fn as_pipe_status(success: Expr) -> Expr {
+    Expr::choose(success, 0.into(), (-1).into())
 }
 
 /// `x = read_channel_nb_intel(c, &ok);`, where a comment says that the port came from that.
@@ -95,9 +83,9 @@ fn restored_read(
     design: &Design,
     text: &Text,
     marks: &Marks,
-    site: &Site,
+    site: &CallSite,
     (test, _, on_success): (ExprId, Span, bool),
-    call: &str,
+    channel: Expr,
 ) -> Option<Vec<Edit>> {
     let unit = &design.unit;
     let assignment = written_parent(design, test).filter(|_| on_success)?;
@@ -106,9 +94,9 @@ fn restored_read(
     let mark =
         marks.after(unit.use_site(design[stmt].tokens.last)).iter().find(|mark| mark.text == UNDEFINED)?;
     let whole = unit.written(design[assignment].tokens)?;
-    let flag = text_of(unit, unit.written_within(design[flag].outer_tokens(), whole)?);
-    let mut edits =
-        assigning(design, text, site, whole, Some(stmt)).write(format!("{call}&{flag})")).finish();
+    let flag = line_of(unit, unit.written_within(design[flag].outer_tokens(), whole)?);
+    let read = Expr::call(intel_name(site.op), [channel, Expr::name(flag).address()]);
+    let mut edits = assigning(design, text, site, whole, Some(stmt), read);
     edits.push(layout::remove(unit, mark.span));
     Some(edits)
 }
@@ -121,7 +109,7 @@ pub(super) const POLLERS: [(Space, &str); 3] = [
 ];
 
 /// A failed `read_pipe` leaves its target alone, so it becomes a call of a function that does the same.
-fn polled(design: &Design, text: &Text, site: &Site) -> Result<Vec<Edit>, Refusal> {
+fn polled(design: &Design, text: &Text, site: &CallSite) -> Result<Vec<Edit>, Refusal> {
     let mut spaces = Vec::new();
     for &call in &site.uses {
         if channel_of(design, call).is_some_and(|(pipe, _)| design[pipe].scope != Scope::Program) {
@@ -145,17 +133,21 @@ fn polled(design: &Design, text: &Text, site: &Site) -> Result<Vec<Edit>, Refusa
         true => site.operand.pasted_to(&design.unit, text, prefix),
         false => closed_operand(design, text, site).map(|(pipe, _)| format!("{prefix}{pipe}")),
     };
-    let splice = Splice::over(site.call.span(text)).write(name.ok_or(UNCLEAR)?).write("(");
-    Ok(splice.keep(site.call.rest(&design.unit, text, 1)).write(")").finish())
+    let (call, pointer) =
+        (Expr::call(name.ok_or(UNCLEAR)?, [Expr::kept()]), site.call.rest(&design.unit, text, 1));
+    Ok(splice(&design.unit, site.call.span(text), call, &[pointer]))
 }
 
 /// The function `name`, which reads `channel` as `read_pipe` would.
-pub(super) fn poller(unit: &Unit, name: &str, space: Space, channel: &str, item: &str) -> String {
-    let [into, ok, value] = ["into", "ok", "value"].map(|name| local_name(unit, name, &[channel, item]));
+pub(super) fn poller(unit: &Unit, name: &str, space: Space, channel: &str, item: &str) -> Code {
+    let [into, ok, value] =
+        ["into", "ok", "value"].map(|name| Expr::name(local_name(unit, name, &[channel, item])));
     let space = if space == Space::Private { String::new() } else { format!("{} ", space.keyword()) };
-    format!(
-        "\nstatic inline int {name}({space}{item} *{into}) {{\n\tbool {ok};\n\
-         \t{item} {value} = read_channel_nb_intel({channel}, &{ok});\n\
-         \tif ({ok}) *{into} = {value};\n\treturn {ok} ? 0 : -1;\n}}"
-    )
+    let read = Expr::call(intel_name(ChannelOp::TryRead), [Expr::name(channel), ok.clone().address()]);
+    let parameter = Declaration::new(format_args!("{space}{item} *"), &into);
+    let body = Code::from(Declaration::new("bool", &ok))
+        .then(Declaration::new(item, &value).init(read))
+        .then(Code::when_briefly(ok.clone(), into.deref().assign(value)))
+        .then(Code::returns(as_pipe_status(ok)));
+    Code::blank().then(Function::new("static inline int", name, [parameter]).define(body))
 }

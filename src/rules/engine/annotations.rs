@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::layout::{starts_line, with_blanks};
 use super::marks::Memo;
-use super::sites::{Piece, Placement, Site};
+use super::sites::{HintSite, Piece, Placement};
 use super::{Report, Rewriter};
 use crate::dialect::{Hint, Spelling, pragma_site};
+use crate::edit::layout::{starts_line, with_blanks};
 use crate::finding::Fidelity;
 use crate::preprocess::{Tokens, Unit};
 use crate::sema::{AnnotationId, FunctionId, LabelKind, StmtId, Syntax, VarId};
@@ -41,8 +41,8 @@ pub(super) struct Pending {
     replaced: BTreeMap<AnnotationId, Replacement>,
     /// Those that stay, because their rule is switched off.
     left: BTreeSet<AnnotationId>,
-    added: BTreeMap<Owner, Site>,
-    sites: Vec<Site>,
+    added: BTreeMap<Owner, HintSite>,
+    sites: Vec<HintSite>,
 }
 
 impl Rewriter<'_> {
@@ -162,7 +162,7 @@ impl Rewriter<'_> {
         }
         let pieces = pieces(unit, &hints, memo, span, in_macro);
         let reports = report.map(|report| (self.rule, report));
-        let new = Site { span, placement, pieces: vec![], edits: vec![], reports: vec![] };
+        let new = HintSite { span, placement, pieces: vec![], edits: vec![], reports: vec![] };
         let site = self.pending.added.entry(owner).or_insert(new);
         site.pieces.extend(pieces);
         site.reports.extend(reports);
@@ -175,7 +175,13 @@ impl Rewriter<'_> {
             return;
         }
         let reports = vec![(self.rule, report)];
-        self.pending.sites.push(Site { span, placement: Placement::Instead, pieces, edits: vec![], reports });
+        self.pending.sites.push(HintSite {
+            span,
+            placement: Placement::Instead,
+            pieces,
+            edits: vec![],
+            reports,
+        });
     }
 
     pub(super) fn write_annotations(&mut self) {
@@ -194,7 +200,7 @@ impl Rewriter<'_> {
                 sites.extend(self.replacement_site(list));
             }
         }
-        let counts = |site: &Site| {
+        let counts = |site: &HintSite| {
             self.counts(site.span) || site.reports.iter().any(|(_, report)| self.counts(report.at))
         };
         sites.extend(added.into_values().chain(others).filter(counts));
@@ -202,7 +208,7 @@ impl Rewriter<'_> {
     }
 
     /// One pragma, or one list of attributes, after its replacements.
-    fn replacement_site(&mut self, list: Vec<(AnnotationId, Option<Replacement>)>) -> Option<Site> {
+    fn replacement_site(&mut self, list: Vec<(AnnotationId, Option<Replacement>)>) -> Option<HintSite> {
         let (design, unit, first) = (self.design, &self.design.unit, list[0].0);
         let (mut staying, mut leaving, mut remembered) = (Vec::new(), Vec::new(), Vec::new());
         let (mut stand_ins, mut reports) = (Vec::new(), Vec::new());
@@ -254,7 +260,7 @@ impl Rewriter<'_> {
             }
             _ => None,
         };
-        Some(Site { span, placement: Placement::Instead, pieces, edits: Vec::from_iter(edits), reports })
+        Some(HintSite { span, placement: Placement::Instead, pieces, edits: Vec::from_iter(edits), reports })
     }
 }
 

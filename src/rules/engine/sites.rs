@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 
-use super::layout::{self, new_line, starts_line, with_blanks};
 use super::{Report, Rewriter};
 use crate::dialect::Spelling;
+use crate::edit::layout::{self, new_line, starts_line, with_blanks};
 use crate::preprocess::Unit;
 use crate::source::text::{lexemes, words};
 use crate::source::{Edit, Span};
@@ -40,7 +40,7 @@ pub(super) enum Placement {
     Instead,
 }
 
-pub(super) struct Site {
+pub(super) struct HintSite {
     pub span: Span,
     pub placement: Placement,
     pub pieces: Vec<Piece>,
@@ -50,7 +50,7 @@ pub(super) struct Site {
 }
 
 impl Rewriter<'_> {
-    pub(super) fn write_sites(&mut self, mut sites: Vec<Site>) {
+    pub(super) fn write_sites(&mut self, mut sites: Vec<HintSite>) {
         let unit = &self.design.unit;
         sites.sort_by_key(|site| (site.span, site.placement));
         // A macro's body is reached once for each use.
@@ -91,7 +91,7 @@ impl Rewriter<'_> {
 }
 
 /// Whether removing `later`, on the line after `first`, would leave the end of a declaration alone there.
-fn would_strand(unit: &Unit, first: &Site, later: &Site) -> bool {
+fn would_strand(unit: &Unit, first: &HintSite, later: &HintSite) -> bool {
     let rest = &unit.sources[later.span.file].bytes[with_blanks(unit, later.span).end as usize..];
     later.pieces.is_empty()
         && matches!(rest.first(), Some(b';' | b',' | b'='))
@@ -117,7 +117,7 @@ fn define_pragma_macro(unit: &Unit, user: Span) -> Option<Edit> {
     Some(Edit::insert_before(definition, format!("#define {PRAGMA_MACRO}(text) _Pragma(#text){line_break}")))
 }
 
-fn lay_out(unit: &Unit, &Site { span, placement, ref pieces, .. }: &Site) -> Vec<Edit> {
+fn lay_out(unit: &Unit, &HintSite { span, placement, ref pieces, .. }: &HintSite) -> Vec<Edit> {
     let comments = if placement == Placement::Instead { comments_in(unit, span) } else { Vec::new() };
     let (Some(first), Some(last)) = (pieces.first(), pieces.last()) else {
         if !comments.is_empty() {

@@ -1,10 +1,8 @@
-use std::ops::Range;
-
 use crate::dialect::{Dialect, Hint};
+use crate::edit::{Text, layout};
 use crate::finding::Fidelity::{Approximate, Exact};
-use crate::preprocess::TokenKind;
 use crate::rules::engine::marks::{Mark, Memo};
-use crate::rules::engine::{Report, Rewriter, Rule, Text, layout};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{Builtin, FunctionId, Space, StmtKind};
 use crate::source::Edit;
 use crate::source::text::one_line;
@@ -71,17 +69,6 @@ fn make_all_plain(rw: &mut Rewriter) {
     }
 }
 
-/// Whether the tokens are a name with only indexes and members after it, so that a `&` takes them all.
-fn is_place(text: &Text, tokens: Range<usize>) -> bool {
-    let after = |&at: &usize| match text.word(at) {
-        "[" => Some(text.partner(at)? + 1),
-        "." | "->" => Some(at + 2),
-        _ => None,
-    };
-    text.tokens[tokens.start].kind == TokenKind::Identifier
-        && std::iter::successors(Some(tokens.start + 1), after).any(|at| at == tokens.end)
-}
-
 fn make_plain(rw: &mut Rewriter, text: &Text, at: usize) -> Option<()> {
     let (unit, name) = (&rw.design.unit, text.word(at));
     let kind = kind_of(name)?;
@@ -95,7 +82,7 @@ fn make_plain(rw: &mut Rewriter, text: &Text, at: usize) -> Option<()> {
             .find_outside_brackets(at + 2..close, ",")
             .filter(|&comma| comma > at + 2 && comma + 1 < close);
         let pointer = at + 2..if kind == Kind::Load { close } else { comma? };
-        if text.word(pointer.start) == "&" && is_place(text, pointer.start + 1..pointer.end) {
+        if text.word(pointer.start) == "&" && text.is_postfix(pointer.start + 1..pointer.end) {
             edits.push(Edit::delete(text.tokens[pointer.start].span));
         } else {
             let span = text.span(pointer.clone());
@@ -127,7 +114,7 @@ fn restore(rw: &mut Rewriter, mark: &Mark) -> Option<()> {
         let end = if kind == Kind::Store { text.find_outside_brackets(open + 2..close, "=")? } else { close };
         if text.word(open + 1) == "*" && text.partner(open + 2) == Some(end - 1) {
             edits.extend([text.span(open + 1..open + 3), text.tokens[end - 1].span].map(Edit::delete));
-        } else if is_place(&text, open + 1..end) {
+        } else if text.is_postfix(open + 1..end) {
             edits.push(Edit::insert_before(text.tokens[open + 1].span, "&"));
         } else {
             return None;
@@ -165,7 +152,7 @@ fn pipeline_work_items(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
         (Hint::PipelineWorkItems(None).write(Dialect::Xilinx)?, Memo::Implied(Dialect::Intel));
     let (open, close) = (open?, close?);
     let edits = vec![
-        Edit::insert_after(open, layout::fitted(unit, open, format!("\n\t{attribute} {memo} {{").as_bytes())),
+        Edit::insert_after(open, layout::fitted(unit, open, format!("\n\t{attribute} {memo} {{"))),
         Edit::insert_before(close, layout::fitted(unit, close, b"\t}\n")),
     ];
     let message = format!("the work-items of `{}` are pipelined, as they are on Intel", design[kernel].name);

@@ -1,11 +1,11 @@
 use crate::dialect::{Amount, Dependence, Dialect, Hint};
+use crate::edit::{layout, line_of, unused_name};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::preprocess::{TokenKind, Tokens};
 use crate::rules::engine::marks::Memo;
-use crate::rules::engine::{Keep, Report, Rewriter, Rule, layout};
+use crate::rules::engine::{Keep, Report, Rewriter, Rule};
 use crate::sema::{AnnotationId, Argument, LabelKind, Loop, LoopForm, Scope, StmtId, StmtKind, Syntax};
 use crate::source::Edit;
-use crate::source::text::one_line;
 
 pub(super) const RULE: Rule = Rule {
     name: "dependence",
@@ -137,7 +137,7 @@ fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
             // Older releases of Intel's compiler took pragmas before the label.
             let text = [unit.sources.text(span), ending.as_bytes()].concat();
             edits.extend([
-                layout::insert_lines_before(unit, rw.annotation_site(first)?, &text),
+                layout::lines_before(unit, rw.annotation_site(first)?, &text),
                 layout::remove(unit, span),
             ]);
         } else if matches!(design[first].syntax, Syntax::Pragma(at) if label.tokens.last < unit.pragmas[at].before)
@@ -172,7 +172,7 @@ fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
             let test = unit.written_within(Tokens::new(inner.first.previous(), inner.last.next()), whole)?;
             let tail =
                 Some(body.after().to(whole)).filter(|&tail| !unit.sources.text(tail).contains(&b'#'))?;
-            let (first, test) = (rw.fresh_name("first"), one_line(unit.sources.text(test)));
+            let (first, test) = (unused_name(unit, "first"), line_of(unit, test));
             let header = format!("for (bool {first} = true; {first} || {test}; {first} = false)");
             edits.extend([
                 Edit::replace(unit.written_within(tokens.first, whole)?, header),

@@ -1,6 +1,7 @@
 use bstr::ByteSlice;
 
 use crate::dialect::Hint;
+use crate::dialect::link::{Port, Setting};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::source::{Edit, Span};
@@ -44,9 +45,9 @@ fn apply(rw: &mut Rewriter) {
         let units = shape.compute_units.into_iter().fold(1, u64::saturating_mul).min(MOST_UNITS);
         for (id, hint) in rw.open_hints(&function.annotations) {
             if matches!(hint, Hint::ComputeUnits(_)) && units > 1 && !shape.is_autorun {
-                rw.link_setting(format!("nk={name}:{units}"));
-                let message =
-                    format!("`{}` became the link setting `nk={name}:{units}`", rw.annotation_text(id));
+                let setting = Setting::units(name, units);
+                let message = format!("`{}` became the link setting `{setting}`", rw.annotation_text(id));
+                rw.link_setting(setting);
                 let report = Report::new(rw.place_of(id), Approximate, message).warning();
                 rw.drop_hint(
                     id,
@@ -57,7 +58,10 @@ fn apply(rw: &mut Rewriter) {
         for parameter in function.parameters.iter().map(|&parameter| &design[parameter]) {
             for (id, hint) in rw.open_hints(&parameter.annotations) {
                 let Hint::BufferLocation(location) = hint else { continue };
-                let setting = |unit, memory: &str| format!("sp={name}_{unit}.{}:{memory}", parameter.name);
+                let setting = |unit, memory: &str| Setting::Memory {
+                    port: Port::of(name, unit, &parameter.name),
+                    bank: memory.into(),
+                };
                 let report = match memory_named(&location) {
                     Some(memory) => {
                         (1..=units).for_each(|unit| rw.link_setting(setting(unit, &memory)));
@@ -81,8 +85,10 @@ fn remove_comment(rw: &mut Rewriter) -> Option<()> {
     let bytes = &rw.design.unit.sources[main].bytes;
     let start = bytes.rfind(format!("\n// {}", LINK_HEADING[0]))? + 1;
     let is_ours = |line: &[u8]| {
-        let mut starts = LINK_HEADING.into_iter().chain(["nk=", "sp="]);
-        line.strip_prefix(b"// ").is_some_and(|rest| starts.any(|start| rest.starts_with_str(start)))
+        let is_known = |rest: &str| {
+            LINK_HEADING.contains(&rest.trim_end()) || matches!(Setting::read(rest), Ok(Some(_)))
+        };
+        line.strip_prefix(b"// ").is_some_and(|rest| is_known(&rest.to_str_lossy()))
     };
     let above =
         bytes[..start].lines_with_terminator().next_back().filter(|line| line.trim_ascii().is_empty());

@@ -1,9 +1,10 @@
 use rustc_hash::FxHashSet;
 
 use crate::dialect::vocabulary;
+use crate::edit::{Text, unused_name};
 use crate::finding::Fidelity::Exact;
 use crate::preprocess::TokenKind;
-use crate::rules::engine::{Report, Rewriter, Rule, Text};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{ExprKind, Scope};
 use crate::source::Edit;
 
@@ -58,7 +59,7 @@ fn rename(rw: &mut Rewriter) {
     reserved.dedup_by_key(|token| unit[*token].symbol);
     for token in reserved {
         let (text, old) = (rw.text(), unit.text(token));
-        let new = rw.fresh_name(old);
+        let new = unused_name(unit, old);
         let uses = (0..text.tokens.len()).filter(|&at| text.word(at) == old && !is_keyword(&text, at));
         let uses = uses.filter(|&at| !keywords.contains(&text.tokens[at].span));
         let edits = uses.map(|at| Edit::replace(text.tokens[at].span, new.as_str())).collect();

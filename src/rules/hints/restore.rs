@@ -1,7 +1,8 @@
 use crate::dialect::{Spelling, vocabulary};
+use crate::edit::layout;
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::{Mark, Memo};
-use crate::rules::engine::{PRAGMA_MACRO, Piece, Report, Rewriter, Rule, layout};
+use crate::rules::engine::{PRAGMA_MACRO, Piece, Report, Rewriter, Rule};
 use crate::source::Span;
 use crate::source::text::words;
 

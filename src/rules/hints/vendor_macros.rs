@@ -1,10 +1,11 @@
 use std::ops::Range;
 
 use crate::dialect::vocabulary;
+use crate::edit::Text;
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::vendor_branches::vendor_of_macro;
-use crate::rules::engine::{Report, Rewriter, Rule, Text};
+use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::source::Edit;
 use crate::source::text::one_line;
 
@@ -65,8 +66,7 @@ fn apply(rw: &mut Rewriter) {
 }
 
 fn is_defined(rw: &Rewriter, name: &str) -> bool {
-    let unit = &rw.design.unit;
-    unit.symbols.find(name).is_some_and(|symbol| unit.defined.contains_key(&symbol))
+    rw.design.unit.macro_named(name).is_some()
 }
 
 /// The edit that gives the test of the macro at `at` its old outcome.
@@ -91,7 +91,7 @@ fn pin(rw: &Rewriter, text: &Text, directive: &Range<usize>, at: usize) -> Optio
         ("defined", "(") if text.word(at + 1) == ")" => (at - 2..at + 2, operand),
         _ if directive.len() == 3 || !is_source => (at..at + 1, operand),
         _ => {
-            let definition = &unit.macros[*unit.defined.get(&unit.symbols.find(name)?)?];
+            let definition = &unit.macros[unit.macro_named(name)?];
             (at..at + 1, unit.symbols[definition.body.first()?.symbol].into())
         }
     };

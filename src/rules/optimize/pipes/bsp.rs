@@ -55,7 +55,7 @@ pub(super) fn ends(
 
 impl Lowering<'_> {
     fn fresh(&self, wanted: &str) -> String {
-        self.design.unit.symbols.fresh(wanted)
+        crate::edit::unused_name(&self.design.unit, wanted)
     }
 
     /// The fences that may come next after a write, or last before a read.
