@@ -53,7 +53,8 @@ impl Input {
             folds_constants: true,
         };
         let unit = preprocess(self.sources.clone(), self.main, &self.flags, &environment)?;
-        let program = sema::analyze(unit, language, &self.flags.tops)?;
+        let mut program = sema::analyze(unit, language, &self.flags.tops)?;
+        super::undefined::report(&mut program);
         let shapes = program.functions.ids().map(|_| OnceLock::new()).collect();
         Ok(Design { program, dialect, flags: self.flags.clone(), shapes, facts: Default::default() })
     }

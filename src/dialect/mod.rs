@@ -13,6 +13,7 @@ pub mod link;
 pub mod signature;
 mod spelling;
 mod target;
+mod undefined;
 mod validate;
 pub mod vocabulary;
 mod xilinx;

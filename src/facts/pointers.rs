@@ -31,7 +31,7 @@ impl Facts<'_> {
         self.in_callers(self.objects_holding(place)?)
     }
 
-    pub(super) fn in_callers(self, mut pending: Vec<VarId>) -> Option<Vec<VarId>> {
+    pub fn in_callers(self, mut pending: Vec<VarId>) -> Option<Vec<VarId>> {
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
         while let Some(object) = pending.pop() {
             match self.design[object].scope {

@@ -36,6 +36,13 @@ pub fn port_all(paths: &[PathBuf], vendor: Dialect, programs: &[&Outlines]) -> V
             banks::port(&mut file, vendor);
             names::port(&mut file, vendor, &helpers);
         }
+        let first = file.positions(|word| word.contains("KernelArg") || word == "setArg").next();
+        if let Some(at) = first.filter(|_| vendor == Dialect::Xilinx) {
+            let (launched, place) =
+                (flow::read(std::slice::from_ref(path))?, file.sources.place(file.tokens[at].span));
+            let overlaps = programs.iter().flat_map(|it| it.original.overlaps(&launched, |_| place.clone()));
+            overlaps.for_each(|finding| file.report(finding));
+        }
         launches::findings(&file, vendor, programs).into_iter().for_each(|finding| file.report(finding));
         Ok(file.into_entry())
     };

@@ -1,5 +1,6 @@
 //! Ports one program and checks the port. Nothing here writes to disk.
 
+mod demands;
 mod outline;
 mod single_text;
 mod vitis_cpp;
@@ -141,22 +142,36 @@ pub fn read(input: &Input, source: Dialect) -> Result<Design, Diagnostic> {
 
 /// Ports a program that [`read`] has read.
 pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
-    let dialect = options.rules.target.dialect();
     if original.language != crate::dialect::Language::OpenCl {
         let path = original.unit.sources[original.unit.main].path.display();
         return Err(Diagnostic::error(format!("`{path}` is Vitis HLS C or C++, which is not ported")));
     }
-    if options.rules.target == Target::VitisCpp {
-        return vitis_cpp::port(original, options);
-    }
-    if let Some(port) = as_it_stands(original, options)? {
-        return Ok(port);
-    }
-    let mut port = if original.dialect == dialect {
-        Port { was_in_target_dialect: true, ..Port::unchanged(original) }
-    } else {
-        Port::from_rewritten(original, rules::rewrite(original, &options.rules_for(original))?, dialect)
+    let target = options.rules.target;
+    let mut port = match target {
+        Target::VitisCpp => vitis_cpp::port(original, options)?,
+        _ => as_it_stands(original, options)?.map_or_else(|| to_opencl(original, options), Ok)?,
     };
+    if !port.was_in_target_dialect {
+        port.findings.extend(demands::missing_bodies(original, target));
+    }
+    Ok(port)
+}
+
+fn to_opencl(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
+    let dialect = options.rules.target.dialect();
+    let rewritten = match (original.dialect, dialect) {
+        (Dialect::Intel, Dialect::Intel) => rules::respelled(original)?,
+        (Dialect::Xilinx, Dialect::Xilinx) => None,
+        _ => Some(rules::rewrite(original, &options.rules_for(original))?),
+    };
+    let mut port = match rewritten {
+        Some(rewritten) => Port::from_rewritten(original, rewritten, dialect),
+        None => Port { was_in_target_dialect: true, ..Port::unchanged(original) },
+    };
+    if (original.dialect, dialect) == (Dialect::Intel, Dialect::Xilinx) {
+        let launch = options.check.as_ref().and_then(|check| check.launch.as_deref());
+        port.findings.extend(demands::launched_overlaps(original, launch)?);
+    }
     if let Some(check) = &options.check {
         port.check(original, check)?;
     }

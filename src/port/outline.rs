@@ -18,6 +18,8 @@ pub struct Outline {
 pub struct Kernel {
     pub name: String,
     pub parameters: Vec<String>,
+    /// The positions of each two pointers whose accesses must keep their order if they get one buffer.
+    pub ordered_pairs: Vec<(usize, usize)>,
     pub is_autorun: bool,
     /// How many copies of an autorun kernel run.
     pub copies: usize,
@@ -63,6 +65,7 @@ impl Outline {
                 .iter()
                 .map(|&parameter| design[parameter].name.clone())
                 .collect(),
+            ordered_pairs: crate::rules::hints::overlap::ordered_pairs(design, id),
             is_autorun: design.kernel_shape(id).is_autorun,
             copies: Instance::all_of(design, id).len(),
         });

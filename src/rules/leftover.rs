@@ -3,6 +3,7 @@
 use super::engine::{Rewritten, Rule, Switches, vendor_branches};
 use crate::dialect::{Design, vocabulary};
 use crate::edit::Text;
+use crate::edit::guard::is_dead;
 use crate::finding::{Fidelity, Finding};
 use crate::source::{Level, Span};
 
@@ -12,14 +13,16 @@ pub(super) const RULE: Rule = Rule {
 Reports each construct of the source vendor that no rule ported.
 
 Each vendor's compiler ignores the other's pragmas without a word, and only warns of its attributes.
-So every token of the port is scanned, in all branches and macro bodies, and what is left is `manual`.",
+So every token of the port is scanned, in all branches and macro bodies, and what is left is `manual`.
+Code that no flag can switch on, as under `#if 0`, is ported where that is possible and is never a finding.",
     apply: |_| {},
 };
 
 pub(super) fn scan(port: &mut Rewritten, ported: &Design) {
     let source = ported.dialect.other();
     let text = Text::of_files(&port.input.sources, port.input.sources.iter().map(|(id, _)| id));
-    let foreign: Vec<_> = vendor_branches::foreign(ported).map(|branch| branch.body).collect();
+    let dead = ported.unit.branches.iter().filter(|branch| is_dead(&ported.unit, branch));
+    let foreign: Vec<_> = vendor_branches::foreign(ported).chain(dead).map(|branch| branch.body).collect();
     let mut found = Vec::new();
     for (token, _) in
         vocabulary::constructs(&text.tokens, &text.symbols).filter(|&(_, vendor)| vendor == source)

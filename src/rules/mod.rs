@@ -21,14 +21,23 @@ use crate::source::{Diagnostic, Level};
 const TO_XILINX: &[&[Pass]] = &[
     optimize::pipes::TO_XILINX,
     optimize::pipes::arguments::TO_XILINX,
+    channels::PLAIN_CALLS,
+    channels::KEEP_ORDER,
     shift::TO_XILINX,
     channels::TO_XILINX,
     hints::TO_XILINX,
 ];
 
 /// The same backwards: hints are translated, and then structure is restored in Intel's dialect.
-const TO_INTEL: &[&[Pass]] =
-    &[hints::TO_INTEL, optimize::pipes::TO_INTEL, channels::TO_INTEL, shift::TO_INTEL];
+const TO_INTEL: &[&[Pass]] = &[
+    channels::PLAIN_CALLS,
+    channels::ORDER_TO_INTEL,
+    hints::TO_INTEL,
+    optimize::pipes::TO_INTEL,
+    channels::TO_INTEL,
+    shift::TO_INTEL,
+    hints::RESPELL,
+];
 
 /// Every rule, once.
 pub fn all() -> Vec<&'static Rule> {
@@ -52,13 +61,20 @@ pub fn all() -> Vec<&'static Rule> {
 /// Ports `original` to the OpenCL C of `options.target`.
 pub fn rewrite(original: &Design, options: &Options) -> Result<Rewritten, Diagnostic> {
     let passes = if options.target == Target::Intel { TO_INTEL } else { TO_XILINX };
-    let passes = if is_port_already(original) { Vec::new() } else { passes.concat() };
+    let rest = if options.target == Target::Intel { hints::RESPELL } else { &[] };
+    let passes = if is_port_already(original) { rest.to_vec() } else { passes.concat() };
     let mut rewritten = engine::run(original, &passes, options)?;
     let ported = engine::reread(&mut rewritten, options.target.dialect())?;
     leftover::scan(&mut rewritten, &ported);
     target_rules::scan(&mut rewritten, original, &ported, options.target);
     rewritten.tidy_findings();
     Ok(rewritten)
+}
+
+/// A program for Intel with its old spellings made new. None if it has none.
+pub fn respelled(original: &Design) -> Result<Option<Rewritten>, Diagnostic> {
+    let rewritten = engine::run(original, hints::RESPELL, &Options::new(Target::Intel))?;
+    Ok(rewritten.is_changed().then_some(rewritten))
 }
 
 /// Whether it holds nothing of the dialect that it is read in, in any branch, and is written for the other.

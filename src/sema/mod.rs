@@ -23,5 +23,5 @@ pub use cpp::{CppDetails, FunctionOrigin, Language, TemplateValue};
 pub use expr::{BinaryOp, Expr, ExprId, ExprKind, Parent, UnaryOp};
 pub use fixed::{FixedPoint, Overflow, Quantization};
 pub use program::*;
-pub use resolve::{analyze, library_header};
+pub use resolve::{analyze, library_header, not_declared};
 pub use types::{Member, Record, RecordId, Scalar, Space, Type, TypeId, Types};

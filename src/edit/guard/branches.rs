@@ -12,6 +12,21 @@ pub(super) fn defines_what_it_tests(text: &Text, branch: &Branch) -> bool {
     defines && (text.position(branch.directive)..body).any(tests)
 }
 
+/// Whether no flag can switch a branch on, as with `#if 0` and the `#else` of `#if 1`.
+pub fn is_dead(unit: &Unit, branch: &Branch) -> bool {
+    let test = |arm: &Branch| line_of(unit, arm.directive).replace(['#', ' ', '(', ')'], "");
+    let own = test(branch);
+    let is_off = own
+        .trim_start_matches("el")
+        .strip_prefix("if0")
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with("&&") && !rest.contains("||"));
+    let opening = Span {
+        end: unit.sources[branch.conditional.file].line_end(branch.conditional.end),
+        ..branch.conditional
+    };
+    is_off || branch.directive.start > opening.end && test(&Branch { directive: opening, ..*branch }) == "if1"
+}
+
 /// The branches that hold `inner` and not `user`, outermost first: `user` may be compiled without `inner`.
 pub fn branches_parting<'a>(
     unit: &'a Unit,

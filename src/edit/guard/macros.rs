@@ -12,8 +12,7 @@ use crate::source::text::words;
 use crate::syntax::Keyword;
 
 pub(super) fn breaches(program: &Program, text: &Text, at: Span, assumptions: &[Assumption]) -> Vec<Breach> {
-    let (visited, names, definitions) = Default::default();
-    let mut search = Search { program, text, at, visited, names, definitions, found: Vec::new() };
+    let mut search = Search::new(program, text, at);
     assumptions.iter().for_each(|assumption| search.assumption(assumption));
     let mut seen = FxHashSet::default();
     search.found.retain(|breach| seen.insert(breach.condition.clone()));
@@ -28,10 +27,16 @@ struct Search<'a> {
     visited: FxHashSet<Tokens>,
     names: FxHashSet<Symbol>,
     definitions: FxHashSet<MacroId>,
+    holds_numbers: bool,
     found: Vec<Breach>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(program: &'a Program, text: &'a Text, at: Span) -> Self {
+        let (visited, names, definitions, found) = Default::default();
+        Self { program, text, at, visited, names, definitions, holds_numbers: true, found }
+    }
+
     fn add(&mut self, condition: Expr, needs_compiler: bool, fixed: String) {
         self.found.push(Breach { condition, needs_compiler, fixed });
     }
@@ -46,6 +51,12 @@ impl Search<'_> {
                 self.program[var].extents.iter().flatten().for_each(|&extent| self.value(extent));
             }
             Assumption::Expansion(tokens) => self.tokens(tokens),
+            Assumption::Form(tokens) => {
+                let mut inner = Search::new(self.program, self.text, self.at);
+                inner.holds_numbers = false;
+                inner.tokens(tokens);
+                self.found.extend(inner.found);
+            }
             Assumption::Definition(id) => self.definition(id),
             Assumption::Choices(tokens) => self.choices_among(tokens),
             Assumption::Choice(conditional) => self.choice(conditional),
@@ -186,9 +197,24 @@ impl Search<'_> {
         let (name, written) = (Expr::name(&unit.symbols[unit.macros[id].name]), unit.expanded_text(expands));
         let is_arithmetic = |token| matches!(unit[token].kind, TokenKind::Number | TokenKind::Punctuator);
         let has_number = expands.iter().any(|token| unit[token].kind == TokenKind::Number);
-        if let Some(value) = unit.integer_value(expands) {
+        let is_number =
+            has_number && expands.iter().all(is_arithmetic) && !written.contains([',', '{', '[', ';']);
+        if is_number && !self.holds_numbers {
+            // Another arm may define it as a work-item's ID.
+            let name = name.to_string();
+            let mut rivals = self
+                .text
+                .positions(|word| word == name)
+                .filter(|&at| self.text.word_before(at, 1) == "define");
+            let names_something = |at| {
+                self.text
+                    .directive_around(at)
+                    .is_some_and(|line| (at + 1..line.end).any(|it| self.text.word(it).starts_with("get_")))
+            };
+            return !rivals.any(names_something);
+        } else if let Some(value) = unit.integer_value(expands) {
             self.add(name.clone().parenthesized().differs(value), false, format!("{name} at {value}"));
-        } else if has_number && expands.iter().all(is_arithmetic) && !written.contains([',', '{', '[', ';']) {
+        } else if is_number {
             let changed = name.clone().parenthesized().differs(Expr::written(&written));
             self.add(changed, true, format!("{name} at {written}"));
         } else if let Some(ty) = built_in_type(&written) {
@@ -256,6 +282,7 @@ fn is_other_scalar(sized: &Expr, one: Expr, scalar: Scalar) -> Expr {
 fn is_other_type(name: &Expr, ty: Type) -> Expr {
     let size_of = |operand: Expr| Expr::call("sizeof", [operand]);
     match ty {
+        Type::Scalar(Scalar::Bool) => Expr::from(2).cast(name).differs(1),
         Type::Scalar(scalar) if scalar.is_float() => is_other_scalar(name, Expr::from(1).cast(name), scalar),
         Type::Scalar(scalar) => {
             let minus_one = Expr::from(-1).cast(name);

@@ -6,7 +6,7 @@
 mod branches;
 mod macros;
 
-pub use branches::{branches_parting, skipped_words, unconditional_start};
+pub use branches::{branches_parting, is_dead, skipped_words, unconditional_start};
 
 use super::{Code, Declaration, Expr, Text, layout, statements, unused_name};
 use crate::preprocess::{MacroId, TokenKind, Tokens, Unit};
@@ -23,6 +23,8 @@ pub enum Assumption {
     TypeOfVar(VarId),
     /// Each macro without parameters that these tokens come from stays as it is.
     Expansion(Tokens),
+    /// The same, but numbers may change: the tokens keep their types and what they name.
+    Form(Tokens),
     /// No `#if` chooses another definition of the macro.
     Definition(MacroId),
     /// Each conditional among these tokens takes the arm that it takes now.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::paste;
 use super::site::INTEL_OPS;
 use crate::dialect::graph::{Element, indexed_name};
 use crate::edit::guard::skipped_words;
@@ -164,7 +165,8 @@ pub(super) struct Requests<'a> {
 impl<'a> Requests<'a> {
     pub fn of(unit: &'a Unit, text: &'a Text) -> Self {
         let is_request = |word: &&str| word.contains("_pipe_");
-        let pasted = (0..text.tokens.len()).filter(|&at| text.word(at + 1) == "##").map(|at| text.word(at));
+        let is_pasted = |&at: &usize| text.word(at + 1) == "##" || text.word_before(at, 2) == paste::MACRO;
+        let pasted = (0..text.tokens.len()).filter(is_pasted).map(|at| text.word(at));
         Self {
             words: unit.symbols.iter().filter(is_request).collect(),
             pasted: pasted.filter(is_request).collect(),

@@ -7,12 +7,12 @@ use super::kernel_scope::needs_kernel_scope;
 use super::restart::{RESTART, ROUND_BARRIER, Restart};
 use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::{Design, Hint, Target};
-use crate::edit::guard::{branches_parting, skipped_words};
+use crate::edit::guard::{self, branches_parting};
 use crate::edit::{Code, Text, layout, line_of};
 use crate::finding::Fidelity;
 use crate::preprocess::Unit;
 use crate::rules::engine::marks::{Marks, comment};
-use crate::rules::engine::{Keep, Report, Rewriter, Rule};
+use crate::rules::engine::{Keep, Report, Rewriter, Rule, Unseen};
 use crate::sema::*;
 use crate::source::{Edit, Span};
 
@@ -56,6 +56,7 @@ fn make_endless(rewriter: &mut Rewriter) {
     }
     let Some(text) = (!groups.is_empty()).then(|| rewriter.text()) else { return };
     let ids = ComputeIds::of(design, &text);
+    let unseen = Unseen::new(rewriter);
     ids.pass_on(rewriter, &text);
     for (at, kernels) in groups {
         // The macro must be ported alike for the files that do use it.
@@ -78,8 +79,16 @@ fn make_endless(rewriter: &mut Rewriter) {
             let is_simple = Instance::all_of(design, kernel).len() == 1 && !ids.are_used_by(kernel);
             let in_place = match is_unused {
                 true => Some(Vec::new()),
-                false => is_simple.then(|| loop_in_place(design, &text, kernel, &restart)).flatten(),
+                false => is_simple.then(|| loop_in_place(design, &text, &unseen, kernel, &restart)).flatten(),
             };
+            if in_place.is_some() && !is_unused {
+                let at = unit.use_site(design[kernel].name_token);
+                rewriter.guard(
+                    at,
+                    &compute_units::guard_subject(design, kernel),
+                    &compute_units::counts(design, kernel),
+                );
+            }
             let edits = match in_place
                 .map_or_else(|| compute_units::split(rewriter, &text, kernel, &restart, &ids), Ok)
             {
@@ -150,12 +159,17 @@ fn restart_flag(
 }
 
 /// Puts the loop into the kernel's own body, unless it never ends as it is. None if a `return` is in the way.
-fn loop_in_place(design: &Design, text: &Text, kernel: FunctionId, restart: &Restart) -> Option<Vec<Edit>> {
+fn loop_in_place(
+    design: &Design,
+    text: &Text,
+    unseen: &Unseen,
+    kernel: FunctionId,
+    restart: &Restart,
+) -> Option<Vec<Edit>> {
     let (unit, body) = (&design.unit, design[kernel].body?);
     let StmtKind::Block(stmts) = &design[body].kind else { return None };
     let span = unit.spelled(design[body].tokens)?;
-    let skipped: Vec<_> =
-        skipped_words(unit, text).filter(|&(_, at)| span.contains(at)).map(|(word, _)| word).collect();
+    let skipped = unseen.words_among(design[body].tokens);
     let may_skip = |words: &[&str]| skipped.iter().any(|word| words.contains(&word.trim_start_matches('_')));
     if may_skip(&["return", "local", "constant"])
         || design.stmts_in(body).any(|it| matches!(design[it].kind, StmtKind::Return(_)))
@@ -258,6 +272,9 @@ fn restore(rewriter: &mut Rewriter) {
         let Some(edits) = edits else { continue };
         let at = unit.spelled(design[stmt].tokens).unwrap_or_else(|| unit.locate(design[stmt].tokens));
         let report = Report::new(at, Fidelity::Exact, "this autorun kernel starts again by itself");
+        // The guard of several units goes with the kernels between which it stands.
+        let guards = guard::find(unit, &text, &compute_units::guard_subject(design, kernel));
+        rewriter.change(report.clone(), guards.into_iter().map(|it| layout::remove(unit, it)).collect());
         rewriter.change(report.clone(), edits);
         rewriter.change(report, std::mem::take(&mut ids));
     }

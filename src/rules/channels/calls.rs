@@ -5,11 +5,11 @@ use rustc_hash::FxHashMap;
 use super::accessor::{Accessor, prefix};
 use super::family::Family;
 use super::operands::{Refusal, UNCLEAR, closed_operand, literal_index};
-use super::site::{self, Call, CallSite, INTEL_OPS, channel_of, intel_name, op_named};
-use super::{declared, direct, status};
+use super::site::{self, Call, CallSite, INTEL_OPS, channel_of, intel_name};
+use super::{declared, direct, paste, status};
 use crate::dialect::graph::indexed_name;
 use crate::dialect::{Design, Target};
-use crate::edit::{Expr, Text, layout, line_of, splice};
+use crate::edit::{Assumption, Expr, Text, line_of, splice};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter, Rule};
@@ -63,11 +63,32 @@ fn to_pipes(rewriter: &mut Rewriter, text: &Text) {
             (false, _) => "the non-blocking call is now a pipe's, which gives 0 on success",
         };
         match ported {
-            Ok(edits) => drop(rewriter.change(Report::new(at, Fidelity::Exact, message), edits)),
+            Ok(edits) => {
+                if rewriter.change(Report::new(at, Fidelity::Exact, message), edits) {
+                    site.uses.iter().for_each(|&call| guard_element(rewriter, &site, call));
+                }
+            }
             Err((why, help)) => rewriter.report(Report::new(at, Fidelity::Manual, why).help(help)),
         }
     }
-    remove_aliases(rewriter, |op| INTEL_OPS.contains(&op));
+}
+
+/// Where a macro names an element of an array, the port names it itself, so the macro must stay as it is.
+fn guard_element(rewriter: &mut Rewriter, site: &CallSite, call: ExprId) {
+    let (design, unit) = (rewriter.design, &rewriter.design.unit);
+    let Some(operand) = design[call].kind.operands().next() else { return };
+    let (name, tokens) = (design[design.subscripts(operand).0].tokens.first, design[call].tokens);
+    if has_hidden_indexes(design, site, call) || !site.operand.indexes.is_empty() {
+        let inner =
+            unit.groups_of(name).take_while(|&group| !unit.groups_of(tokens.last).any(|it| it == group));
+        let macros = inner.filter_map(|group| unit.groups[group].called).map(Assumption::Definition);
+        rewriter.guard(rewriter.locate(tokens), "the pipe of a call", &Vec::from_iter(macros));
+    }
+}
+
+/// Whether the channel of a use has indexes that the call's own text does not show.
+pub(super) fn has_hidden_indexes(design: &Design, site: &CallSite, call: ExprId) -> bool {
+    channel_of(design, call).is_some_and(|(_, indexes)| indexes.len() > site.operand.indexes.len())
 }
 
 fn refusal(rewriter: &Rewriter, site: &CallSite) -> Option<Refusal> {
@@ -91,21 +112,6 @@ fn refusal(rewriter: &Rewriter, site: &CallSite) -> Option<Refusal> {
     }
 }
 
-/// `#define RECEIVE read_channel_intel` has no uses left.
-fn remove_aliases(rewriter: &mut Rewriter, is_ported: fn(ChannelOp) -> bool) {
-    let unit = &rewriter.design.unit;
-    for alias in unit.macros.values().filter(|it| !unit.sources[it.directive.file].built_in) {
-        if let [only] = alias.body[..]
-            && op_named(&unit.symbols[only.symbol]).is_some_and(is_ported)
-        {
-            let message =
-                format!("`{}` only renamed a built-in, whose calls are ported", &unit.symbols[alias.name]);
-            let report = Report::new(alias.directive, Fidelity::Exact, message);
-            rewriter.change(report, vec![layout::remove(unit, alias.directive)]);
-        }
-    }
-}
-
 enum Index {
     /// It stays where it is written.
     Written(Span),
@@ -123,7 +129,21 @@ fn through_accessor(
     let mut indexes: Vec<_> =
         site.operand.indexes.iter().map(|at| Index::Written(text.span(at.clone()))).collect();
     let mut edits = Vec::new();
-    let name = if site.operand.is_open(unit, text) {
+    let (is_open, base) = (site.operand.is_open(unit, text), site.operand.base.clone());
+    let is_made = match is_open {
+        true => site.operand.pasted_to(unit, text, "").is_none(),
+        false => base.len() > 1 || unit.macro_named(text.word(base.start)).is_some(),
+    };
+    let is_whole = |&call: &ExprId| {
+        let has_parentheses = |it: ExprId| design[design.subscripts(it).0].parentheses > 0;
+        !has_hidden_indexes(design, site, call) && !design[call].kind.operands().take(1).any(has_parentheses)
+    };
+    let name = if is_made
+        && (is_open || indexes.is_empty() && !site.uses.is_empty())
+        && site.uses.iter().all(is_whole)
+    {
+        paste::joined(prefix(site.op), line_of(unit, text.span(base))).to_string()
+    } else if is_open {
         for &call in &site.uses {
             edits.extend(element_argument(design, site, call)?);
         }
@@ -227,6 +247,14 @@ fn to_channels(rewriter: &mut Rewriter, text: &Text) {
             rewriter.change(Report::new(place, Fidelity::Exact, "the channel call is restored"), edits);
         }
     }
+    for at in text.positions(|word| word == paste::MACRO) {
+        if let Some(edits) = from_joined_accessor(design, text, at) {
+            rewriter.change(
+                Report::new(text.tokens[at].span, Fidelity::Exact, "the channel call is restored"),
+                edits,
+            );
+        }
+    }
     let marks = rewriter.marks();
     for site in site::sites(rewriter, text, |op| !INTEL_OPS.contains(&op)) {
         let is_argument = |&call: &ExprId| {
@@ -256,7 +284,14 @@ fn to_channels(rewriter: &mut Rewriter, text: &Text) {
             Err((why, help)) => rewriter.report(Report::new(at, Fidelity::Manual, why).help(help)),
         }
     }
-    remove_aliases(rewriter, |op| matches!(op, ChannelOp::ReadPipe | ChannelOp::WritePipe));
+}
+
+fn from_joined_accessor(design: &Design, text: &Text, at: usize) -> Option<Vec<Edit>> {
+    let (start, channel, close) = paste::parts(text, at)?;
+    let call = Call { name: at..close + 1, ..Call::at(text, close)? };
+    let op = INTEL_OPS.into_iter().find(|&op| prefix(op) == start)?;
+    let axes = call.arguments.len().checked_sub(usize::from(op != ChannelOp::Read))?;
+    from_accessor(design, text, &call, op, &line_of(&design.unit, channel), &vec![None; axes])
 }
 
 fn from_pasted_accessor(design: &Design, text: &Text, call: &Call) -> Option<Vec<Edit>> {

@@ -149,11 +149,9 @@ pub(super) fn split(
         let (opening, closing) = restart.parts();
         format!("{{ {declarations}{opening} {}{closing} }}", call.on_one_line())
     };
-    let is_replicating = |&annotation: &AnnotationId| {
-        matches!(design.hint(annotation), Some(Hint::Autorun | Hint::ComputeUnits(_)))
-    };
-    let (replicating, others): (Vec<_>, Vec<_>) =
-        function.annotations.iter().copied().partition(is_replicating);
+    let is_replicating =
+        |it: AnnotationId| matches!(design.hint(it), Some(Hint::Autorun | Hint::ComputeUnits(_)));
+    let others = function.annotations.iter().copied().filter(|&it| !is_replicating(it));
     let spelling = |annotation| match design.hint(annotation) {
         Some(Hint::SingleWorkItem) => "reqd_work_group_size(1, 1, 1)".into(),
         _ => portable_text(unit, design[annotation].tokens),
@@ -161,7 +159,7 @@ pub(super) fn split(
     let has_size = design.kernel_shape(kernel).required_group_size.is_some();
     let is_needed =
         |&annotation: &AnnotationId| !has_size || design.hint(annotation) != Some(Hint::SingleWorkItem);
-    let mut others: Vec<_> = others.into_iter().filter(is_needed).map(spelling).collect();
+    let mut others: Vec<_> = others.filter(is_needed).map(spelling).collect();
     others.dedup();
     let attributes =
         if others.is_empty() { String::new() } else { format!("__attribute__(({})) ", others.join(", ")) };
@@ -175,10 +173,8 @@ pub(super) fn split(
             body_for(instance)
         )
     }));
-    let counts = replicating.iter().flat_map(|&it| &design[it].arguments).filter_map(|count| count.value);
-    let counts: Vec<_> = counts.map(|count| Assumption::size(design, count)).collect();
-    let subject = format!("the copies of {}", function.name);
-    let guard = Guard::new(design, text, unit.use_site(function.name_token), &subject, &counts);
+    let at = unit.use_site(function.name_token);
+    let guard = Guard::new(design, text, at, &guard_subject(design, kernel), &counts(design, kernel));
     lines.extend(guard.map(|guard| guard.code(unit, in_macro).to_string()));
     let gap = if layout::starts_line(unit, body) { "\n" } else { " " };
     edits.push(Edit::insert_before(
@@ -196,6 +192,17 @@ pub(super) fn split(
         false => layout::lines_above(unit, start, head.prototype().then(Code::blank())),
     });
     Ok(edits)
+}
+
+pub(super) fn guard_subject(design: &Design, kernel: FunctionId) -> String {
+    format!("the copies of {}", design[kernel].name)
+}
+
+/// That a kernel keeps its number of compute units.
+pub(super) fn counts(design: &Design, kernel: FunctionId) -> Vec<Assumption> {
+    let hints = design[kernel].annotations.iter().filter(|&&it| design[it].name == "num_compute_units");
+    let counts = hints.flat_map(|&it| &design[it].arguments).filter_map(|count| count.value);
+    counts.map(|count| Assumption::size(design, count)).collect()
 }
 
 /// The function that a kernel does nothing but call in a loop.

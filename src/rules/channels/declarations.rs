@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::accessor::{Accessor, Pipes, Requests};
 use super::depth::{self, Depth};
 use super::family::{Family, Remembered, item_type, separator};
-use super::{declared, extension, is_declared, status};
+use super::{declared, extension, is_declared, paste, status};
 use crate::dialect::graph::{Element, indexed_name};
 use crate::dialect::{Design, Spelling, Target};
 use crate::edit::guard::{self, Guard, branches_parting};
@@ -44,6 +44,9 @@ pipe float lanes_1 __attribute__((xcl_reqd_pipe_depth(16)));
         }
     },
 };
+
+/// It has a pass of its own, since a name that macros join is only seen once they are defined.
+pub(super) const JOINING: Rule = Rule { apply: paste::define, ..RULE };
 
 /// An array with more elements is taken for a mistake.
 const MOST_PIPES: u64 = 4096;
@@ -190,6 +193,8 @@ impl<'a> Port<'a> {
         let others: Code = Element::indexes(&pipes.extents)[1..].iter().map(declare).collect();
         let sizes: Vec<_> =
             var.extents.iter().flatten().map(|&size| Assumption::size(design, size)).collect();
+        let item = design[var.declaration].type_tokens.filter(|_| pipes.item != pipes.carrier);
+        let sizes = [sizes, Vec::from_iter(item.map(Assumption::Form))].concat();
         let guard =
             Guard::new(design, text, unit.use_site(var.name_token), &guard_subject(&pipes.stem), &sizes);
         let mut accessors = requests.accessors(pipes);
@@ -255,9 +260,10 @@ fn to_channels(rewriter: &mut Rewriter, text: &Text) {
             rewriter.change(report, own);
         }
     }
-    for definition in unit.macros.values().filter(|it| &unit.symbols[it.name] == depth::MACRO) {
+    let is_ours = |name: &str| name == depth::MACRO || paste::is_ours(name);
+    for definition in unit.macros.values().filter(|it| is_ours(&unit.symbols[it.name])) {
         let report =
-            Report::new(definition.directive, Fidelity::Exact, "a channel's depth needs no rounding");
+            Report::new(definition.directive, Fidelity::Exact, "channels have no need of this macro");
         rewriter.change(report, vec![layout::remove(unit, definition.directive)]);
     }
     for var in design.vars.values().filter(|var| is_declared(design, var, "pipe")) {

@@ -9,8 +9,8 @@ use super::site::{CallSite, as_statement, channel_of, intel_name, written_parent
 use super::status;
 use crate::dialect::Design;
 use crate::dialect::graph::indexed_name;
-use crate::edit::guard::branches_parting;
-use crate::edit::{Expr, Text, line_of, splice};
+use crate::edit::guard::{Guard, branches_parting};
+use crate::edit::{Assumption, Expr, Text, line_of, portable_text, splice};
 use crate::limits::deep;
 use crate::preprocess::TokenId;
 use crate::sema::*;
@@ -83,7 +83,13 @@ impl<'a> Forms<'a> {
         let spelling =
             |var: VarId| design[design[var].declaration].type_tokens.map(|it| unit.expanded_text(it));
         let is_same = !has_twin || is_whole && spelling(var) == spelling(pipe.channel);
-        is_same && !is_register && !design[var].is_volatile && !self.has_rival(var, pipe.call)
+        // With other macros the two types might differ, unless they are written alike.
+        let types = [var, pipe.channel].map(|var| design[design[var].declaration].type_tokens);
+        let [own, channels] = types.map(|tokens| tokens.map(|it| portable_text(unit, it)));
+        let forms = Vec::from_iter(types.into_iter().flatten().map(Assumption::Form));
+        let stays_same =
+            is_whole && own == channels || Guard::new(design, self.text, pipe.call, "", &forms).is_none();
+        is_same && stays_same && !is_register && !design[var].is_volatile && !self.has_rival(var, pipe.call)
     }
 
     /// The address of `place`.
@@ -98,6 +104,7 @@ impl<'a> Forms<'a> {
         let fits = design[place].ty == pipe.element
             && pipe.element != Types::BOOL
             && !is_lane
+            && !design.is_volatile(place)
             && design.space_of(place)? != Space::Constant
             && self.is_plain(design.root_var(place)?, pipe, !has_member);
         let span = unit.written_within(design[place].outer_tokens(), within).filter(|_| fits)?;

@@ -1,8 +1,8 @@
 //! Macros that are handed an element of an array of channels.
 
-use super::calls::element_argument;
+use super::calls::{element_argument, has_hidden_indexes};
 use super::site::{self, Call, INTEL_OPS, op_of};
-use crate::edit::{Text, line_of};
+use crate::edit::{Assumption, Text, line_of};
 use crate::finding::Fidelity;
 use crate::preprocess::{Macro, Unit};
 use crate::rules::engine::{Report, Rewriter, Rule};
@@ -43,9 +43,11 @@ fn expand_uses(rewriter: &mut Rewriter) {
             continue;
         };
         let can_paste = site.operand.pasted_to(unit, &text, "").is_some();
-        for &call in
-            site.uses.iter().filter(|&&call| !can_paste || element_argument(design, &site, call).is_err())
-        {
+        let has_no_name = |&&call: &&_| match can_paste {
+            true => element_argument(design, &site, call).is_err(),
+            false => has_hidden_indexes(design, &site, call),
+        };
+        for &call in site.uses.iter().filter(has_no_name) {
             let mut groups = unit.groups_of(design[call].tokens.last).map(|group| unit.groups[group]);
             let Some(span) = groups.find(|group| group.called == Some(id)).map(|group| group.span) else {
                 continue;
@@ -55,14 +57,17 @@ fn expand_uses(rewriter: &mut Rewriter) {
                 let name = &unit.symbols[unit.macros[id].name];
                 let message =
                     format!("this use of `{name}` is written out, since its channel has no name as a pipe");
-                rewriter.change(Report::new(span, Fidelity::Exact, message), vec![edit]);
+                if rewriter.change(Report::new(span, Fidelity::Exact, message), vec![edit]) {
+                    let at = rewriter.locate(design[call].tokens);
+                    rewriter.guard(at, "a macro that was written out", &[Assumption::Definition(id)]);
+                }
             }
         }
     }
 }
 
 /// The body of `definition` with the arguments of its use at `span`.
-fn expansion(unit: &Unit, text: &Text, definition: &Macro, span: Span) -> Option<Edit> {
+pub(super) fn expansion(unit: &Unit, text: &Text, definition: &Macro, span: Span) -> Option<Edit> {
     let call = Call::at(text, text.position(span)).filter(|call| call.span(text) == span)?;
     let parameters = definition.parameters.as_ref()?;
     let argument = |index: usize| {

@@ -4,6 +4,7 @@
 //! yet, and the declaration then gets the accessors that any branch or macro has asked for.
 
 mod accessor;
+mod aliases;
 mod autorun;
 mod calls;
 mod compute_units;
@@ -18,7 +19,9 @@ mod kernel_scope;
 mod macros;
 mod names;
 mod operands;
+mod order;
 mod parameters;
+mod paste;
 mod restart;
 mod site;
 mod status;
@@ -30,6 +33,16 @@ use crate::sema::{Var, VarId};
 /// A branch without any of these words declares no channel.
 const DECLARING: &[&str] = &["channel", "pipe", "include", "cl_intel_channels", "cl_altera_channels"];
 
+/// Leaves calls that name their built-ins themselves. It keeps to the source dialect.
+pub(crate) const PLAIN_CALLS: &[Pass] =
+    &[Pass::until_done(Reads::Source, &[&aliases::RULE]), Pass::once(Reads::Source, &[&aliases::CLEARING])];
+
+/// For a program in Intel's dialect, which it stays in.
+pub(crate) const KEEP_ORDER: &[Pass] = &[Pass::until_done(Reads::Source, &[&order::RULE])];
+
+/// It needs Xilinx's hints, to know which loops are unrolled.
+pub(super) const ORDER_TO_INTEL: &[Pass] = &[Pass::once(Reads::Source, &[&order::RULE])];
+
 pub(super) const TO_XILINX: &[Pass] = &[
     Pass::once(Reads::Source, &[&ends::RULE, &macros::RULE]),
     // A macro may hand the element on to another one.
@@ -38,6 +51,7 @@ pub(super) const TO_XILINX: &[Pass] = &[
     Pass::once(Reads::Source, &[&names::RULE]),
     Pass::once(Reads::Source, &[&parameters::RULE]),
     Pass::once(Reads::Source, &[&calls::RULE, &fences::RULE, &parameters::INLINING]),
+    Pass::once(Reads::SourceWith(DECLARING), &[&declarations::JOINING]),
     Pass::once(Reads::SourceWith(DECLARING), &[&declarations::RULE, &extension::RULE]),
 ];
 

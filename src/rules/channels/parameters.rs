@@ -12,7 +12,7 @@ use crate::dialect::graph::Element;
 use crate::dialect::{Design, Dialect, Spelling, Target};
 use crate::edit::guard::{skipped_words, unconditional_start};
 use crate::edit::{
-    Code, Declaration, Expr, Function, Text, layout, line_of, local_name, portable_span, splice,
+    Assumption, Code, Declaration, Expr, Function, Text, layout, line_of, local_name, portable_span, splice,
 };
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
@@ -177,6 +177,12 @@ fn number_channels(rewriter: &mut Rewriter) {
                         .help("write it out"),
                 ),
             }
+        }
+        // One set of selectors serves all these parameters, so their types must stay equal.
+        if parameters.iter().any(|&var| item_type(design, var) != selection.spelled) {
+            let types = parameters.iter().filter_map(|&var| design[design[var].declaration].type_tokens);
+            let at = rewriter.locate(design[parameters[parameters.len() - 1]].name_token);
+            rewriter.guard(at, "the channel parameters", &Vec::from_iter(types.map(Assumption::Form)));
         }
         let edits = selection.support(parameters[0], passed, ops, rewriter.target());
         if rewriter.counts(rewriter.locate(design[parameters[0]].name_token)) {

@@ -8,6 +8,7 @@ mod rewriter;
 mod rounds;
 mod sites;
 mod switches;
+mod unseen;
 mod unused_macros;
 pub mod vendor_branches;
 
@@ -19,6 +20,7 @@ pub(super) use rounds::reread;
 pub use rounds::run;
 pub use sites::{PRAGMA_MACRO, Piece};
 pub use switches::Switches;
+pub use unseen::Unseen;
 
 use rustc_hash::FxHashSet;
 
@@ -97,6 +99,10 @@ impl Rewritten {
     /// The signatures that rules have recorded for the kernels that are compiled.
     pub fn signatures(&self) -> Vec<Signature> {
         self.signatures.values().filter(|(_, is_compiled)| *is_compiled).map(|(it, _)| it.clone()).collect()
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !self.history.is_empty()
     }
 
     /// Where a span of the current text was in the original.

@@ -10,7 +10,7 @@ use super::marks::Marks;
 use super::{Options, Rewritten, Rule, Switches, Text};
 use crate::dialect::signature::Signature;
 use crate::dialect::{Design, Hardware, Target};
-use crate::edit::guard::{Breach, Guard};
+use crate::edit::guard::{Breach, Guard, is_dead};
 use crate::edit::{Assumption, Editor, Namer};
 use crate::finding::{Fidelity, Finding};
 use crate::preprocess::Tokens;
@@ -307,6 +307,12 @@ impl<'a> Rewriter<'a> {
     }
 
     fn record(&mut self, Report { at, level, fidelity, message, help }: Report) {
+        let unit = &self.design.unit;
+        let mut forced = self.reading.into_iter().flat_map(|reading| &reading.forced);
+        // Code under `#if 0` is never built, so it leaves nothing for a person to do.
+        if level != Level::Note && forced.any(|branch| branch.body.contains(at) && is_dead(unit, branch)) {
+            return;
+        }
         let place = self.state.original_place(self.made_up_for(at).unwrap_or(at));
         self.state.findings.push(Finding { rule: self.rule, level, fidelity, place, message, help });
     }

@@ -1,8 +1,7 @@
-use super::unseen::Unseen;
 use crate::dialect::{Dialect, Hint};
 use crate::finding::Fidelity::Approximate;
 use crate::rules::engine::marks::Memo;
-use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
+use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, Unseen};
 use crate::sema::{AnnotationId, LoopForm, StmtId, StmtKind};
 
 pub(super) const RULE: Rule = Rule {

@@ -1,6 +1,7 @@
 //! What the rules for hints share.
 
 use crate::dialect::{Dialect, Hint, Spelling};
+use crate::edit::Assumption;
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Keep, Owner, Piece, Report, Rewriter};
@@ -63,6 +64,13 @@ impl Rewriter<'_> {
         let with = self.spell(&[hint]);
         let report = self.became(annotation, &with, fidelity, remark);
         self.replace_annotation(annotation, with, keep, report);
+    }
+
+    /// Guards the values of a hint's arguments, where its translation has none to take them.
+    pub(super) fn hold_arguments(&mut self, annotation: AnnotationId) {
+        let (hint, at) = (&self.design[annotation], self.place_of(annotation));
+        let values: Vec<_> = hint.arguments.iter().filter_map(|it| it.value).map(Assumption::Value).collect();
+        self.guard(at, &hint.name, &values);
     }
 
     pub(super) fn dropped(&self, annotation: AnnotationId, reason: &str) -> Report {

@@ -1,10 +1,12 @@
-use crate::dialect::{Amount, Dependence, Dialect, Hint};
+use crate::dialect::{Amount, Dependence, Dialect, Hint, Split};
 use crate::edit::{layout, line_of, unused_name};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::preprocess::{TokenKind, Tokens};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Keep, Report, Rewriter, Rule};
-use crate::sema::{AnnotationId, Argument, LabelKind, Loop, LoopForm, Scope, StmtId, StmtKind, Syntax};
+use crate::sema::{
+    AnnotationId, Argument, LabelKind, Loop, LoopForm, Scope, StmtId, StmtKind, Syntax, VarId,
+};
 use crate::source::Edit;
 
 pub(super) const RULE: Rule = Rule {
@@ -14,6 +16,7 @@ Translates `ivdep` and `xcl_dependence`, and never claims more than the original
 
 A false claim gives wrong hardware that no emulation shows. So `safelen(N)` becomes a distance, and a claim
 about one direction, about one iteration, or in a place where Vitis ignores it does not become `ivdep`.
+Intel keeps the dependences of a shift register in spite of `ivdep`, so a claim names the other arrays if one stays in RAM.
 
 Vitis keeps `xcl_dependence` only on a `for` without a label. A `while` or `do` loop is therefore written as
 a `for`, and a label gets an empty statement of its own. A distance must be one number, so one that is
@@ -80,6 +83,10 @@ fn to_xilinx(
     mut claim: Dependence,
 ) -> Outcome {
     let unit = &rw.design.unit;
+    let arrays = narrowed(rw, stmt, &claim);
+    if arrays.as_ref().is_some_and(Vec::is_empty) {
+        return Err("it covers only shift registers, whose dependences Intel keeps in spite of it");
+    }
     let reshaping = as_plain_for(rw, stmt, parts)
         .ok_or("Vitis keeps it only on a `for` without a label, and this loop could not be made one")?;
     let mut keep = Keep::Nothing;
@@ -98,8 +105,45 @@ fn to_xilinx(
         let message = "this loop became a plain `for`, since Vitis drops `xcl_dependence` from any other";
         rw.change(Report::new(rw.locate(rw.design[stmt].tokens.first), Exact, message), reshaping);
     }
-    rw.translate(id, Hint::Dependence(claim), keep, Approximate, "");
+    let Some(arrays) = arrays else {
+        rw.translate(id, Hint::Dependence(claim), keep, Approximate, "");
+        return Ok(());
+    };
+    let claim_on = |&array: &VarId| {
+        Hint::Dependence(Dependence { variable: Some(rw.design[array].name.clone()), ..claim.clone() })
+    };
+    let with = rw.spell(&Vec::from_iter(arrays.iter().map(claim_on)));
+    let report = rw.became(id, &with, Approximate, ", which leaves out what Intel keeps in registers");
+    rw.replace_annotation(id, with, Keep::Original, report);
     Ok(())
+}
+
+/// The arrays that a claim covers in effect, if as written it would cover more on Xilinx. Intel keeps the
+/// dependences of a shift register whatever `ivdep` says, and Xilinx only those of a partitioned array.
+fn narrowed(rw: &Rewriter, stmt: StmtId, claim: &Dependence) -> Option<Vec<VarId>> {
+    let (design, facts) = (rw.design, rw.design.facts());
+    let stays_in_memory = |var: VarId| {
+        let extents = design.types.dimensions(design[var].ty).1;
+        let is_small =
+            extents.iter().fold(1, |all: u64, &it| all.saturating_mul(it)) <= rw.options.partition_limit;
+        let is_marked =
+            design.hints(&design[var].annotations).any(|(_, it)| it == Hint::Partition(Split::registers()));
+        let is_delay_line = rw.is_generated(rw.locate(design[var].name_token));
+        !extents.is_empty()
+            && !design[stmt].tokens.contains(design[var].name_token)
+            && !(is_marked || is_small && facts.is_register(var))
+            && (is_delay_line || facts.is_in_registers(var))
+    };
+    if claim.variable.is_some() {
+        let objects =
+            facts.objects_behind(claim.expr?).into_iter().flatten().chain(design.root_var(claim.expr?));
+        return objects.into_iter().any(stays_in_memory).then(Vec::new);
+    }
+    let is_uncovered = |&var: &VarId| {
+        stays_in_memory(var) || facts.in_callers(vec![var]).into_iter().flatten().any(stays_in_memory)
+    };
+    let covered = || facts.claimed_arrays(stmt).into_iter().filter(|var| !is_uncovered(var)).collect();
+    facts.effects(stmt).writes.iter().any(is_uncovered).then(covered)
 }
 
 /// The value of a computed distance, with a guard that stops the build if macros make the claim too wide.

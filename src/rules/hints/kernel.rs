@@ -1,8 +1,7 @@
-use super::unseen::Unseen;
 use crate::dialect::{Dialect, Hint, Target};
 use crate::finding::Fidelity::{Approximate, Dropped, Exact};
 use crate::rules::engine::marks::Memo;
-use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
+use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, Unseen};
 use crate::sema::{Builtin, FunctionId};
 
 pub(super) const SINGLE_WORK_ITEM: Rule = Rule {
@@ -65,7 +64,7 @@ fn depends_on_flags(rw: &Rewriter, kernel: FunctionId, unseen: &Unseen, attribut
     let design = rw.design;
     let callees = design[kernel].body.map(|body| design.callees(body)).unwrap_or_default();
     let bodies = callees.into_iter().chain([kernel]).filter_map(|function| design[function].body);
-    let mut words = bodies.flat_map(|body| unseen.words_in(rw.locate(design[body].tokens)));
+    let mut words = bodies.flat_map(|body| unseen.words_among(design[body].tokens));
     words.any(|word| matches!(word, "get_global_id" | "get_local_id" | "get_group_id" | "barrier"))
         || unseen.precedes(design[kernel].tokens.first, rw.locate(design[kernel].name_token), attributes)
 }
@@ -77,6 +76,7 @@ fn to_xilinx(rw: &mut Rewriter, kernel: FunctionId, unseen: &Unseen) {
         if hint != Hint::SingleWorkItem {
             continue;
         }
+        rw.hold_arguments(id);
         if !is_sized {
             rw.translate(id, hint, Keep::Original, Exact, "");
         } else {
@@ -134,7 +134,10 @@ fn work_groups(rw: &mut Rewriter) {
         for (id, hint) in rw.open_hints(&function.annotations) {
             match hint {
                 Hint::MaxGroupSize(_) => rw.translate(id, hint, Keep::Nothing, Approximate, ""),
-                Hint::ZeroGlobalOffset => rw.translate(id, hint, Keep::Nothing, Exact, ""),
+                Hint::ZeroGlobalOffset => {
+                    rw.hold_arguments(id);
+                    rw.translate(id, hint, Keep::Nothing, Exact, "");
+                }
                 Hint::RequiredGroupSize(sizes) if !rw.goes_to_intel() && shape.max_group_size.is_none() => {
                     let count = shape.required_group_size.into_iter().flatten().fold(1, u64::saturating_mul);
                     if count > Target::GROUP_LIMIT

@@ -1,8 +1,7 @@
-use super::unseen::Unseen;
 use crate::dialect::{Banking, Hint, Split, SplitKind, banks_for, partition_for_banks};
 use crate::finding::Fidelity::{self, Approximate, Exact};
 use crate::rules::engine::marks::Memo;
-use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
+use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, Unseen};
 use crate::sema::{AnnotationId, Scope, Space, VarId};
 use crate::source::Span;
 

@@ -10,10 +10,11 @@ mod kernel;
 mod link;
 mod memory;
 mod names;
+pub mod overlap;
 mod pipeline;
 mod restore;
+mod spellings;
 mod unroll;
-mod unseen;
 mod vendor_macros;
 
 pub use link::{LINK_HEADING, memory_named};
@@ -39,9 +40,11 @@ pub(super) const TO_XILINX: &[Pass] = &[Pass::once(
         &kernel::SINGLE_WORK_ITEM,
         &kernel::WORK_GROUP,
         &link::RULE,
+        &overlap::RULE,
         &dropped::RULE,
     ],
 )];
 /// The rules that rid a program of what only one vendor compiles.
+pub(super) const RESPELL: &[Pass] = &[Pass::once(Reads::TargetWith(&[]), &[&spellings::RULE])];
 pub(super) const VENDOR_CODE: &[&super::engine::Rule] = &[&headers::RULE, &built_ins::PLAIN];
 pub(super) const TO_INTEL: &[Pass] = TO_XILINX;

@@ -1,9 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::unseen::Unseen;
 use crate::dialect::{Amount, Hint, Unroll};
 use crate::finding::Fidelity::{Approximate, Dropped};
-use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
+use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, Unseen};
 use crate::sema::{AnnotationId, StmtId};
 use crate::source::Span;
 

@@ -1,7 +1,6 @@
-use super::unseen::Unseen;
 use crate::dialect::{Amount, Hint, Unroll};
 use crate::finding::Fidelity::{Approximate, Exact};
-use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
+use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, Unseen};
 use crate::sema::{AnnotationId, StmtId, Syntax};
 
 pub(super) const RULE: Rule = Rule {

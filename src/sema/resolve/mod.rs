@@ -148,9 +148,7 @@ impl Resolver {
         let error = if is_image {
             Diagnostic::error(format!("`{name}` is not supported: hlsport has no images, and nor has Vitis"))
         } else {
-            Diagnostic::error(format!("{what} `{name}` is not declared")).help(format!(
-                "if the build defines it, pass `-D {name}=VALUE`; if a header does, pass `-I DIR`"
-            ))
+            not_declared(what, &name)
         };
         self.report(token, error);
         self.program.undeclared.push(name);
@@ -194,4 +192,10 @@ impl Resolver {
     fn type_name(&self, expr: ExprId) -> String {
         self.program.types.name(self.ty(expr))
     }
+}
+
+/// The error for a name that nothing declares. `what` is its kind, as in `the name`.
+pub fn not_declared(what: &str, name: &str) -> Diagnostic {
+    Diagnostic::error(format!("{what} `{name}` is not declared"))
+        .help(format!("if the build defines it, pass `-D {name}=VALUE`; if a header does, pass `-I DIR`"))
 }

@@ -3,13 +3,14 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::preprocess::{TokenId, Unit};
-use crate::rules::engine::marks::Memo;
-use crate::rules::engine::{Rewriter, vendor_branches};
+use super::marks::Memo;
+use super::{Rewriter, vendor_branches};
+use crate::edit::guard::is_dead;
+use crate::preprocess::{TokenId, Tokens, Unit};
 use crate::source::Span;
 use crate::source::text::words;
 
-pub(super) struct Unseen<'a> {
+pub struct Unseen<'a> {
     unit: &'a Unit,
     /// In order.
     spans: Vec<Span>,
@@ -21,15 +22,16 @@ impl<'a> Unseen<'a> {
     pub fn new(rw: &Rewriter<'a>) -> Self {
         let unit = &rw.design.unit;
         let foreign: FxHashSet<_> = vendor_branches::foreign(rw.design).map(|it| it.body).collect();
-        let is_comment = |directive| words(unit.sources.text(directive)).eq(["if", "0"]);
-        let skipped = unit.branches.iter().filter(|branch| !branch.taken && !is_comment(branch.directive));
+        let skipped = unit.branches.iter().filter(|branch| !branch.taken && !is_dead(unit, branch));
         let mut spans: Vec<_> =
             skipped.map(|branch| branch.body).filter(|body| !foreign.contains(body)).collect();
         let mut in_macros = FxHashMap::<_, Vec<_>>::default();
         for &body in &spans {
-            let words = || words(unit.sources.text(body));
-            for (_, name) in words().zip(words().skip(1)).filter(|&(keyword, _)| keyword == "define") {
-                in_macros.entry(name).or_default().push(body);
+            let text = rw.text();
+            let definitions =
+                (text.position(body)..text.position(body.after())).filter(|&at| text.word(at) == "define");
+            for line in definitions.filter_map(|at| text.directive_around(at)).map(|line| text.span(line)) {
+                in_macros.entry(words(unit.sources.text(line)).nth(1).unwrap_or("")).or_default().push(line);
             }
         }
         let is_restored = |memo: Memo| memo.dialect() == rw.target().dialect();
@@ -52,6 +54,31 @@ impl<'a> Unseen<'a> {
 
     pub fn words_in(&self, span: Span) -> impl Iterator<Item = &'a str> + '_ {
         self.texts_in(span).flat_map(words)
+    }
+
+    /// The words that other flags could bring among `tokens`: in branches there, or through macros used there.
+    pub fn words_among(&self, tokens: Tokens) -> Vec<&'a str> {
+        let (unit, span) = (self.unit, self.unit.locate(tokens));
+        let mut found: Vec<_> = self.words_in(span).collect();
+        if self.in_macros.is_empty() {
+            return found;
+        }
+        let (mut pending, mut seen) = (Vec::from_iter(words(unit.sources.text(span))), FxHashSet::default());
+        while let Some(name) = pending.pop() {
+            if seen.insert(name) {
+                let others = self
+                    .in_macros
+                    .get(name)
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|&it| words(unit.sources.text(it)));
+                let own = unit.macro_named(name).into_iter().flat_map(|id| &unit.macros[id].body);
+                let others: Vec<_> = others.collect();
+                found.extend(&others);
+                pending.extend(others.into_iter().chain(own.map(|token| &unit.symbols[token.symbol])));
+            }
+        }
+        found
     }
 
     /// Whether one of `names` stands between `anchor` and the code before it, which ends before `lead`.

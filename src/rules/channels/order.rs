@@ -1,0 +1,159 @@
+//! The order in which the work-items of a group make the channel calls of a loop.
+
+use super::restart::ROUND_BARRIER;
+use super::site::op_of;
+use crate::dialect::{Design, Target};
+use crate::edit::{Assumption, Code, layout};
+use crate::finding::Fidelity;
+use crate::rules::engine::marks::Record;
+use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::sema::{Builtin, ExprId, FunctionId, StmtId, StmtKind};
+
+pub(super) const RULE: Rule = Rule {
+    name: "channel-order",
+    explanation: "\
+Keeps Intel's order of the channel calls in a loop of an NDRange kernel, with a barrier.
+
+On Intel all work-items of a group make one pass of such a loop before any makes the next. On Xilinx each
+work-item runs up to the next barrier. If the work-items may take different paths, Intel promises no order and
+no barrier is allowed, so the loop stays, with a warning. Going to Intel, such a loop with no barrier is `manual`.
+
+```c
+// Intel
+for (int row = 0; row < rows; row++)
+    write_channel_intel(out, tile[row][get_local_id(0)]);
+
+// Xilinx
+for (int row = 0; row < rows; row++) {
+    barrier(CLK_LOCAL_MEM_FENCE); /* hlsport: channel-order */
+    write_pipe_block(out, &tile[row][get_local_id(0)]);
+}
+```",
+    apply: |rewriter| {
+        let design = rewriter.design;
+        for (kernel, _) in design.kernels().filter(|_| super::site::has_calls(&design.unit)) {
+            if rewriter.target() == Target::Intel { refuse_unordered(rewriter, kernel) } else { keep(rewriter, kernel) }
+        }
+        if rewriter.target() == Target::Intel {
+            remove_barriers(rewriter);
+        }
+    },
+};
+
+fn is_barrier(design: &Design, expr: ExprId) -> bool {
+    matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)))
+}
+
+fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
+    let (design, facts) = (rewriter.design, rewriter.design.facts());
+    let calls = || design.reachable_exprs(kernel).filter(|&expr| op_of(design, expr).is_some());
+    if design.kernel_shape(kernel).required_group_size == Some([1; 3]) && calls().next().is_some() {
+        let sizes =
+            design[kernel].annotations.iter().filter(|&&it| design[it].name == "reqd_work_group_size");
+        let sizes = sizes.flat_map(|&it| &design[it].arguments).filter_map(|size| size.value);
+        let (at, subject) = (rewriter.locate(design[kernel].name_token), "the order of its channel calls");
+        rewriter.guard(at, subject, &Vec::from_iter(sizes.map(Assumption::Value)));
+    }
+    let waits = |stmt: StmtId| matches!(design[stmt].kind, StmtKind::Expr(it) if is_barrier(design, it));
+    let barrier = || Code::written(ROUND_BARRIER).followed_by(Record::new(RULE.name));
+    for stmt in design.interleaving_loops(kernel) {
+        let (at, Some(parts)) = (rewriter.locate(design[stmt].tokens.first), design.as_loop(stmt)) else {
+            continue;
+        };
+        let controls = controls(design, stmt);
+        if !controls.iter().all(|&control| facts.is_uniform(kernel, control)) {
+            let message = "the work-items may take different paths to or through this loop, so its channel calls keep no order";
+            let help = "if the order matters, let every work-item make the same number of passes";
+            rewriter.report(Report::new(at, Fidelity::Approximate, message).warning().help(help));
+            continue;
+        }
+        let body: Vec<_> = match &design[parts.body].kind {
+            StmtKind::Block(all) if !all.is_empty() => all.clone(),
+            _ => vec![parts.body],
+        };
+        let skips = design.stmts_in(stmt).any(|inner| matches!(design[inner].kind, StmtKind::Continue));
+        let ends_pass = !skips && waits(body[body.len() - 1]);
+        let around = design[stmt].parent.into_iter().flat_map(|parent| design[parent].kind.children());
+        let (before, after): (Vec<_>, Vec<_>) = around.filter(|&it| it != stmt).partition(|&it| it < stmt);
+        // Calls outside the loop must not mix with its first or its last pass.
+        let has_others = calls().any(|call| !design[stmt].tokens.contains(design[call].tokens));
+        let is_parted = |next: Option<&StmtId>| {
+            !has_others || design.is_in_block(stmt) && next.is_some_and(|&it| waits(it))
+        };
+        let needs = [
+            !ends_pass && !waits(body[0]),
+            ends_pass && !is_parted(before.last()),
+            !ends_pass && !is_parted(after.first()),
+        ];
+        let ([at_top, on_entry, on_exit], mut editor) = (needs, rewriter.editor());
+        at_top.then(|| editor.insert_before(design, body[0], barrier()));
+        on_entry.then(|| editor.insert_before(design, stmt, barrier()));
+        on_exit.then(|| editor.insert_after(design, stmt, barrier()));
+        if needs.contains(&true) && rewriter.counts(at) {
+            controls.iter().for_each(|&control| editor.assume(Assumption::Form(design[control].tokens)));
+            let message = "this loop got a barrier, so that its channel calls happen in Intel's order";
+            rewriter.commit(Report::new(at, Fidelity::Exact, message), editor);
+        }
+    }
+}
+
+/// The conditions that decide whether a work-item reaches the loop `stmt`, and how many passes it makes.
+fn controls(design: &Design, stmt: StmtId) -> Vec<ExprId> {
+    let condition = |outer: StmtId| match design[outer].kind {
+        StmtKind::If { condition, .. } | StmtKind::Switch { value: condition, .. } => Some(condition),
+        _ => design.as_loop(outer)?.condition,
+    };
+    let (mut found, mut pending, mut seen) = (Vec::new(), vec![stmt], rustc_hash::FxHashSet::default());
+    while let Some(reached) = pending.pop() {
+        let (function, around) = (design[reached].function, Vec::from_iter(design.ancestors(reached)));
+        let outermost = around.iter().rev().find(|&&it| design.as_loop(it).is_some()).unwrap_or(&reached);
+        let leaves = |&jump: &StmtId| {
+            let is_break = matches!(design[jump].kind, StmtKind::Break);
+            let is_target = |&it: &StmtId| {
+                design.as_loop(it).is_some() || is_break && matches!(design[it].kind, StmtKind::Switch { .. })
+            };
+            match design[jump].kind {
+                StmtKind::Return(_) => design[jump].tokens.first < design[*outermost].tokens.last,
+                StmtKind::Goto(_) => true,
+                // The barrier starts the pass, so the loop's own `continue` does not pass it by.
+                StmtKind::Break | StmtKind::Continue => design
+                    .ancestors(jump)
+                    .find(is_target)
+                    .is_some_and(|it| around.contains(&it) || is_break && it == stmt),
+                _ => false,
+            }
+        };
+        let jumps = design[function].body.into_iter().flat_map(|body| design.stmts_in(body)).filter(leaves);
+        let deciding = jumps.flat_map(|jump| design.ancestors(jump)).chain(around.iter().copied());
+        found.extend(deciding.chain(design.as_loop(reached).map(|_| reached)).filter_map(condition));
+        for &call in design.facts().calls(function) {
+            let whole = std::iter::successors(Some(call), |&inner| design.parent_expr(inner)).last();
+            found.extend(whole.filter(|_| design.may_be_skipped(call)));
+            pending.extend(design.stmt_of(call).filter(|&caller| seen.insert(caller)));
+        }
+    }
+    found
+}
+
+fn refuse_unordered(rewriter: &mut Rewriter, kernel: FunctionId) {
+    let design = rewriter.design;
+    for stmt in design.interleaving_loops(kernel) {
+        if !design.facts().effects(stmt).barrier {
+            let message = "Intel lets the work-items take turns in each pass of this loop, which changes the order of its pipe calls";
+            let help = "if the order does not matter, add a barrier to the loop; else unroll it, or loop over the items in one work-item";
+            let report = Report::new(rewriter.locate(design[stmt].tokens.first), Fidelity::Manual, message);
+            rewriter.report(report.help(help));
+        }
+    }
+}
+
+fn remove_barriers(rewriter: &mut Rewriter) {
+    for mark in rewriter.marks().iter().filter(|mark| mark.record(RULE.name).is_some()) {
+        let (unit, text) = (&rewriter.design.unit, rewriter.text());
+        let next = text.position(mark.span);
+        if text.word_before(next, 5) == "barrier" && text.word_before(next, 1) == ";" {
+            let report = Report::new(mark.span, Fidelity::Exact, "Intel keeps this order without a barrier");
+            rewriter.change(report, vec![layout::remove(unit, text.tokens[next - 5].span.to(mark.span))]);
+        }
+    }
+}
