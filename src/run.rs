@@ -68,8 +68,7 @@ pub fn run_design(
     options: &Options,
     progress: &mut dyn FnMut(u64),
 ) -> Result<Run, Diagnostic> {
-    let lowered = crate::rules::optimize::pipes::runnable(design)?;
-    let design = lowered.as_ref().unwrap_or(design);
+    let design = design.runnable()?;
     let module = ir::lower(design, Probes { subscripts: options.check_subscripts, ..Probes::default() })?;
     let batches_after = options.settings.batches_after.filter(|_| !options.check_races);
     let (job, arrays) =

@@ -13,7 +13,6 @@ use crate::dialect::Design;
 use crate::estimate::{Estimate, Form, Settings};
 use crate::finding::Finding;
 use crate::launch::Enqueued;
-use crate::rules::optimize::pipes;
 use crate::sema::FunctionId;
 use crate::source::{Diagnostic, Level};
 use dataflow::{Channel, Dataflow};
@@ -72,8 +71,7 @@ pub fn analyze(
     workload: &Workload,
     flow: Option<&[Enqueued]>,
 ) -> Result<Analysis, Diagnostic> {
-    let lowered = pipes::runnable(original)?;
-    let design = lowered.as_ref().unwrap_or(original);
+    let design = original.runnable()?;
     let estimate = Estimate::of(design, settings, &workload.sizes(design)?);
     let mut dataflow = Dataflow::of(design, Some(workload))?;
     dataflow::sdf::review(original, &mut dataflow);

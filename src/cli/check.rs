@@ -9,7 +9,6 @@ use crate::dialect::{Design, Dialect, Input};
 use crate::migrate::{Setup, under_each_set};
 use crate::preprocess::Flags;
 use crate::report::{Entry, Exit, Report, Table, terminal};
-use crate::rules::optimize::pipes::runnable;
 use crate::source::Diagnostic;
 
 #[derive(clap::Args)]
@@ -84,11 +83,7 @@ fn compare(arguments: &Arguments) -> Result<Entry, Diagnostic> {
     for (flags, _) in &setup.builds {
         let original = Input { flags: flags.clone(), ..input.clone() }.read_detecting()?;
         let verdict = if is_cpp {
-            crate::cpp::check_file(
-                runnable(&original)?.as_ref().unwrap_or(&original),
-                &arguments.port,
-                &options,
-            )?
+            crate::cpp::check_file(original.runnable()?, &arguments.port, &options)?
         } else {
             let port = Input::open(&arguments.port, port_flags(flags, &own.flags()))?;
             crate::port::compare(&original, &read_port(&port, original.dialect)?, &options)?

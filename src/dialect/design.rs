@@ -56,7 +56,14 @@ impl Input {
         let mut program = sema::analyze(unit, language, &self.flags.tops)?;
         super::undefined::report(&mut program);
         let shapes = program.functions.ids().map(|_| OnceLock::new()).collect();
-        Ok(Design { program, dialect, flags: self.flags.clone(), shapes, facts: Default::default() })
+        Ok(Design {
+            program,
+            dialect,
+            flags: self.flags.clone(),
+            shapes,
+            lowered: OnceLock::new(),
+            facts: Default::default(),
+        })
     }
 
     /// Reads it in the dialect that its constructs belong to, and as Intel's if it has none.
@@ -85,6 +92,7 @@ pub struct Design {
     pub flags: Flags,
     /// Kept, since finding one walks all that the kernel calls.
     shapes: Arena<FunctionId, OnceLock<KernelShape>>,
+    lowered: OnceLock<Result<Option<Box<Design>>, Diagnostic>>,
     pub(crate) facts: crate::facts::Cache,
 }
 
@@ -114,6 +122,16 @@ impl Design {
     /// What it was read from, with every file that it includes.
     pub fn input(&self) -> Input {
         Input { sources: self.unit.sources.clone(), main: self.unit.main, flags: self.flags.clone() }
+    }
+
+    /// The program that runs: this one, with any `sdf` and `bsp` pipes lowered to channels. That is done once.
+    pub fn runnable(&self) -> Result<&Design, Diagnostic> {
+        let lowered = self.lowered.get_or_init(|| Ok(super::pipe_models::lowered(self)?.map(Box::new)));
+        Ok(lowered.as_ref().map_err(Clone::clone)?.as_deref().unwrap_or(self))
+    }
+
+    pub fn has_pipe_models(&self) -> bool {
+        self.vars.ids().any(|var| super::pipe_models::is_extended(self, var))
     }
 
     /// What an attribute or pragma means to this dialect's compiler. The other vendor's mean nothing.

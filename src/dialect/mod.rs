@@ -10,6 +10,7 @@ pub mod hls;
 mod intel;
 mod language;
 pub mod link;
+pub mod pipe_models;
 pub mod signature;
 mod spelling;
 mod target;

@@ -217,10 +217,9 @@ fn mentions(sources: &Sources, vendor: Dialect) -> bool {
 
 /// [`check::compare`], after lowering any `sdf` and `bsp` pipes, which the check knows nothing of.
 pub fn compare(original: &Design, port: &Design, options: &check::Options) -> Result<Verdict, Diagnostic> {
-    let [first, second] = [original, port].map(rules::optimize::pipes::runnable);
-    let (first, second) = (first?, second?);
-    let options = check::Options { is_sized: options.is_sized || first.is_some(), ..options.clone() };
-    check::compare(first.as_ref().unwrap_or(original), second.as_ref().unwrap_or(port), &options)
+    let options =
+        check::Options { is_sized: options.is_sized || original.has_pipe_models(), ..options.clone() };
+    check::compare(original.runnable()?, port.runnable()?, &options)
 }
 
 fn user_files(sources: &Sources) -> impl Iterator<Item = FileId> {
@@ -258,8 +257,7 @@ impl Port {
         let warning =
             |error: &Diagnostic| Finding { level: Level::Warning, ..input_finding(path, error.clone()) };
         // The calls of `bsp` pipes are unknown until they are lowered.
-        let lowered = rules::optimize::pipes::runnable(original).ok().flatten();
-        let findings = first_errors(lowered.as_ref().unwrap_or(original)).map(warning).collect();
+        let findings = first_errors(original.runnable().unwrap_or(original)).map(warning).collect();
         let original = (original.input(), original.dialect);
         Port {
             files,
@@ -286,8 +284,7 @@ impl Port {
 
     /// Compares an OpenCL C port with `original`, and keeps the verdict. Fails on a bad launch file.
     pub fn check(&mut self, original: &Design, options: &check::Options) -> Result<(), Diagnostic> {
-        let lowered = rules::optimize::pipes::runnable(original);
-        let compiles = lowered.as_ref().is_ok_and(|it| it.as_ref().unwrap_or(original).errors.is_empty());
+        let compiles = original.runnable().is_ok_and(|it| it.errors.is_empty());
         let inconclusive = |reason| Verdict::inconclusive(options.seed, vec![reason]);
         self.verdict = match self.program.as_ref().map(|(input, dialect)| input.read(*dialect)) {
             _ if !compiles => Some(inconclusive(

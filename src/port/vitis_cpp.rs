@@ -1,15 +1,14 @@
 //! A port to Vitis HLS C++: new files beside the original, which stays as it is.
 
 use super::{File, Options, Port};
-use crate::check::{self, Reason, Verdict};
+use crate::check::{Reason, Verdict};
 use crate::cpp::{self, Checked};
 use crate::dialect::Design;
 use crate::finding::Finding;
-use crate::rules::optimize::pipes::runnable;
 use crate::source::Diagnostic;
 
 pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
-    let lowered = runnable(original)?;
+    let runnable = original.runnable()?;
     let package = cpp::port(original, &options.rules_for(original))?;
     let (stem, path) = (&package.stem, &original.unit.sources[original.unit.main].path);
     let mut files = vec![
@@ -26,8 +25,6 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
                 vec![Reason::new("a construct was left unported, so the port was not run")],
             )
         };
-        let options = &check::Options { is_sized: lowered.is_some(), ..options.clone() };
-        let runnable = lowered.as_ref().unwrap_or(original);
         let checked = is_complete.then(|| cpp::check_package(runnable, &package, options)).transpose()?;
         let Checked { verdict: outcome, test_bench } =
             checked.unwrap_or_else(|| Checked { verdict: unported(), test_bench: None });

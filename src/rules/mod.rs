@@ -10,7 +10,7 @@ pub mod shift;
 mod target_rules;
 
 use engine::marks::{Mark, Marks};
-pub use engine::{Options, PipeSizes, Rewritten, ShiftStyle, Tuning};
+pub use engine::{Options, Rewritten, ShiftStyle, Tuning};
 use engine::{Pass, Rule, Text};
 
 use crate::dialect::{Design, Target, validate, vocabulary};

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use crate::analyze::dataflow::{Basis, sdf};
 use crate::analyze::{self, Workload};
 use crate::check;
+use crate::dialect::pipe_models;
 use crate::dialect::{Design, Dialect, Target};
 use crate::finding::Finding;
 use crate::port::Port;
 use crate::report::Details;
 use crate::rules::Tuning;
-use crate::rules::optimize::{self, pipes};
+use crate::rules::optimize;
 use crate::sema::VarId;
 use crate::source::{Diagnostic, Level};
 
@@ -42,12 +43,12 @@ pub fn optimize(
         if size_channels { depths(design, &Workload::of(inputs)?)? } else { Default::default() };
     let declared = |var| design.declared_depth(var).and_then(|depth| depth.value).unwrap_or(0).max(1) as u64;
     let is_too_shallow =
-        depths.iter().any(|&(var, depth)| depth > declared(var) && !pipes::is_extended(design, var));
+        depths.iter().any(|&(var, depth)| depth > declared(var) && !pipe_models::is_extended(design, var));
     // An original that deadlocks has no results. Those that it is meant to have are the same at any depth that runs.
     let roomy = depths
         .iter()
         .map(|&(var, depth)| (var, depth.max(*Target::PIPE_DEPTHS.end())))
-        .filter(|&(var, _)| !pipes::is_extended(design, var));
+        .filter(|&(var, _)| !pipe_models::is_extended(design, var));
     let roomy = Tuning { depths: roomy.collect(), ..Tuning::default() };
     let tuning = Tuning {
         reuse_loads,
@@ -78,8 +79,7 @@ type Depths = Vec<(VarId, u64)>;
 
 /// The depth for each channel that has a safe one, and what there is to say about them.
 fn depths(design: &Design, workload: &Workload) -> Result<(Depths, Vec<Finding>), Diagnostic> {
-    let lowered = pipes::runnable(design)?;
-    let dataflow = analyze::channels(lowered.as_ref().unwrap_or(design), Some(workload))?;
+    let dataflow = analyze::channels(design.runnable()?, Some(workload))?;
     let mut by_name = BTreeMap::new();
     for channel in &dataflow.channels {
         let declared = channel.declared_depth.unwrap_or(0).max(1);

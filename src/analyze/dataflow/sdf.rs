@@ -2,15 +2,17 @@
 
 use super::{Basis, Dataflow};
 use crate::dialect::Design;
+use crate::dialect::pipe_models::{PipeSizes, RULE, is_sdf};
 use crate::finding::Finding;
-use crate::rules::PipeSizes;
-use crate::rules::optimize::pipes::{RULE, is_sdf, runnable};
 use crate::source::Level;
 
 /// What the rule that lowers the pipes of `design` must know.
 pub fn sizes(design: &Design) -> PipeSizes {
-    let analysed =
-        runnable(design).ok().flatten().and_then(|lowered| crate::analyze::channels(&lowered, None).ok());
+    let analysed = design
+        .runnable()
+        .ok()
+        .filter(|_| design.has_pipe_models())
+        .and_then(|it| crate::analyze::channels(it, None).ok());
     let mut dataflow = analysed.unwrap_or_default();
     review(design, &mut dataflow);
     let mut sizes = PipeSizes { faults: std::mem::take(&mut dataflow.findings), ..PipeSizes::default() };
@@ -22,7 +24,7 @@ pub fn sizes(design: &Design) -> PipeSizes {
     sizes
 }
 
-/// Holds the dataflow of a [`runnable`] design against what its `sdf` pipes promise.
+/// Holds the dataflow of a [`Design::runnable`] design against what its `sdf` pipes promise.
 pub(in crate::analyze) fn review(original: &Design, dataflow: &mut Dataflow) {
     let mut fault = None;
     for channel in &mut dataflow.channels {
@@ -42,7 +44,7 @@ pub(in crate::analyze) fn review(original: &Design, dataflow: &mut Dataflow) {
                 _ => (channel.place.clone(), "its rates must balance, and they are inconsistent".into()),
             };
             fault.get_or_insert(Finding::new(
-                RULE.name,
+                RULE,
                 Level::Error,
                 why.0,
                 format!("`{name}` is an `sdf` pipe, so {}", why.1),

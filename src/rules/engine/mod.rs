@@ -14,7 +14,7 @@ pub mod vendor_branches;
 
 pub use crate::edit::{Text, layout};
 pub use annotations::{Keep, Owner};
-pub use options::{Options, PipeSizes, ShiftStyle, Tuning};
+pub use options::{Options, ShiftStyle, Tuning};
 pub use rewriter::{Report, Rewriter};
 pub(super) use rounds::reread;
 pub use rounds::run;

@@ -1,9 +1,7 @@
 //! What a caller can ask of the rules.
 
-use std::collections::BTreeMap;
-
 use crate::dialect::Target;
-use crate::finding::Finding;
+use crate::dialect::pipe_models::PipeSizes;
 use crate::sema::{StmtId, VarId};
 
 #[derive(Clone, Debug)]
@@ -54,13 +52,4 @@ pub struct Tuning {
     /// 0 unrolls a loop fully, and partitions an array completely.
     pub unrolls: Vec<(StmtId, u64)>,
     pub partitions: Vec<(VarId, u64)>,
-}
-
-/// What an analysis of their rates has found for the `sdf` pipes of a design.
-#[derive(Clone, Debug, Default)]
-pub struct PipeSizes {
-    /// The least depth that avoids deadlock, by name.
-    pub depths: BTreeMap<String, u64>,
-    /// Where the pipes break their promise of fixed rates.
-    pub faults: Vec<Finding>,
 }

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::pipes;
+use crate::dialect::pipe_models;
 use crate::dialect::{Hint, Target};
 use crate::finding::Fidelity::{Approximate, Manual};
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
@@ -33,7 +33,7 @@ fn apply(rw: &mut Rewriter) {
         .tuning
         .depths
         .iter()
-        .filter(|&&(var, _)| !rw.is_inactive_reading() && !pipes::is_extended(design, var))
+        .filter(|&&(var, _)| !rw.is_inactive_reading() && !pipe_models::is_extended(design, var))
     {
         let annotation = design
             .hints(&design[var].annotations)

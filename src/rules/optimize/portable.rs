@@ -1,5 +1,6 @@
-use super::{pass, pipes};
+use super::pass;
 use crate::dialect::graph::ChannelGraph;
+use crate::dialect::pipe_models;
 use crate::dialect::{Design, Dialect, Target, vocabulary};
 use crate::finding::{Fidelity, Finding};
 use crate::rules::engine::vendor_branches::vendor_of_macro;
@@ -53,7 +54,7 @@ fn refusal(design: &Design) -> Option<Finding> {
     let used = graph.accesses.iter().find_map(|access| Some(access.elements.first()?.channel));
     let autorun = || design.kernels().find(|&(id, _)| design.kernel_shape(id).is_autorun);
     let (token, message) = match used
-        .or_else(|| design.vars.ids().find(|&var| pipes::is_extended(design, var)))
+        .or_else(|| design.vars.ids().find(|&var| pipe_models::is_extended(design, var)))
     {
         Some(var) => {
             let why = "its kernels must run at the same time, which plain OpenCL does not promise";

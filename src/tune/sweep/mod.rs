@@ -160,13 +160,7 @@ impl Sweep {
             };
         }
         let result = read(&port)?;
-        optimize::pipes::runnable(&result)?
-            .as_ref()
-            .unwrap_or(&result)
-            .errors
-            .first()
-            .cloned()
-            .map_or(Ok(()), Err)?;
+        result.runnable()?.errors.first().cloned().map_or(Ok(()), Err)?;
         if self.is_checked {
             port.check(&original, &self.inputs)?;
         }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Call, Lowering, Refusal, calls, is_extended, text};
+use crate::dialect::pipe_models::{Call, Lowering, Refusal, calls, is_extended, text};
 use crate::dialect::{Design, Dialect, Hint};
+use crate::edit::Text;
 use crate::finding::Fidelity;
-use crate::rules::engine::{Pass, Reads, Report, Rewriter, Rule, Text};
+use crate::rules::engine::{Pass, Reads, Report, Rewriter, Rule};
 use crate::sema::{ExprKind, FunctionId, Scope, VarId};
 
 const RULE: Rule = Rule {
@@ -73,7 +74,7 @@ fn apply(rw: &mut Rewriter) {
     let mut declarations = BTreeMap::<_, Vec<_>>::new();
     pipes.retain(|name, ends| {
         let before = lowering.edits.len();
-        if ends.iter().all(|&end| lowering.argument_calls(end, &calls, &written).is_some()) {
+        if ends.iter().all(|&end| argument_calls(&mut lowering, end, &calls, &written).is_some()) {
             let depths = ends.iter().filter_map(|end| design.declared_depth(end.var));
             let depth = depths.max_by_key(|depth| depth.value);
             let attribute = depth.and_then(|depth| Hint::Depth(depth).write(Dialect::Intel));
@@ -102,25 +103,26 @@ fn apply(rw: &mut Rewriter) {
     }
 }
 
-impl Lowering<'_> {
-    /// Makes the calls of a `blocking` end block. The others mean the same on Xilinx, and stay.
-    /// None if the pipe is named elsewhere too, as in a skipped branch, where a call would stop blocking.
-    fn argument_calls(&mut self, End { kernel, var }: End, calls: &[Call], written: &Text) -> Option<()> {
-        let (design, name) = (self.design, &self.design[var].name);
-        let is_ours =
-            |call: &&Call| call.function == kernel && text(&design.unit, call.arguments[0]) == *name;
-        let calls: Vec<_> = calls.iter().filter(is_ours).collect();
-        let whole = self.span(design[kernel].tokens).ok()?;
-        let tokens = written.position(whole)..written.position(whole.after());
-        let mentions = tokens
-            .filter(|&at| written.word(at) == name && !matches!(written.word_before(at, 1), "." | "->"));
-        let expanded = design
-            .exprs_of(kernel)
-            .filter(|&expr| matches!(design[expr].kind, ExprKind::Var(it) if it == var));
-        if mentions.count() != calls.len() + 1 || expanded.count() != calls.len() {
-            return None;
-        }
-        let blocks = design.is_blocking(var);
-        calls.into_iter().filter(|_| blocks).try_for_each(|call| self.sdf_call(call).ok())
+/// Makes the calls of a `blocking` end block. The others mean the same on Xilinx, and stay.
+/// None if the pipe is named elsewhere too, as in a skipped branch, where a call would stop blocking.
+fn argument_calls(
+    lowering: &mut Lowering,
+    End { kernel, var }: End,
+    calls: &[Call],
+    written: &Text,
+) -> Option<()> {
+    let (design, name) = (lowering.design, &lowering.design[var].name);
+    let is_ours = |call: &&Call| call.function == kernel && text(&design.unit, call.arguments[0]) == *name;
+    let calls: Vec<_> = calls.iter().filter(is_ours).collect();
+    let whole = lowering.span(design[kernel].tokens).ok()?;
+    let tokens = written.position(whole)..written.position(whole.after());
+    let mentions =
+        tokens.filter(|&at| written.word(at) == name && !matches!(written.word_before(at, 1), "." | "->"));
+    let expanded =
+        design.exprs_of(kernel).filter(|&expr| matches!(design[expr].kind, ExprKind::Var(it) if it == var));
+    if mentions.count() != calls.len() + 1 || expanded.count() != calls.len() {
+        return None;
     }
+    let blocks = design.is_blocking(var);
+    calls.into_iter().filter(|_| blocks).try_for_each(|call| lowering.sdf_call(call).ok())
 }
