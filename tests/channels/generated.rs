@@ -1,10 +1,10 @@
 //! The laws, over seeded chains of kernels that mix the ways to declare, read and write a channel.
 
-use hlsport::random::Random;
+use proptest::prelude::*;
 
+use crate::choices::{Choices, programs, seeded};
 use crate::laws;
 
-const SEEDS: u64 = 24;
 const ITEMS: usize = 4;
 
 /// A type, how to make an item from the `int` at `@`, and how to get an `int` from the item at `@`.
@@ -25,7 +25,7 @@ struct Link {
 }
 
 impl Link {
-    fn new(random: &mut Random, number: usize, declarations: &mut String) -> Self {
+    fn new(random: &mut Choices, number: usize, declarations: &mut String) -> Self {
         let name = format!("{}{number}", random.pick(&["link", "Link_", "_TO__"]));
         let (extents, index) = *random.pick(&[
             ("", ""),
@@ -43,7 +43,7 @@ impl Link {
     }
 
     /// Statements that leave the next item in the `int` called `v`.
-    fn read(&self, random: &mut Random) -> String {
+    fn read(&self, random: &mut Choices) -> String {
         let (channel, (ty, _, unpack)) = (format!("{}{}", self.name, self.index), self.ty);
         let (read, unpacked) = (format!("read_channel_intel({channel})"), unpack.replace('@', "got"));
         match random.below(7) {
@@ -59,7 +59,7 @@ impl Link {
         }
     }
 
-    fn write(&self, random: &mut Random) -> String {
+    fn write(&self, random: &mut Choices) -> String {
         let (channel, (ty, pack, _)) = (format!("{}{}", self.name, self.index), self.ty);
         let item = pack.replace('@', "v");
         match random.below(5) {
@@ -72,8 +72,7 @@ impl Link {
     }
 }
 
-fn design(seed: u64) -> String {
-    let mut random = Random::new(seed);
+fn design(mut random: Choices) -> String {
     let mut text = "#pragma OPENCL EXTENSION cl_intel_channels : enable\n#define TWO 2\n\
         #define TAKE(c) read_channel_intel(c)\n#define GIVE(c, x) write_channel_intel(c, x)\n\
         typedef struct { char tag; int content; } box;\nbox boxed(int v) { box b = {1, v}; return b; }\n"
@@ -111,9 +110,11 @@ fn design(seed: u64) -> String {
     )
 }
 
-#[test]
-fn chains_keep_their_results_there_and_back() {
-    for seed in 0..SEEDS {
-        laws::hold(&design(seed), &[&[]]);
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn chains_keep_their_results_there_and_back(text in programs(design)) {
+        laws::hold(&text, &[&[]]);
     }
 }

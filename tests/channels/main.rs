@@ -1,8 +1,11 @@
 //! Channels, pipes and autorun kernels.
 
+#[path = "../support/choices.rs"]
+mod choices;
 mod generated;
 mod graph;
 mod laws;
+mod macros;
 mod ports;
 
 use hlsport::dialect::{Design, Dialect, Input};

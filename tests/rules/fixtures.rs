@@ -8,7 +8,7 @@ use hlsport::rules::Rewritten;
 
 use crate::laws;
 
-fn fixtures(folder: &str) -> Vec<(String, Input)> {
+pub fn fixtures(folder: &str) -> Vec<(String, Input)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rules/fixtures").join(folder);
     let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "cl"));

@@ -1,14 +1,13 @@
 //! The laws, over seeded random kernels that mix every hint with every way of writing it.
 
 use hlsport::dialect::Dialect::{self, Intel, Xilinx};
-use hlsport::random::Random;
+use proptest::prelude::*;
 
+use crate::choices::{Choices, programs, seeded};
 use crate::laws;
 
-const SEEDS: u64 = 60;
-
 struct Generator {
-    random: Random,
+    random: Choices,
     dialect: Dialect,
     macros: String,
     names: usize,
@@ -194,25 +193,34 @@ impl Generator {
     }
 }
 
-fn program(seed: u64, dialect: Dialect) -> String {
-    let mut generator = Generator { random: Random::new(seed), dialect, macros: String::new(), names: 0 };
-    let kernel = generator.kernel();
-    format!("// Seed {seed}.\n#define LANES 4\n#define NONE 0\n{}{kernel}", generator.macros)
+fn kernels(dialect: Dialect) -> impl Strategy<Value = String> {
+    programs(move |random| {
+        let mut generator = Generator { random, dialect, macros: String::new(), names: 0 };
+        let kernel = generator.kernel();
+        format!("#define LANES 4\n#define NONE 0\n{}{kernel}", generator.macros)
+    })
 }
 
-#[test]
-fn from_intel() {
-    (0..SEEDS).for_each(|seed| _ = laws::hold(&laws::input(program(seed, Intel)), Intel));
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn from_intel(text in kernels(Intel)) {
+        laws::hold(&laws::input(text), Intel);
+    }
+
+    #[test]
+    fn from_xilinx(text in kernels(Xilinx)) {
+        laws::hold(&laws::input(text), Xilinx);
+    }
 }
 
-#[test]
-fn from_xilinx() {
-    (0..SEEDS).for_each(|seed| _ = laws::hold(&laws::input(program(seed, Xilinx)), Xilinx));
-}
+proptest! {
+    #![proptest_config(seeded(4))]
 
-#[test]
-fn the_check_finds_no_port_different() {
-    for (seed, source) in (0..4).flat_map(|seed| [(seed, Intel), (seed, Xilinx)]) {
-        laws::assert_equivalent(&laws::input(program(seed, source)), source);
+    #[test]
+    fn the_check_finds_no_port_different(intel in kernels(Intel), xilinx in kernels(Xilinx)) {
+        laws::assert_equivalent(&laws::input(intel), Intel);
+        laws::assert_equivalent(&laws::input(xilinx), Xilinx);
     }
 }

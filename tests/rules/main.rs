@@ -1,10 +1,14 @@
 //! The rules: every fixture, the corpus and generated kernels, each held to the same laws.
 
 mod bytes;
+#[path = "../support/choices.rs"]
+mod choices;
 mod corpus;
 mod explain;
+mod findings;
 mod fixtures;
 mod generated;
 mod hardware;
 mod laws;
+mod macro_law;
 mod target_rules;

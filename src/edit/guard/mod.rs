@@ -104,7 +104,7 @@ impl Guard {
         if !late.is_empty() {
             // The compiler's message shows the name, so that tells the cause.
             let line = unit.sources[self.place.file].line_number(self.place.start);
-            let name = unused_name(unit, &format!("hlsport_fixed_{}_{line}", key(&fixed(&late))));
+            let name = unused_name(unit, &format!("hlsport_static_assert_{}_{line}", key(&fixed(&late))));
             let size = Expr::choose(any(&late), (-1).into(), 1.into());
             code =
                 code.then(Code::from(Declaration::new("typedef char", name).array(size)).followed_by(mark));

@@ -83,7 +83,7 @@ fn to_xilinx(
     mut claim: Dependence,
 ) -> Outcome {
     let unit = &rw.design.unit;
-    let arrays = narrowed(rw, stmt, &claim);
+    let arrays = narrowed(rw, stmt, &claim).filter(|_| !rw.is_generated(rw.place_of(id)));
     if arrays.as_ref().is_some_and(Vec::is_empty) {
         return Err("it covers only shift registers, whose dependences Intel keeps in spite of it");
     }

@@ -1,0 +1,137 @@
+//! What a port must say, and must not, beyond its text.
+
+use hlsport::port::{Options, Port, Status};
+use hlsport::{Input, Level, Target};
+
+use crate::laws::input;
+
+fn unchecked(input: &Input, target: Target) -> (Port, String) {
+    let port = hlsport::port(input, &Options { check: None, ..Options::new(target) }).unwrap();
+    let text = String::from_utf8_lossy(&port.files[0].text).into();
+    (port, text)
+}
+
+fn warns(port: &Port, words: &str) -> bool {
+    port.findings.iter().any(|it| it.level == Level::Warning && it.message.contains(words))
+}
+
+#[test]
+fn a_claim_leaves_out_a_shift_register_in_ram() {
+    let kernel = |length: u32, clause: &str| {
+        let text = format!(
+            "kernel void echo(global const int *restrict in, global int *restrict out, int n) {{
+                int past[{length}] = {{0}};
+                #pragma ivdep {clause}
+                for (int t = 0; t < n; t++) {{
+                    #pragma unroll
+                    for (int i = {length} - 1; i > 0; i--) past[i] = past[i - 1];
+                    past[0] = in[t];
+                    int all = 0;
+                    #pragma unroll
+                    for (int i = 0; i < {length}; i++) all ^= past[i];
+                    out[t] = all;
+                }}
+            }}"
+        );
+        unchecked(&input(text), Target::Vitis).1
+    };
+    assert!(kernel(8, "").contains("xcl_dependence(type"));
+    for clause in ["", "safelen(4)"] {
+        let port = kernel(3000, clause);
+        assert!(
+            port.contains("xcl_dependence(variable=out") && port.matches("xcl_dependence").count() == 1,
+            "{port}"
+        );
+    }
+    assert!(!kernel(3000, "array(past)").contains("xcl_dependence"));
+}
+
+#[test]
+fn code_that_no_flag_switches_on_is_no_finding() {
+    let unfinished = "__attribute__((autorun)) kernel void old() { int x = ; }";
+    let polling =
+        "channel int c; kernel void old(global int *out) { bool ok; *out = read_channel_nb_intel(c, &ok); }";
+    for (opening, status) in [
+        ("#if 0", Status::Ported),
+        ("#if 0 && X", Status::Ported),
+        ("#if 1\n#else", Status::Ported),
+        ("#if X", Status::Manual),
+    ] {
+        for old in [unfinished, polling] {
+            let text = format!("kernel void k(global int *out) {{ *out = 1; }}\n{opening}\n{old}\n#endif\n");
+            assert_eq!(unchecked(&input(&*text), Target::Vitis).0.status(), status, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_function_with_no_body_is_named_for_every_target() {
+    let text = "int crc(int); int spare(int); kernel void k(global int *out) { *out = crc(*out); }";
+    for target in [Target::Vitis, Target::VitisCpp, Target::Intel] {
+        let (port, _) = unchecked(&input(text), target);
+        assert!(warns(&port, "`crc` has no body") && !warns(&port, "spare"), "{target:?}");
+    }
+}
+
+#[test]
+fn an_undefined_name_in_a_hint_needs_a_flag() {
+    for (before, inside) in [
+        ("", "#pragma unroll LANES"),
+        ("", "#pragma ivdep safelen(2 * LANES)"),
+        ("__attribute__((num_compute_units(LANES)))", ""),
+    ] {
+        let text = format!(
+            "{before} kernel void k(global int *a) {{\n{inside}\nfor (int i = 0; i < 8; i++) a[i] = i; }}"
+        );
+        assert!(warns(&unchecked(&input(&*text), Target::Vitis).0, "`LANES` is not declared"), "{text}");
+    }
+}
+
+#[test]
+fn old_spellings_become_todays_on_intel() {
+    let old = "#pragma OPENCL EXTENSION cl_altera_channels : enable\nchannel int c;\n\
+        __attribute__((task)) kernel void a(int task) { write_channel_altera(c, task); }\n\
+        __attribute__((max_work_group_size(64))) kernel void b(global int *o) { o[get_global_id(0)] = read_channel_altera(c); }\n";
+    let new = old
+        .replace("altera", "intel")
+        .replace("((task))", "((max_global_work_dim(0)))")
+        .replace("(64)", "(64, 1, 1)");
+    assert_eq!(unchecked(&input(old), Target::Intel).1, new);
+    let there = unchecked(&input(old), Target::Vitis).1;
+    assert_eq!(unchecked(&input(there), Target::Intel).1, new);
+}
+
+#[test]
+fn one_buffer_for_two_pointers_is_manual() {
+    let folder = tempfile::tempdir().unwrap();
+    let status = |qualifier: &str, second: &str| {
+        let text = format!(
+            "kernel void shift(global const int *{qualifier} from, global int *{qualifier} to) {{ for (int i = 1; i < 8; i++) to[i] = from[i - 1]; }}"
+        );
+        let launch = format!(
+            "[buffers]\na = {{ type = \"int\", len = 8 }}\nb = {{ type = \"int\", len = 8 }}\n[[launch]]\nkernel = \"shift\"\nargs = [\"a\", \"{second}\"]\n"
+        );
+        std::fs::write(folder.path().join("k.launch.toml"), launch).unwrap();
+        let (port, _) =
+            unchecked(&Input::from_text(folder.path().join("k.cl"), text, Default::default()), Target::Vitis);
+        (port.status(), port.findings.iter().any(|it| it.rule == "pointer-overlap"))
+    };
+    assert_eq!(
+        [status("", "a"), status("", "b"), status("restrict", "b")],
+        [(Status::Manual, true), (Status::Ported, true), (Status::Ported, false)]
+    );
+
+    let (port, _) = unchecked(
+        &input("kernel void shift(global int *from, global int *to) { to[1] = from[0]; }"),
+        Target::Vitis,
+    );
+    let host = folder.path().join("host.c");
+    let calls = "k = clCreateKernel(p, \"shift\", 0); clSetKernelArg(k, 0, 8, &a); clSetKernelArg(k, 1, 8, &a); clEnqueueTask(q, k, 0, 0, 0);";
+    std::fs::write(&host, calls).unwrap();
+    let entries = hlsport::host::port_all(
+        &[host],
+        hlsport::Dialect::Xilinx,
+        &[&hlsport::port::Outlines::of(&port).unwrap()],
+    );
+    assert_eq!(entries[0].status, Status::Manual);
+}
