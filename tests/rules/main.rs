@@ -8,7 +8,11 @@ mod explain;
 mod findings;
 mod fixtures;
 mod generated;
+mod guide;
 mod hardware;
 mod laws;
 mod macro_law;
 mod target_rules;
+
+// The guide's rule names these as a rule inside the crate does.
+use hlsport::{edit, finding, rules, sema};

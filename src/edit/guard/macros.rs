@@ -63,8 +63,9 @@ impl<'a> Search<'a> {
             Assumption::Holds(ref condition) | Assumption::HoldsInC(ref condition) => {
                 let needs_compiler = matches!(assumption, Assumption::HoldsInC(_));
                 if needs_compiler
-                    || words(condition.as_ref())
-                        .any(|word| word == "defined" || unit.macro_named(word).is_some())
+                    || words(condition.as_ref()).any(|word| {
+                        word == "defined" || unit.macros.values().any(|it| &unit.symbols[it.name] == word)
+                    })
                 {
                     self.add(!condition.clone(), needs_compiler, condition.to_string());
                 }

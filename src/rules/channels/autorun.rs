@@ -267,14 +267,15 @@ fn restore(rewriter: &mut Rewriter) {
         let Some((stmt, parts)) = stmts.last().and_then(|&last| Some((last, design.as_loop(last)?))) else {
             continue;
         };
-        let edits = compute_units::join(design, &marks, kernel)
-            .or_else(|| unwrap(design, &marks, kernel, stmt, parts));
+        let unwrapped = || {
+            let guards = guard::find(unit, &text, &compute_units::guard_subject(design, kernel));
+            let removals = guards.into_iter().map(|guard| layout::remove(unit, guard));
+            Some(unwrap(design, &marks, kernel, stmt, parts)?.into_iter().chain(removals).collect())
+        };
+        let edits = compute_units::join(design, &marks, kernel).or_else(unwrapped);
         let Some(edits) = edits else { continue };
         let at = unit.spelled(design[stmt].tokens).unwrap_or_else(|| unit.locate(design[stmt].tokens));
         let report = Report::new(at, Fidelity::Exact, "this autorun kernel starts again by itself");
-        // The guard of several units goes with the kernels between which it stands.
-        let guards = guard::find(unit, &text, &compute_units::guard_subject(design, kernel));
-        rewriter.change(report.clone(), guards.into_iter().map(|it| layout::remove(unit, it)).collect());
         rewriter.change(report.clone(), edits);
         rewriter.change(report, std::mem::take(&mut ids));
     }
