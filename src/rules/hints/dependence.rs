@@ -129,10 +129,9 @@ fn narrowed(rw: &Rewriter, stmt: StmtId, claim: &Dependence) -> Option<Vec<VarId
         let is_marked =
             design.hints(&design[var].annotations).any(|(_, it)| it == Hint::Partition(Split::registers()));
         let is_delay_line = rw.is_generated(rw.locate(design[var].name_token));
-        !extents.is_empty()
-            && !design[stmt].tokens.contains(design[var].name_token)
-            && !(is_marked || is_small && facts.is_register(var))
-            && (is_delay_line || facts.is_in_registers(var))
+        let is_partitioned = is_marked || is_small && facts.is_register(var);
+        let outlives_pass = !extents.is_empty() && !design[stmt].tokens.contains(design[var].name_token);
+        outlives_pass && !is_partitioned && (is_delay_line || facts.is_in_registers(var))
     };
     if claim.variable.is_some() {
         let objects =
