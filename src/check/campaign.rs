@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::Evidence;
 use super::inputs::{CHECK_STEPS, Goal, InputSpace, Recipe, Search, SearchReport, check_guides};
-use super::side::Side;
+use super::side::{Line, Side};
 use super::trial::Trial;
 use super::{Case, Data, Layout, Options, Reason, Sink};
 use crate::dialect::KernelShape;
@@ -26,6 +26,8 @@ pub(super) struct Campaign<'a> {
     pub evidence: Evidence,
     /// The places that must run, each with its side.
     pub wanted: Vec<(usize, Site)>,
+    /// The changed shift registers of the original whose passes can only be counted by their loops.
+    pub slow_lines: Vec<Line>,
     /// See [`Goal`] for these two.
     pub sizes: Vec<u64>,
     pub distances: Vec<u64>,
@@ -49,6 +51,7 @@ impl<'a> Campaign<'a> {
             evidence,
             wanted: Vec::new(),
             sizes: SWEPT_SIZES.into(),
+            slow_lines: Vec::new(),
             distances: Vec::new(),
             sides,
             unbudgeted: 0,

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::side::Side;
 use super::{Carried, Case, Dependences, Direction};
-use crate::dialect::{Dependence, Dialect, Hardware, Hint};
+use crate::dialect::{Dependence, Dialect, Hint};
 use crate::interp::{self, Memory, MemoryId};
 use crate::ir::{self, Module, Probes, Site};
 use crate::sema::{AnnotationId, ExprId, ExprKind, Space, StmtId, Type, VarId};
@@ -126,14 +126,14 @@ impl<'a> Claims<'a> {
 
     /// Claims do not touch what a compiler keeps in registers. Only Intel's does that for any shift register.
     fn find_memories(&self) -> FxHashSet<VarId> {
-        let (design, hardware) = (self.side.design, Hardware::of(self.side.design));
+        let (design, facts) = (self.side.design, self.side.design.facts());
         let objects = self.side.module.kernels.values().flat_map(|kernel| &kernel.objects);
         let shifted: FxHashSet<_> =
             objects.filter(|object| object.is_shifted).filter_map(|object| object.var).collect();
         let is_memory = |&var: &VarId| match design.types[design[var].ty] {
             Type::Pointer { space, .. } => space != Space::Private,
             Type::Array { .. } => {
-                !(hardware.is_register(var) || design.dialect == Dialect::Intel && shifted.contains(&var))
+                !(facts.is_register(var) || design.dialect == Dialect::Intel && shifted.contains(&var))
             }
             Type::Record(_) => self.all.iter().any(|claim| self.root(claim) == Some(var)),
             _ => false,

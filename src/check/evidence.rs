@@ -16,6 +16,8 @@ use crate::sema::VarId;
 pub(super) struct Evidence {
     /// By coverage counter.
     pub reached: [Vec<bool>; 2],
+    /// For each of the original's, the most times that it was reached in one compared run.
+    pub most_counts: Vec<u64>,
     pub runs: usize,
     pub runs_alone: usize,
     pub bytes_left_out: usize,
@@ -50,6 +52,8 @@ impl Evidence {
     /// Counts any compared run, of which `original` is the original's side.
     pub fn count(&mut self, case: &Case, original: &Run) {
         self.runs += 1;
+        self.most_counts.resize(original.counts.len(), 0);
+        self.most_counts.iter_mut().zip(&original.counts).for_each(|(most, &count)| *most = count.max(*most));
         self.changed_table_bytes.extend(&original.changed_table_bytes);
         self.runs_alone += usize::from(case.alone);
         for (channel, traffic) in

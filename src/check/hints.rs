@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::RULE;
 use super::changes::Changes;
 use super::pairing::Pairing;
-use crate::dialect::{Design, Hardware, Hint, SplitKind, Unroll, partition_for_banks};
+use crate::dialect::{Design, Hint, SplitKind, Unroll, partition_for_banks};
 use crate::finding::Finding;
 use crate::sema::{AnnotationId, Builtin, Scope, StmtId, Type, VarId};
 use crate::source::{Level, Place};
@@ -26,7 +26,6 @@ pub struct Request {
 /// One side's requests, in words that are the same for both vendors.
 struct Asker<'a> {
     design: &'a Design,
-    hardware: Hardware<'a>,
 }
 
 impl Asker<'_> {
@@ -36,14 +35,14 @@ impl Asker<'_> {
 
     fn of_loop(&self, stmt: StmtId) -> Vec<String> {
         let unrolled = match self.design.unroll(stmt) {
-            _ if self.hardware.is_unrolled(stmt) => return vec!["full unrolling".into()],
+            _ if self.design.facts().is_unrolled(stmt) => return vec!["full unrolling".into()],
             Some(Unroll::Full) => Some("full unrolling".into()),
             Some(Unroll::By(factor)) => {
                 factor.value.filter(|&factor| factor > 1).map(|factor| format!("unrolling by {factor}"))
             }
             _ => None,
         };
-        let pipelined = self.hardware.is_pipelined(stmt).then(|| "pipelining".into());
+        let pipelined = self.design.facts().is_pipelined(stmt).then(|| "pipelining".into());
         let others = self.hints(&self.design[stmt].annotations, |hint| match hint {
             Hint::Pipeline(interval) => {
                 interval?.value.filter(|&cycles| cycles > 1).map(|cycles| format!("an interval of {cycles}"))
@@ -58,7 +57,7 @@ impl Asker<'_> {
     }
 
     fn of_array(&self, var: VarId) -> Vec<String> {
-        if self.hardware.is_register(var) {
+        if self.design.facts().is_register(var) {
             return vec!["registers".into()];
         }
         let rank = self.design.types.dimensions(self.design[var].ty).1.len();
@@ -104,8 +103,7 @@ impl Asker<'_> {
 
 /// Lists all that either side asks for, and warns of what the port no longer does.
 pub(super) fn compare(pairing: &Pairing, changes: &Changes, findings: &mut Vec<Finding>) -> Vec<Request> {
-    let [original, port] = [pairing.original, pairing.port]
-        .map(|side| Asker { design: side.design, hardware: Hardware::of(side.design) });
+    let [original, port] = [pairing.original, pairing.port].map(|side| Asker { design: side.design });
     let mut requests = Vec::new();
     let mut add = |subject: String, place: Place, original: Vec<String>, port: Vec<String>, is_kept: bool| {
         let lost: Vec<_> =

@@ -48,7 +48,9 @@ impl Pairing<'_> {
         for (id, partner) in self.kernels.iter() {
             let Some(partner) = partner else { continue };
             let (own, its) = (&self.original.module.kernels[id], &self.port.module.kernels[partner.kernel]);
-            let messages = self.narrower_range(own, its).into_iter().chain(self.narrower_arguments(id));
+            // A port that takes the range as arguments is launched as a task, whatever the range.
+            let range = if partner.added.is_empty() { self.narrower_range(own, its) } else { Vec::new() };
+            let messages = range.into_iter().chain(self.narrower_arguments(id));
             reasons.extend(messages.map(|message| {
                 Reason::new(message)
                     .at(self.port.kernel_place(partner.kernel))

@@ -10,11 +10,12 @@ use super::side::Side;
 use super::{Case, Options, Reason, Sink};
 use crate::arena::Arena;
 use crate::dialect::graph::{Element, Instance, PipeNames, unit_kernel_name};
-use crate::dialect::{Dialect, KernelShape};
+use crate::dialect::signature::WorkSize;
+use crate::dialect::{Dialect, KernelShape, Language};
 use crate::interp::{Argument, Growth, Launch};
 use crate::ir::builtins::word_from_bytes;
 use crate::ir::{ChannelId, Kernel, KernelId, Parameter, ParameterKind};
-use crate::sema::{Builtin, WorkItemQuery};
+use crate::sema::{Builtin, Scalar, WorkItemQuery};
 use crate::source::{Diagnostic, Place};
 
 pub(super) struct Pairing<'a> {
@@ -30,6 +31,8 @@ pub(super) struct Partner {
     pub kernel: KernelId,
     /// For each of its parameters, the position of the original's. None if they do not fit.
     pub order: Option<Vec<usize>>,
+    /// What its further parameters stand for, if it runs a whole NDRange as one task.
+    pub added: Vec<WorkSize>,
 }
 
 /// Why the two programs cannot be run side by side.
@@ -88,6 +91,7 @@ impl<'a> Pairing<'a> {
             Some(Partner {
                 kernel,
                 order: order(own, &port.module.kernels[kernel], options.matches_arguments),
+                added: added(own, &port.module.kernels[kernel]),
             })
         });
         let kernels = kernels.collect();
@@ -113,7 +117,7 @@ impl<'a> Pairing<'a> {
 
     /// Each parameter of `kernel` that the port has too, with the port's.
     pub fn parameters(&self, kernel: KernelId) -> Vec<(&'a Parameter, &'a Parameter)> {
-        let Some(Partner { kernel: partner, order: Some(order) }) = &self.kernels[kernel] else {
+        let Some(Partner { kernel: partner, order: Some(order), .. }) = &self.kernels[kernel] else {
             return Vec::new();
         };
         let own = order.iter().map(|&position| &self.original.module.kernels[kernel].parameters[position]);
@@ -241,6 +245,7 @@ impl<'a> Pairing<'a> {
         };
         let required = other
             .required_group_size
+            .filter(|_| partner.added.is_empty())
             .filter(|&size| !own.shape.is_single_work_item && (size != [1; 3] || !works_in_groups()));
         KernelShape {
             required_group_size: own.shape.required_group_size.or(required),
@@ -310,24 +315,38 @@ impl<'a> Pairing<'a> {
                         let word = word_from_bytes(from, &bytes[..from.size() as usize]);
                         Argument::Value(word.to_le_bytes()[..to.size() as usize].to_vec())
                     }
+                    (_, ParameterKind::Number(..), &Argument::Local(bytes)) => uint(bytes),
                     (.., argument) => argument.clone(),
                 }
             });
+        let added = partner.added.iter().map(|&size| match size {
+            WorkSize::Global(axis) => uint(launch.global[axis]),
+            WorkSize::Local(axis) => uint(launch.local[axis]),
+            WorkSize::Offset(axis) => uint(launch.offset[axis]),
+            WorkSize::Dimensions => uint(launch.dimensions.into()),
+        });
         let queue = launch.queue.filter(|_| !other.shape.is_autorun);
-        let ported =
-            Launch { kernel: partner.kernel, arguments: arguments.collect(), queue, ..launch.clone() };
-        // Intel's run time gives such a kernel one work-item, whatever the host asks for.
-        let is_task = |side: &Side, kernel: &Kernel| {
-            side.design.dialect == Dialect::Intel && kernel.shape.is_single_work_item
+        let ported = Launch {
+            kernel: partner.kernel,
+            arguments: arguments.chain(added).collect(),
+            queue,
+            ..launch.clone()
         };
-        let is_forced = is_task(self.port, other) && !is_task(self.original, own);
+        // A task runs once, whatever the host asks for. Intel's run time makes one of each single-work-item kernel.
+        let is_task = |side: &Side, kernel: &Kernel| {
+            side.design.language != Language::OpenCl
+                || side.design.dialect == Dialect::Intel && kernel.shape.is_single_work_item
+        };
+        let is_forced =
+            !partner.added.is_empty() || is_task(self.port, other) && !is_task(self.original, own);
         Some(if is_forced { Launch::task(ported.kernel, ported.arguments, queue) } else { ported })
     }
 }
 
 /// A host sets arguments by position, so names count only when the user says so.
 fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> {
-    (by_name || original.parameters.len() == port.parameters.len()).then_some(())?;
+    let shared = &port.parameters[..port.parameters.len() - added(original, port).len()];
+    (by_name || original.parameters.len() == shared.len()).then_some(())?;
     let position = |(position, parameter): (usize, &Parameter)| {
         let named = || original.parameters.iter().position(|own| own.name == parameter.name);
         let position = if by_name { named()? } else { position };
@@ -336,9 +355,30 @@ fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> 
                 let are_integers = lanes == 1 && !from.is_float() && !to.is_float();
                 lanes == other_lanes && (from.size() == to.size() || are_integers)
             }
+            // C++ has the memory itself and takes its size, and has classes for vectors.
+            (ParameterKind::Local, ParameterKind::Number(Scalar::UInt, 1)) => true,
+            (ParameterKind::Number(scalar, lanes), ParameterKind::Struct { size }) => {
+                size == u64::from(scalar.size()) * u64::from(lanes.next_power_of_two())
+            }
             (from, to) => from == to,
         };
         fits.then_some(position)
     };
-    port.parameters.iter().enumerate().map(position).collect()
+    shared.iter().enumerate().map(position).collect()
+}
+
+/// The sizes of the NDRange that the port takes as its last arguments, and the original does not.
+fn added(original: &Kernel, port: &Kernel) -> Vec<WorkSize> {
+    let size = |parameter: &Parameter| {
+        let is_new = original.parameters.iter().all(|own| own.name != parameter.name);
+        WorkSize::named(&parameter.name)
+            .filter(|_| is_new && parameter.kind == ParameterKind::Number(Scalar::UInt, 1))
+    };
+    let mut sizes: Vec<_> = port.parameters.iter().rev().map_while(size).collect();
+    sizes.reverse();
+    sizes
+}
+
+fn uint(value: u64) -> Argument {
+    Argument::Value((value as u32).to_le_bytes().into())
 }

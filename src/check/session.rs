@@ -122,6 +122,14 @@ impl Session<'_> {
         self.campaign.wanted.sort();
         self.campaign.wanted.dedup();
         self.campaign.sizes.extend(self.overflowing_sizes());
+        let (original, campaign) = (pairing.original, &mut self.campaign);
+        if !campaign.wanted.is_empty() {
+            campaign.slow_lines = original.slow_lines();
+            campaign.slow_lines.retain(|line| {
+                campaign.wanted.contains(&(0, Site::Stmt(line.stmt))) && original.can_lengthen(line)
+            });
+            campaign.sizes.extend(campaign.slow_lines.iter().map(|line| 2 * line.shifts + 2));
+        }
     }
 
     /// Sizes that overflow a channel that became shallower, or a 16-bit variable that changed.

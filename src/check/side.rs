@@ -10,11 +10,13 @@ use super::inputs::Influences;
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::ir::{self, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
-use crate::sema::{Space, StmtId, StmtKind, VarId};
+use crate::sema::{ExprKind, Space, StmtId, StmtKind, VarId};
 use crate::source::{Diagnostic, Place};
 
 /// A shift register that takes fewer shifts to fill is filled by any run.
 const LONG_LINE: u64 = 8;
+/// The sizes that every search tries fill a shorter one twice.
+const LONG_SLOW_LINE: u64 = 128;
 
 pub(super) struct Side<'a> {
     pub design: &'a Design,
@@ -119,6 +121,41 @@ impl<'a> Side<'a> {
     /// Whether an input can make a shift register shift more often.
     pub fn can_lengthen(&self, line: &Line) -> bool {
         self.influences().has_input_in_loops_around(line.stmt)
+    }
+
+    /// The long shift registers that run element by element, since the interpreter does not know their loops.
+    pub fn slow_lines(&self) -> Vec<Line> {
+        let is_fast = |var| self.traits.values().flat_map(|traits| &traits.lines).any(|line| line.var == var);
+        let registers =
+            self.design.facts().shift_registers().iter().filter(|it| !it.is_member && !is_fast(it.array));
+        let lines = registers.filter_map(|register| {
+            let shift = &register.shifts[0];
+            let length =
+                *self.design.types.dimensions(self.design[register.array].ty).1.get(shift.dimension)?;
+            let shifts = length / shift.stride.unsigned_abs().max(1);
+            Some(Line { var: register.array, stmt: *shift.loops.last()?, shifts })
+        });
+        let uncounted = self.design.loops().filter_map(|(stmt, _)| self.uncounted_line(stmt));
+        lines
+            .chain(uncounted)
+            .filter(|line| line.shifts >= LONG_SLOW_LINE && self.live_site(line.stmt).is_some())
+            .collect()
+    }
+
+    /// A loop of any other form that runs to a constant bound and copies within a private array.
+    fn uncounted_line(&self, stmt: StmtId) -> Option<Line> {
+        let design = self.design;
+        let parts = design.as_loop(stmt)?;
+        let ExprKind::Binary(op, left, right) = design[parts.condition?].kind else { return None };
+        let has_constant = [left, right].iter().any(|&it| design.constant_integer(it).is_some());
+        (op.is_comparison() && has_constant && design.facts().counted(stmt).is_none()).then_some(())?;
+        let own = std::iter::once(parts.body).chain(design[parts.body].kind.children());
+        own.flat_map(|it| design.own_exprs(it)).find_map(|expr| {
+            let ExprKind::Assign { target, value } = design[expr].kind else { return None };
+            let var = design.root_var(target).filter(|&var| design.root_var(value) == Some(var))?;
+            let shifts = design.types.dimensions(design[var].ty).1.into_iter().max()?;
+            (design[var].space == Space::Private).then_some(Line { var, stmt, shifts })
+        })
     }
 
     /// None if it has no code, since constants make it dead or no kernel calls it.

@@ -149,7 +149,11 @@ impl<'a> Trial<'a> {
         let Some(ported) = self.pairing.translate(case) else { return Ruling::Void };
         let Some(port) = self.run_port(&ported, original, lines) else { return Ruling::Void };
         let ignores_length = !original.is_settled;
-        let tolerance = Tolerance { ulp: self.ulp, ignores_length, ..Tolerance::default() };
+        // The lines of work-items are in no order, also where the port prints them all from one task.
+        let ranges = |case: &Case| case.launches.iter().filter(|launch| launch.global != [1; 3]).count();
+        let ignores_line_order = ranges(&ported) < ranges(case);
+        let tolerance =
+            Tolerance { ulp: self.ulp, ignores_length, ignores_line_order, ..Tolerance::default() };
         let mut expected = Expected::new(original);
         // What differs at first may be undefined, and a few more runs show most of that.
         for variations in [0, 2, CONFIRMATIONS] {

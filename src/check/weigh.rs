@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Reason;
 use super::campaign::Campaign;
 use super::pairing::Pairing;
+use super::side::Line;
 use crate::ir::Site;
 
 /// Unreached places that are listed one by one.
@@ -45,22 +46,29 @@ impl Campaign<'_> {
     }
 
     fn unflushed_lines(&self, pairing: &Pairing) -> Vec<Reason> {
-        let (mut seen, mut reasons) = (FxHashSet::default(), Vec::new());
-        for (index, side) in pairing.sides().into_iter().enumerate() {
-            for line in side.traits.values().flat_map(|traits| &traits.lines) {
-                if self.wanted.contains(&(index, Site::Stmt(line.stmt)))
-                    && !self.evidence.flushed.contains(&(index, line.var))
-                    && seen.insert((index, line.var))
-                    && side.can_lengthen(line)
-                {
-                    let name = &side.design[line.var].name;
-                    let message =
-                        format!("no run with results was long enough to pass data through `{name}` twice");
-                    reasons.push(Reason::new(message).at(side.place(Site::Stmt(line.stmt))));
-                }
-            }
-        }
-        reasons
+        let sides = pairing.sides();
+        let all = [0, 1].into_iter().flat_map(|index| {
+            sides[index].traits.values().flat_map(|it| &it.lines).map(move |line| (index, line))
+        });
+        let fast = all.filter(|&(index, line)| {
+            self.wanted.contains(&(index, Site::Stmt(line.stmt)))
+                && !self.evidence.flushed.contains(&(index, line.var))
+                && sides[index].can_lengthen(line)
+        });
+        let slow = self.slow_lines.iter().filter(|line| {
+            let counters = sides[0].counters[&Site::Stmt(line.stmt)].iter();
+            counters.filter_map(|&counter| self.evidence.most_counts.get(counter)).sum::<u64>()
+                < 2 * line.shifts
+        });
+        let mut seen = FxHashSet::default();
+        let lines =
+            fast.chain(slow.map(|line| (0, line))).filter(|&(index, line)| seen.insert((index, line.var)));
+        let reason = |(index, line): (usize, &Line)| {
+            let name = &sides[index].design[line.var].name;
+            Reason::new(format!("no run with results was long enough to pass data through `{name}` twice"))
+                .at(sides[index].place(Site::Stmt(line.stmt)))
+        };
+        lines.map(reason).collect()
     }
 
     fn unfilled_channels(&self, pairing: &Pairing) -> impl Iterator<Item = Reason> {

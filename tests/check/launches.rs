@@ -65,3 +65,20 @@ fn xilinx_runs_each_work_item_of_a_kernel_that_asks_for_no_id() {
     assert_eq!(check(xilinx, &intel).outcome, Different);
     assert_eq!(with_launch_file(xilinx, &intel, FOUR_ITEMS).outcome, Different);
 }
+
+#[test]
+fn a_task_in_cpp_takes_the_range_as_arguments() {
+    let original =
+        "kernel void k(global uint *data, local uint *spare) { data[get_global_id(0)] += get_local_id(0); }";
+    let port = r#"extern "C" void k(unsigned *data, unsigned spare, unsigned global_size_0, unsigned local_size_0) {
+        unsigned step = 0;
+        for (unsigned id = 0; id < global_size_0; id++) data[id] += step++ % local_size_0;
+    }"#;
+    let read = |name, text: &str| Input::from_text(name, text, Flags::default()).read_detecting().unwrap();
+    let check = |port: &str| {
+        check::compare(&read("k.cl", original), &read("k.cpp", port), &Options::default()).unwrap()
+    };
+    assert_verdict(&check(port), Tested, "");
+    assert_eq!(check(&edited(port, "% local_size_0", "")).outcome, Different);
+    assert_eq!(check(&edited(port, "id < global", "id + 1 < global")).outcome, Different);
+}

@@ -59,3 +59,32 @@ fn a_port_must_keep_intels_order_of_channel_calls() {
     assert_eq!(check(intel, &port("write_pipe_block(c, &x)")).outcome, Different);
     assert_verdict(&check(intel, &port("write_pipe_block(c, &x); barrier(CLK_LOCAL_MEM_FENCE)")), Tested, "");
 }
+
+#[test]
+fn a_shift_register_is_flushed_however_its_loop_is_spelled() {
+    let source = |shift: &str, length: u32| {
+        format!(
+            "#define N {length}
+            kernel void k(global const uint *in, global uint *out, int n) {{
+                uint line[N] = {{0}};
+                for (int t = 0; t < n; t++) {{ {shift} line[N - 1] = in[t]; out[t] = line[0]; }}
+            }}"
+        )
+    };
+    let port = |length| {
+        edited(&source("for (int j = 1; j < N; j++) line[j - 1] = line[j];", length), "in[t]", "~~in[t]")
+    };
+    let verdict =
+        check(&source("for (int i = 0; N - 1 != i; i = 1 + i) line[i] = line[i + 1];", 9000), &port(9000));
+    assert_verdict(&verdict, Tested, "");
+    assert_eq!(verdict.flushed, ["line"]);
+    // The interpreter runs this one element by element, which is too slow for a long register.
+    let slow = |length| source("int i = 0; while (i < N - 1) { line[i] = line[i + 1]; i++; }", length);
+    let never = edited(
+        &edited(&slow(9000), "while (i < N - 1) { line[i] = line[i + 1]; i++; }", ""),
+        "= line[0]",
+        "= 0",
+    );
+    assert_verdict(&check(&slow(9000), &never), Inconclusive, "through `line` twice");
+    assert_verdict(&check(&slow(200), &port(200)), Tested, "");
+}
