@@ -12,8 +12,11 @@ use crate::source::{Diagnostic, FileId, Sources};
 
 /// A program's text and the flags to compile it with.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Input {
+    #[doc(hidden)]
     pub sources: Sources,
+    #[doc(hidden)]
     pub main: FileId,
     pub flags: Flags,
 }
@@ -40,6 +43,7 @@ impl Input {
     }
 
     /// Reads it with the `forced` branches taken, whatever their conditions say.
+    #[doc(hidden)]
     pub fn read_with_branches(&self, dialect: Dialect, forced: &[Branch]) -> Result<Design, Diagnostic> {
         let language = self.language();
         if language != Language::OpenCl && dialect == Dialect::Intel {
@@ -87,6 +91,7 @@ impl Input {
 
 #[derive(Debug)]
 pub struct Design {
+    #[doc(hidden)]
     pub program: Program,
     pub dialect: Dialect,
     pub flags: Flags,
@@ -96,6 +101,7 @@ pub struct Design {
     pub(crate) facts: crate::facts::Cache,
 }
 
+#[doc(hidden)]
 impl std::ops::Deref for Design {
     type Target = Program;
     fn deref(&self) -> &Program {
@@ -114,6 +120,7 @@ pub struct KernelShape {
     pub max_group_size: Option<[u64; 3]>,
 }
 
+#[doc(hidden)]
 impl Design {
     pub fn facts(&self) -> crate::facts::Facts<'_> {
         crate::facts::Facts::of(self)
