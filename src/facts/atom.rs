@@ -1,10 +1,10 @@
 //! The factors of polynomials: what only a run can tell, macros, and operations that are no sums or products.
 
-use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use super::{LoopId, Poly};
+use crate::edit::Expr;
 use crate::sema::{BinaryOp, Scalar, VarId, WorkItemQuery};
 
 /// The most iterations through which a recurrence is followed. Doubling or halving ends sooner.
@@ -266,28 +266,21 @@ fn simplified(operator: &Operator, operands: &[Poly]) -> Option<Poly> {
     })
 }
 
-impl fmt::Display for Atom {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let operand = |it: &Poly| match it.as_atom().is_some() || it.constant().is_some() {
-            true => it.to_string(),
-            false => format!("({it})"),
-        };
-        match self {
-            Atom::Symbol(text) => out.write_str(text),
-            Atom::Macro(name) => out.write_str(&name.text),
-            Atom::Iteration(_, depth) => write!(out, "iteration{depth}"),
-            Atom::Argument(var) => write!(out, "argument{}", var.0),
-            Atom::Query(query, axis) => write!(out, "{query:?}({axis})"),
-            Atom::Unknown(number, _) => write!(out, "unknown{number}"),
-            Atom::Operation(operation) => {
-                let operands: Vec<_> = operation.operands.iter().map(operand).collect();
-                match (&operation.operator, &operands[..]) {
-                    (Operator::Binary(op, _), [a, b]) => write!(out, "({a} {} {b})", op.spelling()),
-                    (Operator::Choice, [a, b, c]) => write!(out, "({a} ? {b} : {c})"),
-                    (Operator::Narrow(scalar), [a]) => write!(out, "({scalar}){a}"),
-                    (other, _) => write!(out, "{other:?}({})", operands.join(", ")),
-                }
-            }
+impl From<&Atom> for Expr {
+    fn from(atom: &Atom) -> Expr {
+        match atom {
+            Atom::Symbol(text) => Expr::name(text),
+            Atom::Macro(name) => Expr::name(&name.text),
+            Atom::Iteration(_, depth) => Expr::name(format_args!("iteration{depth}")),
+            Atom::Argument(var) => Expr::name(format_args!("argument{}", var.0)),
+            Atom::Query(query, axis) => Expr::call(format_args!("{query:?}"), [i64::from(*axis).into()]),
+            Atom::Unknown(number, _) => Expr::name(format_args!("unknown{number}")),
+            Atom::Operation(operation) => match (&operation.operator, &operation.operands[..]) {
+                (&Operator::Binary(op, _), [a, b]) => Expr::from(a).binary(op, b),
+                (Operator::Choice, [a, b, c]) => Expr::choose(a.into(), b.into(), c.into()),
+                (Operator::Narrow(scalar), [a]) => Expr::from(a).cast(scalar),
+                (other, operands) => Expr::call(format_args!("{other:?}"), operands.iter().map(Expr::from)),
+            },
         }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Facts, Use};
 use crate::sema::{
-    Atomic, Builtin, ChannelOp, ExprId, ExprKind, FunctionId, Scope, Space, StmtId, StmtKind, VarId,
+    Atomic, Builtin, ChannelOp, DeclarationId, ExprId, ExprKind, FunctionId, Program, Scope, Space, StmtId,
+    StmtKind, VarId,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -41,6 +42,13 @@ impl Effects {
         !self.is_ordered() && self.writes.is_empty() && self.assigns.is_empty()
     }
 
+    /// Adds that the variables of a declaration get new values.
+    pub fn declare(&mut self, program: &Program, declaration: DeclarationId) {
+        let vars = &program[declaration].vars;
+        self.assigns.extend(vars);
+        self.writes.extend(vars.iter().filter(|&&var| program.types.pointee(program[var].ty).is_none()));
+    }
+
     fn add(&mut self, objects: Option<Vec<VarId>>, reads: bool, writes: bool) {
         self.is_opaque |= objects.is_none();
         self.reads.extend(objects.iter().flatten().filter(|_| reads));
@@ -75,8 +83,7 @@ impl<'a> Facts<'a> {
             let mut effects = self.effects_among(design.exprs_in(stmt));
             for inner in design.stmts_in(stmt) {
                 let StmtKind::Declaration(declaration) = design[inner].kind else { continue };
-                effects.assigns.extend(&design[declaration].vars);
-                effects.writes.extend(design[declaration].vars.iter().filter(|&&var| !self.is_pointer(var)));
+                effects.declare(design, declaration);
             }
             effects
         })

@@ -4,7 +4,8 @@ use std::fmt;
 use std::ops::{Add, Mul, Sub};
 use std::sync::Arc;
 
-use super::{Atom, Known, MacroName, Operator, Variance};
+use super::{Atom, Known, LoopId, MacroName, Operator, Variance};
+use crate::edit::Expr;
 use crate::sema::BinaryOp;
 
 /// A sum of products of atoms. Two are equal if their terms are, whatever they assumed.
@@ -114,6 +115,13 @@ impl Poly {
     /// The macros that it rests on.
     pub fn macros(&self) -> impl Iterator<Item = &MacroName> {
         self.all_atoms().filter_map(|atom| if let Atom::Macro(name) = atom { Some(&**name) } else { None })
+    }
+
+    /// The loops whose iterations it holds, outermost first.
+    pub fn loops(&self) -> Vec<LoopId> {
+        let ids =
+            self.all_atoms().filter_map(|it| if let Atom::Iteration(id, _) = *it { Some(id) } else { None });
+        ids.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
     /// The atom that it consists of, if it is no more than that.
@@ -270,26 +278,27 @@ impl Mul<i64> for &Poly {
     }
 }
 
-/// As C, if it is made of macros and symbols.
+/// As C, which means the same if it is made of macros and symbols.
+impl From<&Poly> for Expr {
+    fn from(poly: &Poly) -> Expr {
+        let mut terms: Vec<_> = poly.terms().collect();
+        terms.sort_by_key(|&(_, coefficient)| coefficient < 0);
+        let sum = terms.into_iter().fold(None, |sum: Option<Expr>, (atoms, coefficient)| {
+            let product =
+                |number: i64| atoms.iter().fold(Expr::from(number), |all, atom| all * Expr::from(atom));
+            Some(match sum {
+                Some(sum) if coefficient < 0 => sum - product(coefficient.saturating_neg()),
+                Some(sum) => sum + product(coefficient),
+                None if coefficient == -1 => -product(1),
+                None => product(coefficient),
+            })
+        });
+        sum.unwrap_or(0.into())
+    }
+}
+
 impl fmt::Display for Poly {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let mut terms: Vec<_> = self.terms().collect();
-        terms.sort_by_key(|&(_, coefficient)| coefficient < 0);
-        if terms.is_empty() {
-            return out.write_str("0");
-        }
-        for (index, (atoms, coefficient)) in terms.into_iter().enumerate() {
-            out.write_str(match (index, coefficient < 0) {
-                (0, false) => "",
-                (0, true) => "-",
-                (_, false) => " + ",
-                (_, true) => " - ",
-            })?;
-            let number = coefficient.unsigned_abs();
-            let number = (number != 1 || atoms.is_empty()).then(|| number.to_string());
-            let factors: Vec<_> = number.into_iter().chain(atoms.iter().map(Atom::to_string)).collect();
-            out.write_str(&factors.join(" * "))?;
-        }
-        Ok(())
+        Expr::from(self).fmt(out)
     }
 }

@@ -1,11 +1,11 @@
 //! The channel graph: which copy of which kernel reads and writes each channel or pipe, and where.
 //!
-//! Indexes are followed through counted loops, `get_compute_id`, parameters and variables that are
-//! set once. Code that these constants make dead is left out. An index that only a run can tell
+//! Indexes are followed through loops, `get_compute_id`, parameters and variables.
+//! Code that these constants make dead is left out. An index that only a run can tell
 //! stands for every element along its axis.
 
 mod names;
-mod trace;
+mod reach;
 
 use std::collections::BTreeMap;
 
@@ -100,7 +100,7 @@ pub struct ChannelGraph {
 
 impl ChannelGraph {
     pub fn of(design: &Design) -> Self {
-        let accesses = trace::accesses(design);
+        let accesses = reach::accesses(design);
         let unused = design.channels().flat_map(|(channel, _)| Element::all_of(design, channel));
         let mut ends: BTreeMap<_, _> = unused.map(|element| (element, Ends::default())).collect();
         for (position, access) in accesses.iter().enumerate() {

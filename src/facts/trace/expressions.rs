@@ -37,7 +37,7 @@ impl Walk<'_> {
         value.poly = self.bounded(value.poly);
         if !self.is_dry_run {
             let frame = self.current().frame;
-            self.trace.values.insert((frame, expr), value.poly.clone());
+            self.trace.values.insert((frame, expr), (value.poly.clone(), value.object));
         }
         value
     }

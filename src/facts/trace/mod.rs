@@ -49,7 +49,7 @@ pub struct Trace {
     pub steps: Vec<Step>,
     /// False if calls were left out, because they are recursive or inlining them made the trace too large.
     pub is_complete: bool,
-    values: FxHashMap<(FrameId, ExprId), Poly>,
+    values: FxHashMap<(FrameId, ExprId), (Poly, Option<VarId>)>,
     callees: FxHashMap<(FrameId, ExprId), FrameId>,
     loops_by_stmt: FxHashMap<(FrameId, StmtId), LoopId>,
     accesses_by_expr: FxHashMap<(FrameId, ExprId), Vec<AccessId>>,
@@ -226,7 +226,12 @@ impl Trace {
     /// The value of an expression. A pointer's is the bytes into its object, and what is no integer gets an
     /// unknown that says what it changes with. None for dead code, and for a place that is not read.
     pub fn value(&self, frame: FrameId, expr: ExprId) -> Option<&Poly> {
-        self.values.get(&(frame, expr))
+        self.values.get(&(frame, expr)).map(|(value, _)| value)
+    }
+
+    /// The object that a pointer points into.
+    pub fn object(&self, frame: FrameId, pointer: ExprId) -> Option<VarId> {
+        self.values.get(&(frame, pointer))?.1
     }
 
     pub fn callee(&self, frame: FrameId, call: ExprId) -> Option<FrameId> {
@@ -274,6 +279,26 @@ impl Trace {
 
     pub fn iteration(&self, id: LoopId) -> Atom {
         Atom::Iteration(id, self.loops[id].depth)
+    }
+
+    /// The loops whose iterations `values` hold, and those that decide how often these run, outermost first.
+    pub fn loops_behind<'a>(&'a self, values: impl IntoIterator<Item = &'a Poly>) -> Vec<LoopId> {
+        let (mut pending, mut found) = (Vec::from_iter(values), std::collections::BTreeSet::new());
+        while let Some(value) = pending.pop() {
+            for id in value.loops().into_iter().filter(|&id| found.insert(id)) {
+                pending.push(self.loops[id].trips.as_ref().unwrap_or(&self.loops[id].condition));
+            }
+        }
+        found.into_iter().collect()
+    }
+
+    /// Whether a jump is known to end a loop in the present iteration.
+    pub fn is_left(&self, id: LoopId, known: Known) -> bool {
+        self.loops[id].exits.iter().any(|&exit| {
+            let mut inside = self.regions_from(exit).map_while(|region| region.guard.as_ref());
+            self.loops_around(exit).next() == Some(id)
+                && inside.all(|it| it.value(known).is_some_and(|it| it != 0))
+        })
     }
 
     /// How much `value` grows from one iteration to the next, if it grows evenly.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Frame, FrameId, LoopId, Region, RegionId, Step, Trace};
 use crate::dialect::Design;
 use crate::facts::{Atom, Facts, MacroNames, Poly, Variance};
-use crate::sema::{ExprId, ExprKind, FunctionId, LabelKind, Space, StmtId, StmtKind, Type, VarId};
+use crate::sema::{ExprId, ExprKind, FunctionId, LabelKind, Scope, Space, StmtId, StmtKind, Type, VarId};
 
 /// A larger polynomial counts as unknown.
 const LARGEST_POLY: usize = 400;
@@ -140,6 +140,8 @@ impl Walk<'_> {
         declared.space == Space::Private
             && !declared.is_static
             && !matches!(self.design.types[declared.ty], Type::Array { .. } | Type::Record(_))
+            && (self.design.types.channel_element(declared.ty).is_none()
+                || matches!(declared.scope, Scope::Parameter(_)))
             && !self.facts.is_addressed(var)
             && !declared.is_itself_volatile
     }
