@@ -5,8 +5,10 @@
 
 mod branches;
 mod macros;
+mod switchable;
 
 pub use branches::{branches_parting, is_dead, skipped_words, unconditional_start};
+pub use switchable::{macro_calls, skipped_definitions, switchable_calls};
 
 use super::{Code, Declaration, Expr, Text, layout, statements, unused_name};
 use crate::preprocess::{MacroId, TokenKind, Tokens, Unit};
