@@ -55,7 +55,8 @@ impl<'a> MacroNames<'a> {
         self.steady.get(word).is_some_and(|&definitions| definitions == 1 || self.scope.contains(used_at))
     }
 
-    fn is_steady(&self, text: Span, used_at: TokenId) -> bool {
+    /// Whether `text` holds macros, and each means in all of the scope what it means at `used_at`.
+    pub fn is_steady(&self, text: Span, used_at: TokenId) -> bool {
         let unit = &self.program.unit;
         let names = || words(unit.sources.text(text)).filter(|word| !word.starts_with(char::is_numeric));
         let has_parameter = || {

@@ -174,3 +174,101 @@ fn an_edited_line_buffer_stays_one_on_the_way_back() {
 fn the_example_reads_well() {
     insta::assert_snapshot!(to_xilinx(&shape("stencil")).text);
 }
+
+/// A line buffer of `W` elements, with `head` above its kernel, `start` above its loop and `tap` in it.
+fn with_tap(head: &str, start: &str, tap: &str) -> String {
+    format!(
+        "#ifndef W\n#define W 150\n#endif\n{head}
+kernel void k(global const int *restrict in, global int *restrict out, int n) {{
+    int line[W] = {{0}};\n{start}
+    for (int t = 0; t < n; t++) {{
+        #pragma unroll
+        for (int i = W - 1; i > 0; i--) line[i] = line[i - 1];
+        line[0] = in[t];
+        out[t] = line[W - 1];\n{tap}
+    }}
+}}\n"
+    )
+}
+
+#[test]
+fn no_other_flag_moves_a_tap_unnoticed() {
+    let either = |now: &str, other: &str| format!("#ifdef OTHER\n{other}\n#else\n{now}\n#endif");
+    let tap = "out[t] += line[at];";
+    let sources = [
+        with_tap("", &either("const int at = 40;", "const int at = 90;"), tap),
+        with_tap(&either("constant int at = 40;", "constant int at = 90;"), "", tap),
+        with_tap("", "int at = 40;\n#ifdef OTHER\nat += 50;\n#endif", tap),
+        with_tap("", "int at = 90;\n#ifndef OTHER\nat = 40;\n#endif", tap),
+        with_tap(&either("#define AT(x) (x + 10)", "#define AT(x) (x * 3)"), "int at = AT(30);", tap),
+        with_tap(&either("#define MOVE(x)", "#define MOVE(x) x += 50"), "int at = 40; MOVE(at);", tap),
+        with_tap(&either("#define PROBE(x)", "#define PROBE(x) out[t] += x"), "", "PROBE(line[70]);"),
+        with_tap(&either("#define PROBE", "#define PROBE out[t] += line[70]"), "", "PROBE;"),
+        with_tap(&either("enum { at = 40 };", "enum { at = 90 };"), "", tap),
+        with_tap("", &either("#define at 40", "#define at 90"), tap),
+        with_tap(&either("#define FAR 0", "#define FAR 1"), "int at = 40; if (FAR) at = 90;", tap),
+        with_tap(
+            &either("#define FAR 40", "#define FAR 90"),
+            "const int taps[] = {3, FAR}, at = taps[1];",
+            tap,
+        ),
+        with_tap(
+            &format!("{}\nint far() {{ return FAR; }}", either("#define FAR 40", "#define FAR 90")),
+            "int at = far();",
+            tap,
+        ),
+        with_tap(
+            &format!("int far() {{\n{}\n}}", either("return 40;", "return 90;")),
+            "int at = far();",
+            tap,
+        ),
+        with_tap("int far() {\n#ifdef OTHER\nreturn 90;\n#endif\nreturn 40;\n}", "int at = far();", tap),
+        with_tap(&either("#define FAR 40", "#define FAR 90"), "int at = FAR;", tap)
+            + "#undef FAR\n#undef W\n",
+    ];
+    for source in sources {
+        let ported = to_xilinx(&source).text;
+        assert!(
+            ported.contains("line_line_1") && agrees_or_refuses(&source, &ported, &[], LENGTH),
+            "{ported}"
+        );
+        agrees_or_refuses(&source, &ported, &["OTHER".into()], LENGTH);
+        restored(&source, &ported, LENGTH);
+    }
+}
+
+#[test]
+fn taps_follow_variables_that_change_and_ignore_other_branches() {
+    let taps = "int at = 10; for (int j = 0; j < 3; j++) { out[t] += line[at]; at += W / 4; }";
+    let source =
+        with_tap("", "", &format!("{taps}\n#ifdef OTHER\nfor (int i = 0; i < 2; i++) out[t] += i;\n#endif"));
+    let ported = to_xilinx(&source).text;
+    assert!(
+        !ported.contains("LINE_GET") && agrees_or_refuses(&source, &ported, &["OTHER".into()], LENGTH),
+        "{ported}"
+    );
+}
+
+#[test]
+fn a_volatile_access_is_never_moved_or_dropped() {
+    let plain = with_tap("typedef struct { volatile int on; } Switch;", "Switch state = {1};", "");
+    for source in [
+        plain.replace("int line", "volatile int line"),
+        plain.replace("line[i] = line[i - 1]", "if (state.on) line[i] = line[i - 1]"),
+        plain.replace("int i = W", "volatile int i = W"),
+    ] {
+        assert!(!to_xilinx(&source).text.contains("line_line_1"), "{source}");
+    }
+}
+
+#[test]
+fn the_guard_of_the_first_release_is_taken_out_too() {
+    let source = with_tap("", "", "");
+    let ported = to_xilinx(&source).text;
+    let guard = "#if W < 150\n#error \"hlsport: line-buffer LINE does not fit these macros: port it again\"\n#endif\n";
+    let (start, end) = (ported.find("#if !").unwrap(), ported.find("kernel void").unwrap());
+    let end = start + ported[start..end].find("#endif\n").unwrap() + 7;
+    let old =
+        ported.replace(&ported[start..end], "").replace("    int line[", &format!("{guard}    int line["));
+    assert_eq!(restored(&source, &old, LENGTH), source);
+}

@@ -16,7 +16,10 @@ impl Walk<'_> {
                 StmtKind::Empty => {}
                 StmtKind::Expr(expr) => _ = self.value(expr),
                 StmtKind::Declaration(declaration) => {
+                    let is_named = self.names.is_some();
                     for &var in &design[declaration].vars {
+                        let extents = design[var].extents.iter().flatten().take_while(|_| is_named);
+                        extents.for_each(|&extent| _ = self.value(extent));
                         let value = design[var].init.map(|init| self.value(init));
                         if self.follows(var) {
                             let value = value.unwrap_or_else(|| self.computed(&[]));

@@ -1,10 +1,9 @@
 //! Short shift registers become registers.
 
-use super::{ShiftRegister, shift_registers};
 use crate::dialect::{Design, Dialect, Hint};
+use crate::facts::ShiftRegister;
 use crate::finding::Fidelity;
-use crate::rules::engine::ShiftStyle;
-use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::rules::engine::{Report, Rewriter, Rule, ShiftStyle};
 use crate::sema::VarId;
 use crate::source::Edit;
 
@@ -34,8 +33,8 @@ float sum, taps[8] __attribute__((xcl_array_partition(complete, 0)));
 };
 
 fn apply(rewriter: &mut Rewriter) {
-    for register in shift_registers(rewriter.design) {
-        port(rewriter, &register);
+    for register in rewriter.design.facts().shift_registers() {
+        port(rewriter, register);
     }
 }
 

@@ -1,9 +1,9 @@
 //! The statement at the heart of a loop that shifts or fills.
 
-use super::evaluate::{Evaluator, Interval};
-use super::family::{Access, Context, Family};
-use super::formula::{Factor, Formula};
+use super::family::{Access, Family};
+use super::positions::{Context, Interval, Position, Positions};
 use crate::dialect::Design;
+use crate::facts::Poly;
 use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, StmtId, StmtKind, VarId};
 
 /// `target = value;`, where the value is an element of the array or has nothing to do with it.
@@ -19,7 +19,7 @@ pub struct Assignment<'a> {
 /// A test of the counter that spares the end of the array, as in `a[i] = i > 0 ? a[i - 1] : x`.
 #[derive(Clone, Copy)]
 pub struct Edge {
-    test: ExprId,
+    pub test: ExprId,
     moves_if: bool,
     /// What the end gets instead.
     feed: Option<ExprId>,
@@ -34,20 +34,11 @@ fn as_assignment(design: &Design, stmt: StmtId) -> Option<(ExprId, ExprId)> {
     if let ExprKind::Assign { target, value } = design[whole].kind { Some((target, value)) } else { None }
 }
 
-fn without_braces(design: &Design, mut stmt: StmtId) -> StmtId {
-    while let StmtKind::Block(inner) = &design[stmt].kind
-        && let [only] = inner[..]
-    {
-        stmt = only;
-    }
-    stmt
-}
-
 impl<'a> Assignment<'a> {
     pub fn to(design: &Design, family: &'a Family, target: &'a Access, dimension: usize) -> Option<Self> {
         let stmt = target.stmt;
         let (_, value) = as_assignment(design, stmt).filter(|&(place, _)| place == target.place)?;
-        let inside = |stmt: StmtId| &family.accesses[family.accesses_in(design, design[stmt].tokens)];
+        let inside = |stmt: StmtId| family.accesses_in(design, stmt);
         let copied = |expr: ExprId| {
             let expr = match design.as_builtin(expr) {
                 Some((Builtin::FpgaRegister, &[inner])) => inner,
@@ -104,8 +95,7 @@ impl<'a> Assignment<'a> {
         dimension: usize,
         inside: &dyn Fn(StmtId) -> &'a [Access],
     ) -> Option<Edge> {
-        let outermost =
-            design.ancestors(target.stmt).find(|&it| without_braces(design, it) != target.stmt)?;
+        let outermost = design.ancestors(target.stmt).find(|&it| design.unbraced(it) != target.stmt)?;
         let StmtKind::If { condition: test, then, otherwise } = design[outermost].kind else { return None };
         let ExprKind::Binary(_, tested, _) = design[design.written_expr(test)].kind else { return None };
         let counter = design.as_var(tested)?;
@@ -113,9 +103,8 @@ impl<'a> Assignment<'a> {
             .subexprs(target.indexes[dimension])
             .any(|it| design.as_var(it) == Some(counter))
             .then_some(())?;
-        let moves_if = without_braces(design, then) == target.stmt;
-        let Some(feeding) =
-            if moves_if { otherwise } else { Some(then) }.map(|it| without_braces(design, it))
+        let moves_if = design.unbraced(then) == target.stmt;
+        let Some(feeding) = if moves_if { otherwise } else { Some(then) }.map(|it| design.unbraced(it))
         else {
             return Some(Edge { test, moves_if, feed: None, outermost, feeding: None });
         };
@@ -136,13 +125,14 @@ impl Edge {
     /// With them comes the bound in the test, if it is at the upper end of the array.
     pub fn narrow(
         &self,
-        evaluator: &mut Evaluator,
-        (stmt, index): (StmtId, &Formula),
+        positions: &mut Positions,
+        stmt: StmtId,
+        index: &Poly,
         all: &Interval,
-        context: &Context,
+        context: Context,
     ) -> Option<(Interval, Option<ExprId>)> {
         use BinaryOp::{Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
-        let (design, counter) = (evaluator.design, evaluator.usage.hardware.counted(stmt)?.counter);
+        let (design, counter) = (positions.design, positions.design.facts().counted(stmt)?.counter);
         let ExprKind::Binary(op, tested, bound) = design[design.written_expr(self.test)].kind else {
             return None;
         };
@@ -150,22 +140,22 @@ impl Edge {
         let mut fed =
             self.feed.into_iter().flat_map(|feed| design.subexprs(feed)).filter_map(|it| design.as_var(it));
         (design.as_var(tested) == Some(counter) && !fed.any(varies)).then_some(())?;
-        let at = index.with(&Factor::Counter(stmt), &evaluator.constant(bound, context)?);
-        let assumptions = &mut evaluator.assumptions;
+        let at = &(index - &positions.value(context, tested)?) + &positions.value(context, bound)?;
+        at.is_closed().then_some(())?;
+        let conditions = &mut positions.conditions;
         let (from, to) = match (op, self.moves_if) {
             (Less, true) | (GreaterEqual, false) => (None, Some(at)),
             (LessEqual, true) | (Greater, false) => (None, Some(&at + 1)),
             (Greater, true) | (LessEqual, false) => (Some(&at + 1), None),
             (GreaterEqual, true) | (Less, false) => (Some(at), None),
-            (NotEqual, true) | (Equal, false) if assumptions.equal(&at, &all.from) => (Some(&at + 1), None),
-            (NotEqual, true) | (Equal, false) if assumptions.equal(&(&at + 1), &all.to) => (None, Some(at)),
+            (NotEqual, true) | (Equal, false) if conditions.equal(&at, &all.from) => (Some(&at + 1), None),
+            (NotEqual, true) | (Equal, false) if conditions.equal(&(&at + 1), &all.to) => (None, Some(at)),
             _ => return None,
         };
         let bound = to.is_some().then_some(bound);
         let moved = Interval { from: from.unwrap_or(all.from.clone()), to: to.unwrap_or(all.to.clone()) };
-        assumptions.at_most(&all.from, &moved.from);
-        assumptions.at_most(&moved.to, &all.to);
-        (all.from.value() <= moved.from.value() && moved.to.value() <= all.to.value())
-            .then_some((moved, bound))
+        conditions.at_most(&all.from, &moved.from);
+        conditions.at_most(&moved.to, &all.to);
+        (all.from.now() <= moved.from.now() && moved.to.now() <= all.to.now()).then_some((moved, bound))
     }
 }

@@ -1,7 +1,8 @@
 //! Chooses the stretches between taps that are cut out of the array.
 
-use super::evaluate::Interval;
-use super::formula::{Assumptions, Factor, Formula};
+use super::conditions::Conditions;
+use super::positions::{Interval, Position, ROW};
+use crate::facts::Poly;
 
 /// Words in the shortest delay line. With fewer, a write would have to be read back before a
 /// block RAM has finished it, and the loop could not start an iteration in every cycle.
@@ -26,52 +27,52 @@ pub struct Gap {
 /// The array along the dimension in which it is shifted.
 #[derive(Clone, Debug)]
 pub struct Axis {
-    pub length: Formula,
+    pub length: Poly,
     /// Elements that one shift moves by, which make one word of a delay line.
-    pub stride: Formula,
+    pub stride: Poly,
     /// Whether data moves towards index 0.
     pub descends: bool,
     /// How many rows there are, if each has its taps in other places.
-    pub skewed_rows: Option<Formula>,
+    pub skewed_rows: Option<Poly>,
     /// Whether a word that no tap touches is left where each delay line hands its words on.
     /// The line may then be served at any time between two shifts.
     pub has_margin: bool,
 }
 
 impl Axis {
-    /// `formula` in the first row and in the last. What holds for both holds for those between.
-    fn extremes(&self, formula: &Formula) -> [Formula; 2] {
-        let last = self.skewed_rows.as_ref().map_or_else(Formula::default, |rows| rows + -1);
-        [Formula::default(), last].map(|row| formula.with(&Factor::Row, &row))
+    /// `position` in the first row and in the last. What holds for both holds for those between.
+    fn extremes(&self, position: &Poly) -> [Poly; 2] {
+        let last = self.skewed_rows.as_ref().map_or_else(Poly::default, |rows| rows + -1);
+        [Poly::default(), last].map(|row| position.with(&ROW, &row))
     }
 
-    fn values(&self, formula: &Formula) -> [i64; 2] {
-        self.extremes(formula).map(|extreme| extreme.value())
+    fn values(&self, position: &Poly) -> [i64; 2] {
+        self.extremes(position).map(|extreme| extreme.now())
     }
 
-    fn is_at_most(&self, small: &Formula, large: &Formula) -> bool {
+    fn is_at_most(&self, small: &Poly, large: &Poly) -> bool {
         self.values(&(large - small)).iter().all(|&margin| margin >= 0)
     }
 
-    fn assume_at_most(&self, small: &Formula, large: &Formula, assumptions: &mut Assumptions) {
+    fn assume_at_most(&self, small: &Poly, large: &Poly, conditions: &mut Conditions) {
         self.extremes(&(large - small))
             .iter()
-            .for_each(|margin| assumptions.at_most(&Formula::default(), margin));
+            .for_each(|margin| conditions.at_most(&Poly::default(), margin));
     }
 
     /// What is left free below and above each gap.
-    fn margins(&self) -> [Formula; 2] {
+    fn margins(&self) -> [Poly; 2] {
         [self.descends, !self.descends].map(|is_exit| &self.stride * i64::from(is_exit && self.has_margin))
     }
 
     /// The length of a gap in the row where it is longest.
-    pub fn widest(&self, gap: &Gap) -> Formula {
-        let [first, last] = self.extremes(&(&gap.interval.to - &gap.interval.from));
-        std::cmp::max_by_key(first, last, Formula::value)
+    pub fn widest(&self, gap: &Gap) -> Poly {
+        let [first, last] = self.extremes(&gap.interval.length());
+        std::cmp::max_by_key(first, last, Poly::now)
     }
 
     pub fn depth(&self, gap: &Gap) -> i64 {
-        self.widest(gap).value() / self.stride.value()
+        self.widest(gap).now() / self.stride.now()
     }
 }
 
@@ -89,7 +90,7 @@ impl Layout {
         let middle = |tap: &Tap| axis.values(&tap.interval.from).into_iter().fold(0, i64::saturating_add);
         taps.sort_by_key(middle);
         // For each tap, the lowest start from it on, if one is the lowest in every row.
-        let mut starts: Vec<Option<&Formula>> = vec![None; taps.len()];
+        let mut starts: Vec<Option<&Poly>> = vec![None; taps.len()];
         let mut floor = [i64::MAX; 2];
         for (index, tap) in taps.iter().enumerate().rev() {
             let from = axis.values(&tap.interval.from);
@@ -98,14 +99,14 @@ impl Layout {
         }
         let mut layout = Layout { axis: axis.clone(), gaps: Vec::new(), runs: vec![Vec::new()] };
         // The ends of the taps so far, without those that another passes in every row.
-        let mut ends: Vec<Formula> = Vec::new();
-        let add_end = |ends: &mut Vec<Formula>, new: &Formula| {
+        let mut ends: Vec<Poly> = Vec::new();
+        let add_end = |ends: &mut Vec<Poly>, new: &Poly| {
             if !ends.iter().any(|end| axis.is_at_most(new, end)) {
                 ends.retain(|end| !axis.is_at_most(end, new));
                 ends.push(new.clone());
             }
         };
-        let ([below, above], zero) = (axis.margins(), Formula::default());
+        let ([below, above], zero) = (axis.margins(), Poly::default());
         for (tap, start) in taps.iter().zip(starts) {
             if let ([end], Some(start)) = (&ends[..], start) {
                 let gap =
@@ -145,41 +146,41 @@ impl Layout {
     }
 
     /// How many elements every row of a skewed array loses at least. A row keeps what is too short for a line.
-    pub fn skewed_loss(&self) -> Formula {
-        self.gaps.iter().fold(Formula::default(), |sum, gap| {
+    pub fn skewed_loss(&self) -> Poly {
+        self.gaps.iter().fold(Poly::default(), |sum, gap| {
             let left_over = &(&self.axis.stride * if gap.is_delayed { LEAST_DEPTH } else { 1 }) + -1;
-            &sum + &(&(&gap.interval.to - &gap.interval.from) - &left_over)
+            &sum + &(&gap.interval.length() - &left_over)
         })
     }
 
     /// The length of a row once the gaps are cut out.
     pub fn kept(&self) -> i64 {
-        let cut = |gap| self.axis.depth(gap) * self.axis.stride.value();
-        self.axis.length.value()
-            - if self.is_skewed() { self.skewed_loss().value() } else { self.gaps.iter().map(cut).sum() }
+        let cut = |gap| self.axis.depth(gap) * self.axis.stride.now();
+        self.axis.length.now()
+            - if self.is_skewed() { self.skewed_loss().now() } else { self.gaps.iter().map(cut).sum() }
     }
 
     /// Whether cutting the gaps out leaves these positions where they are.
     pub fn is_unmoved(&self, interval: &Interval) -> bool {
-        !self.is_skewed() && interval.to.value() <= self.gaps[0].interval.from.value()
+        !self.is_skewed() && interval.to.now() <= self.gaps[0].interval.from.now()
     }
 
     /// Keeps each tap on its side of the gaps.
-    pub fn assume(&self, assumptions: &mut Assumptions) {
+    pub fn assume(&self, conditions: &mut Conditions) {
         let (axis, [below, above]) = (&self.axis, self.axis.margins());
         for (index, Gap { interval: Interval { from, to }, .. }) in self.gaps.iter().enumerate() {
             for tap in &self.runs[index] {
-                axis.assume_at_most(&(&tap.interval.to + &below), from, assumptions);
+                axis.assume_at_most(&(&tap.interval.to + &below), from, conditions);
             }
             for tap in &self.runs[index + 1] {
-                axis.assume_at_most(&(to + &above), &tap.interval.from, assumptions);
+                axis.assume_at_most(&(to + &above), &tap.interval.from, conditions);
             }
             if let Some(Gap { interval: next, .. }) = self.gaps.get(index + 1) {
-                axis.assume_at_most(&(to + &axis.stride), &next.from, assumptions);
+                axis.assume_at_most(&(to + &axis.stride), &next.from, conditions);
                 // In some rows of a skewed array a gap ends before it starts.
                 if self.is_skewed() {
-                    axis.assume_at_most(from, &next.from, assumptions);
-                    axis.assume_at_most(to, &next.to, assumptions);
+                    axis.assume_at_most(from, &next.from, conditions);
+                    axis.assume_at_most(to, &next.to, conditions);
                 }
             }
         }

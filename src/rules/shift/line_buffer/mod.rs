@@ -6,43 +6,44 @@
 //! would have spent in the gap. So the ends, stale lanes and conditions need no thought: they are
 //! still the user's own code.
 //!
-//! `family` finds the accesses, `nest` the loops that shift and fill, and `evaluate` the positions, as
-//! `formula`s over the user's macros. `plan` has `gaps` lay the array out and `schedule` place the
-//! exchange. `code` and `edits` write it all down, and `restore` takes it out again.
+//! `family` finds the accesses, `nest` the loops that shift and fill, and `positions` what each index reaches,
+//! in terms of the user's macros. `plan` has `gaps` lay the array out and `schedule` place the exchange.
+//! `code` and `edits` write it all down, `conditions` and `guards` say for which builds it holds, and
+//! `restore` takes it out again.
 
 mod assignment;
 mod code;
+mod conditions;
 mod edits;
-mod evaluate;
 mod family;
-mod formula;
 mod gaps;
-mod names;
+mod guards;
 mod naming;
 mod nest;
 mod plan;
+mod positions;
 mod restore;
 mod schedule;
 mod statements;
-mod text;
 
 use rustc_hash::FxHashSet;
 
 use super::partition::{is_placed, is_ported};
-use super::{ShiftRegister, shift_registers};
 use crate::dialect::{Design, Hint, Spelling, Target};
+use crate::edit::{Assumption, Code, layout, portable_text};
+use crate::facts::ShiftRegister;
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
-use crate::rules::engine::ShiftStyle;
-use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule};
-use crate::sema::{ExprId, ExprKind, StmtId, Type, VarId};
-use code::Code;
+use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, ShiftStyle};
+use crate::sema::{StmtId, VarId};
+use code::{VERB, Writer};
 use edits::Changes;
-use family::{Family, Usage};
+use family::Family;
 use naming::Naming;
 pub use naming::is_delay_line_of;
 use nest::Rows;
-use plan::{Plan, Role};
+use plan::{LineBuffer, Role};
+use positions::Position;
 
 pub const LINE_BUFFER_RULE: &str = "line-buffer";
 
@@ -106,10 +107,10 @@ impl Obstacle {
     }
 }
 
-struct Conversion {
-    plan: Plan,
+struct Conversion<'a> {
+    buffer: LineBuffer,
     naming: Naming,
-    changes: Changes,
+    changes: Changes<'a>,
 }
 
 fn apply(rewriter: &mut Rewriter) {
@@ -126,35 +127,22 @@ fn apply(rewriter: &mut Rewriter) {
         ShiftStyle::LineBuffer => register.elements.is_some(),
         ShiftStyle::Partition => false,
     };
-    let mut registers = shift_registers(design);
+    let mut registers = Vec::from_iter(design.facts().shift_registers());
     registers.retain(|it| may_gain(it) && rewriter.counts(rewriter.locate(design[it.array].declarator)));
     // Below the limit, a hint on the array has the last word.
     registers.retain(|it| !is_ported(design, it.array) && (is_long(it) || !is_placed(design, it.array)));
     // Arrays may share a loop, so all that are converted must be known before any is.
     registers.retain(|it| !rewriter.is_switched_off(rewriter.locate(design[it.array].declarator)));
-    if registers.is_empty() {
-        return;
-    }
-    let hardware = rewriter.hardware();
-    let (usage, mut taken) = (Usage::of(design, &hardware), FxHashSet::default());
-    let mut conversions: Vec<Conversion> = Vec::new();
+    let (mut conversions, mut taken) = (Vec::<Conversion>::new(), FxHashSet::default());
     for register in &registers {
-        if conversions.iter().any(|it| it.plan.family.contains(register.array)) {
+        if conversions.iter().any(|it| it.buffer.family.contains(register.array)) {
             continue;
         }
-        match convert(rewriter, &usage, register, &mut taken) {
+        match convert(rewriter, register, &mut taken) {
             Ok(it)
                 if options.shift_register == ShiftStyle::Auto
                     && !is_long(register)
-                    && it.plan.untapped_bits < RAM_BITS => {}
-            // What only some readings compile cannot change the code that they all share.
-            Ok(it) if !it.changes.edits.iter().all(|edit| rewriter.counts(edit.span)) => {
-                leave(
-                    rewriter,
-                    register,
-                    Obstacle::new("it is declared in an inactive branch and used outside it"),
-                );
-            }
+                    && it.buffer.untapped_bits < RAM_BITS => {}
             Ok(conversion) => conversions.push(conversion),
             Err(obstacle) if is_long(register) => leave(rewriter, register, obstacle),
             Err(_) => {}
@@ -163,31 +151,31 @@ fn apply(rewriter: &mut Rewriter) {
     let leaving: Vec<_> = conversions.iter().flat_map(|it| it.changes.leaving.iter().copied()).collect();
     let anchors: Vec<_> = conversions.iter().flat_map(|it| it.changes.anchors.iter().copied()).collect();
     let emptied = statements::emptied(design, &leaving, &anchors);
-    for Conversion { plan, naming, changes: Changes { mut edits, leaving, .. } } in conversions {
+    for Conversion { buffer, naming, changes: Changes { mut editor, leaving, .. } } in conversions {
         let is_own = |&&outer: &&StmtId| {
             leaving.iter().any(|&stmt| design[outer].tokens.contains(design[stmt].tokens))
         };
-        edits.extend(emptied.iter().filter(is_own).flat_map(|&stmt| text::remove_statement(design, stmt)));
-        let code = Code { design, plan: &plan, naming: &naming };
-        let mut reports = plan.family.arrays.iter().map(|&array| describe(design, &plan, array));
-        if rewriter.change(reports.next().expect("a family has an array"), edits) {
+        let removals =
+            emptied.iter().filter(is_own).flat_map(|&stmt| crate::edit::statements::remove(design, stmt));
+        removals.for_each(|edit| editor.add(edit));
+        let mut reports = buffer.family.arrays.iter().map(|&array| describe(design, &buffer, array));
+        if rewriter.commit(reports.next().expect("a family has an array"), editor) {
             reports.for_each(|report| rewriter.report(report));
-            adjust_hints(rewriter, &code);
+            adjust_hints(rewriter, &buffer, &naming);
         }
     }
 }
 
-fn convert(
-    rewriter: &Rewriter,
-    usage: &Usage,
+fn convert<'a>(
+    rewriter: &mut Rewriter<'a>,
     register: &ShiftRegister,
     taken: &mut FxHashSet<String>,
-) -> Result<Conversion, Obstacle> {
+) -> Result<Conversion<'a>, Obstacle> {
     let design = rewriter.design;
     if register.is_member {
         return Err(Obstacle::new("it is a member of a struct"));
     }
-    let family = Family::of(usage, register.array)?;
+    let family = Family::of(design, register.array)?;
     for &array in &family.arrays {
         let mut hints = design.hints(&design[array].annotations);
         if is_placed(design, array) && !hints.any(|(_, hint)| matches!(hint, Hint::Partition(_))) {
@@ -197,10 +185,40 @@ fn convert(
     let extents = design.types.dimensions(design[register.array].ty).1;
     let shift =
         register.shifts.iter().max_by_key(|shift| extents.get(shift.dimension)).expect("it is shifted");
-    let plan = plan::plan(usage, family, shift.dimension, rewriter.options.partition_limit)?;
-    let naming = Naming::new(rewriter, &plan.family, taken);
-    let changes = edits::changes(usage, &Code { design, plan: &plan, naming: &naming })?;
-    Ok(Conversion { plan, naming, changes })
+    let buffer = plan::plan(design, family, shift.dimension, rewriter.options.partition_limit)?;
+    let naming = Naming::new(rewriter, &buffer.family, taken);
+    // The type as it is written, unless that says where the array lives.
+    let tokens = design[design[register.array].declaration].type_tokens;
+    let is_plain = |text: &String| {
+        let is_qualifier = |word: &str| matches!(word.trim_matches('_'), "local" | "private");
+        text.chars().all(|it| it.is_alphanumeric() || "_ ".contains(it)) && !text.split(' ').any(is_qualifier)
+    };
+    let written = tokens.map(|tokens| portable_text(&design.unit, tokens)).filter(is_plain);
+    let fixed_type = tokens.filter(|_| written.is_none()).map(Assumption::Expansion);
+    let ty = written.unwrap_or_else(|| design.types.name(buffer.element));
+    let mut changes = Changes::of(design, &Writer { design, buffer: &buffer, naming: &naming, ty: &ty })?;
+
+    let (text, sources) = (rewriter.text(), guards::sources(design, &buffer));
+    let changed: Vec<_> = changes.editor.edits().into_iter().map(|planned| planned.edit.span).collect();
+    // What only some readings compile cannot change the code that they all share.
+    if !changed.iter().all(|&span| rewriter.counts(span)) {
+        return Err(Obstacle::new("it is declared in an inactive branch and used outside it"));
+    }
+    for branch in guards::blocked_branches(design, &text, &buffer, &sources, &changed) {
+        let why = format!(
+            "hlsport: {VERB} {} was made without this branch: port the Intel kernel again with it",
+            naming.prefix
+        );
+        changes.editor.add(layout::lines_after(
+            &design.unit,
+            branch.directive,
+            Code::directive("error", format_args!("{why:?}")),
+        ));
+    }
+    let assumptions =
+        [buffer.conditions.assumptions(), guards::assumptions(design, &text, &buffer, &sources)];
+    assumptions.into_iter().flatten().chain(fixed_type).for_each(|it| changes.editor.assume(it));
+    Ok(Conversion { buffer, naming, changes })
 }
 
 /// Warns that a shift register above the limit keeps its loop.
@@ -223,32 +241,32 @@ fn leave(rewriter: &mut Rewriter, register: &ShiftRegister, Obstacle { why, at }
     );
 }
 
-fn describe(design: &Design, plan: &Plan, array: VarId) -> Report {
-    let (layout, rows) = (&plan.layout, plan.rows().value());
+fn describe(design: &Design, buffer: &LineBuffer, array: VarId) -> Report {
+    let (layout, rows) = (&buffer.layout, buffer.rows().now());
     let words: i64 = layout.lines().map(|(_, gap)| layout.axis.depth(gap)).sum();
-    let (lines, stored) = (layout.lines().count(), words * layout.axis.stride.value() * rows);
-    let moved = plan.shifts.iter().map(|site| {
-        let counts = site.nest.rows.iter().zip(plan.other_extents()).map(|(rows, extent)| match rows {
-            Rows::All => extent.value(),
-            Rows::Between(interval) => interval.length(),
-            Rows::One(_) => 1,
+    let (lines, stored) = (layout.lines().count(), words * layout.axis.stride.now() * rows);
+    let moved = buffer.shifts.iter().map(|shift| {
+        let counts = shift.nest.rows.iter().zip(buffer.other_extents()).map(|(rows, extent)| match rows {
+            Rows::All => extent.now(),
+            Rows::Between(interval) => interval.length().now(),
+            Rows::One(..) => 1,
         });
-        counts.product::<i64>() * site.nest.targets.length()
+        counts.product::<i64>() * shift.nest.targets.length().now()
     });
     let message = format!(
         "`{}`, a shift register of {} elements, becomes a line buffer: {} registers, and {stored} elements in {lines} \
          delay line{}. For a shift, memory ports bound the initiation interval at 1; with the loop as written, at {}",
         design[array].name,
-        layout.axis.length.value() * rows,
+        layout.axis.length.now() * rows,
         layout.kept() * rows,
         if lines == 1 { "" } else { "s" },
         moved.max().unwrap_or(0),
     );
     let report = Report::new(design.unit.locate(design[array].declarator), Fidelity::Approximate, message);
-    let roaming =
-        plan.family.accesses.iter().zip(&plan.roles).filter(|(_, role)| matches!(role, Role::Roaming(_)));
-    let is_repeated = |stmt| plan.shifts.iter().any(|site| site.repeats_in(design, stmt));
-    match roaming.map(|(access, _)| is_repeated(access.stmt)).max() {
+    let at_run_time =
+        buffer.family.accesses.iter().zip(&buffer.roles).filter(|(_, role)| matches!(role, Role::RunTime(_)));
+    let is_repeated = |stmt| buffer.shifts.iter().any(|shift| shift.repeats_in(design, stmt));
+    match at_run_time.map(|(access, _)| is_repeated(access.stmt)).max() {
         Some(true) => report.warning().help(
             "the loop also indexes it at run time, so the delay lines are plain circular buffers: \
              each such access takes a port, and no dependence hint would be true",
@@ -259,26 +277,29 @@ fn describe(design: &Design, plan: &Plan, array: VarId) -> Report {
 }
 
 /// Tells the compiler how far apart the accesses to each delay line are, and keeps the user's hints true.
-fn adjust_hints(rewriter: &mut Rewriter, code: &Code) {
-    let (design, plan) = (code.design, code.plan);
-    for claim in &plan.claims {
+fn adjust_hints(rewriter: &mut Rewriter, buffer: &LineBuffer, naming: &Naming) {
+    let design = rewriter.design;
+    for claim in &buffer.claims {
         let is_off =
             design.hints(&design[claim.repeater].annotations).any(|(_, hint)| hint == Hint::NoPipeline);
         if !is_off {
-            let hint =
-                format!("ivdep array({}) safelen({})", code.line(claim.array, claim.line), claim.distance);
+            let hint = format!(
+                "ivdep array({}) safelen({})",
+                naming.of_line(design, claim.array, claim.line),
+                claim.distance
+            );
             rewriter.annotate(Owner::Stmt(claim.repeater), vec![Spelling::Pragma(hint)], None, None);
         }
     }
-    for role in &plan.roles {
-        let Role::Roaming(loops) = role else { continue };
+    for role in &buffer.roles {
+        let Role::RunTime(loops) = role else { continue };
         let hints = loops.iter().flat_map(|&stmt| design.hints(&design[stmt].annotations));
         for (annotation, _) in hints.filter(|(_, hint)| matches!(hint, Hint::Unroll(_))) {
             rewriter.replace_annotation(annotation, Vec::new(), Keep::Original, None);
         }
     }
     for stmt in
-        plan.shifts.iter().flat_map(|site| schedule::loops_around(design, site.anchor, site.nest.array))
+        buffer.shifts.iter().flat_map(|shift| schedule::loops_around(design, shift.anchor, shift.nest.array))
     {
         for (annotation, hint) in design.hints(&design[stmt].annotations) {
             let Hint::Dependence(crate::dialect::Dependence { variable: None, distance, .. }) = hint else {
@@ -289,30 +310,8 @@ fn adjust_hints(rewriter: &mut Rewriter, code: &Code) {
             let message =
                 "this claim is made array by array, since it would be false for the new delay lines";
             let report = Report::new(rewriter.locate(design[annotation].tokens), Fidelity::Exact, message);
-            let hints = written_memories(design, stmt).into_iter().map(named).collect();
+            let hints = design.facts().claimed_arrays(stmt).into_iter().map(named).collect();
             rewriter.replace_annotation(annotation, hints, Keep::Original, report);
         }
     }
-}
-
-/// The arrays and pointers from outside a loop that it may write through, shift registers aside.
-fn written_memories(design: &Design, stmt: StmtId) -> Vec<VarId> {
-    let written = design.exprs_in(stmt).flat_map(|expr| match &design[expr].kind {
-        ExprKind::Call { arguments, .. } | ExprKind::Builtin { arguments, .. } => {
-            let is_writable =
-                |it: &ExprId| matches!(design.types[design[*it].ty], Type::Pointer { is_const: false, .. });
-            arguments.iter().copied().filter(is_writable).collect()
-        }
-        other => Vec::from_iter(other.target().filter(|&place| design.as_var(place).is_none())),
-    });
-    let registers = shift_registers(design);
-    let is_memory = |&var: &VarId| {
-        matches!(design.types[design[var].ty], Type::Array { .. } | Type::Pointer { .. })
-            && !design[stmt].tokens.contains(design[var].name_token)
-            && !registers.iter().any(|register| register.array == var)
-    };
-    let mut vars: Vec<_> = written.filter_map(|place| design.root_var(place)).filter(is_memory).collect();
-    vars.sort();
-    vars.dedup();
-    vars
 }

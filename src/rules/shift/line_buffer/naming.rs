@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::family::Family;
 use crate::dialect::Design;
+use crate::edit::unused_name;
 use crate::rules::engine::Rewriter;
 use crate::sema::VarId;
 
@@ -49,8 +50,8 @@ pub fn is_delay_line_of(name: &str, array: &str) -> bool {
 }
 
 impl Naming {
-    /// `taken` holds the prefixes and positions of the line buffers made before it from the same text.
-    pub fn new(rewriter: &Rewriter, family: &Family, taken: &mut FxHashSet<String>) -> Self {
+    /// `taken` holds the prefixes of the line buffers made before it from the same text.
+    pub fn new(rewriter: &mut Rewriter, family: &Family, taken: &mut FxHashSet<String>) -> Self {
         let design = rewriter.design;
         let first = &design[family.arrays[0]];
         let prefix = |number: &str| format!("{}{number}", first.name.to_ascii_uppercase());
@@ -69,21 +70,15 @@ impl Naming {
             .chain((least..).map(|it| format!("_{it}")))
             .find(is_free)
             .expect("the numbers never end");
+        taken.insert(prefix(&number));
         let position = |&pointer: &VarId| {
-            let wanted = (1..).map(|count| {
-                rewriter.fresh_name(&format!(
-                    "{}_at{}",
-                    design[pointer].name,
-                    if count == 1 { String::new() } else { count.to_string() }
-                ))
-            });
-            (pointer, wanted.into_iter().find(|name| !taken.contains(name)).expect("the numbers never end"))
+            let owner = rewriter.locate(design[pointer].name_token);
+            (pointer, rewriter.name(owner, &format!("{}_at", design[pointer].name)))
         };
-        let positions: Vec<_> = family.displaced.iter().map(position).collect();
-        taken.extend(positions.iter().map(|(_, name)| name.clone()).chain([prefix(&number)]));
+        let positions = family.displaced.iter().map(position).collect();
         let counter = |wanted: &[&str]| {
-            let unused = wanted.iter().find(|name| design.unit.symbols.find(name).is_none());
-            unused.map_or_else(|| rewriter.fresh_name(wanted[0]), |name| name.to_string())
+            let is_unused = |name: &&&str| design.unit.symbols.find(name).is_none();
+            unused_name(&design.unit, wanted.iter().find(is_unused).unwrap_or(&wanted[0]))
         };
         let rows = (1..first.extents.len())
             .map(|it| if it == 1 { counter(&["row", "r"]) } else { counter(&[&format!("row{it}")]) });
@@ -103,6 +98,10 @@ impl Naming {
 
     pub fn of_variable(&self, design: &Design, array: VarId, role: impl Display) -> String {
         format!("{}{}_{role}", design[array].name, self.number)
+    }
+
+    pub fn of_line(&self, design: &Design, array: VarId, number: usize) -> String {
+        self.of_variable(design, array, format_args!("line_{number}"))
     }
 
     pub fn position(&self, pointer: VarId) -> Option<&str> {

@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::code::VERB;
 use super::naming::{is_macro, is_variable};
 use super::statements::emptied;
-use super::text::remove_statement;
 use crate::dialect::{Design, Hint};
+use crate::edit::{Text, guard, layout, statements};
 use crate::finding::Fidelity;
-use crate::rules::engine::{Report, Rewriter, Text, layout};
+use crate::rules::engine::{Report, Rewriter};
 use crate::sema::{Scope, StmtId, StmtKind, Syntax, Var, VarId};
 use crate::source::text::words;
 use crate::source::{Edit, Span};
@@ -22,6 +22,7 @@ pub fn apply(rewriter: &mut Rewriter) {
         return;
     }
     let (marks, text) = (rewriter.marks(), rewriter.text());
+    let mut are_all_restored = true;
     for prefix in &defined {
         let is_own = |text: &&str| text.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(':'));
         let own: Vec<_> =
@@ -38,7 +39,7 @@ pub fn apply(rewriter: &mut Rewriter) {
                     "`{}` is a plain shift register again, which Intel's compiler builds by itself",
                     design[array].name
                 );
-                rewriter.change(
+                are_all_restored &= rewriter.change(
                     Report::new(rewriter.locate(design[array].name_token), Fidelity::Exact, message),
                     restorer.edits,
                 );
@@ -46,9 +47,15 @@ pub fn apply(rewriter: &mut Rewriter) {
             None => {
                 let message = "this line buffer has been edited since hlsport made it, so it stays one";
                 rewriter.report(Report::new(first, Fidelity::Approximate, message).warning());
+                are_all_restored = false;
             }
         }
     }
+    let guards = guard::find(&design.unit, &text, &format!("the rule {VERB}")).into_iter();
+    let edits = guards
+        .filter(|&it| are_all_restored && rewriter.counts(it))
+        .map(|it| layout::remove(&design.unit, it));
+    rewriter.make(edits.collect());
 }
 
 struct Restorer<'a> {
@@ -111,7 +118,7 @@ impl Restorer<'_> {
                     design[it].vars.iter().all(|&var| is_state(var)).then_some(())?;
                     leaving.push(stmt);
                 }
-                StmtKind::Expr(whole) if mentions_state(whole) && !self.is_roaming(stmt) => {
+                StmtKind::Expr(whole) if mentions_state(whole) && !self.is_at_run_time(stmt) => {
                     let target = design.root_var(design[whole].kind.target()?)?;
                     let value = design[whole].kind.operands().next()?;
                     let is_handed_on = target == array && design.as_var(value).is_some_and(is_state);
@@ -133,7 +140,7 @@ impl Restorer<'_> {
         }
         for stmt in emptied(design, &leaving, &[]) {
             design.unit.plain(design[stmt].tokens)?;
-            remove_statement(design, stmt).into_iter().for_each(|edit| self.delete(edit));
+            statements::remove(design, stmt).into_iter().for_each(|edit| self.delete(edit));
         }
         let uses = (0..self.text.tokens.len()).filter(|&at| is_variable(self.text.word(at), stem));
         let scope = design.unit.locate(design[function].tokens);
@@ -145,7 +152,7 @@ impl Restorer<'_> {
     }
 
     /// Whether the statement reaches the delay lines only through the macros for run-time indexes.
-    fn is_roaming(&self, stmt: StmtId) -> bool {
+    fn is_at_run_time(&self, stmt: StmtId) -> bool {
         let site = self.design.unit.locate(self.design[stmt].tokens);
         let role = |word| str::strip_prefix(word, self.prefix);
         words(self.design.unit.sources.text(site)).any(|word| matches!(role(word), Some("_GET" | "_UPDATE")))

@@ -1,20 +1,20 @@
 //! Where the delay lines are served, and how many iterations lie between a write and its read.
 
 use super::Obstacle;
-use super::evaluate::Evaluator;
-use super::family::Usage;
 use super::gaps::{LEAST_DEPTH, Layout};
 use super::nest::{Nest, Rows};
-use super::text::plain_statement;
+use super::positions::Positions;
 use crate::dialect::{Design, Hint, Unroll};
-use crate::sema::{BinaryOp, ExprId, ExprKind, StmtId, StmtKind, VarId};
+use crate::edit::statements::plain_statement;
+use crate::edit::{Assumption, Expr};
+use crate::sema::{ExprId, StmtId, StmtKind, VarId};
 
 /// A longer distance helps no pipeline, and would keep the user from making the array shorter.
 const LONGEST_CLAIM: i64 = 256;
 
 /// A shift or a fill, as the function that declares the array sees it.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct Anchored {
     pub nest: Nest,
     /// The statement after which the delay lines follow suit: the nest, or the call that runs it.
     pub anchor: StmtId,
@@ -22,7 +22,7 @@ pub struct Site {
     pub repeater: Option<StmtId>,
 }
 
-impl Site {
+impl Anchored {
     /// Whether `stmt` runs in the same loop as this shift.
     pub fn repeats_in(&self, design: &Design, stmt: StmtId) -> bool {
         self.repeater.is_some_and(|repeater| design[repeater].tokens.contains(design[stmt].tokens))
@@ -38,23 +38,21 @@ pub fn loops_around(design: &Design, stmt: StmtId, array: VarId) -> impl Iterato
         .filter(|&it| design.as_loop(it).is_some() && !design.runs_once(it))
 }
 
-pub fn sites(usage: &Usage, nests: Vec<Nest>) -> Result<Vec<Site>, Obstacle> {
-    let design = usage.design;
-    let mut sites: Vec<Site> = Vec::new();
+pub fn anchor_all(design: &Design, nests: Vec<Nest>) -> Result<Vec<Anchored>, Obstacle> {
+    let mut all: Vec<Anchored> = Vec::new();
     for nest in nests {
         let refuse = |why: &str| Obstacle::at(design[nest.top].tokens, why);
         let in_macro = || refuse("a macro holds this loop together with other code");
         let mut anchor = plain_statement(design, nest.top).ok_or_else(in_macro)?;
-        for &call in nest.context.calls.iter().rev() {
+        for &call in &nest.calls {
             let is_whole = nest.conditions.is_empty() && nest.rows.iter().all(|rows| *rows == Rows::All);
             let caller =
                 statement_of_call(design, call).filter(|_| is_whole && always_runs_once(design, anchor));
             anchor = caller
                 .ok_or_else(|| refuse("a helper function shifts it, but not exactly once in each call"))?;
         }
-        let is_taken = sites
-            .iter()
-            .any(|it| (it.anchor, it.nest.array) == (anchor, nest.array) && !nest.context.calls.is_empty());
+        let is_taken =
+            all.iter().any(|it| (it.anchor, it.nest.array) == (anchor, nest.array) && !nest.calls.is_empty());
         let is_header =
             design[anchor].parent.and_then(|it| design.as_loop(it)).is_some_and(|it| it.init == Some(anchor));
         if is_taken || is_header {
@@ -64,10 +62,10 @@ pub fn sites(usage: &Usage, nests: Vec<Nest>) -> Result<Vec<Site>, Obstacle> {
             ));
         }
         let anchor = plain_statement(design, anchor).ok_or_else(in_macro)?;
-        let repeater = loops_around(design, anchor, nest.array).find(|&it| !usage.hardware.is_unrolled(it));
-        sites.push(Site { nest, anchor, repeater });
+        let repeater = loops_around(design, anchor, nest.array).find(|&it| !design.facts().is_unrolled(it));
+        all.push(Anchored { nest, anchor, repeater });
     }
-    Ok(sites)
+    Ok(all)
 }
 
 /// Whether each call of its function runs `stmt` once.
@@ -86,17 +84,10 @@ fn always_runs_once(design: &Design, stmt: StmtId) -> bool {
 
 /// The simple statement that makes `call` whenever it runs.
 fn statement_of_call(design: &Design, call: ExprId) -> Option<StmtId> {
-    let mut around = std::iter::successors(design.parent_expr(call), |&inner| design.parent_expr(inner));
-    let may_skip = |outer: ExprId| {
-        matches!(
-            design[outer].kind,
-            ExprKind::Conditional { .. } | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..)
-        )
-    };
     let is_simple = |&stmt: &StmtId| {
         matches!(design[stmt].kind, StmtKind::Expr(_) | StmtKind::Declaration(_) | StmtKind::Return(_))
     };
-    design.stmt_of(call).filter(is_simple).filter(|_| !around.any(may_skip))
+    design.stmt_of(call).filter(is_simple).filter(|_| !design.may_be_skipped(call))
 }
 
 /// No two iterations of a loop that touch the same word of a delay line are closer than `distance`.
@@ -109,20 +100,27 @@ pub struct Claim {
     pub distance: i64,
 }
 
-/// The claims that are true of the loops that shift. `roaming` are the statements that may touch any word.
-pub fn claims(evaluator: &mut Evaluator, layout: &Layout, shifts: &[Site], roaming: &[StmtId]) -> Vec<Claim> {
-    let design = evaluator.design;
+/// The claims that are true of the loops that shift. `at_run_time` are the statements that may touch any word.
+pub fn claims(
+    positions: &mut Positions,
+    layout: &Layout,
+    shifts: &[Anchored],
+    at_run_time: &[StmtId],
+) -> Vec<Claim> {
+    let design = positions.design;
     let mut repeaters: Vec<_> =
-        shifts.iter().filter_map(|site| Some((site.nest.array, site.repeater?))).collect();
+        shifts.iter().filter_map(|anchored| Some((anchored.nest.array, anchored.repeater?))).collect();
     repeaters.sort();
     repeaters.dedup();
     let mut claims = Vec::new();
     for (array, repeater) in repeaters {
         let is_inside = |stmt: StmtId| design[repeater].tokens.contains(design[stmt].tokens);
-        let sites: Vec<_> =
-            shifts.iter().filter(|site| site.nest.array == array && is_inside(site.anchor)).collect();
-        let Some(pace) = shifts_per_iteration(evaluator, repeater, &sites)
-            .filter(|_| !roaming.iter().any(|&it| is_inside(it)))
+        let all: Vec<_> = shifts
+            .iter()
+            .filter(|anchored| anchored.nest.array == array && is_inside(anchored.anchor))
+            .collect();
+        let Some(pace) = shifts_per_iteration(positions, repeater, &all)
+            .filter(|_| !at_run_time.iter().any(|&it| is_inside(it)))
         else {
             continue;
         };
@@ -130,8 +128,8 @@ pub fn claims(evaluator: &mut Evaluator, layout: &Layout, shifts: &[Site], roami
             let depth = if layout.is_skewed() { LEAST_DEPTH } else { layout.axis.depth(gap) };
             let distance = (depth / pace).min(LONGEST_CLAIM);
             if distance > 1 {
-                evaluator
-                    .assumptions
+                positions
+                    .conditions
                     .at_most(&(&layout.axis.stride * (distance * pace)), &layout.axis.widest(gap));
                 claims.push(Claim { array, repeater, line, distance });
             }
@@ -141,25 +139,30 @@ pub fn claims(evaluator: &mut Evaluator, layout: &Layout, shifts: &[Site], roami
         .lines()
         .filter(|&(line, _)| !claims.iter().any(|it| it.line == line && it.distance >= LEAST_DEPTH))
     {
-        evaluator.assumptions.at_most(&(&layout.axis.stride * LEAST_DEPTH), &layout.axis.widest(gap));
+        positions.conditions.at_most(&(&layout.axis.stride * LEAST_DEPTH), &layout.axis.widest(gap));
     }
     claims
 }
 
 /// How often one iteration can shift the same row, at most.
-fn shifts_per_iteration(evaluator: &mut Evaluator, repeater: StmtId, sites: &[&Site]) -> Option<i64> {
-    let design = evaluator.design;
+fn shifts_per_iteration(positions: &mut Positions, repeater: StmtId, all: &[&Anchored]) -> Option<i64> {
+    let design = positions.design;
     let mut by_rows: Vec<(&[Rows], i64)> = Vec::new();
-    for site in sites {
-        (site.repeater == Some(repeater)).then_some(())?;
+    for anchored in all {
+        (anchored.repeater == Some(repeater)).then_some(())?;
         let mut copies = 1i64;
-        for outer in loops_around(design, site.anchor, site.nest.array).take_while(|&it| it != repeater) {
-            let counter = &design[evaluator.usage.hardware.counted(outer)?.counter].name;
-            if !site.nest.rows.contains(&Rows::One(counter.clone())) {
-                copies = copies.checked_mul(evaluator.trips(outer)? as i64)?;
+        for outer in
+            loops_around(design, anchored.anchor, anchored.nest.array).take_while(|&it| it != repeater)
+        {
+            let counter = Expr::name(&design[design.facts().counted(outer)?.counter].name);
+            if !anchored.nest.rows.iter().any(|rows| matches!(rows, Rows::One(index, _) if *index == counter))
+            {
+                let context = positions.declaring(anchored.nest.array);
+                let trips = positions.trips(context, context.trace.loop_at(context.frame, outer)?)?;
+                copies = copies.checked_mul(positions.conditions.fix(&trips))?;
             }
         }
-        by_rows.push((&site.nest.rows, copies));
+        by_rows.push((&anchored.nest.rows, copies));
     }
     let meeting = |rows: &[Rows]| {
         by_rows
@@ -172,8 +175,9 @@ fn shifts_per_iteration(evaluator: &mut Evaluator, repeater: StmtId, sites: &[&S
         .find(|(_, hint)| matches!(hint, Hint::Unroll(Unroll::By(_))))
     {
         Some((annotation, _)) => {
-            let factor = evaluator.constant(design[annotation].arguments[0].value?, &Default::default())?;
-            evaluator.assumptions.fix(&factor)
+            let factor = design[annotation].arguments[0].value?;
+            positions.conditions.more.push(Assumption::Value(factor));
+            design.constant_integer(factor)?
         }
         None => 1,
     };

@@ -1,19 +1,17 @@
 //! What may be moved out of a loop, and what that leaves empty.
 
-use super::family::Usage;
 use crate::dialect::Design;
-use crate::sema::{ExprId, ExprKind, LabelKind, Space, StmtId, StmtKind};
+use crate::sema::{ExprId, LabelKind, StmtId, StmtKind};
 
 /// Whether every iteration of the loops in `top` runs to its end, and nothing depends on their
 /// counters afterwards. An assignment can then leave them, or their bounds can change.
-pub fn is_separable(usage: &Usage, top: StmtId) -> bool {
-    let design = usage.design;
+pub fn is_separable(design: &Design, top: StmtId) -> bool {
     design.stmts_in(top).all(|stmt| {
         let is_entered =
             stmt != top && design[stmt].labels.iter().any(|it| !matches!(it.kind, LabelKind::Named(_)));
         !is_entered
             && match design[stmt].kind {
-                StmtKind::Loop(_) => design.runs_once(stmt) || only_counts(usage, stmt),
+                StmtKind::Loop(_) => design.runs_once(stmt) || only_counts(design, stmt),
                 StmtKind::Switch { .. } | StmtKind::Break | StmtKind::Continue => false,
                 StmtKind::Goto(_) | StmtKind::Return(_) => false,
                 _ => true,
@@ -21,55 +19,22 @@ pub fn is_separable(usage: &Usage, top: StmtId) -> bool {
     })
 }
 
-fn only_counts(usage: &Usage, stmt: StmtId) -> bool {
-    let design = usage.design;
-    let (Some(counted), Some(parts)) = (usage.hardware.counted(stmt), design.as_loop(stmt)) else {
-        return false;
+/// Whether the header of a loop does nothing but count, and only loops that count with it read its counter.
+fn only_counts(design: &Design, stmt: StmtId) -> bool {
+    let facts = design.facts();
+    let (Some(counted), Some(parts)) = (facts.counted(stmt), design.as_loop(stmt)) else { return false };
+    let header = parts.init.into_iter().chain([stmt]).flat_map(|it| design.own_exprs(it));
+    let effects = facts.effects_among(header.flat_map(|it| design.subexprs(it)));
+    let is_counting = |&used: &ExprId| {
+        let Some(stmt) = design.stmt_of(used) else { return true };
+        let mut around =
+            std::iter::once(stmt).chain(design.ancestors(stmt)).filter_map(|it| facts.counted(it));
+        around
+            .any(|it| it.counter == counted.counter && !design[it.start].tokens.contains(design[used].tokens))
     };
-    let changes = |expr: &ExprId| {
-        design[*expr].kind.target().is_some_and(|it| design.as_var(it) != Some(counted.counter))
-    };
-    let mut header = parts
-        .init
-        .into_iter()
-        .chain([stmt])
-        .flat_map(|it| design.own_exprs(it))
-        .flat_map(|it| design.subexprs(it));
-    let is_counting = |used: ExprId| {
-        let around =
-            design.stmt_of(used).into_iter().flat_map(|it| std::iter::once(it).chain(design.ancestors(it)));
-        around.filter_map(|it| usage.hardware.counted(it)).any(|other| {
-            other.counter == counted.counter && !design[other.start].tokens.contains(design[used].tokens)
-        })
-    };
-    !header.any(|expr| changes(&expr) || matches!(design[expr].kind, ExprKind::Call { .. }))
-        && usage.uses(counted.counter).all(is_counting)
-}
-
-/// Whether `expr` has one value all the while that `top` runs, and can be evaluated after it too.
-pub fn is_unchanged_by(usage: &Usage, expr: ExprId, top: StmtId) -> bool {
-    let design = usage.design;
-    let is_opaque = |inner: ExprId| match &design[inner].kind {
-        ExprKind::Call { .. } => true,
-        ExprKind::Builtin { builtin, .. } => builtin.has_side_effects(),
-        other => other.target().is_some_and(|place| {
-            design.root_var(place).is_none_or(|var| design.types.pointee(design[var].ty).is_some())
-        }),
-    };
-    let changed: Vec<_> =
-        design.exprs_in(top).filter_map(|it| design.root_var(design[it].kind.target()?)).collect();
-    let may_change_memory = design.exprs_in(top).any(is_opaque);
-    !design.has_side_effects(expr)
-        && design.subexprs(expr).filter_map(|part| design.as_var(part)).all(|var| {
-            let declared = &design[var];
-            let is_exposed = design.types.lanes(declared.ty).is_none() || usage.is_aliased(var);
-            let is_fixed = declared.space == Space::Constant
-                || declared.is_const && design.types.pointee(declared.ty).is_none();
-            !(changed.contains(&var)
-                || declared.is_volatile
-                || design[top].tokens.contains(declared.name_token))
-                && (is_fixed || !(is_exposed && may_change_memory))
-        })
+    !effects.is_ordered()
+        && effects.writes.union(&effects.assigns).all(|&var| var == counted.counter)
+        && facts.uses(counted.counter).iter().all(is_counting)
 }
 
 /// The largest statements around `leaving` that hold nothing else that does anything.
