@@ -84,6 +84,36 @@ fn a_value_is_reused_only_while_nothing_can_change_it() {
 }
 
 #[test]
+fn no_value_is_reused_that_another_build_or_another_device_may_change() {
+    let either = |now: &str, other: &str| format!("#if OTHER\n#define {other}\n#else\n#define {now}\n#endif");
+    let is_reused = |head: &str, pointer: &str, body: &str| {
+        let kernel =
+            format!("kernel void k({pointer} a, global int *b, int i, int j) {{ int x, y;\n{body}\n}}");
+        reused(&format!("{head}\n{kernel}")).contains("_value")
+    };
+    let (plain, flags) = ("global int *", "typedef struct { volatile int ready; int size; } Flags;");
+    assert!(is_reused(&either("AT 1", "AT 2"), plain, "x = a[AT]; y = a[AT];"));
+    assert!(is_reused(flags, "global Flags *", "x = a->size; y = a->size;"));
+    for (head, pointer, body) in [
+        (either("TOUCH(p)", "TOUCH(p) ++p"), plain, "x = a[i]; TOUCH(a[i]); y = a[i];"),
+        (either("HOOK", "HOOK b[0] = 1"), plain, "x = a[i]; HOOK; y = a[i];"),
+        ("#ifndef HOOK\n#define HOOK\n#endif".into(), plain, "x = a[i]; HOOK; y = a[i];"),
+        (either("AT 0", "AT j"), plain, "x = a[AT]; j++; y = a[AT];"),
+        (either("KIND", "KIND volatile"), "KIND global int *", "x = a[i]; y = a[i];"),
+        (either("ONLY restrict", "ONLY"), "global int *ONLY", "x = a[i]; b[0] = 1; y = a[i];"),
+        (
+            "void note(global int *p) {\n#if OTHER\n*p = 1;\n#endif\n}".into(),
+            plain,
+            "x = a[i]; note(b); y = a[i];",
+        ),
+        (flags.into(), "global Flags *", "x = a->ready; y = a->ready;"),
+        (flags.into(), "global Flags *", "x = a->size; while (!a->ready) {} y = a->size;"),
+    ] {
+        assert!(!is_reused(&head, pointer, body), "{head} {body}");
+    }
+}
+
+#[test]
 fn reuse_keeps_layout_and_spelling() {
     let before = "#define REAL float\r\nkernel void k(global REAL *restrict a, global int *restrict at, global REAL *restrict c, int n)\r\n{\r\n\
         \tfor (int i = 0; i < n; i++)\r\n\t\tc[i] = a[at[i]] * a[at[i]];\r\n}";

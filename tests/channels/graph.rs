@@ -42,6 +42,17 @@ fn loops_parameters_and_switches_are_followed() {
 }
 
 #[test]
+fn a_call_in_a_test_is_reached_and_one_after_a_break_is_not() {
+    let text = "channel int c[4], first;
+        kernel void k() {
+            while ((read_channel_intel(first), 0)) {}
+            int at = 0;
+            while (at < 4) { write_channel_intel(c[at], 0); if (at == 1) break; at++; }
+        }";
+    assert_eq!(edges(text), ["k>c[0]>", "k>c[1]>", ">c[2]>", ">c[3]>", ">first>k"]);
+}
+
+#[test]
 fn a_variable_that_changes_is_not_taken_for_its_first_value() {
     let turns = "channel int c[2];
         kernel void k() { int turn = 0; while (1) { write_channel_intel(c[turn], 0); turn ^= 1; } }";

@@ -69,10 +69,11 @@ fn results(design: &Design, length: u64) -> Vec<u8> {
 /// Whether the port builds with `defines`. If it does, it must still agree with the original.
 fn agrees_or_refuses(original: &str, port: &str, defines: &[String], length: u64) -> bool {
     let ported = read(port, Dialect::Xilinx, defines);
-    let is_refused = ported
-        .errors
-        .iter()
-        .any(|error| ["hlsport", "line-buffer"].iter().all(|it| error.message.contains(it)));
+    let stops_the_build = |message: &str| {
+        (message.contains("hlsport") && message.contains("line-buffer"))
+            || (message.contains("size is negative") && port.contains("typedef char hlsport_fixed"))
+    };
+    let is_refused = ported.errors.iter().any(|error| stops_the_build(&error.message));
     if !is_refused {
         let expected = results(&read(original, Dialect::Intel, defines), length);
         assert!(results(&ported, length) == expected, "differs with {defines:?}\n{port}");

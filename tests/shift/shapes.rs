@@ -199,6 +199,10 @@ fn no_other_flag_moves_a_tap_unnoticed() {
         with_tap("", &either("const int at = 40;", "const int at = 90;"), tap),
         with_tap(&either("constant int at = 40;", "constant int at = 90;"), "", tap),
         with_tap("", "int at = 40;\n#ifdef OTHER\nat += 50;\n#endif", tap),
+        with_tap("", "", "").replace(
+            "line[i] = line[i - 1];",
+            "{\n#ifdef OTHER\nif (i == 60) break;\n#endif\nline[i] = line[i - 1]; }",
+        ),
         with_tap("", "int at = 90;\n#ifndef OTHER\nat = 40;\n#endif", tap),
         with_tap(&either("#define AT(x) (x + 10)", "#define AT(x) (x * 3)"), "int at = AT(30);", tap),
         with_tap(&either("#define MOVE(x)", "#define MOVE(x) x += 50"), "int at = 40; MOVE(at);", tap),

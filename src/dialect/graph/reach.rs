@@ -49,8 +49,10 @@ pub(super) fn accesses(design: &Design) -> Vec<Access> {
                     steps: 0,
                     found: BTreeSet::new(),
                 };
-                let (mut loops, deciding) =
-                    (Vec::from_iter(trace.loops_around(call.region)), trace.loops_behind(&call.subscripts));
+                let (mut loops, deciding) = (
+                    Vec::from_iter(trace.loops_around(call.region)),
+                    trace.loops_behind(call.subscripts.iter().chain(trace.guards(call.region))),
+                );
                 loops.reverse();
                 search.through(&loops, &deciding);
                 search.found.iter().for_each(|index| note(call.call, call.op, channel, index));
@@ -72,6 +74,7 @@ pub(super) fn accesses(design: &Design) -> Vec<Access> {
 }
 
 struct Search<'a> {
+    design: &'a Design,
     trace: &'a Trace,
     instance: Instance,
     call: &'a ChannelCall,
@@ -89,7 +92,7 @@ impl Search<'_> {
         }
     }
 
-    /// Goes through those of the `loops` around the call that are `deciding` its subscripts, from the outermost in.
+    /// Goes through those of the `loops` around the call that are `deciding` its subscripts or guards, from the outermost in.
     fn through(&mut self, loops: &[LoopId], deciding: &[LoopId]) {
         let (trace, known) = (self.trace, |atom: &Atom| self.known(atom));
         let Some((&id, inner)) = loops.split_first() else {
@@ -102,7 +105,16 @@ impl Search<'_> {
         let is_listed = |&trips: &u64| {
             trips == 0 || (deciding.contains(&id) && trips <= MOST_COUNTED as u64 && self.steps < MOST_STEPS)
         };
-        let Some(trips) = trace.trip_count(id, &known).filter(is_listed) else {
+        // The test of a loop runs once more than its body.
+        let test = self.design.as_loop(trace.loops[id].stmt).and_then(|parts| parts.condition);
+        let mut calls = trace.calls_to(self.call.frame).chain([self.call.call]);
+        let is_in_test = !trace.loops[id].is_tested_last
+            && test.is_some_and(|test| {
+                calls.any(|call| self.design[test].tokens.contains(self.design[call].tokens))
+            });
+        let Some(trips) =
+            trace.trip_count(id, &known).map(|trips| trips + u64::from(is_in_test)).filter(is_listed)
+        else {
             return crate::limits::deep(|| self.through(inner, deciding));
         };
         for iteration in 0..trips as i64 {
@@ -111,7 +123,9 @@ impl Search<'_> {
             crate::limits::deep(|| self.through(inner, deciding));
             let is_left = trace.is_left(id, &|atom| self.known(atom));
             self.iterations.pop();
-            if is_left {
+            let is_settled =
+                !self.found.is_empty() && self.call.subscripts.iter().all(|it| it.variance().loops == 0);
+            if is_left || is_settled {
                 break;
             }
         }

@@ -27,7 +27,7 @@ pub(super) fn is_load(design: &Design, expr: ExprId) -> bool {
         }
         true
     };
-    let is_buffer = |var: VarId| types.pointee(design[var].ty).is_some() && !design[var].is_volatile;
+    let is_buffer = |var: VarId| types.pointee(design[var].ty).is_some();
     is_place
         && !design.has_volatile_access(expr)
         && matches!(types[design[expr].ty], Type::Scalar(_) | Type::Vector(..) | Type::Record(_))

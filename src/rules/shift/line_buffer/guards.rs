@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::plan::{LineBuffer, Role};
+use super::schedule::Anchored;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr, Text, guard, line_of};
 use crate::facts::MacroNames;
@@ -64,6 +65,7 @@ pub fn assumptions(design: &Design, text: &Text, buffer: &LineBuffer, sources: &
                 all.push(Assumption::Expansion(design[expr].tokens))
             }
             ExprKind::Integer(_) => {}
+            ExprKind::Call { function, .. } => all.push(Assumption::Choices(design[function].tokens)),
             _ => continue,
         }
         for group in unit.groups_of(token) {
@@ -87,6 +89,14 @@ pub fn assumptions(design: &Design, text: &Text, buffer: &LineBuffer, sources: &
                 None => Assumption::Expansion(expansion),
             });
         }
+    }
+    // Another arm could jump out of a shift, or out of a helper before it has shifted.
+    for Anchored { nest, .. } in buffer.shifts.iter().chain(&buffer.fills) {
+        let helpers = nest.calls.iter().filter_map(|&call| match design[call].kind {
+            ExprKind::Call { function, .. } => Some(design[function].tokens),
+            _ => None,
+        });
+        all.extend(helpers.chain([design[nest.top].tokens]).map(Assumption::Choices));
     }
     // What the first values cover, and what the members that are moved one by one do.
     let moves_members = buffer.shifts.iter().chain(&buffer.fills).any(|it| it.nest.moves_members());
