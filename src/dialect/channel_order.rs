@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{Design, Hardware};
+use super::Design;
 use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId};
 
 #[doc(hidden)]
@@ -33,8 +33,7 @@ impl Design {
             loops.extend(around.filter(|&outer| self.as_loop(outer).is_some()));
         }
         if !loops.is_empty() {
-            let hardware = Hardware::of(self);
-            loops.retain(|&stmt| !hardware.is_unrolled(stmt));
+            loops.retain(|&stmt| !self.facts().is_unrolled(stmt));
         }
         loops
     }

@@ -137,6 +137,17 @@ fn only_plain_loads_are_pipelined() {
 }
 
 #[test]
+fn a_channel_is_made_shallower_only_for_the_rates_that_it_was_sized_for() {
+    let text = "#ifndef BATCH\n#define BATCH 4\n#endif\n#ifndef GAIN\n#define GAIN 2\n#endif
+        channel int items __attribute__((depth(64))); channel int done;
+        kernel void source() { for (int j = 0; j < BATCH; j++) write_channel_intel(items, GAIN * j); write_channel_intel(done, 1); }
+        kernel void sink(global int *out) { read_channel_intel(done); for (int j = 0; j < BATCH; j++) out[j] = read_channel_intel(items); }\n";
+    let sized =
+        Folder::with(&[("k.cl", text)]).done(&["optimize", "k.cl", "--size-channels", "--no-check"]).out;
+    assert!(sized.contains("depth(4)") && sized.contains("#if (BATCH) != 4 /*"), "{sized}");
+}
+
+#[test]
 fn channels_grow_and_shrink_to_what_they_need() {
     let text = "#pragma OPENCL EXTENSION cl_intel_channels : enable\nchannel int items;\nchannel int sums __attribute__((depth(512)));\n\
         kernel void source(global const int *restrict in, int n) { for (int i = 0; i < n; i++) { int sum = 0;\n\

@@ -113,7 +113,7 @@ fn hints(design: &Design) -> Vec<String> {
             hints.push(format!("{owner}: {}", spelling.unwrap_or_else(written)));
         }
     }
-    let hardware = Hardware::of(design);
+    let hardware = design.facts();
     let registers = design.vars.iter().filter(|&(id, _)| hardware.is_register(id));
     hints.extend(registers.map(|(_, var)| format!("{}: register", var.name)));
     hints.sort();
@@ -141,9 +141,7 @@ fn intel_kernels_come_back_from_xilinx_with_their_results_and_hints() {
 /// Without its comments, a line buffer is not taken apart on the way back, and so the emulator can run it.
 #[test]
 fn line_buffers_give_the_emulators_results_of_their_shift_registers() {
-    let is_long = |design: &Design| {
-        hlsport::rules::shift::shift_registers(design).iter().any(|it| it.elements > Some(64))
-    };
+    let is_long = |design: &Design| design.facts().shift_registers().iter().any(|it| it.elements > Some(64));
     judge_each(is_long, |source, design| {
         let scratch = tempfile::tempdir().unwrap();
         let command = ["intel2xilinx", "--shift-register", "line-buffer"];

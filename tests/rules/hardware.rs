@@ -1,6 +1,6 @@
 //! The decisions that the rules, the check and the analyses share.
 
-use hlsport::dialect::{Design, Dialect, Hardware, Target, banks_for, partition_for_banks};
+use hlsport::dialect::{Design, Dialect, Target, banks_for, partition_for_banks};
 use hlsport::rules::{self, Options};
 use hlsport::sema::VarId;
 
@@ -39,7 +39,7 @@ fn arrays_are_registers_when_every_index_is_constant_after_unrolling() {
         ("int a[4]; int *p = &a[1]; p[n] = 1;", false),
     ] {
         let design = kernel(body, Dialect::Intel);
-        assert_eq!(Hardware::of(&design).is_register(array(&design)), expected, "{body}");
+        assert_eq!(design.facts().is_register(array(&design)), expected, "{body}");
     }
 }
 
@@ -59,7 +59,7 @@ fn only_loops_without_a_rolled_loop_inside_are_pipelined() {
     ] {
         let design = kernel(&format!("for (int i = 0; i < n; i++) {{ {inside} }}"), Dialect::Intel);
         let (outer, _) = design.loops().last().unwrap();
-        assert_eq!(Hardware::of(&design).is_pipelined(outer), expected, "{inside}");
+        assert_eq!(design.facts().is_pipelined(outer), expected, "{inside}");
     }
 }
 

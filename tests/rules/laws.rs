@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use hlsport::check::Outcome;
-use hlsport::dialect::{
-    Amount, Design, Dialect, Hardware, Hint, Input, Split, SplitKind, Target, Unroll, vocabulary,
-};
+use hlsport::dialect::{Amount, Design, Dialect, Hint, Input, Split, SplitKind, Target, Unroll, vocabulary};
 use hlsport::preprocess::Flags;
 use hlsport::rules::{self, Options, Rewritten};
 use hlsport::sema::AnnotationId;
@@ -85,7 +83,7 @@ fn lawful_port(input: &Input, source: Dialect) -> Rewritten {
 
 /// What a design asks of the hardware, by values and whatever the spelling.
 fn hints(design: &Design) -> BTreeSet<String> {
-    let hardware = Hardware::of(design);
+    let hardware = design.facts();
     let mut all = BTreeSet::new();
     for (function_id, function) in design.functions.iter() {
         let name = &function.name;

@@ -1,7 +1,6 @@
 //! Which arrays are shift registers, and which of those become registers.
 
 use hlsport::rules::ShiftStyle;
-use hlsport::rules::shift::shift_registers;
 
 use super::*;
 
@@ -23,7 +22,7 @@ fn unrolled(header: &str, body: &str) -> String {
 /// The name, dimension and stride of each shift register.
 fn found(source: &str) -> Vec<(String, usize, i64)> {
     let design = read(source, Dialect::Intel, &[]);
-    let registers = shift_registers(&design).into_iter();
+    let registers = design.facts().shift_registers().iter();
     registers.map(|it| (design[it.array].name.clone(), it.shifts[0].dimension, it.shifts[0].stride)).collect()
 }
 

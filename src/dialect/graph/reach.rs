@@ -42,6 +42,7 @@ pub(super) fn accesses(design: &Design) -> Vec<Access> {
             for call in &trace.channel_calls {
                 let Some(channel) = call.channel else { continue };
                 let mut search = Search {
+                    design,
                     trace,
                     instance,
                     call,

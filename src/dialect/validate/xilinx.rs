@@ -1,7 +1,7 @@
 //! What Xilinx's compilers refuse, or lose without a word.
 
 use super::Validator;
-use crate::dialect::{Hardware, Hint, Split, SplitKind, Target};
+use crate::dialect::{Hint, Split, SplitKind, Target};
 use crate::preprocess::TokenKind;
 use crate::sema::{AnnotationId, FunctionId, LabelKind, LoopForm, Scope, StmtId, StmtKind, VarId};
 
@@ -54,15 +54,15 @@ const HDL_KEYWORDS: &[&str] = &[
 ];
 
 pub(super) fn validate(validator: &mut Validator) {
-    let (design, hardware) = (validator.design, Hardware::of(validator.design));
+    let design = validator.design;
     for stmt in design.stmts.ids().filter(|&stmt| !design[stmt].annotations.is_empty()) {
-        statement_hints(validator, &hardware, stmt);
+        statement_hints(validator, stmt);
     }
     design.vars.ids().for_each(|var| array_hints(validator, var));
     design.functions.ids().for_each(|function| function_hints(validator, function));
 }
 
-fn statement_hints(validator: &mut Validator, hardware: &Hardware, stmt: StmtId) {
+fn statement_hints(validator: &mut Validator, stmt: StmtId) {
     let design = validator.design;
     let (form, annotations) = (design.as_loop(stmt).map(|parts| parts.form), &design[stmt].annotations);
     for (position, &id) in annotations.iter().enumerate() {
@@ -75,7 +75,7 @@ fn statement_hints(validator: &mut Validator, hardware: &Hardware, stmt: StmtId)
             }
         }
         match design.hint(id) {
-            Some(Hint::Pipeline(_)) if form.is_some() && hardware.holds_rolled_loop(stmt) => {
+            Some(Hint::Pipeline(_)) if form.is_some() && design.facts().holds_rolled_loop(stmt) => {
                 validator
                     .warning(tokens, "Xilinx cannot pipeline this loop: a loop inside cannot be unrolled");
             }

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use super::rates;
 use crate::dialect::pipe_models;
 use crate::dialect::{Hint, Target};
 use crate::finding::Fidelity::{Approximate, Manual};
@@ -10,8 +11,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "\
 Gives each channel or pipe the least depth with which the kernels do not deadlock.
 
-`hlsport optimize --size-channels` applies this rule. The depths hold for the macro values in force. Where rates had
-to be measured, a channel is only ever made deeper. An array of channels gets the largest depth of its elements,
+`hlsport optimize --size-channels` applies this rule. A guard stops a build with macros that change the rates.
+Where rates had to be measured, a channel is only ever made deeper. An array of channels gets the largest depth of its elements,
 and a pipe's depth is rounded up to one that Xilinx takes.
 
 ```c
@@ -44,6 +45,7 @@ fn apply(rw: &mut Rewriter) {
         *most = depth.max(*most);
         sharers.push((var, annotation));
     }
+    let mut is_any_shallower = false;
     for (least, sharers) in wanted.into_values() {
         let depth = if rw.target() == Target::Intel { least } else { Target::pipe_depth(least) };
         for (var, annotation) in sharers {
@@ -52,6 +54,7 @@ fn apply(rw: &mut Rewriter) {
             let hints = rw.spell(&[Hint::Depth((depth as i64).into())]);
             let report =
                 Report::new(at, Approximate, format!("`{name}` now has depth {depth}, where it had {old}"));
+            is_any_shallower |= depth < old;
             match annotation {
                 _ if old == depth => {}
                 _ if rw.target() != Target::Intel && !Target::PIPE_DEPTHS.contains(&depth) => {
@@ -70,5 +73,9 @@ fn apply(rw: &mut Rewriter) {
                 )),
             }
         }
+    }
+    // A channel that has become deeper deadlocks no sooner than it did.
+    if is_any_shallower {
+        rates::guard(rw, "the depths of the channels");
     }
 }

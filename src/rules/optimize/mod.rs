@@ -6,6 +6,7 @@ mod loads;
 mod pipelined;
 pub mod pipes;
 mod portable;
+mod rates;
 mod reuse;
 
 pub use portable::portable;
