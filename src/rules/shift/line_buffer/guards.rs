@@ -7,7 +7,7 @@ use super::schedule::Anchored;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr, Text, guard, line_of};
 use crate::facts::MacroNames;
-use crate::preprocess::{Branch, TokenKind, Tokens};
+use crate::preprocess::{Branch, Macro, MacroId, TokenId, TokenKind, Tokens, Unit};
 use crate::sema::{ExprId, ExprKind, Scope, StmtKind, VarId};
 use crate::source::Span;
 use crate::source::text::words;
@@ -32,62 +32,45 @@ pub fn sources(design: &Design, buffer: &LineBuffer) -> Vec<ExprId> {
     )
 }
 
-/// Holds the macros and the `#if` choices behind `sources` that the positions do not name.
-pub fn assumptions(design: &Design, text: &Text, buffer: &LineBuffer, sources: &[ExprId]) -> Vec<Assumption> {
+/// Holds the macros and the `#if` choices behind `sources` that the positions do not name. Each assumption
+/// comes with the token that needs it, since its macros may be defined only just before that.
+pub fn assumptions(
+    design: &Design,
+    text: &Text,
+    buffer: &LineBuffer,
+    sources: &[ExprId],
+) -> Vec<(TokenId, Assumption)> {
     let (unit, facts) = (&design.unit, design.facts());
     let names = MacroNames::within(design, buffer.family.scope(design));
-    let named: Vec<_> = sources
-        .iter()
-        .filter(|&&it| names.of(it, false).is_some())
-        .map(|&it| design[it].outer_tokens())
-        .collect();
+    let named = sources.iter().filter(|&&it| names.of(it, false).is_some());
+    let named: Vec<_> = named.map(|&it| design[it].outer_tokens()).collect();
     let is_named = |tokens: Tokens| named.iter().any(|name| name.contains(tokens));
     let mut all = Vec::new();
     for &expr in sources {
-        let token = design[expr].tokens.first;
+        let (tokens, token) = (design[expr].tokens, design[expr].tokens.first);
+        let mut assume = |assumption| all.push((token, assumption));
         match design[expr].kind {
-            ExprKind::Var(var) => {
-                let values = facts
-                    .assignments(var)
-                    .iter()
-                    .map(|&it| design[it].tokens.first)
-                    .chain([design[var].name_token]);
-                let arms = values.flat_map(|at| {
-                    guard::branches_parting(unit, text, unit.use_site(at), unit.use_site(token))
-                });
-                let is_local = matches!(design[var].scope, Scope::Block(_) | Scope::Program);
-                all.extend(arms.filter(|_| is_local).map(|arm| Assumption::Choice(arm.conditional)));
+            ExprKind::Var(var)
+                if !matches!(design[var].scope, Scope::Parameter(_)) || facts.is_assigned(var) =>
+            {
+                let given = facts.assignments(var).iter().map(|&it| design[it].tokens.first);
+                for at in given.chain([design[var].name_token]) {
+                    let arms = guard::branches_parting(unit, text, unit.use_site(at), unit.use_site(token));
+                    arms.for_each(|arm| assume(Assumption::Choice(arm.conditional)));
+                }
             }
             // An enumerator or a `sizeof` that has no name of its own.
-            ExprKind::Integer(_)
-                if unit[token].kind != TokenKind::Number && !is_named(design[expr].tokens) =>
-            {
-                all.push(Assumption::Expansion(design[expr].tokens))
+            ExprKind::Integer(_) if unit[token].kind != TokenKind::Number && !is_named(tokens) => {
+                assume(Assumption::Expansion(tokens))
             }
-            ExprKind::Integer(_) => {}
-            ExprKind::Call { function, .. } => all.push(Assumption::Choices(design[function].tokens)),
+            ExprKind::Integer(_) | ExprKind::Var(_) => {}
+            ExprKind::Call { function, .. } => assume(Assumption::Choices(design[function].tokens)),
             _ => continue,
         }
         for group in unit.groups_of(token) {
             let expansion = unit.tokens_of(group, token);
-            let Some(called) = unit.groups[group].called.filter(|_| !is_named(expansion)) else { continue };
-            let definition = &unit.macros[called];
-            // With `#define SIZE N + 1`, no part of `2 * SIZE` is `SIZE`. The positions name `N`, which stays free.
-            let body = definition
-                .body
-                .first()
-                .zip(definition.body.last())
-                .map(|(first, last)| first.span.to(last.span));
-            let is_sum =
-                |&body: &Span| names.is_steady(body, token) && unit.integer_value(expansion).is_some();
-            all.push(match body.filter(is_sum) {
-                _ if definition.parameters.is_some() => Assumption::Definition(called),
-                Some(body) => {
-                    let name = Expr::name(&unit.symbols[definition.name]).parenthesized();
-                    Assumption::Holds(name.equals(Expr::name(line_of(unit, body)).parenthesized()))
-                }
-                None => Assumption::Expansion(expansion),
-            });
+            let called = unit.groups[group].called.filter(|_| !is_named(expansion));
+            called.into_iter().for_each(|called| assume(keeps_body(unit, &names, called, expansion)));
         }
     }
     // Another arm could jump out of a shift, or out of a helper before it has shifted.
@@ -96,15 +79,34 @@ pub fn assumptions(design: &Design, text: &Text, buffer: &LineBuffer, sources: &
             ExprKind::Call { function, .. } => Some(design[function].tokens),
             _ => None,
         });
-        all.extend(helpers.chain([design[nest.top].tokens]).map(Assumption::Choices));
+        all.extend(helpers.chain([design[nest.top].tokens]).map(|it| (it.first, Assumption::Choices(it))));
     }
     // What the first values cover, and what the members that are moved one by one do.
     let moves_members = buffer.shifts.iter().chain(&buffer.fills).any(|it| it.nest.moves_members());
     for var in buffer.family.arrays.iter().map(|&array| &design[array]) {
-        all.extend(var.init.map(|init| Assumption::Expansion(design[init].tokens)));
-        all.extend(design[var.declaration].type_tokens.filter(|_| moves_members).map(Assumption::Expansion));
+        let members = design[var.declaration].type_tokens.filter(|_| moves_members);
+        let held = var.init.map(|init| design[init].tokens).into_iter().chain(members);
+        all.extend(held.map(|tokens| (var.name_token, Assumption::Expansion(tokens))));
     }
     all
+}
+
+/// Holds a macro that was read into. With `#define SIZE N + 1`, no part of `2 * SIZE` is `SIZE`: the positions
+/// name `N`, which stays free.
+fn keeps_body(unit: &Unit, names: &MacroNames, called: MacroId, expansion: Tokens) -> Assumption {
+    let Macro { name, parameters, body, .. } = &unit.macros[called];
+    let body = body.first().zip(body.last()).map(|(first, last)| first.span.to(last.span));
+    match body
+        .filter(|&body| names.is_steady(body, expansion.first) && unit.integer_value(expansion).is_some())
+    {
+        _ if parameters.is_some() => Assumption::Definition(called),
+        Some(body) => {
+            let [name, body] =
+                [&unit.symbols[*name], &line_of(unit, body)].map(|it| Expr::name(it).parenthesized());
+            Assumption::Holds(name.equals(body))
+        }
+        None => Assumption::Expansion(expansion),
+    }
 }
 
 /// The skipped branches whose code would index the shortened array as if it were whole, or move a tap.

@@ -33,7 +33,7 @@ use crate::dialect::{Design, Hint, Spelling, Target};
 use crate::edit::{Assumption, Code, layout, portable_text};
 use crate::facts::ShiftRegister;
 use crate::finding::Fidelity;
-use crate::preprocess::Tokens;
+use crate::preprocess::{TokenId, Tokens};
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, ShiftStyle};
 use crate::sema::{StmtId, VarId};
 use code::{VERB, Writer};
@@ -111,6 +111,7 @@ struct Conversion<'a> {
     buffer: LineBuffer,
     naming: Naming,
     changes: Changes<'a>,
+    assumptions: Vec<(TokenId, Assumption)>,
 }
 
 fn apply(rewriter: &mut Rewriter) {
@@ -151,7 +152,9 @@ fn apply(rewriter: &mut Rewriter) {
     let leaving: Vec<_> = conversions.iter().flat_map(|it| it.changes.leaving.iter().copied()).collect();
     let anchors: Vec<_> = conversions.iter().flat_map(|it| it.changes.anchors.iter().copied()).collect();
     let emptied = statements::emptied(design, &leaving, &anchors);
-    for Conversion { buffer, naming, changes: Changes { mut editor, leaving, .. } } in conversions {
+    for Conversion { buffer, naming, changes: Changes { mut editor, leaving, .. }, assumptions } in
+        conversions
+    {
         let is_own = |&&outer: &&StmtId| {
             leaving.iter().any(|&stmt| design[outer].tokens.contains(design[stmt].tokens))
         };
@@ -162,6 +165,11 @@ fn apply(rewriter: &mut Rewriter) {
         if rewriter.commit(reports.next().expect("a family has an array"), editor) {
             reports.for_each(|report| rewriter.report(report));
             adjust_hints(rewriter, &buffer, &naming);
+            let declared = design.unit.use_site(design[buffer.family.arrays[0]].name_token);
+            for (token, assumption) in assumptions {
+                let at = Some(design.unit.use_site(token)).filter(|&at| rewriter.counts(at));
+                rewriter.guard(at.unwrap_or(declared), &format!("the rule {VERB}"), &[assumption]);
+            }
         }
     }
 }
@@ -215,10 +223,9 @@ fn convert<'a>(
             Code::directive("error", format_args!("{why:?}")),
         ));
     }
-    let assumptions =
-        [buffer.conditions.assumptions(), guards::assumptions(design, &text, &buffer, &sources)];
-    assumptions.into_iter().flatten().chain(fixed_type).for_each(|it| changes.editor.assume(it));
-    Ok(Conversion { buffer, naming, changes })
+    buffer.conditions.assumptions().into_iter().chain(fixed_type).for_each(|it| changes.editor.assume(it));
+    let assumptions = guards::assumptions(design, &text, &buffer, &sources);
+    Ok(Conversion { buffer, naming, changes, assumptions })
 }
 
 /// Warns that a shift register above the limit keeps its loop.
