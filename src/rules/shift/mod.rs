@@ -3,12 +3,7 @@
 mod line_buffer;
 mod partition;
 
-pub use crate::facts::ShiftRegister;
 pub use line_buffer::{LINE_BUFFER_RULE, is_delay_line_of};
-
-pub fn shift_registers(design: &crate::dialect::Design) -> Vec<ShiftRegister> {
-    design.facts().shift_registers().to_vec()
-}
 
 use super::engine::{Pass, Reads};
 

@@ -94,7 +94,7 @@ pub fn assumptions(
 /// Holds a macro that was read into. With `#define SIZE N + 1`, no part of `2 * SIZE` is `SIZE`: the positions
 /// name `N`, which stays free.
 fn keeps_body(unit: &Unit, names: &MacroNames, called: MacroId, expansion: Tokens) -> Assumption {
-    let Macro { name, parameters, body, .. } = &unit.macros[called];
+    let Macro { name, parameters, body, .. } = &*unit.macros[called];
     let body = body.first().zip(body.last()).map(|(first, last)| first.span.to(last.span));
     match body
         .filter(|&body| names.is_steady(body, expansion.first) && unit.integer_value(expansion).is_some())
