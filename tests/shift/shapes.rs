@@ -111,7 +111,7 @@ fn the_bounds_in_the_finding_are_those_that_the_estimate_counts() {
 }
 
 #[test]
-fn a_checked_port_fills_its_lines_twice_and_reports_counted_bounds() {
+fn a_checked_port_fills_its_lines_twice_and_reports_both_bounds() {
     let options = hlsport::port::Options::new(Target::Vitis);
     let source = shape("first_values").replace("110", "1100").replace("109", "1099");
     let port = hlsport::port::port(&Input::from_text("k.cl", source, Flags::default()), &options).unwrap();
@@ -121,8 +121,9 @@ fn a_checked_port_fills_its_lines_twice_and_reports_counted_bounds() {
         (hlsport::check::Outcome::Tested, &["line".to_string()][..]),
         "{verdict:#?}"
     );
-    let counted = port.findings.iter().find(|finding| finding.message.starts_with("counted")).unwrap();
-    assert!(counted.message.contains("at 1 as a line buffer, and at 1099 in a literal port"), "{counted:?}");
+    let counted =
+        port.findings.iter().find(|finding| finding.message.starts_with("by the estimate")).unwrap();
+    assert!(counted.message.contains("at 1 as a line buffer, and at 1100 in a literal port"), "{counted:?}");
 }
 
 #[test]

@@ -51,16 +51,6 @@ fn apply(rw: &mut Rewriter) {
     let advice = "these pipes are no longer arguments, so the host must not set them";
     if rw.change(if has_arguments { report.warning().help(advice) } else { report }, edits) {
         // The depths follow from the trip counts, and the slots from the sizes of the groups.
-        for (_, kernel) in design.kernels() {
-            let loops = kernel
-                .body
-                .into_iter()
-                .flat_map(|body| design.stmts_in(body))
-                .filter_map(|it| design.as_loop(it)?.condition);
-            let sizes =
-                kernel.annotations.iter().flat_map(|&it| &design[it].arguments).filter_map(|it| it.value);
-            let values: Vec<_> = loops.chain(sizes).map(crate::edit::Assumption::Value).collect();
-            rw.guard(rw.locate(kernel.name_token), "the depths of its pipes", &values);
-        }
+        super::rates::guard(rw, "the depths of its pipes");
     }
 }

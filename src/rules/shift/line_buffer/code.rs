@@ -127,6 +127,7 @@ impl Writer<'_> {
         let (layout, naming, row) = (&self.buffer.layout, self.naming, &[Expr::name("row")]);
         let mut added: Vec<_> = naming.positions.iter().map(|(_, name)| &name[..]).collect();
         added.sort();
+        added.dedup();
         let added = if added.is_empty() {
             String::new()
         } else {

@@ -72,7 +72,7 @@ impl Naming {
             .expect("the numbers never end");
         taken.insert(prefix(&number));
         let position = |&pointer: &VarId| {
-            let owner = rewriter.locate(design[pointer].name_token);
+            let owner = rewriter.locate(first.name_token);
             (pointer, rewriter.name(owner, &format!("{}_at", design[pointer].name)))
         };
         let positions = family.displaced.iter().map(position).collect();
