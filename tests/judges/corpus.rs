@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hlsport::dialect::{Design, Dialect, Hardware, Hint, Input};
+use hlsport::dialect::{Design, Dialect, Hint, Input};
 use hlsport::launch::Number;
 use hlsport::preprocess::Flags;
 use hlsport::sema::{Builtin, Math};

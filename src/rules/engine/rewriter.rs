@@ -9,7 +9,7 @@ use super::branches::Reading;
 use super::marks::Marks;
 use super::{Options, Rewritten, Rule, Switches, Text};
 use crate::dialect::signature::Signature;
-use crate::dialect::{Design, Hardware, Target};
+use crate::dialect::{Design, Target};
 use crate::edit::guard::{Breach, Guard, is_dead};
 use crate::edit::{Assumption, Editor, Namer};
 use crate::finding::{Fidelity, Finding};
@@ -69,7 +69,6 @@ pub struct Rewriter<'a> {
     has_edited: bool,
     text: OnceCell<Rc<Text>>,
     marks: OnceCell<Rc<Marks>>,
-    hardware: OnceCell<Rc<Hardware<'a>>>,
 }
 
 impl<'a> Rewriter<'a> {
@@ -80,21 +79,8 @@ impl<'a> Rewriter<'a> {
         round: &'a mut Round,
         state: &'a mut Rewritten,
     ) -> Self {
-        let (pending, guards, has_edited, text, marks, hardware) = Default::default();
-        Self {
-            design,
-            options,
-            reading,
-            rule: "",
-            pending,
-            round,
-            state,
-            guards,
-            has_edited,
-            text,
-            marks,
-            hardware,
-        }
+        let (pending, guards, has_edited, text, marks) = Default::default();
+        Self { design, options, reading, rule: "", pending, round, state, guards, has_edited, text, marks }
     }
 
     /// Tells whether the rules made any edit.
@@ -116,10 +102,6 @@ impl<'a> Rewriter<'a> {
     /// The `hlsport:` comments.
     pub fn marks(&self) -> Rc<Marks> {
         self.marks.get_or_init(|| Rc::new(Marks::of(&self.design.unit))).clone()
-    }
-
-    pub fn hardware(&self) -> Rc<Hardware<'a>> {
-        self.hardware.get_or_init(|| Rc::new(Hardware::of(self.design))).clone()
     }
 
     /// Whether an earlier pass wrote the text at `span`, and so has reported on it.

@@ -144,7 +144,7 @@ fn pipeline_work_items(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
         && !built_ins.contains(&Builtin::Barrier)
         && !all.iter().any(is_shared)
         && !design.kernel_shape(kernel).is_single_work_item
-        && !rw.hardware().holds_rolled_loop(body);
+        && !rw.design.facts().holds_rolled_loop(body);
     let whole = unit.spelled(design[body].tokens).filter(|_| wants)?;
     let [open, close] =
         [design[body].tokens.first, design[body].tokens.last].map(|it| unit.written_within(it, whole));

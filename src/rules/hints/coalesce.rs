@@ -38,7 +38,7 @@ fn only_inner_loop(rw: &Rewriter, outer: StmtId) -> Option<StmtId> {
         });
         inner = *working.next().filter(|_| working.next().is_none())?;
     }
-    (design.as_loop(inner)?.form != LoopForm::Do && !rw.hardware().is_unrolled(inner)).then_some(inner)
+    (design.as_loop(inner)?.form != LoopForm::Do && !rw.design.facts().is_unrolled(inner)).then_some(inner)
 }
 
 fn to_xilinx(rw: &mut Rewriter) {

@@ -68,7 +68,7 @@ fn hints_of_arrays(rw: &Rewriter) -> Vec<(VarId, Vec<(AnnotationId, Hint)>)> {
 }
 
 fn registers(rw: &mut Rewriter) {
-    let (design, hardware, unseen) = (rw.design, rw.hardware(), Unseen::new(rw));
+    let (design, facts, unseen) = (rw.design, rw.design.facts(), Unseen::new(rw));
     let mut marked = rustc_hash::FxHashSet::default();
     // One place in a macro's body declares arrays that must all want the hint.
     let mut unmarked = std::collections::BTreeMap::<Span, Vec<VarId>>::new();
@@ -76,7 +76,7 @@ fn registers(rw: &mut Rewriter) {
         let partitions = hints.iter().filter(|(_, hint)| matches!(hint, Hint::Partition(_)));
         let partitions: Vec<_> = partitions.map(|&(id, _)| id).collect();
         let can_be = !rw.goes_to_intel() || design[var].space == Space::Private;
-        if !partitions.is_empty() && can_be && hardware.is_register(var) {
+        if !partitions.is_empty() && can_be && facts.is_register(var) {
             marked.extend(
                 rw.annotation_site(partitions[0]).filter(|&site| design.unit.macro_around(site).is_some()),
             );
@@ -97,7 +97,7 @@ fn registers(rw: &mut Rewriter) {
     }
     for vars in unmarked.into_values() {
         let wants = |&var: &VarId| {
-            hardware.is_register_by_default(var) && elements(rw, var) <= rw.options.partition_limit
+            facts.is_register_by_default(var) && elements(rw, var) <= rw.options.partition_limit
         };
         let (var, declaration) = (&design[vars[0]], design[design[vars[0]].declaration].tokens);
         let is_decided =
@@ -115,8 +115,8 @@ fn registers(rw: &mut Rewriter) {
                 None,
                 Report::new(at, Exact, message),
             );
-        } else if let Some(dimension) = hardware.lane_dimension(vars[0])
-            && vars.iter().all(|&var| hardware.lane_dimension(var) == Some(dimension))
+        } else if let Some(dimension) = facts.lane_dimension(vars[0])
+            && vars.iter().all(|&var| facts.lane_dimension(var) == Some(dimension))
             && design.types.dimensions(var.ty).1[dimension - 1] <= rw.options.partition_limit
             && !rw.is_generated(at)
         {

@@ -92,7 +92,8 @@ fn constants(rw: &mut Rewriter) {
             .any(|token| matches!(unit.text(token).trim_start_matches('_'), "constant" | "global"));
         // A pointer to it would have to change its address space too.
         let is_pointed_to = |var| {
-            rw.hardware()
+            rw.design
+                .facts()
                 .uses(var)
                 .iter()
                 .filter_map(|&used| design.parent_expr(used))

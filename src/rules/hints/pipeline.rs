@@ -32,7 +32,7 @@ for (int row = 0; row < rows; row++)
 };
 
 fn to_xilinx(rw: &mut Rewriter) {
-    let (design, hardware) = (rw.design, rw.hardware());
+    let (design, facts) = (rw.design, rw.design.facts());
     // The loops that one place in a macro's body gives rise to must all want the hint.
     let mut loops_at = BTreeMap::<Span, Vec<StmtId>>::new();
     for (stmt, _) in design.loops() {
@@ -44,7 +44,7 @@ fn to_xilinx(rw: &mut Rewriter) {
                     rw.drop_hint(id, rw.dropped(id, "the loop has a hint for Xilinx already"));
                 }
                 Hint::NoPipeline => rw.translate(id, hint, Keep::Nothing, Approximate, ""),
-                Hint::Pipeline(_) if hardware.is_pipelined(stmt) => {
+                Hint::Pipeline(_) if facts.is_pipelined(stmt) => {
                     rw.translate(
                         id,
                         hint,
@@ -72,7 +72,7 @@ fn to_xilinx(rw: &mut Rewriter) {
     let unseen = Unseen::new(rw);
     for (anchor, loops) in loops_at {
         let wants = |&stmt: &StmtId| {
-            !rw.has_annotation(&design[stmt].annotations, DECISIVE) && hardware.is_pipelined(stmt)
+            !rw.has_annotation(&design[stmt].annotations, DECISIVE) && facts.is_pipelined(stmt)
         };
         if !loops.iter().all(wants) || unseen.precedes(design[loops[0]].lead, anchor, DECISIVE) {
             continue;
@@ -128,8 +128,8 @@ fn leave_to_intel(
     interval: Option<Amount>,
     unseen: &Unseen,
 ) {
-    let hardware = rw.hardware();
-    if !hardware.runs_as_single_work_item(rw.design[stmt].function) {
+    let facts = rw.design.facts();
+    if !facts.runs_as_single_work_item(rw.design[stmt].function) {
         let reason = "Intel overlaps the work-items of an NDRange kernel, and does not pipeline its loops";
         return rw.drop_hint(id, rw.dropped(id, reason));
     }
@@ -144,7 +144,7 @@ fn leave_to_intel(
         }
         _ => {
             // The way back finds an innermost loop by itself.
-            let is_found = hardware.is_pipelined(stmt)
+            let is_found = facts.is_pipelined(stmt)
                 && rw.design.unroll(stmt) != Some(Unroll::Full)
                 && rw.anchor(Owner::Stmt(stmt)).is_some_and(|anchor| !may_hold_rolled_loop(unseen, anchor));
             let keep = if is_found { Keep::Nothing } else { Keep::Original };

@@ -70,7 +70,7 @@ fn translate(rw: &mut Rewriter, stmt: StmtId, id: AnnotationId, unroll: Unroll) 
         (Unroll::By(factor), _) if rw.goes_to_intel() && opens_with_operand(rw, id) => {
             (Unroll::By(Amount { text: factor.operand(), ..factor }), Keep::Nothing, (Exact, ""))
         }
-        (Unroll::Full, _) if !rw.hardware().has_fixed_trips(stmt) => {
+        (Unroll::Full, _) if !rw.design.facts().has_fixed_trips(stmt) => {
             let remark = "; it takes effect only if the compiler finds the trip count constant";
             (Unroll::Full, Keep::Nothing, (Approximate, remark))
         }
@@ -89,9 +89,9 @@ fn opens_with_operand(rw: &Rewriter, id: AnnotationId) -> bool {
 /// The unrolling that Xilinx does unasked.
 fn spell_out(rw: &mut Rewriter, stmt: StmtId, unseen: &Unseen) {
     const SHORT_LOOP: usize = 64;
-    let (design, hardware) = (rw.design, rw.hardware());
+    let (design, facts) = (rw.design, rw.design.facts());
     let at = rw.locate(design[stmt].tokens.first);
-    if hardware.is_unrolled(stmt) && !rw.design.runs_once(stmt) {
+    if facts.is_unrolled(stmt) && !rw.design.runs_once(stmt) {
         let anchor = rw.anchor(Owner::Stmt(stmt));
         if anchor.is_some_and(|anchor| !unseen.precedes(design[stmt].lead, anchor, SPELLINGS)) {
             let message = "this loop got `#pragma unroll`: Xilinx unrolls it, since it is inside a pipeline";
@@ -99,7 +99,7 @@ fn spell_out(rw: &mut Rewriter, stmt: StmtId, unseen: &Unseen) {
             rw.annotate(Owner::Stmt(stmt), hints, None, Report::new(at, Exact, message));
         }
     } else if !rw.has_annotation(&design[stmt].annotations, &["xcl_pipeline_loop"])
-        && !hardware.holds_rolled_loop(stmt)
+        && !facts.holds_rolled_loop(stmt)
         && let Some(values) =
             design.counted_loop(stmt).and_then(|it| it.values(design, SHORT_LOOP, &|_| None))
     {

@@ -13,7 +13,6 @@ pub use portable::portable;
 
 use super::engine::{self, Options, Pass, Reads, Rewritten, Rule, Tuning};
 use crate::dialect::{Design, Dialect, Target};
-use crate::preprocess::{Tokens, Unit};
 use crate::source::Diagnostic;
 
 /// Those that no port runs.
@@ -37,8 +36,4 @@ pub fn tune(design: &Design, tuning: &Tuning) -> Result<Rewritten, Diagnostic> {
     passes.extend(tuning.reuse_loads.then_some(Pass::until_done(Reads::Source, &[&reuse::RULE])));
     passes.extend(tuning.pipelined_loads.then(|| pass(&[&pipelined::RULE])));
     engine::run(design, &passes, &Options { tuning: tuning.clone(), ..Options::new(own_target(design)) })
-}
-
-fn text(unit: &Unit, tokens: Tokens) -> String {
-    crate::source::text::one_line(&unit.written_text(tokens))
 }

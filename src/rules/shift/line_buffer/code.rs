@@ -267,8 +267,8 @@ impl Writer<'_> {
 
     /// The index of each dimension other than the shifted one, inside [`Self::over_rows`].
     fn row_indexes(&self, nest: &Nest) -> Vec<Expr> {
-        let index = |(rows, counter)| {
-            if let &Rows::One(ref index, _) = rows { index.clone() } else { Expr::name(counter) }
+        let index = |(rows, counter): (&Rows, _)| {
+            if let Rows::One(index, _) = rows { index.clone() } else { Expr::name(counter) }
         };
         nest.rows.iter().zip(&self.naming.rows).map(index).collect()
     }
