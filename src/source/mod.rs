@@ -4,6 +4,7 @@ pub mod access;
 mod diagnostic;
 mod edit;
 mod file;
+pub mod own_header;
 pub mod paths;
 mod settings;
 pub mod text;

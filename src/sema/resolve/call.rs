@@ -1,6 +1,7 @@
 //! Calls, and the choice of a built-in's overload.
 
 use super::{Binding, Resolver};
+use crate::preprocess::{TokenId, Tokens};
 use crate::sema::builtin::{Domain, Parameter, Returns};
 use crate::sema::*;
 use crate::syntax::{Kind, Node};
@@ -33,6 +34,15 @@ impl Resolver {
             self.convert_all(&mut arguments, parameters);
             return self.push(ExprKind::Call { function, arguments }, self.program[function].returns, tokens);
         }
+        self.builtin_call(name, arguments, tokens)
+    }
+
+    pub(super) fn builtin_call(
+        &mut self,
+        name: TokenId,
+        mut arguments: Vec<ExprId>,
+        tokens: Tokens,
+    ) -> ExprId {
         let Some((builtin, named_type)) = Builtin::named(self.text(name)) else {
             self.undeclared(name, "the function");
             return self.push(ExprKind::Invalid(arguments), Types::UNKNOWN, tokens);

@@ -48,6 +48,11 @@ impl Resolver {
             return self.call_object(member, &operands, tokens);
         }
         let arguments = self.library_arguments(object, &operands);
+        if matches!(spelled.as_str(), "pick" | "at")
+            && let Some(lanes) = self.lanes_of(object, &arguments, tokens)
+        {
+            return lanes;
+        }
         self.library_method(object, &spelled, &arguments, tokens).unwrap_or_else(|| {
             let message = format!(
                 "a `{}` has no method `{spelled}` for these arguments, or hlsport does not know it",
@@ -96,6 +101,9 @@ impl Resolver {
         {
             let key = self.key(name);
             candidates.extend(self.associated(key, &operands, tokens));
+        }
+        if let Some(call) = self.own_header_call(&candidates, name, &operands, tokens) {
+            return call;
         }
         let is_method = candidates.iter().any(|callable| callable.class.is_some());
         let object = is_method.then(|| self.this_object(name.tokens())).flatten();

@@ -44,6 +44,8 @@ pub(super) struct DataMember {
 pub(super) struct Enum {
     pub scope: ScopeId,
     pub is_scoped: bool,
+    /// What `std::underlying_type` gives.
+    pub underlying: Scalar,
 }
 
 type Unplaced = (Member, MemberAlignment, DataMember);
@@ -71,6 +73,11 @@ impl Resolver {
             }
             let name =
                 node.field(Field::Name).map(|name| this.qualified(scope, &this.spelled(name.tokens())));
+            if let Some(own) =
+                name.as_deref().and_then(|name| this.own_header_type(node, name.strip_prefix("ocl::")?, &[]))
+            {
+                return own;
+            }
             let ty = this.new_class(node, name);
             this.cpp.tags.insert(key, ty);
             this.define_class(ty, node);
@@ -356,7 +363,12 @@ impl Resolver {
         for (key, value) in values {
             self.within(scope, |this| this.bind_throughout(key, Binding::Constant(scalar.wrap(value), ty)));
         }
-        self.cpp.enums.insert(ty, Enum { scope, is_scoped });
+        let underlying = if fixed.is_some() || is_scoped {
+            scalar
+        } else {
+            layout::enum_type(least, most, packed.is_some())
+        };
+        self.cpp.enums.insert(ty, Enum { scope, is_scoped, underlying });
         ty
     }
 

@@ -360,6 +360,11 @@ impl Resolver {
         let (from, tokens) = (self.ty(value), self.program[value].tokens);
         match (self.program.types[from], self.program.types[to]) {
             (_, Type::Void) => None,
+            // In C++ `true` is 1 in each lane, where OpenCL C makes it -1.
+            (Type::Scalar(Scalar::Bool), Type::Vector(..)) => {
+                let number = self.convert(value, Types::INT);
+                Some(self.convert(number, to))
+            }
             (Type::Channel(_), Type::Channel(_)) => self.relation(from, to).map(|_| value),
             (Type::Pointer { to: derived, .. }, Type::Pointer { to: base, .. }) => {
                 let is_moved = |this: &Self, derived, base| {

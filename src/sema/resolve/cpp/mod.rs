@@ -16,6 +16,7 @@ mod kernels;
 mod lookup;
 mod operator;
 mod overload;
+mod own_header;
 mod reference;
 mod spaces;
 mod statement;
@@ -27,7 +28,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use lookup::{NameScope, ScopeId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Resolver;
 use super::specifier::Qualified;
@@ -82,6 +83,7 @@ pub(super) struct State {
     computed_globals: Vec<(VarId, ExprId)>,
     assertions: Vec<(NodeId, ScopeId)>,
     pragmas: Vec<NodeId>,
+    own_header: own_header::OwnHeader,
     /// The token before which the block around has taken the HLS pragmas.
     pragmas_taken_at: Option<crate::preprocess::TokenId>,
     depth: usize,
@@ -101,6 +103,7 @@ impl Resolver {
     pub(super) fn cpp_unit(&mut self, tops: &[String]) {
         let tree = self.tree();
         self.cpp.scopes.push(NameScope::default());
+        self.cpp.own_header = own_header::OwnHeader::of(&self.program.unit);
         for item in tree.root().children() {
             match item.kind() {
                 Kind::Pragma => self.cpp.pragmas.push(item.id()),
@@ -125,7 +128,7 @@ impl Resolver {
         if let Some(expr) = unexplained.filter(|_| self.program.errors.is_empty()) {
             self.error(self.program[expr].tokens, "this uses a declaration that hlsport cannot read");
         }
-        self.erase_enums();
+        self.erase_distinct_types();
         spaces::infer(&mut self.program);
         super::library::attach_pragmas(&mut self.program);
     }
@@ -203,38 +206,40 @@ impl Resolver {
         tokens.iter().map(|token| self.text(token)).collect()
     }
 
-    /// Enums have types of their own only while overloads are chosen.
-    fn erase_enums(&mut self) {
-        fn erased(types: &mut Types, enums: &FxHashMap<TypeId, class::Enum>, ty: TypeId) -> TypeId {
+    /// Enums, and the numbers of hlsport's header, have types of their own only while overloads are chosen.
+    fn erase_distinct_types(&mut self) {
+        fn erased(types: &mut Types, own: &FxHashSet<TypeId>, ty: TypeId) -> TypeId {
             let plain = match types[ty] {
                 Type::Pointer { to, space, is_const, is_volatile } => {
-                    Type::Pointer { to: erased(types, enums, to), space, is_const, is_volatile }
+                    Type::Pointer { to: erased(types, own, to), space, is_const, is_volatile }
                 }
                 Type::Array { element, length } => {
-                    Type::Array { element: erased(types, enums, element), length }
+                    Type::Array { element: erased(types, own, element), length }
                 }
-                other if enums.contains_key(&ty) => other,
+                other if own.contains(&ty) => other,
                 _ => return ty,
             };
             types.intern(plain)
         }
-        let (program, enums) = (&mut self.program, &self.cpp.enums);
-        if enums.is_empty() {
+        let own: &FxHashSet<_> =
+            &self.cpp.enums.keys().chain(self.cpp.own_header.numbers.keys()).copied().collect();
+        let program = &mut self.program;
+        if own.is_empty() {
             return;
         }
         for id in program.exprs.ids() {
-            program.exprs[id].ty = erased(&mut program.types, enums, program.exprs[id].ty);
+            program.exprs[id].ty = erased(&mut program.types, own, program.exprs[id].ty);
         }
         for id in program.vars.ids() {
-            program.vars[id].ty = erased(&mut program.types, enums, program.vars[id].ty);
+            program.vars[id].ty = erased(&mut program.types, own, program.vars[id].ty);
         }
         for id in program.functions.ids() {
-            program.functions[id].returns = erased(&mut program.types, enums, program.functions[id].returns);
+            program.functions[id].returns = erased(&mut program.types, own, program.functions[id].returns);
         }
         for id in program.types.records.ids() {
             for member in 0..program.types.records[id].members.len() {
                 let ty = program.types.records[id].members[member].ty;
-                program.types.records[id].members[member].ty = erased(&mut program.types, enums, ty);
+                program.types.records[id].members[member].ty = erased(&mut program.types, own, ty);
             }
         }
     }

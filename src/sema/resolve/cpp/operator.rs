@@ -40,6 +40,9 @@ impl Resolver {
                 candidates.extend(callables(&found).into_iter().filter(|callable| callable.class.is_none()));
             }
             candidates.extend(self.associated(key, operands, tokens));
+            // The header's operators are those of OpenCL C's vectors.
+            let tree = self.tree();
+            candidates.retain(|one| has_class || !self.is_in_own_header(tree.node(one.declaration)));
         }
         let call = Call { is_operator: true, ..Call::of(operands) };
         match self.choose(&candidates, call) {
@@ -62,6 +65,9 @@ impl Resolver {
 
     /// A class as the one built-in type that it converts to.
     pub(in crate::sema::resolve) fn as_built_in(&mut self, value: ExprId) -> ExprId {
+        if let Some(&stored) = self.cpp.own_header.numbers.get(&self.ty(value)) {
+            return self.convert(value, stored);
+        }
         if self.record_of(self.ty(value)).is_none() {
             return value;
         }
@@ -71,6 +77,11 @@ impl Resolver {
             Some(only) => self.call_chosen(only.clone(), Some(value), &[], self.program[value].tokens),
             None => value,
         }
+    }
+
+    /// A class is changed through a conversion function that gives a reference.
+    fn updated_operand(&mut self, target: ExprId) -> ExprId {
+        if self.record_of(self.ty(target)).is_some() { self.as_built_in(target) } else { target }
     }
 
     fn built_in_operand(&mut self, value: ExprId) -> ExprId {
@@ -146,10 +157,11 @@ impl Resolver {
             return self
                 .refuse(tokens, "an implicit assignment of a class whose members have assignment operators");
         }
-        let target = if op.is_some() { self.as_built_in(target) } else { target };
+        let target = if op.is_some() { self.updated_operand(target) } else { target };
         let target = self.as_place(target);
         let value = if op.is_some() { self.built_in_operand(value) } else { self.decay(value) };
-        self.library_assignment(op, target, value, tokens).unwrap_or_else(|| {
+        let own = op.and_then(|op| self.own_number_update(op, target, value, tokens));
+        own.or_else(|| self.library_assignment(op, target, value, tokens)).unwrap_or_else(|| {
             let target = self.checked_target(target);
             self.assignment_of(op, operator, target, value, tokens)
         })
@@ -176,7 +188,7 @@ impl Resolver {
                 self.dereference_of(pointer, tokens)
             }
             "++" | "--" => {
-                let operand = self.as_built_in(operand);
+                let operand = self.updated_operand(operand);
                 let place = self.as_place(operand);
                 let target = self.checked_target(place);
                 self.step_of(target, operator, postfix, tokens)
@@ -197,7 +209,8 @@ impl Resolver {
             return call;
         }
         let (base, index) = (self.as_built_in(base), self.as_built_in(index));
-        self.library_subscript(base, index, tokens).unwrap_or_else(|| {
+        let lane = self.lanes_of(base, &[index], tokens);
+        lane.or_else(|| self.library_subscript(base, index, tokens)).unwrap_or_else(|| {
             let index = if self.is_library_number(self.ty(index)) { self.as_index(index) } else { index };
             self.subscript_of(base, index, tokens)
         })

@@ -237,6 +237,9 @@ impl Resolver {
                 }
             };
             let item = template.child(1);
+            if let Some(own) = this.own_header_type(template, &name, &arguments) {
+                return Some(Binding::Typedef(Qualified::plain(own)));
+            }
             this.within(inner, |this| match (item.kind(), lone_class(item)) {
                 (Kind::Alias, _) => Some(Binding::Typedef(this.qualified_type_descriptor(item.child(1)))),
                 (_, None) => this.lone_declaration(item, items(item).next()?),
