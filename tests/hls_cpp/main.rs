@@ -1,5 +1,7 @@
 //! The C and C++ front end: the values of its programs, the choice of kernels, and what it refuses.
 
+mod ports;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -134,6 +136,11 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
         ("void f() { long double x = 1; }", "`long double`"),
         ("void g(int, ...) {} void f() { g(1, 2); }", "variable number of arguments"),
         ("void g(long) {} void g(long long) {} void f() { g(1L); }", "cannot tell which overload"),
+        (
+            "template <class> struct S; template <> struct S<long> {}; template <> struct S<long long> {}; void f() { S<long> s; }",
+            "which specialisation",
+        ),
+        ("typedef int V __attribute__((vector_size(16))); void f() { V v; }", "`vector_size`"),
         ("extern int n; void f() { n++; }", "defined in another file"),
         ("void f() { std::vector<int> v; }", "`std::vector<int>` is not declared"),
         ("void f() { int x = (1 + ; ) }", "syntax error"),

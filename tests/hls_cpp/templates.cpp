@@ -40,6 +40,10 @@ int add() { return 0; }
 template <class First, class... Rest> int add(First first, Rest... rest) { return first + add(rest...); }
 template <int... Extents> struct Shape { static const int rank = sizeof...(Extents); };
 template <class T> void bump(T &&value) { value++; }
+template <template <class, int> class Row, class T> struct Square { Row<T, 2> rows[2]; };
+struct Layer { template <class T> using Cells = Vector<T, 5>; };
+template <class Config> int cells() { return sizeof(typename Config::template Cells<char>); }
+struct alignas(double) Aligned { char c; };
 
 constexpr int bits_for(unsigned n) { return n < 2 ? 0 : 1 + bits_for((n + 1) / 2); }
 constexpr int gcd(int a, int b) { while (b) { int rest = a % b; a = b; b = rest; } return a; }
@@ -67,6 +71,7 @@ extern "C" void k(int *out) {
     IS(add(1, 'a', 2L), 100);
     IS((Shape<4, 5, 6>::rank), 3);
     IS(Log2<width_of_bus>::value, 4);
+    IS(sizeof(Square<Vector, short>) + cells<Layer>() + sizeof(Aligned), 21);
     int low = 1, high = 3;
     bump(low);
     IS(gcd(low * 3, high), 3);

@@ -2,7 +2,7 @@
 
 use super::Resolver;
 use crate::preprocess::{Pragma, TokenId, TokenKind, Tokens, Unit};
-use crate::sema::{Annotation, AnnotationId, Argument, ExprId, Syntax};
+use crate::sema::{Annotation, AnnotationId, Argument, ExprId, ExprKind, Syntax, Types};
 use crate::syntax::{Kind, Node, Parser, Tree};
 
 /// One argument of a pragma, parsed but not yet resolved.
@@ -124,6 +124,15 @@ impl Resolver {
 
     fn argument(&mut self, node: Node) -> Argument {
         let (key, value) = match node.kind() {
+            Kind::TypeDescriptor if self.text(node.tokens().first.previous().previous()) == "alignas" => {
+                let ty = self.type_descriptor(node);
+                let alignment = ExprKind::Integer(self.program.types.alignment(ty) as i64);
+                return Argument {
+                    key: None,
+                    tokens: node.tokens(),
+                    value: Some(self.push(alignment, Types::ULONG, node.tokens())),
+                };
+            }
             Kind::TypeDescriptor => return Argument { key: None, tokens: node.tokens(), value: None },
             Kind::Assignment => (Some(self.text(node.tokens().first).into()), node.child(1)),
             _ => (None, node),

@@ -166,6 +166,12 @@ impl Resolver {
         mut ty: Qualified,
         attributes: &[AnnotationId],
     ) -> Qualified {
+        let changes_type = |&&id: &&AnnotationId| {
+            matches!(self.program[id].name.as_str(), "vector_size" | "mode" | "cleanup")
+        };
+        if let Some(&id) = attributes.iter().find(changes_type).filter(|_| self.is_cpp()) {
+            self.refuse(self.program[id].tokens, &format!("the attribute `{}`", self.program[id].name));
+        }
         let Some(scalar) = self.program.types.scalar(ty.ty) else { return ty };
         let argument = |name| self.find_attribute(attributes, name).flatten();
         if let Some(bits) = argument("__ap_int").or(argument("bitwidth")) {

@@ -2,7 +2,7 @@
 //!
 //! The match is lenient. The caller substitutes what was deduced, and then compares real types.
 
-use super::lookup::{Entity, Wanted};
+use super::lookup::{Entity, Wanted, template_of};
 use super::template::{distribute, is_pack};
 use super::{Actual, Operand, bare_name, declarators, last_segment};
 use crate::preprocess::Symbol;
@@ -216,7 +216,10 @@ impl Resolver {
     ) -> Option<()> {
         let (tree, key) = (self.tree(), self.key(name));
         let found = self.trial(|this| this.find_name(name, Wanted::Template)).flatten().unwrap_or_default();
-        let Some(&(scope, Entity::Template(template))) = found.first() else { return Some(()) };
+        let Some((scope, key)) = found.first().and_then(|&found| template_of(found, key)) else {
+            return Some(());
+        };
+        let Some(Entity::Template(template)) = self.entries(scope, key).next() else { return Some(()) };
         let (parameters, item) = (tree.node(template).child(0), tree.node(template).child(1));
         if item.kind() == Kind::Alias {
             // The alias's own parameters are deduced first, and are then matched against what was written.

@@ -184,15 +184,17 @@ impl Resolver {
                 self.refuse(tokens, "a static member of an object with side effects")
             }
             Some(_) => self.found_value(found, name, tokens),
-            None if matches!(self.type_of(object), Type::Vector(..)) => match spelled.as_str() {
-                // The array of lanes is only ever indexed, which the vector can be too.
-                "s" if self.text(tokens.last.next()) == "[" => object,
-                _ => self.invalid(
-                    vec![object],
-                    tokens,
-                    format!("in C++ a vector has no `.{spelled}`: take its lanes with `[]` or `pick`"),
-                ),
-            },
+            None if matches!(self.type_of(object), Type::Vector(..)) && self.cpp.own_header.is_present() => {
+                match spelled.as_str() {
+                    // The array of lanes is only ever indexed, which the vector can be too.
+                    "s" if self.text(tokens.last.next()) == "[" => object,
+                    _ => self.invalid(
+                        vec![object],
+                        tokens,
+                        format!("in C++ a vector has no `.{spelled}`: take its lanes with `[]` or `pick`"),
+                    ),
+                }
+            }
             None => self
                 .library_constant(self.ty(object), &spelled, tokens)
                 .unwrap_or_else(|| self.member_of(object, tokens)),

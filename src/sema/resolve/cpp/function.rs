@@ -173,7 +173,7 @@ impl Resolver {
             other != own && self.has_body(other) && other.template.is_some() == own.template.is_some()
         });
         others.sort_by_key(|&other| !self.is_specialisation(other));
-        let arguments = flattened(&declared.arguments);
+        let (arguments, mut matching) = (flattened(&declared.arguments), Vec::new());
         for other in others {
             let candidate = self.trial(|this| {
                 let values = match other.template.map(|template| tree.node(template)) {
@@ -189,13 +189,20 @@ impl Resolver {
                 };
                 this.signature_of(other, values)
             });
-            if let Some(definition) =
-                candidate.flatten().filter(|candidate| candidate.has_same_types(&declared))
-            {
-                return definition;
-            }
+            matching.extend(candidate.flatten().filter(|candidate| candidate.has_same_types(&declared)));
         }
-        declared
+        // `long` and `long long` are one type here, so two definitions can match where a compiler sees one.
+        if let [first, second, ..] = &matching[..]
+            && self.is_specialisation(first.callable) == self.is_specialisation(second.callable)
+            && first.callable.scope == second.callable.scope
+        {
+            let name = &self.program.unit.symbols[own.key];
+            self.error(
+                tree.node(second.callable.item).tokens(),
+                format!("hlsport cannot tell this `{name}` from an earlier one"),
+            );
+        }
+        matching.into_iter().next().unwrap_or(declared)
     }
 
     /// A function without parameters or a body.

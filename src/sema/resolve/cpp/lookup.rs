@@ -49,10 +49,21 @@ pub(super) enum Entity {
     Synonym(NodeId),
     /// A position in `State::packs`.
     Pack(usize),
+    /// A template parameter that stands for the template which a scope declares under this name.
+    TemplateParameter(ScopeId, Symbol),
 }
 
 /// An entity, and the scope that declares it.
 pub(super) type Found = (ScopeId, Entity);
+
+/// The scope and the name of the template that was found under `key`.
+pub(super) fn template_of(found: Found, key: Symbol) -> Option<(ScopeId, Symbol)> {
+    match found {
+        (scope, Entity::Template(_)) => Some((scope, key)),
+        (_, Entity::TemplateParameter(scope, key)) => Some((scope, key)),
+        _ => None,
+    }
+}
 
 #[derive(Default)]
 pub(super) struct NameScope {
@@ -148,7 +159,10 @@ impl Resolver {
                 match (wanted, entity) {
                     (Wanted::Any, _) | (_, Entity::Synonym(_)) => true,
                     (Wanted::Tag, _) => matches!(entity, Entity::Tag(_)),
-                    (Wanted::Template, _) => matches!(entity, Entity::Template(_) | Entity::Callable(_)),
+                    (Wanted::Template, _) => matches!(
+                        entity,
+                        Entity::Template(_) | Entity::TemplateParameter(..) | Entity::Callable(_)
+                    ),
                     (Wanted::Scope, _) => !matches!(
                         entity,
                         Entity::Callable(_) | Entity::Field | Entity::Bound(Binding::Var(_))
@@ -297,14 +311,17 @@ impl Resolver {
                 let found = self.find_in(self.cpp.enums[&ty].scope, key, END, Wanted::Any);
                 self.meaning(&found, name)
             }
-            Entity::Template(_) if last_segment(name).kind() == Kind::TemplateId => {
+            template @ (Entity::Template(_) | Entity::TemplateParameter(..))
+                if last_segment(name).kind() == Kind::TemplateId =>
+            {
+                let (scope, key) = template_of((scope, template), key)?;
                 let arguments = self.template_arguments(last_segment(name))?;
                 self.instantiate(scope, key, arguments, name.tokens())
             }
             other => {
                 let what = match other {
                     Entity::Callable(_) => "functions as values",
-                    Entity::Template(_) => "a template without its arguments",
+                    Entity::Template(_) | Entity::TemplateParameter(..) => "a template without its arguments",
                     Entity::Field => "a data member without its object",
                     Entity::Pack(_) => "a parameter pack outside a list of arguments",
                     _ => "a namespace here",

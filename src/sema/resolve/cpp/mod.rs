@@ -33,7 +33,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Resolver;
 use super::specifier::Qualified;
 use crate::arena::Arena;
-use crate::preprocess::{Symbol, Tokens};
+use crate::preprocess::{Symbol, TokenId, TokenKind, Tokens};
 use crate::sema::*;
 use crate::source::Diagnostic;
 use crate::syntax::{Kind, Node, NodeId, Tree};
@@ -49,6 +49,8 @@ enum Actual {
     Type(Qualified),
     Value(i64),
     Pack(Vec<Actual>),
+    /// A class or alias template, by the scope that declares it and its name there.
+    Template(ScopeId, Symbol),
 }
 
 /// A declaration in a scope, with its template arguments.
@@ -85,7 +87,7 @@ pub(super) struct State {
     pragmas: Vec<NodeId>,
     own_header: own_header::OwnHeader,
     /// The token before which the block around has taken the HLS pragmas.
-    pragmas_taken_at: Option<crate::preprocess::TokenId>,
+    pragmas_taken_at: Option<TokenId>,
     depth: usize,
     gave_up: Option<Diagnostic>,
 }
@@ -203,7 +205,9 @@ impl Resolver {
     }
 
     fn spelled(&self, tokens: Tokens) -> String {
-        tokens.iter().map(|token| self.text(token)).collect()
+        let is_word = |token| self.program.unit[token].kind != TokenKind::Punctuator;
+        let is_apart = |token: TokenId| token != tokens.first && is_word(token) && is_word(token.previous());
+        tokens.iter().flat_map(|token| [if is_apart(token) { " " } else { "" }, self.text(token)]).collect()
     }
 
     /// Enums, and the numbers of hlsport's header, have types of their own only while overloads are chosen.

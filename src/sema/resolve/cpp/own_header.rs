@@ -40,6 +40,10 @@ impl OwnHeader {
         if is_changed { Self::default() } else { header }
     }
 
+    pub(super) fn is_present(&self) -> bool {
+        self.body.is_some()
+    }
+
     fn holds(&self, span: Span) -> bool {
         self.body
             .is_some_and(|body| body.file == span.file && body.start <= span.start && span.end <= body.end)

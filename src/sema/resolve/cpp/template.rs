@@ -1,7 +1,7 @@
 //! Template arguments, and the instances of class, alias and variable templates.
 
 use super::declare::{items, lone_class};
-use super::lookup::{Entity, ScopeId, Wanted};
+use super::lookup::{Entity, ScopeId, Wanted, template_of};
 use super::{Actual, declared_name, last_segment};
 use crate::preprocess::{Symbol, TokenId, Tokens};
 use crate::sema::resolve::library::{self, TemplateArgument};
@@ -100,10 +100,23 @@ impl Resolver {
 
     fn template_argument(&mut self, node: Node) -> Option<Actual> {
         let ty = match node.kind() {
-            Kind::TypeDescriptor => self.qualified_type_descriptor(node),
+            Kind::TypeDescriptor => match self.named_template(node) {
+                Some(template) => return Some(template),
+                None => self.qualified_type_descriptor(node),
+            },
             _ => return self.required_integer(node, "a template's argument").1.map(Actual::Value),
         };
         (ty.ty != Types::UNKNOWN).then_some(Actual::Type(Qualified { alignment: None, ..ty }))
+    }
+
+    /// The argument for a parameter that takes a template.
+    fn named_template(&mut self, descriptor: Node) -> Option<Actual> {
+        let name = descriptor.child(0).child_of_kind(Kind::TypeName)?.child(0);
+        (last_segment(name).kind() == Kind::Identifier).then_some(())?;
+        // Resolving a qualifier twice at each level would take exponential time.
+        (name.descendants().all(|part| part.kind() != Kind::TemplateId)).then_some(())?;
+        let found = self.trial(|this| this.find_name(name, Wanted::Any))??;
+        template_of(*found.last()?, self.key(name)).map(|(scope, key)| Actual::Template(scope, key))
     }
 
     pub(super) fn parameter_key(&mut self, parameter: Node) -> Option<Symbol> {
@@ -126,7 +139,10 @@ impl Resolver {
                 (None, None) => is_pack(parameter).then(|| Actual::Pack(Vec::new()))?,
             };
             let key = this.parameter_key(parameter);
-            if let Actual::Pack(parts) = &mut value {
+            if let (Actual::Template(home, name), Some(key)) = (&value, key) {
+                parameter.child_of_kind(Kind::TemplateParameters)?;
+                this.enter(key, TokenId(0), Entity::TemplateParameter(*home, *name));
+            } else if let Actual::Pack(parts) = &mut value {
                 let elements = parts
                     .iter_mut()
                     .map(|part| this.parameter_binding(parameter, part))
@@ -166,6 +182,7 @@ impl Resolver {
             Actual::Type(ty) => self.program.types.name(ty.ty),
             Actual::Value(value) => value.to_string(),
             Actual::Pack(parts) => self.describe_arguments(parts),
+            &Actual::Template(_, name) => self.program.unit.symbols[name].into(),
         };
         // The names of types that are made of each other would double at each step.
         arguments.iter().map(describe).collect::<Vec<_>>().join(", ").chars().take(200).collect()
@@ -228,7 +245,14 @@ impl Resolver {
                 let specificity = this.specificity(parameters, pattern.children().skip(1));
                 matching.extend(inner.flatten().map(|inner| (specificity, template, inner)));
             }
-            let (template, inner) = match matching.into_iter().max_by_key(|&(specificity, ..)| specificity) {
+            matching.sort_by_key(|&(specificity, ..)| specificity);
+            if matches!(matching[..], [.., (second, ..), (best, ..)] if second == best) {
+                this.error(
+                    tokens,
+                    format!("hlsport cannot tell which specialisation of `{name}` applies here"),
+                );
+            }
+            let (template, inner) = match matching.pop() {
                 Some((_, template, inner)) => (template, inner),
                 None => {
                     let template = general.iter().copied().find(is_definition).unwrap_or(first);
@@ -250,7 +274,7 @@ impl Resolver {
                     let arguments = arguments.iter().filter_map(|argument| match *argument {
                         Actual::Type(ty) => Some(TemplateArgument::Type(ty.ty)),
                         Actual::Value(value) => Some(TemplateArgument::Value(value)),
-                        Actual::Pack(_) => None,
+                        _ => None,
                     });
                     let ty = this.library_type(&name, &arguments.collect::<Vec<_>>(), tokens)?;
                     Some(Binding::Typedef(Qualified::plain(ty)))
