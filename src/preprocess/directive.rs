@@ -79,6 +79,11 @@ impl<'a> Preprocessor<'a> {
         }
     }
 
+    /// The headers that hlsport supplies use plain names, which a user's macros must leave alone.
+    pub(super) fn is_in_supplied_header(&self) -> bool {
+        matches!(&self.files[..], [_, .., last] if self.unit.sources[last.id].built_in)
+    }
+
     fn file(&mut self) -> &mut OpenFile {
         self.files.last_mut().expect("directives come from an open file")
     }

@@ -60,6 +60,9 @@ impl Preprocessor<'_> {
 
     fn expandable(&self, token: &mut Token) -> Option<MacroId> {
         let id = *self.unit.defined.get(&token.symbol).filter(|_| !token.painted)?;
+        if self.is_in_supplied_header() && self.unit.is_users(self.unit.macros[id].directive) {
+            return None;
+        }
         token.painted = self.disabled[id];
         (!token.painted).then_some(id)
     }

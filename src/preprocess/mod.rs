@@ -27,6 +27,8 @@ pub use token::{Symbol, Symbols, Token, TokenId, TokenKind, Tokens};
 use crate::arena::{Arena, handle};
 use crate::source::{Diagnostic, FileId, Sources, Span};
 
+const COMMAND_LINE: &str = "<command line>";
+
 /// The flags that a C compiler would get.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Flags {
@@ -138,6 +140,12 @@ impl Unit {
         &self.symbols[self.tokens[token].symbol]
     }
 
+    /// Whether it is in one of the user's files or `-D` flags.
+    pub fn is_users(&self, span: Span) -> bool {
+        let file = &self.sources[span.file];
+        !file.built_in || file.path.as_os_str() == COMMAND_LINE
+    }
+
     /// The tokens of the code, without those of pragmas.
     pub fn code(&self) -> impl DoubleEndedIterator<Item = TokenId> + use<> {
         (0..self.code_length).map(TokenId)
@@ -184,7 +192,7 @@ pub fn preprocess(
         let (name, value) = split_define(define);
         format!("#define {name} {}\n", value.replace(['\r', '\n'], " "))
     });
-    let command_line = sources.add_built_in("<command line>", defines.collect::<String>().into());
+    let command_line = sources.add_built_in(COMMAND_LINE, defines.collect::<String>().into());
     let unit = Unit {
         sources,
         main,

@@ -84,6 +84,30 @@ fn templates() {
 }
 
 #[test]
+fn standard_library() {
+    holds("standard.cpp");
+}
+
+#[test]
+fn a_users_macro_leaves_the_supplied_headers_alone() {
+    let text =
+        "#define a 15\n#include <algorithm>\nextern \"C\" void k(int *out) { *out = std::min(a, 20); }";
+    assert_eq!(output(&Input::from_text("k.cpp", text, Flags::default()), "")[0], 15);
+}
+
+#[test]
+fn a_class_can_refer_to_a_stream() {
+    let text = "#include <hls_stream.h>
+        struct Port { hls::stream<int> &stream; void put(int x) const { stream << x; } };
+        extern \"C\" void k(int *out) {
+            hls::stream<int> first, second, *both[2] = {&first, &second};
+            Port{second}.put(7);
+            *out = both[1]->read();
+        }";
+    assert_eq!(output(&Input::from_text("k.cpp", text, Flags::default()), "")[0], 7);
+}
+
+#[test]
 fn c_is_not_cpp() {
     holds("plain.c");
 }

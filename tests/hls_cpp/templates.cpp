@@ -39,6 +39,7 @@ template <class T> constexpr T epsilon = T(1) / 4;
 int add() { return 0; }
 template <class First, class... Rest> int add(First first, Rest... rest) { return first + add(rest...); }
 template <int... Extents> struct Shape { static const int rank = sizeof...(Extents); };
+template <class... All> int counted(All... all) { return add((all * sizeof...(All))...); }
 template <class T> void bump(T &&value) { value++; }
 template <template <class, int> class Row, class T> struct Square { Row<T, 2> rows[2]; };
 struct Layer { template <class T> using Cells = Vector<T, 5>; };
@@ -72,6 +73,7 @@ extern "C" void k(int *out) {
     IS((Shape<4, 5, 6>::rank), 3);
     IS(Log2<width_of_bus>::value, 4);
     IS(sizeof(Square<Vector, short>) + cells<Layer>() + sizeof(Aligned), 21);
+    IS(counted(1, 2), 6);
     int low = 1, high = 3;
     bump(low);
     IS(gcd(low * 3, high), 3);

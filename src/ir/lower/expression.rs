@@ -32,14 +32,14 @@ impl Lowering<'_, '_> {
             return Value::Lanes(words);
         }
         let word = match design[expr].kind {
-            ExprKind::Var(_)
-            | ExprKind::Index { .. }
-            | ExprKind::Decay(_)
-            | ExprKind::Deref(_)
-            | ExprKind::AddressOf(_)
-            | ExprKind::Offset { .. }
-            | ExprKind::Member { .. }
+            ExprKind::Var(_) | ExprKind::Decay(_) | ExprKind::AddressOf(_) | ExprKind::Offset { .. }
                 if self.shared.is_channel(ty) =>
+            {
+                self.channel(expr)
+            }
+            // A pointer to a stream is its number, and is loaded as any other.
+            ExprKind::Index { .. } | ExprKind::Deref(_) | ExprKind::Member { .. }
+                if self.shared.is_channel(ty) && design.types.pointee(ty).is_none() =>
             {
                 self.channel(expr)
             }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::function::{Callable, Signature};
-use super::lookup::{END, Found, Wanted};
+use super::lookup::{END, Entity, Found, ScopeId, Wanted};
 use super::overload::{Call, Conversion, NoChoice, Standard, callables};
 use super::{GLOBAL, Operand, bare_name, is_name, last_segment};
 use crate::preprocess::{Symbol, Tokens};
@@ -114,10 +114,11 @@ impl Resolver {
         if let Some(arguments) =
             values(&operands).filter(|_| in_library && self.yields_to_library(&candidates, name, &operands))
         {
+            let is_overloaded = self.sees_standard_overloads(scope, name);
             let call = |this: &mut Self| {
                 let arguments: Vec<_> =
                     arguments.iter().map(|&argument| this.as_built_in(argument)).collect();
-                this.library_function(&spelled, &arguments, tokens)
+                this.library_function(&spelled, &arguments, is_overloaded, tokens)
             };
             if let Some(result) = if candidates.is_empty() { call(self) } else { self.trial(call).flatten() }
             {
@@ -163,6 +164,16 @@ impl Resolver {
     fn is_c_library_name(&self, name: Node) -> bool {
         let spelled = self.text(bare_name(name).tokens().first);
         include_str!("../../../cpp/c_library.txt").split_whitespace().any(|known| known == spelled)
+    }
+
+    /// Whether `sqrt` or `abs` has its overloads from `std` here. With `<cmath>` alone, the global ones are C's.
+    fn sees_standard_overloads(&mut self, scope: Option<ScopeId>, name: Node) -> bool {
+        let (marker, key) = (self.symbol("__overloads"), self.key(name));
+        let is_used = |outer| self.entries(outer, key).any(|entity| matches!(entity, Entity::Synonym(_)));
+        self.program.language == Language::Cpp
+            && (scope.is_some_and(|scope| scope != GLOBAL)
+                || self.enclosing(self.cpp.scope).any(is_used)
+                || !self.find(marker, name.tokens().first, Wanted::Any).is_empty())
     }
 
     /// The functions that the namespaces of the operands' classes declare.

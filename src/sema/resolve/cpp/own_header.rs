@@ -31,11 +31,9 @@ impl OwnHeader {
         // A user's macro that is expanded inside the header changes it as an edit does.
         let is_changed = unit.groups.values().any(|group| {
             let definition = group.called.map(|called| unit.macros[called].directive);
-            let is_users = |span: Span| {
-                let file = &unit.sources[span.file];
-                !header.holds(span) && (!file.built_in || file.path.as_os_str() == "<command line>")
-            };
-            header.holds(group.span) && definition.is_some_and(is_users)
+
+            header.holds(group.span)
+                && definition.is_some_and(|span| !header.holds(span) && unit.is_users(span))
         });
         if is_changed { Self::default() } else { header }
     }

@@ -64,7 +64,12 @@ impl Resolver {
         pattern: Node,
         mut resolve: impl FnMut(&mut Self, Node) -> R,
     ) -> Vec<R> {
-        let names = pattern.descendants().filter(|node| node.kind() == Kind::Identifier);
+        // The packs inside another expansion belong to that one.
+        let is_closed = |node: &Node| matches!(node.kind(), Kind::Expansion | Kind::PackSize);
+        let closed: Vec<_> = pattern.descendants().filter(is_closed).map(Node::tokens).collect();
+        let names = pattern.descendants().filter(|node| {
+            node.kind() == Kind::Identifier && !closed.iter().any(|inner| inner.contains(node.tokens()))
+        });
         let packs: Vec<_> = names.filter_map(|name| Some((self.key(name), self.pack_named(name)?))).collect();
         let length = packs.first().map_or(0, |(_, pack)| pack.len());
         if packs.is_empty() || packs.iter().any(|(_, pack)| pack.len() != length) {

@@ -25,6 +25,7 @@ impl Resolver {
         &mut self,
         name: &str,
         arguments: &[ExprId],
+        is_overloaded: bool,
         tokens: Tokens,
     ) -> Option<ExprId> {
         let name = name.strip_prefix("__builtin_").unwrap_or(name);
@@ -54,23 +55,36 @@ impl Resolver {
                 let arguments = arguments.iter().map(|&argument| self.printable(argument)).collect();
                 self.push(ExprKind::Builtin { builtin: Builtin::Printf, arguments }, Types::INT, tokens)
             }
+            ("malloc" | "calloc" | "realloc" | "free", _) => {
+                self.refuse(tokens, &format!("`{name}`, which Vitis cannot synthesise"))
+            }
+            // Synthesis drops these.
+            ("fprintf" | "puts" | "putchar" | "fflush" | "_ssdm_op_Wait", _) => {
+                let zero = self.int(0, tokens);
+                arguments.iter().rfold(zero, |rest, &argument| {
+                    self.push(ExprKind::Comma(argument, rest), Types::INT, tokens)
+                })
+            }
             ("expect", &[value, _]) => self.cast_number(value, Scalar::Long, tokens),
             ("inf" | "huge_val", []) => self.real(f64::INFINITY, Scalar::Double, tokens),
             ("inff" | "huge_valf", []) => self.real(f64::INFINITY, Scalar::Float, tokens),
             ("nan", [_]) => self.real(f64::NAN, Scalar::Double, tokens),
             ("nanf", [_]) => self.real(f64::NAN, Scalar::Float, tokens),
-            ("abs" | "labs" | "llabs", &[value]) => self.absolute(name == "abs", value, tokens)?,
+            ("abs" | "labs" | "llabs", &[value]) => {
+                self.absolute(name == "abs", is_overloaded, value, tokens)?
+            }
             (
                 "lround" | "llround" | "lroundf" | "llroundf" | "lrint" | "llrint" | "lrintf" | "llrintf",
                 [_],
             ) => {
-                let whole = self.library_function(name.trim_start_matches('l'), arguments, tokens)?;
+                let whole =
+                    self.library_function(name.trim_start_matches('l'), arguments, is_overloaded, tokens)?;
                 self.cast_number(whole, Scalar::Long, tokens)
             }
             _ => {
                 return self
                     .bit_count(name, arguments, tokens)
-                    .or_else(|| self.maths(name, arguments, tokens));
+                    .or_else(|| self.maths(name, arguments, is_overloaded, tokens));
             }
         })
     }
@@ -99,13 +113,19 @@ impl Resolver {
         self.push(ExprKind::Builtin { builtin: Builtin::Math(math), arguments }, ty, tokens)
     }
 
-    /// Only in C++ does `abs` take more than an `int`.
-    fn absolute(&mut self, is_plain: bool, value: ExprId, tokens: Tokens) -> Option<ExprId> {
+    /// Only the overloads of `abs` take more than an `int`.
+    fn absolute(
+        &mut self,
+        is_plain: bool,
+        is_overloaded: bool,
+        value: ExprId,
+        tokens: Tokens,
+    ) -> Option<ExprId> {
         let own = self.scalar_of(value).filter(|scalar| scalar.is_plain())?;
-        let bits = match (is_plain, self.program.language) {
-            (true, Language::Cpp) if own.is_float() => return self.maths("fabs", &[value], tokens),
-            (true, Language::Cpp) if is_arbitrary(own) => 64,
-            (true, Language::Cpp) => own.promoted().bits(),
+        let bits = match (is_plain, is_overloaded) {
+            (true, true) if own.is_float() => return self.maths("fabs", &[value], true, tokens),
+            (true, true) if is_arbitrary(own) => 64,
+            (true, true) => own.promoted().bits(),
             (true, _) => 32,
             (false, _) => 64,
         };
@@ -126,8 +146,14 @@ impl Resolver {
         Some(self.cast_number(count, Scalar::Int, tokens))
     }
 
-    /// `sqrtf` computes in `float`. `sqrt` does so only in C++, and only if no argument is a `double` or an integer.
-    fn maths(&mut self, name: &str, arguments: &[ExprId], tokens: Tokens) -> Option<ExprId> {
+    /// `sqrtf` computes in `float`. `sqrt` does so only where it is overloaded, and only if no argument is a `double` or an integer.
+    fn maths(
+        &mut self,
+        name: &str,
+        arguments: &[ExprId],
+        is_overloaded: bool,
+        tokens: Tokens,
+    ) -> Option<ExprId> {
         let suffixed = |suffix, scalar| Some((math_function(name.strip_suffix(suffix)?)?, Some(scalar)));
         let (math, named) = (math_function(name).map(|math| (math, None)))
             .or_else(|| suffixed('f', Scalar::Float))
@@ -142,7 +168,7 @@ impl Resolver {
                 format!("hlsport does not know the bits that AMD's `{name}` gives for an `ap_fixed`");
             return Some(self.invalid(arguments.to_vec(), tokens, message));
         }
-        let is_overloaded = self.program.language == Language::Cpp || returns == Returns::Truth;
+        let is_overloaded = is_overloaded || returns == Returns::Truth;
         let widened = given
             .into_iter()
             .map(|scalar| if scalar.is_float() && is_overloaded { scalar } else { Scalar::Double });

@@ -11,7 +11,9 @@ const HEADERS: &[(&str, &str)] = &[
     ("ap_axi_sdata.h", include_str!("headers/ap_axi_sdata.h")),
     ("ap_shift_reg.h", include_str!("headers/ap_shift_reg.h")),
     ("ap_utils.h etc/ap_utils.h hls_fence.h hls_print.h", include_str!("headers/ap_utils.h")),
-    ("math.h cmath float.h cfloat", include_str!("headers/math.h")),
+    // Where `__overloads` is visible, so are the overloads of the maths functions.
+    ("math.h", "#include <cmath>\n#ifdef __cplusplus\nstruct __overloads;\n#endif\n"),
+    ("cmath float.h cfloat", include_str!("headers/math.h")),
     (
         "hls_math.h",
         "#include <math.h>\n#include <ap_int.h>\n#include <algorithm>\nnamespace hls { using std::min; using std::max; }\n",

@@ -1,23 +1,26 @@
-/* The usual parts of <algorithm> and <utility>. The parentheses keep a user's macros off the names. */
+/* The usual parts of <algorithm> and <utility>. */
 #ifndef __HLSPORT_ALGORITHM_H
 #define __HLSPORT_ALGORITHM_H
 #include <stdint.h>
 
 namespace std {
-template <class T> constexpr const T &(min)(const T &a, const T &b) { return b < a ? b : a; }
-template <class T> constexpr const T &(max)(const T &a, const T &b) { return a < b ? b : a; }
+// These give values, so that they can be folded, where the standard's give references.
+template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
+template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
 
-template <class T> void(swap)(T &a, T &b) {
+template <class T> void swap(T &a, T &b) {
     T old = a;
     a = b;
     b = old;
 }
 
-template <class Iterator, class T> void(fill)(Iterator first, Iterator last, const T &value) {
+template <class T> T &&move(T &value) { return static_cast<T &&>(value); }
+
+template <class Iterator, class T> void fill(Iterator first, Iterator last, const T &value) {
     for (; first != last; ++first) *first = value;
 }
 
-template <class From, class To> To(copy)(From first, From last, To to) {
+template <class From, class To> To copy(From first, From last, To to) {
     for (; first != last; ++first, ++to) *to = *first;
     return to;
 }

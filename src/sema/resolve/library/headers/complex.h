@@ -1,7 +1,8 @@
 /* std::complex, with the operators whose rounding is the same in every library. */
 #ifndef __HLSPORT_COMPLEX_H
 #define __HLSPORT_COMPLEX_H
-#include <math.h>
+#include <cmath>
+#include <type_traits>
 
 namespace std {
 template <class Part> class complex {
@@ -19,6 +20,12 @@ public:
     complex &operator-=(const complex &other) { return *this = *this - other; }
     friend complex operator+(const complex &a, const complex &b) { return complex(a.re + b.re, a.im + b.im); }
     friend complex operator-(const complex &a, const complex &b) { return complex(a.re - b.re, a.im - b.im); }
+    friend complex operator*(const complex &a, const complex &b) {
+        static_assert(is_arithmetic<Part>::value, "hlsport multiplies only complex numbers of built-in types");
+        return complex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+    }
+    friend complex operator*(const complex &a, const Part &b) { return complex(a.re * b, a.im * b); }
+    friend complex operator*(const Part &a, const complex &b) { return b * a; }
     friend complex operator-(const complex &a) { return complex(-a.re, -a.im); }
     friend bool operator==(const complex &a, const complex &b) { return a.re == b.re && a.im == b.im; }
     friend bool operator!=(const complex &a, const complex &b) { return !(a == b); }
@@ -26,6 +33,7 @@ public:
 
 template <class Part> Part real(const complex<Part> &z) { return z.real(); }
 template <class Part> Part imag(const complex<Part> &z) { return z.imag(); }
+template <class Part> Part norm(const complex<Part> &z) { return z.real() * z.real() + z.imag() * z.imag(); }
 template <class Part> complex<Part> conj(const complex<Part> &z) { return complex<Part>(z.real(), -z.imag()); }
 }
 #endif

@@ -1,7 +1,7 @@
 /* std::numeric_limits for the built-in types. */
 #ifndef __HLSPORT_LIMITS_H
 #define __HLSPORT_LIMITS_H
-#include <math.h>
+#include <cmath>
 
 #define __HLSPORT_LIMITS(T, lowest_value, least, most, step, endless, precision) \
     template <> struct numeric_limits<T> {                                       \
@@ -9,8 +9,8 @@
         static constexpr bool is_integer = step == 0;                            \
         static constexpr int digits = precision;                                 \
         static constexpr T lowest() { return lowest_value; }                     \
-        static constexpr T(min)() { return least; }                              \
-        static constexpr T(max)() { return most; }                               \
+        static constexpr T min() { return least; }                              \
+        static constexpr T max() { return most; }                               \
         static constexpr T epsilon() { return step; }                            \
         static constexpr T infinity() { return endless; }                        \
     };

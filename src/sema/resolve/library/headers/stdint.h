@@ -16,7 +16,7 @@ typedef unsigned uint;
 typedef unsigned long ulong;
 
 #ifdef __cplusplus
-namespace std { __HLSPORT_INTEGERS }
+namespace std { __HLSPORT_INTEGERS struct __overloads; }
 #define NULL nullptr
 #else
 #define NULL ((void *)0)
@@ -26,6 +26,8 @@ namespace std { __HLSPORT_INTEGERS }
 #endif
 
 #define offsetof(type, member) ((size_t)((char *)&((type *)0)->member - (char *)0))
+#define stdout NULL
+#define stderr NULL
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
 #define RAND_MAX 0x7fffffff

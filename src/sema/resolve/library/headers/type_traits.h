@@ -28,7 +28,11 @@ template <class T> struct remove_reference<T &> { typedef T type; };
 template <class T> struct remove_reference<T &&> { typedef T type; };
 template <class T> struct remove_pointer { typedef T type; };
 template <class T> struct remove_pointer<T *> { typedef T type; };
+template <class T> struct decay : remove_cv<typename remove_reference<T>::type> {};
+template <class T, size_t Length> struct decay<T[Length]> { typedef T *type; };
+template <class T, size_t Length> struct decay<T (&)[Length]> { typedef T *type; };
 
+template <class T> using decay_t = typename decay<T>::type;
 template <bool Holds, class Then, class Otherwise> using conditional_t = typename conditional<Holds, Then, Otherwise>::type;
 template <bool Holds, class T = void> using enable_if_t = typename enable_if<Holds, T>::type;
 template <class T> using remove_const_t = typename remove_const<T>::type;
