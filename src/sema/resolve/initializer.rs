@@ -112,6 +112,14 @@ impl Resolver {
                 self.error(item.tokens(), "this designator names nothing in the object");
                 break;
             }
+            if item.kind() == Kind::Expansion {
+                for value in self.expanded(item, Self::expression) {
+                    length = length.max(path[0].index.saturating_add(1));
+                    self.place_value(value, &mut path, parts);
+                    self.advance(&mut path);
+                }
+                continue;
+            }
             // Compilers only warn about values beyond the end.
             let Some(slot) = self.slot(path[path.len() - 1]) else { continue };
             length = length.max(path[0].index.saturating_add(1));

@@ -3,7 +3,7 @@
 use super::declare::{Context, Outside, function_declarator, items, lone_class};
 use super::lookup::{CONSTRUCTOR, Entity, ScopeId, Wanted};
 use super::{Actual, bare_name, declared_name};
-use crate::preprocess::{Symbol, TokenId, Tokens};
+use crate::preprocess::{Symbol, TokenId};
 use crate::sema::layout::MemberAlignment;
 use crate::sema::resolve::specifier::Qualified;
 use crate::sema::resolve::{Binding, Resolver};
@@ -39,13 +39,6 @@ pub(super) enum Copying {
 pub(super) struct DataMember {
     pub ty: Qualified,
     pub default: Option<NodeId>,
-}
-
-pub(super) struct Enum {
-    pub scope: ScopeId,
-    pub is_scoped: bool,
-    /// What `std::underlying_type` gives.
-    pub underlying: Scalar,
 }
 
 type Unplaced = (Member, MemberAlignment, DataMember);
@@ -185,7 +178,7 @@ impl Resolver {
         }
     }
 
-    fn attributes_after(&mut self, node: Node) -> Vec<AnnotationId> {
+    pub(super) fn attributes_after(&mut self, node: Node) -> Vec<AnnotationId> {
         let tree = self.tree();
         let following = std::iter::successors(tree.after(node), |&attribute| tree.after(attribute));
         let mut next = node.tokens().last.next();
@@ -329,96 +322,5 @@ impl Resolver {
         }
         self.class_mut(class).outside.insert(key, found.clone());
         found
-    }
-
-    /// An enum without a fixed type is an `int` if its values fit, which is what it is promoted to.
-    fn define_enum(&mut self, node: Node) -> TypeId {
-        let is_scoped = matches!(self.text(node.tokens().first.next()), "class" | "struct");
-        let fixed =
-            node.child_of_kind(Kind::Specifiers).map(|fixed| self.specifiers(fixed, Vec::new()).base.ty);
-        let (mut next, mut values) = (0i64, Vec::new());
-        let holding = |values: &[(Symbol, i64)]| {
-            let holds = |scalar: &Scalar| values.iter().all(|&(_, value)| scalar.wrap(value) == value);
-            [Scalar::Int, Scalar::UInt].into_iter().find(holds).unwrap_or(Scalar::Long)
-        };
-        self.in_inner_scope(|this| {
-            for enumerator in node.field(Field::Body).into_iter().flat_map(Node::children) {
-                if let Some(value) = enumerator.field(Field::Value) {
-                    next = this.required_integer(value, "an enumerator's value").1.unwrap_or(next);
-                }
-                let key = this.key(enumerator.child(0));
-                let ty = fixed.unwrap_or_else(|| this.program.types.numeric(holding(&[(key, next)]), 1));
-                this.bind_throughout(key, Binding::Constant(next, ty));
-                values.push((key, next));
-                next = next.wrapping_add(1);
-            }
-        });
-        let attributes = [self.attributes_in(node), self.attributes_after(node)].concat();
-        let [least, most] =
-            [i64::min, i64::max].map(|pick| values.iter().map(|&(_, value)| value).fold(0, pick));
-        let packed = self.find_attribute(&attributes, "packed").map(|_| layout::enum_type(least, most, true));
-        let scalar =
-            fixed.and_then(|fixed| self.program.types.scalar(fixed)).or(packed).unwrap_or(holding(&values));
-        let (ty, scope) = (self.program.types.distinct(Type::Scalar(scalar)), self.new_scope(self.cpp.scope));
-        for (key, value) in values {
-            self.within(scope, |this| this.bind_throughout(key, Binding::Constant(scalar.wrap(value), ty)));
-        }
-        let underlying = if fixed.is_some() || is_scoped {
-            scalar
-        } else {
-            layout::enum_type(least, most, packed.is_some())
-        };
-        self.cpp.enums.insert(ty, Enum { scope, is_scoped, underlying });
-        ty
-    }
-
-    /// The members that lead from a class to one of its bases, each with its type.
-    pub(super) fn base_path(&self, derived: TypeId, base: TypeId) -> Option<Vec<(usize, TypeId)>> {
-        let class = self.cpp.classes.get(&derived)?;
-        if derived == base {
-            return Some(Vec::new());
-        }
-        class.fields.iter().take(class.bases).enumerate().find_map(|(index, field)| {
-            Some([vec![(index, field.ty.ty)], self.base_path(field.ty.ty, base)?].concat())
-        })
-    }
-
-    /// The part of `object` that is a `base`.
-    pub(super) fn base_of(&mut self, object: ExprId, base: TypeId) -> Option<ExprId> {
-        let path = self.base_path(self.ty(object), base)?;
-        Some(
-            path.into_iter().fold(object, |base, (member, ty)| {
-                self.implicit(ExprKind::Member { base, member }, ty, base)
-            }),
-        )
-    }
-
-    /// The data member `name`, which the class of `scope` declares.
-    pub(super) fn data_member(
-        &mut self,
-        object: ExprId,
-        scope: ScopeId,
-        name: Node,
-        tokens: Tokens,
-    ) -> ExprId {
-        let (class, name) =
-            (self.cpp.scopes[scope].class.unwrap_or(Types::UNKNOWN), self.spelled(bare_name(name).tokens()));
-        let (Some(mut place), Some(path)) = (self.base_of(object, class), self.member_path(class, &name))
-        else {
-            return self.invalid(vec![object], tokens, format!("`{name}` cannot be used here"));
-        };
-        for (member, ty) in path {
-            let is_reference = self.is_reference_member(self.ty(place), member);
-            place = self.push(ExprKind::Member { base: place, member }, ty, tokens);
-            if is_reference {
-                place = self.referent(place);
-            }
-        }
-        place
-    }
-
-    pub(in crate::sema::resolve) fn is_reference_member(&self, class: TypeId, member: usize) -> bool {
-        let field = self.cpp.classes.get(&class).and_then(|class| class.fields.get(member));
-        field.is_some_and(|field| field.ty.reference.is_some())
     }
 }

@@ -304,7 +304,8 @@ impl Resolver {
                 let symbol = self.program.unit[node.tokens().first].symbol;
                 match node.kind() {
                     Kind::Identifier if names.contains(&symbol) => _ = free.insert(symbol),
-                    Kind::Identifier | Kind::PrimitiveType | Kind::Number | Kind::Character => fixed += 2,
+                    Kind::Identifier | Kind::Number | Kind::Character => fixed += 2,
+                    Kind::Specifiers if node.child_of_kind(Kind::PrimitiveType).is_some() => fixed += 2,
                     Kind::Qualifier => fixed += i64::from(!is_parameter || !derivations.is_empty()),
                     Kind::Expansion => fixed -= 1,
                     _ => {}

@@ -59,7 +59,7 @@ impl Resolver {
                 Some(pack) => self.push(ExprKind::Integer(pack.len() as i64), Types::ULONG, tokens),
                 None => self.invalid(Vec::new(), tokens, "`sizeof...` needs a parameter pack"),
             },
-            Kind::Expansion => self.refuse(tokens, "a parameter pack in the list of an aggregate"),
+            Kind::Expansion => self.refuse(tokens, "a parameter pack here"),
             Kind::InitializerList => self.refuse(tokens, "a braced list here"),
             Kind::Unsupported => self.unsupported(tokens),
             _ => return None,

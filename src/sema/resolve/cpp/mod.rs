@@ -7,13 +7,16 @@ mod aggregate;
 mod call;
 mod class;
 mod constexpr;
-mod construct;
+mod constructor;
 mod declare;
 mod deduce;
+mod enumeration;
 mod expression;
 mod function;
+mod initialize;
 mod kernels;
 mod lookup;
+mod member;
 mod operator;
 mod overload;
 mod own_header;
@@ -71,7 +74,7 @@ pub(super) struct State {
     /// The type that each definition of a class or enum gives in a scope.
     tags: FxHashMap<(NodeId, ScopeId), TypeId>,
     classes: FxHashMap<TypeId, class::Class>,
-    enums: FxHashMap<TypeId, class::Enum>,
+    enums: FxHashMap<TypeId, enumeration::Enum>,
     /// The members that are defined outside their class, by name.
     outside: FxHashMap<Symbol, Vec<declare::Outside>>,
     instances: FxHashMap<InstanceKey, super::Binding>,

@@ -125,6 +125,7 @@ impl Resolver {
             }
             false => self.built_in_operand(operand),
         });
+        let right = self.masked_count(op, left, right);
         self.library_binary(op, left, right, tokens)
             .unwrap_or_else(|| self.binary_of(op, operator, left, right, tokens))
     }
@@ -159,7 +160,13 @@ impl Resolver {
         }
         let target = if op.is_some() { self.updated_operand(target) } else { target };
         let target = self.as_place(target);
-        let value = if op.is_some() { self.built_in_operand(value) } else { self.decay(value) };
+        let value = match op {
+            Some(op) => {
+                let value = self.built_in_operand(value);
+                self.masked_count(op, target, value)
+            }
+            None => self.decay(value),
+        };
         let own = op.and_then(|op| self.own_number_update(op, target, value, tokens));
         own.or_else(|| self.library_assignment(op, target, value, tokens)).unwrap_or_else(|| {
             let target = self.checked_target(target);

@@ -120,6 +120,18 @@ impl Resolver {
         Some(self.push(ExprKind::Swizzle { base, lanes }, ty, tokens))
     }
 
+    /// The right operand of `left op right`. A vector's shift takes its count modulo the width.
+    pub(super) fn masked_count(&mut self, op: BinaryOp, left: ExprId, right: ExprId) -> ExprId {
+        let (true, Type::Vector(lane, _)) =
+            (op.is_shift() && self.cpp.own_header.is_present(), self.type_of(left))
+        else {
+            return right;
+        };
+        let tokens = self.program[right].outer_tokens();
+        let mask = self.push(ExprKind::Integer((lane.bits() - 1).into()), Types::INT, tokens);
+        self.binary_of(BinaryOp::BitAnd, tokens.first, right, mask, tokens)
+    }
+
     /// `target op= value` for the header's numbers, which compute in the type that they convert to.
     pub(super) fn own_number_update(
         &mut self,

@@ -48,7 +48,7 @@ fn is_definition(template: &Node) -> bool {
 
 impl Resolver {
     /// Resolves `node` once, or for each element of its packs if it is an expansion.
-    pub(super) fn expanded<R>(
+    pub(in crate::sema::resolve) fn expanded<R>(
         &mut self,
         node: Node,
         mut resolve: impl FnMut(&mut Self, Node) -> R,
