@@ -14,6 +14,11 @@ pub(super) struct Enum {
 }
 
 impl Resolver {
+    /// None unless `ty` is an enum.
+    pub(in crate::sema::resolve) fn underlying_type(&mut self, ty: TypeId) -> Option<TypeId> {
+        Some(self.program.types.numeric(self.cpp.enums.get(&ty)?.underlying, 1))
+    }
+
     /// An enum without a fixed type is an `int` if its values fit, which is what it is promoted to.
     pub(super) fn define_enum(&mut self, node: Node) -> TypeId {
         let is_scoped = matches!(self.text(node.tokens().first.next()), "class" | "struct");

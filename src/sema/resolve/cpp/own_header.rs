@@ -67,9 +67,7 @@ impl Resolver {
                 let lane = types.scalar(lane.ty).filter(|lane| !matches!(lane, Scalar::Exact { .. }))?;
                 return Some(types.numeric(lane, lanes as u8));
             }
-            ("enum_value", &[Actual::Type(own)]) => {
-                return Some(types.numeric(self.cpp.enums.get(&own.ty)?.underlying, 1));
-            }
+
             ("half", []) => (types.numeric(Scalar::Half, 1), Scalar::Float),
             ("exact_int", &[Actual::Value(bits @ 1..=64), Actual::Value(signed)]) => {
                 let exact = Scalar::Exact { bits: bits as _, signed: signed != 0 };

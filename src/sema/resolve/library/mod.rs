@@ -56,7 +56,7 @@ impl Resolver {
                 return Some(self.program.types.intern(port));
             }
             ("__without_enum", &[TemplateArgument::Type(ty)]) => {
-                return Some(self.program.types.intern(self.program.types[ty]));
+                return Some(self.underlying_type(ty).unwrap_or(ty));
             }
             ("__half", _) => Ok(Scalar::Half),
             (_, &[Value(bits), ..]) if !(1..=Scalar::MOST_BITS.into()).contains(&bits) => {
