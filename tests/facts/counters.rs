@@ -38,6 +38,8 @@ fn every_spelling_of_a_step_counts() {
     assert_eq!(indexes("for (int s = w; s > 0; s >>= 1) a[s] = 0;", [9, 0]), Some(vec![9, 4, 2, 1]));
     assert_eq!(indexes("for (uint i = 2; i < 3; i--) a[i] = 0;", [0, 0]), Some(vec![2, 1, 0]));
     assert_eq!(indexes("for (int i = w; i < 3; i++) a[i] = 0;", [9, 0]), Some(vec![]));
+    let narrow_step = "short at = 0; for (int i = 0; i < 3; i++) { a[at] = 0; at += (uchar)(w / 2); }";
+    assert_eq!(indexes(narrow_step, [520, 0]), Some(vec![0, 4, 8]));
     let ring = "uchar at = 254; for (int i = 0; i < 3; i++) a[at++] = 0;";
     assert_eq!(indexes(ring, [0, 0]), Some(vec![254, 255, 0]));
 }

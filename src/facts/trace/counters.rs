@@ -92,7 +92,7 @@ impl Solver<'_> {
     fn counter(&mut self, own: &Recurrence, is_trusted: bool) -> Option<Counter> {
         let is_narrow = own.scalar.bits() < 32;
         let next = match is_narrow {
-            true => own.next.rewritten(&mut |atom| widened(atom, &own.now)),
+            true => own.next.rewritten(&mut |atom| widened(atom, own)),
             false => own.next.clone(),
         };
         let Some((mut value, digit)) = self.course(own, &next, &self.iteration.clone().into()) else {
@@ -239,12 +239,10 @@ impl Digit {
     }
 }
 
-/// The operand of a conversion that narrows the counter `now` after a step.
-fn widened(atom: &Atom, now: &Atom) -> Option<Poly> {
+/// The operand of a conversion that takes a counter back to its own narrow type after a step.
+fn widened(atom: &Atom, own: &Recurrence) -> Option<Poly> {
     let Atom::Operation(operation) = atom else { return None };
-    let (Operator::Narrow(scalar), [operand]) = (&operation.operator, &operation.operands[..]) else {
-        return None;
-    };
-    let is_step = operand.atoms().any(|it| it == now) || operand.as_operation().is_some();
-    (*scalar != Scalar::Bool && is_step).then(|| operand.clone())
+    let is_step = operation.operator == Operator::Narrow(own.scalar)
+        && operation.operands[0].all_atoms().any(|it| *it == own.now);
+    is_step.then(|| operation.operands[0].clone())
 }
