@@ -71,7 +71,7 @@ fn agrees_or_refuses(original: &str, port: &str, defines: &[String], length: u64
     let ported = read(port, Dialect::Xilinx, defines);
     let stops_the_build = |message: &str| {
         (message.contains("hlsport") && message.contains("line-buffer"))
-            || (message.contains("size is negative") && port.contains("typedef char hlsport_fixed"))
+            || (message.contains("size is negative") && port.contains("typedef char hlsport_"))
     };
     let is_refused = ported.errors.iter().any(|error| stops_the_build(&error.message));
     if !is_refused {

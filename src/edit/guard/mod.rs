@@ -119,7 +119,9 @@ impl Guard {
 const VERB: &str = "guard";
 
 fn fixed(breaches: &[&Breach]) -> String {
-    breaches.iter().map(|breach| &breach.fixed[..]).collect::<Vec<_>>().join(" and ")
+    let all = breaches.iter().map(|breach| &breach.fixed[..]).collect::<Vec<_>>().join(" and ");
+    // A condition of several lines is not worth saying twice.
+    if all.contains('\n') { "the macros above".into() } else { all }
 }
 
 /// `phrase` as one word.

@@ -5,6 +5,8 @@ use crate::edit::{Assumption, Expr};
 use crate::facts::{MacroName, Poly};
 use crate::sema::BinaryOp;
 
+const CONDITIONS_PER_LINE: usize = 3;
+
 #[derive(Clone, Debug, Default)]
 pub struct Conditions {
     fixed: Vec<MacroName>,
@@ -62,10 +64,12 @@ impl Conditions {
             (condition, gap.macros().all(|name| name.suits_preprocessor))
         });
         let all: Vec<_> = fixed.chain(compared).collect();
-        let joined =
-            |wanted: bool| all.iter().filter(|it| it.1 == wanted).map(|it| it.0.clone()).reduce(Expr::and);
-        let own =
-            joined(true).map(Assumption::Holds).into_iter().chain(joined(false).map(Assumption::HoldsInC));
+        let tested = |early: bool| all.iter().filter(move |it| it.1 == early).map(|it| it.0.clone());
+        let early: Vec<_> = tested(true).collect();
+        let lines: Vec<_> =
+            early.chunks(CONDITIONS_PER_LINE).map(|it| Expr::all(it.to_vec()).to_string()).collect();
+        let early = (!lines.is_empty()).then(|| Assumption::Holds(Expr::written(lines.join("\n&& "))));
+        let own = early.into_iter().chain(tested(false).reduce(Expr::and).map(Assumption::HoldsInC));
         own.chain(self.more.iter().cloned()).collect()
     }
 }
