@@ -112,13 +112,6 @@ impl Symbols {
         self.by_bytes.get(spelling.as_bytes()).copied()
     }
 
-    /// `wanted`, or a numbered form of it, whichever is not among them.
-    pub fn fresh(&self, wanted: &str) -> String {
-        let mut names =
-            std::iter::once(wanted.into()).chain((2..).map(|number| format!("{wanted}_{number}")));
-        names.find(|name| self.find(name).is_none()).expect("the numbers never end")
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.spellings.values().map(|spelling| &**spelling)
     }

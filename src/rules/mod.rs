@@ -11,9 +11,10 @@ mod target_rules;
 
 use engine::marks::{Mark, Marks};
 pub use engine::{Options, Rewritten, ShiftStyle, Tuning};
-use engine::{Pass, Rule, Text};
+use engine::{Pass, Rule};
 
 use crate::dialect::{Design, Target, validate, vocabulary};
+use crate::edit::Text;
 use crate::source::{Diagnostic, Level};
 
 /// Passes that change the program's structure come first, and keep to the source dialect.

@@ -5,8 +5,8 @@
 
 use bstr::ByteSlice;
 
-use super::Text;
 use crate::dialect::Dialect;
+use crate::edit::Text;
 use crate::preprocess::Unit;
 use crate::source::Span;
 

@@ -12,7 +12,6 @@ mod unseen;
 mod unused_macros;
 pub mod vendor_branches;
 
-pub use crate::edit::{Text, layout};
 pub use annotations::{Keep, Owner};
 pub use options::{Options, ShiftStyle, Tuning};
 pub use rewriter::{Report, Rewriter};

@@ -7,11 +7,11 @@ use std::rc::Rc;
 use super::annotations::Pending;
 use super::branches::Reading;
 use super::marks::Marks;
-use super::{Options, Rewritten, Rule, Switches, Text};
+use super::{Options, Rewritten, Rule, Switches};
 use crate::dialect::signature::Signature;
 use crate::dialect::{Design, Target};
 use crate::edit::guard::{Breach, Guard, is_dead};
-use crate::edit::{Assumption, Editor, Namer};
+use crate::edit::{Assumption, Editor, Namer, Text};
 use crate::finding::{Fidelity, Finding};
 use crate::preprocess::Tokens;
 use crate::source::{Edit, Edits, Level, Span};
@@ -324,10 +324,5 @@ impl<'a> Rewriter<'a> {
     /// A new name for something that the code at `owner` needs. See [`Namer::name`].
     pub fn name(&mut self, owner: Span, wanted: &str) -> String {
         self.round.namer.name(&self.design.unit, owner, wanted)
-    }
-
-    /// `wanted`, or a numbered form of it, whichever no file of the program uses yet.
-    pub fn fresh_name(&self, wanted: &str) -> String {
-        self.design.unit.symbols.fresh(wanted)
     }
 }

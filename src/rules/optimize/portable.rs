@@ -2,9 +2,10 @@ use super::pass;
 use crate::dialect::graph::ChannelGraph;
 use crate::dialect::pipe_models;
 use crate::dialect::{Design, Dialect, Target, vocabulary};
+use crate::edit::{Text, layout};
 use crate::finding::{Fidelity, Finding};
 use crate::rules::engine::vendor_branches::vendor_of_macro;
-use crate::rules::engine::{self, Keep, Options, Report, Rewriter, Rewritten, Rule, Text, layout};
+use crate::rules::engine::{self, Keep, Options, Report, Rewriter, Rewritten, Rule};
 use crate::rules::{hints, leftover};
 use crate::source::{Diagnostic, Edit, Level};
 
