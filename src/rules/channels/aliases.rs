@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::macros::expansion;
 use super::site::{Call, has_calls, is_parameter, op_named, op_of};
+use crate::dialect::Target;
 use crate::edit::{Assumption, Text, layout};
 use crate::finding::Fidelity;
-use crate::preprocess::Macro;
+use crate::preprocess::{Macro, TokenId, Unit};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::ExprId;
 use crate::source::{Edit, Span};
@@ -46,6 +47,13 @@ fn name_plainly(rewriter: &mut Rewriter, text: &Text, call: ExprId) {
     let (design, unit) = (rewriter.design, &rewriter.design.unit);
     let (tokens, name) = (design[call].tokens, unit.text(design[call].tokens.first));
     let at = rewriter.locate(tokens);
+    // A C++ kernel gets a port for each channel that it uses now, so a macro may not choose another.
+    if rewriter.target() == Target::VitisCpp
+        && let Some(operand) = design[call].kind.operands().next()
+    {
+        let channel = design[design.subscripts(operand).0].tokens.first;
+        rewriter.guard(at, "the streams of its kernel", &definitions_within(unit, channel, tokens.last));
+    }
     let whole = unit.spelled(tokens);
     let written = whole.and_then(|whole| {
         let span = unit.written_within(tokens.first, whole).unwrap_or(unit[tokens.first].span);
@@ -77,12 +85,14 @@ fn name_plainly(rewriter: &mut Rewriter, text: &Text, call: ExprId) {
             rewriter.report(report);
         }
     } else if rewriter.change(report, vec![Edit::replace(span, name)]) && has_rival(text, span, name) {
-        let inner = unit
-            .groups_of(tokens.first)
-            .take_while(|&group| !unit.groups_of(tokens.last).any(|it| it == group));
-        let aliases = inner.filter_map(|group| unit.groups[group].called).map(Assumption::Definition);
-        rewriter.guard(at, "a channel call", &Vec::from_iter(aliases));
+        rewriter.guard(at, "a channel call", &definitions_within(unit, tokens.first, tokens.last));
     }
+}
+
+/// That the macros which give `token`, inside the call that ends at `close`, keep their definitions.
+pub(super) fn definitions_within(unit: &Unit, token: TokenId, close: TokenId) -> Vec<Assumption> {
+    let inner = unit.groups_of(token).take_while(|&group| !unit.groups_of(close).any(|it| it == group));
+    inner.filter_map(|group| unit.groups[group].called).map(Assumption::Definition).collect()
 }
 
 /// Whether the alias at `span` may stand for another operation than `name` in some branch.

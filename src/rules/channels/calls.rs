@@ -9,7 +9,7 @@ use super::site::{self, Call, CallSite, INTEL_OPS, channel_of, intel_name};
 use super::{declared, direct, paste, status};
 use crate::dialect::graph::indexed_name;
 use crate::dialect::{Design, Target};
-use crate::edit::{Assumption, Expr, Text, line_of, splice};
+use crate::edit::{Expr, Text, line_of, splice};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter, Rule};
@@ -79,10 +79,8 @@ fn guard_element(rewriter: &mut Rewriter, site: &CallSite, call: ExprId) {
     let Some(operand) = design[call].kind.operands().next() else { return };
     let (name, tokens) = (design[design.subscripts(operand).0].tokens.first, design[call].tokens);
     if has_hidden_indexes(design, site, call) || !site.operand.indexes.is_empty() {
-        let inner =
-            unit.groups_of(name).take_while(|&group| !unit.groups_of(tokens.last).any(|it| it == group));
-        let macros = inner.filter_map(|group| unit.groups[group].called).map(Assumption::Definition);
-        rewriter.guard(rewriter.locate(tokens), "the pipe of a call", &Vec::from_iter(macros));
+        let macros = super::aliases::definitions_within(unit, name, tokens.last);
+        rewriter.guard(rewriter.locate(tokens), "the pipe of a call", &macros);
     }
 }
 
