@@ -70,9 +70,18 @@ struct Lowering<'a> {
 
 fn apply(rw: &mut Rewriter) {
     let design = rw.design;
+    let has_groups = design.kernels().any(|(id, kernel)| {
+        !design.kernel_shape(id).is_single_work_item
+            && kernel.body.is_some_and(|body| Regions::of(design, body).is_ok())
+    });
     let (reports, signatures, mut guards) = <(_, _, Vec<_>)>::default();
-    let mut lowering =
-        Lowering { design, editor: rw.editor(), queries: Queries::of(design), reports, signatures };
+    let mut lowering = Lowering {
+        design,
+        editor: rw.editor(),
+        queries: Queries::of(design, has_groups),
+        reports,
+        signatures,
+    };
     let bodies = design.kernels().filter_map(|(_, kernel)| kernel.body);
     let called: FxHashSet<_> = bodies.flat_map(|body| design.callees(body)).collect();
     for (id, function) in design.functions.iter() {

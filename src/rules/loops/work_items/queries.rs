@@ -80,13 +80,17 @@ impl Quantity {
 /// The quantities that each function asks for, itself or through its callees.
 pub struct Queries<'a> {
     design: &'a Design,
+    has_groups: bool,
     of_functions: FxHashMap<FunctionId, BTreeSet<Quantity>>,
 }
 
 impl<'a> Queries<'a> {
-    pub fn of(design: &'a Design) -> Self {
-        let own = |function| design.reachable_exprs(function).flat_map(|expr| asked(design, expr)).collect();
-        Self { design, of_functions: design.functions.ids().map(|id| (id, own(id))).collect() }
+    /// `has_groups` tells whether any kernel is about to get loops over its work-items.
+    pub fn of(design: &'a Design, has_groups: bool) -> Self {
+        let mut this = Self { design, has_groups, of_functions: FxHashMap::default() };
+        let own = |function| design.reachable_exprs(function).flat_map(|expr| this.asked(expr)).collect();
+        this.of_functions = design.functions.ids().map(|id| (id, own(id))).collect();
+        this
     }
 
     pub fn of_function(&self, function: FunctionId) -> &BTreeSet<Quantity> {
@@ -97,7 +101,7 @@ impl<'a> Queries<'a> {
     pub fn of_exprs(&self, exprs: impl Iterator<Item = ExprId>) -> BTreeSet<Quantity> {
         let of = |expr: ExprId| match self.design[expr].kind {
             ExprKind::Call { function, .. } => Vec::from_iter(self.of_function(function).iter().copied()),
-            _ => asked(self.design, expr),
+            _ => self.asked(expr),
         };
         exprs.flat_map(of).collect()
     }
@@ -114,7 +118,7 @@ impl<'a> Queries<'a> {
         let design = self.design;
         // Operands come first, since the text of an axis may be copied.
         for id in BTreeSet::from_iter(design.exprs_of(function)) {
-            let (tokens, quantities) = (design[id].tokens, asked(design, id));
+            let (tokens, quantities) = (design[id].tokens, self.asked(id));
             let value = |&quantity: &Quantity| {
                 let is_exact = quantity == Quantity::Dimensions || !narrow.contains(&quantity);
                 let variable = quantity.variable(design);
@@ -126,7 +130,7 @@ impl<'a> Queries<'a> {
                     editor.append(tokens.last, &names);
                 }
                 // The first work-item copies for its whole group.
-                ExprKind::Builtin { builtin: Builtin::AsyncCopy { .. }, arguments } => {
+                ExprKind::Builtin { builtin: Builtin::AsyncCopy { .. }, arguments } if self.has_groups => {
                     let is_first = Quantity::Item.variable(design).equals(0);
                     editor.wrap(design[arguments[2]].outer_tokens(), format!("({is_first}) * ("), ")");
                 }
@@ -156,18 +160,19 @@ impl<'a> Queries<'a> {
             }
         }
     }
-}
 
-/// What one expression asks for: a quantity for each axis that it may name.
-fn asked(design: &Design, expr: ExprId) -> Vec<Quantity> {
-    match design.as_builtin(expr) {
-        Some((Builtin::AsyncCopy { .. }, _)) => vec![Quantity::Item],
-        Some((Builtin::WorkItem(query), arguments)) => {
-            let known = arguments.first().map_or(Some(0), |&axis| design.constant_integer(axis));
-            let axes = (0..3).filter(|&axis| known.is_none_or(|known| known == axis as i64));
-            axes.filter_map(|axis| Quantity::asked_by(query, axis)).collect()
+    /// What one expression asks for: a quantity for each axis that it may name.
+    fn asked(&self, expr: ExprId) -> Vec<Quantity> {
+        let design = self.design;
+        match design.as_builtin(expr) {
+            Some((Builtin::AsyncCopy { .. }, _)) if self.has_groups => vec![Quantity::Item],
+            Some((Builtin::WorkItem(query), arguments)) => {
+                let known = arguments.first().map_or(Some(0), |&axis| design.constant_integer(axis));
+                let axes = (0..3).filter(|&axis| known.is_none_or(|known| known == axis as i64));
+                axes.filter_map(|axis| Quantity::asked_by(query, axis)).collect()
+            }
+            _ => Vec::new(),
         }
-        _ => Vec::new(),
     }
 }
 
