@@ -193,7 +193,7 @@ fn function(name: &str) -> Option<String> {
             format!("template <class Lane> auto {name}(size_t offset, Lane *p) {{ return {value}; }}")
         }
         Builtin::VectorStore { half, aligned, rounding } => {
-            let stored = format!("with_lanes<Lane, {lanes}>");
+            let stored = format!("with_lanes<std::remove_cv_t<Lane>, {lanes}>");
             let value = if half { converted(&stored, false, rounding, "x") } else { format!("{stored}(x)") };
             format!(
                 "template <class Value, class Lane> void {name}(Value x, size_t offset, Lane *p) {{ \

@@ -14,33 +14,40 @@ pub use bench::{Checked, check_file, check_package};
 pub use explanations::RULES;
 pub use package::Package;
 
+use rustc_hash::FxHashMap;
+
 use crate::dialect::{Design, Dialect};
-use crate::edit::Code;
+use crate::edit::guard::{Guard, branches_parting};
+use crate::edit::{Assumption, Code};
 use crate::finding::Fidelity;
 use crate::rules::engine::{self, Options, Pass, Reads, Report, Rewriter, Rule};
+use crate::rules::hints::overlap;
 use crate::rules::optimize::pipes;
-use crate::rules::{loops, shift};
+use crate::rules::{channels, loops, shift};
 use crate::source::{Diagnostic, Span};
 use explanations::LANGUAGE;
 use translate::Translation;
 
 const RESPELL: &[Pass] = &[
-    Pass::once(Reads::Source, &[&Rule { apply: names::rename_reserved_words, ..LANGUAGE }]),
+    Pass::once(Reads::Source, &[&Rule { apply: names::rename_reserved_words, ..LANGUAGE }, &overlap::RULE]),
     Pass::until_done(Reads::Source, &[&Rule { apply: make_room, ..LANGUAGE }]),
     Pass::once(Reads::Source, &[&LANGUAGE]),
 ];
 
 /// Ports a program in either dialect.
 pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic> {
-    let line_buffers = if original.dialect == Dialect::Intel { shift::TO_XILINX } else { &[] };
-    let passes = [pipes::TO_XILINX, line_buffers, loops::TO_TASKS, RESPELL].concat();
+    let from_intel: &[_] =
+        if original.dialect == Dialect::Intel { &[channels::KEEP_ORDER, shift::TO_XILINX] } else { &[] };
+    let passes =
+        [pipes::TO_XILINX, channels::PLAIN_CALLS, &from_intel.concat(), loops::TO_TASKS, RESPELL].concat();
     Package::new(original, engine::run(original, &passes, options)?)
 }
 
-/// Adds the braces, and writes out the macro calls, that a trial of the translation asks for.
+/// Adds the guards and braces, and writes out the macro calls, that a trial of the translation asks for.
 fn make_room(rw: &mut Rewriter) {
     let (design, mut editor) = (rw.design, rw.editor());
-    let Translation { unbraced, editor: trial, .. } = Translation::of(rw);
+    let Translation { unbraced, editor: trial, assumptions, .. } = Translation::of(rw);
+    guard_once(rw, assumptions);
     let unbraced =
         unbraced.into_iter().filter(|&stmt| rw.counts(design.unit.use_site(design[stmt].tokens.first)));
     unbraced.for_each(|stmt| editor.add_braces(design, stmt));
@@ -48,6 +55,22 @@ fn make_room(rw: &mut Rewriter) {
     calls.retain(|&call| rw.counts(call));
     if !rw.write_out(&calls) {
         rw.make(editor.edits().into_iter().map(|planned| planned.edit).collect());
+    }
+}
+
+/// Guards each assumption, unless a guard for the same macros is compiled whenever its place is.
+fn guard_once(rw: &mut Rewriter, mut assumptions: Vec<(Span, Assumption)>) {
+    const SUBJECT: &str = "this port";
+    let (design, mut guarded) = (rw.design, FxHashMap::default());
+    assumptions.sort_by_key(|&(at, _)| at);
+    for (at, assumption) in assumptions {
+        let (text, all) = (rw.text(), [assumption]);
+        let Some(guard) = Guard::new(design, &text, at, SUBJECT, &all) else { continue };
+        let reaches = |&earlier: &Span| branches_parting(&design.unit, &text, earlier, at).next().is_none();
+        if !guard.breaches.iter().all(|breach| guarded.get(breach).is_some_and(reaches)) {
+            guarded.extend(guard.breaches.into_iter().map(|breach| (breach, at)));
+            rw.guard(at, SUBJECT, &all);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::dialect::graph::{Instance, unit_kernel_name};
+use crate::dialect::link::Port;
 use crate::dialect::{Design, Input};
 use crate::edit::{Text, unused_name};
 use crate::preprocess::literal::Number;
@@ -47,9 +48,27 @@ fn is_in_c_library(name: &str) -> bool {
 
 /// The name of the C++ kernel that stands for one copy of a kernel.
 pub(super) fn instance_name(design: &Design, instance: Instance) -> String {
-    let name = unit_kernel_name(design, instance);
+    let is_autorun = design.kernel_shape(instance.kernel).is_autorun;
+    let name =
+        if is_autorun { unit_kernel_name(design, instance) } else { design[instance.kernel].name.clone() };
     let is_taken = is_reserved(&name) || is_in_c_library(&name);
     if is_taken { unused_name(&design.unit, &format!("{name}_kernel")) } else { name }
+}
+
+/// The most characters that `KERNEL:UNIT` may have in a linked design.
+pub(super) const LONGEST_NAME: usize = 63;
+
+/// A name for the compute unit of a kernel, if the linker's own would be too long.
+pub(super) fn short_unit_name(design: &Design, instance: Instance) -> Option<String> {
+    let is_too_long = 2 * instance_name(design, instance).len() + ":_1".len() > LONGEST_NAME;
+    let all = || design.kernels().flat_map(|(kernel, _)| Instance::all_of(design, kernel));
+    is_too_long.then(|| format!("k{}", 1 + all().take_while(|&other| other != instance).count()))
+}
+
+/// An argument of a kernel, as the link settings name it.
+pub(super) fn link_port(design: &Design, instance: Instance, argument: &str) -> Port {
+    let usual = Port::of(&instance_name(design, instance), 1, argument);
+    Port { unit: short_unit_name(design, instance).unwrap_or(usual.unit), ..usual }
 }
 
 /// `new` and `class` are names in C. They are renamed in every branch and macro.

@@ -13,7 +13,7 @@ use crate::finding::Finding;
 use crate::preprocess::includes::Search;
 use crate::preprocess::inline_includes;
 use crate::rules::Rewritten;
-use crate::sema::{Builtin, Scalar};
+use crate::sema::{Builtin, Scalar, Type};
 use crate::source::{Diagnostic, paths};
 
 /// A C++ port, not yet written anywhere.
@@ -128,6 +128,18 @@ fn keep_what_the_header_defines(original: &Design, used: &mut BTreeSet<String>) 
     used.extend(called.iter().cloned());
     for function in original.functions.values().filter(|function| !called.contains(&function.name)) {
         used.remove(&function.name);
+    }
+    // A macro that names a type may be given a related one.
+    let bodies =
+        unit.macros.values().filter(|it| !unit.sources[it.directive.file].built_in).map(|it| &it.body[..]);
+    for ty in bodies
+        .filter_map(|body| Type::built_in(&unit.symbols[body.last().filter(|_| body.len() == 1)?.symbol]))
+    {
+        used.extend(["uchar", "ushort", "uint", "ulong"].map(String::from));
+        if let Type::Vector(scalar, lanes) = ty {
+            used.extend([2, 4, 8, 16].map(|other| format!("{scalar}{other}")));
+            used.extend(["int", "uint", "float", "double"].map(|other| format!("{other}{lanes}")));
+        }
     }
     let is_exact = |ty| matches!(original.types.scalar(ty), Some(Scalar::Exact { .. }));
     let has_vendors_integers =

@@ -9,7 +9,9 @@ use crate::source::Diagnostic;
 
 pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
     let runnable = original.runnable()?;
-    let package = cpp::port(original, &options.rules_for(original))?;
+    let mut package = cpp::port(original, &options.rules_for(original))?;
+    let launch = options.check.as_ref().and_then(|check| check.launch.as_deref());
+    package.findings.extend(super::demands::launched_overlaps(original, launch)?);
     let (stem, path) = (&package.stem, &original.unit.sources[original.unit.main].path);
     let mut files = vec![
         File::new(path.with_file_name(format!("{stem}.cpp")), &package.source[..]),

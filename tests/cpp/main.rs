@@ -1,5 +1,7 @@
 //! The `vitis-cpp` target, as far as it can be tested without a C++ compiler. The rest is in tests/judges.
 
+mod meaning;
+
 use std::path::Path;
 
 use hlsport::cpp::{Package, port};

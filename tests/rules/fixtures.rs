@@ -77,5 +77,14 @@ fn every_rule_has_a_fixture() {
             });
         }
     }
+    // Only C++ ports run the rules of `loops`.
+    for kernel in ["barriers", "order"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/cpp/kernels/{kernel}.cl"));
+        let design = Input::open(&path, Flags::default()).unwrap().read_detecting().unwrap();
+        let port =
+            hlsport::cpp::port(&design, &hlsport::rules::Options::new(hlsport::dialect::Target::VitisCpp))
+                .unwrap();
+        unused.retain(|name| port.findings.iter().all(|finding| finding.rule != *name));
+    }
     assert_eq!(unused, [""; 0]);
 }

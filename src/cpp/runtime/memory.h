@@ -33,8 +33,8 @@ template <class To, bool Saturate, rounding Mode, class From> To convert(From x)
     return lanewise<convert_lane<lane_of<To>, Saturate, Mode>>(number<From>(x));
 }
 //@ load_lanes
-template <int Lanes, class Lane> with_lanes<Lane, Lanes> load_lanes(const Lane *from) {
-    vec<Lane, Lanes> vector = 0;
+template <int Lanes, class Lane> vec<std::remove_cv_t<Lane>, Lanes> load_lanes(Lane *from) {
+    vec<std::remove_cv_t<Lane>, Lanes> vector = 0;
     for (int i = 0; i < Lanes; i++) {
 #pragma HLS unroll
         vector.s[i] = from[i];

@@ -158,6 +158,8 @@ template <class Lane, int Lanes> struct alignas(sizeof(Lane) * (Lanes == 3 ? 4 :
 
     constexpr Lane &operator[](int i) { return s[i]; }
     constexpr const Lane &operator[](int i) const { return s[i]; }
+    volatile Lane &operator[](int i) volatile { return s[i]; }
+    const volatile Lane &operator[](int i) const volatile { return s[i]; }
     // `v.zx` is `v.pick(2, 0)`, and `v.at(2, 0)` where it is assigned to.
     template <class... At> constexpr vec<Lane, sizeof...(At)> pick(At... at) const { return {s[at]...}; }
     template <class... At> some_lanes<vec, sizeof...(At)> at(At... at) { return {*this, {at...}}; }

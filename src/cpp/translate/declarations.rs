@@ -1,7 +1,9 @@
 //! Declarations that C allows and C++ does not.
 
 use super::{Translation, closing};
+use crate::cpp::explanations::LANGUAGE;
 use crate::edit::{Code, Expr, unused_name};
+use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, TokenKind, Tokens};
 use crate::sema::*;
 
@@ -10,6 +12,7 @@ impl Translation<'_, '_> {
         let (design, unit) = (self.design, &self.design.unit);
         for declaration in design.declarations.values() {
             self.qualifiers(declaration);
+            self.guard(declaration.tokens);
         }
         for token in unit.code() {
             match unit.text(token) {
@@ -17,6 +20,12 @@ impl Translation<'_, '_> {
                 "auto" => self.editor.remove(token),
                 _ => {}
             }
+        }
+        let is_wide = |expr: &&crate::sema::Expr| design.types.scalar(expr.ty).is_some_and(Scalar::is_wide);
+        if let Some(first) = design.exprs.values().find(is_wide) {
+            let message =
+                "the port's exact-width integers have at most 64 bits: write this one as an `ap_int`";
+            self.report(&LANGUAGE, first.tokens, Fidelity::Manual, message);
         }
         for var in design.vars.values() {
             let is_constant = var.is_const || var.space == Space::Constant;
@@ -77,38 +86,54 @@ impl Translation<'_, '_> {
     }
 
     fn qualifiers(&mut self, declaration: &Declaration) {
-        let (design, unit) = (self.design, &self.design.unit);
+        let unit = &self.design.unit;
         let own = declaration
             .specifiers
             .iter()
             .filter(|&token| declaration.type_tokens.is_none_or(|ty| !ty.contains(token)));
         let is_const = |token: &TokenId| matches!(unit.text(*token), "const" | "constant" | "__constant");
-        let mut constant: Vec<_> = own.clone().filter(is_const).collect();
+        let mut constant: Vec<_> = own.filter(is_const).collect();
         constant.sort_by_key(|&token| unit.text(token) != "const");
         constant.into_iter().skip(1).for_each(|token| self.editor.remove(token));
-        // C++ cannot copy a volatile struct, and vectors are structs here.
-        let is_class = |&var: &VarId| {
-            let ty = design.types.dimensions(design[var].ty).0;
-            let ty = design.types.dimensions(design.types.pointee(ty).unwrap_or(ty)).0;
-            matches!(
-                design.types[ty],
-                Type::Vector(..) | Type::Record(_) | Type::Scalar(Scalar::Half | Scalar::Exact { .. })
-            )
-        };
-        if declaration.vars.iter().any(is_class) {
-            own.filter(|&token| unit.text(token) == "volatile").for_each(|token| self.editor.remove(token));
+    }
+
+    /// A guard that OpenCL C spells `typedef char NAME[BROKEN ? -1 : 1];` becomes an assertion.
+    fn guard(&mut self, Tokens { first, last }: Tokens) {
+        let (unit, name) = (&self.design.unit, TokenId(first.0 + 2));
+        if name < last
+            && let Some(fixed) = unit.text(name).strip_prefix("hlsport_fixed_")
+            && unit.text(first) == "typedef"
+        {
+            let fixed = fixed
+                .rsplit_once('_')
+                .map_or(fixed, |(fixed, _line)| fixed)
+                .replace("_as_", " as ")
+                .replace("_and_", " and ");
+            self.editor.replace(Tokens::new(first, name.next()), "static_assert(!(");
+            let message = format!("hlsport fixed {fixed}: port the original again");
+            self.editor
+                .replace(Tokens::new(TokenId(last.0 - 6), last.previous()), format!("), {message:?})"));
         }
     }
 
     /// Variables of an enum type become integers, since C++ does no arithmetic on the enum itself.
     fn enumeration(&mut self, keyword: TokenId) {
         let (design, unit) = (self.design, &self.design.unit);
-        let tag = Some(keyword.next()).filter(|&tag| unit[tag].kind == TokenKind::Identifier);
-        let after_name = tag.unwrap_or(keyword).next();
+        let with_attributes = |token: TokenId| {
+            let after = |&token: &TokenId| {
+                let has_next =
+                    token.next().0 < unit.code_length && unit.text(token.next()).starts_with("__attribute");
+                has_next.then(|| closing(design, token.next().next()))
+            };
+            std::iter::successors(Some(token), after).last().unwrap_or(token)
+        };
+        let head = with_attributes(keyword);
+        let tag = Some(head.next()).filter(|&tag| unit[tag].kind == TokenKind::Identifier);
+        let after_name = tag.unwrap_or(head).next();
         if unit.text(after_name) != "{" {
             return self.editor.wrap(Tokens::new(keyword, after_name.previous()), "ocl::enum_value<", ">");
         }
-        let close = closing(design, after_name);
+        let close = with_attributes(closing(design, after_name));
         if close.next().0 >= unit.code_length || unit[close.next()].kind != TokenKind::Identifier {
             return;
         }
@@ -135,7 +160,7 @@ impl Translation<'_, '_> {
                 same.chain([tag]).for_each(|token| self.editor.replace(token, &name));
             }
             Some(_) => {}
-            None => self.editor.wrap(keyword, "", format!(" {name}")),
+            None => self.editor.wrap(head, "", format!(" {name}")),
         }
         self.editor.wrap(close, "", format!(";\n{moved}ocl::enum_value<{name}>"));
     }

@@ -4,6 +4,7 @@ use super::kernels::{compute_axis, compute_id};
 use super::{Translation, closing};
 use crate::cpp::explanations::LANGUAGE;
 use crate::dialect::Design;
+use crate::edit::Assumption;
 use crate::finding::Fidelity;
 use crate::preprocess::{TokenKind, Tokens};
 use crate::sema::*;
@@ -19,6 +20,7 @@ impl Translation<'_, '_> {
             if let Some((count, before, after)) = shift_mask(design, id) {
                 self.editor.wrap(count, before, after);
             }
+            self.assume_width(id);
             match expr.kind {
                 ExprKind::Integer(value) => self.size_query(id, value),
                 ExprKind::Step { target, up: false, postfix } if expr.ty == Types::BOOL => {
@@ -34,6 +36,13 @@ impl Translation<'_, '_> {
                     self.swizzle(id)
                 }
                 ExprKind::Vector(ref parts) => self.vector(id, parts),
+                ExprKind::Convert { operand, .. } if spreads_mask(design, id, operand) => {
+                    self.editor.wrap(design[operand].outer_tokens(), "-int(", ")")
+                }
+                ExprKind::Call { function, .. } if design[function].is_kernel => {
+                    let message = "this call of a kernel could not be written out in place: make it a statement of its own";
+                    self.report(&LANGUAGE, expr.tokens, Fidelity::Manual, message)
+                }
                 ExprKind::Convert { is_cast: true, .. } if is_vector(design, id) && expr.parentheses == 0 => {
                     let is_base = |outer: ExprId| matches!(design[outer].kind, ExprKind::Swizzle { base, .. } | ExprKind::Index { base, .. } if base == id);
                     if design.parent_expr(id).is_some_and(is_base) {
@@ -46,10 +55,20 @@ impl Translation<'_, '_> {
         }
     }
 
-    pub(super) fn cast(&mut self, expr: ExprId, to: TypeId) {
-        let (name, expr) = (self.design.types.name(to), &self.design[expr]);
+    pub(super) fn cast(&mut self, expr: ExprId, name: &str) {
+        let expr = &self.design[expr];
         let (open, close) = if expr.parentheses > 0 { ("", "") } else { ("(", ")") };
         self.editor.wrap(expr.outer_tokens(), format!("{name}{open}"), close);
+    }
+
+    /// A mask, or the lack of one on a count beyond 31, holds for one width of what is shifted.
+    fn assume_width(&mut self, shift: ExprId) {
+        let design = self.design;
+        if let Some((count, mask)) = shift_count(design, shift)
+            && !is_at_most(design, count, mask.min(31))
+        {
+            self.assume(design[shift].tokens, Assumption::TypeOf(shift));
+        }
     }
 
     /// C++ computes with a `half` or an exact-width integer in a wider type, so each result is converted back.
@@ -67,6 +86,10 @@ impl Translation<'_, '_> {
             _ => false,
         };
         if needs_cast {
+            self.assume(expr.tokens, Assumption::TypeOf(id));
+            if matches!(expr.kind, ExprKind::Convert { .. }) {
+                self.assume_target_type(id);
+            }
             self.editor.wrap(expr.outer_tokens(), format!("{}(", design.types.name(expr.ty)), ")");
         }
     }
@@ -78,8 +101,12 @@ impl Translation<'_, '_> {
             design[operand].outer_tokens() == Tokens { first: tokens.first.next(), ..tokens }
         });
         match design.unit.text(tokens.first) {
-            "vec_step" => self.editor.replace(tokens, value.to_string()),
+            "vec_step" => {
+                self.assume(tokens, operand.map_or(Assumption::Expansion(tokens), Assumption::TypeOf));
+                self.editor.replace(tokens, value.to_string())
+            }
             "sizeof" if operand.is_some_and(|operand| is_int_only_in_c(design, operand)) => {
+                operand.into_iter().for_each(|operand| self.assume(tokens, Assumption::TypeOf(operand)));
                 self.editor.replace(tokens, "sizeof(int)");
             }
             _ => {}
@@ -100,7 +127,11 @@ impl Translation<'_, '_> {
             |expr: ExprId| Tokens::new(design[expr].tokens.last.previous(), design[expr].tokens.last);
         let (mut outermost, mut chosen) = (innermost, Vec::from_iter(0..16));
         for link in std::iter::successors(Some(innermost), |&inner| design.parent_expr(inner)) {
-            let ExprKind::Swizzle { lanes, .. } = &design[link].kind else { break };
+            let ExprKind::Swizzle { lanes, base } = &design[link].kind else { break };
+            if matches!(design.unit.text(design[link].tokens.last), "lo" | "hi" | "even" | "odd") {
+                self.assume(design[link].tokens, Assumption::TypeOf(*base));
+            }
+            self.assume(design[link].tokens, Assumption::Expansion(design[link].tokens.last.into()));
             chosen = lanes.iter().map(|&lane| chosen.get(usize::from(lane)).copied().unwrap_or(0)).collect();
             outermost = link;
             if link != innermost {
@@ -126,6 +157,7 @@ impl Translation<'_, '_> {
             let missing = parts.iter().filter(|&&part| design[part].tokens.first == tokens.last).count();
             let gap = if matches!(design.unit.text(tokens.last.previous()), "," | "{") { "" } else { ", " };
             if missing > 0 {
+                self.assume_target_type(id);
                 self.editor.wrap(tokens.last, format!("{gap}{}", vec!["0"; missing].join(", ")), "");
             }
             return;
@@ -151,6 +183,9 @@ impl Translation<'_, '_> {
         } else {
             ""
         };
+        if close.0 > open.0 + 2 {
+            self.assume(open, Assumption::Expansion(Tokens::new(open, close)));
+        }
         if close.0 == open.0 + 2 {
             self.editor.replace(open, gap);
             self.editor.replace(close, "");
@@ -165,7 +200,10 @@ impl Translation<'_, '_> {
         let comma_after = |argument: ExprId| design[argument].outer_tokens().last.next();
         match builtin {
             Builtin::WorkItem(_) => match compute_axis(design, id) {
-                Some(axis) => self.editor.replace(tokens, compute_id(design, axis)),
+                Some(axis) => {
+                    self.assume(tokens, Assumption::Value(arguments[0]));
+                    self.editor.replace(tokens, compute_id(design, axis))
+                }
                 None if self.rw.is_inactive_reading() || self.rw.has_manual_finding() => {}
                 None => {
                     self.report(&LANGUAGE, tokens, Fidelity::Manual, "C++ has no work-items to ask about")
@@ -209,7 +247,7 @@ impl Translation<'_, '_> {
             }
             Builtin::Math(_) | Builtin::Reinterpret => {
                 for &argument in arguments.iter().filter(|&&argument| is_int_only_in_c(design, argument)) {
-                    self.cast(argument, Types::INT);
+                    self.cast(argument, "int");
                 }
             }
             _ => {}
@@ -220,16 +258,39 @@ impl Translation<'_, '_> {
 /// OpenCL takes a shift count modulo the width, and C++ leaves a larger one undefined.
 /// For a shift that needs a mask, gives its count and the text to put on both sides of that.
 pub fn shift_mask(design: &Design, shift: ExprId) -> Option<(Tokens, String, String)> {
+    let (count, mask) = shift_count(design, shift)?;
+    let (open, close) =
+        if design[count].parentheses > 0 || is_postfix(design, count) { ("", "") } else { ("(", ")") };
+    (!is_at_most(design, count, mask))
+        .then(|| (design[count].outer_tokens(), format!("({open}"), format!("{close} & {mask})")))
+}
+
+/// The count of a shift of a scalar, and the largest that OpenCL takes as it is.
+fn shift_count(design: &Design, shift: ExprId) -> Option<(ExprId, i64)> {
     let (shifted, count) = match design[shift].kind {
         ExprKind::Binary(op, _, count) if op.is_shift() => (design[shift].ty, count),
         ExprKind::Update { op, value, through, .. } if op.is_shift() => (through, value),
         _ => return None,
     };
-    let mask = i64::from(design.types.scalar(shifted)?.bits().next_power_of_two() - 1);
-    let (open, close) =
-        if design[count].parentheses > 0 || is_postfix(design, count) { ("", "") } else { ("(", ")") };
-    (!is_at_most(design, count, mask))
-        .then(|| (design[count].outer_tokens(), format!("({open}"), format!("{close} & {mask})")))
+    Some((count, i64::from(design.types.scalar(shifted)?.bits().next_power_of_two() - 1)))
+}
+
+/// Whether a `bool` becomes a vector with -1 for true, as in a cast or an assignment. In a literal or as an operand it is 1.
+fn spreads_mask(design: &Design, conversion: ExprId, operand: ExprId) -> bool {
+    let is_operand = |user: ExprId| match design[user].kind {
+        ExprKind::Builtin { builtin, .. } => matches!(builtin, Builtin::Math(_)),
+        ref kind => {
+            matches!(kind, ExprKind::Binary(..) | ExprKind::Update { .. } | ExprKind::Conditional { .. })
+        }
+    };
+    design[operand].ty == Types::BOOL
+        && is_vector(design, conversion)
+        && match design[conversion].kind {
+            ExprKind::Convert { is_cast: true, .. } => {
+                design[conversion].tokens.last == design[operand].outer_tokens().last
+            }
+            _ => !design.parent_expr(conversion).is_some_and(is_operand),
+        }
 }
 
 fn is_vector(design: &Design, expr: ExprId) -> bool {
@@ -266,10 +327,17 @@ fn is_int_only_in_c(design: &Design, expr: ExprId) -> bool {
         }
 }
 
-/// Whether a shift count plainly lies between 0 and `most`.
+/// Whether a shift count plainly lies between 0 and `most`, whatever the values of macros.
 fn is_at_most(design: &Design, count: ExprId, most: i64) -> bool {
     let fits = |value: i64| (0..=most).contains(&value);
-    let is_small = |expr| design.constant_integer(expr).is_some_and(fits);
+    let is_settled = |root: ExprId| {
+        let is_macro = |group| {
+            design.unit.groups[group].called.is_some_and(|id| design.unit.macros[id].parameters.is_none())
+        };
+        let sources = design.facts().sources([root]).into_iter().map(|it| design[it].tokens.first);
+        !sources.flat_map(|token| design.unit.groups_of(token).take(1)).any(is_macro)
+    };
+    let is_small = |expr| design.constant_integer(expr).is_some_and(fits) && is_settled(expr);
     if let ExprKind::Binary(BinaryOp::BitAnd, a, b) = design[design.written_expr(count)].kind
         && (is_small(a) || is_small(b))
     {
@@ -287,5 +355,6 @@ fn is_at_most(design: &Design, count: ExprId, most: i64) -> bool {
     };
     let around = design.stmt_of(count).into_iter().flat_map(|stmt| design.ancestors(stmt));
     is_small(count)
-        || around.take(8).filter_map(|stmt| design.counted_loop(stmt)).any(fits_in_every_iteration)
+        || (around.take(8).filter_map(|stmt| design.counted_loop(stmt)).any(fits_in_every_iteration)
+            && is_settled(count))
 }

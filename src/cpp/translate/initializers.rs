@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Translation;
+use super::{Translation, closing};
 use crate::dialect::Design;
+use crate::edit::{Assumption, portable_text};
 use crate::limits::deep;
 use crate::preprocess::{TokenKind, Tokens};
 use crate::sema::*;
@@ -11,11 +12,9 @@ use crate::sema::*;
 impl Translation<'_, '_> {
     pub(super) fn initializers(&mut self) {
         let (design, unit) = (self.design, &self.design.unit);
-        for expr in design.exprs.values() {
+        for (id, expr) in design.exprs.iter() {
             let ExprKind::Aggregate(parts) = &expr.kind else { continue };
-            for &(_, part) in parts.iter().filter(|&&(_, part)| narrows(design, part)) {
-                self.cast(part, design[part].ty);
-            }
+            self.cast_parts(id);
             let open = expr.tokens.iter().find(|&token| unit.text(token) == "{");
             let designates = |token| {
                 matches!(unit.text(token), "." | "[") && matches!(unit.text(token.previous()), "{" | ",")
@@ -28,9 +27,53 @@ impl Translation<'_, '_> {
             });
             let deepest = nesting(&design.types, expr.ty);
             if expr.tokens.iter().any(designates) || is_tight_string || depths.any(|depth| depth > deepest) {
+                // The values go where the constants in the designators, and the layout of the type, put them now.
+                let indexes = expr.tokens.iter().filter(|&token| {
+                    unit.text(token) == "[" && matches!(unit.text(token.previous()), "{" | "," | "]")
+                });
+                indexes.for_each(|open| {
+                    self.assume(open, Assumption::Expansion(Tokens::new(open, closing(design, open))))
+                });
+                self.assume(expr.tokens, Assumption::Choices(expr.tokens));
+                self.assume_target_type(id);
                 let values = parts.iter().map(|&(offset, part)| ((offset, design[part].ty), part)).collect();
                 let text = self.positional(expr.ty, 0, &values);
                 self.editor.replace(Tokens::new(open.unwrap_or(expr.tokens.first), expr.tokens.last), text);
+            }
+        }
+    }
+
+    /// Casts the values that narrow. In an array of numbers the cast keeps the user's name for their type.
+    fn cast_parts(&mut self, aggregate: ExprId) {
+        let (design, unit) = (self.design, &self.design.unit);
+        let has_numbers = design.types.scalar(design.types.dimensions(design[aggregate].ty).0).is_some();
+        let declared = self.initialized.get(&aggregate).filter(|&&var| {
+            has_numbers && design.types.dimensions(design[var].ty).1.len() == design[var].extents.len()
+        });
+        let written = declared.and_then(|&var| design[design[var].declaration].type_tokens);
+        let name = written
+            .filter(|ty| ty.iter().all(|token| unit.text(token) != "enum"))
+            .map(|ty| (portable_text(unit, ty), ty));
+        let may_change = name.as_ref().is_some_and(|(_, ty)| unit[ty.first].group.is_some());
+        for part in design[aggregate].kind.operands() {
+            let is_computed = matches!(
+                design[design.written_expr(part)].kind,
+                ExprKind::Binary(..) | ExprKind::Unary(..) | ExprKind::Conditional { .. }
+            );
+            if !(narrows(design, part)
+                || (may_change && is_computed && design.constant(part, &|_| None).is_none()))
+            {
+                continue;
+            }
+            match &name {
+                Some((name, ty)) if may_change || ty.first != ty.last => {
+                    self.cast(part, &format!("({name})"))
+                }
+                Some((name, _)) => self.cast(part, name),
+                None => {
+                    self.assume_target_type(part);
+                    self.cast(part, &design.types.name(design[part].ty));
+                }
             }
         }
     }

@@ -8,14 +8,14 @@ use super::ports::interface;
 use super::streams::StreamPorts;
 use super::{Translation, pragma_lines};
 use crate::cpp::explanations::KERNELS;
-use crate::cpp::names::instance_name;
+use crate::cpp::names::{LONGEST_NAME, instance_name, short_unit_name};
 use crate::dialect::graph::{ChannelGraph, Instance};
 use crate::dialect::hls::{Inlining, Mode, Pragma};
 use crate::dialect::link::Setting;
 use crate::dialect::signature::{Signature, WorkSize};
 use crate::dialect::{Design, Hint, KernelShape};
-use crate::edit::{self, Code, Declaration, Expr, prototype_parameters, unused_name};
-use crate::finding::Fidelity::{Dropped, Exact};
+use crate::edit::{self, Assumption, Code, Declaration, Expr, prototype_parameters, unused_name};
+use crate::finding::Fidelity::{Dropped, Exact, Manual};
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::*;
 
@@ -102,6 +102,13 @@ impl Translation<'_, '_> {
             }
             self.editor.append(function.parameter_tokens.last, &parameters);
             self.editor.wrap(function.tokens, template_head(&classes), "");
+            if !classes.is_empty() {
+                // Vitis follows a reference to a stream in a struct only where all of it is inlined.
+                self.open_with_pragmas(
+                    function.body.expect("it is defined"),
+                    &[Pragma::Inline(Inlining::On)],
+                );
+            }
             for (&prototype, old) in function.prototypes.iter().zip(prototype_parameters(design, id)) {
                 let list = self.editor.render(function.parameter_tokens);
                 self.editor.wrap(design[prototype].tokens, template_head(&classes), "");
@@ -140,9 +147,9 @@ impl Translation<'_, '_> {
         }
         let StreamPorts { parameters, pragmas: streams, views } = self.stream_ports(graph, instance);
         self.editor.add_parameters(design, id, &parameters);
-        let (mut pragmas, memories) = self.argument_ports(id, &name);
+        let (mut pragmas, memories) = self.argument_ports(instance);
         pragmas.extend(streams.into_iter().chain([control_pragma(design.kernel_shape(id))]));
-        self.link.push(Setting::units(&name, 1));
+        self.add_unit(instance);
 
         let signature = Signature { name, ..self.rw.signature(at, &function.name) };
         let sizes = signature.added.iter().filter(|(_, size)| matches!(size, WorkSize::Local(_)));
@@ -157,6 +164,18 @@ impl Translation<'_, '_> {
             .iter()
             .map(|&axis| Declaration::new("const size_t", compute_id(design, axis)).init(0));
         pragma_lines(&pragmas).then(views).then(memories).then(bound).then(ids.collect::<Code>())
+    }
+
+    fn add_unit(&mut self, instance: Instance) {
+        let (design, kernel) = (self.design, instance_name(self.design, instance));
+        let short = short_unit_name(design, instance);
+        if short.as_ref().is_some_and(|short| kernel.len() + 1 + short.len() > LONGEST_NAME) {
+            let message = format!(
+                "the linker has no room for the name `{kernel}` with that of its compute unit: shorten it"
+            );
+            self.report(&KERNELS, design[instance.kernel].name_token, Manual, message);
+        }
+        self.link.push(Setting::Units { kernel, count: 1, names: short.into_iter().collect() });
     }
 
     /// Writes `linkage` in place of the word `kernel`, and first.
@@ -189,12 +208,7 @@ impl Translation<'_, '_> {
         let shared = unused_name(&design.unit, &format!("{}_unit", function.name));
         self.declare_as(function, &format!("{}static", template_head(&classes)), &shared);
         self.editor.append(function.parameter_tokens.last, &parameters);
-        let counts =
-            design.hints(&function.annotations).filter(|(_, hint)| matches!(hint, Hint::ComputeUnits(_)));
-        let counts = counts
-            .flat_map(|(id, _)| &design[id].arguments)
-            .filter_map(|argument| self.guard(argument.value?));
-        let mut kernels: Code = counts.map(|guard| Code::blank().then(Code::written(guard))).collect();
+        let mut kernels = Code::default();
         for &instance in instances {
             let name = instance_name(design, instance);
             let StreamPorts { parameters, mut pragmas, views } = self.stream_ports(graph, instance);
@@ -206,7 +220,7 @@ impl Translation<'_, '_> {
             kernels = kernels
                 .then(Code::blank())
                 .then(edit::Function::new("extern \"C\" void", &name, parameters).define(body));
-            self.link.push(Setting::units(name, 1));
+            self.add_unit(instance);
         }
         let end = self.editor.after(function.tokens.last);
         self.editor.lines(self.editor.past_comment(end), b"", kernels);
@@ -216,6 +230,10 @@ impl Translation<'_, '_> {
     fn report_kernel_hints(&mut self, kernel: FunctionId) {
         let (design, shape) = (self.design, self.design.kernel_shape(kernel));
         for (id, hint) in design.hints(&design[kernel].annotations) {
+            if matches!(hint, Hint::ComputeUnits(_)) && shape.is_autorun {
+                let counts = design[id].arguments.iter().filter_map(|argument| argument.value);
+                counts.for_each(|count| self.assume(design[kernel].name_token, Assumption::Value(count)));
+            }
             let (fidelity, outcome) = match hint {
                 Hint::Simd(_) | Hint::RequiredGroupSize(_) if self.is_new(design[id].tokens) => continue,
                 Hint::Autorun => {

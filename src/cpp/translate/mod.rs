@@ -9,11 +9,12 @@ mod pointers;
 mod ports;
 mod pragmas;
 mod streams;
+mod volatile;
 
 pub(super) use expressions::shift_mask;
 pub(super) use streams::port_name;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
@@ -21,12 +22,13 @@ use crate::dialect::Design;
 use crate::dialect::hls::Pragma;
 use crate::dialect::link::Setting;
 use crate::dialect::signature::Signature;
-use crate::edit::{Code, Editor};
+use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::sema::{FunctionId, StmtId, StmtKind};
+use crate::sema::*;
 use crate::source::Span;
+use crate::source::text::words;
 
 pub(super) struct Translation<'r, 'a> {
     rw: &'r Rewriter<'a>,
@@ -35,21 +37,41 @@ pub(super) struct Translation<'r, 'a> {
     pub reports: Vec<(&'static Rule, Report)>,
     pub link: Vec<Setting>,
     pub signatures: Vec<(Span, Signature)>,
+    /// What the changes at each place rest on.
+    pub assumptions: Vec<(Span, Assumption)>,
+    /// The names that stand for macros in pragmas, with those macros.
+    aliases: BTreeMap<String, String>,
     /// Statements that must become blocks before the changes can be made.
     pub unbraced: BTreeSet<StmtId>,
+    /// The variable that each initialiser is for.
+    initialized: FxHashMap<ExprId, VarId>,
     /// What each function needs passed to it beyond its own parameters.
     context: FxHashMap<FunctionId, kernels::Context>,
 }
 
 impl<'r, 'a> Translation<'r, 'a> {
     pub fn of(rw: &'r Rewriter<'a>) -> Self {
-        let (reports, link, signatures, unbraced) = Default::default();
+        let (reports, link, signatures, assumptions, aliases, unbraced) = Default::default();
         let (design, editor, context) = (rw.design, rw.editor(), kernels::contexts(rw.design));
-        let mut this = Self { rw, design, editor, reports, link, signatures, unbraced, context };
+        let initialized = design.vars.iter().filter_map(|(id, var)| Some((var.init?, id))).collect();
+        let mut this = Self {
+            rw,
+            design,
+            editor,
+            reports,
+            link,
+            signatures,
+            assumptions,
+            aliases,
+            unbraced,
+            initialized,
+            context,
+        };
         // Later steps copy text with the changes that earlier ones made in it.
         this.expressions();
         this.name_anonymous_structs();
         this.pointer_conversions();
+        this.volatile_accesses();
         this.channel_calls();
         this.pass_context();
         this.annotations();
@@ -81,6 +103,10 @@ impl<'r, 'a> Translation<'r, 'a> {
         self.reports.push((rule, report.warning().help(help)));
     }
 
+    fn assume(&mut self, at: impl Into<Tokens>, assumption: Assumption) {
+        self.assumptions.push((self.design.unit.locate(at), assumption));
+    }
+
     /// Whether an earlier rule wrote these tokens, and so has reported on them.
     fn is_new(&self, tokens: impl Into<Tokens>) -> bool {
         self.rw.is_generated(self.design.unit.locate(tokens))
@@ -96,12 +122,24 @@ impl<'r, 'a> Translation<'r, 'a> {
     }
 
     fn pragmas_after(&mut self, token: TokenId, indentation: &[u8], pragmas: &[Pragma]) {
+        let named: BTreeSet<_> = pragmas
+            .iter()
+            .flat_map(|it| words(it.to_string().as_bytes()).map(String::from).collect::<Vec<_>>())
+            .collect();
+        let declare = |alias| {
+            Some(Declaration::new("static constexpr int", alias).init(Expr::name(self.aliases.get(alias)?)))
+        };
+        let aliases: Code = named.iter().filter_map(declare).collect();
         if self.editor.ends_use(token) {
             let at = self.editor.after(token);
-            self.editor.lines(self.editor.past_comment(at), indentation, pragma_lines(pragmas));
+            self.editor.lines(self.editor.past_comment(at), indentation, aliases.then(pragma_lines(pragmas)));
         } else if !pragmas.is_empty() {
-            let operators: String = pragmas.iter().map(|pragma| format!(" HLS_PRAGMA({pragma})")).collect();
-            self.editor.wrap(token, "", operators);
+            let operators = pragmas.iter().map(|pragma| Code::written(format!("HLS_PRAGMA({pragma})")));
+            self.editor.wrap(
+                token,
+                "",
+                format!(" {}", aliases.then(operators.collect::<Code>()).on_one_line()),
+            );
         }
     }
 }
@@ -113,4 +151,12 @@ fn pragma_lines(pragmas: &[Pragma]) -> Code {
 /// The bracket that closes the one at `open`. The parser has seen it.
 fn closing(design: &Design, open: TokenId) -> TokenId {
     crate::edit::closing_bracket(&design.unit, open).unwrap_or(open)
+}
+
+/// Whether a type is a struct in C++, as vectors, `half` and exact-width integers are.
+fn is_class(types: &Types, ty: TypeId) -> bool {
+    matches!(
+        types[ty],
+        Type::Vector(..) | Type::Record(_) | Type::Scalar(Scalar::Half | Scalar::Exact { .. })
+    )
 }

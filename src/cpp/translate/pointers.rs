@@ -1,41 +1,58 @@
 //! Conversions of pointers, which C makes by itself and C++ only with a cast.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use super::Translation;
 use super::expressions::is_postfix;
 use crate::cpp::names::type_name;
 use crate::dialect::Design;
+use crate::edit::Assumption;
 use crate::sema::*;
 
 impl Translation<'_, '_> {
     pub(super) fn pointer_conversions(&mut self) {
         let design = self.design;
-        // Each value that is stored somewhere, and whether it may point to something volatile there.
-        let mut stored = FxHashMap::default();
-        stored.extend(design.vars.values().filter_map(|var| Some((var.init?, var.is_volatile))));
+        let mut stored = FxHashSet::from_iter(design.vars.values().filter_map(|var| var.init));
         stored.extend(design.stmts.values().filter_map(|stmt| match stmt.kind {
-            StmtKind::Return(value) => Some((value?, false)),
+            StmtKind::Return(value) => value,
             _ => None,
         }));
         for (id, expr) in design.exprs.iter().rev() {
             match expr.kind {
-                ExprKind::Assign { target, value } => _ = stored.insert(value, is_volatile(design, target)),
-                ExprKind::Call { function, ref arguments } => {
-                    let parameters = design[function].parameters.iter().map(|&var| design[var].is_volatile);
-                    stored.extend(arguments.iter().copied().zip(parameters));
-                }
-                ExprKind::Aggregate(ref parts) => stored.extend(parts.iter().map(|&(_, part)| (part, false))),
+                ExprKind::Assign { value, .. } => _ = stored.insert(value),
+                ExprKind::Call { .. } | ExprKind::Aggregate(_) => stored.extend(expr.kind.operands()),
                 _ => {}
             }
             let is_implicit = matches!(expr.kind, ExprKind::Convert { is_cast: false, .. });
-            if (is_implicit || stored.contains_key(&id)) && expr.tokens.last.0 < design.unit.code_length {
-                self.convert_pointer(id, stored.get(&id).copied().unwrap_or(true));
+            if (is_implicit || stored.contains(&id)) && expr.tokens.last.0 < design.unit.code_length {
+                self.convert_pointer(id);
             }
         }
     }
 
-    fn convert_pointer(&mut self, id: ExprId, may_be_volatile: bool) {
+    /// Guards the type of what receives a value, for a cast that names that type.
+    pub(super) fn assume_target_type(&mut self, value: ExprId) {
+        let design = self.design;
+        let mut outwards = std::iter::successors(Some(value), |&inner| design.parent_expr(inner));
+        let is_whole = |&it: &ExprId| {
+            design.parent_expr(it).is_none_or(|user| !matches!(design[user].kind, ExprKind::Aggregate(_)))
+        };
+        let (tokens, value) = (design[value].tokens, outwards.find(is_whole).unwrap_or(value));
+        let assumption = match design.parent_expr(value).map(|user| (user, &design[user].kind)) {
+            Some((_, ExprKind::Call { function, arguments })) => {
+                let mut pairs = arguments.iter().zip(&design[*function].parameters);
+                pairs.find(|(argument, _)| **argument == value).map(|(_, &var)| Assumption::TypeOfVar(var))
+            }
+            Some((user, _)) => Some(Assumption::TypeOf(user)),
+            None => match (self.initialized.get(&value), design.stmt_of(value)) {
+                (Some(&var), _) => design[design[var].declaration].type_tokens.map(Assumption::Expansion),
+                (None, stmt) => stmt.map(|it| Assumption::Expansion(design[design[it].function].specifiers)),
+            },
+        };
+        assumption.into_iter().for_each(|assumption| self.assume(tokens, assumption));
+    }
+
+    fn convert_pointer(&mut self, id: ExprId) {
         let (design, types) = (self.design, &self.design.types);
         let from = match design[id].kind {
             ExprKind::Convert { operand, is_cast: false } => operand,
@@ -44,7 +61,10 @@ impl Translation<'_, '_> {
         let is_null_macro = design.unit.sources[design.unit[design[from].tokens.first].span.file].built_in;
         let cast = match (types[design[from].ty], types[design[id].ty]) {
             (Type::Pointer { .. }, _) if is_null_macro => return,
-            (Type::Pointer { to: old, .. }, Type::Pointer { to: new, space, is_const, .. }) => {
+            (
+                Type::Pointer { to: old, is_volatile: was_volatile, .. },
+                Type::Pointer { to: new, space, is_const, is_volatile },
+            ) => {
                 let is_const = is_const || space == Space::Constant;
                 let is_stored = design.parent_expr(id).is_none_or(|user| {
                     !matches!(
@@ -52,14 +72,16 @@ impl Translation<'_, '_> {
                         ExprKind::Binary(..) | ExprKind::Conditional { .. } | ExprKind::Builtin { .. }
                     )
                 });
-                let loses_qualifier = (points_to_const(design, from) && !is_const)
-                    || (is_volatile(design, from) && !may_be_volatile && types.scalar(old).is_some());
+                let loses_qualifier =
+                    (points_to_const(design, from) && !is_const) || (was_volatile && !is_volatile);
                 if (old == new || new == Types::VOID) && !(is_stored && loses_qualifier) {
                     return;
                 }
+                let constant =
+                    if is_const || (!is_stored && points_to_const(design, from)) { "const " } else { "" };
                 format!(
-                    "({}{})",
-                    if is_const || (!is_stored && points_to_const(design, from)) { "const " } else { "" },
+                    "({constant}{}{})",
+                    if is_volatile { "volatile " } else { "" },
                     type_name(design, design[id].ty)
                 )
             }
@@ -72,23 +94,11 @@ impl Translation<'_, '_> {
             (Type::Pointer { .. }, Type::Scalar(scalar)) if scalar != Scalar::Bool => "(size_t)".into(),
             _ => return,
         };
+        self.assume_target_type(id);
         let is_plain = design[id].parentheses > 0 || is_postfix(design, from);
         let (open, close) = if is_plain { ("", "") } else { ("(", ")") };
         self.editor.wrap(design[id].outer_tokens(), format!("{cast}{open}"), close);
     }
-}
-
-fn is_volatile(design: &Design, expr: ExprId) -> bool {
-    let is_cast = matches!(design[expr].kind, ExprKind::Convert { is_cast: true, .. });
-    let spells_it = || {
-        design[expr]
-            .tokens
-            .iter()
-            .map(|token| design.unit.text(token))
-            .take_while(|&word| word != ")")
-            .any(|word| word == "volatile")
-    };
-    if is_cast { spells_it() } else { design.root_var(expr).is_some_and(|var| design[var].is_volatile) }
 }
 
 /// Sema's types forget the `const` of an array or variable whose address is taken.

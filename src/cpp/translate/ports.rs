@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use super::Translation;
 use crate::cpp::explanations::{KERNELS, PORTS};
-use crate::dialect::Hint;
+use crate::cpp::names::link_port;
+use crate::dialect::graph::Instance;
 use crate::dialect::hls::{Interface, Mode, PortOption, Pragma};
-use crate::dialect::link::{Port, Setting};
-use crate::edit::{Code, Declaration, Expr, unused_name};
+use crate::dialect::link::Setting;
+use crate::dialect::{Design, Hint};
+use crate::edit::{Assumption, Code, Declaration, Expr, unused_name};
 use crate::finding::Fidelity;
 use crate::rules::hints::memory_named;
+use crate::rules::hints::overlap::ordered_pairs;
 use crate::sema::*;
 
 /// Beats in a burst. Vitis's default of 16 leaves much of a DDR page unused.
@@ -20,11 +23,31 @@ pub(super) fn interface(mode: Mode, port: impl Into<String>) -> Pragma {
     Pragma::Interface(Interface::new(mode, port))
 }
 
+fn is_global(design: &Design, var: VarId) -> bool {
+    matches!(design.types[design[var].ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
+}
+
+/// A comment on the pointers that OpenCL lets overlap, since Vitis takes any two ports to be independent.
+fn independence(design: &Design, kernel: FunctionId) -> Code {
+    let positions = BTreeSet::from_iter(
+        ordered_pairs(design, kernel).into_iter().flat_map(|(first, second)| [first, second]),
+    );
+    let names =
+        Vec::from_iter(positions.into_iter().map(|at| &design[design[kernel].parameters[at]].name[..]));
+    let say = |(last, others): (_, &[&str])| {
+        Code::comment(format_args!(
+            "Vitis takes {} and {last} not to overlap where one is written.",
+            others.join(", ")
+        ))
+    };
+    names.split_last().map(say).into()
+}
+
 impl Translation<'_, '_> {
     /// The pragmas for the kernel's arguments, and the arrays that stand for `__local` ones.
-    pub(super) fn argument_ports(&mut self, kernel: FunctionId, name: &str) -> (Vec<Pragma>, Code) {
-        let design = self.design;
-        let (mut pragmas, mut memories) = (self.memory_ports(kernel, name), Code::default());
+    pub(super) fn argument_ports(&mut self, instance: Instance) -> (Vec<Pragma>, Code) {
+        let (design, kernel) = (self.design, instance.kernel);
+        let (mut pragmas, mut memories) = (self.memory_ports(instance), independence(design, kernel));
         for &var in &design[kernel].parameters {
             pragmas.push(match design.types[design[var].ty] {
                 _ if self.is_channel(var) => {
@@ -58,6 +81,12 @@ impl Translation<'_, '_> {
             Some(ty) if is_written_out => self.editor.render(ty),
             _ => design.types.name(scalar),
         };
+        if !is_written_out || !inner.is_empty() {
+            self.assume(
+                design[var].name_token,
+                Assumption::Expansion(design[design[var].declaration].tokens),
+            );
+        }
         let is_moved = design.facts().is_changed(var);
         let array =
             if is_moved { unused_name(&design.unit, &format!("{name}_memory")) } else { name.clone() };
@@ -79,8 +108,8 @@ impl Translation<'_, '_> {
     }
 
     /// The interface pragma of each pointer to global memory.
-    fn memory_ports(&mut self, kernel: FunctionId, name: &str) -> Vec<Pragma> {
-        let (design, facts) = (self.design, self.design.facts());
+    fn memory_ports(&mut self, instance: Instance) -> Vec<Pragma> {
+        let (design, facts, kernel) = (self.design, self.design.facts(), instance.kernel);
         let body = design[kernel].body.expect("kernels have bodies");
         // Accesses compete if one loop nest holds them, or one statement outside any loop.
         let is_loop = |stmt: StmtId| design.as_loop(stmt).is_some();
@@ -90,21 +119,21 @@ impl Translation<'_, '_> {
             false => facts.effects_among(design.own_exprs(stmt).flat_map(|root| design.subexprs(root))),
         };
         let nests: Vec<_> = outermost.map(effects_in).collect();
-        let is_global = |var: &VarId| {
-            matches!(
-                design.types[design[*var].ty],
-                Type::Pointer { space: Space::Global | Space::Constant, .. }
-            )
-        };
-        let (mut pragmas, mut bundles) = (Vec::new(), Vec::<BTreeSet<usize>>::new());
-        for var in design[kernel].parameters.iter().copied().filter(is_global) {
+        let (mut pragmas, mut bundles) = (Vec::new(), Vec::<(_, BTreeSet<usize>)>::new());
+        for var in design[kernel].parameters.iter().copied().filter(|&var| is_global(design, var)) {
             let is_used = |&at: &usize| {
                 nests[at].is_opaque || nests[at].reads.contains(&var) || nests[at].writes.contains(&var)
             };
             let (port, own) = (&design[var].name, BTreeSet::from_iter((0..nests.len()).filter(is_used)));
-            let number = bundles.iter().position(|taken| taken.is_disjoint(&own)).unwrap_or(bundles.len());
-            bundles.resize_with(bundles.len().max(number + 1), Default::default);
-            bundles[number].extend(own);
+            // The arguments on a bundle share its bank, and burst only if they have one width.
+            let kind = (
+                self.bank(var, instance),
+                design.types.pointee(design[var].ty).map(|it| design.types.size(it)),
+            );
+            let number = bundles.iter().position(|(other, taken)| *other == kind && taken.is_disjoint(&own));
+            let number = number.unwrap_or(bundles.len());
+            bundles.extend((number == bundles.len()).then_some((kind, BTreeSet::new())));
+            bundles[number].1.extend(own);
             let message = format!("`{port}` is an `m_axi` port on bundle `gmem{number}`");
             self.report(&PORTS, design[var].name_token, Fidelity::Approximate, message);
             pragmas.push(Pragma::Interface(Interface {
@@ -118,19 +147,23 @@ impl Translation<'_, '_> {
                 ..Interface::new(Mode::MAxi, port)
             }));
             facts.uses(var).iter().for_each(|&used| self.report_burst(var, used));
-            self.bank(var, name);
         }
         pragmas
     }
 
-    fn bank(&mut self, var: VarId, kernel: &str) {
+    /// The memory that the link settings give a pointer.
+    fn bank(&mut self, var: VarId, instance: Instance) -> Option<String> {
         let (design, at) = (self.design, self.design[var].name_token);
         for (_, hint) in design.hints(&design[var].annotations) {
             let Hint::BufferLocation(memory) = hint else { continue };
             if let Some(bank) = memory_named(&memory) {
                 let message = format!("`buffer_location(\"{memory}\")` became a link setting for `{bank}`");
                 self.warn(&PORTS, at, message, "see that your platform has this memory");
-                self.link.push(Setting::Memory { port: Port::of(kernel, 1, &design[var].name), bank });
+                self.link.push(Setting::Memory {
+                    port: link_port(design, instance, &design[var].name),
+                    bank: bank.clone(),
+                });
+                return Some(bank);
             } else {
                 let message = format!(
                     "`buffer_location` was dropped: no Vitis platform is known to have a \"{memory}\""
@@ -138,6 +171,7 @@ impl Translation<'_, '_> {
                 self.report(&PORTS, at, Fidelity::Dropped, message);
             }
         }
+        None
     }
 
     /// Intel's load-store built-ins say how a pointer is best read and written.

@@ -4,18 +4,28 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Translation;
 use super::kernels::is_about_launches;
+use super::{Translation, is_class};
 use crate::cpp::explanations::PRAGMAS;
 use crate::dialect::hls::{PipelineStyle, Pragma};
-use crate::dialect::{Amount, Dependence, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks};
+use crate::dialect::{
+    Amount, Dependence, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks, pragma_site,
+};
+use crate::edit::{Assumption, numbered, portable_text};
 use crate::finding::Fidelity::{self, Approximate, Dropped, Exact};
+use crate::preprocess::Tokens;
 use crate::rules::engine::Report;
 use crate::sema::*;
+use crate::source::text::words;
 
 /// Attributes that C++ compilers read as OpenCL's do.
 const SHARED_ATTRIBUTES: [&str; 8] =
     ["aligned", "packed", "unused", "noinline", "always_inline", "const", "pure", "may_alias"];
+
+/// The words of the pragmas that take a number from the user.
+const KEYWORDS: &str = "array array_partition array_reshape avg block class complete cyclic dependence dependent \
+    dim direction distance enable_flush factor ii inter intra loop_tripcount max min object off pipeline pointer \
+    raw region rewind skip_exit_check style type unroll variable war waw";
 
 /// What each hint becomes.
 type Outcomes = FxHashMap<AnnotationId, (Fidelity, Vec<Pragma>)>;
@@ -85,22 +95,53 @@ impl Translation<'_, '_> {
                     *style = Some(PipelineStyle::Flushable);
                 }
             }
+            pragmas.extend(self.would_widen_claim(stmt, &pragmas).then_some(Pragma::Flatten(false)));
             self.open_with_pragmas(design.as_loop(stmt).expect("these are loops").body, &pragmas);
         }
     }
 
-    /// The number as the user wrote it, unless that was in a macro and so may mean nothing elsewhere.
-    fn spell(&mut self, id: AnnotationId, amount: Amount) -> Amount {
-        let unit = &self.design.unit;
-        let site = match self.design[id].syntax {
-            Syntax::Pragma(index) => unit.pragmas[index].span,
+    /// The number as the user wrote it, unless that means nothing outside the macro that the hint is in.
+    /// `owner` tells apart the aliases that share a block.
+    fn spell(&mut self, id: AnnotationId, amount: Amount, owner: &str) -> Amount {
+        let (hint, unit) = (&self.design[id], &self.design.unit);
+        let site = match hint.syntax {
+            Syntax::Pragma(index) => pragma_site(unit, &unit.pragmas[index]),
             Syntax::Attribute { specifier } => unit[specifier.first].span,
         };
-        match amount.value {
-            Some(value) if unit.macro_around(site).is_some() => value.into(),
-            _ if amount.is_word() => amount,
-            _ => Amount { text: amount.operand(), ..amount },
+        let parameters =
+            unit.macro_around(site).and_then(|it| unit.macros[it].parameters.as_deref()).unwrap_or_default();
+        let has = |wanted: &dyn Fn(&str) -> bool| words(amount.text.as_bytes()).any(wanted);
+        if has(&|word| parameters.iter().any(|&it| &unit.symbols[it] == word)) {
+            let written = hint
+                .arguments
+                .iter()
+                .find(|it| it.value.and_then(|it| self.design.constant_integer(it)) == amount.value);
+            return match written.map(|it| portable_text(unit, it.tokens)).filter(|_| amount.value.is_some()) {
+                Some(text) => self.in_pragma(Amount { text, ..amount }, owner),
+                None => amount.value.map_or(amount, Amount::from),
+            };
         }
+        self.in_pragma(amount, owner)
+    }
+
+    /// Vitis does not expand a macro whose name, in lower case, is a keyword of the pragma.
+    fn in_pragma(&mut self, amount: Amount, owner: &str) -> Amount {
+        let is_keyword = |word: &&str| KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word));
+        let keyword = words(amount.text.as_bytes()).find(is_keyword);
+        let text = match keyword {
+            Some(keyword) => {
+                let stem = format!("{owner}_{}", keyword.to_ascii_lowercase());
+                let mut names = numbered(&stem).filter(|name| self.design.unit.symbols.find(name).is_none());
+                let alias = names
+                    .find(|name| self.aliases.get(name).is_none_or(|it| *it == amount.text))
+                    .expect("the numbers never end");
+                self.aliases.insert(alias.clone(), amount.text.clone());
+                alias
+            }
+            None if amount.is_word() => return amount,
+            None => amount.operand(),
+        };
+        Amount { text, ..amount }
     }
 
     /// The pragmas for one hint, each with the loop that it goes into.
@@ -109,12 +150,12 @@ impl Translation<'_, '_> {
         let unroll = |factor| Pragma::Unroll { factor, skip_exit_check: false };
         let (fidelity, pragma) = match hint {
             Hint::Unroll(Unroll::Full) if !facts.has_fixed_trips(stmt) => (Approximate, unroll(Unroll::Full)),
-            Hint::Unroll(Unroll::By(factor)) => (Exact, unroll(Unroll::By(self.spell(id, factor)))),
+            Hint::Unroll(Unroll::By(factor)) => (Exact, unroll(Unroll::By(self.spell(id, factor, "loop")))),
             Hint::Unroll(factor) => (Exact, unroll(factor)),
             Hint::Pipeline(interval) if facts.is_pipelined(stmt) || design.dialect == Dialect::Xilinx => {
                 // On Intel the interval is a requirement, and here it is a target.
                 let fidelity = if design.dialect == Dialect::Intel { Approximate } else { Exact };
-                (fidelity, Pragma::pipeline(interval.map(|interval| self.spell(id, interval))))
+                (fidelity, Pragma::pipeline(interval.map(|interval| self.spell(id, interval, "loop"))))
             }
             Hint::NoPipeline => (Exact, Pragma::PipelineOff),
             Hint::Flatten(is_on) => (Exact, Pragma::Flatten(is_on)),
@@ -132,7 +173,8 @@ impl Translation<'_, '_> {
                 return (Approximate, nest.skip(1).map(|inner| (inner, Pragma::Flatten(true))).collect());
             }
             _ if design[id].name == "xcl_loop_tripcount" => {
-                let [min, max, average] = [0, 1, 2].map(|at| Some(self.spell(id, design.amount(id, at)?)));
+                let [min, max, average] =
+                    [0, 1, 2].map(|at| Some(self.spell(id, design.amount(id, at)?, "loop")));
                 (Exact, Pragma::TripCount { min, max, average })
             }
             _ if design[id].name == "max_concurrency"
@@ -143,6 +185,30 @@ impl Translation<'_, '_> {
             _ => return (Dropped, Vec::new()),
         };
         (fidelity, vec![(stmt, pragma)])
+    }
+
+    /// Vitis merges a loop with the one around it unasked, and a claim then covers the iterations of both.
+    fn would_widen_claim(&self, stmt: StmtId, pragmas: &[Pragma]) -> bool {
+        let design = self.design;
+        let is_rolled = |&it: &StmtId| design.as_loop(it).is_some() && !design.facts().is_unrolled(it);
+        let claims = |it: StmtId| {
+            design
+                .hints(&design[it].annotations)
+                .filter(|(_, it)| matches!(it, Hint::Dependence(_)))
+                .map(|(_, it)| it)
+                .collect::<Vec<_>>()
+        };
+        let covers = |outer: StmtId| {
+            let is_total = |it: &Hint| matches!(it, Hint::Dependence(it) if it.variable.is_none() && !it.exists && !it.within_iteration && it.direction.is_none());
+            let theirs = claims(outer);
+            theirs.iter().any(is_total) || claims(stmt).iter().all(|it| theirs.contains(it))
+        };
+        let merged = |&inner: &StmtId| {
+            design.ancestors(inner).find(is_rolled).filter(|&it| self.only_loop_in(it) == Some(inner))
+        };
+        pragmas.iter().any(|it| matches!(it, Pragma::Dependence(claim) if !claim.within_iteration))
+            && !pragmas.iter().any(|it| matches!(it, Pragma::Flatten(_)))
+            && !std::iter::successors(merged(&stmt), merged).all(covers)
     }
 
     /// The one rolled loop directly inside `outer`.
@@ -163,8 +229,13 @@ impl Translation<'_, '_> {
         }
         let claimed =
             || design.facts().claimed_arrays(stmt).into_iter().map(|var| design[var].name.clone()).collect();
+        // On Intel a claim about registers has no effect. Here the array may be in RAM.
+        let named = claim.expr.and_then(|it| design.root_var(it));
+        if design.dialect == Dialect::Intel && named.is_some_and(|var| design.facts().is_in_registers(var)) {
+            return Vec::new();
+        }
         let names: Vec<_> = claim.variable.clone().map_or_else(claimed, |name| vec![name]);
-        let distance = claim.distance.clone().map(|distance| self.spell(id, distance));
+        let distance = claim.distance.clone().map(|distance| self.spell(id, distance, "loop"));
         let about = |name| Dependence { variable: Some(name), distance: distance.clone(), ..claim.clone() };
         names.into_iter().map(about).map(Pragma::Dependence).collect()
     }
@@ -185,16 +256,19 @@ impl Translation<'_, '_> {
         for &id in &design[var].annotations {
             // Xilinx's partitions say what Intel's hints cannot, so they count in a program for Intel too.
             let (fidelity, pragma) = match design.hint(id).or_else(|| design.xilinx_attribute(id)) {
-                Some(Hint::Partition(split)) => (Exact, partition(self.spell_split(id, split))),
+                Some(Hint::Partition(split)) => (Exact, partition(self.spell_split(id, split, variable))),
                 Some(Hint::Reshape(split)) => (
                     Exact,
-                    Pragma::Reshape { variable: variable.clone(), split: self.spell_split(id, split) },
+                    Pragma::Reshape {
+                        variable: variable.clone(),
+                        split: self.spell_split(id, split, variable),
+                    },
                 ),
                 Some(Hint::Banks(_) | Hint::BankWidth(_) | Hint::BankBits(_)) => {
                     let Some(banking) = partition_for_banks(design, var) else { continue };
                     (
                         if banking.is_exact { Exact } else { Approximate },
-                        partition(self.spell_split(id, banking.hints)),
+                        partition(self.spell_split(id, banking.hints, variable)),
                     )
                 }
                 Some(Hint::Memory(kind)) => {
@@ -211,13 +285,13 @@ impl Translation<'_, '_> {
         pragmas
     }
 
-    fn spell_split(&mut self, id: AnnotationId, Split { kind, dimension }: Split) -> Split {
+    fn spell_split(&mut self, id: AnnotationId, Split { kind, dimension }: Split, variable: &str) -> Split {
         let kind = match kind {
             SplitKind::Complete => SplitKind::Complete,
-            SplitKind::Cyclic(factor) => SplitKind::Cyclic(self.spell(id, factor)),
-            SplitKind::Block(factor) => SplitKind::Block(self.spell(id, factor)),
+            SplitKind::Cyclic(factor) => SplitKind::Cyclic(self.spell(id, factor, variable)),
+            SplitKind::Block(factor) => SplitKind::Block(self.spell(id, factor, variable)),
         };
-        Split { kind, dimension: self.spell(id, dimension) }
+        Split { kind, dimension: self.spell(id, dimension, variable) }
     }
 
     fn remove_annotations(&mut self, outcomes: &Outcomes) {
@@ -243,7 +317,10 @@ impl Translation<'_, '_> {
                 {
                     continue;
                 }
-                Syntax::Attribute { .. } if stays(id) => continue,
+                Syntax::Attribute { .. } if stays(id) => {
+                    self.pack_classes(id);
+                    continue;
+                }
                 Syntax::Attribute { specifier } if shared.contains(&specifier) => {
                     self.editor.remove(annotation.tokens);
                     unit.locate(annotation.tokens)
@@ -283,6 +360,34 @@ impl Translation<'_, '_> {
         }
     }
 
+    /// g++ ignores `packed` for a member that is a class, as vectors are here. It heeds the pragma.
+    fn pack_classes(&mut self, id: AnnotationId) {
+        let (design, types, hint) = (self.design, &self.design.types, &self.design[id]);
+        let is_packed_class = |record: &Record| {
+            record.members.iter().any(|it| {
+                is_class(types, types.dimensions(it.ty).0) && types.alignment(it.ty) > record.alignment
+            })
+        };
+        if hint.name != "packed" || !types.records.values().any(is_packed_class) {
+            return;
+        }
+        let Some(tokens) =
+            design.declarations.values().map(|it| it.tokens).rfind(|it| it.contains(hint.tokens))
+        else {
+            return;
+        };
+        let places =
+            |word: &'static str| tokens.iter().filter(move |&token| design.unit.text(token).contains(word));
+        // The pragma would also pack a struct inside this one, and undo a member's own alignment.
+        if let [open] = places("{").collect::<Vec<_>>()[..]
+            && !Tokens::new(open, super::closing(design, open)).contains(hint.tokens)
+            && places("aligned").next().is_none()
+            && design.unit.text(tokens.last) == ";"
+        {
+            self.editor.wrap(tokens, "_Pragma(\"pack(push, 1)\") ", " _Pragma(\"pack(pop)\")");
+        }
+    }
+
     /// Writes the type that an attribute makes as a template.
     fn attributed_type(&mut self, id: AnnotationId) {
         let (design, tokens) = (self.design, self.design[id].tokens);
@@ -293,6 +398,7 @@ impl Translation<'_, '_> {
             return;
         };
         let base = design.unit.expanded_text(ty);
+        self.assume(tokens, Assumption::Expansion(ty));
         let text = match design[id].name.as_str() {
             "ext_vector_type" => format!("ocl::vec<{base}, {amount}>"),
             _ => format!("ocl::exact_int<{amount}, {}>", !base.starts_with('u')),

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::Translation;
 use super::ports::interface;
+use super::{Translation, is_class};
 use crate::cpp::explanations::STREAMS;
-use crate::cpp::names::instance_name;
+use crate::cpp::names::link_port;
 use crate::dialect::graph::{ChannelGraph, Element, Instance};
 use crate::dialect::hls::{Mode, Pragma};
-use crate::dialect::link::{Port, Setting};
-use crate::dialect::{Design, Hint};
-use crate::edit::{Code, Declaration, Expr, unused_name};
+use crate::dialect::link::Setting;
+use crate::dialect::{Design, Hint, Target};
+use crate::edit::{Assumption, Code, Declaration, Expr, unused_name};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::sema::*;
@@ -30,6 +30,18 @@ pub(super) struct StreamPorts {
     pub views: Code,
 }
 
+/// In bits.
+const WIDEST_STREAM: u64 = 4096;
+
+fn holds_pointer(types: &Types, ty: TypeId) -> bool {
+    match types[types.dimensions(ty).0] {
+        Type::Record(record) => {
+            types.records[record].members.iter().any(|it| crate::limits::deep(|| holds_pointer(types, it.ty)))
+        }
+        other => matches!(other, Type::Pointer { .. }),
+    }
+}
+
 fn depth(design: &Design, channel: VarId) -> Option<u64> {
     design.declared_depth(channel)?.value?.try_into().ok().filter(|&depth| depth > 0)
 }
@@ -42,17 +54,10 @@ impl Translation<'_, '_> {
 
     pub(super) fn token_type(&mut self, channel: VarId) -> String {
         let design = self.design;
-        let written = design[design[channel].declaration]
-            .type_tokens
-            .and_then(|ty| design.unit.written(ty).map(|span| (ty, span)));
-        match written {
-            Some((ty, span))
-                if design.unit.macro_around(span).is_none()
-                    && ty.iter().all(|token| !matches!(design.unit.text(token), "{" | "enum")) =>
-            {
-                crate::source::text::one_line(design.unit.sources.text(span))
-            }
-            _ => {
+        let is_name = |ty: &Tokens| ty.iter().all(|token| !matches!(design.unit.text(token), "{" | "enum"));
+        match design[design[channel].declaration].type_tokens.filter(is_name) {
+            Some(ty) => crate::edit::portable_text(&design.unit, ty),
+            None => {
                 design.types.name(design.types.channel_element(design[channel].ty).unwrap_or(Types::UNKNOWN))
             }
         }
@@ -63,11 +68,13 @@ impl Translation<'_, '_> {
         for (id, expr) in design.exprs.iter().rev() {
             let Some((Builtin::Channel(op), arguments)) = design.as_builtin(id) else { continue };
             let (tokens, channel) = (expr.tokens, design[arguments[0]].outer_tokens());
+            // A macro that stands for the function's name stays as it is.
+            let opening = Tokens::new(tokens.first, tokens.first.next());
             let blocks =
                 op.blocks() || design.root_var(arguments[0]).is_some_and(|var| design.is_blocking(var));
             let method = match (op, blocks) {
                 (ChannelOp::TryRead, _) => {
-                    self.editor.replace(tokens.first, "ocl::read_nb");
+                    self.editor.replace(opening, "ocl::read_nb(");
                     continue;
                 }
                 (ChannelOp::PacketCount | ChannelOp::Capacity, _) => {
@@ -98,15 +105,18 @@ impl Translation<'_, '_> {
             } else {
                 ""
             };
-            self.editor.replace(tokens.first, gap);
-            self.editor.remove(tokens.first.next());
+            if gap.is_empty() {
+                self.editor.remove(opening)
+            } else {
+                self.editor.replace(opening, gap)
+            }
             let Some(&value) = arguments.get(1) else {
                 self.editor.replace(tokens.last, format!(".{method}()"));
                 continue;
             };
             if is_pipe {
                 self.pipe_operand(arguments[0], value);
-            } else if self.is_volatile_number(value) {
+            } else if design.is_volatile(value) && !is_class(&design.types, design[value].ty) {
                 // A stream takes a reference, which cannot be bound to it.
                 self.editor.wrap(design[value].outer_tokens(), "+", "");
             }
@@ -115,22 +125,14 @@ impl Translation<'_, '_> {
         }
     }
 
-    fn is_volatile_number(&self, value: ExprId) -> bool {
-        let design = self.design;
-        let is_place = matches!(
-            design[design.written_expr(value)].kind,
-            ExprKind::Var(_) | ExprKind::Index { .. } | ExprKind::Deref(_) | ExprKind::Member { .. }
-        );
-        is_place
-            && design.types.scalar(design[value].ty).is_some()
-            && design.root_var(value).is_some_and(|var| design[var].is_volatile)
-    }
-
     /// A pipe's call takes a pointer, and a stream's takes what it points to.
     fn pipe_operand(&mut self, pipe: ExprId, pointer: ExprId) {
         let design = self.design;
         let element = design.types.channel_element(design[pipe].ty).unwrap_or(Types::UNKNOWN);
         let is_same = design.types.pointee(design[pointer].ty) == Some(element);
+        if !is_same {
+            self.assume(design[pointer].tokens, Assumption::TypeOf(pipe));
+        }
         match design[pointer].kind {
             ExprKind::AddressOf(_) if is_same => self.editor.replace(design[pointer].tokens.first, ""),
             _ if is_same => self.editor.wrap(design[pointer].outer_tokens(), "*(", ")"),
@@ -142,9 +144,12 @@ impl Translation<'_, '_> {
         }
     }
 
-    /// Replaces each declaration by guards on what the ports and the link settings were made for.
+    /// Removes each declaration, and guards the numbers that the ports and the link settings were made for.
     pub(super) fn channel_declarations(&mut self, graph: &ChannelGraph) {
         let design = self.design;
+        self.assume_ports(graph);
+        let between = graph.elements().filter(|element| graph.readers(element) != graph.writers(element));
+        let ports: BTreeSet<_> = between.map(|element| element.channel).collect();
         let declarations: BTreeSet<_> = design.channels().map(|(_, var)| var.declaration).collect();
         for declaration in declarations.into_iter().map(|id| &design[id]) {
             let names: Vec<_> = declaration.vars.iter().map(|&var| design[var].name.as_str()).collect();
@@ -158,8 +163,9 @@ impl Translation<'_, '_> {
                     .filter(|(_, hint)| matches!(hint, Hint::Depth(_)));
                 let depths = depths.filter_map(|(id, _)| design[id].arguments.first()?.value);
                 for amount in design[channel].extents.iter().flatten().copied().chain(depths) {
-                    text.extend(self.guard(amount).map(|guard| format!("\n{guard}")));
+                    self.assume(declaration.tokens, Assumption::Value(amount));
                 }
+                self.check_limits(channel, ports.contains(&channel));
                 let message = format!("`{}` became an `hls::stream` between kernels", design[channel].name);
                 self.report(&STREAMS, design[channel].name_token, Fidelity::Exact, message);
             }
@@ -170,17 +176,63 @@ impl Translation<'_, '_> {
         }
     }
 
-    /// Fails the build if a macro no longer has the value that the port was made for.
-    pub(super) fn guard(&self, amount: ExprId) -> Option<String> {
-        let (design, tokens) = (self.design, self.design[amount].outer_tokens());
-        let value = design.constant_integer(amount)?;
-        let span = design.unit.written(tokens).filter(|&span| design.unit.macro_around(span).is_none())?;
-        let text = crate::source::text::one_line(design.unit.sources.text(span));
-        (text.parse() != Ok(value)).then(|| {
-            format!(
-                "static_assert(({text}) == {value}, \"the streams were made for this value: port again\");"
-            )
-        })
+    /// Which ports a kernel has rests on the indexes of its channel calls, and on the constants that make a call dead.
+    fn assume_ports(&mut self, graph: &ChannelGraph) {
+        let (design, facts) = (self.design, self.design.facts());
+        let live: BTreeSet<_> = graph.accesses.iter().map(|access| access.call).collect();
+        for call in design.exprs.ids() {
+            let Some((Builtin::Channel(_), &[channel, ..])) = design.as_builtin(call) else { continue };
+            let mut deciding = design.subscripts(channel).1;
+            let is_parameter =
+                design.root_var(channel).is_some_and(|var| design[var].scope != Scope::Program);
+            if !deciding.is_empty() || !live.contains(&call) || is_parameter {
+                let mut calls = vec![call];
+                let mut seen = BTreeSet::new();
+                while let Some(stmt) = calls.pop().and_then(|call| design.stmt_of(call)) {
+                    let around = design
+                        .ancestors(stmt)
+                        .filter(|&it| !live.contains(&call) || design.as_loop(it).is_none());
+                    deciding.extend(
+                        around
+                            .flat_map(|it| design.own_exprs(it))
+                            .filter(|&it| !live.contains(&call) || facts.is_fixed(it)),
+                    );
+                    calls.extend(facts.calls(design[stmt].function).iter().filter(|&&it| seen.insert(it)));
+                }
+            }
+            let constants = facts
+                .sources(deciding)
+                .into_iter()
+                .filter(|&it| matches!(design[it].kind, ExprKind::Integer(_)));
+            for constant in constants.filter(|&it| design.unit[design[it].tokens.first].group.is_some()) {
+                self.assume(design[call].tokens, Assumption::Value(constant));
+            }
+        }
+    }
+
+    /// Reports a channel that no stream between two kernels can stand for.
+    fn check_limits(&mut self, channel: VarId, is_port: bool) {
+        let (design, name) = (self.design, &self.design[channel].name);
+        let token = design.types.channel_element(design[channel].ty).unwrap_or(Types::UNKNOWN);
+        let bits = design.types.size(token).saturating_mul(8);
+        let message = match depth(design, channel) {
+            _ if holds_pointer(&design.types, token) => {
+                format!("`{name}` carries a pointer, and a stream cannot: send an index into the buffer")
+            }
+            _ if is_port && bits > WIDEST_STREAM => {
+                format!(
+                    "`{name}` carries {bits} bits, and an AXI stream at most {WIDEST_STREAM}: divide it among several channels"
+                )
+            }
+            Some(depth) if is_port && depth > *Target::PIPE_DEPTHS.end() => {
+                format!(
+                    "`{name}` holds {depth} tokens, and the linker's FIFOs at most {}: pass them through global memory",
+                    Target::PIPE_DEPTHS.end()
+                )
+            }
+            _ => return,
+        };
+        self.report(&STREAMS, design[channel].name_token, Fidelity::Manual, message);
     }
 
     fn connect(&mut self, graph: &ChannelGraph, element: &Element) {
@@ -194,7 +246,7 @@ impl Translation<'_, '_> {
             ([], []) => {}
             ([writer], [reader]) if writer == reader => {}
             (&[writer], &[reader]) => {
-                let [from, to] = [writer, reader].map(|end| Port::of(&instance_name(design, end), 1, &port));
+                let [from, to] = [writer, reader].map(|end| link_port(design, end, &port));
                 self.link.push(Setting::Stream { from, to, depth: depth(design, element.channel) });
             }
             ([_], []) | ([], [_]) => {
@@ -239,7 +291,13 @@ impl Translation<'_, '_> {
                 }
                 let place =
                     element.index.iter().zip(&extents).fold(0, |place, (at, extent)| place * extent + at);
-                array = array.method("with", [Expr::name(place), Expr::name(port)]);
+                for (method, ends) in
+                    [("reading", graph.readers(element)), ("writing", graph.writers(element))]
+                {
+                    if ends.contains(&instance) {
+                        array = array.method(method, [Expr::name(place), Expr::name(&port)]);
+                    }
+                }
             }
             if !extents.is_empty() {
                 views.push(Declaration::new("auto", name).init(array).into());

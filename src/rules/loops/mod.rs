@@ -2,6 +2,7 @@
 //!
 //! Each leaves a whole program, which the next rule reads and the interpreter can run.
 
+mod evaluation_order;
 mod inline;
 mod work_items;
 
@@ -11,6 +12,7 @@ use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtKind};
 
 /// Leaves kernels that run as one work-item and call no other kernel, as C++ needs them.
 pub const TO_TASKS: &[Pass] = &[
+    Pass::until_done(Reads::Source, &[&evaluation_order::RULE]),
     Pass::until_done(Reads::Source, &[&inline::RULE]),
     Pass::until_done(Reads::Source, &[&work_items::PREPARATION]),
     Pass::until_done(Reads::Source, &[&work_items::RULE]),
