@@ -60,7 +60,7 @@ extern \"C\" void copy(const int *from, int *to, int n) {
     #pragma HLS interface m_axi port=from offset=slave bundle=gmem0 max_read_burst_length=64 ...
     #pragma HLS interface m_axi port=to offset=slave bundle=gmem1 max_read_burst_length=64 ...
 ```",
-    apply: |_| {},
+    apply: super::translate::report_bursts,
 };
 
 pub(super) const PRAGMAS: Rule = Rule {

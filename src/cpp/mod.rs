@@ -31,7 +31,7 @@ use translate::Translation;
 const RESPELL: &[Pass] = &[
     Pass::once(Reads::Source, &[&Rule { apply: names::rename_reserved_words, ..LANGUAGE }, &overlap::RULE]),
     Pass::until_done(Reads::Source, &[&Rule { apply: make_room, ..LANGUAGE }]),
-    Pass::once(Reads::Source, &[&LANGUAGE]),
+    Pass::once(Reads::Source, &[&LANGUAGE, &explanations::PORTS]),
 ];
 
 /// Ports a program in either dialect.

@@ -1,6 +1,7 @@
 //! The `vitis-cpp` target, as far as it can be tested without a C++ compiler. The rest is in tests/judges.
 
 mod meaning;
+mod steps;
 
 use std::path::Path;
 
@@ -109,8 +110,8 @@ fn bursts_are_reported_with_what_stops_them() {
     let said = |words: &str| package.findings.iter().any(|it| it.message.contains(words));
     assert!(said("`a` can burst") && said("`late` can burst"));
     assert!(
-        said("`b` is not known to burst: its address moves by 2")
-            && said("`c` is not known to burst: it is conditional")
+        said("`b` does not burst: its address does not rise one element at a time")
+            && said("`c` does not burst: it is conditional")
     );
     for (port, bundle) in [("a", 0), ("b", 1), ("c", 2), ("late", 0)] {
         assert!(source(&package).contains(&format!("port={port} offset=slave bundle=gmem{bundle}")));

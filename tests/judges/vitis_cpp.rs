@@ -29,7 +29,7 @@ fn assert_tested(design: &Design, options: &check::Options) {
 
 #[test]
 fn each_construct_keeps_its_results() {
-    for name in ["language", "barriers", "streams", "pipes", "order", "memory"] {
+    for name in ["language", "barriers", "streams", "pipes", "order", "memory", "ranges"] {
         assert_tested(&read(&kernel(name), Flags::default()), &check::Options::default());
     }
 }

@@ -1,6 +1,5 @@
 //! Plans every change that respells a program of single-work-item kernels as Vitis HLS C++.
 
-mod bursts;
 mod declarations;
 mod expressions;
 mod initializers;
@@ -12,6 +11,7 @@ mod streams;
 mod volatile;
 
 pub(super) use expressions::shift_mask;
+pub(super) use ports::report_bursts;
 pub(super) use streams::port_name;
 
 use std::collections::{BTreeMap, BTreeSet};

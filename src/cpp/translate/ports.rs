@@ -8,9 +8,11 @@ use crate::cpp::names::link_port;
 use crate::dialect::graph::Instance;
 use crate::dialect::hls::{Interface, Mode, PortOption, Pragma};
 use crate::dialect::link::Setting;
-use crate::dialect::{Design, Hint};
+use crate::dialect::{Design, Dialect, Hint};
 use crate::edit::{Assumption, Code, Declaration, Expr, unused_name};
+use crate::estimate::{self, Settings, Transfer};
 use crate::finding::Fidelity;
+use crate::rules::engine::{Report, Rewriter};
 use crate::rules::hints::memory_named;
 use crate::rules::hints::overlap::ordered_pairs;
 use crate::sema::*;
@@ -146,7 +148,6 @@ impl Translation<'_, '_> {
                     .collect(),
                 ..Interface::new(Mode::MAxi, port)
             }));
-            facts.uses(var).iter().for_each(|&used| self.report_burst(var, used));
         }
         pragmas
     }
@@ -200,5 +201,28 @@ impl Translation<'_, '_> {
             .into_iter()
             .chain(outstanding)
             .collect()
+    }
+}
+
+/// Says of each access to global memory whether it can burst.
+pub fn report_bursts(rw: &mut Rewriter) {
+    let (design, mut settings) = (rw.design, Settings::new(Dialect::Xilinx));
+    // Pointers share a bundle only where no loop uses both.
+    settings.has_port_for_each_pointer = true;
+    let is_compiled = !rw.is_inactive_reading();
+    for (kernel, _) in design.kernels().filter(|_| is_compiled) {
+        for Transfer { access, bursts, obstacle, .. } in estimate::transfers(design, kernel, &settings) {
+            let access = &design.facts().trace(kernel).accesses[access];
+            let name = access.object.map_or("global memory".into(), |var| format!("`{}`", design[var].name));
+            let at = rw.locate(design[access.expr].tokens);
+            rw.report(match obstacle.filter(|_| !bursts) {
+                Some(obstacle) => {
+                    Report::note(at, format!("this access to {name} does not burst: {obstacle}"))
+                        .help(obstacle.advice())
+                }
+                None if bursts => Report::note(at, format!("this access to {name} can burst")),
+                None => continue,
+            });
+        }
     }
 }
