@@ -101,7 +101,7 @@ impl Translation<'_, '_> {
     fn guard(&mut self, Tokens { first, last }: Tokens) {
         let (unit, name) = (&self.design.unit, TokenId(first.0 + 2));
         if name < last
-            && let Some(fixed) = unit.text(name).strip_prefix("hlsport_fixed_")
+            && let Some(fixed) = unit.text(name).strip_prefix("hlsport_static_assert_")
             && unit.text(first) == "typedef"
         {
             let fixed = fixed

@@ -110,7 +110,7 @@ impl Search<'_> {
     /// None if the expression cannot move. It may change the `counters` of a shared loop.
     fn owner(&self, root: ExprId, counters: &[VarId]) -> Option<Owner> {
         let (design, facts) = (self.design, self.design.facts());
-        let effects = facts.effects_of(root);
+        let effects = facts.effects_among(design.subexprs(root).filter(|&it| !lacks_a_constant(design, it)));
         let is_steady = |&object: &VarId| matches!(facts.space(object), Space::Constant | Space::Private);
         let changes_counters_only = effects.writes.union(&effects.assigns).all(|var| counters.contains(var));
         (!effects.is_ordered() && changes_counters_only && effects.reads.iter().all(is_steady))
@@ -284,6 +284,18 @@ impl Search<'_> {
             homes.of.insert(var, home);
         }
         Homes { divergent: self.divergent, ..homes }
+    }
+}
+
+/// Whether an expression is invalid only for a name that nothing declares, which is as a rule a missing `-D`.
+fn lacks_a_constant(design: &Design, expr: ExprId) -> bool {
+    let ExprKind::Invalid(operands) = &design[expr].kind else { return false };
+    match operands[..] {
+        [] => design[expr].tokens.first == design[expr].tokens.last,
+        // A condition of unknown type.
+        [only] => design[only].tokens == design[expr].tokens,
+        [left, _] => BinaryOp::spelled(design.unit.text(design[left].outer_tokens().last.next())).is_some(),
+        _ => false,
     }
 }
 
