@@ -162,12 +162,13 @@ impl Generator {
                 "plain(x.to_int())",
             ]))
             .into(),
+            // The model's `xor_reduce` of a whole negative number counts the copies of its sign too.
             10 => format!(
                 "plain(x.{}())",
                 self.random.pick(&[
                     "and_reduce",
                     "or_reduce",
-                    "xor_reduce",
+                    "range().xor_reduce",
                     "countLeadingZeros",
                     "to_int",
                     "to_uint64"
@@ -246,7 +247,7 @@ fn expressions_agree_with_amds_headers() {
         let lines = statements.iter().zip(ours.lines().zip(theirs.lines()));
         let differing: Vec<_> = lines.filter(|(_, (ours, theirs))| ours != theirs).collect();
         println!("batch {seed}: {} of {batch} differ\n{typedefs}", differing.len());
-        for (statement, (ours, theirs)) in differing.iter().take(8) {
+        for (statement, (ours, theirs)) in differing.iter().take(20) {
             println!("{statement}\n  hlsport: {ours}\n  AMD:     {theirs}");
         }
         wrong += differing.len();

@@ -171,7 +171,8 @@ impl Lowering<'_, '_> {
             (words, from) = (vec![words[0]], Scalar::integer(64, from.is_signed()));
         }
         let mut format = FixedPoint::of(to);
-        if !to.is_fixed() {
+        // A negative number with no integer bits becomes -1 in AMD's class, and not 0.
+        if !to.is_fixed() && FixedPoint::of(from).integer_bits > 0 {
             format.quantization = Quantization::ToZero;
         }
         let (a, fraction_bits) = (Integer::new(words, from), FixedPoint::of(from).fraction_bits());

@@ -40,10 +40,24 @@ fn result_type(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {
 fn working_type(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {
     match result_type(op, a, b)? {
         exact if op.is_comparison() => Some(unsigned_comparison(op, a, b).unwrap_or(exact)),
+        Scalar::Exact { .. } if divides_unsigned(op, a, b) => {
+            let bits = a.bits().max(b.bits()) as u16 + 1;
+            // The model divides up to 64 bits as a `long`.
+            Some(Scalar::Exact { bits, signed: bits == 64 })
+        }
         Scalar::Exact { .. } if op == Divide && b.is_signed() => result_type(Add, a, b),
         Scalar::Exact { .. } if matches!(op, Divide | Remainder) => result_type(BitAnd, a, b),
         result => Some(result),
     }
+}
+
+/// Whether AMD's model takes a negative operand of `/` or `%` for a large one, as C does beside a wider unsigned one.
+fn divides_unsigned(op: BinaryOp, a: Scalar, b: Scalar) -> bool {
+    let (unsigned, signed) = if a.is_signed() { (b, a) } else { (a, b) };
+    let is_wide_remainder = op == Remainder && a.is_wide() && !a.is_signed();
+    matches!(op, Divide | Remainder)
+        && a.is_signed() != b.is_signed()
+        && (unsigned.bits() > signed.bits() || is_wide_remainder)
 }
 
 /// As in C, a negative number counts as a large one beside an unsigned one of at least 32 bits that is
