@@ -45,6 +45,11 @@ fn results_are_wide_enough() {
             "4 -15",
         ),
         (r#"ap_int<12> a = Z - 7.9f; P("%d %g", (int)a, a * 0.5)"#, "-7 -3.5"),
+        (
+            r#"ap_int<26> a = Z - 33554432; P("%d %d", (int)(a / ap_uint<26>(8388609)), (int)(a / ap_uint<31>(8388609)))"#,
+            "-3 507",
+        ),
+        (r#"ap_uint<64> a = Z + 0x1234; a %= ap_int<8>(-3); P("%x", (int)a)"#, "34"),
         ("ap_uint<4097> a", "...`ap_uint` takes 1 to 4096 bits, not 4097"),
     ]);
 }
@@ -72,6 +77,11 @@ fn bits_can_be_selected_and_joined() {
         (
             r#"ap_uint<6> a = Z + 3; a.reverse(); a.lrotate(1); a.set(2); a.invert(0); a.clear(5); P("%d %d", (int)a, a.test(2))"#,
             "4 1",
+        ),
+        (r#"ap_uint<8> a = Z + 0x35; auto low = a(3, 0); P("%d", (int)low)"#, "5"),
+        (
+            "ap_uint<8> a = 0; auto low = a(3, 0); low = 1",
+            "...an `auto` selection of bits that changes later",
         ),
         ("ap_uint<8> a = 0; a[Z + 8] = 1", "...a bit beyond the width of its number is selected"),
     ]);
@@ -118,6 +128,7 @@ fn fixed_point_rounds_and_saturates_as_asked() {
             r#"ap_fixed<100, 50> a = Z + 1e10; a /= 3; P("%.4f %d", (double)a, a > 3333333333.0)"#,
             "3333333333.3333 1",
         ),
+        (r#"P("%d %d", (int)ap_fixed<8, 1>(Z - 0.25), (int)ap_fixed<8, 0>(Z - 0.25))"#, "0 -1"),
         ("ap_fixed<8, 4> a = 1; a = a * 0.5", "...`*` does not apply to `ap_fixed<8, 4>` and `double`"),
         ("ap_fixed<8, 4> a = 1; a = hls::sqrt(a)", "...does not know the bits that AMD's `sqrt` gives"),
     ]);

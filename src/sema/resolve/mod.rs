@@ -77,6 +77,7 @@ pub fn analyze(unit: Unit, language: Language, tops: &[String]) -> Result<Progra
     } else {
         resolver.program.cpp.tree = Some(tree.into());
         resolver.cpp_unit(tops);
+        resolver.refuse_changing_selections();
     }
     Ok(resolver.program)
 }

@@ -8,6 +8,7 @@ mod headers;
 mod methods;
 mod operators;
 mod pragmas;
+mod selections;
 mod streams;
 
 pub use headers::library_header;

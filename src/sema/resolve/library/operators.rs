@@ -4,7 +4,7 @@ use super::*;
 use crate::sema::BinaryOp::{Add, BitAnd, BitOr, BitXor, Divide, Multiply, Remainder, Subtract};
 
 /// The widest result of an operator.
-const MOST_RESULT_BITS: i32 = 3 * Scalar::MOST_BITS as i32;
+pub(super) const MOST_RESULT_BITS: i32 = 3 * Scalar::MOST_BITS as i32;
 
 /// The type of `a op b`. None if there is no such operator.
 fn result_type(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {
@@ -210,6 +210,17 @@ impl Resolver {
             let value = self.convert(value, ty);
             return Some(self.push(ExprKind::Assign { target, value }, ty, tokens));
         };
+        // Such a remainder may not fit its own type, and is cut to that before it is stored.
+        if op == Remainder
+            && is_arbitrary(own)
+            && !given.is_float()
+            && !given.is_fixed()
+            && divides_unsigned(op, own, given)
+            && let Some(old) = self.duplicate(target)
+        {
+            let remainder = self.library_binary(op, old, value, tokens)?;
+            return self.library_assignment(None, target, remainder, tokens);
+        }
         let (given, through) = match own {
             Scalar::Bool
                 if self.has_bits(target) && matches!(op, Add | Subtract | BitAnd | BitOr | BitXor) =>
@@ -255,61 +266,5 @@ impl Resolver {
     pub(super) fn is_nonzero(&mut self, value: ExprId, tokens: Tokens) -> ExprId {
         let is_zero = self.push(ExprKind::Unary(UnaryOp::Not, value), Types::INT, tokens);
         self.push(ExprKind::Unary(UnaryOp::Not, is_zero), Types::INT, tokens)
-    }
-
-    fn is_concatenation(&self, expr: ExprId) -> bool {
-        matches!(self.program.as_builtin(expr), Some((Builtin::Intrinsic(Intrinsic::Concatenate), _)))
-    }
-
-    /// A concatenation can be assigned to if each of its parts can.
-    fn checked_parts(&mut self, concatenation: ExprId) -> ExprId {
-        let mut pending = vec![concatenation];
-        while let Some(part) = pending.pop() {
-            if self.is_concatenation(part) {
-                pending.extend(self.program[part].kind.operands());
-            } else {
-                self.checked_target(part);
-            }
-        }
-        concatenation
-    }
-
-    /// `(a, b)` joins bits if one side is an `ap_int` or a selection from one.
-    pub(in crate::sema::resolve) fn library_comma(
-        &mut self,
-        left: ExprId,
-        right: ExprId,
-        tokens: Tokens,
-    ) -> Option<ExprId> {
-        let [a, b] = [self.scalar_of(left)?, self.scalar_of(right)?];
-        let is_integer = |scalar: Scalar| !scalar.is_float() && !scalar.is_fixed();
-        (is_integer(a) && is_integer(b) && (self.has_bits(left) || self.has_bits(right))).then_some(())?;
-        if a.bits() + b.bits() > MOST_RESULT_BITS as u32 {
-            return Some(self.invalid(vec![left, right], tokens, "this concatenation is too wide"));
-        }
-        let parts = vec![self.convert_to_numeric(left, a, 1), self.convert_to_numeric(right, b, 1)];
-        let ty = self
-            .program
-            .types
-            .numeric(Scalar::Exact { bits: (a.bits() + b.bits()) as u16, signed: false }, 1);
-        Some(self.intrinsic(Intrinsic::Concatenate, parts, ty, tokens))
-    }
-
-    pub(in crate::sema::resolve) fn library_subscript(
-        &mut self,
-        base: ExprId,
-        index: ExprId,
-        tokens: Tokens,
-    ) -> Option<ExprId> {
-        self.scalar_of(base).filter(|&scalar| is_arbitrary(scalar)).zip(self.scalar_of(index))?;
-        Some(self.bits(base, index, None, tokens))
-    }
-
-    pub(super) fn bits(&mut self, base: ExprId, high: ExprId, low: Option<ExprId>, tokens: Tokens) -> ExprId {
-        let bits = self.scalar_of(base).map_or(1, Scalar::bits) as u16;
-        let ty =
-            low.map_or(Types::BOOL, |_| self.program.types.numeric(Scalar::Exact { bits, signed: false }, 1));
-        let (high, low) = (self.convert(high, Types::INT), low.map(|low| self.convert(low, Types::INT)));
-        self.push(ExprKind::Bits { base, high, low }, ty, tokens)
     }
 }
