@@ -244,6 +244,10 @@ fn simplified(operator: &Operator, operands: &[Poly]) -> Option<Poly> {
                 (Multiply, ..) => (a * b).assuming_no_wrap(may_wrap),
                 (ShiftLeft, _, Some(count @ 0..31)) => (a * (1 << count)).assuming_no_wrap(true),
                 (Divide, _, Some(1)) => a.clone(),
+                (Divide, None, Some(divisor @ 2..)) => a.divided_by(divisor)?.assuming_no_wrap(may_wrap),
+                (ShiftRight, None, Some(count @ 1..31)) => {
+                    a.divided_by(1 << count)?.assuming_no_wrap(may_wrap)
+                }
                 (And, Some(0), _) | (And, _, Some(0)) => 0.into(),
                 (And, Some(_), _) | (Or, Some(0), _) => b.truth(),
                 (And, _, Some(_)) | (Or, _, Some(0)) => a.truth(),

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Facts, Use};
 use crate::sema::{
-    Atomic, Builtin, ChannelOp, DeclarationId, ExprId, ExprKind, FunctionId, Program, Scope, Space, StmtId,
-    StmtKind, VarId,
+    Atomic, Builtin, ChannelOp, DeclarationId, ExprId, ExprKind, FunctionId, Intrinsic, Program, Scope,
+    Space, StmtId, StmtKind, VarId,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -71,7 +71,10 @@ pub(super) fn pointer_use(builtin: Builtin, position: usize) -> (bool, bool) {
         Builtin::Channel(ChannelOp::TryReadPipe) => written,
         Builtin::Channel(ChannelOp::WritePipe | ChannelOp::TryWritePipe) => read,
         Builtin::Channel(_) | Builtin::FpgaRegister => (false, false),
-        Builtin::AsyncCopy { .. } => (position > 0, position == 0),
+        Builtin::AsyncCopy { .. } | Builtin::Intrinsic(Intrinsic::Copy | Intrinsic::Fill) => {
+            (position > 0, position == 0)
+        }
+        Builtin::Intrinsic(Intrinsic::StoreBytes) => written,
         _ => (true, true),
     }
 }

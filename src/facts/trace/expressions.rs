@@ -7,7 +7,9 @@ use super::{Access, ChannelCall, MOST_COUNTED, Route, Step};
 use crate::facts::effects::pointer_use;
 use crate::facts::{Atom, Operator, Poly, Variance};
 use crate::limits::deep;
-use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Math, Scalar, Space, Type, TypeId, UnaryOp, VarId};
+use crate::sema::{
+    BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Math, Scalar, Space, Type, TypeId, UnaryOp, VarId,
+};
 
 /// Where the value of an expression is kept.
 enum Location {
@@ -282,6 +284,13 @@ impl Walk<'_> {
     }
 
     fn write(&mut self, expr: ExprId, location: &Location, value: Value) -> Value {
+        // A write of some bits gives the whole number a new value.
+        if let (&ExprKind::Bits { base, .. }, Location::Temporary(old)) = (&self.design[expr].kind, location)
+        {
+            let (location, whole) = (self.locate(base), self.computed(&[old.clone(), value.clone()]));
+            self.write(base, &location, whole);
+            return value;
+        }
         match *location {
             Location::Variable(var) if self.design[expr].ty == self.design[var].ty => {
                 self.set(var, value.clone())
@@ -381,6 +390,9 @@ impl Walk<'_> {
                 _ => self.computed(&[axis.clone(), Atom::Query(query, 0).into()]),
             },
             (Builtin::FpgaRegister, [value], _) => value.clone(),
+            (Builtin::Intrinsic(Intrinsic::Burst(_)), [port, ..], _) => {
+                Value { poly: self.unknown(self.ever_changing()), object: port.object, subscripts: None }
+            }
             (Builtin::Math(math @ (Math::Min | Math::Max)), [a, b], Some(scalar)) => {
                 let op = if math == Math::Min { BinaryOp::Less } else { BinaryOp::Greater };
                 Poly::choice(&Poly::binary(op, scalar, &a.poly, &b.poly), &a.poly, &b.poly).into()
@@ -419,10 +431,12 @@ impl Walk<'_> {
             let (mut address, is_volatile) = (address.clone(), self.facts.is_volatile(call));
             let mut transfer = Transfer { space, size: types.size(to), route: Route::Plain, is_volatile };
             match builtin {
-                Builtin::Printf => continue,
+                Builtin::Printf | Builtin::Intrinsic(Intrinsic::Burst(_) | Intrinsic::Assert) => continue,
                 Builtin::Atomic(_) if position == 0 => transfer.route = Route::Atomic,
                 Builtin::Load(unit) | Builtin::Store(unit) => transfer.route = Route::Unit(unit),
-                Builtin::AsyncCopy { .. } => transfer.route = Route::Copy,
+                Builtin::AsyncCopy { .. } | Builtin::Intrinsic(Intrinsic::Copy | Intrinsic::Fill) => {
+                    transfer.route = Route::Copy
+                }
                 Builtin::VectorLoad { aligned, .. } | Builtin::VectorStore { aligned, .. }
                     if position > 0 =>
                 {

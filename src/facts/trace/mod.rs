@@ -134,7 +134,7 @@ pub enum Route {
     Atomic,
     /// One of Intel's built-ins asks for this unit.
     Unit(Lsu),
-    /// `async_work_group_copy`. The access is that of its first element.
+    /// `async_work_group_copy`, `memcpy` or `memset`. The access is that of its first element.
     Copy,
 }
 
