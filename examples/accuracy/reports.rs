@@ -1,7 +1,7 @@
 //! Burst status and initiation intervals, against Vitis HLS reports.
 //!
 //! Revisions of one design repeat, so a loop or an access counts once for each distinct text and result.
-//! One that the model does not find counts as wrong.
+//! An access that the model does not find counts as wrong, and so does a loop that it does not pipeline.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,6 +13,10 @@ use hlsport::sema::{LabelKind, StmtId};
 use hlsport::{Diagnostic, Flags};
 
 use crate::{Arguments, Row, between, files, share, text};
+
+/// These come first, so that no file's macros reach them through a later file.
+const STANDARD_HEADERS: &str =
+    "#include <algorithm>\n#include <cmath>\n#include <cstring>\n#include <iostream>\n";
 
 /// The sources of a report as one program, with the settings that the report and its log tell.
 /// `OWNER.cfg` beside the tables adds those that they do not.
@@ -34,10 +38,6 @@ fn read(arguments: &Arguments, row: &Row, scratch: &Path) -> Result<(Design, Ana
     if let Some((_, last)) = log.rsplit_once("config_compile -pipeline_loops ") {
         config += &format!("syn.compile.pipeline_loops={}\n", last.split_whitespace().next().unwrap_or("64"));
     }
-    let owner = row["id"].rsplit_once('-').map_or("", |(owner, _)| owner);
-    std::fs::write(scratch, config + &text(&arguments.folder.join(format!("{owner}.cfg"))))
-        .expect("a scratch file");
-    let settings = HlsConfig::read(scratch)?.settings;
     let sources =
         files(&folder).into_iter().filter(|path| path.extension().is_some_and(|it| it == "cpp" || it == "c"));
     let sources: Vec<_> = sources.collect();
@@ -48,8 +48,21 @@ fn read(arguments: &Arguments, row: &Row, scratch: &Path) -> Result<(Design, Ana
     let stems =
         sources.iter().filter_map(|it| it.file_stem()?.to_str()).filter(|it| defines(it)).map(String::from);
     let tops = if defines(top) { vec![top.into()] } else { stems.collect() };
-    let design = Input::from_text(folder.join("whole.cpp"), whole, Flags { tops, ..Flags::default() })
-        .read(Dialect::Xilinx)?;
+    if !defines(top) {
+        // Its interface pragmas are lost with it, so each pointer is given a port as in the IP flow.
+        config += "flow_target=vitis\nsyn.interface.m_axi_latency=0\nsyn.interface.m_axi_max_widen_bitwidth=0\n\
+                   syn.interface.m_axi_auto_max_ports=1\n";
+    }
+    let owner = row["id"].rsplit_once('-').map_or("", |(owner, _)| owner);
+    std::fs::write(scratch, config + &text(&arguments.folder.join(format!("{owner}.cfg"))))
+        .expect("a scratch file");
+    let settings = HlsConfig::read(scratch)?.settings;
+    let design = Input::from_text(
+        folder.join("whole.cpp"),
+        STANDARD_HEADERS.to_owned() + &whole,
+        Flags { tops, ..Flags::default() },
+    )
+    .read(Dialect::Xilinx)?;
     let analysis = analyze(&design, &settings, &Workload::default(), None)?;
     Ok((design, analysis))
 }
@@ -128,7 +141,14 @@ pub fn measure(arguments: &Arguments) {
             !it["variable"].is_empty() && it["source"].contains(&format!("{}[", it["variable"]))
                 || (it["source"].contains("mem") && it["source"].contains(&it["variable"]))
         };
-        for it in bursts.iter().filter(|it| it["id"] == *id && it["status"] != "Widen Fail").filter(is_placed)
+        for it in bursts
+            .iter()
+            .filter(|it| {
+                it["id"] == *id
+                    && it["status"] != "Widen Fail"
+                    && ["read", "write"].contains(&&*it["direction"])
+            })
+            .filter(is_placed)
         {
             *real.entry((&it["file"], &it["line"], &it["direction"], &it["source"])).or_default() |=
                 it["status"] != "Fail";

@@ -12,6 +12,8 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Core {
     FloatAdd,
+    /// The adder in logic that Vitis takes to meet an interval.
+    ShortFloatAdd,
     FloatMultiply,
     FloatDivide,
     FloatRoot,
@@ -34,6 +36,7 @@ impl Core {
     pub const fn latencies(self) -> [u32; 7] {
         match self {
             Core::FloatAdd => [2, 4, 6, 3, 7, 10, 4],           // reports, fitted
+            Core::ShortFloatAdd => [2, 3, 3, 3, 6, 9, 4],       // reports, fitted
             Core::FloatMultiply => [1, 3, 3, 2, 4, 6, 4],       // reports, fitted
             Core::FloatDivide => [5, 9, 11, 8, 15, 29, 18],     // reports, fitted
             Core::FloatRoot => [4, 7, 11, 7, 11, 27, 14],       // fitted
@@ -75,6 +78,10 @@ pub const RAM_PORTS: u32 = 2;
 pub const REPLICATED_READ_PORTS: u32 = 16;
 /// The words of one RAM that stay in registers while a loop updates them (nominal).
 pub const MOST_PROMOTED: u64 = 64;
+/// Intel unrolls an innermost loop unasked up to this many trips, if it stays on the chip (nominal).
+pub const INTEL_UNROLL_TRIPS: u64 = 16;
+/// The most cyclic banks that Vitis infers for the lanes of a pipeline (reports).
+pub const MOST_INFERRED_BANKS: i64 = 16;
 /// Unrelated stores that a double-pumped Intel RAM takes in a cycle (nominal).
 pub const INTEL_WRITE_PORTS: u32 = 3;
 

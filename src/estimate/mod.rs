@@ -10,27 +10,31 @@ mod cycles;
 mod datapath;
 mod graph;
 mod limit;
+mod obstacle;
 mod operators;
 mod pipelining;
 mod settings;
 mod sizes;
 mod storage;
 mod transfers;
-mod trips;
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 pub use constants::NOMINAL_SIZE;
 pub use datapath::{Dependence, MemoryLoad};
 pub use limit::{Carrier, Limit};
+pub use obstacle::Obstacle;
 pub use pipelining::Form;
 pub use settings::{Flow, HlsConfig, Settings};
 pub use sizes::{Basis, KernelSize, Sizes};
-pub use transfers::{Obstacle, Pattern, Transfer};
+pub use transfers::{Pattern, Transfer};
 
 use crate::arena::Arena;
 use crate::dialect::Design;
-use crate::facts::{AccessId, Facts, LoopId, Trace};
+use crate::facts::{AccessId, Atom, Facts, LoopId, Trace};
 use crate::sema::{FunctionId, StmtId, VarId};
 
 #[derive(Clone, Debug)]
@@ -160,16 +164,29 @@ struct Synthesis<'a> {
     trace: &'a Trace,
     settings: &'a Settings,
     is_ndrange: bool,
+    /// What assertions say to be multiples of a number.
+    multiples: OnceCell<Vec<(Atom, i64)>>,
     loops: Arena<LoopId, pipelining::Treatment>,
     memories: storage::Memories,
-    transfers: std::collections::BTreeMap<AccessId, Transfer>,
+    transfers: BTreeMap<AccessId, Transfer>,
 }
 
 impl<'a> Synthesis<'a> {
     fn new(design: &'a Design, kernel: FunctionId, settings: &'a Settings, is_ndrange: bool) -> Self {
         let facts = design.facts();
-        let (trace, (loops, memories, transfers)) = (facts.trace(kernel), Default::default());
-        let mut all = Self { design, facts, kernel, trace, settings, is_ndrange, loops, memories, transfers };
+        let (trace, (multiples, loops, memories, transfers)) = (facts.trace(kernel), Default::default());
+        let mut all = Self {
+            design,
+            facts,
+            kernel,
+            trace,
+            settings,
+            is_ndrange,
+            multiples,
+            loops,
+            memories,
+            transfers,
+        };
         all.loops = all.treat_loops();
         all.memories = all.place_memories();
         all.transfers = all.infer_transfers();

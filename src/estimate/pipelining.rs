@@ -3,11 +3,12 @@
 use serde::Serialize;
 
 use super::Synthesis;
+use super::constants::INTEL_UNROLL_TRIPS;
 use crate::arena::{Arena, Handle};
 use crate::dialect::hls::Pragma;
 use crate::dialect::{Dialect, Hint, Language, Unroll};
-use crate::facts::{Atom, FrameId, LoopId, RegionId, Variance};
-use crate::sema::{AnnotationId, StmtId};
+use crate::facts::{Atom, FrameId, LoopId, Operator, Poly, RegionId, Variance};
+use crate::sema::{AnnotationId, BinaryOp, Builtin, Intrinsic, StmtId, WorkItemQuery};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -101,7 +102,7 @@ impl Synthesis<'_> {
         let annotations = &design[looped.stmt].annotations;
         let unrolled =
             |atom: &Atom| matches!(*atom, Atom::Iteration(it, _) if it != id && outer[it].is_unrolled);
-        let is_unit = |atom: &Atom| matches!(atom, Atom::Query(crate::sema::WorkItemQuery::ComputeId, _));
+        let is_unit = |atom: &Atom| matches!(atom, Atom::Query(WorkItemQuery::ComputeId, _));
         let fixed_trips = self.trace.trip_count(id, &|atom| (unrolled(atom) || is_unit(atom)).then_some(0));
         let mut own = Treatment { fixed_trips, factor: looped.factor, ..Treatment::default() };
         for (_, hint) in design.hints(annotations) {
@@ -116,8 +117,22 @@ impl Synthesis<'_> {
             }
         }
         let unroll = design.unroll(looped.stmt);
+        let is_simple = || {
+            let is_innermost =
+                self.trace.loops.values().nth(id.index() + 1).is_none_or(|next| next.parent != Some(id));
+            let is_on_chip = self.trace.accesses_in(id).all(|(_, access)| !access.is_global(design));
+            design.hints(annotations).next().is_none()
+                && is_innermost
+                && is_on_chip
+                && !self.facts.effects(looped.stmt).is_ordered()
+        };
         own.is_unrolled_early = fixed_trips.is_some_and(|trips| {
-            let is_short = trips <= own.factor || (!is_intel && trips < self.settings.unroll_threshold);
+            let is_short = trips <= own.factor
+                || if is_intel {
+                    trips <= INTEL_UNROLL_TRIPS && is_simple()
+                } else {
+                    trips < self.settings.unroll_threshold
+                };
             // An inner loop whose bounds follow an unrolled counter is short only in the first copy.
             let is_even = looped.trips.as_ref().is_none_or(|it| it.variance().loops == 0);
             unroll == Some(Unroll::Full) || (is_short && is_even)
@@ -161,9 +176,7 @@ impl Synthesis<'_> {
             let is_free = own.is_pipeline_asked.is_none() && !own.is_dataflow && !own.has_barrier;
             let total = match (inside[id.index()], own.fixed_trips) {
                 (Some(inner), Some(trips)) if own.is_unrolled => Some(inner.saturating_mul(trips)),
-                (Some(inner), Some(trips)) if is_free => {
-                    Some(inner.max(1).saturating_mul(trips / own.factor))
-                }
+                (Some(inner), Some(trips)) if is_free => Some(inner.max(1).saturating_mul(trips)),
                 _ => None,
             };
             let total = total.filter(|&total| total <= self.settings.pipeline_threshold);
@@ -190,7 +203,36 @@ impl Synthesis<'_> {
     }
 
     /// Whether the compiler can tell that `count` is a multiple of `factor`.
-    pub fn divides(&self, factor: u64, count: &crate::facts::Poly) -> bool {
-        count.divided_by(factor as i64).is_some()
+    pub fn divides(&self, factor: u64, count: &Poly) -> bool {
+        let multiples = self.multiples.get_or_init(|| self.asserted_multiples());
+        let scaled = multiples
+            .iter()
+            .fold(count.clone(), |count, (atom, of)| count.with(atom, &(&Poly::from(atom.clone()) * *of)));
+        scaled.divided_by(factor as i64).is_some()
+    }
+
+    /// The `n` and the 16 of each `assert(n % 16 == 0)`.
+    fn asserted_multiples(&self) -> Vec<(Atom, i64)> {
+        let design = self.design;
+        let calls = self
+            .trace
+            .frames
+            .iter()
+            .flat_map(|(id, it)| design.exprs_of(it.function).map(move |expr| (id, expr)));
+        let asserted = calls.filter_map(|(frame, call)| match design.as_builtin(call)? {
+            (Builtin::Intrinsic(Intrinsic::Assert), &[condition, ..]) => self.trace.value(frame, condition),
+            _ => None,
+        });
+        let multiple = |condition: &Poly| {
+            let (BinaryOp::Equal, rest) = condition.as_comparison()? else { return None };
+            let (Operator::Binary(BinaryOp::Remainder, _), [count, of]) = rest.as_operation()? else {
+                return None;
+            };
+            Some((count.as_atom()?.clone(), of.constant()?))
+        };
+        let mut multiples: Vec<_> = asserted.filter_map(multiple).collect();
+        multiples.sort_by(|a, b| b.cmp(a));
+        multiples.dedup_by(|later, first| later.0 == first.0);
+        multiples
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::dialect::Dialect;
+use crate::dialect::link::{self, Setting};
+use crate::dialect::{Design, Dialect};
 use crate::preprocess::Flags;
 use crate::source::{Diagnostic, Sources, Span};
 
@@ -71,6 +72,22 @@ impl Settings {
             banks: BTreeMap::new(),
             units: BTreeMap::new(),
         }
+    }
+
+    /// With the banks and the compute units that the linker's settings give the kernels of `design`.
+    pub fn linked(mut self, design: &Design, settings: &[Setting]) -> Self {
+        let kernels: Vec<_> = design.kernels().map(|(_, kernel)| &kernel.name[..]).collect();
+        for setting in settings {
+            match setting {
+                Setting::Units { kernel, count, .. } => _ = self.units.insert(kernel.clone(), *count),
+                Setting::Memory { port, bank } => {
+                    let kernel = link::kernel_of(settings, &kernels, &port.unit);
+                    self.banks.extend(kernel.map(|it| ((it.into(), port.argument.clone()), bank.clone())));
+                }
+                Setting::Stream { .. } => {}
+            }
+        }
+        self
     }
 
     pub(super) fn is_intel(&self) -> bool {

@@ -36,6 +36,8 @@ pub struct Sizes {
     pub launches: BTreeMap<KernelSize, u64>,
     /// Whether the user gave the launches, so that no other kernel is started.
     pub is_given: bool,
+    /// Set where two programs are compared, of which only one may have `loop_tripcount`.
+    pub ignores_hints: bool,
     /// The average trips of loops in a run of this very design, by kernel.
     pub measured: FxHashMap<(FunctionId, StmtId), f64>,
 }

@@ -253,13 +253,12 @@ impl Synthesis<'_> {
         }
         let element =
             design.types.dimensions(design.types.pointee(design[var].ty).unwrap_or(design[var].ty)).0;
-        let is_divided = dimensions.iter().any(|it| it.pieces > 1);
         let mut ram = Ram {
             element_size: design.types.size(element).max(1),
             dimensions,
             ports: if bound.as_ref().is_some_and(|kind| kind.ends_with("_1p")) { 1 } else { RAM_PORTS },
             can_replicate: false,
-            can_partition: is_local && !is_divided && bound.is_none() && settings.partitions_for_throughput,
+            can_partition: is_local && bound.is_none() && settings.partitions_for_throughput,
         };
         ram.can_replicate =
             is_local && bound.is_none_or(|it| it == "ram_1wnr") && widest_store <= ram.banks();

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::Synthesis;
 use super::constants::MEMORY_WORD;
 use super::pipelining::Level;
 use super::storage::{BundleId, Storage};
+use super::{Obstacle, Synthesis};
 use crate::facts::{Access, AccessId, Atom, Poly, Route, Variance};
-use crate::sema::{Builtin, WorkItemQuery};
+use crate::sema::{Builtin, Intrinsic, Type, WorkItemQuery};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -47,65 +47,6 @@ pub enum Pattern {
     Irregular,
     /// From a value that was loaded or received.
     Indirect,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Obstacle {
-    NoLoop,
-    Stride,
-    Irregular,
-    UnknownCount,
-    Conditional,
-    Overlap,
-    SharedBundle,
-    Volatile,
-    Width,
-    Dataflow,
-}
-
-impl Obstacle {
-    /// The cause, and what to do about it.
-    fn texts(self) -> [&'static str; 2] {
-        match self {
-            Self::NoLoop => ["no loop moves it", "move its neighbours with it, in one loop"],
-            Self::Stride => [
-                "its address does not rise one element at a time",
-                "make the innermost loop run along memory, or copy a block to an array first",
-            ],
-            Self::Irregular => [
-                "its address does not move by even steps",
-                "copy the range that it may touch to an array, in a loop of its own",
-            ],
-            Self::UnknownCount => {
-                ["its loop's trips are not known beforehand", "give the loop a bound, and no other exit"]
-            }
-            Self::Conditional => ["it is conditional", "put the condition into the loop's bounds"],
-            Self::Overlap => {
-                ["its loop both reads and writes this buffer", "read in one loop and write in another"]
-            }
-            Self::SharedBundle => [
-                "another access in its loop uses the same bundle in the same direction",
-                "give each pointer a bundle of its own, and read each buffer in one place",
-            ],
-            Self::Volatile => {
-                ["it is volatile or atomic", "use a plain access, if nothing else shares the buffer"]
-            }
-            Self::Width => ["its element does not fill the port's word", "use a type as wide as the port"],
-            Self::Dataflow => ["its loop is a dataflow region", "move it into a loop inside that region"],
-        }
-    }
-
-    pub fn advice(self) -> &'static str {
-        self.texts()[1]
-    }
-}
-
-impl std::fmt::Display for Obstacle {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(self.texts()[0])
-    }
 }
 
 /// Accesses that lie side by side under the same conditions, as the fields of a struct do.
@@ -166,7 +107,10 @@ impl Synthesis<'_> {
                     &traffic.get(&(level, self.bundle_of(access)))?.groups[usize::from(access.writes)];
                 let is_shared = rivals.iter().any(|&other| other != at);
                 let overlaps = directions[&(level, access.object)] == [true; 2];
-                overlaps.then_some(Obstacle::Overlap).or(is_shared.then_some(Obstacle::SharedBundle))
+                let is_region = matches!(level, Level::Loop(id) if self.loops[id].is_dataflow);
+                (overlaps && !is_region)
+                    .then_some(Obstacle::Overlap)
+                    .or(is_shared.then_some(Obstacle::SharedBundle))
             };
             let transfer = self.transfer(group, &hoists(access), &conflict);
             transfers.extend(
@@ -270,8 +214,16 @@ impl Synthesis<'_> {
                 obstacle,
                 ..transfer
             };
+        } else if self.is_requested_by_hand(access) {
+            let scope = self.levels(access.region).find(|&level| self.is_rolled(level));
+            return Transfer { pattern: Pattern::Sequential, bursts: true, scope, ..transfer };
         } else if access.is_volatile || access.route == Route::Atomic {
             return Transfer { obstacle: Some(Obstacle::Volatile), span: access.size, ..transfer };
+        }
+        let is_region = |&level: &Level| matches!(level, Level::Loop(id) if self.loops[id].is_dataflow);
+        if self.levels(access.region).filter(is_region).any(|it| conflict(it) == Some(Obstacle::SharedBundle))
+        {
+            return Transfer { obstacle: Some(Obstacle::SharedBundle), span: access.size, ..transfer };
         }
         let copied = self.copied_bytes(access).filter(|_| access.route == Route::Copy);
         let mut run = copied.unwrap_or_else(|| Poly::from(group.bytes as i64));
@@ -295,10 +247,9 @@ impl Synthesis<'_> {
             |&bytes: &u64| self.divides(bytes, row.as_ref().unwrap_or(&run)) && self.divides(bytes, &start);
         let wider = std::iter::successors(Some(2 * element), |bytes| Some(2 * bytes));
         let wider = wider.take_while(|&bytes| bytes <= widest.min(self.settings.alignment)).take_while(fits);
-        let is_struct =
-            matches!(self.design.types[self.design[access.expr].ty], crate::sema::Type::Record(_));
+        let is_struct = matches!(self.design.types[self.design[access.expr].ty], Type::Record(_));
         let width = wider.last().filter(|_| element.is_power_of_two()).unwrap_or(element);
-        if width < self.settings.narrowest_port || (is_struct && !element.is_power_of_two()) {
+        if span < self.settings.narrowest_port || (is_struct && !element.is_power_of_two()) {
             return Transfer { obstacle: Some(Obstacle::Width), scope: None, span: access.size, ..transfer };
         }
         transfer.bursts = run.constant().is_none_or(|bytes| bytes as u64 > element);
@@ -306,6 +257,13 @@ impl Synthesis<'_> {
         transfer.width = width;
         transfer.obstacle = transfer.obstacle.or((!transfer.bursts).then_some(Obstacle::NoLoop));
         transfer
+    }
+
+    /// Whether it is the `read` or the `write` of an `hls::burst_maxi`.
+    fn is_requested_by_hand(&self, access: &Access) -> bool {
+        let is_next =
+            |it| matches!(self.design.as_builtin(it), Some((Builtin::Intrinsic(Intrinsic::Burst(_)), _)));
+        self.design[access.expr].kind.operands().any(is_next)
     }
 
     /// The bytes of a burst that covers `level` too, if it has covered `run` so far.

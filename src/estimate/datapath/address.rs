@@ -5,6 +5,8 @@ use std::hash::BuildHasher;
 
 use super::Builder;
 use crate::dialect::Target;
+use crate::estimate::constants::MOST_INFERRED_BANKS;
+use crate::estimate::pipelining::Level;
 use crate::estimate::storage::Ram;
 use crate::facts::{Access, Atom, LoopId, Poly, iteration_among};
 use crate::sema::WorkItemQuery;
@@ -35,6 +37,15 @@ impl Address {
         Address::of(self.values().map(change))
     }
 
+    /// The cyclic pieces that Vitis infers for an index: as many as leave its piece a constant.
+    fn inferred_pieces(self, extent: u64) -> i64 {
+        match self.base.iter().fold(0, |all, step| all | step) {
+            0 if extent <= Target::PARTITION_LIMIT => extent.max(1) as i64,
+            0 => 1,
+            steps => (steps & steps.wrapping_neg()).clamp(1, MOST_INFERRED_BANKS),
+        }
+    }
+
     fn constant(self) -> Option<i64> {
         (self.base == [0; POINTS]).then_some(self.position)
     }
@@ -44,10 +55,13 @@ impl Address {
 pub struct Word {
     /// The piece in each dimension where the compiler can tell it, as one number.
     pub bank: u64,
-    /// The piece in the others at the first point. Cyclic pieces rotate together, so words of one `group`
+    /// The piece in the others at the first point. Cyclic pieces rotate together if their number
+    /// is a power of two or a hint asks for an interval, so words of one `group`
     /// that differ here never meet. Words of different groups may.
     pub rotation: u64,
     pub group: u64,
+    /// Whether a branch picks the bank.
+    pub is_switched: bool,
     /// The same for elements that a reshape joins.
     pub address: Address,
 }
@@ -94,19 +108,24 @@ impl Builder<'_> {
     }
 
     pub(super) fn word(&self, ram: &Ram, access: &Access, address: Address) -> Word {
-        let mut word = Word { bank: 0, rotation: 0, group: 0, address };
+        let mut word = Word { bank: 0, rotation: 0, group: 0, is_switched: false, address };
         let partitions_itself = ram.can_partition && self.context.is_pipelined;
         let subscripts = access.subscripts.as_ref().filter(|all| all.len() >= ram.dimensions.len());
+        let has_target =
+            matches!(self.context.level, Some(Level::Loop(id)) if self.synthesis.loops[id].target.is_some());
         let mut step = ram.element_size as i64;
         for (at, dimension) in ram.dimensions.iter().enumerate().rev() {
             let extent = dimension.extent.max(1) as i64;
-            let partitions_itself = partitions_itself && dimension.extent <= Target::PARTITION_LIMIT;
+            let partitions_itself = partitions_itself && dimension.pieces == 1;
             if dimension.pieces > 1 || partitions_itself {
                 let index = match subscripts {
                     Some(all) => self.address(&all[at]),
                     None => address.map(|offset| offset.div_euclid(step).rem_euclid(extent)),
                 };
-                let piece = if partitions_itself { index } else { index.map(|it| dimension.locate(it).0) };
+                let piece = match partitions_itself {
+                    true => index.map(|it| it.rem_euclid(index.inferred_pieces(dimension.extent))),
+                    false => index.map(|it| dimension.locate(it).0),
+                };
                 if dimension.is_reshape {
                     let (own, within) = (index.values(), index.values().map(|it| dimension.locate(it).1));
                     let moved = |point: usize| (within[point] - own[point]).wrapping_mul(step);
@@ -116,7 +135,10 @@ impl Builder<'_> {
                     let known = piece.constant();
                     word.bank = word.bank.wrapping_mul(extent as u64).wrapping_add(known.unwrap_or(0) as u64);
                     if known.is_none() {
-                        let rotates = dimension.is_cyclic && dimension.pieces > 1;
+                        let rotates = dimension.is_cyclic
+                            && dimension.pieces > 1
+                            && (dimension.pieces.is_power_of_two() || has_target);
+                        word.is_switched |= !rotates && dimension.pieces > 1;
                         let (base, first) =
                             if rotates { (index.base, piece.position) } else { Default::default() };
                         word.rotation = word.rotation.wrapping_mul(extent as u64).wrapping_add(first as u64);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Builder;
 use crate::dialect::{Hint, Language};
-use crate::estimate::constants::MEMORY_WORD;
+use crate::estimate::constants::{Core, MEMORY_WORD};
 use crate::estimate::graph::{BackEdge, CYCLE, NodeId};
 use crate::estimate::pipelining::Level;
 use crate::estimate::{Carrier, Limit};
@@ -67,12 +67,14 @@ impl Builder<'_> {
         }
         let edge = |(var, last, to): (VarId, Option<NodeId>, NodeId)| {
             let (from, timing) = (last?, self.graph.timing(last?));
-            // A core's result can go straight back to its input. Where a hint asks for an interval, Vitis
-            // also gives up a register and misses its clock. Intel's DSP blocks accumulate in one cycle.
-            let cycles_saved = match self.synthesis.settings.is_intel() {
-                true if self.sums.get(&from).is_some_and(|sum| sum.is_accumulator) => timing.latency,
-                true => 0,
-                false => self.synthesis.loops[id].target.is_some().into(),
+            // A core's result can go straight back to its input. Where a hint asks for an interval, Vitis takes a
+            // shorter adder, or gives up a register and misses its clock. Intel's DSP blocks accumulate in one cycle.
+            let is_accumulator = self.sums.get(&from).is_some_and(|sum| sum.is_accumulator);
+            let cycles_saved = match (self.synthesis.settings.is_intel(), self.synthesis.loops[id].target) {
+                (true, _) if is_accumulator => timing.latency,
+                (true, _) | (_, None) => 0,
+                _ if is_accumulator => timing.latency - self.operators.core(Core::ShortFloatAdd).latency,
+                _ => (!(1..=2).contains(&timing.latency)).into(),
             };
             let edge =
                 BackEdge { from, to, distance: 1, overlap: timing.after + CYCLE * i64::from(cycles_saved) };

@@ -130,8 +130,12 @@ impl Builder<'_> {
                 let level = if terms.is_power_of_two() { timing } else { Timing::default() };
                 (head, self.operation(level, &[tree, term]), terms + 1)
             }
-            // The older operand is the one that a loop may carry.
-            None if a.is_some() && (a < b || b.is_none()) => (a, b, 1),
+            // What a loop carries comes first, unless the second operand is there from the start.
+            None if a.is_some()
+                && !b.is_some_and(|b| Some(b) < a && self.graph.timing(b) == Timing::default()) =>
+            {
+                (a, b, 1)
+            }
             None => (b, a, 1),
         };
         let first = self.graph.next();
@@ -179,9 +183,13 @@ impl Builder<'_> {
 
     fn write(&mut self, expr: ExprId, Location { var, address }: Location, value: Value) -> Value {
         let design = self.synthesis.design;
+        if let ExprKind::Bits { base, .. } = design[expr].kind {
+            let (location, whole) = (self.locate(base), self.operation(Timing::default(), &[address, value]));
+            self.write(base, location, whole);
+        }
         match (self.access_at(expr, true), var) {
             (Some(access), _) => self.store(access, address, value),
-            (None, Some(var)) if design[expr].ty == design[var].ty => self.set(var, value),
+            (None, Some(var)) if matches!(design[expr].kind, ExprKind::Var(_)) => self.set(var, value),
             (None, Some(var)) => {
                 let parts = [self.variables.get(&var).copied().flatten(), address, value];
                 let whole = self.operation(Timing::default(), &parts);

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::address::Address;
 use super::block::{Need, Resource};
 use super::{Builder, Part, Value};
+use crate::dialect;
 use crate::estimate::constants::*;
 use crate::estimate::graph::{NodeId, ResourceId, Timing};
 use crate::estimate::operators::Operators;
@@ -84,6 +85,7 @@ struct Target<'a> {
     address: Address,
     /// The word that holds it, and the ports that serve it. None for a register.
     port: Option<(Address, Resource)>,
+    is_switched: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -136,6 +138,10 @@ impl<'a> Builder<'a> {
         habits.get(&object).copied()
     }
 
+    fn is_sequential(&self) -> bool {
+        !self.context.is_pipelined && !self.synthesis.settings.is_intel()
+    }
+
     fn is_shifted(&self, access: &Access) -> bool {
         self.synthesis.facts.shift_registers().iter().any(|register| Some(register.array) == access.object)
     }
@@ -144,17 +150,33 @@ impl<'a> Builder<'a> {
         let (synthesis, access) = (self.synthesis, &self.trace.accesses[id]);
         let (instance, address) = (self.instance(access.object), self.address(&access.offset));
         self.open.touches.note(access);
+        let habit = self.habit(access.object);
         // What a loop updates in one place stays in a register until the loop ends.
-        let is_promoted = self
-            .habit(access.object)
-            .is_some_and(|it| it.is_written && !it.moves && it.lanes <= MOST_PROMOTED)
-            && !self.is_shifted(access);
+        let fits = |lanes: u64| match synthesis.storage(access) {
+            Storage::Ram(ram) if ram.can_partition && self.context.is_pipelined => {
+                lanes <= dialect::Target::PARTITION_LIMIT
+            }
+            Storage::Ram(ram) => lanes <= ram.banks().max(MOST_PROMOTED),
+            _ => lanes <= MOST_PROMOTED,
+        };
+        let is_promoted =
+            habit.is_some_and(|it| it.is_written && !it.moves && fits(it.lanes)) && !self.is_shifted(access);
+        let mut is_switched = false;
         let (bank, port) = match synthesis.storage(access) {
             Storage::Wire => {
-                return Target { id, access, instance, bank: 0, address: Address::default(), port: None };
+                return Target {
+                    id,
+                    access,
+                    instance,
+                    bank: 0,
+                    address: Address::default(),
+                    port: None,
+                    is_switched,
+                };
             }
             Storage::Ram(ram) if !is_promoted => {
                 let word = self.word(ram, access, address);
+                is_switched = word.is_switched;
                 let (bank, group) = ((word.bank, word.rotation), word.group);
                 (word.bank, Some((word.address, Resource::Ram { instance, bank, group })))
             }
@@ -169,7 +191,7 @@ impl<'a> Builder<'a> {
             }
             _ => (0, None),
         };
-        Target { id, access, instance, bank, address, port }
+        Target { id, access, instance, bank, address, port, is_switched }
     }
 
     pub(super) fn load(&mut self, id: AccessId, from: Value) -> Value {
@@ -180,8 +202,10 @@ impl<'a> Builder<'a> {
     fn load_from(&mut self, target: &Target, from: Value) -> Value {
         let Target { id, access, instance, bank, address, .. } = *target;
         let is_shared = access.is_volatile || access.route == Route::Atomic;
+        let waits = self.is_sequential() && matches!(target.port, Some((_, Resource::Bus { .. })));
         let contents = self.open.contents.entry((instance, bank)).or_default();
-        let doubtful = contents.doubtful(address);
+        // Outside a pipeline, a read waits for the response to any write to its buffer.
+        let doubtful = if waits { contents.last.map(|(_, store)| store) } else { contents.doubtful(address) };
         let cells: Vec<_> = contents.overlapping(address, access.size).map(|(_, cell)| *cell).collect();
         let mut inputs: Vec<_> = cells.iter().map(|cell| cell.value).collect();
         let is_known = |cell: &Cell| cell.is_known && doubtful.is_none_or(|store| store < cell.age);
@@ -248,6 +272,10 @@ impl<'a> Builder<'a> {
         if let Some(node) = node {
             (contents.last_other, contents.last) = (doubtful, Some((address, node)));
             self.open.stores.push((id, node));
+        }
+        // The branch that picks a bank ends the block, unless a pipeline turns it into conditions.
+        if target.is_switched && self.is_sequential() {
+            self.end_block();
         }
     }
 

@@ -1,8 +1,8 @@
 //! How often loops go round and branches are taken, for one launch.
 
-use super::constants::NOMINAL_SIZE;
-use super::{Basis, KernelSize, Sizes, Synthesis};
 use crate::dialect::hls::Pragma;
+use crate::estimate::constants::NOMINAL_SIZE;
+use crate::estimate::{Basis, KernelSize, Sizes, Synthesis};
 use crate::facts::{Atom, Known, LoopId, Poly, iteration_among};
 
 /// The points at which a count that changes with the loops around it is evaluated.
@@ -15,13 +15,14 @@ pub struct Trips<'a> {
     is_given: bool,
     /// The loops around the code at hand, with their trips.
     pub open: Vec<(LoopId, f64)>,
-    /// The work-items in a group.
+    /// The work-items in a group, and those that pass through one copy of the kernel.
     pub group: f64,
+    pub items: f64,
 }
 
 impl<'a> Trips<'a> {
     pub fn new(synthesis: &'a Synthesis, sizes: &'a Sizes, launch: &'a KernelSize, is_given: bool) -> Self {
-        Self { synthesis, sizes, launch, is_given, open: Vec::new(), group: 1.0 }
+        Self { synthesis, sizes, launch, is_given, open: Vec::new(), group: 1.0, items: 1.0 }
     }
 
     /// Whether the work-items of a group take their turns inside all the loops that are open.
@@ -93,7 +94,7 @@ impl<'a> Trips<'a> {
                 .find(|&&it| design[it].name == "xcl_loop_tripcount")?;
             Some((0..3).rev().find_map(|at| design.amount(*hint, at))?.value? as f64)
         });
-        match (computed, measured, hinted) {
+        match (computed, measured, hinted.filter(|_| !self.sizes.ignores_hints)) {
             (Some(trips), ..) if !is_assumed && !looped.has_exit => (trips, basis),
             (_, Some(trips), _) if self.sizes.is_given => (trips, Basis::Run),
             (_, _, Some(trips)) => (trips.max(0.0), Basis::Hint),
