@@ -26,8 +26,9 @@ pub struct Loop {
     pub dependences: Vec<Dependence>,
     pub estimated_ii: Option<u64>,
     pub estimated_depth: Option<u64>,
-    /// In the whole run, with the loops inside it.
+    /// In the whole run, with the loops inside it and without them.
     pub estimated_cycles: u64,
+    pub own_cycles: u64,
     pub limited_by: Option<String>,
     /// The bound that the ports of its busiest array set.
     pub port_ii: Option<u64>,
@@ -157,6 +158,7 @@ pub(super) fn loops(design: &Design, estimate: &KernelEstimate) -> Vec<Loop> {
         estimated_ii: own.interval,
         estimated_depth: own.depth,
         estimated_cycles: own.cycles,
+        own_cycles: own.own_cycles,
         limited_by: own.limit.as_ref().map(|limit| limit.describe(design)),
         port_ii: own.memories.first().map(|load| load.interval),
     });

@@ -8,7 +8,7 @@ use crate::check;
 use crate::dialect::Target;
 use crate::report::{Exit, terminal};
 use crate::source::Diagnostic;
-use crate::tune::sweep::{Axis, Knob, Sweep};
+use crate::tune::sweep::{Axis, AxisKind, Sweep};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("axes").args(["vary", "unroll", "partition"]).multiple(true).required(true))]
@@ -23,16 +23,16 @@ pub struct Arguments {
     /// The kernels, in either dialect
     file: PathBuf,
     /// Try these values of a macro (may be repeated)
-    #[arg(long, value_name = "MACRO=VALUES", value_parser = |text: &str| Axis::parse(Knob::Macro, text))]
+    #[arg(long, value_name = "MACRO=VALUES", value_parser = |text: &str| Axis::parse(AxisKind::Macro, text))]
     vary: Vec<Axis>,
     /// Try these unroll factors on the loop in this line, or with this label (may be repeated)
-    #[arg(long, value_name = "LOOP=VALUES", value_parser = |text: &str| Axis::parse(Knob::Unroll, text))]
+    #[arg(long, value_name = "LOOP=VALUES", value_parser = |text: &str| Axis::parse(AxisKind::Unroll, text))]
     unroll: Vec<Axis>,
     /// Try these cyclic partition factors on an array (may be repeated)
-    #[arg(long, value_name = "ARRAY=VALUES", value_parser = |text: &str| Axis::parse(Knob::Partition, text))]
+    #[arg(long, value_name = "ARRAY=VALUES", value_parser = |text: &str| Axis::parse(AxisKind::Partition, text))]
     partition: Vec<Axis>,
     /// Port each variant for this tool [default: keep the file's dialect]
-    #[arg(long, value_parser = target_among(&[Target::Intel, Target::Vitis, Target::Sdaccel]))]
+    #[arg(long, value_parser = target_among(&[Target::Intel, Target::Vitis, Target::Sdaccel, Target::VitisCpp]))]
     target: Option<Target>,
     /// Write the variants, the table and the plot into this folder [default: only print the table]
     #[arg(short, long, value_name = "DIR")]

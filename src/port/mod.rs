@@ -3,12 +3,14 @@
 mod demands;
 mod outline;
 mod single_text;
+mod speed;
 mod vitis_cpp;
 
 use std::path::{Path, PathBuf};
 
 pub use outline::{Kernel, Link, Outline, Outlines};
 use serde::Serialize;
+pub use speed::Estimates;
 
 use crate::check::{self, Outcome, Reason, Verdict};
 use crate::dialect::{Design, Dialect, Input, Target, vocabulary};
@@ -109,6 +111,10 @@ pub struct Port {
     pub link: Vec<String>,
     /// None if no check ran.
     pub verdict: Option<Verdict>,
+    /// None if either side does not compile.
+    pub estimate: Option<Estimates>,
+    /// The tools that take it.
+    pub tools: Option<&'static str>,
     /// What was ported, and the dialect in which it was read.
     pub original: (Input, Dialect),
     /// The port as a program, if it is OpenCL C.
@@ -154,6 +160,7 @@ pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnos
     if !port.was_in_target_dialect {
         port.findings.extend(demands::missing_bodies(original, target));
     }
+    port.describe(original, options);
     Ok(port)
 }
 
@@ -265,6 +272,8 @@ impl Port {
             original,
             link: Vec::new(),
             verdict: None,
+            estimate: None,
+            tools: None,
             program: None,
             was_in_target_dialect: false,
             is_refused: false,

@@ -1,6 +1,6 @@
 //! An analysis as the tables and fields of a report.
 
-use super::{Details, Table};
+use super::{Bar, Details, Table};
 use crate::analyze::Analysis;
 use crate::analyze::dataflow::{Basis, Channel, Firing};
 use crate::estimate::{Basis as TripBasis, NOMINAL_SIZE};
@@ -163,7 +163,30 @@ impl Analysis {
         ];
         tables.retain(|table| !table.rows.is_empty());
         let fields = serde_json::json!(self).as_object().cloned().unwrap_or_default();
-        Details { fields, tables }
+        Details { fields, tables, bars: self.bars(line) }
+    }
+
+    fn bars(&self, line: impl Fn(&Place) -> String) -> Vec<Bar> {
+        let rest = self.costs.iter().filter(|it| !it.is_loop).map(|it| Bar {
+            label: format!("{}, outside loops", it.kernel),
+            depth: 0,
+            cycles: it.estimated_cycles,
+            own_cycles: it.estimated_cycles,
+            remark: it.limited_by.clone().unwrap_or_default(),
+        });
+        let loops = self.loops.iter().filter(|it| it.estimated_cycles > 0).map(|it| {
+            let interval = it.estimated_ii.map(|interval| format!("II {interval}"));
+            let remarks: Vec<_> =
+                [Some(word(it.form)), interval, it.limited_by.clone()].into_iter().flatten().collect();
+            Bar {
+                label: format!("{}, line {}", it.kernel, line(&it.place)),
+                depth: it.depth,
+                cycles: it.estimated_cycles,
+                own_cycles: it.own_cycles,
+                remark: remarks.join(", "),
+            }
+        });
+        loops.chain(rest).collect()
     }
 
     fn period_table(&self) -> Table {

@@ -36,6 +36,12 @@ fn entry(entry: &Entry) -> Value {
         "written": entry.written.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "link": entry.link,
     });
+    if let Some(estimate) = &entry.estimate {
+        value["estimate"] = json!(estimate);
+    }
+    if let Some(tools) = entry.tools {
+        value["tools"] = json!(tools);
+    }
     if !entry.details.tables.is_empty() {
         value["tables"] = json!(entry.details.tables);
     }

@@ -12,7 +12,7 @@ use crate::source::{Level, paths};
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES: usize = 60_000;
 /// No one section may crowd out the rest.
-const SECTION_BYTES: usize = 20_000;
+const SECTION_BYTES: usize = 12_000;
 
 pub(super) fn render(report: &Report) -> String {
     let to_do = report.to_do();

@@ -108,6 +108,20 @@ pub struct Details {
     /// More fields of the JSON entry.
     pub fields: serde_json::Map<String, serde_json::Value>,
     pub tables: Vec<Table>,
+    /// For the picture of where the cycles go.
+    pub bars: Vec<Bar>,
+}
+
+/// A loop, or the rest of a kernel.
+#[derive(Clone, Debug)]
+pub struct Bar {
+    pub label: String,
+    /// How many bars it lies inside.
+    pub depth: usize,
+    /// With the bars inside it, and without them.
+    pub cycles: u64,
+    pub own_cycles: u64,
+    pub remark: String,
 }
 
 /// One program.
@@ -121,6 +135,9 @@ pub struct Entry {
     /// One for each file of the port, changed or not.
     pub changes: Vec<Change>,
     pub link: Vec<String>,
+    pub estimate: Option<port::Estimates>,
+    /// The tools that take the port.
+    pub tools: Option<&'static str>,
     /// The files that were written for it.
     pub written: Vec<PathBuf>,
     pub details: Details,
@@ -143,6 +160,8 @@ impl Entry {
             findings: Vec::new(),
             changes: Vec::new(),
             link: Vec::new(),
+            estimate: None,
+            tools: None,
             written: Vec::new(),
             details: Details::default(),
             has_bad_input: false,
@@ -160,8 +179,14 @@ impl Entry {
 
     /// An entry without the port's changes, which take time to work out.
     pub fn of_port(path: &Path, port: Port) -> Self {
-        let entry =
-            Self { status: port.status(), findings: port.findings, link: port.link, ..Self::new(path) };
+        let entry = Self {
+            status: port.status(),
+            findings: port.findings,
+            link: port.link,
+            estimate: port.estimate,
+            tools: port.tools,
+            ..Self::new(path)
+        };
         port.verdict.into_iter().fold(entry, Self::with_verdict)
     }
 

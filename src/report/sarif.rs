@@ -5,11 +5,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Entry, Exit, Report};
-use crate::finding::Finding;
-use crate::source::paths;
+use crate::finding::{Fidelity, Finding};
+use crate::source::{Level, paths};
 
 pub(super) fn render(report: &Report) -> String {
-    let findings = report.findings();
+    let mut findings = report.findings();
+    // A note that one spelling became another asks nothing of anybody.
+    findings.retain(|it| it.level > Level::Note || it.fidelity != Some(Fidelity::Exact));
     let mut names: Vec<_> = findings.iter().map(|finding| finding.rule).collect();
     names.sort_unstable();
     names.dedup();

@@ -146,6 +146,8 @@ pub fn conclusion(entry: &Entry, verbose: bool) -> String {
     for path in &entry.written {
         _ = writeln!(text, "wrote {}", path.display());
     }
+    text.extend(entry.tools.map(|tools| format!("builds with: {tools}\n")));
+    text.extend(entry.estimate.as_ref().map(|estimate| format!("estimate: {estimate}\n")));
     if entry.has_bad_input { text } else { text + &verdict(entry) }
 }
 

@@ -194,3 +194,59 @@ fn a_tuned_single_work_item_gets_no_prediction() {
     assert!(on_intel("for (int i = 0; i < n; i++) b[i] = a[i];").model.is_some());
     assert!(on_intel("#pragma unroll 4\nfor (int i = 0; i < n; i++) b[i] = a[i];").model.is_none());
 }
+
+#[test]
+fn a_port_states_both_estimates_and_warns_when_it_is_slow() {
+    for target in ["vitis", "vitis-cpp"] {
+        let port = |body: &str| {
+            let folder = Folder::with(&[("k.cl", &kernel(&format!("for (int i = 0; i < n; i++)\n{body}")))]);
+            folder.done(&["intel2xilinx", "k.cl", "--target", target, "--no-check", "-o", "out/"])
+        };
+        let (fast, slow) = (port("b[i] = a[i];"), port("b[i] += a[i];"));
+        let cycles = |name: &str| fast.entry()["estimate"][name].as_u64().unwrap();
+        assert!(
+            (1024..1400).contains(&cycles("original_cycles"))
+                && (1024..1400).contains(&cycles("port_cycles"))
+        );
+        assert!(
+            fast.err.contains("builds with: Vitis") && !fast.err.contains("times the original"),
+            "{}",
+            fast.err
+        );
+        assert!(
+            slow.err.contains("times the original's cycles") && slow.err.contains("round trip"),
+            "{}",
+            slow.err
+        );
+    }
+}
+
+#[test]
+fn reports_draw_the_cycles_and_sarif_has_no_mere_notes() {
+    let folder =
+        Folder::with(&[("k.cl", &kernel("#pragma unroll 4\nfor (int i = 0; i < 4096; i++) b[i] = a[i];"))]);
+    folder.done(&["analyze", "k.cl", "--report", "a.html"]);
+    assert!(folder.read("a.html").contains("k, line 3</th><td><div style=\"width:100.0%\">"));
+    let port = folder.done(&["intel2xilinx", "k.cl", "--no-check", "--report", "p.sarif"]);
+    assert!(port.entry()["findings"].as_array().unwrap().iter().any(|it| it["fidelity"] == "exact"));
+    assert!(!folder.read("p.sarif").contains("\"exact\""));
+}
+
+#[test]
+fn cpp_pragmas_assertions_and_copies_are_understood() {
+    let text = "#include <assert.h>\n#include <string.h>\n\
+        extern \"C\" void k(const float *a, float *b, int n) {\n\
+        #pragma HLS interface m_axi port=b bundle=other\n\
+        float tile[4096]; memcpy(tile, b, sizeof tile); assert(n % 16 == 0);\n\
+        for (int i = 0; i < n; i += 1) {\n#pragma HLS pipeline II=3\n#pragma HLS loop_tripcount max=500\n\
+        b[i] = a[i] + tile[i & 4095]; } }";
+    let outcome = Folder::with(&[("k.cpp", text)]).done(&["analyze", "k.cpp"]);
+    let looped =
+        ["estimated_ii", "trips", "trips_basis"].map(|name| outcome.entry()["loops"][0][name].to_string());
+    assert_eq!(looped, ["3", "500", "\"hint\""]);
+    let accesses = outcome.entry()["accesses"].as_array().unwrap();
+    assert!(
+        accesses.len() == 3 && accesses.iter().all(|it| it["bursts"] == true && it["width_bits"] == 512),
+        "{accesses:?}"
+    );
+}

@@ -75,3 +75,15 @@ fn mistakes_are_named_and_nothing_is_overwritten() {
         assert!(outcome.status == 2 && outcome.err.contains(told), "{}", outcome.err);
     }
 }
+
+#[test]
+fn variants_can_be_ported_to_cpp() {
+    let folder = Folder::with(&[("k.cl", WINDOW)]);
+    let options = ["--vary", "TAPS=4,64", "--target", "vitis-cpp", "--no-check", "-o", "out"];
+    let outcome = folder.done(&[&["sweep", "k.cl", "-DOFFSET=7"], &options[..]].concat());
+    let [few, many] = [0, 1].map(|at| outcome.report["files"][at]["estimate"]["cycles"].as_u64().unwrap());
+    assert!(few < many, "{few} {many}");
+    let text = folder.read("out/TAPS-64/k.cpp");
+    assert!(text.contains("#define OFFSET 7") && text.contains("#define TAPS 64"), "{text}");
+    assert!(folder.path("out/TAPS-64/k.mk").exists());
+}

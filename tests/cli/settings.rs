@@ -145,7 +145,8 @@ fn a_space_beyond_ascii_is_named() {
         project.port("k.cl").exits(2).says(name).says("k.cl:4:8");
     }
     project.write("k.cl", format!("// \u{200B}\u{3000}\n#if 0\n\u{200B}\n#endif\n{KERNEL}"));
-    assert!(!project.port("k.cl").exits(0).err.contains("warning"));
+    // The kernel updates a buffer in place, so its port is slow.
+    assert!(!project.port("k.cl").exits(0).err.replace("warning[estimate]", "").contains("warning"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One offline page: a summary that can be filtered, and each file's verdict, findings and changes.
 
+mod cycles;
 mod graph;
 
 use std::collections::BTreeSet;
@@ -133,6 +134,9 @@ fn file(entry: &Entry, is_open: bool) -> Markup {
                 @if let Some(verdict) = &entry.verdict {
                     p { b { (verdict.outcome.name()) } ": " (message(&verdict.evidence())) }
                 }
+                @if let Some(estimate) = &entry.estimate { p { b { "estimate" } ": " (estimate) } }
+                @if let Some(tools) = entry.tools { p { b { "builds with" } ": " (tools) } }
+                (cycles::picture(&entry.details.bars))
                 @for (_, finding) in listed { (note(finding, true)) "\n" }
                 @if let Some(outlines) = &entry.outlines { (graph::picture(&outlines.original)) }
                 @for shown in &entry.details.tables { (table(shown)) }

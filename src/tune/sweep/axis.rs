@@ -10,7 +10,7 @@ pub(super) const MOST_VARIANTS: usize = 4096;
 const FULL: &str = "full";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Knob {
+pub enum AxisKind {
     Macro,
     Unroll,
     Partition,
@@ -18,7 +18,7 @@ pub enum Knob {
 
 #[derive(Clone, Debug)]
 pub struct Axis {
-    pub knob: Knob,
+    pub kind: AxisKind,
     /// The macro, the loop's line or label, or the array.
     pub subject: String,
     pub values: Vec<String>,
@@ -41,7 +41,7 @@ fn range(first: &str, rest: &str) -> Option<Vec<String>> {
 
 impl Axis {
     /// Reads `SUBJECT=VALUES`.
-    pub fn parse(knob: Knob, text: &str) -> Result<Axis, String> {
+    pub fn parse(kind: AxisKind, text: &str) -> Result<Axis, String> {
         let (subject, list) =
             text.split_once('=').filter(|(name, _)| is_word(name)).ok_or("write it as NAME=VALUES")?;
         let mut values = Vec::new();
@@ -53,7 +53,7 @@ impl Axis {
             };
             for value in all {
                 let is_factor = value == FULL || value.parse::<u32>().is_ok_and(|factor| factor > 0);
-                if knob != Knob::Macro && !is_factor {
+                if kind != AxisKind::Macro && !is_factor {
                     return Err(format!(
                         "`{value}` is no factor; write a whole number from 1 up, or `{FULL}`"
                     ));
@@ -64,15 +64,15 @@ impl Axis {
                 }
             }
         }
-        Ok(Axis { knob, subject: subject.into(), values })
+        Ok(Axis { kind, subject: subject.into(), values })
     }
 
     /// As a column's heading, and in the names of folders.
     pub(super) fn name(&self) -> String {
-        match self.knob {
-            Knob::Macro => self.subject.clone(),
-            Knob::Unroll => format!("unroll_{}", self.subject),
-            Knob::Partition => format!("partition_{}", self.subject),
+        match self.kind {
+            AxisKind::Macro => self.subject.clone(),
+            AxisKind::Unroll => format!("unroll_{}", self.subject),
+            AxisKind::Partition => format!("partition_{}", self.subject),
         }
     }
 
@@ -82,9 +82,9 @@ impl Axis {
         let refusal = |what: String, known: Vec<String>| {
             Diagnostic::error(what).help(format!("it has these: {}", known.join(", ")))
         };
-        match self.knob {
-            Knob::Macro => {}
-            Knob::Unroll => {
+        match self.kind {
+            AxisKind::Macro => {}
+            AxisKind::Unroll => {
                 let line = |stmt: StmtId| {
                     Some(unit.use_site(design[stmt].tokens.first))
                         .filter(|at| at.file == unit.main)
@@ -105,7 +105,7 @@ impl Axis {
                 })?;
                 tuning.unrolls.push((stmt, factor));
             }
-            Knob::Partition => {
+            AxisKind::Partition => {
                 let arrays = || {
                     design.vars.iter().filter(|(_, var)| {
                         matches!(var.scope, Scope::Block(_)) && !design.types.dimensions(var.ty).1.is_empty()

@@ -7,14 +7,13 @@ mod plot;
 use crate::rules::Tuning;
 use std::path::Path;
 
-pub use axis::{Axis, Knob};
+pub use axis::{Axis, AxisKind};
 use rayon::prelude::*;
 use serde_json::json;
 
 use crate::analyze::{Figures, Workload};
 use crate::check::{self, Outcome};
 use crate::dialect::{Design, Input, Target};
-use crate::estimate::{Estimate, Settings};
 use crate::port::{self, Port, Status};
 use crate::report::{Entry, Report, Table};
 use crate::rules::optimize::{self};
@@ -95,7 +94,8 @@ impl Sweep {
             };
             if self.axes[..at].iter().any(|earlier| earlier.name() == axis.name()) {
                 return Err(Diagnostic::error(format!("`{}` is varied twice", axis.subject)));
-            } else if axis.knob == Knob::Macro && !design.unit.sources.iter().any(|(_, file)| is_named(file))
+            } else if axis.kind == AxisKind::Macro
+                && !design.unit.sources.iter().any(|(_, file)| is_named(file))
             {
                 return Err(Diagnostic::error(format!(
                     "the program never names the macro `{}`",
@@ -133,7 +133,7 @@ impl Sweep {
     ) -> Result<(Entry, Option<Built>), Diagnostic> {
         let settings = || self.axes.iter().zip(values);
         let macros: Vec<_> = settings()
-            .filter(|(axis, _)| axis.knob == Knob::Macro)
+            .filter(|(axis, _)| axis.kind == AxisKind::Macro)
             .map(|(axis, value)| (&*axis.subject, &**value))
             .collect();
         let original = with_macros(design, &macros).read(design.dialect)?;
@@ -141,13 +141,10 @@ impl Sweep {
             Tuning { pipe_sizes: Some(crate::analyze::dataflow::sdf::sizes(design)), ..Tuning::default() };
         settings().try_for_each(|(axis, value)| axis.set(&original, value, &mut tuning))?;
         let mut port = Port::from_rewritten(&original, optimize::tune(&original, &tuning)?, original.dialect);
-        let read = |port: &Port| {
-            port.program
-                .as_ref()
-                .map(|(input, dialect)| input.read(*dialect))
-                .expect("each target here is OpenCL C")
-        };
-        let target = self.target.unwrap_or(optimize::own_target(design));
+        let read = |port: &Port| port.read(&original);
+        let wanted = self.target.unwrap_or(optimize::own_target(design));
+        // A C++ port is made last, from the variant as one file.
+        let target = if wanted == Target::VitisCpp { optimize::own_target(design) } else { wanted };
         if target.dialect() != original.dialect {
             let ported = port::port_design(
                 &read(&port)?,
@@ -156,6 +153,7 @@ impl Sweep {
             port = Port {
                 findings: [port.findings, ported.findings].concat(),
                 original: port.original,
+                estimate: None,
                 ..ported
             };
         }
@@ -164,17 +162,34 @@ impl Sweep {
         if self.is_checked {
             port.check(&original, &self.inputs)?;
         }
-        let built = (port.status() != Status::Failed)
-            .then(|| files::of_variant(&port, &result, target))
-            .transpose()?;
-        let built = built
-            .map(|files| {
-                let estimate =
-                    Estimate::of(&result, &Settings::new(result.dialect), &workload.sizes(&result)?);
-                Ok(Built { estimate: Figures::of(&result, &estimate), files })
-            })
-            .transpose()?;
+        if port.status() == Status::Failed {
+            return Ok((Entry::of_port(self.input.path(), port), None));
+        }
+        let (mut files, sizes) = (files::of_variant(&port, &result, target)?, workload.sizes(&result)?);
+        if wanted == Target::VitisCpp {
+            port = self.in_cpp(port, &mut files)?;
+        }
+        let is_estimated = wanted != Target::VitisCpp || matches!(port.status(), Status::Ported);
+        let result = if wanted == Target::VitisCpp { read(&port)? } else { result };
+        let estimate =
+            is_estimated.then(|| Figures::of(&result, &port.estimate_on(&result, workload, sizes)));
+        let built = estimate.map(|estimate| Built { estimate, files });
         Ok((Entry::of_port(self.input.path(), port), built))
+    }
+
+    /// Ports a variant to C++, and replaces its `files` by those of that port.
+    fn in_cpp(&self, variant: Port, files: &mut Vec<(String, Vec<u8>)>) -> Result<Port, Diagnostic> {
+        let input = Input::from_text(self.input.path(), &files[0].1[..], Default::default());
+        let check = self.is_checked.then(|| self.inputs.clone());
+        let mut port = port::port(&input, &port::Options { check, ..port::Options::new(Target::VitisCpp) })?;
+        let named = |file: port::File| {
+            (file.path.file_name().unwrap_or_default().to_string_lossy().into(), file.text)
+        };
+        *files = port.files.iter().cloned().chain(port.link_file()).map(named).collect();
+        // The two steps together are as sure as the less sure one.
+        let doubt = variant.verdict.filter(|verdict| verdict.outcome == Outcome::Inconclusive);
+        port.verdict = doubt.filter(|_| port.status() != Status::Failed).or(port.verdict);
+        Ok(Port { findings: [variant.findings, port.findings].concat(), estimate: None, ..port })
     }
 
     fn table(&self, variants: &[Variant], is_counted: bool) -> Table {
@@ -182,7 +197,7 @@ impl Sweep {
         let figures =
             ["verdict", "II", "cycles", "operators", "memory banks", "register bytes", "synthesise"];
         let columns: Vec<_> = names.iter().map(String::as_str).chain(figures).collect();
-        let basis = if is_counted { "iterations as in the launch file" } else { "nominal sizes" };
+        let basis = if is_counted { "the sizes of the launch file" } else { "nominal sizes" };
         let mut table = Table::new(format!("Variants (every figure is an estimate, with {basis})"), &columns);
         for variant in variants {
             let estimate = variant.built.as_ref().map(|built| built.estimate);

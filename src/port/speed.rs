@@ -1,0 +1,108 @@
+//! What a port says of itself besides its verdict: its estimated cycles, and the tools that take it.
+
+use serde::Serialize;
+
+use super::{Options, Port, Status};
+use crate::analyze::{Cost, Workload};
+use crate::dialect::{Design, Dialect, Input, Target, link};
+use crate::estimate::{Estimate, NOMINAL_SIZE, Settings, Sizes};
+use crate::finding::Finding;
+use crate::source::{Diagnostic, Level, Place};
+
+const RULE: &str = "estimate";
+/// A port that needs more than this many times the original's cycles gets a warning.
+const TOLERATED_SLOWDOWN: u64 = 2;
+
+/// The cycles of the original and of its port on one input, each with its own vendor's compiler.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Estimates {
+    pub original_cycles: u64,
+    pub port_cycles: u64,
+    /// In a few words.
+    pub input: String,
+}
+
+impl std::fmt::Display for Estimates {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let Estimates { original_cycles, port_cycles, input } = self;
+        write!(out, "{original_cycles} cycles for the original and {port_cycles} for the port, on {input}")
+    }
+}
+
+impl Port {
+    /// The port as its compiler sees it, in either language.
+    pub(crate) fn read(&self, original: &Design) -> Result<Design, Diagnostic> {
+        if let Some((input, dialect)) = &self.program {
+            return input.read(*dialect);
+        }
+        let mut input =
+            Input::from_text(&self.files[0].path, &self.files[0].text[..], original.flags.clone());
+        self.files[1..].iter().for_each(|file| _ = input.sources.add(&file.path, &file.text[..]));
+        input.read(Dialect::Xilinx)
+    }
+
+    /// The estimate of the port, which was read as `design`, with its link settings and the original's `sizes`.
+    pub(crate) fn estimate_on(&self, design: &Design, workload: &Workload, sizes: Sizes) -> Estimate {
+        let linked = link::read(&self.link.join("\n")).unwrap_or_default();
+        let measured = if sizes.measured.is_empty() { None } else { workload.sizes(design).ok() };
+        let sizes = Sizes { measured: measured.unwrap_or_default().measured, ..sizes };
+        Estimate::of(design, &Settings::new(design.dialect).linked(design, &linked), &sizes)
+    }
+
+    /// Nothing is estimated for a program that does not compile.
+    pub(super) fn describe(&mut self, original: &Design, options: &Options) {
+        if self.status() == Status::Failed {
+            return;
+        }
+        let uses_channels = original.channels().next().is_some();
+        self.tools = Some(tools(options.rules.target, uses_channels));
+        let (Ok(original), Ok(port)) = (original.runnable(), self.read(original)) else { return };
+        if !original.errors.is_empty() || !port.errors.is_empty() || original.kernels().next().is_none() {
+            return;
+        }
+        let workload = options.check.as_ref().and_then(|check| Workload::of(check).ok()).unwrap_or_default();
+        let given = workload.is_given().then(|| workload.sizes(original).ok()).flatten();
+        let sizes = Sizes { ignores_hints: true, ..given.unwrap_or_else(|| Sizes::nominal(original)) };
+        let input =
+            if sizes.is_given { "the launch file".into() } else { format!("sizes of {NOMINAL_SIZE}") };
+        let original_cycles = Estimate::of(original, &Settings::new(original.dialect), &sizes).cycles;
+        let estimate = self.estimate_on(&port, &workload, sizes);
+        let is_slow = estimate.cycles > original_cycles.saturating_mul(TOLERATED_SLOWDOWN);
+        if let Some(cost) = Cost::all_of(&port, &estimate).first().filter(|_| is_slow) {
+            let times = estimate.cycles as f64 / original_cycles.max(1) as f64;
+            self.findings.push(slowdown(original, cost, times));
+        }
+        self.estimate = Some(Estimates { original_cycles, port_cycles: estimate.cycles, input });
+    }
+}
+
+/// `cost` is placed in the port, and the finding at the same line of the original if there is one.
+fn slowdown(original: &Design, cost: &Cost, times: f64) -> Finding {
+    let kernel = original.kernels().find(|(_, kernel)| kernel.name == cost.kernel).map(|(kernel, _)| kernel);
+    let loops = kernel.into_iter().flat_map(|kernel| original.facts().trace(kernel).loops.values());
+    let mut same = loops.map(|it| original.unit.place(original[it.stmt].tokens.first));
+    let place = same.find(|place| cost.is_loop && place.line_text.trim() == cost.place.line_text.trim());
+    let place = place.or_else(|| Some(original.unit.place(original[kernel?].name_token)));
+    let message = format!(
+        "the port needs an estimated {times:.1} times the original's cycles. Most go {} `{}`{}",
+        if cost.is_loop { "to a loop of" } else { "to the code outside the loops of" },
+        cost.kernel,
+        cost.limited_by.as_ref().map(|cause| format!(", which is limited by {cause}")).unwrap_or_default()
+    );
+    let top = || Place::top_of(&original.unit.sources[original.unit.main].path);
+    let advice = cost.advice.map(|advice| format!("{advice}; ")).unwrap_or_default();
+    Finding::new(RULE, Level::Warning, place.unwrap_or_else(top), message)
+        .help(format!("{advice}`hlsport analyze` on the port shows each loop"))
+}
+
+/// As far as the vendors' documents and examples tell.
+fn tools(target: Target, uses_channels: bool) -> &'static str {
+    match (target, uses_channels) {
+        (Target::Intel, _) => "the Intel FPGA SDK for OpenCL",
+        (Target::Sdaccel, _) => "SDAccel",
+        (Target::Vitis, true) => "Vitis 2020.1 and 2020.2 with XRT 2.8 or earlier, since it has pipes",
+        (Target::Vitis, false) => "Vitis 2020.1 to 2023.1; AMD's later examples have no OpenCL C kernels",
+        (Target::VitisCpp, _) => "Vitis 2020.2 and later",
+    }
+}
