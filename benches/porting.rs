@@ -1,5 +1,5 @@
-//! Times whole `hlsport` processes: a port with `--no-check` against `clang -fsyntax-only`, and a
-//! checked port against the time that Intel's emulator takes to build the original.
+//! Times whole `hlsport` processes: a port with `--no-check` against `clang -fsyntax-only`, a checked port
+//! against the time that Intel's emulator takes to build the original, and against the checked port to C++.
 //!
 //! `cargo bench --bench porting [-- LIST]` takes the corpus, or a file with the arguments of one port
 //! on each line, parted by tabs: the command, the kernel, and any joined `-D`, `-I` or `--target=`.
@@ -47,6 +47,12 @@ fn main() {
     summarize("--no-check against clang -fsyntax-only", unchecked.collect());
 
     let from_intel = ports.iter().filter(|port| port[0] == "intel2xilinx");
+    let in_both_languages = from_intel.clone().map(|port| {
+        let rest = port.iter().filter(|word| !word.starts_with("--target"));
+        (median(hlsport().args(port), 1), median(hlsport().args(rest).arg("--target=vitis-cpp"), 1))
+    });
+    summarize("checked port to OpenCL against the checked port to C++", in_both_languages.collect());
+
     let checked = from_intel.step_by(EMULATOR_SAMPLE).filter_map(|port| {
         let defines = port.iter().filter_map(|word| word.strip_prefix("-D")).map(String::from).collect();
         let (_, times) = Judge::Emulator

@@ -1,7 +1,7 @@
 //! Measures how many wrong ports the check finds.
 //!
 //! ```text
-//! cargo run --release --example mutants -- [--count N] [--seed N] [--list FILE] [PATH...]
+//! cargo run --release --example mutants -- [--count N] [--seed N] [--list FILE] [--target vitis-cpp] [PATH...]
 //! ```
 //!
 //! Each kernel is ported, one small fault at a time is put into live code of the port, and the result
@@ -10,7 +10,7 @@
 //! `different` is printed, to be read: it may well be equivalent.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use hlsport::check::{self, Outcome};
@@ -33,6 +33,9 @@ struct Arguments {
     count: usize,
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// [default: the other vendor's OpenCL]
+    #[arg(long, value_parser = ["vitis-cpp"])]
+    target: Option<String>,
 }
 
 /// A replacement of some source text.
@@ -170,7 +173,7 @@ impl Mutator<'_> {
                 let is_alike = |&(id, var): &(_, &hlsport::sema::Var)| {
                     design.as_var(arguments[0]).is_some_and(|own| own != id && design[own].ty == var.ty)
                 };
-                let other = design.channels().find(is_alike).map(|(_, var)| var.name.clone());
+                let other = design.vars.iter().find(is_alike).map(|(_, var)| var.name.clone());
                 self.add("swapped channel", design[arguments[0]].tokens, |_| other);
                 if matches!(op, ChannelOp::TryWrite | ChannelOp::TryReadPipe | ChannelOp::TryWritePipe) {
                     self.add("status polarity", design[expr].tokens, |old| Some(format!("(!{old})")));
@@ -205,22 +208,31 @@ fn mutations(design: &Design, count: usize, random: &mut Random) -> Vec<Mutation
     std::iter::from_fn(&mut draw).take(count).collect()
 }
 
-/// The kind and the verdict of each mutant that compiles.
-fn judge(input: &Input, count: usize, seed: u64) -> Option<Vec<(&'static str, Outcome)>> {
-    let original = input.read_detecting().ok().filter(|design| design.errors.is_empty())?;
+/// The unchecked port of `original`, and the dialect to read it in. None if a construct is left unported.
+fn ported(original: &Design, to_cpp: bool) -> Option<(Input, Dialect)> {
+    if to_cpp {
+        let package = hlsport::cpp::port(original, &port::RuleOptions::new(Target::VitisCpp)).ok()?;
+        let is_complete = !package.findings.iter().any(|finding| finding.is_manual());
+        return is_complete.then(|| (package.input(Path::new("")), Dialect::Xilinx));
+    }
     let targets = if original.dialect == Dialect::Intel {
         &[Target::Vitis, Target::Sdaccel][..]
     } else {
         &[Target::Intel]
     };
     let ported = |&target: &Target| {
-        port::port_design(&original, &port::Options { check: None, ..port::Options::new(target) }).ok()
+        port::port_design(original, &port::Options { check: None, ..port::Options::new(target) }).ok()
     };
-    let (text, dialect) =
-        targets.iter().filter_map(ported).find(|port| port.status() != Status::Manual)?.program?;
+    targets.iter().filter_map(ported).find(|port| port.status() != Status::Manual)?.program
+}
+
+/// The kind and the verdict of each mutant that compiles.
+fn judge(input: &Input, count: usize, arguments: &Arguments) -> Option<Vec<(&'static str, Outcome)>> {
+    let original = input.read_detecting().ok().filter(|design| design.errors.is_empty())?;
+    let (text, dialect) = ported(&original, arguments.target.is_some())?;
     let port = text.read(dialect).ok()?;
     let name = input.path().file_name()?.to_string_lossy();
-    let mut random = Random::named(seed ^ u64::from(port.unit.code_length), &name);
+    let mut random = Random::named(arguments.seed ^ u64::from(port.unit.code_length), &name);
     let judge = |Mutation { kind, span, text }: Mutation| {
         let (mut mutant, place) = (port.input(), port.unit.sources.place(span));
         let mut bytes = mutant.sources[span.file].bytes.clone();
@@ -273,7 +285,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let inputs = inputs(&arguments)?;
     let each = arguments.count.div_ceil(inputs.len().max(1));
     let judge = |input: &Input| {
-        let verdicts = judge(input, each, arguments.seed).unwrap_or_default();
+        let verdicts = judge(input, each, &arguments).unwrap_or_default();
         let found = verdicts.iter().filter(|&&(_, outcome)| outcome == Outcome::Different);
         let kinds: Vec<_> = found.map(|&(kind, _)| kind).collect();
         eprintln!("{} of {}\t{}\t{}", kinds.len(), verdicts.len(), input.path().display(), kinds.join(", "));

@@ -39,7 +39,7 @@ pub(super) struct Campaign<'a> {
 }
 
 impl<'a> Campaign<'a> {
-    /// `sides` are the original, and the port if it is interpreted.
+    /// `sides` are the original, and the port if there is one.
     pub fn new(sides: Vec<&'a Side<'a>>, options: &'a Options) -> Result<Self, Diagnostic> {
         let launch_file = options.launch.as_deref().map(LaunchFile::read).transpose()?.unwrap_or_default();
         check_guides(sides[0].design, &launch_file)?;
@@ -151,7 +151,6 @@ impl<'a> Campaign<'a> {
                 let allowance = (rest / sharers as u64 * 2).min(rest * 2 / 3);
                 let report = self.search_part(&[kernel], true, is_changed, allowance, trial.as_deref_mut());
                 all.difference = report.difference;
-                all.cases.extend(report.cases);
             }
         }
         all

@@ -53,6 +53,8 @@ pub struct Case {
     pub buffers: Vec<Data>,
     /// Every kernel that runs. Those that never end come last, and have no queue.
     pub launches: Vec<Launch>,
+    /// See [`Job::companions`].
+    pub companions: Vec<[usize; 2]>,
     pub feeds: Vec<(ChannelId, Data)>,
     pub sinks: Vec<Sink>,
     /// Channels that are deeper here than the program says.
@@ -71,8 +73,8 @@ pub struct Case {
 /// A call of a function without a body.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
-    /// A position in [`Case::launches`], and the work-item's global ID.
-    pub caller: (usize, [u64; 3]),
+    /// A position in [`Case::launches`].
+    pub caller: usize,
     pub name: String,
     /// For a pointer, what it points to.
     pub arguments: Vec<Vec<u8>>,
@@ -95,6 +97,7 @@ impl Case {
         Job {
             buffers: self.buffers.iter().map(Data::buffer).collect(),
             launches: self.launches.clone(),
+            companions: self.companions.clone(),
             capacities: self.depths.iter().copied().chain(sinks).collect(),
             feeds: self.feeds.iter().map(|(channel, data)| (*channel, data.buffer())).collect(),
             stand_ins: Some(self.stand_ins),

@@ -29,7 +29,8 @@ pub(super) struct Changes {
 
 impl Changes {
     pub fn between(designs: [&Design; 2]) -> Self {
-        let mut digests = designs.map(Digests::of);
+        let is_one_language = designs[0].language == designs[1].language;
+        let mut digests = designs.map(|design| Digests::of(design, is_one_language));
         let [(old, old_digests), (new, new_digests)] = digests.each_mut().map(Digests::statements);
         let (mut changed, mut loops) = ([Vec::new(), Vec::new()], FxHashMap::default());
         let mut kept = Vec::new();
@@ -99,6 +100,8 @@ fn digest(value: impl Hash) -> u64 {
 /// Digests that are equal across programs for equal code.
 struct Digests<'a> {
     design: &'a Design,
+    /// False between OpenCL C and C++, which has no address spaces and no channels at program scope.
+    is_one_language: bool,
     types: FxHashMap<TypeId, u64>,
     exprs: Vec<u64>,
     /// For each label of the function at hand, the code that it stands before.
@@ -106,9 +109,9 @@ struct Digests<'a> {
 }
 
 impl<'a> Digests<'a> {
-    fn of(design: &'a Design) -> Self {
-        let mut digests =
-            Self { design, types: FxHashMap::default(), exprs: Vec::new(), landings: FxHashMap::default() };
+    fn of(design: &'a Design, is_one_language: bool) -> Self {
+        let (types, exprs, landings) = Default::default();
+        let mut digests = Self { design, is_one_language, types, exprs, landings };
         for expr in design.exprs.ids() {
             let digest = digests.expr(expr);
             digests.exprs.push(digest);
@@ -124,7 +127,7 @@ impl<'a> Digests<'a> {
         self.types.insert(ty, 0);
         let types = &self.design.types;
         let parts = deep(|| match types[ty] {
-            Type::Pointer { to, space, .. } => digest((space, self.ty(to))),
+            Type::Pointer { to, space, .. } => digest((self.is_one_language.then_some(space), self.ty(to))),
             Type::Array { element, length } => digest((length, self.ty(element))),
             Type::Channel(element) => self.ty(element),
             Type::Record(record) => {
@@ -144,7 +147,8 @@ impl<'a> Digests<'a> {
         // No statement stands for the contents of a table at program scope.
         let contents =
             var.init.filter(|_| var.is_static).and_then(|init| self.exprs.get(init.index()).copied());
-        digest((&var.name, self.ty(var.ty), var.space, std::mem::discriminant(&var.scope), contents))
+        let home = self.is_one_language.then_some((var.space, std::mem::discriminant(&var.scope)));
+        digest((&var.name, self.ty(var.ty), home, contents))
     }
 
     fn expr(&mut self, expr: ExprId) -> u64 {
@@ -157,6 +161,10 @@ impl<'a> Digests<'a> {
             String(bytes) | Swizzle { lanes: bytes, .. } => digest(bytes),
             Var(var) => self.var(*var),
             Unary(op, _) => digest(op),
+            // Only OpenCL C takes the count of a shift modulo the width.
+            Binary(op, _, count) if op.is_shift() && design.constant_integer(*count).is_none() => {
+                digest((op, design.language))
+            }
             Binary(op, ..) => digest(op),
             Offset { backwards, .. } => digest(backwards),
             Update { op, through, .. } => digest((op, self.ty(*through))),
@@ -217,8 +225,8 @@ impl<'a> Digests<'a> {
     fn statements(&mut self) -> (Vec<StmtId>, Vec<u64>) {
         let design = self.design;
         let mut all = Vec::new();
-        for function in design.functions.values() {
-            let Some(body) = function.body else { continue };
+        for (id, function) in design.functions.iter() {
+            let Some(body) = function.body.filter(|_| !design.is_library(id)) else { continue };
             let parameters: Vec<_> = function.parameters.iter().map(|&var| self.var(var)).collect();
             all.push((body, digest((&function.name, parameters, self.ty(function.returns)))));
             self.find_landings(body);
@@ -252,7 +260,8 @@ pub(super) fn unchecked_branches(original: &Design, port: &Design) -> Vec<Place>
         let bytes = design.unit.sources.text(branch.body).iter();
         bytes.copied().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>()
     };
-    let mut inactive = port.unit.branches.iter().filter(|branch| !branch.taken).peekable();
+    let is_own = |branch: &&Branch| !branch.taken && !port.is_in_library(branch.body);
+    let mut inactive = port.unit.branches.iter().filter(is_own).peekable();
     if inactive.peek().is_none() {
         return Vec::new();
     }

@@ -29,6 +29,8 @@ pub(super) struct Evidence {
     pub flushed: FxHashSet<(usize, VarId)>,
     /// The longest case that did that, with its steps.
     pub flushing_case: Option<(u64, Case)>,
+    /// The productive case that would serve a test bench best, with its rank.
+    pub sample: Option<((bool, u64), Case)>,
     /// Where the original reads before a buffer, if no input was found on which it does not.
     pub stray_read: Option<Site>,
     /// The fewest and the most elements that a channel of the original carried in a run of its network.
@@ -74,6 +76,11 @@ impl Evidence {
             return;
         }
         self.productive.extend(case.launches.iter().map(|launch| launch.kernel));
+        if let Some(rank) = super::sample::rank(case, &runs[0])
+            && self.sample.as_ref().is_none_or(|(best, _)| rank > *best)
+        {
+            self.sample = Some((rank, case.clone()));
+        }
         for line in flushed_lines(runs) {
             self.flushed.insert(line);
             if self.flushing_case.as_ref().is_none_or(|&(steps, _)| runs[0].steps > steps) {

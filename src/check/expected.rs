@@ -68,7 +68,7 @@ impl Results {
         (0..self.buffers.len()).map(Output::Buffer).chain(sinks).chain([Output::Calls, Output::Printed])
     }
 
-    pub(super) fn bytes(&self, output: Output) -> Cow<'_, [u8]> {
+    pub(crate) fn bytes(&self, output: Output) -> Cow<'_, [u8]> {
         match output {
             Output::Buffer(index) => self.buffers.get(index).map_or(&[][..], Vec::as_slice).into(),
             Output::Sink(index) => self.sinks.get(index).map_or(&[][..], Vec::as_slice).into(),

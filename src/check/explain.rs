@@ -284,7 +284,8 @@ fn flags(design: &Design) -> String {
 /// The command that finds the same difference, and saves its input.
 fn check_command(original: &Design, port: &Design, options: &Options) -> String {
     let [from, to] = [original, port].map(main_path);
-    let is_written = from != to;
+    // A port in memory has the path of its original, or one beside that.
+    let is_written = from != to && (to.exists() || !from.exists());
     let mut command = format!(
         "hlsport check {} {}",
         shell_word(from),

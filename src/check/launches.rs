@@ -98,6 +98,8 @@ impl Pairing<'_> {
                 let is_written = both.is_some_and(|((_, first), (_, second))| first || second);
                 other.var != own.var
                     && is_written
+                    // Vitis takes the ports of a C++ kernel to be independent.
+                    && !self.original.is_cpp()
                     && !original[own.var].is_restrict
                     && !original[other.var].is_restrict
             };

@@ -5,7 +5,8 @@ use super::side::Side;
 use super::trial::Trial;
 use super::{Case, Reason};
 use crate::interp::{Comparison, Fault, FaultKind};
-use crate::sema::{BinaryOp, ExprId, ExprKind, Space, StmtId, VarId};
+use crate::ir::Site;
+use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Space, StmtId, VarId};
 
 /// A port that needs this many times the original's steps, and [`ENDLESS_STEPS`] more, never ends,
 /// unless it can be seen to be on its way.
@@ -51,6 +52,10 @@ impl Trial<'_> {
             FaultKind::OutOfSteps { .. } => step_limit(side, ported, fault, [&earlier, &last.comparisons])
                 .or((!is_decisive).then_some(STILL_RUNNING)),
             _ if fault.is_budget() => Some(Limit::Unexplained("needed more memory than a check has")),
+            // A port that asserts something of its arguments is not wrong, but it takes fewer launches.
+            FaultKind::Violation(_) if is_assertion(side, fault.site) => {
+                Some(Limit::Unexplained("fails this assertion, where the original runs"))
+            }
             _ => buffer_limit(ported, fault),
         };
         match limit {
@@ -125,4 +130,9 @@ fn is_in_finite_loops(side: &Side, stmt: StmtId) -> bool {
     let around = std::iter::once(stmt).chain(design.ancestors(stmt));
     let loops: Vec<_> = around.filter(|&outer| design.as_loop(outer).is_some()).collect();
     design[design[stmt].function].is_kernel && !loops.is_empty() && loops.into_iter().all(is_finite)
+}
+
+fn is_assertion(side: &Side, site: Site) -> bool {
+    let mut roots = side.stmt_of(site).into_iter().flat_map(|stmt| side.design.own_exprs(stmt));
+    roots.any(|root| matches!(side.design.as_builtin(root), Some((Builtin::Intrinsic(Intrinsic::Assert), _))))
 }

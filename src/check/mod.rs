@@ -1,4 +1,4 @@
-//! Compares a program with its port.
+//! Compares a program with its port. Either may be OpenCL C or Vitis HLS C++.
 //!
 //! The check shares nothing with the rules. It compiles both sides, proves the kernels whose code is
 //! the same, finds the changed places of the others, and searches for inputs that reach them.
@@ -12,6 +12,7 @@ mod dependences;
 mod evidence;
 mod expected;
 mod explain;
+mod fences;
 mod hints;
 mod inputs;
 mod launches;
@@ -20,9 +21,10 @@ mod limits;
 mod pairing;
 mod proof;
 mod run;
-mod samples;
+mod sample;
 mod session;
 mod side;
+mod translate;
 mod trial;
 mod typical;
 mod unseen;
@@ -41,9 +43,10 @@ pub use expected::{Expected, Output};
 pub use hints::Request;
 #[doc(hidden)]
 pub use layout::Layout;
-#[doc(hidden)]
-pub use samples::{Executed, Execution, Sample, Samples};
+pub(crate) use sample::Sample;
 pub use session::compare;
+pub(crate) use session::compare_and_sample;
+pub(crate) use side::BEYOND_THE_READER;
 #[doc(hidden)]
 pub use typical::typical_job;
 pub use verdict::{Jobs, Outcome, Reason, Verdict};

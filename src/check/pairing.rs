@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::case::in_background;
 use super::inputs::{networks, networks_joining};
 use super::side::Side;
-use super::{Case, Options, Reason, Sink};
+use super::{Options, Reason};
 use crate::arena::Arena;
-use crate::dialect::graph::{Element, Instance, PipeNames, unit_kernel_name};
+use crate::dialect::graph::{Element, Instance, PipeNames, indexed_name, unit_kernel_name};
 use crate::dialect::signature::WorkSize;
-use crate::dialect::{Dialect, KernelShape, Language};
-use crate::interp::{Argument, Growth, Launch};
-use crate::ir::builtins::word_from_bytes;
+use crate::dialect::{Dialect, KernelShape};
+use crate::edit::unused_name;
 use crate::ir::{ChannelId, Kernel, KernelId, Parameter, ParameterKind};
 use crate::sema::{Builtin, Scalar, WorkItemQuery};
 use crate::source::{Diagnostic, Place};
@@ -25,6 +23,8 @@ pub(super) struct Pairing<'a> {
     pub channels: Arena<ChannelId, Option<ChannelId>>,
     /// The port's kernels that stand for none of the original's.
     pub extras: Vec<KernelId>,
+    /// Those extras that are a part of a C++ kernel of the original. The host starts them with it.
+    pub stages: Vec<(KernelId, Partner)>,
 }
 
 pub(super) struct Partner {
@@ -47,7 +47,11 @@ impl Side<'_> {
     pub fn unit_name(&self, kernel: KernelId) -> String {
         let kernel = &self.module.kernels[kernel];
         let instance = Instance { kernel: kernel.function, unit: kernel.compute_id };
-        if kernel.shape.is_autorun { unit_kernel_name(self.design, instance) } else { kernel.name.clone() }
+        match kernel.compute_id[0] {
+            _ if !kernel.shape.is_autorun => kernel.name.clone(),
+            number @ 1.. if self.is_cpp() => format!("{}_{}", kernel.name, number + 1),
+            _ => unit_kernel_name(self.design, instance),
+        }
     }
 
     pub fn kernel_place(&self, kernel: KernelId) -> Place {
@@ -58,57 +62,98 @@ impl Side<'_> {
         self.design.unit.place(self.design[self.module.channels[channel].var].name_token)
     }
 
-    /// What each channel would be called as a pipe.
-    fn pipe_names(&self) -> Vec<String> {
-        let names = (self.design.dialect == Dialect::Intel).then(|| PipeNames::of(self.design));
+    /// What each channel would be called in `other`: as a stream port there, or else as a pipe.
+    fn channel_names_in(&self, other: &Side) -> Vec<String> {
+        let (design, is_intel) = (self.design, self.design.dialect == Dialect::Intel);
+        let pipes = (is_intel && !other.is_cpp()).then(|| PipeNames::of(design));
         let channels = self.module.channels.values().as_slice();
-        let of_variable = |channels: &[crate::ir::Channel]| {
-            let mut elements = Element::all_of(self.design, channels[0].var).into_iter();
-            let name = |channel: &crate::ir::Channel| {
-                let element = elements.next();
-                names.as_ref().and_then(|names| names.pipe(&element?)).unwrap_or(channel.name.clone())
-            };
-            channels.iter().map(name).collect::<Vec<_>>()
+        let name = |channel: &crate::ir::Channel| {
+            let indexes = channel.name.split(['[', ']']).skip(1).filter_map(|index| index.parse().ok());
+            let element = Element { channel: channel.var, index: indexes.collect() };
+            match &pipes {
+                Some(pipes) => pipes.pipe(&element).unwrap_or_else(|| channel.name.clone()),
+                None if element.index.is_empty() => unused_name(&design.unit, &format!("{}_", channel.name)),
+                None => unused_name(&design.unit, &indexed_name(&design[channel.var].name, &element.index)),
+            }
         };
-        channels.chunk_by(|a, b| a.var == b.var).flat_map(of_variable).collect()
+        channels.iter().map(name).collect()
     }
+}
+
+/// The port's name for a kernel or channel, if the user has given one.
+fn renamed(options: &Options, name: &str) -> Option<String> {
+    // A new name for an array of channels holds for each element.
+    let (stem, indexes) = name.split_at(name.find('[').unwrap_or(name.len()));
+    let new = |old: &str| options.matches.iter().find(|pair| pair.0 == old).map(|pair| pair.1.clone());
+    new(name).or_else(|| Some(new(stem)? + indexes))
+}
+
+fn pair_channels(original: &Side, port: &Side, options: &Options) -> Arena<ChannelId, Option<ChannelId>> {
+    // A port of a kernel wins over a stream of the same name inside one.
+    let mut ids: Vec<_> = port.module.channels.ids().collect();
+    ids.sort_by_key(|&id| !port.module.channels[id].is_internal);
+    let by_name: FxHashMap<_, _> = ids.into_iter().map(|id| (&port.module.channels[id].name, id)).collect();
+    let by_old_name: FxHashMap<_, _> =
+        port.channel_names_in(original).into_iter().zip(port.module.channels.ids()).collect();
+    let channels = original.module.channels.values().zip(original.channel_names_in(port));
+    let partner = |(own, new_name): (&crate::ir::Channel, String)| {
+        let found = match renamed(options, &own.name) {
+            Some(name) => by_name.get(&name),
+            None => by_name.get(&own.name).or(by_name.get(&new_name)).or(by_old_name.get(&own.name)),
+        };
+        found.copied().filter(|&id| port.module.channels[id].element_size == own.element_size)
+    };
+    channels.map(partner).collect()
 }
 
 impl<'a> Pairing<'a> {
     pub fn of(original: &'a Side<'a>, port: &'a Side<'a>, options: &Options) -> Self {
-        // A new name for an array of channels holds for each element.
-        let renamed = |name: &str| {
-            let (stem, indexes) = name.split_at(name.find('[').unwrap_or(name.len()));
-            let new =
-                |old: &str| options.matches.iter().find(|pair| pair.0 == old).map(|pair| pair.1.clone());
-            new(name).or_else(|| Some(new(stem)? + indexes))
-        };
         let mut free: FxHashMap<_, _> =
             port.module.kernels.ids().map(|id| (port.unit_name(id), id)).collect();
+        let has_cpp = original.is_cpp() || port.is_cpp();
+        let is_lone = has_cpp && original.module.kernels.len() == 1 && free.len() == 1;
+        // The processes of a dataflow region become kernels, and each takes the arguments that it needs.
+        let is_split = original.is_cpp() && free.len() > original.module.kernels.len();
         let kernels = original.module.kernels.iter().map(|(id, own)| {
             let name = original.unit_name(id);
-            let kernel = free.remove(&renamed(&name).unwrap_or(name))?;
-            Some(Partner {
-                kernel,
-                order: order(own, &port.module.kernels[kernel], options.matches_arguments),
-                added: added(own, &port.module.kernels[kernel]),
-            })
+            // A name that C++ or its library has gets this ending.
+            let respelled = || unused_name(&original.design.unit, &format!("{name}_kernel"));
+            let kernel = free
+                .remove(&renamed(options, &name).unwrap_or(name.clone()))
+                .or_else(|| has_cpp.then(|| free.remove(&respelled())).flatten())
+                .or_else(|| is_lone.then(|| free.drain().next()).flatten().map(|(_, id)| id))?;
+            let its = &port.module.kernels[kernel];
+            let by_name = is_split.then(|| order(own, its, true)).flatten();
+            let order = by_name.or_else(|| order(own, its, options.matches_arguments));
+            Some(Partner { kernel, order, added: added(own, its) })
         });
         let kernels = kernels.collect();
         let mut extras: Vec<_> = free.into_values().collect();
         extras.sort();
+        let channels = pair_channels(original, port, options);
+        let mut pairing = Self { original, port, kernels, channels, extras, stages: Vec::new() };
+        if is_split {
+            pairing.find_stages();
+        }
+        pairing
+    }
 
-        let by_name: FxHashMap<_, _> = port.module.channels.iter().map(|(id, its)| (&its.name, id)).collect();
-        let by_pipe: FxHashMap<_, _> =
-            port.pipe_names().into_iter().zip(port.module.channels.ids()).collect();
-        let channels = original.module.channels.values().zip(original.pipe_names()).map(|(own, pipe)| {
-            let found = match renamed(&own.name) {
-                Some(name) => by_name.get(&name),
-                None => by_name.get(&own.name).or(by_pipe.get(&pipe)),
-            };
-            found.copied().filter(|&id| port.module.channels[id].element_size == own.element_size)
-        });
-        Self { original, port, kernels, channels: channels.collect(), extras }
+    fn find_stages(&mut self) {
+        for (owner, own) in self.original.module.kernels.iter() {
+            for kernel in self.port_kernels([owner].into_iter()) {
+                let its = &self.port.module.kernels[kernel];
+                let is_started = !self.port.traits[kernel].is_endless || !its.parameters.is_empty();
+                let order = order(own, its, true).filter(|_| is_started && self.is_unowned(kernel));
+                if order.is_some() {
+                    self.stages.push((owner, Partner { kernel, order, added: Vec::new() }));
+                }
+            }
+        }
+    }
+
+    /// Whether this kernel of the port stands for none of the original's, nor for a part of one.
+    pub fn is_unowned(&self, kernel: KernelId) -> bool {
+        self.extras.contains(&kernel) && self.stages.iter().all(|(_, stage)| stage.kernel != kernel)
     }
 
     pub fn sides(&self) -> [&'a Side<'a>; 2] {
@@ -185,7 +230,7 @@ impl<'a> Pairing<'a> {
                 .at(self.original.channel_place(end))
                 .advice(format!("if it has a new name, say so: `--match '{name}=NEW'`"))
         });
-        let is_unknown = |id: &KernelId| self.extras.contains(id) && !port.kernels[*id].parameters.is_empty();
+        let is_unknown = |id: &KernelId| self.is_unowned(*id) && !port.kernels[*id].parameters.is_empty();
         let unknown = || {
             let extra = self.port_kernels(network.iter().copied()).into_iter().find(is_unknown)?;
             let message = format!(
@@ -270,77 +315,6 @@ impl<'a> Pairing<'a> {
             (depth < own.depth).then_some((id, depth))
         })
     }
-
-    /// The same case for the port. None if a kernel or the open end of a channel has no counterpart.
-    pub fn translate(&self, case: &Case) -> Option<Case> {
-        let mut launches = Vec::new();
-        for launch in &case.launches {
-            match &self.kernels[launch.kernel] {
-                Some(partner) => launches.push(self.launch(launch, partner)?),
-                None if launch.queue.is_none() && !case.alone => {}
-                None => return None,
-            }
-        }
-        let all = self.port_kernels(case.launches.iter().map(|launch| launch.kernel));
-        for &extra in all.iter().filter(|id| !case.alone && self.extras.contains(id)) {
-            let kernel = &self.port.module.kernels[extra];
-            kernel.parameters.is_empty().then_some(())?;
-            launches.push(in_background(extra, kernel));
-        }
-        let feeds = case.feeds.iter().map(|(channel, data)| Some((self.channels[*channel]?, data.clone())));
-        let sinks = case
-            .sinks
-            .iter()
-            .map(|sink| Some(Sink { channel: self.channels[sink.channel]?, ..sink.clone() }));
-        let (feeds, sinks) = (feeds.collect::<Option<_>>()?, sinks.collect::<Option<_>>()?);
-        let mut ported = Case { launches, feeds, sinks, depths: Vec::new(), ..case.clone() };
-        // A port may read ahead of the original, as when it copies a whole table.
-        let growths = ported.buffers.iter_mut().filter_map(|data| data.growth.as_mut());
-        growths.for_each(|Growth { limit, .. }| *limit += *limit / 4 + (1 << 20));
-        ported.settings.memory = ported.settings.memory.saturating_mul(2);
-        Some(ported)
-    }
-
-    fn launch(&self, launch: &Launch, partner: &Partner) -> Option<Launch> {
-        let (own, other) =
-            (&self.original.module.kernels[launch.kernel], &self.port.module.kernels[partner.kernel]);
-        let arguments =
-            partner.order.as_ref()?.iter().zip(&other.parameters).map(|(&position, parameter)| {
-                match (own.parameters[position].kind, parameter.kind, &launch.arguments[position]) {
-                    (
-                        ParameterKind::Number(from, 1),
-                        ParameterKind::Number(to, 1),
-                        Argument::Value(bytes),
-                    ) if from.size() != to.size() => {
-                        let word = word_from_bytes(from, &bytes[..from.size() as usize]);
-                        Argument::Value(word.to_le_bytes()[..to.size() as usize].to_vec())
-                    }
-                    (_, ParameterKind::Number(..), &Argument::Local(bytes)) => uint(bytes),
-                    (.., argument) => argument.clone(),
-                }
-            });
-        let added = partner.added.iter().map(|&size| match size {
-            WorkSize::Global(axis) => uint(launch.global[axis]),
-            WorkSize::Local(axis) => uint(launch.local[axis]),
-            WorkSize::Offset(axis) => uint(launch.offset[axis]),
-            WorkSize::Dimensions => uint(launch.dimensions.into()),
-        });
-        let queue = launch.queue.filter(|_| !other.shape.is_autorun);
-        let ported = Launch {
-            kernel: partner.kernel,
-            arguments: arguments.chain(added).collect(),
-            queue,
-            ..launch.clone()
-        };
-        // A task runs once, whatever the host asks for. Intel's run time makes one of each single-work-item kernel.
-        let is_task = |side: &Side, kernel: &Kernel| {
-            side.design.language != Language::OpenCl
-                || side.design.dialect == Dialect::Intel && kernel.shape.is_single_work_item
-        };
-        let is_forced =
-            !partner.added.is_empty() || is_task(self.port, other) && !is_task(self.original, own);
-        Some(if is_forced { Launch::task(ported.kernel, ported.arguments, queue) } else { ported })
-    }
 }
 
 /// A host sets arguments by position, so names count only when the user says so.
@@ -357,7 +331,8 @@ fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> 
             }
             // C++ has the memory itself and takes its size, and has classes for vectors.
             (ParameterKind::Local, ParameterKind::Number(Scalar::UInt, 1)) => true,
-            (ParameterKind::Number(scalar, lanes), ParameterKind::Struct { size }) => {
+            (ParameterKind::Number(scalar, lanes), ParameterKind::Struct { size })
+            | (ParameterKind::Struct { size }, ParameterKind::Number(scalar, lanes)) => {
                 size == u64::from(scalar.size()) * u64::from(lanes.next_power_of_two())
             }
             (from, to) => from == to,
@@ -377,8 +352,4 @@ fn added(original: &Kernel, port: &Kernel) -> Vec<WorkSize> {
     let mut sizes: Vec<_> = port.parameters.iter().rev().map_while(size).collect();
     sizes.reverse();
     sizes
-}
-
-fn uint(value: u64) -> Argument {
-    Argument::Value((value as u32).to_le_bytes().into())
 }

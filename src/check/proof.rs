@@ -43,6 +43,7 @@ pub(super) fn same_kernels(pairing: &Pairing) -> Result<Arena<KernelId, bool>, D
             && same_start
             && same_parameters
             && same_channels
+            && own.processes == other.processes
             && own.registers == other.registers
             && same_objects(&own.objects, &other.objects)
             && all_same(&own.code, &other.code, same_instruction)

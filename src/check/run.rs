@@ -27,8 +27,6 @@ pub(super) struct Run {
     pub fault: Option<Fault>,
     /// False if kernels in the background were still busy when the steps ran out.
     pub is_settled: bool,
-    /// Whether it read outside an array or, if the case asks to look for that, what was never set.
-    pub reads_undefined: bool,
     pub steps: u64,
     pub counts: Vec<u64>,
     pub traffic: Arena<ChannelId, Traffic>,
@@ -88,7 +86,7 @@ impl Side<'_> {
             case,
             written: vec![Vec::new(); case.buffers.len()],
             calls: Vec::new(),
-            stand_ins: StandIns::new(case.stand_ins),
+            stand_ins: StandIns::new(case.stand_ins, &self.module),
             passes: lines.iter().map(|&var| Passes { var, made: 0.0, before_last_result: 0.0 }).collect(),
             shifting: FxHashMap::default(),
             has_shifted: false,
@@ -104,7 +102,11 @@ impl Side<'_> {
             + self.module.channels.len()
             + outcome.held.values().map(Vec::len).sum::<usize>();
         self.spend(SET_UP_STEPS + outcome.steps + recorder.events * EVENT_STEPS + 2 * bytes as u64);
-        recorder.calls.sort_by_key(|call| call.caller);
+        // Work-items call in any order, also where one task stands for them.
+        let covers_range = |call: &Call| {
+            case.launches.get(call.caller).is_some_and(|it| self.module.kernels[it.kernel].covers_range())
+        };
+        recorder.calls.sort_by_cached_key(|call| (call.caller, covers_range(call).then(|| call.bytes())));
         let sinks =
             case.sinks.iter().map(|sink| outcome.held.remove(&sink.channel).unwrap_or_default()).collect();
         Run {
@@ -118,7 +120,6 @@ impl Side<'_> {
             fault: outcome.fault,
             is_settled: outcome.steps <= case.settings.steps
                 || case.launches.iter().all(|launch| launch.queue.is_some()),
-            reads_undefined: !outcome.warnings.is_empty(),
             steps: outcome.steps,
             counts: outcome.counts,
             traffic: outcome.channels,
@@ -256,11 +257,7 @@ impl Observer for Recorder<'_> {
         self.stand_ins.answer(item, call);
         self.events += 50;
         if self.calls.len() < MOST_RECORDED {
-            self.calls.push(Call {
-                caller: (item.instance, item.global_id),
-                name: call.function.name.clone(),
-                arguments,
-            });
+            self.calls.push(Call { caller: item.instance, name: call.function.name.clone(), arguments });
         }
         true
     }

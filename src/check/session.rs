@@ -1,4 +1,4 @@
-//! Checks an OpenCL C port, and weighs the evidence.
+//! Checks a port, and weighs the evidence.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,8 @@ use super::pairing::Pairing;
 use super::run::Run;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
-use super::{Case, Expected, Jobs, Options, Outcome, RULE, Reason, Verdict, explain, hints, proof, unseen};
+use super::{Case, Expected, Jobs, Options, Outcome, RULE, Reason, Sample, Verdict};
+use super::{explain, fences, hints, proof, sample, unseen};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
@@ -22,47 +23,82 @@ use crate::source::{Diagnostic, Level, Place};
 
 /// Fails on a bad launch file, or if a failure cannot be saved.
 pub fn compare(original: &Design, port: &Design, options: &Options) -> Result<Verdict, Diagnostic> {
-    let (mut verdict, approximation) = examine([original, port], options, Probes::default())?;
+    Ok(check([original, port], options, false)?.0)
+}
+
+/// The same, with a case on which the two agree, if there is one that a test bench can run.
+pub(crate) fn compare_and_sample(
+    original: &Design,
+    port: &Design,
+    options: &Options,
+) -> Result<(Verdict, Option<Sample>), Diagnostic> {
+    check([original, port], options, true)
+}
+
+fn check(
+    designs: [&Design; 2],
+    options: &Options,
+    wants_sample: bool,
+) -> Result<(Verdict, Option<Sample>), Diagnostic> {
+    let Examination { mut verdict, approximation, sample } =
+        examine(designs, options, Probes::default(), wants_sample)?;
     // Approximate calls run as the exact ones. With their results spoilt, one that has moved shows.
     if let Some(doubt) = approximation.filter(|_| verdict.outcome == Outcome::Tested) {
         let (options, probes) = (
             Options { save_failure: None, ..options.clone() },
             Probes { approximations: true, ..Probes::default() },
         );
-        if examine([original, port], &options, probes)?.0.outcome != Outcome::Tested {
+        if examine(designs, &options, probes, false)?.verdict.outcome != Outcome::Tested {
             verdict.doubt(doubt);
         }
     }
-    Ok(verdict)
+    Ok((verdict, sample))
 }
 
-/// If changed code of the port has an approximate call, also gives the doubt in case that has moved.
+struct Examination {
+    verdict: Verdict,
+    /// If changed code of the port has an approximate call, the doubt in case that has moved.
+    approximation: Option<Reason>,
+    sample: Option<Sample>,
+}
+
 fn examine(
     [original, port]: [&Design; 2],
     options: &Options,
     probes: Probes,
-) -> Result<(Verdict, Option<Reason>), Diagnostic> {
+    wants_sample: bool,
+) -> Result<Examination, Diagnostic> {
     let sides = Side::named(original, "original", probes).and_then(|mut first| {
         let second = Side::named(port, "port", probes)?;
         first.changed_table_bytes = changed_table_bytes([&first, &second]);
         Ok([first, second])
     });
-    let [original, port] = match &sides {
+    let [original, port] = match sides {
         Ok(sides) => sides,
-        Err(reason) => return Ok((Verdict::inconclusive(options.seed, vec![Reason::clone(reason)]), None)),
+        Err(reason) => {
+            let verdict = Verdict::inconclusive(options.seed, vec![*reason]);
+            return Ok(Examination { verdict, approximation: None, sample: None });
+        }
     };
-    let pairing = Pairing::of(original, port, options);
+    let pairing = Pairing::of(&original, &port, options);
     pairing.check_matches(options)?;
     let mut session = Session {
-        campaign: Campaign::new(vec![original, port], options)?,
+        campaign: Campaign::new(vec![&original, &port], options)?,
         trial: Trial::new(&pairing, options.ulp),
         is_same: proof::same_kernels(&pairing)?,
         changes: Changes::between([original.design, port.design]),
         doubts: Vec::new(),
     };
-    let call = unseen::changed_approximations(port, &session.changes).first().copied();
+    let call = unseen::changed_approximations(&port, &session.changes).first().copied();
+    let approximation = call.map(|call| unseen::approximation_doubt(&port, call));
+    let fence = fences::doubt(&pairing, &session.is_same);
     let difference = session.search()?;
-    Ok((session.verdict(difference), call.map(|call| unseen::approximation_doubt(port, call))))
+    let best = session.campaign.evidence.sample.take().filter(|_| wants_sample && difference.is_none());
+    let mut verdict = session.verdict(difference);
+    fence.into_iter().for_each(|doubt| verdict.doubt(doubt));
+    let fixed = best.and_then(|(_, case)| sample::fixed(&pairing, &case));
+    let sample = fixed.map(|(case, expected)| Sample { case, expected, module: port.module });
+    Ok(Examination { verdict, approximation, sample })
 }
 
 /// Sizes at which these loops run on for longer than the distances that their constants may stand for.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Reason;
 use super::inputs::Influences;
 use crate::arena::Arena;
-use crate::dialect::Design;
+use crate::dialect::{Design, Language};
 use crate::ir::{self, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
 use crate::sema::{ExprKind, Space, StmtId, StmtKind, VarId};
 use crate::source::{Diagnostic, Place};
@@ -17,6 +17,11 @@ use crate::source::{Diagnostic, Place};
 const LONG_LINE: u64 = 8;
 /// The sizes that every search tries fill a shorter one twice.
 const LONG_SLOW_LINE: u64 = 128;
+
+const BUILD_FLAGS: &str = "give the `-D` and `-I` flags that it is built with";
+/// The way out for C++ that a compiler takes and hlsport does not.
+pub(crate) const BEYOND_THE_READER: &str =
+    "C++ that hlsport does not read can be tested with `make csim`, on the test bench of a checked port";
 
 pub(super) struct Side<'a> {
     pub design: &'a Design,
@@ -83,12 +88,18 @@ impl<'a> Side<'a> {
     /// The same, with the reason why `design` cannot be run. `role` says which side it is.
     pub fn named(design: &'a Design, role: &str, more: Probes) -> Result<Self, Box<Reason>> {
         Self::with_probes(design, more).map_err(|Diagnostic { message, place, help, .. }| {
-            let flags = (!design.errors.is_empty())
-                .then(|| "give the `-D` and `-I` flags that it is built with".into());
-            let verb = if design.errors.is_empty() { "cannot be run" } else { "does not compile" };
+            let (verb, advice) = match design.language {
+                _ if design.errors.is_empty() => ("cannot be run", help),
+                Language::OpenCl => ("does not compile", Some(BUILD_FLAGS.into())),
+                _ => ("cannot be read", Some(format!("{BUILD_FLAGS}; {BEYOND_THE_READER}"))),
+            };
             let message = format!("the {role} {verb}: {message}");
-            Box::new(Reason { message, place: place.map(|place| *place), advice: flags.or(help) })
+            Box::new(Reason { message, place: place.map(|place| *place), advice })
         })
+    }
+
+    pub fn is_cpp(&self) -> bool {
+        self.design.language != Language::OpenCl
     }
 
     pub fn influences(&self) -> &Influences<'a> {

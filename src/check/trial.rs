@@ -73,7 +73,11 @@ fn races(side: &Side, case: &Case, run: &Run) -> Vec<Race> {
     /// What a step costs while every access is followed.
     const SLOWDOWN: u64 = 40;
     let mut races = Races::new(&case.launches);
-    if case.is_concurrent() && is_small(run) {
+    // The search for races does not know that a queue waits for the companions of its launches.
+    let is_followed = |&[leader, _]: &[usize; 2]| {
+        case.launches[leader + 1..].iter().any(|later| later.queue == case.launches[leader].queue)
+    };
+    if case.is_concurrent() && is_small(run) && !case.companions.iter().any(is_followed) {
         side.spend(
             interp::run(&side.module, case.with_steps(run.steps * 2).job(), &mut races).steps * SLOWDOWN,
         );

@@ -15,7 +15,7 @@ pub fn typical_job(design: &Design, options: &Options, steps: u64) -> Option<Job
     let share = steps / networks.len().max(1) as u64;
     let jobs = networks.iter().filter_map(|network| {
         let cases = campaign.search_part(network, false, false, share, None).cases;
-        cases.into_iter().max_by_key(|(_, reach)| reach.len()).map(|(case, _)| case.job())
+        cases.into_iter().max_by_key(|&(_, reached)| reached).map(|(case, _)| case.job())
     });
     jobs.reduce(joined)
 }

@@ -1,10 +1,12 @@
 //! Changes that can alter results on a card, and that no run of the interpreter would show.
 
+use rustc_hash::FxHashSet;
+
 use super::changes::Changes;
 use super::pairing::Pairing;
 use super::side::Side;
 use super::{Reason, volatile};
-use crate::dialect::Hint;
+use crate::dialect::{Hint, hls};
 use crate::ir::{Approximation, ChannelId, Kernel, Site};
 use crate::preprocess::Pragma;
 use crate::sema::{Builtin, ExprId, Scope, VarId};
@@ -15,6 +17,7 @@ pub(super) fn doubts(pairing: &Pairing, changes: &Changes) -> Vec<Reason> {
     doubts.extend(volatile::doubt(pairing.sides(), changes));
     doubts.extend(new_approximation(pairing, changes));
     doubts.extend(new_reassociation(pairing));
+    doubts.extend(new_claim_outside_loops(pairing));
     for (id, partner) in pairing.channels.iter() {
         let Some(partner) = *partner else { continue };
         doubts.extend(other_interface(pairing, id, partner));
@@ -66,6 +69,23 @@ fn new_reassociation(pairing: &Pairing) -> Option<Reason> {
         Reason::new("only the port lets the compiler reorder floating-point operations")
             .at(pairing.port.design.unit.sources.place(pragma.span))
             .advice("to check the rest, allow the same on both sides")
+    })
+}
+
+/// Claims are tested loop by loop, and in C++ one can stand anywhere.
+fn new_claim_outside_loops(pairing: &Pairing) -> Option<Reason> {
+    let [old, new] = pairing.sides().map(|Side { design, .. }| {
+        let on_loops: FxHashSet<_> = design.loops().flat_map(|(stmt, _)| &design[stmt].annotations).collect();
+        let is_claim = |&id: &_| {
+            matches!(design.hls_pragma(id), Some(hls::Pragma::Dependence(claim)) if !claim.exists || claim.distance.is_some())
+        };
+        design.annotations.ids().filter(|id| !on_loops.contains(id)).filter(is_claim).collect::<Vec<_>>()
+    });
+    new.get(old.len()).filter(|_| pairing.port.is_cpp()).map(|&claim| {
+        let design = pairing.port.design;
+        Reason::new("only the port makes this claim, and outside a loop no run tests it")
+            .at(design.unit.place(design[claim].tokens))
+            .advice("move it into the loop that it is about")
     })
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::common::{Checking, Common, Forcing};
 use super::output::{self, Reporting};
 use crate::check::{self, Outcome, Request};
-use crate::dialect::{Design, Dialect, Input};
+use crate::dialect::{Design, Dialect, Input, Language};
 use crate::migrate::{Setup, under_each_set};
 use crate::preprocess::Flags;
 use crate::report::{Entry, Exit, Report, Table, terminal};
@@ -17,9 +17,9 @@ Examples:
   hlsport check intel/fir.cl xilinx/fir.cl
   hlsport check old.cl new.cl --ulp 4 --match fir=fir_top --save-failure failure")]
 pub struct Arguments {
-    /// The program that is taken to be right, in either vendor's dialect
+    /// The program that is taken to be right, in either vendor's OpenCL C or in Vitis HLS C++
     original: PathBuf,
-    /// The program to compare with it: OpenCL C, or Vitis HLS C++ in a .cpp file
+    /// The program to compare with it, in any of these
     port: PathBuf,
     /// Let floating-point results differ by this many units in the last place
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -78,16 +78,11 @@ fn compare(arguments: &Arguments) -> Result<Entry, Diagnostic> {
         force: arguments.forcing.force,
         ..arguments.checking.options()
     };
-    let is_cpp = arguments.port.extension().is_some_and(|it| it == "cpp" || it == "cc" || it == "cxx");
     let mut verdicts = Vec::new();
     for (flags, _) in &setup.builds {
         let original = Input { flags: flags.clone(), ..input.clone() }.read_detecting()?;
-        let verdict = if is_cpp {
-            crate::cpp::check_file(original.runnable()?, &arguments.port, &options)?
-        } else {
-            let port = Input::open(&arguments.port, port_flags(flags, &own.flags()))?;
-            crate::port::compare(&original, &read_port(&port, original.dialect)?, &options)?
-        };
+        let port = Input::open(&arguments.port, port_flags(flags, &own.flags()))?;
+        let verdict = crate::port::compare(&original, &read_port(&port, original.dialect)?, &options)?;
         let is_settled = verdict.outcome == Outcome::Different;
         verdicts.push(verdict);
         if is_settled {
@@ -109,6 +104,13 @@ fn port_flags(original: &Flags, own: &Flags) -> Flags {
 
 /// A port is for the other vendor, unless it holds something that only the original's vendor knows.
 fn read_port(input: &Input, original: Dialect) -> Result<Design, Diagnostic> {
+    if input.language() != Language::OpenCl {
+        let way_out = |fault: Diagnostic| Diagnostic {
+            help: fault.help.or(Some(check::BEYOND_THE_READER.into())),
+            ..fault
+        };
+        return input.read(Dialect::Xilinx).map_err(way_out);
+    }
     let fits = |design: &Design| design.errors.is_empty() && design.count_constructs(original) == 0;
     input.read(original.other()).ok().filter(fits).map_or_else(|| input.read_detecting(), Ok)
 }

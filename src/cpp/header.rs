@@ -7,7 +7,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::decimal_float;
@@ -95,16 +94,6 @@ pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
 fn fingerprint(body: &[u8]) -> u64 {
     let bytes = body.iter().filter(|&&byte| byte != b'\r');
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-}
-
-/// The lines of `text`, counted from 1, that are a header of ours which nobody has edited.
-pub(super) fn intact_lines(text: &[u8]) -> Option<std::ops::RangeInclusive<usize>> {
-    let opening = text.find(OPENING)?;
-    let (stated, rest) = text[opening + OPENING.len()..].split_once_str("\n")?;
-    let body = &rest[..rest.find(CLOSING)?];
-    let first = text[..opening].lines().count() + 1;
-    (stated.trim() == format!("{:016x}", fingerprint(body)).as_bytes())
-        .then(|| first..=first + body.lines().count() + 1)
 }
 
 /// In the order in which they are written.

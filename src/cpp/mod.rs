@@ -1,7 +1,8 @@
-//! The `vitis-cpp` target: ports OpenCL C to Vitis HLS C++, and checks the port by compiling and running it.
+//! The `vitis-cpp` target: ports OpenCL C to Vitis HLS C++.
 //!
 //! The rules of `rules/loops` reshape the program while it is still OpenCL C. `translate` then respells it
-//! in one pass, and `package` makes one source file of the result, with a header and a build file. `bench` is the check.
+//! in one pass, and `package` makes one source file of the result, with a header and a build file.
+//! `bench` writes a test bench for Vitis's C simulation.
 
 mod bench;
 mod explanations;
@@ -10,7 +11,7 @@ mod names;
 mod package;
 mod translate;
 
-pub use bench::{Checked, check_file, check_package};
+pub(crate) use bench::case_file;
 pub use explanations::RULES;
 pub use package::Package;
 

@@ -1,17 +1,18 @@
 //! The files of a C++ port.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use bstr::ByteSlice;
 
 use super::header;
 use super::names::{Respelled, respell};
-use crate::dialect::Design;
 use crate::dialect::link::Setting;
 use crate::dialect::signature::Signature;
+use crate::dialect::{Design, Input};
 use crate::finding::Finding;
 use crate::preprocess::includes::Search;
-use crate::preprocess::inline_includes;
+use crate::preprocess::{Flags, inline_includes};
 use crate::rules::Rewritten;
 use crate::sema::{Builtin, Scalar, Type};
 use crate::source::{Diagnostic, paths};
@@ -97,6 +98,15 @@ impl Package {
 
     pub fn header_name(&self) -> String {
         format!("{}_opencl.h", self.stem)
+    }
+
+    /// The port as a program in `folder`, with its header and its link settings. Nothing is written.
+    pub fn input(&self, folder: &Path) -> Input {
+        let path = folder.join(format!("{}.cpp", self.stem));
+        let mut input = Input::from_text(&path, &self.source[..], Flags::default());
+        input.sources.add(folder.join(self.header_name()), &self.header[..]);
+        input.sources.add(path.with_extension("cfg"), self.link.join("\n"));
+        input
     }
 
     /// A makefile that builds the kernels with `v++`, and the test bench with Vitis's own headers.

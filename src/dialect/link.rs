@@ -106,12 +106,27 @@ pub fn read(text: &str) -> Result<Vec<Setting>, String> {
     Ok(settings)
 }
 
-/// The settings in `NAME.cfg` beside a program `NAME.cpp`. There are none without that file.
+/// The text with all but the line comments from `// [connectivity]` on left blank.
+fn in_comment(text: &str) -> String {
+    let mut is_inside = false;
+    let setting = |line| {
+        let comment = str::trim(line).strip_prefix("//").map(str::trim);
+        is_inside = comment.is_some_and(|comment| is_inside || comment == "[connectivity]");
+        comment.filter(|_| is_inside).unwrap_or_default()
+    };
+    text.lines().map(setting).collect::<Vec<_>>().join("\n")
+}
+
+/// The settings in `NAME.cfg` beside a program `NAME.cpp`, or else those in a comment of the program.
 pub fn beside(unit: &Unit) -> Result<Vec<Setting>, Diagnostic> {
-    let (mut sources, path) = (unit.sources.clone(), unit.sources[unit.main].path.with_extension("cfg"));
+    let (mut sources, main) = (unit.sources.clone(), &unit.sources[unit.main]);
+    let mut path = main.path.with_extension("cfg");
     let settings = match sources.load(&path) {
         Ok(file) => read(&String::from_utf8_lossy(&sources[file].bytes)),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+            path.clone_from(&main.path);
+            read(&in_comment(&String::from_utf8_lossy(&main.bytes)))
+        }
         Err(error) => Err(error.to_string()),
     };
     settings.map_err(|cause| {

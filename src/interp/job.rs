@@ -12,6 +12,8 @@ pub struct Job {
     pub buffers: Vec<Buffer>,
     /// Autorun kernels start by themselves, and are not listed.
     pub launches: Vec<Launch>,
+    /// Pairs of positions in `launches`. The second starts with the first, whose queue then waits for both.
+    pub companions: Vec<[usize; 2]>,
     /// Replaces the depths of these channels. `u64::MAX` makes one that never fills.
     pub capacities: Vec<(ChannelId, u64)>,
     /// The elements that the world outside sends into these channels, one after another.

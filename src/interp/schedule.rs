@@ -30,7 +30,7 @@ pub fn run_with_progress<'a>(
     observer: &'a mut dyn Observer,
     progress: &mut dyn FnMut(u64),
 ) -> Outcome {
-    let Job { buffers, launches, capacities, feeds, stand_ins, is_complete, settings } = job;
+    let Job { buffers, launches, companions, capacities, feeds, stand_ins, is_complete, settings } = job;
     let mut device = Device {
         module,
         settings,
@@ -55,7 +55,7 @@ pub fn run_with_progress<'a>(
         printed: Vec::new(),
         printed_bytes: 0,
         warnings: Vec::new(),
-        stand_ins: stand_ins.map(StandIns::new),
+        stand_ins: stand_ins.map(|seed| StandIns::new(seed, module)),
     };
     for (channel, capacity) in capacities {
         device.channels[channel] = Queue::new(capacity);
@@ -66,6 +66,10 @@ pub fn run_with_progress<'a>(
     let mut scheduler = Scheduler {
         is_complete,
         queues: BTreeMap::new(),
+        companions: companions
+            .into_iter()
+            .map(|[leader, own]| (leader, own, launches[own].clone()))
+            .collect(),
         running: Vec::new(),
         random: Random::new(settings.schedule),
     };
@@ -96,6 +100,8 @@ struct Scheduler<'a> {
     is_complete: bool,
     /// The launches that have not started, with their numbers.
     queues: BTreeMap<u32, VecDeque<(usize, Launch)>>,
+    /// Those that start with another launch: the number of that, then their own.
+    companions: Vec<(usize, usize, Launch)>,
     running: Vec<Running<'a>>,
     random: Random,
 }
@@ -114,6 +120,7 @@ impl<'a> Scheduler<'a> {
             });
         for (number, launch) in launches.into_iter().chain(autorun).enumerate() {
             match launch.queue {
+                _ if self.companions.iter().any(|&(_, own, _)| own == number) => {}
                 Some(queue) if self.queues.contains_key(&queue) => {
                     self.queues.entry(queue).or_default().push_back((number, launch))
                 }
@@ -127,12 +134,12 @@ impl<'a> Scheduler<'a> {
     }
 
     fn launch(&mut self, device: &mut Device<'a>, number: usize, launch: Launch) -> Result<(), Fault> {
-        self.running.push(Running {
-            instance: Instance::start(device, number, launch)?,
-            waits: None,
-            transfers: 0,
-            remembered: None,
-        });
+        let (companions, queue) = (self.companions.iter().filter(|it| it.0 == number), launch.queue);
+        let companions = companions.map(|(_, own, launch)| (*own, Launch { queue, ..launch.clone() }));
+        for (number, launch) in std::iter::once((number, launch)).chain(companions) {
+            let instance = Instance::start(device, number, launch)?;
+            self.running.push(Running { instance, waits: None, transfers: 0, remembered: None });
+        }
         Ok(())
     }
 
@@ -203,6 +210,9 @@ impl<'a> Scheduler<'a> {
         }
         for &position in finished.iter().rev() {
             let Some(queue) = self.running.remove(position).instance.launch.queue else { continue };
+            if self.running.iter().any(|companion| companion.instance.launch.queue == Some(queue)) {
+                continue;
+            }
             match self.queues.get_mut(&queue).and_then(VecDeque::pop_front) {
                 Some((number, launch)) => self.launch(device, number, launch)?,
                 None => _ = self.queues.remove(&queue),

@@ -3,28 +3,41 @@
 use rustc_hash::FxHashMap;
 
 use super::{ExternalCall, Item};
+use crate::arena::Arena;
 use crate::ir::builtins::float_to_word;
+use crate::ir::{Kernel, KernelId, Module};
 use crate::random::Random;
 use crate::sema::Scalar;
 
-/// A result depends on the seed, the function, the work-item and how many calls it has made,
+/// A result depends on the seed, the function and how many calls the launch has made,
 /// so two programs that make the same calls get the same results under any schedule.
+/// In a kernel that covers a range it depends on the arguments instead, since a task that stands
+/// for that kernel makes the calls of all its work-items.
 pub struct StandIns {
     seed: u64,
-    calls: FxHashMap<(usize, [u64; 3]), u64>,
+    calls: FxHashMap<usize, u64>,
+    covers_range: Arena<KernelId, bool>,
 }
 
 impl StandIns {
-    pub fn new(seed: u64) -> Self {
-        Self { seed, calls: FxHashMap::default() }
+    pub fn new(seed: u64, module: &Module) -> Self {
+        let covers_range = module.kernels.values().map(Kernel::covers_range).collect();
+        Self { seed, calls: FxHashMap::default(), covers_range }
     }
 
     /// Sets the result, and whatever the call may write through a pointer.
     pub fn answer(&mut self, item: &Item, call: &mut ExternalCall) {
-        let count = self.calls.entry((item.instance, item.global_id)).or_default();
+        let count = self.calls.entry(item.instance).or_default();
         *count += 1;
         let mix = |seed: u64, part: u64| Random::new(seed).bits() ^ part;
-        let seed = item.global_id.into_iter().chain([*count]).fold(self.seed, mix);
+        let seed = if self.covers_range[item.kernel] {
+            // What a call may write is often not set before it.
+            let inputs = call.arguments.iter().zip(&call.function.arguments);
+            let inputs = inputs.filter(|(_, slot)| slot.pointee.is_none_or(|(_, is_writable)| !is_writable));
+            inputs.flat_map(|(bytes, _)| bytes).map(|&byte| byte.into()).fold(self.seed, mix)
+        } else {
+            item.global_id.into_iter().chain([*count]).fold(self.seed, mix)
+        };
         let mut random = Random::named(seed, &call.function.name);
         fill(&mut call.result, call.function.result.lanes.map(|(scalar, _)| scalar), &mut random);
         for (bytes, slot) in call.arguments.iter_mut().zip(&call.function.arguments) {

@@ -16,6 +16,7 @@ pub use op::{Instruction, Op, Reg};
 
 use crate::arena::{Arena, handle};
 use crate::dialect::KernelShape;
+use crate::dialect::signature::WorkSize;
 use crate::preprocess::Tokens;
 use crate::sema::{ExprId, FunctionId, Program, Scalar, Space, StmtId, TypeId, VarId};
 
@@ -94,6 +95,8 @@ pub struct Kernel {
     pub compute_id: [u64; 3],
     /// Those that a launch gives values to. Pipes are matched by name instead.
     pub parameters: Vec<Parameter>,
+    /// The first channel of each parameter of a C++ kernel that is a stream or an array of streams.
+    pub ports: Vec<(VarId, ChannelId)>,
     pub code: Vec<Instruction>,
     /// The first contents of the registers: the constants, and zero elsewhere.
     pub registers: Vec<u64>,
@@ -189,6 +192,14 @@ pub struct Packed {
     pub lanes: Option<(Scalar, u8)>,
     /// For a pointer, the size of what it points to and whether that may be written.
     pub pointee: Option<(u64, bool)>,
+}
+
+impl Kernel {
+    /// Whether it is an NDRange kernel, or a task that takes the size of a range and loops over that.
+    pub fn covers_range(&self) -> bool {
+        let is_size = |parameter: &Parameter| WorkSize::named(&parameter.name) == Some(WorkSize::Global(0));
+        !self.shape.is_single_work_item || self.parameters.iter().any(is_size)
+    }
 }
 
 impl Module {

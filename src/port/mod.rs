@@ -224,9 +224,23 @@ fn mentions(sources: &Sources, vendor: Dialect) -> bool {
 
 /// [`check::compare`], after lowering any `sdf` and `bsp` pipes, which the check knows nothing of.
 pub fn compare(original: &Design, port: &Design, options: &check::Options) -> Result<Verdict, Diagnostic> {
-    let options =
-        check::Options { is_sized: options.is_sized || original.has_pipe_models(), ..options.clone() };
-    check::compare(original.runnable()?, port.runnable()?, &options)
+    check::compare(original.runnable()?, port.runnable()?, &options_for(original, options))
+}
+
+fn options_for(original: &Design, options: &check::Options) -> check::Options {
+    check::Options { is_sized: options.is_sized || original.has_pipe_models(), ..options.clone() }
+}
+
+/// Why nothing can be held against `original`, if it does not compile.
+fn unbuilt(original: &Design) -> Option<Reason> {
+    let reason = Reason::new("the original does not compile, so it was not run")
+        .advice("give the `-D` and `-I` flags that it is built with");
+    (!original.runnable().is_ok_and(|it| it.errors.is_empty())).then_some(reason)
+}
+
+fn unreadable(fault: Diagnostic) -> Reason {
+    let message = format!("the port cannot be read: {}", fault.message);
+    Reason { place: fault.place.map(|place| *place), ..Reason::new(message) }
 }
 
 fn user_files(sources: &Sources) -> impl Iterator<Item = FileId> {
@@ -293,24 +307,18 @@ impl Port {
 
     /// Compares an OpenCL C port with `original`, and keeps the verdict. Fails on a bad launch file.
     pub fn check(&mut self, original: &Design, options: &check::Options) -> Result<(), Diagnostic> {
-        let compiles = original.runnable().is_ok_and(|it| it.errors.is_empty());
         let inconclusive = |reason| Verdict::inconclusive(options.seed, vec![reason]);
-        self.verdict = match self.program.as_ref().map(|(input, dialect)| input.read(*dialect)) {
-            _ if !compiles => Some(inconclusive(
-                Reason::new("the original does not compile, so it was not run")
-                    .advice("give the `-D` and `-I` flags that it is built with"),
-            )),
-            Some(Ok(port)) => {
+        let port = self.program.as_ref().map(|(input, dialect)| input.read(*dialect));
+        self.verdict = Some(match (unbuilt(original), port) {
+            (Some(reason), _) => inconclusive(reason),
+            (None, Some(Ok(port))) => {
                 let verdict = compare(original, &port, options)?;
                 self.findings.extend(crate::analyze::line_bounds::findings(original, &port));
-                Some(verdict)
+                verdict
             }
-            Some(Err(fault)) => Some(inconclusive(Reason {
-                place: fault.place.map(|place| *place),
-                ..Reason::new(format!("the port cannot be read: {}", fault.message))
-            })),
-            None => return Ok(()),
-        };
+            (None, Some(Err(fault))) => inconclusive(unreadable(fault)),
+            (None, None) => return Ok(()),
+        });
         Ok(())
     }
 

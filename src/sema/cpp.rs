@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{FunctionId, RecordId, TypeId, VarId};
+use super::{FunctionId, Program, RecordId, TypeId, VarId};
 use crate::preprocess::Tokens;
+use crate::source::Span;
 use crate::syntax::Tree;
 
 /// The language of a program, whoever's compiler it is for.
@@ -23,6 +24,8 @@ pub enum Language {
 pub struct CppDetails {
     /// All that was written, also what no kernel reaches.
     pub tree: Option<Arc<Tree>>,
+    /// The text of the header that hlsport writes for a port, if it is there and unedited.
+    pub own_header: Option<Span>,
     pub functions: FxHashMap<FunctionId, FunctionOrigin>,
     /// The pointers that were written as references. Each use of one is inside a `Deref`.
     pub references: FxHashSet<VarId>,
@@ -49,4 +52,18 @@ pub struct FunctionOrigin {
 pub enum TemplateValue {
     Type(TypeId),
     Integer(i64),
+}
+
+impl Program {
+    /// Whether this text is in a C++ header that hlsport supplies, and so is not the user's code.
+    pub fn is_in_library(&self, span: Span) -> bool {
+        self.language != Language::OpenCl
+            && (self.unit.sources[span.file].built_in
+                || self.cpp.own_header.is_some_and(|header| header.contains(span)))
+    }
+
+    /// The same for the body of a function.
+    pub fn is_library(&self, function: FunctionId) -> bool {
+        self[function].body.is_some_and(|body| self.is_in_library(self.unit[self[body].tokens.last].span))
+    }
 }

@@ -65,10 +65,6 @@ pub fn confine<'a>(checkout: &Path, named: impl Iterator<Item = &'a Path>) {
     BOUNDARY.get_or_init(|| Boundary { checkout, granted });
 }
 
-pub fn is_confined() -> bool {
-    BOUNDARY.get().is_some()
-}
-
 /// Fails if the command is confined, and `path` leads elsewhere.
 pub fn permit(path: &Path) -> io::Result<()> {
     let Some(Boundary { checkout, granted }) = BOUNDARY.get() else { return Ok(()) };

@@ -3,6 +3,9 @@
 mod channels;
 mod command;
 mod corpus;
+mod cpp_by_hand;
+mod cpp_ports;
+mod fences;
 mod hazards;
 mod launches;
 mod limits;
@@ -14,9 +17,13 @@ use hlsport::check::{self, Options, Outcome, Verdict};
 use hlsport::dialect::Input;
 use hlsport::preprocess::Flags;
 
+/// A side that has `extern "C"` is C++.
 fn check_with(original: &str, port: &str, options: &Options) -> Verdict {
-    let read = |name, text: &str| Input::from_text(name, text, Flags::default()).read_detecting().unwrap();
-    check::compare(&read("original.cl", original), &read("port.cl", port), options).unwrap()
+    let read = |stem, text: &str| {
+        let name = format!("{stem}.{}", if text.contains("extern \"C\"") { "cpp" } else { "cl" });
+        Input::from_text(name, text, Flags::default()).read_detecting().unwrap()
+    };
+    check::compare(&read("original", original), &read("port", port), options).unwrap()
 }
 
 fn check(original: &str, port: &str) -> Verdict {

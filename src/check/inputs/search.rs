@@ -44,9 +44,8 @@ pub(in crate::check) struct SearchReport {
     pub has_run_whole: bool,
     /// A typical way in which the original failed.
     pub failure: Option<Fault>,
-    /// Without a port: the cases that showed something new, each with the counters that it reached,
-    /// and whether its results are productive.
-    pub cases: Vec<(Case, Vec<(usize, bool)>)>,
+    /// Without a port: the cases that showed something new, each with the number of counters that it reached.
+    pub cases: Vec<(Case, usize)>,
     /// Those that reached most.
     pub recipes: Vec<Recipe>,
 }
@@ -198,10 +197,8 @@ impl<'s, 'a> Search<'s, 'a> {
                 self.stale = 0;
                 self.measure();
                 if self.trial.is_none() {
-                    let reached = self.corpus.reached_by(&runs[0]).map(|counter| (counter, is_productive));
-                    self.report
-                        .cases
-                        .push((case.with_steps(recipe.steps.max(entry.steps * 2)), reached.collect()));
+                    let reached = self.corpus.reached_by(&runs[0]).count();
+                    self.report.cases.push((case.with_steps(recipe.steps.max(entry.steps * 2)), reached));
                 }
             }
         }

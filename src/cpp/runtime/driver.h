@@ -1,19 +1,33 @@
+#define HLS_STREAM_THREAD_SAFE
 #include <hls_stream.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <chrono>
+#include <thread>
+#include <vector>
 
-// Reads a case, starts its kernels as a host would, and collects what they produce.
+// The relative error that a real number may have, as this machine's maths library is not the interpreter's.
+#ifndef HLSPORT_TOLERANCE
+#define HLSPORT_TOLERANCE 1e-4
+#endif
+
+// Reads a case, starts its kernels as a host would, and compares what they produce.
+// Each queue of the host, and each free-running kernel, is a thread.
 // A case is a row of 64-bit little-endian numbers, and of blobs that each begin with their size.
 namespace hlsport_bench {
 
-enum Kind { BUFFER, VALUE, COUNT, STREAM };
+enum Kind { BUFFER, VALUE, STREAM };
 enum Start { BACKGROUND = 1 << 30, FREE_RUNNING };
 const size_t MARGIN = 4096;
 const int MISFIT = 72, OVERRUN = 73;
 
 struct Blob { char *bytes; size_t size; };
 struct Argument { size_t kind, number; Blob value; };
-struct Kernel { const char *name; void (*call)(const Argument *); };
-struct Launch { const Kernel *kernel; size_t queue; Argument *arguments; Text printed; };
-struct Stream { Blob name, feed; size_t capacity, token_size; void *stream; Blob (*drain)(void *); };
+typedef void (*Kernel)(const Argument *);
+struct Launch { Kernel kernel; size_t queue; Argument *arguments; };
+struct Stream { Blob name, feed; size_t token_size; void *stream; Blob (*drain)(void *); };
 
 static FILE *input;
 static Blob *buffers;
@@ -44,9 +58,8 @@ static Blob read_blob() {
 template <class Parameter> struct Passed {
     static Parameter from(const Argument &argument) {
         Parameter value;
-        const bool is_count = argument.kind == COUNT && sizeof value <= sizeof argument.number;
-        if (!is_count && (argument.kind != VALUE || argument.value.size != sizeof value)) fail(MISFIT, "an argument has another type than in the original");
-        memcpy((void *)&value, is_count ? (const char *)&argument.number : argument.value.bytes, sizeof value);
+        if (argument.kind != VALUE || argument.value.size != sizeof value) fail(MISFIT, "an argument has another type than in the original");
+        memcpy((void *)&value, argument.value.bytes, sizeof value);
         return value;
     }
 };
@@ -68,12 +81,8 @@ template <class Token, int Depth> struct Passed<hls::stream<Token, Depth> &> {
         Stream &stream = streams[argument.number];
         if (!stream.stream) {
             Port *port = new Port(stream.name.bytes);
-#ifdef HLSPORT_BENCH
-            port->fifo.capacity = stream.capacity;
-#endif
             for (size_t at = 0; at + sizeof(Token) <= stream.feed.size; at += sizeof(Token)) port->write(*(Token *)(stream.feed.bytes + at));
-            stream.stream = port, stream.drain = drain;
-            if (!stream.token_size) stream.token_size = sizeof(Token);
+            stream.stream = port, stream.drain = drain, stream.token_size = sizeof(Token);
         }
         if (stream.token_size != sizeof(Token)) fail(MISFIT, "the tokens have another size at the other end of ", stream.name.bytes);
         return *(Port *)stream.stream;
@@ -103,8 +112,7 @@ static void run_queue(size_t first) {
     for (size_t at = first; at < (queue < BACKGROUND ? launch_count : first + 1); at++) {
         Launch &launch = launches[at];
         if (launch.queue != queue) continue;
-        now_running(launch.kernel->name, &launch.printed);
-        for (launch.kernel->call(launch.arguments); queue == FREE_RUNNING; launch.kernel->call(launch.arguments)) yield();
+        for (launch.kernel(launch.arguments); queue == FREE_RUNNING; launch.kernel(launch.arguments)) std::this_thread::yield();
     }
 }
 
@@ -113,13 +121,13 @@ static void read_case(const Kernel *kernels) {
     buffers = new Blob[buffer_count = read_number()];
     for (size_t at = 0; at < buffer_count; at++) buffers[at] = read_blob();
     streams = new Stream[stream_count = read_number()];
-    for (size_t at = 0; at < stream_count; at++) streams[at] = {read_blob(), read_blob(), read_number(), read_number(), nullptr, nullptr};
+    for (size_t at = 0; at < stream_count; at++) streams[at] = {read_blob(), read_blob(), 0, nullptr, nullptr};
     launches = new Launch[launch_count = read_number()];
     for (size_t at = 0; at < launch_count; at++) {
         const size_t kernel = read_number(), queue = read_number(), count = read_number();
-        launches[at] = {kernels + kernel, queue, new Argument[count], {}};
+        launches[at] = {kernels[kernel], queue, new Argument[count]};
         for (size_t i = 0; i < count; i++) launches[at].arguments[i] = {read_number(), read_number(), read_blob()};
-        kernels[kernel].call(launches[at].arguments);
+        kernels[kernel](launches[at].arguments);
     }
 }
 
@@ -130,28 +138,15 @@ static Blob output(size_t at) {
     return stream.stream ? stream.drain(stream.stream) : Blob();
 }
 
-#ifdef HLSPORT_BENCH
-static int finish(char **paths) {
-    FILE *file = fopen(paths[2], "wb");
-    const auto put = [&](const char *bytes, unsigned long long size) { fwrite(&size, sizeof size, 1, file), fwrite(bytes, 1, size, file); };
-    for (size_t at = 0; at < buffer_count + stream_count; at++) {
-        const Blob blob = output(at);
-        put(blob.bytes, blob.size);
-    }
-    for (size_t at = 0; at < launch_count; at++) put(launches[at].printed.bytes, launches[at].printed.size);
-    put(hits.bytes, hits.size);
-    return fclose(file);
-}
-#else
 template <class Real> bool is_near(const char *found, const char *wanted) {
     Real a, b;
     memcpy(&a, found, sizeof a), memcpy(&b, wanted, sizeof b);
-    return a == b || (a != a && b != b) || fabs(a - b) <= 1e-4 * fmax(fabs(b), 1.0);
+    return a == b || (a != a && b != b) || fabs(a - b) <= HLSPORT_TOLERANCE * fmax(fabs(b), 1.0);
 }
 
 // Each byte has a rule: 0 if it is undefined, 1 if it must be equal, or the size of the real number that
-// starts there. Those may differ a little, as this machine's maths library is not the interpreter's.
-static int finish(char **) {
+// starts there.
+static int compare() {
     size_t wrong = 0;
     for (size_t count = read_number(); count > 0; count--) {
         const Blob name = read_blob(), found = output(read_number()), wanted = read_blob(), rules = read_blob();
@@ -165,24 +160,28 @@ static int finish(char **) {
     printf(wrong ? "FAILED\n" : "PASSED\n");
     return wrong != 0;
 }
-#endif
 
 static int run(const Kernel *kernels, int count, char **paths) {
     if (count < 2 || !(input = fopen(paths[1], "rb"))) fail(MISFIT, "give the path of a case, such as the .dat file beside this test bench");
     read_case(kernels);
     is_started = true;
+    std::vector<std::thread> awaited;
+    bool has_background = false;
     for (size_t at = 0; at < launch_count; at++) {
         bool is_first = true;
         for (size_t other = 0; other < at; other++) is_first &= launches[other].queue != launches[at].queue;
-        if (is_first || launches[at].queue >= BACKGROUND) spawn(run_queue, at, launches[at].queue < BACKGROUND, launch_count);
+        if (launches[at].queue >= BACKGROUND) std::thread(run_queue, at).detach(), has_background = true;
+        else if (is_first) awaited.emplace_back(run_queue, at);
     }
-    run_tasks();
+    for (std::thread &thread : awaited) thread.join();
+    // Nothing tells when a free-running kernel has come to rest.
+    if (has_background) std::this_thread::sleep_for(std::chrono::milliseconds(500));
     for (size_t at = 0; at < buffer_count; at++) {
         for (size_t i = 0; i < MARGIN; i++) {
             if (*(buffers[at].bytes - 1 - i) != 0x5a || buffers[at].bytes[buffers[at].size + i] != 0x5a) fail(OVERRUN, "it writes outside a buffer");
         }
     }
-    const int status = finish(paths);
+    const int status = compare();
     // Free-running kernels never end, so nothing may be torn down.
     fflush(stdout);
     _Exit(status);

@@ -1,16 +1,8 @@
-//@ inexact OCL_INEXACT
-// OpenCL lets these functions differ in their last bits from one device to the next. The test bench
-// of `hlsport check` steps in here, to compare such a result with its own and go on with the latter.
-template <class Lane, class Other = Lane> Lane inexact(const char *name, Lane result, Lane x, Other y = 0) {
-#ifdef HLSPORT_BENCH
-    return hlsport_bench::settle(name, 8 * sizeof x, result, x, y);
-#else
-    return result;
-#endif
-}
-#define OCL_INEXACT(name, formula) OCL_LANEWISE(name, real, Lane, (Lane x), inexact<Lane>(#name, formula, x))
+//@ OCL_INEXACT
+// OpenCL lets these functions differ in their last bits from one device to the next.
+#define OCL_INEXACT(name, formula) OCL_LANEWISE(name, real, Lane, (Lane x), formula)
 //@ OCL_INEXACT_2
-#define OCL_INEXACT_2(name, formula) OCL_LANEWISE(name, real, Lane, (Lane x, Lane y), inexact<Lane>(#name, formula, x, y))
+#define OCL_INEXACT_2(name, formula) OCL_LANEWISE(name, real, Lane, (Lane x, Lane y), formula)
 //@ OCL_WITH_INT
 #define OCL_WITH_INT(name, formula) \
     struct name##_lane { template <class Lane> static Lane of(Lane x, int n) { return formula; } }; \
@@ -166,10 +158,10 @@ OCL_INEXACT_2(atan2pi, std::atan2(x, y) / pi<Lane>())
 OCL_INEXACT_2(powr, !(x >= 0) || y != y || (y == 0 && (x == 0 || std::isinf(+x))) || (x == 1 && std::isinf(+y))
     ? NAN : std::pow(std::fabs(x), +y))
 //@ pown
-OCL_WITH_INT(pown, inexact<Lane>("pown", std::pow(+x, decltype(+x)(n)), x, n))
+OCL_WITH_INT(pown, std::pow(+x, decltype(+x)(n)))
 //@ rootn
-OCL_WITH_INT(rootn, inexact<Lane>("rootn", n == 0 || (x < 0 && n % 2 == 0)
-    ? NAN : std::copysign(std::pow(std::fabs(x), 1 / decltype(+x)(n)), n % 2 ? +x : 1), x, n))
+OCL_WITH_INT(rootn, n == 0 || (x < 0 && n % 2 == 0)
+    ? NAN : std::copysign(std::pow(std::fabs(x), 1 / decltype(+x)(n)), n % 2 ? +x : 1))
 //@ ldexp
 OCL_WITH_INT(ldexp, std::ldexp(+x, n))
 //@ ilogb

@@ -10,9 +10,7 @@ mod pragmas;
 mod streams;
 mod volatile;
 
-pub(super) use expressions::shift_mask;
 pub(super) use ports::report_bursts;
-pub(super) use streams::port_name;
 
 use std::collections::{BTreeMap, BTreeSet};
 

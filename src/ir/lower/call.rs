@@ -70,13 +70,7 @@ impl Lowering<'_, '_> {
 
     /// The user's call that has led into a built-in header, if the code being lowered is in one.
     pub(super) fn library_call(&self) -> Option<Site> {
-        let unit = &self.design.unit;
-        let is_built_in = |call: &&Activation| {
-            let body = self.design[call.function].body;
-            !self.shared.is_opencl
-                && body
-                    .is_some_and(|body| unit.sources[unit[self.design[body].tokens.last].span.file].built_in)
-        };
+        let is_built_in = |call: &&Activation| self.design.is_library(call.function);
         self.calls.iter().rev().take_while(is_built_in).last().map(|call| call.site)
     }
 

@@ -157,6 +157,7 @@ impl Lowering<'_, '_> {
             None => channels
                 .ids()
                 .filter(|&id| Type::Channel(channels[id].element) == self.design.types[self.design[expr].ty])
+                .filter(|id| self.reach.get(id.0 as usize).is_none_or(|can| can[usize::from(op.writes())]))
                 .collect(),
         };
         if self.code.is_reachable() && (op.reads() || op.writes()) {

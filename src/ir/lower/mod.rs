@@ -117,6 +117,8 @@ struct Lowering<'a, 'b> {
     counter: Option<(usize, usize)>,
     reads: Vec<ChannelId>,
     writes: Vec<ChannelId>,
+    /// For each channel that was there before this kernel, whether it can read it and write it.
+    reach: Vec<[bool; 2]>,
     /// The loops in which the work-items take turns.
     interleaving_loops: std::collections::BTreeSet<StmtId>,
     /// How many have been lowered.
@@ -141,6 +143,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             counter: None,
             reads: Vec::new(),
             writes: Vec::new(),
+            reach: Vec::new(),
             interleaving_loops: Default::default(),
             statements: 0,
             error: None,
@@ -150,6 +153,9 @@ impl<'a, 'b> Lowering<'a, 'b> {
     fn kernel(mut self, unit: ports::ComputeUnit) -> Result<Kernel, Diagnostic> {
         let (design, function) = (self.design, unit.function);
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        let ports = design[function].parameters.iter().filter_map(|&var| Some((var, *unit.ports.get(&var)?)));
+        let ports: Vec<_> = ports.collect();
+        self.reach = self.shared.module.channels.ids().map(|id| self.shared.reach(&unit, id)).collect();
         for &var in &design[function].parameters {
             let ty = design[var].ty;
             if let Some(channel) = unit.ports.get(&var).or(self.shared.channels.get(&var)) {
@@ -193,6 +199,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             shape: design.kernel_shape(function),
             compute_id: self.compute_id,
             parameters,
+            ports,
             has_barriers: code.iter().any(|instruction| matches!(instruction.op, Op::Barrier | Op::Yield)),
             interleaves: code.iter().any(|instruction| instruction.op == Op::Yield),
             code,

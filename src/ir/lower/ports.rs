@@ -11,6 +11,8 @@ pub(super) struct ComputeUnit {
     pub compute_id: [u64; 3],
     /// The first channel of each parameter that is a stream or an array of streams.
     pub ports: FxHashMap<VarId, ChannelId>,
+    /// The ports that the link settings join, each with whether it is the end that writes.
+    pub directions: Vec<(ChannelId, bool)>,
 }
 
 /// Compute units of one kernel.
@@ -38,19 +40,33 @@ impl Shared<'_> {
             }
             for number in 0..count {
                 let unit = link::unit_name(&settings, &kernel.name, number + 1);
+                let mut directions = Vec::new();
                 let mut port = |var: VarId| {
                     let port = Port { unit: unit.clone(), argument: design[var].name.clone() };
-                    Ok((var, self.port(var, &port, &settings, &mut joined)?))
+                    let (channel, writes) = self.port(var, &port, &settings, &mut joined)?;
+                    directions.extend(writes.map(|writes| (channel, writes)));
+                    Ok((var, channel))
                 };
                 let ports = streams.iter().copied().map(&mut port).collect::<Result<_, Diagnostic>>()?;
                 let name = if number == 0 || shape.is_autorun { kernel.name.clone() } else { unit };
                 let compute_id = [number / depth / height, number / depth % height, number % depth];
-                units.push(ComputeUnit { function, name, compute_id, ports });
+                units.push(ComputeUnit { function, name, compute_id, ports, directions });
             }
         }
         Ok(units)
     }
 
+    /// Whether a call of `unit` whose stream is only known at run time may read `channel`, and write it.
+    pub(super) fn reach(&self, unit: &ComputeUnit, channel: ChannelId) -> [bool; 2] {
+        let mut directions = unit.directions.iter().filter(|(own, _)| *own == channel).peekable();
+        if directions.peek().is_some() {
+            return [false, true].map(|wanted| directions.clone().any(|&(_, writes)| writes == wanted));
+        }
+        let first = unit.ports.get(&self.module.channels[channel].var);
+        [self.is_opencl || first.is_some_and(|&first| first <= channel); 2]
+    }
+
+    /// Gives the port's channel and, if a setting joins it, whether it is the end that writes.
     /// `joined` has the channel of each setting, by its position, of which one end has been met.
     fn port(
         &mut self,
@@ -58,13 +74,15 @@ impl Shared<'_> {
         port: &Port,
         settings: &[Setting],
         joined: &mut FxHashMap<usize, ChannelId>,
-    ) -> Result<ChannelId, Diagnostic> {
+    ) -> Result<(ChannelId, Option<bool>), Diagnostic> {
         let design = self.design;
         let connection = settings.iter().enumerate().find_map(|(position, setting)| match setting {
-            Setting::Stream { from, to, depth } if from == port || to == port => Some((position, *depth)),
+            Setting::Stream { from, to, depth } if from == port || to == port => {
+                Some((position, *depth, from == port))
+            }
             _ => None,
         });
-        let Some((position, depth)) = connection else { return self.add_channels(var) };
+        let Some((position, depth, writes)) = connection else { return Ok((self.add_channels(var)?, None)) };
         let channel = joined.get(&position).map_or_else(|| self.add_channels(var), |&known| Ok(known))?;
         joined.insert(position, channel);
         let stream = &mut self.module.channels[channel];
@@ -76,6 +94,6 @@ impl Shared<'_> {
             let message = format!("`{}` joins streams whose elements differ in size", settings[position]);
             return Err(Diagnostic::error(message).at(design.unit.place(design[var].name_token)));
         }
-        Ok(channel)
+        Ok((channel, Some(writes)))
     }
 }

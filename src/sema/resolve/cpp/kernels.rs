@@ -83,10 +83,15 @@ impl Resolver {
                 .any(|word| self.has_keyword(specifiers, word))
                 && !matches!(&unit.symbols[one.key], name if name == "main" || name.starts_with("operator"))
         };
-        let roots = || defined.iter().copied().filter(|one| !called.contains(&one.key) && is_visible(one));
+        let is_root = |one: &Callable| !called.contains(&one.key) && is_visible(one);
+        let roots = || defined.iter().copied().filter(is_root);
+        // In a port of hlsport's, a kernel may have the name of a function that its header calls.
+        let is_port = self.cpp.own_header.body.is_some();
+        let is_linked =
+            |one: &Callable| extern_c.contains(&one.key) && (is_root(one) || is_port && has_interface(one));
         let is_in_main_file = |one: &Callable| unit[tree.node(one.item).tokens().last].span.file == unit.main;
         let choices: [Vec<_>; 4] = [
-            roots().filter(|one| extern_c.contains(&one.key)).collect(),
+            defined.iter().copied().filter(is_linked).collect(),
             roots().filter(has_interface).collect(),
             defined.iter().copied().filter(has_interface).collect(),
             roots().filter(is_in_main_file).collect(),

@@ -109,6 +109,7 @@ impl Resolver {
         let tree = self.tree();
         self.cpp.scopes.push(NameScope::default());
         self.cpp.own_header = own_header::OwnHeader::of(&self.program.unit);
+        self.program.cpp.own_header = self.cpp.own_header.body;
         for item in tree.root().children() {
             match item.kind() {
                 Kind::Pragma => self.cpp.pragmas.push(item.id()),

@@ -16,7 +16,7 @@ use crate::syntax::Node;
 
 #[derive(Default)]
 pub(super) struct OwnHeader {
-    body: Option<Span>,
+    pub body: Option<Span>,
     /// The types of its `half` and `exact_int`, each with the type that it converts to.
     pub numbers: FxHashMap<TypeId, TypeId>,
 }

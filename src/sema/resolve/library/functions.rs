@@ -51,6 +51,11 @@ impl Resolver {
                     .collect();
                 self.intrinsic(Intrinsic::Assert, arguments, Types::VOID, tokens)
             }
+            ("__hlsport_fence", []) => {
+                // All of `mem_fence`'s flags.
+                let arguments = vec![self.int(7, tokens)];
+                self.push(ExprKind::Builtin { builtin: Builtin::Fence, arguments }, Types::VOID, tokens)
+            }
             ("printf", &[format, ..]) if is_pointer(self, format) => {
                 let arguments = arguments.iter().map(|&argument| self.printable(argument)).collect();
                 self.push(ExprKind::Builtin { builtin: Builtin::Printf, arguments }, Types::INT, tokens)

@@ -1,0 +1,100 @@
+//! Makes the port's form of a case for the original.
+
+use super::case::in_background;
+use super::pairing::{Pairing, Partner};
+use super::side::Side;
+use super::{Case, Sink};
+use crate::dialect::signature::WorkSize;
+use crate::dialect::{Dialect, Language};
+use crate::interp::{Argument, Growth, Launch};
+use crate::ir::builtins::word_from_bytes;
+use crate::ir::{Kernel, ParameterKind};
+
+/// The queues of a port's own stages start here, far from those of the case.
+const STAGE_QUEUES: u32 = 1 << 20;
+
+impl Pairing<'_> {
+    /// The same case for the port. None if a kernel or the open end of a channel has no counterpart.
+    pub fn translate(&self, case: &Case) -> Option<Case> {
+        let mut launches = Vec::new();
+        for launch in &case.launches {
+            match &self.kernels[launch.kernel] {
+                Some(partner) => launches.push(self.launch(launch, partner)?),
+                None if launch.queue.is_none() && !case.alone => {}
+                None => return None,
+            }
+        }
+        // These come last, so that a launch has the same position on both sides.
+        let mut companions = Vec::new();
+        for (position, launch) in case.launches.iter().enumerate() {
+            for (_, stage) in self.stages.iter().filter(|(owner, _)| *owner == launch.kernel) {
+                let queue = launch.queue.map(|_| STAGE_QUEUES + stage.kernel.0);
+                companions.push([position, launches.len()]);
+                launches.push(self.launch(&Launch { queue, ..launch.clone() }, stage)?);
+            }
+        }
+        let all = self.port_kernels(case.launches.iter().map(|launch| launch.kernel));
+        for extra in all.into_iter().filter(|&id| !case.alone && self.is_unowned(id)) {
+            let kernel = &self.port.module.kernels[extra];
+            kernel.parameters.is_empty().then_some(())?;
+            launches.push(in_background(extra, kernel));
+        }
+        let feeds = case.feeds.iter().map(|(channel, data)| Some((self.channels[*channel]?, data.clone())));
+        let sinks = case
+            .sinks
+            .iter()
+            .map(|sink| Some(Sink { channel: self.channels[sink.channel]?, ..sink.clone() }));
+        let (feeds, sinks) = (feeds.collect::<Option<_>>()?, sinks.collect::<Option<_>>()?);
+        let mut ported = Case { launches, companions, feeds, sinks, depths: Vec::new(), ..case.clone() };
+        // A port may read ahead of the original, as when it copies a whole table.
+        let growths = ported.buffers.iter_mut().filter_map(|data| data.growth.as_mut());
+        growths.for_each(|Growth { limit, .. }| *limit += *limit / 4 + (1 << 20));
+        ported.settings.memory = ported.settings.memory.saturating_mul(2);
+        Some(ported)
+    }
+
+    fn launch(&self, launch: &Launch, partner: &Partner) -> Option<Launch> {
+        let (own, other) =
+            (&self.original.module.kernels[launch.kernel], &self.port.module.kernels[partner.kernel]);
+        let arguments =
+            partner.order.as_ref()?.iter().zip(&other.parameters).map(|(&position, parameter)| {
+                match (own.parameters[position].kind, parameter.kind, &launch.arguments[position]) {
+                    (
+                        ParameterKind::Number(from, 1),
+                        ParameterKind::Number(to, 1),
+                        Argument::Value(bytes),
+                    ) if from.size() != to.size() => {
+                        let word = word_from_bytes(from, &bytes[..from.size() as usize]);
+                        Argument::Value(word.to_le_bytes()[..to.size() as usize].to_vec())
+                    }
+                    (_, ParameterKind::Number(..), &Argument::Local(bytes)) => uint(bytes),
+                    (.., argument) => argument.clone(),
+                }
+            });
+        let added = partner.added.iter().map(|&size| match size {
+            WorkSize::Global(axis) => uint(launch.global[axis]),
+            WorkSize::Local(axis) => uint(launch.local[axis]),
+            WorkSize::Offset(axis) => uint(launch.offset[axis]),
+            WorkSize::Dimensions => uint(launch.dimensions.into()),
+        });
+        let queue = launch.queue.filter(|_| !other.shape.is_autorun);
+        let ported = Launch {
+            kernel: partner.kernel,
+            arguments: arguments.chain(added).collect(),
+            queue,
+            ..launch.clone()
+        };
+        // A task runs once, whatever the host asks for. Intel's run time makes one of each single-work-item kernel.
+        let is_task = |side: &Side, kernel: &Kernel| {
+            side.design.language != Language::OpenCl
+                || side.design.dialect == Dialect::Intel && kernel.shape.is_single_work_item
+        };
+        let is_forced =
+            !partner.added.is_empty() || is_task(self.port, other) && !is_task(self.original, own);
+        Some(if is_forced { Launch::task(ported.kernel, ported.arguments, queue) } else { ported })
+    }
+}
+
+fn uint(value: u64) -> Argument {
+    Argument::Value((value as u32).to_le_bytes().into())
+}

@@ -1,0 +1,82 @@
+//! A C++ port that is built with other macros follows them, or stops the build.
+
+use std::path::Path;
+
+use hlsport::check::{self, Outcome, Reason};
+use hlsport::dialect::Input;
+use hlsport::preprocess::Flags;
+
+use super::port_of;
+
+/// Ports `source` with its own macros, and checks that port against `source`, both built with `define`.
+fn check_with_macro(source: &str, define: &str) -> (Outcome, Vec<Reason>) {
+    let flags = Flags { defines: vec![define.into()], ..Flags::default() };
+    let original = Input::from_text("k.cl", source, flags.clone()).read_detecting().unwrap();
+    let mut port = port_of(source).input(Path::new(""));
+    port.flags = flags;
+    match port.read_detecting() {
+        Ok(port) => {
+            let verdict = check::compare(&original, &port, &check::Options::default()).unwrap();
+            (verdict.outcome, verdict.reasons)
+        }
+        Err(fault) => (Outcome::Inconclusive, vec![Reason::new(fault.message)]),
+    }
+}
+
+fn with_default(name: &str, value: &str, code: &str) -> String {
+    format!("#ifndef {name}\n#define {name} {value}\n#endif\n{code}\n")
+}
+
+#[test]
+fn a_port_follows_the_macros_that_it_can() {
+    let cases = [
+        (
+            "SIDE",
+            "2",
+            "4",
+            "#define SWAP(at) own = tile[(at) % SIDE]; barrier(CLK_LOCAL_MEM_FENCE); tile[id] = own + SIDE;
+            __attribute__((reqd_work_group_size(SIDE, 1, 1))) kernel void k(global int *p) {
+                local int tile[SIDE]; int id = get_local_id(0), own;
+                tile[id] = p[get_global_id(0)]; barrier(CLK_LOCAL_MEM_FENCE);
+                SWAP(id + 1)
+                p[get_global_id(0)] = own + tile[id]; }",
+        ),
+        (
+            "WORD",
+            "char",
+            "float",
+            "kernel void k(global WORD *p) { WORD both[2] = {p[0] * p[1], -p[1]}; p[2] = both[0] + both[1]; }",
+        ),
+        ("BITS", "3", "35", "kernel void k(global uint *p) { p[0] = p[1] << BITS; }"),
+    ];
+    for (name, default, other, code) in cases {
+        let (outcome, reasons) =
+            check_with_macro(&with_default(name, default, code), &format!("{name}={other}"));
+        assert!(outcome <= Outcome::Tested, "{name}: {reasons:?}");
+    }
+}
+
+#[test]
+fn a_guard_stops_a_port_that_cannot_follow_a_macro() {
+    let channels = "#pragma OPENCL EXTENSION cl_intel_channels : enable\nchannel int c[2];";
+    let cases = [
+        ("WORD", "int", "long", "kernel void k(global WORD *p, int n) { p[0] = p[1] << n; }".to_owned()),
+        ("WORD", "int4", "int8", "kernel void k(global WORD *p) { p[0].lo = p[1].hi; }".into()),
+        ("AXIS", "0", "1", "kernel void k(global int *p) { p[get_global_id(AXIS)] = 1; }".into()),
+        ("ROWS", "1", "2", "__attribute__((reqd_work_group_size(2, ROWS, 1))) kernel void k(global int *p) { atomic_add(p, get_local_id(0)); }".into()),
+        ("SLOT", "1", "2", "kernel void k(global int *p) { int t[4] = {[SLOT] = 7}; p[0] = t[p[1] & 3]; }".into()),
+        ("LANE", "0", "1", format!("{channels} kernel void k(int n) {{ write_channel_intel(c[LANE], n); }}")),
+        ("SENDS", "0", "1", format!("{channels} kernel void k(global int *p) {{ if (SENDS) write_channel_intel(c[0], 1); *p = 1; }}")),
+        ("LEAVES", "0", "1", "kernel void k(global int *p) {\n#if LEAVES\nif (p[get_global_id(0)] & 1) return;\n#endif\np[get_global_id(0)] = 0; }".into()),
+        ("STEPS", "0", "1", "kernel void k(global int *p) {\n#if STEPS\np += 1;\n#endif\np[get_global_id(0)] = 0; }".into()),
+        (
+            "OWN", "0", "1",
+            "#if OWN\n#define START p[get_global_id(0)]\n#else\n#define START 3\n#endif
+            kernel void k(global int *p) { int start = START; barrier(CLK_GLOBAL_MEM_FENCE); p[get_global_id(0)] = start + 1; }".into(),
+        ),
+    ];
+    for (name, default, other, code) in cases {
+        let (_, reasons) = check_with_macro(&with_default(name, default, &code), &format!("{name}={other}"));
+        assert!(format!("{reasons:?}").contains("hlsport fixed"), "{name}: {reasons:?}");
+    }
+}
