@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::dialect::{Design, Dialect, Language};
-use crate::estimate::{Carrier, KernelEstimate, Limit, Settings};
+use crate::estimate::{Form, KernelEstimate, Pattern, Settings};
 use crate::facts::{Access, Atom, Operator, Poly, Route, Trace};
 use crate::launch::Enqueued;
 use crate::sema::{BinaryOp, ExprId, FunctionId, VarId, WorkItemQuery};
@@ -13,8 +13,9 @@ use crate::source::Place;
 
 /// Launches that are looked at. A longer program repeats itself.
 const MOST_LAUNCHES: usize = 1000;
-/// What Boyi charges for an access that is not sequential.
-const SCATTERED_CYCLES: u64 = 2;
+/// For Boyi, a sequential access moves this much in a cycle, and any other takes two cycles.
+const BUS_BYTES: f64 = 64.0;
+const SCATTERED_CYCLES: f64 = 2.0;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Patterns {
@@ -232,25 +233,29 @@ impl Patterns {
 }
 
 /// The line of a loop that one work-item on Intel could not start an iteration of in every cycle, and
-/// whether its computing outweighs its waits for memory.
+/// whether computing takes as long as memory, by Boyi's formulas.
 fn stalled_loop(design: &Design) -> Option<(u32, bool)> {
-    let mut stalled = design.kernels().flat_map(|(kernel, _)| {
+    let (mut stalled, mut compute, mut memory) = (None, 0.0, 0.0);
+    for (kernel, _) in design.kernels() {
         let estimate = KernelEstimate::as_single_work_item(design, kernel, &Settings::new(Dialect::Intel));
         let trace = design.facts().trace(kernel);
-        let scattered =
-            estimate.transfers.iter().filter(|it| it.pattern > crate::estimate::Pattern::Sequential);
-        let scattered: Vec<_> = scattered.map(|it| it.access.0).collect();
-        let computes =
-            |limit: &Limit| matches!(limit, Limit::Dependence(Carrier::Variable(_) | Carrier::Memory(..)));
-        // One work-item would have no loops around barriers, since those only share out the work.
-        let loops = estimate.loops.iter().filter(|(_, it)| !design.facts().effects(it.stmt).barrier);
-        loops.filter(|(_, it)| it.limit.as_ref().is_some_and(computes)).find_map(|(id, it)| {
-            let waits = scattered.iter().filter(|&at| trace.loops[id].accesses.contains(at)).count() as u64;
-            Some((
-                design.unit.place(design[it.stmt].tokens.first).line,
-                it.interval? > SCATTERED_CYCLES * waits,
-            ))
-        })
-    });
-    stalled.next()
+        let times = |region| trace.loops_around(region).map(|id| estimate.loops[id].trips).product::<f64>();
+        for (id, looped) in estimate.loops.iter().filter(|(_, it)| it.form != Form::Unrolled) {
+            // One work-item would have no loops around barriers, and waits for global memory count as memory.
+            let is_waiting = design.facts().effects(looped.stmt).barrier
+                || looped.dependences.iter().any(|it| it.is_global);
+            let interval = looped.interval.filter(|_| !is_waiting).unwrap_or(1);
+            compute += times(trace.loops[id].region) * looped.trips * interval as f64;
+            stalled =
+                stalled.or((interval > 1).then(|| design.unit.place(design[looped.stmt].tokens.first).line));
+        }
+        for transfer in &estimate.transfers {
+            let access = &trace.accesses[transfer.access];
+            let words = access.size as f64 / BUS_BYTES;
+            let cycles =
+                if transfer.pattern <= Pattern::Sequential { words } else { SCATTERED_CYCLES * words.ceil() };
+            memory += times(access.region) * cycles;
+        }
+    }
+    Some((stalled?, compute >= memory))
 }
