@@ -100,10 +100,13 @@ impl Resolver {
                 parameters
                     .extend(types.into_iter().filter(|ty| ty.ty != Types::VOID).map(|ty| (ty, default)));
             }
-            let is_const = function
-                .children_of_kind(Kind::Qualifier)
-                .any(|word| this.text(word.tokens().first) == "const");
-            let receiver = callable.class.map(|class| Qualified { is_const, ..Qualified::plain(class) });
+            let [is_const, is_volatile] = ["const", "volatile"].map(|wanted| {
+                function
+                    .children_of_kind(Kind::Qualifier)
+                    .any(|word| this.text(word.tokens().first) == wanted)
+            });
+            let receiver =
+                callable.class.map(|class| Qualified { is_const, is_volatile, ..Qualified::plain(class) });
             let name = bare_name(declared_name(item.field(Field::Declarator))?);
             let returns = match name.children().next().filter(|_| name.kind() == Kind::OperatorName) {
                 Some(target) => Some(this.qualified_type_descriptor(target)),

@@ -185,10 +185,12 @@ impl Resolver {
         (has_defaults && (operands.len() <= parameters.len() || signature.is_variadic)).then_some(())?;
         let mut ranks = Vec::new();
         if let Some(object) = object {
-            let is_const = self.qualified_type_of(object).is_const;
-            let binding = signature
-                .this
-                .map(|this| (this.is_const || !is_const).then_some(u8::from(this.is_const && !is_const)));
+            let own = self.qualified_type_of(object);
+            let binding = signature.this.map(|this| {
+                let added =
+                    u8::from(this.is_const && !own.is_const) + u8::from(this.is_volatile && !own.is_volatile);
+                (this.is_const >= own.is_const && this.is_volatile >= own.is_volatile).then_some(added)
+            });
             ranks.push(Rank {
                 conversion: Conversion::Standard(Standard::Identity),
                 binding: binding.map_or(Some(None), |fits| fits.map(Some))?,
