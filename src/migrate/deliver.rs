@@ -119,7 +119,14 @@ impl<'a> Delivery<'a> {
         let (mut outputs, mut pending) = (Vec::new(), Vec::new());
         for change in &program.entry.changes {
             let Some((path, folder)) = self.place(change) else { continue };
-            let text = change.new_text().map_err(|cause| write::cannot_write(&path, cause))?;
+            let mut text = change.new_text().map_err(|cause| write::cannot_write(&path, cause))?;
+            let is_link_file = path.extension().is_some_and(|extension| extension == "cfg");
+            let is_beside_source =
+                !matches!(job.destination, Destination::Folder(_)) && !program.keeps_original();
+            if let Some(folder) = folder.as_deref().filter(|_| is_link_file && is_beside_source) {
+                let old = self.folder(folder)?.contents(&path)?.unwrap_or_default();
+                text = in_place::with_earlier_settings(&text, &old);
+            }
             let (key, hash) = (paths::absolute(&path), write::hash(&text));
             if *self.claimed.entry(key.clone()).or_insert_with(|| hash.clone()) != hash {
                 return Err(write::cannot_write(&path, "another program's port has a file of that name")

@@ -47,6 +47,15 @@ pub(super) fn permit(job: &Job, program: &Program) -> Result<(), Diagnostic> {
     Ok(())
 }
 
+/// The link settings `new`, with those of `old` that they say nothing about. The sources that
+/// an earlier run made those from are gone.
+pub(super) fn with_earlier_settings(new: &[u8], old: &[u8]) -> Vec<u8> {
+    let subject = |line: &[u8]| line.split_once_str(":").map(|(subject, _)| subject.to_vec());
+    let replaced: Vec<_> = new.lines().filter_map(subject).collect();
+    let kept = old.lines().filter(|line| subject(line).is_some_and(|it| !replaced.contains(&it)));
+    kept.fold(new.to_vec(), |text, line| [&text, line, b"\n"].concat())
+}
+
 /// A program that gets no port, and so needs its files as they are.
 struct Bystander {
     path: PathBuf,
@@ -63,6 +72,8 @@ impl Bystander {
             candidate.find_includes();
             // Without its zero bytes, UTF-16 shows its names.
             text = access::read(&candidate.path).unwrap_or_default().replace([0], []);
+            // A define may name the header for an `#include`.
+            text.extend(candidate.settings.flags.defines.concat().bytes());
         }
         candidate.includes.push(paths::absolute(&candidate.path));
         Self { path: candidate.path, files: candidate.includes, text }

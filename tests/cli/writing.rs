@@ -280,3 +280,27 @@ fn an_interrupt_leaves_no_temporary_file_and_no_half_ported_program() {
     assert_eq!(project.names(".").len(), 200);
     assert!(project.names(".").iter().all(|name| project.read(name).contains(PORTED)));
 }
+
+#[test]
+fn in_place_adds_to_the_link_settings_of_an_earlier_run() {
+    let project = Project::new(&[("k.cl", UNITS)]);
+    project.port(". --in-place").exits(0);
+    project.write("k.cl", project.read("k.cl") + &UNITS.replace("void k", "void later"));
+    project.port(". --in-place").exits(0);
+    let settings = project.read("k.cfg");
+    assert!(settings.contains("nk=k:2\n") && settings.contains("nk=later:2\n"), "{settings}");
+}
+
+#[test]
+fn in_place_leaves_a_header_that_an_excluded_program_names_in_a_define() {
+    let config = "exclude = [\"old.cl\"]\n[[kernels]]\npaths = [\"old.cl\"]\ndefines = ['SUM=\"sum.h\"']\n";
+    let old = user_of("sum.h").replace("\"sum.h\"", "SUM");
+    let project = Project::new(&[
+        ("hlsport.toml", config),
+        ("k.cl", &user_of("sum.h")),
+        ("old.cl", &old),
+        ("sum.h", HEADER),
+    ]);
+    project.port(". --in-place").says("held back");
+    assert_eq!(project.read("sum.h"), HEADER);
+}
