@@ -41,7 +41,39 @@ fn buffer(side: &Side, argument: &Parameter) -> Option<(Space, bool)> {
     }
 }
 
+/// Whether a host may pass one buffer for both arguments, and the kernel could tell.
+fn may_overlap(side: &Side, own: &Parameter, other: &Parameter) -> bool {
+    let both = buffer(side, own).zip(buffer(side, other));
+    own.var != other.var
+        && both.is_some_and(|((_, first), (_, second))| first || second)
+        // Vitis takes the ports of a C++ kernel to be independent.
+        && !side.is_cpp()
+        && !side.design[own.var].is_restrict
+        && !side.design[other.var].is_restrict
+}
+
 impl Pairing<'_> {
+    /// The positions of arguments of one type for which both sides allow one buffer. The work-items of an
+    /// NDRange would mostly race on it, so only a single work-item has any.
+    pub fn arguments_that_may_overlap(&self, kernel: KernelId) -> Vec<[usize; 2]> {
+        let (design, own) = (self.original.design, &self.original.module.kernels[kernel]);
+        let pairs = if own.shape.is_single_work_item { self.parameters(kernel) } else { Vec::new() };
+        let element = |parameter: &Parameter| design.types.pointee(design[parameter.var].ty);
+        let position = |parameter: &Parameter| own.parameters.iter().position(|it| it.var == parameter.var);
+        let mut found = Vec::new();
+        for (index, &(first, its_first)) in pairs.iter().enumerate() {
+            for &(second, its_second) in &pairs[index + 1..] {
+                if element(first) == element(second)
+                    && may_overlap(self.original, first, second)
+                    && may_overlap(self.port, its_first, its_second)
+                {
+                    found.extend(position(first).zip(position(second)).map(<[usize; 2]>::from));
+                }
+            }
+        }
+        found
+    }
+
     /// The launches that the original allows and the port does not. Each keeps the port from being vouched for.
     pub fn lost_launches(&self) -> Vec<Reason> {
         let mut reasons = self.new_inner_restricts();
@@ -93,16 +125,7 @@ impl Pairing<'_> {
         let pairs = self.parameters(kernel);
         let narrowing = |&(own, its): &(&Parameter, &Parameter)| {
             let name = &its.name;
-            let may_alias = |&(other, _): &(&Parameter, &Parameter)| {
-                let both = buffer(self.original, own).zip(buffer(self.original, other));
-                let is_written = both.is_some_and(|((_, first), (_, second))| first || second);
-                other.var != own.var
-                    && is_written
-                    // Vitis takes the ports of a C++ kernel to be independent.
-                    && !self.original.is_cpp()
-                    && !original[own.var].is_restrict
-                    && !original[other.var].is_restrict
-            };
+            let may_alias = |&(other, _): &(&Parameter, &Parameter)| may_overlap(self.original, own, other);
             let is_constant = |side, argument| matches!(buffer(side, argument), Some((Space::Constant, _)));
             Some(match (own.kind, its.kind) {
                 (ParameterKind::Number(from, _), ParameterKind::Number(to, _)) if to.size() < from.size() => {

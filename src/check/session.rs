@@ -168,21 +168,24 @@ impl Session<'_> {
         }
     }
 
-    /// Sizes that overflow a channel that became shallower, or a 16-bit variable that changed.
+    /// Sizes that overflow a channel that became shallower, or a narrow variable that changed.
     fn overflowing_sizes(&self) -> Vec<u64> {
         let pairing = self.trial.pairing;
-        let is_short = |&(side, site): &(usize, Site)| {
+        let declares = |&(side, site): &(usize, Site), widths: &std::ops::RangeInclusive<u32>| {
             let design = pairing.sides()[side].design;
             let Site::Stmt(stmt) = site else { return false };
             let StmtKind::Declaration(declaration) = design[stmt].kind else { return false };
             let mut scalars =
                 design[declaration].vars.iter().filter_map(|&var| design.types.scalar(design[var].ty));
-            scalars.any(|scalar| !scalar.is_float() && (9..=16).contains(&scalar.bits()))
+            scalars.any(|scalar| !scalar.is_float() && widths.contains(&scalar.bits()))
         };
         let depths = &pairing.original.module.channels;
         let filling =
             pairing.shallower_channels().take(4).flat_map(|(id, depth)| [depth + 2, depths[id].depth]);
-        filling.chain(self.campaign.wanted.iter().any(is_short).then_some(70_000)).collect()
+        let wrapping = [(2..=8, super::inputs::WRAPS_A_BYTE), (9..=16, 70_000)]
+            .into_iter()
+            .filter(|(widths, _)| self.campaign.wanted.iter().any(|place| declares(place, widths)));
+        filling.chain(wrapping.map(|(_, size)| size)).collect()
     }
 
     /// Gives the reason for a `different`, if there is one.
@@ -302,11 +305,18 @@ impl Session<'_> {
                         .advice("`hlsport run` shows what each does with it; try it with `--schedule` and `--undefined` too"),
                 ),
                 Ok(_) if is_changed && (original.keeps_state(&kernels) || pairing.port.has_static_variables()) => {
+                    // The second launch is the check's own idea, so it counts as a generated input.
+                    self.trial.excuses_leftovers = self.campaign.options.is_sized;
                     let twice = case.clone().after(case);
                     let run = Some(original.run(&twice)).filter(|run| run.fault.is_none());
                     match run.map(|run| self.compare_launched(&twice, run, is_changed)) {
                         Some(Err(difference)) => found = Some(*difference),
                         Some(Ok(true)) => self.campaign.evidence.relaunched.extend(kernels),
+                        Some(Ok(false)) if self.trial.excuses_leftovers => self.trial.warn(
+                            original.kernel_place(kernels[0]),
+                            "tokens stay in a sized channel after these launches, so a second round can hang".into(),
+                            "let a kernel read the last tokens before it ends".into(),
+                        ),
                         _ => {}
                     }
                 }

@@ -13,7 +13,7 @@ use super::{Case, Expected, Output, RULE, Reason};
 use crate::finding::Finding;
 use crate::interp::{self, Fault, FaultKind, MemoryId, Race, Races};
 use crate::ir::{self, ChannelId, Module, Probes, Site};
-use crate::sema::VarId;
+use crate::sema::{Builtin, ExprId, Math, VarId};
 use crate::source::{Level, Place};
 
 /// The largest case that is searched for races, which takes 64 bytes for each byte that is touched.
@@ -62,6 +62,26 @@ pub(super) struct Trial<'a> {
 
 fn different(case: &Case, symptom: Symptom) -> Ruling {
     Ruling::Different(Box::new(Difference { case: case.clone(), symptom }))
+}
+
+fn calls<'a>(side: &Side<'a>, function: Math) -> impl Iterator<Item = ExprId> + use<'a> {
+    let design = side.design;
+    design
+        .exprs
+        .ids()
+        .filter(move |&expr| design.as_builtin(expr).is_some_and(|(it, _)| it == Builtin::Math(function)))
+}
+
+/// What the probe for overflows has found at `site`.
+fn deed_at(side: &Side, site: Site) -> &'static str {
+    let is_at = |function| calls(side, function).any(|call| site == Site::Expr(call));
+    if is_at(Math::Clamp) {
+        "clamps to an empty range"
+    } else if [Math::Fmin, Math::Fmax, Math::Min, Math::Max].into_iter().any(is_at) {
+        "chooses between zeros of opposite sign"
+    } else {
+        "overflows a signed integer"
+    }
 }
 
 fn is_small(run: &Run) -> bool {
@@ -249,9 +269,9 @@ impl<'a> Trial<'a> {
         let side = self.pairing.original;
         let race = || races(side, case, original).first().map(|race| ("races", race.accesses[1].1));
         let Some((deed, site)) =
-            self.overflow(case, original).map(|site| ("overflows a signed integer", site)).or_else(race)
+            self.overflow(case, original).map(|site| (deed_at(side, site), site)).or_else(race)
         else {
-            return different(case, symptom);
+            return self.excuse_fusing(&symptom).unwrap_or_else(|| different(case, symptom));
         };
         let input = case.describe(side.design, &side.module);
         self.doubt(
@@ -266,7 +286,26 @@ impl<'a> Trial<'a> {
         Ruling::Void
     }
 
-    /// Where the original overflows a signed integer on `case`, which it has finished as `run`.
+    /// A device may fuse `mad`, so a port that calls `fma` in its place may round otherwise.
+    fn excuse_fusing(&mut self, symptom: &Symptom) -> Option<Ruling> {
+        let [original, port] = self.pairing.sides();
+        let count = |side, function| calls(side, function).count();
+        let is_fused = count(port, Math::Mad) < count(original, Math::Mad)
+            && count(port, Math::Fma) > count(original, Math::Fma);
+        let call = calls(port, Math::Fma).next().filter(|_| is_fused && self.ulp == 0)?;
+        matches!(symptom, Symptom::Mismatch(_)).then(|| {
+            self.doubt(
+                Reason::new(
+                    "the results differ, and the port calls `fma` for a `mad`, which may round either way",
+                )
+                .at(port.place(Site::Expr(call)))
+                .advice("allow for rounding with `--ulp`, or call the same function on both sides"),
+            );
+            Ruling::Void
+        })
+    }
+
+    /// Where the original overflows a signed integer, or leaves a built-in's domain, on `case`, which it has finished as `run`.
     fn overflow(&self, case: &Case, run: &Run) -> Option<Site> {
         let side = self.pairing.original;
         let probes = Probes { wild_conversions: true, overflows: true, ..Probes::default() };

@@ -85,6 +85,8 @@ fn a_ring_with_initial_tokens_is_sized_and_ported() {
     assert_eq!(analysis.entry()["dataflow"]["repetitions"][1]["times"], 2);
     runs_and_ports(&folder, &[1, 2, 2, 3, 3, 5, 5, 8], "xilinx2intel");
     assert!(folder.read("port.cl").contains("channel int back __attribute__((depth(2)));"));
+    let warnings = folder.done(&["xilinx2intel", "k.cl"]).err;
+    assert!(warnings.contains("so a second round can hang"), "{warnings}");
 }
 
 #[test]

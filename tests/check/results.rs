@@ -211,3 +211,49 @@ fn a_place_that_a_pointer_a_label_or_a_bound_brings_to_life_must_run() {
         );
     }
 }
+
+/// A kernel that stores one expression over `x`.
+fn storing(element: &str, value: &str) -> String {
+    format!("kernel void k(global {element} *restrict x, global {element} *restrict y) {{ *y = {value}; }}")
+}
+
+#[test]
+fn comparisons_meet_a_nan() {
+    for (original, port) in [("x[0] > x[1]", "!(x[0] <= x[1])"), ("fmax(x[0], 2.0f)", "x[0] < 2 ? 2 : x[0]")]
+    {
+        assert_verdict(&check(&storing("float", original), &storing("float", port)), Different, "");
+    }
+}
+
+#[test]
+fn a_result_that_opencl_leaves_open_is_no_difference() {
+    let verdict = |element, original, port| check(&storing(element, original), &storing(element, port));
+    let clamp = "clamp(x[2], x[0], x[1])";
+    assert_verdict(&verdict("int", clamp, "max(x[0], min(x[1], x[2]))"), Inconclusive, "an empty range");
+    assert_verdict(&verdict("int", clamp, "max(x[0], x[2])"), Different, "");
+    let fused = verdict("float", "mad(x[2], x[0], x[1])", "fma(x[2], x[0], x[1])");
+    assert_verdict(&fused, Inconclusive, "may round either way");
+    let zeros = verdict("float", "fmin(0 * x[0], 0 * x[1])", "fmin(0 * x[1], 0 * x[0])");
+    assert_ne!(zeros.outcome, Different, "{zeros}");
+}
+
+#[test]
+fn pointers_without_restrict_may_share_a_buffer() {
+    let original = "kernel void k(global int *from, global int *to) { to[0] = 7; to[1] = from[0]; }";
+    let port = edited(original, "to[0] = 7; to[1] = from[0];", "to[1] = from[0]; to[0] = 7;");
+    assert_verdict(&check(original, &port), Different, "");
+    let [original, port] = [original, &port].map(|text| text.replace("int *", "int *restrict "));
+    assert_verdict(&check(&original, &port), Tested, "");
+}
+
+#[test]
+fn a_counter_of_launches_that_became_a_byte_wraps() {
+    let original = "#pragma OPENCL EXTENSION cl_intel_channels : enable
+        channel int ask, ticket;
+        __attribute__((max_global_work_dim(0))) __attribute__((autorun)) kernel void issue() {
+            uint next = 0;
+            while (1) write_channel_intel(ticket, read_channel_intel(ask) + next++);
+        }
+        kernel void draw(global int *out) { write_channel_intel(ask, 5); *out = read_channel_intel(ticket); }";
+    assert_verdict(&check_edit(original, "uint next", "uchar next"), Different, "");
+}

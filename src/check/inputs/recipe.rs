@@ -8,6 +8,7 @@ use super::space::{Field, InputSpace, LARGEST_GROUP, Member, Role, Slot, Variabl
 use crate::check::expected::FILLS;
 use crate::check::{Case, Data};
 use crate::interp::{Argument, Growth, Launch, Settings};
+use crate::ir::KernelId;
 use crate::launch::Number;
 use crate::random::Random;
 use crate::sema::Scalar;
@@ -24,6 +25,8 @@ pub(in crate::check) struct Recipe {
     pub is_launched: Vec<bool>,
     /// Whether kernels get one buffer for their arguments of one name, and not equal ones.
     pub shares_buffers: bool,
+    /// A kernel, and the positions of two of its arguments that get one buffer.
+    pub overlap: Option<(KernelId, [usize; 2])>,
     /// Decides the contents of buffers.
     pub seed: u64,
     pub undefined: u8,
@@ -144,6 +147,7 @@ impl InputSpace<'_> {
             patterns: self.sources.iter().map(pattern).collect(),
             is_launched: vec![true; self.members.len()],
             shares_buffers: false,
+            overlap: None,
             seed: random.bits(),
             undefined: FILLS[0],
             schedule: 0,
@@ -256,7 +260,11 @@ impl InputSpace<'_> {
                     Argument::Value(bytes)
                 }
             });
-            let launch = launch(member, recipe, arguments.collect());
+            let mut launch = launch(member, recipe, arguments.collect());
+            if let Some((_, [first, second])) = recipe.overlap.filter(|&(kernel, _)| kernel == launch.kernel)
+            {
+                launch.arguments[second] = launch.arguments[first].clone();
+            }
             case.launches.push(launch);
         }
         for feed in &self.feeds {

@@ -10,6 +10,8 @@ use super::search::{Search, Step};
 
 /// Launches in the longest sequence. State that needs more is behind a condition, which must be reached.
 const LONGEST_SEQUENCE: usize = 5;
+/// A count that wraps a counter of 8 bits. Where one has changed, a sequence is this long.
+pub(in crate::check) const WRAPS_A_BYTE: u64 = 258;
 /// Pairs of entries that are picked at random.
 const RANDOM_PAIRS: usize = 4;
 
@@ -27,8 +29,13 @@ impl Search<'_, '_> {
         if !may_differ {
             return Ok(());
         }
+        let longest = if self.goal.sizes.contains(&WRAPS_A_BYTE) && short.steps * WRAPS_A_BYTE <= LEAP_STEPS {
+            WRAPS_A_BYTE as usize
+        } else {
+            LONGEST_SEQUENCE
+        };
         let mut sequences =
-            vec![vec![short.clone(), best.clone()], vec![best, short.clone()], vec![short; LONGEST_SEQUENCE]];
+            vec![vec![short.clone(), best.clone()], vec![best, short.clone()], vec![short; longest]];
         for _ in 0..RANDOM_PAIRS {
             sequences.push([(); 2].map(|()| self.random.pick(&self.corpus.entries).clone()).into());
         }

@@ -22,7 +22,8 @@ impl Search<'_, '_> {
             };
             found.map(|found| (*recipe, difference) = (smaller, found)).is_some()
         };
-        let plainer: [fn(&mut Recipe); 4] = [
+        let plainer: [fn(&mut Recipe); 5] = [
+            |plain| plain.overlap = None,
             |plain| plain.earlier = None,
             |plain| plain.schedule = 0,
             |plain| plain.undefined = 0,

@@ -7,6 +7,7 @@ use super::recipe::Recipe;
 use super::search::{Search, Step};
 use super::space::{Role, Variable};
 use crate::check::expected::FILLS;
+use crate::launch::Number;
 
 impl Search<'_, '_> {
     /// Tries each integer at its edges and at the goal's sizes, and each kind of contents.
@@ -32,6 +33,16 @@ impl Search<'_, '_> {
                 .filter(|(source, _)| !source.steers)
                 .for_each(|(_, pattern)| *pattern = Pattern::new(kind, bound));
             recipes.push(Recipe { shares_buffers: recipes.len() % 2 == 1, ..recipe });
+        }
+        // A NaN fails every comparison, so it tells `a < b` from `!(a >= b)`.
+        for rarity in [1, 2] {
+            let mut recipe = self.child(&best, 8);
+            for (source, pattern) in recipe.patterns.iter_mut().enumerate() {
+                if !space.is_integer(Variable::Source(source)) {
+                    *pattern = Pattern { specials: vec![Number::Float(f64::NAN)], rarity, ..pattern.clone() };
+                }
+            }
+            recipes.extend((recipe.patterns != best.recipe.patterns).then_some(recipe));
         }
         let is_first =
             |field: usize| space.fields[..field].iter().all(|other| other.name != space.fields[field].name);
@@ -62,6 +73,7 @@ impl Search<'_, '_> {
         }
         let before = self.spent();
         self.sweep_distances(&best, &variables, end)?;
+        self.overlap_buffers()?;
         for recipe in recipes {
             if self.spent() < end {
                 self.pursue(recipe, if space.members.len() > 1 { 3 } else { 0 })?;

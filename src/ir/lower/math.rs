@@ -1,7 +1,7 @@
 //! The built-ins that compute on values. Those that are a few plain operations become just that.
 
 use super::*;
-use crate::sema::BinaryOp::{Add, Divide, Multiply, Subtract};
+use crate::sema::BinaryOp::{Add, Divide, Equal, Less, Multiply, Subtract};
 use crate::sema::Math;
 
 impl Lowering<'_, '_> {
@@ -45,6 +45,9 @@ impl Lowering<'_, '_> {
                 .collect(),
             _ => (0..x.len())
                 .map(|index| {
+                    if self.shared.probes.overflows {
+                        self.check_domain(function, scalar, &lane(index));
+                    }
                     let result = self.lane_function(function, scalar, &lane(index));
                     let is_test =
                         scalar.is_float() && !self.shape(ty).0.is_float() && function != Math::Ilogb;
@@ -52,6 +55,22 @@ impl Lowering<'_, '_> {
                 })
                 .collect(),
         }
+    }
+
+    /// Faults on operands for which OpenCL leaves the result open.
+    fn check_domain(&mut self, function: Math, scalar: Scalar, operands: &[Reg]) {
+        let is_open = match (function, operands) {
+            (Math::Clamp, &[_, low, high]) => self.compare(Less, scalar, high, low),
+            (Math::Fmin | Math::Fmax | Math::Min | Math::Max, &[x, y]) if scalar.is_float() => {
+                // Only the two zeros are equal with other bits.
+                let (is_equal, is_same) =
+                    (self.compare(Equal, scalar, x, y), self.code.compute(Op::Equal, &[x, y]));
+                self.code.compute(Op::LessUnsigned, &[is_same, is_equal])
+            }
+            _ => return,
+        };
+        let is_defined = self.code.compute(Op::Equal, &[is_open, Reg::ZERO]);
+        self.code.effect(Op::CheckDivisor, &[is_defined]);
     }
 
     fn lane_function(&mut self, function: Math, scalar: Scalar, operands: &[Reg]) -> Reg {
