@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::preprocess::{Symbols, Token, TokenId, TokenKind, Unit, lex_file};
+use crate::preprocess::{Symbols, Token, TokenKind, Unit, lex_file, nesting};
 use crate::source::{Diagnostic, FileId, Sources, Span};
 
 /// Tokens are named by their position, and ordered as their spans are.
@@ -14,24 +14,6 @@ pub struct Text {
     partners: Vec<Option<u32>>,
     /// For each token, the innermost bracket that is open before it.
     enclosing: Vec<Option<u32>>,
-}
-
-/// How a word changes the depth of brackets.
-fn nesting(word: &str) -> i32 {
-    match word {
-        "(" | "[" | "{" => 1,
-        ")" | "]" | "}" => -1,
-        _ => 0,
-    }
-}
-
-/// The bracket that closes the one at `open`, among preprocessed tokens.
-pub fn closing_bracket(unit: &Unit, open: TokenId) -> Option<TokenId> {
-    let mut depth = 0;
-    (open.0..unit.tokens.len() as u32).map(TokenId).find(|&token| {
-        depth += nesting(unit.text(token));
-        depth == 0
-    })
 }
 
 impl Text {

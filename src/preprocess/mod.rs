@@ -1,5 +1,6 @@
 //! A C preprocessor in which every token remembers where it was written.
 
+mod brackets;
 mod condition;
 mod directive;
 mod expand;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub use brackets::nesting;
 pub(crate) use expand::too_deep;
 pub use inline::inline_includes;
 pub use lexer::lex_file;

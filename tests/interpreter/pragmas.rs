@@ -5,10 +5,9 @@ use hlsport::dialect::Dialect;
 use super::*;
 
 fn respelled(pragma: &str) -> Option<String> {
-    let source = format!(
-        "#define N 4\nkernel void k(global int *a) {{ int t[8];\n#pragma HLS {pragma}\n t[0] = 0; }}"
-    );
-    let design = Input::from_text("k.cl", source, Flags::default()).read(Dialect::Xilinx).unwrap();
+    let source =
+        format!("#define N 4\nextern \"C\" void k(int *a) {{ int t[8];\n#pragma HLS {pragma}\n t[0] = 0; }}");
+    let design = Input::from_text("k.cpp", source, Flags::default()).read(Dialect::Xilinx).unwrap();
     design.annotations.ids().find_map(|id| design.hls_pragma(id)).map(|pragma| pragma.to_string())
 }
 

@@ -148,7 +148,7 @@ fn pragma_lines(pragmas: &[Pragma]) -> Code {
 
 /// The bracket that closes the one at `open`. The parser has seen it.
 fn closing(design: &Design, open: TokenId) -> TokenId {
-    crate::edit::closing_bracket(&design.unit, open).unwrap_or(open)
+    design.unit.closing_bracket(open).unwrap_or(open)
 }
 
 /// Whether a type is a struct in C++, as vectors, `half` and exact-width integers are.

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::{Design, Dialect, Hint, Input, Target};
-use crate::edit::{closing_bracket, layout};
+use crate::edit::layout;
 use crate::finding::Finding;
 use crate::preprocess::{TokenId, Tokens, Unit};
 use crate::sema::{ExprId, ExprKind, FunctionId, Scope, StmtId, StmtKind, VarId};
@@ -223,14 +223,12 @@ pub fn calls(design: &Design) -> Vec<Call> {
         let (name, open) = (unit.text(first), first.next());
         let kind = name.strip_prefix("read_").or(name.strip_prefix("write_"))?;
         (matches!(kind, "pipe" | "pipe_block" | "bsp_pipe") && unit.text(open) == "(").then_some(())?;
-        let tokens = Tokens::new(first, closing_bracket(unit, open)?);
-        let (mut arguments, mut start, mut at) = (Vec::new(), open.next(), open.next());
-        while at <= tokens.last {
-            if at == tokens.last || unit.text(at) == "," {
-                arguments.push((start < at).then(|| Tokens::new(start, at.previous()))?);
-                start = at.next();
-            }
-            at = if at == tokens.last { at } else { closing_bracket(unit, at)? }.next();
+        let tokens = Tokens::new(first, unit.closing_bracket(open)?);
+        let (mut arguments, mut start) = (Vec::new(), open.next());
+        let inside = unit.outside_brackets(Tokens::new(start, tokens.last.previous()));
+        for end in inside.filter(|&token| unit.text(token) == ",").chain([tokens.last]) {
+            arguments.push((start < end).then(|| Tokens::new(start, end.previous()))?);
+            start = end.next();
         }
         Some(Call { tokens, name: name.into(), arguments, function, stmt: whole.get(&tokens).copied() })
     };

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::Editor;
 use crate::dialect::pragma_site;
-use crate::edit::{Declaration, closing_bracket};
+use crate::edit::Declaration;
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::{AnnotationId, FunctionId, Program, Syntax, VarId};
 use crate::source::Span;
@@ -65,7 +65,7 @@ impl Editor<'_> {
                 last = last.next();
             }
             match unit.text(token) {
-                "__attribute__" => last = closing_bracket(unit, token.next()).unwrap_or(token),
+                "__attribute__" => last = unit.closing_bracket(token.next()).unwrap_or(token),
                 "static" | "extern" | "inline" | "__inline" | "__inline__" => last = token,
                 "const" if !is_pointer => last = token,
                 _ => words.push(self.render(Tokens::new(token, last))),
@@ -132,6 +132,6 @@ pub fn prototype_parameters(program: &Program, id: FunctionId) -> impl Iterator<
     program[id].prototypes.iter().filter_map(move |&prototype| {
         let name =
             program[prototype].tokens.iter().find(|&token| program.unit.text(token) == program[id].name)?;
-        Some(Tokens::new(name.next(), closing_bracket(&program.unit, name.next())?))
+        Some(Tokens::new(name.next(), program.unit.closing_bracket(name.next())?))
     })
 }

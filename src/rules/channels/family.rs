@@ -7,8 +7,8 @@ use super::declared;
 use super::site::INTEL_OPS;
 use crate::dialect::Design;
 use crate::dialect::graph::{Element, PipeNames, indexed_name};
-use crate::edit::{closing_bracket, line_of, portable_text};
-use crate::preprocess::TokenId;
+use crate::edit::{line_of, portable_text};
+use crate::preprocess::Tokens;
 use crate::rules::engine::marks::{Mark, Marks, comment};
 use crate::sema::{FunctionId, VarId};
 use crate::source::Span;
@@ -94,9 +94,7 @@ impl Remembered {
 /// The `,` or `;` after a channel's declarator, or the macro call that it comes from.
 pub(super) fn separator(design: &Design, var: VarId) -> Span {
     let whole = design[design[var].declaration].tokens;
-    let past = |&token: &TokenId| Some(closing_bracket(&design.unit, token)?.next());
-    let mut rest =
-        std::iter::successors(Some(design[var].tokens.last.next()), past).take_while(|&it| it <= whole.last);
+    let mut rest = design.unit.outside_brackets(Tokens::new(design[var].tokens.last.next(), whole.last));
     let found = rest.find(|&token| matches!(design.unit.text(token), "," | ";"));
     design.unit.use_site(found.unwrap_or(whole.last))
 }

@@ -16,17 +16,11 @@ pub(super) struct Clause {
 pub(super) fn clauses(unit: &Unit, pragma: &Pragma, parser: &mut Parser) -> Option<Vec<Clause>> {
     let (mut at, last) = (pragma.tokens.first.next(), pragma.tokens.last);
     let has_keys = match unit.text(pragma.tokens.first) {
-        "OPENCL" | "OPENCL_EXTENSION" | "STDC" | "GCC" | "clang" | "pack" => return Some(Vec::new()),
-        "HLS" => return Some(hls_clauses(unit, pragma, parser)),
+        // Vitis ignores an HLS pragma in OpenCL C. In C++, `syntax::cpp` reads its options.
+        "OPENCL" | "OPENCL_EXTENSION" | "STDC" | "GCC" | "clang" | "pack" | "HLS" => return Some(Vec::new()),
         name => matches!(name, "ivdep" | "loop_fuse"),
     };
-    let closing = |open: TokenId| {
-        let mut depth = 0;
-        Tokens::new(open, last).iter().find(|&token| {
-            depth += i32::from(unit.text(token) == "(") - i32::from(unit.text(token) == ")");
-            depth == 0
-        })
-    };
+    let closing = |open: TokenId| unit.closing_bracket(open).filter(|&close| close <= last);
     let mut clauses = Vec::new();
     while at <= last && unit.text(at) != ";" {
         let is_word = unit[at].kind == TokenKind::Identifier;
@@ -44,42 +38,6 @@ pub(super) fn clauses(unit: &Unit, pragma: &Pragma, parser: &mut Parser) -> Opti
         at = if has_keys { end.next() } else { last.next() };
     }
     Some(clauses)
-}
-
-/// Splits `HLS pipeline II = N + 1 rewind` into bare words and `key=value` pairs, with the keys in
-/// lower case. A value ends where a name follows a whole operand. `if (c)` counts as `if=(c)`.
-fn hls_clauses(unit: &Unit, pragma: &Pragma, parser: &mut Parser) -> Vec<Clause> {
-    let (mut at, mut last) = (pragma.tokens.first.next(), pragma.tokens.last);
-    if unit.text(last) == ";" {
-        last = last.previous();
-    }
-    let mut clauses = Vec::new();
-    while at <= last {
-        let start = match unit.text(at) {
-            "if" if at < last => at.next(),
-            _ if at.next() < last && unit.text(at.next()) == "=" => at.next().next(),
-            _ => {
-                clauses.push(Clause { key: None, tokens: at.into(), tree: None });
-                at = at.next();
-                continue;
-            }
-        };
-        let mut depth = 0;
-        let ends_value = |&token: &TokenId| {
-            let text = unit.text(token);
-            depth += i32::from(matches!(text, "(" | "[")) - i32::from(matches!(text, ")" | "]"));
-            let ends_operand = unit[token].kind != TokenKind::Punctuator || matches!(text, ")" | "]");
-            token == last || (depth == 0 && ends_operand && unit[token.next()].kind == TokenKind::Identifier)
-        };
-        let tokens = Tokens::new(start, Tokens::new(start, last).iter().find(ends_value).unwrap_or(last));
-        clauses.push(Clause {
-            key: Some(unit.text(at).to_ascii_lowercase()),
-            tokens,
-            tree: parser.expression(tokens),
-        });
-        at = tokens.last.next();
-    }
-    clauses
 }
 
 impl Resolver {

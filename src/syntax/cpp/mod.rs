@@ -17,7 +17,7 @@ use name::Names;
 use super::tree::Postorder;
 use super::{Field, Kind, Tree};
 use crate::limits;
-use crate::preprocess::{TokenId, TokenKind, Tokens, Unit, too_deep};
+use crate::preprocess::{TokenId, TokenKind, Tokens, Unit, nesting, too_deep};
 use crate::source::Diagnostic;
 
 /// The next token fits no rule.
@@ -55,11 +55,7 @@ struct Parser<'a> {
 pub fn parse(unit: &Unit, is_c: bool) -> Result<Tree, Diagnostic> {
     let mut depth = 0usize;
     for token in unit.code() {
-        match unit.text(token) {
-            "(" | "[" | "{" => depth += 1,
-            ")" | "]" | "}" => depth = depth.saturating_sub(1),
-            _ => {}
-        }
+        depth = depth.saturating_add_signed(nesting(unit.text(token)) as isize);
         if depth > limits::NESTING {
             return Err(Diagnostic::error(too_deep()).at(unit.place(token)));
         }
@@ -215,12 +211,10 @@ impl<'a> Parser<'a> {
     fn skip_brackets(&mut self) -> Parsed {
         let mut depth = 0;
         loop {
-            match self.peek() {
-                "(" | "[" | "{" => depth += 1,
-                ")" | "]" | "}" => depth -= 1,
-                "" => return self.stuck(),
-                _ => {}
+            if self.peek().is_empty() {
+                return self.stuck();
             }
+            depth += nesting(self.peek());
             self.bump();
             if depth <= 0 {
                 return Ok(());
