@@ -234,6 +234,8 @@ impl<'a> Parser<'a> {
             }
             let option = self.mark();
             let is_condition = self.peek() == "if";
+            // `alias ports=a,b` takes a list. Anywhere else a comma only parts two options.
+            let is_list = self.peek().eq_ignore_ascii_case("ports");
             let has_key = has_keys && (is_condition || self.ahead(1) == "=" && self.at + 2 < self.end);
             if has_key {
                 self.leaf(Kind::FieldName);
@@ -242,6 +244,7 @@ impl<'a> Parser<'a> {
             let next_is_apart = self.kind_ahead(1).is_none_or(|kind| kind != TokenKind::Punctuator);
             let value = |this: &mut Self| match () {
                 _ if is_condition => this.parenthesized(),
+                _ if has_key && is_list => this.expression(),
                 _ if has_keys && (!has_key || next_is_apart) && this.is_identifier(0) => {
                     this.identifier().map(drop)
                 }
