@@ -99,7 +99,7 @@ pub fn measure(arguments: &Arguments) {
                 Dialect::Intel => {
                     intel(&analysis, &arguments.folder.join(format!("reportIntel/{name}/reports/lib/json")))
                 }
-                Dialect::Xilinx => xilinx(&analysis, &arguments.folder.join("reportXilinx/logs").join(name)),
+                _ => xilinx(&analysis, &arguments.folder.join("reportXilinx/logs").join(name)),
             };
             for (all, answers) in all.iter_mut().zip(answers) {
                 answers

@@ -27,6 +27,7 @@ pub use target::Target;
 pub use validate::{Violation, validate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Dialect {
     Intel,
     Xilinx,

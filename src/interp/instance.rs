@@ -427,7 +427,7 @@ impl<'a> Instance<'a> {
         Fault { kind, item: self.item, site: self.site() }
     }
 
-    /// All that the running work-item holds, for telling whether it goes round in circles.
+    /// All that the running work-item holds, to detect that it is in an endless loop.
     pub fn state(&self) -> (usize, usize, &[u64]) {
         (self.turn, self.next, &self.frames[self.frame_index * self.frame_words..][..self.frame_words])
     }

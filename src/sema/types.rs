@@ -15,6 +15,7 @@ handle! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Scalar {
     Bool,
     Char,

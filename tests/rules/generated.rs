@@ -114,7 +114,7 @@ impl Generator {
                 "bank_bits(2)",
                 "bankwidth(4 * LANES), doublepump",
             ]]),
-            Xilinx => self.some_of(&[&[
+            _ => self.some_of(&[&[
                 "xcl_array_partition(complete, 0)",
                 "xcl_array_partition(cyclic, LANES, 1)",
                 "xcl_array_partition(block, 2, 1)",
@@ -174,11 +174,11 @@ impl Generator {
                 &["max_work_group_size(64)", "num_simd_work_items(2)"],
                 &["num_compute_units(2)"],
             ]),
-            (Xilinx, false) => self.some_of(&[&[
+            (_, false) => self.some_of(&[&[
                 "reqd_work_group_size(1, 1, 1)",
                 "reqd_work_group_size(1, 1, 1), xcl_dataflow",
             ]]),
-            (Xilinx, true) => {
+            (_, true) => {
                 self.some_of(&[&["xcl_max_work_group_size(64, 2)"], &["xcl_zero_global_work_offset"]])
             }
         };
