@@ -78,6 +78,15 @@ impl<'a> Facts<'a> {
         *self.cache.counted.get(self.design.stmts.len(), stmt, || self.design.counted_loop(stmt))
     }
 
+    /// How often a loop runs, if that is a constant and no jump can end it early.
+    pub fn trip_count(self, stmt: StmtId) -> Option<u64> {
+        let trace = self.trace(self.design[stmt].function);
+        let id = trace.loop_at(Trace::ROOT, stmt).filter(|_| trace.is_complete)?;
+        let looped = &trace.loops[id];
+        let is_certain = !looped.has_exit && looped.assumes.is_empty() && !looped.condition.assumes_no_wrap();
+        trace.trip_count(id, &|_| None).filter(|_| is_certain)
+    }
+
     /// The trace of a function, with each macro replaced by its value.
     pub fn trace(self, function: FunctionId) -> &'a Trace {
         self.cache.traces.get(self.design.functions.len(), function, || Trace::of(self, function, None))

@@ -53,6 +53,19 @@ impl Program {
         if let StmtKind::Loop(parts) = self[stmt].kind { Some(parts) } else { None }
     }
 
+    /// The loop or `switch` that a `break` or `continue` belongs to. None for any other statement.
+    pub fn jump_target(&self, jump: StmtId) -> Option<StmtId> {
+        let is_break = match self[jump].kind {
+            StmtKind::Break => true,
+            StmtKind::Continue => false,
+            _ => return None,
+        };
+        self.ancestors(jump).find(|&outer| match self[outer].kind {
+            StmtKind::Switch { .. } => is_break,
+            ref other => matches!(other, StmtKind::Loop(_)),
+        })
+    }
+
     /// `root` and every statement inside it, in source order.
     pub fn stmts_in(&self, root: StmtId) -> impl Iterator<Item = StmtId> + '_ {
         preorder(vec![root], |stmt, pending| pending.extend(self[stmt].kind.children()))

@@ -209,11 +209,7 @@ fn is_endless(design: &Design, text: &Text, stmt: StmtId, body: Span) -> bool {
         matches!(unit.sources.text(span), b"1" | b"true") && is_always_there(span)
     };
     let leaves = |inner: StmtId| match design[inner].kind {
-        StmtKind::Break => {
-            let is_target =
-                |&outer: &StmtId| matches!(design[outer].kind, StmtKind::Loop(_) | StmtKind::Switch { .. });
-            design.ancestors(inner).find(is_target) == Some(stmt)
-        }
+        StmtKind::Break => design.jump_target(inner) == Some(stmt),
         ref other => matches!(other, StmtKind::Goto(_)),
     };
     is_always_there(unit.use_site(design[stmt].tokens.first))

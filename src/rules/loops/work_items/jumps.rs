@@ -25,13 +25,9 @@ pub fn find(design: &Design, regions: &Regions) -> Vec<Jump> {
             StmtKind::Return(_) => before_end(regions.body),
             StmtKind::Goto(_) => design[*regions.far_gotos.get(&stmt)?].lead.previous(),
             StmtKind::Continue => {
-                before_end(design.as_loop(design.ancestors(stmt).find(is_loop).filter(is_shared)?)?.body)
+                before_end(design.as_loop(design.jump_target(stmt).filter(is_shared)?)?.body)
             }
-            StmtKind::Break => {
-                let catches =
-                    |outer: &StmtId| is_loop(outer) || matches!(design[*outer].kind, StmtKind::Switch { .. });
-                design[design.ancestors(stmt).find(catches).filter(is_shared)?].tokens.last
-            }
+            StmtKind::Break => design[design.jump_target(stmt).filter(is_shared)?].tokens.last,
             _ => return None,
         };
         // The others may go round a loop that this work-item has left.
