@@ -54,12 +54,6 @@ fn compute(function: i32, scalar: i32, second: i32, a: u64, b: u64, c: u64) -> u
     }
 }
 
-/// One lane of a floating-point function that lowering leaves to `Op::Math`, with operands as
-/// registers hold them. `second` picks the result that goes through the pointer.
-pub fn float_function(function: Math, scalar: Scalar, second: bool, operands: [u64; 3]) -> u64 {
-    math(math_immediates(function, scalar, second), operands[0], operands[1], operands[2])
-}
-
 /// The immediates of an `Op::Convert`.
 pub(super) fn convert_immediates(
     from: Scalar,

@@ -79,10 +79,6 @@ impl Record {
     pub fn all<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
         self.fields.iter().filter(move |(known, _)| known == key).map(|(_, value)| &value[..])
     }
-
-    pub fn get<'a>(&'a self, key: &'a str) -> Option<&'a str> {
-        self.all(key).next()
-    }
 }
 
 /// The whole comment.
@@ -156,17 +152,6 @@ impl Marks {
 
     pub fn iter(&self) -> std::slice::Iter<'_, Mark> {
         self.0.iter()
-    }
-
-    pub fn within(&self, span: Span) -> &[Mark] {
-        let rest = &self.0[self.0.partition_point(|mark| mark.span < span.before())..];
-        &rest[..rest.partition_point(|mark| span.contains(mark.span))]
-    }
-
-    /// Those between `span` and the token before it.
-    pub fn before(&self, span: Span) -> &[Mark] {
-        let earlier = &self.0[..self.0.partition_point(|mark| mark.span < span.before())];
-        &earlier[earlier.partition_point(|mark| mark.gap.after() != span.before())..]
     }
 
     /// Those between `span` and the token after it.
