@@ -4,13 +4,23 @@
 //! fence one work-item receives it into a local array there.
 
 use super::*;
+use crate::sema::BinaryOp;
 
 /// Intel's largest work-group for a kernel that has a barrier and names no size.
 const DEFAULT_SLOTS: u64 = 256;
 const FLAG: &str = "CLK_BSP_MEM_FENCE";
-const BARRIER: &str = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
-const ITEM: &str =
-    "(get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0)";
+
+fn barrier() -> Code {
+    let [local, global] = ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE"].map(Expr::name);
+    Expr::call("barrier", [local.binary(BinaryOp::BitOr, global)]).into()
+}
+
+/// The number of the work-item in its group.
+fn item_number() -> Expr {
+    let ask = |query, axis: i64| Expr::call(query, [axis.into()]);
+    let add_axis = |outer, axis| outer * ask("get_local_size", axis) + ask("get_local_id", axis);
+    [1, 0].into_iter().fold(ask("get_local_id", 2), add_axis)
+}
 
 pub(super) fn slots(design: &Design, pipe: &Pipe) -> u64 {
     let reads = |kernel: &FunctionId| {
@@ -54,10 +64,6 @@ pub(super) fn ends(
 }
 
 impl Lowering<'_> {
-    fn fresh(&self, wanted: &str) -> String {
-        crate::edit::unused_name(&self.design.unit, wanted)
-    }
-
     /// The fences that may come next after a write, or last before a read.
     fn fences_of(&self, call: &Call, fences: &[StmtId]) -> Vec<StmtId> {
         let design = self.design;
@@ -92,44 +98,51 @@ impl Lowering<'_> {
                 && tokens.iter().any(|token| unit.text(token) == FLAG)
         };
         let fences: Vec<_> = design.stmts_in(body).filter(is_fence).collect();
-        let (item, slot) = (self.fresh("bsp_item"), self.fresh("bsp_slot"));
+        let fresh = |wanted: &str| Expr::name(crate::edit::unused_name(unit, wanted));
+        let (item, slot) = (fresh("bsp_item"), fresh("bsp_slot"));
         // The declarations and the first contents of the arrays, and what each fence sends and receives.
         let (mut arrays, mut clears) = (Vec::new(), Vec::new());
-        let mut moves = BTreeMap::<StmtId, [Vec<String>; 2]>::new();
+        let mut moves = BTreeMap::<StmtId, [Vec<Code>; 2]>::new();
         for (name, pipe) in pipes.iter().filter(|(_, pipe)| pipe.model == Model::BulkSynchronous) {
             let (count, ty) = (slots(design, pipe), self.item_type(pipe));
             let is_number = design
                 .types
                 .channel_element(design[pipe.vars[0]].ty)
                 .is_some_and(|it| design.types.lanes(it).is_some());
-            let zero = if is_number { "0".into() } else { format!("({ty}){{0}}") };
-            let (outbox, inbox) =
-                (self.fresh(&format!("{name}_outbox")), self.fresh(&format!("{name}_inbox")));
+            let zero = if is_number { 0.into() } else { Expr::list([0.into()]).cast(&ty) };
+            let (outbox, inbox) = (fresh(&format!("{name}_outbox")), fresh(&format!("{name}_inbox")));
+            let cell = |array: &Expr| array.clone().index(&slot);
             // Intel needs all work-items to go round a loop that holds a channel call, so the test is inside.
-            let each = format!("for (uint {slot} = 0; {slot} < {count}; {slot}++)\n\tif ({item} == 0)");
+            let each_slot = |body: Code| {
+                let (init, end) = (Declaration::new("uint", &slot).init(0), Expr::name(count));
+                let body = Code::when(item.clone().equals(0), body);
+                Code::for_loop(init, slot.clone().lt(end), slot.clone().increment(), body)
+            };
             let is_own = pipe.calls.iter().all(|call| call.function == kernel);
             for call in pipe.calls.iter().filter(|call| call.function == kernel) {
+                let value = self.item(call.arguments[1]);
                 let (array, lowered, side) = match call.arguments[..] {
-                    [_, value, to] => {
-                        (&outbox, format!("{outbox}[{}] = {}", text(unit, to), self.item(value)), "after")
+                    [_, _, to] => {
+                        (&outbox, outbox.clone().index(Expr::written(text(unit, to))).assign(value), "after")
                     }
-                    _ => (&inbox, format!("{} = {inbox}[{item}]", self.item(call.arguments[1])), "before"),
+                    _ => (&inbox, value.assign(inbox.clone().index(&item)), "before"),
                 };
                 self.replace_call(call, lowered)?;
-                if !arrays.contains(&format!("__local {ty} {array}[{count}];")) {
-                    arrays.push(format!("__local {ty} {array}[{count}];"));
-                    clears.push(format!("{each}\n\t\t{array}[{slot}] = {zero};").replace('\n', "\n\t"));
+                let declaration =
+                    Declaration::new(format_args!("__local {ty}"), array).array(Expr::name(count));
+                if !arrays.contains(&declaration) {
+                    arrays.push(declaration);
+                    clears.push(each_slot(cell(array).assign(&zero).into()));
                 }
-                let send = if is_own {
-                    format!("{inbox}[{slot}] = {outbox}[{slot}]")
-                } else {
-                    format!("write_channel_intel({name}, {outbox}[{slot}])")
+                let send = match is_own {
+                    true => cell(&inbox).assign(cell(&outbox)),
+                    false => write_channel(Expr::name(name), cell(&outbox)),
                 };
                 let step = match call.writes() {
-                    true => Some(format!("{each} {{\n\t\t{send};\n\t\t{outbox}[{slot}] = {zero};\n\t}}")),
-                    false => (!is_own)
-                        .then(|| format!("{each}\n\t\t{inbox}[{slot}] = read_channel_intel({name});")),
+                    true => Some(Code::from(send).then(cell(&outbox).assign(&zero))),
+                    false => (!is_own).then(|| cell(&inbox).assign(read_channel(Expr::name(name))).into()),
                 };
+                let step = step.map(each_slot);
                 let around = self.fences_of(call, &fences);
                 around.first().ok_or_else(|| {
                     call.refusal(format_args!("needs a `barrier({FLAG})` {side} it in its kernel"))
@@ -141,28 +154,21 @@ impl Lowering<'_> {
             }
         }
         if !arrays.is_empty() {
-            let (open, arrays, clears) =
-                (self.span(design[body].tokens.first.into())?, arrays.join("\n\t"), clears.join("\n\t"));
-            let start = format!("\n\t{arrays}\n\tconst uint {item} = {ITEM};\n\t{clears}\n\t{BARRIER}");
-            self.edits.push(Edit::insert_after(open, self.fitted(open, &start)));
+            let open = self.span(design[body].tokens.first.into())?;
+            let number = Declaration::new("const uint", &item).init(item_number());
+            let start = Code::from_iter(arrays).then(number).then(Code::from_iter(clears)).then(barrier());
+            let lines = Code::blank().then(start.indented());
+            self.edits.push(Edit::insert_after(open, self.fitted(open, &lines.to_string())));
         }
         for fence in fences {
-            let [mut steps, receives] = moves.remove(&fence).unwrap_or_default();
+            let [sends, receives] = moves.remove(&fence).unwrap_or_default().map(Code::from_iter);
             // Intel may otherwise wait to receive before it has sent.
-            let is_exchange = !self.is_compact && !steps.is_empty() && !receives.is_empty();
-            steps.extend(
-                is_exchange.then(|| "mem_fence(CLK_CHANNEL_MEM_FENCE);".into()).into_iter().chain(receives),
-            );
-            let lines = format!("{BARRIER}\n{}\n{BARRIER}", steps.join("\n"));
-            let is_in_block = design.is_in_block(fence);
-            self.replace(
-                design[fence].tokens,
-                &match () {
-                    _ if steps.is_empty() => BARRIER.into(),
-                    _ if is_in_block => lines,
-                    _ => format!("{{\n\t{}\n}}", lines.replace('\n', "\n\t")),
-                },
-            )?;
+            let is_exchange = !self.is_compact && !sends.is_empty() && !receives.is_empty();
+            let order = is_exchange.then(|| Expr::call("mem_fence", [Expr::name("CLK_CHANNEL_MEM_FENCE")]));
+            let steps = sends.then(order).then(receives);
+            let code = if steps.is_empty() { barrier() } else { barrier().then(steps).then(barrier()) };
+            let code = if design.is_in_block(fence) { code } else { code.into_statement() };
+            self.replace(design[fence].tokens, code)?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::{Design, Dialect, Hint, Input, Target};
-use crate::edit::layout;
+use crate::edit::{Code, Declaration, Expr, layout};
 use crate::finding::Finding;
 use crate::preprocess::{TokenId, Tokens, Unit};
 use crate::sema::{ExprId, ExprKind, FunctionId, Scope, StmtId, StmtKind, VarId};
@@ -202,7 +202,7 @@ fn lower(design: &Design, is_compact: bool, depth: &dyn Fn(&str) -> u64) -> Resu
             lines.insert(0, "#pragma OPENCL EXTENSION cl_intel_channels : enable\n".into());
         }
         match declaration {
-            Some(declaration) => lowering.replace(design[declaration].tokens, &lines.join("\n"))?,
+            Some(declaration) => lowering.replace(design[declaration].tokens, lines.join("\n"))?,
             None if lines.is_empty() => {}
             None => lowering.insert_above(first, &lines.join("\n")),
         }
@@ -278,9 +278,9 @@ impl<'a> Lowering<'a> {
             .ok_or(Refusal(tokens, "an `sdf` or `bsp` pipe cannot be declared or used inside a macro".into()))
     }
 
-    fn replace(&mut self, tokens: Tokens, text: &str) -> Result<(), Refusal> {
+    fn replace(&mut self, tokens: Tokens, code: impl std::fmt::Display) -> Result<(), Refusal> {
         let span = self.span(tokens)?;
-        self.edits.push(Edit::replace(span, self.fitted(span, text)));
+        self.edits.push(Edit::replace(span, self.fitted(span, &code.to_string())));
         Ok(())
     }
 
@@ -313,28 +313,28 @@ impl<'a> Lowering<'a> {
     }
 
     /// What an argument points to, or else its value.
-    fn item(&self, argument: Tokens) -> String {
-        let (design, written) = (self.design, text(&self.design.unit, argument));
-        match self.exprs.get(&argument).map(|&expr| &design[expr]) {
-            Some(crate::sema::Expr { kind: ExprKind::AddressOf(place), .. }) => {
-                text(&design.unit, design[*place].outer_tokens())
+    fn item(&self, argument: Tokens) -> Expr {
+        let design = self.design;
+        let Some(&expr) = self.exprs.get(&argument) else {
+            return Expr::written(text(&design.unit, argument));
+        };
+        let ty = design[expr].ty;
+        match design[expr].kind {
+            ExprKind::AddressOf(place) => Expr::of(design, place),
+            _ if design.types.pointee(ty).is_some() || !design.types.dimensions(ty).1.is_empty() => {
+                Expr::of(design, expr).parenthesized().deref()
             }
-            Some(expr)
-                if design.types.pointee(expr.ty).is_some()
-                    || !design.types.dimensions(expr.ty).1.is_empty() =>
-            {
-                format!("*({written})")
-            }
-            _ => written,
+            _ => Expr::of(design, expr),
         }
     }
 
-    /// Puts `expression` in the place of a call. Where its status is used, that is success.
-    fn replace_call(&mut self, call: &Call, expression: String) -> Result<(), Refusal> {
-        self.replace(
-            call.tokens,
-            &if call.stmt.is_some() { expression } else { format!("({expression}, 0)") },
-        )
+    /// Puts `lowered` in the place of a call. Where its status is used, that is success.
+    fn replace_call(&mut self, call: &Call, lowered: Expr) -> Result<(), Refusal> {
+        let whole = match call.stmt {
+            Some(_) => lowered,
+            None => Expr::sequence([lowered, 0.into()]).parenthesized(),
+        };
+        self.replace(call.tokens, whole)
     }
 
     pub fn sdf_call(&mut self, call: &Call) -> Result<(), Refusal> {
@@ -343,13 +343,16 @@ impl<'a> Lowering<'a> {
                 "does not fit an `sdf` pipe, which takes `read_pipe(p, &x)` and `write_pipe(p, &x)`",
             ));
         };
-        let (pipe, item) = (text(&self.design.unit, pipe), self.item(item));
-        self.replace_call(
-            call,
-            match call.writes() {
-                true => format!("write_channel_intel({pipe}, {item})"),
-                false => format!("{item} = read_channel_intel({pipe})"),
-            },
-        )
+        let (pipe, item) = (Expr::written(text(&self.design.unit, pipe)), self.item(item));
+        let lowered = if call.writes() { write_channel(pipe, item) } else { item.assign(read_channel(pipe)) };
+        self.replace_call(call, lowered)
     }
+}
+
+fn write_channel(channel: Expr, value: Expr) -> Expr {
+    Expr::call("write_channel_intel", [channel, value])
+}
+
+fn read_channel(channel: Expr) -> Expr {
+    Expr::call("read_channel_intel", [channel])
 }

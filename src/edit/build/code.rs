@@ -105,10 +105,19 @@ impl Code {
         step: impl Into<Option<Expr>>,
         body: impl Into<Code>,
     ) -> Self {
+        Self::braced(Self::for_head(init, condition, step), body)
+    }
+
+    /// The same without a body, to stand before the user's.
+    pub fn for_head(
+        init: impl Into<Code>,
+        condition: impl Into<Option<Expr>>,
+        step: impl Into<Option<Expr>>,
+    ) -> String {
         let init = Some(init.into()).filter(|init| !init.is_empty()).unwrap_or_else(|| Self::line(";"));
         let [condition, step] = [condition.into(), step.into()]
             .map(|part| part.map_or_else(String::new, |part| format!(" {part}")));
-        Self::braced(format_args!("for ({init}{condition};{step})"), body)
+        format!("for ({init}{condition};{step})")
     }
 
     /// A loop in which a new `int` goes up from `from` to just below `to`.

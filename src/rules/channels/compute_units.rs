@@ -5,10 +5,10 @@ use rustc_hash::FxHashSet;
 use super::accessor::INLINED;
 use super::kernel_scope::Hoisted;
 use super::parameters::functions_reaching;
-use super::restart::{RESTART, ROUND_BARRIER, Restart};
+use super::restart::{RESTART, Restart};
 use super::site::Call;
 use crate::dialect::graph::{Instance, unit_kernel_name};
-use crate::dialect::{Design, Hint};
+use crate::dialect::{Design, Hint, Spelling};
 use crate::edit::guard::{Guard, unconditional_start};
 use crate::edit::{
     Assumption, Code, Declaration, Expr, Function, Text, layout, line_of, portable_text, suffixed,
@@ -143,11 +143,8 @@ pub(super) fn split(
     );
     let body_for = |instance: &Instance| {
         let numbers = instance.unit[..axes].iter().map(Expr::name);
-        let call = Code::from(Expr::call(&round, numbers.chain(arguments.iter().map(Expr::name))));
-        let call =
-            if restart.needs_barrier { Code::block(call.then(Code::written(ROUND_BARRIER))) } else { call };
-        let (opening, closing) = restart.parts();
-        format!("{{ {declarations}{opening} {}{closing} }}", call.on_one_line())
+        let call = Expr::call(&round, numbers.chain(arguments.iter().map(Expr::name)));
+        Code::block(declarations.clone().then(restart.around(call))).on_one_line()
     };
     let is_replicating =
         |it: AnnotationId| matches!(design.hint(it), Some(Hint::Autorun | Hint::ComputeUnits(_)));
@@ -161,26 +158,19 @@ pub(super) fn split(
         |&annotation: &AnnotationId| !has_size || design.hint(annotation) != Some(Hint::SingleWorkItem);
     let mut others: Vec<_> = others.filter(is_needed).map(spelling).collect();
     others.dedup();
-    let attributes =
-        if others.is_empty() { String::new() } else { format!("__attribute__(({})) ", others.join(", ")) };
+    let attributes = (!others.is_empty()).then(|| Spelling::Attribute(others.join(", ")).to_string());
+    let specifiers = attributes.into_iter().chain(["__kernel void".into()]).collect::<Vec<_>>().join(" ");
     let instances = Instance::all_of(design, kernel);
-    let mut lines =
-        vec![format!("{} {}", body_for(&instances[0]), comment(format_args!("{RESTART} {written}")))];
-    lines.extend(instances[1..].iter().map(|instance| {
-        format!(
-            "{attributes}__kernel void {}() {}",
-            renamed(unit_kernel_name(design, *instance)),
-            body_for(instance)
-        )
-    }));
+    let first = body_for(&instances[0]).followed_by(comment(format_args!("{RESTART} {written}")));
+    let further = instances[1..].iter().map(|instance| {
+        let name = Expr::call(renamed(unit_kernel_name(design, *instance)), []);
+        Code::written(Declaration::new(&specifiers, name).to_string()).followed_by(body_for(instance))
+    });
     let at = unit.use_site(function.name_token);
     let guard = Guard::new(design, text, at, &guard_subject(design, kernel), &counts(design, kernel));
-    lines.extend(guard.map(|guard| guard.code(unit, in_macro).to_string()));
+    let kernels = first.then(Code::from_iter(further)).then(guard.map(|guard| guard.code(unit, in_macro)));
     let gap = if layout::starts_line(unit, body) { "\n" } else { " " };
-    edits.push(Edit::insert_before(
-        body,
-        layout::fitted(unit, body, format!("{}\n\n{head}{gap}", lines.join("\n"))),
-    ));
+    edits.push(Edit::insert_before(body, layout::fitted(unit, body, format!("{kernels}\n\n{head}{gap}"))));
     edits.push(Edit::replace(name_span, renamed(unit_kernel_name(design, instances[0]))));
     let start = if in_macro {
         whole
@@ -268,7 +258,7 @@ pub(super) fn restore_ids(design: &Design, text: &Text) -> Vec<Edit> {
         if let Some(axis) = names.iter().position(|&name| name == text.word(at))
             && !gone.iter().any(|gone| gone.contains(token.span))
         {
-            edits.push(Edit::replace(token.span, format!("{BUILTIN}({axis})")));
+            edits.push(Edit::replace(token.span, Expr::call(BUILTIN, [Expr::name(axis)])));
         }
     }
     edits

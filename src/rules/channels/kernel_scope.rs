@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::dialect::{Design, Dialect};
 use crate::edit::guard::branches_parting;
-use crate::edit::{Text, line_of, portable_text};
+use crate::edit::{Code, Text, line_of, portable_text};
 use crate::finding::Fidelity;
 use crate::rules::engine::Report;
 use crate::rules::engine::marks::Memo;
@@ -19,8 +19,8 @@ pub(super) fn needs_kernel_scope(var: &Var) -> bool {
 #[derive(Default)]
 pub(super) struct Hoisted {
     pub edits: Vec<Edit>,
-    /// For the kernel, each with a blank after it.
-    pub declarations: String,
+    /// For the kernel.
+    pub declarations: Code,
     pub parameters: Vec<String>,
     pub arguments: Vec<String>,
 }
@@ -96,7 +96,7 @@ impl Hoisted {
         }
         let written = line_of(unit, span);
         self.edits.push(Edit::replace(span, Memo::Only(Dialect::Intel, &written).to_string()));
-        self.declarations += &format!("{written} ");
+        self.declarations = std::mem::take(&mut self.declarations).then(Code::written(written));
         Some(())
     }
 

@@ -1,5 +1,7 @@
 //! The loop that makes a kernel start again, as an autorun kernel does.
 
+use crate::edit::{Code, Expr};
+
 /// Marks the loop that starts a kernel again.
 pub(super) const RESTART: &str = "restarts";
 
@@ -14,6 +16,13 @@ pub(super) struct Restart {
 }
 
 impl Restart {
+    /// The loop around one new statement.
+    pub fn around(&self, round: Expr) -> Code {
+        let round = Code::from(round).then(self.needs_barrier.then(|| Code::written(ROUND_BARRIER)));
+        let (opening, closing) = self.parts();
+        Code::written(format!("{opening} {}{closing}", round.into_statement().on_one_line()))
+    }
+
     /// What stands before the body's `{`, and after its `}`.
     pub fn parts(&self) -> (&'static str, String) {
         self.flag.as_ref().map_or(("while (1)", String::new()), |flag| ("do", format!(" while ({flag});")))

@@ -1,5 +1,5 @@
 use crate::dialect::{Amount, Dependence, Dialect, Hint, Split};
-use crate::edit::{layout, line_of, unused_name};
+use crate::edit::{Code, Declaration, Expr, layout, line_of, unused_name};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::preprocess::{TokenKind, Tokens};
 use crate::rules::engine::marks::Memo;
@@ -152,13 +152,14 @@ fn fix_distance(rw: &mut Rewriter, id: AnnotationId, distance: &Amount, tokens: 
     let site =
         rw.annotation_site(id).filter(|&site| unit.macro_around(site).is_none() && is_for_preprocessor);
     let (site, value) = site.zip(distance.value).ok_or("Vitis needs the distance as one number")?;
-    let (file, memo) = (&unit.sources[site.file], Memo::Implied(Dialect::Intel));
-    let lines = [
-        format!("#if {} < {value} {memo}", distance.operand()),
-        format!("#error \"the distance below was fixed at {value}: port this file again\""),
-        "#endif".into(),
-    ];
-    let guard = lines.map(|line| line + file.line_break(site.start)).concat();
+    let opening = Code::directive("if", Expr::name(distance.operand()).lt(value));
+    let error = Code::directive(
+        "error",
+        format_args!("\"the distance below was fixed at {value}: port this file again\""),
+    );
+    let guard =
+        Code::conditional(opening.followed_by(Memo::Implied(Dialect::Intel)), error).then(Code::blank());
+    let guard = guard.to_string().replace('\n', unit.sources[site.file].line_break(site.start));
     if !layout::starts_line(unit, site) {
         return Err("Vitis needs the distance as one number");
     }
@@ -215,8 +216,12 @@ fn as_plain_for(rw: &Rewriter, stmt: StmtId, parts: Loop) -> Option<Vec<Edit>> {
             let test = unit.written_within(Tokens::new(inner.first.previous(), inner.last.next()), whole)?;
             let tail =
                 Some(body.after().to(whole)).filter(|&tail| !unit.sources.text(tail).contains(&b'#'))?;
-            let (first, test) = (unused_name(unit, "first"), line_of(unit, test));
-            let header = format!("for (bool {first} = true; {first} || {test}; {first} = false)");
+            let first = Expr::name(unused_name(unit, "first"));
+            let header = Code::for_head(
+                Declaration::new("bool", &first).init(Expr::name("true")),
+                first.clone().or(Expr::name(line_of(unit, test))),
+                first.assign(Expr::name("false")),
+            );
             edits.extend([
                 Edit::replace(unit.written_within(tokens.first, whole)?, header),
                 Edit::delete(tail),

@@ -1,3 +1,4 @@
+use crate::edit::{Code, Declaration};
 use crate::finding::Fidelity::{Exact, Manual};
 use crate::preprocess::Include;
 use crate::rules::engine::marks::Memo;
@@ -39,7 +40,7 @@ fn apply(rw: &mut Rewriter) {
         let mut is_portable = true;
         for name in text.symbols.iter().filter(|name| is_from_header(name)) {
             if let Some((_, plain)) = PLAIN_TYPES.iter().find(|(exact, _)| *exact == name) {
-                typedefs.push(format!("typedef {plain} {name};"));
+                typedefs.push(Declaration::new(format_args!("typedef {plain}"), name));
             } else if let Some(at) = (0..text.tokens.len()).find(|&at| text.word(at) == name) {
                 let message = format!(
                     "`{name}` has no counterpart in Xilinx's OpenCL C, and a wider type would wrap differently"
@@ -53,20 +54,18 @@ fn apply(rw: &mut Rewriter) {
         }
         if is_portable {
             let include = one_line(unit.sources.text(directive));
-            let mut lines = vec![Memo::Only(rw.source(), &include).to_string()];
+            let mut code = Code::written(Memo::Only(rw.source(), &include).to_string());
             if !typedefs.is_empty() {
-                lines.extend([
-                    format!("#if 1 {}", Memo::Implied(rw.source())),
-                    typedefs.join(" "),
-                    "#endif".into(),
-                ]);
+                let opening = Code::directive("if", 1).followed_by(Memo::Implied(rw.source()));
+                code = code.then(Code::conditional(opening, Code::from_iter(typedefs).on_one_line()));
             }
+            let lines = code.to_string().lines().map(|line| Piece(line.into())).collect();
             let report = Report::new(
                 directive,
                 Exact,
                 format!("`{include}` is not needed on {}", rw.target().dialect()),
             );
-            rw.replace_with_pieces(directive, lines.into_iter().map(Piece).collect(), report);
+            rw.replace_with_pieces(directive, lines, report);
         }
     }
 }
