@@ -277,3 +277,13 @@ fn the_guard_of_the_first_release_is_taken_out_too() {
         ported.replace(&ported[start..end], "").replace("    int line[", &format!("{guard}    int line["));
     assert_eq!(restored(&source, &old, LENGTH), source);
 }
+
+#[test]
+fn a_port_that_names_its_positions_in_a_phrase_comes_back() {
+    let source = shape("carved_up");
+    let ported = to_xilinx(&source).text;
+    let record = regex::Regex::new(r" \*/\s*/\* hlsport: line-buffer \w+: position=").unwrap();
+    assert!(record.is_match(&ported), "{ported}");
+    let stored = record.replace_all(&ported, "; pointers come with ").replace(" position=", " ");
+    assert_eq!(restored(&source, &stored, LENGTH), restored(&source, &ported, LENGTH));
+}

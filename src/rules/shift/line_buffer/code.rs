@@ -15,6 +15,8 @@ use crate::sema::{Type, VarId};
 
 /// The word that starts the comments of this rule.
 pub const VERB: &str = "line-buffer";
+/// The key that names each integer which was added beside a pointer.
+pub const POSITION: &str = "position";
 
 pub struct Writer<'a> {
     pub design: &'a Design,
@@ -128,14 +130,12 @@ impl Writer<'_> {
         let mut added: Vec<_> = naming.positions.iter().map(|(_, name)| &name[..]).collect();
         added.sort();
         added.dedup();
-        let added = if added.is_empty() {
-            String::new()
-        } else {
-            format!("; pointers come with {}", added.join(" "))
-        };
-        let mut code = self.remark(format_args!(
-            "the taps stay in registers, and each gap between them is a delay line{added}"
-        ));
+        let mut code = self.remark("the taps stay in registers, and each gap between them is a delay line");
+        if !added.is_empty() {
+            let record = marks::Record::new(&format!("{VERB} {}:", naming.prefix));
+            let record = added.into_iter().fold(record, |record, name| record.with(POSITION, name));
+            code = code.then(Code::written(record.to_string()));
+        }
         for (number, gap) in (1..).zip(&layout.gaps) {
             let (Interval { from, to }, length, stride) =
                 (&gap.interval, gap.interval.length(), &layout.axis.stride);

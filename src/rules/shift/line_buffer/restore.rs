@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::code::VERB;
+use super::code::{POSITION, VERB};
 use super::naming::{is_macro, is_variable};
 use super::statements::emptied;
 use crate::dialect::{Design, Hint};
@@ -28,8 +28,11 @@ pub fn apply(rewriter: &mut Rewriter) {
         let own: Vec<_> =
             marks.iter().filter_map(|mark| Some((mark.span, mark.strip(VERB).filter(is_own)?))).collect();
         let Some(&(first, _)) = own.first().filter(|(span, _)| rewriter.counts(*span)) else { continue };
-        let positions = own.iter().filter_map(|(_, text)| text.split_once("pointers come with"));
-        let positions = positions.flat_map(|(_, names)| names.split_whitespace()).collect();
+        let records: Vec<_> = marks.iter().filter_map(|it| it.record(&format!("{VERB} {prefix}:"))).collect();
+        // Stored ports may name the positions in a phrase, and not in a record.
+        let phrases = own.iter().filter_map(|(_, text)| text.split_once("pointers come with"));
+        let recorded = records.iter().flat_map(|record| record.all(POSITION));
+        let positions = recorded.chain(phrases.flat_map(|(_, names)| names.split_whitespace())).collect();
         let mut restorer =
             Restorer { design, text: &text, prefix, positions, removed: Vec::new(), edits: Vec::new() };
         own.iter().for_each(|&(span, _)| restorer.remove(span));
