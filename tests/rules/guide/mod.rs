@@ -41,3 +41,19 @@ kernel void k(global int *restrict a, int mode) {
         hlsport::compare(&original, &result.input.read(Dialect::Intel).unwrap(), &Default::default());
     assert_eq!(verdict.unwrap().outcome, check::Outcome::Tested);
 }
+
+#[test]
+fn a_trip_count_is_given_only_where_it_is_certain() {
+    let design = laws::input(
+        "kernel void k(global int *a, int n) {
+            for (int i = 1; i < 8; i += 2) a[i] = 0;
+            for (int i = 0; i < 8; i++) switch (a[i]) { case 0: break; case 1: continue; }
+            for (int i = 0; i < n; i++) a[i] = 0;
+            for (int i = 0; i < 8; i++) if (a[i]) break;
+            for (uchar i = 250; i < 260; i++) a[i] = 0;
+        }",
+    );
+    let design = design.read(Dialect::Intel).unwrap();
+    let counts: Vec<_> = design.loops().map(|(stmt, _)| design.facts().trip_count(stmt)).collect();
+    assert_eq!(counts, [Some(4), Some(8), None, None, None]);
+}
