@@ -142,7 +142,11 @@ impl Task {
         let check = self.check.clone().filter(|_| !is_skipped);
         port::port_design(
             &original,
-            &port::Options { rules: rules::Options { target, ..defaults.clone() }, check },
+            &port::Options {
+                rules: rules::Options { target, ..defaults.clone() },
+                check,
+                launch: self.launch.clone(),
+            },
         )
     }
 }

@@ -29,12 +29,18 @@ pub struct Options {
     pub rules: rules::Options,
     /// None leaves the port unchecked.
     pub check: Option<check::Options>,
+    /// The launch file whose buffers must not overlap. None means the check's, or else the one beside the program.
+    pub launch: Option<PathBuf>,
 }
 
 impl Options {
     /// A port for `target`, checked on generated inputs.
     pub fn new(target: Target) -> Self {
-        Self { rules: rules::Options::new(target), check: Some(check::Options::default()) }
+        Self { rules: rules::Options::new(target), check: Some(check::Options::default()), launch: None }
+    }
+
+    fn launch(&self) -> Option<&Path> {
+        self.launch.as_deref().or_else(|| self.check.as_ref()?.launch.as_deref())
     }
 
     fn rules_for(&self, design: &Design) -> rules::Options {
@@ -176,8 +182,7 @@ fn to_opencl(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
         None => Port { was_in_target_dialect: true, ..Port::unchanged(original) },
     };
     if (original.dialect, dialect) == (Dialect::Intel, Dialect::Xilinx) {
-        let launch = options.check.as_ref().and_then(|check| check.launch.as_deref());
-        port.findings.extend(demands::launched_overlaps(original, launch)?);
+        port.findings.extend(demands::launched_overlaps(original, options.launch())?);
     }
     if let Some(check) = &options.check {
         port.check(original, check)?;

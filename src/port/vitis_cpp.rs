@@ -11,8 +11,7 @@ use crate::source::Diagnostic;
 
 pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
     let mut package = cpp::port(original, &options.rules_for(original))?;
-    let launch = options.check.as_ref().and_then(|check| check.launch.as_deref());
-    package.findings.extend(super::demands::launched_overlaps(original, launch)?);
+    package.findings.extend(super::demands::launched_overlaps(original, options.launch())?);
     let (stem, path) = (&package.stem, &original.unit.sources[original.unit.main].path);
     let mut files = vec![
         File::new(path.with_file_name(format!("{stem}.cpp")), &package.source[..]),

@@ -135,3 +135,20 @@ fn one_buffer_for_two_pointers_is_manual() {
     );
     assert_eq!(entries[0].status, Status::Manual);
 }
+
+#[test]
+fn a_named_launch_file_shows_an_overlap_without_a_check() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = "kernel void k(global int *from, global int *to) { to[1] = from[0]; }";
+    let launch =
+        "[buffers]\na = { type = \"int\", len = 2 }\n[[launch]]\nkernel = \"k\"\nargs = [\"a\", \"a\"]\n";
+    std::fs::write(folder.path().join("k.cl"), kernel).unwrap();
+    std::fs::write(folder.path().join("twice.toml"), launch).unwrap();
+    for result in ["port.cl", "port.cpp"] {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_hlsport"));
+        command.args(["intel2xilinx", "k.cl", "--no-check", "--launch", "twice.toml", "-o", result]);
+        let output = command.current_dir(folder.path()).output().unwrap();
+        let log = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && log.contains("gets `a` for both"), "{log}");
+    }
+}
