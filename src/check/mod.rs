@@ -30,6 +30,7 @@ mod typical;
 mod unseen;
 mod verdict;
 mod volatile;
+mod weaker;
 mod weigh;
 
 use std::path::PathBuf;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::changes::Changes;
 use super::pairing::Pairing;
 use super::side::Side;
-use super::{Reason, volatile};
+use super::{Reason, volatile, weaker};
 use crate::dialect::{Hint, hls};
 use crate::ir::{Approximation, ChannelId, Kernel, Site};
 use crate::preprocess::Pragma;
@@ -16,6 +16,7 @@ pub(super) fn doubts(pairing: &Pairing, changes: &Changes) -> Vec<Reason> {
     let mut doubts = pairing.lost_launches();
     doubts.extend(volatile::doubt(pairing.sides(), changes));
     doubts.extend(new_approximation(pairing, changes));
+    doubts.extend(weaker::doubts(pairing));
     doubts.extend(new_reassociation(pairing));
     doubts.extend(new_claim_outside_loops(pairing));
     for (id, partner) in pairing.channels.iter() {

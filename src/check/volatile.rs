@@ -1,4 +1,4 @@
-//! Finds volatile accesses that a port has dropped, merged or made plain. In a run nothing else changes
+//! Finds volatile accesses that a port has dropped, merged, changed or made plain. In a run nothing else changes
 //! memory behind a kernel's back, so no run would show that.
 
 use std::collections::BTreeMap;
@@ -115,8 +115,52 @@ fn is_in_loop(design: &Design, expr: ExprId) -> bool {
     around.any(|outer| design.as_loop(outer).is_some() && !design.runs_once(outer))
 }
 
+/// What the source says of one access: its variable, the indexes on the way, and a constant that it stores.
+fn outline(design: &Design, access: ExprId) -> (&str, Vec<String>, Option<Option<i64>>) {
+    let spelled = |index: ExprId| {
+        let text = || design.unit.expanded_text(design[index].tokens).replace([' ', '(', ')'], "");
+        design.constant_integer(index).map_or_else(text, |value| value.to_string())
+    };
+    let indexes = design.subexprs(access).filter_map(|part| match design[part].kind {
+        ExprKind::Index { index, .. } | ExprKind::Offset { index, .. } => Some(spelled(index)),
+        _ => None,
+    });
+    let stored = design.parent_expr(access).and_then(|outer| match design[outer].kind {
+        ExprKind::Assign { target, value } if target == access => Some(design.constant_integer(value)),
+        _ => None,
+    });
+    let name = design.root_var(access).map_or("", |var| &design[var].name);
+    (name, indexes.filter(|index| index != "0").collect(), stored)
+}
+
+/// Where both sides have the same volatile accesses to each variable, the first that has another place in
+/// their order, another index or another constant.
+fn changed_access(sides: [&Side; 2]) -> Option<ExprId> {
+    // A port to or from C++ respells indexes, and may move them into variables.
+    let before = sides[0].design;
+    before
+        .exprs
+        .ids()
+        .find(|&expr| before.is_volatile(expr))
+        .filter(|_| !sides.iter().any(|it| it.is_cpp()))?;
+    let [old, new] = sides.map(|side| {
+        let (design, live) =
+            (side.design, side.design.stmts.ids().filter(|&it| side.live_site(it).is_some()));
+        let all = live.flat_map(|stmt| exprs(design, stmt));
+        let all = all.filter(|&expr| accessed(design, expr) == Some(expr) && design.is_volatile(expr));
+        all.map(|expr| (expr, outline(design, expr))).collect::<Vec<_>>()
+    });
+    let [old_names, new_names] = [&old, &new].map(|all| {
+        let mut names: Vec<_> = all.iter().map(|(_, (name, ..))| *name).collect();
+        names.sort_unstable();
+        names
+    });
+    let changed = old.iter().zip(&new).find(|((_, own), (_, its))| own != its);
+    changed.filter(|_| old_names == new_names).map(|(&(access, _), _)| access)
+}
+
 pub(super) fn doubt(sides: [&Side; 2], changes: &Changes) -> Option<Reason> {
-    let (access, design) = (lost_access(sides, changes)?, sides[0].design);
+    let (access, design) = (lost_access(sides, changes).or_else(|| changed_access(sides))?, sides[0].design);
     let text = design.unit.expanded_text(design[access].tokens);
     let message =
         format!("the port has lost a `volatile` access such as `{text}`, so it may miss what others write");

@@ -139,3 +139,38 @@ fn what_the_host_or_the_compiler_must_do_otherwise_is_told() {
     let verdict = check(&source, "__attribute__((autorun))", "");
     assert_verdict(&verdict, Tested, "the host must start it");
 }
+
+#[test]
+fn a_weaker_operation_is_not_vouched_for() {
+    let source =
+        |body| format!("kernel void k(global float *restrict f, global int *restrict n) {{\n{body};\n}}");
+    for (original, port, told) in [
+        ("f[0] = fmin(f[1], f[2])", "f[0] = min(f[1], f[2])", "`min`"),
+        ("f[0] = max(f[1], 2.0f) + fmax(f[2], 1.0f)", "f[0] = max(f[1], 2.0f) + max(f[2], 1.0f)", "`max`"),
+        ("n[0] = min(max(n[1], n[2]), n[3])", "n[0] = clamp(n[1], n[2], n[3])", "`clamp`"),
+        ("#pragma OPENCL FP_CONTRACT OFF\nf[0] += f[1] * f[2]", "f[0] += f[1] * f[2]", "fuse"),
+        ("n[0] = vload2(0, n + 1).y", "n[0] = (*(global int2 *)(n + 1)).y", "aligned"),
+        ("n[get_group_id(0)] = get_work_dim() > 0", "n[get_group_id(0)] = 1", "dimensions"),
+    ] {
+        assert_verdict(&check(&source(original), &source(port)), Inconclusive, told);
+    }
+    assert_verdict(&check(&source("f[0] = max(f[1], f[2])"), &source("f[0] = fmax(f[1], f[2])")), Proved, "");
+}
+
+#[test]
+fn a_changed_volatile_access_is_not_vouched_for() {
+    let source = "kernel void k(global volatile int *port, global int *data) {
+        port[2] = 5; port[3] = 6; port[2] = 0;
+        data[0] = port[4] & 0;
+        data[1] = *(global volatile int *)(data + 2) - data[3];
+    }";
+    for (old, new) in [
+        ("port[2] = 5; port[3] = 6;", "port[3] = 6; port[2] = 5;"),
+        ("= 5", "= 7"),
+        ("port[4]", "port[1]"),
+        ("*(global volatile int *)(data + 2) - data[3]", "data[2] - *(global volatile int *)(data + 3)"),
+    ] {
+        assert_verdict(&check_edit(source, old, new), Inconclusive, "`volatile` access");
+    }
+    assert!(check_edit(source, "port[3]", "*(port + 1 * 3)").outcome <= Tested);
+}
