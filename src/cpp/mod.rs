@@ -66,10 +66,11 @@ fn guard_once(rw: &mut Rewriter, mut assumptions: Vec<(Span, Assumption)>) {
     assumptions.sort_by_key(|&(at, _)| at);
     for (at, assumption) in assumptions {
         let (text, all) = (rw.text(), [assumption]);
-        let Some(guard) = Guard::new(design, &text, at, SUBJECT, &all) else { continue };
+        let guards = Guard::all(design, &text, at, SUBJECT, &all);
+        let breaches = Vec::from_iter(guards.into_iter().flat_map(|guard| guard.breaches));
         let reaches = |&earlier: &Span| branches_parting(&design.unit, &text, earlier, at).next().is_none();
-        if !guard.breaches.iter().all(|breach| guarded.get(breach).is_some_and(reaches)) {
-            guarded.extend(guard.breaches.into_iter().map(|breach| (breach, at)));
+        if !breaches.iter().all(|breach| guarded.get(breach).is_some_and(reaches)) {
+            guarded.extend(breaches.into_iter().map(|breach| (breach, at)));
             rw.guard(at, SUBJECT, &all);
         }
     }

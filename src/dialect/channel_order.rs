@@ -9,16 +9,52 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::Design;
-use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId};
+use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, LabelKind, StmtId, StmtKind};
 
 #[doc(hidden)]
 impl Design {
     /// The loops of `kernel` and its callees in which Intel interleaves the work-items, whatever the
     /// dialect of this design. A loop that is unrolled in full is none.
     pub fn interleaving_loops(&self, kernel: FunctionId) -> BTreeSet<StmtId> {
-        let (shape, mut loops) = (self.kernel_shape(kernel), BTreeSet::new());
+        let mut loops = self.transferring_loops(kernel);
+        loops.retain(|&stmt| !self.facts().is_unrolled(stmt));
+        loops
+    }
+
+    /// The same loops, with those that are unrolled.
+    pub fn transferring_loops(&self, kernel: FunctionId) -> BTreeSet<StmtId> {
+        let transfers = self.transfers_of_a_group(kernel).into_iter().filter_map(|expr| self.stmt_of(expr));
+        let around = transfers.flat_map(|stmt| std::iter::once(stmt).chain(self.ancestors(stmt)));
+        around.filter(|&outer| self.as_loop(outer).is_some()).collect()
+    }
+
+    /// Each `goto` that jumps back over a channel call and over no barrier, and so makes such a loop.
+    pub fn interleaving_jumps(&self, kernel: FunctionId) -> BTreeSet<StmtId> {
+        let transfers = self.transfers_of_a_group(kernel);
+        let stmts = transfers.iter().filter_map(|&expr| self.stmt_of(expr));
+        let bodies: BTreeSet<_> = stmts.filter_map(|stmt| self[self[stmt].function].body).collect();
+        let repeats_transfer = |body: StmtId, jump: StmtId| {
+            let StmtKind::Goto(name) = &self[jump].kind else { return false };
+            let mut labels = self.stmts_in(body).flat_map(|stmt| &self[stmt].labels);
+            let label = labels.find(|it| matches!(&it.kind, LabelKind::Named(own) if own == name));
+            let is_repeated = |expr: ExprId| {
+                label.is_some_and(|it| {
+                    (it.tokens.first..self[jump].tokens.first).contains(&self[expr].tokens.first)
+                })
+            };
+            let is_barrier = |expr| matches!(self.as_builtin(expr), Some((Builtin::Barrier, _)));
+            transfers.iter().any(|&expr| is_repeated(expr))
+                && !self.exprs_in(body).any(|expr| is_barrier(expr) && is_repeated(expr))
+        };
+        let all = bodies.into_iter().flat_map(|body| self.stmts_in(body).map(move |stmt| (body, stmt)));
+        all.filter(|&(body, stmt)| repeats_transfer(body, stmt)).map(|(_, jump)| jump).collect()
+    }
+
+    /// The channel calls of a kernel whose groups may have several work-items, and the calls that lead to them.
+    fn transfers_of_a_group(&self, kernel: FunctionId) -> Vec<ExprId> {
+        let shape = self.kernel_shape(kernel);
         if shape.is_single_work_item || shape.required_group_size == Some([1; 3]) {
-            return loops;
+            return Vec::new();
         }
         let is_transfer = |expr: ExprId| matches!(self.as_builtin(expr), Some((Builtin::Channel(op), _)) if op.reads() || op.writes());
         let mut callees = FxHashMap::default();
@@ -28,13 +64,6 @@ impl Design {
             }
             _ => is_transfer(expr),
         });
-        for stmt in transfers.filter_map(|expr| self.stmt_of(expr)) {
-            let around = std::iter::once(stmt).chain(self.ancestors(stmt));
-            loops.extend(around.filter(|&outer| self.as_loop(outer).is_some()));
-        }
-        if !loops.is_empty() {
-            loops.retain(|&stmt| !self.facts().is_unrolled(stmt));
-        }
-        loops
+        transfers.collect()
     }
 }

@@ -100,3 +100,81 @@ fn cpp_ports_follow_their_macros() {
 fn optimized_kernels_follow_their_macros() {
     assert!(hold(&["macros"], &["optimize"], "better.cl").0 > 0);
 }
+
+/// Whether the port of `source` stops a build with `define`. It must build without.
+fn is_stopped(source: &str, target: &str, define: &str) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, result) = (folder.path(), if target == "vitis-cpp" { "port.cpp" } else { "port.cl" });
+    std::fs::write(folder.join("k.cl"), source).unwrap();
+    let (status, log) = hlsport(folder, &["intel2xilinx", "k.cl", "--target", target, "-o", result]);
+    assert_eq!(status, Some(0), "{log}");
+    let (status, log) = hlsport(folder, &["check", "k.cl", result, "-D", define]);
+    assert!(matches!(status, Some(0 | 2 | 3)), "{log}");
+    status != Some(0) && (log.contains("hlsport fixed") || log.contains("compile"))
+}
+
+#[test]
+fn vectors_of_one_size_are_told_apart() {
+    let source =
+        "#ifndef WORD\n#define WORD int4\n#endif\nkernel void k(global WORD *p) { p[0].lo = p[1].hi; }\n";
+    for (other, stops) in [("float4", true), ("uint4", true), ("int3", true), ("int4", false)] {
+        assert_eq!(is_stopped(source, "vitis-cpp", &format!("WORD={other}")), stops, "{other}");
+    }
+}
+
+#[test]
+fn other_code_for_a_default_stops_a_port_that_rests_on_it() {
+    let kernel = "__attribute__((reqd_work_group_size(2, 1, 1))) kernel void k(global int *p) {
+        int own = get_global_id(0); TRACE(own); barrier(CLK_GLOBAL_MEM_FENCE); p[get_global_id(0)] = own; }\n";
+    for default in [
+        "#ifndef TRACE\n#define TRACE(x)\n#endif\n",
+        "#ifdef TRACE\n#else\n#define TRACE(x) (void)x\n#endif\n",
+    ] {
+        assert!(is_stopped(&format!("{default}{kernel}"), "vitis-cpp", "TRACE(x)=x++"));
+    }
+    let source = "#pragma OPENCL EXTENSION cl_intel_channels : enable\n#ifndef OUT\n#define OUT even\n#endif
+        channel int even, odd;
+        kernel void k(int n) { write_channel_intel(OUT, n); }\n";
+    assert!(is_stopped(source, "vitis-cpp", "OUT=odd"));
+}
+
+#[test]
+fn a_load_is_not_reused_across_a_default() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = "kernel void k(global int *restrict p, global int *restrict q) {\n q[0] = p[0];\n NOTE(p[1]);\n q[1] = p[0];\n}\n";
+    let definition = "#define NOTE(x) q[2] = x\n";
+    for (macros, is_reused) in
+        [(definition.into(), true), (format!("#ifndef NOTE\n{definition}#endif\n"), false)]
+    {
+        std::fs::write(folder.path().join("k.cl"), macros + kernel).unwrap();
+        let (_, log) = hlsport(folder.path(), &["optimize", "k.cl", "--no-check"]);
+        assert_eq!(log.contains("p_value"), is_reused, "{log}");
+    }
+}
+
+/// A group whose work-items send in the loop `code`, and a kernel that shows the order.
+fn senders(code: &str) -> String {
+    format!(
+        "#pragma OPENCL EXTENSION cl_intel_channels : enable\n#ifndef PASSES\n#define PASSES 3\n#endif\nchannel int c;
+        __attribute__((reqd_work_group_size(2, 1, 1))) kernel void send() {{ int id = get_local_id(0), pass = 0;\n{code}\n}}
+        kernel void take(global int *out) {{ for (int i = 0; i < 2 * 3; i++) out[i] = read_channel_intel(c); }}\n"
+    )
+}
+
+#[test]
+fn the_order_of_channel_calls_rests_on_no_macro() {
+    let rolled = "for (int i = 0; i < PASSES; i++) write_channel_intel(c, 2 * i + id);";
+    assert!(is_stopped(&senders(rolled), "vitis", "PASSES=(2+2*id)"));
+    assert!(is_stopped(&senders(&format!("#pragma unroll 3\n{rolled}")), "vitis", "PASSES=4"));
+    let unrolled = format!("#pragma unroll PASSES\n{}", rolled.replace("PASSES", "3"));
+    assert!(is_stopped(&senders(&unrolled), "vitis", "PASSES=1"));
+}
+
+#[test]
+fn a_goto_that_repeats_a_channel_call_is_manual() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = senders("again: write_channel_intel(c, 2 * pass + id); if (++pass < 3) goto again;");
+    std::fs::write(folder.path().join("k.cl"), source).unwrap();
+    let (status, log) = hlsport(folder.path(), &["intel2xilinx", "k.cl", "--no-check"]);
+    assert!(status != Some(0) && log.contains("repeats a channel call"), "{log}");
+}

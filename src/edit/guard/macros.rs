@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::branches::{branches_parting, defines_what_it_tests, present_outcomes};
-use super::{Assumption, Breach};
+use super::switchable::{is_default, macro_calls, stands_for_code};
+use super::{Assumption, Breach, Test};
 use crate::edit::{Expr, Text, portable_text};
-use crate::preprocess::{GroupId, MacroId, Symbol, TokenId, TokenKind, Tokens};
+use crate::preprocess::{GroupId, Macro, MacroId, Symbol, TokenId, TokenKind, Tokens};
 use crate::sema::{ExprId, ExprKind, Program, Scalar, Type, VarId};
 use crate::source::Span;
 use crate::source::text::words;
@@ -19,6 +20,14 @@ pub(super) fn breaches(program: &Program, text: &Text, at: Span, assumptions: &[
     search.found
 }
 
+/// What a macro that is a number may become.
+#[derive(Clone, Copy, PartialEq)]
+enum Numbers {
+    Fixed,
+    Constant,
+    Free,
+}
+
 struct Search<'a> {
     program: &'a Program,
     text: &'a Text,
@@ -27,18 +36,18 @@ struct Search<'a> {
     visited: FxHashSet<Tokens>,
     names: FxHashSet<Symbol>,
     definitions: FxHashSet<MacroId>,
-    holds_numbers: bool,
+    numbers: Numbers,
     found: Vec<Breach>,
 }
 
 impl<'a> Search<'a> {
     fn new(program: &'a Program, text: &'a Text, at: Span) -> Self {
         let (visited, names, definitions, found) = Default::default();
-        Self { program, text, at, visited, names, definitions, holds_numbers: true, found }
+        Self { program, text, at, visited, names, definitions, numbers: Numbers::Fixed, found }
     }
 
-    fn add(&mut self, condition: Expr, needs_compiler: bool, fixed: String) {
-        self.found.push(Breach { condition, needs_compiler, fixed });
+    fn add(&mut self, condition: Expr, test: Test, fixed: String) {
+        self.found.push(Breach { condition, test, fixed });
     }
 
     fn assumption(&mut self, assumption: &Assumption) {
@@ -51,13 +60,15 @@ impl<'a> Search<'a> {
                 self.program[var].extents.iter().flatten().for_each(|&extent| self.value(extent));
             }
             Assumption::Expansion(tokens) => self.tokens(tokens),
-            Assumption::Form(tokens) => {
+            Assumption::Form(tokens) | Assumption::Uniform(tokens) => {
                 let mut inner = Search::new(self.program, self.text, self.at);
-                inner.holds_numbers = false;
+                inner.numbers =
+                    if matches!(assumption, Assumption::Form(_)) { Numbers::Free } else { Numbers::Constant };
                 inner.tokens(tokens);
                 self.found.extend(inner.found);
             }
             Assumption::Definition(id) => self.definition(id),
+            Assumption::Defaults(tokens) => self.defaults_among(tokens),
             Assumption::Choices(tokens) => self.choices_among(tokens),
             Assumption::Choice(conditional) => self.choice(conditional),
             Assumption::Holds(ref condition) | Assumption::HoldsInC(ref condition) => {
@@ -67,7 +78,8 @@ impl<'a> Search<'a> {
                         word == "defined" || unit.macros.values().any(|it| &unit.symbols[it.name] == word)
                     })
                 {
-                    self.add(!condition.clone(), needs_compiler, condition.to_string());
+                    let test = if needs_compiler { Test::Compiler } else { Test::Preprocessor };
+                    self.add(!condition.clone(), test, condition.to_string());
                 }
             }
         }
@@ -84,7 +96,7 @@ impl<'a> Search<'a> {
             && written != unit.expanded_text(tokens)
         {
             let fixed = format!("{written} at {value}");
-            return self.add(Expr::name(written).parenthesized().differs(value), false, fixed);
+            return self.add(Expr::name(written).parenthesized().differs(value), Test::Preprocessor, fixed);
         }
         self.tokens(tokens);
         for var in program.subexprs(expr).filter_map(|inner| program.as_var(inner)) {
@@ -137,7 +149,7 @@ impl<'a> Search<'a> {
         {
             let name = Expr::name(&program.unit.symbols[program.unit.macros[id].name]);
             let one = name.clone().parenthesized() * Expr::from(0) + 1;
-            self.add(is_other_scalar(&name, one, scalar), true, format!("{name} as {scalar}"));
+            self.add(is_other_scalar(&name, one, scalar), Test::Compiler, format!("{name} as {scalar}"));
         }
     }
 
@@ -200,7 +212,13 @@ impl<'a> Search<'a> {
         let has_number = expands.iter().any(|token| unit[token].kind == TokenKind::Number);
         let is_number =
             has_number && expands.iter().all(is_arithmetic) && !written.contains([',', '{', '[', ';']);
-        if is_number && !self.holds_numbers {
+        if is_number && self.numbers != Numbers::Fixed {
+            let is_given = unit.sources[unit.macros[id].directive.file].built_in;
+            if self.numbers == Numbers::Constant && (is_given || is_default(unit, self.text, id)) {
+                // Anything but a constant fails to compile here.
+                let value = name.clone().parenthesized();
+                self.add(value.clone().differs(value), Test::Compiler, format!("{name} as a constant"));
+            }
             // Another arm may define it as a work-item's ID.
             let name = name.to_string();
             let mut rivals = self
@@ -214,12 +232,22 @@ impl<'a> Search<'a> {
             };
             return !rivals.any(names_something);
         } else if let Some(value) = unit.integer_value(expands) {
-            self.add(name.clone().parenthesized().differs(value), false, format!("{name} at {value}"));
+            self.add(
+                name.clone().parenthesized().differs(value),
+                Test::Preprocessor,
+                format!("{name} at {value}"),
+            );
         } else if is_number {
             let changed = name.clone().parenthesized().differs(Expr::written(&written));
-            self.add(changed, true, format!("{name} at {written}"));
+            self.add(changed, Test::Compiler, format!("{name} at {written}"));
         } else if let Some(ty) = built_in_type(&written) {
-            self.add(is_other_type(&name, ty), true, format!("{name} as {written}"));
+            let test = match ty {
+                Type::Vector(..) if words(written.as_bytes()).count() == 1 => {
+                    Test::VectorName { of_macro: name.clone(), vector: written.clone() }
+                }
+                _ => Test::Compiler,
+            };
+            self.add(is_other_type(&name, ty), test, format!("{name} as {written}"));
         } else {
             return false;
         }
@@ -229,6 +257,39 @@ impl<'a> Search<'a> {
     fn definition(&mut self, id: MacroId) {
         if self.definitions.insert(id) {
             self.choices_around(self.program.unit.macros[id].directive);
+            self.default(id);
+        }
+    }
+
+    /// Holds the code of a macro that a `-D` can replace.
+    fn default(&mut self, id: MacroId) {
+        let unit = &self.program.unit;
+        if stands_for_code(unit, id) && is_default(unit, self.text, id) {
+            self.keep_off_command_line(id);
+        }
+    }
+
+    fn keep_off_command_line(&mut self, id: MacroId) {
+        let unit = &self.program.unit;
+        let name = unit.macros[id].name;
+        // A reading that forces a branch may hold both the default and the `-D` that replaces it.
+        let is_given = |it: &Macro| it.name == name && unit.sources[it.directive.file].built_in;
+        if !unit.macros.values().any(|it| is_given(it)) {
+            let name = Expr::name(&unit.symbols[name]);
+            let fixed = format!("{name} at its default");
+            self.add(Expr::call("defined", [name]), Test::CommandLine, fixed);
+        }
+    }
+
+    fn defaults_among(&mut self, tokens: Tokens) {
+        let unit = &self.program.unit;
+        if !unit.branches.iter().any(|branch| branch.taken) {
+            return;
+        }
+        let (span, mut seen) =
+            (unit.use_site(tokens.first).to(unit.use_site(tokens.last)), FxHashSet::default());
+        for (id, _) in macro_calls(unit).filter(|&(id, call)| span.contains(call) && seen.insert(id)) {
+            self.default(id);
         }
     }
 
@@ -239,6 +300,7 @@ impl<'a> Search<'a> {
     }
 
     fn choices_among(&mut self, tokens: Tokens) {
+        self.defaults_among(tokens);
         let unit = &self.program.unit;
         let span = unit.use_site(tokens.first).to(unit.use_site(tokens.last));
         for branch in unit.branches.iter().filter(|it| it.conditional.before() == it.directive.before()) {
@@ -258,8 +320,17 @@ impl<'a> Search<'a> {
             if words(test.as_ref()).any(is_compilers) {
                 continue;
             }
+            // An arm that defines what it tests has changed the outcome by the time that a guard is read.
+            let is_in_arm = |&id: &MacroId| {
+                let mut arms = unit.branches.iter().filter(|arm| arm.conditional == conditional);
+                arms.any(|arm| arm.body.contains(unit.macros[id].directive))
+            };
+            if let Some(id) = words(test.as_ref()).filter_map(|word| unit.macro_named(word)).find(is_in_arm) {
+                self.keep_off_command_line(id);
+                continue;
+            }
             let fixed = format!("{test} as {is_true}");
-            self.add(if is_true { !test } else { test }, false, fixed);
+            self.add(if is_true { !test } else { test }, Test::Preprocessor, fixed);
         }
     }
 }
@@ -279,7 +350,7 @@ fn is_other_scalar(sized: &Expr, one: Expr, scalar: Scalar) -> Expr {
     size.or(if scalar.is_float() { (one / 2).equals(0) } else { (one / 2).differs(0) })
 }
 
-/// True unless the type `name` is `ty`. Vectors are told apart by their size and that of their lanes.
+/// True unless the type `name` is `ty`. For a vector, it tests only its size and that of its lanes.
 fn is_other_type(name: &Expr, ty: Type) -> Expr {
     let size_of = |operand: Expr| Expr::call("sizeof", [operand]);
     match ty {

@@ -12,7 +12,7 @@ pub use switchable::{macro_calls, skipped_definitions, switchable_calls};
 
 use super::{Code, Declaration, Expr, Text, layout, statements, unused_name};
 use crate::preprocess::{MacroId, TokenKind, Tokens, Unit};
-use crate::sema::{ExprId, Program, VarId};
+use crate::sema::{ExprId, Program, Type, VarId};
 use crate::source::{Edit, Span};
 
 /// Something that a change rests on, and that another value of a macro could make untrue.
@@ -27,9 +27,13 @@ pub enum Assumption {
     Expansion(Tokens),
     /// The same, but numbers may change: the tokens keep their types and what they name.
     Form(Tokens),
-    /// No `#if` chooses another definition of the macro.
+    /// As `Form`, and each number stays a constant, so it is the same for all work-items.
+    Uniform(Tokens),
+    /// Neither an `#if` nor a `-D` gives the macro other code.
     Definition(MacroId),
-    /// Each conditional among these tokens takes the arm that it takes now.
+    /// No `-D` gives other code to a macro that is called among these tokens.
+    Defaults(Tokens),
+    /// The same, and each conditional among them takes the arm that it takes now.
     Choices(Tokens),
     /// The conditional that starts here takes the arm that it takes now.
     Choice(Span),
@@ -54,9 +58,24 @@ impl Assumption {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Breach {
     condition: Expr,
-    needs_compiler: bool,
+    test: Test,
     /// What the port has fixed, as in `N at 4`.
     fixed: String,
+}
+
+/// How the condition of a breach is tested.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Test {
+    Preprocessor,
+    Compiler,
+    /// By the preprocessor, at the top of the program, where only a `-D` can have defined a macro.
+    CommandLine,
+    /// No constant expression tells `int4` from `uint4`, so `#if` compares the names. Inside a macro's
+    /// body, the condition compares the sizes.
+    VectorName {
+        of_macro: Expr,
+        vector: String,
+    },
 }
 
 /// The tests for one subject at one place.
@@ -72,9 +91,25 @@ pub struct Guard {
 }
 
 impl Guard {
-    /// The guard for a change at `at`. None if no macro can break the assumptions.
+    /// The guards for a change at `at`: one near it, and one at the top of the program, where each is needed.
+    pub fn all(program: &Program, text: &Text, at: Span, subject: &str, all: &[Assumption]) -> Vec<Self> {
+        let (outside, near): (Vec<_>, _) =
+            macros::breaches(program, text, at, all).into_iter().partition(|it| it.test == Test::CommandLine);
+        let top = Span { file: program.unit.main, start: 0, end: 0 };
+        let first = text.tokens.get(text.position(top)).filter(|_| !outside.is_empty());
+        let at_top =
+            first.map(|it| Self { subject: subject.into(), place: it.span, within: None, breaches: outside });
+        at_top.into_iter().chain(Self::above(program, text, at, subject, near)).collect()
+    }
+
+    /// The guard near a change at `at`, for a caller that places it. None if there is nothing to test there.
     pub fn new(program: &Program, text: &Text, at: Span, subject: &str, all: &[Assumption]) -> Option<Self> {
-        let breaches = macros::breaches(program, text, at, all);
+        let mut breaches = macros::breaches(program, text, at, all);
+        breaches.retain(|it| it.test != Test::CommandLine);
+        Self::above(program, text, at, subject, breaches)
+    }
+
+    fn above(program: &Program, text: &Text, at: Span, subject: &str, breaches: Vec<Breach>) -> Option<Self> {
         let place = (!breaches.is_empty()).then(|| place_for(program, text, at))?;
         let around = branches_parting(&program.unit, text, at, place);
         let within = around.map(|branch| branches::condition(&program.unit, text, branch)).reduce(Expr::and);
@@ -92,16 +127,27 @@ impl Guard {
 
     /// The tests alone, for a caller that places them. No directive can stand `in_macro`.
     pub fn code(&self, unit: &Unit, in_macro: bool) -> Code {
-        let (late, early): (Vec<_>, Vec<_>) =
-            self.breaches.iter().partition(|it| it.needs_compiler || in_macro);
+        let (late, mut early): (Vec<_>, Vec<_>) =
+            self.breaches.iter().partition(|it| it.test == Test::Compiler || in_macro);
         let any = |breaches: &[&Breach]| Expr::any(breaches.iter().map(|it| it.condition.clone()));
         let mark = format!("/* hlsport: {VERB} {} */", key(&self.subject));
+        let error_if = |condition: Expr, fixed: &str| {
+            let message = format!("hlsport fixed {fixed} for {}: port the original again", self.subject);
+            let opening = Code::directive("if", condition).followed_by(&mark);
+            Code::conditional(opening, Code::directive("error", format_args!("{message:?}")))
+        };
         let mut code = Code::default();
+        for breach in &early {
+            if let Test::VectorName { of_macro, vector } = &breach.test {
+                code = code
+                    .then(Code::define(vector, None, 1))
+                    .then(error_if(of_macro.clone().parenthesized().differs(1), &breach.fixed))
+                    .then(Code::directive("undef", vector));
+            }
+        }
+        early.retain(|it| !matches!(it.test, Test::VectorName { .. }));
         if !early.is_empty() {
-            let message =
-                format!("hlsport fixed {} for {}: port the original again", fixed(&early), self.subject);
-            let opening = Code::directive("if", any(&early)).followed_by(&mark);
-            code = Code::conditional(opening, Code::directive("error", format_args!("{message:?}")));
+            code = code.then(error_if(any(&early), &fixed(&early)));
         }
         if !late.is_empty() {
             // The compiler's message shows the name, so that tells the cause.
@@ -171,7 +217,12 @@ pub fn find(unit: &Unit, text: &Text, subject: &str) -> Vec<Span> {
         }
         let test = text.directive_around(at.checked_sub(2)?)?;
         let is_ours = marked_end(test.end - 1).is_some() || text.word(at + 1).contains(&phrase);
-        (is_ours && text.word(at + 3) == "endif").then(|| text.span(test.start..at + 4))
+        let has_vector = text.word_before(test.start, 3) == "define"
+            && text.word(at + 5) == "undef"
+            && text.word_before(test.start, 2) == text.word(at + 6)
+            && Type::built_in(text.word(at + 6)).is_some();
+        let whole = if has_vector { test.start - 4..at + 7 } else { test.start..at + 4 };
+        (is_ours && text.word(at + 3) == "endif").then(|| text.span(whole))
     };
     text.positions(|word| matches!(word, "typedef" | "error")).filter_map(guard_at).collect()
 }

@@ -88,7 +88,7 @@ impl<'a> Forms<'a> {
         let [own, channels] = types.map(|tokens| tokens.map(|it| portable_text(unit, it)));
         let forms = Vec::from_iter(types.into_iter().flatten().map(Assumption::Form));
         let stays_same =
-            is_whole && own == channels || Guard::new(design, self.text, pipe.call, "", &forms).is_none();
+            is_whole && own == channels || Guard::all(design, self.text, pipe.call, "", &forms).is_empty();
         is_same && stays_same && !is_register && !design[var].is_volatile && !self.has_rival(var, pipe.call)
     }
 

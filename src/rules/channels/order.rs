@@ -2,7 +2,7 @@
 
 use super::restart::ROUND_BARRIER;
 use super::site::op_of;
-use crate::dialect::{Design, Target};
+use crate::dialect::{Design, Hint, Target, Unroll};
 use crate::edit::{Assumption, Code, layout};
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::Record;
@@ -32,6 +32,8 @@ for (int row = 0; row < rows; row++) {
     apply: |rewriter| {
         let design = rewriter.design;
         for (kernel, _) in design.kernels().filter(|_| super::site::has_calls(&design.unit)) {
+            refuse_jumps(rewriter, kernel);
+            guard_unrolling(rewriter, kernel);
             if rewriter.target() == Target::Intel { refuse_unordered(rewriter, kernel) } else { keep(rewriter, kernel) }
         }
         if rewriter.target() == Target::Intel {
@@ -40,8 +42,36 @@ for (int row = 0; row < rows; row++) {
     },
 };
 
+const GUARD_SUBJECT: &str = "the order of its channel calls";
+
 fn is_barrier(design: &Design, expr: ExprId) -> bool {
     matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)))
+}
+
+fn refuse_jumps(rewriter: &mut Rewriter, kernel: FunctionId) {
+    for jump in rewriter.design.interleaving_jumps(kernel) {
+        let message =
+            "this `goto` repeats a channel call, and only Intel lets the work-items take turns in each pass";
+        let report = Report::new(rewriter.locate(rewriter.design[jump].tokens), Fidelity::Manual, message);
+        rewriter.report(report.help("write the loop with `for` or `while`"));
+    }
+}
+
+/// Whether a factor unrolls a loop in full, and so whether the work-items take turns in it, rests on numbers.
+fn guard_unrolling(rewriter: &mut Rewriter, kernel: FunctionId) {
+    let design = rewriter.design;
+    for stmt in design.transferring_loops(kernel).into_iter().filter(|&it| design.facts().has_fixed_trips(it))
+    {
+        let mut hints = design.hints(&design[stmt].annotations);
+        let Some((hint, _)) = hints.find(|(_, it)| matches!(it, Hint::Unroll(Unroll::By(_)))) else {
+            continue;
+        };
+        let bounds =
+            design.facts().counted(stmt).into_iter().flat_map(|it| [it.start, it.condition, it.step]);
+        let numbers = design[hint].arguments.iter().filter_map(|it| it.value).chain(bounds);
+        let at = rewriter.locate(design[stmt].tokens.first);
+        rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(numbers.map(Assumption::Value)));
+    }
 }
 
 fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
@@ -51,8 +81,8 @@ fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
         let sizes =
             design[kernel].annotations.iter().filter(|&&it| design[it].name == "reqd_work_group_size");
         let sizes = sizes.flat_map(|&it| &design[it].arguments).filter_map(|size| size.value);
-        let (at, subject) = (rewriter.locate(design[kernel].name_token), "the order of its channel calls");
-        rewriter.guard(at, subject, &Vec::from_iter(sizes.map(Assumption::Value)));
+        let at = rewriter.locate(design[kernel].name_token);
+        rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(sizes.map(Assumption::Value)));
     }
     let waits = |stmt: StmtId| matches!(design[stmt].kind, StmtKind::Expr(it) if is_barrier(design, it));
     let barrier = || Code::written(ROUND_BARRIER).followed_by(Record::new(RULE.name));
@@ -90,7 +120,7 @@ fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
         on_entry.then(|| editor.insert_before(design, stmt, barrier()));
         on_exit.then(|| editor.insert_after(design, stmt, barrier()));
         if needs.contains(&true) && rewriter.counts(at) {
-            controls.iter().for_each(|&control| editor.assume(Assumption::Form(design[control].tokens)));
+            controls.iter().for_each(|&control| editor.assume(Assumption::Uniform(design[control].tokens)));
             let message = "this loop got a barrier, so that its channel calls happen in Intel's order";
             rewriter.commit(Report::new(at, Fidelity::Exact, message), editor);
         }

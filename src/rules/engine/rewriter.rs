@@ -231,9 +231,14 @@ impl<'a> Rewriter<'a> {
         if assumptions.is_empty() || !self.counts(at) || self.made_up_for(at).is_some() {
             return;
         }
-        let Some(mut guard) = Guard::new(self.design, &self.text(), at, subject, assumptions) else { return };
+        let guards = Guard::all(self.design, &self.text(), at, subject, assumptions);
+        guards.into_iter().for_each(|guard| self.add_guard(guard));
+    }
+
+    /// Keeps the tests of `guard` that are not written yet.
+    fn add_guard(&mut self, mut guard: Guard) {
         let place = self.state.original_span(guard.place).before();
-        let key = |breach: &Breach| (place, subject.to_owned(), guard.within.clone(), breach.clone());
+        let key = |breach: &Breach| (place, guard.subject.clone(), guard.within.clone(), breach.clone());
         guard.breaches.retain(|breach| self.state.guarded.insert(key(breach)));
         let is_alike = |other: &&mut Guard| {
             (other.place, &other.subject, &other.within) == (guard.place, &guard.subject, &guard.within)

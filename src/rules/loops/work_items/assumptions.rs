@@ -18,6 +18,8 @@ pub fn on_branches(
     let (unit, body) = (&design.unit, design[kernel].body.expect("kernels have bodies"));
     let is_split = regions.is_some_and(|regions| regions.is_split);
     let mut assumptions = Vec::from_iter(is_split.then_some(Assumption::Choices(design[body].tokens)));
+    // Other code in a macro could return, or change an argument that the work-items now share.
+    assumptions.extend(regions.map(|_| Assumption::Defaults(design[body].tokens)));
     if unit.branches.iter().all(|branch| branch.taken) {
         return assumptions;
     }

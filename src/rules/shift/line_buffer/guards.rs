@@ -81,6 +81,9 @@ pub fn assumptions(
         });
         all.extend(helpers.chain([design[nest.top].tokens]).map(|it| (it.first, Assumption::Choices(it))));
     }
+    // Other code in a macro could index the array as if it were whole, or move a tap.
+    let scope = buffer.family.scope(design);
+    all.push((design[buffer.family.arrays[0]].name_token, Assumption::Defaults(scope)));
     // What the first values cover, and what the members that are moved one by one do.
     let moves_members = buffer.shifts.iter().chain(&buffer.fills).any(|it| it.nest.moves_members());
     for var in buffer.family.arrays.iter().map(|&array| &design[array]) {
