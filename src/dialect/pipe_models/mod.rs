@@ -172,9 +172,9 @@ fn lower(design: &Design, is_compact: bool, depth: &dyn Fn(&str) -> u64) -> Resu
         };
         let dialect = if is_compact { design.dialect } else { Dialect::Intel };
         let attribute = depth.and_then(|depth| Hint::Depth((depth as i64).into()).write(dialect));
-        let line = attribute.map(|it| {
-            format!("channel {} {} {it};", lowering.item_type(pipe), text(&design.unit, var.declarator))
-        });
+        let ty = format!("channel {}", lowering.item_type(pipe));
+        let declaration = Declaration::new(ty, text(&design.unit, var.declarator));
+        let line = attribute.map(|it| Code::from(declaration.attribute(it.inner())));
         let place = match var.scope {
             Scope::Parameter(function) if design[function].is_kernel => (design[function].tokens.first, None),
             Scope::Program if design[var.declaration].vars.iter().all(|&it| is_extended(design, it)) => {
@@ -199,12 +199,13 @@ fn lower(design: &Design, is_compact: bool, depth: &dyn Fn(&str) -> u64) -> Resu
             .any(|it| design.unit.expanded_text(it.tokens).contains("cl_intel_channels"));
     for ((first, declaration), mut lines) in declarations {
         if !lines.is_empty() && !std::mem::replace(&mut has_pragma, true) {
-            lines.insert(0, "#pragma OPENCL EXTENSION cl_intel_channels : enable\n".into());
+            lines.insert(0, Code::pragma("OPENCL EXTENSION cl_intel_channels : enable").then(Code::blank()));
         }
+        let lines = Code::from_iter(lines);
         match declaration {
-            Some(declaration) => lowering.replace(design[declaration].tokens, lines.join("\n"))?,
+            Some(declaration) => lowering.replace(design[declaration].tokens, lines)?,
             None if lines.is_empty() => {}
-            None => lowering.insert_above(first, &lines.join("\n")),
+            None => lowering.insert_above(first, lines),
         }
     }
     let is_pipe = |var: VarId| pipes.get(&*design[var].name).is_some_and(|pipe| pipe.vars.contains(&var));
@@ -285,7 +286,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Writes a paragraph before a kernel, and before the comment on it.
-    pub fn insert_above(&mut self, first: TokenId, text: &str) {
+    pub fn insert_above(&mut self, first: TokenId, text: Code) {
         let (unit, at) = (&self.design.unit, self.design.unit.use_site(first));
         self.edits.push(match self.is_compact {
             true => Edit::insert_before(at, self.fitted(at, &format!("{text}\n"))),

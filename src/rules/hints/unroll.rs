@@ -100,8 +100,7 @@ fn spell_out(rw: &mut Rewriter, stmt: StmtId, unseen: &Unseen) {
         }
     } else if !rw.has_annotation(&design[stmt].annotations, &["xcl_pipeline_loop"])
         && !facts.holds_rolled_loop(stmt)
-        && let Some(values) =
-            design.counted_loop(stmt).and_then(|it| it.values(design, SHORT_LOOP, &|_| None))
+        && let Some(values) = facts.counted(stmt).and_then(|it| it.values(design, SHORT_LOOP, &|_| None))
     {
         let message =
             format!("Vitis may unroll this loop of {} iterations unasked, and Intel may not", values.len());

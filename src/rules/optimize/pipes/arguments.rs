@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::dialect::pipe_models::{Call, Lowering, Refusal, calls, is_extended, text};
 use crate::dialect::{Design, Dialect, Hint};
-use crate::edit::Text;
+use crate::edit::{Declaration, Text};
 use crate::finding::Fidelity;
 use crate::rules::engine::{Pass, Reads, Report, Rewriter, Rule};
 use crate::sema::{ExprKind, FunctionId, Scope, VarId};
@@ -78,8 +78,8 @@ fn apply(rw: &mut Rewriter) {
             let depths = ends.iter().filter_map(|end| design.declared_depth(end.var));
             let depth = depths.max_by_key(|depth| depth.value);
             let attribute = depth.and_then(|depth| Hint::Depth(depth).write(Dialect::Intel));
-            let attribute = attribute.map(|it| format!(" {it}")).unwrap_or_default();
-            let line = format!("channel {} {name}{attribute};", lowering.type_of(ends[0].var));
+            let bare = Declaration::new(format_args!("channel {}", lowering.type_of(ends[0].var)), name);
+            let line = attribute.iter().fold(bare, |line, it| line.attribute(it.inner()));
             declarations.entry(design[ends[0].kernel].tokens.first).or_default().push(line);
             return true;
         }
@@ -88,7 +88,7 @@ fn apply(rw: &mut Rewriter) {
     });
     let Some([first, _]) = pipes.values().next() else { return };
     for (kernel, lines) in declarations {
-        lowering.insert_above(kernel, &lines.join("\n"));
+        lowering.insert_above(kernel, lines.into_iter().collect());
     }
     let is_moved =
         |var: VarId| pipes.get(&*design[var].name).is_some_and(|ends| ends.iter().any(|end| end.var == var));
