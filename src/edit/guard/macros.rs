@@ -120,7 +120,7 @@ impl<'a> Search<'a> {
                 ExprKind::Integer(_) | ExprKind::Float(_) => self.literal_type(expr),
                 ExprKind::Call { function, .. } => self.tokens(program[function].specifiers),
                 ExprKind::Convert { is_cast: true, .. } | ExprKind::Vector(_) => {
-                    let close = crate::edit::closing_bracket(&program.unit, tokens.first);
+                    let close = program.unit.closing_bracket(tokens.first);
                     self.tokens(Tokens::new(tokens.first, close.unwrap_or(tokens.last)))
                 }
                 ExprKind::Binary(op, ..) if op.is_comparison() || op.is_logical() => {}
