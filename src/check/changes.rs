@@ -9,11 +9,11 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::side::Side;
 use crate::arena::Handle;
-use crate::dialect::Design;
+use crate::dialect::{Design, Language};
 use crate::ir::{Approximation, Object, Site};
 use crate::limits::deep;
 use crate::preprocess::Branch;
-use crate::sema::{ExprId, ExprKind, LabelKind, StmtId, StmtKind, Type, TypeId, VarId};
+use crate::sema::{BinaryOp, ExprId, ExprKind, LabelKind, StmtId, StmtKind, Type, TypeId, VarId};
 use crate::source::Place;
 
 #[derive(Default)]
@@ -155,16 +155,17 @@ impl<'a> Digests<'a> {
         use ExprKind::*;
         let design = self.design;
         let kind = &design[expr].kind;
+        // The two languages give other types to characters and enumerators, and C++ folds named constants.
+        let is_leaf = !self.is_one_language && matches!(kind, Integer(_) | Var(_) | Convert { .. });
+        if let Some(value) = is_leaf.then(|| design.constant_integer(expr)).flatten() {
+            return digest((value, self.ty(design[expr].ty)));
+        }
         let own = match kind {
             Integer(value) => digest(value),
             Float(value) => digest(value.to_bits()),
             String(bytes) | Swizzle { lanes: bytes, .. } => digest(bytes),
             Var(var) => self.var(*var),
             Unary(op, _) => digest(op),
-            // Only OpenCL C takes the count of a shift modulo the width.
-            Binary(op, _, count) if op.is_shift() && design.constant_integer(*count).is_none() => {
-                digest((op, design.language))
-            }
             Binary(op, ..) => digest(op),
             Offset { backwards, .. } => digest(backwards),
             Update { op, through, .. } => digest((op, self.ty(*through))),
@@ -178,7 +179,32 @@ impl<'a> Digests<'a> {
             _ => 0,
         };
         let start = digest((std::mem::discriminant(kind), own, self.ty(design[expr].ty)));
-        kind.operands().fold(start, |all, operand| digest((all, self.exprs.get(operand.index()))))
+        match *kind {
+            Binary(op, shifted, count) | Update { op, target: shifted, value: count, .. }
+                if op.is_shift() =>
+            {
+                let ty = if let Update { through, .. } = *kind { through } else { design[expr].ty };
+                digest((start, self.exprs.get(shifted.index()), self.shift_count(ty, count)))
+            }
+            _ => kind.operands().fold(start, |all, operand| digest((all, self.exprs.get(operand.index())))),
+        }
+    }
+
+    /// OpenCL C takes the count of a shift of a `ty` modulo the width. C++ needs a mask to do the same.
+    fn shift_count(&self, ty: TypeId, count: ExprId) -> u64 {
+        let (design, count) = (self.design, self.design.written_expr(count));
+        let most =
+            design.types.lanes(ty).map_or(0, |(lane, _)| i64::from(lane.bits().next_power_of_two()) - 1);
+        let (count, bound) = match design[count].kind {
+            ExprKind::Binary(BinaryOp::BitAnd, inner, mask) => match design.constant_integer(mask) {
+                Some(mask) if mask == most => (design.written_expr(inner), Some(mask)),
+                mask => (count, mask),
+            },
+            _ => (count, design.constant_integer(count)),
+        };
+        let is_defined =
+            design.language == Language::OpenCl || bound.is_some_and(|bound| (0..=most).contains(&bound));
+        digest((is_defined, self.exprs.get(count.index())))
     }
 
     /// Without the statements inside it.
@@ -225,7 +251,10 @@ impl<'a> Digests<'a> {
     fn statements(&mut self) -> (Vec<StmtId>, Vec<u64>) {
         let design = self.design;
         let mut all = Vec::new();
-        for (id, function) in design.functions.iter() {
+        // C++ numbers its functions in the order in which kernels reach them, and OpenCL C by their prototypes.
+        let mut functions: Vec<_> = design.functions.iter().collect();
+        functions.sort_by_key(|(_, function)| function.body.map(|body| design[body].tokens.first));
+        for (id, function) in functions {
             let Some(body) = function.body.filter(|_| !design.is_library(id)) else { continue };
             let parameters: Vec<_> = function.parameters.iter().map(|&var| self.var(var)).collect();
             all.push((body, digest((&function.name, parameters, self.ty(function.returns)))));

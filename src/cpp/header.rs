@@ -130,8 +130,9 @@ fn predefined_macro(name: &str, dialect: Dialect) -> Option<String> {
 
 fn type_definition(name: &str) -> Option<String> {
     let exact = || {
-        let bits: u8 = name.trim_start_matches('u').strip_prefix("int")?.strip_suffix("_t")?.parse().ok()?;
-        Some(format!("exact_int<{bits}, {}>", !name.starts_with('u')))
+        let bits: u16 = name.trim_start_matches('u').strip_prefix("int")?.strip_suffix("_t")?.parse().ok()?;
+        let template = if bits > 64 { "wide_int" } else { "exact_int" };
+        Some(format!("{template}<{bits}, {}>", !name.starts_with('u')))
     };
     let meaning = match Type::built_in(name) {
         Some(Type::Vector(scalar, lanes)) => format!("vec<{scalar}, {lanes}>"),

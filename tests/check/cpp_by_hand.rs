@@ -28,7 +28,11 @@ fn pragmas_with_a_meaning_are_tested() {
     assert_verdict(&with("DEPENDENCE variable=sums type=inter dependent=false"), Different, "it is false");
     assert_verdict(&with("unroll factor=4 skip_exit_check"), Different, "sums");
     let outside = edited(PREFIX_CPP, "    for", "#pragma HLS dependence variable=sums inter false\n    for");
-    assert_verdict(&check(PREFIX, &outside), Inconclusive, "outside a loop");
+    assert_verdict(&check(PREFIX, &outside), Different, "it is false");
+    let helper =
+        "static void mix(int *at) {\n#pragma HLS dependence variable=at inter false\nat[2] ^= *at; }\n";
+    let in_helper = helper.to_owned() + &edited(PREFIX_CPP, "sums[i + 2] ^= sums[i]", "mix(sums + i)");
+    assert_verdict(&check(PREFIX, &in_helper), Inconclusive, "outside a loop");
 }
 
 #[test]

@@ -69,12 +69,32 @@ fn edits_by_hand_get_the_verdict_that_they_deserve() {
 
 #[test]
 fn code_that_no_run_reaches_counts_only_if_it_has_changed() {
-    let source = "kernel void k(global uint *restrict p, constant uint *restrict c) {
-        uint x = p[get_global_id(0)];
-        if (x * x == 2) x += c[3];
-        p[get_global_id(0)] = x + 1; }";
+    let source = "constant int STEP = 3; enum { LOW = 1 };
+        uint rare(uint x, int by) { x <<= by; return (x >> by) + STEP * LOW + 'a'; }
+        uint usual(uint x) { return x + 1; }
+        kernel void k(global uint *restrict p, constant uint *restrict c) {
+            uint x = usual(p[get_global_id(0)]);
+            if (x * x == 2) x += rare(c[3], c[0]);
+            p[get_global_id(0)] = x; }";
     assert_verdict(&check(source, &single_text(source)), Tested, "");
-    assert_verdict(&check_edited_port(source, "c[3]", "c[2]"), Inconclusive, "no compared run reached");
+    for (old, new) in [("c[3]", "c[2]"), ("<<= (by & 31)", "<<= by"), (">> (by & 31)", ">> (by & 15)")] {
+        assert_verdict(&check_edited_port(source, old, new), Inconclusive, "no compared run reached");
+    }
+}
+
+#[test]
+fn integers_beyond_64_bits_keep_all_their_bits() {
+    let source = "typedef int __attribute__((__ap_int(100))) wide;
+        kernel void k(global long *restrict p, global double *restrict real) {
+            wide x = (wide)p[0] << 64, y = p[1];
+            x += y * y - 1;
+            wide high = x >> 64 << 64;
+            if (high) p[2] = x >> p[5];
+            p[3] = high && (bool)high ? x / 7 >> 40 : !high;
+            p[4] = x < y;
+            *real = high; }";
+    let verdict = check(source, &single_text(source));
+    assert!(verdict.outcome <= Tested, "{:?}", verdict.reasons);
 }
 
 #[test]

@@ -207,15 +207,6 @@ fn a_long_kernel_name_gets_a_short_compute_unit() {
 }
 
 #[test]
-fn an_integer_too_wide_for_the_header_is_manual() {
-    let package = port_of(
-        "typedef uint __attribute__((__ap_int(80))) wide;
-        kernel void k(global uint *p) { wide x = p[0]; p[1] = (x << 40) >> 70; }",
-    );
-    assert!(matches!(manual(&package)[..], [only] if only.contains("64 bits")), "{:?}", package.findings);
-}
-
-#[test]
 fn a_copy_for_the_group_is_made_by_one_work_item() {
     let port = source(&port_of(kernel("pipes")));
     assert_eq!(port.matches("(item == 0) * ").count(), port.matches("async_work_group_copy(").count());

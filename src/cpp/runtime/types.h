@@ -99,6 +99,11 @@ template <int Bits, bool Signed> struct exact_int {
     constexpr operator Stored() const { return value; }
     OCL_COMPOUND_ASSIGNMENTS(exact_int)
 };
+//@ wide_int
+#include <ap_int.h>
+#include <type_traits>
+// The same beyond 64 bits. Vitis takes up to 1,024 bits, or as many as the macro `AP_INT_MAX_W` says.
+template <int Bits, bool Signed> using wide_int = std::conditional_t<Signed, ap_int<Bits>, ap_uint<Bits>>;
 //@ vec shape lane_of with_lanes lane
 template <class Lane, int Lanes> struct vec;
 

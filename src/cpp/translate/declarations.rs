@@ -1,9 +1,7 @@
 //! Declarations that C allows and C++ does not.
 
 use super::{Translation, closing};
-use crate::cpp::explanations::LANGUAGE;
 use crate::edit::{Code, Expr, unused_name};
-use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, TokenKind, Tokens};
 use crate::sema::*;
 
@@ -20,12 +18,6 @@ impl Translation<'_, '_> {
                 "auto" => self.editor.remove(token),
                 _ => {}
             }
-        }
-        let is_wide = |expr: &&crate::sema::Expr| design.types.scalar(expr.ty).is_some_and(Scalar::is_wide);
-        if let Some(first) = design.exprs.values().find(is_wide) {
-            let message =
-                "the port's exact-width integers have at most 64 bits: write this one as an `ap_int`";
-            self.report(&LANGUAGE, first.tokens, Fidelity::Manual, message);
         }
         for var in design.vars.values() {
             let is_constant = var.is_const || var.space == Space::Constant;

@@ -16,6 +16,7 @@ impl Translation<'_, '_> {
         for (id, expr) in
             design.exprs.iter().rev().filter(|(_, expr)| expr.tokens.last.0 < design.unit.code_length)
         {
+            self.use_all_bits(id);
             self.keep_narrow_type(id);
             if let Some((count, before, after)) = shift_mask(design, id) {
                 self.editor.wrap(count, before, after);
@@ -69,6 +70,32 @@ impl Translation<'_, '_> {
         {
             self.assume(design[shift].tokens, Assumption::TypeOf(shift));
         }
+    }
+
+    /// An `ap_int` converts to a truth value or a real number through its low 64 bits.
+    fn use_all_bits(&mut self, id: ExprId) {
+        let design = self.design;
+        if !design.types.scalar(design[id].ty).is_some_and(Scalar::is_wide) {
+            return;
+        }
+        const TEST: &str = ") != 0)";
+        let ending = match design[id].parent {
+            Parent::Expr(user) => match (&design[user].kind, design.types.scalar(design[user].ty)) {
+                (ExprKind::Convert { .. }, Some(Scalar::Bool)) => TEST,
+                (ExprKind::Convert { .. }, Some(Scalar::Float)) => ").to_float())",
+                (ExprKind::Convert { .. }, Some(Scalar::Double | Scalar::Half)) => ").to_double())",
+                (ExprKind::Binary(op, ..), _) if op.is_logical() => TEST,
+                (&ExprKind::Conditional { condition, .. }, _) if condition == id => TEST,
+                _ => return,
+            },
+            Parent::Stmt(stmt) => match design[stmt].kind {
+                StmtKind::If { .. } => TEST,
+                StmtKind::Loop(parts) if parts.condition == Some(id) => TEST,
+                _ => return,
+            },
+            _ => return,
+        };
+        self.editor.wrap(design[id].outer_tokens(), "((", ending);
     }
 
     /// C++ computes with a `half` or an exact-width integer in a wider type, so each result is converted back.

@@ -401,6 +401,7 @@ impl Translation<'_, '_> {
         self.assume(tokens, Assumption::Expansion(ty));
         let text = match design[id].name.as_str() {
             "ext_vector_type" => format!("ocl::vec<{base}, {amount}>"),
+            _ if amount.value > Some(64) => format!("ocl::wide_int<{amount}, {}>", !base.starts_with('u')),
             _ => format!("ocl::exact_int<{amount}, {}>", !base.starts_with('u')),
         };
         self.editor.replace(ty, text);
