@@ -106,6 +106,16 @@ fn a_range_becomes_sizes_and_a_lower_limit_on_groups_is_a_doubt() {
 }
 
 #[test]
+fn a_loop_that_all_work_items_leave_together_leaves_no_place_unreached() {
+    let source = "kernel void k(global int *restrict p, global const int *restrict rounds) {
+        int left = rounds[get_local_id(0) & 0] & 3, own = get_global_id(0);
+        while (left > 0) { p[own] += left--; barrier(CLK_GLOBAL_MEM_FENCE); } }";
+    let port = single_text(source);
+    assert!(port.contains("waits_at"), "{port}");
+    assert_verdict(&check(source, &port), Tested, "");
+}
+
+#[test]
 fn an_edit_of_the_header_is_tested() {
     let source = "kernel void k(global float *p) { p[0] = exp(p[1]); }";
     assert_verdict(&check_edited_port(source, "std::exp(x)", "std::exp2(x)"), Different, "p[0]");

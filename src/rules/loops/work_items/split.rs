@@ -184,7 +184,8 @@ impl Splitter<'_, '_> {
         if !has_work {
             return;
         }
-        let (hints, opening) = (self.loop_hints(stmts), self.opening(index));
+        let (hints, [ids, variables]) = (self.loop_hints(stmts), self.opening(index));
+        let is_running = self.may_wait_at(region.tokens.first).then(|| !self.waits_at());
         // A `goto` may not pass a declaration in its label's own block.
         let label = self.jumps.iter().any(|jump| jump.region == index && jump.is_in_loop);
         let label = label.then(|| Code::label(self.end_label(index)));
@@ -193,14 +194,18 @@ impl Splitter<'_, '_> {
                 Some(label) => Code::block(inside).then(label),
                 None => inside,
             };
-            self.range.each_item(hints, opening.then(inside))
+            let work = match is_running {
+                Some(is_running) => Code::when(is_running, variables.then(inside)),
+                None => variables.then(inside),
+            };
+            self.range.each_item(hints, ids.then(work))
         });
         let end = self.editor.gap_after(region.tokens.last);
         self.editor.close(end, closing);
     }
 
-    /// What each work-item does before the statements of a region.
-    fn opening(&mut self, index: usize) -> Code {
+    /// What each work-item declares before the statements of a region: its IDs, and what it computes from them.
+    fn opening(&mut self, index: usize) -> [Code; 2] {
         let (design, region, needed) = (self.design, &self.regions.all[index], &self.homes.needed[index]);
         let recomputed = needed.iter().copied().filter(|var| self.homes.of[var] == Home::Recomputed);
         let recomputed: Vec<_> =
@@ -215,11 +220,7 @@ impl Splitter<'_, '_> {
             || self.jumps.iter().any(|jump| jump.region == index && jump.skips.is_some())
             || needed.iter().any(|var| self.homes.of[var] == Home::PerItem);
         asked.extend(has_element.then_some(Quantity::Item));
-        let skip = may_wait.then(|| Code::when_briefly(self.waits_at(), Code::jump("continue")));
-        self.range
-            .ids(&asked)
-            .then(skip)
-            .then(recomputed.into_iter().map(|var| self.alone(var)).collect::<Code>())
+        [self.range.ids(&asked), recomputed.into_iter().map(|var| self.alone(var)).collect()]
     }
 
     /// Work-items follow each other through a pipeline, as many at a time as there are lanes.
