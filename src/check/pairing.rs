@@ -118,9 +118,14 @@ impl<'a> Pairing<'a> {
             let name = original.unit_name(id);
             // A name that C++ or its library has gets this ending.
             let respelled = || unused_name(&original.design.unit, &format!("{name}_kernel"));
+            // Release 0.1.0 named a C++ kernel with several compute units as the first of them.
+            let first_unit = Instance { kernel: own.function, unit: own.compute_id };
             let kernel = free
                 .remove(&renamed(options, &name).unwrap_or(name.clone()))
                 .or_else(|| has_cpp.then(|| free.remove(&respelled())).flatten())
+                .or_else(|| {
+                    has_cpp.then(|| free.remove(&unit_kernel_name(original.design, first_unit))).flatten()
+                })
                 .or_else(|| is_lone.then(|| free.drain().next()).flatten().map(|(_, id)| id))?;
             let its = &port.module.kernels[kernel];
             let by_name = is_split.then(|| order(own, its, true)).flatten();

@@ -21,6 +21,13 @@ fn the_same_program_is_proved_in_both_directions_and_under_a_new_name() {
 }
 
 #[test]
+fn a_stored_port_may_name_a_kernel_as_its_first_compute_unit() {
+    let original = format!("__attribute__((num_compute_units(2))) {PREFIX} kernel void idle() {{}}");
+    let port = format!("{} extern \"C\" void idle() {{}}", edited(PREFIX_CPP, "prefix", "prefix_0"));
+    assert_verdict(&check(&original, &port), Proved, "");
+}
+
+#[test]
 fn pragmas_with_a_meaning_are_tested() {
     let with = |pragma| check(PREFIX, &edited(PREFIX_CPP, "pipeline II=2", pragma));
     assert_verdict(&with("dependence variable=sums inter true distance=2"), Tested, "");
