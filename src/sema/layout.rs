@@ -2,7 +2,7 @@
 
 use super::{Member, Record, Scalar, Types};
 use crate::preprocess::literal::Number;
-use crate::preprocess::{TokenId, TokenKind, Unit};
+use crate::preprocess::{Pragma, TokenId, TokenKind, Unit};
 
 /// What the source says about the alignment of one member.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,6 +49,13 @@ pub(super) fn enum_type(least: i64, most: i64, is_packed: bool) -> Scalar {
     types.find(holds).unwrap_or(Scalar::integer(64, least < 0))
 }
 
+/// The mode that clang's `#pragma options align=MODE` or `#pragma align=MODE` sets.
+pub(crate) fn alignment_mode<'a>(unit: &'a Unit, pragma: &Pragma) -> Option<&'a str> {
+    let words = Vec::from_iter(pragma.tokens.iter().map(|token| unit.text(token)));
+    let (["options", "align", "=", mode] | ["align", "=", mode]) = words[..] else { return None };
+    matches!(mode, "packed" | "natural" | "native" | "power" | "reset").then_some(mode)
+}
+
 /// The limit that `#pragma pack` puts on alignment, from each token on at which it changes.
 pub(super) struct Packing(Vec<(TokenId, Option<u64>)>);
 
@@ -56,7 +63,20 @@ impl Packing {
     pub fn of(unit: &Unit) -> Packing {
         let (mut changes, mut limit) = (Vec::new(), None);
         let mut stack: Vec<(Option<&str>, Option<u64>)> = Vec::new();
-        for pragma in unit.pragmas.iter().filter(|pragma| unit.text(pragma.tokens.first) == "pack") {
+        for pragma in &unit.pragmas {
+            // These work on the same stack as `#pragma pack`.
+            if let Some(mode) = alignment_mode(unit, pragma) {
+                limit = if mode == "reset" {
+                    stack.pop().and_then(|(_, outer)| outer)
+                } else {
+                    stack.push((None, limit));
+                    (mode == "packed").then_some(1)
+                };
+                changes.push((pragma.before, limit));
+            }
+            if unit.text(pragma.tokens.first) != "pack" {
+                continue;
+            }
             let of_kind = |kind| {
                 let tokens = pragma.tokens.iter().skip(1);
                 tokens.filter(move |&token| unit[token].kind == kind).map(|token| unit.text(token))

@@ -9,7 +9,7 @@ mod counted;
 mod cpp;
 mod expr;
 mod fixed;
-mod layout;
+pub(crate) mod layout;
 mod program;
 mod resolve;
 mod types;

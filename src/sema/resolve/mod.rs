@@ -66,6 +66,7 @@ pub fn analyze(unit: Unit, language: Language, tops: &[String]) -> Result<Progra
         tags: Scopes::default(),
         clauses,
         packing,
+        early_attributes: Default::default(),
         function: None,
         quiet: false,
         vector_literals: Vec::new(),
@@ -89,6 +90,8 @@ struct Resolver {
     /// The arguments of each pragma, until it has been attached.
     clauses: Vec<Option<Vec<annotation::Clause>>>,
     packing: layout::Packing,
+    /// The attributes that a struct or a union was given before its definition.
+    early_attributes: rustc_hash::FxHashMap<TypeId, Vec<AnnotationId>>,
     function: Option<FunctionId>,
     /// Set inside hints, whose arguments may be bare words.
     quiet: bool,

@@ -217,6 +217,8 @@ impl Resolver {
         match (self.program.types[ty], body) {
             (Type::Record(id), Some(body)) if !self.program.types.records[id].is_complete => {
                 let members = self.members(body);
+                let attributes =
+                    &[&self.early_attributes.remove(&ty).unwrap_or_default()[..], attributes].concat();
                 let packed = self.find_attribute(attributes, "packed").is_some();
                 let (mut record, limit) =
                     (self.program.types.records[id].clone(), self.packing.at(body.tokens().first));
@@ -228,7 +230,10 @@ impl Resolver {
                 self.program.types.records[id] = record;
             }
             (_, Some(_)) => self.error(node.tokens().first, format!("this {keyword} is defined twice")),
-            _ => {}
+            (_, None) => {
+                let leads = |&&id: &&AnnotationId| Some(self.program[id].tokens.first) < tag;
+                self.early_attributes.entry(ty).or_default().extend(attributes.iter().filter(leads));
+            }
         }
         ty
     }
