@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::accessor::pipe_call;
 use super::family::item_type;
 use super::operands::*;
@@ -9,7 +11,7 @@ use super::site::{CallSite, as_statement, channel_of, intel_name, written_parent
 use super::status;
 use crate::dialect::Design;
 use crate::dialect::graph::indexed_name;
-use crate::edit::guard::{Guard, branches_parting};
+use crate::edit::guard::{Guard, branches_parting, switchable_calls};
 use crate::edit::{Assumption, Expr, Text, line_of, portable_text, splice};
 use crate::limits::deep;
 use crate::preprocess::TokenId;
@@ -27,11 +29,25 @@ struct Pipe {
 pub(super) struct Forms<'a> {
     design: &'a Design,
     text: &'a Text,
+    switchable: FxHashSet<Span>,
 }
 
 impl<'a> Forms<'a> {
     pub fn new(design: &'a Design, text: &'a Text) -> Self {
-        Self { design, text }
+        Self { design, text, switchable: switchable_calls(&design.unit, text).into_iter().collect() }
+    }
+
+    /// Whether other flags may put other code, and so another type, in the place of `expr`. No index can.
+    fn may_switch(&self, expr: ExprId) -> bool {
+        let design = self.design;
+        let indexes = Vec::from_iter(design.subexprs(expr).filter_map(|part| match design[part].kind {
+            ExprKind::Index { index, .. } => Some(design[index].outer_tokens()),
+            _ => None,
+        }));
+        design[expr].outer_tokens().iter().any(|token| {
+            self.switchable.contains(&design.unit.use_site(token))
+                && !indexes.iter().any(|index| index.contains(token))
+        })
     }
 
     /// None if the call needs an accessor.
@@ -104,6 +120,7 @@ impl<'a> Forms<'a> {
         let fits = design[place].ty == pipe.element
             && pipe.element != Types::BOOL
             && !is_lane
+            && !self.may_switch(place)
             && !design.is_volatile(place)
             && design.space_of(place)? != Space::Constant
             && self.is_plain(design.root_var(place)?, pipe, !has_member);
@@ -182,7 +199,7 @@ impl<'a> Forms<'a> {
             // A compound literal converts a scalar as the channel did, and has an address.
             design.types.scalar(pipe.element)?;
             let is_bool = pipe.element == Types::BOOL;
-            (!is_bool || is_truth(design, value)).then_some(())?;
+            (!is_bool || is_truth(design, value) && !self.may_switch(value)).then_some(())?;
             let carrier = if is_bool { "uchar".into() } else { item_type(design, pipe.channel) };
             let value = unit.written_within(design[value].outer_tokens(), pipe.call)?;
             (Expr::list([Expr::kept()]).cast(carrier).address(), value)
@@ -198,7 +215,9 @@ impl<'a> Forms<'a> {
 fn is_truth(design: &Design, expr: ExprId) -> bool {
     deep(|| match design[design.written_expr(expr)].kind {
         ExprKind::Binary(op, ..) => op.is_comparison() || op.is_logical(),
-        ExprKind::Unary(UnaryOp::Not, _) | ExprKind::Integer(0 | 1) => true,
+        ExprKind::Unary(UnaryOp::Not, _) => true,
+        // A macro may be another number in another build.
+        ExprKind::Integer(0 | 1) => design.unit[design[expr].tokens.first].group.is_none(),
         ExprKind::Conditional { then, otherwise, .. } => {
             is_truth(design, then) && is_truth(design, otherwise)
         }
