@@ -10,6 +10,7 @@ mod header;
 mod names;
 mod package;
 mod translate;
+mod unportable;
 
 pub(crate) use bench::case_file;
 pub use explanations::RULES;
@@ -30,7 +31,14 @@ use explanations::LANGUAGE;
 use translate::Translation;
 
 const RESPELL: &[Pass] = &[
-    Pass::once(Reads::Source, &[&Rule { apply: names::rename_reserved_words, ..LANGUAGE }, &overlap::RULE]),
+    Pass::once(
+        Reads::Source,
+        &[
+            &Rule { apply: unportable::refuse, ..LANGUAGE },
+            &Rule { apply: names::rename_reserved_words, ..LANGUAGE },
+            &overlap::RULE,
+        ],
+    ),
     Pass::until_done(Reads::Source, &[&Rule { apply: make_room, ..LANGUAGE }]),
     Pass::once(Reads::Source, &[&LANGUAGE, &explanations::PORTS]),
 ];

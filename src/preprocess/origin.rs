@@ -105,6 +105,16 @@ impl Unit {
         file.built_in && file.path.as_os_str() != "<command line>"
     }
 
+    /// The numbers in the code that `__LINE__` gave.
+    pub fn line_numbers(&self) -> impl Iterator<Item = TokenId> + '_ {
+        self.code().filter(|&token| {
+            let token = &self[token];
+            token.synthetic
+                && token.kind == super::TokenKind::Number
+                && self.sources.text(token.span) == b"__LINE__"
+        })
+    }
+
     /// Every text that expands to exactly these tokens, from the innermost spelling outwards.
     pub fn spans(&self, tokens: impl Into<Tokens>) -> impl Iterator<Item = Span> + '_ {
         let Tokens { first, last } = tokens.into();

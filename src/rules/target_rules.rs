@@ -1,7 +1,9 @@
 //! Holds each port to the rules of its target.
 
+use rustc_hash::FxHashSet;
+
 use super::engine::{Rewritten, Rule};
-use crate::dialect::{Design, Target, validate};
+use crate::dialect::{Design, Dialect, Target, validate};
 use crate::finding::{Fidelity, Finding};
 use crate::source::{Level, Place, Span};
 
@@ -12,7 +14,9 @@ Reports what the target would refuse in a port, or lose without a word.
 
 A clean run of a vendor's front end proves little: AMD's leaves the limits on partitions, pipes and
 work-groups to a back end that runs for hours. So each port is read again in the target's dialect and held to
-those rules. What would stop the build is `manual`, and the rest is a warning.",
+those rules. What would stop the build is `manual`, and the rest is a warning. So that no result changes,
+two more things are `manual`: a `__LINE__` that has moved, and a kernel with atomics and no ID, of which Xilinx
+runs many work-items and Intel one.",
     apply: |_| {},
 };
 
@@ -25,9 +29,11 @@ pub(super) fn scan(port: &mut Rewritten, original: &Design, ported: &Design, tar
         let message = format!("the port does not compile for {}: {}", target.name(), error.message);
         port.findings.push(manual(Finding::new(RULE.name, Level::Error, place, message)));
     }
-    for violation in validate(ported, target) {
-        let finding =
-            Finding::new(RULE.name, violation.level, port.original_place(violation.at), violation.message);
+    let violations = validate(ported, target).into_iter();
+    let violations =
+        violations.map(|it| Finding::new(RULE.name, it.level, port.original_place(it.at), it.message));
+    let findings = violations.chain(moved_line(original, ported)).chain(lost_work_items(original, ported));
+    for finding in Vec::from_iter(findings) {
         let is_known =
             port.findings.iter().any(|other| other.is_manual() && other.message == finding.message);
         if !is_known
@@ -37,6 +43,33 @@ pub(super) fn scan(port: &mut Rewritten, original: &Design, ported: &Design, tar
             port.findings.push(if finding.level == Level::Error { manual(finding) } else { finding });
         }
     }
+}
+
+/// The first `__LINE__` that gives another number in the port.
+fn moved_line(original: &Design, ported: &Design) -> Option<Finding> {
+    let (before, after) = (&original.unit, &ported.unit);
+    let mut pairs = before.line_numbers().zip(after.line_numbers());
+    let (old, new) = pairs.find(|&(old, new)| before.text(old) != after.text(new))?;
+    let message = format!("`__LINE__` is {} here, and {} in the port", before.text(old), after.text(new));
+    Some(Finding::new(RULE.name, Level::Error, before.place(old), message).help("write the number"))
+}
+
+/// The NDRange kernels that Intel would take for single work-items.
+fn lost_work_items(original: &Design, ported: &Design) -> Vec<Finding> {
+    let single = ported.kernels().filter(|&(id, _)| ported.kernel_shape(id).is_single_work_item);
+    let single: FxHashSet<_> =
+        single.filter(|_| ported.dialect == Dialect::Intel).map(|(_, it)| &it.name).collect();
+    let lost = original.kernels().filter(|&(id, kernel)| {
+        single.contains(&kernel.name) && !original.kernel_shape(id).is_single_work_item
+    });
+    lost.map(|(_, kernel)| {
+        let message =
+            format!("`{}` asks for no ID, so Intel runs one work-item where Xilinx runs many", kernel.name);
+        Finding::new(RULE.name, Level::Error, original.unit.place(kernel.name_token), message).help(
+            "if one is meant, add `reqd_work_group_size(1, 1, 1)`; else loop over the items in the kernel",
+        )
+    })
+    .collect()
 }
 
 fn start_of_line(design: &Design, place: &Place) -> Option<Span> {

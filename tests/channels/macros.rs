@@ -63,6 +63,18 @@ fn an_alias_that_may_be_another_built_in_is_guarded() {
 }
 
 #[test]
+fn an_item_that_a_macro_picks_is_converted_in_every_build() {
+    let record = "struct { int whole; float real; } both = {x, x + 0.5f}; short narrow = x;";
+    for (default, item, other) in [("whole", "both.PICK", "PICK=real"), ("x", "PICK", "PICK=narrow")] {
+        let macros = format!("#ifndef PICK\n#define PICK {default}\n#endif");
+        let send = format!("{record} write_channel_intel(c0, {item})");
+        hold(&design(&macros, &send, "read_channel_intel(c0)"), &[&[], &[other]]);
+    }
+    let macros = "#ifndef SET\n#define SET 1\n#endif\nchannel bool flag;";
+    hold(&design(macros, "write_channel_intel(flag, SET)", "read_channel_intel(flag)"), &[&[], &["SET=256"]]);
+}
+
+#[test]
 fn a_volatile_place_is_accessed_as_one() {
     let port = finished_port(
         &design("", "write_channel_intel(c0, *(volatile global int *)in)", "read_channel_intel(c0)"),
@@ -88,7 +100,8 @@ fn loops_of_a_group_keep_intels_order() {
     for divergent in [original.replace("row < 4", "row < column"), original.replace("continue", "return")] {
         let (port, findings) = crate::laws::port(&divergent, Target::Vitis);
         assert!(
-            !port.contains("barrier") && findings.iter().any(|it| it.message.contains("keep no order")),
+            !port.contains("barrier")
+                && findings.iter().any(|it| it.is_manual() && it.message.contains("keep no order")),
             "{port}"
         );
     }

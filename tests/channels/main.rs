@@ -6,6 +6,7 @@ mod generated;
 mod graph;
 mod laws;
 mod macros;
+mod order;
 mod ports;
 
 use hlsport::dialect::{Design, Dialect, Input};

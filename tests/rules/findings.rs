@@ -152,3 +152,43 @@ fn a_named_launch_file_shows_an_overlap_without_a_check() {
         assert!(!output.status.success() && log.contains("gets `a` for both"), "{log}");
     }
 }
+
+fn is_manual(text: &str, target: Target, words: &str) -> bool {
+    let (port, _) = unchecked(&input(text.to_owned()), target);
+    port.findings.iter().any(|it| it.is_manual() && it.message.contains(words))
+}
+
+#[test]
+fn a_kernel_that_intel_would_run_once_is_manual() {
+    for (head, index, expected) in [
+        ("", "0", true),
+        ("", "get_global_id(0) % 2", false),
+        ("__attribute__((reqd_work_group_size(1, 1, 1)))", "0", false),
+    ] {
+        let text =
+            format!("{head} kernel void count(global int *total) {{ atomic_add(&total[{index}], 2); }}");
+        assert_eq!(is_manual(&text, Target::Intel, "asks for no ID"), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_line_number_that_moves_is_manual() {
+    let text = "#define HERE __LINE__\nkernel void mark(global int *out) {\n    *out = HERE;\n}\n";
+    assert!(is_manual(text, Target::Vitis, "`__LINE__` is 3 here"));
+    assert!(is_manual(text, Target::VitisCpp, "`__LINE__`"));
+    assert!(!is_manual(&text.replace("*out =", "out[get_global_id(0)] ="), Target::Vitis, "`__LINE__`"));
+}
+
+#[test]
+fn a_layout_that_only_clang_heeds_is_manual_in_cpp() {
+    for (head, expected) in [
+        ("#pragma options align=packed\nstruct pair", true),
+        ("struct __attribute__((packed)) pair;\nstruct pair", true),
+        ("struct __attribute__((packed)) __attribute__((aligned(2))) pair", false),
+    ] {
+        let text = format!(
+            "{head} {{ char a; int b; }};\nkernel void get(global struct pair *p) {{ p->b = p->a; }}\n"
+        );
+        assert_eq!(is_manual(&text, Target::VitisCpp, "g++"), expected, "{head}");
+    }
+}

@@ -1,13 +1,15 @@
 //! The order in which the work-items of a group make the channel calls of a loop.
 
 use super::restart::ROUND_BARRIER;
-use super::site::op_of;
+use super::site::{channel_of, op_of};
 use crate::dialect::{Design, Hint, Target, Unroll};
-use crate::edit::{Assumption, Code, layout};
+use crate::edit::guard::{self, Guard, branches_parting};
+use crate::edit::{Assumption, Code, Text, layout};
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::Record;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::sema::{Builtin, ExprId, FunctionId, StmtId, StmtKind};
+use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, FunctionId, StmtId, StmtKind, UnaryOp};
+use crate::source::Span;
 
 pub(super) const RULE: Rule = Rule {
     name: "channel-order",
@@ -15,8 +17,9 @@ pub(super) const RULE: Rule = Rule {
 Keeps Intel's order of the channel calls in a loop of an NDRange kernel, with a barrier.
 
 On Intel all work-items of a group make one pass of such a loop before any makes the next. On Xilinx each
-work-item runs up to the next barrier. If the work-items may take different paths, Intel promises no order and
-no barrier is allowed, so the loop stays, with a warning. Going to Intel, such a loop with no barrier is `manual`.
+work-item runs up to the next barrier. If the work-items may take different paths, no barrier is allowed, so the
+loop is `manual`. It only gets a warning if it has a barrier, stands under a test such as `if (id == 0)`, or
+lets the work-item pick the channel. Going to Intel, such a loop with no barrier is `manual`.
 
 ```c
 // Intel
@@ -33,6 +36,7 @@ for (int row = 0; row < rows; row++) {
         let design = rewriter.design;
         for (kernel, _) in design.kernels().filter(|_| super::site::has_calls(&design.unit)) {
             refuse_jumps(rewriter, kernel);
+            guard_group_size(rewriter, kernel);
             guard_unrolling(rewriter, kernel);
             if rewriter.target() == Target::Intel { refuse_unordered(rewriter, kernel) } else { keep(rewriter, kernel) }
         }
@@ -57,6 +61,19 @@ fn refuse_jumps(rewriter: &mut Rewriter, kernel: FunctionId) {
     }
 }
 
+/// A group of one work-item has only one order.
+fn guard_group_size(rewriter: &mut Rewriter, kernel: FunctionId) {
+    let design = rewriter.design;
+    let has_calls = || design.reachable_exprs(kernel).any(|expr| op_of(design, expr).is_some());
+    if design.kernel_shape(kernel).required_group_size == Some([1; 3]) && has_calls() {
+        let sizes =
+            design[kernel].annotations.iter().filter(|&&it| design[it].name == "reqd_work_group_size");
+        let sizes = sizes.flat_map(|&it| &design[it].arguments).filter_map(|size| size.value);
+        let at = rewriter.locate(design[kernel].name_token);
+        rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(sizes.map(Assumption::Value)));
+    }
+}
+
 /// Whether a factor unrolls a loop in full, and so whether the work-items take turns in it, rests on numbers.
 fn guard_unrolling(rewriter: &mut Rewriter, kernel: FunctionId) {
     let design = rewriter.design;
@@ -77,14 +94,7 @@ fn guard_unrolling(rewriter: &mut Rewriter, kernel: FunctionId) {
 fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
     let (design, facts) = (rewriter.design, rewriter.design.facts());
     let calls = || design.reachable_exprs(kernel).filter(|&expr| op_of(design, expr).is_some());
-    if design.kernel_shape(kernel).required_group_size == Some([1; 3]) && calls().next().is_some() {
-        let sizes =
-            design[kernel].annotations.iter().filter(|&&it| design[it].name == "reqd_work_group_size");
-        let sizes = sizes.flat_map(|&it| &design[it].arguments).filter_map(|size| size.value);
-        let at = rewriter.locate(design[kernel].name_token);
-        rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(sizes.map(Assumption::Value)));
-    }
-    let waits = |stmt: StmtId| matches!(design[stmt].kind, StmtKind::Expr(it) if is_barrier(design, it));
+    let text = rewriter.text();
     let barrier = || Code::written(ROUND_BARRIER).followed_by(Record::new(RULE.name));
     for stmt in design.interleaving_loops(kernel) {
         let (at, Some(parts)) = (rewriter.locate(design[stmt].tokens.first), design.as_loop(stmt)) else {
@@ -93,10 +103,21 @@ fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
         let controls = controls(design, stmt);
         if !controls.iter().all(|&control| facts.is_uniform(kernel, control)) {
             let message = "the work-items may take different paths to or through this loop, so its channel calls keep no order";
-            let help = "if the order matters, let every work-item make the same number of passes";
-            rewriter.report(Report::new(at, Fidelity::Approximate, message).warning().help(help));
+            let help = "let every work-item make the same passes or, if the order does not matter, switch this rule off here";
+            // A loop that has a barrier already makes its passes together.
+            let report = if facts.effects(stmt).barrier || may_have_one_user(design, kernel, stmt) {
+                Report::new(at, Fidelity::Approximate, message).warning()
+            } else {
+                Report::new(at, Fidelity::Manual, message)
+            };
+            rewriter.report(report.help(help));
             continue;
         }
+        // A barrier that other flags take away does not count.
+        let waits = |other: StmtId| {
+            matches!(design[other].kind, StmtKind::Expr(it) if is_barrier(design, it)
+                && Guard::all(design, &text, at, "", &presence(design, &text, it, at)).is_empty())
+        };
         let body: Vec<_> = match &design[parts.body].kind {
             StmtKind::Block(all) if !all.is_empty() => all.clone(),
             _ => vec![parts.body],
@@ -125,6 +146,43 @@ fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
             rewriter.commit(Report::new(at, Fidelity::Exact, message), editor);
         }
     }
+}
+
+/// What it takes for `call` to be compiled whenever `user` is.
+fn presence(design: &Design, text: &Text, call: ExprId, user: Span) -> Vec<Assumption> {
+    let (unit, name) = (&design.unit, design[call].tokens.first);
+    let branches = branches_parting(unit, text, unit.use_site(name), user);
+    let macros = unit.groups_of(name).filter_map(|group| unit.groups[group].called);
+    branches.map(|it| Assumption::Choice(it.conditional)).chain(macros.map(Assumption::Definition)).collect()
+}
+
+/// Whether the loop looks as if no two work-items share a channel in it: an `if` around it singles one
+/// of them out, or the work-item picks the channel of each call.
+fn may_have_one_user(design: &Design, kernel: FunctionId, stmt: StmtId) -> bool {
+    let varies = |expr| !design.facts().is_uniform(kernel, expr);
+    let singles_out = |condition| {
+        let mut pending = vec![condition];
+        while let Some(test) = pending.pop() {
+            match design[design.written_expr(test)].kind {
+                ExprKind::Binary(BinaryOp::And, left, right) => pending.extend([left, right]),
+                ExprKind::Binary(BinaryOp::Equal, ..) | ExprKind::Unary(UnaryOp::Not, _) if varies(test) => {
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        false
+    };
+    let is_singled_out = design.ancestors(stmt).any(|outer| {
+        matches!(design[outer].kind, StmtKind::If { condition, then, .. }
+            if design[then].tokens.contains(design[stmt].tokens) && singles_out(condition))
+    });
+    let callees = design.callees(stmt).into_iter().filter_map(|function| design[function].body);
+    let mut calls =
+        callees.chain([stmt]).flat_map(|it| design.exprs_in(it)).filter(|&it| op_of(design, it).is_some());
+    is_singled_out
+        || calls
+            .all(|call| channel_of(design, call).is_some_and(|(_, indexes)| indexes.into_iter().any(varies)))
 }
 
 /// The conditions that decide whether a work-item reaches the loop `stmt`, and how many passes it makes.
@@ -173,13 +231,38 @@ fn refuse_unordered(rewriter: &mut Rewriter, kernel: FunctionId) {
             let help = "if the order does not matter, add a barrier to the loop; else unroll it, or loop over the items in one work-item";
             let report = Report::new(rewriter.locate(design[stmt].tokens.first), Fidelity::Manual, message);
             rewriter.report(report.help(help));
+        } else {
+            guard_barriers(rewriter, stmt);
         }
     }
 }
 
+/// Keeps other flags from taking the barriers out of the loop `stmt`, or out of the functions that it calls.
+fn guard_barriers(rewriter: &mut Rewriter, stmt: StmtId) {
+    let (design, text) = (rewriter.design, rewriter.text());
+    let callees = design.callees(stmt).into_iter().filter_map(|function| design[function].body);
+    for code in callees.chain([stmt]) {
+        let at = design.unit.use_site(design[code].tokens.first);
+        let waits = |&expr: &ExprId| match design[expr].kind {
+            ExprKind::Call { function, .. } => {
+                design[function].body.is_some_and(|it| design.facts().effects(it).barrier)
+            }
+            _ => is_barrier(design, expr),
+        };
+        let needs = design.exprs_in(code).filter(waits).map(|call| presence(design, &text, call, at));
+        rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(needs.flatten()));
+    }
+}
+
+/// The guards of a port to Xilinx go too, since this port has its own.
 fn remove_barriers(rewriter: &mut Rewriter) {
+    let unit = &rewriter.design.unit;
+    for guard in guard::find(unit, &rewriter.text(), GUARD_SUBJECT) {
+        let report = Report::new(guard, Fidelity::Exact, "the guard of the port to Xilinx is removed");
+        rewriter.change(report, vec![layout::remove(unit, guard)]);
+    }
     for mark in rewriter.marks().iter().filter(|mark| mark.record(RULE.name).is_some()) {
-        let (unit, text) = (&rewriter.design.unit, rewriter.text());
+        let text = rewriter.text();
         let next = text.position(mark.span);
         if text.word_before(next, 5) == "barrier" && text.word_before(next, 1) == ";" {
             let report = Report::new(mark.span, Fidelity::Exact, "Intel keeps this order without a barrier");
