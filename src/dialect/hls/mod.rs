@@ -1,6 +1,7 @@
 //! `#pragma HLS`, as one type that is read from a program and written into one.
 
 mod read;
+pub mod regions;
 mod write;
 
 use super::{Amount, Dependence, Hint, Split, Unroll};

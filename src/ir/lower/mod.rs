@@ -31,6 +31,7 @@ use usage::Usage;
 
 use super::code::{Code, Label, Role};
 use super::*;
+use crate::dialect::hls::regions;
 use crate::dialect::{Design, Dialect};
 use crate::sema::{Language, Type};
 use crate::source::Diagnostic;
@@ -48,7 +49,7 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
         probes,
         usage: Usage::of(design),
         is_opencl: design.language == Language::OpenCl,
-        regions: dataflow::Regions::of(design),
+        regions: regions::Regions::of(design),
         module: Module::default(),
         statics: FxHashMap::default(),
         zero_tables: FxHashSet::default(),
@@ -74,7 +75,7 @@ struct Shared<'a> {
     probes: Probes,
     usage: Usage,
     is_opencl: bool,
-    regions: dataflow::Regions,
+    regions: regions::Regions,
     module: Module,
     /// The number of each static variable's object.
     statics: FxHashMap<VarId, usize>,
