@@ -12,7 +12,10 @@ impl Lowering<'_, '_> {
     /// Jumps to `label` if the truth of `condition` is `wanted`, and else goes on.
     pub(super) fn branch(&mut self, condition: ExprId, wanted: bool, label: Label) {
         deep(|| match self.design[condition].kind {
-            ExprKind::Unary(UnaryOp::Not, operand) => self.branch(operand, !wanted, label),
+            // `!` tests all the bits of a wide `ap_int`, and a condition only the low 64.
+            ExprKind::Unary(UnaryOp::Not, operand) if !self.scalar_type(operand).is_wide() => {
+                self.branch(operand, !wanted, label)
+            }
             ExprKind::Binary(op, left, right) if op.is_logical() => {
                 let (decisive, skip) = (op == BinaryOp::Or, self.code.label());
                 self.branch(left, decisive, if decisive == wanted { label } else { skip });
