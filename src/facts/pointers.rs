@@ -120,6 +120,24 @@ impl Facts<'_> {
                         let work_out = || self.follow(Lead::Variable(var));
                         found.extend(self.cache.origins.get(design.vars.len(), var, work_out).as_ref()?);
                     }
+                    Call { function, .. } => {
+                        let body = design[function]
+                            .body
+                            .filter(|&body| !design.callees(body).contains(&function))?;
+                        for stmt in design.stmts_in(body) {
+                            let crate::sema::StmtKind::Return(Some(result)) = design[stmt].kind else {
+                                continue;
+                            };
+                            for object in self.objects_behind(result)? {
+                                match design[object].scope {
+                                    Scope::Parameter(_) => {
+                                        pending.push(Lead::Pointer(self.argument(pointer, object)?))
+                                    }
+                                    _ => found.push(object),
+                                }
+                            }
+                        }
+                    }
                     _ => return None,
                 },
                 Lead::Variable(var) if seen.insert(var) => {
