@@ -58,6 +58,8 @@ pub mod estimate;
 #[doc(hidden)]
 pub mod facts;
 #[doc(hidden)]
+pub mod from_cpp;
+#[doc(hidden)]
 pub mod host;
 #[doc(hidden)]
 pub mod interp;

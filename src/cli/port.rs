@@ -36,6 +36,7 @@ pub struct ToXilinx {
 #[command(after_help = "\
 Examples:
   hlsport xilinx2intel vadd.cl                    print the port and its verdict
+  hlsport xilinx2intel vadd.cpp -o vadd.cl        port a kernel in Vitis HLS C or C++
   hlsport xilinx2intel src --host src --diff      show what would change, host code included")]
 pub struct ToIntel {
     /// Make a target for an initiation interval a requirement, which can fail the build
@@ -80,7 +81,8 @@ impl Porting {
     ) -> Result<Exit, Diagnostic> {
         let vendor = defaults.target.dialect();
         let host = (!self.host.is_empty()).then(|| host::Sources { paths: self.host.clone(), vendor });
-        let job = Job { host, ..self.rewriting.job(command, chosen) };
+        let job =
+            Job { host, finds_cpp: defaults.target == Target::Intel, ..self.rewriting.job(command, chosen) };
         self.rewriting.run(&format!("{} to {vendor}", vendor.other()), &job, &|task| {
             Ok((task.port(defaults)?, Details::default()))
         })

@@ -21,8 +21,6 @@ const RUNTIME: [&str; 5] = [
     include_str!("runtime/memory.h"),
     include_str!("runtime/streams.h"),
 ];
-const OPENING: &str = "// Written by hlsport: the parts of OpenCL C that this port uses. Fingerprint ";
-const CLOSING: &str = "// End of hlsport's header.";
 
 struct Library {
     pieces: Vec<&'static str>,
@@ -87,13 +85,7 @@ pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
     }
     let (includes, code) = (String::from_iter(includes), code.replace("\n\n\n", "\n\n"));
     let body = format!("{includes}\nnamespace ocl {{\n\n{}\n\n}} // namespace ocl\n", code.trim());
-    format!("{OPENING}{:016x}\n{body}{CLOSING}\n", fingerprint(body.as_bytes()))
-}
-
-/// FNV-1a, which stays the same from one version of hlsport to the next. Line ends do not count.
-fn fingerprint(body: &[u8]) -> u64 {
-    let bytes = body.iter().filter(|&&byte| byte != b'\r');
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    crate::source::own_header::HEADER.around(&body)
 }
 
 /// In the order in which they are written.

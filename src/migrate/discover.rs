@@ -153,7 +153,8 @@ pub(super) fn kernels(job: &Job) -> Result<Found, Diagnostic> {
     let mut configs = Configs::new(job.config.as_deref())?;
     let (mut skipped, mut templates) = (Vec::new(), Vec::new());
     let [files, excluded] = search(job, job.paths.iter(), &mut configs, |file| {
-        let is_kernel = has_extension(file, &["cl"]);
+        let is_kernel = has_extension(file, &["cl"])
+            || (job.finds_cpp && file.is_file() && super::hls_kernel::holds_kernel(file));
         if is_kernel && file.is_symlink() {
             skipped.push(Skipped::new(file, Skip::Link));
         } else if is_named_as_template(file) {
@@ -164,7 +165,8 @@ pub(super) fn kernels(job: &Job) -> Result<Found, Diagnostic> {
     })?;
     if files.is_empty() && skipped.is_empty() {
         let named: Vec<_> = job.paths.iter().map(|path| path.to_string_lossy()).collect();
-        return Err(Diagnostic::error(format!("there is no .cl file in {}", named.join(", ")))
+        let others = if job.finds_cpp { ", and no kernel in C or C++" } else { "" };
+        return Err(Diagnostic::error(format!("there is no .cl file in {}{others}", named.join(", ")))
             .help("hidden files, and those that .gitignore or `exclude` names, are left out"));
     }
     let candidate = |path, settings| Candidate { path, settings, includes: Vec::new() };

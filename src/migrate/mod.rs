@@ -5,6 +5,7 @@
 mod config;
 mod deliver;
 mod discover;
+mod hls_kernel;
 mod in_place;
 mod program;
 mod shared;
@@ -50,6 +51,8 @@ pub enum Destination {
 pub struct Job {
     /// The command's name. It removes only such obsolete files as it wrote itself.
     pub command: &'static str,
+    /// Whether a search of a folder takes HLS kernels in C and C++ too.
+    pub finds_cpp: bool,
     /// Files, and folders to search for kernels.
     pub paths: Vec<PathBuf>,
     /// What the search leaves out, written as in `.gitignore`.

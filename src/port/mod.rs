@@ -1,6 +1,7 @@
 //! Ports one program and checks the port. Nothing here writes to disk.
 
 mod demands;
+mod from_cpp;
 mod outline;
 mod single_text;
 mod speed;
@@ -133,7 +134,7 @@ pub struct Port {
 
 /// The rules of all targets.
 pub(crate) fn all_rules() -> Vec<&'static rules::engine::Rule> {
-    rules::all().into_iter().chain(crate::cpp::RULES).collect()
+    rules::all().into_iter().chain(crate::cpp::RULES).chain(crate::from_cpp::RULES).collect()
 }
 
 /// Ports `input` from the other vendor's dialect. Fails if it cannot be read or parsed.
@@ -155,8 +156,7 @@ pub fn read(input: &Input, source: Dialect) -> Result<Design, Diagnostic> {
 /// Ports a program that [`read`] has read.
 pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
     if original.language != crate::dialect::Language::OpenCl {
-        let path = original.unit.sources[original.unit.main].path.display();
-        return Err(Diagnostic::error(format!("`{path}` is Vitis HLS C or C++, which is not ported")));
+        return from_cpp::port(original, options);
     }
     let target = options.rules.target;
     let mut port = match target {

@@ -24,7 +24,8 @@ pub enum Language {
 pub struct CppDetails {
     /// All that was written, also what no kernel reaches.
     pub tree: Option<Arc<Tree>>,
-    /// The text of the header that hlsport writes for a port, if it is there and unedited.
+    /// The header or the helpers that hlsport supplies with a port, if they are there and unedited.
+    /// OpenCL C that was ported from C++ has this too.
     pub own_header: Option<Span>,
     pub functions: FxHashMap<FunctionId, FunctionOrigin>,
     /// The pointers that were written as references. Each use of one is inside a `Deref`.
@@ -57,9 +58,8 @@ pub enum TemplateValue {
 impl Program {
     /// Whether this text is in a C++ header that hlsport supplies, and so is not the user's code.
     pub fn is_in_library(&self, span: Span) -> bool {
-        self.language != Language::OpenCl
-            && (self.unit.sources[span.file].built_in
-                || self.cpp.own_header.is_some_and(|header| header.contains(span)))
+        (self.language != Language::OpenCl && self.unit.sources[span.file].built_in)
+            || self.cpp.own_header.is_some_and(|header| header.contains(span))
     }
 
     /// The same for the body of a function.

@@ -7,6 +7,7 @@ mod settings;
 mod switches;
 mod trees;
 mod untrusted;
+mod way_back;
 mod writing;
 
 use std::collections::BTreeMap;

@@ -66,7 +66,7 @@ impl Expr {
     }
 
     /// `text`, which stands for `expr` with the parentheses around it.
-    pub(in crate::edit) fn spelled(program: &Program, expr: ExprId, text: String) -> Self {
+    pub fn spelled(program: &Program, expr: ExprId, text: String) -> Self {
         let written = &program[program.written_expr(expr)];
         let precedence = match written.kind {
             _ if written.parentheses > 0 || written.tokens.first == written.tokens.last => {
@@ -223,11 +223,11 @@ impl Expr {
         Self::new(Precedence::Assignment, format_args!("{target} {op}= {}", value.item()))
     }
 
-    fn postfix(self, suffix: impl Display) -> Self {
+    pub fn postfix(self, suffix: impl Display) -> Self {
         Self::name(format_args!("{}{suffix}", self.operand()))
     }
 
-    fn prefix(self, op: &str) -> Self {
+    pub fn prefix(self, op: &str) -> Self {
         // Two minus signs in a row would be a decrement.
         let fuses = op == "-" && self.text.starts_with('-');
         let operand = if fuses { self.parenthesized() } else { self.at_least(Precedence::Prefix) };

@@ -5,7 +5,7 @@ use crate::preprocess::{Branch, Unit};
 use crate::source::Span;
 
 /// Whether the branch starts by defining a macro that it tests, as an include guard or a default does.
-pub(super) fn defines_what_it_tests(text: &Text, branch: &Branch) -> bool {
+pub fn defines_what_it_tests(text: &Text, branch: &Branch) -> bool {
     let body = text.position(branch.body);
     let tests = |at| text.word(at) == text.word(body + 2);
     let defines = text.word(body) == "#" && text.word(body + 1) == "define";

@@ -7,7 +7,7 @@ mod branches;
 mod macros;
 mod switchable;
 
-pub use branches::{branches_parting, is_dead, skipped_words, unconditional_start};
+pub use branches::{branches_parting, defines_what_it_tests, is_dead, skipped_words, unconditional_start};
 pub use switchable::{macro_calls, skipped_definitions, switchable_calls};
 
 use super::{Code, Declaration, Expr, Text, layout, statements, unused_name};

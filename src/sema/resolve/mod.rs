@@ -74,6 +74,9 @@ pub fn analyze(unit: Unit, language: Language, tops: &[String]) -> Result<Progra
         cpp: cpp::State::default(),
     };
     if language == Language::OpenCl {
+        let helpers = &crate::source::own_header::HELPERS;
+        resolver.program.cpp.own_header =
+            cpp::own_header::OwnHeader::of(&resolver.program.unit, helpers).body;
         resolver.translation_unit(&tree);
     } else {
         resolver.program.cpp.tree = Some(tree.into());

@@ -19,7 +19,7 @@ mod lookup;
 mod member;
 mod operator;
 mod overload;
-mod own_header;
+pub(super) mod own_header;
 mod reference;
 mod spaces;
 mod statement;
@@ -108,7 +108,8 @@ impl Resolver {
     pub(super) fn cpp_unit(&mut self, tops: &[String]) {
         let tree = self.tree();
         self.cpp.scopes.push(NameScope::default());
-        self.cpp.own_header = own_header::OwnHeader::of(&self.program.unit);
+        self.cpp.own_header =
+            own_header::OwnHeader::of(&self.program.unit, &crate::source::own_header::HEADER);
         self.program.cpp.own_header = self.cpp.own_header.body;
         for item in tree.root().children() {
             match item.kind() {

@@ -15,16 +15,16 @@ use crate::source::{Span, own_header};
 use crate::syntax::Node;
 
 #[derive(Default)]
-pub(super) struct OwnHeader {
+pub(in crate::sema::resolve) struct OwnHeader {
     pub body: Option<Span>,
     /// The types of its `half` and `exact_int`, each with the type that it converts to.
     pub numbers: FxHashMap<TypeId, TypeId>,
 }
 
 impl OwnHeader {
-    pub(super) fn of(unit: &Unit) -> Self {
+    pub(in crate::sema::resolve) fn of(unit: &Unit, frame: &own_header::Frame) -> Self {
         let body = unit.files.iter().find_map(|&file| {
-            let range = own_header::intact_body(&unit.sources[file].bytes)?;
+            let range = frame.intact_body(&unit.sources[file].bytes)?;
             Some(Span::new(file, range.start, range.end))
         });
         let header = Self { body, numbers: FxHashMap::default() };

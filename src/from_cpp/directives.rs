@@ -1,0 +1,113 @@
+//! Decides which directives a port keeps.
+//!
+//! Macros stay, and so do the conditionals that only choose among macros. Any other conditional is
+//! resolved, since its other arms hold C++ that was never read. Includes are written in place.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use crate::edit::{Assumption, Text, guard};
+use crate::preprocess::{Branch, Unit};
+use crate::source::{FileId, Span};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    Kept,
+    Dropped,
+    /// The file's text takes its place.
+    Included(FileId),
+}
+
+#[derive(Default)]
+pub(super) struct Directives {
+    /// Each directive or skipped arm that is not inside another.
+    pub fates: BTreeMap<Span, Fate>,
+    /// That each resolved conditional takes the same arm in every build.
+    pub assumptions: Vec<Assumption>,
+}
+
+impl Directives {
+    /// `own_header` is the text that hlsport supplied, if the program is one of its own ports. All of that goes.
+    pub fn of(unit: &Unit, text: &Text, own_header: Option<Span>) -> Self {
+        let mut arms = BTreeMap::<Span, Vec<Branch>>::new();
+        for &branch in unit.branches.iter().filter(|arm| !unit.sources[arm.directive.file].built_in) {
+            // A file that is included again has its conditionals again.
+            let known = arms.entry(branch.conditional.before()).or_default();
+            match known.iter_mut().find(|arm| arm.directive == branch.directive) {
+                Some(arm) => arm.taken |= branch.taken,
+                None => known.push(branch),
+            }
+        }
+        let included: BTreeMap<_, _> =
+            unit.includes.iter().map(|it| (it.directive.before(), it.file)).collect();
+        let (mut directives, mut skipped, mut at) = (Self::default(), FxHashSet::default(), 0);
+        let mut bodies = BTreeMap::new();
+        if let Some(body) = own_header {
+            let file = &unit.sources[body.file];
+            let framed =
+                Span { start: file.line_start(body.start - 1), end: file.line_end(body.end), ..body };
+            directives.fates.insert(framed, Fate::Dropped);
+        }
+        while at < text.tokens.len() {
+            let Some(line) = text.directive_around(at).filter(|_| {
+                text.word(at) == "#" && !own_header.is_some_and(|it| it.contains(text.tokens[at].span))
+            }) else {
+                at += 1;
+                continue;
+            };
+            let span = text.span(line.clone());
+            let own = arms.get(&span.before()).map_or(&[][..], Vec::as_slice);
+            if let Some(whole) = own.last().and_then(|last| choice_of_macros(unit, text, at, last)) {
+                directives.fates.insert(text.span(whole.clone()), Fate::Kept);
+                at = whole.end;
+                continue;
+            }
+            if let Some(first) = own.first().filter(|first| !guard::defines_what_it_tests(text, first)) {
+                directives.assumptions.push(Assumption::Choice(first.conditional));
+            } else if let Some(first) = own.first().filter(|first| is_include_guard(text, first)) {
+                skipped.insert(text.position(first.body));
+            }
+            bodies.extend(own.iter().filter(|arm| !arm.taken).map(|arm| (arm.directive.before(), arm.body)));
+            let fate = match (text.word(at + 1), included.get(&span.before())) {
+                (_, Some(&file)) if !unit.sources[file].built_in => Fate::Included(file),
+                ("define" | "undef", _) if !skipped.contains(&at) => Fate::Kept,
+                _ => Fate::Dropped,
+            };
+            at = line.end;
+            let whole = bodies.remove(&span.before()).map_or(span, |body| {
+                at = at.max(text.position(body.after()));
+                span.to(body)
+            });
+            directives.fates.insert(whole, fate);
+        }
+        directives
+    }
+}
+
+/// Whether the macro that `first` tests and defines stands for nothing, and is named nowhere else.
+fn is_include_guard(text: &Text, first: &Branch) -> bool {
+    let define = text.position(first.body);
+    let name = text.word(define + 2);
+    text.directive_around(define).is_some_and(|line| line.len() == 3)
+        && text.positions(|word| word == name).count() == 2
+}
+
+/// The tokens of the conditional at `start`, if it holds only macros and means the same to Intel's compiler.
+fn choice_of_macros(unit: &Unit, text: &Text, start: usize, last: &Branch) -> Option<std::ops::Range<usize>> {
+    let end = text.directive_around(text.position(last.body.after()))?.end;
+    let is_compilers = |word: &str| {
+        word.starts_with("__") || unit.macro_named(word).is_some_and(|id| unit.is_predefined(id))
+    };
+    let mut at = start;
+    while at < end {
+        let line = text.directive_around(at)?;
+        let is_portable = match text.word(at + 1) {
+            "define" | "undef" | "error" | "else" | "endif" => true,
+            "if" | "ifdef" | "ifndef" | "elif" => !line.clone().any(|word| is_compilers(text.word(word))),
+            _ => false,
+        };
+        at = is_portable.then_some(line.end)?;
+    }
+    Some(start..end)
+}

@@ -1,0 +1,166 @@
+//! `ap_fixed`, as the integer that its bits make.
+
+use super::Translator;
+use super::expressions::integer_literal;
+use super::numbers::exact;
+use crate::edit::Expr;
+use crate::sema::{BinaryOp, Constant, ExprId, FixedPoint, Overflow, Quantization, Scalar};
+
+/// The widest number that rounds or saturates. That is done in a `long`, which must have room to spare.
+const MOST_ROUNDED_BITS: u32 = 62;
+/// The widest that is made from a floating-point number, which brings two more bits to round by.
+const MOST_BITS_FROM_FLOAT: u32 = 57;
+
+/// The type that holds a number of this format plus or minus one.
+pub(super) fn room_for_step(format: FixedPoint) -> Scalar {
+    let integer_bits = format.integer_bits.max(1) + 2;
+    Scalar::Fixed(FixedPoint::plain(
+        (i32::from(integer_bits) + format.fraction_bits().max(0)) as u16,
+        integer_bits,
+        true,
+    ))
+}
+
+/// What is added to `x` before its lowest `count` bits go. `tie` is half of what they can hold.
+fn bias(mode: Quantization) -> &'static str {
+    match mode {
+        Quantization::TiesUp => "tie",
+        Quantization::TiesToZero => "tie - (x >= 0)",
+        Quantization::TiesDown => "tie - 1",
+        Quantization::TiesAway => "tie - (x < 0)",
+        Quantization::TiesToEven => "tie - 1 + (x >> count & 1)",
+        Quantization::Down => "0",
+        Quantization::ToZero => "x < 0 ? 2 * tie - 1 : 0",
+    }
+}
+
+/// The least and the greatest integer that the bits of a number in this format can make.
+fn limits(format: FixedPoint) -> (i64, i64) {
+    let most = (1 << (format.bits - u16::from(format.signed))) - 1;
+    (if format.signed { -most - i64::from(format.overflow != Overflow::Symmetric) } else { 0 }, most)
+}
+
+impl Translator<'_> {
+    /// A floating-point constant as a fixed-point one, which a table needs before any code runs.
+    pub(super) fn fixed_constant(&mut self, operand: ExprId, to: Scalar) -> Option<Expr> {
+        let (Scalar::Fixed(format), Constant::Float(value)) = (to, self.design.constant(operand, &|_| None)?)
+        else {
+            return None;
+        };
+        (to.bits() <= MOST_BITS_FROM_FLOAT).then_some(())?;
+        let scaled = value * 2f64.powi(format.fraction_bits());
+        let is_tie = (scaled - scaled.trunc()).abs() == 0.5;
+        let rounded = match format.quantization {
+            Quantization::Down => scaled.floor(),
+            Quantization::ToZero => scaled.trunc(),
+            Quantization::TiesUp if is_tie => scaled.ceil(),
+            Quantization::TiesDown if is_tie => scaled.floor(),
+            Quantization::TiesToZero if is_tie => scaled.trunc(),
+            Quantization::TiesToEven => scaled.round_ties_even(),
+            _ => scaled.round(),
+        };
+        let (least, most) = limits(format);
+        let saturates = matches!(format.overflow, Overflow::Saturate | Overflow::Symmetric);
+        let whole = Some(rounded as i64)
+            .filter(|it| rounded.is_finite() && (saturates || (least..=most).contains(it)))?;
+        self.hold(self.design[operand].tokens);
+        Some(Expr::name(format!("{} /* {value} */", integer_literal(whole.clamp(least, most), to).operand())))
+    }
+
+    /// A conversion from or to a fixed-point number, or from a floating-point number to an integer.
+    pub(super) fn convert_fixed(&mut self, at: ExprId, value: Expr, from: Scalar, to: Scalar) -> Expr {
+        let mut format = FixedPoint::of(to);
+        if !to.is_fixed() {
+            format.quantization = Quantization::ToZero;
+        }
+        let fraction = FixedPoint::of(from).fraction_bits();
+        let converted = match to {
+            _ if from.is_float()
+                && (to.bits() > MOST_BITS_FROM_FLOAT && !to.is_fixed()
+                    || !super::numbers::is_arbitrary(to))
+                && !to.is_wide() =>
+            {
+                Some(self.resize(
+                    value.cast(Scalar::integer(64, to.is_signed())),
+                    Scalar::integer(64, to.is_signed()),
+                    to,
+                ))
+            }
+            _ if from.is_float() => (to.bits() <= MOST_BITS_FROM_FLOAT).then_some(()).and_then(|()| {
+                let fraction = format.fraction_bits() + 2;
+                let scaled = Expr::call("ldexp", [value.cast("double"), i64::from(fraction).into()]);
+                let whole = Expr::call(
+                    self.helper("ap_of_double", &[]),
+                    [scaled, Expr::name(format.overflow != Overflow::Wrap)],
+                );
+                self.quantize(whole, exact(MOST_ROUNDED_BITS, true), fraction, format)
+            }),
+            _ if to.is_float() => (!from.is_wide()).then(|| {
+                let through = if to == Scalar::Half { Scalar::Double } else { to };
+                let scaled = Expr::call("ldexp", [value.cast(through), i64::from(-fraction).into()]);
+                if through == to { scaled } else { scaled.cast(self.scalar_name(to)) }
+            }),
+            _ => self.quantize(value, from, fraction, format),
+        };
+        converted.unwrap_or_else(|| self.unported(at, &format!("the conversion of `{from}` to `{to}`")))
+    }
+
+    /// `value`, which has `fraction` bits after its point, in the format `to`. None if the port cannot round or limit it.
+    fn quantize(&mut self, value: Expr, from: Scalar, fraction: i32, to: FixedPoint) -> Option<Expr> {
+        let (dropped, result) = (fraction - to.fraction_bits(), exact(to.bits.into(), to.signed));
+        let wraps = to.overflow == Overflow::Wrap && to.saturation_bits == 0;
+        let (value, scalar) = if dropped <= 0 {
+            let room =
+                if wraps { result } else { exact(from.bits() + dropped.unsigned_abs(), from.is_signed()) };
+            let value = self.resize(value, from, room);
+            (self.shift_by(value, (-dropped).into(), room), room)
+        } else if to.quantization == Quantization::Down
+            || (to.quantization == Quantization::ToZero && !from.is_signed())
+        {
+            (self.shift_by(value, (-dropped).into(), from), from)
+        } else {
+            (from.bits().max(dropped as u32) <= MOST_ROUNDED_BITS).then_some(())?;
+            let mode = Quantization::NAMED[to.quantization as usize].1;
+            let values = [
+                ("$MODE", mode.into()),
+                ("$mode", mode[3..].to_lowercase()),
+                ("$BIAS", bias(to.quantization).into()),
+            ];
+            (
+                Expr::call(self.helper("ap_round_$mode", &values), [value, i64::from(dropped).into()]),
+                exact(63, true),
+            )
+        };
+        if wraps {
+            return Some(self.resize(value, scalar, result));
+        }
+        let saturates = matches!(to.overflow, Overflow::Saturate | Overflow::Symmetric);
+        (saturates && scalar.bits() < 64 && u32::from(to.bits) <= MOST_ROUNDED_BITS).then_some(())?;
+        let (least, most) = limits(to);
+        let [least, most] = [least, most].map(|limit| integer_literal(limit, Scalar::Long));
+        Some(Expr::call("clamp", [value.cast("long"), least, most]).cast(self.scalar_name(result)))
+    }
+
+    pub(super) fn fixed_product_or_quotient(
+        &mut self,
+        op: BinaryOp,
+        a: (Expr, Scalar),
+        b: (Expr, Scalar),
+        to: FixedPoint,
+    ) -> Expr {
+        let result = exact(to.bits.into(), to.signed);
+        // The quotient has the dividend's fraction, so the dividend moves up by the divisor's.
+        let distance =
+            if op == BinaryOp::Divide { FixedPoint::of(b.1).fraction_bits().max(0) as u32 } else { 0 };
+        let room = match op {
+            BinaryOp::Divide => {
+                exact((a.1.bits() + distance).max(b.1.bits()) + u32::from(to.signed), to.signed)
+            }
+            _ => result,
+        };
+        let [a, b] = [a, b].map(|(value, scalar)| self.resize(value, scalar, room));
+        let a = self.shift_by(a, distance.into(), room);
+        let value = self.combine(op, a, b, room);
+        self.resize(value, room, result)
+    }
+}

@@ -1,0 +1,244 @@
+//! Gives each pointer its address space, and turns `memcpy` and `memset` into loops.
+
+use super::text::STEP;
+use super::types::Written;
+use super::{Subject, Translator, names};
+use crate::edit::Expr;
+use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Space, Type, TypeId, VarId};
+
+impl Translator<'_> {
+    fn holds_pointers(&self, ty: TypeId) -> bool {
+        let types = &self.design.types;
+        types.pointee(types.dimensions(ty).0).is_some()
+    }
+
+    /// Where a pointer variable points, or the elements of an array of pointers.
+    pub(super) fn space_of_var(&mut self, var: VarId) -> Option<Space> {
+        let design = self.design;
+        self.holds_pointers(design[var].ty).then_some(())?;
+        if let Some(&known) = self.frame.spaces.get(&var) {
+            return known;
+        }
+        self.frame.spaces.insert(var, None);
+        let assigned = design.facts().uses(var).iter().filter_map(|&name| {
+            std::iter::successors(Some(name), |&inner| design.parent_expr(inner)).find_map(|outer| {
+                match design[outer].kind {
+                    ExprKind::Assign { target, value } if design.root_var(target) == Some(var) => Some(value),
+                    _ => None,
+                }
+            })
+        });
+        let space =
+            design[var].init.into_iter().chain(assigned).find_map(|value| self.space_of_pointer(value));
+        match space {
+            Some(_) => self.frame.spaces.insert(var, space),
+            None => self.frame.spaces.remove(&var),
+        };
+        space
+    }
+
+    /// None for a null pointer, and for what is no pointer.
+    pub(super) fn space_of_pointer(&mut self, pointer: ExprId) -> Option<Space> {
+        let design = self.design;
+        (self.holds_pointers(design[pointer].ty) && !self.is_stream(design[pointer].ty)).then_some(())?;
+        crate::limits::deep(|| match design[pointer].kind {
+            ExprKind::Var(var) => self.space_of_var(var),
+            ExprKind::AddressOf(place) | ExprKind::Decay(place) => Some(self.space_of_place(place)),
+            ExprKind::Member { base, member } => match design.types[design[base].ty] {
+                Type::Record(record) => Some(self.member_space(record, member)),
+                _ => None,
+            },
+            ExprKind::Call { function, ref arguments } => {
+                Some(self.instance(function, arguments, None).result_space)
+            }
+            ExprKind::Conditional { then, otherwise, .. } => {
+                self.space_of_pointer(then).or_else(|| self.space_of_pointer(otherwise))
+            }
+            ExprKind::Comma(_, last) => self.space_of_pointer(last),
+            ref kind => match kind.target() {
+                Some(target) => self.space_of_pointer(target),
+                None => kind.operands().find_map(|operand| self.space_of_pointer(operand)),
+            },
+        })
+    }
+
+    pub(super) fn space_of_place(&mut self, place: ExprId) -> Space {
+        let design = self.design;
+        match design[place].kind {
+            ExprKind::Var(var) if design[var].is_static && !self.is_state(var) => Space::Constant,
+            ExprKind::String(_) => Space::Constant,
+            ExprKind::Index { base, .. } | ExprKind::Deref(base)
+                if design.types.pointee(design[base].ty).is_some() =>
+            {
+                self.space_of_pointer(base).unwrap_or_default()
+            }
+            ExprKind::Index { base, .. } | ExprKind::Member { base, .. } => self.space_of_place(base),
+            _ => Space::Private,
+        }
+    }
+
+    /// Refuses a pointer that is stored where pointers into another space are.
+    pub(super) fn require_space(&mut self, pointer: ExprId, wanted: Option<Space>) {
+        if let Some((own, wanted)) =
+            self.space_of_pointer(pointer).zip(wanted).filter(|(own, wanted)| own != wanted)
+        {
+            let construct = format!("a pointer into both {} and {} memory", wanted.keyword(), own.keyword());
+            self.refuse(self.design[pointer].tokens, &construct);
+        }
+    }
+
+    /// A pointer to the first of the innermost elements that `pointer` reaches, before any cast to `void *`.
+    fn elements(&mut self, mut pointer: ExprId) -> (Expr, Option<TypeId>, Space) {
+        let (design, types) = (self.design, &self.design.types);
+        while let ExprKind::Convert { operand, .. } = design[pointer].kind
+            && types.pointee(design[operand].ty).is_some()
+        {
+            self.excuse(design[pointer].tokens);
+            pointer = operand;
+        }
+        let (element, extents) =
+            types.dimensions(types.pointee(design[pointer].ty).unwrap_or(design[pointer].ty));
+        let (value, space) = (self.expr(pointer), self.space_of_pointer(pointer).unwrap_or_default());
+        let first = extents.iter().fold(value, |rows, _| rows.index(0));
+        (first, Some(element).filter(|&ty| types[ty] != Type::Void), space)
+    }
+
+    /// Whether `bytes` is a multiple of `size` whatever the variables in it are.
+    fn is_multiple(&self, bytes: ExprId, size: u64) -> bool {
+        let design = self.design;
+        match design[bytes].kind {
+            _ if size == 1 => true,
+            ExprKind::Integer(value) => {
+                (value as u64).is_multiple_of(size)
+                    && !self.copier.is_from_setting(design[bytes].tokens.first)
+            }
+            ExprKind::Convert { operand, .. } => {
+                size.is_power_of_two()
+                    && design.types.is_integer(design[operand].ty)
+                    && self.is_multiple(operand, size)
+            }
+            ExprKind::Binary(BinaryOp::Multiply, a, b) => {
+                self.is_multiple(a, size) || self.is_multiple(b, size)
+            }
+            _ => false,
+        }
+    }
+
+    /// `memcpy`, `memmove` or `memset`, as a call of a function that loops over whole elements.
+    pub(super) fn memory_call(&mut self, call: ExprId, intrinsic: Intrinsic, arguments: &[ExprId]) -> Expr {
+        let design = self.design;
+        let &[to, from, bytes] = arguments else { return self.unported(call, "this call") };
+        if design.parent_expr(call).is_some_and(|outer| {
+            !matches!(design[outer].kind, ExprKind::Comma(..)) && design[outer].ty != crate::sema::Types::VOID
+        }) {
+            return self.unported(call, "the result of `memcpy` or `memset`");
+        }
+        let (to, element, to_space) = self.elements(to);
+        let is_zero = intrinsic == Intrinsic::Fill && design.constant_integer(from) == Some(0);
+        let (from, source) = match intrinsic {
+            Intrinsic::Copy => {
+                let (from, other, space) = self.elements(from);
+                (from, Some((other, space)))
+            }
+            _ => (self.expr(from), None),
+        };
+        let element = element.filter(|&ty| match source {
+            Some((other, _)) => other == Some(ty),
+            None => is_zero && design.types.scalar(ty).is_some_and(|it| !it.is_wide()),
+        });
+        if is_zero {
+            self.hold(design[arguments[1]].tokens);
+        }
+        let is_whole = element.is_none_or(|ty| self.is_multiple(bytes, design.types.size(ty)));
+        let may_overlap =
+            design[call].tokens.iter().take(3).any(|token| design.unit.text(token).ends_with("memmove"))
+                && source.is_some_and(|(_, space)| space == to_space);
+        let from_space = source.map(|(_, space)| space);
+        let name = self.memory_helper(
+            element.filter(|_| is_whole || !may_overlap),
+            to_space,
+            from_space,
+            is_whole,
+            may_overlap,
+        );
+        let is_by_bytes = element.is_none() || (may_overlap && !is_whole);
+        let as_bytes = |pointer: Expr, space: Space| {
+            if is_by_bytes { pointer.cast(format!("{} uchar *", space.keyword())) } else { pointer }
+        };
+        let from = match from_space {
+            Some(space) => as_bytes(from, space),
+            None => from,
+        };
+        Expr::call(name, [as_bytes(to, to_space), from, self.expr(bytes)])
+    }
+
+    fn memory_helper(
+        &mut self,
+        element: Option<TypeId>,
+        to: Space,
+        from: Option<Space>,
+        is_whole: bool,
+        may_overlap: bool,
+    ) -> String {
+        let label = element.map_or("bytes".into(), |ty| names::identifier(&self.design.types.name(ty)));
+        let verb = if may_overlap {
+            "move"
+        } else if from.is_some() {
+            "copy"
+        } else {
+            "fill"
+        };
+        let spaces = from.iter().chain([&to]).map(|space| space.keyword()).collect::<Vec<_>>().join("_to_");
+        let wanted = format!("{verb}_{label}_{spaces}{}", if is_whole { "" } else { "_with_rest" });
+        let write = |this: &mut Self, name: &str| {
+            let ty = element
+                .map_or("uchar".into(), |ty| this.declare(ty, "", Space::Private, &Written::default()));
+            let to = to.keyword();
+            let from = from.map(|space| {
+                if space == Space::Constant {
+                    "constant".into()
+                } else {
+                    format!("{} const", space.keyword())
+                }
+            });
+            let (source, value) = from
+                .as_ref()
+                .map_or(("uchar byte".into(), "byte"), |from| (format!("{from} {ty} *from"), "from[i]"));
+            let mut body =
+                format!("{STEP}for (size_t i = 0; i < bytes / sizeof({ty}); i++) to[i] = {value};\n");
+            if may_overlap {
+                body = format!(
+                    "{STEP}if (to > from)\n{STEP}{STEP}for (size_t i = bytes / sizeof({ty}); i-- > 0;) to[i] = from[i];\n{STEP}else\n{STEP}{body}"
+                );
+            } else if !is_whole {
+                let byte = from.map_or("byte".into(), |from| format!("(({from} uchar *)from)[i]"));
+                body += &format!(
+                    "{STEP}for (size_t i = bytes - bytes % sizeof({ty}); i < bytes; i++) (({to} uchar *)to)[i] = {byte};\n"
+                );
+            }
+            format!("void {name}({to} {ty} *to, {source}, size_t bytes) {{\n{body}}}")
+        };
+        let subject = Subject::Helper(format!("{wanted} {element:?}"));
+        self.define(subject, None, |this| this.names.invent(&wanted), write).name
+    }
+
+    /// C assigns no arrays, as a constructor does when it initialises a member.
+    pub(super) fn array_assignment(&mut self, target: ExprId, value: ExprId) -> Expr {
+        let types = &self.design.types;
+        let ty = self.design[target].ty;
+        let (element, extents) = types.dimensions(ty);
+        let spaces = [target, value].map(|array| self.space_of_place(array));
+        let name = self.memory_helper(Some(element), spaces[0], Some(spaces[1]), true, false);
+        let from = match self.design[value].kind {
+            ExprKind::Aggregate(_) => self.temporary(value).index(0),
+            _ => self.expr(value),
+        };
+        let [to, from] =
+            [self.expr(target), from].map(|array| extents[1..].iter().fold(array, |rows, _| rows.index(0)));
+        Expr::call(name, [to, from, (types.size(ty) as i64).into()])
+    }
+
+    pub(super) fn is_task(&self, expr: ExprId) -> bool {
+        matches!(self.design.as_builtin(expr), Some((Builtin::Intrinsic(Intrinsic::Task), _)))
+    }
+}

@@ -1,0 +1,413 @@
+//! Divides a kernel whose dataflow processes are joined by streams into several kernels.
+//!
+//! Each new kernel is the old one without the other kernels' processes. It keeps the blocks, loops and calls
+//! around its own, and repeats the statements that only work out their arguments.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::types::Written;
+use super::{Translator, text};
+use crate::dialect::hls::regions::{Regions, jumps_out};
+use crate::dialect::{Design, Unroll};
+use crate::edit::Expr;
+use crate::facts::Effects;
+use crate::sema::{ExprId, ExprKind, FunctionId, Scope, Space, StmtId, StmtKind, Type, VarId};
+
+/// The copies of an unrolled loop that may each hold processes.
+const MOST_COPIES: usize = 1024;
+
+/// The calls and the copies of unrolled loops that lead to a statement. A copy has its counter's value.
+type Path = Vec<(StmtId, i64)>;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Position {
+    pub slice: usize,
+    pub path: Path,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Whole,
+    /// Only some of the statements inside it stay.
+    Open,
+    /// The same for the function that it calls.
+    Call,
+    /// The same for the copies of its body.
+    Unrolled,
+}
+
+/// What one kernel keeps of the original.
+#[derive(Default)]
+pub(super) struct Slice {
+    roles: FxHashMap<(Path, StmtId), Role>,
+    /// The variables that it names.
+    pub names: BTreeSet<VarId>,
+    /// The name of its process.
+    pub label: String,
+    pub is_task: bool,
+}
+
+impl Slice {
+    pub fn role(&self, path: &Path, stmt: StmtId) -> Option<Role> {
+        self.roles.get(&(path.clone(), stmt)).copied()
+    }
+}
+
+/// A statement that is kept or left out as a whole, or one that holds such statements.
+struct Part {
+    path: Path,
+    stmt: StmtId,
+    role: Role,
+    parent: Option<usize>,
+    /// The innermost region around it, and whether a loop repeats it.
+    region: Option<usize>,
+    is_repeated: bool,
+    /// With the objects that the kernel itself knows them by.
+    effects: Effects,
+    names: BTreeSet<VarId>,
+    /// False if any kernel may repeat it.
+    is_process: bool,
+    is_task: bool,
+}
+
+struct Division<'a> {
+    design: &'a Design,
+    regions: Regions,
+    parts: Vec<Part>,
+    /// The objects behind the pointer parameters of the calls that are entered.
+    objects: FxHashMap<VarId, Vec<VarId>>,
+}
+
+/// The statement that keeps a kernel from being divided, and what is wrong with it.
+type Obstacle = (StmtId, &'static str);
+
+impl Division<'_> {
+    fn holds_region(&self, root: StmtId) -> bool {
+        let design = self.design;
+        let bodies = design.callees(root).into_iter().filter_map(|callee| design[callee].body);
+        let mut stmts = [root].into_iter().chain(bodies).flat_map(|body| design.stmts_in(body));
+        stmts.any(|stmt| self.regions.blocks.contains(&stmt) && design.facts().effects(stmt).channel)
+    }
+
+    fn outer_objects(&self, objects: impl IntoIterator<Item = VarId>) -> BTreeSet<VarId> {
+        objects.into_iter().flat_map(|var| self.objects.get(&var).cloned().unwrap_or(vec![var])).collect()
+    }
+
+    fn add(&mut self, stmt: StmtId, path: &Path, parent: Option<usize>) {
+        let (design, facts) = (self.design, self.design.facts());
+        let is_member = self.regions.processes.contains(&stmt) && facts.effects(stmt).channel;
+        let copies =
+            design.counted_loop(stmt).and_then(|counted| counted.values(design, MOST_COPIES, &|_| None));
+        let role = match design[stmt].kind {
+            StmtKind::Loop(_)
+                if is_member && design.unroll(stmt) == Some(Unroll::Full) && copies.is_some() =>
+            {
+                Role::Unrolled
+            }
+            StmtKind::Block(_) if is_member => Role::Open,
+            _ if !self.holds_region(stmt) => Role::Whole,
+            StmtKind::Expr(call) if matches!(design[call].kind, ExprKind::Call { .. }) => Role::Call,
+            StmtKind::Block(_) | StmtKind::Loop(_) | StmtKind::If { .. } => Role::Open,
+            _ => Role::Whole,
+        };
+        let init = design.as_loop(stmt).and_then(|parts| parts.init);
+        let exprs: Vec<_> = match (role, &design[stmt].kind) {
+            (Role::Whole, _) => design.exprs_in(stmt).collect(),
+            (Role::Call, &StmtKind::Expr(call)) => {
+                design.subexprs(call).filter(|&expr| expr != call).collect()
+            }
+            (Role::Unrolled, _) => Vec::new(),
+            _ => design
+                .own_exprs(stmt)
+                .flat_map(|root| design.subexprs(root))
+                .chain(init.into_iter().flat_map(|it| design.exprs_in(it)))
+                .collect(),
+        };
+        let mut effects = if role == Role::Whole {
+            facts.effects(stmt).clone()
+        } else {
+            facts.effects_among(exprs.iter().copied())
+        };
+        let is_declaration = matches!(design[stmt].kind, StmtKind::Declaration(_));
+        let is_outer = |var: &VarId| {
+            is_declaration || design[*var].is_static || !design[stmt].tokens.contains(design[*var].name_token)
+        };
+        effects.assigns.retain(is_outer);
+        effects.reads = self.outer_objects(effects.reads.into_iter().filter(is_outer));
+        effects.writes = self.outer_objects(effects.writes.into_iter().filter(is_outer));
+        let is_scalar =
+            |&var: &VarId| !design[var].is_static && matches!(design.types[design[var].ty], Type::Scalar(_));
+        let extents = design.stmts_in(stmt).filter(|_| role == Role::Whole).flat_map(|inner| {
+            match design[inner].kind {
+                StmtKind::Declaration(declaration) => &design[declaration].vars[..],
+                _ => &[],
+            }
+        });
+        let extents =
+            extents.flat_map(|&var| design[var].extents.iter().flatten()).flat_map(|&it| design.subexprs(it));
+        let outer = parent.map(|at| &self.parts[at]);
+        let part = Part {
+            path: path.clone(),
+            stmt,
+            role,
+            parent,
+            region: if self.regions.blocks.contains(&stmt) {
+                outer.and_then(|it| it.region).or(Some(self.parts.len()))
+            } else {
+                outer.and_then(|it| it.region)
+            },
+            is_repeated: outer.is_some_and(|it| it.is_repeated)
+                || (role == Role::Open && design.as_loop(stmt).is_some()),
+            is_process: effects.is_ordered() || !effects.writes.iter().all(is_scalar),
+            is_task: exprs.iter().any(|&expr| crate::dialect::hls::regions::is_task(design, expr)),
+            names: exprs.into_iter().chain(extents).filter_map(|expr| design.as_var(expr)).collect(),
+            effects,
+        };
+        self.parts.push(part);
+        let own = Some(self.parts.len() - 1);
+        let deeper = |value| [&path[..], &[(stmt, value)]].concat();
+        match (role, &design[stmt].kind) {
+            (Role::Unrolled, StmtKind::Loop(parts)) => {
+                copies.into_iter().flatten().for_each(|value| self.add(parts.body, &deeper(value), own))
+            }
+            (Role::Call, &StmtKind::Expr(call)) => {
+                let ExprKind::Call { function, ref arguments } = design[call].kind else { return };
+                for (&parameter, &argument) in design[function].parameters.iter().zip(arguments) {
+                    if design.types.pointee(design[argument].ty).is_some() {
+                        let behind = facts.objects_behind(argument).unwrap_or(vec![parameter]);
+                        self.objects.insert(parameter, self.outer_objects(behind).into_iter().collect());
+                    }
+                }
+                let is_recursive = path.iter().any(|&(outer, _)| outer == stmt);
+                design[function]
+                    .body
+                    .into_iter()
+                    .filter(|_| !is_recursive)
+                    .for_each(|body| self.add(body, &deeper(0), own));
+            }
+            (Role::Open, kind) => kind
+                .children()
+                .filter(|&inner| Some(inner) != init)
+                .for_each(|inner| self.add(inner, path, own)),
+            _ => {}
+        }
+    }
+
+    /// Whether `reader` sees or overwrites what `writer` changes.
+    fn depends(&self, reader: &Part, writer: &Part) -> bool {
+        // The processes of a region use the kernel's buffers at the same time in the original too.
+        let run_together = reader.region.is_some()
+            && reader.region == writer.region
+            && !reader.is_repeated
+            && !writer.is_repeated
+            && reader.effects.channel
+            && writer.effects.channel;
+        let is_buffer = |var: VarId| {
+            matches!(self.design[var].scope, Scope::Parameter(_))
+                && self.design.types.pointee(self.design[var].ty).is_some()
+        };
+        let mut written = writer.effects.writes.iter().filter(|&&var| !(run_together && is_buffer(var)));
+        let is_stream = |var: VarId| self.design.types.channel_element(self.design[var].ty).is_some();
+        written.any(|var| {
+            reader.effects.reads.contains(var) || (reader.is_process && reader.effects.writes.contains(var))
+        }) || writer.effects.assigns.intersection(&reader.names).any(|&var| !is_stream(var))
+    }
+
+    /// The processes that must stay in one kernel, in order. Each group has at most one that uses streams.
+    fn groups(&mut self) -> Result<Vec<Vec<usize>>, Obstacle> {
+        let count = self.parts.len();
+        let follows_process = |parts: &Self, at: usize| {
+            parts.parts.iter().any(|other| other.is_process && parts.depends(&parts.parts[at], other))
+        };
+        while let Some(at) = (0..count).find(|&at| !self.parts[at].is_process && follows_process(self, at)) {
+            self.parts[at].is_process = true;
+        }
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        for (at, part) in self.parts.iter().enumerate().filter(|(_, part)| part.is_process) {
+            let is_result = at + 1 == count && part.path.is_empty();
+            if part.effects.is_opaque {
+                return Err((part.stmt, "a dataflow process whose pointers cannot be followed"));
+            }
+            if part.role != Role::Whole || (jumps_out(self.design, part.stmt) && !is_result) {
+                return Err((
+                    part.stmt,
+                    "a statement that decides which dataflow processes run, from what one of them does,",
+                ));
+            }
+            let is_tied = |&other: &usize| {
+                self.depends(part, &self.parts[other]) || self.depends(&self.parts[other], part)
+            };
+            let tied: Vec<_> =
+                groups.extract_if(.., |group| group.iter().any(is_tied)).flatten().chain([at]).collect();
+            if tied.iter().filter(|&&it| self.parts[it].effects.channel).count() > 1 {
+                return Err((
+                    part.stmt,
+                    "a variable or buffer that passes between two dataflow processes with streams",
+                ));
+            }
+            groups.push(tied);
+        }
+        Ok(groups)
+    }
+
+    /// The kernel that runs these processes.
+    fn slice(&self, processes: &[usize]) -> Slice {
+        let design = self.design;
+        let named = processes.iter().map(|&at| &self.parts[at]).find(|part| part.effects.channel);
+        let callee = named.and_then(|part| {
+            design.exprs_in(part.stmt).find_map(|it| {
+                if let ExprKind::Call { function, .. } = design[it].kind { Some(function) } else { None }
+            })
+        });
+        let mut slice = Slice {
+            label: callee
+                .map_or("process".into(), |function| super::names::identifier(&design[function].name)),
+            is_task: named.is_some_and(|part| part.is_task),
+            ..Slice::default()
+        };
+        let (mut kept, mut pending) = (FxHashSet::default(), [&[0], processes].concat());
+        while !pending.is_empty() {
+            while let Some(at) = pending.pop() {
+                let part = &self.parts[at];
+                if kept.insert(at) {
+                    slice.roles.insert((part.path.clone(), part.stmt), part.role);
+                    let init = design.as_loop(part.stmt).and_then(|parts| parts.init);
+                    slice.roles.extend(init.map(|init| ((part.path.clone(), init), Role::Whole)));
+                    slice.names.extend(
+                        part.names
+                            .iter()
+                            .filter(|&&var| design.types.channel_element(design[var].ty).is_none()),
+                    );
+                    pending.extend(part.parent);
+                }
+            }
+            let is_needed = |part: &Part| {
+                let declared = if let StmtKind::Declaration(it) = design[part.stmt].kind {
+                    &design[it].vars[..]
+                } else {
+                    &[]
+                };
+                let mut changed = part.effects.assigns.iter().chain(&part.effects.writes).chain(declared);
+                // A statement in one copy of an unrolled loop sets nothing for the others.
+                let is_reached = part.path.is_empty()
+                    || kept.iter().any(|&other: &usize| self.parts[other].path.starts_with(&part.path));
+                is_reached
+                    && (changed.any(|var| slice.names.contains(var))
+                        || (jumps_out(design, part.stmt) && !slice.is_task))
+            };
+            let is_setup = |at: &usize| {
+                !self.parts[*at].is_process && self.parts[*at].role == Role::Whole && !kept.contains(at)
+            };
+            pending.extend((0..self.parts.len()).filter(is_setup).filter(|&at| is_needed(&self.parts[at])));
+        }
+        slice
+    }
+}
+
+impl Translator<'_> {
+    /// The kernels that `kernel` becomes, the one that keeps its name last. Empty if it stays whole.
+    pub(super) fn divide(&mut self, kernel: FunctionId) -> Vec<Slice> {
+        let design = self.design;
+        let mut division = Division {
+            design,
+            regions: Regions::of(design),
+            parts: Vec::new(),
+            objects: FxHashMap::default(),
+        };
+        let is_inner = |expr| {
+            self.is_task(expr)
+                || design.as_var(expr).is_some_and(|var| {
+                    self.is_stream(design[var].ty) && !matches!(design[var].scope, Scope::Parameter(_))
+                })
+        };
+        let Some(body) = design[kernel]
+            .body
+            .filter(|&body| division.holds_region(body) && design.reachable_exprs(kernel).any(is_inner))
+        else {
+            return Vec::new();
+        };
+        division.add(body, &Vec::new(), None);
+        let groups = division.groups().and_then(|groups| {
+            let is_hidden = |part: &&Part| part.role == Role::Whole && division.holds_region(part.stmt);
+            match division.parts.iter().find(is_hidden) {
+                Some(part) => {
+                    Err((part.stmt, "a dataflow region inside an expression, a task or a `switch`"))
+                }
+                None => Ok(groups),
+            }
+        });
+        let groups = match groups {
+            Ok(groups) => groups,
+            Err((stmt, construct)) => {
+                self.refuse(design[stmt].tokens.first, construct);
+                return Vec::new();
+            }
+        };
+        let has = |group: &Vec<usize>, wanted: fn(&Part) -> bool| {
+            group.iter().any(|&at| wanted(&division.parts[at]))
+        };
+        let (mut apart, rest): (Vec<_>, Vec<_>) =
+            groups.into_iter().partition(|group| has(group, |part| part.effects.channel));
+        apart.sort_by_key(|group| group.iter().copied().max());
+        let last =
+            apart.iter().rposition(|group| !has(group, |part| part.is_task)).map(|at| apart.remove(at));
+        apart.push(rest.into_iter().chain(last).flatten().collect());
+        apart.iter().map(|group| division.slice(group)).collect()
+    }
+
+    /// The call in `stmt`, of a function that keeps only the processes of this kernel.
+    pub(super) fn entered_call(&mut self, stmt: StmtId, position: &Position) -> Option<String> {
+        let StmtKind::Expr(call) = self.design[stmt].kind else { return None };
+        let ExprKind::Call { function, ref arguments } = self.design[call].kind else { return None };
+        let inside = Position { path: [&position.path[..], &[(stmt, 0)]].concat(), ..*position };
+        Some(format!("{};", self.call(call, function, arguments, Some(inside))))
+    }
+
+    /// The copies of an unrolled loop's body that hold processes of this kernel.
+    pub(super) fn unrolled_processes(
+        &mut self,
+        stmt: StmtId,
+        position: &Position,
+        indentation: &str,
+    ) -> Option<String> {
+        let (design, counted) = (self.design, self.design.counted_loop(stmt)?);
+        [counted.start, counted.condition, counted.step]
+            .into_iter()
+            .for_each(|part| self.hold(design[part].tokens));
+        let written = Written { is_const: true, ..Written::default() };
+        let counter = self.declare(
+            design[counted.counter].ty,
+            &self.local_name(counted.counter),
+            Space::Private,
+            &written,
+        );
+        let mut copies = Vec::new();
+        for value in counted.values(design, MOST_COPIES, &|_| None)? {
+            let path = [&position.path[..], &[(stmt, value)]].concat();
+            if self.slices[position.slice].role(&path, counted.body).is_some() {
+                self.frame.position = Some(Position { path, ..*position });
+                let body = self.statement_text(counted.body, indentation);
+                let inside = body.strip_prefix('{').map_or(format!(" {body} }}"), String::from);
+                copies.push(format!(
+                    "{{\n{indentation}{}{counter} = {};{inside}",
+                    text::STEP,
+                    Expr::from(value)
+                ));
+            }
+        }
+        let before = if design[stmt].labels.is_empty() {
+            String::new()
+        } else {
+            format!("{}\n{indentation}", text::GONE)
+        };
+        Some(before + &copies.join(&format!("\n{indentation}")))
+    }
+
+    /// The statement for a task, whose kernel starts again each time it ends.
+    pub(super) fn task(&mut self, task: ExprId) -> String {
+        let call = self.design[task].kind.operands().next();
+        call.map(|call| format!("{}; ", self.expr(call))).unwrap_or_default()
+    }
+}

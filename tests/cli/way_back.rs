@@ -1,0 +1,175 @@
+//! `xilinx2intel` on Vitis HLS C and C++.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Project, Run};
+
+/// Each file of a folder in `from_cpp`, with its text.
+fn samples(folder: &str) -> Vec<(String, String)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/from_cpp").join(folder);
+    let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let sample = |path: PathBuf| {
+        (path.file_name().unwrap().to_str().unwrap().into(), std::fs::read_to_string(path).unwrap())
+    };
+    paths.into_iter().map(sample).collect()
+}
+
+fn port(text: &str, flags: &str) -> Run {
+    Project::new(&[("k.cpp", text)]).run(format!("xilinx2intel k.cpp {flags}").trim_end())
+}
+
+/// A kernel opens with what its port `has` and `lacks`, and what hlsport `warns` of.
+#[test]
+fn each_kind_of_kernel_gives_the_same_results() {
+    for (name, text) in samples("kernels") {
+        let (expected, code) =
+            text.split_at(text.lines().take_while(|it| it.starts_with("// ")).map(|it| it.len() + 1).sum());
+        let project = Project::new(&[(&name, code)]);
+        let run = project.run(&format!("xilinx2intel {name} --report report.json"));
+        assert_eq!(run.status, 0, "{name}: {}", run.err);
+        assert_eq!(project.json("report.json")["files"][0]["executed"], true, "{name}");
+        for (verb, wanted) in expected.lines().map(|line| line[3..].split_once(": ").unwrap()) {
+            let is_found = if verb == "warns" { &run.err } else { &run.out }.contains(wanted);
+            assert_eq!(is_found, verb != "lacks", "{name} {verb} `{wanted}`:\n{}{}", run.out, run.err);
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_ported_is_named_with_its_place() {
+    for (name, text) in samples("manual") {
+        let (line, construct) =
+            text.lines().next().unwrap().strip_prefix("// line ").unwrap().split_once(": ").unwrap();
+        let run = Project::new(&[(&name, &text)]).run(&format!("xilinx2intel {name}")).exits(1);
+        run.says(construct).says(&format!("{name}:{line}:")).says("1 manual");
+    }
+}
+
+/// A macro of each kind: one that the port follows, and three that it must guard.
+const WITH_MACROS: &str = "\
+#include <ap_int.h>
+#ifndef COUNT
+#define COUNT 4
+#endif
+#ifndef BITS
+#define BITS 5
+#endif
+#ifndef STEP
+#define STEP 2
+#endif
+const int step = STEP;
+template <int N> int times(int x) { return (x & 255) * N; }
+extern \"C\" void k(int *data) {
+    for (int i = 0; i < COUNT; i++) data[i] = times<step>(ap_uint<BITS>(data[i]));
+#ifdef MARKED
+    data[0] = static_cast<int>(1.5);
+#endif
+}
+";
+
+#[test]
+fn a_port_follows_a_macro_or_stops_the_build() {
+    let project = Project::new(&[("k.cpp", WITH_MACROS)]);
+    project.run("xilinx2intel k.cpp --no-check -o k.cl").exits(0);
+    project.run("check k.cpp k.cl -DCOUNT=7").exits(0);
+    for define in ["BITS=6", "STEP=3", "MARKED"] {
+        let run = project.run(&format!("check k.cpp k.cl -D{define}")).says("port the original again");
+        assert_ne!(run.status, 0);
+    }
+}
+
+#[test]
+fn a_header_is_written_in_place_without_its_host_code() {
+    let header = "\
+#ifndef SHARED_H
+#define SHARED_H
+#define SIZE 3 // elements
+// One record.
+struct Entry { int key; };
+#ifndef __SYNTHESIS__
+#include <vector>
+std::vector<Entry> read_entries();
+#endif
+// For the test bench.
+inline int expected(int key) { return key; }
+#endif
+";
+    let kernel = "#include \"shared.h\"\nextern \"C\" void k(Entry *all) { all[SIZE].key ^= 1; }\n";
+    let run = Project::new(&[("shared.h", header), ("k.cpp", kernel)]).run("xilinx2intel k.cpp").exits(0);
+    assert!(
+        run.out.contains("#define SIZE 3 // elements\n") && run.out.contains("// One record.\n"),
+        "{}",
+        run.out
+    );
+    assert!(
+        ["vector", "expected", "test bench", "SHARED_H", "#include"].iter().all(|it| !run.out.contains(it)),
+        "{}",
+        run.out
+    );
+}
+
+#[test]
+fn line_ends_and_the_bytes_of_comments_stay() {
+    let project = Project::new(&[]);
+    project
+        .write("k.cpp", b"\xef\xbb\xbfextern \"C\" void k(int &x) {\r\n    x ^= 1; // \xb1\xe4\xa0\r\n}\r\n");
+    let run = project.run("xilinx2intel k.cpp").exits(0);
+    assert!(run.bytes.ends_with(b"{\r\n    *x ^= 1; // \xb1\xe4\xa0\r\n}\r\n"), "{}", run.out);
+}
+
+#[test]
+fn a_kernel_with_a_reserved_name_is_renamed_for_the_host() {
+    port("extern \"C\" void dot(int *kernel) { kernel[0] ^= 1; }", "")
+        .exits(0)
+        .says("must ask for the kernel `dot_2`");
+}
+
+#[test]
+fn a_file_with_no_kernel_or_with_an_error_has_no_port() {
+    port("int main() { return 0; }", "").exits(2).says("holds no kernel");
+    port("extern \"C\" void k(int *a) { a[0] = missing; }", "").exits(2).says("missing");
+}
+
+#[test]
+fn a_search_finds_kernels_and_passes_over_hosts_and_test_benches() {
+    let project = Project::new(&[
+        ("src/plain.cpp", "extern \"C\" void plain(int *a) { a[0] = 1; }\n"),
+        ("src/hinted.c", "void hinted(int a[2]) {\n#pragma HLS pipeline\n    a[0] = 1;\n}\n"),
+        ("src/host.cpp", "#include <xrt/xrt_kernel.h>\nextern \"C\" void start() { xrt::device card(0); }\n"),
+        ("src/check.cpp", "#include <hls_stream.h>\nint main() { hls::stream<int> s; return 0; }\n"),
+        ("src/model_tb.cpp", "#include <ap_int.h>\nint model(ap_int<3> x) { return x; }\n"),
+        ("src/util.c", "int twice(int x) { return 2 * x; }\n"),
+    ]);
+    project.run("xilinx2intel src -o out --no-check").exits(0);
+    assert_eq!(project.names("out"), [".hlsport.manifest", "hinted.cl", "plain.cl"]);
+    project.run("intel2xilinx src -o other").exits(2).says("no .cl file");
+}
+
+#[test]
+fn a_port_never_replaces_a_file_that_a_person_wrote() {
+    let project = Project::new(&[("k.cpp", "extern \"C\" void k(int *a) { a[0] = 1; }\n"), ("k.cl", "mine")]);
+    assert_ne!(project.run("xilinx2intel k.cpp --in-place").status, 0);
+    assert_eq!(project.read("k.cl"), "mine");
+}
+
+#[test]
+fn a_port_to_cpp_comes_back() {
+    let original = "\
+#pragma OPENCL EXTENSION cl_intel_channels : enable
+channel float2 pairs __attribute__((depth(4)));
+kernel void produce(global const float *restrict in, int n) {
+    for (int i = 0; i < n; i++) write_channel_intel(pairs, (float2)(in[i], 1.0f));
+}
+kernel void consume(global float *restrict out, int n) {
+    for (int i = 0; i < n; i++) {
+        float2 pair = read_channel_intel(pairs) * 2.0f;
+        out[i] = max(pair.x, pair.y);
+    }
+}
+";
+    let project = Project::new(&[("k.cl", original)]);
+    project.run("intel2xilinx k.cl --target vitis-cpp --no-check -o there").exits(0);
+    project.run("xilinx2intel there/k.cpp -o back.cl").exits(0);
+    project.run("check k.cl back.cl").exits(0);
+}
