@@ -6,7 +6,7 @@ use super::pairing::Pairing;
 use crate::dialect::Design;
 use crate::ir::Site;
 use crate::preprocess::Pragma;
-use crate::sema::{Builtin, ExprId, ExprKind, WorkItemQuery};
+use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, WorkItemQuery};
 
 const ADVICE: &str = "if your inputs allow it, do the same in the original and check again";
 
@@ -30,12 +30,16 @@ fn all(design: &Design, wanted: impl Fn(ExprId) -> bool) -> Vec<ExprId> {
     design.exprs.ids().filter(|&expr| wanted(expr)).collect()
 }
 
+fn is_float(design: &Design, expr: ExprId) -> bool {
+    design.types.lanes(design[expr].ty).is_some_and(|(lane, _)| lane.is_float())
+}
+
 /// The calls of the functions with these names. Of those on integers, only `clamp` is partial.
 fn calls(design: &Design, names: &[&str], with_integers: bool) -> Vec<ExprId> {
     all(design, |expr| {
         matches!(design.as_builtin(expr), Some((Builtin::Math(_), _)))
             && names.contains(&design.unit.text(design[expr].tokens.first))
-            && (with_integers || design.types.lanes(design[expr].ty).is_some_and(|(lane, _)| lane.is_float()))
+            && (with_integers || is_float(design, expr))
     })
 }
 
@@ -62,13 +66,32 @@ fn new_contraction(pairing: &Pairing) -> Option<Reason> {
         settings.dedup_by_key(|&mut (is_off, _)| is_off);
         settings.into_iter().skip_while(|&(is_off, _)| !is_off).collect::<Vec<_>>()
     });
-    let &(_, span) = old.first()?;
     // The settings alternate, starting with off. One alone leaves nothing to fuse.
-    (new.len() != 1 && new.len() != old.len()).then(|| {
-        Reason::new("the port lets the compiler fuse floating-point operations that the original keeps apart")
-            .at(pairing.original.design.unit.sources.place(span))
-            .advice("to check the rest, set `FP_CONTRACT` alike on both sides")
-    })
+    let place = match old.first() {
+        _ if new.len() == 1 => return None,
+        Some(&(_, span)) if new.len() != old.len() => pairing.original.design.unit.sources.place(span),
+        _ => pairing.port.place(Site::Expr(new_product_in_sum(pairing)?)),
+    };
+    let message = "the port lets the compiler fuse floating-point operations that the original keeps apart";
+    Some(Reason::new(message).at(place).advice("to check the rest, turn `FP_CONTRACT` off on both sides"))
+}
+
+/// A compiler fuses only within one expression. With as many products on each side, one that has joined a sum shows.
+fn new_product_in_sum(pairing: &Pairing) -> Option<ExprId> {
+    let [(old_products, old), (new_products, new)] = pairing.sides().map(|side| {
+        let design = side.design;
+        let operator = |expr: ExprId| match design[expr].kind {
+            ExprKind::Binary(op, ..) | ExprKind::Update { op, .. } => Some(op),
+            _ => None,
+        };
+        let products =
+            all(design, |expr| operator(expr) == Some(BinaryOp::Multiply) && is_float(design, expr));
+        let is_in_sum = |&expr: &ExprId| {
+            matches!(design.parent_expr(expr).and_then(operator), Some(BinaryOp::Add | BinaryOp::Subtract))
+        };
+        (products.len(), products.into_iter().filter(is_in_sum).collect::<Vec<_>>())
+    });
+    new.get(old.len()).copied().filter(|_| old_products == new_products)
 }
 
 /// `vload4` needs only the alignment of a lane, and a pointer to a vector needs that of the whole.
@@ -115,7 +138,8 @@ fn lost_built_ins(pairing: &Pairing) -> Vec<Reason> {
             ),
             (
                 original.design.allows_global_offset(own.function)
-                    && loses_query(&[WorkItemQuery::GlobalId, WorkItemQuery::GlobalOffset]),
+                    && (loses_query(&[WorkItemQuery::GlobalOffset])
+                        || loses_query(&[WorkItemQuery::GlobalId, WorkItemQuery::GlobalOffset])),
                 "no longer follows the global offset of a launch",
             ),
             (loses_query(&[WorkItemQuery::Dimensions]), "no longer follows the dimensions of a launch"),

@@ -130,7 +130,7 @@ fn what_the_host_or_the_compiler_must_do_otherwise_is_told() {
         mem_fence(CLK_GLOBAL_MEM_FENCE);
         data[get_global_id(0)] = as_int(value);
     }";
-    assert_verdict(&check(source, "mem_fence(CLK_GLOBAL_MEM_FENCE);", ""), Proved, "asks for a fence");
+    assert_verdict(&check(source, "mem_fence(CLK_GLOBAL_MEM_FENCE);", ""), Inconclusive, "asks for a fence");
     assert_verdict(&check(source, "int value", "float value"), Tested, "must now pass a `float`");
     let source = FILTER
         .replace("short gain", "")
@@ -149,6 +149,9 @@ fn a_weaker_operation_is_not_vouched_for() {
         ("f[0] = max(f[1], 2.0f) + fmax(f[2], 1.0f)", "f[0] = max(f[1], 2.0f) + max(f[2], 1.0f)", "`max`"),
         ("n[0] = min(max(n[1], n[2]), n[3])", "n[0] = clamp(n[1], n[2], n[3])", "`clamp`"),
         ("#pragma OPENCL FP_CONTRACT OFF\nf[0] += f[1] * f[2]", "f[0] += f[1] * f[2]", "fuse"),
+        ("float own = f[1] * f[2]; f[0] += own", "f[0] += f[1] * f[2]", "fuse"),
+        ("n[get_group_id(0)] = get_global_offset(0) * 0 + 1", "n[get_group_id(0)] = 1", "offset"),
+        ("n[get_group_id(0)] = 1; atomic_or(n + 99, 0)", "n[get_group_id(0)] = 1", "atomic"),
         ("n[0] = vload2(0, n + 1).y", "n[0] = (*(global int2 *)(n + 1)).y", "aligned"),
         ("n[get_group_id(0)] = get_work_dim() > 0", "n[get_group_id(0)] = 1", "dimensions"),
     ] {
