@@ -211,3 +211,34 @@ fn a_copy_for_the_group_is_made_by_one_work_item() {
     let port = source(&port_of(kernel("pipes")));
     assert_eq!(port.matches("(item == 0) * ").count(), port.matches("async_work_group_copy(").count());
 }
+
+#[test]
+fn hints_on_blocks_tables_and_ports_are_kept() {
+    let intel = "constant int table[4] __attribute__((numbanks(2), bankwidth(4))) = {2, 3, 5, 7};
+        kernel void k(global int *p, int n) {
+            local int one[64] __attribute__((simple_dual_port, memory(\"MLAB\")));
+            local int many[64] __attribute__((max_replicates(4)));
+            #pragma loop_fuse
+            {
+                for (int i = 0; i < 64; i++) one[i] = p[i];
+                for (int i = 0; i < 64; i++) many[i] = table[i & 3];
+            }
+            p[0] = one[n & 63] + many[n & 63];
+        }";
+    assert_eq!(pragmas(intel, "loop_merge").len(), 1);
+    assert_eq!(pragmas(intel, "array_partition"), ["array_partition variable=table cyclic factor=2 dim=1"]);
+    assert_eq!(
+        pragmas(intel, "bind_storage"),
+        ["bind_storage variable=one type=ram_s2p impl=lutram", "bind_storage variable=many type=ram_1wnr"]
+    );
+    let xilinx = "kernel void k(global int *p) {
+            __attribute__((xcl_latency(2, 9))) for (int i = 0; i < 8; i++) p[i]++;
+            __attribute__((xcl_latency(1, 4))) { p[9] = 1; }
+        }";
+    assert_eq!(pragmas(xilinx, "latency"), ["latency min=2 max=9", "latency min=1 max=4"]);
+    for text in [intel, xilinx] {
+        let input = Input::from_text("k.cl", text, Flags::default());
+        let verdict = hlsport::port(&input, &Options::new(Target::VitisCpp)).unwrap().verdict.unwrap();
+        assert!(verdict.outcome <= hlsport::check::Outcome::Tested, "{verdict}");
+    }
+}

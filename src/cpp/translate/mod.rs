@@ -1,5 +1,6 @@
 //! Plans every change that respells a program of single-work-item kernels as Vitis HLS C++.
 
+mod block_hints;
 mod declarations;
 mod expressions;
 mod initializers;

@@ -9,7 +9,7 @@ use super::{Translation, is_class};
 use crate::cpp::explanations::PRAGMAS;
 use crate::dialect::hls::{PipelineStyle, Pragma};
 use crate::dialect::{
-    Amount, Dependence, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks, pragma_site,
+    Amount, Dependence, Design, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks, pragma_site,
 };
 use crate::edit::{Assumption, numbered, portable_text};
 use crate::finding::Fidelity::{self, Approximate, Dropped, Exact};
@@ -28,7 +28,7 @@ const KEYWORDS: &str = "array array_partition array_reshape avg block class comp
     raw region rewind skip_exit_check style type unroll variable war waw";
 
 /// What each hint becomes.
-type Outcomes = FxHashMap<AnnotationId, (Fidelity, Vec<Pragma>)>;
+pub(super) type Outcomes = FxHashMap<AnnotationId, (Fidelity, Vec<Pragma>)>;
 
 impl Translation<'_, '_> {
     pub(super) fn annotations(&mut self) {
@@ -42,12 +42,8 @@ impl Translation<'_, '_> {
             let pragmas: Vec<_> = vars.flat_map(|&var| self.storage_hints(var, &mut outcomes)).collect();
             self.pragmas_after(stmt.tokens.last, self.editor.indentation(stmt.tokens.first), &pragmas);
         }
-        for function in design.functions.values() {
-            for (id, _) in design.hints(&function.annotations).filter(|(_, hint)| *hint == Hint::Dataflow) {
-                function.body.into_iter().for_each(|body| self.open_with_pragmas(body, &[Pragma::Dataflow]));
-                outcomes.insert(id, (Exact, vec![Pragma::Dataflow]));
-            }
-        }
+        self.block_hints(&mut outcomes);
+        self.table_hints(&mut outcomes);
         self.remove_annotations(&outcomes);
     }
 
@@ -102,7 +98,7 @@ impl Translation<'_, '_> {
 
     /// The number as the user wrote it, unless that means nothing outside the macro that the hint is in.
     /// `owner` tells apart the aliases that share a block.
-    fn spell(&mut self, id: AnnotationId, amount: Amount, owner: &str) -> Amount {
+    pub(super) fn spell(&mut self, id: AnnotationId, amount: Amount, owner: &str) -> Amount {
         let (hint, unit) = (&self.design[id], &self.design.unit);
         let site = match hint.syntax {
             Syntax::Pragma(index) => pragma_site(unit, &unit.pragmas[index]),
@@ -159,7 +155,6 @@ impl Translation<'_, '_> {
             }
             Hint::NoPipeline => (Exact, Pragma::PipelineOff),
             Hint::Flatten(is_on) => (Exact, Pragma::Flatten(is_on)),
-            Hint::Dataflow => (Exact, Pragma::Dataflow),
             Hint::Dependence(claim) => {
                 return (
                     Approximate,
@@ -182,7 +177,10 @@ impl Translation<'_, '_> {
             {
                 (Approximate, Pragma::PipelineOff)
             }
-            _ => return (Dropped, Vec::new()),
+            _ => match self.block_hint(id) {
+                Some(outcome) => outcome,
+                None => return (Dropped, Vec::new()),
+            },
         };
         (fidelity, vec![(stmt, pragma)])
     }
@@ -241,7 +239,7 @@ impl Translation<'_, '_> {
     }
 
     /// The pragmas that follow a variable's declaration.
-    fn storage_hints(&mut self, var: VarId, outcomes: &mut Outcomes) -> Vec<Pragma> {
+    pub(super) fn storage_hints(&mut self, var: VarId, outcomes: &mut Outcomes) -> Vec<Pragma> {
         let (design, variable, mut pragmas) = (self.design, &self.design[var].name, Vec::new());
         if !matches!(design.types[design[var].ty], Type::Array { .. }) {
             return pragmas;
@@ -271,12 +269,8 @@ impl Translation<'_, '_> {
                         partition(self.spell_split(id, banking.hints, variable)),
                     )
                 }
-                Some(Hint::Memory(kind)) => {
-                    let implementation =
-                        Some(if kind.is_some_and(|it| it == "MLAB") { "lutram" } else { "bram" }.into());
-                    let (variable, kind) = (variable.clone(), Some("ram_2p".into()));
-                    (Approximate, Pragma::BindStorage { variable, kind, implementation, latency: None })
-                }
+                Some(Hint::Memory(_)) => (Approximate, binding(design, var)),
+                _ if ram_kind(design, id).is_some() => (Approximate, binding(design, var)),
                 _ => continue,
             };
             add_once(&mut pragmas, &pragma);
@@ -406,6 +400,35 @@ impl Translation<'_, '_> {
         };
         self.editor.replace(ty, text);
     }
+}
+
+/// The kind of RAM that one of Intel's hints on ports asks for.
+fn ram_kind(design: &Design, hint: AnnotationId) -> Option<&'static str> {
+    let is_above = |limit| design.amount(hint, 0).is_some_and(|it| it.value > Some(limit));
+    match design[hint].name.as_str() {
+        "simple_dual_port" | "simple_dual_port_memory" => Some("ram_s2p"),
+        "max_replicates" if is_above(1) => Some("ram_1wnr"),
+        "numreadports" if is_above(2) => Some("ram_1wnr"),
+        _ => None,
+    }
+}
+
+/// An array takes one `bind_storage`, which says all that its hints do about its memory.
+fn binding(design: &Design, var: VarId) -> Pragma {
+    let Var { name, annotations, space, .. } = &design[var];
+    let implementation = design.hints(annotations).find_map(|(_, hint)| match hint {
+        Hint::Memory(kind) => {
+            Some(if kind.is_some_and(|it| it == "MLAB") { "lutram" } else { "bram" }.into())
+        }
+        _ => None,
+    });
+    let ram = annotations.iter().find_map(|&hint| ram_kind(design, hint));
+    let kind = match (space, ram) {
+        (Space::Constant, Some("ram_1wnr")) => "rom_np",
+        (Space::Constant, _) => "rom_2p",
+        _ => ram.unwrap_or("ram_2p"),
+    };
+    Pragma::BindStorage { variable: name.clone(), kind: Some(kind.into()), implementation, latency: None }
 }
 
 fn add_once(pragmas: &mut Vec<Pragma>, pragma: &Pragma) {

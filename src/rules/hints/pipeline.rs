@@ -16,7 +16,7 @@ so only a loop with no rolled loop inside it, or in a function that it calls, ge
 
 `#pragma ii` is a requirement, and Xilinx's interval is a target. A port to Intel therefore writes `ii`
 only with `--require-ii`, since it fails the build where it cannot be met. `disable_loop_pipelining` is
-`xcl_pipeline_loop(0)`, which AMD's front end reads as it does `pipeline off`.
+`xcl_pipeline_loop(0)`, which AMD's front end reads as it does `pipeline off`. So is `max_concurrency 1`.
 
 ```c
 // Intel
@@ -30,6 +30,13 @@ for (int row = 0; row < rows; row++)
 ```",
     apply: |rw| if rw.goes_to_intel() { to_intel(rw) } else { to_xilinx(rw) },
 };
+
+const DECISIVE: &[&str] = &["ii", "disable_loop_pipelining", "xcl_pipeline_loop"];
+
+/// Whether the hint allows one iteration at a time.
+fn is_serial(rw: &Rewriter, hint: AnnotationId) -> bool {
+    rw.design[hint].name == "max_concurrency" && rw.design.amount(hint, 0).is_some_and(|it| it.text == "1")
+}
 
 fn to_xilinx(rw: &mut Rewriter) {
     let (design, facts) = (rw.design, rw.design.facts());
@@ -61,6 +68,12 @@ fn to_xilinx(rw: &mut Rewriter) {
                         report.warning().help("unroll the inner loops, or merge the nest into one loop"),
                     );
                 }
+                _ if is_serial(rw, id)
+                    && !facts.is_unrolled(stmt)
+                    && !rw.has_annotation(annotations, DECISIVE) =>
+                {
+                    rw.translate(id, Hint::NoPipeline, Keep::Original, Approximate, "");
+                }
                 _ => {}
             }
         }
@@ -68,7 +81,6 @@ fn to_xilinx(rw: &mut Rewriter) {
             loops_at.entry(anchor).or_default().push(stmt);
         }
     }
-    const DECISIVE: &[&str] = &["ii", "disable_loop_pipelining", "xcl_pipeline_loop"];
     let unseen = Unseen::new(rw);
     for (anchor, loops) in loops_at {
         let wants = |&stmt: &StmtId| {
