@@ -27,7 +27,7 @@ pub(super) fn refuse(rw: &mut Rewriter) {
         let mut next = specifier.last.next();
         while follows_keyword
             && unit.text(next).starts_with("__attribute")
-            && let Some(close) = crate::edit::closing_bracket(unit, next.next())
+            && let Some(close) = unit.closing_bracket(next.next())
         {
             next = close.next();
         }

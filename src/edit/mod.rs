@@ -22,11 +22,3 @@ pub use editor::{Editor, PlannedEdit, prototype_parameters};
 pub use guard::Assumption;
 pub use namer::{Namer, local_name, numbered, unused_name};
 pub use splice::{line_of, portable_span, portable_text, splice, suffixed};
-
-/// See [`Unit::closing_bracket`](crate::preprocess::Unit::closing_bracket).
-pub fn closing_bracket(
-    unit: &crate::preprocess::Unit,
-    open: crate::preprocess::TokenId,
-) -> Option<crate::preprocess::TokenId> {
-    unit.closing_bracket(open)
-}

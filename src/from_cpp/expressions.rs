@@ -2,7 +2,7 @@
 
 use super::Translator;
 use super::types::{Written, holder};
-use crate::edit::{Expr, closing_bracket};
+use crate::edit::Expr;
 use crate::preprocess::{TokenKind, Tokens};
 use crate::sema::{BinaryOp, Constant, ExprId, ExprKind, Scalar, Scope, Type, UnaryOp, VarId};
 
@@ -243,7 +243,7 @@ impl Translator<'_> {
     fn size_of_type(&mut self, tokens: Tokens, size: i64) -> Option<Expr> {
         let (design, unit) = (self.design, &self.design.unit);
         let is_call = unit.text(tokens.first) == "sizeof"
-            && closing_bracket(unit, tokens.first.next()) == Some(tokens.last);
+            && unit.closing_bracket(tokens.first.next()) == Some(tokens.last);
         let inside =
             Some(Tokens::new(tokens.first.next().next(), tokens.last.previous())).filter(|_| is_call)?;
         let is_primitive = |token| {
@@ -318,7 +318,8 @@ impl Translator<'_> {
         let is_in_c_form =
             is_cast && unit.text(tokens.first) == "(" && design[operand].tokens.first > tokens.first;
         let specifiers = match is_in_c_form {
-            true => closing_bracket(unit, tokens.first)
+            true => unit
+                .closing_bracket(tokens.first)
                 .map(|close| Tokens::new(tokens.first.next(), close.previous())),
             false => None,
         };

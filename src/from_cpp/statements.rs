@@ -4,7 +4,7 @@ use super::Translator;
 use super::copy::Replacements;
 use super::processes::Role;
 use super::text::{self, GONE, GONE_WITH_COMMENTS, STEP};
-use crate::edit::{Expr, closing_bracket};
+use crate::edit::Expr;
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::{Builtin, ExprId, ExprKind, Intrinsic, LabelKind, LoopForm, StmtId, StmtKind, Types};
 
@@ -55,7 +55,7 @@ impl Translator<'_> {
     /// The semicolons in the head of a `for`.
     fn semicolons_of(&self, stmt: StmtId) -> Vec<TokenId> {
         let (unit, open) = (&self.design.unit, self.design[stmt].tokens.first.next());
-        let head = Tokens::new(open, closing_bracket(unit, open).unwrap_or(open));
+        let head = Tokens::new(open, unit.closing_bracket(open).unwrap_or(open));
         head.iter().filter(|&token| unit.text(token) == ";").collect()
     }
 
@@ -151,7 +151,7 @@ impl Translator<'_> {
         let (design, unit, stmt) = (self.design, &self.design.unit, &self.design[id]);
         let (first, last) = (stmt.tokens.first, stmt.tokens.last);
         let between = |open: TokenId, close: TokenId| Tokens::new(open.next(), close.previous());
-        let inside = |open: TokenId| between(open, closing_bracket(unit, open).unwrap_or(last));
+        let inside = |open: TokenId| between(open, unit.closing_bracket(open).unwrap_or(last));
         let mut slots = Vec::new();
         match stmt.kind {
             StmtKind::Block(_) => {}
