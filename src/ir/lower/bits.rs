@@ -27,7 +27,7 @@ enum Parts {
 /// A place with the type of its number.
 #[derive(Debug)]
 struct Operand {
-    place: Place,
+    place: Lvalue,
     ty: TypeId,
     scalar: Scalar,
 }
@@ -39,7 +39,7 @@ impl Lowering<'_, '_> {
 
     fn length_of(&mut self, operand: &Operand) -> Reg {
         match &operand.place {
-            Place::Field(field) => field.length,
+            Lvalue::Field(field) => field.length,
             _ => self.code.constant(operand.scalar.bits().into()),
         }
     }
@@ -56,7 +56,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The bits from `high` to `low`, which are in reverse order if `high` is the lower.
-    pub(super) fn range(&mut self, expr: ExprId, base: ExprId, high: ExprId, low: Option<ExprId>) -> Place {
+    pub(super) fn range(&mut self, expr: ExprId, base: ExprId, high: ExprId, low: Option<ExprId>) -> Lvalue {
         let (whole, high) = (self.operand(base), self.scalar(high));
         let low = low.map_or(high, |low| self.scalar(low));
         let [highest, lowest] =
@@ -74,14 +74,14 @@ impl Lowering<'_, '_> {
             )
         };
         let parts = Parts::Range { whole, lowest, is_reversed };
-        Place::Field(Rc::new(Field { bits: self.scalar_type(expr).bits(), length, parts }))
+        Lvalue::Field(Rc::new(Field { bits: self.scalar_type(expr).bits(), length, parts }))
     }
 
-    pub(super) fn concatenation(&mut self, arguments: &[ExprId]) -> Place {
+    pub(super) fn concatenation(&mut self, arguments: &[ExprId]) -> Lvalue {
         let (high, low) = (self.operand(arguments[0]), self.operand(arguments[1]));
         let lengths = [self.length_of(&high), self.length_of(&low)];
         let (bits, length) = (high.scalar.bits() + low.scalar.bits(), self.code.compute(Op::Add64, &lengths));
-        Place::Field(Rc::new(Field { bits, length, parts: Parts::Pair(high, low) }))
+        Lvalue::Field(Rc::new(Field { bits, length, parts: Parts::Pair(high, low) }))
     }
 
     pub(super) fn read_field(&mut self, field: &Field) -> Vec<Reg> {
@@ -124,11 +124,11 @@ impl Lowering<'_, '_> {
 
     /// Filling a new variable range by range is no use of its undefined bits, so they are read through a copy.
     fn bits_to_keep(&mut self, whole: &Operand) -> Integer {
-        let Place::Memory(address) = whole.place else { return self.bits_of(whole) };
+        let Lvalue::Memory(address) = whole.place else { return self.bits_of(whole) };
         let size = self.design.types.size(whole.ty);
         let copy = self.temporary(size);
         self.copy(copy, address, size);
-        self.bits_of(&Operand { place: Place::Memory(copy), ..*whole })
+        self.bits_of(&Operand { place: Lvalue::Memory(copy), ..*whole })
     }
 
     /// The bits of `new` where `mask` is set, and those of `old` elsewhere.

@@ -29,11 +29,11 @@ impl Lowering<'_, '_> {
             }
             Builtin::Load(_) => {
                 let address = self.target_of(arguments[0]);
-                return self.read(&Place::Memory(address), ty);
+                return self.read(&Lvalue::Memory(address), ty);
             }
             Builtin::Store(_) => {
                 let (value, address) = (self.value(arguments[1]), self.target_of(arguments[0]));
-                self.write(&Place::Memory(address), value, self.design[arguments[1]].ty);
+                self.write(&Lvalue::Memory(address), value, self.design[arguments[1]].ty);
             }
             Builtin::VectorLoad { half, aligned } => {
                 let stored = if half { Scalar::Half } else { scalar };
@@ -107,7 +107,7 @@ impl Lowering<'_, '_> {
             return Value::Lanes(words.into_iter().take(lanes.into()).map(lane).collect());
         }
         let address = self.spill(Value::Lanes(words), self.design[operand].ty);
-        self.read(&Place::Memory(address), ty)
+        self.read(&Lvalue::Memory(address), ty)
     }
 
     /// `arguments` are an offset in whole vectors and a pointer.

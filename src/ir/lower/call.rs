@@ -13,7 +13,7 @@ pub(super) struct Activation {
     pub open: Vec<Breakable>,
     pub labels: FxHashMap<String, Label>,
     /// None until a `return` gives a value.
-    result: Option<Place>,
+    result: Option<Lvalue>,
     /// Whether its one `return` is its last statement, so that the value needs no place of its own.
     returns_once: bool,
 }
@@ -78,7 +78,7 @@ impl Lowering<'_, '_> {
         let call = self.calls.last_mut().expect("inside a function");
         let ty = self.design[call.function].returns;
         let place = match (call.result.take(), &value) {
-            (None, Value::Lanes(words)) if call.returns_once => Place::Registers(words.clone()),
+            (None, Value::Lanes(words)) if call.returns_once => Lvalue::Registers(words.clone()),
             (earlier, _) => {
                 let place = earlier.unwrap_or_else(|| self.result_place(ty));
                 self.write(&place, value, ty);
@@ -107,7 +107,7 @@ impl Lowering<'_, '_> {
         let start = self.temporary(end);
         for (&argument, slot) in arguments.iter().zip(&packed) {
             let (value, address) = (self.value(argument), self.advance(start, slot.offset as i64));
-            self.write(&Place::Memory(address), value, slot.ty);
+            self.write(&Lvalue::Memory(address), value, slot.ty);
         }
         let calls = &mut self.shared.module.calls;
         calls.push(PackedCall { name: name.into(), arguments: packed, result });
@@ -115,6 +115,6 @@ impl Lowering<'_, '_> {
         let pointer = self.pointer(start);
         self.code.emit(op, Reg::ZERO, &[pointer], [index, 0, 0]);
         let address = self.advance(start, result.offset as i64);
-        self.read(&Place::Memory(address), returns)
+        self.read(&Lvalue::Memory(address), returns)
     }
 }

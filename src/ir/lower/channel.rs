@@ -103,7 +103,7 @@ impl Lowering<'_, '_> {
         match known.map_or_else(|| self.shared.add_channels(var), Ok) {
             Ok(first) => {
                 self.object_of.insert(var, first.0 as usize);
-                self.places.insert(var, Place::Registers(vec![self.code.constant(first.0.into())]));
+                self.places.insert(var, Lvalue::Registers(vec![self.code.constant(first.0.into())]));
             }
             Err(error) => _ = self.error.get_or_insert(error),
         }
@@ -208,12 +208,12 @@ impl Lowering<'_, '_> {
                 if let Some(&status) = arguments.get(1) {
                     let (address, ty) = (self.target_of(status), design.types.pointee(design[status].ty));
                     self.write(
-                        &Place::Memory(address),
+                        &Lvalue::Memory(address),
                         succeeded.into(),
                         ty.expect("the signature was checked"),
                     );
                 }
-                self.read(&Place::Memory(data), element)
+                self.read(&Lvalue::Memory(data), element)
             }
             // A pipe call gives 0 for success and -1 for failure.
             _ => self.code.with_constant(Op::SubI32, succeeded, 1).into(),

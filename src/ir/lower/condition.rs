@@ -77,7 +77,7 @@ impl Lowering<'_, '_> {
             count < CHEAP
                 && self.lane_count(design[expr].ty) == 1
                 && match design[expr].kind {
-                    ExprKind::Var(var) => matches!(self.places.get(&var), Some(Place::Registers(_))),
+                    ExprKind::Var(var) => matches!(self.places.get(&var), Some(Lvalue::Registers(_))),
                     ExprKind::Binary(op, ..) => !matches!(op, BinaryOp::Divide | BinaryOp::Remainder),
                     ExprKind::Integer(_)
                     | ExprKind::Float(_)
@@ -127,11 +127,11 @@ impl Lowering<'_, '_> {
     }
 
     /// Room for a value that several paths write.
-    pub(super) fn result_place(&mut self, ty: TypeId) -> Place {
+    pub(super) fn result_place(&mut self, ty: TypeId) -> Lvalue {
         if self.is_aggregate(ty) {
-            return Place::Memory(self.temporary(self.design.types.size(ty)));
+            return Lvalue::Memory(self.temporary(self.design.types.size(ty)));
         }
-        Place::Registers((0..self.lane_count(ty)).map(|_| self.code.register(Role::Variable)).collect())
+        Lvalue::Registers((0..self.lane_count(ty)).map(|_| self.code.register(Role::Variable)).collect())
     }
 
     /// `a < b ? a : b` and its kin, as `MIN` macros write them, with each operand evaluated once.

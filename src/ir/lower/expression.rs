@@ -102,7 +102,7 @@ impl Lowering<'_, '_> {
                 return Value::Lanes(parts.iter().flat_map(|&part| self.lanes(part)).collect());
             }
             ExprKind::Aggregate(_) => {
-                let place = Place::Memory(self.temporary(design.types.size(ty)));
+                let place = Lvalue::Memory(self.temporary(design.types.size(ty)));
                 self.initialize(&place, expr);
                 return self.read(&place, ty);
             }
@@ -117,12 +117,12 @@ impl Lowering<'_, '_> {
     }
 
     /// Writes `value`, and gives what the place then holds.
-    pub(super) fn assign(&mut self, target: ExprId, place: &Place, value: Value) -> Value {
+    pub(super) fn assign(&mut self, target: ExprId, place: &Lvalue, value: Value) -> Value {
         let outer = std::mem::replace(&mut self.code.site, Site::Expr(target));
         self.write(place, value.clone(), self.design[target].ty);
         self.code.site = outer;
         match place {
-            Place::Registers(registers) => Value::Lanes(registers.clone()),
+            Lvalue::Registers(registers) => Value::Lanes(registers.clone()),
             _ => value,
         }
     }

@@ -22,7 +22,7 @@ impl Lowering<'_, '_> {
             let (second, address) = (Value::Lanes(second.collect()), self.target_of(pointer));
             let stored =
                 self.design.types.pointee(self.design[pointer].ty).expect("the signature was checked");
-            self.write(&Place::Memory(address), second, stored);
+            self.write(&Lvalue::Memory(address), second, stored);
         }
         match function {
             Math::Dot => vec![self.dot(scalar, x, y)],

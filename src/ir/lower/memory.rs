@@ -27,8 +27,9 @@ impl Address {
     }
 }
 
+/// Where the value of an assignable expression is kept.
 #[derive(Clone, Debug)]
-pub(super) enum Place {
+pub(super) enum Lvalue {
     Registers(Vec<Reg>),
     Memory(Address),
     /// Some lanes of a vector in memory.
@@ -133,8 +134,8 @@ impl Lowering<'_, '_> {
     pub(super) fn address(&mut self, expr: ExprId) -> Address {
         let ty = self.design[expr].ty;
         match self.place(expr) {
-            Place::Memory(address) => address,
-            Place::Lanes(address, lanes) if lanes.len() == 1 => {
+            Lvalue::Memory(address) => address,
+            Lvalue::Lanes(address, lanes) if lanes.len() == 1 => {
                 self.advance(address, i64::from(lanes[0]) * self.design.types.size(ty) as i64)
             }
             other => {
@@ -149,20 +150,20 @@ impl Lowering<'_, '_> {
             return address;
         }
         let address = self.temporary(self.design.types.size(ty));
-        self.write(&Place::Memory(address), value, ty);
+        self.write(&Lvalue::Memory(address), value, ty);
         address
     }
 
-    pub(super) fn place(&mut self, expr: ExprId) -> Place {
+    pub(super) fn place(&mut self, expr: ExprId) -> Lvalue {
         let design = self.design;
         deep(|| match design[expr].kind {
             ExprKind::Var(var) => self.variable(var),
-            ExprKind::Deref(pointer) => Place::Memory(self.target_of(pointer)),
+            ExprKind::Deref(pointer) => Lvalue::Memory(self.target_of(pointer)),
             ExprKind::Index { base, index } => {
                 let is_pointer = matches!(design.types[design[base].ty], Type::Pointer { .. });
                 let address = if is_pointer { self.target_of(base) } else { self.address(base) };
                 let size = design.types.size(design[expr].ty) as i64;
-                Place::Memory(match self.checked_extent(expr, base) {
+                Lvalue::Memory(match self.checked_extent(expr, base) {
                     Some(extent) => {
                         let (index, extent) = (self.scalar(index), self.code.constant(extent));
                         self.code.effect(Op::CheckSubscript, &[index, extent]);
@@ -176,32 +177,32 @@ impl Lowering<'_, '_> {
                     unreachable!("only records have members")
                 };
                 let address = self.address(base);
-                Place::Memory(
+                Lvalue::Memory(
                     self.advance(address, design.types.records[record].members[member].offset as i64),
                 )
             }
             ExprKind::Swizzle { base, ref lanes } => match self.place(base) {
-                Place::Registers(all) => {
+                Lvalue::Registers(all) => {
                     // The fourth lane of a vector of three reads as zero, and is written to no effect.
                     let mut lane = |&lane: &u8| {
                         all.get(usize::from(lane)).copied().unwrap_or_else(|| self.new_variable(Reg::ZERO))
                     };
-                    Place::Registers(lanes.iter().map(&mut lane).collect())
+                    Lvalue::Registers(lanes.iter().map(&mut lane).collect())
                 }
-                Place::Memory(address) => Place::Lanes(address, lanes.clone()),
-                Place::Lanes(address, outer) => Place::Lanes(
+                Lvalue::Memory(address) => Lvalue::Lanes(address, lanes.clone()),
+                Lvalue::Lanes(address, outer) => Lvalue::Lanes(
                     address,
                     lanes.iter().map(|&lane| outer[usize::from(lane).min(outer.len() - 1)]).collect(),
                 ),
-                Place::Field(_) => unreachable!("bits are no vector"),
+                Lvalue::Field(_) => unreachable!("bits are no vector"),
             },
             ExprKind::Bits { base, high, low } => self.range(expr, base, high, low),
             ExprKind::Builtin { builtin: Builtin::Intrinsic(Intrinsic::Concatenate), ref arguments } => {
                 self.concatenation(arguments)
             }
             _ => match self.value(expr) {
-                Value::Lanes(lanes) => Place::Registers(lanes),
-                Value::Memory(address) => Place::Memory(address),
+                Value::Lanes(lanes) => Lvalue::Registers(lanes),
+                Value::Memory(address) => Lvalue::Memory(address),
             },
         })
     }
@@ -255,12 +256,12 @@ impl Lowering<'_, '_> {
         self.code.emit(op, word, &address.operands(), address.immediates());
     }
 
-    pub(super) fn read(&mut self, place: &Place, ty: TypeId) -> Value {
+    pub(super) fn read(&mut self, place: &Lvalue, ty: TypeId) -> Value {
         let (scalar, _) = self.shape(ty);
         Value::Lanes(match *place {
-            Place::Registers(ref lanes) => lanes.clone(),
-            Place::Memory(address) if self.is_aggregate(ty) => return Value::Memory(address),
-            Place::Memory(address) => {
+            Lvalue::Registers(ref lanes) => lanes.clone(),
+            Lvalue::Memory(address) if self.is_aggregate(ty) => return Value::Memory(address),
+            Lvalue::Memory(address) => {
                 let words =
                     (0..self.lane_count(ty) as u8).map(|lane| self.load(address, scalar, lane)).collect();
                 match self.design.types.scalar(ty).filter(|scalar| scalar.is_wide()) {
@@ -268,25 +269,25 @@ impl Lowering<'_, '_> {
                     None => words,
                 }
             }
-            Place::Field(ref field) => self.read_field(field),
-            Place::Lanes(address, ref lanes) => {
+            Lvalue::Field(ref field) => self.read_field(field),
+            Lvalue::Lanes(address, ref lanes) => {
                 lanes.iter().map(|&lane| self.load(address, scalar, lane)).collect()
             }
         })
     }
 
-    pub(super) fn write(&mut self, place: &Place, value: Value, ty: TypeId) {
+    pub(super) fn write(&mut self, place: &Lvalue, value: Value, ty: TypeId) {
         let (scalar, _) = self.shape(ty);
         match (place, value) {
-            (Place::Registers(targets), Value::Lanes(words)) => self.code.assign(targets, &words),
-            (&Place::Memory(address), Value::Lanes(words)) => {
+            (Lvalue::Registers(targets), Value::Lanes(words)) => self.code.assign(targets, &words),
+            (&Lvalue::Memory(address), Value::Lanes(words)) => {
                 (0..).zip(words).for_each(|(lane, word)| self.store(address, scalar, lane, word))
             }
-            (&Place::Lanes(address, ref lanes), Value::Lanes(words)) => {
+            (&Lvalue::Lanes(address, ref lanes), Value::Lanes(words)) => {
                 lanes.iter().zip(words).for_each(|(&lane, word)| self.store(address, scalar, lane, word))
             }
-            (Place::Field(field), Value::Lanes(words)) => self.write_field(field, words),
-            (&Place::Memory(to), Value::Memory(from)) => self.copy(to, from, self.design.types.size(ty)),
+            (Lvalue::Field(field), Value::Lanes(words)) => self.write_field(field, words),
+            (&Lvalue::Memory(to), Value::Memory(from)) => self.copy(to, from, self.design.types.size(ty)),
             _ => unreachable!("aggregates live in memory"),
         }
     }

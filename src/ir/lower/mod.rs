@@ -25,7 +25,7 @@ mod wide;
 use std::rc::Rc;
 
 pub use approximate::Approximation;
-use memory::{Address, Place};
+use memory::{Address, Lvalue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use usage::Usage;
 
@@ -103,7 +103,7 @@ struct Lowering<'a, 'b> {
     compute_id: [u64; 3],
     objects: Vec<Object>,
     /// Where each variable in scope lives. Inlining a function again binds its variables again.
-    places: FxHashMap<VarId, Place>,
+    places: FxHashMap<VarId, Lvalue>,
     /// Without recursion, all the inlined copies of a variable can share one object.
     object_of: FxHashMap<VarId, usize>,
     /// Counts the processes that have ended, and so tells the one being lowered from all others.

@@ -59,7 +59,7 @@ impl Lowering<'_, '_> {
         (is_large && self.declares_counter(stmt)).then_some(())?;
         for trip in 0..trips {
             let value = self.code.constant((start + trip * step) as u64);
-            self.places.insert(counted.counter, Place::Registers(vec![value]));
+            self.places.insert(counted.counter, Lvalue::Registers(vec![value]));
             match self.shift_loop(inner) {
                 None if trip == 0 => return self.places.remove(&counted.counter).and(None),
                 None => self.statement(inner),
@@ -168,7 +168,7 @@ impl Lowering<'_, '_> {
     }
 
     fn leave_counter(&mut self, stmt: StmtId, counted: &CountedLoop, end: i64) {
-        if let Some(Place::Registers(counter)) =
+        if let Some(Lvalue::Registers(counter)) =
             self.places.get(&counted.counter).cloned().filter(|_| !self.declares_counter(stmt))
         {
             let end = self.code.constant(end as u64);
@@ -202,7 +202,7 @@ impl Lowering<'_, '_> {
         })?;
         let counter = counters.iter().find(|&&(counter, _)| counter == var).map(|&(_, value)| value);
         counter.or_else(|| match self.places.get(&var)? {
-            Place::Registers(registers) => self.code.value_of(registers[0]).map(|word| word as i64),
+            Lvalue::Registers(registers) => self.code.value_of(registers[0]).map(|word| word as i64),
             _ => None,
         })
     }

@@ -19,17 +19,17 @@ impl Lowering<'_, '_> {
     /// were all. If not, the counter is ready for the next test.
     pub(super) fn unroll(&mut self, stmt: StmtId, parts: Loop, exit: Label) -> bool {
         let Some((counter, values)) = self.counter_values(stmt) else { return false };
-        let Some(Place::Registers(variable)) = self.places.get(&counter).cloned() else { return false };
+        let Some(Lvalue::Registers(variable)) = self.places.get(&counter).cloned() else { return false };
         let (is_own, before) = (self.declares_counter(stmt), self.statements);
         for (done, &value) in (1..).zip(&values) {
             let value = self.code.constant(value as u64);
-            self.places.insert(counter, Place::Registers(vec![value]));
+            self.places.insert(counter, Lvalue::Registers(vec![value]));
             if !is_own {
                 self.code.assign(&variable, &[value]);
             }
             self.probe_loop(stmt, LoopEvent::Iteration);
             self.iteration(stmt, parts, exit);
-            self.places.insert(counter, Place::Registers(variable.clone()));
+            self.places.insert(counter, Lvalue::Registers(variable.clone()));
             let is_last = done == values.len();
             // The first iteration tells how large the others will be.
             let is_too_large = done == 1

@@ -125,7 +125,7 @@ impl Lowering<'_, '_> {
         self.start_of(number)
     }
 
-    pub(super) fn variable(&mut self, var: VarId) -> Place {
+    pub(super) fn variable(&mut self, var: VarId) -> Lvalue {
         if let Some(place) = self.places.get(&var) {
             return place.clone();
         }
@@ -143,7 +143,7 @@ impl Lowering<'_, '_> {
                 self.object_of.insert(var, number);
                 number
             });
-        Place::Memory(self.start_of(number))
+        Lvalue::Memory(self.start_of(number))
     }
 
     /// The value of a scalar or vector constant at program scope, which needs no load.
@@ -182,14 +182,14 @@ impl Lowering<'_, '_> {
                 self.bind(var, value, false);
             }
             None if self.lives_in_memory(var) => {
-                let Place::Memory(address) = self.variable(var) else { unreachable!("it has no registers") };
+                let Lvalue::Memory(address) = self.variable(var) else { unreachable!("it has no registers") };
                 let pointer = self.pointer(address);
                 self.code.effect(Op::Undefine, &[pointer]);
             }
             None => {
                 let registers =
                     (0..self.lane_count(declared.ty)).map(|_| self.code.register(Role::Variable)).collect();
-                self.places.insert(var, Place::Registers(registers));
+                self.places.insert(var, Lvalue::Registers(registers));
             }
         }
     }
@@ -208,13 +208,13 @@ impl Lowering<'_, '_> {
             (false, true) => word,
             (false, false) => self.code.snapshot(word),
         });
-        let place = Place::Registers(registers.collect());
+        let place = Lvalue::Registers(registers.collect());
         self.places.insert(var, place);
     }
 
-    pub(super) fn initialize(&mut self, place: &Place, init: ExprId) {
+    pub(super) fn initialize(&mut self, place: &Lvalue, init: ExprId) {
         let ty = self.design[init].ty;
-        let (ExprKind::Aggregate(parts), &Place::Memory(address)) = (&self.design[init].kind, place) else {
+        let (ExprKind::Aggregate(parts), &Lvalue::Memory(address)) = (&self.design[init].kind, place) else {
             let value = self.value(init);
             return self.write(place, value, ty);
         };
@@ -235,7 +235,7 @@ impl Lowering<'_, '_> {
         }
         for (offset, value, ty) in others {
             let part = self.advance(address, offset as i64);
-            self.write(&Place::Memory(part), value, ty);
+            self.write(&Lvalue::Memory(part), value, ty);
         }
     }
 
