@@ -133,8 +133,8 @@ fn lost_built_ins(pairing: &Pairing) -> Vec<Reason> {
         };
         let lost = [
             (
-                !own.shape.is_single_work_item && loses(&|it| matches!(it, Builtin::Atomic(_))),
-                "has lost its atomic functions, so its work-items may race",
+                loses(&|it| matches!(it, Builtin::Atomic(_))),
+                "has lost its atomic functions, so updates from elsewhere may be lost",
             ),
             (
                 original.design.allows_global_offset(own.function)

@@ -152,6 +152,7 @@ fn a_weaker_operation_is_not_vouched_for() {
         ("float own = f[1] * f[2]; f[0] += own", "f[0] += f[1] * f[2]", "fuse"),
         ("n[get_group_id(0)] = get_global_offset(0) * 0 + 1", "n[get_group_id(0)] = 1", "offset"),
         ("n[get_group_id(0)] = 1; atomic_or(n + 99, 0)", "n[get_group_id(0)] = 1", "atomic"),
+        ("atomic_add(n, 3)", "n[0] += 3", "atomic"),
         ("n[0] = vload2(0, n + 1).y", "n[0] = (*(global int2 *)(n + 1)).y", "aligned"),
         ("n[get_group_id(0)] = get_work_dim() > 0", "n[get_group_id(0)] = 1", "dimensions"),
     ] {
