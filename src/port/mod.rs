@@ -319,7 +319,14 @@ impl Port {
             (None, Some(Ok(port))) => {
                 let verdict = compare(original, &port, options)?;
                 self.findings.extend(crate::analyze::line_bounds::findings(original, &port));
-                verdict
+                // A person needs the port to finish it, and the finding says what differs.
+                if verdict.outcome == Outcome::Different
+                    && self.findings.iter().any(rules::may_change_results)
+                {
+                    inconclusive(Reason::new("the results differ, and a construct was left unported"))
+                } else {
+                    verdict
+                }
             }
             (None, Some(Err(fault))) => inconclusive(unreadable(fault)),
             (None, None) => return Ok(()),

@@ -72,6 +72,11 @@ pub fn rewrite(original: &Design, options: &Options) -> Result<Rewritten, Diagno
     Ok(rewritten)
 }
 
+/// Whether the finding is about `manual` code that may compile for the target, and behave otherwise there.
+pub(crate) fn may_change_results(finding: &crate::finding::Finding) -> bool {
+    finding.is_manual() && [channels::ORDER.name, target_rules::RULE.name].contains(&finding.rule)
+}
+
 /// A program for Intel with its old spellings made new. None if it has none.
 pub fn respelled(original: &Design) -> Result<Option<Rewritten>, Diagnostic> {
     let rewritten = engine::run(original, hints::RESPELL, &Options::new(Target::Intel))?;

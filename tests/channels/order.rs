@@ -70,3 +70,21 @@ fn guards_do_not_pile_up_on_a_round_trip() {
     let back = finished_port(&finished_port(&original, Target::Vitis), Target::Intel);
     assert_eq!(back.matches("#error").count(), 1, "{back}");
 }
+
+#[test]
+fn going_to_intel_a_barrier_must_part_the_passes() {
+    let head = "pipe int p __attribute__((xcl_reqd_pipe_depth(32)));
+#define SEND write_pipe_block(p, &id);\n#define WAIT barrier(CLK_LOCAL_MEM_FENCE);
+#define LOOP for (int i = 0; i < 3; i++)";
+    for (code, is_manual) in [
+        ("LOOP { SEND WAIT SEND }", true),
+        ("SEND LOOP { SEND WAIT }", true),
+        ("{ LOOP { WAIT SEND } } SEND", true),
+        ("LOOP { SEND if (i == 1) WAIT }", true),
+        ("SEND WAIT LOOP { SEND WAIT } SEND", false),
+        ("SEND LOOP { id++; WAIT SEND } WAIT SEND", false),
+    ] {
+        let (_, findings) = port(&group(head, "2", code), Target::Intel);
+        assert_eq!(findings.iter().any(|it| it.is_manual()), is_manual, "{code}");
+    }
+}

@@ -192,3 +192,11 @@ fn a_layout_that_only_clang_heeds_is_manual_in_cpp() {
         assert_eq!(is_manual(&text, Target::VitisCpp, "g++"), expected, "{head}");
     }
 }
+
+#[test]
+fn a_manual_port_whose_results_differ_is_handed_over() {
+    let text = "kernel void mark(global int *out) {\n    *out = __LINE__;\n}\n";
+    let port = hlsport::port(&input(text), &Options::new(Target::Vitis)).unwrap();
+    assert_eq!(port.status(), Status::Manual);
+    assert_eq!(port.verdict.unwrap().outcome, hlsport::check::Outcome::Inconclusive);
+}

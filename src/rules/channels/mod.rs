@@ -26,6 +26,8 @@ mod restart;
 mod site;
 mod status;
 
+pub(super) use order::RULE as ORDER;
+
 use super::engine::{Pass, Reads};
 use crate::dialect::Design;
 use crate::sema::{Var, VarId};

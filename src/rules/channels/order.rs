@@ -1,5 +1,7 @@
 //! The order in which the work-items of a group make the channel calls of a loop.
 
+use std::collections::BTreeSet;
+
 use super::restart::ROUND_BARRIER;
 use super::site::{channel_of, op_of};
 use crate::dialect::{Design, Hint, Target, Unroll};
@@ -11,7 +13,7 @@ use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, FunctionId, StmtId, StmtKind, UnaryOp};
 use crate::source::Span;
 
-pub(super) const RULE: Rule = Rule {
+pub(in crate::rules) const RULE: Rule = Rule {
     name: "channel-order",
     explanation: "\
 Keeps Intel's order of the channel calls in a loop of an NDRange kernel, with a barrier.
@@ -19,7 +21,7 @@ Keeps Intel's order of the channel calls in a loop of an NDRange kernel, with a 
 On Intel all work-items of a group make one pass of such a loop before any makes the next. On Xilinx each
 work-item runs up to the next barrier. If the work-items may take different paths, no barrier is allowed, so the
 loop is `manual`. It only gets a warning if it has a barrier, stands under a test such as `if (id == 0)`, or
-lets the work-item pick the channel. Going to Intel, such a loop with no barrier is `manual`.
+lets the work-item pick the channel. Going to Intel, such a loop is `manual` unless barriers part its passes.
 
 ```c
 // Intel
@@ -177,9 +179,7 @@ fn may_have_one_user(design: &Design, kernel: FunctionId, stmt: StmtId) -> bool 
         matches!(design[outer].kind, StmtKind::If { condition, then, .. }
             if design[then].tokens.contains(design[stmt].tokens) && singles_out(condition))
     });
-    let callees = design.callees(stmt).into_iter().filter_map(|function| design[function].body);
-    let mut calls =
-        callees.chain([stmt]).flat_map(|it| design.exprs_in(it)).filter(|&it| op_of(design, it).is_some());
+    let mut calls = calls_in(design, stmt);
     is_singled_out
         || calls
             .all(|call| channel_of(design, call).is_some_and(|(_, indexes)| indexes.into_iter().any(varies)))
@@ -226,15 +226,48 @@ fn controls(design: &Design, stmt: StmtId) -> Vec<ExprId> {
 fn refuse_unordered(rewriter: &mut Rewriter, kernel: FunctionId) {
     let design = rewriter.design;
     for stmt in design.interleaving_loops(kernel) {
-        if !design.facts().effects(stmt).barrier {
+        if !design.facts().effects(stmt).barrier || mixes_passes(design, stmt) {
             let message = "Intel lets the work-items take turns in each pass of this loop, which changes the order of its pipe calls";
-            let help = "if the order does not matter, add a barrier to the loop; else unroll it, or loop over the items in one work-item";
+            let help = "if the order does not matter, put a barrier at the start of the loop's body and one after the loop; else unroll it, or loop over the items in one work-item";
             let report = Report::new(rewriter.locate(design[stmt].tokens.first), Fidelity::Manual, message);
             rewriter.report(report.help(help));
         } else {
             guard_barriers(rewriter, stmt);
         }
     }
+}
+
+/// The channel calls in `stmt` and in the functions that it calls.
+fn calls_in(design: &Design, stmt: StmtId) -> impl Iterator<Item = ExprId> {
+    let callees = design.callees(stmt).into_iter().filter_map(|function| design[function].body);
+    callees.chain([stmt]).flat_map(|it| design.exprs_in(it)).filter(|&it| op_of(design, it).is_some())
+}
+
+/// Whether one channel is used on both sides of the start or the end of a pass, with no barrier in between.
+fn mixes_passes(design: &Design, stmt: StmtId) -> bool {
+    let Some(parts) = design.as_loop(stmt) else { return false };
+    let waits = |it: StmtId| {
+        let may_skip = matches!(design[it].kind, StmtKind::If { .. } | StmtKind::Switch { .. });
+        !may_skip && design.facts().effects(it).barrier
+    };
+    let up_to_barrier = |stmts: &mut dyn Iterator<Item = StmtId>| {
+        let calls = stmts.take_while(|&it| !waits(it)).flat_map(|it| calls_in(design, it));
+        BTreeSet::from_iter(calls.filter_map(|call| Some(channel_of(design, call)?.0)))
+    };
+    let inside = |outer: StmtId| match &design[outer].kind {
+        StmtKind::Block(all) => all.clone(),
+        _ => vec![outer],
+    };
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for outer in std::iter::once(stmt).chain(design.ancestors(stmt)).filter(|&it| design.is_in_block(it)) {
+        let siblings = design[outer].parent.map(inside).unwrap_or_default();
+        before.extend(siblings.iter().copied().rev().skip_while(|&it| it != outer).skip(1));
+        after.extend(siblings.iter().copied().skip_while(|&it| it != outer).skip(1));
+    }
+    let body = inside(parts.body);
+    let (head, tail) = (up_to_barrier(&mut body.iter().copied()), up_to_barrier(&mut body.into_iter().rev()));
+    let (before, after) = (up_to_barrier(&mut before.into_iter()), up_to_barrier(&mut after.into_iter()));
+    !(before.is_disjoint(&head) && head.is_disjoint(&tail) && tail.is_disjoint(&after))
 }
 
 /// Keeps other flags from taking the barriers out of the loop `stmt`, or out of the functions that it calls.
