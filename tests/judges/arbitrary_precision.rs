@@ -222,10 +222,9 @@ fn interpreted(source: &str) -> String {
 }
 
 #[test]
+#[ignore = "it needs AMD's simulation headers"]
 fn expressions_agree_with_amds_headers() {
-    let Ok(headers) = std::env::var("HLSPORT_AMD_HEADERS") else {
-        return println!("not run: HLSPORT_AMD_HEADERS is not set");
-    };
+    let headers = std::env::var("HLSPORT_AMD_HEADERS").expect("HLSPORT_AMD_HEADERS names their folder");
     let (count, batch) = (setting("HLSPORT_EXPRESSIONS", EXPRESSIONS), setting("HLSPORT_BATCH", BATCH));
     let mut wrong = 0;
     for seed in (setting("HLSPORT_FIRST_BATCH", 0)..).take(count.div_ceil(batch) as usize) {
