@@ -40,7 +40,17 @@ impl Translator<'_> {
             self.hold(Tokens::new(design[call].tokens.first, last));
         }
         if self.declared.overloaded.contains(&design[function].name[..]) {
-            arguments.iter().for_each(|&argument| self.hold_type(argument));
+            for &argument in arguments {
+                self.hold_type(argument);
+                // A template may take its number from the extent of an array.
+                if design
+                    .types
+                    .pointee(design[argument].ty)
+                    .is_some_and(|to| !design.types.dimensions(to).1.is_empty())
+                {
+                    self.hold(design[argument].tokens);
+                }
+            }
         }
         let mut values = Vec::new();
         for &argument in arguments {

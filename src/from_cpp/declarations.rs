@@ -102,6 +102,8 @@ impl Translator<'_> {
                 None => text += &format!("{specifiers} {declarator}"),
             }
             if let Some(call) = construction {
+                // The constructor of an array has its length built in.
+                self.hold(self.design[var].declarator);
                 text += &format!("; {}; ", self.expr(call));
                 open = None;
             }

@@ -233,7 +233,9 @@ impl Translator<'_> {
         if let Some(name) =
             self.enumerator(unit.text(tokens.last), value).filter(|_| design.types.is_integer(design[id].ty))
         {
-            return Expr::name(name);
+            // In C each enumerator is an `int`.
+            let promoted = holder(scalar).promoted();
+            return if promoted == Scalar::Int { Expr::name(name) } else { Expr::name(name).cast(promoted) };
         }
         self.hold(tokens);
         if scalar == Scalar::Bool { Expr::name(value != 0) } else { integer_literal(value, scalar) }
@@ -243,6 +245,7 @@ impl Translator<'_> {
     fn size_of_type(&mut self, tokens: Tokens, size: i64) -> Option<Expr> {
         let (design, unit) = (self.design, &self.design.unit);
         let is_call = unit.text(tokens.first) == "sizeof"
+            && unit.text(tokens.first.next()) == "("
             && unit.closing_bracket(tokens.first.next()) == Some(tokens.last);
         let inside =
             Some(Tokens::new(tokens.first.next().next(), tokens.last.previous())).filter(|_| is_call)?;

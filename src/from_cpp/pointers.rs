@@ -227,6 +227,7 @@ impl Translator<'_> {
         let types = &self.design.types;
         let ty = self.design[target].ty;
         let (element, extents) = types.dimensions(ty);
+        self.hold(self.design[target].tokens);
         let spaces = [target, value].map(|array| self.space_of_place(array));
         let name = self.memory_helper(Some(element), spaces[0], Some(spaces[1]), true, false);
         let from = match self.design[value].kind {

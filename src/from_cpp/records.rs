@@ -62,6 +62,9 @@ impl<'a> Translator<'a> {
             self.excuse(method.tokens());
         }
         let is_packed = !is_laid_out_as_in_c(types, record);
+        if let Some(fields) = fields.filter(|_| is_packed) {
+            self.hold(fields.tokens());
+        }
         let (mut lines, mut end) = (String::new(), 0);
         let padding = |from: u64, to: u64| match to.checked_sub(from) {
             Some(length @ 1..) if is_packed => format!("{STEP}char padding_{from}[{length}];\n"),

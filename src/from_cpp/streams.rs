@@ -3,14 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::explanations::STREAMS;
-use super::types::Written;
 use super::{Subject, Translator};
 use crate::dialect::hls::Pragma;
 use crate::dialect::link::{self, Port, Setting};
 use crate::dialect::{Amount, Design, Dialect, Hint};
 use crate::edit::Expr;
 use crate::finding::Fidelity;
-use crate::preprocess::Tokens;
 use crate::sema::{ChannelOp, ExprId, ExprKind, Scope, Space, Type, TypeId, VarId};
 use crate::source::Diagnostic;
 
@@ -148,7 +146,17 @@ impl Translator<'_> {
         let write = |this: &mut Self, name: &str| {
             this.extensions.insert("cl_intel_channels");
             let mut hints = vec![Hint::Depth(this.depth(id))];
-            if is_port && !this.ports.joined.contains_key(&id) {
+            let is_open = is_port && !this.ports.joined.contains_key(&id);
+            let runs_freely = matches!(var.scope, Scope::Parameter(kernel)
+                if design.kernel_shape(kernel).is_autorun || design.reachable_exprs(kernel).any(|it| this.is_task(it)));
+            // Intel allows no I/O channel in an autorun kernel.
+            if is_open && runs_freely {
+                let message = format!(
+                    "the stream `{}` is no argument any more, but a channel: put the kernel at its other end into this file",
+                    var.name
+                );
+                this.tell_host(&STREAMS, var.name_token, message);
+            } else if is_open {
                 hints = vec![Hint::Io(name.into())];
                 let message = format!(
                     "the stream `{}` is no argument any more, but an I/O channel: give `io` the name of one of the board's, \
@@ -185,22 +193,9 @@ impl Translator<'_> {
     pub(super) fn element_name(&mut self, channel: VarId) -> String {
         let (design, types, var) = (self.design, &self.design.types, &self.design[channel]);
         let element = types.channel_element(types.pointee(var.ty).unwrap_or(var.ty)).unwrap_or(var.ty);
-        let whole = design[var.declaration].type_tokens;
-        let argument = whole.and_then(|whole| {
-            let open = whole.iter().find(|&token| design.unit.text(token) == "<")?;
-            (design.unit.text(open.previous()) == "stream").then_some(())?;
-            let end =
-                Tokens::new(open, whole.last).iter().find(|&it| matches!(design.unit.text(it), "," | ">"))?;
-            Some(Tokens::new(open.next(), end.previous()))
-        });
-        whole.into_iter().for_each(|tokens| self.hold(tokens));
-        let is_simple = |tokens: &Tokens| tokens.iter().all(|token| design.unit.text(token) != "<");
-        self.declare(
-            element,
-            "",
-            Space::Private,
-            &Written { specifiers: argument.filter(is_simple), ..Written::default() },
-        )
+        design[var.declaration].type_tokens.into_iter().for_each(|tokens| self.hold(tokens));
+        // Intel's compiler finds its channel calls ambiguous if two channels name one type differently.
+        self.type_name(element, Space::Private)
     }
 
     /// The most that any pragma, type or link setting asks for. A function may ask on behalf of its caller.

@@ -19,7 +19,7 @@ pub(super) struct Declared<'a> {
     pub classes: FxHashMap<Tokens, Node<'a>>,
     /// The declarations outside functions, in order.
     pub items: Vec<Node<'a>>,
-    /// The text that gives each type and constant its meaning, until the macros in it are guarded.
+    /// The text that gives each name its type or its value, until the macros in it are guarded.
     pub meanings: FxHashMap<&'a str, Vec<Tokens>>,
     pub held: FxHashSet<Tokens>,
     /// The names of templates, and those that several functions have.
@@ -54,6 +54,16 @@ impl<'a> Declared<'a> {
                 let typedefs: &mut FxHashMap<_, _> = &mut typedefs;
                 typedefs.entry(name).and_modify(|known| *known = None).or_insert(Some((node, declarator)));
             };
+            // A size that the port writes as a number rests on the extents and types of variables, too.
+            if matches!(node.kind(), Kind::Declaration | Kind::Parameter) {
+                for name in node.children().skip(1).filter_map(declared_name) {
+                    let up_to_value = node.tokens().iter().take_while(|&it| {
+                        it <= name.tokens().last || !matches!(unit.text(it), "=" | "{" | "(")
+                    });
+                    let tokens = Tokens::new(first, up_to_value.last().unwrap_or(first));
+                    meanings.entry(unit.text(name.tokens().first)).or_default().push(tokens);
+                }
+            }
             let mut names = Vec::new();
             match node.kind() {
                 Kind::Declaration if node.children().next().is_some() => {
@@ -78,7 +88,15 @@ impl<'a> Declared<'a> {
                         FxHashMap::insert(&mut enumerators, unit.text(enumerator.tokens().first), node);
                     }
                 }
-                Kind::StructSpecifier => _ = FxHashMap::insert(&mut classes, node.tokens(), node),
+                Kind::StructSpecifier => {
+                    FxHashMap::insert(&mut classes, node.tokens(), node);
+                    let fields = node
+                        .child_of_kind(Kind::FieldList)
+                        .into_iter()
+                        .flat_map(|it| it.children_of_kind(Kind::Declaration));
+                    let tag = node.field(Field::Name).map_or(first.next(), |name| name.tokens().first);
+                    meanings.entry(unit.text(tag)).or_default().extend(fields.map(Node::tokens));
+                }
                 Kind::FunctionDefinition if says("constexpr") => {
                     names.extend(declared_name(node).map(|name| unit.text(name.tokens().first)))
                 }

@@ -46,7 +46,7 @@ fn what_cannot_be_ported_is_named_with_its_place() {
     }
 }
 
-/// A macro of each kind: one that the port follows, and three that it must guard.
+/// A macro of each kind: one that the port follows, and four that it must guard.
 const WITH_MACROS: &str = "\
 #include <ap_int.h>
 #ifndef COUNT
@@ -58,10 +58,15 @@ const WITH_MACROS: &str = "\
 #ifndef STEP
 #define STEP 2
 #endif
+#ifndef ROOM
+#define ROOM 2
+#endif
 const int step = STEP;
 template <int N> int times(int x) { return (x & 255) * N; }
 extern \"C\" void k(int *data) {
     for (int i = 0; i < COUNT; i++) data[i] = times<step>(ap_uint<BITS>(data[i]));
+    int spare[ROOM];
+    data[1] = sizeof spare;
 #ifdef MARKED
     data[0] = static_cast<int>(1.5);
 #endif
@@ -73,7 +78,7 @@ fn a_port_follows_a_macro_or_stops_the_build() {
     let project = Project::new(&[("k.cpp", WITH_MACROS)]);
     project.run("xilinx2intel k.cpp --no-check -o k.cl").exits(0);
     project.run("check k.cpp k.cl -DCOUNT=7").exits(0);
-    for define in ["BITS=6", "STEP=3", "MARKED"] {
+    for define in ["BITS=6", "STEP=3", "ROOM=3", "MARKED"] {
         let run = project.run(&format!("check k.cpp k.cl -D{define}")).says("port the original again");
         assert_ne!(run.status, 0);
     }

@@ -1,5 +1,5 @@
-// has: channel word_t raw __attribute__((depth(DEPTH)));
-// has: kernel void dataflow_send(global const word_t *restrict in, int n)
+// has: channel uint raw __attribute__((depth(DEPTH)));
+// has: kernel void dataflow_send(global const word_t *restrict in, global word_t *restrict out, int n)
 // warns: each on a queue of its own
 #include <hls_stream.h>
 #include <assert.h>

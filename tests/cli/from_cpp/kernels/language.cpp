@@ -14,6 +14,7 @@ namespace filter {
 const int shift = 2;
 constexpr int twice(int x) { return 2 * x; }
 static const short weights[TAPS] = {3, -1, 4, 1};
+enum : unsigned long { Unit = 1 };
 enum class Mode { Plain, Clipped = 5 };
 }
 
@@ -48,7 +49,7 @@ extern "C" void language(const int in[8], float *out, int32_t *counts, bool is_c
     }
     out[0] = larger(window[0], window[1]) + std::sqrt(SQUARE(step) + 1) + fabs(window[2]);
     counts[0] = sum(in, 8) + sum(local, 4) + larger(step, 2) + (filter::shift << shift) + filter::twice(TAPS);
-    counts[1] = short(extra) + int(3000000000ULL >> 4);
+    counts[1] = short(extra) + int(3000000000ULL >> 4) + (filter::Unit << 40 >> 38);
     memset(counts + 2, 0, 2 * sizeof(int32_t));
     memcpy(out + 1, window, 3 * sizeof(float) + (extra & 3));
 }
