@@ -7,7 +7,7 @@ int group_sum(__local int *scratch, int value)
     int id = get_local_id(0);
     scratch[id] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_size(0) == 1)
+    if (get_local_size(0) <= 2)
         return value;
     for (int step = get_local_size(0) / 2; step > 0; step >>= 1) {
         if (id < step)
