@@ -25,8 +25,8 @@ pub struct Package {
     /// The kernels, with every file that they included written in place.
     pub source: Vec<u8>,
     pub header: String,
-    /// Lines for the `[connectivity]` section of the linker's configuration.
-    pub link: Vec<String>,
+    /// For the `[connectivity]` section of the linker's configuration.
+    pub link: Vec<Setting>,
     /// How the host calls each kernel that it starts.
     pub signatures: Vec<Signature>,
     pub findings: Vec<Finding>,
@@ -85,7 +85,7 @@ impl Package {
             format!("{}\n}} }} // namespace ocl::port\n", if text.ends_with(b"\n") { "" } else { "\n" });
         let [opening, closing] = [opening, closing].map(|lines| lines.replace('\n', line_break));
         let source = [opening.as_bytes(), &text, closing.as_bytes()].concat();
-        link.sort_by_key(|line| !line.starts_with("nk="));
+        link.sort_by_key(|setting| !matches!(setting, Setting::Units { .. }));
         Ok(Package {
             stem,
             source,
@@ -100,19 +100,23 @@ impl Package {
         format!("{}_opencl.h", self.stem)
     }
 
+    pub fn link_lines(&self) -> Vec<String> {
+        self.link.iter().map(Setting::to_string).collect()
+    }
+
     /// The port as a program in `folder`, with its header and its link settings. Nothing is written.
     pub fn input(&self, folder: &Path) -> Input {
         let path = folder.join(format!("{}.cpp", self.stem));
         let mut input = Input::from_text(&path, &self.source[..], Flags::default());
         input.sources.add(folder.join(self.header_name()), &self.header[..]);
-        input.sources.add(path.with_extension("cfg"), self.link.join("\n"));
+        input.sources.add(path.with_extension("cfg"), self.link_lines().join("\n"));
         input
     }
 
     /// A makefile that builds the kernels with `v++`, and the test bench with Vitis's own headers.
     pub fn build_file(&self) -> String {
-        let kernels = self.link.iter().filter_map(|line| match Setting::read(line) {
-            Ok(Some(Setting::Units { kernel, .. })) => Some(kernel),
+        let kernels = self.link.iter().filter_map(|setting| match setting {
+            Setting::Units { kernel, .. } => Some(&kernel[..]),
             _ => None,
         });
         let kernels = kernels.collect::<Vec<_>>().join(" ");

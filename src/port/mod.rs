@@ -269,7 +269,7 @@ impl Port {
     pub fn from_rewritten(original: &Design, rewritten: Rewritten, dialect: Dialect) -> Port {
         let mut port = Port::of_sources(original, &rewritten.original, rewritten.input, dialect);
         port.findings.extend(rewritten.findings);
-        Port { link: rewritten.link, ..port }
+        Port { link: rewritten.link.iter().map(ToString::to_string).collect(), ..port }
     }
 
     /// `original` as it is.

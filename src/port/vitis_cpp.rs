@@ -24,7 +24,7 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
         files.extend(bench);
         verdict = Some(outcome);
     }
-    let mut port = Port { link: package.link, verdict, ..Port::from_files(original, files) };
+    let mut port = Port { link: package.link_lines(), verdict, ..Port::from_files(original, files) };
     port.findings.extend(package.findings);
     Ok(port)
 }

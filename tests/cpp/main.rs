@@ -36,8 +36,12 @@ fn ports_read_as_recorded() {
         let package = port_of(kernel(name));
         let findings =
             package.findings.iter().map(|it| format!("{}: {}: {}\n", it.place.line, it.rule, it.message));
-        let text =
-            format!("{}\n{}\n\n{}", source(&package), package.link.join("\n"), findings.collect::<String>());
+        let text = format!(
+            "{}\n{}\n\n{}",
+            source(&package),
+            package.link_lines().join("\n"),
+            findings.collect::<String>()
+        );
         insta::assert_snapshot!(name, text);
     }
 }

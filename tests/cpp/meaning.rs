@@ -197,7 +197,7 @@ fn a_long_kernel_name_gets_a_short_compute_unit() {
         kernel void {long}(global int *p) {{ *p = read_channel_intel(c); }}"
     ));
     assert_eq!(
-        package.link,
+        package.link_lines(),
         [format!("nk={fits}:1"), format!("nk={long}:1:k2"), format!("stream_connect={fits}_1.c:k2.c")]
     );
     assert_eq!(

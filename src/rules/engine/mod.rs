@@ -23,6 +23,7 @@ pub use unseen::Unseen;
 
 use rustc_hash::FxHashSet;
 
+use crate::dialect::link::Setting;
 use crate::dialect::signature::Signature;
 use crate::dialect::{Design, Input};
 use crate::edit::Expr;
@@ -84,8 +85,8 @@ pub struct Rewritten {
     pub input: Input,
     /// Placed in the original text.
     pub findings: Vec<Finding>,
-    /// Lines for the `[connectivity]` section of the linker's configuration.
-    pub link: Vec<String>,
+    /// For the `[connectivity]` section of the linker's configuration.
+    pub link: Vec<Setting>,
     pub switches: Switches,
     /// By the place and the name of each kernel in the original, with whether the user's flags compile it.
     signatures: std::collections::BTreeMap<(Span, String), (Signature, bool)>,

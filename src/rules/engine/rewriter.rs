@@ -8,6 +8,7 @@ use super::annotations::Pending;
 use super::branches::Reading;
 use super::marks::Marks;
 use super::{Options, Rewritten, Rule, Switches};
+use crate::dialect::link::Setting;
 use crate::dialect::signature::Signature;
 use crate::dialect::{Design, Target};
 use crate::edit::guard::{Breach, Guard, is_dead};
@@ -305,10 +306,9 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Adds a line to the linker's `[connectivity]` section.
-    pub fn link_setting(&mut self, setting: impl std::fmt::Display) {
-        let line = setting.to_string();
-        if !self.is_inactive_reading() && !self.state.link.contains(&line) {
-            self.state.link.push(line);
+    pub fn link_setting(&mut self, setting: Setting) {
+        if !self.is_inactive_reading() && !self.state.link.contains(&setting) {
+            self.state.link.push(setting);
         }
     }
 
