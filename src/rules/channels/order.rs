@@ -197,18 +197,13 @@ fn controls(design: &Design, stmt: StmtId) -> Vec<ExprId> {
         let outermost = around.iter().rev().find(|&&it| design.as_loop(it).is_some()).unwrap_or(&reached);
         let leaves = |&jump: &StmtId| {
             let is_break = matches!(design[jump].kind, StmtKind::Break);
-            let is_target = |&it: &StmtId| {
-                design.as_loop(it).is_some() || is_break && matches!(design[it].kind, StmtKind::Switch { .. })
-            };
             match design[jump].kind {
                 StmtKind::Return(_) => design[jump].tokens.first < design[*outermost].tokens.last,
                 StmtKind::Goto(_) => true,
                 // The barrier starts the pass, so the loop's own `continue` does not pass it by.
-                StmtKind::Break | StmtKind::Continue => design
-                    .ancestors(jump)
-                    .find(is_target)
-                    .is_some_and(|it| around.contains(&it) || is_break && it == stmt),
-                _ => false,
+                _ => {
+                    design.jump_target(jump).is_some_and(|it| around.contains(&it) || is_break && it == stmt)
+                }
             }
         };
         let jumps = design[function].body.into_iter().flat_map(|body| design.stmts_in(body)).filter(leaves);
