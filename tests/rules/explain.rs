@@ -15,7 +15,10 @@ fn the_reference_is_fresh() {
 #[test]
 fn rules_are_listed_and_explained() {
     let list = String::from_utf8(explain(&[]).stdout).unwrap();
-    assert_eq!(list.lines().count(), hlsport::rules::all().len() + hlsport::cpp::RULES.len());
+    assert_eq!(
+        list.lines().count(),
+        hlsport::rules::all().len() + hlsport::cpp::RULES.len() + hlsport::from_cpp::RULES.len()
+    );
     assert!(String::from_utf8(explain(&["unroll"]).stdout).unwrap().contains("opencl_unroll_hint(LANES)"));
 }
 
