@@ -8,24 +8,20 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::Design;
+use super::{Design, Unroll};
 use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, LabelKind, StmtId, StmtKind};
 
 #[doc(hidden)]
 impl Design {
     /// The loops of `kernel` and its callees in which Intel interleaves the work-items, whatever the
-    /// dialect of this design. A loop that is unrolled in full is none.
+    /// dialect of this design. A loop that is unrolled in full is none. One with a factor is, as on
+    /// Intel's emulator, even if the factor covers all its trips.
     pub fn interleaving_loops(&self, kernel: FunctionId) -> BTreeSet<StmtId> {
-        let mut loops = self.transferring_loops(kernel);
-        loops.retain(|&stmt| !self.facts().is_unrolled(stmt));
-        loops
-    }
-
-    /// The same loops, with those that are unrolled.
-    pub fn transferring_loops(&self, kernel: FunctionId) -> BTreeSet<StmtId> {
+        let is_kept =
+            |stmt| matches!(self.unroll(stmt), Some(Unroll::By(_))) || !self.facts().is_unrolled(stmt);
         let transfers = self.transfers_of_a_group(kernel).into_iter().filter_map(|expr| self.stmt_of(expr));
         let around = transfers.flat_map(|stmt| std::iter::once(stmt).chain(self.ancestors(stmt)));
-        around.filter(|&outer| self.as_loop(outer).is_some()).collect()
+        around.filter(|&outer| self.as_loop(outer).is_some() && is_kept(outer)).collect()
     }
 
     /// Each `goto` that jumps back over a channel call and over no barrier, and so makes such a loop.

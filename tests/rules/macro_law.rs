@@ -165,9 +165,10 @@ fn senders(code: &str) -> String {
 fn the_order_of_channel_calls_rests_on_no_macro() {
     let rolled = "for (int i = 0; i < PASSES; i++) write_channel_intel(c, 2 * i + id);";
     assert!(is_stopped(&senders(rolled), "vitis", "PASSES=(2+2*id)"));
-    assert!(is_stopped(&senders(&format!("#pragma unroll 3\n{rolled}")), "vitis", "PASSES=4"));
+    // Work-items take turns in a loop with a factor whatever its value, so these need no guard.
+    assert!(!is_stopped(&senders(&format!("#pragma unroll 3\n{rolled}")), "vitis", "PASSES=4"));
     let unrolled = format!("#pragma unroll PASSES\n{}", rolled.replace("PASSES", "3"));
-    assert!(is_stopped(&senders(&unrolled), "vitis", "PASSES=1"));
+    assert!(!is_stopped(&senders(&unrolled), "vitis", "PASSES=1"));
 }
 
 #[test]

@@ -135,10 +135,6 @@ impl Code {
         Self::braced(format_args!("while ({condition})"), body)
     }
 
-    pub fn do_while(body: impl Into<Code>, condition: Expr) -> Self {
-        Self::braced("do", body).followed_by(format_args!("while ({condition});"))
-    }
-
     /// Each case takes one line, and ends with a `break`.
     pub fn switch(value: Expr, cases: impl IntoIterator<Item = (Expr, Code)>) -> Self {
         let case =

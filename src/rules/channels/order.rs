@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::restart::ROUND_BARRIER;
 use super::site::{channel_of, op_of};
-use crate::dialect::{Design, Hint, Target, Unroll};
+use crate::dialect::{Design, Target};
 use crate::edit::guard::{self, Guard, branches_parting};
 use crate::edit::{Assumption, Code, Text, layout};
 use crate::finding::Fidelity;
@@ -39,7 +39,6 @@ for (int row = 0; row < rows; row++) {
         for (kernel, _) in design.kernels().filter(|_| super::site::has_calls(&design.unit)) {
             refuse_jumps(rewriter, kernel);
             guard_group_size(rewriter, kernel);
-            guard_unrolling(rewriter, kernel);
             if rewriter.target() == Target::Intel { refuse_unordered(rewriter, kernel) } else { keep(rewriter, kernel) }
         }
         if rewriter.target() == Target::Intel {
@@ -73,23 +72,6 @@ fn guard_group_size(rewriter: &mut Rewriter, kernel: FunctionId) {
         let sizes = sizes.flat_map(|&it| &design[it].arguments).filter_map(|size| size.value);
         let at = rewriter.locate(design[kernel].name_token);
         rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(sizes.map(Assumption::Value)));
-    }
-}
-
-/// Whether a factor unrolls a loop in full, and so whether the work-items take turns in it, rests on numbers.
-fn guard_unrolling(rewriter: &mut Rewriter, kernel: FunctionId) {
-    let design = rewriter.design;
-    for stmt in design.transferring_loops(kernel).into_iter().filter(|&it| design.facts().has_fixed_trips(it))
-    {
-        let mut hints = design.hints(&design[stmt].annotations);
-        let Some((hint, _)) = hints.find(|(_, it)| matches!(it, Hint::Unroll(Unroll::By(_)))) else {
-            continue;
-        };
-        let bounds =
-            design.facts().counted(stmt).into_iter().flat_map(|it| [it.start, it.condition, it.step]);
-        let numbers = design[hint].arguments.iter().filter_map(|it| it.value).chain(bounds);
-        let at = rewriter.locate(design[stmt].tokens.first);
-        rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(numbers.map(Assumption::Value)));
     }
 }
 
