@@ -84,11 +84,15 @@ fn deed_at(side: &Side, site: Site) -> &'static str {
     }
 }
 
-fn is_small(run: &Run) -> bool {
-    run.steps <= RACE_STEPS && run.results.buffers.iter().map(Vec::len).sum::<usize>() <= RACE_BYTES
+fn has_small_buffers(run: &Run) -> bool {
+    run.results.buffers.iter().map(Vec::len).sum::<usize>() <= RACE_BYTES
 }
 
-/// Those of a case that `side` has finished as `run`. A large one is not searched.
+fn is_small(run: &Run) -> bool {
+    run.steps <= RACE_STEPS && has_small_buffers(run)
+}
+
+/// Those of a case that `side` has finished as `run`, however long. One with large buffers is not searched.
 fn races(side: &Side, case: &Case, run: &Run) -> Vec<Race> {
     /// What a step costs while every access is followed.
     const SLOWDOWN: u64 = 40;
@@ -97,7 +101,7 @@ fn races(side: &Side, case: &Case, run: &Run) -> Vec<Race> {
     let is_followed = |&[leader, _]: &[usize; 2]| {
         case.launches[leader + 1..].iter().any(|later| later.queue == case.launches[leader].queue)
     };
-    if case.is_concurrent() && is_small(run) && !case.companions.iter().any(is_followed) {
+    if case.is_concurrent() && has_small_buffers(run) && !case.companions.iter().any(is_followed) {
         side.spend(
             interp::run(&side.module, case.with_steps(run.steps * 2).job(), &mut races).steps * SLOWDOWN,
         );
@@ -381,7 +385,11 @@ impl<'a> Trial<'a> {
     fn find_race(&self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
         let ported = self.pairing.translate(case)?;
         let (original, port) = (self.pairing.original, self.pairing.port);
-        let new = is_small(runs[0]).then(|| races(port, &ported, runs[1])).filter(|new| !new.is_empty())?;
+        let new = runs
+            .into_iter()
+            .all(is_small)
+            .then(|| races(port, &ported, runs[1]))
+            .filter(|new| !new.is_empty())?;
         let old = races(original, case, runs[0]);
         let name = |side: &Side, race: &Race| race.memory.var.map(|var| side.design[var].name.clone());
         let is_inherited = |new: &Race| {

@@ -109,3 +109,19 @@ fn only_intel_keeps_a_shift_register_out_of_a_claim() {
     let claim = r#"__attribute__((xcl_dependence(type="inter", dependent="false")))"#;
     assert_verdict(&check_edit(source, "#pragma ivdep", claim), Different, "`line`");
 }
+
+#[test]
+fn a_race_of_the_original_is_found_however_long_it_runs() {
+    let original =
+        "__attribute__((reqd_work_group_size(512, 1, 1))) kernel void k(global uint *restrict flag) {
+        uint hash = get_local_id(0);
+        for (int round = 0; round < 1500; round++) hash = (hash ^ hash >> 7) * 31 + round;
+        flag[1] = hash;
+        *flag = hash == 12345;
+    }";
+    assert_verdict(
+        &check_edit(original, "== 12345", "== 12345 || get_local_id(0) > 0"),
+        Inconclusive,
+        "races",
+    );
+}
