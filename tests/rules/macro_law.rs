@@ -179,3 +179,24 @@ fn a_goto_that_repeats_a_channel_call_is_manual() {
     let (status, log) = hlsport(folder.path(), &["intel2xilinx", "k.cl", "--no-check"]);
     assert!(status != Some(0) && log.contains("repeats a channel call"), "{log}");
 }
+
+#[test]
+fn a_floating_type_is_told_from_others_of_its_size() {
+    for (own, others) in [("float", ["int", "double"]), ("double", ["long", "float"])] {
+        let folder = tempfile::tempdir().unwrap();
+        let source = format!(
+            "#ifndef REAL\n#define REAL {own}\n#endif\ntemplate <class T> T twice(T x) {{ return x + x; }}
+            extern \"C\" void k(REAL *p) {{ p[0] = twice(p[1]); }}\n"
+        );
+        std::fs::write(folder.path().join("k.cpp"), source).unwrap();
+        let (status, log) = hlsport(folder.path(), &["xilinx2intel", "k.cpp", "-o", "port.cl"]);
+        assert_eq!(status, Some(0), "{log}");
+        let port = std::fs::read_to_string(folder.path().join("port.cl")).unwrap();
+        assert!(port.contains("hlsport_static_assert") && !port.contains("/ 2"), "{port}");
+        for other in others {
+            let (_, log) =
+                hlsport(folder.path(), &["check", "port.cl", "port.cl", "-D", &format!("REAL={other}")]);
+            assert!(log.contains("hlsport_static_assert"), "{other}: {log}");
+        }
+    }
+}

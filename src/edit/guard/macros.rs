@@ -346,8 +346,16 @@ fn built_in_type(words: &str) -> Option<Type> {
 
 /// True unless `one`, the number 1 in the type of `sized`, is as large and as whole as a `scalar`.
 fn is_other_scalar(sized: &Expr, one: Expr, scalar: Scalar) -> Expr {
-    let size = Expr::call("sizeof", [sized.clone()]).differs(i64::from(scalar.size()));
-    size.or(if scalar.is_float() { (one / 2).equals(0) } else { (one / 2).differs(0) })
+    let size_of = |operand: Expr| Expr::call("sizeof", [operand]);
+    // Floating-point arithmetic is no constant in an array's extent, so the type of a sum must tell.
+    size_of(sized.clone()).differs(i64::from(scalar.size())).or(match scalar {
+        // Of the other types of its size, only `float2` keeps that size, and its comparisons are vectors.
+        Scalar::Double => {
+            size_of(one.clone() + Expr::written("1.0f")).differs(8).or(size_of(one.gt(0)).gt(4))
+        }
+        _ if scalar.is_float() => size_of(one + Expr::written("1L")).equals(8),
+        _ => (one / 2).differs(0),
+    })
 }
 
 /// True unless the type `name` is `ty`. For a vector, it tests only its size and that of its lanes.
