@@ -170,8 +170,10 @@ impl Mutator<'_> {
                 self.add("tap", design[index].outer_tokens(), |old| Some(format!("({old}) + 1")))
             }
             ExprKind::Builtin { builtin: Builtin::Channel(op), ref arguments } => {
-                let is_alike = |&(id, var): &(_, &hlsport::sema::Var)| {
-                    design.as_var(arguments[0]).is_some_and(|own| own != id && design[own].ty == var.ty)
+                let is_alike = |&(_, var): &(_, &hlsport::sema::Var)| {
+                    design
+                        .as_var(arguments[0])
+                        .is_some_and(|own| design[own].name != var.name && design[own].ty == var.ty)
                 };
                 let other = design.vars.iter().find(is_alike).map(|(_, var)| var.name.clone());
                 self.add("swapped channel", design[arguments[0]].tokens, |_| other);
