@@ -27,8 +27,6 @@ pub(super) struct Evidence {
     pub relaunched: FxHashSet<KernelId>,
     /// The shift registers that data passed through twice, with results after that.
     pub flushed: FxHashSet<(usize, VarId)>,
-    /// The longest case that did that, with its steps.
-    pub flushing_case: Option<(u64, Case)>,
     /// The productive case that would serve a test bench best, with its rank.
     pub sample: Option<((bool, u64), Case)>,
     /// Where the original reads before a buffer, if no input was found on which it does not.
@@ -81,12 +79,7 @@ impl Evidence {
         {
             self.sample = Some((rank, case.clone()));
         }
-        for line in flushed_lines(runs) {
-            self.flushed.insert(line);
-            if self.flushing_case.as_ref().is_none_or(|&(steps, _)| runs[0].steps > steps) {
-                self.flushing_case = Some((runs[0].steps, case.clone()));
-            }
-        }
+        self.flushed.extend(flushed_lines(runs));
     }
 }
 

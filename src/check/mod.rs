@@ -50,7 +50,7 @@ pub(crate) use session::compare_and_sample;
 pub(crate) use side::BEYOND_THE_READER;
 #[doc(hidden)]
 pub use typical::typical_job;
-pub use verdict::{Jobs, Outcome, Reason, Verdict};
+pub use verdict::{Outcome, Reason, Verdict};
 
 /// The name under which a check's findings are reported.
 pub const RULE: &str = "check";

@@ -12,7 +12,7 @@ use super::pairing::Pairing;
 use super::run::Run;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
-use super::{Case, Expected, Jobs, Options, Outcome, RULE, Reason, Sample, Verdict};
+use super::{Case, Expected, Options, Outcome, RULE, Reason, Sample, Verdict};
 use super::{explain, fences, hints, proof, sample, unseen};
 use crate::arena::Arena;
 use crate::dialect::Design;
@@ -447,12 +447,8 @@ impl Session<'_> {
         let coverage = if evidence.runs == 0 { 0.0 } else { self.campaign.coverage() };
         let name = |&(side, var): &(usize, VarId)| pairing.sides()[side].design[var].name.clone();
         let flushed: BTreeSet<_> = evidence.flushed.iter().map(name).collect();
-        let jobs = |(steps, case): &(u64, Case)| {
-            Some(Jobs([case.job(), pairing.translate(case)?.with_steps(steps * 8).job()]))
-        };
         Verdict {
             flushed: flushed.into_iter().collect(),
-            flushing_run: evidence.flushing_case.as_ref().and_then(jobs),
             outcome,
             executed: !evidence.productive.is_empty() && coverage >= 0.5,
             coverage,

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::Request;
 use crate::finding::Finding;
-use crate::interp::Job;
 use crate::source::Place;
 
 /// From best to worst.
@@ -59,17 +58,6 @@ impl Reason {
     }
 }
 
-/// One input, for the original and for the port.
-#[derive(Clone)]
-#[doc(hidden)]
-pub struct Jobs(pub [Job; 2]);
-
-impl fmt::Debug for Jobs {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.debug_list().entries(self.0.iter().map(|job| &job.launches)).finish()
-    }
-}
-
 /// Its serialised fields become fields of the file's entry in a JSON report.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -95,10 +83,6 @@ pub struct Verdict {
     /// The long shift registers that data passed through at least twice, with results after that.
     #[serde(rename = "shift_registers_flushed", skip_serializing_if = "Vec::is_empty")]
     pub flushed: Vec<String>,
-    /// The compared run that did that for the longest of them.
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub flushing_run: Option<Jobs>,
     /// Reports list these together with the findings of the port.
     #[serde(skip)]
     pub findings: Vec<Finding>,
@@ -118,7 +102,6 @@ impl Verdict {
             reasons,
             requests: Vec::new(),
             flushed: Vec::new(),
-            flushing_run: None,
             findings: Vec::new(),
         }
     }
