@@ -6,7 +6,8 @@
 
 use super::Comparison;
 use super::memory::Window;
-use crate::ir::op::{Word, pair, with_operations};
+use crate::ir::op::{pair, with_operations};
+use crate::ir::word::Word;
 use crate::ir::{Instruction, Op, Reg, builtins, pointer};
 
 pub(super) const CHAIN: u64 = 512;
@@ -169,14 +170,6 @@ impl<const STRIDE: usize> Step<'_, STRIDE> {
         Some(1)
     }
 
-    /// Steps a loop's counter, and gives its new value.
-    #[inline(always)]
-    fn count(&self) -> i64 {
-        let counter = self.registers.get::<i32>(self.instruction.d).wrapping_add(self.operand(0));
-        self.give(counter);
-        counter.into()
-    }
-
     /// The 1, 2, 4 or 8 bytes at `distance` from the pointer `at`, if their window is open.
     #[inline(always)]
     fn locate<const LENGTH: usize>(&self, at: u64, distance: i64, writes: bool) -> Option<*mut [u8; LENGTH]> {
@@ -221,15 +214,18 @@ impl<const STRIDE: usize> Step<'_, STRIDE> {
 macro_rules! fill_table {
     (
         { $table:ident }
-        pure { $($pure:ident($($operand:ident: $operand_ty:ty),*) => $result:expr,)* }
-        comparisons { $($compare:ident / $jump_if:ident / $jump_unless:ident: $compared:ty, $relation:tt;)* }
+        pure { $($pure:ident = $function:ident($($operand:ident: $operand_ty:ty),*) -> $ty:ty => $result:expr,)* }
+        comparisons {
+            $($compare:ident / $jump_if:ident / $jump_unless:ident = $test:ident($compared:ty, $relation:tt);)*
+        }
         loads { $($load:ident: $loaded:ty,)* }
         stores { $($store:ident: $stored:ty,)* }
     ) => {
         $(handle!($table[$pure] = |step| {
             let [$($operand,)* ..] = &step.instruction.operands;
             $(let $operand: $operand_ty = step.registers.get(*$operand);)*
-            step.give($result)
+            let result: $ty = $result;
+            step.give(result)
         });)*
         $({
             #[inline(always)]
@@ -285,8 +281,6 @@ static HANDLERS: Handlers = {
         table[Convert] = |step| step.give(builtins::convert(step.instruction.immediates, step.operand(0)))
     );
     handle!(table[Jump] = |step| step.jump_if(true));
-    handle!(table[StepWhileLess] = |step| step.jump_if(step.count() < step.operand(1)));
-    handle!(table[StepWhileAtMost] = |step| step.jump_if(step.count() <= step.operand(1)));
     handle!(table[CheckDivisor] = |step| step.operand::<bool>(0).then_some(1));
     handle!(
         table[Count] = |step| {

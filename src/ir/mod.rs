@@ -10,9 +10,11 @@ mod lower;
 pub mod op;
 mod optimize;
 pub mod pointer;
+pub mod word;
 
 pub use lower::{Approximation, lower};
 pub use op::{Instruction, Op, Reg};
+pub use word::{Function, Kind, Meaning};
 
 use crate::arena::{Arena, handle};
 use crate::dialect::KernelShape;

@@ -1,9 +1,10 @@
-//! The instruction set. The meaning of each pure operation stands here once, for the constant
-//! folder and the interpreter alike.
+//! The instruction set. Each pure operation stands here once: as Rust, which the constant folder and the
+//! interpreter run, and as a [`Meaning`], from which native code and proofs are made.
 //!
 //! An integer fills its register, extended by its own signedness, so comparing and indexing need no
 //! variants. A floating-point number is its bits, extended by zeros.
 
+use super::word::{Function, Kind, Meaning, Word};
 use super::{Site, builtins, pointer};
 use crate::sema::Scalar;
 
@@ -48,6 +49,20 @@ impl Instruction {
             == (other.op, other.d, other.operands, other.immediates)
     }
 
+    /// The registers that it reads.
+    pub fn uses(&self) -> impl Iterator<Item = Reg> + use<> {
+        self.operands.into_iter().chain((!self.op.defines()).then_some(self.d))
+    }
+
+    pub fn result(&self) -> Option<Reg> {
+        self.op.defines().then_some(self.d)
+    }
+
+    /// Where a jump at position `at` of finished code goes.
+    pub fn target(&self, at: usize) -> Option<usize> {
+        self.op.is_jump().then(|| at.wrapping_add_signed(self.immediates[0] as isize))
+    }
+
     /// The distance in bytes of a memory access from its pointer.
     #[inline(always)]
     pub fn displacement(&self, first: u64, second: u64) -> i64 {
@@ -57,37 +72,6 @@ impl Instruction {
             .wrapping_add((second as i64).wrapping_mul(*second_scale as i64));
         terms.wrapping_add(*bytes as i64)
     }
-}
-
-/// A type that fits in a register.
-pub trait Word: Copy {
-    fn from_word(word: u64) -> Self;
-    fn into_word(self) -> u64;
-}
-
-macro_rules! words {
-    ($($ty:ty: $word:ident => $from:expr, $value:ident => $into:expr;)*) => {$(
-        impl Word for $ty {
-            #[inline(always)]
-            fn from_word($word: u64) -> Self { $from }
-            #[inline(always)]
-            fn into_word(self) -> u64 { let $value = self; $into }
-        }
-    )*};
-}
-
-words! {
-    bool: word => word != 0, value => value.into();
-    i8: word => word as i8, value => value as u64;
-    u8: word => word as u8, value => value.into();
-    i16: word => word as i16, value => value as u64;
-    u16: word => word as u16, value => value.into();
-    i32: word => word as i32, value => value as u64;
-    u32: word => word as u32, value => value.into();
-    i64: word => word as i64, value => value as u64;
-    u64: word => word, value => value;
-    f32: word => f32::from_bits(word as u32), value => value.to_bits().into();
-    f64: word => f64::from_bits(word), value => value.to_bits();
 }
 
 #[inline(always)]
@@ -100,100 +84,85 @@ macro_rules! with_operations {
     ($receiver:ident! { $($extra:tt)* }) => { $receiver! {
         { $($extra)* }
         pure {
-            Move(a: u64) => a,
-            Select(condition: bool, a: u64, b: u64) => std::hint::select_unpredictable(condition, a, b),
-            SignExtend(a: i64, unused: u32) => a.wrapping_shl(unused).wrapping_shr(unused),
+            Move = Move(a: u64) -> u64 => a,
+            Select = Select(test: u64, a: u64, b: u64) -> u64 =>
+                std::hint::select_unpredictable(test != 0, a, b),
+            SignExtend = SignExtend(a: i64, unused: u32) -> i64 => a.wrapping_shl(unused).wrapping_shr(unused),
 
-            AddI32(a: i32, b: i32) => a.wrapping_add(b),
-            AddU32(a: u32, b: u32) => a.wrapping_add(b),
-            Add64(a: u64, b: u64) => a.wrapping_add(b),
-            SubI32(a: i32, b: i32) => a.wrapping_sub(b),
-            SubU32(a: u32, b: u32) => a.wrapping_sub(b),
-            Sub64(a: u64, b: u64) => a.wrapping_sub(b),
-            MulI32(a: i32, b: i32) => a.wrapping_mul(b),
-            MulU32(a: u32, b: u32) => a.wrapping_mul(b),
-            Mul64(a: u64, b: u64) => a.wrapping_mul(b),
+            AddI32 = Add(a: i32, b: i32) -> i32 => a.wrapping_add(b),
+            AddU32 = Add(a: u32, b: u32) -> u32 => a.wrapping_add(b),
+            Add64 = Add(a: u64, b: u64) -> u64 => a.wrapping_add(b),
+            SubI32 = Sub(a: i32, b: i32) -> i32 => a.wrapping_sub(b),
+            SubU32 = Sub(a: u32, b: u32) -> u32 => a.wrapping_sub(b),
+            Sub64 = Sub(a: u64, b: u64) -> u64 => a.wrapping_sub(b),
+            MulI32 = Mul(a: i32, b: i32) -> i32 => a.wrapping_mul(b),
+            MulU32 = Mul(a: u32, b: u32) -> u32 => a.wrapping_mul(b),
+            Mul64 = Mul(a: u64, b: u64) -> u64 => a.wrapping_mul(b),
             // `CheckDivisor` comes before each of these.
-            DivSigned(a: i64, b: i64) => if b == 0 { 0 } else { a.wrapping_div(b) },
-            DivUnsigned(a: u64, b: u64) => a.checked_div(b).unwrap_or(0),
-            RemSigned(a: i64, b: i64) => a.checked_rem(b).unwrap_or(0),
-            RemUnsigned(a: u64, b: u64) => a.checked_rem(b).unwrap_or(0),
-            And(a: u64, b: u64) => a & b,
-            Or(a: u64, b: u64) => a | b,
-            Xor(a: u64, b: u64) => a ^ b,
-            ShlI32(a: i32, b: u32) => a.wrapping_shl(b),
-            ShlU32(a: u32, b: u32) => a.wrapping_shl(b),
-            Shl64(a: u64, b: u32) => a.wrapping_shl(b),
-            ShrI32(a: i32, b: u32) => a.wrapping_shr(b),
-            ShrU32(a: u32, b: u32) => a.wrapping_shr(b),
-            ShrI64(a: i64, b: u32) => a.wrapping_shr(b),
-            ShrU64(a: u64, b: u32) => a.wrapping_shr(b),
-            MinSigned(a: i64, b: i64) => a.min(b),
-            MaxSigned(a: i64, b: i64) => a.max(b),
-            MinUnsigned(a: u64, b: u64) => a.min(b),
-            MaxUnsigned(a: u64, b: u64) => a.max(b),
+            DivSigned = Div(a: i64, b: i64) -> i64 => if b == 0 { 0 } else { a.wrapping_div(b) },
+            DivUnsigned = Div(a: u64, b: u64) -> u64 => a.checked_div(b).unwrap_or(0),
+            RemSigned = Rem(a: i64, b: i64) -> i64 => a.checked_rem(b).unwrap_or(0),
+            RemUnsigned = Rem(a: u64, b: u64) -> u64 => a.checked_rem(b).unwrap_or(0),
+            And = And(a: u64, b: u64) -> u64 => a & b,
+            Or = Or(a: u64, b: u64) -> u64 => a | b,
+            Xor = Xor(a: u64, b: u64) -> u64 => a ^ b,
+            ShlI32 = Shl(a: i32, b: u32) -> i32 => a.wrapping_shl(b),
+            ShlU32 = Shl(a: u32, b: u32) -> u32 => a.wrapping_shl(b),
+            Shl64 = Shl(a: u64, b: u32) -> u64 => a.wrapping_shl(b),
+            ShrI32 = Shr(a: i32, b: u32) -> i32 => a.wrapping_shr(b),
+            ShrU32 = Shr(a: u32, b: u32) -> u32 => a.wrapping_shr(b),
+            ShrI64 = Shr(a: i64, b: u32) -> i64 => a.wrapping_shr(b),
+            ShrU64 = Shr(a: u64, b: u32) -> u64 => a.wrapping_shr(b),
+            MinSigned = Min(a: i64, b: i64) -> i64 => a.min(b),
+            MaxSigned = Max(a: i64, b: i64) -> i64 => a.max(b),
+            MinUnsigned = Min(a: u64, b: u64) -> u64 => a.min(b),
+            MaxUnsigned = Max(a: u64, b: u64) -> u64 => a.max(b),
 
             // The parts of wide integers. A pair is a word and its neighbour, from which bits come in.
-            MulHigh64(a: u64, b: u64) => ((u128::from(a) * u128::from(b)) >> 64) as u64,
-            ShlPair(a: u64, lower: u64, count: u64) => (pair(lower, a) << (count % 64) >> 64) as u64,
-            ShrPair(a: u64, upper: u64, count: u64) => (pair(a, upper) >> (count % 64)) as u64,
-            DivPair(a: u64, upper: u64, b: u64) => pair(a, upper).checked_div(b.into()).unwrap_or(0) as u64,
-            RemPair(a: u64, upper: u64, b: u64) => pair(a, upper).checked_rem(b.into()).unwrap_or(0) as u64,
-            LowOnes(count: i64) => ((1u128 << count.clamp(0, 64)) - 1) as u64,
-            LeadingZeros(a: u64) => a.leading_zeros(),
-            ReverseBits(a: u64) => a.reverse_bits(),
+            MulHigh64 = MulHigh(a: u64, b: u64) -> u64 => ((u128::from(a) * u128::from(b)) >> 64) as u64,
+            ShlPair = ShlPair(a: u64, lower: u64, count: u64) -> u64 =>
+                (pair(lower, a) << (count % 64) >> 64) as u64,
+            ShrPair = ShrPair(a: u64, upper: u64, count: u64) -> u64 =>
+                (pair(a, upper) >> (count % 64)) as u64,
+            DivPair = DivPair(a: u64, upper: u64, b: u64) -> u64 =>
+                pair(a, upper).checked_div(b.into()).unwrap_or(0) as u64,
+            RemPair = RemPair(a: u64, upper: u64, b: u64) -> u64 =>
+                pair(a, upper).checked_rem(b.into()).unwrap_or(0) as u64,
+            LowOnes = LowOnes(count: i64) -> u64 => ((1u128 << count.clamp(0, 64)) - 1) as u64,
+            LeadingZeros = LeadingZeros(a: u64) -> u64 => a.leading_zeros().into(),
+            ReverseBits = ReverseBits(a: u64) -> u64 => a.reverse_bits(),
 
-            AddF32(a: f32, b: f32) => a + b,
-            SubF32(a: f32, b: f32) => a - b,
-            MulF32(a: f32, b: f32) => a * b,
-            DivF32(a: f32, b: f32) => a / b,
-            SqrtF32(a: f32) => a.sqrt(),
-            MinF32(a: f32, b: f32) => builtins::fmin(a.into(), b.into()) as f32,
-            MaxF32(a: f32, b: f32) => builtins::fmax(a.into(), b.into()) as f32,
-            AddF64(a: f64, b: f64) => a + b,
-            SubF64(a: f64, b: f64) => a - b,
-            MulF64(a: f64, b: f64) => a * b,
-            DivF64(a: f64, b: f64) => a / b,
-            SqrtF64(a: f64) => a.sqrt(),
+            AddF32 = Add(a: f32, b: f32) -> f32 => a + b,
+            SubF32 = Sub(a: f32, b: f32) -> f32 => a - b,
+            MulF32 = Mul(a: f32, b: f32) -> f32 => a * b,
+            DivF32 = Div(a: f32, b: f32) -> f32 => a / b,
+            SqrtF32 = Sqrt(a: f32) -> f32 => a.sqrt(),
+            MinF32 = Min(a: f32, b: f32) -> f32 => builtins::fmin(a.into(), b.into()) as f32,
+            MaxF32 = Max(a: f32, b: f32) -> f32 => builtins::fmax(a.into(), b.into()) as f32,
+            AddF64 = Add(a: f64, b: f64) -> f64 => a + b,
+            SubF64 = Sub(a: f64, b: f64) -> f64 => a - b,
+            MulF64 = Mul(a: f64, b: f64) -> f64 => a * b,
+            DivF64 = Div(a: f64, b: f64) -> f64 => a / b,
+            SqrtF64 = Sqrt(a: f64) -> f64 => a.sqrt(),
 
-            SignedToF32(a: i64) => a as f32,
-            SignedToF64(a: i64) => a as f64,
-            F32ToF64(a: f32) => f64::from(a),
-            F64ToF32(a: f64) => a as f32,
-            F32ToSigned(a: f32) => a as i64,
-            F64ToSigned(a: f64) => a as i64,
-
-            // Two operations in one dispatch. Each step still rounds by itself.
-            MulAddI32(a: i32, b: i32, c: i32) => a.wrapping_mul(b).wrapping_add(c),
-            MulAddU32(a: u32, b: u32, c: u32) => a.wrapping_mul(b).wrapping_add(c),
-            MulAdd64(a: u64, b: u64, c: u64) => a.wrapping_mul(b).wrapping_add(c),
-            AddAddI32(a: i32, b: i32, c: i32) => a.wrapping_add(b).wrapping_add(c),
-            ShlXor64(a: u64, b: u32, c: u64) => a.wrapping_shl(b) ^ c,
-            ShrXor64(a: u64, b: u32, c: u64) => a.wrapping_shr(b) ^ c,
-            ShrAnd64(a: u64, b: u32, c: u64) => a.wrapping_shr(b) & c,
-            EqualEqual(a: u64, b: u64, c: u64) => u64::from(a == b) == c,
-            MinMinSigned(a: i64, b: i64, c: i64) => a.min(b).min(c),
-            MaxMaxSigned(a: i64, b: i64, c: i64) => a.max(b).max(c),
-            MulAddF32(a: f32, b: f32, c: f32) => a * b + c,
-            MulSubF32(a: f32, b: f32, c: f32) => a * b - c,
-            MulSubFromF32(a: f32, b: f32, c: f32) => c - a * b,
-            MulMulF32(a: f32, b: f32, c: f32) => a * b * c,
-            AddAddF32(a: f32, b: f32, c: f32) => a + b + c,
-            AddMulF32(a: f32, b: f32, c: f32) => (a + b) * c,
-            SubMulF32(a: f32, b: f32, c: f32) => (a - b) * c,
-            MulAddF64(a: f64, b: f64, c: f64) => a * b + c,
+            SignedToF32 = Convert(a: i64) -> f32 => a as f32,
+            SignedToF64 = Convert(a: i64) -> f64 => a as f64,
+            F32ToF64 = Convert(a: f32) -> f64 => f64::from(a),
+            F64ToF32 = Convert(a: f64) -> f32 => a as f32,
+            F32ToSigned = Convert(a: f32) -> i64 => a as i64,
+            F64ToSigned = Convert(a: f64) -> i64 => a as i64,
         }
         // Each gives a comparison, a jump taken if it holds, and a jump taken unless it does.
         comparisons {
-            Equal / JumpIfEqual / JumpUnlessEqual: u64, ==;
-            LessSigned / JumpIfLessSigned / JumpUnlessLessSigned: i64, <;
-            LessUnsigned / JumpIfLessUnsigned / JumpUnlessLessUnsigned: u64, <;
-            EqualF32 / JumpIfEqualF32 / JumpUnlessEqualF32: f32, ==;
-            LessF32 / JumpIfLessF32 / JumpUnlessLessF32: f32, <;
-            AtMostF32 / JumpIfAtMostF32 / JumpUnlessAtMostF32: f32, <=;
-            EqualF64 / JumpIfEqualF64 / JumpUnlessEqualF64: f64, ==;
-            LessF64 / JumpIfLessF64 / JumpUnlessLessF64: f64, <;
-            AtMostF64 / JumpIfAtMostF64 / JumpUnlessAtMostF64: f64, <=;
+            Equal / JumpIfEqual / JumpUnlessEqual = Equal(u64, ==);
+            LessSigned / JumpIfLessSigned / JumpUnlessLessSigned = Less(i64, <);
+            LessUnsigned / JumpIfLessUnsigned / JumpUnlessLessUnsigned = Less(u64, <);
+            EqualF32 / JumpIfEqualF32 / JumpUnlessEqualF32 = Equal(f32, ==);
+            LessF32 / JumpIfLessF32 / JumpUnlessLessF32 = Less(f32, <);
+            AtMostF32 / JumpIfAtMostF32 / JumpUnlessAtMostF32 = AtMost(f32, <=);
+            EqualF64 / JumpIfEqualF64 / JumpUnlessEqualF64 = Equal(f64, ==);
+            LessF64 / JumpIfLessF64 / JumpUnlessLessF64 = Less(f64, <);
+            AtMostF64 / JumpIfAtMostF64 / JumpUnlessAtMostF64 = AtMost(f64, <=);
         }
         loads { LoadI8: i8, LoadU8: u8, LoadI16: i16, LoadU16: u16, LoadI32: i32, LoadU32: u32, Load64: u64, }
         stores { Store8: u8, Store16: u16, Store32: u32, Store64: u64, }
@@ -204,8 +173,10 @@ pub(crate) use with_operations;
 macro_rules! define_operations {
     (
         { $($other:tt)* }
-        pure { $($pure:ident($($operand:ident: $operand_ty:ty),*) => $result:expr,)* }
-        comparisons { $($compare:ident / $jump_if:ident / $jump_unless:ident: $compared:ty, $relation:tt;)* }
+        pure { $($pure:ident = $function:ident($($operand:ident: $operand_ty:ty),*) -> $ty:ty => $result:expr,)* }
+        comparisons {
+            $($compare:ident / $jump_if:ident / $jump_unless:ident = $test:ident($compared:ty, $relation:tt);)*
+        }
         loads { $($load:ident: $loaded:ty,)* }
         stores { $($store:ident: $stored:ty,)* }
     ) => {
@@ -218,6 +189,27 @@ macro_rules! define_operations {
             /// Whether its result depends on its operands alone, and nothing else comes of it.
             pub fn is_pure(self) -> bool {
                 matches!(self, $(Op::$pure)|* | $(Op::$compare)|* | Op::Offset | Op::Math | Op::Convert)
+            }
+
+            /// Those that have a meaning: the pure operations but `Offset`, `Math` and `Convert`.
+            pub const COMPUTING: &[Op] = &[$(Op::$pure,)* $(Op::$compare,)*];
+
+            pub fn meaning(self) -> Option<Meaning> {
+                let (function, operand, result) = match self {
+                    $(Op::$pure => (Function::$function, [$(<$operand_ty>::KIND),*][0], <$ty>::KIND),)*
+                    $(Op::$compare => (Function::$test, <$compared>::KIND, Kind::U64),)*
+                    _ => return None,
+                };
+                Some(Meaning { function, operand, result })
+            }
+
+            /// For a conditional jump, its comparison and the truth at which it is taken.
+            pub fn condition(self) -> Option<(Op, bool)> {
+                match self {
+                    $(Op::$jump_if => Some((Op::$compare, true)),)*
+                    $(Op::$jump_unless => Some((Op::$compare, false)),)*
+                    _ => None,
+                }
             }
 
             pub fn is_load(self) -> bool {
@@ -238,7 +230,7 @@ macro_rules! define_operations {
             }
 
             pub fn is_jump(self) -> bool {
-                matches!(self, $(Op::$jump_if | Op::$jump_unless)|* | Op::Jump) || self.is_step()
+                matches!(self, $(Op::$jump_if | Op::$jump_unless)|* | Op::Jump)
             }
 
             /// For a comparison, the jump that is taken when its truth is `wanted`.
@@ -252,13 +244,13 @@ macro_rules! define_operations {
 
         impl Instruction {
             /// The result of a pure instruction.
-            pub(super) fn evaluate(&self, operands: [u64; 3]) -> u64 {
+            pub fn evaluate(&self, operands: [u64; 3]) -> u64 {
                 let [a, b, c] = operands;
                 match self.op {
                     $(Op::$pure => {
                         let mut next = operands.into_iter();
                         $(let $operand = <$operand_ty>::from_word(next.next().unwrap_or(0));)*
-                        $result.into_word()
+                        <$ty>::into_word($result)
                     })*
                     $(Op::$compare => (<$compared>::from_word(a) $relation <$compared>::from_word(b)).into(),)*
                     Op::Offset => pointer::add(a, self.displacement(b, c)),
@@ -282,9 +274,6 @@ with_operations!(define_operations! {
     /// Only while code is being built: the place that jumps name by its number.
     Label,
     Jump,
-    /// The end of a counting loop: `d += a` as an `int`, and jump if `d < b`, or if `d <= b`.
-    StepWhileLess,
-    StepWhileAtMost,
     /// The work-item is done.
     End,
     /// Waits for the work-group, with the fence flags in the low byte of `a`. All must give the same `a`.
@@ -347,10 +336,6 @@ with_operations!(define_operations! {
 });
 
 impl Op {
-    pub(super) fn is_step(self) -> bool {
-        matches!(self, Op::StepWhileLess | Op::StepWhileAtMost)
-    }
-
     /// Whether a process starts or ends at it.
     pub fn is_marker(self) -> bool {
         matches!(self, Op::Fork | Op::Spawn | Op::NextProcess | Op::Join)
@@ -369,7 +354,7 @@ impl Op {
             self,
             Op::Atomic | Op::TrySend | Op::TryReceive | Op::ChannelFill | Op::ChannelReady | Op::Burst
         );
-        self.is_pure() || self.is_load() || self.is_step() || has_result
+        self.is_pure() || self.is_load() || has_result
     }
 }
 

@@ -83,9 +83,10 @@ impl Lowering<'_, '_> {
             WorkItemQuery::GroupCount => (axes(Reg::GROUP_COUNT), 1),
             WorkItemQuery::GlobalOffset => {
                 let offset = |axis: usize| {
-                    let position =
+                    let [group, size, local] =
                         [Reg::GROUP_ID, Reg::LOCAL_SIZE, Reg::LOCAL_ID].map(|first| axes(first)[axis]);
-                    let position = self.code.compute(Op::MulAdd64, &position);
+                    let first = self.code.compute(Op::Mul64, &[group, size]);
+                    let position = self.code.compute(Op::Add64, &[first, local]);
                     self.code.compute(Op::Sub64, &[axes(Reg::GLOBAL_ID)[axis], position])
                 };
                 ([0, 1, 2].map(offset), 0)

@@ -1,7 +1,7 @@
 //! Makes a kernel's code shorter, since every instruction costs one dispatch, and then lays it out.
 
 mod allocate;
-mod combine;
+mod coalesce;
 mod hoist;
 mod processes;
 mod reuse;
@@ -19,7 +19,7 @@ pub(super) fn finish(
     remove_unused(&mut code);
     reuse::run(&mut code, merges_loads);
     hoist::run(&mut code);
-    combine::run(&mut code);
+    coalesce::run(&mut code);
     remove_unused(&mut code);
     let (processes, owners) = processes::find(&code.instructions);
     let order = if processes.len() > 1 { processes::order(&code, &processes) } else { Vec::new() };
@@ -31,16 +31,6 @@ pub(super) fn finish(
 }
 
 impl Instruction {
-    /// The registers that it reads.
-    fn uses(&self) -> impl Iterator<Item = Reg> + use<> {
-        let reads_d = !self.op.defines() || self.op.is_step();
-        self.operands.into_iter().chain(reads_d.then_some(self.d))
-    }
-
-    fn result(&self) -> Option<Reg> {
-        self.op.defines().then_some(self.d)
-    }
-
     /// The number of a label, or of the one that a jump goes to.
     fn label(&self) -> usize {
         self.immediates[0] as usize
