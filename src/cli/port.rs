@@ -28,6 +28,12 @@ pub struct ToXilinx {
     /// The most elements that a port partitions completely by its own choice
     #[arg(long, default_value_t = Target::PARTITION_LIMIT, value_name = "N")]
     partition_limit: u64,
+    /// Keep the shape of the original in a port to C++: restructure nothing for speed
+    #[arg(long)]
+    literal: bool,
+    /// The most bytes of arrays and FIFOs that restructuring may add to a kernel
+    #[arg(long, default_value_t = rules::Options::ON_CHIP_BUDGET, value_name = "BYTES")]
+    on_chip_budget: u64,
     #[command(flatten)]
     porting: Porting,
 }
@@ -56,13 +62,19 @@ struct Porting {
 }
 
 pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
-    let &ToXilinx { target, shift_register, partition_limit, .. } = arguments;
+    let &ToXilinx { target, shift_register, partition_limit, literal, on_chip_budget, .. } = arguments;
     let is_cpp = |path: &PathBuf| !path.is_dir() && path.extension().is_some_and(|own| own == "cpp");
     let implied = arguments.porting.rewriting.output.as_ref().is_some_and(is_cpp).then_some(Target::VitisCpp);
     arguments.porting.run(
         "intel2xilinx",
         target.or(implied),
-        &rules::Options { shift_register, partition_limit, ..rules::Options::new(Target::Vitis) },
+        &rules::Options {
+            shift_register,
+            partition_limit,
+            literal,
+            on_chip_budget,
+            ..rules::Options::new(Target::Vitis)
+        },
     )
 }
 

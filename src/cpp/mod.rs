@@ -47,8 +47,15 @@ const RESPELL: &[Pass] = &[
 pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic> {
     let from_intel: &[_] =
         if original.dialect == Dialect::Intel { &[channels::KEEP_ORDER, shift::TO_XILINX] } else { &[] };
-    let passes =
-        [pipes::TO_XILINX, channels::PLAIN_CALLS, &from_intel.concat(), loops::TO_TASKS, RESPELL].concat();
+    let passes = [
+        pipes::TO_XILINX,
+        channels::PLAIN_CALLS,
+        &from_intel.concat(),
+        loops::TO_TASKS,
+        loops::FOR_SPEED,
+        RESPELL,
+    ]
+    .concat();
     Package::new(original, engine::run(original, &passes, options)?)
 }
 

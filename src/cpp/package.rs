@@ -14,6 +14,7 @@ use crate::finding::Finding;
 use crate::preprocess::includes::Search;
 use crate::preprocess::{Flags, inline_includes};
 use crate::rules::Rewritten;
+use crate::rules::engine::Rewrites;
 use crate::sema::{Builtin, Scalar, Type};
 use crate::source::{Diagnostic, paths};
 
@@ -30,12 +31,14 @@ pub struct Package {
     /// How the host calls each kernel that it starts.
     pub signatures: Vec<Signature>,
     pub findings: Vec<Finding>,
+    /// The rewrites for speed that it holds.
+    pub rewrites: Rewrites,
 }
 
 impl Package {
     pub(super) fn new(original: &Design, rewritten: Rewritten) -> Result<Package, Diagnostic> {
         let signatures = rewritten.signatures();
-        let Rewritten { input, findings, mut link, .. } = rewritten;
+        let Rewritten { input, findings, mut link, rewrites, .. } = rewritten;
         let stem = input
             .path()
             .file_stem()
@@ -93,6 +96,7 @@ impl Package {
             link,
             signatures,
             findings,
+            rewrites,
         })
     }
 

@@ -26,6 +26,7 @@ struct Written {
     kernels: Option<Spanned<Vec<Spanned<Written>>>>,
     paths: Option<Spanned<Vec<Spanned<String>>>>,
     target: Option<Spanned<String>>,
+    literal: Option<bool>,
     defines: Defines,
     define_sets: Option<Vec<Defines>>,
     include: Vec<Spanned<String>>,
@@ -79,6 +80,7 @@ pub(super) struct Settings {
     /// Each is added to the flags in turn. The port is made with the first, and checked with all.
     pub define_sets: Option<Vec<Vec<String>>>,
     pub target: Option<Target>,
+    pub literal: Option<bool>,
     pub launch: Option<PathBuf>,
 }
 
@@ -91,6 +93,7 @@ impl Settings {
             flags: self.flags,
             define_sets: later.define_sets.clone().or(self.define_sets),
             target: later.target.or(self.target),
+            literal: later.literal.or(self.literal),
             launch: later.launch.clone().or(self.launch),
         }
     }
@@ -281,6 +284,7 @@ impl Reader<'_> {
             flags: Flags { defines: written.defines.flags(), include_dirs, ..Flags::default() },
             define_sets: written.define_sets.as_ref().map(|sets| sets.iter().map(Defines::flags).collect()),
             target: written.target.as_ref().map(target).transpose()?,
+            literal: written.literal,
             launch: written.launch.as_ref().map(existing).transpose()?,
         })
     }

@@ -128,6 +128,8 @@ impl Job {
 pub struct Task {
     pub input: Input,
     pub target: Option<Target>,
+    /// Whether its settings ask for a port with no rewrite for speed.
+    pub literal: bool,
     /// The program's launch file, which `check` names too.
     pub launch: Option<PathBuf>,
     pub check: Option<check::Options>,
@@ -146,7 +148,11 @@ impl Task {
         port::port_design(
             &original,
             &port::Options {
-                rules: rules::Options { target, ..defaults.clone() },
+                rules: rules::Options {
+                    target,
+                    literal: self.literal || defaults.literal,
+                    ..defaults.clone()
+                },
                 check,
                 launch: self.launch.clone(),
             },

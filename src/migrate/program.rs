@@ -111,6 +111,7 @@ impl<'a> Runner<'a> {
         let task = |(flags, _): &(Flags, _)| Task {
             input: Input { flags: flags.clone(), ..input.clone() },
             target: job.target.or(candidate.settings.target),
+            literal: candidate.settings.literal.unwrap_or_default(),
             launch: setup.launch_path.clone(),
             check: job
                 .check

@@ -3,6 +3,7 @@
 mod demands;
 mod from_cpp;
 mod outline;
+mod restructure;
 mod single_text;
 mod speed;
 mod vitis_cpp;
@@ -134,7 +135,8 @@ pub struct Port {
 
 /// The rules of all targets.
 pub(crate) fn all_rules() -> Vec<&'static rules::engine::Rule> {
-    rules::all().into_iter().chain(crate::cpp::RULES).chain(crate::from_cpp::RULES).collect()
+    let of_targets = rules::all().into_iter().chain(crate::cpp::RULES).chain(crate::from_cpp::RULES);
+    of_targets.chain([&restructure::RULE]).collect()
 }
 
 /// Ports `input` from the other vendor's dialect. Fails if it cannot be read or parsed.

@@ -2,15 +2,20 @@
 
 use std::path::Path;
 
+use super::restructure::{self, Forms};
 use super::{File, Options, Port, unbuilt, unreadable};
-use crate::check::{self, Reason, Verdict};
+use crate::check::{self, Outcome, Reason, Verdict};
 use crate::cpp::{self, Package};
 use crate::dialect::{Design, Dialect};
 use crate::finding::Finding;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Level};
 
 pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
-    let mut package = cpp::port(original, &options.rules_for(original))?;
+    let forms = restructure::forms(original, &options.rules_for(original))?;
+    let (mut package, checked) = match &options.check {
+        Some(options) => check_either(original, forms, options).map(|(package, it)| (package, Some(it)))?,
+        None => (forms.restructured.unwrap_or(forms.literal), None),
+    };
     package.findings.extend(super::demands::launched_overlaps(original, options.launch())?);
     let (stem, path) = (&package.stem, &original.unit.sources[original.unit.main].path);
     let mut files = vec![
@@ -18,23 +23,51 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
         File::new(path.with_file_name(package.header_name()), &package.header[..]),
         File::new(path.with_file_name(format!("{stem}.mk")), package.build_file()),
     ];
-    let mut verdict = None;
-    if let Some(options) = &options.check {
-        let (outcome, bench) = check(original, &package, options)?;
-        files.extend(bench);
-        verdict = Some(outcome);
-    }
+    let (verdict, bench) = checked.unzip();
+    files.extend(bench.into_iter().flatten());
     let mut port = Port { link: package.link_lines(), verdict, ..Port::from_files(original, files) };
     port.findings.extend(package.findings);
     Ok(port)
 }
 
-/// Reads the port afresh from its text. Gives the verdict, and the files of a test bench if a case suits one.
-fn check(
+/// A verdict, and the files of a test bench if a case suits one.
+type Checked = (Verdict, Vec<File>);
+
+/// Checks the restructured form. Only if that is not conclusive does the literal one get a check too.
+fn check_either(
     original: &Design,
-    package: &Package,
+    Forms { mut literal, restructured }: Forms,
     options: &check::Options,
-) -> Result<(Verdict, Vec<File>), Diagnostic> {
+) -> Result<(Package, Checked), Diagnostic> {
+    let Some(restructured) = restructured else {
+        return check(original, &literal, options).map(|checked| (literal, checked));
+    };
+    // A port that differs is not written, so its input could not be replayed.
+    let first = check(original, &restructured, &check::Options { save_failure: None, ..options.clone() })?;
+    if first.0.outcome < Outcome::Inconclusive {
+        return Ok((restructured, first));
+    }
+    let second = check(original, &literal, options)?;
+    let why = first.0.reasons.first().map(|reason| format!(": {}", reason.message)).unwrap_or_default();
+    let place = restructure::top_of(original);
+    literal.findings.extend(match (first.0.outcome, second.0.outcome) {
+        (Outcome::Inconclusive, Outcome::Inconclusive) => return Ok((restructured, first)),
+        (_, Outcome::Different) => None,
+        (Outcome::Different, _) => {
+            let message = format!("the port stays literal, since the restructured one was wrong{why}");
+            Some(restructure::own_fault(place, message))
+        }
+        _ => {
+            let message = format!("the port stays literal, since the restructured one is inconclusive{why}");
+            let help = "a launch file or a larger `--budget` may settle it; `--no-check` writes it unchecked";
+            Some(Finding::new(restructure::RULE.name, Level::Warning, place, message).help(help))
+        }
+    });
+    Ok((literal, second))
+}
+
+/// Reads the port afresh from its text.
+fn check(original: &Design, package: &Package, options: &check::Options) -> Result<Checked, Diagnostic> {
     let unchecked = |reason| Ok((Verdict::inconclusive(options.seed, vec![reason]), Vec::new()));
     if let Some(reason) = unbuilt(original) {
         return unchecked(reason);

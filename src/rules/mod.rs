@@ -45,7 +45,7 @@ pub fn all() -> Vec<&'static Rule> {
     let registered = TO_XILINX
         .iter()
         .chain(TO_INTEL)
-        .chain(&[loops::TO_TASKS])
+        .chain(&[loops::TO_TASKS, loops::FOR_SPEED])
         .copied()
         .flatten()
         .flat_map(|pass| pass.rules)

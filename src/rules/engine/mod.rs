@@ -4,6 +4,7 @@ mod annotations;
 mod branches;
 pub mod marks;
 mod options;
+mod restructuring;
 mod rewriter;
 mod rounds;
 mod sites;
@@ -14,6 +15,7 @@ pub mod vendor_branches;
 
 pub use annotations::{Keep, Owner};
 pub use options::{Options, ShiftStyle, Tuning};
+pub use restructuring::Rewrites;
 pub use rewriter::{Report, Rewriter};
 pub(super) use rounds::reread;
 pub use rounds::run;
@@ -88,6 +90,8 @@ pub struct Rewritten {
     /// For the `[connectivity]` section of the linker's configuration.
     pub link: Vec<Setting>,
     pub switches: Switches,
+    /// The rewrites for speed that were made.
+    pub rewrites: Rewrites,
     /// By the place and the name of each kernel in the original, with whether the user's flags compile it.
     signatures: std::collections::BTreeMap<(Span, String), (Signature, bool)>,
     history: Vec<Trail>,

@@ -12,17 +12,26 @@ pub struct Options {
     pub partition_limit: u64,
     /// Going to Intel, turn Xilinx's target for an initiation interval into a requirement.
     pub require_ii: bool,
+    /// Keep the shape of the original in a port to C++, with no rewrite for speed.
+    pub literal: bool,
+    /// The most bytes of arrays and FIFOs that rewrites for speed may add to a kernel.
+    pub on_chip_budget: u64,
     #[doc(hidden)]
     pub tuning: Tuning,
 }
 
 impl Options {
+    /// A mebibyte, which is 228 block RAMs of 36 kbit.
+    pub const ON_CHIP_BUDGET: u64 = 1 << 20;
+
     pub fn new(target: Target) -> Self {
         Self {
             target,
             shift_register: Default::default(),
             partition_limit: Target::PARTITION_LIMIT,
             require_ii: false,
+            literal: false,
+            on_chip_budget: Self::ON_CHIP_BUDGET,
             tuning: Default::default(),
         }
     }
@@ -52,4 +61,6 @@ pub struct Tuning {
     /// 0 unrolls a loop fully, and partitions an array completely.
     pub unrolls: Vec<(StmtId, u64)>,
     pub partitions: Vec<(VarId, u64)>,
+    /// The rewrites for speed that are not to be made.
+    pub declined: super::Rewrites,
 }

@@ -29,13 +29,14 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
     let input = original.input();
     let mut switches = Switches::of(&original.unit);
     let findings = std::mem::take(&mut switches.warnings);
-    let (link, signatures, history, guarded) = Default::default();
+    let (link, rewrites, signatures, history, guarded) = Default::default();
     let state = Rewritten {
         original: input.sources.clone(),
         input,
         findings,
         switches,
         link,
+        rewrites,
         signatures,
         history,
         guarded,

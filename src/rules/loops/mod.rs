@@ -18,6 +18,9 @@ pub const TO_TASKS: &[Pass] = &[
     Pass::until_done(Reads::Source, &[&work_items::RULE]),
 ];
 
+/// The rewrites for speed that work on the loops of tasks.
+pub const FOR_SPEED: &[Pass] = &[];
+
 fn is_barrier(design: &Design, expr: ExprId) -> bool {
     matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)))
 }

@@ -1,0 +1,59 @@
+//! What a rewrite for speed asks before it acts, and how it commits. `port/restructure.rs` decides which stay.
+
+use std::collections::BTreeSet;
+
+use super::{Report, Rewriter};
+use crate::dialect::Target;
+use crate::edit::Editor;
+use crate::sema::FunctionId;
+
+/// Rewrites for speed, each as the name of a kernel and that of a rule.
+pub type Rewrites = BTreeSet<(String, &'static str)>;
+
+impl Rewriter<'_> {
+    /// The kernels that run `function`, each paired with the current rule.
+    fn rewrites_in(&self, function: FunctionId) -> Rewrites {
+        let design = self.design;
+        let calls_it = |body| !design[function].is_kernel && design.callees(body).contains(&function);
+        let kernels = design.kernels().filter(|&(id, it)| id == function || it.body.is_some_and(calls_it));
+        kernels.map(|(_, kernel)| (kernel.name.clone(), self.rule)).collect()
+    }
+
+    /// Whether the current rule may change `function` for the sake of speed.
+    pub fn may_restructure(&self, function: FunctionId) -> bool {
+        let options = self.options;
+        let is_wanted = |all: Rewrites| !all.is_empty() && all.is_disjoint(&options.tuning.declined);
+        options.target == Target::VitisCpp
+            && !options.literal
+            && !self.is_inactive_reading()
+            && self.design.errors.is_empty()
+            && is_wanted(self.rewrites_in(function))
+    }
+
+    /// Like [`Rewriter::commit`], but the port is whole without the change, so nothing is left for a person.
+    pub fn restructure(&mut self, function: FunctionId, report: Report, editor: Editor) -> bool {
+        if self.is_switched_off(report.at) {
+            return false;
+        }
+        let calls = editor.expansions();
+        if !calls.is_empty() {
+            if self.round.has_next && self.write_out(&calls) {
+                self.note_restructured(function);
+            }
+            return false;
+        }
+        let is_made = self.make(editor.edits().into_iter().map(|planned| planned.edit).collect());
+        if is_made {
+            self.guard(report.at, &format!("the rule {}", self.rule), editor.assumptions());
+            self.conclude(report, true);
+            self.note_restructured(function);
+        }
+        is_made
+    }
+
+    /// Records that the current rule has changed `function` for the sake of speed.
+    pub fn note_restructured(&mut self, function: FunctionId) {
+        let rewrites = self.rewrites_in(function);
+        self.state.rewrites.extend(rewrites);
+    }
+}
