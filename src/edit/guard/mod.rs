@@ -130,7 +130,7 @@ impl Guard {
         let (late, mut early): (Vec<_>, Vec<_>) =
             self.breaches.iter().partition(|it| it.test == Test::Compiler || in_macro);
         let any = |breaches: &[&Breach]| Expr::any(breaches.iter().map(|it| it.condition.clone()));
-        let mark = format!("/* hlsport: {VERB} {} */", key(&self.subject));
+        let mark = mark(&self.subject);
         let error_if = |condition: Expr, fixed: &str| {
             let message = format!("hlsport fixed {fixed} for {}: port the original again", self.subject);
             let opening = Code::directive("if", condition).followed_by(&mark);
@@ -161,8 +161,10 @@ impl Guard {
     }
 }
 
-/// The word that starts the comment of a guard.
-const VERB: &str = "guard";
+/// The comment by which the way back knows the guards for `subject`.
+fn mark(subject: &str) -> String {
+    format!("/* hlsport: guards {subject} */")
+}
 
 fn fixed(breaches: &[&Breach]) -> String {
     let all = breaches.iter().map(|breach| &breach.fixed[..]).collect::<Vec<_>>().join(" and ");
@@ -201,7 +203,7 @@ fn place_for(program: &Program, text: &Text, at: Span) -> Span {
 
 /// The guards for `subject`, for the way back to remove.
 pub fn find(unit: &Unit, text: &Text, subject: &str) -> Vec<Span> {
-    let mark = format!("hlsport: {VERB} {} */", key(subject));
+    let mark = mark(subject);
     // Ports of the first release have no comment, and are known by the message or the type's name.
     let (phrase, type_name) = (format!(" for {subject}: "), format!("hlsport_fixed_{}", key(subject)));
     let marked_end = |last: usize| {

@@ -205,7 +205,7 @@ impl<'a> Rewriter<'a> {
         }
         let is_made = self.make(planned.into_iter().map(|planned| planned.edit).collect());
         if is_made {
-            self.guard(at, &format!("the rule {}", self.rule), editor.assumptions());
+            self.guard(at, &format!("the {} rewrite", self.rule), editor.assumptions());
         }
         if is_made || !self.round.has_next || self.round.edits.is_empty() {
             self.conclude(report, is_made);

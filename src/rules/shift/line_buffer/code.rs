@@ -15,6 +15,8 @@ use crate::sema::{Type, VarId};
 
 /// The word that starts the comments of this rule.
 pub const VERB: &str = "line-buffer";
+/// What `Rewriter::commit` makes its guards for, in this rule.
+pub const GUARD_SUBJECT: &str = "the line-buffer rewrite";
 /// The key that names each integer which was added beside a pointer.
 pub const POSITION: &str = "position";
 

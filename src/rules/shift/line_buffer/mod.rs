@@ -36,7 +36,7 @@ use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, ShiftStyle};
 use crate::sema::{StmtId, VarId};
-use code::{VERB, Writer};
+use code::{GUARD_SUBJECT, VERB, Writer};
 use edits::Changes;
 use family::Family;
 use naming::Naming;
@@ -168,7 +168,7 @@ fn apply(rewriter: &mut Rewriter) {
             let declared = design.unit.use_site(design[buffer.family.arrays[0]].name_token);
             for (token, assumption) in assumptions {
                 let at = Some(design.unit.use_site(token)).filter(|&at| rewriter.counts(at));
-                rewriter.guard(at.unwrap_or(declared), &format!("the rule {VERB}"), &[assumption]);
+                rewriter.guard(at.unwrap_or(declared), GUARD_SUBJECT, &[assumption]);
             }
         }
     }

@@ -54,7 +54,7 @@ pub fn apply(rewriter: &mut Rewriter) {
             }
         }
     }
-    let guards = guard::find(&design.unit, &text, &format!("the rule {VERB}")).into_iter();
+    let guards = guard::find(&design.unit, &text, super::code::GUARD_SUBJECT).into_iter();
     let edits = guards
         .filter(|&it| are_all_restored && rewriter.counts(it))
         .map(|it| layout::remove(&design.unit, it));
