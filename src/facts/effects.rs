@@ -96,6 +96,13 @@ impl<'a> Facts<'a> {
         self.effects_among(self.design.subexprs(expr))
     }
 
+    /// Whether `expr` could do more than give a value. Any call of a user's function counts, since
+    /// other macros may give that another body.
+    pub fn has_side_effects(self, expr: ExprId) -> bool {
+        let is_call = |part: ExprId| matches!(self.design[part].kind, ExprKind::Call { .. });
+        self.design.subexprs(expr).any(is_call) || !self.effects_of(expr).is_pure()
+    }
+
     /// The effects of these operations themselves, without those of their operands.
     pub fn effects_among(self, exprs: impl IntoIterator<Item = ExprId>) -> Effects {
         let (design, mut effects) = (self.design, Effects::default());

@@ -14,9 +14,7 @@ impl Translator<'_> {
     /// Whether evaluating `expr` twice does no more than evaluating it once.
     fn can_repeat(&self, expr: ExprId) -> bool {
         let effects = self.design.facts().effects_of(expr);
-        effects.writes.is_empty()
-            && effects.assigns.is_empty()
-            && !(effects.channel || effects.prints || effects.is_opaque)
+        crate::facts::Effects { volatile: false, ..effects }.is_pure()
     }
 
     pub(super) fn read_bits(&mut self, own: Scalar, base: ExprId, high: ExprId, low: Option<ExprId>) -> Expr {

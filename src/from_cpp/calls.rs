@@ -100,7 +100,7 @@ impl Translator<'_> {
             Builtin::Intrinsic(intrinsic @ (Intrinsic::Copy | Intrinsic::Fill)) => {
                 self.memory_call(call, intrinsic, arguments)
             }
-            Builtin::Intrinsic(Intrinsic::Assert) if self.design.has_side_effects(arguments[0]) => {
+            Builtin::Intrinsic(Intrinsic::Assert) if self.design.facts().has_side_effects(arguments[0]) => {
                 self.expr(arguments[0]).cast("void")
             }
             Builtin::Intrinsic(Intrinsic::Assert) => {

@@ -246,7 +246,7 @@ impl Translator<'_> {
         let design = self.design;
         match design.as_builtin(expr) {
             Some((Builtin::Intrinsic(Intrinsic::Assert), &[condition, ..])) => {
-                !design.has_side_effects(condition)
+                !design.facts().has_side_effects(condition)
             }
             Some((builtin, _)) => {
                 builtin == Builtin::Intrinsic(Intrinsic::Burst(crate::sema::BurstCall::WriteResponse))

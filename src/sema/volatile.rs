@@ -43,7 +43,7 @@ impl Program {
     }
 
     /// Whether `expr`, a part of `root`, is volatile and is more than a step towards another place.
-    pub(super) fn is_volatile_access(&self, expr: ExprId, root: ExprId) -> bool {
+    fn is_volatile_access(&self, expr: ExprId, root: ExprId) -> bool {
         use ExprKind::*;
         let is_pointer = self.types.pointee(self[expr].ty).is_some();
         let is_step = |outer: ExprId| match self[outer].kind {

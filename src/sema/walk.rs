@@ -260,17 +260,6 @@ impl Program {
         }
     }
 
-    /// Whether evaluating it could do more than give a value. Any call of a user's function counts,
-    /// and so does a volatile access.
-    pub fn has_side_effects(&self, root: ExprId) -> bool {
-        let acts = |expr: ExprId| match &self[expr].kind {
-            ExprKind::Call { .. } | ExprKind::Invalid(_) => true,
-            ExprKind::Builtin { builtin, .. } => builtin.has_side_effects(),
-            other => other.target().is_some(),
-        };
-        self.subexprs(root).any(|expr| acts(expr) || self.is_volatile_access(expr, root))
-    }
-
     /// The text of an argument that is one bare word or one string.
     pub fn word(&self, argument: &Argument) -> Option<String> {
         let token = Some(argument.tokens.first).filter(|&first| first == argument.tokens.last)?;

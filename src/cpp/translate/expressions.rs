@@ -191,7 +191,7 @@ impl Translation<'_, '_> {
         }
         let open = closing(design, tokens.first).next();
         // Only braces evaluate from left to right.
-        if parts.iter().filter(|&&part| design.has_side_effects(part)).count() > 1 {
+        if parts.iter().filter(|&&part| design.facts().has_side_effects(part)).count() > 1 {
             self.editor.wrap(tokens, "(", ")");
             self.editor.replace(open, "{");
             self.editor.replace(tokens.last, "}");

@@ -145,9 +145,14 @@ impl Lowering<'_, '_> {
             && self.scalar_type(left).is_plain()
             && design[condition].ty == Types::INT
             && self.shared.probes == Probes::default();
+        let acts = |part: ExprId| match design[part].kind {
+            ExprKind::Builtin { builtin, .. } => builtin.has_side_effects(),
+            ref kind => matches!(kind, ExprKind::Call { .. }) || kind.target().is_some(),
+        };
         if !is_plain
             || !(picks_left || (same(right, then) && same(left, otherwise)))
-            || design.has_side_effects(condition)
+            || design.subexprs(condition).any(acts)
+            || design.has_volatile_access(condition)
         {
             return None;
         }

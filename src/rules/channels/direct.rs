@@ -151,7 +151,7 @@ impl<'a> Forms<'a> {
                 let whole =
                     unit.written(design[assignment].tokens).filter(|whole| whole.end == pipe.call.end)?;
                 let (pointer, place) = self.address(target, whole, pipe)?;
-                (!design.has_side_effects(target) && !unit.sources.text(whole).contains(&b'#'))
+                (!design.facts().has_side_effects(target) && !unit.sources.text(whole).contains(&b'#'))
                     .then_some(())?;
                 (stmt, splice(unit, whole, read_into(pointer), &[place]))
             }
@@ -185,7 +185,7 @@ impl<'a> Forms<'a> {
         let design = self.design;
         let ExprKind::AddressOf(place) = design[pointer].kind else { return None };
         let span = design.unit.written_within(design[place].outer_tokens(), pipe.call)?;
-        (!design.has_side_effects(place)).then(|| Expr::name(line_of(&design.unit, span)))
+        (!design.facts().has_side_effects(place)).then(|| Expr::name(line_of(&design.unit, span)))
     }
 
     fn write(&self, site: &CallSite, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {

@@ -34,7 +34,7 @@ fn only_inner_loop(rw: &Rewriter, outer: StmtId) -> Option<StmtId> {
     while let StmtKind::Block(all) = &design[inner].kind {
         let mut working = all.iter().filter(|&&stmt| {
             !matches!(design[stmt].kind, StmtKind::Declaration(_) | StmtKind::Empty)
-                || design.own_exprs(stmt).any(|expr| design.has_side_effects(expr))
+                || design.own_exprs(stmt).any(|expr| design.facts().has_side_effects(expr))
         });
         inner = *working.next().filter(|_| working.next().is_none())?;
     }

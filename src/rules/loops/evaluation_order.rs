@@ -66,7 +66,9 @@ fn is_sequenced(design: &Design, expr: ExprId) -> bool {
             !matches!(design.types[design[*condition].ty], Type::Vector(..))
         }
         // The C++ back end writes such a literal with braces, which keep the order.
-        ExprKind::Vector(parts) => parts.iter().filter(|&&part| design.has_side_effects(part)).count() > 1,
+        ExprKind::Vector(parts) => {
+            parts.iter().filter(|&&part| design.facts().has_side_effects(part)).count() > 1
+        }
         kind => matches!(kind, ExprKind::Comma(..) | ExprKind::Aggregate(_)),
     }
 }

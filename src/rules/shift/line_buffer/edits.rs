@@ -218,7 +218,7 @@ impl<'a> Changes<'a> {
         let (mut opening, mut closing) = (writer.naming.of_macro("TAP") + "(", ")");
         if buffer.layout.is_skewed() {
             let row = access.indexes[1 - buffer.dimension];
-            if design.has_side_effects(row) || in_body {
+            if design.facts().has_side_effects(row) || in_body {
                 return Err(Obstacle::at(
                     design[row].tokens,
                     "the index of this row cannot be written twice",

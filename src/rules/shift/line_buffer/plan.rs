@@ -387,7 +387,7 @@ impl Planner<'_> {
             && self.axis.skewed_rows.is_none()
         {
             let is_pure = |&index| {
-                !design.has_side_effects(index)
+                !design.facts().has_side_effects(index)
                     && !matches!(design[design.written_expr(index)].kind, ExprKind::Comma(..))
             };
             match access.indexes.iter().all(is_pure) {

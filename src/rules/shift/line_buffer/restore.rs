@@ -125,7 +125,8 @@ impl Restorer<'_> {
                     let target = design.root_var(design[whole].kind.target()?)?;
                     let value = design[whole].kind.operands().next()?;
                     let is_handed_on = target == array && design.as_var(value).is_some_and(is_state);
-                    ((is_handed_on || is_state(target)) && !design.has_side_effects(value)).then_some(())?;
+                    ((is_handed_on || is_state(target)) && !design.facts().has_side_effects(value))
+                        .then_some(())?;
                     leaving.push(stmt);
                 }
                 StmtKind::Loop(_) => {

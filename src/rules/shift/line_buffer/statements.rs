@@ -59,7 +59,7 @@ pub fn is_scaffolding(design: &Design, stmt: StmtId) -> bool {
     match design[stmt].kind {
         StmtKind::Block(_) | StmtKind::Empty | StmtKind::Loop(_) => true,
         StmtKind::If { .. } | StmtKind::Declaration(_) => {
-            !design.own_exprs(stmt).any(|it| design.has_side_effects(it))
+            !design.own_exprs(stmt).any(|it| design.facts().has_side_effects(it))
         }
         _ => is_init,
     }

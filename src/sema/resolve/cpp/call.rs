@@ -327,7 +327,7 @@ impl Resolver {
             call = self.referent(call);
         }
         // A static method does not get its object, which is evaluated all the same.
-        match object.filter(|&object| chosen.this.is_none() && self.program.has_side_effects(object)) {
+        match object.filter(|&object| chosen.this.is_none() && self.duplicate(object).is_none()) {
             Some(object) => self.push(ExprKind::Comma(object, call), self.ty(call), tokens),
             None => call,
         }

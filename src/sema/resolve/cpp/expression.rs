@@ -180,8 +180,10 @@ impl Resolver {
         let spelled = self.spelled(bare_name(name).tokens());
         match found.first() {
             Some(&(scope, Entity::Field)) => self.data_member(object, scope, name, tokens),
-            Some(_) if self.program.has_side_effects(object) => {
-                self.refuse(tokens, "a static member of an object with side effects")
+            // The object of a static member is evaluated all the same.
+            Some(_) if self.duplicate(object).is_none() => {
+                let member = self.found_value(found, name, tokens);
+                self.push(ExprKind::Comma(object, member), self.ty(member), tokens)
             }
             Some(_) => self.found_value(found, name, tokens),
             None if matches!(self.type_of(object), Type::Vector(..)) && self.cpp.own_header.is_present() => {
