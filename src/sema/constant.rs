@@ -46,6 +46,23 @@ impl Program {
         })
     }
 
+    /// The integer that an assignment of any kind, a `++` or a `--` leaves in its target.
+    pub fn assigned_integer(&self, expr: ExprId, assume: Assumptions) -> Option<i64> {
+        let integer = |part| self.integer_assuming(part, assume);
+        let new = match self[expr].kind {
+            ExprKind::Assign { value, .. } => integer(value)?,
+            ExprKind::Update { op, target, value, through } => {
+                let (operand, through) = (integer(value)?, self.types.scalar(through)?);
+                let is_masked = op.is_shift() && operand as u64 >= through.bits().into();
+                (through.is_plain() && (!is_masked || self.language == Language::OpenCl)).then_some(())?;
+                op.on_integers(through, through.wrap(integer(target)?), operand)?
+            }
+            ExprKind::Step { target, up, .. } => integer(target)?.wrapping_add(if up { 1 } else { -1 }),
+            _ => return None,
+        };
+        Some(self.types.scalar(self[expr].ty)?.wrap(new))
+    }
+
     fn unwrapped_constant(&self, expr: ExprId, assume: Assumptions) -> Option<Constant> {
         use Constant::{Float, Integer};
         let value = |operand| self.constant(operand, assume);

@@ -1,6 +1,6 @@
 //! Loops that count: `for (i = a; i < b; i += c)` and its kin.
 
-use super::{Assumptions, BinaryOp, ExprId, ExprKind, LoopForm, Program, StmtId, StmtKind, VarId};
+use super::{Assumptions, ExprId, ExprKind, LoopForm, Program, StmtId, StmtKind, VarId};
 
 /// A `for` loop whose integer counter changes only in its step.
 #[derive(Clone, Copy, Debug)]
@@ -69,7 +69,6 @@ impl CountedLoop {
     /// The counter's value in each iteration, if they are constant and at most `most`.
     /// A `break` may end the loop sooner.
     pub fn values(&self, program: &Program, most: usize, assume: Assumptions) -> Option<Vec<i64>> {
-        let scalar = program.types.scalar(program[self.counter].ty)?;
         let (mut values, mut current) = (Vec::new(), program.integer_assuming(self.start, assume)?);
         loop {
             let now =
@@ -81,17 +80,7 @@ impl CountedLoop {
                 return None;
             }
             values.push(current);
-            current = scalar.wrap(match program[self.step].kind {
-                ExprKind::Step { up, .. } => {
-                    BinaryOp::Add.on_integers(scalar, current, if up { 1 } else { -1 })?
-                }
-                ExprKind::Update { op, value, through, .. } => {
-                    let through = program.types.scalar(through)?;
-                    op.on_integers(through, through.wrap(current), program.integer_assuming(value, &now)?)?
-                }
-                ExprKind::Assign { value, .. } => program.integer_assuming(value, &now)?,
-                _ => return None,
-            });
+            current = program.assigned_integer(self.step, &now)?;
         }
     }
 }

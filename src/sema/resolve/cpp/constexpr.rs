@@ -84,25 +84,16 @@ impl Frame<'_> {
     /// The expressions that [`Program::constant`] leaves to its caller.
     fn effect(&self, expr: ExprId) -> Option<i64> {
         let (program, kind) = (self.program, &self.program[expr].kind);
-        let integer = |part| self.value(part)?.integer();
-        let (new, gives_old) = match *kind {
+        match *kind {
             ExprKind::Var(var) => return self.vars.borrow().get(&var).copied(),
             ExprKind::Call { .. } => return self.call(expr)?.integer(),
-            ExprKind::Comma(first, last) => return self.value(first).and(integer(last)),
-            ExprKind::Assign { value, .. } => (integer(value)?, false),
-            ExprKind::Update { op, target, value, through } => {
-                let (operand, scalar) = (integer(value)?, program.types.scalar(through)?);
-                (op.on_integers(scalar, scalar.wrap(integer(target)?), operand)?, false)
-            }
-            ExprKind::Step { target, up, postfix } => {
-                (integer(target)?.wrapping_add(if up { 1 } else { -1 }), postfix)
-            }
-            _ => return None,
-        };
-        let ExprKind::Var(var) = program[kind.target()?].kind else { return None };
-        let new = program.types.scalar(program[var].ty).filter(|_| !program[var].is_static)?.wrap(new);
+            ExprKind::Comma(first, last) => return self.value(first).and(self.value(last))?.integer(),
+            _ => {}
+        }
+        let var = program.as_var(kind.target()?).filter(|&var| !program[var].is_static)?;
+        let new = program.assigned_integer(expr, &|part| self.effect(part))?;
         let old = self.vars.borrow_mut().insert(var, new);
-        if gives_old { old } else { Some(new) }
+        if matches!(kind, ExprKind::Step { postfix: true, .. }) { old } else { Some(new) }
     }
 
     fn run(&self, stmt: StmtId) -> Option<Flow> {
