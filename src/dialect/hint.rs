@@ -37,8 +37,8 @@ impl Amount {
 
     /// Its text as an operand. A name gets parentheses too, since a macro may stand for `N + 1`.
     pub fn operand(&self) -> String {
-        let mut depths = self.text.bytes().scan(0, |depth, byte| {
-            *depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        let mut depths = (0..self.text.len()).scan(0, |depth, at| {
+            *depth += self.text.get(at..=at).map_or(0, crate::preprocess::nesting);
             Some(*depth)
         });
         let is_wrapped =

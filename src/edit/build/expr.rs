@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use super::joined;
 use crate::edit::portable_text;
+use crate::preprocess::nesting;
 use crate::sema::{BinaryOp, ExprId, ExprKind, Program};
 use crate::source::text::lexemes;
 
@@ -93,9 +94,10 @@ impl Expr {
         let mut previous = b' ';
         for lexeme in lexemes(text.as_bytes()) {
             let is_word = lexeme[0].is_ascii_alphanumeric() || b"_.\"".contains(&lexeme[0]);
+            let change = str::from_utf8(lexeme).map_or(0, nesting);
+            depth += change;
             match lexeme[0] {
-                b'(' | b'[' | b'{' => depth += 1,
-                b')' | b']' | b'}' => depth -= 1,
+                _ if change != 0 => {}
                 b',' if depth == 0 => precedence = Precedence::Comma,
                 // A word after a parenthesis is the operand of a cast.
                 _ if depth == 0 && (!is_word || previous == b')') => {

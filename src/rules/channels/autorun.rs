@@ -231,21 +231,19 @@ fn indented_lines(unit: &Unit, after: Span, before: Span) -> impl Iterator<Item 
 
 /// Loops over all between `start` and the brace `close`.
 fn wrap(unit: &Unit, start: Span, close: Span, restart: &Restart) -> Vec<Edit> {
-    let ((opening, closing), mark) = (restart.parts(), comment(RESTART));
+    let (opening, closing) = restart.parts();
+    let opening = opening.followed_by(comment(RESTART));
     let has_own_lines = unit.macro_around(close).is_none() && layout::starts_line(unit, close);
     let Some(line_end) = layout::bare_line_end(unit, start).filter(|_| has_own_lines) else {
-        let barrier = if restart.needs_barrier { format!("{ROUND_BARRIER} ") } else { String::new() };
         return vec![
-            Edit::insert_after(start, format!(" {opening} {{ {mark}")),
-            Edit::insert_before(close, format!("{barrier}}}{closing} ")),
+            Edit::insert_after(start, Code::blank().followed_by(opening).as_ref()),
+            Edit::insert_before(close, closing.on_one_line().followed_by("").as_ref()),
         ];
     };
-    let barrier = if restart.needs_barrier { format!("\t\t{ROUND_BARRIER}\n") } else { String::new() };
-    let step = layout::indent_step(unit, close);
-    let mut edits =
-        vec![Edit::replace(line_end, layout::fitted(unit, close, format!("\n\t{opening} {{ {mark}")))];
+    let (step, fitted) = (layout::indent_step(unit, close), |code: Code| layout::fitted(unit, close, code));
+    let mut edits = vec![Edit::replace(line_end, fitted(Code::blank().then(opening.indented())))];
     edits.extend(indented_lines(unit, start, close).map(|line| Edit::replace(line, step.clone())));
-    edits.push(Edit::insert_before(close, layout::fitted(unit, close, format!("{barrier}\t}}{closing}\n"))));
+    edits.push(Edit::insert_before(close, fitted(closing.indented().then(Code::blank()))));
     edits
 }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::dialect::{Design, Dialect};
 use crate::edit::guard::branches_parting;
-use crate::edit::{Code, Text, line_of, portable_text};
+use crate::edit::{self, Code, Text, line_of, portable_text};
 use crate::finding::Fidelity;
 use crate::rules::engine::Report;
 use crate::rules::engine::marks::Memo;
@@ -87,11 +87,8 @@ impl Hoisted {
             portable_text(unit, declaration.type_tokens.filter(|_| can_move && is_plain && !is_measured)?);
         for var in vars() {
             let volatile = if var.is_volatile { "volatile " } else { "" };
-            self.parameters.push(format!(
-                "{volatile}__{} {item} {}",
-                var.space.keyword(),
-                portable_text(unit, var.declarator)
-            ));
+            let ty = format_args!("{volatile}__{} {item}", var.space.keyword());
+            self.parameters.push(edit::Declaration::new(ty, portable_text(unit, var.declarator)).to_string());
             self.arguments.push(var.name.clone());
         }
         let written = line_of(unit, span);

@@ -18,13 +18,25 @@ pub(super) struct Restart {
 impl Restart {
     /// The loop around one new statement.
     pub fn around(&self, round: Expr) -> Code {
-        let round = Code::from(round).then(self.needs_barrier.then(|| Code::written(ROUND_BARRIER)));
-        let (opening, closing) = self.parts();
-        Code::written(format!("{opening} {}{closing}", round.into_statement().on_one_line()))
+        let round = Code::from(round).then(self.barrier()).into_statement().on_one_line();
+        let (head, tail) = self.keywords();
+        tail.into_iter().fold(head.followed_by(round), Code::followed_by)
     }
 
-    /// What stands before the body's `{`, and after its `}`.
-    pub fn parts(&self) -> (&'static str, String) {
-        self.flag.as_ref().map_or(("while (1)", String::new()), |flag| ("do", format!(" while ({flag});")))
+    /// What opens the loop around a kernel's statements, and what closes it.
+    pub fn parts(&self) -> (Code, Code) {
+        let (head, tail) = self.keywords();
+        let closing = tail.into_iter().fold(Code::written("}"), Code::followed_by);
+        (head.followed_by("{"), Code::from(self.barrier().map(Code::indented)).then(closing))
+    }
+
+    fn barrier(&self) -> Option<Code> {
+        self.needs_barrier.then(|| Code::written(ROUND_BARRIER))
+    }
+
+    /// What stands before the loop's body, and after it.
+    fn keywords(&self) -> (Code, Option<Code>) {
+        let tail = self.flag.as_ref().map(|flag| Code::jump(format_args!("while ({flag})")));
+        (Code::written(if tail.is_some() { "do" } else { "while (1)" }), tail)
     }
 }

@@ -1,4 +1,5 @@
 use crate::dialect::{Amount, Hint, Unroll};
+use crate::edit::Expr;
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, Unseen};
 use crate::sema::{AnnotationId, StmtId, Syntax};
@@ -59,7 +60,8 @@ fn translate(rw: &mut Rewriter, stmt: StmtId, id: AnnotationId, unroll: Unroll) 
     let hidden_zero = design.amount(id, 0).filter(|factor| factor.value == Some(0) && !factor.is_literal());
     let (unroll, keep, outcome) = match (unroll, hidden_zero) {
         (Unroll::Off, Some(factor)) if !rw.goes_to_intel() => {
-            let text = format!("{0} ? {0} : 1", factor.operand());
+            let factor = Expr::name(factor.operand());
+            let text = Expr::choose(factor.clone(), factor, 1.into()).to_string();
             (
                 Unroll::By(Amount { value: Some(1), text }),
                 Keep::Original,

@@ -1,7 +1,7 @@
 use std::ops::Range;
 
 use crate::dialect::vocabulary;
-use crate::edit::Text;
+use crate::edit::{Expr, Text};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::vendor_branches::vendor_of_macro;
@@ -77,16 +77,17 @@ fn pin(rw: &Rewriter, text: &Text, directive: &Range<usize>, at: usize) -> Optio
     if !is_source && is_defined(rw, name) {
         return None;
     }
+    let defined = |name| Expr::call("defined", [Expr::name(name)]);
     let test = match (is_source, rw.goes_to_intel()) {
-        (false, _) => "0",
-        (true, false) => "defined(__xilinx__)",
-        (true, true) => "defined(INTELFPGA_CL) || defined(cl_intel_channels)",
+        (false, _) => 0.into(),
+        (true, false) => defined("__xilinx__"),
+        (true, true) => defined("INTELFPGA_CL").or(defined("cl_intel_channels")),
     };
-    let operand = if test.contains(' ') { format!("({test})") } else { test.into() };
+    let (operand, as_if) = (test.clone().operand().to_string(), |test: Expr| format!("if {test}"));
     let (tokens, new) = match (text.word_before(at, 2), text.word_before(at, 1)) {
         (_, "ifdef" | "ifndef") if is_source && !rw.goes_to_intel() => (at..at + 1, "__xilinx__".into()),
-        (_, "ifdef") => (at - 1..at + 1, format!("if {test}")),
-        (_, "ifndef") => (at - 1..at + 1, if is_source { format!("if !{operand}") } else { "if 1".into() }),
+        (_, "ifdef") => (at - 1..at + 1, as_if(test.clone())),
+        (_, "ifndef") => (at - 1..at + 1, as_if(if is_source { !test.clone() } else { 1.into() })),
         (_, "defined") => (at - 1..at + 1, operand),
         ("defined", "(") if text.word(at + 1) == ")" => (at - 2..at + 2, operand),
         _ if directive.len() == 3 || !is_source => (at..at + 1, operand),
@@ -97,5 +98,5 @@ fn pin(rw: &Rewriter, text: &Text, directive: &Range<usize>, at: usize) -> Optio
     };
     let is_whole =
         tokens == (directive.start + 2..directive.end) && text.word(directive.start + 1).ends_with("if");
-    Some(Edit::replace(text.span(tokens), if is_whole { test.into() } else { new }))
+    Some(Edit::replace(text.span(tokens), if is_whole { test.to_string() } else { new }))
 }

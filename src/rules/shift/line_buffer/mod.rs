@@ -29,7 +29,7 @@ mod statements;
 use rustc_hash::FxHashSet;
 
 use super::partition::{is_placed, is_ported};
-use crate::dialect::{Design, Hint, Spelling, Target};
+use crate::dialect::{Amount, Dependence, Design, Dialect, Hint, Target};
 use crate::edit::{Assumption, Code, layout, portable_text};
 use crate::facts::ShiftRegister;
 use crate::finding::Fidelity;
@@ -290,12 +290,17 @@ fn adjust_hints(rewriter: &mut Rewriter, buffer: &LineBuffer, naming: &Naming) {
         let is_off =
             design.hints(&design[claim.repeater].annotations).any(|(_, hint)| hint == Hint::NoPipeline);
         if !is_off {
-            let hint = format!(
-                "ivdep array({}) safelen({})",
-                naming.of_line(design, claim.array, claim.line),
-                claim.distance
+            let hint = Hint::Dependence(Dependence {
+                variable: Some(naming.of_line(design, claim.array, claim.line)),
+                distance: Some(Amount { value: None, text: claim.distance.to_string() }),
+                ..Dependence::default()
+            });
+            rewriter.annotate(
+                Owner::Stmt(claim.repeater),
+                Vec::from_iter(hint.write(Dialect::Intel)),
+                None,
+                None,
             );
-            rewriter.annotate(Owner::Stmt(claim.repeater), vec![Spelling::Pragma(hint)], None, None);
         }
     }
     for role in &buffer.roles {
@@ -309,15 +314,17 @@ fn adjust_hints(rewriter: &mut Rewriter, buffer: &LineBuffer, naming: &Naming) {
         buffer.shifts.iter().flat_map(|shift| schedule::loops_around(design, shift.anchor, shift.nest.array))
     {
         for (annotation, hint) in design.hints(&design[stmt].annotations) {
-            let Hint::Dependence(crate::dialect::Dependence { variable: None, distance, .. }) = hint else {
+            let Hint::Dependence(claim @ Dependence { variable: None, .. }) = hint else {
                 continue;
             };
-            let distance = distance.map_or(String::new(), |distance| format!(" safelen({distance})"));
-            let named = |var: VarId| Spelling::Pragma(format!("ivdep array({}){distance}", design[var].name));
+            let named = |var: VarId| {
+                let claim = Dependence { variable: Some(design[var].name.clone()), ..claim.clone() };
+                Hint::Dependence(claim).write(Dialect::Intel)
+            };
             let message =
                 "this claim is made array by array, since it would be false for the new delay lines";
             let report = Report::new(rewriter.locate(design[annotation].tokens), Fidelity::Exact, message);
-            let hints = design.facts().claimed_arrays(stmt).into_iter().map(named).collect();
+            let hints = design.facts().claimed_arrays(stmt).into_iter().filter_map(named).collect();
             rewriter.replace_annotation(annotation, hints, Keep::Original, report);
         }
     }
