@@ -168,3 +168,18 @@ fn a_confined_command_checks_with_no_compiler() {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 }
+
+#[test]
+fn a_loop_that_no_input_leaves_without_work_items_is_no_unreached_place() {
+    let source = "kernel void k(global int *restrict data, local int *tile) {
+        int id = get_local_id(0);
+        if (get_local_size(0) == 1) return;
+        tile[id] = data[id];
+        for (int step = get_local_size(0) / 2; step > 0; step >>= 1) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (id < step) tile[id] += tile[id + step];
+        }
+        if (id == 0) data[0] = tile[0];
+    }";
+    assert_verdict(&check(source, &single_text(source)), Tested, "");
+}

@@ -147,9 +147,20 @@ impl Splitter<'_, '_> {
         }
         let last = design[block].tokens.last.previous();
         self.resume_after(last, &indentation);
-        if design[block].parent.is_some_and(|outer| self.may_be_deserted(outer)) {
-            let (at, is_deserted) = (self.editor.gap_after(last), self.named("running").equals(0));
-            self.editor.lines(at, &indentation, Code::when_briefly(is_deserted, Code::jump("break")));
+    }
+
+    /// Makes a shared loop end when no work-item is left in it.
+    fn end_when_deserted(&mut self, stmt: StmtId, parts: crate::sema::Loop) {
+        let (design, is_running) = (self.design, self.named("running").differs(0));
+        match parts.condition {
+            Some(condition) => {
+                let own = self.editor.expr(design, condition);
+                self.editor.replace(design[condition].outer_tokens(), is_running.and(own));
+            }
+            None => {
+                let semicolon = design[stmt].tokens.iter().find(|&token| design.unit.text(token) == ";");
+                semicolon.into_iter().for_each(|token| self.editor.wrap(token, "", format!(" {is_running}")));
+            }
         }
     }
 
@@ -159,7 +170,12 @@ impl Splitter<'_, '_> {
         match kind {
             StmtKind::Block(_) => self.block(stmt),
             StmtKind::If { .. } => kind.children().for_each(|branch| self.block(branch)),
-            StmtKind::Loop(parts) => self.block(parts.body),
+            &StmtKind::Loop(parts) => {
+                self.block(parts.body);
+                if self.may_be_deserted(stmt) {
+                    self.end_when_deserted(stmt, parts);
+                }
+            }
             _ => {
                 let span = self.editor.before(tokens.first).to(self.editor.after(tokens.last));
                 self.editor.replace_span(span, "/* barrier */");
