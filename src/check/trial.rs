@@ -19,6 +19,9 @@ use crate::source::{Level, Place};
 /// The largest case that is searched for races, which takes 64 bytes for each byte that is touched.
 const RACE_STEPS: u64 = 2_000_000;
 const RACE_BYTES: usize = 1 << 20;
+/// What is spent on showing that the results of an original that polls depend on timing.
+const TIMING_STEPS: u64 = 20_000_000;
+const MOST_SCHEDULES: u64 = 400;
 
 pub(super) enum Symptom {
     Mismatch(Mismatch),
@@ -215,10 +218,23 @@ impl<'a> Trial<'a> {
             })
         };
         let is_contended = matches!(mismatch.output, Output::Buffer(index) if case.is_contended(index));
-        let is_timed = is_contended || polls && case.launches.len() > 1 && expected.bytes_left_out() > 0;
+        let kernels = &self.pairing.original.module.kernels;
+        let is_concurrent =
+            case.launches.len() > 1 || case.launches.iter().any(|it| kernels[it.kernel].processes.len() > 1);
         let is_in_flight = ignores_length && !matches!(mismatch.output, Output::Sink(_));
-        if is_in_flight || is_timed && agrees_at_times() {
+        if is_in_flight {
             return Ruling::Void;
+        }
+        if (is_contended || polls && is_concurrent) && agrees_at_times() {
+            // A short run has few moments at which timing can show, so it takes many schedules to hit one.
+            let schedules = (TIMING_STEPS / original.steps.max(1)).min(MOST_SCHEDULES) as usize;
+            if is_contended
+                || expected.bytes_left_out() > 0
+                || !expected.vary(self.pairing.original, case, &self.deeper_channels, schedules)
+                || expected.bytes_left_out() > 0
+            {
+                return Ruling::Void;
+            }
         }
         self.blame(case, original, Symptom::Mismatch(mismatch))
     }

@@ -183,7 +183,8 @@ impl<'a> Scheduler<'a> {
 
     /// Gives each running kernel a turn, and tells whether one has finished.
     fn round(&mut self, device: &mut Device<'a>) -> Result<bool, Fault> {
-        let is_shuffled = device.settings.schedule != 0 && self.running.len() > 1;
+        let processes: usize = self.running.iter().map(|it| it.instance.kernel.processes.len().max(1)).sum();
+        let is_shuffled = device.settings.schedule != 0 && processes > 1;
         if is_shuffled {
             self.random.shuffle(&mut self.running);
         }
