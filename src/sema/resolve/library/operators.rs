@@ -41,9 +41,7 @@ fn working_type(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {
     match result_type(op, a, b)? {
         exact if op.is_comparison() => Some(unsigned_comparison(op, a, b).unwrap_or(exact)),
         Scalar::Exact { .. } if divides_unsigned(op, a, b) => {
-            let bits = a.bits().max(b.bits()) as u16 + 1;
-            // The model divides up to 64 bits as a `long`.
-            Some(Scalar::Exact { bits, signed: bits == 64 })
+            Some(Scalar::Exact { bits: a.bits().max(b.bits()) as u16 + 1, signed: false })
         }
         Scalar::Exact { .. } if op == Divide && b.is_signed() => result_type(Add, a, b),
         Scalar::Exact { .. } if matches!(op, Divide | Remainder) => result_type(BitAnd, a, b),
