@@ -27,6 +27,7 @@ mod side;
 mod translate;
 mod trial;
 mod typical;
+mod unreachable;
 mod unseen;
 mod verdict;
 mod volatile;

@@ -404,8 +404,10 @@ impl Session<'_> {
             ))
         }));
         notes.extend(evidence.stray_read.map(|site| {
-            Reason::new("the original reads just before the start of a buffer here, so the value was taken as undefined")
-                .at(pairing.original.place(site))
+            Reason::new(
+                "the original reads before the start of a buffer here, so the value was taken as undefined",
+            )
+            .at(pairing.original.place(site))
         }));
         let started = pairing.port_kernels(pairing.kernels.ids());
         for &extra in pairing.extras.iter().filter(|extra| !started.contains(extra)) {

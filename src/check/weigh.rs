@@ -30,6 +30,11 @@ impl Campaign<'_> {
             .wanted
             .iter()
             .filter(|(side, site)| !self.evidence.has_reached(*side, &sides[*side].counters[site]));
+        let dead = [0, 1].map(|side| {
+            let own = unreached.clone().filter(|it| it.0 == side).map(|it| it.1);
+            super::unreachable::among(sides[side].design, own.collect())
+        });
+        let unreached = unreached.filter(|(side, site)| !dead[*side].contains(site));
         let mut places: Vec<_> = unreached.map(|&(side, site)| (side, sides[side].place(site))).collect();
         places.sort_by_key(|(side, place)| (*side, place.path.clone(), place.line));
         places.dedup_by_key(|(side, place)| (*side, place.path.clone(), place.line));

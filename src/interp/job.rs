@@ -45,8 +45,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// How many bytes before a buffer a stray read may start.
-    pub const STRAY_BYTES: i64 = 64;
+    /// How many bytes before a buffer a stray read may start: a few rows of a stencil's grid.
+    pub const STRAY_BYTES: i64 = 1 << 16;
     /// The steps from which `hlsport run` takes work-items in batches.
     pub const LONG_RUN: u64 = 1 << 19;
 

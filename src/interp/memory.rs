@@ -182,7 +182,12 @@ impl Instance<'_> {
     ) -> Result<(), FaultKind> {
         let Some(bytes) = self.bytes(device, site, at, into.len() as u64, false)? else {
             into.fill(device.settings.undefined);
-            return Ok(());
+            // A copy that starts before its object still gets what lies inside.
+            let before = -pointer::offset(at);
+            return match into.get_mut(before as usize..).filter(|inside| before > 0 && !inside.is_empty()) {
+                Some(inside) => self.read(device, site, pointer::add(at, before), inside, kind, is_use),
+                None => Ok(()),
+            };
         };
         into.copy_from_slice(bytes);
         let (object, offset) = (pointer::object(at), pointer::offset(at) as u64);

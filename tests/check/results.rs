@@ -106,7 +106,7 @@ fn a_discarded_read_before_a_buffer_is_allowed_as_a_last_resort() {
     let source = "kernel void k(global int *in, global int *out) {
         for (int i = 0; i < 4; i++) { int left = in[i - 1]; out[i] = i > 0 ? left : 0; }
     }";
-    assert_verdict(&check_edit(source, "i > 0", "i != 0"), Tested, "just before the start of a buffer");
+    assert_verdict(&check_edit(source, "i > 0", "i != 0"), Tested, "before the start of a buffer");
     assert_verdict(&check_edit(source, "i > 0", "i >= 0"), Different, "`out[0]`");
 }
 
@@ -256,4 +256,57 @@ fn a_counter_of_launches_that_became_a_byte_wraps() {
         }
         kernel void draw(global int *out) { write_channel_intel(ask, 5); *out = read_channel_intel(ticket); }";
     assert_verdict(&check_edit(original, "uint next", "uchar next"), Different, "");
+}
+
+/// A general helper, of which its caller's constants choose only some cases.
+const ALIGNED_COPY: &str = "void copy(global int *to, global const int *from, int start, int count) {
+    int skew = start & 3, words = (start + count + 3) / 4 - start / 4;
+    if (words == 1) { to[0] = 10; return; }
+    for (int i = 0; i < count; i++) {
+        if (skew == 0) to[start + i] = from[i];
+        else to[start + i] = 20;
+    }
+}
+kernel void k(global int *restrict to, global const int *restrict from, int n) {
+    for (int tile = 0; tile < 5; tile++) { int start = tile * 8; copy(to, from, start, 8); }
+}";
+
+#[test]
+fn code_that_constant_arguments_make_dead_is_exempt() {
+    for old in ["= 10", "= 20"] {
+        let port = edited(&edited(ALIGNED_COPY, old, "= 30"), "from[i]", "from[i] ^ 0");
+        assert_verdict(&check(ALIGNED_COPY, &edited(&port, "tile * 8", "tile * 4 + tile * 4")), Tested, "");
+    }
+}
+
+#[test]
+fn code_that_a_rare_input_reaches_through_a_call_is_not_exempt() {
+    const RARE: &str = "(from[0] * 40503u ^ from[1] * 9973u) + from[2] * 31337u == 0x12345677u";
+    for change in [
+        "if (RARE) start++;",
+        "RARE && ++start;",
+        "start += RARE ? 1 : 0;",
+        "int *p = &start; if (RARE) *p = 1;",
+        "for (int i = 0; i < 2; i++) { if (i == 1) copy(to, from, start, 8); if (RARE) { start = 1; continue; } start = 0; }",
+        "for (int i = 0; i < 2; i++) if (RARE) { start = 1; break; }",
+        "switch ((int)(RARE)) { case 1: start = 1; }",
+        "int old = start; start = 1; if (RARE) goto on; start = old; on:;",
+    ] {
+        let original =
+            edited(ALIGNED_COPY, "tile * 8;", &format!("tile * 8; {}", change.replace("RARE", RARE)));
+        let outcome = check_edit(&original, "= 20", "= 30").outcome;
+        assert!(matches!(outcome, Inconclusive | Different), "{change}: {outcome:?}");
+    }
+}
+
+#[test]
+fn a_copy_of_a_row_before_a_buffer_keeps_the_rows_inside_it() {
+    let source = "#include <string.h>
+    extern \"C\" void k(const int *in, int *out) {
+        int rows[3 * 256];
+        memcpy(rows, in - 256, sizeof rows);
+        for (int i = 0; i < 256; i++) out[i] = rows[256 + i] + rows[512 + i];
+    }";
+    assert_verdict(&check_edit(source, "i < 256", "i != 256"), Tested, "before the start of a buffer");
+    assert_verdict(&check_edit(source, "rows[256 + i]", "rows[257 + i]"), Different, "`out[");
 }
