@@ -32,7 +32,6 @@ pub mod port;
 pub mod run;
 
 mod interrupt;
-mod write;
 
 pub use dialect::{Design, Dialect, Input, Target};
 pub use port::{compare, port};
@@ -85,3 +84,5 @@ pub mod source;
 pub mod syntax;
 #[doc(hidden)]
 pub mod tune;
+#[doc(hidden)]
+pub mod write;

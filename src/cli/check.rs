@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use super::common::{Checking, Common, Forcing};
 use super::output::{self, Reporting};
-use crate::check::{self, Outcome, Request};
-use crate::dialect::{Design, Dialect, Input, Language};
-use crate::migrate::{Setup, under_each_set};
-use crate::preprocess::Flags;
+use crate::check::{self, Request};
+use crate::dialect::Input;
+use crate::migrate::{self, Setup};
 use crate::report::{Entry, Exit, Report, Table, terminal};
 use crate::source::Diagnostic;
 
@@ -69,50 +68,19 @@ fn compare(arguments: &Arguments) -> Result<Entry, Diagnostic> {
     let (own, _) =
         Setup::of(&arguments.port, common.config.as_deref(), &common.flags(), setup.launch_path.as_deref())?;
     let options = check::Options {
-        launch: setup.launch_path.clone(),
         ulp: arguments.ulp,
         matches: arguments.matches.clone(),
         matches_arguments: arguments.match_arguments,
-        compares_hints: true,
         save_failure: arguments.save_failure.clone(),
         force: arguments.forcing.force,
         ..arguments.checking.options()
     };
-    let mut verdicts = Vec::new();
-    for (flags, _) in &setup.builds {
-        let original = Input { flags: flags.clone(), ..input.clone() }.read_detecting()?;
-        let port = Input::open(&arguments.port, port_flags(flags, &own.flags()))?;
-        let verdict = crate::port::compare(&original, &read_port(&port, original.dialect)?, &options)?;
-        let is_settled = verdict.outcome == Outcome::Different;
-        verdicts.push(verdict);
-        if is_settled {
-            break;
-        }
-    }
-    let verdict = under_each_set(&setup, verdicts).expect("there is at least one build");
+    let port = Input::open(&arguments.port, own.flags())?;
+    let verdict = migrate::compare(&input, &port, &setup, &options)?;
     let mut entry = Entry::new(&arguments.port);
     entry.details.fields.insert("original".into(), arguments.original.to_string_lossy().into());
     entry.details.tables.extend((!verdict.requests.is_empty()).then(|| table(&verdict.requests)));
     Ok(entry.with_verdict(verdict))
-}
-
-/// The `original`'s flags, with the include folders that the port has for its `own` in front.
-fn port_flags(original: &Flags, own: &Flags) -> Flags {
-    let others = original.include_dirs.iter().filter(|folder| !own.include_dirs.contains(folder));
-    Flags { include_dirs: own.include_dirs.iter().chain(others).cloned().collect(), ..original.clone() }
-}
-
-/// A port is for the other vendor, unless it holds something that only the original's vendor knows.
-fn read_port(input: &Input, original: Dialect) -> Result<Design, Diagnostic> {
-    if input.language() != Language::OpenCl {
-        let way_out = |fault: Diagnostic| Diagnostic {
-            help: fault.help.or(Some(check::BEYOND_THE_READER.into())),
-            ..fault
-        };
-        return input.read(Dialect::Xilinx).map_err(way_out);
-    }
-    let fits = |design: &Design| design.errors.is_empty() && design.count_constructs(original) == 0;
-    input.read(original.other()).ok().filter(fits).map_or_else(|| input.read_detecting(), Ok)
 }
 
 fn table(requests: &[Request]) -> Table {

@@ -6,6 +6,7 @@ mod common;
 mod confine;
 mod explain;
 mod host;
+mod init;
 mod manual;
 mod optimize;
 pub mod output;
@@ -58,6 +59,8 @@ enum Command {
     /// Port Xilinx kernels to Intel, and check each port
     #[command(name = "xilinx2intel")]
     XilinxToIntel(port::ToIntel),
+    /// Draft an hlsport.toml from the flags that a tree's build scripts use
+    Init(init::Arguments),
     /// Say what a rule does and why, with code before and after
     Explain(explain::Arguments),
     /// Estimate what loops, memories and channels will cost, before synthesis
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
     let outcome = match cli.command {
         Command::IntelToXilinx(arguments) => port::to_xilinx(&arguments),
         Command::XilinxToIntel(arguments) => port::to_intel(&arguments),
+        Command::Init(arguments) => init::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Analyze(arguments) => analyze::run(&arguments),
         Command::Optimize(arguments) => optimize::run(&arguments),

@@ -15,7 +15,7 @@ use crate::source::{Diagnostic, FileId, Level, Sources, access, paths};
 
 pub(super) const FILE_NAME: &str = "hlsport.toml";
 /// The version of the format that this release reads.
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 /// The top of the file, or one `[[kernels]]` table.
 #[derive(Default, Deserialize)]

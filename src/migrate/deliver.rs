@@ -4,15 +4,18 @@ use std::collections::btree_map::Entry as Slot;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::discover::{Candidate, OUTPUT_MARK};
 use super::program::Program;
+use super::tuning::Tuned;
 use super::{Destination, Job, in_place};
 use crate::finding::Finding;
 use crate::interrupt;
 use crate::port::{self, input_finding};
 use crate::report::{Change, Report, STALE_RULE};
 use crate::source::{Diagnostic, Level, Place, Sources, Span, paths};
-use crate::write::{self, Folder, Staged};
+use crate::write::{self, Digest, Folder, Staged};
 
 /// What only a check of a C++ port makes, after the stem of its name.
 const TEST_BENCH: [&str; 2] = ["_tb.cpp", "_tb.dat"];
@@ -20,7 +23,8 @@ const TEST_BENCH: [&str; 2] = ["_tb.cpp", "_tb.dat"];
 /// One file of one program at the destination.
 struct Output {
     path: PathBuf,
-    hash: String,
+    /// Of the new port, without any edits by hand.
+    digest: Digest,
     /// The output folder that it is in. None for a source.
     folder: Option<PathBuf>,
     /// Whether it is there already.
@@ -66,11 +70,19 @@ impl<'a> Delivery<'a> {
             Destination::Folder(folder) => _ = self.folder(folder)?,
             Destination::InPlace | Destination::Patch => {}
         }
+        let mut tuned = Vec::new();
+        for program in programs.iter_mut() {
+            tuned.push(self.merge(program).map_err(|cause| program.entry.fail(cause)).unwrap_or_default());
+        }
+        let (root, edited) = (self.root, programs.par_iter_mut().zip(&tuned));
+        edited.filter(|(_, tuned)| !tuned.merged.is_empty()).for_each(|(program, tuned)| {
+            tuned.judge(job, root, program).unwrap_or_else(|cause| program.entry.fail(cause));
+        });
         // Every file is complete on disk before the first takes its name, and then all do.
         let _delay = interrupt::delay();
         let mut outputs = Vec::new();
-        for program in programs.iter_mut() {
-            let prepared = if program.is_sound() { self.prepare(program) } else { Ok(Vec::new()) };
+        for (program, tuned) in programs.iter_mut().zip(&tuned) {
+            let prepared = if program.is_sound() { self.prepare(program, tuned) } else { Ok(Vec::new()) };
             outputs.push(prepared.map_err(|cause| program.entry.fail(cause)).unwrap_or_default());
         }
         match &job.destination {
@@ -110,8 +122,25 @@ impl<'a> Delivery<'a> {
         change.is_changed().then(|| (change.path.clone(), folder.map(Path::to_owned)))
     }
 
+    /// Merges the new files of one program with the edits that people made to its last port.
+    fn merge(&mut self, program: &Program) -> Result<Tuned, Diagnostic> {
+        let mut tuned = Tuned::default();
+        let is_apart = match self.job.destination {
+            Destination::Folder(_) => true,
+            Destination::InPlace => program.keeps_original(),
+            _ => false,
+        };
+        for change in program.entry.changes.iter().filter(|_| is_apart && program.is_sound()) {
+            let Some((path, Some(folder))) = self.place(change) else { continue };
+            let text = change.new_text().map_err(|cause| write::cannot_write(&path, cause))?;
+            tuned.merged.extend(self.folder(&folder)?.merge(&path, &text)?.map(|it| (path.clone(), it)));
+            tuned.texts.push((path, text));
+        }
+        Ok(if tuned.merged.is_empty() { Tuned::default() } else { tuned })
+    }
+
     /// Stages the files of one program, if it may write them all.
-    fn prepare(&mut self, program: &mut Program) -> Result<Vec<Output>, Diagnostic> {
+    fn prepare(&mut self, program: &mut Program, tuned: &Tuned) -> Result<Vec<Output>, Diagnostic> {
         let (job, writes) = (self.job, self.writes());
         if job.destination == Destination::InPlace && writes {
             in_place::permit(job, program)?;
@@ -127,8 +156,10 @@ impl<'a> Delivery<'a> {
                 let old = self.folder(folder)?.contents(&path)?.unwrap_or_default();
                 text = in_place::with_earlier_settings(&text, &old);
             }
-            let (key, hash) = (paths::absolute(&path), write::hash(&text));
-            if *self.claimed.entry(key.clone()).or_insert_with(|| hash.clone()) != hash {
+            let (key, digest) = (paths::absolute(&path), Digest::with_lines(&text));
+            let merged = tuned.merged.get(&path);
+            let text = merged.map_or(text, |merged| merged.text.clone());
+            if *self.claimed.entry(key.clone()).or_insert_with(|| digest.sha256.clone()) != digest.sha256 {
                 return Err(write::cannot_write(&path, "another program's port has a file of that name")
                     .help("rename one of the two programs"));
             }
@@ -143,7 +174,10 @@ impl<'a> Delivery<'a> {
                     program.entry.findings.extend(finding);
                     is_current
                 }
-                Some(folder) => !folder.may_write(&path, &text)?,
+                Some(folder) => !match merged {
+                    Some(merged) => folder.may_write_merged(&path, merged)?,
+                    None => folder.may_write(&path, &text)?,
+                },
                 None => false,
             };
             if writes && !is_current && !self.staged.contains_key(&key) {
@@ -154,7 +188,7 @@ impl<'a> Delivery<'a> {
                     change.path.metadata().ok().map(|it| it.permissions()),
                 ));
             }
-            outputs.push(Output { path, hash, folder, is_current });
+            outputs.push(Output { path, digest, folder, is_current });
         }
         for (at, key, text, mode) in pending {
             let Output { path, folder, .. } = &outputs[at];
@@ -194,7 +228,7 @@ impl<'a> Delivery<'a> {
             });
         }
         for (program, outputs) in programs.iter().zip(outputs).filter(|(program, _)| program.is_sound()) {
-            for (at, Output { path, hash, folder, is_current }) in outputs.into_iter().enumerate() {
+            for (at, Output { path, digest, folder, is_current }) in outputs.into_iter().enumerate() {
                 let Some(folder) = folder.and_then(|it| self.folders.get_mut(&paths::absolute(&it))) else {
                     continue;
                 };
@@ -204,7 +238,7 @@ impl<'a> Delivery<'a> {
                     let bench = TEST_BENCH.map(|end| path.with_file_name(format!("{stem}{end}")));
                     bench.iter().for_each(|file| folder.keep(file, &input(program)));
                 }
-                folder.record(&path, hash, &input(program));
+                folder.record(&path, digest, &input(program));
             }
         }
     }

@@ -2,14 +2,18 @@
 //!
 //! Every program is rewritten before any file is written, so no result depends on the order of work.
 
+mod compare;
 mod config;
 mod deliver;
 mod discover;
 mod hls_kernel;
 mod in_place;
+mod init;
 mod program;
+mod scripts;
 mod shared;
 mod suggest;
+mod tuning;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -24,12 +28,13 @@ use crate::preprocess::Flags;
 use crate::report::{Change, Details, Report, STALE_RULE, Skip, Skipped, patch};
 use crate::source::{Diagnostic, Level, Place, paths};
 use crate::{check, host, port, rules};
+pub use compare::compare;
 pub use config::Setup;
 use deliver::Delivery;
 pub use discover::host_files;
 use discover::{Candidate, Found};
-pub use program::under_each_set;
-use program::{Program, Runner};
+pub use init::init;
+use program::{Program, Runner, under_each_set};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Destination {

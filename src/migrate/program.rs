@@ -221,7 +221,7 @@ fn adopt(port: &mut Port, agreed: &[Change]) -> Result<(), Diagnostic> {
 }
 
 /// One verdict for all the builds of `setup`, given that on each.
-pub fn under_each_set(setup: &Setup, mut verdicts: Vec<Verdict>) -> Option<Verdict> {
+pub(super) fn under_each_set(setup: &Setup, mut verdicts: Vec<Verdict>) -> Option<Verdict> {
     if setup.builds.len() == 1 {
         return verdicts.pop();
     }

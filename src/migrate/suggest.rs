@@ -6,22 +6,24 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
+use super::scripts::{self, Define};
 use super::{Job, discover, in_place};
 use crate::dialect::{Design, Input};
 use crate::finding::Finding;
 use crate::port::{INPUT_RULE, Port, input_finding};
 use crate::source::{Diagnostic, Level, access, paths};
 
-/// The search gives up after this many files, and reads none that is larger than this.
+/// The search gives up after this many files.
 const MOST_FILES: usize = 20_000;
-const MOST_BYTES: u64 = 256 << 10;
+
+/// For each macro, the `-D` flags that scripts give, each with its script's position among the files.
+type Defines = BTreeMap<String, Vec<(usize, Option<String>)>>;
 
 /// What the tree says. It is searched when the first program needs it, and at most once.
 pub(super) struct Clues<'a> {
     job: &'a Job,
     files: OnceLock<Vec<PathBuf>>,
-    /// For each macro, the `-D` flags that build scripts give, each with its position in `files`.
-    flags: OnceLock<BTreeMap<String, Vec<(usize, String)>>>,
+    flags: OnceLock<Defines>,
 }
 
 impl<'a> Clues<'a> {
@@ -67,7 +69,7 @@ impl<'a> Clues<'a> {
     }
 
     /// The files of the repository, or else of the working folder or the named one.
-    fn files(&self) -> &[PathBuf] {
+    pub fn files(&self) -> &[PathBuf] {
         self.files.get_or_init(|| {
             let (named, here) = (self.job.root(), paths::spelled(Path::new("")));
             let around = Some(&*here).filter(|here| named.starts_with(here) && here.parent().is_some());
@@ -81,23 +83,35 @@ impl<'a> Clues<'a> {
         })
     }
 
-    fn for_header(&self, kernel: &Path, name: &str) -> Option<String> {
+    /// The include folder, nearest to `kernel`, in which the header `name` is found.
+    pub fn folder_with(&self, kernel: &Path, name: &str) -> Option<PathBuf> {
         let name = paths::tidy(&paths::written(name));
         let found = nearest(kernel, self.files().iter().filter(|file| file.ends_with(&name)), |file| file)?;
-        let folder = paths::typed(found.ancestors().nth(name.components().count())?);
-        Some(format!("pass `-I {}`, which holds a file of that name", paths::shell_word(folder)))
+        found.ancestors().nth(name.components().count()).map(Path::to_owned)
     }
 
-    fn for_macro(&self, kernel: &Path, name: &str) -> Option<String> {
+    /// The file nearest to `kernel` that passes the macro `name`, and its flag if the value is known.
+    pub fn define(&self, kernel: &Path, name: &str) -> Option<(&Path, Option<&str>)> {
         let files = self.files();
         let given = self.flags.get_or_init(|| index_flags(files)).get(name)?;
         let (file, flag) = nearest(kernel, given.iter(), |(file, _)| &files[*file])?;
-        Some(format!("pass `-D {flag}`, as {} does", paths::typed(&files[*file]).display()))
+        Some((&files[*file], flag.as_deref()))
+    }
+
+    fn for_header(&self, kernel: &Path, name: &str) -> Option<String> {
+        let folder = paths::shell_word(paths::typed(&self.folder_with(kernel, name)?));
+        Some(format!("pass `-I {folder}`, which holds a file of that name"))
+    }
+
+    fn for_macro(&self, kernel: &Path, name: &str) -> Option<String> {
+        let (file, flag) = self.define(kernel, name)?;
+        let flag = flag.map_or_else(|| format!("{name}=VALUE"), str::to_owned);
+        Some(format!("pass `-D {flag}`, as {} does", paths::typed(file).display()))
     }
 }
 
 /// The first of those items whose file shares the longest way with `kernel`.
-fn nearest<'a, T: Copy>(
+pub(super) fn nearest<'a, T: Copy>(
     kernel: &Path,
     items: impl Iterator<Item = T>,
     file: impl Fn(T) -> &'a PathBuf,
@@ -111,40 +125,16 @@ fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-fn index_flags(files: &[PathBuf]) -> BTreeMap<String, Vec<(usize, String)>> {
-    let mut index: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let is_small =
-        |file: &PathBuf| file.metadata().is_ok_and(|found| found.is_file() && found.len() <= MOST_BYTES);
-    for (position, file) in files.iter().enumerate().filter(|(_, file)| is_small(file)) {
-        let text = std::fs::read(file).unwrap_or_default();
-        for at in text.find_iter("-D").filter(|&at| at == 0 || !is_name_byte(text[at - 1])) {
-            let rest = text[at + 2..].trim_ascii_start();
-            let (name, rest) = rest.split_at(rest.iter().take_while(|&&byte| is_name_byte(byte)).count());
-            let name = name.to_str_lossy();
-            let flag = match rest.strip_prefix(b"=") {
-                Some(written) => format!("{name}={}", value_of(written, &text).as_deref().unwrap_or("VALUE")),
-                None => name.to_string(),
-            };
-            index.entry(name.into_owned()).or_default().push((position, flag));
+fn index_flags(files: &[PathBuf]) -> Defines {
+    let mut index = Defines::new();
+    for (position, file) in files.iter().enumerate() {
+        for Define { name, flag } in scripts::commands(file).into_iter().flat_map(|it| it.defines) {
+            index.entry(name).or_default().push((position, flag));
         }
     }
     // Of two that are equally near, one with a value is the better clue.
-    index.values_mut().for_each(|flags| flags.sort_by_key(|(_, flag)| flag.ends_with("=VALUE")));
+    index.values_mut().for_each(|flags| flags.sort_by_key(|(_, flag)| flag.is_none()));
     index
-}
-
-/// The literal at the start of `written`, or the one that the `script` assigns to the variable there.
-fn value_of(written: &[u8], script: &[u8]) -> Option<String> {
-    let word = |text: &[u8]| {
-        let length = text.iter().take_while(|&&byte| is_name_byte(byte) || b".-".contains(&byte)).count();
-        (length > 0).then(|| text[..length].to_str_lossy().into_owned())
-    };
-    let Some(variable) = written.strip_prefix(b"$") else { return word(written) };
-    let variable = word(variable.trim_start_with(|mark| "({".contains(mark)))?;
-    script.lines().find_map(|line| {
-        let rest = line.trim_ascii_start().strip_prefix(variable.as_bytes())?;
-        word(rest.trim_start_with(|mark| " \t?:".contains(mark)).strip_prefix(b"=")?.trim_ascii_start())
-    })
 }
 
 /// Advice for a name that the program defines itself, in a branch that another macro switches on.

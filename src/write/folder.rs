@@ -4,10 +4,17 @@ use std::cell::OnceCell;
 use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 
-use super::manifest::{self, Manifest, hash};
-use super::{Staged, cannot_write, contents, refuse_input, refuse_read_only, stage};
+use super::manifest::{self, Digest, Manifest, hash};
+use super::{Staged, cannot_write, conflicts, contents, refuse_input, refuse_read_only, stage};
 use crate::interrupt;
-use crate::source::{Diagnostic, access, paths};
+use crate::source::{Diagnostic, Sources, Span, access, paths};
+
+/// A file with edits by hand, after its merge with a new version.
+pub struct Merged {
+    pub text: Vec<u8>,
+    /// The hash of the edited file.
+    edited: String,
+}
 
 /// Where one command puts files under names of its own choice.
 pub struct Folder {
@@ -42,7 +49,7 @@ impl Folder {
         let staged = changed.iter().map(|(path, bytes)| self.stage(path, bytes, None));
         staged.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(Staged::commit)?;
         self.release(|known| known == input);
-        files.iter().for_each(|(name, bytes)| self.record(&self.path.join(name), hash(bytes), &input));
+        files.iter().for_each(|(name, bytes)| self.record(&self.path.join(name), Digest::of(bytes), &input));
         let removals: Vec<_> = self.obsolete().iter().map(|path| self.remove(path)).collect();
         self.save()?;
         removals.into_iter().collect()
@@ -75,22 +82,56 @@ impl Folder {
         Ok(differs)
     }
 
+    /// None unless a person has edited the file at `path`, and it can be merged with the `new` text.
+    pub fn merge(&self, path: &Path, new: &[u8]) -> Result<Option<Merged>, Diagnostic> {
+        let Some(present) = self.contents(path)?.filter(|_| !self.force) else { return Ok(None) };
+        let (edited, mut written) = (hash(&present), self.digests(path));
+        // Manifests that disagree do not tell which text was edited.
+        written.dedup_by(|a, b| a.sha256 == b.sha256);
+        let [Digest { sha256, lines: Some(ancestor) }] = &written[..] else { return Ok(None) };
+        if edited == *sha256 || edited == hash(new) {
+            return Ok(None);
+        }
+        let mut sources = Sources::default();
+        let file = sources.add(path, &present[..]);
+        sources.require_text(file)?;
+        if let Some(at) = conflicts(&present).next() {
+            return Err(Diagnostic::error("a conflict of the last merge is still here")
+                .at(sources.place(Span::new(file, at, at)))
+                .help("keep what is right of its two sides, and delete the three marker lines"));
+        }
+        Ok(Some(Merged { text: ancestor.merge(&present, new), edited }))
+    }
+
+    /// As [`Folder::may_write`], for the result of [`Folder::merge`].
+    pub fn may_write_merged(&self, path: &Path, merged: &Merged) -> Result<bool, Diagnostic> {
+        if self.contents(path)?.is_none_or(|present| hash(&present) != merged.edited) {
+            return Err(cannot_write(path, "it changed while it was merged"));
+        }
+        Ok(hash(&merged.text) != merged.edited)
+    }
+
     /// For a file that [`Folder::may_write`] allows. A new one gets `mode`.
     pub fn stage(&self, path: &Path, bytes: &[u8], mode: Option<Permissions>) -> Result<Staged, Diagnostic> {
         stage(path, bytes, mode, false)
     }
 
-    fn require_own(&self, path: &Path, present: &str, action: &str) -> Result<(), Diagnostic> {
-        refuse_read_only(path)?;
-        let (file, shown) = (paths::absolute(path), path.display());
+    /// What hlsport made for `path`, by each manifest that lists it.
+    fn digests(&self, path: &Path) -> Vec<Digest> {
+        let file = paths::absolute(path);
         let read = |folder: &Path| Manifest::read(folder).ok();
         let outer = self.outer.get_or_init(|| self.absolute.ancestors().skip(1).filter_map(read).collect());
         let inner = file.ancestors().skip(1).take_while(|&folder| folder != self.absolute);
         let inner: Vec<_> = inner.filter_map(read).collect();
         let manifests = inner.iter().chain([&self.manifest]).chain(outer);
-        let written: Vec<_> = manifests.filter_map(|manifest| manifest.hash_of(&file)).collect();
+        manifests.filter_map(|manifest| manifest.digest_of(&file).cloned()).collect()
+    }
+
+    fn require_own(&self, path: &Path, present: &str, action: &str) -> Result<(), Diagnostic> {
+        refuse_read_only(path)?;
+        let (written, shown) = (self.digests(path), path.display());
         let cause = match written.is_empty() {
-            _ if self.force || written.contains(&present) => return Ok(()),
+            _ if self.force || written.iter().any(|digest| digest.sha256 == present) => return Ok(()),
             true => {
                 format!("{shown} is not a file that hlsport wrote, as far as {} tells", manifest::FILE_NAME)
             }
@@ -105,15 +146,15 @@ impl Folder {
         self.manifest.release(self.command, is_covered);
     }
 
-    /// Notes that the file at `path` is made from the absolute `input`, and has this [`hash`].
-    pub fn record(&mut self, path: &Path, hash: String, input: &Path) {
-        self.manifest.record(&paths::absolute(path), hash, self.command, input);
+    /// Notes that the file at `path` is made from the absolute `input`.
+    pub fn record(&mut self, path: &Path, digest: Digest, input: &Path) {
+        self.manifest.record(&paths::absolute(path), digest, self.command, input);
     }
 
     /// Notes that the file at `path`, if hlsport wrote one, still belongs to `input` as it is.
     pub fn keep(&mut self, path: &Path, input: &Path) {
-        if let Some(hash) = self.manifest.hash_of(&paths::absolute(path)) {
-            self.record(path, hash.to_owned(), input);
+        if let Some(digest) = self.manifest.digest_of(&paths::absolute(path)) {
+            self.record(path, digest.clone(), input);
         }
     }
 

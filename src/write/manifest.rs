@@ -1,17 +1,18 @@
 //! The record, in an output folder, of the files that hlsport wrote there.
 //!
 //! It holds no time, no version of hlsport and no absolute path, and has one sorted line for each file,
-//! so it can be committed with a mirror. A hash is always that of what hlsport wrote, never of a later
-//! edit, so it also identifies the common ancestor of an edited port and a new one.
+//! so it can be committed with a mirror. Its hashes are always those of what hlsport made, without any
+//! edit by hand, so they describe the common ancestor of an edited port and a new one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 use toml_edit::{Array, DocumentMut, InlineTable, table, value};
 
+use super::Ancestor;
 use crate::source::text::is_text;
 use crate::source::{Diagnostic, Sources, access, paths};
 
@@ -26,9 +27,29 @@ pub fn hash(bytes: &[u8]) -> String {
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// What is remembered of a file's contents.
+#[derive(Clone, Default, Deserialize)]
+pub struct Digest {
+    pub sha256: String,
+    /// None for a file that is never merged.
+    pub lines: Option<Ancestor>,
+}
+
+impl Digest {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { sha256: hash(bytes), lines: None }
+    }
+
+    /// For a file that people may edit.
+    pub fn with_lines(bytes: &[u8]) -> Self {
+        Self { lines: is_text(bytes).then(|| Ancestor::of(bytes)), ..Self::of(bytes) }
+    }
+}
+
 #[derive(Default, Deserialize)]
 struct Record {
-    sha256: String,
+    #[serde(flatten)]
+    digest: Digest,
     /// The command that wrote the file.
     by: String,
     /// The inputs that it is made from. With none left, it is obsolete.
@@ -73,19 +94,19 @@ impl Manifest {
         paths::relative(path, &self.folder).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 
-    /// The hash that the file at an absolute path was written with.
-    pub fn hash_of(&self, path: &Path) -> Option<&str> {
-        self.files.get(&self.name(path)).map(|record| &*record.sha256)
+    /// What hlsport made for the file at an absolute path.
+    pub fn digest_of(&self, path: &Path) -> Option<&Digest> {
+        self.files.get(&self.name(path)).map(|record| &record.digest)
     }
 
     /// Notes that `command` has made the file at `path` from `input`. Both paths are absolute.
-    pub fn record(&mut self, path: &Path, sha256: String, command: &str, input: &Path) {
+    pub fn record(&mut self, path: &Path, digest: Digest, command: &str, input: &Path) {
         let (name, input) = (self.name(path), self.name(input));
         let old = self.files.remove(&name).filter(|old| old.by == command);
         let mut from = old.unwrap_or_default().from;
         from.retain(|other| self.folder.join(other).exists());
         from.insert(input);
-        self.files.insert(name, Record { sha256, by: command.into(), from });
+        self.files.insert(name, Record { digest, by: command.into(), from });
     }
 
     /// Notes that nothing which `command` wrote is still made from the inputs that `is_covered` picks.
@@ -110,9 +131,10 @@ impl Manifest {
         let mut document = DocumentMut::new();
         document["version"] = value(i64::from(VERSION));
         document["files"] = table();
-        for (name, Record { sha256, by, from }) in &self.files {
-            let mut record = InlineTable::from_iter([("sha256", sha256), ("by", by)]);
+        for (name, Record { digest, by, from }) in &self.files {
+            let mut record = InlineTable::from_iter([("sha256", &digest.sha256), ("by", by)]);
             record.insert("from", Array::from_iter(from).into());
+            record.extend(digest.lines.iter().map(|lines| ("lines", lines.digits())));
             document["files"][name] = value(record);
         }
         (!self.files.is_empty()).then(|| format!("{HEADING}{document}"))

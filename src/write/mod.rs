@@ -2,20 +2,23 @@
 //!
 //! - [`file`]: the user did, so whatever is there may go.
 //! - [`source`]: it is a source of `--in-place`, the only kind of input that is ever replaced.
-//! - [`Folder`]: hlsport did, so only what it wrote itself, and nobody changed since, may go.
+//! - [`Folder`]: hlsport did, so only what it wrote itself, and nobody changed since, may go. A port that
+//!   a person has edited is merged with the new one.
 //!
 //! None of them changes a read-only file, or one that the same command has just written.
 
 mod folder;
 mod manifest;
+mod merge;
 mod staged;
 
 use std::fmt::Display;
 use std::fs::{self, Permissions};
 use std::path::Path;
 
-pub use folder::Folder;
-pub use manifest::hash;
+pub use folder::{Folder, Merged};
+pub use manifest::{Digest, hash};
+pub use merge::{Ancestor, conflicts};
 pub use staged::Staged;
 
 use crate::source::{Diagnostic, access};

@@ -1,11 +1,13 @@
 //! The porting commands, as a user runs them.
 
 mod host;
+mod init;
 mod one_file;
 mod reports;
 mod settings;
 mod switches;
 mod trees;
+mod tuning;
 mod untrusted;
 mod way_back;
 mod writing;

@@ -29,7 +29,10 @@ const CHOOSERS: [(&str, i32, &str); 8] = [
 fn no_command_replaces_what_a_person_wrote_or_changed_unless_forced() {
     for (line, status, file) in CHOOSERS {
         let project = project();
-        for cause in ["is not a file that hlsport wrote", "was changed after hlsport wrote it"] {
+        // An edited port is merged instead.
+        let is_port = ["intel2xilinx", "optimize", "portable"].iter().any(|name| line.starts_with(name));
+        let causes = ["is not a file that hlsport wrote", "was changed after hlsport wrote it"];
+        for cause in &causes[..if is_port { 1 } else { 2 }] {
             project.write(file, "mine");
             let before = project.tree(".");
             project.run(line).exits(2).says(&format!("{file} {cause}"));
