@@ -19,7 +19,7 @@ use hlsport::ir::{self, Probes, Site};
 use hlsport::port::{self, Status};
 use hlsport::preprocess::{Flags, Tokens};
 use hlsport::random::Random;
-use hlsport::sema::{BinaryOp, Builtin, ChannelOp, ExprId, ExprKind, Space, StmtId, StmtKind};
+use hlsport::sema::{BinaryOp, Builtin, ChannelOp, ExprId, ExprKind, Scalar, Space, StmtId, StmtKind};
 use hlsport::source::Span;
 use rayon::prelude::*;
 
@@ -48,6 +48,12 @@ struct Mutation {
 struct Mutator<'a> {
     design: &'a Design,
     found: Vec<Mutation>,
+}
+
+fn reads_data(design: &Design, expr: ExprId) -> bool {
+    design
+        .subexprs(expr)
+        .any(|expr| matches!(design[expr].kind, ExprKind::Index { .. } | ExprKind::Call { .. }))
 }
 
 impl Mutator<'_> {
@@ -82,7 +88,10 @@ impl Mutator<'_> {
                     );
                 }
             }
-            StmtKind::Declaration(declaration) => self.declared_type(declaration),
+            StmtKind::Declaration(declaration) => {
+                self.declared_type(declaration);
+                self.running_total(declaration);
+            }
             StmtKind::Loop(parts) => {
                 if let Some(ExprKind::Binary(op, _, bound)) = parts.condition.map(|test| &design[test].kind)
                     && op.is_comparison()
@@ -98,13 +107,8 @@ impl Mutator<'_> {
     /// Only for variables that hold data: the type of a small counter makes no difference.
     fn declared_type(&mut self, declaration: hlsport::sema::DeclarationId) {
         let design = self.design;
-        let reads_data = |init: ExprId| {
-            design
-                .subexprs(init)
-                .any(|expr| matches!(design[expr].kind, ExprKind::Index { .. } | ExprKind::Call { .. }))
-        };
         let holds_data = |&var: &_| match design[var] {
-            hlsport::sema::Var { init: Some(init), .. } => reads_data(init),
+            hlsport::sema::Var { init: Some(init), .. } => reads_data(design, init),
             ref declared => !declared.extents.is_empty(),
         };
         let Some(tokens) =
@@ -138,8 +142,81 @@ impl Mutator<'_> {
         self.add("width", tokens, swap(widths));
     }
 
+    /// A sum or a count in a type that it outgrows only on large inputs.
+    fn running_total(&mut self, declaration: hlsport::sema::DeclarationId) {
+        let design = self.design;
+        let (&[var], Some(tokens)) = (&design[declaration].vars[..], design[declaration].type_tokens) else {
+            return;
+        };
+        let change = design.exprs.values().find_map(|expr| match expr.kind {
+            ExprKind::Update { target, .. } if design.as_var(target) == Some(var) => {
+                Some(("narrow sum", "float"))
+            }
+            ExprKind::Step { target, .. } if design.as_var(target) == Some(var) => {
+                Some(("narrow counter", "short"))
+            }
+            _ => None,
+        });
+        if let Some((kind, narrow)) = change {
+            self.add(kind, tokens, |old| {
+                ["int", "uint", "unsigned", "long"].contains(&old).then(|| narrow.into())
+            });
+        }
+    }
+
+    /// Mistakes that people make in ports by hand, and that only rare values show.
+    fn rare_mistake(&mut self, expr: ExprId) {
+        let design = self.design;
+        let tokens = design[expr].tokens;
+        match design[expr].kind {
+            ExprKind::Integer(value) if value.unsigned_abs() >= 1 << 15 => {
+                self.add("small sentinel", tokens, |_| Some((value / 16).to_string()))
+            }
+            ExprKind::Float(value) if value.abs() >= 1e5 => {
+                self.add("small sentinel", tokens, |_| Some("1e4f".into()))
+            }
+            ExprKind::Builtin { builtin: Builtin::Math(_) | Builtin::Convert { .. }, .. } => {
+                self.add("rounding", tokens, |old| match old.split_once('(')? {
+                    ("rint" | "round", rest) => Some(format!("floor(0.5f + ({rest})")),
+                    ("floor", rest) => Some(format!("trunc({rest}")),
+                    (name, rest) if name.contains("_rt") => {
+                        Some(format!("{}({rest}", &name[..name.len() - 4]))
+                    }
+                    _ => None,
+                });
+                self.add("lost saturation", tokens, |old| {
+                    let (name, rest) = old.split_once('(')?;
+                    (name.starts_with("convert") && name.contains("_sat"))
+                        .then(|| format!("{}({rest}", name.replace("_sat", "")))
+                });
+            }
+            ExprKind::Binary(op, left, right)
+                if design.types.scalar(design[expr].ty) == Some(Scalar::Int) =>
+            {
+                let is_variable = design.constant_integer(expr).is_none();
+                let power =
+                    design.constant_integer(right).filter(|&by| by > 1 && (by as u64).is_power_of_two());
+                match (op, power) {
+                    (BinaryOp::Multiply, _) if is_variable && reads_data(design, expr) => {
+                        self.add("narrow product", tokens, |old| {
+                            Some(format!("((int)((uint)({old}) << 2) >> 2)"))
+                        })
+                    }
+                    (BinaryOp::Divide, Some(by)) if reads_data(design, left) => {
+                        let Some(dividend) = design.unit.written(design[left].outer_tokens()) else { return };
+                        let dividend = String::from_utf8_lossy(design.unit.sources.text(dividend));
+                        self.add("rounding", tokens, |_| Some(format!("(({dividend}) >> {})", by.ilog2())))
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn expression(&mut self, expr: ExprId) {
         let design = self.design;
+        self.rare_mistake(expr);
         match design[expr].kind {
             ExprKind::Binary(op, left, _) | ExprKind::Update { op, target: left, .. } => {
                 use BinaryOp::*;
