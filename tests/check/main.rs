@@ -9,6 +9,7 @@ mod fences;
 mod hazards;
 mod launches;
 mod limits;
+mod reach;
 mod results;
 mod state;
 mod unseen;

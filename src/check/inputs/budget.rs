@@ -3,8 +3,8 @@
 
 const MILLION: u64 = 1_000_000;
 
-/// One whole check: a few seconds.
-pub(in crate::check) const CHECK_STEPS: u64 = 2_400 * MILLION;
+/// One whole check: a few seconds. Most of it is for the few long runs that nothing shorter can replace.
+pub(in crate::check) const CHECK_STEPS: u64 = 4_000 * MILLION;
 /// A first try. It is enough for most kernels, and cheap if the input makes a loop endless.
 pub(super) const FIRST_STEPS: u64 = 200_000;
 /// The longest run that is reached from a short one at once. A leap that shows nothing costs only this.

@@ -25,7 +25,7 @@ impl InputSpace<'_> {
             recipe.shares_buffers ^= true;
         }
         if random.one_in(odds::ALL_KERNELS) {
-            recipe.is_launched.fill(true);
+            recipe.launches.fill(1);
         }
     }
 

@@ -22,7 +22,7 @@ pub(super) const SAME_CONTENTS: u64 = 4;
 pub(super) const OTHER_SCHEDULE: u64 = 3;
 /// Sharing buffers between kernels or ceasing to. Few designs need it, and in others it makes races.
 pub(super) const OTHER_SHARING: u64 = 8;
-/// Launching again the kernels that a repair has left out.
+/// Launching each kernel once again, after a repair has left some out or repeated them.
 pub(super) const ALL_KERNELS: u64 = 4;
 /// The program's constants among a buffer's elements, which tests for equality need.
 pub(super) const SPECIAL_ELEMENTS: u64 = 6;
@@ -41,8 +41,12 @@ pub(super) const SHRINK_TO_ZERO: u64 = 4;
 /// More steps although sizes could shrink: those in buffers, which rarely decide the length, and others.
 pub(super) const WAIT_FOR_DATA: u64 = 2;
 pub(super) const WAIT_FOR_SIZES: u64 = 4;
+/// Counts that are worked out from the rates. They are exact, but know nothing of the other needs of a kernel.
+pub(super) const FITTED_RATES: u64 = 2;
 /// Far too large a count for the partner of a waiting kernel. It takes a second repair to fit.
 pub(super) const OVERSUPPLY: u64 = 3;
+/// More launches of that partner in place of a larger count. A count is the commoner cause.
+pub(super) const MORE_LAUNCHES: u64 = 4;
 /// A guessed count in place of the one at which a waiting kernel stood, which is usually right.
 pub(super) const GUESSED_COUNT: u64 = 5;
 /// For a guessed count: any integer and not only a loop bound, and any variable at all.

@@ -21,8 +21,9 @@ const MEMORY: u64 = 112 << 20;
 pub(in crate::check) struct Recipe {
     pub values: Vec<Number>,
     pub(super) patterns: Vec<Pattern>,
-    /// For each member. A design may have several modes, each with some of its kernels.
-    pub is_launched: Vec<bool>,
+    /// How often each member is launched. A design may have several modes, each with some of its kernels,
+    /// and a host may launch one kernel many times for one launch of its partner.
+    pub launches: Vec<u32>,
     /// Whether kernels get one buffer for their arguments of one name, and not equal ones.
     pub shares_buffers: bool,
     /// A kernel, and the positions of two of its arguments that get one buffer.
@@ -145,7 +146,7 @@ impl InputSpace<'_> {
         Recipe {
             values,
             patterns: self.sources.iter().map(pattern).collect(),
-            is_launched: vec![true; self.members.len()],
+            launches: vec![1; self.members.len()],
             shares_buffers: false,
             overlap: None,
             seed: random.bits(),
@@ -160,7 +161,7 @@ impl InputSpace<'_> {
 
     /// Whether a recipe of another input space chooses all that this one lets vary.
     pub(super) fn suits(&self, recipe: &Recipe) -> bool {
-        [recipe.values.len(), recipe.patterns.len(), recipe.is_launched.len()]
+        [recipe.values.len(), recipe.patterns.len(), recipe.launches.len()]
             == [self.fields.len(), self.sources.len(), self.members.len()]
     }
 
@@ -229,9 +230,7 @@ impl InputSpace<'_> {
             },
             ..Case::default()
         };
-        for (member, _) in
-            self.members.iter().zip(&recipe.is_launched).filter(|(_, is_launched)| **is_launched)
-        {
+        for (member, &times) in self.members.iter().zip(&recipe.launches).filter(|(_, times)| **times > 0) {
             let earlier = case.buffers.len();
             let arguments = member.arguments.iter().map(|slot| match slot {
                 Slot::Buffer(source) => {
@@ -260,12 +259,12 @@ impl InputSpace<'_> {
                     Argument::Value(bytes)
                 }
             });
-            let mut launch = launch(member, recipe, arguments.collect());
+            let mut launch = recipe.launch(member, arguments.collect());
             if let Some((_, [first, second])) = recipe.overlap.filter(|&(kernel, _)| kernel == launch.kernel)
             {
                 launch.arguments[second] = launch.arguments[first].clone();
             }
-            case.launches.push(launch);
+            case.launches.extend(std::iter::repeat_n(launch, times as usize));
         }
         for feed in &self.feeds {
             let size = self.side.module.channels[feed.channel].element_size;
@@ -290,30 +289,32 @@ impl InputSpace<'_> {
     }
 }
 
-fn launch(member: &Member, recipe: &Recipe, arguments: Vec<Argument>) -> Launch {
-    let value = |field: usize| integer(recipe.values[field]) as u64;
-    let mut local = member.shape.required_group_size.unwrap_or([1; 3]);
-    if member.shape.required_group_size.is_none() {
-        for (size, (field, _)) in local.iter_mut().zip(&member.axes) {
-            *size = field.map_or(1, value);
+impl Recipe {
+    pub(super) fn launch(&self, member: &Member, arguments: Vec<Argument>) -> Launch {
+        let value = |field: usize| integer(self.values[field]) as u64;
+        let mut local = member.shape.required_group_size.unwrap_or([1; 3]);
+        if member.shape.required_group_size.is_none() {
+            for (size, (field, _)) in local.iter_mut().zip(&member.axes) {
+                *size = field.map_or(1, value);
+            }
+            let most = member.shape.max_group_size.unwrap_or([LARGEST_GROUP; 3]);
+            local = std::array::from_fn(|axis| local[axis].min(most[axis]));
+            while local.iter().product::<u64>() > LARGEST_GROUP {
+                local.iter_mut().max().into_iter().for_each(|largest| *largest /= 2);
+            }
         }
-        let most = member.shape.max_group_size.unwrap_or([LARGEST_GROUP; 3]);
-        local = std::array::from_fn(|axis| local[axis].min(most[axis]));
-        while local.iter().product::<u64>() > LARGEST_GROUP {
-            local.iter_mut().max().into_iter().for_each(|largest| *largest /= 2);
+        let groups = |axis: usize| member.axes.get(axis).map_or(1, |&(_, groups)| value(groups));
+        let widest = local.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1);
+        Launch {
+            kernel: member.kernel,
+            arguments,
+            dimensions: member.axes.len().max(widest) as u32,
+            global: std::array::from_fn(|axis| local[axis].saturating_mul(groups(axis))),
+            local,
+            offset: std::array::from_fn(|axis| {
+                member.offset.filter(|_| axis < member.axes.len()).map_or(0, value)
+            }),
+            queue: member.queue.filter(|_| !self.ends_with_feeds),
         }
-    }
-    let groups = |axis: usize| member.axes.get(axis).map_or(1, |&(_, groups)| value(groups));
-    let widest = local.iter().rposition(|&size| size > 1).map_or(1, |axis| axis + 1);
-    Launch {
-        kernel: member.kernel,
-        arguments,
-        dimensions: member.axes.len().max(widest) as u32,
-        global: std::array::from_fn(|axis| local[axis].saturating_mul(groups(axis))),
-        local,
-        offset: std::array::from_fn(|axis| {
-            member.offset.filter(|_| axis < member.axes.len()).map_or(0, value)
-        }),
-        queue: member.queue.filter(|_| !recipe.ends_with_feeds),
     }
 }

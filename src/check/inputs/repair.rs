@@ -4,6 +4,7 @@ use super::budget::CHEAP_STEPS;
 use super::influence::Question;
 use super::odds;
 use super::pattern::{Kind, Pattern};
+use super::rates::MOST_LAUNCHES;
 use super::recipe::{Recipe, integer};
 use super::space::{InputSpace, Role, Variable};
 use crate::check::run::{Run, operands};
@@ -196,7 +197,13 @@ impl InputSpace<'_> {
             finite
                 .iter()
                 .filter_map(|waiter| member_of(waiter))
-                .for_each(|member| recipe.is_launched[member] = false);
+                .for_each(|member| recipe.launches[member] = 0);
+            return;
+        }
+        if let Some(fitted) =
+            random.one_in(odds::FITTED_RATES).then(|| self.fit_rates(recipe, random)).flatten()
+        {
+            *recipe = fitted;
             return;
         }
         let old = recipe.clone();
@@ -217,7 +224,10 @@ impl InputSpace<'_> {
             }
             let partner = self.members.iter().position(|other| is_partner(waiter, other.kernel));
             match partner {
-                Some(partner) if !old.is_launched[partner] => recipe.is_launched[partner] = true,
+                Some(partner) if old.launches[partner] == 0 => recipe.launches[partner] = 1,
+                _ if self.finished_launches(&old, waiter, member) > 0 => {
+                    recipe.launches[member] = self.finished_launches(&old, waiter, member)
+                }
                 Some(partner)
                     if random.one_in(odds::OVERSUPPLY)
                         && self.oversupply(recipe, partner, random).is_some() => {}
@@ -226,6 +236,12 @@ impl InputSpace<'_> {
                 _ => self.change_count(recipe, [Some(member), partner], random),
             }
         }
+    }
+
+    /// How many launches of a waiting kernel came before the one that waits.
+    fn finished_launches(&self, recipe: &Recipe, waiter: &Waiter, member: usize) -> u32 {
+        let first: u32 = recipe.launches[..member].iter().sum();
+        (waiter.item.instance as u32).saturating_sub(first) * u32::from(recipe.earlier.is_none())
     }
 
     /// Makes a kernel that has finished too soon go on for far too long. It will then be the one that
@@ -237,8 +253,10 @@ impl InputSpace<'_> {
                 && self.is_integer(Variable::Field(field))
         };
         let counts: Vec<_> = (0..self.fields.len()).filter(is_count).collect();
-        let field = counts.first().map(|_| *random.pick(&counts))?;
-        self.set_alone(recipe, field, Number::Integer(1 << 20));
+        match counts.is_empty() || random.one_in(odds::MORE_LAUNCHES) {
+            true => recipe.launches[member] = self.members[member].queue.map(|_| MOST_LAUNCHES)?,
+            false => self.set_alone(recipe, *random.pick(&counts), Number::Integer(1 << 20)),
+        }
         Some(())
     }
 

@@ -166,6 +166,10 @@ impl<'s, 'a> Search<'s, 'a> {
         if run.fault.is_some() || is_in_flight {
             return Ok(self.failed(recipe, run));
         }
+        // A host repeats a launch to make the counts fit, and not to leave tokens behind.
+        if recipe.launches.iter().any(|&times| times > 1) && self.space.leaves_tokens(&run) {
+            return Ok(Attempt::Void);
+        }
         let has_results = run.has_results();
         let mut runs = vec![run];
         let is_wanted =
@@ -216,7 +220,7 @@ impl<'s, 'a> Search<'s, 'a> {
             self.evidence.relaunched.extend(self.space.kernels().filter(|_| recipe.earlier.is_some()));
         }
         let is_plausible = recipe.values.iter().all(|value| value.as_f64() >= 0.0);
-        self.report.has_run_whole |= is_plausible && !recipe.is_launched.contains(&false);
+        self.report.has_run_whole |= is_plausible && !recipe.launches.contains(&0);
         Ok(Attempt::Finished(entry, runs))
     }
 

@@ -54,6 +54,7 @@ impl Search<'_, '_> {
             self.sweep()?;
         }
         self.explore(u64::MAX)?;
+        self.try_long_runs()?;
         self.flush_lines()?;
         self.relaunch()
     }

@@ -61,7 +61,7 @@ impl Search<'_, '_> {
     }
 
     /// Whether a statement or operand that this comparison decides on has not run.
-    fn guards_new_code(&self, target: &Target) -> bool {
+    pub(super) fn guards_new_code(&self, target: &Target) -> bool {
         let side = self.sides[target.side];
         let Some(stmt) = side.stmt_of(target.seen.site) else { return false };
         let operands =
