@@ -6,6 +6,7 @@ use super::common::target_among;
 use super::{Exit, rewrite};
 use crate::dialect::Target;
 use crate::migrate::Job;
+use crate::port::{ChosenBank, Placement, Platform};
 use crate::report::Details;
 use crate::source::Diagnostic;
 use crate::{host, rules};
@@ -22,6 +23,12 @@ pub struct ToXilinx {
     /// The tool to write for [default: vitis]
     #[arg(long, value_parser = target_among(&Target::XILINX))]
     target: Option<Target>,
+    /// The card to build for, such as u280, or a platform's full name. Ports are spread over its banks
+    #[arg(long, value_name = "NAME")]
+    platform: Option<Platform>,
+    /// The bank of memory for one argument, as in 'blur.image=DDR[1]' (may be repeated)
+    #[arg(long, value_name = "KERNEL.ARGUMENT=BANK")]
+    bank: Vec<ChosenBank>,
     /// What a shift register becomes on Xilinx
     #[arg(long, value_enum, default_value_t, value_name = "STYLE")]
     shift_register: rules::ShiftStyle,
@@ -63,6 +70,11 @@ struct Porting {
 
 pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
     let &ToXilinx { target, shift_register, partition_limit, literal, on_chip_budget, .. } = arguments;
+    let placement = Placement {
+        platform: arguments.platform.clone(),
+        banks: arguments.bank.clone(),
+        buffers: Vec::new(),
+    };
     let is_cpp = |path: &PathBuf| !path.is_dir() && path.extension().is_some_and(|own| own == "cpp");
     let implied = arguments.porting.rewriting.output.as_ref().is_some_and(is_cpp).then_some(Target::VitisCpp);
     arguments.porting.run(
@@ -73,6 +85,7 @@ pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
             partition_limit,
             literal,
             on_chip_budget,
+            placement,
             ..rules::Options::new(Target::Vitis)
         },
     )

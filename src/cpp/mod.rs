@@ -1,10 +1,11 @@
 //! The `vitis-cpp` target: ports OpenCL C to Vitis HLS C++.
 //!
 //! The rules of `rules/loops` reshape the program while it is still OpenCL C. `translate` then respells it
-//! in one pass, and `package` makes one source file of the result, with a header and a build file.
-//! `bench` writes a test bench for Vitis's C simulation.
+//! in one pass, and `package` makes one source file of the result, with a header.
+//! `build` writes what `v++` needs, and `bench` a test bench for Vitis's C simulation.
 
 mod bench;
+mod build;
 mod explanations;
 mod header;
 mod names;

@@ -16,7 +16,7 @@ use crate::preprocess::{Flags, inline_includes};
 use crate::rules::Rewritten;
 use crate::rules::engine::Rewrites;
 use crate::sema::{Builtin, Scalar, Type};
-use crate::source::{Diagnostic, paths};
+use crate::source::Diagnostic;
 
 /// A C++ port, not yet written anywhere.
 #[derive(Clone, Debug)]
@@ -115,21 +115,6 @@ impl Package {
         input.sources.add(folder.join(self.header_name()), &self.header[..]);
         input.sources.add(path.with_extension("cfg"), self.link_lines().join("\n"));
         input
-    }
-
-    /// A makefile that builds the kernels with `v++`, and the test bench with Vitis's own headers.
-    pub fn build_file(&self) -> String {
-        let kernels = self.link.iter().filter_map(|setting| match setting {
-            Setting::Units { kernel, .. } => Some(&kernel[..]),
-            _ => None,
-        });
-        let kernels = kernels.collect::<Vec<_>>().join(" ");
-        include_str!("runtime/build.mk")
-            .replace("@KERNELS@", &kernels)
-            .replace("@PLAIN@", &paths::plain_name(&self.stem))
-            .replace("@PREREQUISITE@", &paths::make_prerequisite(&self.stem))
-            .replace("@WORD@", &paths::shell_word(&self.stem))
-            .replace("@RECIPE@", &paths::shell_word(&self.stem).replace('$', "$$"))
     }
 }
 

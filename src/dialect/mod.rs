@@ -10,6 +10,8 @@ mod intel;
 mod language;
 pub mod link;
 pub mod pipe_models;
+pub mod placement;
+pub mod platform;
 pub mod signature;
 mod spelling;
 mod target;

@@ -1,8 +1,9 @@
 //! What a port asks of the code around it: bodies for the functions that it calls, and buffers that do not overlap.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::{INPUT_RULE, Kernel, Outline};
+use super::{HostBuffer, INPUT_RULE, Kernel, Outline};
 use crate::dialect::{Design, Target};
 use crate::finding::{Fidelity, Finding};
 use crate::launch::{Enqueued, LaunchFile};
@@ -47,6 +48,18 @@ pub(super) fn launched_overlaps(design: &Design, named: Option<&Path>) -> Result
         design.unit.place(function.name_token)
     };
     Ok(Outline::of(design).overlaps(&Enqueued::all_of(&file), place))
+}
+
+/// The arguments that each buffer of that launch file is given to. [`launched_overlaps`] reports a bad file.
+pub(super) fn launched_buffers(design: &Design, named: Option<&Path>) -> Vec<HostBuffer> {
+    let file = LaunchFile::find(named, &design.unit.sources[design.unit.main].path).ok().flatten();
+    let mut buffers = BTreeMap::<String, HostBuffer>::new();
+    for launch in file.iter().flat_map(Enqueued::all_of) {
+        for (at, name) in launch.buffers.into_iter().enumerate().filter_map(|(at, name)| Some((at, name?))) {
+            buffers.entry(name).or_default().arguments.push((launch.kernel.clone(), at));
+        }
+    }
+    buffers.into_values().collect()
 }
 
 impl Outline {

@@ -15,6 +15,8 @@ use serde::Serialize;
 pub use speed::Estimates;
 
 use crate::check::{self, Outcome, Reason, Verdict};
+pub use crate::dialect::placement::{ChosenBank, HostBuffer, Placement};
+pub use crate::dialect::platform::{Bank, Platform};
 use crate::dialect::{Design, Dialect, Input, Target, vocabulary};
 use crate::finding::Finding;
 use crate::preprocess::{Symbols, lex_file};
@@ -48,6 +50,7 @@ impl Options {
     fn rules_for(&self, design: &Design) -> rules::Options {
         let mut rules = self.rules.clone();
         rules.tuning.pipe_sizes = Some(crate::analyze::dataflow::sdf::sizes(design));
+        rules.placement.buffers.extend(demands::launched_buffers(design, self.launch()));
         rules
     }
 }
@@ -161,6 +164,9 @@ pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnos
         return from_cpp::port(original, options);
     }
     let target = options.rules.target;
+    if target != Target::Intel {
+        options.rules.placement.check(original)?;
+    }
     let mut port = match target {
         Target::VitisCpp => vitis_cpp::port(original, options)?,
         _ => as_it_stands(original, options)?.map_or_else(|| to_opencl(original, options), Ok)?,

@@ -21,8 +21,9 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
     let mut files = vec![
         File::new(path.with_file_name(format!("{stem}.cpp")), &package.source[..]),
         File::new(path.with_file_name(package.header_name()), &package.header[..]),
-        File::new(path.with_file_name(format!("{stem}.mk")), package.build_file()),
     ];
+    let build = package.build_files(options.rules.placement.platform.as_ref());
+    files.extend(build.into_iter().map(|(name, text)| File::new(path.with_file_name(name), text)));
     let (verdict, bench) = checked.unzip();
     files.extend(bench.into_iter().flatten());
     let mut port = Port { link: package.link_lines(), verdict, ..Port::from_files(original, files) };

@@ -5,13 +5,13 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::{Entry, Exit, Report};
-use crate::finding::{Fidelity, Finding};
+use crate::finding::Finding;
 use crate::source::{Level, paths};
 
 pub(super) fn render(report: &Report) -> String {
     let mut findings = report.findings();
-    // A note that one spelling became another asks nothing of anybody.
-    findings.retain(|it| it.level > Level::Note || it.fidelity != Some(Fidelity::Exact));
+    // GitHub makes an alert of every result, and a note asks nothing of anybody.
+    findings.retain(|it| it.level > Level::Note);
     let mut names: Vec<_> = findings.iter().map(|finding| finding.rule).collect();
     names.sort_unstable();
     names.dedup();
@@ -52,14 +52,17 @@ pub(super) fn render(report: &Report) -> String {
     format!("{log:#}\n")
 }
 
+/// GitHub requires both descriptions and the help, and takes about 1,000 characters of a description.
 fn rule(name: &str) -> Value {
-    let Some(known) = crate::port::all_rules().into_iter().find(|rule| rule.name == name) else {
-        return json!({ "id": name });
-    };
+    let known = crate::port::all_rules().into_iter().find(|rule| rule.name == name);
+    let general = format!("A finding of hlsport of the kind `{name}`. Its message says what to do.");
+    let (summary, explanation) = known.map_or((&*general, &*general), |it| (it.summary(), it.explanation));
+    let reason = explanation.split("\n\n").nth(1).filter(|it| !it.starts_with("```") && it.len() < 1000);
     json!({
         "id": name,
-        "shortDescription": { "text": known.summary() },
-        "help": { "text": known.explanation, "markdown": known.explanation },
+        "shortDescription": { "text": summary },
+        "fullDescription": { "text": reason.unwrap_or(summary).replace('\n', " ") },
+        "help": { "text": explanation, "markdown": explanation },
     })
 }
 

@@ -39,7 +39,7 @@ fn a_port_that_lowers_to_the_same_program_is_proved_and_gets_a_test_bench() {
     let port = port_of(source, true);
     assert_verdict(port.verdict.as_ref().unwrap(), Proved, "");
     let names: Vec<_> = port.files.iter().map(|file| file.path.to_str().unwrap()).collect();
-    assert_eq!(names, ["k.cpp", "k_opencl.h", "k.mk", "k_tb.cpp", "k_tb.dat"]);
+    assert_eq!(names, ["k.cpp", "k_opencl.h", "k.mk", "k.k.cfg", "k_tb.cpp", "k_tb.dat"]);
 }
 
 #[test]

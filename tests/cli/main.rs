@@ -1,5 +1,7 @@
 //! The porting commands, as a user runs them.
 
+mod banks;
+mod build;
 mod host;
 mod init;
 mod one_file;

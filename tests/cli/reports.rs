@@ -66,6 +66,12 @@ fn sarif_results_point_at_their_rules_and_files() {
         run["tool"]["driver"]["rules"][error["ruleIndex"].as_u64().unwrap() as usize]["id"],
         error["ruleId"]
     );
+    assert!(run["results"].as_array().unwrap().iter().all(|result| result["level"] != "note"));
+    for rule in run["tool"]["driver"]["rules"].as_array().unwrap() {
+        let length = |key: &str| rule[key]["text"].as_str().unwrap().len();
+        assert!(length("shortDescription") > 0 && length("help") > 0, "{rule}");
+        assert!((1..1000).contains(&length("fullDescription")), "{rule}");
+    }
     let place = &error["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "src/a%2Cb%20%26%5Bx%5D_%40c.cl");
     assert_eq!(place["region"]["startLine"], 1);

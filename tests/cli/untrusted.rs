@@ -83,15 +83,9 @@ fn names_stay_text_in_makefiles_and_printed_commands() {
     for stem in ["a$(shell touch x)", "b;touch x;c", "it's `touch x` #1:%", "-e"] {
         let project = Project::new(&[(&format!("src/{stem}.cl"), KERNEL)]);
         project.port("src --target vitis-cpp -o out").exits(0);
-        // This stands in for `v++`: it makes its output, if all other files that it is given exist.
-        let tool = "for word; do case $word in *.cpp|*.cfg) test -f \"$word\" || exit 1;; *.xo|*.xclbin) : >\"$word\";; esac; done";
-        project.write("tool", tool);
-        let mut make = Command::new("make");
-        make.args(["-f", &format!("./{stem}.mk"), "VPP=sh ../tool"]).current_dir(project.path("out"));
-        if Command::new("make").arg("--version").output().is_ok() {
-            finish(make, b"").exits(0);
-            assert!(project.names("out").iter().any(|name| name.ends_with(".xclbin")));
-        }
+        super::build::make(&project, &["-f", &format!("./{stem}.mk"), "PLATFORM=card", "FLOW=classic"])
+            .exits(0);
+        assert!(project.names("out").iter().any(|name| name.ends_with(".xclbin")));
         project.write("wrong.cl", KERNEL.replace("*= 3", "*= 5"));
         let mut check = project.command("check");
         check.args([&format!("src/{stem}.cl"), "wrong.cl"]);

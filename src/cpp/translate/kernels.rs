@@ -148,6 +148,7 @@ impl Translation<'_, '_> {
         let StreamPorts { parameters, pragmas: streams, views } = self.stream_ports(graph, instance);
         self.editor.add_parameters(design, id, &parameters);
         let (mut pragmas, memories) = self.argument_ports(instance);
+        self.add_memory_ports(instance, &pragmas);
         pragmas.extend(streams.into_iter().chain([control_pragma(design.kernel_shape(id))]));
         self.add_unit(instance);
 

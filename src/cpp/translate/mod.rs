@@ -1,5 +1,6 @@
 //! Plans every change that respells a program of single-work-item kernels as Vitis HLS C++.
 
+mod banks;
 mod block_hints;
 mod declarations;
 mod expressions;
@@ -25,6 +26,7 @@ use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
 use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::rules::hints::{Banks, MemoryPort};
 use crate::sema::*;
 use crate::source::Span;
 use crate::source::text::words;
@@ -46,6 +48,8 @@ pub(super) struct Translation<'r, 'a> {
     initialized: FxHashMap<ExprId, VarId>,
     /// What each function needs passed to it beyond its own parameters.
     context: FxHashMap<FunctionId, kernels::Context>,
+    banks: Banks<'a>,
+    memory_ports: Vec<MemoryPort>,
 }
 
 impl<'r, 'a> Translation<'r, 'a> {
@@ -65,6 +69,8 @@ impl<'r, 'a> Translation<'r, 'a> {
             unbraced,
             initialized,
             context,
+            banks: Banks::of(design, &rw.options.placement),
+            memory_ports: Vec::new(),
         };
         // Later steps copy text with the changes that earlier ones made in it.
         this.expressions();
@@ -77,6 +83,7 @@ impl<'r, 'a> Translation<'r, 'a> {
         this.initializers();
         this.declarations();
         this.kernels();
+        this.connect_banks();
         this
     }
 

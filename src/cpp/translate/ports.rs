@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Translation;
 use crate::cpp::explanations::{KERNELS, PORTS};
-use crate::cpp::names::link_port;
 use crate::dialect::graph::Instance;
 use crate::dialect::hls::{Interface, Mode, PortOption, Pragma};
-use crate::dialect::link::Setting;
-use crate::dialect::{Design, Dialect, Hint};
+use crate::dialect::placement::takes_buffer;
+use crate::dialect::{Design, Dialect};
 use crate::edit::{Assumption, Code, Declaration, Expr, unused_name};
 use crate::estimate::{self, Settings, Transfer};
 use crate::finding::Fidelity;
 use crate::rules::engine::{Report, Rewriter};
-use crate::rules::hints::memory_named;
 use crate::rules::hints::overlap::ordered_pairs;
 use crate::sema::*;
 
@@ -23,10 +21,6 @@ const LONGEST_BURST: i64 = 256;
 
 pub(super) fn interface(mode: Mode, port: impl Into<String>) -> Pragma {
     Pragma::Interface(Interface::new(mode, port))
-}
-
-fn is_global(design: &Design, var: VarId) -> bool {
-    matches!(design.types[design[var].ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
 }
 
 /// A comment on the pointers that OpenCL lets overlap, since Vitis takes any two ports to be independent.
@@ -122,16 +116,14 @@ impl Translation<'_, '_> {
         };
         let nests: Vec<_> = outermost.map(effects_in).collect();
         let (mut pragmas, mut bundles) = (Vec::new(), Vec::<(_, BTreeSet<usize>)>::new());
-        for var in design[kernel].parameters.iter().copied().filter(|&var| is_global(design, var)) {
+        for var in design[kernel].parameters.iter().copied().filter(|&var| takes_buffer(design, var)) {
             let is_used = |&at: &usize| {
                 nests[at].is_opaque || nests[at].reads.contains(&var) || nests[at].writes.contains(&var)
             };
             let (port, own) = (&design[var].name, BTreeSet::from_iter((0..nests.len()).filter(is_used)));
             // The arguments on a bundle share its bank, and burst only if they have one width.
-            let kind = (
-                self.bank(var, instance),
-                design.types.pointee(design[var].ty).map(|it| design.types.size(it)),
-            );
+            let kind =
+                (self.banks.asked(var), design.types.pointee(design[var].ty).map(|it| design.types.size(it)));
             let number = bundles.iter().position(|(other, taken)| *other == kind && taken.is_disjoint(&own));
             let number = number.unwrap_or(bundles.len());
             bundles.extend((number == bundles.len()).then_some((kind, BTreeSet::new())));
@@ -150,29 +142,6 @@ impl Translation<'_, '_> {
             }));
         }
         pragmas
-    }
-
-    /// The memory that the link settings give a pointer.
-    fn bank(&mut self, var: VarId, instance: Instance) -> Option<String> {
-        let (design, at) = (self.design, self.design[var].name_token);
-        for (_, hint) in design.hints(&design[var].annotations) {
-            let Hint::BufferLocation(memory) = hint else { continue };
-            if let Some(bank) = memory_named(&memory) {
-                let message = format!("`buffer_location(\"{memory}\")` became a link setting for `{bank}`");
-                self.warn(&PORTS, at, message, "see that your platform has this memory");
-                self.link.push(Setting::Memory {
-                    port: link_port(design, instance, &design[var].name),
-                    bank: bank.clone(),
-                });
-                return Some(bank);
-            } else {
-                let message = format!(
-                    "`buffer_location` was dropped: no Vitis platform is known to have a \"{memory}\""
-                );
-                self.report(&PORTS, at, Fidelity::Dropped, message);
-            }
-        }
-        None
     }
 
     /// Intel's load-store built-ins say how a pointer is best read and written.

@@ -154,10 +154,8 @@ fn array_hints(validator: &mut Validator, var: VarId) {
                 .warning(design[id].tokens, "Xilinx documents only one partition or reshape for an array");
         } else if pieces > Target::PARTITION_LIMIT && matches!(hint, Hint::Partition(_)) {
             let (name, limit) = (&var.name, Target::PARTITION_LIMIT);
-            let message = format!(
-                "`{name}` is split into {pieces} pieces, and Xilinx refuses more than {limit} \
-                 unless `config_array_partition -maximum_size` allows it"
-            );
+            let message =
+                format!("`{name}` is split into {pieces} pieces, and Xilinx may refuse more than {limit}");
             validator.warning(design[id].tokens, message);
         }
         is_split = true;

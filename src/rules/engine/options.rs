@@ -2,6 +2,7 @@
 
 use crate::dialect::Target;
 use crate::dialect::pipe_models::PipeSizes;
+use crate::dialect::placement::Placement;
 use crate::sema::{StmtId, VarId};
 
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub struct Options {
     pub literal: bool,
     /// The most bytes of arrays and FIFOs that rewrites for speed may add to a kernel.
     pub on_chip_budget: u64,
+    /// The card, and the banks of memory that arguments point into.
+    pub placement: Placement,
     #[doc(hidden)]
     pub tuning: Tuning,
 }
@@ -32,6 +35,7 @@ impl Options {
             require_ii: false,
             literal: false,
             on_chip_budget: Self::ON_CHIP_BUDGET,
+            placement: Default::default(),
             tuning: Default::default(),
         }
     }

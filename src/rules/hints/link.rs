@@ -1,7 +1,11 @@
+use std::collections::BTreeSet;
+
 use bstr::ByteSlice;
 
-use crate::dialect::Hint;
+use super::{Banks, MemoryPort};
 use crate::dialect::link::{Port, Setting};
+use crate::dialect::placement::takes_buffer;
+use crate::dialect::{Dialect, Hint};
 use crate::finding::Fidelity::{Approximate, Exact};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::source::{Edit, Span};
@@ -13,7 +17,8 @@ Moves compute units and buffer locations into the linker's settings, where Xilin
 
 Intel shares the work-groups of one launch among a kernel's compute units. On Xilinx each launch runs on one
 unit, so the host must split the range to use them all. A location is carried over if it is named as DDR, HBM,
-PLRAM or host memory is, with or without a number.
+PLRAM or host memory is, with or without a number. `--bank` sets another, and `--platform` spreads the other
+kernels over the banks of a card.
 
 ```c
 // Intel
@@ -40,7 +45,11 @@ fn apply(rw: &mut Rewriter) {
     if rw.goes_to_intel() {
         remove_comment(rw);
     }
-    for (kernel, function) in design.kernels().filter(|_| design.dialect == crate::dialect::Dialect::Intel) {
+    if design.dialect != Dialect::Intel {
+        return;
+    }
+    let (mut banks, mut ports) = (Banks::of(design, &rw.options.placement), Vec::new());
+    for (kernel, function) in design.kernels() {
         let (name, shape) = (&function.name, design.kernel_shape(kernel));
         let units = shape.compute_units.into_iter().fold(1, u64::saturating_mul).min(MOST_UNITS);
         for (id, hint) in rw.open_hints(&function.annotations) {
@@ -55,27 +64,29 @@ fn apply(rw: &mut Rewriter) {
                 );
             }
         }
-        for parameter in function.parameters.iter().map(|&parameter| &design[parameter]) {
-            for (id, hint) in rw.open_hints(&parameter.annotations) {
-                let Hint::BufferLocation(location) = hint else { continue };
-                let setting = |unit, memory: &str| Setting::Memory {
-                    port: Port::of(name, unit, &parameter.name),
-                    bank: memory.into(),
-                };
-                let report = match memory_named(&location) {
-                    Some(memory) => {
-                        (1..=units).for_each(|unit| rw.link_setting(setting(unit, &memory)));
-                        let message =
-                            format!("`{location}` became the link setting `{}`", setting(1, &memory));
-                        Report::new(rw.place_of(id), Approximate, message)
-                    }
-                    None => (rw.dropped(id, "Xilinx has no memory of that name").warning())
-                        .help(format!("choose one in the link settings, as in `{}`", setting(1, "DDR[0]"))),
-                };
-                rw.drop_hint(id, report);
+        for &argument in function.parameters.iter().filter(|&&var| takes_buffer(design, var)) {
+            let bundle = banks.asked(argument).map(|bank| bank.to_string()).unwrap_or_default();
+            let each = (1..=units).map(|unit| Port::of(name, unit, &design[argument].name));
+            ports.push(MemoryPort { argument, bundle, ports: each.collect() });
+            for (id, hint) in rw.open_hints(&design[argument].annotations) {
+                if matches!(hint, Hint::BufferLocation(_)) {
+                    let own =
+                        banks.reports.iter().position(|report| report.at == rw.locate(design[id].tokens));
+                    let report = own.map(|at| banks.reports.remove(at));
+                    rw.drop_hint(id, report.unwrap_or_else(|| rw.dropped(id, "another bank is set")));
+                }
             }
         }
+        let own = ports.iter().filter(|it| function.parameters.contains(&it.argument));
+        if BTreeSet::from_iter(own.map(|it| &it.bundle)).len() > 1 {
+            let message =
+                format!("the arguments of `{name}` are in several banks, and by default they share one port");
+            let report = Report::new(rw.locate(function.name_token), Approximate, message).warning();
+            rw.report(report.help(format!("compile it with `--max_memory_ports {name}`")));
+        }
     }
+    banks.settings(&ports).into_iter().for_each(|setting| rw.link_setting(setting));
+    banks.reports.into_iter().for_each(|report| rw.report(report));
 }
 
 /// The hints that the settings came from are restored, and the next port writes them afresh.
@@ -96,12 +107,4 @@ fn remove_comment(rw: &mut Rewriter) -> Option<()> {
     let edit = Edit::delete(Span::new(main, start - above.map_or(0, <[u8]>::len), bytes.len()));
     let report = Report::new(comment, Exact, "Intel needs no link settings, so their comment was removed");
     (bytes[start..].trim_ascii_end().lines().all(is_ours) && rw.change(report, vec![edit])).then_some(())
-}
-
-/// Xilinx's name for a memory that an Intel board calls `location`.
-pub fn memory_named(location: &str) -> Option<String> {
-    let kind = location.trim_end_matches(|digit: char| digit.is_ascii_digit());
-    let number = location[kind.len()..].parse().unwrap_or(0u32);
-    let kind = kind.trim_end_matches('_').to_ascii_uppercase();
-    matches!(&*kind, "DDR" | "HBM" | "PLRAM" | "HOST").then(|| format!("{kind}[{number}]"))
 }

@@ -12,12 +12,14 @@ mod memory;
 mod names;
 pub mod overlap;
 mod pipeline;
+mod placement;
 mod restore;
 mod spellings;
 mod unroll;
 mod vendor_macros;
 
-pub use link::{LINK_HEADING, memory_named};
+pub use link::LINK_HEADING;
+pub use placement::{Banks, MemoryPort};
 
 use super::engine::{Pass, Reads};
 

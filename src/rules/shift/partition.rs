@@ -82,9 +82,7 @@ fn port(rewriter: &mut Rewriter, register: &ShiftRegister) {
         format!("`{name}` is a shift register of {elements} elements, so it is partitioned completely");
     let mut report = Report::new(at, Fidelity::Exact, message);
     if elements > limit {
-        report = report.warning().help(format!(
-            "Xilinx refuses more than {limit} pieces unless `config_array_partition -maximum_size` allows them"
-        ));
+        report = report.warning().help(format!("Xilinx may refuse more than {limit} pieces"));
     }
     rewriter.change(report, vec![Edit::insert_after(end, " __attribute__((register))")]);
 }

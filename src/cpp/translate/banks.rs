@@ -1,0 +1,34 @@
+//! The link settings that put each `m_axi` port in its bank.
+
+use super::Translation;
+use crate::cpp::explanations::PORTS;
+use crate::cpp::names::link_port;
+use crate::dialect::graph::Instance;
+use crate::dialect::hls::{Interface, Mode, Pragma};
+use crate::rules::hints::MemoryPort;
+
+impl Translation<'_, '_> {
+    /// Notes the ports that these interface pragmas of a kernel declare.
+    pub(super) fn add_memory_ports(&mut self, instance: Instance, pragmas: &[Pragma]) {
+        let design = self.design;
+        let port = |pragma: &Pragma| {
+            let Pragma::Interface(Interface { mode: Mode::MAxi, port: Some(name), bundle, .. }) = pragma
+            else {
+                return None;
+            };
+            let argument =
+                *design[instance.kernel].parameters.iter().find(|&&var| design[var].name == *name)?;
+            Some(MemoryPort {
+                argument,
+                bundle: bundle.clone()?,
+                ports: vec![link_port(design, instance, name)],
+            })
+        };
+        self.memory_ports.extend(pragmas.iter().filter_map(port));
+    }
+
+    pub(super) fn connect_banks(&mut self) {
+        self.link.extend(self.banks.settings(&self.memory_ports));
+        self.reports.extend(self.banks.reports.drain(..).map(|report| (&PORTS, report)));
+    }
+}
