@@ -47,6 +47,15 @@ impl FromStr for ChosenBank {
 }
 
 impl Placement {
+    /// Adds what `later` says, which wins where the two disagree.
+    pub(crate) fn refined(&self, later: &Placement) -> Placement {
+        Placement {
+            platform: later.platform.clone().or(self.platform.clone()),
+            banks: [&self.banks[..], &later.banks].concat(),
+            buffers: [&self.buffers[..], &later.buffers].concat(),
+        }
+    }
+
     /// The bank that is chosen for an argument.
     pub(crate) fn chosen(&self, kernel: &str, argument: &str) -> Option<Bank> {
         self.banks.iter().rfind(|it| it.kernel == kernel && it.argument == argument).map(|it| it.bank)

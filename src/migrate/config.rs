@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::dialect::Target;
+use crate::dialect::placement::Placement;
 use crate::launch::LaunchFile;
 use crate::preprocess::Flags;
 use crate::source::{Diagnostic, FileId, Level, Sources, access, paths};
@@ -27,6 +28,8 @@ struct Written {
     paths: Option<Spanned<Vec<Spanned<String>>>>,
     target: Option<Spanned<String>>,
     literal: Option<bool>,
+    platform: Option<Spanned<String>>,
+    banks: BTreeMap<Spanned<String>, Banks>,
     defines: Defines,
     define_sets: Option<Vec<Defines>>,
     include: Vec<Spanned<String>>,
@@ -50,6 +53,14 @@ enum Definition {
     Integer(i64),
     Float(f64),
     Text(String),
+}
+
+/// What follows a key of `banks`. TOML makes a table of `kernel.argument` unless it is quoted.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected banks, such as { blur.image = \"DDR[1]\" }")]
+enum Banks {
+    OfArgument(String),
+    OfKernel(BTreeMap<String, String>),
 }
 
 impl Default for Defines {
@@ -81,6 +92,7 @@ pub(super) struct Settings {
     pub define_sets: Option<Vec<Vec<String>>>,
     pub target: Option<Target>,
     pub literal: Option<bool>,
+    pub placement: Placement,
     pub launch: Option<PathBuf>,
 }
 
@@ -94,6 +106,7 @@ impl Settings {
             define_sets: later.define_sets.clone().or(self.define_sets),
             target: later.target.or(self.target),
             literal: later.literal.or(self.literal),
+            placement: self.placement.refined(&later.placement),
             launch: later.launch.clone().or(self.launch),
         }
     }
@@ -261,6 +274,28 @@ impl Reader<'_> {
         Ok((self.patterns(paths.get_ref())?, self.settings(table.get_ref())?))
     }
 
+    fn placement(&self, written: &Written) -> Result<Placement, Diagnostic> {
+        let platform =
+            |name: &Spanned<String>| name.get_ref().parse().map_err(|it| self.error(name.span(), it));
+        let mut banks = Vec::new();
+        for (key, value) in &written.banks {
+            let lines = match value {
+                Banks::OfArgument(bank) => vec![format!("{key}={bank}")],
+                Banks::OfKernel(all) => {
+                    all.iter().map(|(name, bank)| format!("{key}.{name}={bank}")).collect()
+                }
+            };
+            for line in lines {
+                banks.push(line.parse().map_err(|cause| self.error(key.span(), cause))?);
+            }
+        }
+        Ok(Placement {
+            platform: written.platform.as_ref().map(platform).transpose()?,
+            banks,
+            buffers: Vec::new(),
+        })
+    }
+
     fn settings(&self, written: &Written) -> Result<Settings, Diagnostic> {
         let existing = |path: &Spanned<String>| {
             let found = self.folder.join(paths::written(path.get_ref()));
@@ -285,6 +320,7 @@ impl Reader<'_> {
             define_sets: written.define_sets.as_ref().map(|sets| sets.iter().map(Defines::flags).collect()),
             target: written.target.as_ref().map(target).transpose()?,
             literal: written.literal,
+            placement: self.placement(written)?,
             launch: written.launch.as_ref().map(existing).transpose()?,
         })
     }

@@ -135,6 +135,7 @@ pub struct Task {
     pub target: Option<Target>,
     /// Whether its settings ask for a port with no rewrite for speed.
     pub literal: bool,
+    pub placement: port::Placement,
     /// The program's launch file, which `check` names too.
     pub launch: Option<PathBuf>,
     pub check: Option<check::Options>,
@@ -150,12 +151,20 @@ impl Task {
         let original = port::read(&self.input, vendor.other())?;
         let is_skipped = self.is_bulk && original.dialect == vendor && target != Target::VitisCpp;
         let check = self.check.clone().filter(|_| !is_skipped);
+        let is_stray = |bank: &&port::ChosenBank| original.kernels().all(|(_, it)| it.name != bank.kernel);
+        if let Some(stray) = defaults.placement.banks.iter().find(is_stray).filter(|_| !self.is_bulk) {
+            return Err(Diagnostic::error(format!(
+                "`--bank`: this program has no kernel `{}`",
+                stray.kernel
+            )));
+        }
         port::port_design(
             &original,
             &port::Options {
                 rules: rules::Options {
                     target,
                     literal: self.literal || defaults.literal,
+                    placement: self.placement.refined(&defaults.placement),
                     ..defaults.clone()
                 },
                 check,

@@ -112,6 +112,7 @@ impl<'a> Runner<'a> {
             input: Input { flags: flags.clone(), ..input.clone() },
             target: job.target.or(candidate.settings.target),
             literal: candidate.settings.literal.unwrap_or_default(),
+            placement: candidate.settings.placement.clone(),
             launch: setup.launch_path.clone(),
             check: job
                 .check

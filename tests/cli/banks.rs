@@ -68,6 +68,16 @@ fn intels_flags_and_locations_name_banks_that_the_card_has() {
 }
 
 #[test]
+fn the_settings_file_names_the_card_and_banks_and_the_command_line_wins() {
+    let settings = "platform = 'u250'\nbanks = { blend.left = 'DDR[3]', 'blend.right' = 'DDR[2]' }\n";
+    let project = Project::new(&[("k.cl", BLEND), ("hlsport.toml", settings)]);
+    assert_eq!(banks(&link_of(&project, "")), ["DDR[3]", "DDR[2]", "DDR[0]"]);
+    assert_eq!(banks(&link_of(&project, "--bank blend.left=DDR[0]")), ["DDR[0]", "DDR[2]", "DDR[1]"]);
+    project.write("hlsport.toml", settings.replace("DDR[2]", "2"));
+    project.port("k.cl").exits(2).says("hlsport.toml:2").says("`2` is no bank");
+}
+
+#[test]
 fn more_ports_than_a_bank_takes_are_spread_unasked() {
     let kernels =
         (0..18).map(|at| format!("kernel void fill{at}(global int *cell{at}) {{ *cell{at} = 1; }}\n"));
@@ -84,6 +94,7 @@ fn a_wrong_platform_or_bank_is_refused_with_its_cause() {
         ("--platform xilinx_$(id)", "is no platform"),
         ("--bank blend=DDR[0]", "KERNEL.ARGUMENT=BANK"),
         ("--bank blend.left=QDR[0]", "is no bank"),
+        ("--bank blind.left=DDR[0]", "no kernel `blind`"),
         ("--bank blend.n=DDR[0]", "left, right, mixed"),
         ("--platform u50 --bank blend.left=DDR[0]", "it has HBM[0:31]"),
     ] {
