@@ -26,12 +26,28 @@ outputs:
 runs:
   using: composite
   steps:
-    - shell: bash
-      run: |
-        if ! command -v hlsport >/dev/null; then
-          cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/hlsport"
-          echo "$RUNNER_TEMP/hlsport/bin" >>"$GITHUB_PATH"
-        fi
+    - id: find
+      shell: bash
+      env:
+        ACTION_REF: ${{ github.action_ref }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        GH_TOKEN: ${{ github.token }}
+      run: bash "$GITHUB_ACTION_PATH/action/find"
+    - id: cache
+      if: steps.find.outputs.key != ''
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/hlsport
+        key: ${{ steps.find.outputs.key }}
+    - if: steps.find.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/hlsport"
+    # The build is saved at once, since a job that finds a stale port fails.
+    - if: steps.find.outputs.key != '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/hlsport
+        key: ${{ steps.find.outputs.key }}
     - id: port
       shell: bash
       # Inputs go through the environment, so that no shell reads them as code.
