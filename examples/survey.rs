@@ -1,4 +1,4 @@
-//! Ports every kernel in some folders, writes nothing, and prints verdicts, coverage and times.
+//! Ports every kernel in some folders, writes nothing, and prints verdicts, coverage, estimates and times.
 //!
 //! ```text
 //! cargo run --release --example survey -- corpus
@@ -12,9 +12,12 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use hlsport::dialect::Target;
 use hlsport::migrate::{self, Job};
-use hlsport::report::{Details, Table, terminal};
+use hlsport::port::Estimates;
+use hlsport::report::{Details, Report, Table, terminal};
 use hlsport::source::Diagnostic;
 use hlsport::{check, port};
+
+const KEPT_SPEED: f64 = 1.25;
 
 #[derive(Parser)]
 struct Arguments {
@@ -43,6 +46,18 @@ fn milliseconds(time: Duration) -> String {
     format!("{:.1}", time.as_secs_f64() * 1000.0)
 }
 
+/// The port's cycles over the original's, with a question mark if the two may not be for the same work.
+fn ratio(estimates: &Estimates) -> String {
+    format!("{:.2}x{}", estimates.ratio(), if estimates.doubts.is_empty() { "" } else { "?" })
+}
+
+/// A program without an estimate counts as too slow.
+fn share_that_keeps_speed(report: &Report) -> String {
+    let estimates = report.files.iter().filter_map(|entry| entry.estimate.as_ref());
+    let fast = estimates.filter(|it| it.ratio() <= KEPT_SPEED).count();
+    format!("{fast} of {} within {KEPT_SPEED} times the original's cycles", report.files.len())
+}
+
 fn main() -> Result<(), Diagnostic> {
     let Arguments { paths, target, config, no_check } = Arguments::parse();
     let job = Job { paths, config, check: (!no_check).then(check::Options::default), ..Job::default() };
@@ -56,7 +71,10 @@ fn main() -> Result<(), Diagnostic> {
     })?;
     let (elapsed, times, report) = (started.elapsed(), times.into_inner().unwrap(), migration.report);
 
-    let mut table = Table::new("Programs", &["ms", "status", "verdict", "executed", "coverage", "file"]);
+    let mut table = Table::new(
+        "Programs",
+        &["ms", "status", "verdict", "executed", "coverage", "cycles", "file", "most go to"],
+    );
     let mut sorted: Vec<Duration> = Vec::new();
     let mut executed = 0;
     for entry in &report.files {
@@ -70,7 +88,9 @@ fn main() -> Result<(), Diagnostic> {
             entry.verdict_name().into(),
             if has_run { "yes" } else { "no" }.into(),
             entry.coverage_text(),
+            entry.estimate.as_ref().map_or("-".into(), ratio),
             entry.path.display().to_string(),
+            entry.estimate.as_ref().map(|it| it.bottleneck.clone()).unwrap_or_default(),
         ]);
     }
     sorted.sort();
@@ -79,6 +99,7 @@ fn main() -> Result<(), Diagnostic> {
     };
     anstream::print!("{}{}", terminal::table(&table), terminal::overview(&report, false, None));
     anstream::println!("  executed  {executed} of {}", report.files.len());
+    anstream::println!(" estimated  {}", share_that_keeps_speed(&report));
     anstream::println!("   each ms  median {}, 90th percentile {}, longest {}", at(50), at(90), at(100));
     anstream::println!("    all ms  {} on {} threads", milliseconds(elapsed), rayon::current_num_threads());
     Ok(())

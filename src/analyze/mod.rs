@@ -28,6 +28,8 @@ pub struct Analysis {
     pub estimated_cycles: u64,
     /// The part and the clock.
     pub estimated_for: String,
+    /// The input, in a few words.
+    pub estimated_on: String,
     /// The costliest first.
     pub costs: Vec<Cost>,
     pub loops: Vec<Loop>,
@@ -72,7 +74,8 @@ pub fn analyze(
     flow: Option<&[Enqueued]>,
 ) -> Result<Analysis, Diagnostic> {
     let design = original.runnable()?;
-    let estimate = Estimate::of(design, settings, &workload.sizes(design)?);
+    let sizes = workload.sizes(design)?;
+    let estimate = Estimate::of(design, settings, &sizes);
     let mut dataflow = Dataflow::of(design, Some(workload))?;
     dataflow::sdf::review(original, &mut dataflow);
     let mut findings = std::mem::take(&mut dataflow.findings);
@@ -112,6 +115,7 @@ pub fn analyze(
     Ok(Analysis {
         estimated_cycles: estimate.cycles,
         estimated_for: settings.to_string(),
+        estimated_on: sizes.to_string(),
         costs: Cost::all_of(design, &estimate),
         loops: estimate.kernels.iter().flat_map(|kernel| rows::loops(design, kernel)).collect(),
         arrays: rows::arrays(design, &estimate),

@@ -127,6 +127,14 @@ impl Cost {
     }
 }
 
+impl std::fmt::Display for Cost {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let cause = self.limited_by.as_deref().unwrap_or("its number of iterations");
+        let file = self.place.path.file_name().unwrap_or_default().to_string_lossy();
+        write!(out, "{} at {file}:{}: {cause}", self.kernel, self.place.line)
+    }
+}
+
 fn written(design: &Design, annotations: &[AnnotationId]) -> Vec<String> {
     annotations.iter().map(|&id| one_line(&design.unit.written_text(design[id].tokens))).collect()
 }
@@ -151,7 +159,7 @@ pub(super) fn loops(design: &Design, estimate: &KernelEstimate) -> Vec<Loop> {
         place: design.unit.place(design[own.stmt].tokens.first),
         depth: trace.loops[id].depth,
         hints: written(design, &design[own.stmt].annotations),
-        trips: (own.trips > 0.0 || own.basis != Basis::Assumed).then_some(own.trips.round() as u64),
+        trips: (own.trips > 0.0 || own.basis != Basis::Guess).then_some(own.trips.round() as u64),
         trips_basis: own.basis,
         form: own.form,
         dependences: own.dependences.iter().map(dependence).collect(),

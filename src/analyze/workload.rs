@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::check;
 use crate::dialect::Design;
-use crate::estimate::{KernelSize, Sizes};
+use crate::estimate::{KernelSize, NOMINAL_SIZE, Sizes};
 use crate::interp::{self, Argument, Item, Job, Observer, Settings};
 use crate::ir::op::LoopEvent;
 use crate::ir::{self, KernelId, Module, Probes};
@@ -95,8 +95,9 @@ fn launched(design: &Design, module: &Module, job: &Job) -> Sizes {
             let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | i64::from(byte));
             Some((parameter.name.clone(), scalar.wrap(value)))
         });
-        let (name, arguments) = (design[kernel.function].name.clone(), integers.collect());
-        let size = KernelSize { kernel: name, arguments, global: launch.global, local: launch.local };
+        let rest = KernelSize::uniform(design, kernel.function, NOMINAL_SIZE);
+        let size =
+            KernelSize { arguments: integers.collect(), global: launch.global, local: launch.local, ..rest };
         *sizes.launches.entry(size).or_default() += u64::from(!kernel.shape.is_autorun);
     }
     sizes.launches.retain(|_, times| *times > 0);

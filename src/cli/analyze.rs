@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::common::{Checking, Common};
 use super::output::{self, Reporting};
 use crate::analyze::{Workload, analyze};
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, link};
 use crate::estimate::{HlsConfig, Settings};
 use crate::host;
 use crate::migrate::{self, Destination, Job};
@@ -67,6 +67,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
             if config.is_some() { task.input.read(Dialect::Xilinx) } else { task.input.read_detecting() }?;
         let settings =
             config.as_ref().map_or_else(|| Settings::new(design.dialect), |it| it.settings.clone());
+        let settings = settings.linked(&design, &link::beside(&design.unit)?);
         let workload = Workload::of(&task.check.clone().unwrap_or_default())?;
         let mut analysis = analyze(&design, &settings, &workload, flow.as_deref())?;
         let mut port = Port::unchanged(&design);

@@ -105,7 +105,12 @@ pub const INTEL_BANKS: u64 = 4;
 /// Cycles of a load or a store through a burst-coalesced unit, where something waits for it (nominal).
 pub const INTEL_MEMORY_LATENCY: u32 = 100;
 
-/// What an argument, a trip count or a number of work-items is taken to be where nothing tells.
+/// What an argument, a trip count or a number of work-items is at least taken to be where nothing tells.
 pub const NOMINAL_SIZE: u64 = 1024;
-/// The same for the work-items of a group.
+/// It is doubled, up to this size, until the busiest loop makes this many iterations.
+pub const LARGEST_NOMINAL_SIZE: u64 = 1 << 26;
+pub const NOMINAL_ITERATIONS: f64 = 1e6;
+/// What is tried, in this order, for an argument that would leave code idle at the nominal size.
+pub const SMALL_ARGUMENTS: [i64; 3] = [16, 1, 0];
+/// The work-items of a group, where nothing tells.
 pub const NOMINAL_GROUP: u64 = 64;

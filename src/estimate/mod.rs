@@ -2,14 +2,17 @@
 //!
 //! It takes the steps of a synthesis tool. [`pipelining`] decides what becomes of each loop, [`storage`]
 //! of each array and pointer, and [`transfers`] of each access to global memory. [`datapath`] unrolls the
-//! code into blocks of operations and schedules each. [`cycles`] adds the blocks up for some [`Sizes`].
+//! code into blocks of operations and schedules each. [`counts`] says how often each runs for some
+//! [`Sizes`], and [`cycles`] adds them up.
 //! Nothing here runs the program. Addresses are taken not to wrap, so no answer is fit for a proof.
 
 mod constants;
+mod counts;
 mod cycles;
 mod datapath;
 mod graph;
 mod limit;
+mod nominal;
 mod obstacle;
 mod operators;
 mod pipelining;
@@ -100,10 +103,7 @@ impl Estimate {
         let estimate = |(kernel, _)| {
             let estimate = KernelEstimate::of(design, kernel, settings, sizes);
             if sizes.runs(design, kernel) {
-                let is_joined = design.facts().trace(kernel).channel_calls.iter().any(|call| {
-                    call.channel.is_none_or(|var| !matches!(design[var].scope, crate::sema::Scope::Block(_)))
-                });
-                match is_joined {
+                match counts::is_joined(design, kernel) {
                     true => together = estimate.cycles.max(together),
                     false => in_turn = in_turn.saturating_add(estimate.cycles),
                 }

@@ -1,11 +1,11 @@
 //! The input that an estimate is for: arguments, numbers of work-items and measured trips.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::constants::{NOMINAL_GROUP, NOMINAL_SIZE};
+use super::constants::NOMINAL_GROUP;
 use crate::dialect::Design;
 use crate::dialect::signature::WorkSize;
 use crate::facts::Atom;
@@ -25,8 +25,12 @@ pub enum Basis {
     Run,
     /// A run on a generated input.
     GeneratedRun,
-    /// Nothing tells, so sizes are nominal.
+    /// The tokens in a stream that the loop reads or writes.
+    Stream,
+    /// Nominal arguments and work sizes.
     Assumed,
+    /// Nothing tells, so the count is the nominal size.
+    Guess,
 }
 
 /// Launches go by names, so the sizes of an original serve its port too.
@@ -45,17 +49,35 @@ pub struct Sizes {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KernelSize {
     pub kernel: String,
-    /// The integers, by name. Any other is nominal.
+    /// The integers, by name.
     pub arguments: BTreeMap<String, i64>,
     pub global: [u64; 3],
     pub local: [u64; 3],
+    /// What stands for any other argument, and for a trip count that nothing tells.
+    pub nominal: u64,
+    /// What a channel to another kernel is taken to carry, where nothing tells.
+    pub tokens: u64,
 }
 
 impl Sizes {
-    /// One launch of each kernel, with nominal sizes.
-    pub fn nominal(design: &Design) -> Sizes {
-        let launches = design.kernels().map(|(kernel, _)| (KernelSize::nominal(design, kernel), 1));
-        Sizes { launches: launches.collect(), ..Sizes::default() }
+    /// The same launches under the names that `port` has for the kernels and arguments of `original`. A port
+    /// adds to a kernel's name if C++ has taken it, and to tell compute units apart.
+    pub fn for_port(&self, original: &Design, port: &Design) -> Sizes {
+        let mut launches = BTreeMap::new();
+        for (_, ported) in port.kernels() {
+            let sources = original.kernels().filter(|(_, it)| ported.name.starts_with(&it.name));
+            let Some((_, source)) = sources.max_by_key(|(_, it)| it.name.len()) else { continue };
+            for (launch, times) in self.of_kernel(&source.name) {
+                let mut own = KernelSize { kernel: ported.name.clone(), ..launch.clone() };
+                for (&old, &new) in source.parameters.iter().zip(&ported.parameters) {
+                    if let Some(&value) = launch.arguments.get(&original[old].name) {
+                        own.arguments.entry(port[new].name.clone()).or_insert(value);
+                    }
+                }
+                launches.insert(own, times);
+            }
+        }
+        Sizes { launches, ..self.clone() }
     }
 
     pub(super) fn of_kernel<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a KernelSize, u64)> {
@@ -72,42 +94,66 @@ impl Sizes {
     }
 }
 
+/// Completes "on ...".
+impl std::fmt::Display for Sizes {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let nominal = self.launches.keys().map(|launch| launch.nominal);
+        match nominal.clone().min().zip(nominal.max()) {
+            _ if self.is_given => return out.write_str("the launch file"),
+            Some((least, most)) if least < most => write!(out, "sizes of {least} to {most}")?,
+            size => write!(out, "sizes of {}", size.map_or(super::NOMINAL_SIZE, |(size, _)| size))?,
+        }
+        let small: BTreeSet<_> = self.launches.keys().flat_map(|launch| &launch.arguments).collect();
+        let mut joints = std::iter::once(" with").chain(std::iter::repeat(","));
+        small
+            .iter()
+            .zip(&mut joints)
+            .try_for_each(|((name, value), joint)| write!(out, "{joint} {name} = {value}"))
+    }
+}
+
 impl KernelSize {
-    pub fn nominal(design: &Design, kernel: FunctionId) -> KernelSize {
-        let (mut global, mut local) = ([1; 3], [1; 3]);
+    /// With `size` for every argument, and for the work-items along each axis that the kernel uses.
+    pub fn uniform(design: &Design, kernel: FunctionId, size: u64) -> KernelSize {
+        let (shape, mut global, mut local) = (design.kernel_shape(kernel), [1; 3], [1; 3]);
+        let group = shape.max_group_size.map_or(NOMINAL_GROUP, |most| most[0].clamp(1, NOMINAL_GROUP));
         let named = design[kernel].parameters.iter().filter_map(|&var| WorkSize::named(&design[var].name));
-        for size in WorkSize::of(design, kernel).into_iter().chain(named) {
-            if let WorkSize::Global(axis) = size {
-                (global[axis], local[axis]) = (NOMINAL_SIZE, if axis == 0 { NOMINAL_GROUP } else { 1 });
+        for asked in WorkSize::of(design, kernel).into_iter().chain(named) {
+            if let WorkSize::Global(axis) = asked {
+                (global[axis], local[axis]) = (size, if axis == 0 { group } else { 1 });
             }
         }
-        let local = design.kernel_shape(kernel).required_group_size.unwrap_or(local);
-        let global = std::array::from_fn(|axis| global[axis].next_multiple_of(local[axis]));
-        KernelSize { kernel: design[kernel].name.clone(), arguments: BTreeMap::new(), global, local }
+        let local = shape.required_group_size.unwrap_or(local);
+        let global = std::array::from_fn(|axis| global[axis].next_multiple_of(local[axis].max(1)));
+        let (kernel, arguments) = (design[kernel].name.clone(), BTreeMap::new());
+        KernelSize { kernel, arguments, global, local, nominal: size, tokens: size }
     }
 
-    /// The value of an argument or of a work size. A work-item's own numbers lie at `share` of their ranges.
-    pub(super) fn value(&self, design: &Design, atom: &Atom, share: f64) -> Option<i64> {
-        let within = |count: u64| (count as f64 * share) as u64;
+    /// The value of an argument or of a work size, for the work-item with the global ID `item`.
+    pub(super) fn value(&self, design: &Design, atom: &Atom, item: [u64; 3]) -> Option<i64> {
         let value = match *atom {
-            Atom::Argument(var) => {
-                match (self.arguments.get(&design[var].name), WorkSize::named(&design[var].name)) {
-                    (Some(&given), _) => return Some(given),
-                    (_, Some(WorkSize::Global(axis))) => self.global[axis],
-                    (_, Some(WorkSize::Local(axis))) => self.local[axis],
-                    (_, Some(WorkSize::Offset(_))) => 0,
-                    _ => NOMINAL_SIZE,
-                }
-            }
+            Atom::Argument(var) => match self.arguments.get(&design[var].name) {
+                Some(&given) => return Some(given),
+                None => match WorkSize::named(&design[var].name) {
+                    Some(WorkSize::Global(axis)) => self.global[axis],
+                    Some(WorkSize::Local(axis)) => self.local[axis],
+                    Some(WorkSize::Offset(_)) => 0,
+                    Some(WorkSize::Dimensions) | None => {
+                        // A narrow argument cannot hold the nominal size.
+                        let bits = design.types.scalar(design[var].ty).map_or(u64::BITS, |it| it.bits());
+                        self.nominal.min(1 << (bits.clamp(2, u64::BITS) - 2))
+                    }
+                },
+            },
             Atom::Query(query, axis) => {
-                let (global, local) = (self.global[usize::from(axis)], self.local[usize::from(axis)].max(1));
+                let [global, local, id] = [self.global, self.local, item].map(|it| it[usize::from(axis)]);
                 match query {
                     WorkItemQuery::GlobalSize => global,
-                    WorkItemQuery::LocalSize => local,
-                    WorkItemQuery::GroupCount => global / local,
-                    WorkItemQuery::GlobalId => within(global),
-                    WorkItemQuery::LocalId => within(local),
-                    WorkItemQuery::GroupId => within(global / local),
+                    WorkItemQuery::LocalSize => local.max(1),
+                    WorkItemQuery::GroupCount => global / local.max(1),
+                    WorkItemQuery::GlobalId => id,
+                    WorkItemQuery::LocalId => id % local.max(1),
+                    WorkItemQuery::GroupId => id / local.max(1),
                     WorkItemQuery::Dimensions | WorkItemQuery::GlobalOffset | WorkItemQuery::ComputeId => 0,
                 }
             }

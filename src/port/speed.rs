@@ -5,13 +5,13 @@ use serde::Serialize;
 use super::{Options, Port, Status};
 use crate::analyze::{Cost, Workload};
 use crate::dialect::{Design, Dialect, Input, Target, link};
-use crate::estimate::{Estimate, NOMINAL_SIZE, Settings, Sizes};
+use crate::estimate::{Basis, Estimate, Settings, Sizes};
 use crate::finding::Finding;
 use crate::source::{Diagnostic, Level, Place};
 
 const RULE: &str = "estimate";
 /// A port that needs more than this many times the original's cycles gets a warning.
-const TOLERATED_SLOWDOWN: u64 = 2;
+const TOLERATED_SLOWDOWN: f64 = 2.0;
 
 /// The cycles of the original and of its port on one input, each with its own vendor's compiler.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -21,11 +21,23 @@ pub struct Estimates {
     pub port_cycles: u64,
     /// In a few words.
     pub input: String,
+    /// Where most of the port's cycles go and why, with the line in the port.
+    pub bottleneck: String,
+    /// Why the two figures may not be for the same work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<&'static str>,
+}
+
+impl Estimates {
+    /// How many times the original's cycles the port needs.
+    pub fn ratio(&self) -> f64 {
+        self.port_cycles as f64 / self.original_cycles.max(1) as f64
+    }
 }
 
 impl std::fmt::Display for Estimates {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Estimates { original_cycles, port_cycles, input } = self;
+        let Estimates { original_cycles, port_cycles, input, .. } = self;
         write!(out, "{original_cycles} cycles for the original and {port_cycles} for the port, on {input}")
     }
 }
@@ -42,7 +54,7 @@ impl Port {
         input.read(Dialect::Xilinx)
     }
 
-    /// The estimate of the port, which was read as `design`, with its link settings and the original's `sizes`.
+    /// The estimate of the port, which was read as `design`, with its link settings. See [`Sizes::for_port`].
     pub(crate) fn estimate_on(&self, design: &Design, workload: &Workload, sizes: Sizes) -> Estimate {
         let linked = link::read(&self.link.join("\n")).unwrap_or_default();
         let measured = if sizes.measured.is_empty() { None } else { workload.sizes(design).ok() };
@@ -64,16 +76,31 @@ impl Port {
         let workload = options.check.as_ref().and_then(|check| Workload::of(check).ok()).unwrap_or_default();
         let given = workload.is_given().then(|| workload.sizes(original).ok()).flatten();
         let sizes = Sizes { ignores_hints: true, ..given.unwrap_or_else(|| Sizes::nominal(original)) };
-        let input =
-            if sizes.is_given { "the launch file".into() } else { format!("sizes of {NOMINAL_SIZE}") };
-        let original_cycles = Estimate::of(original, &Settings::new(original.dialect), &sizes).cycles;
-        let estimate = self.estimate_on(&port, &workload, sizes);
-        let is_slow = estimate.cycles > original_cycles.saturating_mul(TOLERATED_SLOWDOWN);
-        if let Some(cost) = Cost::all_of(&port, &estimate).first().filter(|_| is_slow) {
-            let times = estimate.cycles as f64 / original_cycles.max(1) as f64;
-            self.findings.push(slowdown(original, cost, times));
+        let before = Estimate::of(original, &Settings::new(original.dialect), &sizes);
+        let after = self.estimate_on(&port, &workload, sizes.for_port(original, &port));
+        let guesses = |estimate: &Estimate| {
+            let loops = estimate.kernels.iter().flat_map(|kernel| kernel.loops.values());
+            loops.filter(|it| it.basis == Basis::Guess && it.cycles > 0).count()
+        };
+        let doubts = [
+            (guesses(&after) > guesses(&before), "the port has trip counts that are guessed"),
+            (
+                !sizes.is_given && sizes.leave_accesses_idle(original),
+                "some accesses never run at these sizes",
+            ),
+        ];
+        let costliest = Cost::all_of(&port, &after).into_iter().next();
+        let estimates = Estimates {
+            original_cycles: before.cycles,
+            port_cycles: after.cycles,
+            input: sizes.to_string(),
+            bottleneck: costliest.as_ref().map(Cost::to_string).unwrap_or_default(),
+            doubts: doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)).collect(),
+        };
+        if let Some(cost) = costliest.filter(|_| estimates.ratio() > TOLERATED_SLOWDOWN) {
+            self.findings.push(slowdown(original, &cost, estimates.ratio()));
         }
-        self.estimate = Some(Estimates { original_cycles, port_cycles: estimate.cycles, input });
+        self.estimate = Some(estimates);
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Bar, Details, Table};
 use crate::analyze::Analysis;
 use crate::analyze::dataflow::{Basis, Channel, Firing};
-use crate::estimate::{Basis as TripBasis, NOMINAL_SIZE};
+use crate::estimate::Basis as TripBasis;
 use crate::source::Place;
 
 /// The places that the first table lists.
@@ -106,10 +106,9 @@ impl Analysis {
             rows.extend(rows.is_empty().then(|| [name(), "no".into(), String::new(), String::new()]));
             rows
         });
-        let is_assumed =
-            self.loops.iter().any(|it| it.trips.is_some() && it.trips_basis == TripBasis::Assumed);
-        let sizes =
-            if is_assumed { format!(", with unknown sizes as {NOMINAL_SIZE}") } else { String::new() };
+        let is_constant =
+            self.loops.iter().all(|it| it.trips.is_none() || it.trips_basis == TripBasis::Constant);
+        let sizes = if is_constant { String::new() } else { format!(", for {}", self.estimated_on) };
         let mut tables = vec![
             table(
                 format!(

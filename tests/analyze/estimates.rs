@@ -205,8 +205,8 @@ fn a_port_states_both_estimates_and_warns_when_it_is_slow() {
         let (fast, slow) = (port("b[i] = a[i];"), port("b[i] += a[i];"));
         let cycles = |name: &str| fast.entry()["estimate"][name].as_u64().unwrap();
         assert!(
-            (1024..1400).contains(&cycles("original_cycles"))
-                && (1024..1400).contains(&cycles("port_cycles"))
+            (1 << 20..1_050_000).contains(&cycles("original_cycles"))
+                && (1 << 20..1_050_000).contains(&cycles("port_cycles"))
         );
         assert!(
             fast.err.contains("builds with: Vitis") && !fast.err.contains("times the original"),

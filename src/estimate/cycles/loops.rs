@@ -51,16 +51,16 @@ impl<'a> Counter<'a> {
 
     pub(super) fn repeat(&mut self, looped: &RolledLoop) -> Cost<'a> {
         let (synthesis, id, form) = (self.synthesis, looped.id, self.form(looped));
-        let (trips, basis) = self.trips.of_loop(id, &looped.copies);
+        let (trips, basis) = self.counts.trips(id, &looped.copies);
         let own = synthesis.loops[id];
         let passes = if own.factor > 1 { (trips / own.factor as f64).ceil() } else { trips };
         let (times, overlaps, charged) = (self.times, self.overlaps, self.charged);
         let is_overlapped = !matches!(form, Form::Outer | Form::Rolled);
         (self.times, self.overlaps) = (times * passes, is_overlapped && form != Form::Dataflow);
-        self.trips.open.push((id, trips));
+        let outer = self.within.replace(id);
         let mut body =
             if form == Form::Dataflow { self.dataflow(&looped.body) } else { self.sequence(&looped.body) };
-        self.trips.open.pop();
+        self.within = outer;
         (self.times, self.overlaps) = (times, overlaps);
 
         let starts_with_block = matches!(looped.body.first(), Some(Stage { part: Part::Block(_), .. }));
@@ -68,7 +68,7 @@ impl<'a> Counter<'a> {
         body.interval = body.interval.max(1.0);
         if synthesis.is_ndrange && synthesis.settings.is_intel() {
             // Only other work-items fill the pipeline of an NDRange loop, and there may be too few.
-            body.slow_to(body.total / self.trips.items, Some(Limit::NotPipelined));
+            body.slow_to(body.total / self.items, Some(Limit::NotPipelined));
         }
         if !is_overlapped {
             body.interval = body.total;

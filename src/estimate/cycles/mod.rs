@@ -1,20 +1,19 @@
 //! Adds up the stages of a kernel: in turn, overlapped in a pipeline, or together in a dataflow region.
 
 mod loops;
-mod trips;
 
 use std::collections::BTreeMap;
 
 use super::constants::*;
+use super::counts::Counts;
 use super::datapath::{Block, Datapath, Part, Stage};
 use super::pipelining::Level;
 use super::storage::Storage;
 use super::{Basis, Flow, Form, KernelEstimate, KernelSize, Limit, LoopEstimate, Sizes, Synthesis};
 use crate::arena::Arena;
 use crate::dialect::Hint;
-use crate::facts::{AccessId, LoopId};
+use crate::facts::{AccessId, LoopId, Poly, RegionId, iteration_among};
 use crate::limits::deep;
-use trips::Trips;
 
 /// What one pass through some code takes.
 #[derive(Clone, Debug, Default)]
@@ -42,7 +41,14 @@ impl<'a> Cost<'a> {
 
 struct Counter<'a> {
     synthesis: &'a Synthesis<'a>,
-    trips: Trips<'a>,
+    counts: &'a Counts<'a>,
+    /// The work-items in a group, and those that pass through one copy of the kernel.
+    group: f64,
+    items: f64,
+    /// The innermost loop around the code at hand that stays a loop.
+    within: Option<LoopId>,
+    /// The conditions of the branches around it, which are None where their arms are not weighed.
+    conditions: Vec<Option<Poly>>,
     loops: &'a mut Arena<LoopId, LoopEstimate>,
     /// How often the code at hand runs, and whether those passes overlap.
     times: f64,
@@ -58,7 +64,7 @@ pub fn count(synthesis: &Synthesis, datapath: &Datapath, sizes: &Sizes) -> Kerne
         let (cycles, own_cycles, interval, depth, limit, dependences, memories) = Default::default();
         let form = if own.is_unrolled { Form::Unrolled } else { Form::Rolled };
         let (trips, basis) =
-            own.fixed_trips.map_or((0.0, Basis::Assumed), |trips| (trips as f64, Basis::Constant));
+            own.fixed_trips.map_or((0.0, Basis::Guess), |trips| (trips as f64, Basis::Constant));
         LoopEstimate {
             stmt: looped.stmt,
             form,
@@ -74,16 +80,20 @@ pub fn count(synthesis: &Synthesis, datapath: &Datapath, sizes: &Sizes) -> Kerne
         }
     };
     let mut loops = synthesis.trace.loops.iter().map(unreached).collect();
-    let (nominal, mut launches) =
-        (KernelSize::nominal(design, kernel), Vec::from_iter(sizes.of_kernel(&design[kernel].name)));
-    let is_given = sizes.is_given && !launches.is_empty();
+    let (nominal, mut launches) = (
+        KernelSize::uniform(design, kernel, NOMINAL_SIZE),
+        Vec::from_iter(sizes.of_kernel(&design[kernel].name)),
+    );
     launches.extend(launches.is_empty().then_some((&nominal, 1)));
     let (mut cycles, mut charged, mut limit) = (0.0, 0.0, None);
     for (launch, times) in launches {
-        let trips = Trips::new(synthesis, sizes, launch, is_given);
         let mut counter = Counter {
             synthesis,
-            trips,
+            counts: &Counts::new(design, kernel, sizes, launch),
+            group: 1.0,
+            items: 1.0,
+            within: None,
+            conditions: Vec::new(),
             loops: &mut loops,
             times: times as f64,
             overlaps: false,
@@ -149,7 +159,7 @@ impl<'a> Counter<'a> {
         let (copies, is_intel) = (synthesis.copies() as f64, synthesis.settings.is_intel());
         let passes = (items / copies).max(1.0);
         (self.times, self.overlaps) = (self.times * passes, is_intel);
-        (self.trips.group, self.trips.items) = (group, passes);
+        (self.group, self.items) = (group, passes);
         let item = self.sequence(body);
         let mut cost = Cost { limit: item.limit.clone(), ..Cost::default() };
         cost.total = if is_intel { item.total + (passes - 1.0) * item.interval } else { passes * item.total };
@@ -171,14 +181,47 @@ impl<'a> Counter<'a> {
         }
     }
 
+    /// The share of its passes in which the code at hand meets the conditions around `region` that are its own:
+    /// those that neither a branch nor unrolling has decided.
+    fn share(&self, region: Option<RegionId>, copies: &[(LoopId, i64)]) -> f64 {
+        let (synthesis, trace) = (self.synthesis, self.synthesis.trace);
+        let own = trace.regions_from(region).take_while(|it| it.guard.is_some() || it.within != self.within);
+        let (own, is_guarded) = own.fold((0, false), |(all, any), it| (all + 1, any || it.guard.is_some()));
+        let open: Option<Vec<_>> = self.conditions.iter().map(Option::as_ref).collect();
+        let Some(open) = open.filter(|_| is_guarded) else { return 1.0 };
+        self.counts.share(region, copies, |point, position, guard| {
+            let unrolled =
+                point.iterations.iter().copied().filter(|&(id, _)| synthesis.loops[id].is_unrolled);
+            let unrolled: Vec<_> = unrolled.collect();
+            position >= own
+                || open.contains(&guard)
+                || guard.value(&|atom| iteration_among(&unrolled, atom)).is_some()
+        })
+    }
+
     fn block(&self, block: &Block) -> Cost<'a> {
         let synthesis = self.synthesis;
         let (total, interval) = (block.latency as f64, block.interval as f64);
         let mut cost = Cost { total, interval, limit: block.limit.clone(), ..Cost::default() };
-        for &(bundle, bytes) in &block.bytes {
+        let (mut shares, mut waits) = (BTreeMap::new(), BTreeMap::<_, (f64, f64, AccessId)>::new());
+        let mut weighed = |&(id, amount): &(AccessId, f64)| {
+            let access = &synthesis.trace.accesses[id];
+            let share = *shares.entry(access.region).or_insert_with(|| self.share(access.region, &[]));
+            Some((id, synthesis.bundle_of(access)?, amount * share))
+        };
+        for (_, bundle, bytes) in block.bytes.iter().filter_map(&mut weighed) {
             *cost.bytes.entry(&synthesis.memories.bundles[bundle].bank).or_default() += bytes;
         }
-        if let Some((cycles, id)) = block.requests.filter(|_| synthesis.settings.flow == Flow::Kernel) {
+        for (id, bundle, requests) in block.requests.iter().filter_map(weighed) {
+            let writes = synthesis.trace.accesses[id].writes;
+            let slots = synthesis.memories.bundles[bundle].outstanding[usize::from(writes)];
+            let (cycles, most, busiest) = waits.entry((bundle, writes)).or_insert((0.0, 0.0, id));
+            *cycles += requests * ROUND_TRIP / f64::from(slots);
+            if requests > *most {
+                (*most, *busiest) = (requests, id);
+            }
+        }
+        for (cycles, _, id) in waits.into_values().filter(|_| synthesis.settings.flow == Flow::Kernel) {
             let transfer = &synthesis.transfers[&id];
             let obstacle = transfer.obstacle.filter(|_| !transfer.bursts);
             cost.slow_to(
@@ -190,37 +233,48 @@ impl<'a> Counter<'a> {
     }
 
     fn stage(&mut self, stage: &Stage) -> Cost<'a> {
-        let times = self.times;
-        self.times *= stage.weight;
+        let (trace, times) = (self.synthesis.trace, self.times);
+        let weight = stage.weight
+            * match &stage.part {
+                Part::Loop(looped) => self.share(trace.loops[looped.id].region, &looped.copies),
+                Part::Copy { accesses, copies } => self.share(trace.accesses[accesses[0]].region, copies),
+                _ => 1.0,
+            };
+        self.times *= weight;
         let one = deep(|| match &stage.part {
             Part::Block(block) => self.block(block),
             Part::Loop(looped) => self.repeat(looped),
             Part::Call { body, is_dataflow: true } => self.dataflow(body),
             Part::Call { body, .. } => self.sequence(body),
-            Part::Branch { condition, copies, arms } => {
-                let share = condition.as_ref().and_then(|it| self.trips.share(it, copies));
-                self.branch(share, arms)
-            }
+            Part::Branch { condition, copies, arms } => self.branch(condition.as_ref(), copies, arms),
             Part::Copy { accesses, copies } => self.copy(accesses, copies),
             Part::Barrier => Cost::default(),
         });
         self.times = times;
-        let mut all = Cost {
-            total: one.total * stage.weight,
-            interval: one.interval * stage.weight,
-            ..Cost::default()
-        };
-        all.add_bytes(&one, stage.weight);
+        let mut all = Cost { total: one.total * weight, interval: one.interval * weight, ..Cost::default() };
+        all.add_bytes(&one, weight);
         Cost { limit: one.limit, ..all }
     }
 
-    /// `share` tells how often the first of two arms runs. Where nothing tells, the slowest always does.
-    fn branch(&mut self, share: Option<f64>, arms: &[Vec<Stage>]) -> Cost<'a> {
+    /// The condition picks the first of two arms. Where nothing tells how often, the slowest always runs.
+    fn branch(
+        &mut self,
+        condition: Option<&Poly>,
+        copies: &[(LoopId, i64)],
+        arms: &[Vec<Stage>],
+    ) -> Cost<'a> {
         let (times, mut cost) = (self.times, Cost::default());
+        let region = self.within.and_then(|id| self.counts.body(id));
+        let decided = condition.filter(|it| self.counts.can_decide(it));
+        let share =
+            decided.and_then(|it| self.counts.mean(region, copies, it, |value| f64::from(value != 0)));
         for (at, arm) in arms.iter().enumerate() {
             let own = share.map(|share| if at == 0 { share } else { 1.0 - share });
             self.times = times * own.unwrap_or(1.0);
-            match (self.sequence(arm), own) {
+            self.conditions.push(condition.map(|it| if at == 0 { it.truth() } else { it.negated() }));
+            let arm = self.sequence(arm);
+            self.conditions.pop();
+            match (arm, own) {
                 (arm, Some(own)) => {
                     (cost.total, cost.interval) =
                         (cost.total + own * arm.total, cost.interval + own * arm.interval);
@@ -237,10 +291,12 @@ impl<'a> Counter<'a> {
     fn copy(&mut self, accesses: &[AccessId], copies: &[(LoopId, i64)]) -> Cost<'a> {
         let (synthesis, mut cost) = (self.synthesis, Cost::default());
         let (settings, first) = (synthesis.settings, &synthesis.trace.accesses[accesses[0]]);
-        let bytes = synthesis.copied_bytes(first).and_then(|bytes| self.trips.average(&bytes, copies));
+        let bytes = synthesis
+            .copied_bytes(first)
+            .and_then(|bytes| self.counts.mean(first.region, copies, &bytes, |it| it as f64));
         let bytes = bytes.unwrap_or((NOMINAL_SIZE * first.size) as f64).max(0.0);
         // The whole group makes one copy.
-        let (share, mut words) = (1.0 / self.trips.group, 0.0f64);
+        let (share, mut words) = (1.0 / self.group, 0.0f64);
         for access in accesses.iter().map(|&id| (id, &synthesis.trace.accesses[id])) {
             let width = match synthesis.storage(access.1) {
                 _ if settings.is_intel() => MEMORY_WORD,
@@ -274,7 +330,7 @@ impl<'a> Counter<'a> {
                 let overhead = synthesis.burst_overhead(|it| {
                     it.scope == Some(Level::Items) && stage.touches.holds(synthesis, it)
                 });
-                own.total = own.interval + (own.total + overhead) / self.trips.group;
+                own.total = own.interval + (own.total + overhead) / self.group;
             }
             cost.add_bytes(&own, 1.0);
             cost.slow_to(own.interval, own.limit);
@@ -300,7 +356,7 @@ impl<'a> Counter<'a> {
     fn is_item_pipeline(&self, stages: &[Stage], at: usize) -> bool {
         let synthesis = self.synthesis;
         let is_boundary = |at: usize| match stages.get(at).map(|stage| &stage.part) {
-            None => self.trips.are_items_innermost(),
+            None => self.within.is_none_or(|id| synthesis.loops[id].has_barrier),
             Some(Part::Loop(looped)) => synthesis.loops[looped.id].has_barrier,
             Some(part) => matches!(part, Part::Barrier | Part::Copy { .. }),
         };

@@ -21,10 +21,9 @@ pub struct Block {
     /// In a pipeline, with what sets it if it is above 1.
     pub interval: u64,
     pub limit: Option<Limit>,
-    /// The cycles that the requests to the busiest bundle take in time, and an access that makes them.
-    pub requests: Option<(f64, AccessId)>,
-    /// What it moves through each bundle.
-    pub bytes: Vec<(BundleId, f64)>,
+    /// The requests of each access that no burst covers, and the bytes of each, if their conditions all hold.
+    pub requests: Vec<(AccessId, f64)>,
+    pub bytes: Vec<(AccessId, f64)>,
     pub memories: Vec<MemoryLoad>,
     /// Whether it only computes with logic, as the code between two loops that can be flattened does.
     pub is_trivial: bool,
@@ -66,7 +65,7 @@ pub enum Need {
     /// Words that are read, or written.
     Port(ResourceId, bool),
     Requests(AccessId),
-    Bytes(BundleId),
+    Bytes(AccessId),
 }
 
 /// The block that the walk is adding to.
@@ -124,34 +123,29 @@ impl Builder<'_> {
         let mut needs = BTreeMap::<Need, f64>::new();
         open.demands.iter().for_each(|&(need, amount)| *needs.entry(need).or_default() += amount);
         let mut block = Block { interval: 1, ..Block::default() };
-        // The reads and writes of each port, and the requests in each direction of each bundle.
+        // The reads and writes of each port.
         let mut words = vec![[0.0; 2]; open.resources.len()];
-        let mut requests = BTreeMap::<_, (f64, AccessId)>::new();
         for (need, amount) in needs {
             match need {
                 Need::Port(port, writes) => words[port.index()][usize::from(writes)] = amount,
-                Need::Bytes(bundle) => block.bytes.push((bundle, amount)),
-                Need::Requests(id) => {
-                    let access = &self.trace.accesses[id];
-                    let Some(bundle) = synthesis.bundle_of(access) else { continue };
-                    let slots = synthesis.memories.bundles[bundle].outstanding[usize::from(access.writes)];
-                    requests.entry((bundle, access.writes)).or_insert((0.0, id)).0 +=
-                        amount * ROUND_TRIP / f64::from(slots);
-                }
+                Need::Bytes(id) => block.bytes.push((id, amount)),
+                Need::Requests(id) => block.requests.push((id, amount)),
             }
         }
-        block.requests = requests.values().copied().max_by(|a, b| a.0.total_cmp(&b.0));
         let capacities = self.share_rams(&words, &mut block);
         for (port, &resource) in open.resources.iter() {
             let interval = words[port.index()].iter().sum::<f64>().round() as u64;
             match resource {
                 Resource::Fifo { var, .. } => block.limit_to(interval, || Limit::Channel(var)),
-                Resource::Bus { bundle, writes } => block.limit_to(interval, || {
-                    let single = requests.get(&(bundle, writes)).map(|&(_, id)| id);
-                    let why = single
-                        .and_then(|id| self.trace.accesses[id].object.zip(synthesis.transfers[&id].obstacle));
-                    Limit::Bundle(synthesis.memories.bundles[bundle].name.clone(), why)
-                }),
+                Resource::Bus { bundle, writes } => {
+                    let mut single = block.requests.iter().map(|&(id, _)| (id, &self.trace.accesses[id]));
+                    let single =
+                        single.find(|(_, it)| it.writes == writes && synthesis.bundle_of(it) == Some(bundle));
+                    let why = single.and_then(|(id, it)| it.object.zip(synthesis.transfers[&id].obstacle));
+                    block.limit_to(interval, || {
+                        Limit::Bundle(synthesis.memories.bundles[bundle].name.clone(), why)
+                    });
+                }
                 Resource::Ram { .. } => {}
             }
         }

@@ -324,16 +324,16 @@ impl<'a> Builder<'a> {
         self.operator_count += 1.0;
         if synthesis.settings.is_intel() {
             let bytes = if pattern <= Pattern::Sequential { size } else { whole_words };
-            self.open.demands.push((Need::Bytes(bundle), bytes));
+            self.open.demands.push((Need::Bytes(target.id), bytes));
             return Operators::bus(INTEL_MEMORY_LATENCY);
         }
         let words = access.size.div_ceil(width.min(2 * MEMORY_WORD)) as f64;
         self.open.demands.extend(is_new_word.then_some((Need::Port(port, access.writes), words)));
         if scope.is_some_and(|level| synthesis.is_rolled(level)) {
-            self.open.demands.push((Need::Bytes(bundle), size));
+            self.open.demands.push((Need::Bytes(target.id), size));
             return Operators::bus(1);
         }
-        self.open.demands.extend([(Need::Bytes(bundle), whole_words), (Need::Requests(target.id), share)]);
+        self.open.demands.extend([(Need::Bytes(target.id), whole_words), (Need::Requests(target.id), share)]);
         let wait = if access.writes { 1 + WRITE_RESPONSE } else { READ_REQUEST };
         Operators::bus(synthesis.memories.bundles[bundle].latency + wait + 1)
     }

@@ -1,0 +1,197 @@
+//! Averages over the executions of some code, taken from a fixed sample of them.
+//!
+//! A point of the sample is one work-item and one iteration of each loop around the code. It stands for as many
+//! executions as those loops make trips there (Knuth's estimator for the size of a tree).
+
+use super::{Count, Counts};
+use crate::facts::{Atom, LoopId, Poly, Region, RegionId, Variance, iteration_among};
+use crate::random::Random;
+
+/// The points at which something that varies is evaluated. A power of two.
+const POINTS: u64 = 128;
+/// The first iterations of a loop, in which tests for a border may hold and in no other.
+const BORDER: u64 = 4;
+
+/// Which of a number of iterations or work-items a point takes.
+#[derive(Clone, Copy)]
+enum Pick {
+    /// The point's number, and the number of points.
+    Spread(u64, u64),
+    Nth(u64),
+    Last,
+}
+
+impl Pick {
+    /// The points cover each `axis` evenly, and take each value of its low bits equally often.
+    fn among(self, count: u64, axis: usize) -> u64 {
+        let (point, points) = match self {
+            Pick::Spread(point, points) => (point, points),
+            Pick::Nth(position) => return position.min(count.saturating_sub(1)),
+            Pick::Last => return count.saturating_sub(1),
+        };
+        let shuffled = |seed: usize| {
+            let mut random = Random::new(seed as u64);
+            (0..3).fold(point, |it, _| {
+                let product = it.wrapping_add(random.bits()).wrapping_mul(random.bits() | 1) % points;
+                product ^ (product >> 3)
+            })
+        };
+        let start = (u128::from(shuffled(2 * axis)) * u128::from(count) / u128::from(points)) as u64;
+        let high_bits = Random::new((point << 8) | axis as u64).bits() >> 16;
+        start + (high_bits * points + shuffled(2 * axis + 1)) % (count / points).max(1)
+    }
+}
+
+/// One execution of some code.
+pub struct Point<'a> {
+    counts: &'a Counts<'a>,
+    pub iterations: Vec<(LoopId, i64)>,
+    item: [u64; 3],
+    /// The executions that it stands for, if no guard keeps them from running.
+    weight: f64,
+    /// The guards that do not hold here, each with its position among the regions, the innermost being 0.
+    failed: Vec<(usize, &'a Poly)>,
+}
+
+impl Point<'_> {
+    pub fn known(&self, atom: &Atom) -> Option<i64> {
+        iteration_among(&self.iterations, atom)
+            .or_else(|| self.counts.launch.value(self.counts.design, atom, self.item))
+    }
+
+    pub fn value(&self, value: &Poly) -> Option<i64> {
+        value.value(&|atom| self.known(atom))
+    }
+
+    fn runs(&self) -> f64 {
+        if self.failed.is_empty() { self.weight } else { 0.0 }
+    }
+}
+
+fn varies(value: &Poly) -> bool {
+    Variance { data: false, ..value.variance() } != Variance::default()
+}
+
+impl<'a> Counts<'a> {
+    /// Whether the sizes decide a condition. Nominal arguments say nothing about a mode or an early return.
+    pub fn can_decide(&self, condition: &Poly) -> bool {
+        self.is_given || varies(condition) || !super::needs_sizes(condition)
+    }
+
+    /// `copies` has the iterations that are fixed.
+    fn point(&'a self, path: &[&'a Region], copies: &[(LoopId, i64)], pick: Pick) -> Point<'a> {
+        let item = std::array::from_fn(|axis| pick.among(self.items[axis], axis));
+        let weight = self.items.iter().map(|&it| it as f64).product();
+        let mut point = Point { counts: self, iterations: copies.into(), item, weight, failed: Vec::new() };
+        for (position, region) in path.iter().enumerate().rev() {
+            match (&region.guard, region.within) {
+                (Some(guard), _) if self.can_decide(guard) && point.value(guard) == Some(0) => {
+                    point.failed.push((position, guard));
+                }
+                (None, Some(id)) if copies.iter().all(|&(fixed, _)| fixed != id) => {
+                    let trips = match self.counts[id] {
+                        Count::Open => 1.0,
+                        Count::Settled(trips, _) => trips,
+                        Count::Computed(_) => self.trips_at(id, &point).unwrap_or(0.0),
+                    };
+                    let iteration = pick.among(trips as u64, item.len() + self.trace.loops[id].depth);
+                    point.iterations.push((id, iteration as i64));
+                    point.weight *= trips;
+                }
+                _ => {}
+            }
+        }
+        point
+    }
+
+    pub(super) fn trips_at(&self, id: LoopId, point: &Point) -> Option<f64> {
+        Some(self.trace.trip_count(id, &|atom| point.known(atom))? as f64)
+    }
+
+    /// One point will do, unless a guard or a trip count varies, or else `is_varied` is set.
+    fn sample(
+        &'a self,
+        region: Option<RegionId>,
+        copies: &[(LoopId, i64)],
+        is_varied: bool,
+    ) -> Vec<Point<'a>> {
+        let path: Vec<_> = self.trace.regions_from(region).collect();
+        let region_varies = |region: &&Region| match (&region.guard, region.within) {
+            (None, Some(id)) => matches!(self.counts[id], Count::Computed(_)) && self.trips_vary(id),
+            (guard, _) => guard.as_ref().is_some_and(varies),
+        };
+        let points = if is_varied || path.iter().any(region_varies) { POINTS } else { 1 };
+        (0..points).map(|point| self.point(&path, copies, Pick::Spread(point, points))).collect()
+    }
+
+    fn trips_vary(&self, id: LoopId) -> bool {
+        let looped = &self.trace.loops[id];
+        let variance = looped.trips.as_ref().unwrap_or(&looped.condition).variance();
+        variance.loops & !Variance::of_loops_from(looped.depth).loops != 0
+            || variance.work_item
+            || variance.work_group
+    }
+
+    fn mean_at(
+        &'a self,
+        region: Option<RegionId>,
+        copies: &[(LoopId, i64)],
+        is_varied: bool,
+        value: impl Fn(&Point) -> Option<f64>,
+    ) -> Option<f64> {
+        if !is_varied {
+            let path: Vec<_> = self.trace.regions_from(region).filter(|it| it.guard.is_none()).collect();
+            return value(&self.point(&path, copies, Pick::Nth(0)));
+        }
+        let points = self.sample(region, copies, true);
+        // Code that the sample never reaches is averaged as if it did.
+        let is_reached = points.iter().any(|point| point.runs() > 0.0);
+        let weight = |point: &Point| if is_reached { point.runs() } else { 1.0 };
+        let weighted = points.iter().filter(|it| weight(it) > 0.0).map(|it| Some(weight(it) * value(it)?));
+        Some(weighted.sum::<Option<f64>>()? / points.iter().map(weight).sum::<f64>())
+    }
+
+    /// The mean of `measure` over the executions of `region`. It must vary only as `about` does.
+    pub fn mean(
+        &'a self,
+        region: Option<RegionId>,
+        copies: &[(LoopId, i64)],
+        about: &Poly,
+        measure: impl Fn(i64) -> f64,
+    ) -> Option<f64> {
+        self.mean_at(region, copies, varies(about), |point| point.value(about).map(&measure))
+    }
+
+    pub(super) fn mean_trips(&'a self, id: LoopId, copies: &[(LoopId, i64)]) -> Option<f64> {
+        self.mean_at(self.trace.loops[id].region, copies, self.trips_vary(id), |point| {
+            self.trips_at(id, point)
+        })
+    }
+
+    /// How often `region` runs in the launch. A condition on data is taken to hold.
+    pub fn runs(&'a self, region: Option<RegionId>) -> f64 {
+        let points = self.sample(region, &[], false);
+        points.iter().map(Point::runs).sum::<f64>() / points.len() as f64
+    }
+
+    /// Whether `region` never runs, as far as the sample and the borders of its loops show.
+    pub fn is_idle(&'a self, region: Option<RegionId>) -> bool {
+        let path: Vec<_> = self.trace.regions_from(region).collect();
+        let mut borders = (0..BORDER).map(Pick::Nth).chain([Pick::Last]);
+        borders.all(|pick| self.point(&path, &[], pick).runs() == 0.0) && self.runs(region) == 0.0
+    }
+
+    /// How often the guards around `region` hold, among the executions in which those that are `given` do.
+    /// That is asked of a guard that fails at a point, with its position among the regions.
+    pub fn share(
+        &'a self,
+        region: Option<RegionId>,
+        copies: &[(LoopId, i64)],
+        given: impl Fn(&Point, usize, &Poly) -> bool,
+    ) -> f64 {
+        let points = self.sample(region, copies, false);
+        let counts = |point: &&Point| !point.failed.iter().any(|&(at, guard)| given(point, at, guard));
+        let all: f64 = points.iter().filter(counts).map(|point| point.weight).sum();
+        if all > 0.0 { points.iter().map(Point::runs).sum::<f64>() / all } else { 1.0 }
+    }
+}
