@@ -71,13 +71,21 @@ fn main() -> Result<(), Diagnostic> {
     })?;
     let (elapsed, times, report) = (started.elapsed(), times.into_inner().unwrap(), migration.report);
 
+    let literal = port::RuleOptions { literal: true, ..port::RuleOptions::new(target) };
+    let literal = (target == Target::VitisCpp)
+        .then(|| {
+            migrate::run(&Job { check: None, ..job }, &|task| Ok((task.port(&literal)?, Details::default())))
+        })
+        .transpose()?
+        .map(|migration| migration.report);
+
     let mut table = Table::new(
         "Programs",
-        &["ms", "status", "verdict", "executed", "coverage", "cycles", "file", "most go to"],
+        &["ms", "status", "verdict", "executed", "coverage", "cycles", "literal", "file", "most go to"],
     );
     let mut sorted: Vec<Duration> = Vec::new();
     let mut executed = 0;
-    for entry in &report.files {
+    for (at, entry) in report.files.iter().enumerate() {
         let time = times.get(&entry.path).copied().unwrap_or_default();
         let has_run = entry.verdict.as_ref().is_some_and(|verdict| verdict.executed);
         sorted.push(time);
@@ -89,6 +97,7 @@ fn main() -> Result<(), Diagnostic> {
             if has_run { "yes" } else { "no" }.into(),
             entry.coverage_text(),
             entry.estimate.as_ref().map_or("-".into(), ratio),
+            literal.as_ref().and_then(|it| it.files.get(at)?.estimate.as_ref()).map_or("-".into(), ratio),
             entry.path.display().to_string(),
             entry.estimate.as_ref().map(|it| it.bottleneck.clone()).unwrap_or_default(),
         ]);
@@ -100,6 +109,9 @@ fn main() -> Result<(), Diagnostic> {
     anstream::print!("{}{}", terminal::table(&table), terminal::overview(&report, false, None));
     anstream::println!("  executed  {executed} of {}", report.files.len());
     anstream::println!(" estimated  {}", share_that_keeps_speed(&report));
+    if let Some(literal) = &literal {
+        anstream::println!("   literal  {}", share_that_keeps_speed(literal));
+    }
     anstream::println!("   each ms  median {}, 90th percentile {}, longest {}", at(50), at(90), at(100));
     anstream::println!("    all ms  {} on {} threads", milliseconds(elapsed), rayon::current_num_threads());
     Ok(())

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::dialect::{Design, Dialect};
 use crate::estimate::{
-    Basis, Bottleneck, Carrier, Estimate, Form, KernelEstimate, Obstacle, Pattern, Transfer,
+    Basis, Bottleneck, Carrier, Estimate, Form, KernelEstimate, Obstacle, Pattern, Transfer, is_in_coalescer,
 };
 use crate::facts::Route;
 use crate::sema::{AnnotationId, Lsu, Scope, Space, VarId};
@@ -154,22 +154,26 @@ pub(super) fn loops(design: &Design, estimate: &KernelEstimate) -> Vec<Loop> {
         !design.runs_once(stmt)
             && !design.unit.sources[design.unit.use_site(design[stmt].tokens.first).file].built_in
     };
-    let listed = estimate.loops.iter().filter(|(_, own)| is_own(own.stmt)).map(|(id, own)| Loop {
-        kernel: design[estimate.kernel].name.clone(),
-        place: design.unit.place(design[own.stmt].tokens.first),
-        depth: trace.loops[id].depth,
-        hints: written(design, &design[own.stmt].annotations),
-        trips: (own.trips > 0.0 || own.basis != Basis::Guess).then_some(own.trips.round() as u64),
-        trips_basis: own.basis,
-        form: own.form,
-        dependences: own.dependences.iter().map(dependence).collect(),
-        estimated_ii: own.interval,
-        estimated_depth: own.depth,
-        estimated_cycles: own.cycles,
-        own_cycles: own.own_cycles,
-        limited_by: own.limit.as_ref().map(|limit| limit.describe(design)),
-        port_ii: own.memories.first().map(|load| load.interval),
-    });
+    let listed = estimate
+        .loops
+        .iter()
+        .filter(|&(id, own)| is_own(own.stmt) && !is_in_coalescer(design, trace, trace.loops[id].frame))
+        .map(|(id, own)| Loop {
+            kernel: design[estimate.kernel].name.clone(),
+            place: design.unit.place(design[own.stmt].tokens.first),
+            depth: trace.loops[id].depth,
+            hints: written(design, &design[own.stmt].annotations),
+            trips: (own.trips > 0.0 || own.basis != Basis::Guess).then_some(own.trips.round() as u64),
+            trips_basis: own.basis,
+            form: own.form,
+            dependences: own.dependences.iter().map(dependence).collect(),
+            estimated_ii: own.interval,
+            estimated_depth: own.depth,
+            estimated_cycles: own.cycles,
+            own_cycles: own.own_cycles,
+            limited_by: own.limit.as_ref().map(|limit| limit.describe(design)),
+            port_ii: own.memories.first().map(|load| load.interval),
+        });
     listed.collect()
 }
 

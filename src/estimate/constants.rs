@@ -97,6 +97,12 @@ pub const ROUND_TRIP: f64 = 79.0;
 pub const OUTSTANDING: u32 = 16;
 /// Bytes that one bank of DDR moves in a nanosecond (measured).
 pub const BANK_BANDWIDTH: f64 = 16.8;
+/// Nanoseconds that a bank loses for each request to write, however many are outstanding (measured).
+pub const WRITE_REQUEST_TIME: f64 = 12.7;
+/// The most words in one burst, unless a port's pragma says otherwise (reports).
+pub const BURST_LENGTH: u32 = 16;
+/// Cycles for which `read_bursts` and `write_bursts` gather a burst before they ask for it (their source).
+pub const COALESCER_DELAY: f64 = 64.0;
 /// Bytes in a word of DDR. A smaller transfer takes as long.
 pub const MEMORY_WORD: u64 = 64;
 

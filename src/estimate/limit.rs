@@ -29,6 +29,10 @@ pub enum Limit {
     Bundle(String, Option<(VarId, Obstacle)>),
     /// Each request waits for one of the outstanding slots, which no report shows.
     Requests(VarId, Option<Obstacle>),
+    /// A port or its bank is busy with the words of this buffer.
+    Words(VarId),
+    /// The pipeline stops for each line that the cache of this buffer lacks.
+    Misses(VarId),
     Bandwidth,
     /// The pipeline fills and drains for a few iterations.
     Refill,
@@ -70,6 +74,8 @@ impl Limit {
                 format!("single transfers of {}, since {obstacle}", name(var))
             }
             Limit::Requests(var, None) => format!("short bursts of {}", name(var)),
+            Limit::Words(var) => format!("the bandwidth of the bank that holds {}", name(var)),
+            Limit::Misses(var) => format!("misses in the cache of {}", name(var)),
             Limit::Bandwidth => "the bandwidth of global memory".into(),
             Limit::Refill => "a pipeline that fills and drains for a few iterations".into(),
             Limit::NotPipelined => "iterations that do not overlap".into(),
@@ -95,6 +101,10 @@ impl Limit {
             Limit::Bundle(_, Some((_, obstacle))) | Limit::Requests(_, Some(obstacle)) => obstacle.advice(),
             Limit::Bundle(..) => "move wider words, with a start and a count that are multiples of the width",
             Limit::Requests(..) => "make the bursts longer, or allow more outstanding requests",
+            Limit::Words(_) => "split the buffer over several banks, or keep what is read again on the chip",
+            Limit::Misses(_) => {
+                "make the lines longer, or drop the cache and allow more outstanding requests"
+            }
             Limit::Bandwidth => {
                 "spread the buffers over several banks, or keep what is read again on the chip"
             }

@@ -6,6 +6,7 @@
 //! [`Sizes`], and [`cycles`] adds them up.
 //! Nothing here runs the program. Addresses are taken not to wrap, so no answer is fit for a proof.
 
+mod coalescers;
 mod constants;
 mod counts;
 mod cycles;
@@ -26,6 +27,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+pub use coalescers::is_in_coalescer;
 pub use constants::NOMINAL_SIZE;
 pub use datapath::{Dependence, MemoryLoad};
 pub use limit::{Carrier, Limit};

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use super::coalescers::{Coalescer, is_in_coalescer};
 use super::constants::{LARGEST_NOMINAL_SIZE, NOMINAL_ITERATIONS, NOMINAL_SIZE, SMALL_ARGUMENTS};
 use super::counts::{Counts, is_joined};
 use super::{KernelSize, Sizes};
@@ -39,8 +40,9 @@ impl Sizes {
 }
 
 fn sized_together(design: &Design, kernels: &[FunctionId]) -> Vec<KernelSize> {
-    let (none, mut size) = (Sizes::default(), NOMINAL_SIZE);
-    let mut launches: Vec<_> = kernels.iter().map(|&it| KernelSize::uniform(design, it, size)).collect();
+    let none = Sizes::default();
+    let mut launches: Vec<_> =
+        kernels.iter().map(|&it| KernelSize::uniform(design, it, NOMINAL_SIZE)).collect();
     let busiest = |launches: &[KernelSize], measure: &dyn Fn(FunctionId, &Counts) -> Option<f64>| {
         let each = kernels.iter().zip(launches);
         each.filter_map(|(&kernel, launch)| measure(kernel, &Counts::new(design, kernel, &none, launch)))
@@ -61,20 +63,28 @@ fn sized_together(design: &Design, kernels: &[FunctionId]) -> Vec<KernelSize> {
         };
         busiest(launches, &iterations).unwrap_or(0.0)
     };
+    // Tells whether an argument has changed.
+    let wake = |launches: &mut [KernelSize]| {
+        let each = kernels.iter().zip(launches);
+        each.fold(false, |any, (&kernel, launch)| wake_idle_code(design, kernel, launch) | any)
+    };
+    // Tells whether the least size was too small.
+    let grow = |launches: &mut [KernelSize]| {
+        let least = resize(launches, NOMINAL_SIZE);
+        if least >= NOMINAL_ITERATIONS {
+            return false;
+        }
+        let wanted = resize(launches, LARGEST_NOMINAL_SIZE).min(NOMINAL_ITERATIONS);
+        let sizes: Vec<_> =
+            (NOMINAL_SIZE.ilog2()..LARGEST_NOMINAL_SIZE.ilog2()).map(|bits| 1 << bits).collect();
+        let doublings = sizes.partition_point(|&size| least < wanted && resize(launches, size) < wanted);
+        resize(launches, NOMINAL_SIZE << doublings);
+        doublings > 0
+    };
+    wake(&mut launches);
     // A halo may leave code idle only at the larger size, and the size depends on the small arguments.
-    for _ in 0..2 {
-        kernels
-            .iter()
-            .zip(&mut launches)
-            .for_each(|(&kernel, launch)| wake_idle_code(design, kernel, launch));
-        let most = resize(&mut launches, LARGEST_NOMINAL_SIZE);
-        size = NOMINAL_SIZE;
-        while resize(&mut launches, size) < most.min(NOMINAL_ITERATIONS) && size < LARGEST_NOMINAL_SIZE {
-            size *= 2;
-        }
-        if size == NOMINAL_SIZE {
-            break;
-        }
+    if grow(&mut launches) && wake(&mut launches) {
+        grow(&mut launches);
     }
     launches
 }
@@ -86,8 +96,13 @@ fn loop_bodies(trace: &Trace) -> impl Iterator<Item = Option<RegionId>> {
 
 fn access_regions(design: &Design, kernel: FunctionId) -> BTreeSet<Option<RegionId>> {
     let trace = design.facts().trace(kernel);
-    let global = trace.accesses.values().filter(|access| access.is_global(design));
-    global.map(|access| access.region).collect()
+    let global = trace
+        .accesses
+        .values()
+        .filter(|it| it.is_global(design) && !is_in_coalescer(design, trace, it.frame));
+    let coalesced =
+        Coalescer::all(design, trace).into_iter().flat_map(|unit| unit.events(design, trace)).flatten();
+    global.map(|access| access.region).chain(coalesced.map(|event| event.region)).collect()
 }
 
 /// The arguments that decide how often `region` runs.
@@ -98,7 +113,8 @@ fn deciding_arguments(trace: &Trace, region: Option<RegionId>) -> impl Iterator<
 }
 
 /// Gives a small value to each argument that lets an idle loop or access run, and costs no other much work.
-fn wake_idle_code(design: &Design, kernel: FunctionId, launch: &mut KernelSize) {
+/// Tells whether there was one.
+fn wake_idle_code(design: &Design, kernel: FunctionId, launch: &mut KernelSize) -> bool {
     let (trace, none) = (design.facts().trace(kernel), Sizes::default());
     let mut regions = access_regions(design, kernel);
     regions.extend(loop_bodies(trace));
@@ -107,7 +123,7 @@ fn wake_idle_code(design: &Design, kernel: FunctionId, launch: &mut KernelSize) 
         let counts = Counts::new(design, kernel, &none, launch);
         regions.iter().map(|&region| (!counts.is_idle(region)).then(|| counts.runs(region))).collect()
     };
-    let mut before = work(launch);
+    let (mut before, given) = (work(launch), launch.arguments.clone());
     let idle = regions.iter().zip(&before).filter(|(_, runs)| runs.is_none());
     let suspects: BTreeSet<_> = idle.flat_map(|(&region, _)| deciding_arguments(trace, region)).collect();
     let names = suspects.into_iter().map(|var| &design[var].name);
@@ -124,4 +140,5 @@ fn wake_idle_code(design: &Design, kernel: FunctionId, launch: &mut KernelSize) 
             }
         }
     }
+    launch.arguments != given
 }

@@ -16,6 +16,7 @@ pub enum Obstacle {
     Volatile,
     Width,
     Dataflow,
+    Cache,
 }
 
 impl Obstacle {
@@ -46,6 +47,10 @@ impl Obstacle {
                 ["it is volatile or atomic", "use a plain access, if nothing else shares the buffer"]
             }
             Self::Width => ["its element does not fill the port's word", "use a type as wide as the port"],
+            Self::Cache => [
+                "its port has a cache, which fetches whole lines",
+                "drop the cache, if no word is read twice",
+            ],
             Self::Dataflow => ["its loop is a dataflow region", "move it into a loop inside that region"],
         }
     }

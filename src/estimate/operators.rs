@@ -1,9 +1,15 @@
 //! How long each operator takes on a part, at a clock.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
 use super::Settings;
 use super::constants::*;
 use super::graph::{CYCLE, Timing};
-use crate::sema::{BinaryOp, Math, Scalar};
+use crate::dialect::Design;
+use crate::facts::Trace;
+use crate::sema::{BinaryOp, ExprId, ExprKind, Math, Scalar};
 
 #[derive(Clone, Copy)]
 pub struct Operators {
@@ -36,6 +42,11 @@ impl Operators {
             (0, _) => self.logic(2.0 * ADDER_DELAY),
             (latency, _) => Self::stages(latency),
         }
+    }
+
+    /// An operator whose latency a pragma sets.
+    pub fn bound(self, latency: u32) -> Timing {
+        if latency == 0 { self.logic(MULTIPLIER_DELAY) } else { Self::stages(latency) }
     }
 
     fn stages(latency: u32) -> Timing {
@@ -106,4 +117,50 @@ impl Operators {
     pub fn bus(cycles: u32) -> Timing {
         Timing { before: CYCLE, latency: cycles, after: 0 }
     }
+}
+
+/// The operations whose latency a `bind_op` sets: those of its kind whose result goes to its variable.
+pub fn bound_latencies(design: &Design, trace: &Trace) -> FxHashMap<ExprId, u32> {
+    let mut found = FxHashMap::default();
+    let functions = BTreeSet::from_iter(trace.frames.values().map(|frame| frame.function));
+    let pragmas = functions.into_iter().flat_map(|function| {
+        let inner = design[function].body.into_iter().flat_map(|body| design.stmts_in(body));
+        let lists = inner.map(|stmt| &design[stmt].annotations).chain([&design[function].annotations]);
+        lists.flat_map(|list| design.hls_pragmas(list)).map(move |pragma| (function, pragma))
+    });
+    for (function, pragma) in pragmas {
+        let [Some(variable), Some(kind), Some(latency)] =
+            ["variable", "op", "latency"].map(|key| pragma.other_option("bind_op", key))
+        else {
+            continue;
+        };
+        let wanted = match &kind.text.to_ascii_lowercase()[..] {
+            "add" | "fadd" | "dadd" | "hadd" => BinaryOp::Add,
+            "sub" | "fsub" | "dsub" | "hsub" => BinaryOp::Subtract,
+            "mul" | "fmul" | "dmul" | "hmul" => BinaryOp::Multiply,
+            "fdiv" | "ddiv" | "hdiv" => BinaryOp::Divide,
+            _ => continue,
+        };
+        let Some(latency) = latency.value.and_then(|it| u8::try_from(it).ok()) else { continue };
+        let is_named = |var: crate::sema::VarId| design[var].name == variable.text;
+        for expr in design.exprs_of(function) {
+            let operation = match design[expr].kind {
+                ExprKind::Assign { target, value } if design.root_var(target).is_some_and(is_named) => {
+                    Some(value)
+                }
+                ExprKind::Update { target, .. } if design.root_var(target).is_some_and(is_named) => {
+                    Some(expr)
+                }
+                ExprKind::Var(var) if is_named(var) => design[var].init,
+                _ => None,
+            };
+            let converted = std::iter::successors(operation, |&it| match design[it].kind {
+                ExprKind::Convert { operand, .. } => Some(operand),
+                _ => None,
+            });
+            let is_wanted = |&it: &ExprId| matches!(design[it].kind, ExprKind::Binary(op, ..) | ExprKind::Update { op, .. } if op == wanted);
+            found.extend(converted.last().filter(is_wanted).map(|it| (it, u32::from(latency))));
+        }
+    }
+    found
 }

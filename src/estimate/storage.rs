@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::constants::{OUTSTANDING, RAM_PORTS};
+use super::constants::{BURST_LENGTH, OUTSTANDING, RAM_PORTS};
 use super::{Flow, Synthesis};
 use crate::arena::{Arena, handle};
 use crate::dialect::hls::{Interface, Mode, PortOption, Pragma};
@@ -40,6 +40,9 @@ pub struct Bundle {
     pub widest: u64,
     /// For reads, and for writes.
     pub outstanding: [u32; 2],
+    pub burst_length: [u32; 2],
+    /// The words in a line of its cache, if it has one.
+    pub cache_line: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -190,7 +193,15 @@ impl Synthesis<'_> {
         let known = all.iter().find(|(_, bundle)| bundle.name == name).map(|(id, _)| id);
         known.unwrap_or_else(|| {
             let bank = settings.banks.get(&(self.design[self.kernel].name.clone(), pointer.into()));
+            let burst_length = [PortOption::MaxReadBurstLength, PortOption::MaxWriteBurstLength]
+                .map(|it| option(it).unwrap_or(BURST_LENGTH).max(1));
+            let mut caches = self.design.hls_pragmas(&self.design[self.kernel].annotations);
+            let cache =
+                caches.find(|it| it.other_option("cache", "port").is_some_and(|port| port.text == pointer));
+            let line = |cache: Pragma| u32::try_from(cache.other_option("cache", "depth")?.value?).ok();
             all.push(Bundle {
+                burst_length,
+                cache_line: cache.map(|it| line(it).unwrap_or(burst_length[0]).max(1)),
                 name,
                 bank: bank.cloned().unwrap_or_default(),
                 latency: option(PortOption::Latency).unwrap_or(settings.memory_latency),

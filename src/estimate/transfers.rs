@@ -12,7 +12,7 @@ use super::constants::MEMORY_WORD;
 use super::pipelining::Level;
 use super::storage::{BundleId, Storage};
 use super::{Obstacle, Synthesis};
-use crate::facts::{Access, AccessId, Atom, Poly, Route, Variance};
+use crate::facts::{Access, AccessId, Atom, LoopId, Poly, Route, Variance};
 use crate::sema::{Builtin, Intrinsic, Type, WorkItemQuery};
 
 #[derive(Clone, Debug)]
@@ -29,6 +29,10 @@ pub struct Transfer {
     pub obstacle: Option<Obstacle>,
     /// Whether it reads one place, and so happens once before its loop.
     pub is_hoisted: bool,
+    /// Whether it is a transfer of an `hls::burst_maxi`.
+    pub(super) is_requested_by_hand: bool,
+    /// Whether it reads through the cache of its port.
+    pub(super) is_cached: bool,
     /// The outermost loop that one burst covers.
     pub(super) scope: Option<Level>,
     /// The bytes that it and its neighbours cover without a gap, in one iteration of a pipeline.
@@ -120,6 +124,11 @@ impl Synthesis<'_> {
         transfers
     }
 
+    /// Whether its burst runs on from one iteration into the next.
+    pub fn is_streamed(&self, id: AccessId) -> bool {
+        self.transfers[&id].scope.is_some_and(|level| self.is_rolled(level))
+    }
+
     fn is_unrolled_early(&self, level: Level) -> bool {
         matches!(level, Level::Loop(id) if self.loops[id].is_unrolled_early)
     }
@@ -203,6 +212,8 @@ impl Synthesis<'_> {
             width: element,
             obstacle: None,
             is_hoisted: !hoists.is_empty(),
+            is_requested_by_hand: false,
+            is_cached: false,
             scope: None,
             span,
         };
@@ -215,8 +226,25 @@ impl Synthesis<'_> {
                 ..transfer
             };
         } else if self.is_requested_by_hand(access) {
-            let scope = self.levels(access.region).find(|&level| self.is_rolled(level));
-            return Transfer { pattern: Pattern::Sequential, bursts: true, scope, ..transfer };
+            // One wait for memory serves all the loops that make no request themselves.
+            let mut rolled = self.levels(access.region).filter(|&level| self.is_rolled(level));
+            let is_served =
+                |&it: &Level| matches!(it, Level::Loop(id) if !self.is_requested_in(transfer.access, id));
+            let innermost = rolled.next();
+            let scope =
+                innermost.filter(is_served).and_then(|_| rolled.take_while(is_served).last()).or(innermost);
+            return Transfer {
+                pattern: Pattern::Sequential,
+                bursts: true,
+                scope,
+                is_requested_by_hand: true,
+                is_hoisted: false,
+                ..transfer
+            };
+        } else if !access.writes
+            && self.bundle_of(access).is_some_and(|id| self.memories.bundles[id].cache_line.is_some())
+        {
+            return Transfer { obstacle: Some(Obstacle::Cache), is_cached: true, ..transfer };
         } else if access.is_volatile || access.route == Route::Atomic {
             return Transfer { obstacle: Some(Obstacle::Volatile), span: access.size, ..transfer };
         }
@@ -264,6 +292,14 @@ impl Synthesis<'_> {
         let is_next =
             |it| matches!(self.design.as_builtin(it), Some((Builtin::Intrinsic(Intrinsic::Burst(_)), _)));
         self.design[access.expr].kind.operands().any(is_next)
+    }
+
+    /// Whether a loop holds the requests for a transfer of an `hls::burst_maxi`.
+    pub fn is_requested_in(&self, access: AccessId, id: LoopId) -> bool {
+        let (trace, own) = (self.trace, &self.trace.accesses[access]);
+        let mut requests =
+            trace.burst_requests.iter().filter(|it| (it.port, it.writes) == (own.object, own.writes));
+        requests.any(|request| trace.loops_around(request.region).any(|outer| outer == id))
     }
 
     /// The bytes of a burst that covers `level` too, if it has covered `run` so far.

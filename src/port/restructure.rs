@@ -148,7 +148,8 @@ impl<'a> Weighing<'a> {
         let demands = port.filter(|port| port.errors.is_empty()).map(|port| {
             let settings = Settings::new(port.dialect).linked(&port, &package.link);
             let mut demands = Demands::new();
-            for it in Estimate::of(&port, &settings, &self.sizes).kernels {
+            let sizes = self.sizes.for_port(self.original, &port);
+            for it in Estimate::of(&port, &settings, &sizes).kernels {
                 let own = demands.entry(self.owner(&port[it.kernel].name)).or_default();
                 own.cycles = own.cycles.max(it.cycles);
                 own.on_chip_bytes = own.on_chip_bytes.max(on_chip_bytes(&port, it.kernel));

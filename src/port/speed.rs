@@ -79,11 +79,11 @@ impl Port {
         let before = Estimate::of(original, &Settings::new(original.dialect), &sizes);
         let after = self.estimate_on(&port, &workload, sizes.for_port(original, &port));
         let guesses = |estimate: &Estimate| {
-            let loops = estimate.kernels.iter().flat_map(|kernel| kernel.loops.values());
-            loops.filter(|it| it.basis == Basis::Guess && it.cycles > 0).count()
+            let mut loops = estimate.kernels.iter().flat_map(|kernel| kernel.loops.values());
+            loops.any(|it| it.basis == Basis::Guess && it.cycles > 0)
         };
         let doubts = [
-            (guesses(&after) > guesses(&before), "the port has trip counts that are guessed"),
+            (guesses(&after) && !guesses(&before), "the port has trip counts that are guessed"),
             (
                 !sizes.is_given && sizes.leave_accesses_idle(original),
                 "some accesses never run at these sizes",

@@ -9,23 +9,23 @@ use crate::Folder;
 
 const UNROLL: &str = "__attribute__((opencl_unroll_hint))";
 
-fn built_by(vendor: Dialect, text: &str) -> Analysis {
+pub fn built_by(vendor: Dialect, text: &str) -> Analysis {
     let design = Input::from_text("k.cl", text, Flags::default()).read(vendor).unwrap();
     assert!(design.errors.is_empty(), "{}\n{text}", design.errors[0]);
     analyze(&design, &Settings::new(vendor), &Workload::default(), None).unwrap()
 }
 
-fn kernel(body: &str) -> String {
+pub fn kernel(body: &str) -> String {
     format!(
         "kernel void k(global float *restrict a, global float *restrict b, global int *restrict at, int n) {{\n{body}\n}}"
     )
 }
 
-fn on_vitis(body: &str) -> Analysis {
+pub fn on_vitis(body: &str) -> Analysis {
     built_by(Dialect::Xilinx, &kernel(body))
 }
 
-fn on_intel(body: &str) -> Analysis {
+pub fn on_intel(body: &str) -> Analysis {
     built_by(Dialect::Intel, &kernel(body))
 }
 

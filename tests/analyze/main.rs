@@ -3,11 +3,13 @@
 mod dataflow;
 mod estimates;
 mod kernels;
+mod memory;
 mod optimize;
 mod patterns;
 mod pipes;
 mod portable;
 mod productivity;
+mod sizes;
 mod sweep;
 
 use std::path::{Path, PathBuf};

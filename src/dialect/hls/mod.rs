@@ -145,6 +145,12 @@ impl Pragma {
         Pragma::Pipeline { interval, style: None, rewind: false }
     }
 
+    /// The value of an option, if this is the [`Pragma::Other`] with the name `directive`.
+    pub fn other_option(&self, directive: &str, key: &str) -> Option<&Amount> {
+        let Pragma::Other { name, options } = self else { return None };
+        options.iter().find(|(own, _)| name == directive && own == key)?.1.as_ref()
+    }
+
     /// What it asks of the loop, function or variable that it governs, in terms of neither vendor.
     pub fn hint(self) -> Hint {
         match self {

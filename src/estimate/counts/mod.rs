@@ -1,15 +1,17 @@
 //! How often loops go round and code runs in one launch. It rests on the trace alone, so it is the same for
 //! both vendors.
 
+mod replay;
 mod sample;
 mod streams;
 
-use super::{Basis, KernelSize, Sizes};
+use super::{Basis, KernelSize, Sizes, is_in_coalescer};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::dialect::hls::Pragma;
 use crate::facts::{Atom, LoopId, Poly, RegionId, Trace};
 use crate::sema::FunctionId;
+pub use sample::Point;
 pub use streams::is_joined;
 
 #[derive(Clone, Copy)]
@@ -101,6 +103,9 @@ impl<'a> Counts<'a> {
     /// What the source, the sizes, a run or a hint say.
     fn stated(&self, id: LoopId) -> Count {
         let looped = &self.trace.loops[id];
+        if is_in_coalescer(self.design, self.trace, looped.frame) {
+            return Count::Settled(0.0, Basis::Stream);
+        }
         let basis = match needs_sizes(looped.trips.as_ref().unwrap_or(&looped.condition)) {
             false => Basis::Constant,
             true if self.is_given => Basis::Launch,

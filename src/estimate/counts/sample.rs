@@ -3,6 +3,8 @@
 //! A point of the sample is one work-item and one iteration of each loop around the code. It stands for as many
 //! executions as those loops make trips there (Knuth's estimator for the size of a tree).
 
+use std::hash::BuildHasher;
+
 use super::{Count, Counts};
 use crate::facts::{Atom, LoopId, Poly, Region, RegionId, Variance, iteration_among};
 use crate::random::Random;
@@ -25,6 +27,7 @@ impl Pick {
     /// The points cover each `axis` evenly, and take each value of its low bits equally often.
     fn among(self, count: u64, axis: usize) -> u64 {
         let (point, points) = match self {
+            _ if count <= 1 => return 0,
             Pick::Spread(point, points) => (point, points),
             Pick::Nth(position) => return position.min(count.saturating_sub(1)),
             Pick::Last => return count.saturating_sub(1),
@@ -36,7 +39,9 @@ impl Pick {
                 product ^ (product >> 3)
             })
         };
-        let start = (u128::from(shuffled(2 * axis)) * u128::from(count) / u128::from(points)) as u64;
+        // With fewer values than points, each point takes the middle of its share.
+        let position = 2 * shuffled(2 * axis) + u64::from(count < points);
+        let start = (u128::from(position) * u128::from(count) / u128::from(2 * points)) as u64;
         let high_bits = Random::new((point << 8) | axis as u64).bits() >> 16;
         start + (high_bits * points + shuffled(2 * axis + 1)) % (count / points).max(1)
     }
@@ -63,7 +68,19 @@ impl Point<'_> {
         value.value(&|atom| self.known(atom))
     }
 
-    fn runs(&self) -> f64 {
+    pub fn fails(&self, guard: &Poly) -> bool {
+        self.counts.can_decide(guard) && self.value(guard) == Some(0)
+    }
+
+    /// A number that changes whenever something with this variance may.
+    pub fn digest(&self, variance: Variance) -> u64 {
+        let moves = |(id, _): &&(LoopId, i64)| variance.meets(self.counts.trace.iteration(*id).variance());
+        let iterations: Vec<_> = self.iterations.iter().filter(moves).collect();
+        rustc_hash::FxBuildHasher.hash_one(iterations)
+    }
+
+    /// The executions that it stands for.
+    pub fn runs(&self) -> f64 {
         if self.failed.is_empty() { self.weight } else { 0.0 }
     }
 }
@@ -85,7 +102,7 @@ impl<'a> Counts<'a> {
         let mut point = Point { counts: self, iterations: copies.into(), item, weight, failed: Vec::new() };
         for (position, region) in path.iter().enumerate().rev() {
             match (&region.guard, region.within) {
-                (Some(guard), _) if self.can_decide(guard) && point.value(guard) == Some(0) => {
+                (Some(guard), _) if point.fails(guard) => {
                     point.failed.push((position, guard));
                 }
                 (None, Some(id)) if copies.iter().all(|&(fixed, _)| fixed != id) => {
@@ -122,6 +139,15 @@ impl<'a> Counts<'a> {
         };
         let points = if is_varied || path.iter().any(region_varies) { POINTS } else { 1 };
         (0..points).map(|point| self.point(&path, copies, Pick::Spread(point, points))).collect()
+    }
+
+    /// Those of a number of points, a power of two, at which `region` runs.
+    pub fn starts(&'a self, region: Option<RegionId>, points: u64) -> impl Iterator<Item = Point<'a>> {
+        let path: Vec<_> = self.trace.regions_from(region).collect();
+        let points = if self.trace.loops_around(region).next().is_some() { points } else { 1 };
+        (0..points)
+            .map(move |point| self.point(&path, &[], Pick::Spread(point, points)))
+            .filter(|it| it.runs() > 0.0)
     }
 
     fn trips_vary(&self, id: LoopId) -> bool {

@@ -39,7 +39,10 @@ impl<'a> Counter<'a> {
                 let (own, axis) = (Level::Loop(inner.id), synthesis.axis(Level::Loop(outer.id)));
                 trace.loops[inner.id].trips.as_ref().is_some_and(|trips| !trips.variance().meets(axis))
                     && is_plain(inner.id)
-                    && synthesis.transfers.values().all(|it| it.scope != Some(own))
+                    && synthesis.transfers.values().all(|it| {
+                        it.scope != Some(own)
+                            || it.is_requested_by_hand && synthesis.is_requested_in(it.access, inner.id)
+                    })
                     && matches!(deep(|| self.form(inner)), Form::Pipelined | Form::Flattened)
             }
             _ => false,
@@ -74,7 +77,7 @@ impl<'a> Counter<'a> {
             body.interval = body.total;
             body.limit = looped.serialised_by.clone().or(Some(Limit::NotPipelined));
         }
-        self.memory_cycles(&body).into_iter().for_each(|cycles| body.slow_to(cycles, Some(Limit::Bandwidth)));
+        body.wait_for_bank(self.memory_cycles(&body));
         let overhead = synthesis.burst_overhead(|it| it.scope == Some(Level::Loop(id)));
         let fill =
             (body.total - body.interval).max(0.0) * passes.min(1.0) + overhead + looped.preheader + 1.0;

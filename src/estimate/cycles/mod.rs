@@ -1,18 +1,19 @@
 //! Adds up the stages of a kernel: in turn, overlapped in a pipeline, or together in a dataflow region.
 
 mod loops;
+mod memory;
 
 use std::collections::BTreeMap;
 
 use super::constants::*;
 use super::counts::Counts;
-use super::datapath::{Block, Datapath, Part, Stage};
+use super::datapath::{Datapath, Part, Stage};
 use super::pipelining::Level;
 use super::storage::Storage;
-use super::{Basis, Flow, Form, KernelEstimate, KernelSize, Limit, LoopEstimate, Sizes, Synthesis};
+use super::{Basis, Form, KernelEstimate, KernelSize, Limit, LoopEstimate, Sizes, Synthesis};
 use crate::arena::Arena;
 use crate::dialect::Hint;
-use crate::facts::{AccessId, LoopId, Poly, RegionId, iteration_among};
+use crate::facts::{LoopId, Poly, RegionId, iteration_among};
 use crate::limits::deep;
 
 /// What one pass through some code takes.
@@ -30,6 +31,12 @@ struct Cost<'a> {
 impl<'a> Cost<'a> {
     fn add_bytes(&mut self, other: &Cost<'a>, times: f64) {
         other.bytes.iter().for_each(|(bank, bytes)| *self.bytes.entry(bank).or_default() += bytes * times);
+    }
+
+    /// A bank that is kept busy by single transfers is blamed on those.
+    fn wait_for_bank(&mut self, cycles: Option<f64>) {
+        let blamed = self.limit.clone().filter(|it| matches!(it, Limit::Requests(..)));
+        self.slow_to(cycles.unwrap_or(0.0), blamed.or(Some(Limit::Bandwidth)));
     }
 
     fn slow_to(&mut self, interval: f64, limit: Option<Limit>) {
@@ -111,7 +118,10 @@ pub fn count(synthesis: &Synthesis, datapath: &Datapath, sizes: &Sizes) -> Kerne
     KernelEstimate {
         kernel,
         cycles: cycles.round() as u64,
-        outside_loops: ((cycles - charged).round() as u64, limit.filter(|_| synthesis.is_ndrange)),
+        outside_loops: (
+            (cycles - charged).round() as u64,
+            limit.filter(|_| synthesis.is_ndrange || synthesis.is_dataflow()),
+        ),
         loops,
         transfers: synthesis.transfers.values().cloned().collect(),
         banks: banks.collect(),
@@ -120,6 +130,10 @@ pub fn count(synthesis: &Synthesis, datapath: &Datapath, sizes: &Sizes) -> Kerne
 }
 
 impl Synthesis<'_> {
+    fn is_dataflow(&self) -> bool {
+        self.has_hint(&self.design[self.kernel].annotations, |hint| *hint == Hint::Dataflow)
+    }
+
     /// The SIMD lanes times the compute units.
     fn copies(&self) -> u64 {
         let function = &self.design[self.kernel];
@@ -150,9 +164,7 @@ impl<'a> Counter<'a> {
     fn kernel(&mut self, body: &[Stage], launch: &KernelSize) -> Cost<'a> {
         let synthesis = self.synthesis;
         if !synthesis.is_ndrange {
-            let annotations = &synthesis.design[synthesis.kernel].annotations;
-            let is_dataflow = synthesis.has_hint(annotations, |hint| *hint == Hint::Dataflow);
-            return if is_dataflow { self.dataflow(body) } else { self.sequence(body) };
+            return if synthesis.is_dataflow() { self.dataflow(body) } else { self.sequence(body) };
         }
         let [items, group] =
             [launch.global, launch.local].map(|sizes| sizes.iter().map(|&it| it as f64).product::<f64>());
@@ -168,17 +180,6 @@ impl<'a> Counter<'a> {
             (cost.total, cost.limit) = (cycles, Some(Limit::Bandwidth));
         }
         cost
-    }
-
-    /// The cycles that the busiest bank needs. None where the memory is not known.
-    fn memory_cycles(&self, cost: &Cost) -> Option<f64> {
-        let settings = self.synthesis.settings;
-        let busiest = cost.bytes.values().copied().fold(0.0, f64::max);
-        match settings.flow {
-            _ if settings.is_intel() => Some(busiest / (INTEL_BANKS * MEMORY_WORD) as f64),
-            Flow::Kernel => Some(busiest / (BANK_BANDWIDTH * settings.period)),
-            Flow::Ip => None,
-        }
     }
 
     /// The share of its passes in which the code at hand meets the conditions around `region` that are its own:
@@ -199,39 +200,6 @@ impl<'a> Counter<'a> {
         })
     }
 
-    fn block(&self, block: &Block) -> Cost<'a> {
-        let synthesis = self.synthesis;
-        let (total, interval) = (block.latency as f64, block.interval as f64);
-        let mut cost = Cost { total, interval, limit: block.limit.clone(), ..Cost::default() };
-        let (mut shares, mut waits) = (BTreeMap::new(), BTreeMap::<_, (f64, f64, AccessId)>::new());
-        let mut weighed = |&(id, amount): &(AccessId, f64)| {
-            let access = &synthesis.trace.accesses[id];
-            let share = *shares.entry(access.region).or_insert_with(|| self.share(access.region, &[]));
-            Some((id, synthesis.bundle_of(access)?, amount * share))
-        };
-        for (_, bundle, bytes) in block.bytes.iter().filter_map(&mut weighed) {
-            *cost.bytes.entry(&synthesis.memories.bundles[bundle].bank).or_default() += bytes;
-        }
-        for (id, bundle, requests) in block.requests.iter().filter_map(weighed) {
-            let writes = synthesis.trace.accesses[id].writes;
-            let slots = synthesis.memories.bundles[bundle].outstanding[usize::from(writes)];
-            let (cycles, most, busiest) = waits.entry((bundle, writes)).or_insert((0.0, 0.0, id));
-            *cycles += requests * ROUND_TRIP / f64::from(slots);
-            if requests > *most {
-                (*most, *busiest) = (requests, id);
-            }
-        }
-        for (cycles, _, id) in waits.into_values().filter(|_| synthesis.settings.flow == Flow::Kernel) {
-            let transfer = &synthesis.transfers[&id];
-            let obstacle = transfer.obstacle.filter(|_| !transfer.bursts);
-            cost.slow_to(
-                cycles,
-                synthesis.trace.accesses[id].object.map(|var| Limit::Requests(var, obstacle)),
-            );
-        }
-        cost
-    }
-
     fn stage(&mut self, stage: &Stage) -> Cost<'a> {
         let (trace, times) = (self.synthesis.trace, self.times);
         let weight = stage.weight
@@ -248,6 +216,7 @@ impl<'a> Counter<'a> {
             Part::Call { body, .. } => self.sequence(body),
             Part::Branch { condition, copies, arms } => self.branch(condition.as_ref(), copies, arms),
             Part::Copy { accesses, copies } => self.copy(accesses, copies),
+            Part::Coalescer(unit) => self.coalescer(unit),
             Part::Barrier => Cost::default(),
         });
         self.times = times;
@@ -286,36 +255,6 @@ impl<'a> Counter<'a> {
         }
         self.times = times;
         cost
-    }
-
-    fn copy(&mut self, accesses: &[AccessId], copies: &[(LoopId, i64)]) -> Cost<'a> {
-        let (synthesis, mut cost) = (self.synthesis, Cost::default());
-        let (settings, first) = (synthesis.settings, &synthesis.trace.accesses[accesses[0]]);
-        let bytes = synthesis
-            .copied_bytes(first)
-            .and_then(|bytes| self.counts.mean(first.region, copies, &bytes, |it| it as f64));
-        let bytes = bytes.unwrap_or((NOMINAL_SIZE * first.size) as f64).max(0.0);
-        // The whole group makes one copy.
-        let (share, mut words) = (1.0 / self.group, 0.0f64);
-        for access in accesses.iter().map(|&id| (id, &synthesis.trace.accesses[id])) {
-            let width = match synthesis.storage(access.1) {
-                _ if settings.is_intel() => MEMORY_WORD,
-                Storage::Bus(_) => synthesis.transfers[&access.0].width,
-                Storage::Ram(ram) => {
-                    ram.element_size * ram.dimensions.last().map_or(1, |it| it.pieces) * u64::from(ram.ports)
-                }
-                Storage::Registers | Storage::Wire => MEMORY_WORD,
-            };
-            let is_alone = accesses.iter().all(|id| !synthesis.transfers.contains_key(id));
-            words = words.max(bytes / if is_alone { synthesis.element_size(access.1) } else { width } as f64);
-            if let Some(bundle) = synthesis.bundle_of(access.1) {
-                *cost.bytes.entry(&synthesis.memories.bundles[bundle].bank).or_default() += bytes * share;
-            }
-        }
-        let is_pipelined = settings.is_intel() || settings.pipeline_threshold > 0;
-        let cycles = words * if is_pipelined { 1.0 } else { COPY_CYCLES.min(1.0 + accesses.len() as f64) };
-        let overhead = synthesis.burst_overhead(|it| accesses.contains(&it.access));
-        Cost { total: (cycles + overhead + 2.0) * share, interval: cycles * share, ..cost }
     }
 
     /// Stages run one after another, but calls that share no memory run together.
@@ -368,9 +307,14 @@ impl<'a> Counter<'a> {
     }
 
     /// A process starts once the arrays that it reads are written, and ends after those that it streams from.
+    /// So the region runs at the pace of its slowest process, or of a bank that several share.
     fn dataflow(&mut self, stages: &[Stage]) -> Cost<'a> {
         let (mut cost, mut times) = (Cost::default(), Vec::<(f64, f64)>::new());
+        let (before, mut busiest) = (self.charged, self.charged);
+        // The cycles of the process that needs its bank longest, and what it is limited by.
+        let mut hungriest = (0.0, None);
         for stage in stages {
+            self.charged = before;
             let own = self.stage(stage);
             let (mut start, mut last_token) = (0.0f64, 0.0f64);
             for (earlier, &(begun, ended)) in stages.iter().zip(&times) {
@@ -380,16 +324,26 @@ impl<'a> Counter<'a> {
                     start = start.max(ended);
                 }
             }
-            let end = (start + own.total).max(last_token + 1.0);
+            let is_coalescer = matches!(stage.part, Part::Coalescer(_));
+            let end = (start + own.total)
+                .max(last_token + if is_coalescer { own.total - own.interval } else { 1.0 });
             times.push((start, end));
             cost.total = cost.total.max(end);
             cost.add_bytes(&own, 1.0);
-            cost.slow_to(own.total, None);
+            let limit = own.limit.clone().filter(|_| is_coalescer);
+            if let Some(cycles) = self.memory_cycles(&own).filter(|&cycles| cycles > hungriest.0) {
+                hungriest = (cycles, limit.clone());
+            }
+            cost.slow_to(if is_coalescer { own.interval } else { own.total }, limit);
+            busiest = busiest.max(self.charged);
         }
         if let Some(cycles) = self.memory_cycles(&cost) {
-            cost.slow_to(cycles, Some(Limit::Bandwidth));
+            let alone = hungriest.1.filter(|_| hungriest.0 > 0.9 * cycles);
+            cost.slow_to(cycles, alone.or(Some(Limit::Bandwidth)));
             cost.total = cost.total.max(cycles);
         }
+        // Where memory sets the pace, the loops only wait, and the cycles count as the region's own.
+        self.charged = if cost.limit.is_some() { before } else { busiest };
         cost
     }
 }

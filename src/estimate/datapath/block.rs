@@ -21,12 +21,17 @@ pub struct Block {
     /// In a pipeline, with what sets it if it is above 1.
     pub interval: u64,
     pub limit: Option<Limit>,
-    /// The requests of each access that no burst covers, and the bytes of each, if their conditions all hold.
-    pub requests: Vec<(AccessId, f64)>,
-    pub bytes: Vec<(AccessId, f64)>,
+    /// Of each access to global memory, if its conditions all hold.
+    pub traffic: BTreeMap<AccessId, Traffic>,
     pub memories: Vec<MemoryLoad>,
     /// Whether it only computes with logic, as the code between two loops that can be flattened does.
     pub is_trivial: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traffic {
+    pub bytes: f64,
+    pub requests: f64,
 }
 
 /// What one iteration asks of an array.
@@ -128,8 +133,8 @@ impl Builder<'_> {
         for (need, amount) in needs {
             match need {
                 Need::Port(port, writes) => words[port.index()][usize::from(writes)] = amount,
-                Need::Bytes(id) => block.bytes.push((id, amount)),
-                Need::Requests(id) => block.requests.push((id, amount)),
+                Need::Bytes(id) => block.traffic.entry(id).or_default().bytes = amount,
+                Need::Requests(id) => block.traffic.entry(id).or_default().requests = amount,
             }
         }
         let capacities = self.share_rams(&words, &mut block);
@@ -138,7 +143,11 @@ impl Builder<'_> {
             match resource {
                 Resource::Fifo { var, .. } => block.limit_to(interval, || Limit::Channel(var)),
                 Resource::Bus { bundle, writes } => {
-                    let mut single = block.requests.iter().map(|&(id, _)| (id, &self.trace.accesses[id]));
+                    let mut single = block
+                        .traffic
+                        .keys()
+                        .filter(|id| !synthesis.is_streamed(**id))
+                        .map(|&id| (id, &self.trace.accesses[id]));
                     let single =
                         single.find(|(_, it)| it.writes == writes && synthesis.bundle_of(it) == Some(bundle));
                     let why = single.and_then(|(id, it)| it.object.zip(synthesis.transfers[&id].obstacle));

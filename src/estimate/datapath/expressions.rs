@@ -58,7 +58,7 @@ impl Builder<'_> {
                 let second = if is_skipped { return None } else { self.value(b) };
                 let constant =
                     if op == BinaryOp::Multiply && second.is_some() { (first, a) } else { (second, b) };
-                self.binary(op, design[a].ty, [first, second], constant)
+                self.binary(expr, op, design[a].ty, [first, second], constant)
             }
             Assign { target, value } => {
                 let (value, location) = (self.value(value), self.locate(target));
@@ -68,14 +68,14 @@ impl Builder<'_> {
                 let (value, location) = (self.value(operand), self.locate(target));
                 let old = self.read(target, location);
                 let old = self.convert(old, ty, through);
-                let new = self.binary(op, through, [old, value], (value, operand));
+                let new = self.binary(expr, op, through, [old, value], (value, operand));
                 let new = self.convert(new, through, ty);
                 self.write(target, location, new)
             }
             Step { target, postfix, .. } => {
                 let location = self.locate(target);
                 let old = self.read(target, location);
-                let new = self.binary(BinaryOp::Add, ty, [old, None], (old, target));
+                let new = self.binary(expr, BinaryOp::Add, ty, [old, None], (old, target));
                 self.write(target, location, new);
                 if postfix { old } else { new }
             }
@@ -111,14 +111,24 @@ impl Builder<'_> {
     }
 
     /// `deciding` is the operand that makes the operator cheaper if it is a constant.
-    fn binary(&mut self, op: BinaryOp, ty: TypeId, [a, b]: [Value; 2], deciding: (Value, ExprId)) -> Value {
+    fn binary(
+        &mut self,
+        expr: ExprId,
+        op: BinaryOp,
+        ty: TypeId,
+        [a, b]: [Value; 2],
+        deciding: (Value, ExprId),
+    ) -> Value {
         use BinaryOp::*;
         a.or(b)?;
         let scalar = self.scalar(ty);
         let matters =
             !scalar.is_float() && matches!(op, Multiply | Divide | Remainder | ShiftLeft | ShiftRight);
         let constant = (matters && deciding.0.is_none()).then(|| self.decided(deciding.1)).flatten();
-        let timing = self.operators.binary(op, scalar, constant);
+        let timing = match self.bound.get(&expr) {
+            Some(&latency) => self.operators.bound(latency),
+            None => self.operators.binary(op, scalar, constant),
+        };
         let is_associative = matches!(op, Add | BitAnd | BitOr | BitXor | And | Or)
             && (!scalar.is_float() || self.synthesis.settings.reorders_floats);
         let sum =

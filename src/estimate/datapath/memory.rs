@@ -318,7 +318,7 @@ impl<'a> Builder<'a> {
         is_new_word: bool,
     ) -> Timing {
         let (synthesis, access) = (self.synthesis, target.access);
-        let &Transfer { pattern, width, scope, span, .. } = &synthesis.transfers[&target.id];
+        let &Transfer { pattern, width, span, is_cached, .. } = &synthesis.transfers[&target.id];
         let (size, share) = (access.size as f64, access.size as f64 / span.max(access.size) as f64);
         let whole_words = span.max(access.size).next_multiple_of(MEMORY_WORD) as f64 * share;
         self.operator_count += 1.0;
@@ -329,13 +329,26 @@ impl<'a> Builder<'a> {
         }
         let words = access.size.div_ceil(width.min(2 * MEMORY_WORD)) as f64;
         self.open.demands.extend(is_new_word.then_some((Need::Port(port, access.writes), words)));
-        if scope.is_some_and(|level| synthesis.is_rolled(level)) {
-            self.open.demands.push((Need::Bytes(target.id), size));
+        let own = &synthesis.memories.bundles[bundle];
+        if let Some(line) =
+            own.cache_line.filter(|_| is_cached).map(|words| (u64::from(words) * width) as f64)
+        {
+            // An address that does not rise is taken to miss every time.
+            let misses = if pattern <= Pattern::Sequential { size / line } else { 1.0 };
+            self.open
+                .demands
+                .extend([(Need::Bytes(target.id), misses * line), (Need::Requests(target.id), misses)]);
+            return Operators::bus(1);
+        } else if synthesis.is_streamed(target.id) {
+            let burst = width * u64::from(own.burst_length[usize::from(access.writes)]);
+            self.open
+                .demands
+                .extend([(Need::Bytes(target.id), size), (Need::Requests(target.id), size / burst as f64)]);
             return Operators::bus(1);
         }
         self.open.demands.extend([(Need::Bytes(target.id), whole_words), (Need::Requests(target.id), share)]);
         let wait = if access.writes { 1 + WRITE_RESPONSE } else { READ_REQUEST };
-        Operators::bus(synthesis.memories.bundles[bundle].latency + wait + 1)
+        Operators::bus(own.latency + wait + 1)
     }
 
     pub(super) fn copy_memory(&mut self, accesses: &[AccessId]) {

@@ -15,13 +15,14 @@ pub use block::{Block, MemoryLoad};
 pub use carried::Dependence;
 
 use super::Synthesis;
+use super::coalescers::Coalescer;
 use super::graph::{Graph, NodeId, Timing};
 use super::operators::Operators;
 use super::pipelining::Level;
 use super::storage::Storage;
 use super::{Limit, Transfer};
 use crate::facts::{AccessId, FrameId, LoopId, Poly, Route, Trace};
-use crate::sema::{StmtId, VarId};
+use crate::sema::{ExprId, Scope, StmtId, VarId};
 
 /// The hardware of one kernel.
 pub struct Datapath {
@@ -66,6 +67,7 @@ pub enum Part {
         accesses: Vec<AccessId>,
         copies: Copies,
     },
+    Coalescer(Coalescer),
     Barrier,
 }
 
@@ -99,6 +101,8 @@ struct Builder<'a> {
     trace: &'a Trace,
     operators: Operators,
     graph: Graph,
+    /// The latencies that `bind_op` sets.
+    bound: FxHashMap<ExprId, u32>,
     /// The statements that hold a loop that stays a loop, a copy or a barrier.
     holds_stages: FxHashSet<(FrameId, StmtId)>,
     frame: FrameId,
@@ -132,6 +136,7 @@ pub fn build(synthesis: &Synthesis) -> Datapath {
         synthesis,
         trace,
         operators: Operators::new(synthesis.settings),
+        bound: super::operators::bound_latencies(design, trace),
         holds_stages: statements_with_stages(synthesis),
         frame: Trace::ROOT,
         context: Context {
@@ -213,12 +218,30 @@ impl Builder<'_> {
                 accesses.iter().for_each(|&id| touches.note(&self.trace.accesses[id]));
                 Vec::new()
             }
+            Part::Coalescer(unit) => {
+                touches.note(&self.trace.accesses[unit.access]);
+                touches.channels.extend(&unit.streams);
+                Vec::new()
+            }
             Part::Block(_) | Part::Barrier => Vec::new(),
         };
         for Stage { touches: own, .. } in inner {
             touches.reads.extend(&own.reads);
             touches.writes.extend(&own.writes);
             touches.channels.extend(&own.channels);
+        }
+        if matches!(part, Part::Call { .. }) {
+            // Each call has its own copy of the variables that it declares.
+            let design = self.synthesis.design;
+            let callers: Vec<_> =
+                self.trace.frames_around(self.frame).map(|it| self.trace.frames[it].function).collect();
+            let is_shared = |&var: &VarId| {
+                design[var].is_static
+                    || !matches!(design[var].scope, Scope::Block(it) | Scope::Parameter(it) if !callers.contains(&it))
+            };
+            [&mut touches.reads, &mut touches.writes, &mut touches.channels]
+                .into_iter()
+                .for_each(|all| all.retain(is_shared));
         }
         self.stages.push(Stage { part, weight: 1.0, touches });
     }

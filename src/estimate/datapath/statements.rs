@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Builder, Context, Part, RolledLoop, Value};
 use crate::dialect::Hint;
+use crate::estimate::coalescers::Coalescer;
 use crate::estimate::constants::SELECT_DELAY;
 use crate::estimate::pipelining::Level;
 use crate::facts::{LoopId, Poly};
@@ -252,12 +253,18 @@ impl Builder<'_> {
         let Some((frame, body)) = self.trace.callee(self.frame, call).zip(callee.body) else {
             return self.select(arguments);
         };
+        if let Some(unit) = Coalescer::at(self.synthesis.design, self.trace, frame) {
+            self.end_block();
+            self.push(Part::Coalescer(unit));
+            return None;
+        }
         let (start, caller) = (self.replaced.len(), std::mem::replace(&mut self.frame, frame));
         let earlier = self.returned.take();
         callee.parameters.iter().zip(arguments).for_each(|(&var, &value)| self.declare(var, value));
         if self.holds_stages.contains(&(frame, body)) && !self.is_flat() {
             let is_dataflow = self.synthesis.has_hint(&callee.annotations, |hint| *hint == Hint::Dataflow);
             let body = self.stages_of(|own| _ = own.stmt(body));
+            self.frame = caller;
             self.push(Part::Call { body, is_dataflow });
         } else {
             self.stmt(body);

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::walk::{Value, Walk};
-use super::{Access, ChannelCall, MOST_COUNTED, Route, Step};
+use super::{Access, BurstRequest, ChannelCall, MOST_COUNTED, Route, Step};
 use crate::facts::effects::pointer_use;
 use crate::facts::{Atom, Operator, Poly, Variance};
 use crate::limits::deep;
 use crate::sema::{
-    BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Math, Scalar, Space, Type, TypeId, UnaryOp, VarId,
+    BinaryOp, Builtin, BurstCall, ExprId, ExprKind, Intrinsic, Math, Scalar, Space, Type, TypeId, UnaryOp,
+    VarId,
 };
 
 /// Where the value of an expression is kept.
@@ -390,7 +391,16 @@ impl Walk<'_> {
                 _ => self.computed(&[axis.clone(), Atom::Query(query, 0).into()]),
             },
             (Builtin::FpgaRegister, [value], _) => value.clone(),
-            (Builtin::Intrinsic(Intrinsic::Burst(_)), [port, ..], _) => {
+            (Builtin::Intrinsic(Intrinsic::Burst(kind)), [port, rest @ ..], _) => {
+                if let ([_, length], false) = (rest, self.is_dry_run) {
+                    let (writes, length) = (kind == BurstCall::WriteRequest, length.poly.clone());
+                    self.trace.burst_requests.push(BurstRequest {
+                        port: port.object,
+                        writes,
+                        length,
+                        region: self.region,
+                    });
+                }
                 Value { poly: self.unknown(self.ever_changing()), object: port.object, subscripts: None }
             }
             (Builtin::Math(math @ (Math::Min | Math::Max)), [a, b], Some(scalar)) => {

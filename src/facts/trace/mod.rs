@@ -46,6 +46,7 @@ pub struct Trace {
     pub accesses: Arena<AccessId, Access>,
     pub regions: Arena<RegionId, Region>,
     pub channel_calls: Vec<ChannelCall>,
+    pub burst_requests: Vec<BurstRequest>,
     pub steps: Vec<Step>,
     /// False if calls were left out, because they are recursive or inlining them made the trace too large.
     pub is_complete: bool,
@@ -146,6 +147,16 @@ pub struct ChannelCall {
     pub channel: Option<VarId>,
     /// In an array of channels.
     pub subscripts: Vec<Poly>,
+    pub region: Option<RegionId>,
+}
+
+/// A `read_request` or a `write_request` of an `hls::burst_maxi`.
+#[derive(Debug)]
+pub struct BurstRequest {
+    pub port: Option<VarId>,
+    pub writes: bool,
+    /// In elements.
+    pub length: Poly,
     pub region: Option<RegionId>,
 }
 
@@ -251,10 +262,14 @@ impl Trace {
         self.loops[id].accesses.clone().map(|at| (AccessId(at), &self.accesses[AccessId(at)]))
     }
 
+    /// `frame` and those that lead to it, innermost first.
+    pub fn frames_around(&self, frame: FrameId) -> impl Iterator<Item = FrameId> {
+        std::iter::successors(Some(frame), |&inner| Some(self.frames[inner].caller?.0))
+    }
+
     /// The calls that lead to a frame, innermost first.
     pub fn calls_to(&self, frame: FrameId) -> impl Iterator<Item = ExprId> {
-        std::iter::successors(self.frames[frame].caller, |&(outer, _)| self.frames[outer].caller)
-            .map(|it| it.1)
+        self.frames_around(frame).filter_map(|it| Some(self.frames[it].caller?.1))
     }
 
     /// `region` and those around it, innermost first.

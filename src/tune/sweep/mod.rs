@@ -170,7 +170,10 @@ impl Sweep {
             port = self.in_cpp(port, &mut files)?;
         }
         let is_estimated = wanted != Target::VitisCpp || matches!(port.status(), Status::Ported);
-        let result = if wanted == Target::VitisCpp { read(&port)? } else { result };
+        let (sizes, result) = match wanted {
+            Target::VitisCpp => read(&port).map(|cpp| (sizes.for_port(&result, &cpp), cpp))?,
+            _ => (sizes, result),
+        };
         let estimate =
             is_estimated.then(|| Figures::of(&result, &port.estimate_on(&result, workload, sizes)));
         let built = estimate.map(|estimate| Built { estimate, files });
