@@ -295,6 +295,12 @@ impl Types {
         self.types.push(ty)
     }
 
+    /// Makes the handle `id` stand for `ty`.
+    pub(super) fn redefine(&mut self, id: TypeId, ty: Type) -> TypeId {
+        self.types[id] = ty;
+        id
+    }
+
     /// A scalar for one lane, else a vector.
     pub(super) fn numeric(&mut self, scalar: Scalar, lanes: u8) -> TypeId {
         self.intern(if lanes == 1 { Type::Scalar(scalar) } else { Type::Vector(scalar, lanes) })

@@ -84,6 +84,16 @@ fn templates() {
 }
 
 #[test]
+fn lambdas() {
+    holds("lambdas.cpp");
+}
+
+#[test]
+fn bit_fields() {
+    holds("bit_fields.cpp");
+}
+
+#[test]
 fn standard_library() {
     holds("standard.cpp");
 }
@@ -150,20 +160,18 @@ fn a_returned_value_is_a_result() {
 #[test]
 fn refuses_by_name_only_what_a_kernel_reaches() {
     let cases = [
-        ("void f() { auto g = [](int x) { return x; }; }", "lambdas"),
+        ("void f() { auto g = [](auto x) { return x; }; }", "lambdas with `auto`"),
+        ("void f() { int x = 1; [&] { x++; { int x; } }(); }", "both captures and declares"),
         ("void f() { int *p = new int; }", "`new`"),
         ("void f() { try { } catch (...) { } }", "`try`"),
         ("struct S { virtual void g() {} }; void f() { S s; }", "virtual functions"),
         ("struct S { int *p; ~S() { *p = 0; } }; void f() { S s; }", "destructors"),
-        ("struct S { int a : 3; }; void f() { S s; }", "bit-fields"),
+        ("struct S { int a : 3; }; void f() { S s = {1}; }", "values for bit-fields"),
+        ("struct S { int a : 24; char b; }; void f() { S s; }", "odd number of bytes"),
         ("void g() {} void f() { void (*p)() = g; }", "function pointers"),
         ("void f() { long double x = 1; }", "`long double`"),
         ("void g(int, ...) {} void f() { g(1, 2); }", "variable number of arguments"),
-        ("void g(long) {} void g(long long) {} void f() { g(1L); }", "cannot tell which overload"),
-        (
-            "template <class> struct S; template <> struct S<long> {}; template <> struct S<long long> {}; void f() { S<long> s; }",
-            "which specialisation",
-        ),
+        ("void g(long) {} void g(long long) {} void f() { g(1); }", "cannot tell which overload"),
         ("typedef int V __attribute__((vector_size(16))); void f() { V v; }", "`vector_size`"),
         ("extern int n; void f() { n++; }", "defined in another file"),
         ("void f() { std::vector<int> v; }", "`std::vector<int>` is not declared"),
@@ -178,4 +186,33 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
         let error = reached.errors.first().unwrap_or_else(|| panic!("{text} was read"));
         assert!(error.message.contains(cause) && error.place.as_ref().unwrap().line == 1, "{text}: {error}");
     }
+}
+
+#[test]
+fn refuses_the_streams_and_locks_that_it_cannot_follow() {
+    let lock =
+        "hls::stream_of_blocks<int[2]> s[2]; for (int i = 0; i < 2; i++) { hls::write_lock<int[2]> b(s[i]);";
+    for (body, cause) in [
+        ("Pair all[2]; all[*out].first << 1;".into(), "the streams of an object"),
+        ("Pair one, *moving = &one; moving->first << 1;".into(), "the streams of an object"),
+        (format!("{lock} if (*out) continue; }}"), "may end early"),
+        (format!("{lock} i++; }}"), "may end early"),
+    ] {
+        let text = format!(
+            "#include <hls_streamofblocks.h>\nstruct Pair {{ hls::stream<int> first; }}; void k(int *out) {{ {body} }}"
+        );
+        assert!(read(&text, &[]).errors.first().is_some_and(|it| it.message.contains(cause)), "{body}");
+    }
+}
+
+#[test]
+fn an_ap_int_converts_to_the_built_in_type_that_amds_class_names() {
+    let text = "#include <ap_int.h>
+        int of(char) { return 1; } int of(signed char) { return 2; } int of(int) { return 3; }
+        int of(long) { return 4; } int of(long long) { return 5; }
+        extern \"C\" void k(int *out) {
+            out[0] = of(ap_int<7>(1)), out[1] = of(ap_int<20>(1)), out[2] = of(ap_int<40>(1));
+            out[3] = of(ap_int<7>(1).to_int64());
+        }";
+    assert_eq!(output(&Input::from_text("k.cpp", text, Flags::default()), "")[..4], [2, 4, 5, 5]);
 }

@@ -16,6 +16,16 @@ int which(char) { return 6; }
 int which(const int *) { return 7; }
 int which(int *) { return 8; }
 int which(const void *) { return 9; }
+int sized(char) { return 1; }
+int sized(signed char) { return 2; }
+int sized(long) { return 3; }
+int sized(long long) { return 4; }
+int sized(unsigned long) { return 5; }
+int sized(unsigned long long) { return 6; }
+template <class T> struct Rank { static const int value = 0; };
+template <> struct Rank<long> { static const int value = 1; };
+template <> struct Rank<long long> { static const int value = 2; };
+template <class T> int rank(const T *) { return Rank<T>::value; }
 int named(Colour) { return 1; }
 int named(long) { return 2; }
 int access(int &) { return 1; }
@@ -75,4 +85,12 @@ extern "C" void k(int *out) {
     IS(before() * 10 + early(1), 12);
     IS(outer::inner::call(), 2);
     IS(Number() * 2, 5.0f);
+    signed char tiny = 1;
+    long long large[2] = {1, 2};
+    IS(sized('a') * 10 + sized(tiny), 12);
+    IS(sized(1L) * 10 + sized(1LL), 34);
+    IS(sized(large[0] + 1L) * 10 + sized(-large[1]), 44);
+    IS(sized(large[0] * sizeof tiny) * 10 + sized(1UL << large[0]), 65);
+    IS(sized(tiny ? 1 : large[0]), 4);
+    IS(rank(large), 2);
 }

@@ -50,6 +50,10 @@ fn results_are_wide_enough() {
             "-3 507",
         ),
         (r#"ap_uint<64> a = Z + 0x1234; a %= ap_int<8>(-3); P("%x", (int)a)"#, "34"),
+        (
+            r#"ap_uint<63> a = Z + 1000; P("%d %d", (int)(a / -7), (int)(ap_int<5>(-7) / ap_uint<63>(2)))"#,
+            "0 -4",
+        ),
         ("ap_uint<4097> a", "...`ap_uint` takes 1 to 4096 bits, not 4097"),
     ]);
 }

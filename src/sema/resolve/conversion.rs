@@ -36,7 +36,8 @@ impl Resolver {
 
     /// The conversion that assignment makes.
     pub(super) fn convert(&mut self, value: ExprId, to: TypeId) -> ExprId {
-        if self.ty(value) == to || self.ty(value) == Types::UNKNOWN || to == Types::UNKNOWN {
+        let from = self.ty(value);
+        if from == to || from == Types::UNKNOWN || to == Types::UNKNOWN || self.are_twins(from, to) {
             return value;
         }
         if self.is_cpp()

@@ -99,7 +99,7 @@ impl Resolver {
         self.push(ExprKind::Integer(value), ty, tokens)
     }
 
-    fn number(&mut self, token: TokenId) -> ExprId {
+    pub(super) fn number(&mut self, token: TokenId) -> ExprId {
         let (value, scalar) = match Number::parse(self.text(token)) {
             Some(Number::Integer { value, decimal, unsigned, long }) => {
                 let types: &[Scalar] = match (unsigned, long) {

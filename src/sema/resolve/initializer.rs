@@ -107,6 +107,12 @@ impl Resolver {
     /// Fills an aggregate from a braced list, and gives the number of elements that it reached.
     fn fill(&mut self, list: Node, ty: TypeId, offset: u64, parts: &mut Vec<(u64, ExprId)>) -> u64 {
         let (mut path, mut length) = (vec![Cursor { ty, offset, index: 0 }], 0);
+        let has_values =
+            || list.tokens().iter().any(|token| !matches!(self.text(token), "{" | "}" | "," | "0"));
+        if self.holds_bit_fields(ty) && has_values() {
+            self.refuse(list.tokens(), "a list of values for bit-fields");
+            return 1;
+        }
         for item in list.children() {
             if item.kind() == Kind::InitializerPair && self.designate(item, &mut path).is_none() {
                 self.error(item.tokens(), "this designator names nothing in the object");

@@ -130,7 +130,7 @@ impl Resolver {
         self.program.types.records[record].members.iter().enumerate().find_map(|(index, member)| {
             let rest = match member.name.as_str() {
                 "" => crate::limits::deep(|| self.member_path(member.ty, name))?,
-                own => (own == name).then(Vec::new)?,
+                own => self.has_bit_field(ty, index, name).unwrap_or(own == name).then(Vec::new)?,
             };
             Some([vec![(index, member.ty)], rest].concat())
         })

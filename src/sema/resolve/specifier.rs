@@ -146,7 +146,8 @@ impl Resolver {
             _ if has("double") => Scalar::Double,
             _ => Scalar::integer(bits.map_or(32, |(_, bits)| bits), !has("unsigned")),
         };
-        self.program.types.numeric(scalar, 1)
+        let ty = self.program.types.numeric(scalar, 1);
+        self.spelled_twin(words, ty)
     }
 
     fn named_type(&mut self, name: TokenId) -> Qualified {

@@ -204,7 +204,7 @@ impl Parser<'_> {
     }
 
     /// The list in parentheses, with the qualifiers and the result type after it.
-    fn parameters(&mut self) -> Parsed {
+    pub(super) fn parameters(&mut self) -> Parsed {
         self.list(["(", ")"], |this| {
             if this.peek() == "..." {
                 return this.token(Kind::VariadicParameter);
@@ -217,6 +217,7 @@ impl Parser<'_> {
         loop {
             match self.keyword() {
                 "const" | "volatile" | "&" | "&&" => self.leaf(Kind::Qualifier),
+                "mutable" | "constexpr" => self.leaf(Kind::StorageClass),
                 "noexcept" | "throw" => {
                     self.bump();
                     if self.peek() == "(" {

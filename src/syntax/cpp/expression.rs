@@ -176,12 +176,7 @@ impl Parser<'_> {
                 }
                 Kind::String
             }
-            (_, "[") => {
-                while self.peek() != "{" {
-                    self.skip_brackets()?;
-                }
-                self.skip_brackets().map(|()| Kind::Unsupported)?
-            }
+            (_, "[") => self.scoped(Self::lambda).map(|()| Kind::Lambda)?,
             (_, "static_cast" | "reinterpret_cast" | "const_cast") => {
                 self.bump();
                 self.angled(Self::type_descriptor)?;
@@ -205,6 +200,37 @@ impl Parser<'_> {
             }
         };
         self.done(mark, kind)
+    }
+
+    /// It has the children of a function's definition. The captures stand for the specifiers, and their `]` for the name.
+    fn lambda(&mut self) -> Parsed {
+        let mark = self.mark();
+        self.list(["[", "]"], Self::capture)?;
+        self.finish(mark, Kind::Captures);
+        self.names.in_function = true;
+        let name = Mark { token: self.at - 1, ..self.mark() };
+        self.field(Field::Declarator, |this| {
+            this.field(Field::Declarator, |this| this.done(name, Kind::Identifier))?;
+            if this.peek() == "(" {
+                this.parameters()?;
+            }
+            this.done(name, Kind::FunctionDeclarator)
+        })?;
+        self.with_angles(false, |this| this.field(Field::Body, Self::statement))
+    }
+
+    /// A default and `this` add no node.
+    fn capture(&mut self) -> Parsed {
+        let mark = self.mark();
+        if self.take("=") || self.take("this") || (self.take("&") && !self.is_identifier(0)) {
+            return Ok(());
+        }
+        let name = self.identifier()?;
+        if self.take("=") {
+            self.field(Field::Value, Self::assignment)?;
+            self.names.declare_local(name, Meaning::Value);
+        }
+        self.done(mark, Kind::Capture)
     }
 
     /// The rest of `T(a, b)` or `T{a, b}`, whose type has been read since `mark`.

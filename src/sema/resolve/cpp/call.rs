@@ -118,7 +118,12 @@ impl Resolver {
             let call = |this: &mut Self| {
                 let arguments: Vec<_> =
                     arguments.iter().map(|&argument| this.as_built_in(argument)).collect();
-                this.library_function(&spelled, &arguments, is_overloaded, tokens)
+                let result = this.library_function(&spelled, &arguments, is_overloaded, tokens)?;
+                Some(if spelled.starts_with("ll") {
+                    this.as_long_long(result)
+                } else {
+                    this.widest_of(result, &arguments)
+                })
             };
             if let Some(result) = if candidates.is_empty() { call(self) } else { self.trial(call).flatten() }
             {
@@ -317,8 +322,7 @@ impl Resolver {
                 }),
             });
         }
-        let mut call =
-            self.push(ExprKind::Call { function, arguments }, self.program[function].returns, tokens);
+        let mut call = self.call_with_streams(function, arguments, tokens);
         if is_constexpr {
             call = self.fold_call(call, function);
         }

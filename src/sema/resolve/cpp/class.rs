@@ -22,6 +22,12 @@ pub(super) struct Class {
     pub has_constructor: bool,
     pub copy_constructor: Copying,
     pub copy_assignment: Copying,
+    pub is_closure: bool,
+    pub bit_fields: Vec<super::bit_field::BitField>,
+    /// Its own, or those of a member.
+    pub holds_bit_fields: bool,
+    /// See [`Resolver::streams_in`]. They are no members of its record.
+    pub streams: Vec<(String, TypeId)>,
     is_empty: bool,
     outside: rustc_hash::FxHashMap<Symbol, Vec<Outside>>,
 }
@@ -39,6 +45,14 @@ pub(super) enum Copying {
 pub(super) struct DataMember {
     pub ty: Qualified,
     pub default: Option<NodeId>,
+    /// That of a bit-field that has no place yet.
+    width: Option<u64>,
+}
+
+impl DataMember {
+    pub fn of(ty: Qualified) -> Self {
+        Self { ty, default: None, width: None }
+    }
 }
 
 type Unplaced = (Member, MemberAlignment, DataMember);
@@ -121,7 +135,7 @@ impl Resolver {
                 None => _ = self.refuse(name.tokens(), "a base that is a library type or is not defined"),
             }
             let (member, asked) = self.unplaced_member(format!("__base{}", members.len()), base, &[]);
-            members.push((member, asked, DataMember { ty: base, default: None }));
+            members.push((member, asked, DataMember::of(base)));
         }
         self.class_mut(ty).bases = members.len();
         let own_name = node.field(Field::Name).map(|name| self.key(name));
@@ -144,17 +158,27 @@ impl Resolver {
         let (mut record, limit) =
             (self.program.types.records[id].clone(), self.packing.at(body.tokens().first));
         for (index, (member, asked, field)) in members.into_iter().enumerate() {
+            let asked = MemberAlignment { is_packed: asked.is_packed || is_packed, limit, ..asked };
+            self.class_mut(ty).holds_bit_fields |= field.width.is_some() || self.holds_bit_fields(member.ty);
+            if let Some(width) = field.width {
+                self.add_bit_field(ty, &mut record, member, asked, width);
+                continue;
+            }
+            if self.program.types.channel_element(member.ty).is_some() {
+                self.class_mut(ty).streams.push((member.name, member.ty));
+                continue;
+            }
+            let streams = self.streams_in(member.ty).into_iter();
+            self.class_mut(ty)
+                .streams
+                .extend(streams.map(|(path, ty)| (format!("{}.{path}", member.name), ty)));
             let inner = self.cpp.classes.get(&self.program.types.dimensions(member.ty).0);
             let inherited =
                 inner.map(|inner| [inner.copy_constructor, inner.copy_assignment]).unwrap_or_default();
             if index < self.cpp.classes[&ty].bases && inner.is_some_and(|base| base.is_empty) {
                 record.members.push(member);
             } else {
-                record.add(
-                    &self.program.types,
-                    member,
-                    MemberAlignment { is_packed: asked.is_packed || is_packed, limit, ..asked },
-                );
+                record.add(&self.program.types, member, asked);
             }
             let class = self.class_mut(ty);
             for (own, inherited) in
@@ -169,6 +193,12 @@ impl Resolver {
         self.class_mut(ty).is_empty = record.size == 0;
         record.size = record.size.max(1);
         record.complete(self.requested_alignment(&attributes));
+        if !self.has_room_for_bit_fields(ty, &record) {
+            self.refuse(
+                node.tokens().first,
+                "bit-fields that take an odd number of bytes, with no padding after them",
+            );
+        }
         self.program.types.records[id] = record;
         let tree = self.tree();
         for (assertion, scope) in self.cpp.assertions.split_off(assertions) {
@@ -255,24 +285,29 @@ impl Resolver {
                 self.enter(key, TokenId(0), Entity::Field);
             }
             let (member, asked) = self.unplaced_member(String::new(), specifiers.base, &[]);
-            members.push((member, asked, DataMember { ty: specifiers.base, default: None }));
+            members.push((member, asked, DataMember::of(specifiers.base)));
         }
         for item in items(node) {
-            if item.field(Field::Width).is_some() {
-                self.refuse(item.tokens(), "bit-fields");
-            }
             let declared = self.declarator(item.field(Field::Declarator), specifiers.base);
             let own = [specifiers.of_declarators.clone(), self.attributes_in(item)].concat();
             let ty = self.with_type_attributes(declared.ty, &own);
-            let (Some(name), mut stored) = (declared.name, self.stored(ty)) else { continue };
+            let mut stored = self.stored(ty);
             if !self.is_complete(stored.ty) {
                 self.error(item.tokens(), "this member's type is not defined yet");
                 stored.ty = Types::UNKNOWN;
             }
-            self.enter(self.program.unit[name].symbol, name, Entity::Field);
-            let (member, asked) = self.unplaced_member(self.text(name).into(), stored, &own);
+            let width = item.field(Field::Width).map(|width| self.bit_field_width(width, stored.ty));
+            declared
+                .name
+                .into_iter()
+                .for_each(|name| self.enter(self.program.unit[name].symbol, name, Entity::Field));
+            let name = declared.name.map(|name| self.text(name).into()).unwrap_or_default();
+            let (member, asked) = self.unplaced_member(name, stored, &own);
             let default = item.field(Field::Value).or(item.field(Field::Initializer)).map(Node::id);
-            members.push((member, asked, DataMember { ty, default }));
+            if let Some(width) = item.field(Field::Width).filter(|_| default.is_some()) {
+                self.refuse(width.tokens(), "a bit-field with a default value");
+            }
+            members.push((member, asked, DataMember { ty, default, width }));
         }
         true
     }

@@ -59,6 +59,7 @@ impl Resolver {
                     this.function = Some(id);
                     this.program.functions[id].parameters =
                         vec![this.declare_this(Qualified::plain(ty), tokens)];
+                    this.add_stream_parameters(id);
                     this.program.functions[id].body = Some(match written {
                         None if element == ty => this.constructor_body(ty, None, tokens),
                         _ => this.forwarding_constructor(ty, tokens),
@@ -129,6 +130,16 @@ impl Resolver {
             definition.into_iter().flat_map(|node| node.children_of_kind(Kind::MemberInitializer))
         {
             let (name, spelled) = (initializer.child(0), self.spelled(initializer.child(0).tokens()));
+            // All that a stream's constructor takes is a name for messages.
+            if self.streams_in(class).iter().any(|stream| stream.0 == spelled) {
+                continue;
+            }
+            if (0..record.members.len())
+                .any(|member| self.has_bit_field(class, member, &spelled) == Some(true))
+            {
+                self.refuse(initializer.tokens(), "a member initialiser for a bit-field");
+                continue;
+            }
             let mut index = record.members.iter().position(|member| member.name == spelled);
             if index.is_none() {
                 let found = self.find_name(name, Wanted::Scope).unwrap_or_default();

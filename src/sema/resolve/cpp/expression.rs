@@ -46,6 +46,11 @@ impl Resolver {
                 self.push(ExprKind::Integer(value.into()), ty, tokens)
             }
             Kind::Number if self.is_long_double(tokens) => self.refuse(tokens, "`long double`"),
+            Kind::Number if self.text(tokens.first).to_ascii_lowercase().contains("ll") => {
+                let number = self.number(tokens.first);
+                self.as_long_long(number)
+            }
+            Kind::Lambda => self.lambda(node),
             Kind::Sizeof if self.text(tokens.first) == "sizeof" => {
                 let operand = self.expression(node.field(Field::Value)?);
                 match self.static_type(operand) {
@@ -89,7 +94,6 @@ impl Resolver {
 
     pub(super) fn unsupported(&mut self, tokens: Tokens) -> ExprId {
         let what = match (self.text(tokens.first), self.text(tokens.first.next())) {
-            ("[", _) => "lambdas".into(),
             ("(", "{") => "statement expressions".into(),
             ("(", _) => "a declaration in a condition".into(),
             (keyword, _) => format!("`{keyword}`"),
@@ -97,12 +101,24 @@ impl Resolver {
         self.refuse(tokens, &what)
     }
 
-    pub(super) fn this_pointer(&mut self, tokens: Tokens) -> Option<ExprId> {
+    /// The first parameter of the method or the lambda that is being resolved.
+    fn receiver(&mut self, tokens: Tokens) -> Option<ExprId> {
         let key = self.symbol("this");
         let &(_, Entity::Bound(Binding::Var(var))) = self.find(key, END, Wanted::Any).first()? else {
             return None;
         };
         Some(self.push(ExprKind::Var(var), self.program[var].ty, tokens))
+    }
+
+    /// In a lambda it is that of the method around it.
+    pub(super) fn this_pointer(&mut self, tokens: Tokens) -> Option<ExprId> {
+        let pointer = self.receiver(tokens)?;
+        let Some(closure) = self.program.types.pointee(self.ty(pointer)).filter(|&it| self.is_closure(it))
+        else {
+            return Some(pointer);
+        };
+        let (&(member, ty), base) = (self.member_path(closure, "this")?.first()?, self.referent(pointer));
+        Some(self.push(ExprKind::Member { base, member }, ty, tokens))
     }
 
     pub(super) fn this_object(&mut self, tokens: Tokens) -> Option<ExprId> {
@@ -115,10 +131,19 @@ impl Resolver {
         let found = self.find_segment(scope, last_segment(name), Wanted::Any);
         let class = scope.and_then(|scope| self.cpp.scopes[scope].class);
         match (found.first(), self.text(tokens.first)) {
-            (Some(&(scope, Entity::Field)), _) => match self.this_object(tokens) {
-                Some(object) => self.data_member(object, scope, name, tokens),
-                None => self.refuse(tokens, "a data member without its object"),
-            },
+            (Some(&(scope, Entity::Field)), _) => {
+                let is_captured = self.cpp.scopes[scope].class.is_some_and(|class| self.is_closure(class));
+                match if is_captured { self.receiver(tokens) } else { self.this_pointer(tokens) } {
+                    Some(pointer) => {
+                        let object = self.referent(pointer);
+                        self.data_member(object, scope, name, tokens)
+                    }
+                    None => self.refuse(tokens, "a data member without its object"),
+                }
+            }
+            (Some(_), "this") => {
+                self.this_pointer(tokens).unwrap_or_else(|| self.refuse(tokens, "`this` here"))
+            }
             (None, "nullptr") => {
                 let ty = self.pointer(Qualified::plain(Types::VOID));
                 self.push(ExprKind::Integer(0), ty, tokens)
@@ -130,12 +155,18 @@ impl Resolver {
         }
     }
 
+    /// What the name of `var` stands for.
+    pub(super) fn variable_value(&mut self, var: VarId, tokens: Tokens) -> ExprId {
+        let value = self.push(ExprKind::Var(var), self.program[var].ty, tokens);
+        if self.program.cpp.references.contains(&var) { self.referent(value) } else { value }
+    }
+
     fn found_value(&mut self, found: &[Found], name: Node, tokens: Tokens) -> ExprId {
         match self.meaning(found, name) {
-            Some(Binding::Var(var)) => {
-                let value = self.push(ExprKind::Var(var), self.program[var].ty, tokens);
-                if self.program.cpp.references.contains(&var) { self.referent(value) } else { value }
+            Some(Binding::Var(var)) if self.is_uncaptured(var) => {
+                self.refuse(tokens, "a lambda that both captures and declares one name")
             }
+            Some(Binding::Var(var)) => self.variable_value(var, tokens),
             Some(Binding::Constant(value, ty)) => self.push(ExprKind::Integer(value), ty, tokens),
             Some(_) => {
                 self.invalid(Vec::new(), tokens, format!("`{}` is not a value", self.spelled(name.tokens())))

@@ -105,13 +105,15 @@ impl Resolver {
                     .children_of_kind(Kind::Qualifier)
                     .any(|word| this.text(word.tokens().first) == wanted)
             });
+            let is_lambda = item.kind() == Kind::Lambda;
+            let is_const = is_const || (is_lambda && !this.has_keyword(function, "mutable"));
             let receiver =
                 callable.class.map(|class| Qualified { is_const, is_volatile, ..Qualified::plain(class) });
             let name = bare_name(declared_name(item.field(Field::Declarator))?);
             let returns = match name.children().next().filter(|_| name.kind() == Kind::OperatorName) {
                 Some(target) => Some(this.qualified_type_descriptor(target)),
                 None if this.is_constructor(callable) => Some(Qualified::plain(this.pointer(receiver?))),
-                None if this.has_keyword(specifiers, "auto") => None,
+                None if is_lambda || this.has_keyword(specifiers, "auto") => None,
                 None => {
                     let base = this.specifiers(specifiers, Vec::new()).base;
                     Some(this.declarator(item.field(Field::Declarator), base).ty)
@@ -194,17 +196,6 @@ impl Resolver {
             });
             matching.extend(candidate.flatten().filter(|candidate| candidate.has_same_types(&declared)));
         }
-        // `long` and `long long` are one type here, so two definitions can match where a compiler sees one.
-        if let [first, second, ..] = &matching[..]
-            && self.is_specialisation(first.callable) == self.is_specialisation(second.callable)
-            && first.callable.scope == second.callable.scope
-        {
-            let name = &self.program.unit.symbols[own.key];
-            self.error(
-                tree.node(second.callable.item).tokens(),
-                format!("hlsport cannot tell this `{name}` from an earlier one"),
-            );
-        }
         matching.into_iter().next().unwrap_or(declared)
     }
 
@@ -237,7 +228,9 @@ impl Resolver {
             (function_declarator(item)?, bare_name(declared_name(item.field(Field::Declarator))?));
         let scope = self.new_scope(signature.scope);
         let id = self.on_demand(scope, name.tokens(), |this| {
-            let id = this.new_function(this.spelled(name.tokens()), declaration.tokens(), Types::UNKNOWN);
+            let spelled =
+                if item.kind() == Kind::Lambda { "operator()".into() } else { this.spelled(name.tokens()) };
+            let id = this.new_function(spelled, declaration.tokens(), Types::UNKNOWN);
             this.function = Some(id);
             let mut parameters: Vec<_> =
                 signature.this.map(|object| this.declare_this(object, name.tokens())).into_iter().collect();
@@ -259,8 +252,9 @@ impl Resolver {
             (own.name_token, own.parameters, own.annotations) =
                 (name.tokens().first, parameters, annotations);
             own.specifiers = declaration.child(0).tokens();
-            own.parameter_tokens =
-                Tokens::new(function.child(0).tokens().last.next(), function.tokens().last);
+            let last = function.tokens().last;
+            own.parameter_tokens = Tokens::new(function.child(0).tokens().last.next().min(last), last);
+            this.add_stream_parameters(id);
             let body = Body {
                 signature: signature.clone(),
                 scope,

@@ -172,7 +172,7 @@ impl Resolver {
         let object = target.unwrap_or_else(|| self.push(ExprKind::Aggregate(Vec::new()), ty, tokens));
         let (pointer, returns) = (self.address(object), self.program[function].returns);
         let arguments = vec![self.convert(pointer, returns)];
-        let call = self.push(ExprKind::Call { function, arguments }, returns, tokens);
+        let call = self.call_with_streams(function, arguments, tokens);
         Some(self.referent(call))
     }
 

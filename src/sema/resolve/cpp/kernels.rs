@@ -105,6 +105,9 @@ impl Resolver {
         let id = self.function_for(signature)?;
         self.program.functions[id].is_kernel = true;
         let tokens = self.program[id].name_token.into();
+        if self.program[id].parameters.iter().any(|var| self.program.cpp.hidden_vars.contains(var)) {
+            self.refuse(tokens, "a kernel that takes an object with streams in it");
+        }
         match self.cpp.bodies[&id].returns {
             Some(returns) if returns.ty == Types::VOID => {}
             Some(returns)

@@ -39,6 +39,11 @@ impl Resolver {
     ) -> ExprId {
         let (class, name) =
             (self.cpp.scopes[scope].class.unwrap_or(Types::UNKNOWN), self.spelled(bare_name(name).tokens()));
+        if self.streams_in(class).iter().any(|stream| stream.0 == name)
+            && let Some(object) = self.base_of(object, class)
+        {
+            return self.member_stream(object, &name, tokens);
+        }
         let (Some(mut place), Some(path)) = (self.base_of(object, class), self.member_path(class, &name))
         else {
             return self.invalid(vec![object], tokens, format!("`{name}` cannot be used here"));
@@ -50,7 +55,7 @@ impl Resolver {
                 place = self.referent(place);
             }
         }
-        place
+        self.bit_field_in(place, &name)
     }
 
     pub(in crate::sema::resolve) fn is_reference_member(&self, class: TypeId, member: usize) -> bool {

@@ -4,6 +4,7 @@
 //! uses it, starting from the kernels, so what no kernel reaches is neither in the program nor refused.
 
 mod aggregate;
+mod bit_field;
 mod call;
 mod class;
 mod constexpr;
@@ -15,8 +16,10 @@ mod expression;
 mod function;
 mod initialize;
 mod kernels;
+mod lambda;
 mod lookup;
 mod member;
+mod member_streams;
 mod operator;
 mod overload;
 pub(super) mod own_header;
@@ -25,6 +28,7 @@ mod spaces;
 mod statement;
 mod statics;
 mod template;
+mod twins;
 mod variable;
 
 use std::rc::Rc;
@@ -75,6 +79,16 @@ pub(super) struct State {
     tags: FxHashMap<(NodeId, ScopeId), TypeId>,
     classes: FxHashMap<TypeId, class::Class>,
     enums: FxHashMap<TypeId, enumeration::Enum>,
+    /// `signed char`, `long long` and `unsigned long long`.
+    twins: Vec<TypeId>,
+    /// For each value of a bit-field, the member that holds it.
+    bit_field_reads: FxHashMap<ExprId, (ExprId, bit_field::BitField)>,
+    /// The stream that stands for a member of a variable, by the member's path.
+    member_streams: FxHashMap<(VarId, String), VarId>,
+    /// The streams that each lambda captures, with the function that does so.
+    captured_streams: FxHashMap<(TypeId, String), (VarId, Option<FunctionId>)>,
+    /// The calls that construct an `hls::write_lock` for which a statement writes the block.
+    pub(super) released_locks: FxHashSet<ExprId>,
     /// The members that are defined outside their class, by name.
     outside: FxHashMap<Symbol, Vec<declare::Outside>>,
     instances: FxHashMap<InstanceKey, super::Binding>,
@@ -111,6 +125,7 @@ impl Resolver {
         self.cpp.own_header =
             own_header::OwnHeader::of(&self.program.unit, &crate::source::own_header::HEADER);
         self.program.cpp.own_header = self.cpp.own_header.body;
+        self.make_twins();
         for item in tree.root().children() {
             match item.kind() {
                 Kind::Pragma => self.cpp.pragmas.push(item.id()),
@@ -128,6 +143,7 @@ impl Resolver {
         let kernels = self.choose_kernels(tops);
         self.resolve_reached(kernels);
         self.compute_globals();
+        self.refuse_unreleased_locks();
         self.program.errors.extend(self.cpp.gave_up.take());
         let is_invalid = |&expr: &ExprId| matches!(self.program[expr].kind, ExprKind::Invalid(_));
         let unexplained =
@@ -215,7 +231,7 @@ impl Resolver {
         tokens.iter().flat_map(|token| [if is_apart(token) { " " } else { "" }, self.text(token)]).collect()
     }
 
-    /// Enums, and the numbers of hlsport's header, have types of their own only while overloads are chosen.
+    /// Enums, `long long`, `signed char` and the numbers of hlsport's header, have types of their own only while overloads are chosen.
     fn erase_distinct_types(&mut self) {
         fn erased(types: &mut Types, own: &FxHashSet<TypeId>, ty: TypeId) -> TypeId {
             let plain = match types[ty] {
@@ -225,16 +241,22 @@ impl Resolver {
                 Type::Array { element, length } => {
                     Type::Array { element: erased(types, own, element), length }
                 }
+                Type::Channel(element) => {
+                    // Its handle stays, since that tells its depth.
+                    let plain = Type::Channel(erased(types, own, element));
+                    return types.redefine(ty, plain);
+                }
                 other if own.contains(&ty) => other,
                 _ => return ty,
             };
             types.intern(plain)
         }
-        let own: &FxHashSet<_> =
-            &self.cpp.enums.keys().chain(self.cpp.own_header.numbers.keys()).copied().collect();
+        let twins: FxHashSet<_> = self.cpp.twins.iter().copied().collect();
+        let own =
+            &self.cpp.enums.keys().chain(self.cpp.own_header.numbers.keys()).chain(&twins).copied().collect();
         let program = &mut self.program;
-        if own.is_empty() {
-            return;
+        for (_, ty, _) in &mut program.cpp.type_names {
+            *ty = erased(&mut program.types, &twins, *ty);
         }
         for id in program.exprs.ids() {
             program.exprs[id].ty = erased(&mut program.types, own, program.exprs[id].ty);

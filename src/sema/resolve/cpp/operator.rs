@@ -84,8 +84,9 @@ impl Resolver {
         if self.record_of(self.ty(target)).is_some() { self.as_built_in(target) } else { target }
     }
 
-    fn built_in_operand(&mut self, value: ExprId) -> ExprId {
+    pub(super) fn built_in_operand(&mut self, value: ExprId) -> ExprId {
         let value = self.as_built_in(value);
+        let value = self.promoted_bit_field(value);
         self.decay(value)
     }
 
@@ -125,9 +126,22 @@ impl Resolver {
             }
             false => self.built_in_operand(operand),
         });
+        self.cpp_operation(op, operator, left, right, tokens)
+    }
+
+    /// `left op right`, for operands that are no classes.
+    pub(super) fn cpp_operation(
+        &mut self,
+        op: BinaryOp,
+        operator: TokenId,
+        left: ExprId,
+        right: ExprId,
+        tokens: Tokens,
+    ) -> ExprId {
         let right = self.masked_count(op, left, right);
-        self.library_binary(op, left, right, tokens)
-            .unwrap_or_else(|| self.binary_of(op, operator, left, right, tokens))
+        let result = self.library_binary(op, left, right, tokens);
+        let result = result.unwrap_or_else(|| self.binary_of(op, operator, left, right, tokens));
+        self.widest_of(result, &[left, if op.is_shift() { left } else { right }])
     }
 
     fn right_operand(&mut self, left: ExprId, right: Operand) -> ExprId {
@@ -157,6 +171,9 @@ impl Resolver {
         if copying.is_some_and(|copying| copying != Copying::Bytes) {
             return self
                 .refuse(tokens, "an implicit assignment of a class whose members have assignment operators");
+        }
+        if let Some(assignment) = self.assign_bit_field(target, (op, operator), value, false, tokens) {
+            return assignment;
         }
         let target = if op.is_some() { self.updated_operand(target) } else { target };
         let target = self.as_place(target);
@@ -195,6 +212,14 @@ impl Resolver {
                 self.dereference_of(pointer, tokens)
             }
             "++" | "--" => {
+                if self.cpp.bit_field_reads.contains_key(&operand) {
+                    let (op, one) = (
+                        BinaryOp::spelled(&spelled[1..]),
+                        self.push(ExprKind::Integer(1), Types::INT, operator.into()),
+                    );
+                    let step = self.assign_bit_field(operand, (op, operator), one, postfix, tokens);
+                    return step.unwrap_or_else(|| self.failed(tokens));
+                }
                 let operand = self.updated_operand(operand);
                 let place = self.as_place(operand);
                 let target = self.checked_target(place);
@@ -204,7 +229,9 @@ impl Resolver {
                 let op = UnaryOp::spelled(&spelled);
                 let operand = if op == UnaryOp::Not { self.as_truth(operand) } else { operand };
                 let operand = self.built_in_operand(operand);
-                self.library_unary(op, operand, tokens).unwrap_or_else(|| self.unary_of(op, operand, tokens))
+                let result = self.library_unary(op, operand, tokens);
+                let result = result.unwrap_or_else(|| self.unary_of(op, operand, tokens));
+                self.widest_of(result, &[operand])
             }
         }
     }
@@ -254,7 +281,8 @@ impl Resolver {
         };
         let Some(ty) = ty else {
             let operands = vec![condition, self.as_built_in(then), self.as_built_in(otherwise)];
-            return self.conditional_of(operands, node.child(1).tokens().first.previous(), tokens);
+            let result = self.conditional_of(operands, node.child(1).tokens().first.previous(), tokens);
+            return self.widest_of(result, &[then, otherwise]);
         };
         let (then, otherwise) = (self.convert(then, ty), self.convert(otherwise, ty));
         self.push(ExprKind::Conditional { condition, then, otherwise }, ty, tokens)

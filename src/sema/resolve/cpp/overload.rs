@@ -235,7 +235,10 @@ impl Resolver {
     pub(super) fn relation(&self, from: TypeId, to: TypeId) -> Option<Standard> {
         match (self.program.types[from], self.program.types[to]) {
             _ if from == to => Some(Standard::Identity),
-            (Type::Channel(own), Type::Channel(other)) => (own == other).then_some(Standard::Conversion(1)),
+            _ if self.are_twins(from, to) => Some(NUMERIC),
+            (Type::Channel(own), Type::Channel(other)) => {
+                (own == other || self.are_twins(own, other)).then_some(Standard::Conversion(1))
+            }
             (Type::Array { element, length }, Type::Array { element: other, length: wanted })
                 if length == wanted =>
             {
@@ -276,11 +279,15 @@ impl Resolver {
             // A library number converts to one built-in type, and from there to the others.
             (Type::Scalar(scalar), Type::Scalar(_)) if self.is_library_number(from) => {
                 let through = match scalar {
+                    Scalar::Exact { bits: 17.., signed } => Scalar::integer(64, signed),
                     Scalar::Exact { bits, signed } => Scalar::integer(bits.into(), signed),
                     Scalar::Half => Scalar::Float,
                     _ => Scalar::Double,
                 };
                 let through = self.program.types.numeric(through, 1);
+                // AMD's `ap_int` of three or four bytes converts to a plain `long`.
+                let through = if matches!(scalar.bits(), 17..=32) { through } else { self.twin_of(through) };
+                let through = self.cpp.own_header.numbers.get(&from).copied().unwrap_or(through);
                 self.standard_rank(through, to)
             }
             _ => match self.converting_constructor(value, to) {

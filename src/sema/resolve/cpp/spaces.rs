@@ -83,7 +83,10 @@ fn receiver_of(program: &Program, expr: ExprId) -> Option<Holder> {
                 let index = arguments.iter().position(|&argument| argument == expr)?;
                 program[function].parameters.get(index).copied().map(Holder::Var)
             }
-            ExprKind::Aggregate(_) => receiver_of(program, outer),
+            ExprKind::Aggregate(ref parts) => {
+                let offset = parts.iter().find(|part| part.1 == expr)?.0;
+                member_at(&program.types, program[outer].ty, offset).or_else(|| receiver_of(program, outer))
+            }
             _ => None,
         },
         Parent::Stmt(stmt) => match program[stmt].kind {
@@ -98,4 +101,14 @@ fn receiver_of(program: &Program, expr: ExprId) -> Option<Holder> {
         },
         Parent::None => None,
     }
+}
+
+/// The innermost member of a `ty` that holds the byte at `offset`.
+fn member_at(types: &Types, ty: TypeId, offset: u64) -> Option<Holder> {
+    let element = types.dimensions(ty).0;
+    let Type::Record(record) = types[element] else { return None };
+    let (members, offset) = (&types.records[record].members, offset % types.size(element).max(1));
+    let index = members.iter().rposition(|member| member.offset <= offset)?;
+    member_at(types, members[index].ty, offset - members[index].offset)
+        .or(Some(Holder::Member(element, index)))
 }

@@ -112,6 +112,9 @@ impl Resolver {
             self.cpp.pragmas_taken_at = Some(child.tokens().first);
             statements.push(self.statement(child));
         }
+        for release in self.releases(&statements) {
+            statements.push(self.hidden_statement(StmtKind::Expr(release), self.program[release].tokens));
+        }
         pragmas.extend(self.program.unit.pragmas_before(node.tokens().last));
         pragmas.retain(|&index| self.is_hls_pragma(index));
         // A pragma may stand before the variable that it names.
@@ -133,8 +136,12 @@ impl Resolver {
             (None, Operand::Value(value)) => {
                 let callable = body.signature.callable;
                 let (specifiers, item) = (tree.node(callable.declaration).child(0), tree.node(callable.item));
-                let base = self.deduce_auto(specifiers, item, value);
-                let returns = self.declarator(item.field(Field::Declarator), base).ty;
+                let returns = if item.kind() == Kind::Lambda {
+                    Qualified::plain(self.adjusted_parameter(self.qualified_type_of(value)).ty)
+                } else {
+                    let base = self.deduce_auto(specifiers, item, value);
+                    self.declarator(item.field(Field::Declarator), base).ty
+                };
                 self.set_result_type(id, returns);
                 returns
             }

@@ -92,6 +92,7 @@ impl Resolver {
         let scope = self.function.map_or(Scope::Program, Scope::Block);
         let tokens = [item.field(Field::Declarator)?.tokens(), item.tokens()];
         let var = self.declare_var(&declared, specifiers, declaration, scope, tokens);
+        self.declare_streams_of(var);
         let init = match deduced_from {
             Some(value) => Some(self.pass(Operand::Value(value), declared.ty)),
             None => {

@@ -4,6 +4,7 @@
 const HEADERS: &[(&str, &str)] = &[
     ("ap_int.h ap_fixed.h hls_half.h", include_str!("headers/ap_int.h")),
     ("hls_stream.h", include_str!("headers/hls_stream.h")),
+    ("hls_streamofblocks.h", include_str!("headers/hls_streamofblocks.h")),
     ("hls_directio.h", include_str!("headers/hls_directio.h")),
     ("hls_task.h", include_str!("headers/hls_task.h")),
     ("hls_burst_maxi.h", include_str!("headers/hls_burst_maxi.h")),

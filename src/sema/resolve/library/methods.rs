@@ -39,7 +39,9 @@ impl Resolver {
                 }
                 _ => object,
             };
-            return Some(self.cast_number(value, to, tokens));
+            let plain = self.program.types.numeric(to, 1);
+            let to = if name.ends_with("64") || name == "to_schar" { self.twin_of(plain) } else { plain };
+            return Some(self.explicit_conversion(value, to, tokens));
         }
         Some(match name {
             "range" => {

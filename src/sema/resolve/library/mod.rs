@@ -5,6 +5,7 @@
 
 mod functions;
 mod headers;
+mod locks;
 mod methods;
 mod operators;
 mod pragmas;

@@ -59,9 +59,9 @@ namespace std { __HLSPORT_INTEGERS struct __overloads; }
 #define LONG_MIN INT64_MIN
 #define LONG_MAX INT64_MAX
 #define ULONG_MAX UINT64_MAX
-#define LLONG_MIN INT64_MIN
-#define LLONG_MAX INT64_MAX
-#define ULLONG_MAX UINT64_MAX
+#define LLONG_MIN (-LLONG_MAX - 1)
+#define LLONG_MAX 0x7fffffffffffffffLL
+#define ULLONG_MAX 0xffffffffffffffffULL
 #define SIZE_MAX UINT64_MAX
 #define INT32_C(value) value
 #define UINT32_C(value) value##U

@@ -55,7 +55,8 @@ template <class T> struct __kind : __kind_of_number<T, false, false, false> {};
     template <> struct __kind<unsigned name> : __kind_of_number<unsigned name, true, false, false> {    \
         typedef signed name with_sign; typedef unsigned name without_sign;                              \
     };
-__HLSPORT_KIND(char) __HLSPORT_KIND(short) __HLSPORT_KIND(int) __HLSPORT_KIND(long)
+__HLSPORT_KIND(char) __HLSPORT_KIND(short) __HLSPORT_KIND(int) __HLSPORT_KIND(long) __HLSPORT_KIND(long long)
+template <> struct __kind<char> : __kind<signed char> {};
 template <> struct __kind<bool> : __kind_of_number<bool, true, false, false> {};
 template <> struct __kind<float> : __kind_of_number<float, false, true, true> {};
 template <> struct __kind<double> : __kind_of_number<double, false, true, true> {};
