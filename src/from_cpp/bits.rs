@@ -17,7 +17,39 @@ impl Translator<'_> {
         crate::facts::Effects { volatile: false, ..effects }.is_pure()
     }
 
-    pub(super) fn read_bits(&mut self, own: Scalar, base: ExprId, high: ExprId, low: Option<ExprId>) -> Expr {
+    /// The ends of a range, if they are numbers that no macro can change.
+    fn literal_ends(&self, range: ExprId) -> Option<[i64; 2]> {
+        let design = self.design;
+        let ExprKind::Bits { high, low: Some(low), .. } = design[range].kind else { return None };
+        let literal = |end: ExprId| match design[end].kind {
+            ExprKind::Integer(value) => {
+                design.unit[design[end].tokens.first].group.is_none().then_some(value)
+            }
+            _ => None,
+        };
+        Some([literal(high)?, literal(low)?])
+    }
+
+    /// A plain shift and mask for such a range of at most 64 bits, with the narrowest type that holds it.
+    pub(super) fn literal_range(&mut self, range: ExprId) -> Option<(Expr, Scalar)> {
+        let ([high, low], whole) = (self.literal_ends(range)?, self.number_type(range));
+        let base = self.design[range].kind.operands().next()?;
+        (!whole.is_wide() && (0..=high).contains(&low) && high < whole.bits().into()).then_some(())?;
+        let (own, value) = (exact((high - low + 1) as u32, false), self.expr(base));
+        Some((self.wrap(if low == 0 { value } else { value.binary(BinaryOp::ShiftRight, low) }, own), own))
+    }
+
+    pub(super) fn read_bits(
+        &mut self,
+        range: ExprId,
+        base: ExprId,
+        high: ExprId,
+        low: Option<ExprId>,
+    ) -> Expr {
+        let own = self.number_type(range);
+        if let Some((value, narrowest)) = self.literal_range(range) {
+            return self.resize(value, narrowest, own);
+        }
         let (whole, value, first) = (self.number_type(base), self.expr(base), self.expr(high));
         match (low.map(|low| self.expr(low)), whole.is_wide()) {
             (Some(last), true) => self.wide_call(whole, "_bits", [value, first, last]),
@@ -36,6 +68,13 @@ impl Translator<'_> {
 
     pub(super) fn assign_bits(&mut self, id: ExprId, target: ExprId, value: ExprId) -> Expr {
         let design = self.design;
+        // The port reads the other bits of the target, and C does not say whether before or after the value.
+        let (facts, changed) = (design.facts(), design.facts().effects_of(value).writes);
+        if !changed.is_empty()
+            && facts.objects_holding(target).is_none_or(|all| all.iter().any(|it| changed.contains(it)))
+        {
+            return self.unported(id, "an assignment to some bits whose value changes the same object");
+        }
         // A narrow value goes into a wide number without becoming wide first.
         if let ExprKind::Bits { base, high, low: Some(low) } = design[target].kind
             && self.number_type(base).is_wide()
@@ -85,21 +124,13 @@ impl Translator<'_> {
     /// How many bits a number, a range or a concatenation has.
     fn length(&mut self, expr: ExprId) -> Result<i64, Expr> {
         match self.design[expr].kind {
-            ExprKind::Bits { high, low: Some(low), .. } => {
-                let is_literal = |end: ExprId| {
-                    matches!(self.design[end].kind, ExprKind::Integer(_))
-                        && self.design.unit[self.design[end].tokens.first].group.is_none()
-                };
-                match self.design.constant_integer(high).zip(self.design.constant_integer(low)) {
-                    Some((first, last)) if is_literal(high) && is_literal(low) => {
-                        Ok((first - last).abs() + 1)
-                    }
-                    _ if self.can_repeat(high) && self.can_repeat(low) => {
-                        Err(Expr::call("abs", [self.expr(high) - self.expr(low)]).cast("int") + 1)
-                    }
-                    _ => Err(self.unported(expr, "a range of bits whose ends have side effects")),
+            ExprKind::Bits { high, low: Some(low), .. } => match self.literal_ends(expr) {
+                Some([first, last]) => Ok((first - last).abs() + 1),
+                _ if self.can_repeat(high) && self.can_repeat(low) => {
+                    Err(Expr::call("abs", [self.expr(high) - self.expr(low)]).cast("int") + 1)
                 }
-            }
+                _ => Err(self.unported(expr, "a range of bits whose ends have side effects")),
+            },
             ExprKind::Builtin { builtin: Builtin::Intrinsic(Intrinsic::Concatenate), ref arguments } => {
                 match (self.length(arguments[0]), self.length(arguments[1])) {
                     (Ok(a), Ok(b)) => Ok(a + b),

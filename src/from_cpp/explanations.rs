@@ -14,7 +14,7 @@ pub(super) const LANGUAGE: Rule = rule(
 Rewrites what OpenCL C lacks, when `xilinx2intel` reads C or C++.
 
 References become pointers, and methods become functions. Each instance of a template is a function of its own,
-and so is each set of address spaces that a function is called with. An `ap_int` or `ap_fixed` becomes a plain
+and so is each set of address spaces that a function is called with. An `ap_int` or `ap_fixed` becomes an
 integer that wraps as the original does, or a struct of words if it has more than 64 bits.
 
 ```cpp
@@ -22,7 +22,7 @@ template <int N> void count(ap_uint<N> &hits) { hits++; }
 ```
 
 ```c
-void count(uchar *hits) { *hits = (uchar)((*hits + 1) & 0x1f); }
+void count(uint5_t *hits) { *hits = (uchar)(((int)*hits + 1) & 0x1f); }
 ```",
 );
 

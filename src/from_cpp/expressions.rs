@@ -69,7 +69,8 @@ impl Translator<'_> {
     }
 
     fn print(&mut self, expr: ExprId) -> Expr {
-        crate::limits::deep(|| self.arbitrary(expr).unwrap_or_else(|| self.print_plain(expr)))
+        let value = crate::limits::deep(|| self.arbitrary(expr).unwrap_or_else(|| self.print_plain(expr)));
+        self.widened(expr).into_iter().fold(value, Expr::cast)
     }
 
     pub(super) fn print_plain(&mut self, id: ExprId) -> Expr {
@@ -122,6 +123,10 @@ impl Translator<'_> {
                 // The arms have been given one type, which C would find by other rules.
                 let [then, otherwise] = [then, otherwise].map(|arm| self.expr(arm));
                 Expr::choose(test, then, otherwise)
+            }
+            // The value of an assignment to a bit-field, which nobody wrote.
+            ExprKind::Comma(first, second) if design[second].tokens == expr.tokens && !self.is_used(id) => {
+                self.expr(first)
             }
             ExprKind::Comma(first, second) => Expr::sequence([self.expr(first), self.expr(second)]),
             ExprKind::Convert { operand, is_cast } => self.conversion(id, operand, is_cast),
@@ -181,7 +186,7 @@ impl Translator<'_> {
 
     /// An expression that is assigned to or pointed at, and so not read.
     pub(super) fn place(&mut self, expr: ExprId) -> Expr {
-        if self.is_trial || self.needs_wrapping_when_read(expr) {
+        if self.is_trial || self.needs_wrapping_when_read(expr) || self.widened(expr).is_some() {
             self.print_plain(expr)
         } else {
             self.expr(expr)
@@ -262,7 +267,10 @@ impl Translator<'_> {
             _ => {
                 let mut named =
                     design.cpp.type_names.iter().filter(|it| it.0 == inside && it.2 == self.frame.function);
-                let ty = named.next().map(|it| it.1).filter(|&ty| design.types.size(ty) == size as u64)?;
+                let ty = named
+                    .next()
+                    .map(|it| it.1)
+                    .filter(|&ty| design.types.size(ty) == size as u64 && !self.has_narrow_part(ty))?;
                 let written = Written { specifiers: Some(inside), ..Written::default() };
                 self.declare(ty, "", Default::default(), &written)
             }

@@ -22,6 +22,7 @@ mod hints;
 mod kernels;
 mod layout;
 mod names;
+mod narrow;
 mod numbers;
 mod pointers;
 mod polling;
@@ -48,7 +49,7 @@ use crate::finding::{Fidelity, Finding};
 use crate::preprocess::{TokenId, TokenKind, Tokens};
 use crate::rules::Options;
 use crate::rules::engine::Rule;
-use crate::sema::{ExprId, FunctionId, RecordId, Space, VarId};
+use crate::sema::{ExprId, FunctionId, RecordId, Scalar, Space, VarId};
 use crate::source::{Diagnostic, Level};
 
 /// A C or C++ program as Intel's OpenCL.
@@ -81,7 +82,10 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
         names: names::Names::new(unit),
         declared: types::Declared::of(design, &copier, tree.root()),
         ports: &ports,
-        definitions: Vec::new(),
+        declarable: narrow::declarable(design),
+        narrow_names: Vec::new(),
+        // The first is for the narrow types, which any other may use.
+        definitions: vec![Definition::default()],
         known: FxHashMap::default(),
         slices: Vec::new(),
         frame: Frame::default(),
@@ -99,6 +103,7 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
         translator.kernels();
     }
     translator.report_pragmas();
+    translator.definitions[0].text = translator.narrow_typedefs();
 
     let Translator { definitions, extensions, assumptions, mut findings, renamed, .. } = translator;
     let enable = |name| format!("#pragma OPENCL EXTENSION {name} : enable");
@@ -183,6 +188,9 @@ struct Translator<'a> {
     ports: &'a streams::Ports,
     /// The streams that are asked whether they are empty.
     polled: BTreeSet<VarId>,
+    /// The numbers that may have Intel's narrow types, and the names of those that are used.
+    declarable: FxHashSet<Scalar>,
+    narrow_names: Vec<(Scalar, String)>,
     definitions: Vec<Definition>,
     known: FxHashMap<Subject, Defined>,
     slices: Vec<processes::Slice>,

@@ -1,6 +1,6 @@
 //! The arithmetic of `ap_int`.
 //!
-//! A number of up to 64 bits lives in the plain integer of its size, and always within its own range. A wider one
+//! A number of up to 64 bits is computed in the plain integer of its size, and always within its own range. A wider one
 //! is a struct of words. The typed program has AMD's result widths, so only conversions and shifts can wrap.
 
 use super::Translator;
@@ -20,11 +20,11 @@ pub(super) fn exact(bits: u32, signed: bool) -> Scalar {
 }
 
 /// Whether it uses all the bits of what holds it.
-fn fills_holder(scalar: Scalar) -> bool {
+pub(super) fn fills_holder(scalar: Scalar) -> bool {
     scalar.bits() == scalar.size() * 8
 }
 
-fn fits(from: Scalar, to: Scalar) -> bool {
+pub(super) fn fits(from: Scalar, to: Scalar) -> bool {
     (to.is_signed() || !from.is_signed())
         && from.bits() + u32::from(to.is_signed() && !from.is_signed()) <= to.bits()
 }
@@ -38,7 +38,7 @@ fn hexadecimal(value: u64) -> Expr {
 }
 
 /// Whether a `ty` holds a `wanted`, or points to one.
-fn contains(types: &Types, ty: TypeId, wanted: Scalar, depth: u32) -> bool {
+pub(super) fn contains(types: &Types, ty: TypeId, wanted: Scalar, depth: u32) -> bool {
     match types[ty] {
         Type::Scalar(scalar) => scalar == wanted,
         Type::Pointer { to: inner, .. } if depth == 0 => contains(types, inner, wanted, 1),
@@ -66,7 +66,7 @@ impl Translator<'_> {
             ExprKind::Integer(value) if own.is_wide() || own.is_fixed() => {
                 self.convert(id, integer_literal(value, Scalar::Long), Scalar::Long, own)
             }
-            ExprKind::Bits { base, high, low } => self.read_bits(own, base, high, low),
+            ExprKind::Bits { base, high, low } => self.read_bits(id, base, high, low),
             ExprKind::Convert { operand, .. } if has_bits(id) || has_bits(operand) => {
                 self.converted(id, operand, own)?
             }
@@ -195,7 +195,7 @@ impl Translator<'_> {
             return Some(self.convert(id, low, Scalar::ULong, Scalar::integer(64, from.is_signed())))
                 .map(|word| self.convert(id, word, Scalar::integer(64, from.is_signed()), to));
         }
-        let value = self.expr(operand);
+        let (value, from) = self.literal_range(operand).unwrap_or_else(|| (self.expr(operand), from));
         // C widens by itself what it only stores or passes.
         let is_implied = from.is_plain()
             && to.is_plain()
@@ -207,7 +207,7 @@ impl Translator<'_> {
     }
 
     /// Whether the C type of `expr` matters, and not only its value.
-    fn is_operand(&self, expr: ExprId) -> bool {
+    pub(super) fn is_operand(&self, expr: ExprId) -> bool {
         self.design.parent_expr(expr).is_some_and(|outer| {
             !matches!(
                 self.design[outer].kind,

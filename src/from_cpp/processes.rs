@@ -137,8 +137,16 @@ impl Division<'_> {
         effects.assigns.retain(is_outer);
         effects.reads = self.outer_objects(effects.reads.into_iter().filter(is_outer));
         effects.writes = self.outer_objects(effects.writes.into_iter().filter(is_outer));
-        let is_scalar =
-            |&var: &VarId| !design[var].is_static && matches!(design.types[design[var].ty], Type::Scalar(_));
+        let is_scalar = |&var: &VarId| match design.types[design[var].ty] {
+            // An object that holds only streams is no more than a name for them.
+            Type::Record(record) => design.types.records[record].members.is_empty(),
+            _ if design.cpp.hidden_vars.contains(&var)
+                && design.types.channel_element(design[var].ty).is_some() =>
+            {
+                true
+            }
+            kind => !design[var].is_static && matches!(kind, Type::Scalar(_)),
+        };
         let extents = design.stmts_in(stmt).filter(|_| role == Role::Whole).flat_map(|inner| {
             match design[inner].kind {
                 StmtKind::Declaration(declaration) => &design[declaration].vars[..],

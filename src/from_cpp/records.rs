@@ -75,7 +75,7 @@ impl<'a> Translator<'a> {
                 matches!(types[member.ty], Type::Record(base) if types.records[base].members.is_empty());
             if self.is_stream(member.ty) || (member.offset < end && !record.is_union && !is_empty_base) {
                 let at = design.cpp.classes.get(&id).map_or(crate::preprocess::TokenId(0), |it| it.first);
-                self.refuse(at, "a class that holds a stream, or whose members overlap,");
+                self.refuse(at, "a class that refers to a stream, or whose members overlap,");
             }
             lines += &padding(end, member.offset);
             lines += &self.write_member(id, index, fields);

@@ -88,10 +88,7 @@ impl Translator<'_> {
             stream = (indexes.len() <= rank).then_some(stream).flatten();
         }
         if stream.is_none() {
-            self.refuse(
-                self.design[expr].tokens,
-                "a stream that is a member, or that a pointer or a condition chooses,",
-            );
+            self.refuse(self.design[expr].tokens, "a stream that a pointer or a condition chooses");
         }
         stream
     }

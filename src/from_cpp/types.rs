@@ -210,7 +210,7 @@ impl Translator<'_> {
 
     fn base_name(&mut self, ty: TypeId) -> String {
         match self.design.types[ty] {
-            Type::Scalar(scalar) => self.scalar_name(scalar),
+            Type::Scalar(scalar) => self.narrow_name(scalar).unwrap_or_else(|| self.scalar_name(scalar)),
             Type::Record(record) => self.record(record),
             _ => self.design.types.name(ty),
         }
@@ -247,6 +247,9 @@ impl Translator<'_> {
         }
         let own = match types[ty] {
             _ if Type::built_in(name) == Some(types[ty]) && name != "half" => name.into(),
+            Type::Scalar(scalar) if self.declarable.contains(&scalar) && scalar.to_string() == name => {
+                self.base_name(ty)
+            }
             Type::Record(record) if self.record_name(record) == name => self.record(record),
             _ => self.typedef(name, ty)?,
         };

@@ -1,4 +1,6 @@
 // lacks: ap_uint<
+// has: typedef int5_t small_t;
+// has: global const ushort *restrict in
 #include <ap_int.h>
 
 typedef ap_int<5> small_t;
