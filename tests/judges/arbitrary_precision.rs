@@ -1,7 +1,7 @@
 //! Random expressions over `ap_int` and `ap_fixed`, against AMD's simulation headers under g++.
 //!
-//! `HLSPORT_AMD_HEADERS` names the folder that holds `ap_int.h`. Each batch is one program with a few
-//! types of its own, since g++ spends its time on instantiating templates.
+//! `HLSPORT_AMD_HEADERS` names the folder that holds `ap_int.h`. g++ spends its time on instantiating
+//! templates, so each batch is one program with a few types of its own, and each statement runs on many operands.
 
 use std::path::Path;
 use std::process::Command;
@@ -12,7 +12,9 @@ use hlsport::sema::{Overflow, Quantization};
 use hlsport::{Flags, Input};
 
 const EXPRESSIONS: u64 = 100_000;
-const BATCH: u64 = 2_500;
+/// The statements of a batch, and the sets of operands for each.
+const STATEMENTS: usize = 250;
+const OPERAND_SETS: usize = 16;
 /// Of each kind, in one batch.
 const TYPES: usize = 3;
 
@@ -20,9 +22,9 @@ const TYPES: usize = 3;
 const PRELUDE: &str = r#"#define AP_INT_MAX_W 4096
 #include <ap_fixed.h>
 #include <stdio.h>
-template <class T> T made(ulong a, ulong b, int zero) {
+template <class T> T made(ulong a, ulong b) {
     T x = 0;
-    for (int i = 0; i < T::width; i += 64) x.range(i + 63 < T::width ? i + 63 : T::width - 1, i) = (i ? b * (i / 64 | 1) : a) + zero;
+    for (int i = 0; i < T::width; i += 64) x.range(i + 63 < T::width ? i + 63 : T::width - 1, i) = i ? b * (i / 64 | 1) : a;
     return x;
 }
 template <class T> void integer(T x) {
@@ -40,6 +42,8 @@ void real(double x) { printf("%.17g\n", x); }
 
 struct Generator {
     random: Random,
+    /// For each operand of the statement at hand, its value in each set.
+    operands: Vec<[u64; OPERAND_SETS]>,
     /// The widths of the types `I0`... and `F0`...
     integers: Vec<u64>,
     fixed: Vec<u64>,
@@ -86,6 +90,17 @@ impl Generator {
         if self.random.one_in(3) { !word } else { word }
     }
 
+    /// An operand that is drawn anew for each set.
+    fn drawn(&mut self, mut draw: impl FnMut(&mut Self) -> u64) -> String {
+        let values = std::array::from_fn(|_| draw(self));
+        self.operands.push(values);
+        format!("v[{}]", self.operands.len() - 1)
+    }
+
+    fn between(&mut self, least: i64, most: i64) -> String {
+        format!("(int){}", self.drawn(|this| this.random.between(least, most) as u64))
+    }
+
     /// A value of one of the batch's types, with the type's name and width. It is odd if `is_divisor`.
     fn leaf(&mut self, is_fixed: bool, is_divisor: bool) -> (String, String, u64) {
         let number = self.random.below(TYPES as u64) as usize;
@@ -94,18 +109,17 @@ impl Generator {
         } else {
             (format!("I{number}"), self.integers[number])
         };
-        (
-            format!("made<{name}>({}UL, {}UL, zero)", self.word() | u64::from(is_divisor), self.word()),
-            name,
-            bits,
-        )
+        let [low, rest] =
+            [is_divisor, false].map(|is_odd| self.drawn(|this| this.word() | u64::from(is_odd)));
+        (format!("made<{name}>({low}, {rest})"), name, bits)
     }
 
     /// A leaf, a built-in integer, or the result of an operator converted to one of the batch's types.
     fn operand(&mut self, is_fixed: bool, is_divisor: bool) -> String {
         match self.random.below(8) {
             0 => {
-                format!("({}){}UL", self.random.pick(&["int", "unsigned", "long", "short"]), self.word() | 1)
+                let ty = *self.random.pick(&["int", "unsigned", "long", "short"]);
+                format!("({ty}){}", self.drawn(|this| this.word() | 1))
             }
             1 | 2 if !is_divisor => {
                 format!("{}({})", self.leaf(is_fixed, false).1, self.arithmetic(is_fixed))
@@ -138,9 +152,9 @@ impl Generator {
             ),
             4 => format!("{show}({}x)", self.random.pick(&["-", "~"])),
             5 => format!(
-                "{show}(x {} (zero + {}))",
-                self.random.pick(&["<<", ">>"]),
-                self.random.between(-(bits as i64), bits as i64 + 2)
+                "{show}(x {} {})",
+                *self.random.pick(&["<<", ">>"]),
+                self.between(-(bits as i64), bits as i64 + 2)
             ),
             6 => {
                 let op = self.operator(is_fixed);
@@ -152,8 +166,8 @@ impl Generator {
             }
             9 => {
                 let scale = 2f64.powi(self.random.between(-30, 10) as i32);
-                let number = self.random.between(-(1 << 13), 1 << 13) as f64 * scale;
-                format!("{show}({name}(zero + {number:e}{}))", self.random.pick(&["", "f"]))
+                let (number, suffix) = (self.between(-(1 << 13), 1 << 13), *self.random.pick(&["", "f"]));
+                format!("{show}({name}({number} * {scale:e}{suffix}))")
             }
             10 if is_fixed => (*self.random.pick(&[
                 "real(x.to_double())",
@@ -174,9 +188,10 @@ impl Generator {
                     "to_uint64"
                 ])
             ),
-            11 => format!("integer(ap_uint<{bits}>(x.range(zero + {high}, {low})))"),
+            11 => format!("integer(ap_uint<{bits}>(x.range({}, {low})))", self.between(0, bits as i64 - 1)),
             12 => format!(
-                "x.range({high}, zero + {low}) = {}; x[{}] = {}; {show}(x)",
+                "x.range({high}, {}) = {}; x[{}] = {}; {show}(x)",
+                self.between(0, bits as i64 - 1),
                 self.leaf(false, false).0,
                 self.random.below(bits),
                 self.random.below(2)
@@ -202,7 +217,7 @@ fn setting(name: &str, default: u64) -> u64 {
 fn simulated(source: &str, headers: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
     let (path, program) = (folder.path().join("k.cpp"), folder.path().join("k"));
-    std::fs::write(&path, format!("{source}int main() {{ k(0); }}\n")).unwrap();
+    std::fs::write(&path, format!("{source}int main() {{ k(); }}\n")).unwrap();
     let mut compiler = Command::new("g++");
     compiler
         .args(["-std=c++14", "-O0", "-w", "-DHLS_NO_XIL_FPO_LIB", "-I", headers, "-o"])
@@ -213,7 +228,7 @@ fn simulated(source: &str, headers: &str) -> String {
 
 fn interpreted(source: &str) -> String {
     let launch =
-        LaunchFile::parse(Path::new("k.launch.toml"), "[[launch]]\nkernel = 'k'\nargs = [0]").unwrap();
+        LaunchFile::parse(Path::new("k.launch.toml"), "[[launch]]\nkernel = 'k'\nargs = []").unwrap();
     let run =
         hlsport::run(&Input::from_text("k.cpp", source, Flags::default()), &launch, &Default::default());
     let run = run.unwrap_or_else(|error| panic!("{error}"));
@@ -225,29 +240,34 @@ fn interpreted(source: &str) -> String {
 #[ignore = "it needs AMD's simulation headers"]
 fn expressions_agree_with_amds_headers() {
     let headers = std::env::var("HLSPORT_AMD_HEADERS").expect("HLSPORT_AMD_HEADERS names their folder");
-    let (count, batch) = (setting("HLSPORT_EXPRESSIONS", EXPRESSIONS), setting("HLSPORT_BATCH", BATCH));
+    let (count, batch) = (setting("HLSPORT_EXPRESSIONS", EXPRESSIONS), STATEMENTS * OPERAND_SETS);
     let mut wrong = 0;
-    for seed in (setting("HLSPORT_FIRST_BATCH", 0)..).take(count.div_ceil(batch) as usize) {
-        let mut generator = Generator { random: Random::new(seed), integers: Vec::new(), fixed: Vec::new() };
+    for seed in (setting("HLSPORT_FIRST_BATCH", 0)..).take(count.div_ceil(batch as u64) as usize) {
+        let (operands, integers, fixed) = Default::default();
+        let mut generator = Generator { random: Random::new(seed), operands, integers, fixed };
         let typedefs = generator.typedefs();
-        let statements: Vec<_> = (0..batch).map(|_| generator.statement()).collect();
-        // Compilers are slow on one huge function.
-        let parts = statements
-            .chunks(50)
-            .enumerate()
-            .map(|(part, some)| format!("static void part{part}(int zero) {{\n{}\n}}\n", some.join("\n")));
-        let calls: String = (0..batch.div_ceil(50)).map(|part| format!("part{part}(zero); ")).collect();
-        let source = format!(
-            "{PRELUDE}{typedefs}{}extern \"C\" void k(int zero) {{ {calls}}}\n",
-            parts.collect::<String>()
-        );
+        let (mut source, mut calls, mut cases) = (format!("{PRELUDE}{typedefs}"), String::new(), Vec::new());
+        for number in 0..STATEMENTS {
+            let (statement, operands) = (generator.statement(), std::mem::take(&mut generator.operands));
+            let set =
+                |set: usize| Vec::from_iter(operands.iter().map(|all| format!("{}UL", all[set]))).join(", ");
+            let sets: Vec<_> = (0..OPERAND_SETS).map(set).collect();
+            source += &format!(
+                "static const ulong sets{number}[][{}] = {{{}}};\nstatic void run{number}(const ulong *v) {{ {statement} }}\n",
+                operands.len(),
+                sets.join(", ")
+            );
+            calls += &format!("for (int i = 0; i < {OPERAND_SETS}; i++) run{number}(sets{number}[i]);\n");
+            cases.extend(sets.iter().map(|set| format!("{statement} for v = {{{set}}}")));
+        }
+        source += &format!("extern \"C\" void k() {{\n{calls}}}\n");
         let (ours, theirs) = (interpreted(&source), simulated(&source, &headers));
-        assert_eq!([ours.lines().count(), theirs.lines().count()], [statements.len(); 2], "batch {seed}");
-        let lines = statements.iter().zip(ours.lines().zip(theirs.lines()));
+        assert_eq!([ours.lines().count(), theirs.lines().count()], [batch; 2], "batch {seed}");
+        let lines = cases.iter().zip(ours.lines().zip(theirs.lines()));
         let differing: Vec<_> = lines.filter(|(_, (ours, theirs))| ours != theirs).collect();
-        println!("batch {seed}: {} of {batch} differ\n{typedefs}", differing.len());
-        for (statement, (ours, theirs)) in differing.iter().take(20) {
-            println!("{statement}\n  hlsport: {ours}\n  AMD:     {theirs}");
+        println!("batch {seed}: {} of {batch} differ", differing.len());
+        for (case, (ours, theirs)) in differing.iter().take(20) {
+            println!("{typedefs}{case}\n  hlsport: {ours}\n  AMD:     {theirs}");
         }
         wrong += differing.len();
     }

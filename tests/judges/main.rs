@@ -16,3 +16,4 @@ mod preprocessor;
 mod support;
 mod tolerance;
 mod vitis_cpp;
+mod way_back;
