@@ -59,9 +59,10 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         ..Job::default()
     };
     let sources = host::Sources { paths: arguments.host.clone(), vendor: Dialect::Intel };
-    let flow = (!arguments.host.is_empty())
-        .then(|| host::flow::read(&migrate::host_files(&Job { host: Some(sources), ..job.clone() })?));
-    let flow = flow.transpose()?;
+    let files =
+        migrate::host_files(&Job { host: (!arguments.host.is_empty()).then_some(sources), ..job.clone() })?;
+    let host = host::Host::read(&files, &job.flags.include_dirs).require_all()?;
+    let flow = (!files.is_empty()).then(|| host.launches());
     let mut report = migrate::run(&job, &|task| {
         let design =
             if config.is_some() { task.input.read(Dialect::Xilinx) } else { task.input.read_detecting() }?;

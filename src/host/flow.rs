@@ -1,126 +1,199 @@
 //! Which buffers the host hands to which kernels, in the order in which its source launches them.
+//!
+//! Variables are told apart by their names alone. What the host computes at run time is left to the launch helpers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
-use super::file::HostFile;
+use tree_sitter::Node;
+
+use super::Host;
+use super::file::{Call, HostFile, ancestors, descendants, is_name, parts};
 use crate::launch::Enqueued;
-use crate::preprocess::TokenKind;
-use crate::source::{Diagnostic, paths};
 
 /// More arguments than any kernel takes.
 const MOST_ARGUMENTS: usize = 1024;
 
-/// Reads the calls of the C API and of the C++ bindings in `sources`, and in the headers beside them.
-pub fn read(sources: &[PathBuf]) -> Result<Vec<Enqueued>, Diagnostic> {
-    let (mut files, mut seen) = (Vec::new(), BTreeSet::new());
-    let mut pending: Vec<_> = sources.iter().rev().cloned().collect();
-    while let Some(path) = pending.pop() {
-        if seen.insert(paths::absolute(&path)) {
-            let file = HostFile::open(&path)?;
-            let included = file.positions(|word| word == "include").filter(|&at| at + 1 < file.tokens.len());
-            let beside = included
-                .filter_map(|at| Some(path.parent().unwrap_or(Path::new("")).join(file.string(at + 1)?)));
-            pending.extend(beside.filter(|header| header.is_file()));
-            files.push(file);
-        }
-    }
-    let mut host = Host::default();
-    files.iter().for_each(|file| host.learn_strings(file));
-    // A kernel is often made in a header or a function that comes later. Where a handle is used again, the order counts.
-    files.iter().for_each(|file| (0..file.tokens.len()).for_each(|at| _ = host.create(file, at)));
-    for file in &files {
-        (0..file.tokens.len()).for_each(|at| _ = host.create(file, at).or_else(|| host.call(file, at)));
-    }
-    Ok(host.launches)
-}
-
 #[derive(Default)]
-struct Host {
+pub(super) struct Flow {
+    pub launches: Vec<Enqueued>,
+    /// For each argument that is set: the kernel, the position, and the name of what it gets.
+    pub arguments: Vec<(String, usize, String)>,
     /// The names that stand for a string or a whole number.
     strings: BTreeMap<String, String>,
     numbers: BTreeMap<String, usize>,
-    /// By handle: the kernel's name, and the arguments set so far.
+    /// The kernel's name for each handle.
     kernels: BTreeMap<String, String>,
-    arguments: BTreeMap<String, Vec<Option<String>>>,
-    launches: Vec<Enqueued>,
+    /// For each kernel handle, its arguments so far.
+    current: BTreeMap<String, BTreeMap<usize, Argument>>,
 }
 
-/// What `tokens` end in: `kernels[0]` for `ocl.kernels[0]`, and `d_in` for `(void *)&d_in`.
-fn last_name(file: &HostFile, tokens: Range<usize>) -> Option<String> {
-    let end = tokens.clone().rfind(|&at| !matches!(file.word(at), "(" | ")"))? + 1;
-    let before_subscript = |&at: &usize| file.partner(at).filter(|_| file.word(at) == "]")?.checked_sub(1);
-    let start =
-        std::iter::successors(Some(end - 1), before_subscript).last().filter(|&at| at >= tokens.start)?;
-    (file.tokens[start].kind == TokenKind::Identifier).then(|| (start..end).map(|at| file.word(at)).collect())
+struct Argument {
+    name: Option<String>,
+    /// The `else` branches of its file in which it has not been set.
+    unset_in: Vec<Range<usize>>,
+}
+
+/// What an expression or declarator names: `kernels[0]` for `ocl.kernels[0]`, and `d_in` for `(void *)&d_in`.
+pub(super) fn last_name(file: &HostFile, node: Node) -> Option<String> {
+    let (mut node, mut subscripts) = (node, String::new());
+    while !is_name(node) {
+        let field = |name| node.child_by_field_name(name);
+        subscripts
+            .insert_str(0, &field("indices").map_or("", |it| file.text(it)).replace(char::is_whitespace, ""));
+        node = match file.call(node) {
+            // The bindings give their handle by `buffer()` or `buffer.get()`.
+            Some(call) if call.arguments.is_empty() => call.object.or(field("function"))?,
+            Some(call) if call.name.ends_with("_cast") => call.arguments[0],
+            Some(_) => return None,
+            None if node.kind() == "parenthesized_expression" || node.kind() == "reference_declarator" => {
+                *parts(node).last()?
+            }
+            None => ["field", "argument", "declarator", "value", "name"]
+                .into_iter()
+                .find_map(field)
+                .or_else(|| (node.kind() == "parameter_declaration").then(|| field("type")).flatten())?,
+        };
+    }
+    Some(format!("{}{subscripts}", file.text(node)))
+}
+
+/// The name of what a call's result is stored in.
+pub(super) fn receiver(file: &HostFile, call: &Call) -> Option<String> {
+    let is_wrapper =
+        |node: &Node| ["cast_expression", "parenthesized_expression", "argument_list"].contains(&node.kind());
+    let stored_in = || {
+        let user = ancestors(call.node).find(|node| !is_wrapper(node))?;
+        user.child_by_field_name("left")
+            .or(user.child_by_field_name("declarator"))
+            .or_else(|| file.call(user)?.object)
+    };
+    last_name(file, call.object.or_else(stored_in)?)
 }
 
 impl Host {
+    /// The launches whose kernel can be told from the text.
+    pub fn launches(&self) -> Vec<Enqueued> {
+        Flow::of(self.files.iter()).launches
+    }
+}
+
+impl Flow {
+    pub fn of<'a>(files: impl Iterator<Item = &'a HostFile>) -> Flow {
+        let files: Vec<_> = files.filter(|file| !file.is_opencls_own()).collect();
+        let mut flow = Flow::default();
+        files.iter().for_each(|file| flow.learn_strings(file));
+        // A kernel is often made in a header or a function that comes later. Where a handle is used again, the order counts.
+        files.iter().for_each(|file| file.calls().for_each(|call| _ = flow.create(file, &call)));
+        for file in files {
+            flow.current.values_mut().flat_map(BTreeMap::values_mut).for_each(|it| it.unset_in.clear());
+            for node in file.nodes() {
+                if let Some((name, value)) = assignment(node).or_else(|| definition(node)) {
+                    let number = file.text(value).trim().parse::<usize>().ok();
+                    flow.numbers.extend(last_name(file, name).zip(number));
+                }
+                if let Some(call) = file.call(node) {
+                    flow.create(file, &call)
+                        .or_else(|| flow.set(file, &call))
+                        .or_else(|| flow.launch(file, &call));
+                }
+            }
+        }
+        flow
+    }
+
     fn learn_strings(&mut self, file: &HostFile) {
-        for at in 1..file.tokens.len() {
-            let name = match (file.word_before(at, 2), file.word_before(at, 1)) {
-                ("define", name) => Some(name),
-                ("]", "=") => Some(file.word_before(at, 4)),
-                (name, "=") => Some(name),
-                _ => None,
-            };
-            self.strings.extend(name.zip(file.string(at)).map(|(name, text)| (name.into(), text.into())));
+        for (name, value) in file.nodes().filter_map(|node| assignment(node).or_else(|| definition(node))) {
+            let text = file
+                .text(value)
+                .trim_start_matches(['(', '{', ' '])
+                .strip_prefix('"')
+                .and_then(|it| it.split_once('"'));
+            // A list of names says nothing of which one is meant.
+            let text = text.filter(|(_, rest)| !rest.contains('"')).map(|(text, _)| text.to_owned());
+            self.strings.extend(last_name(file, name).zip(text));
         }
     }
 
-    /// `k = clCreateKernel(program, "name", ...)`, `k = cl::Kernel(program, "name")` or `cl::Kernel k(program, "name")`.
-    fn create(&mut self, file: &HostFile, at: usize) -> Option<()> {
-        let (handle, open) = match (file.word(at), file.word(at + 1)) {
-            ("clCreateKernel" | "Kernel", "(") => {
-                let equals = (at.saturating_sub(4)..at).rfind(|&before| file.word(before) == "=")?;
-                (last_name(file, 0..equals)?, at + 1)
-            }
-            ("Kernel", name) if file.word(at + 2) == "(" => (name.into(), at + 2),
-            _ => return None,
-        };
-        let mut named = file.arguments(open)?.get(1)?.clone();
-        let name =
-            named.find_map(|at| file.string(at).or(self.strings.get(file.word(at)).map(String::as_str)))?;
-        self.kernels.insert(handle, name.into());
+    /// A string that stands in an expression, or that a name in it stands for.
+    fn string_in(&self, file: &HostFile, node: Node) -> Option<String> {
+        let named = |it: Node| self.strings.get(file.text(it)).filter(|_| is_name(it)).map(String::as_str);
+        descendants(node).find_map(|it| file.string(it).or_else(|| named(it))).map(String::from)
+    }
+
+    fn create(&mut self, file: &HostFile, call: &Call) -> Option<()> {
+        let name = call.arguments.get(1).filter(|_| matches!(call.name, "clCreateKernel" | "Kernel"))?;
+        self.kernels.insert(receiver(file, call)?, self.string_in(file, *name)?);
         Some(())
     }
 
-    fn call(&mut self, file: &HostFile, at: usize) -> Option<()> {
-        if let ("=", Ok(number), ";") = (file.word(at + 1), file.word(at + 2).parse(), file.word(at + 3)) {
-            self.numbers.insert(file.word(at).into(), number);
-        }
-        let name = |tokens: Range<usize>| last_name(file, tokens);
-        let arguments = || file.arguments(at + 1).filter(|_| file.word(at + 1) == "(");
-        let (handle, position, value) = match file.word(at) {
-            "clSetKernelArg" | "clSetKernelArgSVMPointer" => {
-                let all = arguments()?;
-                (name(all.first()?.clone())?, all.get(1)?.clone(), all.last()?.clone())
+    /// The key of a kernel handle, and the kernel's name. A handle may be looked up by that, as in `kernels["sum"]`.
+    fn handle(&self, file: &HostFile, node: Node) -> Option<(String, String)> {
+        let known =
+            last_name(file, node).and_then(|key| Some((key.clone(), self.kernels.get(&key)?.clone())));
+        known.or_else(|| self.string_in(file, node).map(|name| (format!("\"{name}\""), name)))
+    }
+
+    fn set(&mut self, file: &HostFile, call: &Call) -> Option<()> {
+        let (handle, position, value) = match (call.name, &call.arguments[..]) {
+            ("clSetKernelArg" | "clSetKernelArgSVMPointer", &[handle, position, .., value]) => {
+                (handle, position, value)
             }
-            "setArg" => {
-                let all = arguments()?;
-                (name(0..at.checked_sub(1)?)?, all.first()?.clone(), all.last()?.clone())
-            }
-            launch
-            @ ("clEnqueueNDRangeKernel" | "clEnqueueTask" | "enqueueNDRangeKernel" | "enqueueTask") => {
-                let handle = name(arguments()?.get(usize::from(launch.starts_with("cl")))?.clone())?;
-                let buffers = self.arguments.get(&handle).cloned().unwrap_or_default();
-                self.launches.push(Enqueued { kernel: self.kernels.get(&handle)?.clone(), buffers });
-                return Some(());
-            }
+            ("setArg", &[position, .., value]) => (call.object?, position, value),
             _ => return None,
         };
-        let position = match position.map(|at| file.word(at)).collect::<Vec<_>>()[..] {
-            [counter, "++"] => {
-                self.numbers.get_mut(counter).map(|next| std::mem::replace(next, next.saturating_add(1)))
-            }
-            [word] => word.trim_end_matches(['u', 'U']).parse().ok().or(self.numbers.get(word).copied()),
-            _ => None,
+        let position = match file.text(position).strip_suffix("++") {
+            Some(counter) => self
+                .numbers
+                .get_mut(counter.trim())
+                .map(|next| std::mem::replace(next, next.saturating_add(1))),
+            None => file
+                .text(position)
+                .trim_end_matches(['u', 'U'])
+                .parse()
+                .ok()
+                .or(self.numbers.get(file.text(position)).copied()),
         };
-        let (position, set) =
-            (position.filter(|&it| it < MOST_ARGUMENTS)?, self.arguments.entry(handle).or_default());
-        set.resize(set.len().max(position + 1), None);
-        set[position] = name(value);
+        let (position, (key, kernel)) =
+            (position.filter(|&it| it < MOST_ARGUMENTS)?, self.handle(file, handle)?);
+        let name = last_name(file, value);
+        self.arguments.extend(name.clone().map(|name| (kernel, position, name)));
+        let others =
+            ancestors(call.node).filter_map(|it| Some(it.child_by_field_name("alternative")?.byte_range()));
+        let unset_in = others.filter(|branch| !branch.contains(&call.node.start_byte())).collect();
+        self.current.entry(key).or_default().insert(position, Argument { name, unset_in });
         Some(())
     }
+
+    fn launch(&mut self, file: &HostFile, call: &Call) -> Option<()> {
+        let handle = match call.name {
+            "enqueueNDRangeKernel" | "enqueueTask" => call.arguments.first()?,
+            name if super::helpers::is_launch(name) => call.arguments.get(1)?,
+            _ => return None,
+        };
+        let ((key, kernel), mut buffers) = (self.handle(file, *handle)?, Vec::new());
+        for (&position, argument) in self.current.get(&key).into_iter().flatten() {
+            let is_set = !argument.unset_in.iter().any(|branch| branch.contains(&call.node.start_byte()));
+            buffers.resize(position, None);
+            buffers.push(argument.name.clone().filter(|_| is_set));
+        }
+        self.launches.push(Enqueued { kernel, buffers });
+        Some(())
+    }
+}
+
+/// The two sides of an assignment or an initialisation.
+pub(super) fn assignment(node: Node) -> Option<(Node, Node)> {
+    let sides = match node.kind() {
+        "assignment_expression" if node.child_by_field_name("operator")?.kind() == "=" => ["left", "right"],
+        "init_declarator" => ["declarator", "value"],
+        _ => return None,
+    };
+    node.child_by_field_name(sides[0]).zip(node.child_by_field_name(sides[1]))
+}
+
+/// The name and the body of a macro without parameters.
+fn definition(node: Node) -> Option<(Node, Node)> {
+    (node.kind() == "preproc_def")
+        .then(|| node.child_by_field_name("name").zip(node.child_by_field_name("value")))?
 }

@@ -3,27 +3,42 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use super::table;
+use crate::dialect::signature::WorkSize;
 use crate::dialect::{Design, Dialect};
 use crate::interp;
 use crate::ir::{self, Module, ParameterKind, Probes};
-use crate::launch::{Argument, Array, Buffer, Contents, LaunchFile, Number, error_at};
-use crate::port::Outline;
+use crate::launch::{Argument, Array, Buffer, Contents, Enqueued, LaunchFile, Number, error_at};
+use crate::port::{Calls, Outline, Passed};
 use crate::sema::Scalar;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Place};
 
 /// The largest buffer whose contents are read to make the program.
 const MOST_BYTES: u64 = 4 << 30;
 
+/// The library through which a host reaches the device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Api {
+    #[default]
+    #[value(name = "opencl")]
+    OpenCl,
+    /// XRT's native C++ API
+    Xrt,
+}
+
 pub struct Request<'a> {
-    /// The kernels, in the dialect of the vendor that the host is for.
+    /// The kernels that `launches` is written for. Without `port`, they are the ones that the host runs.
     pub design: &'a Design,
+    /// Their port in Vitis HLS C++, to run in their place. The native API needs one.
+    pub port: Option<&'a Design>,
+    pub api: Api,
     pub launches: &'a LaunchFile,
     /// What random buffers are made from.
     pub seed: u64,
 }
 
-/// A complete program that needs only the OpenCL library. It writes each buffer as `hlsport run` does.
-pub fn generate(&Request { design, launches, seed }: &Request) -> Result<String, Diagnostic> {
+/// A complete program that needs only the library of its API. It writes each buffer as `hlsport run` does.
+pub fn generate(&Request { design, port, api, launches, seed }: &Request) -> Result<String, Diagnostic> {
     let is_unusual =
         |launch: &&crate::launch::Launch| launch.is_background || launch.offset.iter().any(|&id| id != 0);
     let unusual = launches.launches.iter().filter(is_unusual).map(|launch| &launch.kernel_place);
@@ -33,25 +48,18 @@ pub fn generate(&Request { design, launches, seed }: &Request) -> Result<String,
             "`background`, `offset` and `[channels]` are for `hlsport run` and checks alone",
         ));
     }
-    let (platform, binary) =
-        if design.dialect == Dialect::Intel { ("Intel(R) FPGA", "aocx") } else { ("Xilinx", "xclbin") };
-    let source = &design.unit.sources[design.unit.main].path;
-    let stem = source.file_stem().unwrap_or_default().to_string_lossy().replace(char::is_control, " ");
-    let mut out = format!(
-        "// Written by hlsport: a host for {stem} on {}'s run time.\n//\n\
-         //   c++ -std=c++17 host.cpp -lOpenCL -o host\n\
-         //   ./host {stem}.{binary} [FOLDER [PLATFORM]]\n//\n\
-         // It makes the launches in `main`, at the end, and writes each buffer as FOLDER/NAME.npy.\n\n{}\n",
-        design.dialect,
-        include_str!("runtime.cpp"),
-    );
-    _ = writeln!(
-        out,
-        "int main(int argc, char **argv) {{\n    \
-         if (argc < 2 || argc > 4) fail(std::string(\"usage: \") + argv[0] + \" PROGRAM.{binary} [FOLDER [PLATFORM]]\");\n    \
-         Device device(argc > 3 ? argv[3] : \"{platform}\", argv[1], {});\n",
-        string(build_options(design).as_bytes()),
-    );
+    if api == Api::Xrt && port.is_none() {
+        return Err(
+            Diagnostic::error("XRT's native API starts only kernels in C++").help("add `--target vitis-cpp`")
+        );
+    }
+    let (outline, calls) = (Outline::of(design), port.map(|port| Calls::of(design, port)));
+    let top = |_: &_| Place::top_of(&design.unit.sources[design.unit.main].path);
+    if let Some(overlap) = port.and(outline.overlaps(&Enqueued::all_of(launches), top).pop()) {
+        return Err(Diagnostic { help: overlap.help, ..Diagnostic::error(overlap.message) });
+    }
+    let mut out =
+        opening(design, port.unwrap_or(design).dialect, api, calls.as_ref().map(|it| (&outline, it)));
     let names = variable_names(&launches.buffers);
     for (at, (buffer, name)) in launches.buffers.iter().zip(&names).enumerate() {
         let is_used = launches.launches.iter().any(|launch| launch.arguments.contains(&Argument::Buffer(at)));
@@ -59,25 +67,90 @@ pub fn generate(&Request { design, launches, seed }: &Request) -> Result<String,
         _ = writeln!(out, "    {binding}{};", create_buffer(buffer, seed)?);
     }
     out.push('\n');
-    let outline = Outline::of(design);
-    for (at, kernel) in outline.kernels.iter().enumerate() {
+    for (at, kernel) in outline.kernels.iter().enumerate().filter(|(_, kernel)| !kernel.is_autorun) {
         let is_launched = launches.launches.iter().any(|launch| launch.kernel == kernel.name);
         if design.dialect == Dialect::Xilinx
             && kernel.parameters.is_empty()
             && outline.is_linked(at)
             && !is_launched
         {
-            _ = writeln!(out, "    device.start(\"{}\");", kernel.name);
+            let call = calls
+                .iter()
+                .flat_map(|it| &it.kernels)
+                .find(|it| api == Api::Xrt && it.original == kernel.name);
+            _ = writeln!(out, "    device.start(\"{}\");", call.map_or(&kernel.name, |it| &it.name));
         }
     }
     let module = ir::lower(design, Probes::default())?;
     for launch in &launches.launches {
-        _ = writeln!(out, "    {};", enqueue(&launches.bind(launch, design, &module)?, &module, &names));
+        let bound = launches.bind(launch, design, &module)?;
+        let arguments = arguments(&bound, design, &module, &names);
+        let refusal = |cause| {
+            error_at(&launch.kernel_place, format!("the port cannot run `{}`: {cause}", launch.kernel))
+        };
+        let task = calls
+            .as_ref()
+            .map(|calls| as_task(calls, &launch.kernel, &bound, &arguments))
+            .transpose()
+            .map_err(refusal)?;
+        let sizes =
+            |sizes: [u64; 3]| sizes.map(|size| size.to_string())[..bound.dimensions as usize].join(", ");
+        let launched = task.filter(|_| api == Api::Xrt).unwrap_or_else(|| {
+            format!(
+                "\"{}\", {{{}}}, {{{}}}, {{{}}}",
+                launch.kernel,
+                sizes(bound.global),
+                sizes(bound.local),
+                Vec::from_iter(arguments.iter().map(|(text, _)| &text[..])).join(", ")
+            )
+        });
+        _ = writeln!(out, "    device.launch({}, {launched});", launch.queue);
     }
     Ok(out
-        + "\n    device.run();\n    device.save(argc > 2 ? argv[2] : \"out\");\n    \
+        + "\n    device.run();\n    save(device.buffers, argc > 2 ? argv[2] : \"out\");\n    \
            // A run time that shuts down in order would wait for kernels that never end.\n    \
            std::fflush(nullptr);\n    std::_Exit(0);\n}\n")
+}
+
+/// The program up to the line of `main` that opens the device.
+fn opening(design: &Design, vendor: Dialect, api: Api, ported: Option<(&Outline, &Calls)>) -> String {
+    let (platform, binary) =
+        if vendor == Dialect::Intel { ("Intel(R) FPGA", "aocx") } else { ("Xilinx", "xclbin") };
+    let source = &design.unit.sources[design.unit.main].path;
+    let stem = source.file_stem().unwrap_or_default().to_string_lossy().replace(char::is_control, " ");
+    let (libraries, choice, device, opened) = match api {
+        Api::OpenCl => {
+            let helpers = ported
+                .map(|(outline, calls)| table::header(&table::rows(&stem, outline, calls), false) + "\n");
+            let version =
+                "#define CL_TARGET_OPENCL_VERSION 120\n#define CL_USE_DEPRECATED_OPENCL_1_2_APIS\n\n";
+            let device = [version, &helpers.unwrap_or_default(), include_str!("program/opencl.h")].concat();
+            let options = string(build_options(design).as_bytes());
+            (
+                "-lOpenCL -pthread",
+                "PLATFORM",
+                device,
+                format!("argc > 3 ? argv[3] : \"{platform}\", argv[1], {options}"),
+            )
+        }
+        Api::Xrt => (
+            "-I$XILINX_XRT/include -L$XILINX_XRT/lib -lxrt_coreutil -pthread",
+            "DEVICE",
+            include_str!("program/xrt.h").into(),
+            "argc > 3 ? std::atoi(argv[3]) : 0, argv[1]".into(),
+        ),
+    };
+    format!(
+        "// Written by hlsport: a host for {stem} on {vendor}'s run time.\n//\n\
+         //   c++ -std=c++17 host.cpp {libraries} -o host\n\
+         //   ./host {stem}.{binary} [FOLDER [{choice}]]\n//\n\
+         // It makes the launches in `main`, at the end, and writes each buffer as FOLDER/NAME.npy.\n\n\
+         {}\n{device}\n\
+         int main(int argc, char **argv) {{\n    \
+         if (argc < 2 || argc > 4) fail(std::string(\"usage: \") + argv[0] + \" PROGRAM.{binary} [FOLDER [{choice}]]\");\n    \
+         Device device({opened});\n\n",
+        include_str!("program/data.h"),
+    )
 }
 
 fn build_options(design: &Design) -> String {
@@ -90,7 +163,7 @@ fn build_options(design: &Design) -> String {
 }
 
 /// A C++ string literal.
-fn string(bytes: &[u8]) -> String {
+pub(super) fn string(bytes: &[u8]) -> String {
     let letter = |&byte: &u8| match byte {
         b'"' | b'\\' | b'?' => format!("\\{}", char::from(byte)),
         b' '..=b'~' => char::from(byte).into(),
@@ -165,16 +238,66 @@ fn create_buffer(buffer: &Buffer, seed: u64) -> Result<String, Diagnostic> {
     Ok(format!("device.buffer({name}, \"{}\", \"({shape})\", {contents})", Array::type_code(element)))
 }
 
-fn enqueue(launch: &interp::Launch, module: &Module, buffers: &[String]) -> String {
+/// An expression for each parameter of the launched kernel, with the bytes of local memory that it asks for.
+fn arguments(
+    launch: &interp::Launch,
+    design: &Design,
+    module: &Module,
+    buffers: &[String],
+) -> Vec<(String, u64)> {
     let kernel = &module.kernels[launch.kernel];
-    let sizes = |sizes: [u64; 3]| sizes.map(|size| size.to_string())[..launch.dimensions as usize].join(", ");
-    let arguments = kernel.parameters.iter().zip(&launch.arguments).map(|pair| match (pair.0.kind, pair.1) {
-        (_, &interp::Argument::Buffer(at)) => buffers[at].clone(),
-        (_, interp::Argument::Local(bytes)) => format!("Local{{{bytes}}}"),
-        (ParameterKind::Number(element, 1), interp::Argument::Value(bytes)) => scalar(bytes, element),
-        (_, interp::Argument::Value(bytes)) => hex(bytes),
-    });
-    let (queue, global, local) = (launch.queue.unwrap_or(0), sizes(launch.global), sizes(launch.local));
-    let arguments = arguments.collect::<Vec<_>>().join(", ");
-    format!("device.launch({queue}, \"{}\", {{{global}}}, {{{local}}}, {{{arguments}}})", kernel.name)
+    let argument = |&var: &_| {
+        let given =
+            kernel.parameters.iter().zip(&launch.arguments).find(|(parameter, _)| parameter.var == var);
+        let text = match given.map(|(parameter, argument)| (parameter.kind, argument)) {
+            None => "Unset{}".into(),
+            Some((_, &interp::Argument::Buffer(at))) => buffers[at].clone(),
+            Some((_, &interp::Argument::Local(bytes))) => return (format!("Local{{{bytes}}}"), bytes),
+            Some((ParameterKind::Number(element, 1), interp::Argument::Value(bytes))) => {
+                scalar(bytes, element)
+            }
+            Some((_, interp::Argument::Value(bytes))) => hex(bytes),
+        };
+        (text, 0)
+    };
+    design[kernel.function].parameters.iter().map(argument).collect()
+}
+
+/// The name and the arguments with which the port runs a launch, or why it cannot.
+fn as_task(
+    calls: &Calls,
+    kernel: &str,
+    launch: &interp::Launch,
+    own: &[(String, u64)],
+) -> Result<String, String> {
+    let call = calls.kernels.iter().find(|call| call.original == kernel).ok_or("it has no such kernel")?;
+    let has_size =
+        |axis| call.arguments.iter().any(|&(_, passed)| passed == Passed::Size(WorkSize::Global(axis)));
+    if let Some(axis) = (0..3).find(|&axis| launch.global[axis] > 1 && !has_size(axis)) {
+        return Err(format!("it has several work-items along axis {axis}, which it never asks about"));
+    }
+    if let Some(limit) = call.group_limit.filter(|&limit| launch.local.iter().product::<u64>() > limit) {
+        return Err(format!("its work-groups hold at most {limit} work-items"));
+    }
+    let number = |number: u64| {
+        u32::try_from(number)
+            .map(|it| format!("value<uint32_t>({it})"))
+            .map_err(|_| format!("{number} needs more than 32 bits"))
+    };
+    let argument = |(name, passed): &(String, Passed)| match *passed {
+        Passed::Value(position) | Passed::Buffer { position, .. } => Ok(own[position].0.clone()),
+        Passed::LocalBytes { position, limit } => {
+            let bytes = own[position].1;
+            limit
+                .filter(|&it| bytes > it)
+                .map_or_else(|| number(bytes), |it| Err(format!("`{name}` is at most {it}")))
+        }
+        Passed::Size(WorkSize::Global(axis)) => number(launch.global[axis]),
+        Passed::Size(WorkSize::Local(axis)) => number(launch.local[axis]),
+        Passed::Size(WorkSize::Offset(axis)) => number(launch.offset[axis]),
+        Passed::Size(WorkSize::Dimensions) => number(launch.dimensions.into()),
+        Passed::Stream => Ok("Unset{}".into()),
+    };
+    let arguments = call.arguments.iter().map(argument).collect::<Result<Vec<_>, _>>()?;
+    Ok(format!("\"{}\", {{{}}}", call.name, arguments.join(", ")))
 }

@@ -1,15 +1,16 @@
 //! Platform names, binary names, vendor headers, and the vendor's calls that have no counterpart.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use tree_sitter::Node;
 
-use super::file::HostFile;
+use super::banks::{intel_bank, is_in_directive};
+use super::file::{HostFile, ancestors, is_name};
+use super::rewrite::Rewrite;
 use crate::dialect::Dialect::{self, Intel, Xilinx};
 use crate::finding::Fidelity::{Exact, Manual};
-use crate::preprocess::TokenKind;
-use crate::preprocess::includes::{Inclusion, inclusions};
+use crate::finding::Finding;
 use crate::source::{Edit, Level, Span};
 
 /// The vendor whose platform a string names, in whole or by its start.
@@ -57,7 +58,7 @@ fn extension(name: &str) -> Option<Dialect> {
 }
 
 /// The helper libraries from each vendor's examples, and those of their calls that hold a vendor's names.
-const HELPERS: [(Dialect, &[&str], &[&str]); 2] = [
+const LIBRARIES: [(Dialect, &[&str], &[&str]); 2] = [
     (Intel, &["aocl_utils.h", "AOCL_Utils.h"], &["getBoardBinaryFile"]),
     (
         Xilinx,
@@ -67,13 +68,16 @@ const HELPERS: [(Dialect, &[&str], &[&str]); 2] = [
 ];
 
 /// The vendors whose helper library is among the files to port, and so is ported like any other code.
-pub(super) struct Helpers(Vec<Dialect>);
+pub(super) struct Libraries(Vec<Dialect>);
 
-impl Helpers {
-    pub fn among(paths: &[PathBuf]) -> Self {
-        let is_here =
-            |headers: &[&str]| paths.iter().any(|path| headers.iter().any(|header| path.ends_with(header)));
-        Self(HELPERS.iter().filter(|(_, headers, _)| is_here(headers)).map(|(vendor, ..)| *vendor).collect())
+impl Libraries {
+    pub fn among(files: &[HostFile]) -> Self {
+        let is_here = |headers: &[&str]| {
+            files.iter().any(|file| headers.iter().any(|header| file.path().ends_with(header)))
+        };
+        Self(
+            LIBRARIES.iter().filter(|(_, headers, _)| is_here(headers)).map(|(vendor, ..)| *vendor).collect(),
+        )
     }
 }
 
@@ -89,139 +93,124 @@ fn binary_names(text: &[u8], vendor: Dialect) -> impl Iterator<Item = std::ops::
 }
 
 /// Whether the file chooses between the vendors itself, in which case it is best left alone.
-pub(super) fn serves_both_vendors(file: &mut HostFile) -> bool {
-    let first =
-        |vendor| (0..file.tokens.len()).find(|&at| file.string(at).and_then(platform) == Some(vendor));
+pub(super) fn serves_both_vendors(rewrite: &mut Rewrite) -> bool {
+    let file = rewrite.file;
+    let first = |vendor| file.strings().find(|&at| file.string(at).and_then(platform) == Some(vendor));
     let Some(at) = first(Intel).and(first(Xilinx)) else { return false };
-    let message = "this file names both vendors' platforms, so it was left as it is";
-    file.report(
-        file.finding(at, Level::Warning, message).help("build it with its own switch for the other vendor"),
-    );
+    let message = "this file names both vendors' platforms, so those names were left as they are";
+    rewrite.report(rewrite.warning(at, message).help("build it with its own switch for the other vendor"));
     true
 }
 
-pub(super) fn port(file: &mut HostFile, vendor: Dialect, helpers: &Helpers) {
-    let source = vendor.other();
-    let library = HELPERS.iter().find(|(owner, ..)| *owner == source && !helpers.0.contains(&source));
+pub(super) fn port(rewrite: &mut Rewrite, vendor: Dialect, libraries: &Libraries) {
+    let (file, source) = (rewrite.file, vendor.other());
+    let library = LIBRARIES.iter().find(|(owner, ..)| *owner == source && !libraries.0.contains(&source));
     let (library_headers, library_calls) =
         library.map_or((&[][..], &[][..]), |&(_, headers, calls)| (headers, calls));
-    port_headers(file, vendor, library_headers);
-    let mut told = BTreeSet::new();
-    for at in 0..file.tokens.len() {
-        let name = file.string(at).unwrap_or(file.word(at)).to_owned();
-        let is_string = file.tokens[at].kind == TokenKind::String;
-        if file.is_edited(at) || file.word_before(at, 1) == "include" {
-            continue;
-        }
-        if is_string
-            && name.contains("_EMULAT")
-            && extension(name.split('=').next().unwrap_or_default()) == Some(source)
-        {
+    port_headers(rewrite, vendor, library_headers);
+    for at in file.strings() {
+        let variable = file.string(at).and_then(|text| text.split('=').next()).unwrap_or_default();
+        if variable.contains("_EMULAT") && extension(variable) == Some(source) {
             let own = if vendor == Intel { "the emulation platform" } else { "`XCL_EMULATION_MODE`" };
             let message =
                 format!("this variable means nothing to {vendor}'s run time, where {own} selects emulation");
-            file.report(file.finding(at, Level::Warning, message));
-        } else if is_string {
-            port_platform(file, at, vendor);
-            port_binary(file, at, vendor);
-        } else if library_calls.contains(&&*name) && told.insert(name.clone()) {
+            rewrite.report(rewrite.warning(at, message));
+        } else if !rewrite.is_edited(at) {
+            port_platform(rewrite, at, vendor);
+            port_binary(rewrite, at, vendor);
+        }
+    }
+    let mut told = BTreeSet::new();
+    for at in file.nodes().filter(|&node| is_name(node)) {
+        let name = file.text(at);
+        let (message, help) = if library_calls.contains(&name) {
             let message =
                 format!("`{name}` looks for {source}'s platform or binary, in a library that was not ported");
-            file.report(
-                file.outcome(at, Manual, message).help("name the library's folder with `--host` too"),
-            );
-        } else if (extension(&name) == Some(source)
-            || (source == Xilinx && name == "xrt" && file.word(at + 1) == "::"))
-            && told.insert(name.clone())
+            (message, "name the library's folder with `--host` too")
+        } else if extension(name) == Some(source)
+            || (source == Xilinx && name == "xrt" && at.kind() == "namespace_identifier")
         {
-            let message = format!("`{name}` is {source}'s own, and was not ported");
-            file.report(
-                file.outcome(at, Manual, message)
-                    .help("write this with standard OpenCL calls, here and below"),
-            );
+            (
+                format!("`{name}` is {source}'s own, and was not ported"),
+                "write this with standard OpenCL calls, here and below",
+            )
+        } else {
+            continue;
+        };
+        let is_own_flag = intel_bank(name).is_some() && is_in_directive(at);
+        if !is_own_flag && !rewrite.is_edited(at) && told.insert(name) {
+            rewrite.report(rewrite.outcome(at, Manual, message).help(help));
         }
     }
 }
 
-fn port_headers(file: &mut HostFile, vendor: Dialect, library_headers: &[&str]) {
-    for (directive, inclusion) in inclusions(&file.sources, file.id) {
-        let Inclusion::Named { name, .. } = inclusion else { continue };
-        let name = name.rsplit(['/', '\\']).next().unwrap_or_default();
-        let at = file.tokens.partition_point(|token| token.span.start < directive.start) + 2;
-        if let Some(offset) = file
-            .sources
-            .text(directive)
-            .rfind(name)
-            .filter(|_| extension_headers(vendor.other()).contains(&name))
-        {
-            let (start, own) = (directive.start as usize + offset, extension_headers(vendor)[0]);
-            let edit = Edit::replace(Span::new(file.id, start, start + name.len()), own);
-            file.change(file.outcome(at, Exact, format!("`{name}` became `{own}`")), vec![edit]);
+fn port_headers(rewrite: &mut Rewrite, vendor: Dialect, library_headers: &[&str]) {
+    let file = rewrite.file;
+    for include in file.includes() {
+        let (name, at) = (include.file_name(), include.node);
+        if extension_headers(vendor.other()).contains(&name) {
+            let (end, own) = (at.end_byte() - 1, extension_headers(vendor)[0]);
+            let edit = Edit::replace(Span::new(file.id, end - name.len(), end), own);
+            rewrite.change(rewrite.outcome(at, Exact, format!("`{name}` became `{own}`")), vec![edit]);
         } else if library_headers.contains(&name) {
             let message =
                 format!("`{name}` comes with {}'s examples, and is not among the host files", vendor.other());
             let help = "it is plain OpenCL inside: copy it into the project, and name it with `--host` too";
-            file.report(file.finding(at, Level::Warning, message).help(help));
+            rewrite.report(rewrite.warning(at, message).help(help));
         }
     }
 }
 
-fn port_platform(file: &mut HostFile, at: usize, vendor: Dialect) {
-    let name = file.string(at).unwrap_or_default();
-    let callee = file.callee(at).map_or("", |name| file.word(name));
+fn port_platform(rewrite: &mut Rewrite, at: Node, vendor: Dialect) {
+    let file = rewrite.file;
+    let (name, callee) =
+        (file.string(at).unwrap_or_default(), || file.call_around(at).map_or("", |call| call.name));
     // Intel has platforms for processors too, so the bare name counts only where a platform is looked up.
-    let is_looked_up =
-        name.starts_with("Intel") && !name.contains(" Op") && callee.to_lowercase().contains("findplatform");
+    let is_looked_up = name.starts_with("Intel")
+        && !name.contains(" Op")
+        && callee().to_lowercase().contains("findplatform");
     if platform(name).or(is_looked_up.then_some(Intel)) != Some(vendor.other()) {
         return;
     }
-    if matches!(callee, "strncmp" | "strncasecmp" | "memcmp") {
+    if matches!(callee(), "strncmp" | "strncasecmp" | "memcmp") {
         let message =
             format!("this compares a fixed number of letters with {}'s platform name", vendor.other());
-        return file
-            .report(file.outcome(at, Manual, message).help("change the name and the length together"));
+        return rewrite
+            .report(rewrite.outcome(at, Manual, message).help("change the name and the length together"));
     }
     let own = match vendor {
         Xilinx => "Xilinx",
         Intel if is_vendor_name(file, at) => "Intel(R) Corporation",
         Intel => "Intel(R) FPGA SDK for OpenCL(TM)",
     };
-    let edit = Edit::replace(file.tokens[at].span, format!("\"{own}\""));
-    file.change(file.outcome(at, Exact, format!("the platform is now `{own}`")), vec![edit]);
+    let edit = Edit::replace(file.span(at), format!("\"{own}\""));
+    rewrite.change(rewrite.outcome(at, Exact, format!("the platform is now `{own}`")), vec![edit]);
 }
 
 /// Xilinx's platform and its vendor have one name, and Intel's have two.
-fn is_vendor_name(file: &HostFile, at: usize) -> bool {
-    let mut nearby = (at.saturating_sub(4)..at + 4).map(|near| file.word(near).to_lowercase());
+fn is_vendor_name(file: &HostFile, string: Node) -> bool {
+    let comparison = ancestors(string).find(|it| it.kind() != "argument_list");
     let is_compared_with_vendor =
-        file.word_before(at, 2) != "define" && nearby.any(|word| word.contains("vendor"));
+        comparison.is_some_and(|it| file.text(it).to_lowercase().contains("vendor"));
     file.mentions("CL_PLATFORM_VENDOR") && (is_compared_with_vendor || !file.mentions("CL_PLATFORM_NAME"))
 }
 
-fn port_binary(file: &mut HostFile, at: usize, vendor: Dialect) {
-    let (span, own) = (file.tokens[at].span, binaries(vendor)[0]);
-    let text = file.sources.text(span);
-    if binary_names(text, vendor).next().is_some() {
-        return;
-    }
-    let inside = |offset: usize| span.start as usize + offset;
+fn port_binary(rewrite: &mut Rewrite, at: Node, vendor: Dialect) {
+    let (file, own) = (rewrite.file, binaries(vendor)[0]);
+    let text = file.unit.sources.text(file.span(at));
     let edit = |name: std::ops::Range<usize>| {
-        Edit::replace(Span::new(span.file, inside(name.start), inside(name.end)), own)
+        Edit::replace(Span::new(file.id, at.start_byte() + name.start, at.start_byte() + name.end), own)
     };
     let edits: Vec<_> = binary_names(text, vendor.other()).map(edit).collect();
-    if edits.is_empty() {
+    if edits.is_empty() || binary_names(text, vendor).next().is_some() {
         return;
     }
-    let mut finding = file.outcome(at, Exact, format!("the compiled program is now a `.{own}` file"));
+    let mut finding = rewrite.outcome(at, Exact, format!("the compiled program is now a `.{own}` file"));
     // Such a string is often appended to a name in a buffer of just the right size.
-    if vendor == Xilinx
-        && matches!(
-            file.callee(at).map(|name| file.word(name)),
-            Some("strcat" | "strcpy" | "sprintf" | "strncat" | "strncpy" | "snprintf")
-        )
-    {
-        finding = crate::finding::Finding { level: Level::Warning, ..finding }
+    let copiers = ["strcat", "strcpy", "sprintf", "strncat", "strncpy", "snprintf"];
+    if vendor == Xilinx && file.call_around(at).is_some_and(|call| copiers.contains(&call.name)) {
+        finding = Finding { level: Level::Warning, ..finding }
             .help("the name is two bytes longer: see that it still fits");
     }
-    file.change(finding, edits);
+    rewrite.change(finding, edits);
 }

@@ -284,7 +284,7 @@ fn deliver_text(job: &Job, path: &Path, program: &mut Program) -> Result<(), Dia
 }
 
 /// The named paths, widened to the includes that a mirror cannot do without: those that change, and
-/// those that are reached through `..`. Others are still found with the same `-I`.
+/// those that are reached through `..` or by a host. Others are still found with the same `-I`.
 pub(super) fn mirrored_folder(job: &Job, programs: &[Program]) -> PathBuf {
     let needed = programs.iter().filter(|program| program.is_sound()).flat_map(|program| {
         let include_dirs =
@@ -292,7 +292,7 @@ pub(super) fn mirrored_folder(job: &Job, programs: &[Program]) -> PathBuf {
         let climbs = |path: &Path| path.components().any(|part| part == Component::ParentDir);
         program.entry.changes.iter().filter(move |change| {
             let mut from_dirs = include_dirs.clone().filter_map(|dir| change.path.strip_prefix(dir).ok());
-            change.is_changed() || (climbs(&change.path) && from_dirs.all(climbs))
+            change.is_changed() || program.entry.is_host || (climbs(&change.path) && from_dirs.all(climbs))
         })
     });
     paths::common_folder(needed.map(|change| paths::folder_at(&change.path)).chain([job.root()]))

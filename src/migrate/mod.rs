@@ -192,7 +192,13 @@ pub struct Migration {
 pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
     job.validate()?;
     let Found { candidates, mut skipped, mut left_out, warnings } = discover::kernels(job)?;
-    let runner = Runner::new(job, rewrite);
+    let host_dirs =
+        job.host.iter().flat_map(|_| &candidates).flat_map(|it| it.settings.flags.include_dirs.clone());
+    let host = host::Host::read(&discover::host_files(job)?, &Vec::from_iter(BTreeSet::from_iter(host_dirs)));
+    let from_host = port::Placement { buffers: host.buffers(), ..Default::default() };
+    let placed =
+        |task: &Task| rewrite(&Task { placement: task.placement.refined(&from_host), ..task.clone() });
+    let runner = Runner::new(job, &placed);
     let mut programs = match &candidates[..] {
         [only] if !job.is_bulk() => runner.run(only, &[]).into_iter().collect(),
         _ => run_many(&runner, candidates.clone(), &mut skipped),
@@ -201,15 +207,13 @@ pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
         shared::agree(&mut programs, &runner);
     }
     if let Some(sources) = &job.host {
-        let made =
-            programs.iter().flat_map(|program| &program.entry.changes).map(|it| paths::absolute(&it.path));
-        let kernel_files: BTreeSet<_> =
-            programs.iter().flat_map(|program| program.files.clone()).chain(made).collect();
-        let mut files = discover::host_files(job)?;
-        files.retain(|path| !kernel_files.contains(&paths::absolute(path)));
-        let outlines: Vec<_> =
-            programs.iter().filter_map(|program| program.entry.outlines.as_ref()).collect();
-        let entries = host::port_all(&files, sources.vendor, &outlines);
+        let kernels = host::Kernels {
+            programs: programs.iter().map(|program| &program.entry).collect(),
+            sources: programs.iter().flat_map(|program| program.files.clone()).collect(),
+            are_replaced: job.replaces_sources(),
+        };
+        let entries = host.port(sources.vendor, &kernels);
+        host::settle_findings(&entries, programs.iter_mut().map(|program| &mut program.entry));
         programs.extend(entries.into_iter().map(Program::of_host));
     }
     let mut report = Report::default();

@@ -1,5 +1,6 @@
 //! Ports one program and checks the port. Nothing here writes to disk.
 
+mod calls;
 mod demands;
 mod from_cpp;
 mod outline;
@@ -10,6 +11,7 @@ mod vitis_cpp;
 
 use std::path::{Path, PathBuf};
 
+pub use calls::{Call, Calls, Passed};
 pub use outline::{Kernel, Link, Outline, Outlines};
 use serde::Serialize;
 pub use speed::Estimates;

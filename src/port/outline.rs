@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Port;
+use super::{Calls, Port};
 use crate::dialect::graph::{ChannelGraph, Instance};
 use crate::dialect::{Design, Dialect, Input};
+use crate::preprocess::Flags;
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -44,14 +45,38 @@ pub struct Outlines {
     pub original: Outline,
     /// None unless the port is OpenCL C.
     pub port: Option<Outline>,
+    /// None unless the port is for Xilinx, and can be read.
+    pub calls: Option<Calls>,
+    /// The `-D` flags that the original was read with.
+    pub defines: Vec<String>,
 }
 
 impl Outlines {
     pub fn of(port: &Port) -> Option<Self> {
-        let read = |(input, dialect): &(Input, Dialect)| {
-            input.read(*dialect).ok().map(|design| Outline::of(&design))
-        };
-        Some(Self { original: read(&port.original)?, port: port.program.as_ref().and_then(read) })
+        let (original, ported) = (port.original.0.read(port.original.1).ok()?, port.design());
+        let for_xilinx = ported.as_ref().filter(|it| it.dialect == Dialect::Xilinx);
+        Some(Self {
+            original: Outline::of(&original),
+            port: ported.as_ref().filter(|_| port.program.is_some()).map(Outline::of),
+            calls: for_xilinx.map(|it| Calls::of(&original, it)),
+            defines: original.flags.defines.clone(),
+        })
+    }
+}
+
+impl Port {
+    /// The port read afresh from its text, in either language.
+    pub(crate) fn design(&self) -> Option<Design> {
+        if let Some((input, dialect)) = &self.program {
+            return input.read(*dialect).ok();
+        }
+        let (main, others) = self.files.split_first()?;
+        let mut input = Input::from_text(&main.path, &main.text[..], Flags::default());
+        others
+            .iter()
+            .chain(&self.link_file())
+            .for_each(|file| _ = input.sources.add(&file.path, &file.text[..]));
+        input.read(Dialect::Xilinx).ok()
     }
 }
 

@@ -91,3 +91,8 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     open(path)?.read_to_end(&mut bytes).map(|_| bytes)
 }
+
+/// Reads a file that may be an earlier output, and so must stay free to be written again.
+pub fn peek(path: &Path) -> io::Result<Vec<u8>> {
+    permit(path).and_then(|()| std::fs::read(path))
+}

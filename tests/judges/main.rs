@@ -11,6 +11,7 @@ mod html_report;
 mod opencl;
 mod pipes;
 mod portable;
+mod ported_hosts;
 mod preprocessor;
 #[path = "../corpus/support.rs"]
 mod support;

@@ -120,20 +120,6 @@ fn one_buffer_for_two_pointers_is_manual() {
         [status("", "a"), status("", "b"), status("restrict", "b")],
         [(Status::Manual, true), (Status::Ported, true), (Status::Ported, false)]
     );
-
-    let (port, _) = unchecked(
-        &input("kernel void shift(global int *from, global int *to) { to[1] = from[0]; }"),
-        Target::Vitis,
-    );
-    let host = folder.path().join("host.c");
-    let calls = "k = clCreateKernel(p, \"shift\", 0); clSetKernelArg(k, 0, 8, &a); clSetKernelArg(k, 1, 8, &a); clEnqueueTask(q, k, 0, 0, 0);";
-    std::fs::write(&host, calls).unwrap();
-    let entries = hlsport::host::port_all(
-        &[host],
-        hlsport::Dialect::Xilinx,
-        &[&hlsport::port::Outlines::of(&port).unwrap()],
-    );
-    assert_eq!(entries[0].status, Status::Manual);
 }
 
 #[test]
