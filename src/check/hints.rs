@@ -161,7 +161,7 @@ pub(super) fn compare(pairing: &Pairing, changes: &Changes, findings: &mut Vec<F
                 .chain(io)
                 .collect::<Vec<_>>()
         });
-        let is_kept = its.depth >= own.depth
+        let is_kept = pairing.capacity(new) >= own.depth
             && before.iter().all(|asked| asked.starts_with("a depth") || after.contains(asked));
         add(format!("the channel `{}`", its.name), pairing.port.channel_place(new), before, after, is_kept);
     }

@@ -316,9 +316,21 @@ impl<'a> Pairing<'a> {
     /// The same for each that it makes shallower.
     pub fn shallower_channels(&self) -> impl Iterator<Item = (ChannelId, u64)> {
         self.original.module.channels.iter().filter_map(|(id, own)| {
-            let depth = self.port.module.channels[self.channels[id]?].depth.max(1);
+            let depth = self.capacity(self.channels[id]?).max(1);
             (depth < own.depth).then_some((id, depth))
         })
+    }
+
+    /// What a channel of the port holds, with those that added kernels hand its tokens on to.
+    pub fn capacity(&self, channel: ChannelId) -> u64 {
+        let module = &self.port.module;
+        let next = |&from: &ChannelId| {
+            let relay =
+                self.extras.iter().map(|&id| &module.kernels[id]).find(|it| it.reads.iter().eq([&from]))?;
+            relay.writes.first().copied().filter(|_| relay.writes.len() == 1 && relay.shape.is_autorun)
+        };
+        let row = BTreeSet::from_iter(std::iter::successors(Some(channel), next).take(self.extras.len() + 1));
+        row.into_iter().map(|id| module.channels[id].depth).sum()
     }
 }
 

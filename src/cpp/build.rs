@@ -17,8 +17,11 @@ impl Package {
     /// The name and the text of each.
     pub fn build_files(&self, platform: Option<&Platform>) -> Vec<(String, String)> {
         let plain = paths::plain_name(&self.stem);
+        let missing =
+            Platform::missing_banks().map(|(card, banks)| format!("MISSING_ON_{card} := {banks}\n"));
         let makefile = include_str!("runtime/build.mk")
             .replace(" @PLATFORM@", &platform.map(|it| format!(" {}", it.name())).unwrap_or_default())
+            .replace("@MISSING@\n", &missing.collect::<String>())
             .replace("@KERNELS@", &Vec::from_iter(self.kernels()).join(" "))
             .replace("@PLAIN@", &plain)
             .replace("@PREREQUISITE@", &paths::make_prerequisite(&self.stem))

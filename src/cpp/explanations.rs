@@ -1,8 +1,10 @@
-//! The rules under which the C++ target reports. One pass makes all of their changes together.
+//! The rules under which the C++ target reports. One pass makes the changes of those here together.
 
+use super::legalize::{POINTER_VIEWS, WIDE_CHANNELS};
 use crate::rules::engine::Rule;
 
-pub const RULES: [&Rule; 5] = [&KERNELS, &LANGUAGE, &PORTS, &PRAGMAS, &STREAMS];
+pub const RULES: [&Rule; 7] =
+    [&KERNELS, &LANGUAGE, &PORTS, &POINTER_VIEWS, &PRAGMAS, &STREAMS, &WIDE_CHANNELS];
 
 pub(super) const LANGUAGE: Rule = Rule {
     name: "cpp-language",
@@ -89,7 +91,8 @@ pub(super) const STREAMS: Rule = Rule {
 Turns channels and pipes into `hls::stream` ports, for `--target vitis-cpp`.
 
 Each kernel gets a trailing AXI-stream argument for each channel that it uses, which the host leaves
-unset. The link configuration joins the two ends and holds the depth.
+unset. The link configuration joins the two ends and holds the depth, rounded up to a power of two.
+Each element of an array is a port of its own. A vector or a union travels as a plain word.
 
 ```c
 channel int counts __attribute__((depth(8)));
@@ -98,7 +101,7 @@ __kernel void source(int n) { write_channel_intel(counts, n); }
 
 ```cpp
 extern \"C\" void source(int n, hls::stream<int> &counts) { counts.write(n); }
-// stream_connect=source_1.counts:sink_1.counts:8
+// stream_connect=source_1.counts:sink_1.counts:16
 ```",
     apply: |_| {},
 };

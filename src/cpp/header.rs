@@ -7,10 +7,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::decimal_float;
 use crate::dialect::Dialect;
+use crate::dialect::graph::MOST_COPIES;
 use crate::sema::{Atomic, Builtin, Rounding, Scalar, Type};
 use crate::source::text::words;
 
@@ -50,7 +52,9 @@ fn mentions(code: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The header for a port that was written in `dialect` and mentions these names.
+/// It comes without its frame.
 pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
+    let has_vectors = used.iter().any(|name| matches!(Type::built_in(name), Some(Type::Vector(..))));
     let (mut chosen, mut families) = (BTreeSet::new(), BTreeMap::new());
     let mut seen = FxHashSet::default();
     let mut pending: Vec<String> = used.iter().cloned().collect();
@@ -65,7 +69,7 @@ pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
             let is_needed =
                 |word: &&str| Builtin::named(word).is_none() || text.contains(&format!("{word}("));
             pending.extend(mentions(text).filter(is_needed).map(String::from));
-        } else if let Some((kind, text)) = generated(&name, dialect, used.contains(&name)) {
+        } else if let Some((kind, text)) = generated(&name, dialect, used.contains(&name), has_vectors) {
             pending.extend(mentions(&text).map(String::from));
             families.insert((kind, name), text);
         }
@@ -75,7 +79,11 @@ pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
     for piece in pieces.chain(families.values().map(String::as_str)) {
         let (own, lines): (Vec<_>, Vec<_>) = piece.lines().partition(|line| line.starts_with("#include"));
         includes.extend(own.into_iter().map(|line| match line.strip_suffix(" // synthesis only") {
-            Some(include) => format!("#ifdef __SYNTHESIS__\n{include}\n#endif\n"),
+            // Later versions of Vitis keep this header in a folder.
+            Some(include) => {
+                let moved = include.replace("#include <", "<etc/");
+                format!("#ifdef __SYNTHESIS__\n#if __has_include({moved})\n#include {moved}\n#else\n{include}\n#endif\n#endif\n")
+            }
             None => format!("{line}\n"),
         }));
         let gap = if lines.len() > 2 { "\n" } else { "" };
@@ -84,8 +92,31 @@ pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
         );
     }
     let (includes, code) = (String::from_iter(includes), code.replace("\n\n\n", "\n\n"));
-    let body = format!("{includes}\nnamespace ocl {{\n\n{}\n\n}} // namespace ocl\n", code.trim());
-    crate::source::own_header::HEADER.around(&body)
+    format!("{includes}\nnamespace ocl {{\n\n{}\n\n}} // namespace ocl\n", code.trim())
+}
+
+/// Renames the function of the header that has the name of a kernel, since Vitis finds a kernel by its bare name.
+pub(super) fn yield_name(kernel: &str, header: &mut String, port: &mut Vec<u8>) {
+    // A function that is no member starts its line, or a macro that does defines it.
+    let (call, by_macro) = (format!(" {kernel}("), format!("({kernel},"));
+    let defines = |line: &str| {
+        !line.starts_with([' ', '/', '#']) && line.contains(&call)
+            || line.starts_with("OCL_") && line.contains(&by_macro)
+    };
+    if header.lines().any(defines) {
+        let starts = mentions(header)
+            .filter(|&it| it == kernel)
+            .map(|it| it.as_ptr() as usize - header.as_ptr() as usize);
+        let is_function = |&at: &usize| {
+            let line = header[..at].rsplit('\n').next().unwrap_or_default();
+            header[at + kernel.len()..].starts_with(['(', '<'])
+                || line.starts_with("OCL_") && line.find('(') == Some(line.len() - 1)
+        };
+        for at in Vec::from_iter(starts.filter(is_function)).into_iter().rev() {
+            header.insert_str(at, "ocl_");
+        }
+        *port = port.replace(format!("ocl::{kernel}("), format!("ocl::ocl_{kernel}("));
+    }
 }
 
 /// In the order in which they are written.
@@ -97,10 +128,12 @@ enum Kind {
 }
 
 /// `is_users` tells a name in the port from one in the header, where `NAN` is the C library's.
-fn generated(name: &str, dialect: Dialect, is_users: bool) -> Option<(Kind, String)> {
+fn generated(name: &str, dialect: Dialect, is_users: bool, has_vectors: bool) -> Option<(Kind, String)> {
     let constant = || predefined_macro(name, dialect).filter(|_| is_users);
     (type_definition(name).map(|text| (Kind::Type, text)))
-        .or_else(|| function(name).map(|text| (Kind::Function, text)))
+        .or_else(|| {
+            function(name, has_vectors).or_else(|| stream_choice(name)).map(|text| (Kind::Function, text))
+        })
         .or_else(|| constant().map(|text| (Kind::Macro, text)))
 }
 
@@ -134,7 +167,31 @@ fn type_definition(name: &str) -> Option<String> {
     Some(format!("typedef {meaning} {name};"))
 }
 
-fn function(name: &str) -> Option<String> {
+/// `read_one_of_4` and its kin, which use the stream that stands for element `at` of an array of channels.
+fn stream_choice(name: &str) -> Option<String> {
+    let (method, count) = name.split_once("_one_of_")?;
+    let (returns, operand, call) = match method {
+        "read" => ("Token", "", "@.read()"),
+        "read_nb" => ("Token", "Operand succeeded, ", "read_nb(@, succeeded)"),
+        "write" => ("void", "Operand token, ", "@.write(token)"),
+        "write_nb" => ("bool", "Operand token, ", "@.write_nb(token)"),
+        _ => return None,
+    };
+    let last = count.parse::<usize>().ok().filter(|&count| count <= MOST_COPIES)?.checked_sub(1)?;
+    let ports = Vec::from_iter((0..=last).map(|it| format!("int place_{it}, hls::stream<Token> &port_{it}")));
+    let arm = |it| {
+        let test = if it < last { format!("if (at == place_{it}) ") } else { String::new() };
+        format!("    {test}return {};\n", call.replace('@', &format!("port_{it}")))
+    };
+    Some(format!(
+        "template <class Token{}>\n{returns} {name}(int at, {operand}{}) {{\n#pragma HLS inline\n{}}}",
+        if operand.is_empty() { "" } else { ", class Operand" },
+        ports.join(",\n        "),
+        (0..=last).map(arm).collect::<String>()
+    ))
+}
+
+fn function(name: &str, has_vectors: bool) -> Option<String> {
     let (builtin, named) = Builtin::named(name)?;
     let (ty, lanes) = match named {
         Some(Type::Vector(scalar, lanes)) => (format!("{scalar}{lanes}"), lanes),
@@ -164,7 +221,8 @@ fn function(name: &str) -> Option<String> {
             format!("template <class From> {ty} {name}(From x) {{ return {value}; }}")
         }
         Builtin::Reinterpret => {
-            format!("template <class From> {ty} {name}(From x) {{ return reinterpret<{ty}>(x); }}")
+            let how = if has_vectors || lanes > 1 { "reinterpret_lanes" } else { "reinterpret" };
+            format!("template <class From> {ty} {name}(From x) {{ return {how}<{ty}>(x); }}")
         }
         Builtin::VectorLoad { half, aligned } => {
             let loaded = match lanes {

@@ -1,13 +1,15 @@
 //! The `vitis-cpp` target: ports OpenCL C to Vitis HLS C++.
 //!
-//! The rules of `rules/loops` reshape the program while it is still OpenCL C. `translate` then respells it
+//! The rules of `legalize` and `rules/loops` reshape the program while it is still OpenCL C. `translate` then respells it
 //! in one pass, and `package` makes one source file of the result, with a header.
 //! `build` writes what `v++` needs, and `bench` a test bench for Vitis's C simulation.
 
 mod bench;
 mod build;
+mod copying;
 mod explanations;
 mod header;
+mod legalize;
 mod names;
 mod package;
 mod translate;
@@ -32,6 +34,7 @@ use explanations::LANGUAGE;
 use translate::Translation;
 
 const RESPELL: &[Pass] = &[
+    Pass::until_done(Reads::SourceWith(&[]), &[&Rule { apply: names::rename_namesakes, ..LANGUAGE }]),
     Pass::once(
         Reads::Source,
         &[
@@ -52,6 +55,7 @@ pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic>
         pipes::TO_XILINX,
         channels::PLAIN_CALLS,
         &from_intel.concat(),
+        legalize::PASSES,
         loops::TO_TASKS,
         loops::FOR_SPEED,
         RESPELL,

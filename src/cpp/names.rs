@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use crate::dialect::graph::{Instance, unit_kernel_name};
-use crate::dialect::link::Port;
+use crate::dialect::link::{LONGEST_NAME, Port};
 use crate::dialect::{Design, Input};
 use crate::edit::{Text, unused_name};
+use crate::finding::Fidelity;
 use crate::preprocess::literal::Number;
 use crate::preprocess::{Flags, Symbols, Token, TokenKind, lex_file};
-use crate::rules::engine::Rewriter;
+use crate::rules::engine::{Report, Rewriter};
 use crate::sema::{Builtin, Type, TypeId};
 use crate::source::text::words;
 use crate::source::{Diagnostic, Edit, Edits, Span};
@@ -55,9 +56,6 @@ pub(super) fn instance_name(design: &Design, instance: Instance) -> String {
     if is_taken { unused_name(&design.unit, &format!("{name}_kernel")) } else { name }
 }
 
-/// The most characters that `KERNEL:UNIT` may have in a linked design.
-pub(super) const LONGEST_NAME: usize = 63;
-
 /// A name for the compute unit of a kernel, if the linker's own would be too long.
 pub(super) fn short_unit_name(design: &Design, instance: Instance) -> Option<String> {
     let is_too_long = 2 * instance_name(design, instance).len() + ":_1".len() > LONGEST_NAME;
@@ -84,6 +82,22 @@ pub(super) fn rename_reserved_words(rw: &mut Rewriter) {
             Edit::replace(text.tokens[at].span, unused_name(unit, &format!("{}_", text.word(at))))
         };
         rw.make(text.positions(is_in_the_way).filter(is_code).map(rename).collect());
+    }
+}
+
+/// Vitis refuses an argument that has the name of its kernel. Hosts set arguments by position, so none notices.
+pub(super) fn rename_namesakes(rw: &mut Rewriter) {
+    let (design, mut editor) = (rw.design, rw.editor());
+    for (_, kernel) in design.kernels() {
+        for &var in kernel.parameters.iter().filter(|&&var| design[var].name == kernel.name) {
+            let name = unused_name(&design.unit, &format!("{}_", kernel.name));
+            let uses = design.facts().uses(var).iter().map(|&used| design[used].tokens.first);
+            uses.chain([design[var].name_token]).for_each(|token| editor.replace(token, &name));
+            let message =
+                format!("the argument `{}` is now `{name}`, since its kernel has that name", kernel.name);
+            let report = Report::new(rw.locate(design[var].name_token), Fidelity::Exact, message);
+            rw.commit(report, std::mem::replace(&mut editor, rw.editor()));
+        }
     }
 }
 

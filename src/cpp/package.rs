@@ -17,6 +17,7 @@ use crate::rules::Rewritten;
 use crate::rules::engine::Rewrites;
 use crate::sema::{Builtin, Scalar, Type};
 use crate::source::Diagnostic;
+use crate::source::text::words;
 
 /// A C++ port, not yet written anywhere.
 #[derive(Clone, Debug)]
@@ -48,13 +49,15 @@ impl Package {
         let line_break = input.sources[input.main].line_break(0);
 
         // The flags become defaults, so that the file builds as it was checked.
-        let mut defaults = Vec::new();
+        let (mut defaults, mut for_header) = (Vec::new(), String::new());
         for define in input.flags.defines.iter().rev() {
             let (name, value) = crate::preprocess::split_define(define);
             let bare = name.split('(').next().unwrap_or(name);
-            defaults.extend(
-                format!("#ifndef {bare}\n#define {name} {value}\n#endif\n").replace('\n', line_break).bytes(),
-            );
+            let default = format!("#ifndef {bare}\n#define {name} {value}\n#endif\n");
+            match bare {
+                "LOCAL_ARGUMENT_BYTES" => for_header += &default,
+                _ => defaults.extend(default.replace('\n', line_break).bytes()),
+            }
         }
         let is_vendors_header = |line: &&[u8]| {
             line.trim_start().starts_with(b"#")
@@ -69,6 +72,7 @@ impl Package {
         defaults.extend(code.flatten());
         let Respelled { text, mut used, mut undefine } = respell(defaults)?;
         keep_what_the_header_defines(original, &mut used);
+        used.extend(text.split_str("ocl::").skip(1).filter_map(|rest| Some(words(rest).next()?.to_owned())));
         // The user's own `M_PI` replaces that of the header or of the C library.
         let unit = &original.unit;
         let own = unit.macros.values().filter(|definition| !unit.sources[definition.directive.file].built_in);
@@ -80,19 +84,25 @@ impl Package {
         let undefine: String = undefine.iter().map(|name| format!("#undef {name}\n")).collect();
         let name = input.path().file_name().unwrap_or_default().to_string_lossy();
         let opening = format!(
-            "// Ported from {name} to Vitis HLS C++ by hlsport.\n#include \"{stem}_opencl.h\"\n{undefine}\n\
+            "// Ported from {name} to Vitis HLS C++ by hlsport.\n{for_header}#include \"{stem}_opencl.h\"\n{undefine}\n\
              // In here OpenCL's built-in functions, and the names below, hide those of the C library.\n\
              namespace ocl {{ namespace port {{\n\n"
         );
         let closing =
             format!("{}\n}} }} // namespace ocl::port\n", if text.ends_with(b"\n") { "" } else { "\n" });
         let [opening, closing] = [opening, closing].map(|lines| lines.replace('\n', line_break));
-        let source = [opening.as_bytes(), &text, closing.as_bytes()].concat();
+        let mut source = [opening.as_bytes(), &text, closing.as_bytes()].concat();
+        let mut header = header::render(&used, original.dialect);
+        for setting in &link {
+            if let Setting::Units { kernel, .. } = setting {
+                header::yield_name(kernel, &mut header, &mut source);
+            }
+        }
         link.sort_by_key(|setting| !matches!(setting, Setting::Units { .. }));
         Ok(Package {
             stem,
             source,
-            header: header::render(&used, original.dialect),
+            header: crate::source::own_header::HEADER.around(&header),
             link,
             signatures,
             findings,

@@ -5,6 +5,9 @@ use std::fmt::{self, Display};
 use crate::preprocess::Unit;
 use crate::source::Diagnostic;
 
+/// The most characters that `KERNEL:UNIT` may have in a linked design.
+pub const LONGEST_NAME: usize = 63;
+
 /// One argument of one compute unit.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Port {

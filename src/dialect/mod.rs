@@ -26,6 +26,9 @@ pub use design::{Design, Input, KernelShape};
 pub use hint::{Amount, Dependence, Hint, Split, SplitKind, Unroll};
 pub use spelling::{Spelling, pragma_site};
 pub use target::Target;
+pub(crate) use validate::shapes::{
+    cast_between_classes, holds_pointer, needs_plain_word, unfit_for_memory_port,
+};
 pub use validate::{Violation, validate};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -135,6 +135,18 @@ impl Platform {
         "u250".parse().expect("it is in the table")
     }
 
+    /// Each card's name, with a pattern for `grep -E` that finds the banks that it lacks.
+    pub(crate) fn missing_banks() -> impl Iterator<Item = (&'static str, String)> {
+        CARDS.iter().map(|card| {
+            let ddr = if card.ddr_banks == 0 {
+                "DDR".into()
+            } else {
+                format!("DDR.([0-9]+:)?[{}-9]", card.ddr_banks)
+            };
+            (card.name, if card.hbm_banks == 0 { ddr + "|HBM" } else { ddr })
+        })
+    }
+
     /// As `v++ --platform` takes it.
     pub fn name(&self) -> &str {
         &self.name

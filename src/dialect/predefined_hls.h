@@ -10,3 +10,5 @@
 #define __ORDER_BIG_ENDIAN__ 4321
 #define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
 #define __extension__
+/* Vitis does not define this one. By it, a port's header shows the check a limit that hardware tests. */
+#define __hlsport__ 1

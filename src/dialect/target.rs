@@ -23,6 +23,9 @@ impl Target {
     pub const GROUP_LIMIT: u64 = 4096;
     /// A Xilinx pipe's depth is a power of two in this range.
     pub const PIPE_DEPTHS: RangeInclusive<u64> = 16..=32768;
+    /// In bits.
+    pub const WIDEST_STREAM: u64 = 4096;
+    pub const WIDEST_MEMORY_PORT: u64 = 1024;
 
     /// The least depth of a pipe that holds `items`.
     pub fn pipe_depth(items: u64) -> u64 {

@@ -52,6 +52,7 @@ impl Options {
     fn rules_for(&self, design: &Design) -> rules::Options {
         let mut rules = self.rules.clone();
         rules.tuning.pipe_sizes = Some(crate::analyze::dataflow::sdf::sizes(design));
+        rules.tuning.spreads_ports = rules.target == Target::VitisCpp && !rules.literal;
         rules.placement.buffers.extend(demands::launched_buffers(design, self.launch()));
         rules
     }

@@ -8,6 +8,7 @@ use crate::check::{self, Outcome, Reason, Verdict};
 use crate::cpp::{self, Package};
 use crate::dialect::{Design, Dialect};
 use crate::finding::Finding;
+use crate::rules::target_rules;
 use crate::source::{Diagnostic, Level};
 
 pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
@@ -17,6 +18,7 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
         None => (forms.restructured.unwrap_or(forms.literal), None),
     };
     package.findings.extend(super::demands::launched_overlaps(original, options.launch())?);
+    package.findings.extend(broken_rules(original, &package));
     let (stem, path) = (&package.stem, &original.unit.sources[original.unit.main].path);
     let mut files = vec![
         File::new(path.with_file_name(format!("{stem}.cpp")), &package.source[..]),
@@ -29,6 +31,13 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
     let mut port = Port { link: package.link_lines(), verdict, ..Port::from_files(original, files) };
     port.findings.extend(package.findings);
     Ok(port)
+}
+
+/// What Vitis would refuse in a port. One that is unfinished, or that hlsport cannot read, has findings that say so.
+fn broken_rules(original: &Design, package: &Package) -> Vec<Finding> {
+    let is_whole = !package.findings.iter().any(Finding::is_manual);
+    let port = is_whole.then(|| package.input(Path::new("")).read(Dialect::Xilinx).ok()).flatten();
+    port.map(|port| target_rules::scan_cpp(original, &port)).unwrap_or_default()
 }
 
 /// A verdict, and the files of a test bench if a case suits one.

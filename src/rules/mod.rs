@@ -7,7 +7,7 @@ mod leftover;
 pub mod loops;
 pub mod optimize;
 pub mod shift;
-mod target_rules;
+pub mod target_rules;
 
 use engine::marks::{Mark, Marks};
 pub use engine::{Options, Rewritten, ShiftStyle, Tuning};

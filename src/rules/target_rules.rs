@@ -3,8 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::engine::{Rewritten, Rule};
-use crate::dialect::{Design, Dialect, Target, validate};
+use crate::dialect::{Design, Dialect, Target, Violation, validate};
 use crate::finding::{Fidelity, Finding};
+use crate::sema::{Function, Scope};
 use crate::source::{Level, Place, Span};
 
 pub(super) const RULE: Rule = Rule {
@@ -16,7 +17,10 @@ A clean run of a vendor's front end proves little: AMD's leaves the limits on pa
 work-groups to a back end that runs for hours. So each port is read again in the target's dialect and held to
 those rules. What would stop the build is `manual`, and the rest is a warning. So that no result changes,
 two more things are `manual`: a `__LINE__` that has moved, and a kernel with atomics and no ID, of which Xilinx
-runs many work-items and Intel one.",
+runs many work-items and Intel one.
+
+A port to C++ is held to the rules of Vitis HLS and its linker: on the types in ports, streams and casts, on names,
+on the form of dataflow regions, and on banks and the depths of FIFOs.",
     apply: |_| {},
 };
 
@@ -43,6 +47,44 @@ pub(super) fn scan(port: &mut Rewritten, original: &Design, ported: &Design, tar
             port.findings.push(if finding.level == Level::Error { manual(finding) } else { finding });
         }
     }
+}
+
+/// Holds a port to C++, which was read back with its link settings, to the rules of Vitis.
+pub fn scan_cpp(original: &Design, ported: &Design) -> Vec<Finding> {
+    let finding = |violation: Violation| {
+        let own = ported.unit.sources.place(violation.at);
+        let place = counterpart(original, ported, violation.at, &own);
+        let file = own.path.file_name().unwrap_or_default().display();
+        let help = format!("in the port, that is line {} of {file}", own.line);
+        let fidelity = (violation.level == Level::Error).then_some(Fidelity::Manual);
+        Finding { fidelity, ..Finding::new(RULE.name, violation.level, place, violation.message).help(help) }
+    };
+    let (mut seen, violations) = (FxHashSet::default(), validate(ported, Target::VitisCpp).into_iter());
+    violations.map(finding).filter(|it| seen.insert((it.place.clone(), it.message.clone()))).collect()
+}
+
+/// The place in the original for one in a port that is a new file: the same line, or else the same name or function.
+fn counterpart(original: &Design, ported: &Design, at: Span, place: &Place) -> Place {
+    let (unit, name) = (&original.unit, String::from_utf8_lossy(ported.unit.sources.text(at)));
+    let is_around = |function: &&Function| {
+        ported
+            .unit
+            .use_site(function.tokens.first)
+            .to(ported.unit.use_site(function.tokens.last))
+            .contains(at)
+    };
+    // A port only adds to the end of a name.
+    let function = ported.functions.values().find(is_around).and_then(|own| {
+        original.functions.values().filter(|it| own.name.starts_with(&it.name)).max_by_key(|it| it.name.len())
+    });
+    let is_inside = |token| function.is_some_and(|it| it.tokens.contains(token));
+    let mut lines = original.stmts.values().map(|it| it.tokens.first).filter(|&it| is_inside(it));
+    let mut names =
+        original.vars.values().filter(|it| it.scope == Scope::Program || is_inside(it.name_token));
+    let token = (lines.find(|&it| unit.place(it).line_text.trim() == place.line_text.trim()))
+        .or_else(|| names.find(|it| it.name == name).map(|it| it.name_token))
+        .or(function.map(|it| it.name_token));
+    token.map_or_else(|| Place::top_of(&unit.sources[unit.main].path), |token| unit.place(token))
 }
 
 /// The first `__LINE__` that gives another number in the port.

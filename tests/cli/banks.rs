@@ -40,6 +40,14 @@ fn ports_are_spread_only_over_a_card_that_is_known() {
 }
 
 #[test]
+fn a_port_for_speed_is_placed_as_on_a_u250() {
+    let project =
+        Project::new(&[("k.cl", &format!("{BLEND}kernel void clear(global int *flag) {{ *flag = 0; }}"))]);
+    project.port("k.cl --target vitis-cpp -o out").exits(0).says("the banks of a U250");
+    assert_eq!(banks(&project.read("out/k.cfg")), ["DDR[0]", "DDR[1]", "DDR[2]"]);
+}
+
+#[test]
 fn arguments_that_get_one_buffer_share_a_bank() {
     let launch =
         |first, last| format!("[[launch]]\nkernel = 'blend'\nargs = ['{first}', 'b', '{last}', 4]\n");

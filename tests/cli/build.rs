@@ -69,6 +69,12 @@ fn what_is_missing_is_named() {
     let project = ported("-o out");
     make(&project, &["-f", "k.mk"]).exits(2).says("set PLATFORM");
     make(&project, &["-f", "k.mk", "host"]).exits(2).says("HOST_SOURCES");
+    let project = ported("--bank give.from=DDR[2] -o out");
+    for card in ["u55c", "u280"] {
+        make(&project, &["-f", "k.mk", &format!("PLATFORM=xilinx_{card}_gen3")]).exits(2).says("--platform");
+        assert_eq!(project.read("out/calls"), "");
+    }
+    assert_eq!(steps(&project, "PLATFORM=xilinx_u200_gen3").len(), 3);
 }
 
 #[test]

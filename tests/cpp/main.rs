@@ -3,6 +3,7 @@
 mod macros;
 mod meaning;
 mod steps;
+mod vitis_rules;
 
 use std::path::Path;
 

@@ -113,15 +113,19 @@ fn volatile_stays_wherever_it_stands() {
 fn a_channel_that_no_stream_can_stand_for_is_manual() {
     let cases = [
         ("typedef struct { global int *at[2]; } token;", "", "carries a pointer"),
-        ("typedef struct { int all[129]; } token;", "", "4128 bits"),
-        ("typedef int token;", "__attribute__((depth(40000)))", "40000 tokens"),
+        ("typedef union { int all[129]; char first; } token;", "", "4128 bits"),
+        ("typedef int token;", "__attribute__((depth(4194304)))", "4194304 places"),
     ];
     for (ty, depth, cause) in cases {
-        let package = port_of(format!(
+        let text = format!(
             "{CHANNELS}{ty} channel token c {depth};
             kernel void a() {{ token t; write_channel_intel(c, t); }} kernel void b() {{ read_channel_intel(c); }}"
-        ));
-        assert!(matches!(manual(&package)[..], [only] if only.contains(cause)), "{:?}", package.findings);
+        );
+        let options = Options { check: None, ..Options::new(Target::VitisCpp) };
+        let findings =
+            hlsport::port(&Input::from_text("k.cl", text, Flags::default()), &options).unwrap().findings;
+        let manual = Vec::from_iter(findings.iter().filter(|it| it.is_manual()));
+        assert!(!manual.is_empty() && manual.iter().all(|it| it.message.contains(cause)), "{findings:?}");
     }
 }
 
@@ -141,7 +145,7 @@ fn each_port_of_a_channel_array_has_one_direction() {
         "{CHANNELS}channel int hop[2];
         kernel void relay(int n) {{ for (int i = 0; i < n; i++) write_channel_intel(hop[1], read_channel_intel(hop[0])); }}"
     )));
-    assert!(port.contains("<int, 2>().reading(0, hop_0).writing(1, hop_1);"), "{port}");
+    assert!(port.contains("hop_1.write(hop_0.read());"), "{port}");
 }
 
 #[test]
@@ -200,10 +204,10 @@ fn a_long_kernel_name_gets_a_short_compute_unit() {
         package.link_lines(),
         [format!("nk={fits}:1"), format!("nk={long}:1:k2"), format!("stream_connect={fits}_1.c:k2.c")]
     );
-    assert_eq!(
-        manual(&port_of(format!("kernel void {}(global int *p) {{ *p = 1; }}", "x".repeat(61)))).len(),
-        1
-    );
+    let longest = format!("kernel void {}(global int *p) {{ *p = 1; }}", "x".repeat(61));
+    let port =
+        hlsport::port(&Input::from_text("k.cl", longest, Flags::default()), &Options::new(Target::VitisCpp));
+    assert_eq!(port.unwrap().status(), Status::Manual);
 }
 
 #[test]

@@ -76,7 +76,9 @@ fn assert_agrees(design: &Design, launch: Option<PathBuf>, seeds: u64) {
 
 #[test]
 fn each_construct_keeps_its_results() {
-    for name in ["language", "barriers", "streams", "pipes", "order", "memory", "ranges"] {
+    for name in
+        ["language", "barriers", "streams", "pipes", "order", "memory", "ranges", "arrays", "views", "words"]
+    {
         assert_agrees(&read(&kernel(name), Flags::default()), None, 2);
     }
 }
@@ -99,6 +101,31 @@ fn the_bench_fails_a_broken_port() {
     std::fs::write(path, broken).unwrap();
     build("g++", folder.path(), &stem);
     assert!(run("g++", folder.path(), &stem).ends_with("of out differs from the original's\nFAILED\n"));
+}
+
+/// Built as for synthesis, where an assertion guards nothing.
+#[test]
+fn a_kernel_that_gets_too_large_a_size_does_nothing() {
+    let text = "kernel void k(global int *p, local int *shared) {
+        int own = p[get_local_id(0)]; shared[get_local_id(0)] = own; barrier(1); p[get_local_id(0)] = own + shared[0]; }";
+    let flags = Flags { defines: vec!["LOCAL_ARGUMENT_BYTES=8192".into()], ..Flags::default() };
+    let options = port::Options { check: None, ..port::Options::new(Target::VitisCpp) };
+    let port = port::port(
+        &Input::from_text("k.cl", text, flags),
+        &port::Options { rules: port::RuleOptions { literal: true, ..options.rules.clone() }, ..options },
+    );
+    let folder = tempfile::tempdir().unwrap();
+    port.unwrap()
+        .files
+        .iter()
+        .for_each(|file| std::fs::write(folder.path().join(&file.path), &file.text).unwrap());
+    let main = "#include \"k.cpp\"
+        int after(unsigned bytes, unsigned items) { static int p[2048]; p[0] = 1; ocl::port::k(p, bytes, items, items); return p[0]; }
+        int main() { return after(8192, 1024) != 2 || after(8193, 4) != 1 || after(8192, 1025) != 1; }";
+    std::fs::write(folder.path().join("main.cpp"), main).unwrap();
+    let mut build = Command::new("sh");
+    build.args(["-c", "g++ -std=c++14 -w -D__SYNTHESIS__ -DNDEBUG main.cpp && ./a.out"]).current_dir(&folder);
+    assert!(build.status().unwrap().success());
 }
 
 /// Calls each built-in with each list of arguments that OpenCL has for it.

@@ -21,6 +21,10 @@ OBJECTS := $(foreach kernel,$(KERNELS),$(BUILD)/kernels/$(kernel)/$(kernel).xo)
 XCLBIN := $(BUILD)/@PLAIN@.xclbin
 EMCONFIG := $(if $(filter hw,$(TARGET)),,$(BUILD)/emconfig.json)
 
+# The banks that each card lacks. A link would find them only after the kernels are built.
+@MISSING@
+MISSING = $(firstword $(foreach word,$(subst _, ,$(subst ., ,$(notdir $(PLATFORM)))),$(MISSING_ON_$(word))))
+
 # `--host` writes this file, which sets HOST_SOURCES and HOST_FLAGS. Add your own flags to CPPFLAGS.
 -include @PREREQUISITE@_host.mk
 HOST := build/@PLAIN@/host
@@ -29,13 +33,13 @@ HOST_OPTIONS = -O2 -MMD -MP $(if $(XILINX_XRT),-I$(XILINX_XRT)/include) $(HOST_F
 object_of = $(HOST).objects/$(subst /,+,$1).o
 HOST_OBJECTS := $(foreach source,$(HOST_SOURCES),$(call object_of,$(source)))
 
-.PHONY: all hls xclbin host emconfig run csim clean
+.PHONY: all hls banks xclbin host emconfig run csim clean
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
 all: xclbin emconfig $(if $(HOST_SOURCES),host)
 hls: $(OBJECTS)
-xclbin: $(XCLBIN)
+xclbin: banks $(XCLBIN)
 emconfig: $(EMCONFIG)
 host: $(HOST)
 
@@ -47,6 +51,10 @@ ifeq ($(FLOW),hls)
 else
 	$(VPP) --compile $(COMMON) $(FOLDERS) --kernel $(notdir $(@D)) --output $@ @RECIPE@.cpp
 endif
+
+banks:
+	@if $(if $(MISSING),grep -E '^sp=.*:($(MISSING))' @RECIPE@.cfg,false); then \
+		echo '$(notdir $(PLATFORM)) lacks these banks: port again with --platform, or set them with --bank' >&2; exit 1; fi
 
 $(XCLBIN): $(OBJECTS) @PREREQUISITE@.cfg
 ifeq ($(VERSAL),)

@@ -79,6 +79,14 @@ template <class To, class From> event_t async_work_group_copy(To *to, From *from
 #ifndef LOCAL_ARGUMENT_BYTES
 #define LOCAL_ARGUMENT_BYTES 16384
 #endif
+//@ OCL_REQUIRE
+#include <assert.h>
+// Vitis takes an assertion as a promise. So in hardware, a kernel that gets too large a size returns at once.
+#if defined(__SYNTHESIS__) && !defined(__hlsport__)
+#define OCL_REQUIRE(condition) if (!(condition)) return
+#else
+#define OCL_REQUIRE(condition) assert(condition)
+#endif
 //@ wait_group_events
 inline void wait_group_events(int, const event_t *) {}
 //@ prefetch

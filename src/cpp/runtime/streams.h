@@ -1,61 +1,50 @@
 //@ hls
 #include <hls_stream.h>
 //@ read_nb
-template <class Stream, class Flag> auto read_nb(Stream &&stream, Flag *succeeded) {
+template <class Stream, class Flag> auto read_nb(Stream &stream, Flag *succeeded) {
+#pragma HLS inline
     decltype(stream.read()) token = {};
     *succeeded = stream.read_nb(token);
     return token;
 }
-//@ stream_array
-// An array of channels. A kernel has a port for each element that it uses, which `reading` or `writing` puts in
-// its place. All of this is inlined, and where the index is constant after unrolling only that port is left.
-#define OCL_INLINE _Pragma("HLS inline")
-template <class Value> struct no_ports {
-    typedef Value Token;
-    Token read(int) const { OCL_INLINE assert(!"this kernel has no port for the channel"); return Token(); }
-    void write(int at, const Token &) const { OCL_INLINE read(at); }
-    bool read_nb(int at, Token &) const { OCL_INLINE return read(at), false; }
-    bool write_nb(int at, const Token &) const { OCL_INLINE return read(at), false; }
+//@ stream_word to_word from_word
+// The bits of a value as plain integers. A stream may carry no union, and no class with member functions.
+template <class Value> struct stream_word {
+    typedef integer<alignof(Value) < 4 ? alignof(Value) : 4, false> Part;
+    Part parts[sizeof(Value) / sizeof(Part)];
 };
-template <class Rest> struct input_port {
-    typedef typename Rest::Token Token;
-    Rest rest;
-    int place;
-    hls::stream<Token> &port;
-    Token read(int at) const { OCL_INLINE return at == place ? port.read() : rest.read(at); }
-    void write(int at, const Token &token) const { OCL_INLINE rest.write(at, token); }
-    bool read_nb(int at, Token &token) const { OCL_INLINE return at == place ? port.read_nb(token) : rest.read_nb(at, token); }
-    bool write_nb(int at, const Token &token) const { OCL_INLINE return rest.write_nb(at, token); }
-};
-template <class Rest> struct output_port {
-    typedef typename Rest::Token Token;
-    Rest rest;
-    int place;
-    hls::stream<Token> &port;
-    Token read(int at) const { OCL_INLINE return rest.read(at); }
-    void write(int at, const Token &token) const { OCL_INLINE at == place ? port.write(token) : rest.write(at, token); }
-    bool read_nb(int at, Token &token) const { OCL_INLINE return rest.read_nb(at, token); }
-    bool write_nb(int at, const Token &token) const { OCL_INLINE return at == place ? port.write_nb(token) : rest.write_nb(at, token); }
-};
-template <class Ports, int... Extents> struct port_array {
-    typedef typename Ports::Token Token;
-    Ports all;
-    int at;
-    Token read() const { OCL_INLINE return all.read(at); }
-    void write(const Token &token) const { OCL_INLINE all.write(at, token); }
-    bool read_nb(Token &token) const { OCL_INLINE return all.read_nb(at, token); }
-    bool write_nb(const Token &token) const { OCL_INLINE return all.write_nb(at, token); }
-};
-template <class Ports, int Extent, int... Inner> struct port_array<Ports, Extent, Inner...> {
-    Ports all;
-    int at;
-    port_array<Ports, Inner...> operator[](int index) const { OCL_INLINE return {all, at * Extent + index}; }
-    // `place` counts the elements in row-major order.
-    port_array<input_port<Ports>, Extent, Inner...> reading(int place, hls::stream<typename Ports::Token> &port) const {
-        OCL_INLINE return {{all, place, port}, 0};
+template <class Lane, int Lanes> struct stream_word<vec<Lane, Lanes>> { bits_of<Lane> parts[Lanes == 3 ? 4 : Lanes]; };
+
+template <class Value> stream_word<Value> to_word(Value value) { return reinterpret<stream_word<Value>>(value); }
+template <class Value> Value from_word(stream_word<Value> word) { return reinterpret<Value>(word); }
+template <class Lane, int Lanes> stream_word<vec<Lane, Lanes>> to_word(vec<Lane, Lanes> vector) {
+#pragma HLS inline
+    stream_word<vec<Lane, Lanes>> word = {};
+    for (int i = 0; i < Lanes; i++) {
+#pragma HLS unroll
+        word.parts[i] = reinterpret<bits_of<Lane>>(vector.s[i]);
     }
-    port_array<output_port<Ports>, Extent, Inner...> writing(int place, hls::stream<typename Ports::Token> &port) const {
-        OCL_INLINE return {{all, place, port}, 0};
+    return word;
+}
+template <class Lane, int Lanes> vec<Lane, Lanes> from_word(stream_word<vec<Lane, Lanes>> word) {
+#pragma HLS inline
+    vec<Lane, Lanes> vector = 0;
+    for (int i = 0; i < Lanes; i++) {
+#pragma HLS unroll
+        vector.s[i] = reinterpret<Lane>(word.parts[i]);
     }
-};
-template <class Token, int... Extents> using stream_array = port_array<no_ports<Token>, Extents...>;
+    return vector;
+}
+//@ read_word
+template <class Stream, class Value> void read_word(Stream &stream, Value &value) {
+#pragma HLS inline
+    value = from_word(stream.read());
+}
+//@ read_nb_word
+template <class Stream, class Value> bool read_nb_word(Stream &stream, Value &value) {
+#pragma HLS inline
+    stream_word<Value> word;
+    if (!stream.read_nb(word)) return false;
+    value = from_word(word);
+    return true;
+}

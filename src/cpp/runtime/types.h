@@ -116,12 +116,13 @@ template <class Lane, int Lanes> using with_lanes = std::conditional_t<Lanes == 
 template <class Scalar> Scalar lane(Scalar scalar, int) { return scalar; }
 template <class Lane, int Lanes> Lane lane(const vec<Lane, Lanes> &vector, int at) { return vector.s[at]; }
 
-// Some lanes of a vector, as the target of an assignment.
+// Some lanes of a vector, as the target of an assignment. Vitis follows its reference because all of it is inlined.
 template <class Whole, int Lanes> struct some_lanes {
     typedef vec<lane_of<Whole>, Lanes> Value;
     Whole &whole;
     int at[Lanes];
     Value get() const {
+#pragma HLS inline
         Value value;
         for (int i = 0; i < Lanes; i++) {
 #pragma HLS unroll
@@ -130,20 +131,21 @@ template <class Whole, int Lanes> struct some_lanes {
         return value;
     }
     Value operator=(Value value) {
+#pragma HLS inline
         for (int i = 0; i < Lanes; i++) {
 #pragma HLS unroll
             whole.s[at[i]] = value.s[i];
         }
         return value;
     }
-#define OCL_UPDATE(op) template <class Other> Value operator op##=(Other other) { return *this = get() op other; }
+#define OCL_UPDATE(op) template <class Other> Value operator op##=(Other other) { _Pragma("HLS inline") return *this = get() op other; }
     OCL_UPDATE(+) OCL_UPDATE(-) OCL_UPDATE(*) OCL_UPDATE(/) OCL_UPDATE(%)
     OCL_UPDATE(&) OCL_UPDATE(|) OCL_UPDATE(^) OCL_UPDATE(<<) OCL_UPDATE(>>)
 #undef OCL_UPDATE
-    Value operator++() { return *this += 1; }
-    Value operator--() { return *this -= 1; }
-    Value operator++(int) { return (*this += 1) - 1; }
-    Value operator--(int) { return (*this -= 1) + 1; }
+    Value operator++() { _Pragma("HLS inline") return *this += 1; }
+    Value operator--() { _Pragma("HLS inline") return *this -= 1; }
+    Value operator++(int) { _Pragma("HLS inline") return (*this += 1) - 1; }
+    Value operator--(int) { _Pragma("HLS inline") return (*this -= 1) + 1; }
 };
 
 // Laid out as in OpenCL, where three lanes take the room of four.
@@ -167,7 +169,7 @@ template <class Lane, int Lanes> struct alignas(sizeof(Lane) * (Lanes == 3 ? 4 :
     const volatile Lane &operator[](int i) const volatile { return s[i]; }
     // `v.zx` is `v.pick(2, 0)`, and `v.at(2, 0)` where it is assigned to.
     template <class... At> constexpr vec<Lane, sizeof...(At)> pick(At... at) const { return {s[at]...}; }
-    template <class... At> some_lanes<vec, sizeof...(At)> at(At... at) { return {*this, {at...}}; }
+    template <class... At> some_lanes<vec, sizeof...(At)> at(At... at) { _Pragma("HLS inline") return {*this, {at...}}; }
 
 private:
     template <int At> constexpr void fill() { static_assert(At == Lanes, "wrong number of lanes"); }
@@ -223,6 +225,29 @@ template <class Lane, int Lanes> auto &operator++(vec<Lane, Lanes> &vector) { re
 template <class Lane, int Lanes> auto &operator--(vec<Lane, Lanes> &vector) { return vector -= 1; }
 template <class Lane, int Lanes> auto operator++(vec<Lane, Lanes> &vector, int) { auto old = vector; ++vector; return old; }
 template <class Lane, int Lanes> auto operator--(vec<Lane, Lanes> &vector, int) { auto old = vector; --vector; return old; }
+//@ reinterpret_lanes
+template <class Lane> Lane unwrapped(vec<Lane, 1> vector) { return vector.s[0]; }
+template <class Vector> Vector unwrapped(Vector vector) { return vector; }
+// Moves the bits lane by lane, since Vitis takes no union of arrays of different types.
+template <class To, class From> To reinterpret_lanes(From from) {
+#pragma HLS inline
+    static_assert(sizeof(To) == sizeof(From), "as_type needs types of one size");
+    typedef lane_of<From> In;
+    typedef lane_of<To> Out;
+    const int in_bytes = sizeof(In), out_bytes = sizeof(Out);
+    vec<Out, shape<To>::lanes> to = 0;
+    for (int i = 0; i < shape<To>::lanes; i++) {
+#pragma HLS unroll
+        ulong bits = 0;
+        for (int byte = 0; byte < out_bytes; byte += in_bytes) {
+#pragma HLS unroll
+            const int at = i * out_bytes + byte;
+            bits |= ulong(reinterpret<bits_of<In>>(lane(from, at / in_bytes))) >> 8 * (at % in_bytes) << 8 * byte;
+        }
+        to.s[i] = reinterpret<Out>(bits_of<Out>(bits));
+    }
+    return unwrapped(to);
+}
 //@ number
 // The type of the overload that OpenCL chooses for these arguments.
 template <class First, class... Rest> struct overload { typedef std::conditional_t<std::is_same<First, bool>::value || std::is_enum<First>::value, int, First> type; };

@@ -28,7 +28,7 @@ impl Translation<'_, '_> {
     }
 
     pub(super) fn connect_banks(&mut self) {
-        self.link.extend(self.banks.settings(&self.memory_ports));
+        self.link.extend(self.banks.settings(&self.memory_ports, self.rw.options.tuning.spreads_ports));
         self.reports.extend(self.banks.reports.drain(..).map(|report| (&PORTS, report)));
     }
 }

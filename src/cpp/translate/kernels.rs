@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::channel_arrays::{Arrays, End, is_array, sole_instance};
 use super::ports::interface;
 use super::streams::StreamPorts;
 use super::{Translation, pragma_lines};
 use crate::cpp::explanations::KERNELS;
-use crate::cpp::names::{LONGEST_NAME, instance_name, short_unit_name};
+use crate::cpp::names::{instance_name, short_unit_name};
 use crate::dialect::graph::{ChannelGraph, Instance};
 use crate::dialect::hls::{Inlining, Mode, Pragma};
 use crate::dialect::link::Setting;
 use crate::dialect::signature::{Signature, WorkSize};
 use crate::dialect::{Design, Hint, KernelShape};
 use crate::edit::{self, Assumption, Code, Declaration, Expr, prototype_parameters, unused_name};
-use crate::finding::Fidelity::{Dropped, Exact, Manual};
+use crate::finding::Fidelity::{Dropped, Exact};
 use crate::preprocess::{TokenId, Tokens};
 use crate::sema::*;
 
@@ -25,9 +26,11 @@ pub(super) struct Context {
     /// The axes for which it calls `get_compute_id`.
     pub axes: BTreeSet<usize>,
     pub channels: BTreeSet<VarId>,
+    /// How it uses those of them that are arrays.
+    ends: BTreeSet<End>,
 }
 
-pub(super) fn contexts(design: &Design) -> FxHashMap<FunctionId, Context> {
+pub(super) fn contexts(design: &Design, arrays: &Arrays) -> FxHashMap<FunctionId, Context> {
     let is_channel = |&var: &VarId| {
         design[var].scope == Scope::Program && design.types.channel_element(design[var].ty).is_some()
     };
@@ -38,6 +41,7 @@ pub(super) fn contexts(design: &Design) -> FxHashMap<FunctionId, Context> {
             .filter_map(|expr| design.as_var(expr))
             .filter(is_channel)
             .collect(),
+        ends: design.reachable_exprs(function).filter_map(|expr| arrays.end_of(expr)).collect(),
     };
     design.functions.ids().map(|function| (function, of(function))).collect()
 }
@@ -55,63 +59,64 @@ pub(super) fn compute_id(design: &Design, axis: usize) -> String {
 }
 
 impl Translation<'_, '_> {
-    /// The parameters that pass a function its context, and the template parameters that they need.
-    fn context_parameters(&mut self, function: FunctionId) -> (Vec<String>, Vec<String>) {
-        let (design, Context { axes, channels }) = (self.design, self.context[&function].clone());
-        let mut parameters =
-            Vec::from_iter(axes.iter().map(|&axis| format!("size_t {}", compute_id(design, axis))));
-        let mut classes = Vec::new();
-        for channel in channels {
-            let name = &design[channel].name;
-            if design[channel].extents.is_empty() {
-                parameters.push(format!("hls::stream<{}> &{name}", self.token_type(channel)));
-            } else {
-                classes.push(unused_name(&design.unit, &format!("{name}_streams")));
-                parameters.push(format!("{} &{name}", classes[classes.len() - 1]));
-            }
-        }
-        (parameters, classes)
+    /// The parameters that pass a function its context.
+    fn context_parameters(&mut self, function: FunctionId) -> Vec<String> {
+        let (design, Context { axes, channels, ends }) = (self.design, &self.context[&function]);
+        let slots = self.arrays.passed(design, ends, None).into_iter().map(|it| (it.array, it.name));
+        let plain = channels
+            .iter()
+            .filter(|&&it| !is_array(design, it))
+            .map(|&it| (Some(it), design[it].name.clone()));
+        let declare = |(channel, name): (Option<VarId>, String)| {
+            let ty = channel.map_or("int".into(), |it| format!("hls::stream<{}> &", self.token_type(it)));
+            Declaration::new(ty, name)
+        };
+        let ids = axes.iter().map(|&axis| Declaration::new("size_t", compute_id(design, axis)));
+        ids.chain(plain.chain(slots).map(declare)).map(|it| it.to_string()).collect()
     }
 
-    fn context_arguments(&self, function: FunctionId, id_along: impl Fn(usize) -> String) -> Vec<String> {
-        let Context { axes, channels } = &self.context[&function];
-        axes.iter()
-            .map(|&axis| id_along(axis))
-            .chain(channels.iter().map(|&it| self.design[it].name.clone()))
-            .collect()
+    /// What a `caller` passes for them. With none, the call is in code that has a context of its own to pass on.
+    fn context_arguments(
+        &mut self,
+        function: FunctionId,
+        caller: Option<Instance>,
+        id_along: impl Fn(usize) -> String,
+    ) -> Vec<String> {
+        let (design, Context { axes, channels, ends }) = (self.design, &self.context[&function]);
+        let slots = self.arrays.passed(design, ends, caller).into_iter().map(|it| it.argument);
+        let plain = channels.iter().filter(|&&it| !is_array(design, it)).map(|&it| design[it].name.clone());
+        axes.iter().map(|&axis| id_along(axis)).chain(plain).chain(slots).collect()
     }
 
     /// Adds its context to each helper's parameters, and to each call.
     pub(super) fn pass_context(&mut self) {
         let design = self.design;
-        for expr in design.exprs.values() {
+        for (id, expr) in design.exprs.iter() {
             if let ExprKind::Call { function, .. } = expr.kind {
-                self.editor.append(
-                    expr.tokens.last,
-                    &self.context_arguments(function, |axis| compute_id(design, axis)),
-                );
+                let caller = design.stmt_of(id).and_then(|stmt| sole_instance(design, design[stmt].function));
+                let arguments = self.context_arguments(function, caller, |axis| compute_id(design, axis));
+                self.editor.append(expr.tokens.last, &arguments);
             }
         }
+        self.pass_elements();
         for (id, function) in design.functions.iter().filter(|(_, it)| !it.is_kernel && it.body.is_some()) {
-            let (parameters, mut classes) = self.context_parameters(id);
+            let parameters = self.context_parameters(id);
             let own: Vec<_> =
                 function.parameters.iter().copied().filter(|&var| self.is_channel(var)).collect();
-            classes.extend(own.iter().filter_map(|&var| self.channel_parameter(var, false)));
+            own.iter().for_each(|&var| self.channel_parameter(var));
             if parameters.is_empty() && own.is_empty() {
                 continue;
             }
             self.editor.append(function.parameter_tokens.last, &parameters);
-            self.editor.wrap(function.tokens, template_head(&classes), "");
-            if !classes.is_empty() {
-                // Vitis follows a reference to a stream in a struct only where all of it is inlined.
+            if !own.is_empty() || !self.context[&id].ends.is_empty() {
+                // Only then do a caller's constants leave it with just its own ports.
                 self.open_with_pragmas(
                     function.body.expect("it is defined"),
                     &[Pragma::Inline(Inlining::On)],
                 );
             }
-            for (&prototype, old) in function.prototypes.iter().zip(prototype_parameters(design, id)) {
+            for old in prototype_parameters(design, id) {
                 let list = self.editor.render(function.parameter_tokens);
-                self.editor.wrap(design[prototype].tokens, template_head(&classes), "");
                 self.editor.replace(old, list);
             }
         }
@@ -119,7 +124,7 @@ impl Translation<'_, '_> {
 
     pub(super) fn kernels(&mut self) {
         let design = self.design;
-        let graph = &ChannelGraph::of(design);
+        let graph = &*self.graph.clone();
         for (id, function) in design.kernels() {
             function.prototypes.iter().for_each(|&prototype| self.editor.remove(design[prototype].tokens));
             let opening = match Instance::all_of(design, id)[..] {
@@ -154,11 +159,14 @@ impl Translation<'_, '_> {
 
         let signature = Signature { name, ..self.rw.signature(at, &function.name) };
         let sizes = signature.added.iter().filter(|(_, size)| matches!(size, WorkSize::Local(_)));
-        let items = sizes.fold(1.into(), |product: Expr, (name, _)| product * Expr::name(name));
+        // The product of several may not fit a `uint`.
+        let items =
+            sizes.map(|(name, _)| Expr::name(name)).reduce(|product, size| product * size.cast("size_t"));
+        let items = items.unwrap_or(1.into());
         let bound = signature
             .group_limit
             .as_ref()
-            .map(|limit| Expr::call("assert", [items.le(Expr::written(limit))]));
+            .map(|limit| Expr::call("OCL_REQUIRE", [items.le(Expr::written(limit))]));
         self.signatures.extend((!design.kernel_shape(id).is_autorun).then_some((at, signature)));
         let ids = self.context[&id]
             .axes
@@ -170,11 +178,14 @@ impl Translation<'_, '_> {
     fn add_unit(&mut self, instance: Instance) {
         let (design, kernel) = (self.design, instance_name(self.design, instance));
         let short = short_unit_name(design, instance);
-        if short.as_ref().is_some_and(|short| kernel.len() + 1 + short.len() > LONGEST_NAME) {
-            let message = format!(
-                "the linker has no room for the name `{kernel}` with that of its compute unit: shorten it"
-            );
-            self.report(&KERNELS, design[instance.kernel].name_token, Manual, message);
+        let mut used =
+            self.graph.accesses.iter().filter(|it| it.instance == instance).flat_map(|it| &it.elements);
+        if design.kernel_shape(instance.kernel).is_autorun
+            && used.all(|element| self.graph.readers(element) == self.graph.writers(element))
+        {
+            let message =
+                format!("`{kernel}` is not linked: it has no port, so nothing can see what it does");
+            return self.report(&KERNELS, design[instance.kernel].name_token, Dropped, message);
         }
         self.link.push(Setting::Units { kernel, count: 1, names: short.into_iter().collect() });
     }
@@ -205,16 +216,17 @@ impl Translation<'_, '_> {
     /// Gives the lines that the body starts with.
     fn compute_units(&mut self, id: FunctionId, graph: &ChannelGraph, instances: &[Instance]) -> Code {
         let (design, function) = (self.design, &self.design[id]);
-        let (parameters, classes) = self.context_parameters(id);
+        let parameters = self.context_parameters(id);
         let shared = unused_name(&design.unit, &format!("{}_unit", function.name));
-        self.declare_as(function, &format!("{}static", template_head(&classes)), &shared);
+        self.declare_as(function, "static", &shared);
         self.editor.append(function.parameter_tokens.last, &parameters);
         let mut kernels = Code::default();
         for &instance in instances {
             let name = instance_name(design, instance);
+            let arguments =
+                self.context_arguments(id, Some(instance), |axis| instance.unit[axis].to_string());
             let StreamPorts { parameters, mut pragmas, views } = self.stream_ports(graph, instance);
             pragmas.push(control_pragma(design.kernel_shape(id)));
-            let arguments = self.context_arguments(id, |axis| instance.unit[axis].to_string());
             let body = pragma_lines(&pragmas)
                 .then(views)
                 .then(Expr::call(&shared, arguments.iter().map(Expr::name)));
@@ -290,12 +302,4 @@ pub(super) fn is_about_launches(hint: &Hint) -> bool {
 
 fn control_pragma(shape: KernelShape) -> Pragma {
     interface(if shape.is_autorun { Mode::ControlNone } else { Mode::SAxiLite }, "return")
-}
-
-fn template_head(classes: &[String]) -> String {
-    if classes.is_empty() {
-        String::new()
-    } else {
-        format!("template <class {}>\n", classes.join(", class "))
-    }
 }

@@ -2,6 +2,8 @@
 
 mod banks;
 mod block_hints;
+mod channel_arrays;
+mod channel_calls;
 mod declarations;
 mod expressions;
 mod initializers;
@@ -19,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::dialect::Design;
+use crate::dialect::graph::ChannelGraph;
 use crate::dialect::hls::Pragma;
 use crate::dialect::link::Setting;
 use crate::dialect::signature::Signature;
@@ -48,6 +51,8 @@ pub(super) struct Translation<'r, 'a> {
     initialized: FxHashMap<ExprId, VarId>,
     /// What each function needs passed to it beyond its own parameters.
     context: FxHashMap<FunctionId, kernels::Context>,
+    graph: std::rc::Rc<ChannelGraph>,
+    arrays: channel_arrays::Arrays,
     banks: Banks<'a>,
     memory_ports: Vec<MemoryPort>,
 }
@@ -55,7 +60,9 @@ pub(super) struct Translation<'r, 'a> {
 impl<'r, 'a> Translation<'r, 'a> {
     pub fn of(rw: &'r Rewriter<'a>) -> Self {
         let (reports, link, signatures, assumptions, aliases, unbraced) = Default::default();
-        let (design, editor, context) = (rw.design, rw.editor(), kernels::contexts(rw.design));
+        let (design, editor, graph) = (rw.design, rw.editor(), ChannelGraph::of(rw.design));
+        let arrays = channel_arrays::Arrays::of(design, &graph);
+        let context = kernels::contexts(design, &arrays);
         let initialized = design.vars.iter().filter_map(|(id, var)| Some((var.init?, id))).collect();
         let mut this = Self {
             rw,
@@ -69,10 +76,13 @@ impl<'r, 'a> Translation<'r, 'a> {
             unbraced,
             initialized,
             context,
+            graph: graph.into(),
+            arrays,
             banks: Banks::of(design, &rw.options.placement),
             memory_ports: Vec::new(),
         };
         // Later steps copy text with the changes that earlier ones made in it.
+        this.pack_tokens();
         this.expressions();
         this.name_anonymous_structs();
         this.pointer_conversions();

@@ -47,7 +47,7 @@ impl Translation<'_, '_> {
         for &var in &design[kernel].parameters {
             pragmas.push(match design.types[design[var].ty] {
                 _ if self.is_channel(var) => {
-                    self.channel_parameter(var, true);
+                    self.channel_parameter(var);
                     interface(Mode::Axis, &design[var].name)
                 }
                 Type::Pointer { to, space: Space::Local, .. } => {
@@ -100,7 +100,7 @@ impl Translation<'_, '_> {
         );
         Code::from(inner.iter().fold(memory, |memory, &extent| memory.array(extent as i64)))
             .then(is_moved.then(|| pointer.init(Expr::name(array))))
-            .then(Expr::call("assert", [Expr::name(size).le(bytes)]))
+            .then(Expr::call("OCL_REQUIRE", [Expr::name(size).le(bytes)]))
     }
 
     /// The interface pragma of each pointer to global memory.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::kernels::is_about_launches;
 use super::{Translation, is_class};
 use crate::cpp::explanations::PRAGMAS;
-use crate::dialect::hls::{PipelineStyle, Pragma};
+use crate::dialect::hls::{PipelineStyle, Pragma, is_pragma_keyword};
 use crate::dialect::{
     Amount, Dependence, Design, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks, pragma_site,
 };
@@ -21,11 +21,6 @@ use crate::source::text::words;
 /// Attributes that C++ compilers read as OpenCL's do.
 const SHARED_ATTRIBUTES: [&str; 8] =
     ["aligned", "packed", "unused", "noinline", "always_inline", "const", "pure", "may_alias"];
-
-/// The words of the pragmas that take a number from the user.
-const KEYWORDS: &str = "array array_partition array_reshape avg block class complete cyclic dependence dependent \
-    dim direction distance enable_flush factor ii inter intra loop_tripcount max min object off pipeline pointer \
-    raw region rewind skip_exit_check style type unroll variable war waw";
 
 /// What each hint becomes.
 pub(super) type Outcomes = FxHashMap<AnnotationId, (Fidelity, Vec<Pragma>)>;
@@ -122,8 +117,7 @@ impl Translation<'_, '_> {
 
     /// Vitis does not expand a macro whose name, in lower case, is a keyword of the pragma.
     fn in_pragma(&mut self, amount: Amount, owner: &str) -> Amount {
-        let is_keyword = |word: &&str| KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(word));
-        let keyword = words(amount.text.as_bytes()).find(is_keyword);
+        let keyword = words(amount.text.as_bytes()).find(|word| is_pragma_keyword(word));
         let text = match keyword {
             Some(keyword) => {
                 let stem = format!("{owner}_{}", keyword.to_ascii_lowercase());

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use super::channel_arrays::{idle_name, is_array};
 use super::ports::interface;
-use super::{Translation, is_class};
+use super::{Translation, pragma_lines};
 use crate::cpp::explanations::STREAMS;
 use crate::cpp::names::link_port;
 use crate::dialect::graph::{ChannelGraph, Element, Instance};
-use crate::dialect::hls::{Mode, Pragma};
-use crate::dialect::link::Setting;
-use crate::dialect::{Design, Hint, Target};
-use crate::edit::{Assumption, Code, Declaration, Expr, unused_name};
+use crate::dialect::hls::{Mode, PipelineStyle, Pragma};
+use crate::dialect::link::{Port, Setting};
+use crate::dialect::{Design, Hint, Target, holds_pointer, needs_plain_word};
+use crate::edit::{self, Assumption, Code, Declaration, Expr, portable_text, unused_name};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::sema::*;
@@ -26,21 +27,12 @@ pub fn port_name(design: &Design, element: &Element) -> String {
 pub(super) struct StreamPorts {
     pub parameters: Vec<String>,
     pub pragmas: Vec<Pragma>,
-    /// Statements that give each channel its own name inside the kernel.
+    /// The streams that stay inside the kernel.
     pub views: Code,
 }
 
-/// In bits.
-const WIDEST_STREAM: u64 = 4096;
-
-fn holds_pointer(types: &Types, ty: TypeId) -> bool {
-    match types[types.dimensions(ty).0] {
-        Type::Record(record) => {
-            types.records[record].members.iter().any(|it| crate::limits::deep(|| holds_pointer(types, it.ty)))
-        }
-        other => matches!(other, Type::Pointer { .. }),
-    }
-}
+/// The most FIFOs of the linker that are put in a row for one channel.
+const MOST_STAGES: u64 = 64;
 
 fn depth(design: &Design, channel: VarId) -> Option<u64> {
     design.declared_depth(channel)?.value?.try_into().ok().filter(|&depth| depth > 0)
@@ -52,104 +44,20 @@ impl Translation<'_, '_> {
         types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
     }
 
-    pub(super) fn token_type(&mut self, channel: VarId) -> String {
+    /// What the stream for a channel carries.
+    pub(super) fn token_type(&self, channel: VarId) -> String {
         let design = self.design;
+        let element = design.types.channel_element(design[channel].ty).unwrap_or(Types::UNKNOWN);
         let is_name = |ty: &Tokens| ty.iter().all(|token| !matches!(design.unit.text(token), "{" | "enum"));
-        match design[design[channel].declaration].type_tokens.filter(is_name) {
-            Some(ty) => crate::edit::portable_text(&design.unit, ty),
-            None => {
-                design.types.name(design.types.channel_element(design[channel].ty).unwrap_or(Types::UNKNOWN))
-            }
-        }
-    }
-
-    pub(super) fn channel_calls(&mut self) {
-        let design = self.design;
-        for (id, expr) in design.exprs.iter().rev() {
-            let Some((Builtin::Channel(op), arguments)) = design.as_builtin(id) else { continue };
-            let (tokens, channel) = (expr.tokens, design[arguments[0]].outer_tokens());
-            // A macro that stands for the function's name stays as it is.
-            let opening = Tokens::new(tokens.first, tokens.first.next());
-            let blocks =
-                op.blocks() || design.root_var(arguments[0]).is_some_and(|var| design.is_blocking(var));
-            let method = match (op, blocks) {
-                (ChannelOp::TryRead, _) => {
-                    self.editor.replace(opening, "ocl::read_nb(");
-                    continue;
-                }
-                (ChannelOp::PacketCount | ChannelOp::Capacity, _) => {
-                    self.report(
-                        &STREAMS,
-                        tokens,
-                        Fidelity::Manual,
-                        "a stream between kernels cannot tell how full it is",
-                    );
-                    continue;
-                }
-                (_, true) if op.reads() => "read",
-                (_, true) => "write",
-                _ if op.reads() => "read_nb",
-                _ => "write_nb",
-            };
-            let is_used =
-                !matches!(expr.parent, Parent::Stmt(stmt) if matches!(design[stmt].kind, StmtKind::Expr(_)));
-            let is_pipe = !matches!(op, ChannelOp::Read | ChannelOp::Write | ChannelOp::TryWrite);
-            if is_pipe && is_used {
-                // A pipe's call gives 0 on success.
-                self.editor.wrap(tokens, "(", if blocks { ", 0)" } else { " ? 0 : -1)" });
-            }
-            let gap = if design.unit[tokens.first.previous()].kind == crate::preprocess::TokenKind::Identifier
-                && !design.unit[tokens.first].follows_space
-            {
-                " "
-            } else {
-                ""
-            };
-            if gap.is_empty() {
-                self.editor.remove(opening)
-            } else {
-                self.editor.replace(opening, gap)
-            }
-            let Some(&value) = arguments.get(1) else {
-                self.editor.replace(tokens.last, format!(".{method}()"));
-                continue;
-            };
-            if is_pipe {
-                self.pipe_operand(arguments[0], value);
-            } else if design.is_volatile(value) && !is_class(&design.types, design[value].ty) {
-                // A stream takes a reference, which cannot be bound to it.
-                self.editor.wrap(design[value].outer_tokens(), "+", "");
-            }
-            self.editor.remove(channel.last.next());
-            self.editor.wrap(channel, "", format!(".{method}("));
-        }
-    }
-
-    /// A pipe's call takes a pointer, and a stream's takes what it points to.
-    fn pipe_operand(&mut self, pipe: ExprId, pointer: ExprId) {
-        let design = self.design;
-        let element = design.types.channel_element(design[pipe].ty).unwrap_or(Types::UNKNOWN);
-        let is_same = design.types.pointee(design[pointer].ty) == Some(element);
-        if !is_same {
-            self.assume(design[pointer].tokens, Assumption::TypeOf(pipe));
-        }
-        match design[pointer].kind {
-            ExprKind::AddressOf(_) if is_same => self.editor.replace(design[pointer].tokens.first, ""),
-            _ if is_same => self.editor.wrap(design[pointer].outer_tokens(), "*(", ")"),
-            _ => self.editor.wrap(
-                design[pointer].outer_tokens(),
-                format!("*({} *)(", design.types.name(element)),
-                ")",
-            ),
-        }
+        let written = design[design[channel].declaration].type_tokens.filter(is_name);
+        let name = written.map_or_else(|| design.types.name(element), |ty| portable_text(&design.unit, ty));
+        if needs_plain_word(&design.types, element) { format!("ocl::stream_word<{name}>") } else { name }
     }
 
     /// Removes each declaration, and guards the numbers that the ports and the link settings were made for.
     pub(super) fn channel_declarations(&mut self, graph: &ChannelGraph) {
         let design = self.design;
         self.assume_ports(graph);
-        let between = graph.elements().filter(|element| graph.readers(element) != graph.writers(element));
-        let ports: BTreeSet<_> = between.map(|element| element.channel).collect();
         let declarations: BTreeSet<_> = design.channels().map(|(_, var)| var.declaration).collect();
         for declaration in declarations.into_iter().map(|id| &design[id]) {
             let names: Vec<_> = declaration.vars.iter().map(|&var| design[var].name.as_str()).collect();
@@ -165,7 +73,7 @@ impl Translation<'_, '_> {
                 for amount in design[channel].extents.iter().flatten().copied().chain(depths) {
                     self.assume(declaration.tokens, Assumption::Value(amount));
                 }
-                self.check_limits(channel, ports.contains(&channel));
+                self.refuse_pointers(channel);
                 let message = format!("`{}` became an `hls::stream` between kernels", design[channel].name);
                 self.report(&STREAMS, design[channel].name_token, Fidelity::Exact, message);
             }
@@ -210,29 +118,60 @@ impl Translation<'_, '_> {
         }
     }
 
-    /// Reports a channel that no stream between two kernels can stand for.
-    fn check_limits(&mut self, channel: VarId, is_port: bool) {
-        let (design, name) = (self.design, &self.design[channel].name);
-        let token = design.types.channel_element(design[channel].ty).unwrap_or(Types::UNKNOWN);
-        let bits = design.types.size(token).saturating_mul(8);
-        let message = match depth(design, channel) {
-            _ if holds_pointer(&design.types, token) => {
-                format!("`{name}` carries a pointer, and a stream cannot: send an index into the buffer")
-            }
-            _ if is_port && bits > WIDEST_STREAM => {
-                format!(
-                    "`{name}` carries {bits} bits, and an AXI stream at most {WIDEST_STREAM}: divide it among several channels"
-                )
-            }
-            Some(depth) if is_port && depth > *Target::PIPE_DEPTHS.end() => {
-                format!(
-                    "`{name}` holds {depth} tokens, and the linker's FIFOs at most {}: pass them through global memory",
-                    Target::PIPE_DEPTHS.end()
-                )
-            }
-            _ => return,
-        };
-        self.report(&STREAMS, design[channel].name_token, Fidelity::Manual, message);
+    fn refuse_pointers(&mut self, channel: VarId) {
+        let (design, var) = (self.design, &self.design[channel]);
+        if design.types.channel_element(var.ty).is_some_and(|token| holds_pointer(&design.types, token)) {
+            let message = format!(
+                "`{}` carries a pointer, and a stream cannot: send an index into the buffer",
+                var.name
+            );
+            self.report(&STREAMS, var.name_token, Fidelity::Manual, message);
+        }
+    }
+
+    /// Joins two ports. A channel that is deeper than a FIFO of the linker gets several, with a kernel between each two.
+    fn join(&mut self, element: &Element, mut from: Port, to: Port) {
+        let (design, deepest) = (self.design, *Target::PIPE_DEPTHS.end());
+        let (name, mut rest) = (port_name(design, element), depth(design, element.channel));
+        let stages =
+            rest.map(|depth| depth.div_ceil(deepest)).filter(|&count| count <= MOST_STAGES).unwrap_or(1);
+        for stage in 1..stages {
+            let [kernel, output] =
+                ["relay", "stage"].map(|it| unused_name(&design.unit, &format!("{name}_{it}_{stage}")));
+            self.relay(element.channel, &kernel, [&from.argument, &output]);
+            let [inlet, outlet] =
+                [from.argument.clone(), output].map(|it| Port { unit: kernel.clone(), argument: it });
+            self.link.push(Setting::Units { kernel: kernel.clone(), count: 1, names: vec![kernel] });
+            self.link.push(Setting::Stream { from, to: inlet, depth: Some(deepest) });
+            (from, rest) = (outlet, rest.map(|depth| depth - deepest));
+        }
+        if stages > 1 {
+            let message = format!(
+                "`{}` is deeper than a FIFO of the linker, so {stages} stand in a row",
+                design[element.channel].name
+            );
+            self.report(&STREAMS, design[element.channel].name_token, Fidelity::Approximate, message);
+        }
+        self.link.push(Setting::Stream { from, to, depth: rest.map(Target::pipe_depth) });
+    }
+
+    /// Writes a free-running kernel that hands each token on, after the declaration of its channel.
+    fn relay(&mut self, channel: VarId, kernel: &str, ports: [&str; 2]) {
+        let (design, ty) = (self.design, format!("hls::stream<{}> &", self.token_type(channel)));
+        let pragmas = [
+            interface(Mode::Axis, ports[0]),
+            interface(Mode::Axis, ports[1]),
+            interface(Mode::ControlNone, "return"),
+        ];
+        let flushing =
+            Pragma::Pipeline { interval: None, style: Some(PipelineStyle::Flushable), rewind: false };
+        let pass_on = Expr::name(ports[1]).method("write", [Expr::name(ports[0]).method("read", [])]);
+        let body = pragma_lines(&pragmas)
+            .then(Code::while_loop(Expr::name("true"), pragma_lines(&[flushing]).then(pass_on)));
+        let relay =
+            edit::Function::new("extern \"C\" void", kernel, ports.map(|port| Declaration::new(&ty, port)));
+        let end = self.editor.after(design[design[channel].declaration].tokens.last);
+        self.editor.lines(self.editor.past_comment(end), b"", Code::blank().then(relay.define(body)));
     }
 
     fn connect(&mut self, graph: &ChannelGraph, element: &Element) {
@@ -247,7 +186,7 @@ impl Translation<'_, '_> {
             ([writer], [reader]) if writer == reader => {}
             (&[writer], &[reader]) => {
                 let [from, to] = [writer, reader].map(|end| link_port(design, end, &port));
-                self.link.push(Setting::Stream { from, to, depth: depth(design, element.channel) });
+                self.join(element, from, to);
             }
             ([_], []) | ([], [_]) => {
                 let other_end =
@@ -274,9 +213,6 @@ impl Translation<'_, '_> {
         let used: BTreeSet<_> = accesses.flat_map(|access| &access.elements).collect();
         for channel in self.context[&instance.kernel].channels.clone() {
             let (token, name) = (self.token_type(channel), &design[channel].name);
-            let extents = design.types.dimensions(design[channel].ty).1;
-            let shape: String = extents.iter().map(|extent| format!(", {extent}")).collect();
-            let mut array = Expr::call(format_args!("ocl::stream_array<{token}{shape}>"), []);
             for element in used.iter().filter(|element| element.channel == channel) {
                 let port = port_name(design, element);
                 if graph.readers(element) == graph.writers(element) {
@@ -289,19 +225,12 @@ impl Translation<'_, '_> {
                     parameters.push(format!("hls::stream<{token}> &{port}"));
                     pragmas.push(interface(Mode::Axis, &port));
                 }
-                let place =
-                    element.index.iter().zip(&extents).fold(0, |place, (at, extent)| place * extent + at);
-                for (method, ends) in
-                    [("reading", graph.readers(element)), ("writing", graph.writers(element))]
-                {
-                    if ends.contains(&instance) {
-                        array = array.method(method, [Expr::name(place), Expr::name(&port)]);
-                    }
-                }
             }
-            if !extents.is_empty() {
-                views.push(Declaration::new("auto", name).init(array).into());
-            } else if used.iter().all(|element| element.channel != channel) {
+            let idle = match is_array(design, channel) {
+                true => self.arrays.idle.contains(&(instance, channel)).then(|| idle_name(design, channel)),
+                false => used.iter().all(|element| element.channel != channel).then(|| name.clone()),
+            };
+            if let Some(name) = idle {
                 let idle = Code::from(Declaration::new(format_args!("hls::stream<{token}>"), name));
                 views.push(idle.followed_by("// only dead code names it here"));
             }
@@ -309,16 +238,17 @@ impl Translation<'_, '_> {
         StreamPorts { parameters, pragmas, views: views.into_iter().collect() }
     }
 
-    /// Rewrites a parameter that is a channel or pipe, and gives the template parameter that it needs.
-    pub(super) fn channel_parameter(&mut self, var: VarId, is_kernel: bool) -> Option<String> {
-        let (design, name) = (self.design, &self.design[var].name);
-        let tokens: Tokens = design[design[var].declaration].tokens;
-        let class = (!is_kernel).then(|| unused_name(&design.unit, &format!("{name}_stream")));
-        let ty = class.as_ref().map_or_else(
-            || format!("hls::stream<{}> &", self.token_type(var)),
-            |class| format!("{class} &&"),
+    /// Rewrites a parameter that is a channel or pipe.
+    pub(super) fn channel_parameter(&mut self, var: VarId) {
+        let (design, ty) = (self.design, format!("hls::stream<{}> &", self.token_type(var)));
+        if !matches!(design.types[design[var].ty], Type::Channel(_)) {
+            let message =
+                "C++ has no array of stream ports to pass: give the helper one channel, or an index";
+            self.report(&STREAMS, design[var].name_token, Fidelity::Manual, message);
+        }
+        self.editor.replace(
+            design[design[var].declaration].tokens,
+            Declaration::new(ty, &design[var].name).to_string(),
         );
-        self.editor.replace(tokens, format!("{ty}{name}"));
-        class
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Translation, is_class};
+use crate::cpp::copying::{above_function, copied_members};
 use crate::cpp::explanations::LANGUAGE;
 use crate::dialect::hls::Pragma;
 use crate::dialect::{Design, Unroll};
@@ -10,7 +11,6 @@ use crate::edit::{self, Assumption, Code, Declaration, Expr, unused_name};
 use crate::facts::Use;
 use crate::finding::Fidelity;
 use crate::sema::*;
-use crate::source::{Edit, Span};
 
 /// A longer array in a struct is copied in a loop that stays rolled.
 const MOST_COPIED_AT_ONCE: u64 = 64;
@@ -59,7 +59,8 @@ impl Translation<'_, '_> {
                 &[target, value(&from)],
                 copy.then(Code::returns(from.clone())),
             ));
-            self.above_function(design[design.stmt_of(place).expect("it is evaluated")].function, code);
+            let function = design[design.stmt_of(place).expect("it is evaluated")].function;
+            above_function(&mut self.editor, design, function, code);
             let message =
                 format!("a volatile `{name}` is read and written one member at a time, and never in bursts");
             let help = "remove `volatile` if it is only there to switch off Intel's cache";
@@ -88,20 +89,6 @@ impl Translation<'_, '_> {
         }
         self.editor.wrap(design[assignment].tokens, format!("{store}("), ")");
         true
-    }
-
-    fn above_function(&mut self, function: FunctionId, code: Code) {
-        let (unit, first) = (&self.design.unit, self.design[function].tokens.first);
-        if first.0 > 0 && !unit.sources[unit.use_site(first.previous()).file].built_in {
-            let gap = self.editor.gap_after(first.previous());
-            return self.editor.lines(gap, b"", code);
-        }
-        let top = unit.sources[unit.main].text_start();
-        let top = Span::new(unit.main, top, top);
-        self.editor.add(Edit::replace(
-            top,
-            edit::layout::fitted(unit, top, code.then(Code::blank()).then(Code::blank())),
-        ));
     }
 }
 
@@ -151,20 +138,13 @@ fn copy_members(design: &Design, ty: TypeId, to: Expr, from: Expr, depth: usize)
             from,
         ),
         Type::Record(record) => {
-            let Record { members, is_union, .. } = &design.types.records[record];
-            // The padding of one member of a union may be part of another, so all are copied unless one has none.
-            let fills = |member: &&Member| {
-                *is_union
-                    && design.types.size(member.ty) == design.types.size(ty)
-                    && design.types.scalar(design.types.dimensions(member.ty).0).is_some()
-            };
             let copy = |member: &Member| {
                 let pick = |whole: &Expr| {
                     if member.name.is_empty() { whole.clone() } else { whole.clone().member(&member.name) }
                 };
                 crate::limits::deep(|| copy_members(design, member.ty, pick(&to), pick(&from), depth))
             };
-            members.iter().find(fills).map_or_else(|| members.iter().map(copy).collect(), copy)
+            copied_members(&design.types, record).iter().map(copy).collect()
         }
         _ => to.assign(from).into(),
     }

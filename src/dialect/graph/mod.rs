@@ -7,12 +7,12 @@
 mod names;
 mod reach;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use names::{PipeNames, indexed_name, unit_kernel_name};
 
 use super::Design;
-use crate::sema::{ChannelOp, ExprId, FunctionId, Program, VarId};
+use crate::sema::{Builtin, ChannelOp, ExprId, ExprKind, FunctionId, Program, VarId};
 
 /// Elements of one array, and copies of one kernel, beyond this many are not listed.
 pub const MOST_COPIES: usize = 1 << 16;
@@ -171,6 +171,36 @@ impl ChannelGraph {
     pub fn is_one_ended(&self, element: &Element) -> bool {
         self.reads(element).next().is_some() != self.writes(element).next().is_some()
     }
+}
+
+/// What may be done with a channel.
+#[derive(Clone, Copy, Default)]
+pub struct Directions {
+    pub reads: bool,
+    pub writes: bool,
+}
+
+/// What the call that gets the channel in `expr` may do with it, through any helpers. Dead code counts.
+pub fn directions(design: &Design, expr: ExprId) -> Directions {
+    let (mut found, mut pending, mut seen) = (Directions::default(), vec![expr], BTreeSet::new());
+    while let Some(expr) = pending.pop() {
+        let Some(user) = design.parent_expr(expr) else { continue };
+        match design[user].kind {
+            ExprKind::Builtin { builtin: Builtin::Channel(op), .. } => {
+                found = Directions { reads: found.reads || op.reads(), writes: found.writes || op.writes() }
+            }
+            ExprKind::Call { function, ref arguments } => {
+                let given = arguments.iter().zip(&design[function].parameters).filter(|(it, _)| **it == expr);
+                pending.extend(
+                    given
+                        .filter(|(_, var)| seen.insert(**var))
+                        .flat_map(|(_, &var)| design.facts().uses(var)),
+                );
+            }
+            _ => pending.push(user),
+        }
+    }
+    found
 }
 
 fn instances<'a>(accesses: impl Iterator<Item = &'a Access>) -> Vec<Instance> {

@@ -6,6 +6,16 @@ mod write;
 
 use super::{Amount, Dependence, Hint, Split, Unroll};
 
+/// The words of the pragmas that take a number from the user.
+const KEYWORDS: &str = "array array_partition array_reshape avg block class complete cyclic dependence dependent \
+    dim direction distance enable_flush factor ii inter intra loop_tripcount max min object off pipeline pointer \
+    raw region rewind skip_exit_check style type unroll variable war waw";
+
+/// Whether Vitis may leave a macro of this name unexpanded in a pragma.
+pub fn is_pragma_keyword(name: &str) -> bool {
+    KEYWORDS.split(' ').any(|keyword| keyword.eq_ignore_ascii_case(name))
+}
+
 /// Displays as what follows `#pragma HLS`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pragma {

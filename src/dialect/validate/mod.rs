@@ -1,10 +1,14 @@
 //! The rules that a target holds a program to, those that AMD's front end leaves to its back end too.
 
+mod dataflow;
+mod hls;
 mod intel;
+mod linker;
 mod pipes;
+pub mod shapes;
 mod xilinx;
 
-use super::{Design, Target, vocabulary};
+use super::{Design, Language, Target, vocabulary};
 use crate::preprocess::Tokens;
 use crate::sema::{AnnotationId, Syntax};
 use crate::source::{Level, Span};
@@ -26,6 +30,10 @@ struct Validator<'a> {
 /// Faults that any compiler finds are in [`Program::errors`](crate::sema::Program::errors) instead.
 pub fn validate(design: &Design, target: Target) -> Vec<Violation> {
     let mut validator = Validator { design, found: Vec::new() };
+    if design.language != Language::OpenCl {
+        [hls::validate, dataflow::validate, linker::validate].iter().for_each(|rules| rules(&mut validator));
+        return validator.found;
+    }
     validator.loop_hints_have_loops();
     match target {
         Target::Intel => intel::validate(&mut validator),

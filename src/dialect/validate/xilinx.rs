@@ -163,7 +163,6 @@ fn array_hints(validator: &mut Validator, var: VarId) {
 }
 
 fn function_hints(validator: &mut Validator, id: FunctionId) {
-    const LONGEST_NAME: usize = 61;
     let (design, function) = (validator.design, &validator.design[id]);
     let hints: Vec<_> = design.hints(&function.annotations).collect();
     let has_maximum = hints.iter().any(|(_, hint)| matches!(hint, Hint::MaxGroupSize(_)));
@@ -190,8 +189,16 @@ fn function_hints(validator: &mut Validator, id: FunctionId) {
             _ => {}
         }
     }
+    if function.is_kernel {
+        kernel_name(validator, id);
+    }
+}
+
+pub(super) fn kernel_name(validator: &mut Validator, kernel: FunctionId) {
+    const LONGEST_NAME: usize = 61;
+    let function = &validator.design[kernel];
     let name = function.name.as_str();
-    if function.is_kernel && (HDL_KEYWORDS.contains(&name) || name.len() > LONGEST_NAME) {
+    if HDL_KEYWORDS.contains(&name) || name.len() > LONGEST_NAME {
         let message = format!(
             "Xilinx may refuse a kernel called `{name}`: avoid keywords of Verilog and VHDL, and long names"
         );

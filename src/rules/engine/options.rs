@@ -65,6 +65,8 @@ pub struct Tuning {
     /// 0 unrolls a loop fully, and partitions an array completely.
     pub unrolls: Vec<(StmtId, u64)>,
     pub partitions: Vec<(VarId, u64)>,
+    /// Whether ports are spread over the banks of the usual card if none is named.
+    pub spreads_ports: bool,
     /// The rewrites for speed that are not to be made.
     pub declined: super::Rewrites,
 }

@@ -85,7 +85,7 @@ fn apply(rw: &mut Rewriter) {
             rw.report(report.help(format!("compile it with `--max_memory_ports {name}`")));
         }
     }
-    banks.settings(&ports).into_iter().for_each(|setting| rw.link_setting(setting));
+    banks.settings(&ports, false).into_iter().for_each(|setting| rw.link_setting(setting));
     banks.reports.into_iter().for_each(|report| rw.report(report));
 }
 

@@ -121,24 +121,27 @@ impl<'a> Banks<'a> {
         bank
     }
 
-    /// The `sp` lines. With no platform, ports stay on the linker's one default bank as long as it takes them.
-    pub fn settings(&mut self, ports: &[MemoryPort]) -> Vec<Setting> {
+    /// The `sp` lines. With no card named, the usual one stands in where that `may_gain`, or a bank would overflow.
+    pub fn settings(&mut self, ports: &[MemoryPort], may_gain: bool) -> Vec<Setting> {
         let free = Vec::from_iter(ports.iter().filter(|it| self.asked(it.argument).is_none()));
-        let is_crowded = self.count_ports(&free) > Bank::MOST_PORTS;
-        let platform = self.placement.platform.clone().or_else(|| is_crowded.then(Platform::usual));
+        let named = self.placement.platform.clone();
+        let is_for_all = named.is_some() || self.count_ports(&free) > Bank::MOST_PORTS;
+        // Only a kernel with several bundles can use several banks at once.
+        let bundles = BTreeSet::from_iter(ports.iter().map(|it| (self.kernel_of(it.argument), &it.bundle)));
+        let gains = |kernel| may_gain && bundles.iter().filter(|it| it.0 == kernel).nth(1).is_some();
+        let mut sets = self.sets(&free);
+        sets.retain(|set| is_for_all || set.iter().any(|it| gains(self.kernel_of(it.argument))));
         let mut banks = self.asked.clone();
-        if let Some(platform) = &platform {
-            self.spread(ports, &free, platform, &mut banks);
+        if is_for_all || sets.len() > 1 {
+            banks.extend(self.spread(ports, sets, &named.clone().unwrap_or_else(Platform::usual)));
         }
-        let spread = BTreeSet::from_iter(free.iter().filter_map(|it| banks.get(&it.argument)));
-        if spread.len() > 1 && self.placement.platform.is_none() {
+        let is_spread = BTreeSet::from_iter(free.iter().filter_map(|it| banks.get(&it.argument))).len() > 1;
+        if is_spread && (named.is_none() || self.placement.buffers.is_empty()) {
+            let card = if named.is_none() { "a U250" } else { "the card" };
             let message =
-                format!("a bank takes {} ports, so they were spread over those of a U250", Bank::MOST_PORTS);
-            self.warn(free[0].argument, message, "name your card with `--platform`");
-        }
-        if spread.len() > 1 && self.placement.buffers.is_empty() {
-            let message = "the ports are spread over banks, and XRT keeps each buffer in one".into();
-            let help = "if two arguments get one buffer, show that with `--host` or a launch file, or set their `--bank`";
+                format!("the ports are spread over the banks of {card}, and XRT keeps each buffer in one");
+            let help = "`--platform` names the card. If two arguments get one buffer, show that with `--host` or a \
+                        launch file, or give them one `--bank`";
             self.warn(free[0].argument, message, help);
         }
         let placed = ports.iter().filter_map(|it| Some((it, banks.get(&it.argument)?.to_string())));
@@ -153,14 +156,8 @@ impl<'a> Banks<'a> {
         BTreeSet::from_iter(bundles).len() as u64
     }
 
-    /// Puts each set of `free` ports that must stay together where it meets the fewest others.
-    fn spread(
-        &mut self,
-        all: &[MemoryPort],
-        free: &[&MemoryPort],
-        platform: &Platform,
-        banks: &mut BTreeMap<VarId, Bank>,
-    ) {
+    /// The sets of `free` ports that must stay together, largest first.
+    fn sets<'p>(&mut self, free: &[&'p MemoryPort]) -> Vec<Vec<&'p MemoryPort>> {
         let (mut bundles, mut names) = (BTreeMap::new(), BTreeMap::new());
         for &&MemoryPort { argument, ref bundle, .. } in free {
             let first = *bundles.entry((self.kernel_of(argument), bundle)).or_insert(argument);
@@ -175,7 +172,17 @@ impl<'a> Banks<'a> {
         free.iter().for_each(|&port| sets.entry(self.sharing.find(port.argument.0)).or_default().push(port));
         let mut sets = Vec::from_iter(sets.into_values());
         sets.sort_by_cached_key(|set| (Reverse(self.count_ports(set)), set[0].argument));
-        let taken = BTreeSet::from_iter(banks.values().copied());
+        sets
+    }
+
+    /// Puts each set where it meets the fewest other ports.
+    fn spread(
+        &self,
+        all: &[MemoryPort],
+        sets: Vec<Vec<&MemoryPort>>,
+        platform: &Platform,
+    ) -> Vec<(VarId, Bank)> {
+        let (taken, mut banks) = (BTreeSet::from_iter(self.asked.values()), Vec::new());
         let choices = platform.banks_for(sets.len() + taken.len());
         let is_asked =
             |port: &MemoryPort, bank| self.asked(port.argument).is_some_and(|it| it.overlaps(bank));
@@ -189,9 +196,10 @@ impl<'a> Banks<'a> {
                 let rivals = others.filter(|it| kernels.contains(&self.kernel_of(it.argument))).count();
                 (count + self.count_ports(&set) > Bank::MOST_PORTS, rivals, count)
             };
-            let Some(best) = (0..choices.len()).min_by_key(crowding) else { return };
+            let Some(best) = (0..choices.len()).min_by_key(crowding) else { break };
             banks.extend(set.iter().map(|it| (it.argument, choices[best])));
             users[best].extend(set);
         }
+        banks
     }
 }

@@ -67,7 +67,7 @@ impl Resolver {
                 let lane = types.scalar(lane.ty).filter(|lane| !matches!(lane, Scalar::Exact { .. }))?;
                 return Some(types.numeric(lane, lanes as u8));
             }
-
+            ("stream_word", &[Actual::Type(value)]) => return Some(value.ty),
             ("half", []) => (types.numeric(Scalar::Half, 1), Scalar::Float),
             ("exact_int", &[Actual::Value(bits @ 1..=64), Actual::Value(signed)]) => {
                 let exact = Scalar::Exact { bits: bits as _, signed: signed != 0 };
@@ -90,8 +90,17 @@ impl Resolver {
         let (tree, name) = (self.tree(), super::bare_name(name).tokens().first);
         let is_own =
             |one: &Callable| one.class.is_none() && self.is_in_own_header(tree.node(one.declaration));
-        let (builtin, _) = Builtin::named(self.text(name))
-            .filter(|_| !candidates.is_empty() && candidates.iter().all(is_own))?;
+        (!candidates.is_empty() && candidates.iter().all(is_own)).then_some(())?;
+        // A word of a stream is the value whose bits it holds.
+        match (self.text(name), &values(operands)?[..]) {
+            ("to_word" | "from_word", &[value]) => return Some(value),
+            ("read_word", &[stream, value]) => return self.library_method(stream, "read", &[value], tokens),
+            ("read_nb_word", &[stream, value]) => {
+                return self.library_method(stream, "read_nb", &[value], tokens);
+            }
+            _ => {}
+        }
+        let (builtin, _) = Builtin::named(self.text(name))?;
         // The header's copies are plain loops, and take other arguments.
         if matches!(builtin, Builtin::AsyncCopy { .. } | Builtin::WaitForCopies) {
             return None;
