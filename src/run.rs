@@ -23,11 +23,7 @@ impl Default for Options {
             seed: 0,
             check_races: false,
             check_subscripts: false,
-            settings: Settings {
-                warns_of_uninitialised: true,
-                batches_after: Some(Settings::LONG_RUN),
-                ..Settings::default()
-            },
+            settings: Settings { warns_of_uninitialised: true, ..Settings::default() },
         }
     }
 }
@@ -70,9 +66,7 @@ pub fn run_design(
 ) -> Result<Run, Diagnostic> {
     let design = design.runnable()?;
     let module = ir::lower(design, Probes { subscripts: options.check_subscripts, ..Probes::default() })?;
-    let batches_after = options.settings.batches_after.filter(|_| !options.check_races);
-    let (job, arrays) =
-        launch.job(design, &module, options.seed, Settings { batches_after, ..options.settings })?;
+    let (job, arrays) = launch.job(design, &module, options.seed, options.settings)?;
     let mut races = Races::new(&job.launches);
     let observer: &mut dyn Observer = if options.check_races { &mut races } else { &mut () };
     let mut outcome = interp::run_with_progress(&module, job, observer, progress);

@@ -102,6 +102,7 @@ impl Case {
             feeds: self.feeds.iter().map(|(channel, data)| (*channel, data.buffer())).collect(),
             stand_ins: Some(self.stand_ins),
             is_complete: true,
+            tracks_writes: false,
             settings: self.settings,
         }
     }

@@ -254,10 +254,6 @@ pub(super) fn difference(
         command.extend((settings.undefined != 0).then(|| format!(" --undefined {}", settings.undefined)));
         command.extend((settings.schedule != 0).then(|| format!(" --schedule {}", settings.schedule)));
         command.extend(settings.allows_stray_reads.then_some(" --allow-stray-reads"));
-        // Lock step could hide a missing barrier.
-        let is_long = runs.iter().any(|run| run.steps > interp::Settings::LONG_RUN / 2);
-        command
-            .extend((is_long && settings.schedule == 0 && fixed.is_concurrent()).then_some(" --one-by-one"));
         match &difference.symptom {
             Symptom::Race(_) => command += " --check-races",
             Symptom::Fault(interp::Fault { kind: FaultKind::OutOfSteps { budget }, .. }) => {

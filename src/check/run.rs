@@ -10,7 +10,8 @@ use super::side::Side;
 use super::{Call, Case, Results};
 use crate::arena::Arena;
 use crate::interp::{
-    self, Access, Comparison, ExternalCall, Fault, Item, Memory, MemoryId, Observer, StandIns, Traffic, Watch,
+    self, Access, Comparison, ExternalCall, Fault, Item, Job, Memory, MemoryId, Observer, StandIns, Traffic,
+    Watch,
 };
 use crate::ir::{ChannelId, Site};
 use crate::launch::Number;
@@ -63,7 +64,6 @@ struct Shifting {
 
 struct Recorder<'a> {
     case: &'a Case,
-    written: Vec<Vec<bool>>,
     calls: Vec<Call>,
     stand_ins: StandIns,
     passes: Vec<Passes>,
@@ -84,7 +84,6 @@ impl Side<'_> {
     pub fn run_following(&self, case: &Case, lines: &[VarId]) -> Run {
         let mut recorder = Recorder {
             case,
-            written: vec![Vec::new(); case.buffers.len()],
             calls: Vec::new(),
             stand_ins: StandIns::new(case.stand_ins, &self.module),
             passes: lines.iter().map(|&var| Passes { var, made: 0.0, before_last_result: 0.0 }).collect(),
@@ -95,9 +94,10 @@ impl Side<'_> {
             read_table_bytes: BTreeSet::new(),
             events: 0,
         };
-        let mut outcome = interp::run(&self.module, case.job(), &mut recorder);
+        let mut outcome = interp::run(&self.module, Job { tracks_writes: true, ..case.job() }, &mut recorder);
         let buffers: Vec<_> = outcome.buffers.into_iter().map(|buffer| buffer.bytes).collect();
         let bytes = buffers.iter().map(Vec::len).sum::<usize>()
+            + outcome.written.iter().map(Vec::len).sum::<usize>()
             + self.module.comparisons.len()
             + self.module.channels.len()
             + outcome.held.values().map(Vec::len).sum::<usize>();
@@ -116,7 +116,7 @@ impl Side<'_> {
                 printed: in_order(case, outcome.printed),
                 calls: recorder.calls,
             },
-            written: recorder.written,
+            written: outcome.written,
             fault: outcome.fault,
             is_settled: outcome.steps <= case.settings.steps
                 || case.launches.iter().all(|launch| launch.queue.is_some()),
@@ -200,7 +200,8 @@ impl Observer for Recorder<'_> {
             return Watch::Everything;
         }
         let is_followed = self.passes.iter().any(|passes| Some(passes.var) == memory.var);
-        if is_followed || matches!(memory.id, MemoryId::Buffer(_)) { Watch::Writes } else { Watch::Nothing }
+        let shows_passes = !self.passes.is_empty() && matches!(memory.id, MemoryId::Buffer(_));
+        if is_followed || shows_passes { Watch::Writes } else { Watch::Nothing }
     }
 
     fn access(&mut self, _: &Item, access: &Access) {
@@ -209,11 +210,7 @@ impl Observer for Recorder<'_> {
             let end = access.offset + access.bytes.len() as u64;
             self.read_table_bytes
                 .extend(self.changed_table_bytes.range((table, access.offset)..(table, end)));
-        } else if let MemoryId::Buffer(index) = access.memory.id {
-            let (written, start) = (&mut self.written[index], access.offset as usize);
-            let end = start + access.bytes.len();
-            written.resize(written.len().max(end), false);
-            written[start..end].fill(true);
+        } else if let MemoryId::Buffer(_) = access.memory.id {
             self.result();
         }
     }

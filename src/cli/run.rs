@@ -34,7 +34,7 @@ pub struct Arguments {
     /// Shuffle work-items and kernels by this number; 0 is their natural order
     #[arg(long, value_name = "N", default_value_t = 0)]
     schedule: u64,
-    /// Keep work-items in turn in a long run too, and do not take them in lock step
+    /// Interpret the instructions one by one, and compile none; only the speed changes
     #[arg(long)]
     one_by_one: bool,
     /// Fill undefined memory with this byte
@@ -71,7 +71,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         undefined: arguments.undefined,
         warns_of_uninitialised: true,
         allows_stray_reads: arguments.allow_stray_reads,
-        batches_after: (!arguments.one_by_one).then_some(Settings::LONG_RUN),
+        warm_up: (!arguments.one_by_one).then_some(Settings::WARM_UP),
         steps: arguments.max_steps,
         memory: u64::from(arguments.max_memory) << 20,
     };

@@ -1,7 +1,5 @@
 //! What the probes have seen of each comparison, which steers the search for inputs.
 
-use std::cmp::Ordering;
-
 use crate::ir::Site;
 use crate::ir::builtins::float_from_word;
 use crate::sema::Scalar;
@@ -24,43 +22,71 @@ impl Comparison {
     pub const EQUAL: u8 = 2;
     pub const GREATER: u8 = 4;
     pub const ALL: u8 = 7;
+}
 
-    pub(super) fn unseen(site: Site, scalar: Scalar) -> Self {
-        Self { site, scalar, outcomes: 0, nearest: [0; 2], distance: f64::INFINITY, last: [0; 2] }
+/// What one comparison has seen so far. Native code updates it as [`Probe::see`] does.
+pub(super) struct Probe {
+    site: Site,
+    scalar: Scalar,
+    pub outcomes: u8,
+    pub nearest: [u64; 2],
+    /// Orders pairs of operands by their distance, with equal ones after all others.
+    pub rank: u64,
+    pub last: [u64; 2],
+}
+
+impl Probe {
+    pub const EQUAL_RANK: u64 = u64::MAX - 1;
+    /// That of no operands, and of a NaN.
+    pub const NO_RANK: u64 = u64::MAX;
+
+    pub fn new(site: Site, scalar: Scalar) -> Self {
+        Self { site, scalar, outcomes: 0, nearest: [0; 2], rank: Self::NO_RANK, last: [0; 2] }
+    }
+
+    /// Whether there is no more to learn at `site` once all outcomes have come about. That is not so
+    /// for a switch, where each case is a comparison at the same site.
+    pub fn settles(site: Site) -> bool {
+        matches!(site, Site::Expr(_))
     }
 
     #[inline(always)]
-    pub(super) fn see(&mut self, words: [u64; 2]) {
-        // Each case of a switch is a comparison at the same site.
-        let is_settled = self.outcomes == Self::ALL && matches!(self.site, Site::Expr(_));
-        let is_repeated = self.last == words && self.outcomes != 0;
+    pub fn see(&mut self, words: [u64; 2]) {
         self.last = words;
-        if !is_settled && !is_repeated {
+        if self.outcomes != Comparison::ALL || !Self::settles(self.site) {
             self.measure();
         }
     }
 
     fn measure(&mut self) {
         let [left, right] = self.last;
-        let (order, distance) = if self.scalar.is_float() {
+        let (order, gap) = if self.scalar.is_float() {
             let [left, right] = self.last.map(|word| float_from_word(self.scalar, word));
-            (left.partial_cmp(&right), (left - right).abs())
+            // The bits of positive floats are in the order of their values.
+            (left.partial_cmp(&right), (left - right).abs().to_bits())
         } else if self.scalar.is_signed() {
-            (Some((left as i64).cmp(&(right as i64))), (left as i64).abs_diff(right as i64) as f64)
+            (Some((left as i64).cmp(&(right as i64))), (left as i64).abs_diff(right as i64))
         } else {
-            (Some(left.cmp(&right)), left.abs_diff(right) as f64)
+            (Some(left.cmp(&right)), left.abs_diff(right))
         };
-        if self.outcomes == 0 {
-            self.nearest = self.last;
+        let Some(order) = order else { return };
+        self.outcomes |= 1 << (order as i8 + 1);
+        let rank = if order.is_eq() { Self::EQUAL_RANK } else { gap - 1 };
+        if rank < self.rank {
+            (self.nearest, self.rank) = (self.last, rank);
         }
-        self.outcomes |= match order {
-            Some(Ordering::Less) => Self::LESS,
-            Some(Ordering::Equal) => Self::EQUAL,
-            Some(Ordering::Greater) => Self::GREATER,
-            None => 0,
-        };
-        if distance > 0.0 && distance < self.distance {
-            (self.nearest, self.distance) = (self.last, distance);
-        }
+    }
+
+    /// None if it was not reached.
+    pub fn seen(&self) -> Option<Comparison> {
+        let Probe { site, scalar, outcomes, nearest, rank, last } = *self;
+        (outcomes != 0).then(|| {
+            let distance = match rank {
+                Self::EQUAL_RANK => f64::INFINITY,
+                _ if scalar.is_float() => f64::from_bits(rank + 1),
+                _ => (rank + 1) as f64,
+            };
+            Comparison { site, scalar, outcomes, nearest, distance, last }
+        })
     }
 }

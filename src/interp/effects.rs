@@ -1,6 +1,6 @@
 //! The instructions that are too rare or too large for a handler.
 
-use super::handlers::Registers;
+use super::handlers::{Registers, SHORT_COPY};
 use super::instance::Instance;
 use super::observer::{AccessKind, ExternalCall};
 use super::{Device, FaultKind, Pause, printf};
@@ -10,6 +10,8 @@ use crate::sema::BurstCall;
 
 /// Bytes that can be moved in the time of one step.
 const BYTES_PER_STEP: u64 = 16;
+/// What an element costs on its way into a channel or out of one, besides its bytes.
+const TRANSFER_STEPS: u64 = 8;
 
 impl Instance<'_> {
     /// Gives the steps that it cost beyond the first.
@@ -21,10 +23,11 @@ impl Instance<'_> {
         let mut moved = 0;
         match instruction.op {
             Op::Copy | Op::Clear => {
-                moved = if instruction.op == Op::Copy { c } else { b };
+                let length = if instruction.op == Op::Copy { c } else { b };
+                moved = unless_short(length);
                 // A bad size must fault before anything that large is allocated.
-                self.bytes(device, site, a, moved, true)?;
-                self.with_scratch(moved, |this, bytes| {
+                self.bytes(device, site, a, length, true)?;
+                self.with_scratch(length, |this, bytes| {
                     if instruction.op == Op::Copy {
                         this.read(device, site, b, bytes, AccessKind::Read, false)?;
                     } else {
@@ -36,11 +39,11 @@ impl Instance<'_> {
             Op::Shift => {
                 self.shift(device, site, [a, b, c], immediate as u64)?;
                 let region = &self.regions[pointer::object(a)];
-                moved = if region.slack.is_some() { c.min(region.size - c) } else { c };
+                moved = unless_short(if region.slack.is_some() { c.min(region.size - c) } else { c });
             }
             Op::Undefine => {
                 self.undefine(device, site, pointer::object(a))?;
-                moved = self.regions[pointer::object(a)].size;
+                moved = unless_short(self.regions[pointer::object(a)].size);
             }
             Op::CheckChannelIndex if a >= b => {
                 return Err(FaultKind::ChannelIndex { index: a as i64, length: b }.into());
@@ -49,23 +52,6 @@ impl Instance<'_> {
                 self.warn(device, site, |_, _| FaultKind::Subscript { index: a as i64, length: b });
             }
             Op::CheckChannelIndex | Op::CheckSubscript => {}
-            Op::Send | Op::Receive | Op::TrySend | Op::TryReceive => {
-                let (channel, writes) =
-                    (channel(device, a)?, matches!(instruction.op, Op::Send | Op::TrySend));
-                let succeeded = self.transfer(device, site, channel, b, writes)?;
-                let blocks = !instruction.op.defines();
-                if !blocks {
-                    registers.set(instruction.d, succeeded);
-                }
-                if !succeeded {
-                    return Err(if blocks {
-                        Pause::Blocked(channel, writes)
-                    } else {
-                        Pause::Polled(channel, writes)
-                    });
-                }
-                moved = device.module.channels[channel].element_size + 8 * BYTES_PER_STEP;
-            }
             Op::ChannelFill => {
                 let queue = &device.channels[channel(device, a)?];
                 registers.set(instruction.d, if b == 0 { queue.fill } else { queue.capacity } as u32);
@@ -112,18 +98,51 @@ impl Instance<'_> {
         result
     }
 
+    /// Runs a call that reads or writes a channel, and gives the steps that it cost beyond the first.
+    pub(super) fn channel_call(
+        &mut self,
+        device: &mut Device,
+        instruction: &Instruction,
+    ) -> Result<i64, Pause> {
+        let registers = Registers::of_frame(self.frame);
+        let [number, at] = [0, 1].map(|index| registers.get(instruction.operands[index]));
+        let (channel, writes) = (channel(device, number)?, matches!(instruction.op, Op::Send | Op::TrySend));
+        let size = device.module.channels[channel].element_size;
+        let succeeded = !(writes && device.channels[channel].is_full())
+            && self.transfer(device, instruction.site, channel, [at, size], writes)?;
+        let blocks = matches!(instruction.op, Op::Send | Op::Receive);
+        if !blocks {
+            registers.set(instruction.d, succeeded);
+        }
+        match succeeded {
+            true => Ok((size / BYTES_PER_STEP + TRANSFER_STEPS) as i64),
+            false if blocks => Err(Pause::Blocked(channel, writes)),
+            false => Err(Pause::Polled(channel, writes)),
+        }
+    }
+
+    /// Moves an element between a channel and the `size` bytes at `at`. False if there is none to read.
+    #[inline]
     fn transfer(
         &mut self,
         device: &mut Device,
         site: Site,
         channel: ChannelId,
-        at: u64,
+        [at, size]: [u64; 2],
         writes: bool,
     ) -> Result<bool, FaultKind> {
-        if writes && device.channels[channel].is_full() {
-            return Ok(false);
+        let window = self.windows.get(pointer::object(at)).filter(|window| window.marks == 0);
+        if let Some(start) = window.and_then(|window| window.span(self.frame, at, size, !writes)) {
+            if writes {
+                // SAFETY: `span` has checked the bounds, and channels touch no object.
+                let element = unsafe { std::slice::from_raw_parts(start, size as usize) };
+                return device.send(&self.item, site, channel, element).map(|()| true);
+            }
+            // SAFETY: as above.
+            let element = unsafe { std::slice::from_raw_parts_mut(start, size as usize) };
+            return Ok(device.receive(&self.item, site, channel, element));
         }
-        self.with_scratch(device.module.channels[channel].element_size, |this, element| {
+        self.with_scratch(size, |this, element| {
             if writes {
                 this.read(device, site, at, element, AccessKind::Read, false)?;
                 device.send(&this.item, site, channel, element)?;
@@ -209,6 +228,11 @@ impl Instance<'_> {
         }
         self.write(device, site, start + function.result.offset, &call.result, AccessKind::Write)
     }
+}
+
+/// A short move is one step, whichever path makes it.
+fn unless_short(bytes: u64) -> u64 {
+    if bytes <= SHORT_COPY { 0 } else { bytes }
 }
 
 /// An index that came through a pointer to channels has not been checked yet.

@@ -1,6 +1,6 @@
-//! Runs one work-item: in chains of handlers, and between them whatever those leave undone.
+//! Runs one work-item: in native code or in chains of handlers, and between them whatever those leave undone.
 
-use super::handlers::{self, CHAIN, Registers, Tables};
+use super::handlers::{self, Registers, Tables};
 use super::instance::Instance;
 use super::observer::AccessKind;
 use super::{Device, FaultKind, Pause};
@@ -13,13 +13,12 @@ impl Instance<'_> {
     pub(super) fn execute(&mut self, device: &mut Device, fuel: &mut i64) -> Pause {
         let code = &self.kernel.code[..];
         while *fuel > 0 {
-            let (chain, start) = (CHAIN.min(*fuel as u64), code[self.next..].as_ptr());
-            let tables = self.tables(device);
-            // SAFETY: the frame and the windows were made for this kernel, and the tables for its module.
-            let (at, left) = unsafe { handlers::run(start, Registers::of_frame(self.frame), &tables, chain) };
-            *fuel -= (chain - left) as i64;
-            self.next = (at.addr() - code.as_ptr().addr()) / size_of::<Instruction>();
-            if left == 0 {
+            let stretch = match self.run_natively(device, fuel) {
+                Ok(stretch) if *fuel > 0 => stretch,
+                Ok(_) => break,
+                Err(fault) => return fault,
+            };
+            if stretch > 0 && self.interpret(device, stretch, fuel) {
                 continue;
             }
             *fuel -= 1;
@@ -45,10 +44,21 @@ impl Instance<'_> {
         Pause::OutOfTime
     }
 
-    #[inline(always)]
-    pub(super) fn tables(&self, device: &mut Device) -> Tables<'_> {
+    /// Runs up to `most` instructions. False if it has stopped at one that needs the slow path.
+    #[inline]
+    fn interpret(&mut self, device: &mut Device, most: u64, fuel: &mut i64) -> bool {
+        let (code, first, chain) = (&self.kernel.code[..], self.next, most.min(*fuel as u64));
         let (counts, comparisons) = (device.counts.as_mut_ptr(), device.comparisons.as_mut_ptr());
-        Tables { windows: &self.windows, counts, comparisons }
+        let tables =
+            Tables { windows: &self.windows, counts, comparisons, undefined: device.settings.undefined };
+        let start = code.as_ptr().wrapping_add(first);
+        assert!(first < code.len());
+        // SAFETY: the frame and the windows were made for this kernel, and the tables for its module.
+        let (at, left) = unsafe { handlers::run(start, Registers::of_frame(self.frame), &tables, chain) };
+        *fuel -= (chain - left) as i64;
+        self.next = (at.addr() - code.as_ptr().addr()) / size_of::<Instruction>();
+        self.warm_up(device, first, chain - left);
+        left == 0
     }
 
     /// Runs what a handler has left undone, and gives the steps that it cost beyond the first.
@@ -59,6 +69,7 @@ impl Instance<'_> {
         instruction: &Instruction,
     ) -> Result<i64, Pause> {
         match instruction.op {
+            Op::Send | Op::Receive | Op::TrySend | Op::TryReceive => self.channel_call(device, instruction),
             Op::CheckDivisor => Err(FaultKind::DivisionByZero.into()),
             Op::Require => {
                 Err(FaultKind::Violation(device.module.messages[instruction.immediates[0] as usize].clone())

@@ -1,25 +1,24 @@
 //! One launch while it runs: its memory, its work-groups and the order of its work-items.
 //!
 //! Work-groups run one after another. Within one, each work-item runs up to the next barrier.
-//! Without barriers they all take turns in one frame. A long run takes them in batches instead.
+//! Without barriers they all take turns in one frame.
 
 use std::collections::BTreeMap;
 
-use super::batch::{self, Batch};
 use super::burst::Bursts;
-use super::handlers::LANES;
 use super::interleave::Interleaving;
 use super::memory::{Region, Window};
+use super::native::Tier;
 use super::observer::{Item, Memory, MemoryId};
 use super::process::Processes;
 use super::{Argument, Device, Fault, FaultKind, Launch, Pause};
 use crate::ir::builtins::word_from_bytes;
-use crate::ir::{Kernel, Object, ParameterKind, Reg, Site, pointer};
+use crate::ir::{Kernel, Object, ParameterKind, Reg, RegisterKind, Site, pointer};
 use crate::random::Random;
 use crate::sema::Space;
 
 /// An object of at least this many bytes slides when it is shifted.
-pub(super) const SLIDING_SIZE: u64 = 1024;
+const SLIDING_SIZE: u64 = 1024;
 
 /// Where a work-item stopped: after a barrier with its flags, or at the end.
 pub(super) type RoundEnd = Option<(usize, u64)>;
@@ -39,9 +38,7 @@ pub(super) struct Instance<'a> {
     pub growths: u64,
     /// Room for an element on its way between a channel and memory.
     pub scratch: Vec<u8>,
-    /// Empty while work-items run one by one.
-    pub batches: Vec<Batch>,
-    may_batch: bool,
+    pub tier: Tier<'a>,
     pub interleaving: Interleaving,
     pub processes: Processes,
     /// The open requests of each `hls::burst_maxi` port, by its pointer.
@@ -49,7 +46,7 @@ pub(super) struct Instance<'a> {
 
     /// Each holds the registers and then the private objects.
     frames: Vec<u64>,
-    pub frame_words: usize,
+    frame_words: usize,
     /// Keeps alive what the windows of local objects and struct arguments lead to.
     storage: Vec<Vec<u8>>,
     reserved: u64,
@@ -81,8 +78,7 @@ impl<'a> Instance<'a> {
             regions: Vec::new(),
             growths: 0,
             scratch: Vec::new(),
-            batches: Vec::new(),
-            may_batch: false,
+            tier: Tier::default(),
             interleaving: Interleaving::default(),
             processes: Processes::default(),
             bursts: BTreeMap::new(),
@@ -106,9 +102,6 @@ impl<'a> Instance<'a> {
         if let Some(refusal) = self.launch.refusal(self.kernel, device.buffers.len()) {
             return Err(FaultKind::BadLaunch(refusal));
         }
-        self.may_batch = device.settings.batches_after.is_some()
-            && device.settings.schedule == 0
-            && batch::is_suited(self.kernel, &self.launch);
         self.group_counts = std::array::from_fn(|axis| self.launch.global[axis] / self.launch.local[axis]);
         let [width, height, depth] = self.launch.local;
         self.order = (0..width * height * depth)
@@ -153,6 +146,7 @@ impl<'a> Instance<'a> {
         self.frames
             .chunks_mut(self.frame_words)
             .for_each(|frame| frame[..registers.len()].copy_from_slice(&registers));
+        self.adopt_native_code(device);
         device.observer.launch_started(&self.item);
         self.start_group(device)
     }
@@ -163,16 +157,7 @@ impl<'a> Instance<'a> {
     }
 
     pub fn frame_count(&self) -> usize {
-        match self.kernel.has_barriers {
-            true => self.order.len(),
-            false if self.may_batch => LANES,
-            false => 1,
-        }
-    }
-
-    pub fn frame_at(&mut self, index: usize) -> *mut u64 {
-        assert!(index < self.frame_count());
-        self.frames.as_mut_ptr().wrapping_add(index * self.frame_words)
+        if self.kernel.has_barriers { self.order.len() } else { 1 }
     }
 
     fn reserve(&mut self, device: &mut Device, bytes: u64) -> Result<(), FaultKind> {
@@ -346,7 +331,7 @@ impl<'a> Instance<'a> {
         if self.kernel.interleaves {
             return self.resume_interleaved(device, fuel);
         }
-        while self.batches.is_empty() {
+        loop {
             let has_processes = self.kernel.processes.len() > 1;
             let pause =
                 if has_processes { self.execute_processes(device, fuel) } else { self.execute(device, fuel) };
@@ -358,12 +343,7 @@ impl<'a> Instance<'a> {
             if let Err(pause) = self.end_round(end, self.turn == 0).and_then(|()| self.pass_turn(device)) {
                 return pause;
             }
-            let is_fresh = self.round_start == 0 && (self.turn == 0 || !self.kernel.has_barriers);
-            if self.may_batch && is_fresh && device.settings.batches_after <= Some(device.steps) {
-                self.start_batches();
-            }
         }
-        self.resume_batches(device, fuel)
     }
 
     /// The running work-item has stopped, and must have done so where the first of its group did.
@@ -379,7 +359,7 @@ impl<'a> Instance<'a> {
         self.turn + 1 == self.order.len()
     }
 
-    pub fn is_last_group(&self) -> bool {
+    fn is_last_group(&self) -> bool {
         self.groups_started == self.group_counts.iter().product::<u64>() && !self.kernel.shape.is_autorun
     }
 
@@ -428,7 +408,11 @@ impl<'a> Instance<'a> {
     }
 
     /// All that the running work-item holds, to detect that it is in an endless loop.
-    pub fn state(&self) -> (usize, usize, &[u64]) {
-        (self.turn, self.next, &self.frames[self.frame_index * self.frame_words..][..self.frame_words])
+    pub fn state(&self) -> (usize, usize, impl Iterator<Item = u64>) {
+        let frame = &self.frames[self.frame_index * self.frame_words..][..self.frame_words];
+        // Native code leaves other values in dead registers than the interpreter does.
+        let is_live =
+            |&(index, _): &(usize, _)| self.kernel.register_kinds.get(index) != Some(&RegisterKind::Scratch);
+        (self.turn, self.next, frame.iter().copied().enumerate().filter(is_live).map(|(_, word)| word))
     }
 }

@@ -23,6 +23,8 @@ pub struct Job {
     /// Whether `launches` lists every kernel that is to run, autorun kernels too, and those in the
     /// background go on until they settle or the steps run out.
     pub is_complete: bool,
+    /// Whether to fill [`Outcome::written`].
+    pub tracks_writes: bool,
     pub settings: Settings,
 }
 
@@ -36,8 +38,9 @@ pub struct Settings {
     pub warns_of_uninitialised: bool,
     /// Whether a read just before the start of a buffer gives an undefined value, and not a fault.
     pub allows_stray_reads: bool,
-    /// After so many steps, work-items in their natural order may run in lock step. No observer expects that.
-    pub batches_after: Option<u64>,
+    /// The steps that each instruction of a stretch of code runs, on average, before the stretch is
+    /// compiled. With `None` all is interpreted. Neither results nor steps depend on it.
+    pub warm_up: Option<u64>,
     /// About this many instructions may run.
     pub steps: u64,
     /// Bytes for private and local memory, channels and the growth of buffers.
@@ -47,8 +50,8 @@ pub struct Settings {
 impl Settings {
     /// How many bytes before a buffer a stray read may start: a few rows of a stencil's grid.
     pub const STRAY_BYTES: i64 = 1 << 16;
-    /// The steps from which `hlsport run` takes work-items in batches.
-    pub const LONG_RUN: u64 = 1 << 19;
+    /// Compiling takes about as long as so many steps of each instruction.
+    pub const WARM_UP: u64 = 2_000;
 
     /// Bytes for printed text. It is a small share of `memory`, since a check keeps the text of several runs.
     pub fn printing_budget(&self) -> u64 {
@@ -63,7 +66,7 @@ impl Default for Settings {
             undefined: 0,
             warns_of_uninitialised: false,
             allows_stray_reads: false,
-            batches_after: None,
+            warm_up: Some(Self::WARM_UP),
             steps: 10_000_000_000,
             memory: 2 << 30,
         }
@@ -176,6 +179,8 @@ impl Launch {
 pub struct Outcome {
     /// As they were when the run ended, also if a fault ended it.
     pub buffers: Vec<Buffer>,
+    /// For each buffer, whether each byte was written, up to the last that was. Needs [`Job::tracks_writes`].
+    pub written: Vec<Vec<bool>>,
     /// The text of each `printf`, with the [`Item::instance`](super::Item) that printed it.
     pub printed: Vec<(usize, Vec<u8>)>,
     /// How often each of the module's coverage counters was reached.
@@ -186,6 +191,8 @@ pub struct Outcome {
     /// The elements in the channels that are not empty.
     pub held: BTreeMap<ChannelId, Vec<u8>>,
     pub steps: u64,
+    /// Those of the steps that ran as native code.
+    pub native_steps: u64,
     /// Reads that gave an undefined value, once for each place.
     pub warnings: Vec<Fault>,
     /// What ended the run early.

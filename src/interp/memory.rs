@@ -21,10 +21,12 @@ pub(super) struct Window {
     pub base: usize,
     /// All ones for a private object, else zero.
     pub frame_mask: usize,
+    /// The distance from each byte to the flag that says that it was written, or 0 if it has none.
+    pub marks: usize,
     /// For reads and for writes of 1, 2, 4 and 8 bytes: the first offset that is too far.
     pub limits: [[u64; 4]; 2],
-    /// The byte that makes it undefined, unless reads of undefined bytes are still looked for.
-    pub undefined: Option<u8>,
+    /// Whether reads of its undefined bytes are no longer looked for.
+    pub is_unchecked: bool,
 }
 
 impl Window {
@@ -32,6 +34,26 @@ impl Window {
     pub fn address(&self, frame: *mut u64, offset: u64) -> *mut u8 {
         let start = self.base.wrapping_add(frame.expose_provenance() & self.frame_mask);
         std::ptr::with_exposed_provenance_mut(start.wrapping_add(offset as usize))
+    }
+
+    /// The start of the `length` bytes at `at`, a pointer to its object, if it is open for them.
+    #[inline(always)]
+    pub fn span(&self, frame: *mut u64, at: u64, length: u64, writes: bool) -> Option<*mut u8> {
+        let (offset, size) = (at.wrapping_sub(self.origin), self.limits[usize::from(writes)][0]);
+        (offset < size && length <= size - offset).then(|| self.address(frame, offset))
+    }
+
+    /// Notes that these bytes are written.
+    ///
+    /// # Safety
+    /// They must lie within the object.
+    #[inline(always)]
+    pub unsafe fn mark(&self, start: *mut u8, length: usize) {
+        if self.marks != 0 {
+            let flags = std::ptr::with_exposed_provenance_mut::<u8>(start.addr().wrapping_add(self.marks));
+            // SAFETY: a buffer has as many flags as bytes.
+            unsafe { flags.write_bytes(true.into(), length) };
+        }
     }
 }
 
@@ -45,7 +67,6 @@ pub(super) struct Region {
     /// Which bytes are undefined, for each frame in turn. Empty unless that is being checked.
     undefined: Vec<bool>,
     checks_left: u32,
-    fill: u8,
 }
 
 impl Region {
@@ -59,8 +80,15 @@ impl Region {
             slack: None,
             undefined: Vec::new(),
             checks_left,
-            fill: device.settings.undefined,
         }
+    }
+
+    /// Whether it is private, stays where it is in the frame, and is open for the rest of the launch.
+    pub fn is_fixed(&self) -> bool {
+        self.memory.space == Space::Private
+            && self.watch == Watch::Nothing
+            && self.checks_left == 0
+            && self.slack.is_none()
     }
 
     /// Opens `window` as far as nothing needs to see the accesses.
@@ -70,7 +98,7 @@ impl Region {
             self.watch == Watch::Everything,
             self.watch != Watch::Nothing || self.memory.space == Space::Constant,
         ];
-        window.undefined = (self.checks_left == 0).then_some(self.fill);
+        window.is_unchecked = self.checks_left == 0;
         window.limits = is_closed
             .map(|is_closed| [0, 1, 3, 7].map(|rest| if is_closed { 0 } else { size.saturating_sub(rest) }));
     }
@@ -91,6 +119,10 @@ impl Instance<'_> {
             if let MemoryId::Buffer(index) = region.memory.id {
                 let bytes = &mut device.buffers[index].bytes;
                 (region.size, window.base) = (bytes.len() as u64, bytes.as_mut_ptr().expose_provenance());
+                if let Some(flags) = device.written.get_mut(index) {
+                    flags.resize(bytes.len(), false);
+                    window.marks = flags.as_mut_ptr().expose_provenance().wrapping_sub(window.base);
+                }
                 region.open(window);
             }
         }
@@ -224,6 +256,8 @@ impl Instance<'_> {
             device.observer.access(&self.item, &Access { memory, kind, site, offset, bytes, old });
         }
         old.copy_from_slice(bytes);
+        // SAFETY: `old` lies within the object.
+        unsafe { self.windows[object].mark(old.as_mut_ptr(), old.len()) };
         self.shadow(at, bytes.len()).into_iter().for_each(|shadow| shadow.fill(false));
         self.count_check(object);
         Ok(())

@@ -1,9 +1,9 @@
 //! Runs bytecode: kernels, work-groups, barriers and channels, with every access checked.
 //!
 //! A work-item is a program counter and a frame, so it is suspended at no cost. Scheduling depends
-//! on the seed alone, and arithmetic on nothing but its operands.
+//! on the seed alone, and arithmetic on nothing but its operands. Code that has run for long enough
+//! is compiled, which changes nothing but the speed.
 
-mod batch;
 mod burst;
 mod channel;
 mod comparison;
@@ -15,6 +15,7 @@ mod instance;
 mod interleave;
 mod job;
 mod memory;
+mod native;
 mod observer;
 mod printf;
 mod process;
@@ -40,6 +41,8 @@ struct Device<'a> {
     settings: Settings,
     observer: &'a mut dyn Observer,
     buffers: Vec<Buffer>,
+    /// For each buffer, whether each byte was written. Empty unless the job asks for that.
+    written: Vec<Vec<bool>>,
     /// Counts the times that a buffer has grown, and so may have moved.
     growths: u64,
     /// The contents of the global variables among the module's statics. Empty for constants.
@@ -51,8 +54,10 @@ struct Device<'a> {
     free_bytes: u64,
     /// Those of the turns that have ended.
     steps: u64,
+    /// Those of them that ran as native code.
+    native_steps: u64,
     counts: Vec<u64>,
-    comparisons: Vec<Comparison>,
+    comparisons: Vec<comparison::Probe>,
     printed: Vec<(usize, Vec<u8>)>,
     /// The memory that `printed` takes.
     printed_bytes: u64,

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::channel::Queue;
+use super::comparison::Probe;
 use super::instance::Instance;
-use super::{Comparison, Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, StandIns, Waiter};
+use super::{Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, StandIns, Waiter};
 use crate::ir::{ChannelId, Module};
 use crate::random::Random;
 use crate::sema::Space;
@@ -30,11 +31,26 @@ pub fn run_with_progress<'a>(
     observer: &'a mut dyn Observer,
     progress: &mut dyn FnMut(u64),
 ) -> Outcome {
-    let Job { buffers, launches, companions, capacities, feeds, stand_ins, is_complete, settings } = job;
+    let Job {
+        buffers,
+        launches,
+        companions,
+        capacities,
+        feeds,
+        stand_ins,
+        is_complete,
+        tracks_writes,
+        settings,
+    } = job;
     let mut device = Device {
         module,
         settings,
         observer,
+        written: buffers
+            .iter()
+            .filter(|_| tracks_writes)
+            .map(|buffer| vec![false; buffer.bytes.len()])
+            .collect(),
         buffers,
         growths: 0,
         globals: module
@@ -45,13 +61,10 @@ pub fn run_with_progress<'a>(
         channels: module.channels.values().map(|channel| Queue::new(channel.depth)).collect(),
         transfers: 0,
         steps: 0,
+        native_steps: 0,
         free_bytes: settings.memory,
         counts: vec![0; module.counters.len()],
-        comparisons: module
-            .comparisons
-            .iter()
-            .map(|&(site, scalar)| Comparison::unseen(site, scalar))
-            .collect(),
+        comparisons: module.comparisons.iter().map(|&(site, scalar)| Probe::new(site, scalar)).collect(),
         printed: Vec::new(),
         printed_bytes: 0,
         warnings: Vec::new(),
@@ -75,12 +88,31 @@ pub fn run_with_progress<'a>(
     };
     let fault =
         scheduler.start(&mut device, launches).and_then(|()| scheduler.run(&mut device, progress)).err();
-    let Device { buffers, printed, counts, mut comparisons, channels, warnings, steps, .. } = device;
-    comparisons.retain(|seen| seen.outcomes != 0);
+    let Device { buffers, mut written, printed, counts, channels, warnings, steps, native_steps, .. } =
+        device;
+    for marks in &mut written {
+        // Whole blocks first, which is much faster.
+        let blank = marks.rchunks(64).take_while(|block| **block == [false; 64]).count();
+        let last = marks[..marks.len() - 64 * blank].iter().rposition(|&is_written| is_written);
+        marks.truncate(last.map_or(0, |last| last + 1));
+    }
+    let comparisons = device.comparisons.iter().filter_map(Probe::seen).collect();
     let filled = channels.iter().filter(|(_, queue)| queue.fill > 0);
     let held = filled.map(|(channel, queue)| (channel, queue.bytes.clone().into())).collect();
     let channels = channels.values().map(|queue| queue.traffic).collect();
-    Outcome { buffers, printed, counts, comparisons, channels, held, steps, warnings, fault }
+    Outcome {
+        buffers,
+        written,
+        printed,
+        counts,
+        comparisons,
+        channels,
+        held,
+        steps,
+        native_steps,
+        warnings,
+        fault,
+    }
 }
 
 /// A work-item's turn in its group, its next instruction and its frame.
@@ -233,10 +265,10 @@ impl<'a> Scheduler<'a> {
             match &mut running.remembered {
                 _ if idle_rounds < PATIENCE => running.remembered = None,
                 _ if idle_rounds.is_power_of_two() => {
-                    running.remembered = Some(((turn, next, frame.to_vec()), false))
+                    running.remembered = Some(((turn, next, frame.collect()), false))
                 }
                 Some((state, has_returned)) => {
-                    *has_returned |= (state.0, state.1, &state.2[..]) == (turn, next, frame)
+                    *has_returned |= (state.0, state.1) == (turn, next) && frame.eq(state.2.iter().copied())
                 }
                 None => {}
             }

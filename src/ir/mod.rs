@@ -12,6 +12,9 @@ mod optimize;
 pub mod pointer;
 pub mod word;
 
+use std::any::Any;
+use std::sync::OnceLock;
+
 pub use lower::{Approximation, lower};
 pub use op::{Instruction, Op, Reg};
 pub use word::{Function, Kind, Meaning};
@@ -102,6 +105,7 @@ pub struct Kernel {
     pub code: Vec<Instruction>,
     /// The first contents of the registers: the constants, and zero elsewhere.
     pub registers: Vec<u64>,
+    pub register_kinds: Vec<RegisterKind>,
     /// Its private and local objects, and its literals. In pointers they are numbered after the statics.
     pub objects: Vec<Object>,
     /// Whether a work-item may wait for the others of its group, so that each needs its own frame.
@@ -113,6 +117,19 @@ pub struct Kernel {
     /// The channels that it may read and write. A run-time index reaches a whole array.
     pub reads: Vec<ChannelId>,
     pub writes: Vec<ChannelId>,
+    /// What the interpreter keeps from one run to the next: the native code that it has made of `code`.
+    pub compiled: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+/// How long a register keeps its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegisterKind {
+    Constant,
+    /// Set before the work-item starts: an ID or an argument.
+    Input,
+    Lasting,
+    /// Its values are dead at every jump and target of one, and wherever the work-item may have to wait.
+    Scratch,
 }
 
 /// A stretch of a kernel's code that runs at the same time as others.
@@ -197,6 +214,12 @@ pub struct Packed {
 }
 
 impl Kernel {
+    /// The value of a register that is a constant.
+    pub fn constant(&self, register: Reg) -> Option<u64> {
+        (self.register_kinds[register.index()] == RegisterKind::Constant)
+            .then(|| self.registers[register.index()])
+    }
+
     /// Whether it is an NDRange kernel, or a task that takes the size of a range and loops over that.
     pub fn covers_range(&self) -> bool {
         let is_size = |parameter: &Parameter| WorkSize::named(&parameter.name) == Some(WorkSize::Global(0));
@@ -205,6 +228,12 @@ impl Kernel {
 }
 
 impl Module {
+    /// The object with this number in the pointers of `kernel`, unless it is an argument's.
+    pub fn object<'a>(&'a self, kernel: &'a Kernel, number: usize) -> Option<&'a Object> {
+        let index = number.checked_sub(1)?;
+        self.statics.get(index).or_else(|| kernel.objects.get(index - self.statics.len()))
+    }
+
     /// The first compute unit of the kernel called `name`.
     pub fn kernel_named(&self, name: &str) -> Option<KernelId> {
         self.kernels.iter().find(|(_, kernel)| kernel.name == name).map(|(id, _)| id)

@@ -1,12 +1,12 @@
 //! The interpreter, through the library's `run`.
 
-mod batches;
 mod concurrency;
 mod dataflow;
 mod faults;
 mod language;
 mod layout;
 mod library;
+mod native;
 mod pragmas;
 mod shifts;
 mod unrolling;

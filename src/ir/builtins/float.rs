@@ -27,7 +27,10 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
         Math::Atan2pi => libm::atan2(x, y) / PI,
         Math::Cbrt => libm::cbrt(x),
         Math::Ceil => x.ceil(),
-        Math::Copysign => x.copysign(y),
+        Math::Copysign => {
+            let sign = 1 << (scalar.bits() - 1);
+            return operands[0] & !sign | operands[1] & sign;
+        }
         Math::Cos => libm::cos(x),
         Math::Cosh => libm::cosh(x),
         Math::Cospi => cos_pi(x),
@@ -121,7 +124,7 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
         Math::Signbit => return operands[0] >> (scalar.bits() - 1),
         other => unreachable!("{other:?} is lowered to plain operations"),
     };
-    float_to_word(scalar, result)
+    if result.is_nan() { super::quiet_nan(scalar.bits()) } else { float_to_word(scalar, result) }
 }
 
 /// The result that a function stores through its pointer.

@@ -1,6 +1,6 @@
 //! The integer functions, computed in 128 bits.
 
-use super::{saturate, widen};
+use super::{quiet_nan, saturate, widen};
 use crate::sema::{Math, Scalar};
 
 pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64 {
@@ -20,14 +20,7 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
             let low = b & ((1 << bits) - 1);
             return ((a << bits) | low) as u64;
         }
-        Math::Nan => {
-            let exponent_and_quiet = match bits {
-                16 => 0x7E00,
-                32 => 0x7FC0_0000,
-                _ => 0x7FF8 << 48,
-            };
-            return exponent_and_quiet | pattern;
-        }
+        Math::Nan => return quiet_nan(bits) | pattern,
         Math::Hadd => (a + b) >> 1,
         Math::Rhadd => (a + b + 1) >> 1,
         Math::MulHi => high_product,

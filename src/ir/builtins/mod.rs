@@ -7,6 +7,7 @@ mod integer;
 pub use convert::{float_from_word, float_to_word};
 pub use float::{fmax, fmin};
 
+use super::word;
 use crate::sema::{Atomic, Math, Rounding, Scalar};
 
 const ROUNDINGS: [Rounding; 4] = [Rounding::NearestEven, Rounding::Zero, Rounding::Up, Rounding::Down];
@@ -37,6 +38,11 @@ pub(super) fn math_immediates(function: Math, scalar: Scalar, second: bool) -> [
     [function as i32, encode(scalar), second.into()]
 }
 
+/// The function and the type of an `Op::Math`, unless it gives a second result.
+pub fn math_of([function, scalar, second]: [i32; 3]) -> Option<(Math, Scalar)> {
+    (second == 0).then(|| (Math::ALL[function as usize], decode(scalar)))
+}
+
 #[inline(always)]
 pub fn math([function, scalar, second]: [i32; 3], a: u64, b: u64, c: u64) -> u64 {
     compute(function, scalar, second, a, b, c)
@@ -65,15 +71,16 @@ pub(super) fn convert_immediates(
     [encode(from), encode(to), rounding as i32 | if saturate { SATURATE } else { 0 }]
 }
 
+/// The types of an `Op::Convert`, whether it saturates, and its rounding.
 #[inline]
-pub fn convert([from, to, mode]: [i32; 3], word: u64) -> u64 {
-    convert::convert(
-        word,
-        decode(from),
-        decode(to),
-        mode & SATURATE != 0,
-        ROUNDINGS[(mode & !SATURATE) as usize],
-    )
+pub fn conversion_of([from, to, mode]: [i32; 3]) -> (Scalar, Scalar, bool, Rounding) {
+    (decode(from), decode(to), mode & SATURATE != 0, ROUNDINGS[(mode & !SATURATE) as usize])
+}
+
+#[inline]
+pub fn convert(immediates: [i32; 3], word: u64) -> u64 {
+    let (from, to, saturate, rounding) = conversion_of(immediates);
+    convert::convert(word, from, to, saturate, rounding)
 }
 
 /// The read-modify-write operations that the others are lowered to.
@@ -95,9 +102,9 @@ pub(super) const fn atomic_immediates(op: Atomic, scalar: Scalar) -> [i32; 3] {
     [position as i32, encode(scalar), 0]
 }
 
-/// Whether an `Op::Atomic` is of the kinds that locks are made of.
-pub fn is_exchange([op, ..]: [i32; 3]) -> bool {
-    matches!(ATOMICS[op as usize], Atomic::Exchange | Atomic::CompareExchange)
+/// The operation and the type of an `Op::Atomic`.
+pub fn atomic_of([op, scalar, _]: [i32; 3]) -> (Atomic, Scalar) {
+    (ATOMICS[op as usize], decode(scalar))
 }
 
 /// What an `Op::Atomic` stores in place of `old`. None if it only reads.
@@ -125,6 +132,15 @@ pub fn word_from_bytes(scalar: Scalar, bytes: &[u8]) -> u64 {
     let mut word = [0; 8];
     word[..bytes.len()].copy_from_slice(bytes);
     scalar.wrap(i64::from_le_bytes(word)) as u64
+}
+
+/// The NaN of this width that arithmetic gives.
+fn quiet_nan(bits: u32) -> u64 {
+    match bits {
+        16 => 0x7E00,
+        32 => word::NAN_F32.into(),
+        _ => word::NAN_F64,
+    }
 }
 
 /// The number that an integer's register stands for.

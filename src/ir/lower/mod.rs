@@ -194,6 +194,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         }
         let (code, registers, processes) =
             optimize::finish(self.code, &mut parameters, !self.shared.probes.loops);
+        let (registers, register_kinds) = registers.into_iter().unzip();
         Ok(Kernel {
             function,
             name: unit.name,
@@ -205,10 +206,12 @@ impl<'a, 'b> Lowering<'a, 'b> {
             interleaves: code.iter().any(|instruction| instruction.op == Op::Yield),
             code,
             registers,
+            register_kinds,
             objects: self.objects,
             processes,
             reads: self.reads,
             writes: self.writes,
+            compiled: OnceLock::new(),
         })
     }
 

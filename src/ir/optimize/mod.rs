@@ -7,15 +7,15 @@ mod processes;
 mod reuse;
 
 use super::code::{Code, Role};
-use super::{Instruction, Op, Parameter, Process, Reg};
+use super::{Instruction, Op, Parameter, Process, Reg, RegisterKind};
 
-/// Gives the final code, the first contents of its registers and its processes.
+/// Gives the final code, the first contents and the kinds of its registers, and its processes.
 /// `merges_loads` lets a repeated load use the earlier one's result.
 pub(super) fn finish(
     mut code: Code,
     parameters: &mut [Parameter],
     merges_loads: bool,
-) -> (Vec<Instruction>, Vec<u64>, Vec<Process>) {
+) -> (Vec<Instruction>, Vec<(u64, RegisterKind)>, Vec<Process>) {
     remove_unused(&mut code);
     reuse::run(&mut code, merges_loads);
     hoist::run(&mut code);

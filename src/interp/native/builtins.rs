@@ -1,0 +1,165 @@
+//! Native forms of the built-in functions and conversions that come to a few machine instructions.
+//! Each function here gives None for the others.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F32, F64, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
+
+use super::translate::Translator;
+use super::values::View;
+use crate::ir::{Instruction, Kind, Reg, builtins};
+use crate::sema::{Math, Rounding, Scalar};
+
+/// The kind whose values are exactly those of `scalar`.
+pub(super) fn kind_of(scalar: Scalar) -> Option<Kind> {
+    Some(match scalar {
+        Scalar::Int => Kind::I32,
+        Scalar::UInt => Kind::U32,
+        Scalar::Long => Kind::I64,
+        Scalar::ULong => Kind::U64,
+        Scalar::Float => Kind::F32,
+        Scalar::Double => Kind::F64,
+        _ => return None,
+    })
+}
+
+impl Translator<'_> {
+    pub fn math(&mut self, instruction: &Instruction) -> Option<(Kind, Value)> {
+        let (function, scalar) = builtins::math_of(instruction.immediates)?;
+        match kind_of(scalar) {
+            Some(kind) if kind.is_float() => {
+                Some((kind, self.float_function(function, kind, instruction.operands)?))
+            }
+            Some(kind) => self.integer_function(function, kind, instruction.operands),
+            None if scalar.is_float() => None,
+            None => self.small_integer_function(function, scalar, instruction.operands),
+        }
+    }
+
+    fn float_function(&mut self, function: Math, kind: Kind, operands: [Reg; 3]) -> Option<Value> {
+        let operand = |this: &mut Self, index: usize| this.get(operands[index], View::of(kind));
+        let x = operand(self, 0);
+        match function {
+            Math::Floor => self.round(x, Rounding::Down),
+            Math::Ceil => self.round(x, Rounding::Up),
+            Math::Trunc => self.round(x, Rounding::Zero),
+            Math::Rint => self.round(x, Rounding::NearestEven),
+            Math::Fma if self.host.isa.has_native_fma() => {
+                let (y, z) = (operand(self, 1), operand(self, 2));
+                Some(self.cursor.ins().fma(x, y, z))
+            }
+            Math::Fmin | Math::Min | Math::Fmax | Math::Max => {
+                let y = operand(self, 1);
+                Some(self.float_extreme(matches!(function, Math::Fmin | Math::Min), x, y))
+            }
+            Math::Recip | Math::Rsqrt => {
+                let wide = if kind == Kind::F32 { self.cursor.ins().fpromote(F64, x) } else { x };
+                let divisor = if function == Math::Rsqrt { self.cursor.ins().sqrt(wide) } else { wide };
+                let one = self.cursor.ins().f64const(1.0);
+                let quotient = self.cursor.ins().fdiv(one, divisor);
+                Some(if kind == Kind::F32 { self.cursor.ins().fdemote(F32, quotient) } else { quotient })
+            }
+            _ => None,
+        }
+    }
+
+    fn round(&mut self, x: Value, rounding: Rounding) -> Option<Value> {
+        self.host.isa.has_round().then(|| match rounding {
+            Rounding::NearestEven => self.cursor.ins().nearest(x),
+            Rounding::Zero => self.cursor.ins().trunc(x),
+            Rounding::Up => self.cursor.ins().ceil(x),
+            Rounding::Down => self.cursor.ins().floor(x),
+        })
+    }
+
+    fn integer_function(&mut self, function: Math, kind: Kind, operands: [Reg; 3]) -> Option<(Kind, Value)> {
+        let [a, b] = [0, 1].map(|index| self.get(operands[index], View::of(kind)));
+        let (ins, unsigned) = (self.cursor.ins(), if kind.bits() == 32 { Kind::U32 } else { Kind::U64 });
+        Some(match function {
+            Math::Rotate => (kind, ins.rotl(a, b)),
+            Math::Popcount => (kind, ins.popcnt(a)),
+            Math::Clz => (kind, ins.clz(a)),
+            Math::Ctz => (kind, ins.ctz(a)),
+            Math::MulHi if kind.is_signed() => (kind, ins.smulhi(a, b)),
+            Math::MulHi => (kind, ins.umulhi(a, b)),
+            Math::Abs if kind.is_signed() => (unsigned, ins.iabs(a)),
+            _ if kind.bits() == 32 => {
+                self.small_integer_function(function, Scalar::integer(32, kind.is_signed()), operands)?
+            }
+            _ => return None,
+        })
+    }
+
+    /// For types of which the sum of two values fits in a word.
+    fn small_integer_function(
+        &mut self,
+        function: Math,
+        scalar: Scalar,
+        operands: [Reg; 3],
+    ) -> Option<(Kind, Value)> {
+        let [a, b] = [0, 1].map(|index| self.get(operands[index], View::Word));
+        let (sum, difference) = (self.cursor.ins().iadd(a, b), self.cursor.ins().isub(a, b));
+        let result = match function {
+            _ if scalar.bits() > 32 => return None,
+            Math::Abs => self.cursor.ins().iabs(a),
+            Math::AbsDiff => self.cursor.ins().iabs(difference),
+            Math::AddSat => self.saturate(sum, true, scalar),
+            Math::SubSat => self.saturate(difference, true, scalar),
+            Math::Hadd | Math::Rhadd => {
+                let rounded = self.cursor.ins().iadd_imm(sum, i64::from(function == Math::Rhadd));
+                self.cursor.ins().sshr_imm(rounded, 1)
+            }
+            _ => return None,
+        };
+        Some((Kind::U64, result))
+    }
+
+    /// The value of the integer type `to` that is nearest to a word.
+    fn saturate(&mut self, mut word: Value, is_signed: bool, to: Scalar) -> Value {
+        let highest = u64::MAX >> (64 - to.bits() + u32::from(to.is_signed()));
+        let [low, high] = [if to.is_signed() { !highest } else { 0 }, highest].map(|bound| self.word(bound));
+        if is_signed {
+            word = self.cursor.ins().smax(word, low);
+        }
+        let is_signed = is_signed && highest != u64::MAX;
+        let above = if is_signed { IntCC::SignedGreaterThan } else { IntCC::UnsignedGreaterThan };
+        let is_above = self.cursor.ins().icmp(above, word, high);
+        self.cursor.ins().select(is_above, high, word)
+    }
+
+    /// The value of the integer type `to` that has the low bits of a word.
+    fn wrap(&mut self, word: Value, to: Scalar) -> Value {
+        let unused = self.word((64 - to.bits()).into());
+        let raised = self.cursor.ins().ishl(word, unused);
+        if to.is_signed() {
+            self.cursor.ins().sshr(raised, unused)
+        } else {
+            self.cursor.ins().ushr(raised, unused)
+        }
+    }
+
+    pub fn conversion(&mut self, instruction: &Instruction) -> Option<(Kind, Value)> {
+        let ((from, to, saturates, rounding), source) =
+            (builtins::conversion_of(instruction.immediates), instruction.operands[0]);
+        if to.is_float() {
+            let kind = kind_of(to).filter(|_| !from.is_float() && rounding == Rounding::NearestEven)?;
+            let (word, ty) = (self.get(source, View::Word), View::of(kind).ty());
+            let ins = self.cursor.ins();
+            let value = if from == Scalar::ULong {
+                ins.fcvt_from_uint(ty, word)
+            } else {
+                ins.fcvt_from_sint(ty, word)
+            };
+            return Some((kind, value));
+        }
+        let word = if from.is_float() {
+            let real = self.get(source, View::of(kind_of(from).filter(|_| to != Scalar::ULong)?));
+            let whole = if rounding == Rounding::Zero { real } else { self.round(real, rounding)? };
+            self.cursor.ins().fcvt_to_sint_sat(I64, whole)
+        } else {
+            self.get(source, View::Word)
+        };
+        let is_signed = from.is_float() || from.is_signed();
+        Some((Kind::U64, if saturates { self.saturate(word, is_signed, to) } else { self.wrap(word, to) }))
+    }
+}

@@ -1,0 +1,138 @@
+//! Compiles the code that has run for long enough, with Cranelift.
+//!
+//! A kernel is cut into pieces of limited size, so that compiling stays linear and cold code is spared.
+//! Each piece becomes a [`Routine`] that works on the interpreter's own frames and windows, counts the
+//! same steps and calls the same slow paths. So a work-item can change between the two at any entry of a
+//! piece, and nothing but the time shows which of them ran. Where no routine can be made, none is used.
+
+mod builtins;
+mod host;
+mod memory;
+mod operations;
+mod outline;
+mod probes;
+mod translate;
+mod values;
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use host::Executable;
+use outline::Outline;
+
+use super::handlers::CHAIN;
+use super::instance::Instance;
+use super::{Device, Pause};
+
+/// Interpreted steps from one look at the heat of a piece to the next.
+const SAMPLE: u64 = 1 << 10;
+/// What compiling any piece costs, in instructions.
+const OVERHEAD: u64 = 40;
+
+/// What all launches of a kernel share.
+struct Compiled {
+    outline: Outline,
+    pieces: Mutex<Vec<Piece>>,
+}
+
+#[derive(Clone, Default)]
+struct Piece {
+    /// The steps interpreted since it was last compiled.
+    heat: u64,
+    /// More than one if launches differ in what a routine may assume.
+    routines: Vec<Arc<Routine>>,
+    has_failed: bool,
+}
+
+struct Routine {
+    code: Executable,
+    /// The objects that it reaches without their windows, by number, each with its place in the frame.
+    fixed: Vec<(usize, usize)>,
+    tracks_writes: bool,
+}
+
+/// The native code that one launch uses.
+#[derive(Default)]
+pub(super) struct Tier<'a> {
+    /// None until the launch has a routine.
+    outline: Option<&'a Outline>,
+    /// By piece.
+    routines: Vec<Option<Arc<Routine>>>,
+    /// Steps interpreted since the last sample.
+    unsampled: u64,
+}
+
+impl<'a> Instance<'a> {
+    /// Runs native code for as long as there is some and the fuel is sure to last. Gives the number of
+    /// instructions to interpret before that may be so again, or 0 at one that only the slow path runs.
+    #[inline]
+    pub(super) fn run_natively(&mut self, device: &mut Device, fuel: &mut i64) -> Result<u64, Pause> {
+        let Some(outline) = self.tier.outline else { return Ok(CHAIN) };
+        loop {
+            let position = &outline.positions[self.next];
+            let Some(routine) = &self.tier.routines[position.piece as usize] else { return Ok(CHAIN) };
+            let Some(entry) = position.entry.filter(|_| *fuel >= position.reach.into()) else {
+                return Ok(position.stretch.into());
+            };
+            let (function, before) = (routine.code.function(), *fuel);
+            // SAFETY: the routine was made for this kernel and `suits` this launch, which keeps it alive.
+            let outcome = unsafe { host::enter(function, entry, self, device, fuel) };
+            device.native_steps += (before - *fuel) as u64;
+            outcome?;
+        }
+    }
+
+    /// At the start of a launch, takes the routines that earlier ones have left.
+    pub(super) fn adopt_native_code(&mut self, device: &Device) {
+        if device.settings.warm_up == Some(0) || self.kernel.compiled.get().is_some() {
+            self.heat(device, None);
+        }
+    }
+
+    /// Notes that `steps` were interpreted, from the instruction `first` on.
+    #[inline]
+    pub(super) fn warm_up(&mut self, device: &Device, first: usize, steps: u64) {
+        self.tier.unsampled += steps;
+        if self.tier.unsampled >= SAMPLE {
+            self.heat(device, Some(first));
+        }
+    }
+
+    /// Puts the unsampled steps down to the piece with the instruction `at`, and gets a routine for that
+    /// if it has one or deserves one. Without an instruction it does so for all pieces.
+    #[inline(never)]
+    fn heat(&mut self, device: &Device, at: Option<usize>) {
+        let (kernel, steps) = (self.kernel, std::mem::take(&mut self.tier.unsampled));
+        let Some(warm_up) = device.settings.warm_up else { return };
+        let compiled = kernel.compiled.get_or_init(|| {
+            let outline = Outline::of(device.module, kernel);
+            Box::new(Compiled { pieces: vec![Piece::default(); outline.pieces.len()].into(), outline })
+        });
+        let Compiled { outline, pieces } = compiled.downcast_ref().expect("nothing else is kept there");
+        let mut pieces = pieces.lock().unwrap_or_else(PoisonError::into_inner);
+        self.tier.routines.resize(pieces.len(), None);
+        let sampled = at.map(|at| outline.positions[at].piece as usize);
+        for number in sampled.map_or(0..pieces.len(), |number| number..number + 1) {
+            let (piece, range) = (&mut pieces[number], outline.pieces[number].clone());
+            if self.tier.routines[number].is_some() || piece.has_failed {
+                continue;
+            }
+            let mut found = piece.routines.iter().find(|routine| self.suits(device, routine)).cloned();
+            piece.heat += steps;
+            if found.is_none() && piece.heat >= warm_up.saturating_mul(range.len() as u64 + OVERHEAD) {
+                found = translate::compile(self, device, outline, range).map(Arc::new);
+                (piece.heat, piece.has_failed) = (0, found.is_none());
+                piece.routines.extend(found.clone());
+            }
+            self.tier.outline = self.tier.outline.or(found.as_ref().map(|_| outline));
+            self.tier.routines[number] = found;
+        }
+    }
+
+    /// Whether what `routine` assumes holds for the rest of this launch.
+    fn suits(&self, device: &Device, routine: &Routine) -> bool {
+        let is_there = |&(object, start): &(usize, usize)| {
+            self.regions[object].is_fixed() && self.windows[object].base == start
+        };
+        routine.tracks_writes != device.written.is_empty() && routine.fixed.iter().all(is_there)
+    }
+}
