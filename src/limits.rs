@@ -6,6 +6,8 @@ pub const FILE_BYTES: u64 = 64 << 20;
 pub const INCLUDE_DEPTH: usize = 200;
 /// Tokens that preprocessing may handle for one program, macro expansions included.
 pub const TOKENS: usize = 16_000_000;
+/// The same for one macro call, with all that it calls. This stops a runaway macro while it is still small.
+pub const CALL_TOKENS: usize = 2_000_000;
 /// Open brackets, and macro calls inside the arguments of macro calls.
 pub const NESTING: usize = 1_000;
 

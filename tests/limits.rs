@@ -39,8 +39,14 @@ fn macros_that_double_are_stopped() {
     ends(
         format!("#define A0 n + n + n + n + n + n + n + n +\n{macros}{}", kernel("*out = A50 1;")),
         2,
-        "16 million tokens",
+        "one macro call expands past the limit of 2 million tokens",
     );
+    let calls = format!("{}n{}", "TWICE(".repeat(50), ")".repeat(50));
+    ends(format!("#define TWICE(x) x + x\n{}", kernel(&format!("*out = {calls};"))), 2, "2 million tokens");
+    // Each of these calls is within its own limit, and leaves nothing behind.
+    let calls = "DROP(A15)\n".repeat(40);
+    let text = format!("#define A0 n n n n n n n n\n{macros}#define DROP(x) EAT(x)\n#define EAT(x)\n{calls}");
+    ends(text, 2, "the program expands past the limit of 16 million tokens");
 }
 
 #[test]

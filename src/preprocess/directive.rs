@@ -40,6 +40,7 @@ impl<'a> Preprocessor<'a> {
             }
         };
         if let Some(first) = tokens.first() {
+            self.work_before_call = self.work() + tokens.len();
             self.spend(tokens.len(), first)?;
         }
         self.files.push(OpenFile { id, tokens, at: 0, outer_conditionals: self.conditionals.len() });
@@ -47,7 +48,9 @@ impl<'a> Preprocessor<'a> {
     }
 
     pub(super) fn next_from_file(&mut self) -> Result<Option<Token>, Diagnostic> {
-        while let Some(file) = self.files.last_mut() {
+        loop {
+            self.work_before_call = self.work();
+            let Some(file) = self.files.last_mut() else { return Ok(None) };
             match file.tokens.get(file.at).copied() {
                 Some(token) if token.starts_line && &self.unit.symbols[token.symbol] == "#" => {
                     self.directive()?
@@ -64,7 +67,6 @@ impl<'a> Preprocessor<'a> {
                 None => _ = self.files.pop(),
             }
         }
-        Ok(None)
     }
 
     /// Fails on a name with a character that cannot be seen. A later error could not show the cause.

@@ -317,16 +317,23 @@ impl Preprocessor<'_> {
         text
     }
 
-    /// Counts work against the limit on macro growth.
+    /// The tokens and the groups that have been handled.
+    pub(super) fn work(&self) -> usize {
+        self.spent + self.unit.groups.len()
+    }
+
+    /// Counts work against the limits on macro growth.
     pub(super) fn spend(&mut self, tokens: usize, at: &Token) -> Result<(), Diagnostic> {
         self.spent += tokens;
-        if self.spent + self.unit.groups.len() > limits::TOKENS {
-            let millions = limits::TOKENS / 1_000_000;
-            return Err(
-                self.error(at, format!("the program expands past the limit of {millions} million tokens"))
-            );
-        }
-        Ok(())
+        let (subject, limit) = match self.work() {
+            work if work > limits::TOKENS => ("the program", limits::TOKENS),
+            work if work - self.work_before_call > limits::CALL_TOKENS => {
+                ("one macro call", limits::CALL_TOKENS)
+            }
+            _ => return Ok(()),
+        };
+        Err(self
+            .error(at, format!("{subject} expands past the limit of {} million tokens", limit / 1_000_000)))
     }
 }
 

@@ -181,6 +181,8 @@ struct Preprocessor<'a> {
     pragmas: Vec<PendingPragma>,
     counter: u32,
     spent: usize,
+    /// The work that had been done when the last token was read from a file.
+    work_before_call: usize,
 }
 
 pub fn preprocess(
@@ -226,6 +228,7 @@ pub fn preprocess(
         code: Vec::new(),
         counter: 0,
         spent: 0,
+        work_before_call: 0,
     };
     for file in [predefined, command_line, main] {
         preprocessor.read(file)?;
