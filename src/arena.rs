@@ -20,6 +20,7 @@ macro_rules! handle {
             fn from_index(index: usize) -> Self {
                 Self(index as u32)
             }
+            #[inline]
             fn index(self) -> usize {
                 self.0 as usize
             }
@@ -62,6 +63,10 @@ impl<H: Handle, T> Arena<H, T> {
         self.items.iter().enumerate().map(|(index, item)| (H::from_index(index), item))
     }
 
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        &mut self.items
+    }
+
     pub fn values(&self) -> std::slice::Iter<'_, T> {
         self.items.iter()
     }
@@ -75,12 +80,14 @@ impl<H, T> FromIterator<T> for Arena<H, T> {
 
 impl<H: Handle, T> Index<H> for Arena<H, T> {
     type Output = T;
+    #[inline]
     fn index(&self, handle: H) -> &T {
         &self.items[handle.index()]
     }
 }
 
 impl<H: Handle, T> IndexMut<H> for Arena<H, T> {
+    #[inline]
     fn index_mut(&mut self, handle: H) -> &mut T {
         &mut self.items[handle.index()]
     }

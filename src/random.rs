@@ -9,6 +9,7 @@ pub struct Random {
 }
 
 impl Random {
+    #[inline]
     pub fn new(seed: u64) -> Self {
         Self { state: seed }
     }
@@ -18,6 +19,7 @@ impl Random {
         name.bytes().fold(Self::new(seed), |mut random, byte| Self::new(random.bits() ^ u64::from(byte)))
     }
 
+    #[inline]
     pub fn bits(&mut self) -> u64 {
         self.state = self.state.wrapping_add(0x9E37_79B9_7F4A_7C15);
         let mixed = (self.state ^ (self.state >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
@@ -26,11 +28,13 @@ impl Random {
     }
 
     /// From 0 up to but not including `bound`; 0 if that is 0.
+    #[inline]
     pub fn below(&mut self, bound: u64) -> u64 {
         ((u128::from(self.bits()) * u128::from(bound)) >> 64) as u64
     }
 
     /// From `low` to `high`, both included.
+    #[inline]
     pub fn between(&mut self, low: i64, high: i64) -> i64 {
         let step = match (high.wrapping_sub(low) as u64).checked_add(1) {
             Some(count) => self.below(count),
@@ -40,11 +44,13 @@ impl Random {
     }
 
     /// From 0 up to but not including 1.
+    #[inline]
     pub fn fraction(&mut self) -> f64 {
-        (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+        (self.bits() >> 11) as i64 as f64 / (1u64 << 53) as f64
     }
 
     /// True once in `times`, on average.
+    #[inline]
     pub fn one_in(&mut self, times: u64) -> bool {
         self.below(times) == 0
     }

@@ -236,6 +236,10 @@ impl Observer for Recorder<'_> {
         self.shifting.retain(|&(instance, _), _| instance != item.instance);
     }
 
+    fn watches_channels(&self) -> bool {
+        self.case.alone || !self.passes.is_empty()
+    }
+
     fn sent(&mut self, _: &Item, _: Site, channel: ChannelId, _: &[u8]) {
         self.transfer(channel);
         if self.has_shifted && self.case.sinks.iter().any(|sink| sink.channel == channel) {

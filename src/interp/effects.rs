@@ -1,5 +1,6 @@
 //! The instructions that are too rare or too large for a handler.
 
+use super::channel::transfer_steps;
 use super::handlers::{Registers, SHORT_COPY};
 use super::instance::Instance;
 use super::observer::{AccessKind, ExternalCall};
@@ -9,9 +10,7 @@ use crate::ir::{ChannelId, Instruction, Op, Packed, PackedCall, Site, pointer};
 use crate::sema::BurstCall;
 
 /// Bytes that can be moved in the time of one step.
-const BYTES_PER_STEP: u64 = 16;
-/// What an element costs on its way into a channel or out of one, besides its bytes.
-const TRANSFER_STEPS: u64 = 8;
+pub(super) const BYTES_PER_STEP: u64 = 16;
 
 impl Instance<'_> {
     /// Gives the steps that it cost beyond the first.
@@ -19,7 +18,7 @@ impl Instance<'_> {
     pub(super) fn effect(&mut self, device: &mut Device, instruction: &Instruction) -> Result<i64, Pause> {
         let (registers, site, immediate) =
             (Registers::of_frame(self.frame), instruction.site, instruction.immediates[0]);
-        let [a, b, c] = instruction.operands.map(|operand| registers.get::<u64>(operand));
+        let [a, b, c] = registers.operands(instruction);
         let mut moved = 0;
         match instruction.op {
             Op::Copy | Op::Clear => {
@@ -54,7 +53,7 @@ impl Instance<'_> {
             Op::CheckChannelIndex | Op::CheckSubscript => {}
             Op::ChannelFill => {
                 let queue = &device.channels[channel(device, a)?];
-                registers.set(instruction.d, if b == 0 { queue.fill } else { queue.capacity } as u32);
+                registers.set(instruction.d, if b == 0 { queue.fill() } else { queue.capacity } as u32);
             }
             Op::ChannelReady => {
                 let (channel, writes) = (channel(device, a)?, b != 0);
@@ -79,6 +78,7 @@ impl Instance<'_> {
             Op::CallExternal => {
                 self.call_external(device, site, &device.module.calls[immediate as usize], a)?
             }
+            Op::ProbeComparison => device.comparisons[immediate as usize].see([a, b]),
             Op::ProbeLoop => {
                 let Site::Stmt(stmt) = site else { unreachable!("a loop is a statement") };
                 device.observer.loop_event(&self.item, stmt, LoopEvent::ALL[immediate as usize]);
@@ -105,7 +105,7 @@ impl Instance<'_> {
         instruction: &Instruction,
     ) -> Result<i64, Pause> {
         let registers = Registers::of_frame(self.frame);
-        let [number, at] = [0, 1].map(|index| registers.get(instruction.operands[index]));
+        let [number, at, _] = registers.operands(instruction);
         let (channel, writes) = (channel(device, number)?, matches!(instruction.op, Op::Send | Op::TrySend));
         let size = device.module.channels[channel].element_size;
         let succeeded = !(writes && device.channels[channel].is_full())
@@ -115,7 +115,7 @@ impl Instance<'_> {
             registers.set(instruction.d, succeeded);
         }
         match succeeded {
-            true => Ok((size / BYTES_PER_STEP + TRANSFER_STEPS) as i64),
+            true => Ok(transfer_steps(size)),
             false if blocks => Err(Pause::Blocked(channel, writes)),
             false => Err(Pause::Polled(channel, writes)),
         }

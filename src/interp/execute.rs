@@ -86,7 +86,7 @@ impl Instance<'_> {
     #[inline(never)]
     fn access(&mut self, device: &mut Device, instruction: &Instruction) -> Result<(), FaultKind> {
         let (registers, site) = (Registers::of_frame(self.frame), instruction.site);
-        let [base, b, c] = [0, 1, 2].map(|index| registers.get(instruction.operands[index]));
+        let [base, b, c] = registers.operands(instruction);
         let Some(scalar) = instruction.op.moved_scalar() else {
             let scalar = builtins::decode(instruction.immediates[1]);
             let bytes = &mut [0; 8][..scalar.size() as usize];

@@ -29,6 +29,12 @@ impl Registers {
     }
 
     #[inline(always)]
+    pub fn operands(self, instruction: &Instruction) -> [u64; 3] {
+        let [a, b, c] = instruction.operands;
+        [self.get(a), self.get(b), self.get(c)]
+    }
+
+    #[inline(always)]
     pub fn set(self, register: Reg, value: impl Word) {
         // SAFETY: as above.
         unsafe { *self.0.add(register.0 as usize) = value.into_word() }

@@ -302,22 +302,20 @@ impl<'a> Instance<'a> {
 
     #[inline]
     pub fn begin_turn_at(&mut self, next: usize) {
-        let (number, local_id) = self.order[self.turn];
+        let &(number, ref local_id) = &self.order[self.turn];
         self.item.local = number;
-        self.item.global_id = [0, 1, 2].map(|axis| {
-            (self.group_id[axis] * self.launch.local[axis] + local_id[axis])
-                .wrapping_add(self.launch.offset[axis])
-        });
         self.frame_index = if self.kernel.has_barriers { self.turn } else { 0 };
         self.next = next;
         let frame = &mut self.frames[self.frame_index * self.frame_words..][..self.frame_words];
-        if next == 0 {
-            for (first, ids) in [
-                (Reg::GLOBAL_ID, self.item.global_id),
-                (Reg::LOCAL_ID, local_id),
-                (Reg::GROUP_ID, self.group_id),
-            ] {
-                frame[first.index()..][..3].copy_from_slice(&ids);
+        let fixed: &mut [u64; Reg::FIXED] = frame.first_chunk_mut().expect("every frame has these");
+        for (axis, &own) in local_id.iter().enumerate() {
+            let global =
+                (self.group_id[axis] * self.launch.local[axis] + own).wrapping_add(self.launch.offset[axis]);
+            self.item.global_id[axis] = global;
+            if next == 0 {
+                fixed[Reg::GLOBAL_ID.index() + axis] = global;
+                fixed[Reg::LOCAL_ID.index() + axis] = own;
+                fixed[Reg::GROUP_ID.index() + axis] = self.group_id[axis];
             }
         }
         self.frame = frame.as_mut_ptr();

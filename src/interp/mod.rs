@@ -48,6 +48,7 @@ struct Device<'a> {
     /// The contents of the global variables among the module's statics. Empty for constants.
     globals: Vec<Vec<u8>>,
     channels: Arena<ChannelId, channel::Queue>,
+    watches_channels: bool,
     /// Counts the elements that have entered or left a channel.
     transfers: u64,
     /// What is left of the memory budget.

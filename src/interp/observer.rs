@@ -127,6 +127,11 @@ pub trait Observer {
     /// The whole group of `item` has reached a barrier with these fence flags.
     fn barrier(&mut self, item: &Item, flags: u64) {}
 
+    /// Whether it needs `sent`, `received` or `supply`. Channels are faster without them.
+    fn watches_channels(&self) -> bool {
+        true
+    }
+
     fn sent(&mut self, item: &Item, site: Site, channel: ChannelId, element: &[u8]) {}
 
     fn received(&mut self, item: &Item, site: Site, channel: ChannelId, element: &[u8]) {}
@@ -146,4 +151,8 @@ pub trait Observer {
 }
 
 /// Observes nothing.
-impl Observer for () {}
+impl Observer for () {
+    fn watches_channels(&self) -> bool {
+        false
+    }
+}

@@ -51,9 +51,9 @@ impl Instance<'_> {
         let mut stalled = 0;
         while stalled < count {
             let (number, transfers) = (self.processes.running, device.transfers);
-            self.processes.running = (number + 1) % count;
+            self.processes.running = if number + 1 == count { 0 } else { number + 1 };
             stalled += 1;
-            if !self.can_run(number) {
+            if !self.can_run(device, number) {
                 continue;
             }
             let had_waited = matches!(self.processes.all[number].0, State::Waiting(..));
@@ -80,11 +80,12 @@ impl Instance<'_> {
         self.stall()
     }
 
-    fn can_run(&self, number: usize) -> bool {
+    fn can_run(&self, device: &Device, number: usize) -> bool {
         let is_done = |&earlier: &usize| self.processes.all[earlier].0 == State::Idle;
         match self.processes.all[number].0 {
             State::Idle | State::Joining(_) => false,
             State::Queued => self.kernel.processes[number].after.iter().all(is_done),
+            State::Waiting(channel, writes, false) => !device.is_blocked(channel, writes),
             State::Ready | State::Waiting(..) => true,
         }
     }

@@ -45,6 +45,7 @@ pub fn run_with_progress<'a>(
     let mut device = Device {
         module,
         settings,
+        watches_channels: observer.watches_channels(),
         observer,
         written: buffers
             .iter()
@@ -97,9 +98,11 @@ pub fn run_with_progress<'a>(
         marks.truncate(last.map_or(0, |last| last + 1));
     }
     let comparisons = device.comparisons.iter().filter_map(Probe::seen).collect();
-    let filled = channels.iter().filter(|(_, queue)| queue.fill > 0);
-    let held = filled.map(|(channel, queue)| (channel, queue.bytes.clone().into())).collect();
-    let channels = channels.values().map(|queue| queue.traffic).collect();
+    let filled = channels.iter().filter(|(_, queue)| queue.fill() > 0);
+    let held = filled
+        .map(|(channel, queue)| (channel, queue.contents(module.channels[channel].element_size as usize)))
+        .collect();
+    let channels = channels.values().map(Queue::traffic).collect();
     Outcome {
         buffers,
         written,
@@ -294,7 +297,7 @@ impl<'a> Scheduler<'a> {
                     channel,
                     writes,
                     polls,
-                    fill: queue.fill,
+                    fill: queue.fill(),
                     capacity: queue.capacity,
                 }
             }));

@@ -25,6 +25,7 @@ impl Reg {
     /// The number of registers above.
     pub const FIXED: usize = 20;
 
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -228,7 +228,6 @@ fn control_flow_and_memory_agree() {
         "int seen[8]; for (int i = 0; i < 8; i++) seen[i] = id + i; seen[in[id] % 8] = 0; out[id] = seen[3] + seen[in[id] % 5];",
         "Body a = { (float3)(in[id]), { 1, 2, id }, \"ab\" }, all[3] = { a }; all[id % 3] = a; out[id] = weigh(all[own % 2], &own);",
         "((global Body *)out)[id % 7] = ((global const Body *)in)[own % 9];",
-        "int row[70] = { id }; for (int i = 0; i < 9; i++) { for (int j = 69; j > 0; j--) row[j] = row[j - 1]; row[0] = i; } out[id] = row[9];",
         "int row[6] = { id }; for (int i = 0; i < 20; i++) { for (int j = 0; j < 5; j++) row[j] = row[j + 1] ; row[5] = row[0] + i; } out[id] = row[2];",
         "global int *p = out + id; for (global const int *q = in; q < in + own % 20; q++) *p += *q;",
         "atomic_add(&out[in[id] % 7], own); atomic_min(&out[8], -own); atomic_max((global uint *)&out[9], -own);
@@ -245,6 +244,10 @@ fn control_flow_and_memory_agree() {
     ] {
         assert_mostly_native(&agree_on_body(body, RANGE), body);
     }
+    // A long shift leaves native code, and moves the array in a frame of its own.
+    let body = "int row[300] = { id };
+        for (int i = 0; i < 400; i++) { for (int j = 299; j > 0; j--) row[j] = row[j - 1]; row[0] = in[i]; out[i] = row[i % 300]; }";
+    assert!(agree_on_body(body, "").fault.is_none());
 }
 
 #[test]

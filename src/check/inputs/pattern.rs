@@ -86,7 +86,10 @@ impl Pattern {
                     let mut random = Random::new(seed ^ index.wrapping_mul(0xD6E8_FEB8_6659_FD93));
                     let word = pattern.value(scalar, index, range, &mut random).to_le_bytes();
                     let (from, to) = (first.max(start), (first + size).min(end));
-                    if from < to {
+                    if to == from + 4 && size == 4 {
+                        // The commonest size, without a call.
+                        bytes[from - start..][..4].copy_from_slice(&word[..4]);
+                    } else if from < to {
                         bytes[from - start..to - start].copy_from_slice(&word[from - first..to - first]);
                     }
                 }
@@ -108,8 +111,8 @@ impl Pattern {
             _ if scalar == Scalar::Bool && !matches!(self.kind, Kind::Constant | Kind::Sparse) => {
                 Number::Integer(random.below(2).into())
             }
-            _ if scalar.is_float() => Number::Float(self.float(index, random)),
-            _ => Number::Integer(self.integer(scalar, index, random).into()),
+            _ if scalar.is_float() => return float_to_word(scalar, self.float(index, random)),
+            _ => return scalar.wrap(self.integer(scalar, index, random)) as u64,
         };
         word(number, scalar)
     }

@@ -1,7 +1,7 @@
 //! The boundary between Rust and native code: making it executable, entering it, and the calls back.
 //!
 //! Native code is sound for the reasons that the handlers are. It touches the registers of its own kernel,
-//! counters and probes of its own module, and objects only after the comparison with an open window.
+//! counters, probes and queues of its own module, and objects only after the comparison with an open window.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -15,6 +15,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
+use crate::interp::channel::Queue;
 use crate::interp::comparison::Probe;
 use crate::interp::instance::Instance;
 use crate::interp::memory::Window;
@@ -35,9 +36,8 @@ impl Host {
         cfg!(all(target_endian = "little", target_pointer_width = "64")).then_some(())?;
         let mut flags = settings::builder();
         // The bytecode is optimised already, and the tests compare the results with the interpreter's.
-        let level = std::env::var("HLSPORT_OPT").unwrap_or("none".into());
         for (name, value) in [
-            ("opt_level", &*level),
+            ("opt_level", "none"),
             ("enable_verifier", "false"),
             ("unwind_info", "false"),
             ("enable_probestack", "true"),
@@ -86,11 +86,6 @@ pub(super) struct Executable {
 impl Executable {
     /// None if Cranelift refuses the function or the system refuses executable memory.
     pub fn new(isa: &OwnedTargetIsa, function: Function) -> Option<Self> {
-        if std::env::var_os("HLSPORT_VERIFY").is_some()
-            && let Err(e) = cranelift_codegen::verify_function(&function, &**isa)
-        {
-            panic!("{e}\n{function}")
-        }
         let signature = function.signature.clone();
         let mut context = cranelift_codegen::Context::for_function(function);
         let compiled = context.compile(&**isa, &mut ControlPlane::default()).ok()?;
@@ -126,11 +121,15 @@ pub(super) struct Context<'a, 'b> {
     pub window_count: usize,
     pub counts: *mut u64,
     pub probes: *mut Probe,
+    pub queues: *mut Queue,
+    pub transfers: *mut u64,
     pub code: *const Instruction,
     pub undefined: u8,
     /// The instruction at which the routine has stopped.
     pub next: usize,
-    /// Whether that has faulted, or its slow path has panicked.
+    /// Whether that is a channel call which the routine could not make.
+    pub is_undone: bool,
+    /// Whether it has faulted, or its slow path has panicked.
     pub has_failed: bool,
     failure: Option<std::thread::Result<Pause>>,
     instance: *mut Instance<'a>,
@@ -143,7 +142,8 @@ pub(super) struct Context<'a, 'b> {
 /// are known exactly at any instruction.
 type Entry = unsafe extern "C" fn(*mut Context, *mut u64, u64, i64) -> i64;
 
-/// Runs a routine from `entry`, which is at `instance.next`, and moves that on. Fails at a fault.
+/// Runs a routine from `entry`, which is at `instance.next`, and moves that on. Tells whether it has
+/// left the instruction there to the slow path, and fails at a fault.
 ///
 /// # Safety
 /// `function` must be that of a live routine which was made for this kernel and suits this launch.
@@ -154,16 +154,19 @@ pub(super) unsafe fn enter(
     instance: &mut Instance,
     device: &mut Device,
     fuel: &mut i64,
-) -> Result<(), Pause> {
+) -> Result<bool, Pause> {
     let (frame, deadline) = (instance.frame, *fuel + instance.next as i64);
     let mut context = Context {
         windows: instance.windows.as_ptr(),
         window_count: instance.windows.len(),
         counts: device.counts.as_mut_ptr(),
         probes: device.comparisons.as_mut_ptr(),
+        queues: device.channels.as_mut_slice().as_mut_ptr(),
+        transfers: &raw mut device.transfers,
         code: instance.kernel.code.as_ptr(),
         undefined: device.settings.undefined,
         next: 0,
+        is_undone: false,
         has_failed: false,
         failure: None,
         instance,
@@ -177,7 +180,7 @@ pub(super) unsafe fn enter(
     // The instruction that has failed counts too.
     *fuel = deadline - context.next as i64 - i64::from(context.has_failed);
     match context.failure {
-        None => Ok(()),
+        None => Ok(context.is_undone),
         Some(Ok(fault)) => Err(fault),
         Some(Err(panic)) => resume_unwind(panic),
     }

@@ -23,7 +23,7 @@ type Address = (Value, i32);
 
 /// Some bytes that may or may not be in bounds.
 #[derive(Clone, Copy)]
-enum Location {
+pub(super) enum Location {
     /// In bounds, at this distance from the start of the frame.
     Sure(i32),
     /// At `offset` in a private object that needs no window.
@@ -95,7 +95,12 @@ impl Translator<'_> {
     }
 
     /// The `length` bytes at some distance from the pointer in `register`.
-    fn locate(&mut self, register: Reg, (varying, constant): (Option<Value>, i64), length: u64) -> Location {
+    pub fn locate(
+        &mut self,
+        register: Reg,
+        (varying, constant): (Option<Value>, i64),
+        length: u64,
+    ) -> Location {
         let known = self.kernel.constant(register);
         if let Some(word) =
             known.filter(|&word| self.module.object(self.kernel, pointer::object(word)).is_some())
@@ -145,7 +150,7 @@ impl Translator<'_> {
     }
 
     /// Whether `length` bytes there can be accessed at once. None if they surely can.
-    fn is_open(&mut self, location: Location, length: u64, writes: bool) -> Option<Value> {
+    pub fn is_open(&mut self, location: Location, length: u64, writes: bool) -> Option<Value> {
         let (offset, limit) = match location {
             Location::Sure(_) => return None,
             Location::Fixed { size, offset, .. } => (offset, self.word(size.saturating_sub(length - 1))),
@@ -164,7 +169,7 @@ impl Translator<'_> {
     }
 
     /// Of bytes that are open.
-    fn address(&mut self, location: Location) -> Address {
+    pub fn address(&mut self, location: Location) -> Address {
         match location {
             Location::Sure(distance) => (self.frame, distance),
             Location::Fixed { start, offset, .. } => (self.cursor.ins().iadd(self.frame, offset), start),
@@ -257,7 +262,8 @@ impl Translator<'_> {
         self.guarded(is_open, None, |this| {
             let address = this.address(target);
             if let Some(source) = source {
-                this.copy(target, address, source, length);
+                let source = this.address(source);
+                this.copy(Some(target), address, source, length);
                 return None;
             }
             let byte = match instruction.op {
@@ -275,18 +281,24 @@ impl Translator<'_> {
         });
     }
 
-    /// All is read before anything is written, since the two may overlap.
-    fn copy(&mut self, target: Location, (to, to_offset): Address, source: Location, length: u64) {
+    /// All is read before anything is written, since the two may overlap. `target` is the location
+    /// of `to`, if that is in an object.
+    pub fn copy(
+        &mut self,
+        target: Option<Location>,
+        (to, to_offset): Address,
+        (from, from_offset): Address,
+        length: u64,
+    ) {
         // A load that spans several recent stores must wait for them, so a small struct moves in small parts.
         let widest = match length {
             ..=48 => I32,
             49..=96 => I64,
             _ => I8X16,
         };
-        let (from, from_offset) = self.address(source);
         let load = |(offset, ty)| (offset, self.cursor.ins().load(ty, CHECKED, from, from_offset + offset));
         let values: Vec<_> = parts(length, widest).map(load).collect();
-        self.mark(target, (to, to_offset), length);
+        target.into_iter().for_each(|target| self.mark(target, (to, to_offset), length));
         for (offset, value) in values {
             self.cursor.ins().store(CHECKED, value, to, to_offset + offset);
         }

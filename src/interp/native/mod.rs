@@ -6,6 +6,7 @@
 //! piece, and nothing but the time shows which of them ran. Where no routine can be made, none is used.
 
 mod builtins;
+mod channels;
 mod host;
 mod memory;
 mod operations;
@@ -77,7 +78,9 @@ impl<'a> Instance<'a> {
             // SAFETY: the routine was made for this kernel and `suits` this launch, which keeps it alive.
             let outcome = unsafe { host::enter(function, entry, self, device, fuel) };
             device.native_steps += (before - *fuel) as u64;
-            outcome?;
+            if outcome? {
+                return Ok(0);
+            }
         }
     }
 

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::interp::channel::transfer_steps;
 use crate::interp::handlers::{CHAIN, SHORT_COPY};
-use crate::ir::{Instruction, Kernel, Module, Op, pointer};
-use crate::sema::Scalar;
+use crate::ir::{ChannelId, Instruction, Kernel, Module, Op, pointer};
 
 /// The most instructions in a piece. Register allocation takes more than linear time.
 const LONGEST_PIECE: usize = 1_000;
@@ -21,7 +21,7 @@ pub(super) struct Position {
     /// Its number among the entries of its piece, if it is one.
     pub entry: Option<u16>,
     /// The most steps from here until native code looks at the fuel, which it does on jumping back.
-    pub reach: u16,
+    pub reach: u32,
     /// The instructions from here to the next jump or entry. 0 if native code leaves this one undone.
     pub stretch: u16,
     /// The first and the last instruction that jump here.
@@ -49,8 +49,11 @@ impl Outline {
             for at in piece.clone() {
                 let is_jumped_into =
                     |[first, last]: [u32; 2]| (first as usize) < piece.start || last as usize >= at;
-                let is_entry =
-                    at == piece.start || is_exit[at - 1] || positions[at].sources.is_some_and(is_jumped_into);
+                // A channel call may have to wait, and the slow path then makes it or comes back to it.
+                let is_entry = at == piece.start
+                    || is_exit[at - 1]
+                    || code[at - 1..=at].iter().any(|it| it.op.uses_channel())
+                    || positions[at].sources.is_some_and(is_jumped_into);
                 positions[at].entry = if is_entry && !is_exit[at] { entries.next() } else { None };
                 positions[at].piece = number as u32;
             }
@@ -58,9 +61,12 @@ impl Outline {
                 let later = |next: usize| positions.get(next).filter(|_| at < next && next < piece.end);
                 let successors = [Some(at + 1), code[at].target(at)].into_iter().flatten().filter_map(later);
                 let reach = successors.map(|next| next.reach).max().unwrap_or(0);
+                let element = short_element(module, kernel, &code[at]).filter(|_| code[at].op.uses_channel());
+                let steps = 1 + element.map_or(0, |(_, size)| transfer_steps(size) as u32);
                 let straight = later(at + 1).filter(|next| next.entry.is_none() && !code[at].op.is_jump());
                 let stretch = straight.map_or(0, |next| next.stretch);
-                (positions[at].reach, positions[at].stretch) = (reach + 1, (stretch + 1).min(CHAIN as u16));
+                (positions[at].reach, positions[at].stretch) =
+                    (reach + steps, (stretch + 1).min(CHAIN as u16));
             }
         }
         Self { pieces, positions }
@@ -93,14 +99,16 @@ fn cut(code: &[Instruction]) -> Vec<Range<usize>> {
     pieces
 }
 
-/// Whether native code runs it. That is so if it always takes one step and never has to wait.
+/// Whether native code runs it. That is so if its steps are known.
 fn is_native(module: &Module, kernel: &Kernel, instruction: &Instruction) -> bool {
     match instruction.op {
         Op::Copy | Op::Shift | Op::Clear | Op::Undefine => {
             short_length(module, kernel, instruction).is_some()
         }
-        Op::ProbeComparison => module.comparisons[instruction.immediates[0] as usize].1 != Scalar::Half,
-        Op::Atomic | Op::Count | Op::ProbeLoop => true,
+        Op::Send | Op::Receive | Op::TrySend | Op::TryReceive => {
+            short_element(module, kernel, instruction).is_some()
+        }
+        Op::Atomic | Op::Count | Op::ProbeComparison | Op::ProbeLoop => true,
         Op::Require | Op::CheckDivisor | Op::CheckChannelIndex | Op::CheckSubscript => true,
         op => op.is_pure() || op.is_load() || op.is_store() || op.is_jump(),
     }
@@ -115,4 +123,15 @@ pub(super) fn short_length(module: &Module, kernel: &Kernel, instruction: &Instr
         _ => c?,
     };
     (1..=SHORT_COPY).contains(&length).then_some(length)
+}
+
+/// The channel of a call and the size of its elements, if that is known and small.
+pub(super) fn short_element(
+    module: &Module,
+    kernel: &Kernel,
+    call: &Instruction,
+) -> Option<(ChannelId, u64)> {
+    let number = kernel.constant(call.operands[0]).filter(|&number| number < module.channels.len() as u64)?;
+    let (channel, size) = (ChannelId(number as u32), module.channels[ChannelId(number as u32)].element_size);
+    (1..=SHORT_COPY).contains(&size).then_some((channel, size))
 }

@@ -16,16 +16,24 @@ use crate::sema::Scalar;
 
 impl Translator<'_> {
     pub fn count(&mut self, instruction: &Instruction) {
-        let (counts, offset) = (self.field(I64, offset_of!(Context, counts)), instruction.immediates[0] * 8);
-        let (old, one) = (self.cursor.ins().load(I64, CHECKED, counts, offset), self.word(1));
+        let counts = self.field(I64, offset_of!(Context, counts));
+        self.increment(counts, instruction.immediates[0] * 8);
+    }
+
+    /// Adds 1 to a word in memory.
+    pub fn increment(&mut self, address: Value, offset: i32) {
+        let (old, one) = (self.cursor.ins().load(I64, CHECKED, address, offset), self.word(1));
         let new = self.cursor.ins().iadd(old, one);
-        self.cursor.ins().store(CHECKED, new, counts, offset);
+        self.cursor.ins().store(CHECKED, new, address, offset);
     }
 
     /// As [`Probe::see`].
     pub fn probe_comparison(&mut self, instruction: &Instruction) {
         let (number, [a, b, _]) = (instruction.immediates[0] as usize, instruction.operands);
         let (site, scalar) = self.module.comparisons[number];
+        if scalar == Scalar::Half {
+            return self.always_slowly();
+        }
         let words = [a, b].map(|operand| self.get(operand, View::Word));
         let (probes, done) = (self.field(I64, offset_of!(Context, probes)), self.block(None));
         let field = |offset: usize| (number * size_of::<Probe>() + offset) as i32;
@@ -55,7 +63,7 @@ impl Translator<'_> {
         self.switch_to(done);
     }
 
-    fn go_on_if(&mut self, condition: Value, otherwise: Block) {
+    pub fn go_on_if(&mut self, condition: Value, otherwise: Block) {
         let next = self.block(None);
         self.cursor.ins().brif(condition, next, &[], otherwise, &[]);
         self.switch_to(next);

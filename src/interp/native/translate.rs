@@ -39,9 +39,9 @@ pub(super) struct Translator<'a> {
     pub frame: Value,
     /// The position of the instruction in hand.
     pub at: usize,
+    pub deadline: Value,
     positions: &'a [Position],
     piece: Range<usize>,
-    deadline: Value,
     /// The block at each position that is jumped to. It takes the deadline, as `exit` does.
     labels: FxHashMap<usize, Block>,
     exit: Block,
@@ -54,8 +54,6 @@ pub(super) fn compile(
     piece: Range<usize>,
 ) -> Option<Routine> {
     let host = HOST.as_ref()?;
-    let started = std::time::Instant::now();
-    let size = piece.clone();
     let mut function = Function::new();
     function.signature = host::signature(host.isa.default_call_conv(), 4, 1);
     let [first, exit] = [(); 2].map(|()| function.dfg.make_block());
@@ -87,11 +85,7 @@ pub(super) fn compile(
     let Translator { mut fixed, tracks_writes, .. } = translator;
     fixed.sort();
     fixed.dedup();
-    let insts = function.dfg.num_insts();
     let code = Executable::new(&host.isa, function)?;
-    if std::env::var_os("HLSPORT_TRACE").is_some() {
-        eprintln!("compiled {} {size:?} {insts} in {:?}", instance.kernel.name, started.elapsed());
-    }
     Some(Routine { code, fixed, tracks_writes })
 }
 
@@ -230,6 +224,7 @@ impl Translator<'_> {
                 let holds = self.comparison(Op::LessUnsigned, a, b);
                 self.guarded(Some(holds), None, |_| None);
             }
+            op if op.uses_channel() => self.channel_call(instruction),
             Op::Count => self.count(instruction),
             Op::ProbeComparison => self.probe_comparison(instruction),
             _ => self.always_slowly(),
@@ -279,7 +274,7 @@ impl Translator<'_> {
     }
 
     /// Returns to the interpreter, which goes on at `next`.
-    fn leave(&mut self, next: usize, deadline: Value) {
+    pub fn leave(&mut self, next: usize, deadline: Value) {
         let next = self.word(next as u64);
         self.cursor.ins().store(CHECKED, next, self.context, offset_of!(Context, next) as i32);
         self.cursor.ins().jump(self.exit, &[deadline.into()]);

@@ -7,7 +7,8 @@ use super::convert::{float_from_word, float_to_word, next};
 use crate::sema::{Math, Scalar};
 
 pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64 {
-    let [x, y, z] = operands.map(|word| float_from_word(scalar, word));
+    let real = |index: usize| float_from_word(scalar, operands[index]);
+    let (x, y, z) = (real(0), real(1), real(2));
     let n = operands[1] as i32;
     let rounded = |value| float_from_word(scalar, float_to_word(scalar, value));
     let truth = |holds: bool| u64::from(holds);
