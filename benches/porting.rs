@@ -1,5 +1,5 @@
-//! Times whole `hlsport` processes: a port with `--no-check` against `clang -fsyntax-only`, a checked port
-//! against the time that Intel's emulator takes to build the original, and against the checked port to C++.
+//! Times whole `hlsport` processes: checked ports to each language against the time that Intel's emulator
+//! takes to build a small kernel, and ports with `--no-check` against `clang -fsyntax-only`.
 //!
 //! `cargo bench --bench porting [-- LIST]` takes the corpus, or a file with the arguments of one port
 //! on each line, parted by tabs: the command, the kernel, and any joined `-D`, `-I` or `--target=`.
@@ -19,14 +19,14 @@ use std::process::Command;
 
 use hlsport::launch::LaunchFile;
 use opencl::Judge;
-use timing::{hlsport, median, median_of};
+use timing::{cost, hlsport, median, median_of};
 
-/// The emulator is slow, so it builds one kernel in this many.
-const EMULATOR_SAMPLE: usize = 8;
+/// A port is stopped after so many seconds, which leaves the medians as they are.
+const PATIENCE: u64 = 2;
 
 fn main() {
     host::serve_if_child();
-    let ports: Vec<Vec<String>> = match timing::named_files().first() {
+    let ports: Vec<Vec<String>> = match timing::arguments().first() {
         Some(list) => std::fs::read_to_string(list)
             .unwrap()
             .lines()
@@ -37,6 +37,23 @@ fn main() {
             .map(|path| vec!["intel2xilinx".into(), path.display().to_string()])
             .collect(),
     };
+    let build = small_build();
+    println!("the emulator builds a small kernel in {:.0} ms", build * 1e3);
+    let to_cpp = ports.iter().filter(|port| port[0] == "intel2xilinx").map(|port| {
+        let rest = port.iter().filter(|word| !word.starts_with("--target")).cloned();
+        rest.chain(["--target=vitis-cpp".into()]).collect()
+    });
+    for (language, ports) in [("OpenCL", ports.clone()), ("C++", to_cpp.collect())] {
+        let costs: Vec<_> = ports.iter().map(|port| cost(hlsport().args(port), PATIENCE)).collect();
+        let stopped = costs.iter().filter(|cost| cost.status.is_none()).count();
+        let time = median_of(costs.iter().map(|cost| cost.elapsed).collect());
+        println!(
+            "checked port to {language}, {} files: median {:.0} ms, {:.2} of that build; {stopped} took over {PATIENCE} s",
+            ports.len(),
+            time * 1e3,
+            time / build,
+        );
+    }
     let unchecked = ports.iter().map(|port| {
         let mut clang = Command::new("clang");
         clang
@@ -44,32 +61,17 @@ fn main() {
             .args(port[1..].iter().filter(|word| !word.starts_with("--")));
         (median(hlsport().args(port).arg("--no-check"), 3), median(&mut clang, 3))
     });
-    summarize("--no-check against clang -fsyntax-only", unchecked.collect());
-
-    let from_intel = ports.iter().filter(|port| port[0] == "intel2xilinx");
-    let in_both_languages = from_intel.clone().map(|port| {
-        let rest = port.iter().filter(|word| !word.starts_with("--target"));
-        (median(hlsport().args(port), 1), median(hlsport().args(rest).arg("--target=vitis-cpp"), 1))
-    });
-    summarize("checked port to OpenCL against the checked port to C++", in_both_languages.collect());
-
-    let checked = from_intel.step_by(EMULATOR_SAMPLE).filter_map(|port| {
-        let defines = port.iter().filter_map(|word| word.strip_prefix("-D")).map(String::from).collect();
-        let (_, times) = Judge::Emulator
-            .timed(Path::new(&port[1]), &LaunchFile { defines, ..LaunchFile::default() })
-            .ok()?;
-        Some((median(hlsport().args(port), 1), times.build))
-    });
-    summarize("checked port against the emulator's build", checked.collect());
+    let (times, ratios): (Vec<_>, Vec<_>) = unchecked.map(|(ours, clang)| (ours, clang / ours)).unzip();
+    println!(
+        "port to OpenCL with --no-check: median {:.1} ms, {:.1} times as fast as clang -fsyntax-only",
+        median_of(times) * 1e3,
+        median_of(ratios),
+    );
 }
 
-fn summarize(title: &str, times: Vec<(f64, f64)>) {
-    let over = |part: fn(&(f64, f64)) -> f64| median_of(times.iter().map(part).collect());
-    println!(
-        "{title}, {} files: median {:.2} ms against {:.1} ms; median ratio {:.1}",
-        times.len(),
-        over(|(ours, _)| ours * 1e3),
-        over(|(_, peer)| peer * 1e3),
-        over(|(ours, peer)| peer / ours),
-    );
+/// The median of five builds, in seconds.
+fn small_build() -> f64 {
+    let kernel = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/kernels/tuned/tiles.cl"));
+    let build = |_| Judge::Emulator.timed(kernel, &LaunchFile::default()).unwrap().1.build;
+    median_of((0..5).map(build).collect())
 }

@@ -12,7 +12,7 @@ mod timing;
 use std::path::Path;
 
 use shapes::{HEAD, LAUNCH, SHAPES};
-use timing::{Cost, cost, hlsport};
+use timing::{Cost, LONGEST, cost, hlsport};
 
 /// The bar for ten times the source.
 const MOST_GROWTH: f64 = 12.0;
@@ -40,7 +40,10 @@ fn main() {
     let is_named = |name: &str| words.iter().any(|word| word == name);
     let all_shapes = !SHAPES.iter().any(|shape| is_named(shape.name));
     let all_commands = !COMMANDS.iter().any(|(name, _)| is_named(name));
-    println!("{:<11} {:<10} {:>9} {:>6} {:>6} {:>6}  exit", "shape", "command", "time (s)", "times", "MB", "times");
+    println!(
+        "{:<11} {:<10} {:>9} {:>6} {:>6} {:>6}  exit",
+        "shape", "command", "time (s)", "times", "MB", "times"
+    );
     let (mut rows, mut misses, mut worst) = (0, 0, [0.0f64; 2]);
     for shape in SHAPES.iter().filter(|shape| all_shapes || is_named(shape.name)) {
         let count = (shape.count as f64 * factor) as usize;
@@ -68,9 +71,12 @@ fn main() {
             worst = [0, 1].map(|index| worst[index].max(growth[index]));
         }
     }
-    println!("{misses} of {rows} grow more than {MOST_GROWTH} times; the most is {:.1} in time and {:.1} in memory", worst[0], worst[1]);
+    println!(
+        "{misses} of {rows} grow more than {MOST_GROWTH} times; the most is {:.1} in time and {:.1} in memory",
+        worst[0], worst[1]
+    );
 }
 
 fn measure(folder: &Path, line: &str) -> Cost {
-    cost(hlsport().current_dir(folder).args(line.split(' ')))
+    cost(hlsport().current_dir(folder).args(line.split(' ')), LONGEST)
 }

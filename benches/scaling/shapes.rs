@@ -30,7 +30,9 @@ fn kernel(body: &str) -> String {
 }
 
 fn in_a_loop(body: &str) -> String {
-    kernel(&format!("#pragma ivdep array(in)\nfor (int i = 0; i < n; i++) {{\nint sum = in[i];\n{body}out[i] = sum;\n}}\n"))
+    kernel(&format!(
+        "#pragma ivdep array(in)\nfor (int i = 0; i < n; i++) {{\nint sum = in[i];\n{body}out[i] = sum;\n}}\n"
+    ))
 }
 
 /// `k` sends into the first of `links`, and reads from the last.
@@ -54,7 +56,11 @@ pub const SHAPES: &[Shape] = &[
     Shape {
         name: "loops",
         count: 1_000,
-        text: |count| kernel(&each(count, |k| format!("#pragma unroll 2\nfor (int i = 0; i < n; i++) out[i] += in[i] ^ {k};"))),
+        text: |count| {
+            kernel(&each(count, |k| {
+                format!("#pragma unroll 2\nfor (int i = 0; i < n; i++) out[i] += in[i] ^ {k};")
+            }))
+        },
     },
     Shape {
         name: "statements",
@@ -64,21 +70,30 @@ pub const SHAPES: &[Shape] = &[
     Shape {
         name: "accesses",
         count: 1_000,
-        text: |count| in_a_loop(&each(count, |k| format!("sum += in[i + {}] * {k}; out[i + 8] = sum;", k % 50))),
+        text: |count| {
+            in_a_loop(&each(count, |k| format!("sum += in[i + {}] * {k}; out[i + 8] = sum;", k % 50)))
+        },
     },
     Shape {
         name: "variables",
         count: 2_000,
         text: |count| {
             let declarations = each(count, |k| format!("int v{k};"));
-            in_a_loop(&(declarations + &each(count, |k| format!("v{k} = sum + {k}; if (v{k} & 4) sum ^= v{};", k / 2))))
+            in_a_loop(
+                &(declarations
+                    + &each(count, |k| format!("v{k} = sum + {k}; if (v{k} & 4) sum ^= v{};", k / 2))),
+            )
         },
     },
     Shape {
         name: "arrays",
         count: 500,
         text: |count| {
-            let shift = |k| format!("#pragma unroll\nfor (int j = 0; j < 3; j++) a{k}[j] = a{k}[j + 1];\na{k}[3] = sum; sum += a{k}[0];");
+            let shift = |k| {
+                format!(
+                    "#pragma unroll\nfor (int j = 0; j < 3; j++) a{k}[j] = a{k}[j + 1];\na{k}[3] = sum; sum += a{k}[0];"
+                )
+            };
             let body = each(count, shift);
             kernel(&format!(
                 "{}for (int i = 0; i < n; i++) {{\nint sum = in[i];\n{body}out[i] = sum;\n}}\n",
@@ -89,9 +104,15 @@ pub const SHAPES: &[Shape] = &[
     Shape {
         name: "branches",
         count: 1_000,
-        text: |count| in_a_loop(&(each(count, |k| format!("if (sum == {k}) sum += n * {k}; else")) + "sum = 7;\n")),
+        text: |count| {
+            in_a_loop(&(each(count, |k| format!("if (sum == {k}) sum += n * {k}; else")) + "sum = 7;\n"))
+        },
     },
-    Shape { name: "terms", count: 10_000, text: |count| in_a_loop(&format!("sum = {} 1;\n", each(count, |_| "(n ^ i) +".into()))) },
+    Shape {
+        name: "terms",
+        count: 10_000,
+        text: |count| in_a_loop(&format!("sum = {} 1;\n", each(count, |_| "(n ^ i) +".into()))),
+    },
     Shape {
         name: "table",
         count: 50_000,
@@ -104,7 +125,8 @@ pub const SHAPES: &[Shape] = &[
         name: "functions",
         count: 2_000,
         text: |count| {
-            each(count, |k| format!("int f{k}(int x) {{ return x * 3 + {k}; }}")) + &in_a_loop(&each(count, |k| format!("sum = f{k}(sum);")))
+            each(count, |k| format!("int f{k}(int x) {{ return x * 3 + {k}; }}"))
+                + &in_a_loop(&each(count, |k| format!("sum = f{k}(sum);")))
         },
     },
     Shape {
@@ -119,7 +141,11 @@ pub const SHAPES: &[Shape] = &[
         name: "barriers",
         count: 300,
         text: |count| {
-            let round = |k| format!("tile[id] = sum + {k}; barrier(CLK_LOCAL_MEM_FENCE);\nsum ^= tile[0]; barrier(CLK_LOCAL_MEM_FENCE);");
+            let round = |k| {
+                format!(
+                    "tile[id] = sum + {k}; barrier(CLK_LOCAL_MEM_FENCE);\nsum ^= tile[0]; barrier(CLK_LOCAL_MEM_FENCE);"
+                )
+            };
             let start = "local int tile[256];\nint id = get_local_id(0), sum = in[id];\n";
             kernel(&format!("{start}{}out[get_global_id(0)] = sum;\n", each(count, round)))
         },
@@ -129,7 +155,10 @@ pub const SHAPES: &[Shape] = &[
         count: 1_000,
         text: |count| {
             let stage = |k| {
-                format!("{AUTORUN}\nkernel void stage{k}() {{ while (1) write_channel_intel(c{}, read_channel_intel(c{k}) + 1); }}", k + 1)
+                format!(
+                    "{AUTORUN}\nkernel void stage{k}() {{ while (1) write_channel_intel(c{}, read_channel_intel(c{k}) + 1); }}",
+                    k + 1
+                )
             };
             let channels = each(count + 1, |k| format!("channel int c{k};"));
             format!("{CHANNELS}{channels}{}{}", each(count, stage), round_trip(["c0", &format!("c{count}")]))
@@ -139,7 +168,8 @@ pub const SHAPES: &[Shape] = &[
         name: "channels",
         count: 20_000,
         text: |count| {
-            let relay = "kernel void relay() { while (1) write_channel_intel(c[1], read_channel_intel(c[0]) + 1); }";
+            let relay =
+                "kernel void relay() { while (1) write_channel_intel(c[1], read_channel_intel(c[0]) + 1); }";
             format!("{CHANNELS}channel int c[{count}];\n{AUTORUN}\n{relay}\n{}", round_trip(["c[0]", "c[1]"]))
         },
     },
@@ -148,9 +178,16 @@ pub const SHAPES: &[Shape] = &[
         count: 1_000,
         text: |count| {
             let lanes = format!("#pragma unroll\nfor (int j = 0; j < {count}; j++)");
-            let relay = format!("kernel void relay() {{\nint sum = 0;\n{lanes} sum += read_channel_intel(c[j]);\nwrite_channel_intel(back, sum);\n}}");
-            let body = format!("for (int i = 0; i < n; i++) {{\n{lanes} write_channel_intel(c[j], in[i] + j);\nmem_fence(CLK_CHANNEL_MEM_FENCE);\nout[i] = read_channel_intel(back);\n}}\n");
-            format!("{CHANNELS}channel int c[{count}];\nchannel int back;\n{AUTORUN}\n{relay}\n{}", kernel(&body))
+            let relay = format!(
+                "kernel void relay() {{\nint sum = 0;\n{lanes} sum += read_channel_intel(c[j]);\nwrite_channel_intel(back, sum);\n}}"
+            );
+            let body = format!(
+                "for (int i = 0; i < n; i++) {{\n{lanes} write_channel_intel(c[j], in[i] + j);\nmem_fence(CLK_CHANNEL_MEM_FENCE);\nout[i] = read_channel_intel(back);\n}}\n"
+            );
+            format!(
+                "{CHANNELS}channel int c[{count}];\nchannel int back;\n{AUTORUN}\n{relay}\n{}",
+                kernel(&body)
+            )
         },
     },
 ];

@@ -29,7 +29,7 @@ pub fn median_of(mut values: Vec<f64>) -> f64 {
 
 /// The time that passes, in seconds.
 pub fn median(command: &mut Command, runs: usize) -> f64 {
-    median_of((0..runs).map(|_| cost(command).elapsed).collect())
+    median_of((0..runs).map(|_| cost(command, LONGEST).elapsed).collect())
 }
 
 /// What one process took. Times are in seconds.
@@ -37,15 +37,15 @@ pub struct Cost {
     pub elapsed: f64,
     pub processor: f64,
     pub megabytes: f64,
-    /// None if a signal has ended it, as happens after [`MOST_SECONDS`].
+    /// None if a signal has ended it, as happens at its limit.
     pub status: Option<i32>,
 }
 
-/// Of processor time, for one process.
-const MOST_SECONDS: u64 = 20;
+/// The usual limit on the processor time of one process.
+pub const LONGEST: u64 = 20;
 
-pub fn cost(command: &mut Command) -> Cost {
-    let limit = libc::rlimit { rlim_cur: MOST_SECONDS, rlim_max: MOST_SECONDS };
+pub fn cost(command: &mut Command, most_seconds: u64) -> Cost {
+    let limit = libc::rlimit { rlim_cur: most_seconds, rlim_max: most_seconds };
     // SAFETY: `setrlimit` may be called between `fork` and `exec`.
     unsafe { command.pre_exec(move || Ok(_ = libc::setrlimit(libc::RLIMIT_CPU, &limit))) };
     let started = Instant::now();
