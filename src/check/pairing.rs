@@ -9,7 +9,7 @@ use super::side::Side;
 use super::{Options, Reason};
 use crate::arena::Arena;
 use crate::dialect::graph::{Element, Instance, PipeNames, indexed_name, unit_kernel_name};
-use crate::dialect::signature::WorkSize;
+use crate::dialect::signature::{WorkSize, written_buffer};
 use crate::dialect::{Dialect, KernelShape};
 use crate::edit::unused_name;
 use crate::ir::{ChannelId, Kernel, KernelId, Parameter, ParameterKind};
@@ -33,6 +33,8 @@ pub(super) struct Partner {
     pub order: Option<Vec<usize>>,
     /// What its further parameters stand for, if it runs a whole NDRange as one task.
     pub added: Vec<WorkSize>,
+    /// For each pointer after those, the position of the original's parameter whose buffer it takes.
+    pub write_ports: Vec<usize>,
 }
 
 /// Why the two programs cannot be run side by side.
@@ -130,7 +132,7 @@ impl<'a> Pairing<'a> {
             let its = &port.module.kernels[kernel];
             let by_name = is_split.then(|| order(own, its, true)).flatten();
             let order = by_name.or_else(|| order(own, its, options.matches_arguments));
-            Some(Partner { kernel, order, added: added(own, its) })
+            Some(Partner { kernel, order, added: added(own, its), write_ports: write_ports(own, its) })
         });
         let kernels = kernels.collect();
         let mut extras: Vec<_> = free.into_values().collect();
@@ -150,7 +152,8 @@ impl<'a> Pairing<'a> {
                 let is_started = !self.port.traits[kernel].is_endless || !its.parameters.is_empty();
                 let order = order(own, its, true).filter(|_| is_started && self.is_unowned(kernel));
                 if order.is_some() {
-                    self.stages.push((owner, Partner { kernel, order, added: Vec::new() }));
+                    self.stages
+                        .push((owner, Partner { kernel, order, added: Vec::new(), write_ports: Vec::new() }));
                 }
             }
         }
@@ -336,7 +339,8 @@ impl<'a> Pairing<'a> {
 
 /// A host sets arguments by position, so names count only when the user says so.
 fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> {
-    let shared = &port.parameters[..port.parameters.len() - added(original, port).len()];
+    let more = added(original, port).len() + write_ports(original, port).len();
+    let shared = &port.parameters[..port.parameters.len() - more];
     (by_name || original.parameters.len() == shared.len()).then_some(())?;
     let position = |(position, parameter): (usize, &Parameter)| {
         let named = || original.parameters.iter().position(|own| own.name == parameter.name);
@@ -366,7 +370,21 @@ fn added(original: &Kernel, port: &Kernel) -> Vec<WorkSize> {
         WorkSize::named(&parameter.name)
             .filter(|_| is_new && parameter.kind == ParameterKind::Number(Scalar::UInt, 1))
     };
-    let mut sizes: Vec<_> = port.parameters.iter().rev().map_while(size).collect();
+    let last = port.parameters.iter().rev().skip(write_ports(original, port).len());
+    let mut sizes: Vec<_> = last.map_while(size).collect();
     sizes.reverse();
     sizes
+}
+
+/// The original's buffers that the port takes a second time, after all other arguments.
+fn write_ports(original: &Kernel, port: &Kernel) -> Vec<usize> {
+    let position = |parameter: &Parameter| {
+        let is_new = original.parameters.iter().all(|own| own.name != parameter.name);
+        let name = written_buffer(&parameter.name).filter(|_| is_new)?;
+        let position = port.parameters.iter().position(|it| it.name == name && it.kind == parameter.kind)?;
+        (original.parameters.get(position)?.kind == parameter.kind).then_some(position)
+    };
+    let mut positions: Vec<_> = port.parameters.iter().rev().map_while(position).collect();
+    positions.reverse();
+    positions
 }

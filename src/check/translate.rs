@@ -77,10 +77,11 @@ impl Pairing<'_> {
             WorkSize::Offset(axis) => uint(launch.offset[axis]),
             WorkSize::Dimensions => uint(launch.dimensions.into()),
         });
+        let written = partner.write_ports.iter().map(|&position| launch.arguments[position].clone());
         let queue = launch.queue.filter(|_| !other.shape.is_autorun);
         let ported = Launch {
             kernel: partner.kernel,
-            arguments: arguments.chain(added).collect(),
+            arguments: arguments.chain(added).chain(written).collect(),
             queue,
             ..launch.clone()
         };

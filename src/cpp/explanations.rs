@@ -3,8 +3,16 @@
 use super::legalize::{POINTER_VIEWS, WIDE_CHANNELS};
 use crate::rules::engine::Rule;
 
-pub const RULES: [&Rule; 7] =
-    [&KERNELS, &LANGUAGE, &PORTS, &POINTER_VIEWS, &PRAGMAS, &STREAMS, &WIDE_CHANNELS];
+pub const RULES: [&Rule; 8] = [
+    &super::translate::IRREGULAR,
+    &KERNELS,
+    &LANGUAGE,
+    &PORTS,
+    &POINTER_VIEWS,
+    &PRAGMAS,
+    &STREAMS,
+    &WIDE_CHANNELS,
+];
 
 pub(super) const LANGUAGE: Rule = Rule {
     name: "cpp-language",
@@ -62,7 +70,7 @@ extern \"C\" void copy(const int *from, int *to, int n) {
     #pragma HLS interface m_axi port=from offset=slave bundle=gmem0 max_read_burst_length=64 ...
     #pragma HLS interface m_axi port=to offset=slave bundle=gmem1 max_read_burst_length=64 ...
 ```",
-    apply: super::translate::report_bursts,
+    apply: |_| {},
 };
 
 pub(super) const PRAGMAS: Rule = Rule {

@@ -16,12 +16,13 @@ use crate::dialect::graph::MOST_COPIES;
 use crate::sema::{Atomic, Builtin, Rounding, Scalar, Type};
 use crate::source::text::words;
 
-const RUNTIME: [&str; 5] = [
+const RUNTIME: [&str; 6] = [
     include_str!("runtime/types.h"),
     include_str!("runtime/integer.h"),
     include_str!("runtime/math.h"),
     include_str!("runtime/memory.h"),
     include_str!("runtime/streams.h"),
+    include_str!("runtime/bursts.h"),
 ];
 
 struct Library {

@@ -28,7 +28,7 @@ use crate::finding::Fidelity;
 use crate::rules::engine::{self, Options, Pass, Reads, Report, Rewriter, Rule};
 use crate::rules::hints::overlap;
 use crate::rules::optimize::pipes;
-use crate::rules::{channels, loops, shift};
+use crate::rules::{channels, loops, memory, shift};
 use crate::source::{Diagnostic, Span};
 use explanations::LANGUAGE;
 use translate::Translation;
@@ -44,7 +44,7 @@ const RESPELL: &[Pass] = &[
         ],
     ),
     Pass::until_done(Reads::Source, &[&Rule { apply: make_room, ..LANGUAGE }]),
-    Pass::once(Reads::Source, &[&LANGUAGE, &explanations::PORTS]),
+    Pass::once(Reads::Source, &[&LANGUAGE]),
 ];
 
 /// Ports a program in either dialect.
@@ -56,8 +56,10 @@ pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic>
         channels::PLAIN_CALLS,
         &from_intel.concat(),
         legalize::PASSES,
+        memory::BEFORE_TASKS,
         loops::TO_TASKS,
         loops::FOR_SPEED,
+        memory::PREPARATION,
         RESPELL,
     ]
     .concat();
@@ -98,7 +100,14 @@ fn guard_once(rw: &mut Rewriter, mut assumptions: Vec<(Span, Assumption)>) {
 
 fn translate(rw: &mut Rewriter) {
     let design = rw.design;
-    let Translation { mut editor, reports, link, signatures, unbraced, .. } = Translation::of(rw);
+    let Translation { mut editor, reports, link, signatures, unbraced, burst_ports, irregular, .. } =
+        Translation::with_notes(rw);
+    for (kernel, _) in
+        design.kernels().filter(|(_, it)| it.parameters.iter().any(|var| irregular.contains(var)))
+    {
+        rw.note_restructured_as(&translate::IRREGULAR, kernel);
+    }
+    burst_ports.into_keys().for_each(|kernel| rw.note_restructured_as(&memory::RULE, kernel));
     let unbraced = unbraced.iter().map(|&stmt| design.unit.use_site(design[stmt].tokens.first));
     for site in unbraced.chain(editor.expansions()) {
         if let Some(directive) = branch_around(rw, site) {

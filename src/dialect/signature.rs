@@ -13,6 +13,8 @@ pub struct Signature {
     pub name: String,
     /// The `uint` arguments that follow its own, by name. A kernel that has any is started as one task.
     pub added: Vec<(String, WorkSize)>,
+    /// The pointers that follow those, each with the position of the argument whose buffer it takes too.
+    pub write_ports: Vec<(String, usize)>,
     /// The most work-items that a group may have, as C, if the host chooses the size and the port bounds it.
     pub group_limit: Option<String>,
 }
@@ -21,6 +23,17 @@ impl Signature {
     pub fn unchanged(name: &str) -> Signature {
         Signature { original: name.into(), name: name.into(), ..Signature::default() }
     }
+}
+
+/// The argument whose buffer an added pointer writes. In a port on disk, its name is the only record of that.
+pub fn written_buffer(name: &str) -> Option<&str> {
+    let (buffer, rest) = name.rsplit_once("_written")?;
+    is_numbering(rest).then_some(buffer)
+}
+
+/// A name that the program had already gets underscores or a number after it.
+fn is_numbering(rest: &str) -> bool {
+    rest.trim_matches('_').bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// An argument through which the host gives the size of an NDRange.
@@ -46,11 +59,9 @@ impl WorkSize {
     pub fn named(name: &str) -> Option<WorkSize> {
         let by_axis =
             (0..3).flat_map(|axis| [WorkSize::Global(axis), WorkSize::Local(axis), WorkSize::Offset(axis)]);
-        // A name that the program had already gets underscores or a number after it.
-        let is_suffix = |rest: &str| rest.trim_matches('_').bytes().all(|byte| byte.is_ascii_digit());
         by_axis
             .chain([WorkSize::Dimensions])
-            .find(|size| name.strip_prefix(&size.stem()).is_some_and(is_suffix))
+            .find(|size| name.strip_prefix(&size.stem()).is_some_and(is_numbering))
     }
 
     /// Those that a kernel needs: only for the dimensions that it asks about or declares.

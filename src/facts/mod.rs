@@ -7,6 +7,7 @@
 mod atom;
 mod dependence;
 mod effects;
+mod flow;
 mod hardware;
 mod macros;
 mod pointers;

@@ -48,6 +48,8 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// What global memory moves at once. Buffers start and end at such a word.
+    pub const WORD_BYTES: u64 = 64;
     /// How many bytes before a buffer a stray read may start: a few rows of a stencil's grid.
     pub const STRAY_BYTES: i64 = 1 << 16;
     /// Compiling takes about as long as so many steps of each instruction.

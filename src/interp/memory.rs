@@ -202,6 +202,23 @@ impl Instance<'_> {
         }
     }
 
+    /// A buffer on a card ends with a whole word, which a burst port may read. Makes what lies past the
+    /// buffer's own end undefined, and gives the rest.
+    fn without_padding<'m>(&self, device: &Device, at: u64, into: &'m mut [u8]) -> &'m mut [u8] {
+        let Some(&Region { memory: Memory { id: MemoryId::Buffer(_), .. }, size, .. }) =
+            self.regions.get(pointer::object(at)).filter(|_| !self.bursts.is_empty())
+        else {
+            return into;
+        };
+        let (start, length) = (pointer::offset(at) as u64, into.len() as u64);
+        let is_last_word =
+            start < size && start + length <= size.next_multiple_of(super::Settings::WORD_BYTES);
+        let (own, padding) =
+            into.split_at_mut(if is_last_word { length.min(size - start) } else { length } as usize);
+        padding.fill(device.settings.undefined);
+        own
+    }
+
     /// `is_use` is false for a copy, which may carry undefined bytes along.
     pub(super) fn read(
         &mut self,
@@ -212,6 +229,7 @@ impl Instance<'_> {
         kind: AccessKind,
         is_use: bool,
     ) -> Result<(), FaultKind> {
+        let into = self.without_padding(device, at, into);
         let Some(bytes) = self.bytes(device, site, at, into.len() as u64, false)? else {
             into.fill(device.settings.undefined);
             // A copy that starts before its object still gets what lies inside.

@@ -5,6 +5,7 @@ pub mod engine;
 pub mod hints;
 mod leftover;
 pub mod loops;
+pub mod memory;
 pub mod optimize;
 pub mod shift;
 pub mod target_rules;
@@ -45,7 +46,7 @@ pub fn all() -> Vec<&'static Rule> {
     let registered = TO_XILINX
         .iter()
         .chain(TO_INTEL)
-        .chain(&[loops::TO_TASKS, loops::FOR_SPEED])
+        .chain(&[loops::TO_TASKS, loops::FOR_SPEED, memory::PREPARATION])
         .copied()
         .flatten()
         .flat_map(|pass| pass.rules)

@@ -1,5 +1,7 @@
 //! The `vitis-cpp` target, as far as it can be tested without a C++ compiler. The rest is in tests/judges.
 
+mod bursts;
+mod generated_bursts;
 mod macros;
 mod meaning;
 mod steps;
@@ -13,7 +15,14 @@ use hlsport::preprocess::Flags;
 use hlsport::rules::Options;
 
 fn ported(input: Input) -> Package {
-    port(&input.read_detecting().unwrap(), &Options::new(Target::VitisCpp)).unwrap()
+    port(&input.read_detecting().unwrap(), &Options { literal: true, ..Options::new(Target::VitisCpp) })
+        .unwrap()
+}
+
+/// With every rewrite for speed that applies, whether or not it pays.
+fn restructured(text: impl Into<Vec<u8>>) -> Package {
+    let original = Input::from_text("k.cl", text, Flags::default()).read_detecting().unwrap();
+    port(&original, &Options::new(Target::VitisCpp)).unwrap()
 }
 
 fn port_of(text: impl Into<Vec<u8>>) -> Package {

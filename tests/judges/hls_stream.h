@@ -31,6 +31,7 @@ public:
     }
     bool read_nb(Token &token) { return size() > 0 ? (read(token), true) : (std::this_thread::yield(), false); }
     bool write_nb(const Token &token) { return write(token), true; }
+    bool empty() const { return size() == 0; }
     size_t size() const {
         std::lock_guard<std::mutex> lock(mutex);
         return held.size();

@@ -76,9 +76,10 @@ fn assert_agrees(design: &Design, launch: Option<PathBuf>, seeds: u64) {
 
 #[test]
 fn each_construct_keeps_its_results() {
-    for name in
-        ["language", "barriers", "streams", "pipes", "order", "memory", "ranges", "arrays", "views", "words"]
-    {
+    for name in [
+        "language", "barriers", "streams", "pipes", "order", "memory", "ranges", "arrays", "views", "words",
+        "bursts",
+    ] {
         assert_agrees(&read(&kernel(name), Flags::default()), None, 2);
     }
 }

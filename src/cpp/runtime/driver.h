@@ -13,6 +13,8 @@
 #define HLSPORT_TOLERANCE 1e-4
 #endif
 
+namespace hls { template <class Word> class burst_maxi; }
+
 // Reads a case, starts its kernels as a host would, and compares what they produce.
 // Each queue of the host, and each free-running kernel, is a thread.
 // A case is a row of 64-bit little-endian numbers, and of blobs that each begin with their size.
@@ -68,6 +70,9 @@ template <class Element> struct Passed<Element *> {
         if (argument.kind != BUFFER) fail(MISFIT, "an argument is a pointer, and in the original it is no buffer");
         return (Element *)buffers[argument.number].bytes;
     }
+};
+template <class Word> struct Passed<hls::burst_maxi<Word>> {
+    static hls::burst_maxi<Word> from(const Argument &argument) { return Passed<Word *>::from(argument); }
 };
 template <class Token, int Depth> struct Passed<hls::stream<Token, Depth> &> {
     typedef hls::stream<Token, Depth> Port;

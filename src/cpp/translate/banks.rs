@@ -16,15 +16,19 @@ impl Translation<'_, '_> {
             else {
                 return None;
             };
-            let argument =
-                *design[instance.kernel].parameters.iter().find(|&&var| design[var].name == *name)?;
+            let is_its = |&&var: &&_| {
+                design.vars[var].name == *name
+                    || self.burst_buffer(var).is_some_and(|it| it.write_port.as_ref() == Some(name))
+            };
+            let argument = *design[instance.kernel].parameters.iter().find(is_its)?;
             Some(MemoryPort {
                 argument,
                 bundle: bundle.clone()?,
                 ports: vec![link_port(design, instance, name)],
             })
         };
-        self.memory_ports.extend(pragmas.iter().filter_map(port));
+        let ports = Vec::from_iter(pragmas.iter().filter_map(port));
+        self.memory_ports.extend(ports);
     }
 
     pub(super) fn connect_banks(&mut self) {

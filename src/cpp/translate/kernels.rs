@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::bursts::Top;
 use super::channel_arrays::{Arrays, End, is_array, sole_instance};
 use super::ports::interface;
 use super::streams::StreamPorts;
@@ -142,7 +143,6 @@ impl Translation<'_, '_> {
     fn kernel(&mut self, graph: &ChannelGraph, instance: Instance) -> Code {
         let (design, id, function) = (self.design, instance.kernel, &self.design[instance.kernel]);
         let (name, at) = (instance_name(design, instance), design.unit.locate(function.name_token));
-        self.declare_as(function, "extern \"C\"", &name);
         if name != function.name {
             let message = format!(
                 "the kernel `{}` is now `{name}`, since C++ or its library has that name",
@@ -151,13 +151,20 @@ impl Translation<'_, '_> {
             self.warn(&KERNELS, function.name_token, message, "use the new name in the host program");
         }
         let StreamPorts { parameters, pragmas: streams, views } = self.stream_ports(graph, instance);
-        self.editor.add_parameters(design, id, &parameters);
-        let (mut pragmas, memories) = self.argument_ports(instance);
+        let (mut pragmas, memories, guards) = self.argument_ports(instance);
         self.add_memory_ports(instance, &pragmas);
         pragmas.extend(streams.into_iter().chain([control_pragma(design.kernel_shape(id))]));
         self.add_unit(instance);
 
-        let signature = Signature { name, ..self.rw.signature(at, &function.name) };
+        let ports = self.burst_ports.get(&id).cloned();
+        let write_ports = function.parameters.iter().enumerate();
+        let write_ports =
+            write_ports.filter_map(|(at, &var)| Some((self.burst_buffer(var)?.write_port.clone()?, at)));
+        let signature = Signature {
+            name: name.clone(),
+            write_ports: write_ports.collect(),
+            ..self.rw.signature(at, &function.name)
+        };
         let sizes = signature.added.iter().filter(|(_, size)| matches!(size, WorkSize::Local(_)));
         // The product of several may not fit a `uint`.
         let items =
@@ -172,7 +179,20 @@ impl Translation<'_, '_> {
             .axes
             .iter()
             .map(|&axis| Declaration::new("const size_t", compute_id(design, axis)).init(0));
-        pragma_lines(&pragmas).then(views).then(memories).then(bound).then(ids.collect::<Code>())
+        let (pragmas, guards, ids) = (pragma_lines(&pragmas), guards.then(bound), ids.collect::<Code>());
+        let processes = ports.as_ref().map(|ports| self.use_burst_ports(id, ports));
+        if let Some((ports, processes)) = ports.filter(|it| it.streamed().next().is_some()).zip(processes) {
+            self.write_region(
+                id,
+                &ports,
+                processes,
+                Top { name: &name, streams: &parameters, pragmas, guards, views: views.clone() },
+            );
+            return views.then(memories).then(ids);
+        }
+        self.declare_as(function, "extern \"C\"", &name);
+        self.editor.add_parameters(design, id, &parameters);
+        pragmas.then(views).then(memories).then(guards).then(ids)
     }
 
     fn add_unit(&mut self, instance: Instance) {
@@ -191,7 +211,7 @@ impl Translation<'_, '_> {
     }
 
     /// Writes `linkage` in place of the word `kernel`, and first.
-    fn declare_as(&mut self, function: &Function, linkage: &str, name: &str) {
+    pub(super) fn declare_as(&mut self, function: &Function, linkage: &str, name: &str) {
         let unit = &self.design.unit;
         let head = Tokens::new(function.specifiers.first, function.name_token);
         let is_keyword = |token: &TokenId| {

@@ -2,6 +2,7 @@
 
 mod banks;
 mod block_hints;
+mod bursts;
 mod channel_arrays;
 mod channel_calls;
 mod declarations;
@@ -14,9 +15,10 @@ mod pragmas;
 mod streams;
 mod volatile;
 
-pub(super) use ports::report_bursts;
+pub(super) use bursts::IRREGULAR;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
@@ -47,6 +49,9 @@ pub(super) struct Translation<'r, 'a> {
     aliases: BTreeMap<String, String>,
     /// Statements that must become blocks before the changes can be made.
     pub unbraced: BTreeSet<StmtId>,
+    pub burst_ports: BTreeMap<FunctionId, Rc<bursts::BurstPorts>>,
+    /// The buffers with plain ports that get more outstanding requests.
+    pub irregular: BTreeSet<VarId>,
     /// The variable that each initialiser is for.
     initialized: FxHashMap<ExprId, VarId>,
     /// What each function needs passed to it beyond its own parameters.
@@ -64,6 +69,7 @@ impl<'r, 'a> Translation<'r, 'a> {
         let arrays = channel_arrays::Arrays::of(design, &graph);
         let context = kernels::contexts(design, &arrays);
         let initialized = design.vars.iter().filter_map(|(id, var)| Some((var.init?, id))).collect();
+        let (burst_ports, notes) = bursts::plan(rw);
         let mut this = Self {
             rw,
             design,
@@ -74,6 +80,8 @@ impl<'r, 'a> Translation<'r, 'a> {
             assumptions,
             aliases,
             unbraced,
+            burst_ports,
+            irregular: BTreeSet::new(),
             initialized,
             context,
             graph: graph.into(),
@@ -81,6 +89,8 @@ impl<'r, 'a> Translation<'r, 'a> {
             banks: Banks::of(design, &rw.options.placement),
             memory_ports: Vec::new(),
         };
+        this.reports.extend(notes.into_iter().map(|note| (&crate::rules::memory::RULE, note)));
+        this.find_irregular_ports();
         // Later steps copy text with the changes that earlier ones made in it.
         this.pack_tokens();
         this.expressions();
@@ -94,6 +104,13 @@ impl<'r, 'a> Translation<'r, 'a> {
         this.declarations();
         this.kernels();
         this.connect_banks();
+        this
+    }
+
+    /// The same, with what only the user needs to know.
+    pub fn with_notes(rw: &'r Rewriter<'a>) -> Self {
+        let mut this = Self::of(rw);
+        this.report_bursts();
         this
     }
 

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use super::Translation;
 use crate::cpp::explanations::{KERNELS, PORTS};
+use crate::dialect::Design;
 use crate::dialect::graph::Instance;
 use crate::dialect::hls::{Interface, Mode, PortOption, Pragma};
 use crate::dialect::placement::takes_buffer;
-use crate::dialect::{Design, Dialect};
 use crate::edit::{Assumption, Code, Declaration, Expr, unused_name};
-use crate::estimate::{self, Settings, Transfer};
+use crate::estimate::Transfer;
 use crate::finding::Fidelity;
-use crate::rules::engine::{Report, Rewriter};
+use crate::rules::engine::Report;
 use crate::rules::hints::overlap::ordered_pairs;
 use crate::sema::*;
 
@@ -40,9 +40,9 @@ fn independence(design: &Design, kernel: FunctionId) -> Code {
 }
 
 impl Translation<'_, '_> {
-    /// The pragmas for the kernel's arguments, and the arrays that stand for `__local` ones.
-    pub(super) fn argument_ports(&mut self, instance: Instance) -> (Vec<Pragma>, Code) {
-        let (design, kernel) = (self.design, instance.kernel);
+    /// The pragmas for the kernel's arguments, the arrays that stand for `__local` ones, and the tests of their sizes.
+    pub(super) fn argument_ports(&mut self, instance: Instance) -> (Vec<Pragma>, Code, Code) {
+        let (design, kernel, mut guards) = (self.design, instance.kernel, Code::default());
         let (mut pragmas, mut memories) = (self.memory_ports(instance), independence(design, kernel));
         for &var in &design[kernel].parameters {
             pragmas.push(match design.types[design[var].ty] {
@@ -52,17 +52,21 @@ impl Translation<'_, '_> {
                 }
                 Type::Pointer { to, space: Space::Local, .. } => {
                     let size = unused_name(&design.unit, &format!("{}_bytes", design[var].name));
-                    memories = memories.then(self.local_argument(var, to, &size));
+                    let (memory, guard) = self.local_argument(var, to, &size);
+                    (memories, guards) = (memories.then(memory), guards.then(guard));
                     interface(Mode::SAxiLite, size)
                 }
                 _ => interface(Mode::SAxiLite, &design[var].name),
             });
         }
-        (pragmas, memories)
+        let added =
+            design[kernel].parameters.iter().filter_map(|&var| self.burst_buffer(var)?.write_port.as_ref());
+        pragmas.extend(added.map(|port| interface(Mode::SAxiLite, port)));
+        (pragmas, memories, guards)
     }
 
     /// Declares the memory of a `__local` argument, which itself becomes the number `size`.
-    fn local_argument(&mut self, var: VarId, element: TypeId, size: &str) -> Code {
+    fn local_argument(&mut self, var: VarId, element: TypeId, size: &str) -> (Code, Expr) {
         let (design, name) = (self.design, &self.design[var].name);
         let declared = design[var].annotations.iter().find(|&&id| design[id].name == "local_mem_size");
         let bytes = declared.and_then(|&id| design[id].arguments.first()?.value);
@@ -98,9 +102,9 @@ impl Translation<'_, '_> {
             message,
             "pass its size in bytes, as a `uint`, in its place",
         );
-        Code::from(inner.iter().fold(memory, |memory, &extent| memory.array(extent as i64)))
-            .then(is_moved.then(|| pointer.init(Expr::name(array))))
-            .then(Expr::call("OCL_REQUIRE", [Expr::name(size).le(bytes)]))
+        let memory = Code::from(inner.iter().fold(memory, |memory, &extent| memory.array(extent as i64)))
+            .then(is_moved.then(|| pointer.init(Expr::name(array))));
+        (memory, Expr::call("OCL_REQUIRE", [Expr::name(size).le(bytes)]))
     }
 
     /// The interface pragma of each pointer to global memory.
@@ -117,13 +121,20 @@ impl Translation<'_, '_> {
         let nests: Vec<_> = outermost.map(effects_in).collect();
         let (mut pragmas, mut bundles) = (Vec::new(), Vec::<(_, BTreeSet<usize>)>::new());
         for var in design[kernel].parameters.iter().copied().filter(|&var| takes_buffer(design, var)) {
+            if let Some(buffer) = self.burst_buffer(var) {
+                pragmas.extend(buffer.interfaces(&design[var].name, || {
+                    bundles.push((Default::default(), BTreeSet::from_iter(0..nests.len())));
+                    format!("gmem{}", bundles.len() - 1)
+                }));
+                continue;
+            }
             let is_used = |&at: &usize| {
                 nests[at].is_opaque || nests[at].reads.contains(&var) || nests[at].writes.contains(&var)
             };
             let (port, own) = (&design[var].name, BTreeSet::from_iter((0..nests.len()).filter(is_used)));
             // The arguments on a bundle share its bank, and burst only if they have one width.
-            let kind =
-                (self.banks.asked(var), design.types.pointee(design[var].ty).map(|it| design.types.size(it)));
+            let width = design.types.pointee(design[var].ty).map(|it| design.types.size(it));
+            let kind = (self.banks.asked(var), width, self.irregular.contains(&var));
             let number = bundles.iter().position(|(other, taken)| *other == kind && taken.is_disjoint(&own));
             let number = number.unwrap_or(bundles.len());
             bundles.extend((number == bundles.len()).then_some((kind, BTreeSet::new())));
@@ -166,6 +177,9 @@ impl Translation<'_, '_> {
             );
             self.report(&PORTS, design[access.expr].tokens, Fidelity::Approximate, message);
         }
+        if self.irregular.contains(&var) {
+            return super::bursts::IRREGULAR_OPTIONS.into();
+        }
         [(PortOption::MaxReadBurstLength, read), (PortOption::MaxWriteBurstLength, write)]
             .into_iter()
             .chain(outstanding)
@@ -173,25 +187,27 @@ impl Translation<'_, '_> {
     }
 }
 
-/// Says of each access to global memory whether it can burst.
-pub fn report_bursts(rw: &mut Rewriter) {
-    let (design, mut settings) = (rw.design, Settings::new(Dialect::Xilinx));
-    // Pointers share a bundle only where no loop uses both.
-    settings.has_port_for_each_pointer = true;
-    let is_compiled = !rw.is_inactive_reading();
-    for (kernel, _) in design.kernels().filter(|_| is_compiled) {
-        for Transfer { access, bursts, obstacle, .. } in estimate::transfers(design, kernel, &settings) {
-            let access = &design.facts().trace(kernel).accesses[access];
-            let name = access.object.map_or("global memory".into(), |var| format!("`{}`", design[var].name));
-            let at = rw.locate(design[access.expr].tokens);
-            rw.report(match obstacle.filter(|_| !bursts) {
-                Some(obstacle) => {
-                    Report::note(at, format!("this access to {name} does not burst: {obstacle}"))
-                        .help(obstacle.advice())
-                }
-                None if bursts => Report::note(at, format!("this access to {name} can burst")),
-                None => continue,
-            });
+impl Translation<'_, '_> {
+    /// Says of each access through a plain port whether it can burst.
+    pub(super) fn report_bursts(&mut self) {
+        let (design, is_compiled) = (self.design, !self.rw.is_inactive_reading());
+        for (kernel, _) in design.kernels().filter(|_| is_compiled) {
+            for Transfer { access, bursts, obstacle, .. } in super::bursts::transfers(design, kernel) {
+                let access = &design.facts().trace(kernel).accesses[access];
+                let name =
+                    access.object.map_or("global memory".into(), |var| format!("`{}`", design[var].name));
+                let at = self.rw.locate(design[access.expr].tokens);
+                let report = match obstacle.filter(|_| !bursts) {
+                    _ if access.object.is_some_and(|var| self.burst_buffer(var).is_some()) => continue,
+                    Some(obstacle) => {
+                        Report::note(at, format!("this access to {name} does not burst: {obstacle}"))
+                            .help(obstacle.advice())
+                    }
+                    None if bursts => Report::note(at, format!("this access to {name} can burst")),
+                    None => continue,
+                };
+                self.reports.push((&PORTS, report));
+            }
         }
     }
 }

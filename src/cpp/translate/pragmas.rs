@@ -226,7 +226,10 @@ impl Translation<'_, '_> {
         if design.dialect == Dialect::Intel && named.is_some_and(|var| design.facts().is_in_registers(var)) {
             return Vec::new();
         }
-        let names: Vec<_> = claim.variable.clone().map_or_else(claimed, |name| vec![name]);
+        let mut names: Vec<_> = claim.variable.clone().map_or_else(claimed, |name| vec![name]);
+        if let Some(ports) = self.burst_ports.get(&design[stmt].function) {
+            names.retain(|name| ports.streamed().all(|buffer| design[buffer.var].name != *name));
+        }
         let distance = claim.distance.clone().map(|distance| self.spell(id, distance, "loop"));
         let about = |name| Dependence { variable: Some(name), distance: distance.clone(), ..claim.clone() };
         names.into_iter().map(about).map(Pragma::Dependence).collect()

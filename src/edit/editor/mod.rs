@@ -111,6 +111,10 @@ impl<'a> Editor<'a> {
         self.changes.push(change);
     }
 
+    pub fn has_change_in(&self, tokens: Tokens) -> bool {
+        self.by_token.range(tokens.first..=tokens.last).next().is_some()
+    }
+
     /// Records what the changes rest on.
     pub fn assume(&mut self, assumption: Assumption) {
         self.assumptions.push(assumption);

@@ -94,6 +94,8 @@ pub struct Rewritten {
     pub rewrites: Rewrites,
     /// By the place and the name of each kernel in the original, with whether the user's flags compile it.
     signatures: std::collections::BTreeMap<(Span, String), (Signature, bool)>,
+    /// The kernels and their buffers whose reads depend on none of their writes, with what that rests on.
+    independent: std::collections::BTreeMap<[String; 2], Vec<crate::edit::Assumption>>,
     history: Vec<Trail>,
     /// What has been guarded, with the guard's place in the original.
     guarded: FxHashSet<(Span, String, Option<Expr>, Breach)>,

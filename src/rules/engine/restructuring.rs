@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Report, Rewriter};
+use super::{Report, Rewriter, Rule};
 use crate::dialect::Target;
-use crate::edit::Editor;
-use crate::sema::FunctionId;
+use crate::edit::{Assumption, Editor};
+use crate::sema::{FunctionId, VarId};
 
 /// Rewrites for speed, each as the name of a kernel and that of a rule.
 pub type Rewrites = BTreeSet<(String, &'static str)>;
@@ -55,5 +55,29 @@ impl Rewriter<'_> {
     pub fn note_restructured(&mut self, function: FunctionId) {
         let rewrites = self.rewrites_in(function);
         self.state.rewrites.extend(rewrites);
+    }
+
+    /// [`Rewriter::may_restructure`] for a rule that makes its changes together with the current one.
+    pub fn may_restructure_as(&self, rule: &Rule, kernel: FunctionId) -> bool {
+        let (design, name) = (self.design, self.design[kernel].name.clone());
+        let place = || self.state.original_place(design.unit.locate(design[kernel].name_token));
+        self.may_restructure(kernel)
+            && !self.options.tuning.declined.contains(&(name, rule.name))
+            && !self.state.switches.is_off(rule.name, &place())
+    }
+
+    pub fn note_restructured_as(&mut self, rule: &Rule, kernel: FunctionId) {
+        self.state.rewrites.insert((self.design[kernel].name.clone(), rule.name));
+    }
+
+    /// Records that no read of `buffer` depends on a write of the same launch, if `assumptions` hold.
+    pub fn note_independent(&mut self, kernel: FunctionId, buffer: VarId, assumptions: Vec<Assumption>) {
+        let names = [&self.design[kernel].name, &self.design[buffer].name].map(String::clone);
+        self.state.independent.entry(names).or_insert(assumptions);
+    }
+
+    pub fn independence(&self, kernel: FunctionId, buffer: VarId) -> Option<&[Assumption]> {
+        let names = [&self.design[kernel].name, &self.design[buffer].name].map(String::clone);
+        self.state.independent.get(&names).map(Vec::as_slice)
     }
 }

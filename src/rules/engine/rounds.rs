@@ -38,6 +38,7 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
         link,
         rewrites,
         signatures,
+        independent: Default::default(),
         history,
         guarded,
     };

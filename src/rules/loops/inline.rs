@@ -31,35 +31,44 @@ total += exchange_result;
     apply,
 };
 
-/// Takes one call in each statement. Those that it brings in get their turn in the next round.
 fn apply(rw: &mut Rewriter) {
     let design = rw.design;
     for (kernel, _) in design.kernels() {
         let is_ndrange = !design.kernel_shape(kernel).is_single_work_item;
-        let mut innermost = BTreeMap::new();
-        for call in design.exprs_of(kernel) {
-            if let ExprKind::Call { function, .. } = design[call].kind
-                && let Some(body) = design[function].body
-                && (design[function].is_kernel || is_ndrange && super::reaches_barrier(design, function))
-                && !design.callees(body).contains(&function)
-            {
-                let first = innermost
-                    .entry(design.stmt_of(call).expect("it is in the body"))
-                    .or_insert((call, function));
-                *first = (call, function).min(*first);
-            }
-        }
-        for (stmt, (call, function)) in innermost {
-            if rw.counts(rw.locate(design[call].tokens))
-                && super::can_run_first(design, call)
-                && !hides_a_global(design, kernel, function)
-            {
-                let (editor, name) = (inline(rw, stmt, call, function), &design[function].name);
-                let message = format!("`{name}` was written out here");
-                rw.commit(Report::note(rw.locate(design[call].tokens), message), editor);
-            }
+        let must = |it: FunctionId| design[it].is_kernel || is_ndrange && super::reaches_barrier(design, it);
+        for (report, editor) in calls_in(rw, kernel, &must) {
+            rw.commit(report, editor);
         }
     }
+}
+
+/// The changes that write out the `wanted` functions in a kernel. It takes one call in each statement.
+/// Those that it brings in get their turn in the next round.
+pub(in crate::rules) fn calls_in<'a>(
+    rw: &mut Rewriter<'a>,
+    kernel: FunctionId,
+    wanted: &dyn Fn(FunctionId) -> bool,
+) -> Vec<(Report, Editor<'a>)> {
+    let (design, mut innermost, mut changes) = (rw.design, BTreeMap::new(), Vec::new());
+    for call in design.exprs_of(kernel) {
+        if let ExprKind::Call { function, .. } = design[call].kind
+            && let Some(body) = design[function].body
+            && wanted(function)
+            && !design.callees(body).contains(&function)
+        {
+            let first =
+                innermost.entry(design.stmt_of(call).expect("it is in the body")).or_insert((call, function));
+            *first = (call, function).min(*first);
+        }
+    }
+    for (stmt, (call, function)) in innermost {
+        let at = rw.locate(design[call].tokens);
+        if rw.counts(at) && super::can_run_first(design, call) && !hides_a_global(design, kernel, function) {
+            let message = format!("`{}` was written out here", design[function].name);
+            changes.push((Report::note(at, message), inline(rw, stmt, call, function)));
+        }
+    }
+    changes
 }
 
 fn hides_a_global(design: &Design, kernel: FunctionId, function: FunctionId) -> bool {

@@ -3,7 +3,7 @@
 //! Each leaves a whole program, which the next rule reads and the interpreter can run.
 
 mod evaluation_order;
-mod inline;
+pub(super) mod inline;
 mod work_items;
 
 use super::engine::{Pass, Reads};

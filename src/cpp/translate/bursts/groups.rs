@@ -1,0 +1,272 @@
+//! Gathers the accesses of one iteration that lie side by side, so that they move as one token.
+
+use std::sync::Arc;
+
+use super::elements::Element;
+use crate::dialect::Design;
+use crate::edit::{Assumption, Expr};
+use crate::facts::{Atom, LoopId, MacroName, Poly, Trace};
+use crate::preprocess::Tokens;
+use crate::rules::memory::without_macros;
+use crate::sema::*;
+
+/// The bytes of one token. A stream's element has at most 4,096 bits, with its index and its mask.
+const WIDEST_TOKEN: i64 = 256;
+const WORD: i64 = 64;
+
+/// One access within its group.
+#[derive(Clone)]
+pub(super) struct Member {
+    pub element: Element,
+    /// In terms of the counters of the unrolled loops around it.
+    pub lane: Poly,
+    /// Which of the group's loads it belongs to.
+    pub row: Option<Expr>,
+    /// Whether an earlier member always reads the same element.
+    pub is_repeat: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Group {
+    pub members: Vec<Member>,
+    /// The first and the last of the statements, in one block, over which a token is in use.
+    /// None where each access is a token by itself.
+    pub range: Option<[StmtId; 2]>,
+    /// Unrolled copies that lie far apart are loads of their own.
+    pub rows: i64,
+    pub lanes: Poly,
+    /// Whether its addresses mostly fall.
+    pub falls: bool,
+}
+
+/// Where an access lies in relation to its unrolled copies.
+#[derive(Clone)]
+struct Layout {
+    element: Element,
+    /// The rolled loop whose iterations make the tokens, or else an unrolled one that is no part of them.
+    level: Option<LoopId>,
+    /// The statement that holds all of its copies.
+    outermost: StmtId,
+    /// The index in the first copy, and how far below and above that the others reach.
+    start: Poly,
+    reach: [Poly; 2],
+    /// How far this copy lies from the first.
+    lane: Poly,
+    /// The loops whose copies lie far apart, outermost first, each with its iteration and its trips.
+    rows: Vec<(LoopId, Expr, i64)>,
+}
+
+pub(super) struct Grouping<'a> {
+    pub design: &'a Design,
+    pub trace: &'a Trace,
+    /// The bytes of one lane.
+    pub size: i64,
+    pub assumptions: Vec<Assumption>,
+}
+
+fn number(value: &Poly) -> Option<i64> {
+    value.value(&|_| None)
+}
+
+impl Grouping<'_> {
+    /// The present value of a polynomial in macros, which a guard then holds.
+    fn fix(&mut self, value: &Poly) -> Option<i64> {
+        number(value).inspect(|_| _ = without_macros(value, &mut self.assumptions))
+    }
+
+    /// The greater of two counts, in a way that stays right when the macros change.
+    pub fn greater(&mut self, a: &Poly, b: &Poly) -> Poly {
+        let gap = a - b;
+        match (a.constant(), b.constant()) {
+            (Some(1), None) => b.clone(),
+            (None, Some(1)) => a.clone(),
+            _ => if self.fix(&gap) >= Some(0) { a } else { b }.clone(),
+        }
+    }
+
+    /// The number of an unrolled loop's iteration in terms of its counter, times the counter's step.
+    /// Also gives that step, and the loop's trips.
+    fn progress(&mut self, id: LoopId) -> Option<(Poly, i64, Poly)> {
+        let (design, looped) = (self.design, &self.trace.loops[id]);
+        let counter = design.facts().counted(looped.stmt)?.counter;
+        let value = &looped.counters.iter().find(|it| it.var == counter)?.value;
+        let start = value.with(&self.trace.iteration(id), &0.into());
+        let trips = looped.trips.clone().filter(|it| number(it) > Some(0))?;
+        let is_hidden = |&var: &VarId| var != counter && design[var].name == design[counter].name;
+        (number(&start).is_some() && !design.facts().effects(looped.stmt).assigns.iter().any(is_hidden))
+            .then_some(())?;
+        let step = self.fix(&self.trace.stride(value, id)?).filter(|&it| it != 0)?;
+        let name = MacroName { text: design[counter].name.clone(), value: 0, suits_preprocessor: false };
+        Some((&Poly::from(Atom::Macro(Arc::new(name))) - &start, step, trips))
+    }
+
+    /// `most_rows` limits the loads of one access. With 0 its unrolled copies are left apart.
+    fn layout(&mut self, element: &Element, most_rows: i64) -> Layout {
+        let (trace, zero) = (self.trace, Poly::default);
+        let mut layout = Layout {
+            element: element.clone(),
+            level: None,
+            outermost: element.stmt,
+            start: element.index.clone(),
+            reach: [zero(), zero()],
+            lane: zero(),
+            rows: Vec::new(),
+        };
+        for id in trace.loops_around(element.region) {
+            let is_taken = trace.loops[id].is_unrolled && most_rows > 0;
+            if !is_taken || self.take_in(&mut layout, id, most_rows).is_none() {
+                layout.level = Some(id);
+                break;
+            }
+            layout.outermost = trace.loops[id].stmt;
+        }
+        layout
+    }
+
+    /// Adds the copies that the loop `id` makes to a layout, as lanes or else as rows.
+    fn take_in(&mut self, layout: &mut Layout, id: LoopId, most_rows: i64) -> Option<()> {
+        let (progress, step, trips) = self.progress(id)?;
+        let (count, span) = (number(&trips)?, number(&(&layout.reach[1] - &layout.reach[0]))? + 1);
+        let stride = self.trace.stride(&layout.start, id).filter(|stride| {
+            number(stride).and_then(i64::checked_abs).is_some_and(|it| {
+                let bytes = it.saturating_mul(count - 1).saturating_add(span).saturating_mul(self.size);
+                it % step == 0 && bytes <= WIDEST_TOKEN && (it - span) * self.size < WORD
+            })
+        });
+        if let Some(stride) = stride.and_then(|it| self.fix(&it)) {
+            let side = usize::from(stride > 0);
+            layout.reach[side] = &layout.reach[side] + &(&(&trips + -1) * stride);
+            layout.lane = &layout.lane + &(&progress * (stride / step));
+            layout.start = layout.start.with(&self.trace.iteration(id), &0.into());
+        } else {
+            let rows = layout.rows.iter().fold(count, |all, row| all * row.2);
+            (rows <= most_rows).then(|| self.fix(&trips))?;
+            let iteration = Expr::from(&(&progress * step.signum()));
+            layout.rows.insert(
+                0,
+                (id, if step.abs() == 1 { iteration } else { iteration / Expr::from(step.abs()) }, count),
+            );
+        }
+        Some(())
+    }
+
+    /// The statements of one block that hold all of `layouts`, unless a jump leaves them before the last of `needed`.
+    fn range(&self, layouts: &[Layout], needed: usize) -> Option<[StmtId; 2]> {
+        let design = self.design;
+        let first = layouts.iter().map(|it| it.outermost).min_by_key(|&it| design[it].tokens.first)?;
+        let is_plain_block = |it: StmtId| {
+            matches!(design[it].kind, StmtKind::Block(_))
+                && design[it].kind.children().all(|child| design[child].labels.is_empty())
+        };
+        let holds_all =
+            |it: StmtId| layouts.iter().all(|own| design[it].tokens.contains(design[own.outermost].tokens));
+        let level = layouts[0].level.map(|id| self.trace.loops[id].stmt);
+        let is_home = |&it: &StmtId| Some(it) == level || is_plain_block(it) && holds_all(it);
+        let home = design.ancestors(first).find(is_home)?;
+        let child =
+            |own: StmtId| design.ancestors(own).chain([own]).find(|&it| design[it].parent == Some(home));
+        let last = layouts[..needed]
+            .iter()
+            .filter_map(|it| child(it.outermost))
+            .max_by_key(|&it| design[it].tokens.first)?;
+        let range = [child(first)?, last];
+        let tokens = Tokens::new(design[range[0]].tokens.first, design[last].tokens.last);
+        let leaves = |it: StmtId| match design[it].kind {
+            StmtKind::Break | StmtKind::Continue => {
+                !design.jump_target(it).is_some_and(|target| tokens.contains(design[target].tokens))
+            }
+            ref kind => matches!(kind, StmtKind::Return(_) | StmtKind::Goto(_)),
+        };
+        let inside = design[home].kind.children().filter(|&it| tokens.contains(design[it].tokens));
+        (!inside.flat_map(|it| design.stmts_in(it)).any(leaves)).then_some(range)
+    }
+
+    /// Whether `earlier` has read the element of `later` whenever that runs.
+    fn repeats(&self, earlier: &Layout, later: &Layout) -> bool {
+        let (a, b) = (&earlier.element, &later.element);
+        let mut around = std::iter::successors(Some(b.region), |it| Some(self.trace.regions[(*it)?].parent));
+        a.index == b.index && earlier.lane == later.lane && around.any(|it| it == a.region)
+    }
+
+    /// None if the accesses cannot share a token.
+    fn group(&mut self, layouts: &[Layout], writes: bool) -> Option<Group> {
+        let first = &layouts[0];
+        let mut bounds = first.reach.clone();
+        let mut shifts = Vec::new();
+        for layout in layouts {
+            let shift = Poly::from(self.fix(&(&layout.start - &first.start))?);
+            for (side, bound) in bounds.iter_mut().enumerate() {
+                let (own, sign) = (&shift + &layout.reach[side], if side == 0 { -1 } else { 1 });
+                if self.fix(&(&own - bound))? * sign > 0 {
+                    *bound = own;
+                }
+            }
+            shifts.push(shift);
+        }
+        let lanes = &(&bounds[1] - &bounds[0]) + 1;
+        (number(&lanes)? * self.size <= WIDEST_TOKEN).then_some(())?;
+        let member = |(position, (layout, shift)): (usize, (&Layout, &Poly))| Member {
+            element: layout.element.clone(),
+            lane: &(&layout.lane + shift) - &bounds[0],
+            row: (layout.rows.iter().cloned()).fold(None, |outer: Option<Expr>, (_, own, trips)| {
+                Some(outer.map_or(own.clone(), |it| it * Expr::from(trips) + own))
+            }),
+            is_repeat: !writes && layouts[..position].iter().any(|earlier| self.repeats(earlier, layout)),
+        };
+        let members = Vec::from_iter(layouts.iter().zip(&shifts).enumerate().map(member));
+        let is_alone = layouts.len() == 1 && first.outermost == first.element.stmt && first.element.is_simple;
+        let needed = members.iter().rposition(|it| !it.is_repeat)? + 1;
+        let range = if is_alone { None } else { Some(self.range(layouts, needed)?) };
+        let rolled = first.level.and_then(|id| number(&self.trace.stride(&first.start, id)?));
+        let falls = rolled.map_or(number(&first.reach[0]) < Some(0), |stride| stride < 0);
+        Some(Group { members, range, rows: first.rows.iter().map(|it| it.2).product(), lanes, falls })
+    }
+
+    /// The groups of a buffer's loads or stores, which come in the order of the trace. With `most_rows` at 0,
+    /// each access stays by itself. None if one of them cannot become a token at all.
+    pub fn groups(&mut self, elements: &[Element], writes: bool, most_rows: i64) -> Option<Vec<Group>> {
+        let mut sets: Vec<Vec<Layout>> = Vec::new();
+        for element in elements {
+            let layout = self.layout(element, most_rows);
+            let is_near = |other: &Layout| {
+                let rows = |it: &Layout| Vec::from_iter(it.rows.iter().map(|row| row.0));
+                let span = number(&(&other.reach[1] - &other.reach[0])).unwrap_or(0);
+                let gap = number(&(&layout.start - &other.start)).and_then(i64::checked_abs);
+                other.level == layout.level
+                    && rows(other) == rows(&layout)
+                    && gap.is_some_and(|gap| (gap - span).saturating_mul(self.size) <= WORD)
+            };
+            let fits = |set: &Vec<Layout>| {
+                let mut trial = Grouping { assumptions: Vec::new(), ..*self };
+                set.iter().any(is_near)
+                    && trial.group(&[&set[..], std::slice::from_ref(&layout)].concat(), writes).is_some()
+            };
+            match sets.iter().rposition(fits).filter(|_| most_rows > 0) {
+                Some(position) => sets[position].push(layout),
+                None => sets.push(vec![layout]),
+            }
+        }
+        let finish = |set: Vec<Layout>| {
+            self.group(&set, writes).or_else(|| {
+                let alone = self.layout(&set[0].element, 0);
+                self.group(&[alone], writes)
+            })
+        };
+        sets.into_iter().map(finish).collect()
+    }
+}
+
+impl Group {
+    /// The statements of its range.
+    pub fn stmts(&self, design: &Design) -> Vec<StmtId> {
+        let (home, tokens) = (self.range.and_then(|[first, _]| design[first].parent), self.tokens(design));
+        let all = home.into_iter().flat_map(|home| design[home].kind.children());
+        all.filter(|&it| tokens.contains(design[it].tokens)).collect()
+    }
+
+    /// The code over which it holds back its accesses, or has made them early.
+    pub fn tokens(&self, design: &Design) -> Tokens {
+        let [first, last] = self.range.unwrap_or([self.members[0].element.stmt; 2]);
+        Tokens::new(design[first].tokens.first, design[last].tokens.last)
+    }
+}

@@ -1,0 +1,121 @@
+//! Whether anybody could tell that a kernel reads early or writes late.
+
+use std::collections::BTreeSet;
+
+use super::groups::Group;
+use crate::dialect::graph::ChannelGraph;
+use crate::dialect::{Design, Hint};
+use crate::facts::{Route, Trace};
+use crate::rules::memory::is_buffer;
+use crate::sema::{Builtin, ExprId, FunctionId, Parent, StmtId, StmtKind, VarId};
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Freedom {
+    pub reads_early: bool,
+    pub writes_late: bool,
+}
+
+impl Freedom {
+    pub fn of(design: &Design, kernel: FunctionId) -> Self {
+        let (facts, trace) = (design.facts(), design.facts().trace(kernel));
+        let Some(effects) = design[kernel].body.map(|body| facts.effects(body)) else {
+            return Self::default();
+        };
+        // The last burst of a kernel that never ends would never be closed.
+        let is_endless =
+            trace.loops.values().any(|it| !it.has_exit && it.condition.constant().is_some_and(|it| it != 0));
+        let shared = || trace.accesses.values().filter(|it| it.is_global(design));
+        let is_watched = shared().any(|it| it.is_volatile && it.route != Route::Atomic);
+        if effects.is_opaque || is_endless || is_watched || !trace.is_complete {
+            return Self::default();
+        }
+        // An atomic function may tell others that data is ready, and its result may say that theirs is.
+        let atomics = || shared().filter(|it| it.route == Route::Atomic);
+        let is_discarded = |call: ExprId| {
+            matches!(design[call].parent, Parent::Stmt(stmt) if matches!(design[stmt].kind, StmtKind::Expr(_)))
+                && matches!(design.as_builtin(call), Some((Builtin::Atomic(_), _)))
+        };
+        let graph = effects.channel.then(|| ChannelGraph::of(design));
+        let are_quiet = |upstream: bool| {
+            let is_quiet = |other: FunctionId| {
+                let Some(effects) = design[other].body.map(|body| facts.effects(body)) else { return false };
+                let mut touched = effects.writes.iter().chain(effects.reads.iter().filter(|_| !upstream));
+                other == kernel || !(effects.is_opaque || touched.any(|&var| is_buffer(design, var)))
+            };
+            graph.as_ref().is_none_or(|it| {
+                joined(it, kernel, upstream).is_some_and(|all| all.into_iter().all(is_quiet))
+            })
+        };
+        Self {
+            reads_early: atomics().all(|it| is_discarded(it.expr)) && are_quiet(true),
+            writes_late: atomics().next().is_none() && are_quiet(false),
+        }
+    }
+}
+
+/// The kernels from which tokens can reach `kernel`, or else those that its tokens can reach.
+/// None if a channel on the way leads out of the program.
+fn joined(graph: &ChannelGraph, kernel: FunctionId, upstream: bool) -> Option<BTreeSet<FunctionId>> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![kernel]);
+    while let Some(next) = pending.pop() {
+        let own = graph.accesses.iter().filter(|it| it.instance.kernel == next && it.op.reads() == upstream);
+        for element in own.flat_map(|access| &access.elements) {
+            let others = if upstream { graph.writers(element) } else { graph.readers(element) };
+            (!others.is_empty()).then_some(())?;
+            pending.extend(others.into_iter().map(|it| it.kernel).filter(|&it| found.insert(it)));
+        }
+    }
+    Some(found)
+}
+
+/// Whether the computation may make each group's accesses in one request, at the start or the end of its range.
+///
+/// Vitis does not order the overlapping requests of a pipeline. So a loop that both reads and writes must
+/// claim that its iterations are independent, as it did on Intel, and each iteration must read first.
+pub(super) fn keeps_order_in_place(
+    design: &Design,
+    trace: &Trace,
+    buffer: VarId,
+    loads: &[Group],
+    stores: &[Group],
+) -> bool {
+    let facts = design.facts();
+    let level = |group: &Group| {
+        let mut around = trace.loops_around(group.members[0].element.region);
+        around.find(|&id| !trace.loops[id].is_unrolled).map(|id| trace.loops[id].stmt)
+    };
+    let claims = |stmt: StmtId| {
+        design.hints(&design[stmt].annotations).any(|(_, hint)| {
+            let Hint::Dependence(claim) = hint else { return false };
+            let is_total = !claim.exists && !claim.within_iteration && claim.direction.is_none();
+            is_total && claim.variable.is_none_or(|name| name == design[buffer].name)
+        })
+    };
+    // Each copy updates an element of its own.
+    let is_update = |load: &Group, store: &Group| {
+        let last = &store.members[0].element;
+        let is_before = |it: &super::groups::Member| it.element.access < last.access;
+        load.members.iter().chain(&store.members).all(|it| it.element.index == last.index)
+            && load.members.iter().all(is_before)
+            && store.lanes.value(&|_| None) == Some(trace.copies(last.region) as i64)
+    };
+    let is_ordered = |load: &Group, store: &Group| {
+        let [read, written] = [load, store].map(|group| group.tokens(design));
+        let is_apart = read.last < written.first || written.last < read.first;
+        let is_single = |group: &Group| group.range.is_none();
+        match level(load).filter(|&it| Some(it) == level(store)) {
+            Some(shared) if !facts.holds_rolled_loop(shared) => {
+                let mut around =
+                    design.ancestors(load.members[0].element.stmt).take_while(|&it| it != shared);
+                let repeats_both =
+                    |it: StmtId| design.as_loop(it).is_some() && design[it].tokens.contains(written);
+                let is_first = read.last < written.first && !around.any(repeats_both);
+                claims(shared) && (is_first || is_update(load, store))
+            }
+            _ => is_apart || is_single(load) && is_single(store),
+        }
+    };
+    let is_quiet = |group: &Group| group.stmts(design).iter().all(|&it| !facts.effects(it).synchronizes());
+    loads.iter().chain(stores).all(is_quiet)
+        && loads.iter().all(|load| stores.iter().all(|store| is_ordered(load, store)))
+}

@@ -1,0 +1,264 @@
+//! Decides which buffers of a kernel get burst ports.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::elements::Elements;
+use super::groups::{Group, Grouping, Member};
+use super::ordering::{Freedom, keeps_order_in_place};
+use super::prologue::Parts;
+use super::slice::Slice;
+use crate::dialect::{Design, Dialect};
+use crate::edit::{Assumption, Expr, numbered, unused_name};
+use crate::estimate::{self, Settings};
+use crate::facts::{MacroNames, Poly, Trace};
+use crate::rules::engine::{Report, Rewriter};
+use crate::rules::memory::{RULE, buffers};
+use crate::sema::*;
+
+/// The loads that may share one port. Each takes a FIFO of 32 KiB.
+const MOST_LOADS: i64 = 32;
+
+/// A group with the names of its token and its request.
+pub(super) struct Stream {
+    pub group: Group,
+    pub token: String,
+    pub request: String,
+    /// As a template argument. The groups that share a stream have the lanes of the widest.
+    pub lanes: Expr,
+    /// The number of its first load among those of the buffer.
+    pub first: i64,
+}
+
+impl Stream {
+    pub fn number(&self, member: &Member) -> Expr {
+        member.row.clone().map_or(self.first.into(), |row| row + self.first)
+    }
+}
+
+pub(in crate::cpp) struct Buffer {
+    pub var: VarId,
+    /// Whether processes of its own move it. If not, the computation uses the port itself.
+    pub is_streamed: bool,
+    /// The argument that takes the writes, if a streamed buffer is also read.
+    pub write_port: Option<String>,
+    pub(super) part: Option<Scalar>,
+    pub(super) size: u64,
+    pub(super) loads: Vec<Stream>,
+    pub(super) stores: Vec<Stream>,
+    /// One for all loads of a streamed buffer, and else one for each that has a range.
+    pub(super) slices: Vec<Slice>,
+    pub(super) assumptions: Vec<Assumption>,
+}
+
+impl Buffer {
+    pub fn load_count(&self) -> i64 {
+        self.loads.last().map_or(0, |last| last.first + last.group.rows)
+    }
+}
+
+/// The burst ports of one kernel.
+pub(in crate::cpp) struct BurstPorts {
+    pub buffers: Vec<Buffer>,
+    pub(super) parts: Parts,
+}
+
+impl BurstPorts {
+    pub fn streamed(&self) -> impl Iterator<Item = &Buffer> + Clone {
+        self.buffers.iter().filter(|buffer| buffer.is_streamed)
+    }
+}
+
+/// The ports of each kernel that has any, and why each other buffer that is slow is not streamed.
+pub(in crate::cpp::translate) fn plan(rw: &Rewriter) -> (BTreeMap<FunctionId, Rc<BurstPorts>>, Vec<Report>) {
+    let (design, mut all, mut notes) = (rw.design, BTreeMap::new(), Vec::new());
+    for (kernel, function) in design.kernels() {
+        let is_free = buffers(design, kernel).next().is_some() && rw.may_restructure_as(&RULE, kernel);
+        let wanted = if is_free { slow_buffers(design, kernel) } else { Vec::new() };
+        if wanted.is_empty() || redefines_macros(design, kernel) {
+            continue;
+        }
+        let trace = &design.facts().trace_with_macros(kernel, &MacroNames::within(design, function.tokens));
+        let planner = Planner { rw, design, trace, kernel, freedom: Freedom::of(design, kernel) };
+        let with =
+            |parts: Parts| (Vec::from_iter(wanted.iter().map(|&var| planner.streamed(var, &parts))), parts);
+        let choices = [Some(Parts::whole(design, kernel)), Parts::with_prologue(design, kernel)];
+        let failures =
+            |(results, _): &(Vec<Result<_, _>>, _)| results.iter().filter(|it| it.is_err()).count();
+        let (results, parts) =
+            choices.into_iter().flatten().map(with).min_by_key(failures).expect("the whole is one");
+        let mut buffers = Vec::new();
+        for (&var, result) in wanted.iter().zip(results) {
+            buffers.extend(result.map(Some).unwrap_or_else(|why| {
+                let message = format!("`{}` is not streamed, since {why}", design[var].name);
+                notes.push(Report::note(rw.locate(design[var].name_token), message));
+                planner.in_place(var, &parts)
+            }));
+        }
+        all.extend((!buffers.is_empty()).then(|| (kernel, Rc::new(BurstPorts { buffers, parts }))));
+    }
+    (all, notes)
+}
+
+/// What Vitis makes of each access through a plain port.
+pub(in crate::cpp::translate) fn transfers(design: &Design, kernel: FunctionId) -> Vec<estimate::Transfer> {
+    let mut settings = Settings::new(Dialect::Xilinx);
+    // Pointers share a bundle only where no loop uses both.
+    settings.has_port_for_each_pointer = true;
+    estimate::transfers(design, kernel, &settings)
+}
+
+/// Those with an access in a loop that Vitis would not move in one long burst at the loop's own width.
+fn slow_buffers(design: &Design, kernel: FunctionId) -> Vec<VarId> {
+    let trace = design.facts().trace(kernel);
+    let is_slow = |transfer: &estimate::Transfer| {
+        let access = &trace.accesses[transfer.access];
+        let rolled = trace.loops_around(access.region).filter(|&id| !trace.loops[id].is_unrolled).count();
+        let is_wide = transfer.width >= (trace.copies(access.region) * access.size).min(64);
+        let is_whole = rolled == 1 || transfer.obstacle.is_none();
+        rolled > usize::from(transfer.is_hoisted) && !(transfer.bursts && is_wide && is_whole)
+    };
+    let slow = Vec::from_iter(
+        transfers(design, kernel)
+            .into_iter()
+            .filter(is_slow)
+            .filter_map(|it| trace.accesses[it.access].object),
+    );
+    buffers(design, kernel).filter(|var| slow.contains(var)).collect()
+}
+
+/// Copies of the kernel's code stand after it, where its macros must still mean the same.
+fn redefines_macros(design: &Design, kernel: FunctionId) -> bool {
+    let (unit, tokens) = (&design.unit, design[kernel].tokens);
+    let (start, end) = (unit.use_site(tokens.first), unit.use_site(tokens.last));
+    start.file != end.file
+        || crate::source::text::words(unit.sources.text(start.to(end))).any(|it| it == "undef")
+}
+
+struct Planner<'a> {
+    rw: &'a Rewriter<'a>,
+    design: &'a Design,
+    trace: &'a Trace,
+    kernel: FunctionId,
+    freedom: Freedom,
+}
+
+fn ensure(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
+    holds.then_some(()).ok_or(otherwise)
+}
+
+impl Planner<'_> {
+    fn elements(&self, var: VarId, parts: &Parts) -> Result<(Elements, Grouping<'_>), &'static str> {
+        let (design, trace) = (self.design, self.trace);
+        let elements =
+            Elements::of(design, trace, var).ok_or("not all of its uses are plain subscripts of one type")?;
+        ensure(!parts.is_in_prologue(design, var), "the addresses of others rest on it")?;
+        let assumptions = Vec::from_iter(elements.part.map(|_| Assumption::TypeOfVar(var)));
+        let grouping = Grouping { design, trace, size: elements.size as i64, assumptions };
+        Ok((elements, grouping))
+    }
+
+    /// Stores must leave in their own order, so no token may be open while another is.
+    fn store_groups(&self, elements: &Elements, grouping: &mut Grouping) -> Option<Vec<Group>> {
+        let are_in_order = |groups: &Vec<Group>| {
+            let mut all = Vec::from_iter(groups.iter().map(|it| it.tokens(self.design)));
+            all.sort_by_key(|it| it.first);
+            all.windows(2).all(|pair| pair[0].last < pair[1].first)
+        };
+        [1, 0].into_iter().find_map(|rows| grouping.groups(&elements.stores, true, rows).filter(are_in_order))
+    }
+
+    fn streamed(&self, var: VarId, parts: &Parts) -> Result<Buffer, &'static str> {
+        let (elements, mut grouping) = self.elements(var, parts)?;
+        let [reads, writes] = [&elements.loads, &elements.stores].map(|all| !all.is_empty());
+        let is_free = (!reads || self.freedom.reads_early) && (!writes || self.freedom.writes_late);
+        ensure(is_free, "others could tell if it were read early or written late")?;
+        if reads && writes {
+            let proof = self.rw.independence(self.kernel, var).ok_or("a read of it may depend on a write")?;
+            grouping.assumptions.extend_from_slice(proof);
+        }
+        let fit = |groups: &Vec<Group>| groups.iter().map(|it| it.rows).sum::<i64>() <= MOST_LOADS;
+        let loads = [MOST_LOADS, 1]
+            .into_iter()
+            .find_map(|rows| grouping.groups(&elements.loads, false, rows).filter(fit));
+        let loads = loads.ok_or("it is read in too many places")?;
+        let stores = self.store_groups(&elements, &mut grouping).ok_or("one statement stores to it twice")?;
+        let slice = reads.then(|| Slice::of(self.design, &parts.region, &loads, elements.size));
+        let slice = slice.map(|it| it.ok_or("what it reads depends on data")).transpose()?;
+        let mut buffer = self.buffer(var, elements, grouping, [loads, stores], true);
+        buffer.slices.extend(slice);
+        let name = &self.design[var].name;
+        buffer.write_port =
+            (reads && writes).then(|| unused_name(&self.design.unit, &format!("{name}_written")));
+        Ok(buffer)
+    }
+
+    /// A port that the computation uses itself, if that makes one request of several lanes.
+    fn in_place(&self, var: VarId, parts: &Parts) -> Option<Buffer> {
+        let (design, (elements, mut grouping)) = (self.design, self.elements(var, parts).ok()?);
+        let (mut loads, mut slices) = (Vec::new(), Vec::new());
+        for group in grouping.groups(&elements.loads, false, 1)? {
+            let slice = Slice::of(design, &group.stmts(design), std::slice::from_ref(&group), elements.size);
+            match slice.filter(|it| it.changed.is_empty() && group.range.is_some()) {
+                Some(slice) => {
+                    loads.push(group);
+                    slices.push(slice);
+                }
+                None => {
+                    let each = Vec::from_iter(group.members.into_iter().map(|it| it.element));
+                    loads.extend(grouping.groups(&each, false, 0)?);
+                }
+            }
+        }
+        let stores = self.store_groups(&elements, &mut grouping)?;
+        let has_lanes = loads.iter().chain(&stores).any(|it| it.lanes.value(&|_| None) > Some(2));
+        (has_lanes && keeps_order_in_place(design, self.trace, var, &loads, &stores)).then_some(())?;
+        Some(Buffer { slices, ..self.buffer(var, elements, grouping, [loads, stores], false) })
+    }
+
+    fn buffer(
+        &self,
+        var: VarId,
+        elements: Elements,
+        mut grouping: Grouping,
+        groups: [Vec<Group>; 2],
+        is_streamed: bool,
+    ) -> Buffer {
+        let (unit, name) = (&self.design.unit, &self.design[var].name);
+        let is_updated = groups.iter().all(|all| !all.is_empty());
+        let mut streams = |groups: Vec<Group>, stem: &str| {
+            let widest = groups
+                .iter()
+                .filter(|_| is_streamed)
+                .fold(Poly::from(1), |most, it| grouping.greater(&most, &it.lanes));
+            let stems = [stem, "request"].map(|stem| format!("{name}_{stem}"));
+            let mut names =
+                stems.each_ref().map(|stem| numbered(stem).filter(|it| unit.symbols.find(it).is_none()));
+            let mut next = 0;
+            let stream = |group: Group| {
+                let [token, request] = names.each_mut().map(|all| all.next().expect("the numbers never end"));
+                let lanes = Expr::from(if is_streamed { &widest } else { &group.lanes });
+                // A `>` would end the list of template arguments.
+                let lanes = if lanes.to_string().contains('>') { lanes.parenthesized() } else { lanes };
+                next += group.rows;
+                Stream { first: next - group.rows, group, token, request, lanes }
+            };
+            Vec::from_iter(groups.into_iter().map(stream))
+        };
+        let [loads, stores] = groups;
+        let (loads, stores) =
+            (streams(loads, "lanes"), streams(stores, if is_updated { "new" } else { "lanes" }));
+        let (Elements { part, size, .. }, assumptions) = (elements, grouping.assumptions);
+        Buffer {
+            var,
+            is_streamed,
+            write_port: None,
+            part,
+            size,
+            loads,
+            stores,
+            slices: Vec::new(),
+            assumptions,
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Splits a loop that is unrolled by a factor into a rolled loop and one over its lanes.
+
+use super::{is_buffer, kernels};
+use crate::dialect::{Design, Hint, Unroll};
+use crate::edit::{Assumption, Code, Declaration, Expr};
+use crate::preprocess::Tokens;
+use crate::rules::engine::{Report, Rewriter};
+use crate::sema::*;
+
+pub(super) fn apply(rw: &mut Rewriter) {
+    let design = rw.design;
+    for kernel in kernels(rw) {
+        for stmt in design[kernel].body.into_iter().flat_map(|body| design.stmts_in(body)) {
+            split(rw, kernel, stmt);
+        }
+    }
+}
+
+/// Gives None for a statement that does not qualify.
+fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
+    let (design, facts) = (rw.design, rw.design.facts());
+    let hints = || design.hints(&design[stmt].annotations);
+    let (hint, factor) = hints().find_map(|(id, hint)| match hint {
+        Hint::Unroll(Unroll::By(factor)) => Some((id, factor)).filter(|(_, it)| it.value > Some(1)),
+        _ => None,
+    })?;
+    let (counted, parts) = (facts.counted(stmt)?, design.as_loop(stmt)?);
+    let CountedLoop { counter, start, condition, step, body } = counted;
+    let effects = facts.effects(body);
+    let ExprKind::Binary(op, tested, bound) = design[condition].kind else { return None };
+    let (rises, stride) = stride(design, step)?;
+    let is_bounded = match op {
+        BinaryOp::Less | BinaryOp::LessEqual => rises,
+        BinaryOp::Greater | BinaryOp::GreaterEqual => !rises,
+        _ => false,
+    };
+    let leaves = |inner: StmtId| match design[inner].kind {
+        StmtKind::Break => design.jump_target(inner) == Some(stmt),
+        ref kind => {
+            matches!(kind, StmtKind::Return(_) | StmtKind::Goto(_)) || !design[inner].labels.is_empty()
+        }
+    };
+    // A claim's distance counts the iterations of the loop as it stands.
+    let has_distance = hints().any(|(_, it)| matches!(it, Hint::Dependence(it) if it.distance.is_some()));
+    (is_bounded
+        && design.as_var(tested) == Some(counter)
+        && parts.step == Some(step)
+        && effects.reads.iter().chain(&effects.writes).any(|&var| is_buffer(design, var))
+        && !(facts.is_unrolled(stmt) || facts.holds_rolled_loop(stmt) || has_distance)
+        && [bound].into_iter().chain(stride).all(|it| facts.is_invariant(it, stmt))
+        && !design.stmts_in(body).any(leaves)
+        && counts_as_long(design, &counted, tested, rises)
+        && is_only_a_counter(design, stmt, counter))
+    .then_some(())?;
+
+    let (mut editor, at, name) = (rw.editor(), rw.locate(design[stmt].tokens.first), &design[counter].name);
+    let [first, lane] = ["first", "lane"].map(|part| Expr::name(rw.name(at, &format!("{name}_{part}"))));
+    let (factor, bound) = (Expr::written(factor.operand()), editor.expr(design, bound));
+    let stride = stride.map(|it| editor.expr(design, it));
+    let scaled = |count: &Expr| stride.clone().map_or(count.clone(), |stride| count.clone() * stride);
+    let moves = if rises { BinaryOp::Add } else { BinaryOp::Subtract };
+    // A `long` cannot overflow in the lanes past the end.
+    let init = Declaration::new("long", &first).init(editor.expr(design, start));
+    let head =
+        Code::for_head(init, first.clone().binary(op, &bound), first.clone().update(moves, scaled(&factor)));
+    let value = first.binary(moves, scaled(&lane));
+    let inside = Code::when_briefly(!value.clone().binary(op, bound), Code::jump("break"))
+        .then(editor.declared_as(design, counter, name, true).init(value))
+        .then(editor.body(design, body));
+    let lanes = Code::pragma("unroll").then(Code::counting(&lane.to_string(), 0, factor, inside));
+    editor.remove_hint(design, hint);
+    editor.replace(Tokens::new(design[stmt].tokens.first, design[body].lead.previous()), head);
+    editor.replace_statement(design, body, Code::block(lanes));
+    editor.assume(Assumption::Choices(design[stmt].tokens));
+    editor.assume(Assumption::TypeOfVar(counter));
+    let report = Report::note(at, "the unrolled copies of this loop became a loop over lanes");
+    rw.restructure(kernel, report, editor).then_some(())
+}
+
+/// Whether the step adds, and how much if that is not 1.
+fn stride(design: &Design, step: ExprId) -> Option<(bool, Option<ExprId>)> {
+    match design[step].kind {
+        ExprKind::Step { up, .. } => Some((up, None)),
+        ExprKind::Update { op: op @ (BinaryOp::Add | BinaryOp::Subtract), value, .. } => {
+            design.constant_integer(value).filter(|&it| it > 0).map(|_| (op == BinaryOp::Add, Some(value)))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a `long` in the counter's place starts at the same value and passes the same tests.
+fn counts_as_long(design: &Design, counted: &CountedLoop, tested: ExprId, rises: bool) -> bool {
+    let scalar = |ty| design.types.scalar(ty).filter(|it| !it.is_float() && it.bits() >= 32 && !it.is_wide());
+    let start = design.written_expr(counted.start);
+    let is_natural = design.constant_integer(start).is_some_and(|it| (0..1 << 31).contains(&it));
+    let own = design[counted.counter].ty;
+    scalar(own).zip(scalar(design[tested].ty)).is_some_and(|(counter, compared)| {
+        (is_natural || design[start].ty == own)
+            && if rises {
+                is_natural || compared.is_signed() || !counter.is_signed()
+            } else {
+                compared.is_signed() && counter.is_signed()
+            }
+    })
+}
+
+/// Whether the loop's header sets nothing else, and nothing reads the value that it leaves in `counter`.
+fn is_only_a_counter(design: &Design, stmt: StmtId, counter: VarId) -> bool {
+    let facts = design.facts();
+    let is_counting = |used: ExprId| {
+        let mut around = design.stmt_of(used).into_iter().flat_map(|it| design.ancestors(it).chain([it]));
+        around.any(|it| {
+            let is_own = |own: CountedLoop| {
+                own.counter == counter && !design[own.start].tokens.contains(design[used].tokens)
+            };
+            facts.counted(it).is_some_and(is_own)
+        })
+    };
+    let Some(Loop { init: Some(init), body, .. }) = design.as_loop(stmt) else { return false };
+    let is_namesake = |&var: &VarId| design[var].name == design[counter].name;
+    facts.effects(init).assigns.iter().eq([&counter])
+        && facts.uses(counter).iter().all(|&used| is_counting(used))
+        && !facts.effects(body).assigns.iter().any(is_namesake)
+}

@@ -1,0 +1,95 @@
+//! Prepares a kernel's accesses to global memory for the burst ports of `cpp/translate/bursts`, which take
+//! accesses of the form `argument[index]` in the kernel's own body, and loops that are rolled or fully unrolled.
+
+mod in_place;
+mod lanes;
+mod pointers;
+
+use super::engine::{Pass, Reads, Rewriter, Rule};
+use super::loops::inline;
+use crate::dialect::Design;
+use crate::edit::{Assumption, Expr};
+use crate::facts::{Atom, Poly};
+use crate::sema::{FunctionId, Space, Type, VarId};
+
+pub const RULE: Rule = Rule {
+    name: "burst-streams",
+    explanation: "\
+Moves a buffer in bursts of 64-byte words, whatever the conditions around its accesses, for `--target vitis-cpp`.
+
+Intel gives each access a unit that coalesces it. Vitis infers a burst only for an unconditional access whose
+address rises steadily, and widens it only if its start and count are provably aligned. So the kernel becomes a
+dataflow region with such units. A copy of the code that computes the addresses runs ahead, `read_bursts` fetches the
+words and hands over the lanes of each iteration, and `write_bursts` gathers the stores under byte enables.
+
+```c
+for (int i = 0; i < n; i++)
+    if (i >= skip) out[i - skip] = 2 * in[i];
+```
+
+```cpp
+for (int i = 0; i < n; i++)     // in scale_in_addresses
+    if (i >= skip) request_element(in, i);
+
+for (int i = 0; i < n; i++)     // in scale_compute
+    if (i >= skip) store_element(out, i - skip, 2 * next_element(in));
+```
+
+The shape is that of AMD's own examples. `Interface/Memory/manual_burst` in Vitis-HLS-Introductory-Examples requests
+bursts through `hls::burst_maxi` where a condition defeats inference, and Vitis_Accel_Examples splits its kernels
+into load, compute and store processes. Its `axi_burst_performance` measures a U200 at its full 16.8 GB/s for reads
+of 16 words of 512 bits, and at 15.2 GB/s for writes of 32. The manual's page on bursts has the limits.",
+    apply: |_| {},
+};
+
+const ACTIVE: Reads = Reads::SourceWith(&[]);
+
+/// Runs while work-items are still work-items, since their races need no proof.
+pub const BEFORE_TASKS: &[Pass] = &[Pass::once(ACTIVE, &[&Rule { apply: in_place::record, ..RULE }])];
+
+pub const PREPARATION: &[Pass] = &[
+    Pass::until_done(ACTIVE, &[&Rule { apply: inline_helpers, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: pointers::apply, ..RULE }]),
+    Pass::once(ACTIVE, &[&Rule { apply: in_place::record, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: lanes::apply, ..RULE }]),
+];
+
+/// Whether a variable points into global memory.
+pub fn is_buffer(design: &Design, var: VarId) -> bool {
+    matches!(design.types[design[var].ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
+}
+
+pub fn buffers(design: &Design, kernel: FunctionId) -> impl Iterator<Item = VarId> + '_ {
+    design[kernel].parameters.iter().copied().filter(|&var| is_buffer(design, var))
+}
+
+/// `value` with each macro replaced by its number, and what that assumes.
+pub fn without_macros(value: &Poly, assumptions: &mut Vec<Assumption>) -> Poly {
+    value.rewritten(&mut |atom| {
+        let Atom::Macro(name) = atom else { return None };
+        let test = Expr::written(&name.text).parenthesized().equals(name.value);
+        let held = if name.suits_preprocessor { Assumption::Holds(test) } else { Assumption::HoldsInC(test) };
+        assumptions.extend((!assumptions.contains(&held)).then_some(held));
+        Some(name.value.into())
+    })
+}
+
+/// The kernels with buffers that the rule may change.
+fn kernels(rw: &Rewriter) -> Vec<FunctionId> {
+    let all = rw.design.kernels().map(|(id, _)| id);
+    all.filter(|&id| buffers(rw.design, id).next().is_some() && rw.may_restructure(id)).collect()
+}
+
+/// Writes out the helpers that are given a buffer.
+fn inline_helpers(rw: &mut Rewriter) {
+    let design = rw.design;
+    for kernel in kernels(rw) {
+        let takes_buffer = |function: FunctionId| {
+            let is_global = |var: VarId| design.facts().in_callers(vec![var]).unwrap_or_default();
+            buffers(design, function).flat_map(is_global).any(|it| design[kernel].parameters.contains(&it))
+        };
+        for (report, editor) in inline::calls_in(rw, kernel, &takes_buffer) {
+            rw.restructure(kernel, report, editor);
+        }
+    }
+}

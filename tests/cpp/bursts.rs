@@ -1,0 +1,137 @@
+//! Which buffers get burst ports, and which must not.
+
+use std::path::Path;
+
+use hlsport::Dialect;
+use hlsport::check::Outcome;
+
+use super::*;
+
+fn has_finding(package: &Package, text: &str) -> bool {
+    package.findings.iter().any(|it| it.message.contains(text))
+}
+
+fn is_streamed(text: &str, buffer: &str) -> bool {
+    has_finding(&restructured(text), &format!("`{buffer}` moves in bursts"))
+}
+
+fn task(body: &str) -> String {
+    format!("kernel void k(global int *restrict a, global int *restrict b, int n, int m) {{\n{body}\n}}\n")
+}
+
+fn outcome(text: &str, package: &Package) -> hlsport::check::Verdict {
+    let original = Input::from_text("k.cl", text, Flags::default()).read(Dialect::Intel).unwrap();
+    let port = package.input(Path::new("")).read(Dialect::Xilinx).unwrap();
+    hlsport::compare(&original, &port, &Default::default()).unwrap()
+}
+
+#[test]
+fn the_examples_read_as_recorded_and_pass_the_check() {
+    let (text, package) = (kernel("bursts"), restructured(kernel("bursts")));
+    insta::assert_snapshot!("bursts", source(&package));
+    assert_eq!(package.signatures[1].write_ports, [("y_written".into(), 1)]);
+    let verdict = outcome(&text, &package);
+    assert_eq!(verdict.outcome, Outcome::Tested, "{:?}", verdict.reasons);
+}
+
+#[test]
+fn a_loop_that_bursts_already_is_left_alone() {
+    let package = restructured(task("for (int i = 0; i < n; i++) b[i] = a[i];"));
+    assert!(!source(&package).contains("burst_port"));
+}
+
+#[test]
+fn an_update_in_place_is_split_only_if_no_read_depends_on_a_write() {
+    let rows = "for (int y = 0; y < n; y++) for (int x = 0; x < m; x++)";
+    for independent in [
+        "for (int i = 0; i < n; i++) a[i] += 1;",
+        "for (int i = 0; i < n; i++) a[i] = a[i + 1];",
+        "for (int i = n; i > 0; i--) a[i] = a[i - 1];",
+        "for (int i = 0; i < n; i++) a[i + n] = a[i];",
+        "for (int i = 0; i < n; i++) a[2 * i] = a[2 * i + 1];",
+        &format!("{rows} a[y * m + x] *= 2;"),
+        "int i = get_global_id(0); if (i < n) a[i] += b[i];",
+    ] {
+        assert!(is_streamed(&task(independent), "a"), "{independent}");
+    }
+    for dependent in [
+        "for (int i = 1; i < n; i++) a[i] += a[i - 1];",
+        "for (int i = n; i > 0; i--) a[i] = a[i + 1];",
+        "for (int i = 0; i < n; i++) a[i + m] = a[i];",
+        "for (int i = 0; i < n; i++) { a[i] = i; b[i] = a[i]; }",
+        "for (int i = 0; i < n; i++) a[i / 2] += 1;",
+        "for (int i = 0; i < n; i++) a[i * m] += 1;",
+        "for (int i = 0; i < n; i++) a[b[i]] += 1;",
+        "for (int i = 0; i < n; i++) a[(uchar)i] += 1;",
+        &format!("{rows} a[x] += y;"),
+        &format!("{rows} a[y * n + x] *= 2;"),
+        &format!("#pragma ivdep\n{rows} a[(y + 1) * m + x] = a[y * m + x];"),
+        "int i = get_local_id(0); a[i] = i; barrier(CLK_GLOBAL_MEM_FENCE); if (n) b[i] = a[i + 1];",
+        "int i = 0; again: for (int j = 0; j < n; j++) a[j] += 1; if (++i < m) goto again;",
+    ] {
+        assert!(!is_streamed(&task(dependent), "a"), "{dependent}");
+    }
+}
+
+#[test]
+fn nothing_moves_past_what_another_kernel_could_observe() {
+    let reading = "for (int i = 0; i < n; i++) if (i > m) b[0] += a[i];";
+    let with = |producer: &str, first: &str| {
+        let consumer = task(&format!("for (int pass = 0; pass < 2; pass++) {{ {first} {reading} }}"));
+        format!(
+            "#pragma OPENCL EXTENSION cl_intel_channels : enable\nchannel int ready;\n{producer}\n{consumer}"
+        )
+    };
+    let (waits, signals) = ("b[1] = read_channel_intel(ready);", "write_channel_intel(ready, 1);");
+    assert!(is_streamed(&with(&format!("kernel void p(global int *p) {{ if (*p) {signals} }}"), waits), "a"));
+    assert!(!is_streamed(
+        &with(&format!("kernel void p(global int *p) {{ *p = 1; {signals} }}"), waits),
+        "a"
+    ));
+    assert!(!is_streamed(&with("", waits), "a"));
+    assert!(!is_streamed(&with("", "while (atomic_add(b + 1, 0) == 0) {}"), "a"));
+    assert!(!is_streamed(&with("", "while (*(volatile global int *)b == 0) {}"), "a"));
+
+    let writing = task(&format!("for (int i = 0; i < n; i++) if (i > m) a[i] = i;\n{signals}"));
+    let consumer =
+        |what: &str| format!("channel int ready;\n{writing}kernel void c(global int *p) {{ {what}; }}");
+    assert!(is_streamed(&consumer("read_channel_intel(ready)"), "a"));
+    assert!(!is_streamed(&consumer("p[0] = p[read_channel_intel(ready)]"), "a"));
+}
+
+#[test]
+fn a_gather_gets_more_requests_and_a_warning() {
+    let package = restructured(task("int sum = 0; for (int i = 0; i < n; i++) sum += a[b[i]]; b[0] = sum;"));
+    assert!(has_finding(&package, "`a` is not streamed, since what it reads depends on data"));
+    assert!(has_finding(&package, "`a` moves one element at a time"));
+    assert!(
+        source(&package).lines().any(|it| it.contains("port=a ") && it.contains("num_read_outstanding=128"))
+    );
+}
+
+#[test]
+fn lanes_that_cannot_be_read_ahead_share_a_request() {
+    let text = task(
+        "for (int y = 1; y < n; y++) {\n#pragma ivdep\n#pragma unroll 8\n\
+         for (int x = 0; x < m; x++) { int above = a[(y - 1) * m + x]; b[x] = above; }\n\
+         #pragma unroll 8\nfor (int x = 0; x < m; x++) a[y * m + x] = x + y;\n}",
+    );
+    let package = restructured(&text[..]);
+    assert!(has_finding(&package, "`a` takes one request for all lanes"));
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+    // Without a claim, a later iteration may read what this one writes.
+    let unclaimed = task("#pragma unroll 8\nfor (int i = 0; i < n; i++) a[i + m] = a[i];");
+    assert!(!source(&restructured(unclaimed)).contains("burst_port"));
+}
+
+#[test]
+fn lanes_follow_their_macro() {
+    let text = format!(
+        "#ifndef W\n#define W 4\n#endif\n{}",
+        task("#pragma unroll W\nfor (int i = 0; i < n; i++) if (i > m) b[i] = a[i] + a[i + 1];")
+    );
+    let (mut package, other) = (restructured(&text[..]), text.replace("W 4", "W 7"));
+    package.source = source(&package).replace("define W 4", "define W 7").into();
+    assert!(source(&package).contains("load_stream<int, W + 1>"));
+    assert_eq!(outcome(&other, &package).outcome, Outcome::Tested);
+}
