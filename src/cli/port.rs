@@ -73,7 +73,7 @@ pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
     let placement = Placement {
         platform: arguments.platform.clone(),
         banks: arguments.bank.clone(),
-        buffers: Vec::new(),
+        ..Placement::default()
     };
     let is_cpp = |path: &PathBuf| !path.is_dir() && path.extension().is_some_and(|own| own == "cpp");
     let implied = arguments.porting.rewriting.output.as_ref().is_some_and(is_cpp).then_some(Target::VitisCpp);

@@ -15,6 +15,8 @@ pub struct Placement {
     /// Of two for one argument, the later wins. Those for the kernels of other programs are passed over.
     pub banks: Vec<ChosenBank>,
     pub buffers: Vec<HostBuffer>,
+    /// Whether the host passes buffers in ways that its text does not show, so that any two arguments may get one.
+    pub has_untraced_buffers: bool,
 }
 
 /// The bank for one argument, by their names in the original. It is parsed from `KERNEL.ARGUMENT=BANK`.
@@ -53,6 +55,7 @@ impl Placement {
             platform: later.platform.clone().or(self.platform.clone()),
             banks: [&self.banks[..], &later.banks].concat(),
             buffers: [&self.buffers[..], &later.buffers].concat(),
+            has_untraced_buffers: self.has_untraced_buffers || later.has_untraced_buffers,
         }
     }
 

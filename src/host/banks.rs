@@ -13,8 +13,9 @@ use crate::edit::layout;
 use crate::finding::{Fidelity, Finding};
 use crate::source::{Edit, Level};
 
-/// The bank, counted from 1. Zero leaves the choice to the run time.
+/// The bank, counted from 1. Zero leaves the choice to the run time, or to the kernel's `buffer_location`.
 pub(super) fn intel_bank(name: &str) -> Option<u32> {
+    let name = if name.starts_with("CL_MEM_HETEROGENEOUS_") { "CL_CHANNEL_AUTO_INTELFPGA" } else { name };
     let rest = name.strip_prefix("CL_CHANNEL_").or_else(|| name.strip_prefix("CL_MEM_BANK_"))?;
     let bank = rest.strip_suffix("_INTELFPGA").or_else(|| rest.strip_suffix("_ALTERA"))?;
     if bank == "AUTO" { Some(0) } else { bank.parse().ok() }
@@ -35,9 +36,11 @@ pub(super) fn to_xilinx(rewrite: &mut Rewrite, sets: &[BufferSet]) {
         let is_this = |&(path, at, _): &(_, usize, u32)| path == file.path() && at == flag.start_byte();
         let set = sets.iter().find(|set| set.flags.iter().any(is_this));
         let finding = match (intel_bank(name).and_then(|bank| bank.checked_sub(1)), set) {
-            (None, _) => {
-                rewrite.outcome(flag, Fidelity::Exact, format!("`{name}` is the default, and was removed"))
-            }
+            (None, _) => rewrite.outcome(
+                flag,
+                Fidelity::Exact,
+                format!("`{name}` was removed: XRT follows the link settings"),
+            ),
             (Some(bank), Some(set)) if set.flags[0].2 == bank => {
                 let message =
                     format!("`{name}` became a link setting for the arguments that take this buffer");

@@ -18,6 +18,12 @@ fn prerequisite(path: &Path) -> String {
     Vec::from_iter(path.iter().map(|part| paths::make_prerequisite(&part.to_string_lossy()))).join("/")
 }
 
+/// How many letters the names of two files end alike with, as `host-2d.c` and `kernel-2d.cl` do.
+fn shared_ending(a: &Path, b: &Path) -> usize {
+    let [a, b] = [a, b].map(|path| path.file_stem().unwrap_or_default().as_encoded_bytes().iter().rev());
+    a.zip(b).take_while(|(ours, theirs)| ours == theirs).count()
+}
+
 impl Host {
     /// `STEM_host.mk` for a port that has a makefile. Its host is the `main` among `files` that lies nearest.
     pub(super) fn build_file(&self, files: &BTreeSet<usize>, program: &Entry) -> Option<File> {
@@ -31,17 +37,24 @@ impl Host {
         };
         let included: BTreeSet<_> =
             files.iter().flat_map(|&at| &self.includes[at]).map(|it| it.file).collect();
-        let has_main = |&at: &usize| {
-            self.files[at]
-                .nodes()
-                .any(|it| self.files[at].definition(it).is_some_and(|(name, _)| name == "main"))
+        let (mains, others): (Vec<_>, Vec<_>) = files
+            .difference(&included)
+            .copied()
+            .filter(is_compiled)
+            .partition(|&at| self.files[at].defines_main);
+        let kernels_named = |at| {
+            let (kernels, read) =
+                (program.outlines.iter().flat_map(|it| &it.original.kernels), self.with_includes([at]));
+            kernels
+                .filter(|kernel| {
+                    read.iter().any(|&it| self.files[it].mentions(&format!("\"{}\"", kernel.name)))
+                })
+                .count()
         };
-        let (mains, others): (Vec<_>, Vec<_>) =
-            files.difference(&included).copied().filter(is_compiled).partition(has_main);
-        let launches =
-            |at| self.with_includes([at]).iter().any(|&it| self.files[it].first_kernel_call().is_some());
-        let main =
-            mains.iter().copied().rev().max_by_key(|&at| (nearness(path(at), makefile), launches(at)))?;
+        let fit = |&at: &usize| {
+            (nearness(path(at), makefile), kernels_named(at), shared_ending(path(at), makefile))
+        };
+        let main = mains.iter().copied().rev().max_by_key(fit)?;
 
         // With several programs, a source belongs to the one whose folder holds it, or which includes its header.
         let (home, headers) = (paths::folder_at(path(main)), self.with_includes([main]));

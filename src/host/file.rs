@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
 use tree_sitter::{Node, Parser, Tree};
 
 use crate::preprocess::{Environment, Flags, Unit, preprocess};
@@ -13,6 +14,9 @@ pub(super) struct HostFile {
     pub id: FileId,
     /// That of the file, and then one for each macro's body, which the grammar leaves as text.
     trees: Vec<Tree>,
+    /// Every name, and every string with its quotes.
+    words: FxHashSet<String>,
+    pub defines_main: bool,
 }
 
 /// A call, or the construction of an object as in `cl::Kernel sum(program, "sum")`.
@@ -86,7 +90,11 @@ impl HostFile {
         let trees = std::iter::once(whole).chain(bodies.into_iter().filter_map(of_body)).collect();
         let empty = sources.add_built_in("<empty>", Vec::new());
         let nothing = Environment { predefined: "", header: |_| None, forced: &[], folds_constants: false };
-        Ok(Self { unit: preprocess(sources, empty, &Flags::default(), &nothing)?, id, trees })
+        let unit = preprocess(sources, empty, &Flags::default(), &nothing)?;
+        let file = Self { unit, id, trees, words: FxHashSet::default(), defines_main: false };
+        let words = file.names(|_| true).chain(file.strings()).map(|it| file.text(it).to_owned()).collect();
+        let defines_main = file.nodes().any(|it| file.definition(it).is_some_and(|(name, _)| name == "main"));
+        Ok(Self { words, defines_main, ..file })
     }
 
     pub fn source(&self) -> &SourceFile {
@@ -116,8 +124,9 @@ impl HostFile {
         self.nodes().filter(move |&node| is_name(node) && wanted(self.text(node)))
     }
 
-    pub fn mentions(&self, name: &str) -> bool {
-        self.names(|own| own == name).next().is_some()
+    /// Whether it holds this name, or this string in quotes.
+    pub fn mentions(&self, word: &str) -> bool {
+        self.words.contains(word)
     }
 
     /// What stands between the quotes, if the node is a string.

@@ -17,8 +17,7 @@ const MOST_ARGUMENTS: usize = 1024;
 #[derive(Default)]
 pub(super) struct Flow {
     pub launches: Vec<Enqueued>,
-    /// For each argument that is set: the kernel, the position, and the name of what it gets.
-    pub arguments: Vec<(String, usize, String)>,
+    pub settings: Vec<Setting>,
     /// The names that stand for a string or a whole number.
     strings: BTreeMap<String, String>,
     numbers: BTreeMap<String, usize>,
@@ -26,6 +25,15 @@ pub(super) struct Flow {
     kernels: BTreeMap<String, String>,
     /// For each kernel handle, its arguments so far.
     current: BTreeMap<String, BTreeMap<usize, Argument>>,
+}
+
+/// A call that sets an argument, as far as the text tells.
+pub(super) struct Setting {
+    /// The kernel, and the position.
+    pub argument: Option<(String, usize)>,
+    pub value: Option<String>,
+    /// Whether the size that it gives is that of a buffer's handle.
+    pub says_buffer: bool,
 }
 
 struct Argument {
@@ -88,10 +96,7 @@ impl Flow {
         for file in files {
             flow.current.values_mut().flat_map(BTreeMap::values_mut).for_each(|it| it.unset_in.clear());
             for node in file.nodes() {
-                if let Some((name, value)) = assignment(node).or_else(|| definition(node)) {
-                    let number = file.text(value).trim().parse::<usize>().ok();
-                    flow.numbers.extend(last_name(file, name).zip(number));
-                }
+                flow.count(file, node);
                 if let Some(call) = file.call(node) {
                     flow.create(file, &call)
                         .or_else(|| flow.set(file, &call))
@@ -100,6 +105,24 @@ impl Flow {
             }
         }
         flow
+    }
+
+    /// Follows the variables that may number arguments.
+    fn count(&mut self, file: &HostFile, node: Node) -> Option<()> {
+        let (name, number) = if node.kind() == "update_expression" {
+            let (name, user) = (last_name(file, node)?, node.parent()?.kind());
+            // `set` counts those in its own call. The counter of a loop has many values.
+            let is_once = (user != "argument_list")
+                .then(|| user == "expression_statement" && file.text(node).contains("++"))?;
+            let next = self.numbers.get(&name).filter(|_| is_once).map(|it| it.saturating_add(1));
+            (name, next)
+        } else {
+            let (name, value) = assignment(node).or_else(|| definition(node))?;
+            (last_name(file, name)?, file.text(value).trim().trim_end_matches(['u', 'U']).parse().ok())
+        };
+        self.numbers.remove(&name);
+        self.numbers.extend(number.map(|number| (name, number)));
+        Some(())
     }
 
     fn learn_strings(&mut self, file: &HostFile) {
@@ -154,10 +177,16 @@ impl Flow {
                 .ok()
                 .or(self.numbers.get(file.text(position)).copied()),
         };
-        let (position, (key, kernel)) =
-            (position.filter(|&it| it < MOST_ARGUMENTS)?, self.handle(file, handle)?);
-        let name = last_name(file, value);
-        self.arguments.extend(name.clone().map(|name| (kernel, position, name)));
+        let (known, name) = (
+            position.filter(|&it| it < MOST_ARGUMENTS).zip(self.handle(file, handle)),
+            last_name(file, value),
+        );
+        self.settings.push(Setting {
+            argument: known.clone().map(|(position, (_, kernel))| (kernel, position)),
+            value: name.clone(),
+            says_buffer: call.arguments.iter().any(|&it| file.text(it).contains("cl_mem")),
+        });
+        let (position, (key, _)) = known?;
         let others =
             ancestors(call.node).filter_map(|it| Some(it.child_by_field_name("alternative")?.byte_range()));
         let unset_in = others.filter(|branch| !branch.contains(&call.node.start_byte())).collect();
@@ -193,7 +222,7 @@ pub(super) fn assignment(node: Node) -> Option<(Node, Node)> {
 }
 
 /// The name and the body of a macro without parameters.
-fn definition(node: Node) -> Option<(Node, Node)> {
+pub(super) fn definition(node: Node) -> Option<(Node, Node)> {
     (node.kind() == "preproc_def")
         .then(|| node.child_by_field_name("name").zip(node.child_by_field_name("value")))?
 }

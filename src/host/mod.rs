@@ -95,7 +95,7 @@ impl Host {
         let outlines: Vec<_> =
             kernels.programs.iter().filter_map(|program| program.outlines.as_ref()).collect();
         let (libraries, sets, always_read) =
-            (names::Libraries::among(&self.files), self.buffer_sets(), self.always_read());
+            (names::Libraries::among(&self.files), self.buffers().sets, self.always_read());
         let is_opencl =
             |program: &&Entry| program.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cl"));
         for (&at, rewrite) in rewrites {

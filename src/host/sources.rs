@@ -123,10 +123,19 @@ fn find(
     // A bare name in angle brackets is the system's, even if the project has a `time.h` too.
     let may_be_own = include.is_quoted || name.iter().count() > 1;
     let fitting = named.iter().filter(|path| may_be_own && path.ends_with(&name));
-    direct.or_else(|| {
+    let among_named = || {
         let path = fitting.max_by_key(|path| nearness(path, from))?;
         Some((path.clone(), path.ancestors().nth(name.iter().count()).map(Path::to_owned)))
-    })
+    };
+    // A source that was named alone often has its header beside it.
+    let beside_its_source = || {
+        let sources = named.iter().filter(|path| include.is_quoted && path.file_stem() == name.file_stem());
+        let mut folders = sources.filter_map(|path| path.parent());
+        folders
+            .find(|folder| folder.join(&name).is_file())
+            .map(|folder| (folder.join(&name), Some(folder.to_owned())))
+    };
+    direct.or_else(among_named).or_else(beside_its_source)
 }
 
 /// How many folders two paths share.

@@ -292,7 +292,7 @@ impl Reader<'_> {
         Ok(Placement {
             platform: written.platform.as_ref().map(platform).transpose()?,
             banks,
-            buffers: Vec::new(),
+            ..Placement::default()
         })
     }
 

@@ -195,7 +195,7 @@ pub fn run(job: &Job, rewrite: Rewrite) -> Result<Migration, Diagnostic> {
     let host_dirs =
         job.host.iter().flat_map(|_| &candidates).flat_map(|it| it.settings.flags.include_dirs.clone());
     let host = host::Host::read(&discover::host_files(job)?, &Vec::from_iter(BTreeSet::from_iter(host_dirs)));
-    let from_host = port::Placement { buffers: host.buffers(), ..Default::default() };
+    let from_host = host.placement();
     let placed =
         |task: &Task| rewrite(&Task { placement: task.placement.refined(&from_host), ..task.clone() });
     let runner = Runner::new(job, &placed);

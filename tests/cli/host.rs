@@ -263,6 +263,52 @@ fn arguments_that_may_get_one_buffer_share_a_bank() {
 }
 
 #[test]
+fn a_flag_behind_a_macro_counts_and_a_host_that_cannot_be_traced_keeps_one_bank() {
+    let link = |passing: &str| {
+        let host = format!(
+            "#define FAR (CL_MEM_HETEROGENEOUS_INTELFPGA | CL_CHANNEL_3_INTELFPGA)\n\
+             int main() {{ k = clCreateKernel(p, \"shift\", 0); log = clCreateBuffer(c, FAR, n, 0, 0); a = make(); b = make();\n\
+             clSetKernelArg(k, 2, 8, &log); {passing} }}"
+        );
+        let project = Project::new(&[("k.cl", SHIFT), ("host.c", &host)]);
+        project.port("k.cl --host host.c --target vitis-cpp --platform u250 -o out").exits(0);
+        assert!(project.read("out/host.c").contains("#define FAR (0)"));
+        let link = project.read("out/k.cfg");
+        assert!(link.contains("log:DDR[2]"), "{link}");
+        link.matches("sp=").count()
+    };
+    let counted =
+        "int i = 0; clSetKernelArg(k, i, sizeof(cl_mem), &a); i++; clSetKernelArg(k, i, sizeof(cl_mem), &b);";
+    assert_eq!(link(counted), 3);
+    assert_eq!(link("for (int i = 0; i < 2; i++) clSetKernelArg(k, i, sizeof(cl_mem), &all[i]);"), 1);
+    assert_eq!(
+        link("clSetKernelArg(k, 0, sizeof(cl_mem), next(0)); clSetKernelArg(k, 1, sizeof(cl_mem), &b);"),
+        1
+    );
+}
+
+#[test]
+fn each_port_is_built_with_its_own_host() {
+    let main = format!("#include \"util.h\"\n{LAUNCHER}int main() {{}}\n");
+    let project = Project::new(&[
+        ("app/k-2d.cl", KERNEL),
+        ("app/k-3d.cl", KERNEL),
+        ("app/host-2d.c", &main),
+        ("app/host-3d.c", &main),
+        ("lib/util.c", "#include \"util.h\"\n"),
+        ("lib/util.h", ""),
+    ]);
+    project.port("app --host app --host lib/util.c --target vitis-cpp -o out").exits(0);
+    for name in ["2d", "3d"] {
+        let build = project.read(&format!("out/app/k-{name}_host.mk"));
+        assert!(
+            build.ends_with(&format!(":= host-{name}.c ../lib/util.c\nHOST_FLAGS := -I../lib\n")),
+            "{build}"
+        );
+    }
+}
+
+#[test]
 fn a_generated_host_refuses_what_the_port_cannot_run() {
     let kernel = "kernel void k(global int *from, global int *to, local int *tile) { to[get_global_id(0)] = *tile = *from; }";
     let project = Project::new(&[("k.cl", kernel)]);
@@ -282,6 +328,7 @@ fn a_generated_host_refuses_what_the_port_cannot_run() {
     );
     host(r#""a", "a", { local = 4 }"#, "--target vitis-cpp").exits(2).says("for both `from` and `to`");
     host(r#""a", "b", { local = 20000 }"#, "--target vitis-cpp").exits(2).says("is at most 16384");
+    host(r#""a", "b", { local = 20000 }"#, "--target vitis-cpp -DLOCAL_ARGUMENT_BYTES=(32*1024)").exits(0);
     host(r#""a", "b", { local = 4 }"#, "--target vitis --api xrt").exits(2).says("only kernels in C++");
 }
 

@@ -87,7 +87,7 @@ fn a_host_fails_without_its_helpers() {
 #[test]
 fn the_cpp_bindings_on_one_bank_and_on_several() {
     let apart = "--bank reverse.from=DDR[1] --bank reverse.to=DDR[2] --bank index.grid=DDR[3] --bank fill_high.data=DDR[1]";
-    for (banks, compiler) in [("--literal", "clang++"), (apart, "g++")] {
+    for (banks, compiler) in [("", "clang++"), (apart, "g++")] {
         let printed = Project::of(Path::new("tests/judges/hosts")).run(&format!(
             "mkdir device; mv steps.cl device; set -f
              hlsport intel2xilinx device --host . --target vitis-cpp {banks} --no-check -o out

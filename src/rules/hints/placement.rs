@@ -132,7 +132,12 @@ impl<'a> Banks<'a> {
         let mut sets = self.sets(&free);
         sets.retain(|set| is_for_all || set.iter().any(|it| gains(self.kernel_of(it.argument))));
         let mut banks = self.asked.clone();
-        if is_for_all || sets.len() > 1 {
+        if self.placement.has_untraced_buffers && self.count_ports(&free) <= Bank::MOST_PORTS {
+            if let [first, _, ..] = &sets[..] {
+                let message = "the ports stay in one bank, since the host's text does not show which get the same buffer";
+                self.warn(first[0].argument, message.into(), "`--bank` gives an argument another");
+            }
+        } else if is_for_all || sets.len() > 1 {
             banks.extend(self.spread(ports, sets, &named.clone().unwrap_or_else(Platform::usual)));
         }
         let is_spread = BTreeSet::from_iter(free.iter().filter_map(|it| banks.get(&it.argument))).len() > 1;
