@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Amount, Design, Hint, Split, SplitKind};
-use crate::sema::{Types, VarId};
+use crate::sema::{Space, Types, VarId};
 
 /// How the other vendor comes closest to a way of dividing an array.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,7 +24,10 @@ struct Shape {
 
 impl Shape {
     fn of(design: &Design, var: VarId) -> Option<Shape> {
-        let (element, extents) = design.types.dimensions(design[var].ty);
+        // A `__local` argument stands for an array whose first extent is not known.
+        let row = design.types.pointee(design[var].ty).filter(|_| design.facts().space(var) == Space::Local);
+        let (element, mut extents) = design.types.dimensions(row.unwrap_or(design[var].ty));
+        extents.splice(..0, row.map(|_| 0));
         let size = design.types.size(element) as i64;
         (!extents.is_empty() && element != Types::UNKNOWN && size > 0).then_some(Shape { size, extents })
     }
@@ -48,16 +51,6 @@ impl Shape {
 
 fn exact_log(number: i64) -> Option<u32> {
     (number > 0 && number.count_ones() == 1).then(|| number.ilog2())
-}
-
-fn product(a: &Amount, b: &Amount) -> Amount {
-    let value = a.value.zip(b.value).and_then(|(a, b)| a.checked_mul(b));
-    match value {
-        Some(value) if a.is_literal() && b.is_literal() => value.into(),
-        _ if a.text == "1" => b.clone(),
-        _ if b.text == "1" => a.clone(),
-        _ => Amount { value, text: format!("{} * {}", a.operand(), b.operand()) },
-    }
 }
 
 /// The elements in a word of `bytes`. People write `4 * LANES`, and that gives `LANES`.
@@ -100,14 +93,14 @@ pub fn partition_for_banks(design: &Design, var: VarId) -> Option<Banking<Split>
         }
         banks = (1 << count).into();
     }
-    let factor = Some(product(&banks, &lanes)).filter(|factor| factor.text != "1")?;
+    let factor = Some(banks.times(&lanes)).filter(|factor| factor.text != "1")?;
     let total = shape.extents.iter().fold(1u64, |total, &extent| total.saturating_mul(extent));
     let (last, pieces) = (shape.last_extent(), factor.value.map_or(0, |pieces| pieces.max(0) as u64));
     // Banks go on round the ends of rows, and a partition starts again in each.
     let fits_rows = shape.rank() == 1 || last.is_multiple_of(pieces);
     let (kind, dimension, is_same) = match pieces {
         _ if last == 0 || pieces <= last => (SplitKind::Cyclic(factor), shape.rank(), fits_rows),
-        _ if pieces >= total => (SplitKind::Complete, 0, true),
+        _ if pieces >= total && total > 0 => (SplitKind::Complete, 0, true),
         _ => (SplitKind::Complete, shape.rank(), false),
     };
     Some(Banking { hints: Split { kind, dimension: dimension.into() }, is_exact: is_exact && is_same })
@@ -143,7 +136,7 @@ pub fn banks_for(design: &Design, var: VarId) -> Option<Banking<Vec<Hint>>> {
     };
     match &hints[..] {
         [Hint::Reshape(split)] => {
-            let hints = vec![Hint::BankWidth(product(&size, &lanes_of(split)?))];
+            let hints = vec![Hint::BankWidth(size.times(&lanes_of(split)?))];
             return Some(Banking { hints, is_exact: false });
         }
         [Hint::Partition(split)] if lanes_of(split).is_some() => {

@@ -46,6 +46,16 @@ impl Amount {
         if is_wrapped || self.is_literal() { self.text.clone() } else { format!("({self})") }
     }
 
+    pub fn times(&self, other: &Amount) -> Amount {
+        let value = self.value.zip(other.value).and_then(|(a, b)| a.checked_mul(b));
+        match value {
+            Some(value) if self.is_literal() && other.is_literal() => value.into(),
+            _ if self.text == "1" => other.clone(),
+            _ if other.text == "1" => self.clone(),
+            _ => Amount { value, text: format!("{} * {}", self.operand(), other.operand()) },
+        }
+    }
+
     /// Whether it is one name or number.
     pub fn is_word(&self) -> bool {
         self.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')

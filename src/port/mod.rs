@@ -141,8 +141,7 @@ pub struct Port {
 
 /// The rules of all targets.
 pub(crate) fn all_rules() -> Vec<&'static rules::engine::Rule> {
-    let of_targets = rules::all().into_iter().chain(crate::cpp::RULES).chain(crate::from_cpp::RULES);
-    of_targets.chain([&restructure::RULE]).collect()
+    rules::all().into_iter().chain(crate::cpp::RULES).chain(crate::from_cpp::RULES).collect()
 }
 
 /// Ports `input` from the other vendor's dialect. Fails if it cannot be read or parsed.

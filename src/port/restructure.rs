@@ -11,21 +11,9 @@ use crate::dialect::{Design, Dialect};
 use crate::estimate::{Estimate, Settings, Sizes};
 use crate::finding::Finding;
 use crate::rules::Options;
-use crate::rules::engine::{Rewrites, Rule};
+use crate::rules::engine::{RESTRUCTURE, Rewrites};
 use crate::sema::{FunctionId, StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
-
-pub(super) const RULE: Rule = Rule {
-    name: "restructure",
-    explanation: "\
-Says where a port to C++ keeps the shape of the original, although a rewrite for speed applies.
-
-With `--target vitis-cpp`, loops and accesses to memory are restructured by default. A kernel keeps a rewrite
-if the cost model gives it at least 2% fewer cycles, and its added arrays and FIFOs fit `--on-chip-budget`.
-If the check is conclusive only for the literal port, that one is written. `--literal` switches all rewrites
-off, and a comment such as `// hlsport: skip flatten` switches one off in one place.",
-    apply: |_| {},
-};
 
 /// A rewrite costs its reader some effort, so it must save one cycle in this many.
 const LEAST_GAIN: u64 = 50;
@@ -169,7 +157,7 @@ impl<'a> Weighing<'a> {
         let (original, mut kernels) = (self.original, self.original.kernels());
         let place =
             kernels.find(|(_, it)| it.name == kernel).map(|(_, it)| original.unit.place(it.name_token));
-        Finding::new(RULE.name, Level::Note, place.unwrap_or_else(|| top_of(original)), message)
+        Finding::new(RESTRUCTURE.name, Level::Note, place.unwrap_or_else(|| top_of(original)), message)
     }
 
     fn fault(&self, what: &str) -> Finding {
@@ -182,7 +170,7 @@ pub(super) fn top_of(original: &Design) -> Place {
 }
 
 pub(super) fn own_fault(place: Place, message: String) -> Finding {
-    Finding::new(RULE.name, Level::Warning, place, message)
+    Finding::new(RESTRUCTURE.name, Level::Warning, place, message)
         .help("the fault is hlsport's own: please report it with this kernel")
 }
 

@@ -8,6 +8,7 @@ use crate::check::{self, Outcome, Reason, Verdict};
 use crate::cpp::{self, Package};
 use crate::dialect::{Design, Dialect};
 use crate::finding::Finding;
+use crate::rules::engine::RESTRUCTURE;
 use crate::rules::target_rules;
 use crate::source::{Diagnostic, Level};
 
@@ -70,7 +71,7 @@ fn check_either(
         _ => {
             let message = format!("the port stays literal, since the restructured one is inconclusive{why}");
             let help = "a launch file or a larger `--budget` may settle it; `--no-check` writes it unchecked";
-            Some(Finding::new(restructure::RULE.name, Level::Warning, place, message).help(help))
+            Some(Finding::new(RESTRUCTURE.name, Level::Warning, place, message).help(help))
         }
     });
     Ok((literal, second))

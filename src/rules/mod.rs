@@ -7,6 +7,7 @@ mod leftover;
 pub mod loops;
 pub mod memory;
 pub mod optimize;
+pub(crate) mod partitions;
 pub mod shift;
 pub mod target_rules;
 
@@ -52,7 +53,7 @@ pub fn all() -> Vec<&'static Rule> {
         .flat_map(|pass| pass.rules)
         .copied();
     let mut rules: Vec<_> = registered
-        .chain([&leftover::RULE, &target_rules::RULE])
+        .chain([&leftover::RULE, &target_rules::RULE, &engine::RESTRUCTURE])
         .chain(optimize::RULES.iter().copied())
         .collect();
     rules.sort_by_key(|rule| rule.name);

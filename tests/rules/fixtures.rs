@@ -66,6 +66,8 @@ fn every_rule_has_a_fixture() {
     // No port runs these. tests/analyze does.
     unused.retain(|name| hlsport::rules::optimize::RULES.iter().all(|rule| rule.name != *name));
     unused.retain(|name| *name != hlsport::rules::optimize::pipes::RULE.name);
+    // It only chooses among other rules, and tests/nests holds it to that.
+    unused.retain(|name| *name != hlsport::rules::engine::RESTRUCTURE.name);
     for (folder, source) in
         [("intel", Dialect::Intel), ("xilinx", Dialect::Xilinx), ("refused", Dialect::Intel)]
     {
@@ -78,7 +80,7 @@ fn every_rule_has_a_fixture() {
         }
     }
     // Only C++ ports run the rules of `loops`.
-    for kernel in ["barriers", "order"] {
+    for kernel in ["barriers", "order", "nests"] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/cpp/kernels/{kernel}.cl"));
         let design = Input::open(&path, Flags::default()).unwrap().read_detecting().unwrap();
         let port =

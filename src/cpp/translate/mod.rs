@@ -154,7 +154,8 @@ impl<'r, 'a> Translation<'r, 'a> {
         }
     }
 
-    fn pragmas_after(&mut self, token: TokenId, indentation: &[u8], pragmas: &[Pragma]) {
+    /// Declares the names that stand for macros in these pragmas.
+    fn aliases_in(&self, pragmas: &[Pragma]) -> Code {
         let named: BTreeSet<_> = pragmas
             .iter()
             .flat_map(|it| words(it.to_string().as_bytes()).map(String::from).collect::<Vec<_>>())
@@ -162,7 +163,11 @@ impl<'r, 'a> Translation<'r, 'a> {
         let declare = |alias| {
             Some(Declaration::new("static constexpr int", alias).init(Expr::name(self.aliases.get(alias)?)))
         };
-        let aliases: Code = named.iter().filter_map(declare).collect();
+        named.iter().filter_map(declare).collect()
+    }
+
+    fn pragmas_after(&mut self, token: TokenId, indentation: &[u8], pragmas: &[Pragma]) {
+        let aliases = self.aliases_in(pragmas);
         if self.editor.ends_use(token) {
             let at = self.editor.after(token);
             self.editor.lines(self.editor.past_comment(at), indentation, aliases.then(pragma_lines(pragmas)));

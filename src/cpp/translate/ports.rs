@@ -103,6 +103,7 @@ impl Translation<'_, '_> {
             "pass its size in bytes, as a `uint`, in its place",
         );
         let memory = Code::from(inner.iter().fold(memory, |memory, &extent| memory.array(extent as i64)))
+            .then(self.argument_hints(var, &array))
             .then(is_moved.then(|| pointer.init(Expr::name(array))));
         (memory, Expr::call("OCL_REQUIRE", [Expr::name(size).le(bytes)]))
     }

@@ -11,10 +11,11 @@ use crate::dialect::hls::{PipelineStyle, Pragma, is_pragma_keyword};
 use crate::dialect::{
     Amount, Dependence, Design, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks, pragma_site,
 };
-use crate::edit::{Assumption, numbered, portable_text};
+use crate::edit::{Assumption, Code, numbered, portable_text};
 use crate::finding::Fidelity::{self, Approximate, Dropped, Exact};
 use crate::preprocess::Tokens;
 use crate::rules::engine::Report;
+use crate::rules::partitions;
 use crate::sema::*;
 use crate::source::text::words;
 
@@ -29,13 +30,20 @@ impl Translation<'_, '_> {
     pub(super) fn annotations(&mut self) {
         let (design, mut outcomes) = (self.design, Outcomes::default());
         self.loop_hints(&mut outcomes);
+        let needed = partitions::needed(design, self.rw.options.partition_limit);
         for stmt in
             design.stmts.values().filter(|it| it.parent.is_some_and(|it| design.as_loop(it).is_none()))
         {
             let StmtKind::Declaration(declaration) = stmt.kind else { continue };
             let vars = design[declaration].vars.iter();
-            let pragmas: Vec<_> = vars.flat_map(|&var| self.storage_hints(var, &mut outcomes)).collect();
+            let of_var =
+                |&var| [self.storage_hints(var, &mut outcomes), self.banks_for_lanes(var, &needed)].concat();
+            let pragmas: Vec<_> = vars.flat_map(of_var).collect();
             self.pragmas_after(stmt.tokens.last, self.editor.indentation(stmt.tokens.first), &pragmas);
+        }
+        // The kernel's opening declares the arrays of `__local` arguments, with these pragmas.
+        for &var in design.kernels().flat_map(|(_, kernel)| &kernel.parameters) {
+            self.storage_hints(var, &mut outcomes);
         }
         self.block_hints(&mut outcomes);
         self.table_hints(&mut outcomes);
@@ -186,12 +194,16 @@ impl Translation<'_, '_> {
         let claims = |it: StmtId| {
             design
                 .hints(&design[it].annotations)
-                .filter(|(_, it)| matches!(it, Hint::Dependence(_)))
-                .map(|(_, it)| it)
+                .filter_map(|(_, hint)| match hint {
+                    Hint::Dependence(claim) => Some(Dependence { expr: None, ..claim }),
+                    _ => None,
+                })
                 .collect::<Vec<_>>()
         };
         let covers = |outer: StmtId| {
-            let is_total = |it: &Hint| matches!(it, Hint::Dependence(it) if it.variable.is_none() && !it.exists && !it.within_iteration && it.direction.is_none());
+            let is_total = |it: &Dependence| {
+                it.variable.is_none() && !it.exists && !it.within_iteration && it.direction.is_none()
+            };
             let theirs = claims(outer);
             theirs.iter().any(is_total) || claims(stmt).iter().all(|it| theirs.contains(it))
         };
@@ -238,7 +250,13 @@ impl Translation<'_, '_> {
     /// The pragmas that follow a variable's declaration.
     pub(super) fn storage_hints(&mut self, var: VarId, outcomes: &mut Outcomes) -> Vec<Pragma> {
         let (design, variable, mut pragmas) = (self.design, &self.design[var].name, Vec::new());
-        if !matches!(design.types[design[var].ty], Type::Array { .. }) {
+        if !matches!(
+            design.types[design[var].ty],
+            Type::Array { .. } | Type::Pointer { space: Space::Local, .. }
+        ) || matches!(
+            (design[var].scope, design.types[design[var].ty]),
+            (Scope::Block(_), Type::Pointer { .. })
+        ) {
             return pragmas;
         }
         let partition = |split| Pragma::Partition { variable: variable.clone(), split };
@@ -274,6 +292,39 @@ impl Translation<'_, '_> {
             outcomes.insert(id, (fidelity, vec![pragma]));
         }
         pragmas
+    }
+
+    /// The pragmas for `array`, which is the memory behind a `__local` argument.
+    pub(super) fn argument_hints(&mut self, var: VarId, array: &str) -> Code {
+        let needed = partitions::needed(self.design, self.rw.options.partition_limit);
+        let mut pragmas = self.storage_hints(var, &mut Outcomes::default());
+        pragmas.extend(self.banks_for_lanes(var, &needed));
+        for pragma in &mut pragmas {
+            if let Pragma::Partition { variable, .. }
+            | Pragma::Reshape { variable, .. }
+            | Pragma::BindStorage { variable, .. } = pragma
+            {
+                *variable = array.into();
+            }
+        }
+        self.aliases_in(&pragmas).then(super::pragma_lines(&pragmas))
+    }
+
+    /// The partitions that the pipelines need of an array, beyond those that its hints ask for.
+    fn banks_for_lanes(&mut self, var: VarId, needed: &BTreeMap<VarId, Vec<Split>>) -> Vec<Pragma> {
+        let (Var { name, name_token, .. }, Some(splits)) = (&self.design[var], needed.get(&var)) else {
+            return Vec::new();
+        };
+        self.report(&PRAGMAS, *name_token, Approximate, partitions::reason(name));
+        let pragma = |split: &Split| {
+            let kind = match split.kind.clone() {
+                SplitKind::Cyclic(factor) => SplitKind::Cyclic(self.in_pragma(factor, name)),
+                SplitKind::Block(factor) => SplitKind::Block(self.in_pragma(factor, name)),
+                complete => complete,
+            };
+            Pragma::Partition { variable: name.clone(), split: Split { kind, ..split.clone() } }
+        };
+        splits.iter().map(pragma).collect()
     }
 
     fn spell_split(&mut self, id: AnnotationId, Split { kind, dimension }: Split, variable: &str) -> Split {

@@ -3,9 +3,9 @@
 use super::{Editor, Role};
 use crate::edit::statements::{self, hint_span, own_span, whole_span};
 use crate::edit::{Code, Expr, layout};
-use crate::preprocess::Tokens;
+use crate::preprocess::{TokenId, Tokens};
 use crate::sema::{ExprId, Program, StmtId, StmtKind};
-use crate::source::Edit;
+use crate::source::{Edit, Span};
 
 impl Editor<'_> {
     /// The user's expression, with the changes made so far inside it.
@@ -22,7 +22,41 @@ impl Editor<'_> {
         if matches!(program[stmt].kind, StmtKind::Declaration(_)) { text } else { text.one_statement() }
     }
 
-    /// The same for the body of a loop or a branch, without its braces.
+    /// `code`, with the comments that stand above a statement and at the end of its last line.
+    pub fn with_comments_of(&mut self, program: &Program, stmt: StmtId, code: Code) -> Code {
+        if !self.is_plain(program, stmt) {
+            return code;
+        }
+        let whole = whole_span(program, stmt);
+        let above = self.comments_before(program[stmt].lead, whole.before());
+        let after = self.unit.sources.text(whole.after().to(self.past_comment(whole))).trim_ascii();
+        above.then(match after.is_empty() {
+            true => code,
+            false if code.is_empty() => Code::written(after),
+            false => Code::written([code.as_ref(), b" ", after].concat()),
+        })
+    }
+
+    /// The comments between the last statement of a block and its closing brace.
+    pub fn closing_comments(&mut self, program: &Program, block: StmtId) -> Code {
+        let last = program[block].tokens.last;
+        let is_block = matches!(program[block].kind, StmtKind::Block(_)) && self.is_plain(program, block);
+        if is_block { self.comments_before(last, self.unit.use_site(last).before()) } else { Code::default() }
+    }
+
+    /// The comments from the token before `token` up to `end`, but for one that ends the line of a statement.
+    fn comments_before(&self, token: TokenId, end: Span) -> Code {
+        let (unit, previous) = (self.unit, self.unit.use_site(token.previous()));
+        let start =
+            if unit.text(token.previous()) == "{" { previous.after() } else { self.past_comment(previous) };
+        let is_gap = start.file == end.file && start.end <= end.start;
+        let gap = if is_gap { unit.sources.text(start.to(end)).trim_ascii() } else { b"" };
+        let indentation = unit.sources[end.file].indentation(end.start);
+        let line = |line: &[u8]| Code::written(line.strip_prefix(indentation).unwrap_or(line));
+        bstr::ByteSlice::lines(gap).map(line).collect()
+    }
+
+    /// The body of a loop or a branch without its braces, with the changes made so far inside it.
     pub fn body(&mut self, program: &Program, stmt: StmtId) -> Code {
         let Tokens { first, last } = program[stmt].tokens;
         if !matches!(program[stmt].kind, StmtKind::Block(_)) || first.next() == last {

@@ -15,7 +15,7 @@ pub mod vendor_branches;
 
 pub use annotations::{Keep, Owner};
 pub use options::{Options, ShiftStyle, Tuning};
-pub use restructuring::Rewrites;
+pub use restructuring::{RESTRUCTURE, Rewrites};
 pub use rewriter::{Report, Rewriter};
 pub(super) use rounds::reread;
 pub use rounds::run;
@@ -96,6 +96,8 @@ pub struct Rewritten {
     signatures: std::collections::BTreeMap<(Span, String), (Signature, bool)>,
     /// The kernels and their buffers whose reads depend on none of their writes, with what that rests on.
     independent: std::collections::BTreeMap<[String; 2], Vec<crate::edit::Assumption>>,
+    /// The names, which only rules have used, of the counters of loops whose iterations are independent.
+    parallel_counters: FxHashSet<String>,
     history: Vec<Trail>,
     /// What has been guarded, with the guard's place in the original.
     guarded: FxHashSet<(Span, String, Option<Expr>, Breach)>,

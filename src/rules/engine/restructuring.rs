@@ -5,7 +5,19 @@ use std::collections::BTreeSet;
 use super::{Report, Rewriter, Rule};
 use crate::dialect::Target;
 use crate::edit::{Assumption, Editor};
-use crate::sema::{FunctionId, VarId};
+use crate::sema::{FunctionId, StmtId, VarId};
+
+pub const RESTRUCTURE: Rule = Rule {
+    name: "restructure",
+    explanation: "\
+Says where a port to C++ keeps the shape of the original, although a rewrite for speed applies.
+
+With `--target vitis-cpp`, loops and accesses to memory are restructured by default. A kernel keeps a rewrite
+if the cost model gives it at least 2% fewer cycles, and its added arrays and FIFOs fit `--on-chip-budget`.
+If the check is conclusive only for the literal port, that one is written. `--literal` switches all rewrites
+off, and a comment such as `// hlsport: skip flatten` switches one off in one place.",
+    apply: |_| {},
+};
 
 /// Rewrites for speed, each as the name of a kernel and that of a rule.
 pub type Rewrites = BTreeSet<(String, &'static str)>;
@@ -49,6 +61,18 @@ impl Rewriter<'_> {
             self.note_restructured(function);
         }
         is_made
+    }
+
+    /// Records that the loops which count with `name` run over work-items, or over other independent iterations.
+    /// The user's code must not hold that name.
+    pub fn note_parallel_counter(&mut self, name: String) {
+        self.state.parallel_counters.insert(name);
+    }
+
+    /// Whether a rule wrote this loop, over iterations that may run in any order.
+    pub fn is_parallel_loop(&self, stmt: StmtId) -> bool {
+        let counter = self.design.facts().counted(stmt).map(|it| &self.design[it.counter].name);
+        counter.is_some_and(|name| self.state.parallel_counters.contains(name))
     }
 
     /// Records that the current rule has changed `function` for the sake of speed.

@@ -29,7 +29,7 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
     let input = original.input();
     let mut switches = Switches::of(&original.unit);
     let findings = std::mem::take(&mut switches.warnings);
-    let (link, rewrites, signatures, history, guarded) = Default::default();
+    let (link, rewrites, parallel_counters, signatures, history, guarded) = Default::default();
     let state = Rewritten {
         original: input.sources.clone(),
         input,
@@ -37,6 +37,7 @@ pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewr
         switches,
         link,
         rewrites,
+        parallel_counters,
         signatures,
         independent: Default::default(),
         history,

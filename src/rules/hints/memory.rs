@@ -2,6 +2,7 @@ use crate::dialect::{Banking, Hint, Split, SplitKind, banks_for, partition_for_b
 use crate::finding::Fidelity::{self, Approximate, Exact};
 use crate::rules::engine::marks::Memo;
 use crate::rules::engine::{Keep, Owner, Report, Rewriter, Rule, Unseen};
+use crate::rules::partitions;
 use crate::sema::{AnnotationId, Scope, Space, VarId};
 use crate::source::Span;
 
@@ -13,6 +14,8 @@ Partitions completely the arrays that Intel keeps in registers.
 Those are the arrays marked `register`, and the private ones that have only constant indexes once their loops
 are unrolled, up to `--partition-limit` elements. Where that holds for one dimension of up to 64 lanes, as in
 `line[LANES][WIDTH]`, that dimension is partitioned, since the lanes would otherwise share two ports.
+Any other array that a pipeline reaches more than twice in a cycle gets the cyclic or block partition that
+parts those accesses, as Intel's banks would.
 Going to Intel, a private array that is partitioned completely becomes `register`.
 
 ```c
@@ -69,6 +72,8 @@ fn hints_of_arrays(rw: &Rewriter) -> Vec<(VarId, Vec<(AnnotationId, Hint)>)> {
 
 fn registers(rw: &mut Rewriter) {
     let (design, facts, unseen) = (rw.design, rw.design.facts(), Unseen::new(rw));
+    let limit = rw.options.partition_limit;
+    let needed = std::cell::LazyCell::new(|| partitions::needed(design, limit));
     let mut marked = rustc_hash::FxHashSet::default();
     // One place in a macro's body declares arrays that must all want the hint.
     let mut unmarked = std::collections::BTreeMap::<Span, Vec<VarId>>::new();
@@ -127,6 +132,14 @@ fn registers(rw: &mut Rewriter) {
             );
             let memo = Memo::Implied(rw.source());
             rw.annotate(owner, rw.spell(&[split]), Some(memo), Report::new(at, Approximate, message));
+        } else if let [only] = vars[..]
+            && var.annotations.iter().all(|&it| design.vendor_of(it).is_none())
+            && let Some([split, ..]) = needed.get(&only).map(Vec::as_slice)
+            && !rw.is_generated(at)
+        {
+            let (hint, memo) = (Hint::Partition(split.clone()), Memo::Implied(rw.source()));
+            let report = Report::new(at, Approximate, partitions::reason(name));
+            rw.annotate(owner, rw.spell(&[hint]), Some(memo), report);
         }
     }
 }

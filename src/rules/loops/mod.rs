@@ -2,11 +2,20 @@
 //!
 //! Each leaves a whole program, which the next rule reads and the interpreter can run.
 
+mod bounds;
+mod claims;
+mod copies;
+mod counting;
 mod evaluation_order;
+mod flatten;
 pub(super) mod inline;
+mod interleave;
+mod lifetimes;
+mod linear;
+mod short;
 mod work_items;
 
-use super::engine::{Pass, Reads};
+use super::engine::{Pass, Reads, Rule};
 use crate::dialect::Design;
 use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtKind};
 
@@ -14,12 +23,24 @@ use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtKind};
 pub const TO_TASKS: &[Pass] = &[
     Pass::until_done(Reads::Source, &[&evaluation_order::RULE]),
     Pass::until_done(Reads::Source, &[&inline::RULE]),
+    for_speed(&[&work_items::compute_units::RULE]),
     Pass::until_done(Reads::Source, &[&work_items::PREPARATION]),
-    Pass::until_done(Reads::Source, &[&work_items::RULE]),
+    Pass::until_done(Reads::Source, &[&work_items::RULE, &work_items::MERGE_GROUPS]),
 ];
 
 /// The rewrites for speed that work on the loops of tasks.
-pub const FOR_SPEED: &[Pass] = &[];
+pub const FOR_SPEED: &[Pass] = &[
+    for_speed(&[&bounds::RULE]),
+    for_speed(&[&short::RULE]),
+    for_speed(&[&interleave::RULE]),
+    for_speed(&[&flatten::RULE]),
+    for_speed(&[&claims::RULE]),
+];
+
+/// A rewrite for speed leaves inactive branches as they are.
+const fn for_speed(rules: &'static [&'static Rule]) -> Pass {
+    Pass::until_done(Reads::SourceWith(&[]), rules)
+}
 
 fn is_barrier(design: &Design, expr: ExprId) -> bool {
     matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)))

@@ -8,6 +8,8 @@ use super::jumps;
 use super::regions::{Region, Regions};
 use crate::dialect::Design;
 use crate::preprocess::Tokens;
+use crate::rules::loops::counting::{declared_by, mentions};
+use crate::rules::loops::lifetimes;
 use crate::sema::*;
 
 /// Where a variable that a region declares ends up.
@@ -17,6 +19,8 @@ pub enum Home {
     Region,
     /// Before the region's loop: there is one for the group, or its value never crosses a barrier.
     Group,
+    /// The same, without the value that it is declared with, which nothing reads.
+    Unset,
     /// It is computed again in each region that needs it.
     Recomputed,
     /// In an array with an element for each work-item.
@@ -80,11 +84,6 @@ impl Homes {
             region.stmts.iter().flat_map(|&stmt| design.stmts_in(stmt)).flat_map(|it| design.own_exprs(it));
         all.filter(move |root| !gone.contains(root))
     }
-}
-
-fn declared_by(design: &Design, stmt: StmtId) -> impl Iterator<Item = VarId> + '_ {
-    let vars = if let StmtKind::Declaration(id) = design[stmt].kind { &design[id].vars[..] } else { &[] };
-    vars.iter().copied()
 }
 
 /// Who can compute a value that rests on no memory. It may be computed anywhere in its scope.
@@ -197,40 +196,17 @@ impl Search<'_> {
             .then_some(counters)
     }
 
-    /// Whether every use follows an assignment in the same region, or lies in a `for` that starts with one.
+    /// Whether the group can declare it as it is written, and no value of it crosses a barrier.
     fn never_crosses(&self, var: VarId) -> bool {
-        let (design, facts) = (self.design, self.design.facts());
-        let covered = |&assignment: &ExprId| {
-            let ExprKind::Assign { target, value } = design[assignment].kind else { return None };
-            let mut users =
-                std::iter::successors(design.parent_expr(assignment), |&inner| design.parent_expr(inner));
-            let stmt = design.stmt_of(assignment)?;
-            let is_certain = matches!(design[stmt].kind, StmtKind::Expr(_))
-                && users.all(|user| matches!(design[user].kind, ExprKind::Comma(..)));
-            let is_whole = design.as_var(target).is_some();
-            (is_whole && is_certain && !mentions(design, value).any(|other| other == var)).then_some(())?;
-            let outer = design[stmt].parent?;
-            let last = match &design[outer].kind {
-                StmtKind::Loop(parts) if parts.init == Some(stmt) => outer,
-                StmtKind::Block(all) => {
-                    let follows = |other: &&StmtId| {
-                        !self.regions.shared.contains(other) && design[**other].labels.is_empty()
-                    };
-                    let later = all.iter().skip_while(|&&other| other != stmt).skip(1);
-                    *later.take_while(follows).last().unwrap_or(&stmt)
-                }
-                _ => stmt,
-            };
-            Some(design[target].tokens.to(design[last].tokens))
-        };
-        let ranges: Vec<_> = facts.assignments(var).iter().filter_map(covered).collect();
-        design[var].init.is_none_or(|init| design.constant_integer(init).is_some())
-            && matches!(design[var].scope, Scope::Block(_))
-            && !facts.escapes(var)
-            && facts
-                .uses(var)
-                .iter()
-                .all(|&used| ranges.iter().any(|range| range.contains(design[used].tokens)))
+        self.design[var].init.is_none_or(|init| self.design.constant_integer(init).is_some())
+            && self.is_set_before_use(var)
+    }
+
+    /// Whether every use follows an assignment in the same region, or lies in a `for` that starts with one.
+    fn is_set_before_use(&self, var: VarId) -> bool {
+        let (design, is_shared) = (self.design, |stmt| self.regions.shared.contains(&stmt));
+        design[var].init.is_none_or(|init| !design.facts().has_side_effects(init))
+            && lifetimes::after_assignments(design, var, &is_shared).is_some()
     }
 
     /// `vars` are in source order.
@@ -265,6 +241,7 @@ impl Search<'_> {
                 Some(Owner::Group) => Home::Group,
                 Some(Owner::Item) => Home::Recomputed,
                 None if self.never_crosses(var) => Home::Group,
+                None if self.is_set_before_use(var) => Home::Unset,
                 None => Home::PerItem,
             };
             if matches!(home, Home::Recomputed | Home::PerItem) {
@@ -275,6 +252,7 @@ impl Search<'_> {
             }
             let computed_in = match home {
                 Home::Group => [None].into(),
+                Home::Unset => [].into(),
                 Home::Recomputed => places,
                 Home::Region | Home::PerItem => [Some(own)].into(),
             };
@@ -297,8 +275,4 @@ fn lacks_a_constant(design: &Design, expr: ExprId) -> bool {
         [left, _] => BinaryOp::spelled(design.unit.text(design[left].outer_tokens().last.next())).is_some(),
         _ => false,
     }
-}
-
-fn mentions(design: &Design, root: ExprId) -> impl Iterator<Item = VarId> + '_ {
-    design.subexprs(root).filter_map(|expr| design.as_var(expr))
 }

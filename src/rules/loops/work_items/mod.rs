@@ -6,6 +6,7 @@
 //! work-item that jumps out of a region waits at its target, and the regions on the way skip it.
 
 mod assumptions;
+pub(super) mod compute_units;
 mod homes;
 mod jumps;
 mod prepare;
@@ -55,6 +56,27 @@ for (size_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) { ... tile[
 
 pub(super) const PREPARATION: Rule = Rule { apply: prepare::apply, ..RULE };
 
+pub(super) const MERGE_GROUPS: Rule = Rule {
+    name: "merge-groups",
+    explanation: "\
+Runs one loop in each dimension over all work-items, for `--target vitis-cpp`.
+
+A kernel with no barrier and no local memory, which asks only for global IDs, cannot tell its groups apart.
+Without the loops over groups its pipeline fills once for a row and not for each group, and its bursts are as
+long as the row (UG1399, Preconditions and Limitations of Burst Transfer). The arguments stay the same.
+
+```c
+// Before
+for (group_id_1...) for (group_id_0...) for (local_id_1...) for (local_id_0...)
+
+// After
+for (size_t item_1 = 0; item_1 < global_size_1; item_1++)
+    for (size_t item_0 = 0; item_0 < global_size_0; item_0++)
+```",
+    // The loops are written by `cpp-work-items`.
+    apply: |_| {},
+};
+
 /// Bounds the groups that keep variables across a barrier and declare no size.
 const LIMIT_MACRO: &str = "MAX_WORK_GROUP_SIZE";
 const DEFAULT_LIMIT: u64 = 1024;
@@ -66,6 +88,10 @@ struct Lowering<'a> {
     queries: Queries<'a>,
     reports: Vec<Report>,
     signatures: Vec<(Span, Signature)>,
+    /// The names of the counters over work-items.
+    counters: Vec<String>,
+    /// The kernels whose groups were merged.
+    merged: Vec<FunctionId>,
 }
 
 fn apply(rw: &mut Rewriter) {
@@ -81,6 +107,8 @@ fn apply(rw: &mut Rewriter) {
         queries: Queries::of(design, has_groups),
         reports,
         signatures,
+        counters: Vec::new(),
+        merged: Vec::new(),
     };
     let bodies = design.kernels().filter_map(|(_, kernel)| kernel.body);
     let called: FxHashSet<_> = bodies.flat_map(|body| design.callees(body)).collect();
@@ -90,7 +118,8 @@ fn apply(rw: &mut Rewriter) {
             continue;
         }
         if function.is_kernel {
-            if let Err((tokens, why)) = lowering.kernel(id, &rw.text()) {
+            let may_merge = rw.as_rule(&MERGE_GROUPS, |rw| rw.may_restructure(id) && !rw.is_switched_off(at));
+            if let Err((tokens, why)) = lowering.kernel(id, &rw.text(), may_merge) {
                 rw.report(Report::new(rw.locate(tokens), Manual, why));
             }
         } else if !called.contains(&id) && super::reaches_barrier(design, id) {
@@ -107,7 +136,7 @@ fn apply(rw: &mut Rewriter) {
         }
         guards.push((at, lowering.editor.take_assumptions()));
     }
-    let Lowering { editor, reports, signatures, .. } = lowering;
+    let Lowering { editor, reports, signatures, counters, merged, .. } = lowering;
     let mut reports = reports.into_iter();
     let first = reports
         .next()
@@ -116,19 +145,28 @@ fn apply(rw: &mut Rewriter) {
         reports.for_each(|report| rw.report(report));
         guards.into_iter().for_each(|(at, all)| rw.guard(at, "the loops over work-items", &all));
         signatures.into_iter().for_each(|(at, signature)| rw.record_signature(at, signature));
+        counters.into_iter().for_each(|name| rw.note_parallel_counter(name));
+        for kernel in merged {
+            let message =
+                format!("`{}` cannot tell its work-groups apart, so they were merged", design[kernel].name);
+            rw.report_as(&MERGE_GROUPS, Report::note(rw.locate(design[kernel].name_token), message));
+            rw.as_rule(&MERGE_GROUPS, |rw| rw.note_restructured(kernel));
+        }
     }
 }
 
 impl Lowering<'_> {
-    fn kernel(&mut self, kernel: FunctionId, text: &Text) -> Result<(), Refusal> {
+    fn kernel(&mut self, kernel: FunctionId, text: &Text, may_merge: bool) -> Result<(), Refusal> {
         let (design, function) = (self.design, &self.design[kernel]);
         let (body, at) =
             (function.body.expect("kernels have bodies"), design.unit.locate(function.name_token));
         let is_task = design.kernel_shape(kernel).is_single_work_item;
         let regions = (!is_task).then(|| Regions::of(design, body)).transpose()?;
         let mut asked = self.queries.of_function(kernel).clone();
-        let range =
-            Range::of(design, kernel, &asked, regions.as_ref().is_some_and(|regions| regions.is_split));
+        let is_split = regions.as_ref().is_some_and(|regions| regions.is_split);
+        let range = Range::of(design, kernel, &asked, is_split, may_merge);
+        self.counters.extend((0..range.axes).map(|axis| range.counter(axis).name(design)));
+        self.merged.extend(range.is_merged.then_some(kernel));
         assumptions::on_branches(design, text, kernel, regions.as_ref())
             .into_iter()
             .for_each(|it| self.editor.assume(it));

@@ -20,6 +20,8 @@ pub enum Quantity {
     GroupSize,
     GroupId(usize),
     LocalId(usize),
+    /// The work-item's position among all along an axis, where groups are merged in several dimensions.
+    Position(usize),
     GlobalId(usize),
     /// The work-item's position in its group, over all dimensions.
     Item,
@@ -62,6 +64,7 @@ impl Quantity {
             Quantity::GroupSize => "group_size".into(),
             Quantity::GroupId(axis) => format!("group_id_{axis}"),
             Quantity::LocalId(axis) => format!("local_id_{axis}"),
+            Quantity::Position(axis) => format!("item_{axis}"),
             Quantity::GlobalId(axis) => format!("global_id_{axis}"),
             Quantity::Item => "item".into(),
         };

@@ -16,8 +16,10 @@ pub struct Range<'a> {
     pub required: Vec<ExprId>,
     /// How many dimensions have loops.
     pub axes: usize,
-    /// Whether one loop runs over all work-items, since nothing tells their groups apart.
+    /// Whether one loop in each dimension runs over all work-items, since nothing tells their groups apart.
     is_flat: bool,
+    /// Whether that is so only for the sake of speed.
+    pub is_merged: bool,
 }
 
 /// The arguments of the first hint of a kernel that is `wanted`.
@@ -31,18 +33,46 @@ pub fn hint_arguments(
 }
 
 impl<'a> Range<'a> {
-    pub fn of(design: &'a Design, kernel: FunctionId, asked: &BTreeSet<Quantity>, is_split: bool) -> Self {
+    pub fn of(
+        design: &'a Design,
+        kernel: FunctionId,
+        asked: &BTreeSet<Quantity>,
+        is_split: bool,
+        may_merge: bool,
+    ) -> Self {
         let shape = design.kernel_shape(kernel);
         let given: Vec<_> = WorkSize::of(design, kernel).into_iter().map(Quantity::from).collect();
         let required = hint_arguments(design, kernel, |hint| matches!(hint, Hint::RequiredGroupSize(_)));
         let declared = shape.required_group_size.and_then(|size| size.iter().rposition(|&items| items > 1));
         let passed = given.iter().filter(|it| matches!(it, GlobalSize(_))).count();
         let axes = if shape.is_single_work_item { 0 } else { passed.max(declared.unwrap_or(0) + 1) };
-        let is_flat = passed == 1
-            && required.is_none()
-            && !is_split
-            && !asked.iter().any(|it| matches!(it, GroupId(_) | LocalId(_) | Item));
-        Self { design, given, required: required.map(|(_, sizes)| sizes).unwrap_or_default(), axes, is_flat }
+        let is_blind = !is_split && !asked.iter().any(|it| matches!(it, GroupId(_) | LocalId(_) | Item));
+        let is_plain = passed == 1 && required.is_none();
+        // In several dimensions the work-items change their order, which a channel or `printf` would show.
+        let effects = design[kernel].body.map(|body| design.facts().effects(body));
+        let is_unseen = axes == 1 || effects.is_some_and(|it| !it.channel && !it.prints && !it.is_opaque);
+        let is_merged = may_merge && is_blind && !is_plain && axes > 0 && passed == axes && is_unseen;
+        let (required, is_flat) =
+            (required.map(|(_, sizes)| sizes).unwrap_or_default(), is_blind && is_plain || is_merged);
+        Self { design, given, required, axes, is_flat, is_merged }
+    }
+
+    /// What the loop over the work-items along an axis counts.
+    pub fn counter(&self, axis: usize) -> Quantity {
+        match (self.is_flat, self.axes) {
+            (false, _) => LocalId(axis),
+            (true, 1) => Item,
+            (true, _) => Position(axis),
+        }
+    }
+
+    /// A required size tells the compiler what the count is a multiple of.
+    fn item_count(&self, axis: usize) -> Expr {
+        match (self.is_flat, self.required.is_empty()) {
+            (false, _) => self.variable(LocalSize(axis)),
+            (true, true) => self.variable(GlobalSize(axis)),
+            (true, false) => self.variable(Groups(axis)) * self.variable(LocalSize(axis)),
+        }
     }
 
     fn variable(&self, quantity: Quantity) -> Expr {
@@ -62,6 +92,7 @@ impl<'a> Range<'a> {
             GroupId(axis) if self.has_groups(axis) => return None,
             LocalId(axis) if axis < self.axes => return None,
             Item if self.is_flat => return None,
+            Position(_) => return None,
             LocalSize(axis) if axis < self.axes.min(self.required.len()) => {
                 Expr::of(self.design, self.required[axis])
             }
@@ -73,7 +104,7 @@ impl<'a> Range<'a> {
             GlobalId(axis) if axis < self.axes => {
                 let offset = or_zero(self.given.contains(&Offset(axis)), of(Offset(axis)));
                 let group = or_zero(self.has_groups(axis), of(GroupId(axis)) * of(LocalSize(axis)));
-                offset + group + of(if self.is_flat { Item } else { LocalId(axis) })
+                offset + group + of(self.counter(axis))
             }
             Item => {
                 let inwards = (0..self.axes).rev().map(|axis| (of(LocalId(axis)), of(LocalSize(axis))));
@@ -102,7 +133,9 @@ impl<'a> Range<'a> {
     pub fn sizes(&self, asked: &BTreeSet<Quantity>) -> Code {
         let mut needed = asked.clone();
         needed.extend((0..self.axes).map(LocalSize));
-        needed.extend((0..self.axes).filter(|&axis| self.has_groups(axis)).map(Groups));
+        let counts_groups =
+            |&axis: &usize| self.has_groups(axis) || self.is_flat && !self.required.is_empty();
+        needed.extend((0..self.axes).filter(counts_groups).map(Groups));
         self.define(needed.into_iter().filter(|&quantity| !self.varies_by_item(quantity)))
     }
 
@@ -112,9 +145,13 @@ impl<'a> Range<'a> {
     }
 
     pub fn count(&self, counter: Quantity, bound: Quantity, body: Code) -> Code {
+        self.count_to(counter, self.variable(bound), body)
+    }
+
+    fn count_to(&self, counter: Quantity, bound: Expr, body: Code) -> Code {
         let (start, at) =
             (Declaration::new("size_t", counter.name(self.design)).init(0), self.variable(counter));
-        Code::for_loop(start, at.clone().lt(self.variable(bound)), at.increment(), body)
+        Code::for_loop(start, at.clone().lt(bound), at.increment(), body)
     }
 
     pub fn each_group(&self, body: Code) -> Code {
@@ -124,8 +161,7 @@ impl<'a> Range<'a> {
 
     /// `hints` go before the innermost loop.
     pub fn each_item(&self, hints: Code, body: Code) -> Code {
-        let (counter, bound) = if self.is_flat { (Item, GlobalSize(0)) } else { (LocalId(0), LocalSize(0)) };
-        let innermost = hints.then(self.count(counter, bound, body));
-        (1..self.axes).fold(innermost, |inner, axis| self.count(LocalId(axis), LocalSize(axis), inner))
+        let along = |body, axis| self.count_to(self.counter(axis), self.item_count(axis), body);
+        (1..self.axes).fold(hints.then(along(body, 0)), along)
     }
 }

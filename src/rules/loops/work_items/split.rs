@@ -8,6 +8,8 @@ use super::regions::Regions;
 use crate::dialect::{Amount, Design, Dialect, Hint, Unroll};
 use crate::edit::{Code, Declaration, Editor, Expr, unused_name};
 use crate::preprocess::TokenId;
+use crate::rules::loops::copies;
+use crate::rules::loops::counting::hint_line;
 use crate::sema::*;
 
 pub struct Splitter<'e, 'a> {
@@ -236,7 +238,10 @@ impl Splitter<'_, '_> {
             || self.jumps.iter().any(|jump| jump.region == index && jump.skips.is_some())
             || needed.iter().any(|var| self.homes.of[var] == Home::PerItem);
         asked.extend(has_element.then_some(Quantity::Item));
-        [self.range.ids(&asked), recomputed.into_iter().map(|var| self.alone(var)).collect()]
+        [
+            self.range.ids(&asked),
+            recomputed.into_iter().map(|var| copies::alone(design, self.editor, var)).collect(),
+        ]
     }
 
     /// Work-items follow each other through a pipeline, as many at a time as there are lanes.
@@ -249,6 +254,6 @@ impl Splitter<'_, '_> {
         let is_asked = design.dialect == Dialect::Xilinx && !stmts.iter().any(is_rolled);
         let unroll = self.lanes.clone().map(|lanes| Hint::Unroll(Unroll::By(lanes)));
         let hints = is_asked.then_some(Hint::Pipeline(None)).into_iter().chain(unroll);
-        hints.filter_map(|hint| Some(Code::written(hint.write(design.dialect)?.to_string()))).collect()
+        hints.map(|hint| hint_line(design, &hint)).collect()
     }
 }

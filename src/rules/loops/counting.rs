@@ -1,0 +1,234 @@
+//! Loops that count upwards, and the small questions that all rewrites of nests ask.
+
+use super::lifetimes;
+use crate::dialect::{Design, Hint};
+use crate::edit::{Code, Editor, Expr};
+use crate::sema::*;
+
+/// `for (counter = start; counter < end; counter += step)`, whose counter means nothing outside it.
+#[derive(Clone, Copy)]
+pub struct Counting {
+    pub stmt: StmtId,
+    pub counter: VarId,
+    pub start: ExprId,
+    /// In the type of the comparison.
+    pub end: ExprId,
+    /// Whether the test is `<=`.
+    pub is_inclusive: bool,
+    /// None for `++`.
+    pub step: Option<ExprId>,
+    pub condition: ExprId,
+    pub body: StmtId,
+}
+
+impl Counting {
+    pub fn of(design: &Design, stmt: StmtId) -> Option<Counting> {
+        let (parts, facts) = (design.as_loop(stmt)?, design.facts());
+        let CountedLoop { counter, start, condition, step, body } = facts.counted(stmt)?;
+        let is_alone = match design[parts.init?].kind {
+            StmtKind::Declaration(id) => design[id].vars.len() == 1,
+            StmtKind::Expr(only) => design[only].kind.target().is_some(),
+            _ => false,
+        };
+        let ExprKind::Binary(op @ (BinaryOp::Less | BinaryOp::LessEqual), left, end) = design[condition].kind
+        else {
+            return None;
+        };
+        let is_plain = is_alone
+            && parts.step == Some(step)
+            && design.as_var(left) == Some(counter)
+            && index_type(design, design[counter].ty).is_some()
+            && index_type(design, design[end].ty).is_some()
+            && design[stmt].labels.is_empty()
+            && lifetimes::of(design, counter).iter().any(|it| Some(it.start) == parts.init);
+        let step = match design[step].kind {
+            ExprKind::Step { up: true, .. } => None,
+            ExprKind::Update { op: BinaryOp::Add, value, .. }
+                if design.types.is_integer(design[value].ty) =>
+            {
+                Some(value)
+            }
+            _ => return None,
+        };
+        let is_inclusive = op == BinaryOp::LessEqual;
+        is_plain.then_some(Counting { stmt, counter, start, end, is_inclusive, step, condition, body })
+    }
+
+    /// The same for a loop whose iterations are the whole numbers of a range that is known when it starts.
+    pub fn over_range(design: &Design, stmt: StmtId) -> Option<Counting> {
+        let own = Counting::of(design, stmt).filter(|it| it.step.is_none() && it.compares_values(design))?;
+        let is_steady = |expr| design.facts().is_invariant(expr, stmt);
+        (is_steady(own.start) && is_steady(own.end)).then_some(own)
+    }
+
+    /// False if a negative counter may be taken for a large unsigned number.
+    pub fn compares_values(&self, design: &Design) -> bool {
+        let is_signed = |ty| design.types.scalar(ty).is_some_and(Scalar::is_signed);
+        is_signed(design[self.end].ty)
+            || !is_signed(design[self.counter].ty)
+            || design.constant_integer(self.start).is_some_and(|start| start >= 0)
+    }
+
+    /// The first value of the counter, as a `long`.
+    pub fn first(&self, design: &Design) -> Expr {
+        widened(design, self.start, Expr::of(design, self.start))
+    }
+
+    /// The first value that the counter does not take, as a `long`. It must be one that the counter can reach.
+    pub fn past_last(&self, design: &Design) -> Expr {
+        plus(widened(design, self.end, Expr::of(design, self.end)), self.is_inclusive.into())
+    }
+
+    /// The head as it is written, to stand before another body.
+    pub fn head(design: &Design, editor: &mut Editor, stmt: StmtId) -> String {
+        let body = design.as_loop(stmt).expect("only loops have heads").body;
+        editor.render(crate::preprocess::Tokens::new(design[stmt].tokens.first, design[body].lead.previous()))
+    }
+}
+
+/// `int`, `long` and their unsigned forms.
+pub fn index_type(design: &Design, ty: TypeId) -> Option<Scalar> {
+    design
+        .types
+        .scalar(ty)
+        .filter(|it| matches!(it, Scalar::Int | Scalar::UInt | Scalar::Long | Scalar::ULong))
+}
+
+/// `text`, which spells `expr`, as a `long`. An unsigned value beyond all counts stays beyond them.
+pub fn as_long(design: &Design, expr: ExprId, text: Expr) -> Expr {
+    let written = design.types.scalar(design[design.written_expr(expr)].ty);
+    let may_be_huge = design.types.scalar(design[expr].ty) == Some(Scalar::ULong)
+        && written.is_some_and(|it| it.is_signed() || it.bits() > 32)
+        && !super::linear::is_natural(design, expr);
+    match may_be_huge {
+        true => least(design, text.cast("ulong"), Expr::written("1UL << 62")).cast("long"),
+        false => widened(design, expr, text),
+    }
+}
+
+/// `text`, which spells `expr` without its implicit conversion, as a `long`.
+fn widened(design: &Design, expr: ExprId, text: Expr) -> Expr {
+    let [written, meant] = [design.written_expr(expr), expr].map(|it| design.types.scalar(design[it].ty));
+    match meant.filter(|&it| it.bits() == 32 && Some(it) != written) {
+        _ if text.as_ref().iter().all(u8::is_ascii_digit) => Expr::name(format_args!("{text}L")),
+        Some(other) if !super::linear::is_natural(design, expr) => text.cast(other).cast("long"),
+        _ if written == Some(Scalar::Long) => text,
+        _ => text.cast("long"),
+    }
+}
+
+/// The value of a literal such as `4L`.
+fn long_literal(expr: &Expr) -> Option<i64> {
+    expr.to_string().strip_suffix('L')?.parse().ok()
+}
+
+/// A `long` with a number added to it.
+pub fn plus(expr: Expr, number: i64) -> Expr {
+    let sum = long_literal(&expr).and_then(|it| it.checked_add(number));
+    sum.map_or(expr + number, |sum| Expr::name(format_args!("{sum}L")))
+}
+
+/// The lesser of two values of one type.
+pub fn least(design: &Design, a: Expr, b: Expr) -> Expr {
+    extreme(design, "min", BinaryOp::Less, a, b)
+}
+
+pub fn greatest(design: &Design, a: Expr, b: Expr) -> Expr {
+    extreme(design, "max", BinaryOp::Greater, a, b)
+}
+
+fn extreme(design: &Design, name: &str, prefers: BinaryOp, a: Expr, b: Expr) -> Expr {
+    if let Some((first, second)) = long_literal(&a).zip(long_literal(&b)) {
+        return if prefers.on_integers(Scalar::Long, first, second) == Some(1) { a } else { b };
+    }
+    let unit = &design.unit;
+    let is_hidden = unit.macros.values().any(|it| &unit.symbols[it.name] == name)
+        || design.vars.values().any(|it| it.name == name)
+        || design.functions.values().any(|it| it.name == name);
+    if is_hidden {
+        Expr::choose(a.clone().binary(prefers, b.clone()), a, b)
+    } else {
+        Expr::call(name, [a, b])
+    }
+}
+
+/// Whether it is a loop that stays a loop in hardware.
+pub fn is_rolled(design: &Design, stmt: StmtId) -> bool {
+    design.as_loop(stmt).is_some() && !design.facts().is_unrolled(stmt)
+}
+
+/// The loop whose whole body is `stmt`.
+pub fn loop_around(design: &Design, stmt: StmtId) -> Option<StmtId> {
+    let outer = design.ancestors(stmt).find(|&it| !matches!(design[it].kind, StmtKind::Block(_)))?;
+    (design.unbraced(design.as_loop(outer)?.body) == stmt).then_some(outer)
+}
+
+/// The statements of a body or a branch, with or without braces.
+pub fn statements_of(design: &Design, body: StmtId) -> Vec<StmtId> {
+    if let StmtKind::Block(all) = &design[body].kind { all.clone() } else { vec![body] }
+}
+
+pub fn declared_by(design: &Design, stmt: StmtId) -> impl Iterator<Item = VarId> + '_ {
+    let vars = if let StmtKind::Declaration(id) = design[stmt].kind { &design[id].vars[..] } else { &[] };
+    vars.iter().copied()
+}
+
+pub fn mentions(design: &Design, root: ExprId) -> impl Iterator<Item = VarId> + '_ {
+    design.subexprs(root).filter_map(|expr| design.as_var(expr))
+}
+
+/// Whether it computes from variables alone and cannot fault, so that it may run where it did not.
+pub fn is_harmless(design: &Design, root: ExprId) -> bool {
+    design.subexprs(root).all(|expr| match design[expr].kind {
+        ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor) => {
+            design.constant_integer(divisor).is_some_and(|divisor| divisor > 0)
+        }
+        ExprKind::Var(var) => {
+            let is_array = !design.types.dimensions(design[var].ty).1.is_empty();
+            is_array || !design[var].is_itself_volatile && design[var].space != Space::Local
+        }
+        ExprKind::Builtin { builtin: builtin @ Builtin::Math(_), ref arguments } => {
+            !builtin.has_side_effects() && arguments.iter().all(|&it| design.types.is_integer(design[it].ty))
+        }
+        ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Unary(..) | ExprKind::Binary(..) => true,
+        ExprKind::Offset { .. } | ExprKind::Conditional { .. } => true,
+        ExprKind::Convert { .. } | ExprKind::Decay(_) => true,
+        _ => false,
+    })
+}
+
+/// Whether `expr`, which stands in `stmt`, may be computed before it instead.
+pub fn is_fixed_in(design: &Design, expr: ExprId, stmt: StmtId) -> bool {
+    let is_inner = |var: VarId| design[stmt].tokens.contains(design[var].name_token);
+    !mentions(design, expr).any(is_inner)
+        && is_harmless(design, expr)
+        && design.facts().is_invariant(expr, stmt)
+}
+
+/// Whether one of `vars` hides a variable that `stmt` uses, so that moving code in it could change a meaning.
+pub fn hides_another(design: &Design, stmt: StmtId, mut vars: impl Iterator<Item = VarId>) -> bool {
+    let used = design.exprs_in(stmt).filter_map(|expr| design.as_var(expr));
+    let mut by_name = rustc_hash::FxHashMap::<&str, std::collections::BTreeSet<VarId>>::default();
+    used.for_each(|var| _ = by_name.entry(&design[var].name).or_default().insert(var));
+    let is_in_scope = |var: VarId, other: VarId| {
+        let scope = lifetimes::declaration(design, other).and_then(|it| design[it].parent);
+        other != var && scope.is_none_or(|it| design[it].tokens.contains(design[var].name_token))
+    };
+    vars.any(|var| by_name.get(&design[var].name[..]).into_iter().flatten().any(|&it| is_in_scope(var, it)))
+}
+
+/// Whether a directive other than `#pragma` stands in `stmt` outside the statements that are copied `whole`.
+pub fn has_loose_directive(design: &Design, stmt: StmtId, whole: impl Iterator<Item = StmtId>) -> bool {
+    let count = |span| {
+        let lines = bstr::ByteSlice::lines(design.unit.sources.text(span));
+        let directives = lines.filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"));
+        directives.filter(|rest| !rest.trim_ascii_start().starts_with(b"pragma")).count()
+    };
+    let inside: usize = whole.map(|it| count(crate::edit::statements::own_span(design, it))).sum();
+    count(crate::edit::statements::whole_span(design, stmt)) != inside
+}
+
+/// A hint on a line of its own, if the program's dialect has it.
+pub fn hint_line(design: &Design, hint: &Hint) -> Code {
+    hint.write(design.dialect).map(|it| Code::written(it.to_string())).into()
+}

@@ -1,0 +1,203 @@
+//! An imperfect nest becomes a perfect one, which Vitis flattens.
+
+use super::counting::*;
+use super::{copies, lifetimes};
+use crate::dialect::{Design, Hint};
+use crate::edit::{Assumption, Code, Editor, Expr};
+use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::sema::*;
+
+pub(super) const RULE: Rule = Rule {
+    name: "flatten",
+    explanation: "\
+Moves the code around an inner loop into its first and last iterations, for `--target vitis-cpp`.
+
+Intel overlaps the rows of any nest. Vitis runs a pipeline on from one row into the next only if all the code is
+in the innermost loop, and that loop's count is the same in each row (UG1399, pragma HLS loop_flatten; its logs
+say 200-960 of any other). Where that count may be zero, a second loop runs the rest alone. A loop with a
+dependence hint stays as it is, since the claim would spread to the rows.
+
+```c
+// Before
+for (int row = 0; row < rows; row++) {
+    int sum = 0;
+    for (int k = 0; k < 48; k++) sum += in[row * 48 + k];
+    out[row] = sum;
+}
+
+// After
+int sum;
+for (int row = 0; row < rows; row++)
+    for (int k = 0; k < 48; k++) {
+        if (k == 0) sum = 0;
+        sum += in[row * 48 + k];
+        if (k + 1 == 48) out[row] = sum;
+    }
+```",
+    apply: |rw| {
+        for (stmt, parts) in rw.design.loops() {
+            flatten(rw, stmt, parts);
+        }
+    },
+};
+
+/// The statements before the inner loop, sorted by what becomes of them.
+#[derive(Default)]
+struct Opening {
+    /// Declared before the nest, since their values last for a row.
+    hoisted: Code,
+    /// Computed again in each iteration, so that addresses stay sums of counters.
+    repeated: Code,
+    first: Code,
+}
+
+fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
+    let (design, facts, function) = (rw.design, rw.design.facts(), rw.design[outer].function);
+    let all = statements_of(design, parts.body);
+    let at = all.iter().position(|&it| is_rolled(design, it))?;
+    let (before, after, inner) = (&all[..at], &all[at + 1..], Counting::over_range(design, all[at])?);
+    let around = || before.iter().chain(after).copied();
+    let is_straight = |it: StmtId| !is_rolled(design, it) && !facts.holds_rolled_loop(it);
+    let stays_inside = |it: StmtId| match design[it].kind {
+        StmtKind::Goto(_) | StmtKind::Return(_) => false,
+        StmtKind::Break | StmtKind::Continue => {
+            ![Some(outer), Some(inner.stmt)].contains(&design.jump_target(it))
+        }
+        _ => true,
+    };
+    let is_hint_free = |stmt: StmtId| {
+        design
+            .hints(&design[stmt].annotations)
+            .all(|(_, it)| matches!(it, Hint::Coalesce(_) | Hint::Pipeline(_)))
+    };
+    let inside = statements_of(design, inner.body);
+    let declared = all.iter().chain(&inside).flat_map(|&it| declared_by(design, it)).chain([inner.counter]);
+    let is_automatic = |&it: &StmtId| match design[it].kind {
+        StmtKind::Declaration(id) => {
+            let is_plain = |&var: &VarId| !design[var].is_static && design[var].space != Space::Constant;
+            let defines_type = design[id].specifiers.iter().any(|it| design.unit.text(it) == "{");
+            !design[id].vars.is_empty() && design[id].vars.iter().all(is_plain) && !defines_type
+        }
+        _ => true,
+    };
+    let qualifies = is_rolled(design, outer)
+        && facts.counted(outer).is_some()
+        && around().all(is_straight)
+        && around().any(|it| does_work(design, outer, it))
+        && !facts.holds_rolled_loop(inner.stmt)
+        && is_fixed_in(design, inner.start, outer)
+        && is_fixed_in(design, inner.end, outer)
+        && is_hint_free(inner.stmt)
+        && design.unroll(outer).is_none()
+        && before.iter().all(is_automatic)
+        && design.stmts_in(outer).all(stays_inside)
+        && !hides_another(design, outer, declared)
+        && !has_loose_directive(design, outer, around().chain([inner.body]))
+        && rw.may_restructure(function);
+    qualifies.then_some(())?;
+
+    let mut editor = rw.editor();
+    let Opening { hoisted, repeated, first } = opening(design, &mut editor, outer, before);
+    let last = copied(design, &mut editor, after).then(editor.closing_comments(design, parts.body));
+    let (counter, start, end) =
+        (Expr::name(&design[inner.counter].name), inner.first(design), inner.past_last(design));
+    let only_if = |test: Expr, code: &Code| (!code.is_empty()).then(|| Code::when(test, code.clone()));
+    let work = repeated
+        .clone()
+        .then(only_if(counter.clone().equals(&start), &first))
+        .then(editor.body(design, inner.body))
+        .then(only_if((counter + 1).equals(&end), &last));
+    let hints = |editor: &mut Editor, stmt: StmtId| {
+        let own = design[stmt].annotations.iter().filter_map(|&id| design.hint(id));
+        let head = Counting::head(design, editor, stmt);
+        (own.map(|hint| hint_line(design, &hint)).collect::<Code>(), head)
+    };
+    let [(outer_hints, outer_head), (inner_hints, inner_head)] =
+        [outer, inner.stmt].map(|it| hints(&mut editor, it));
+    let row = editor.with_comments_of(design, inner.stmt, inner_hints.then(Code::braced(inner_head, work)));
+    let nest = outer_hints.then(Code::braced(&outer_head, row));
+    let is_entered = match facts.trip_count(inner.stmt) {
+        Some(0) => return None,
+        Some(_) => {
+            editor.assume(Assumption::Value(inner.start));
+            mentions(design, inner.end).next().is_none()
+        }
+        None => false,
+    };
+    let nest = if is_entered {
+        editor.assume(Assumption::HoldsInC(
+            Expr::of(design, inner.end).ge(Expr::of(design, inner.start) + i64::from(!inner.is_inclusive)),
+        ));
+        nest
+    } else {
+        Code::when_else(start.lt(end), nest, Code::braced(outer_head, repeated.then(first).then(last)))
+    };
+    let comment =
+        Code::comment("All the work is in the inner loop, so that one pipeline runs through the rows.");
+    editor.replace_statement(design, outer, Code::block(comment.then(hoisted).then(nest)));
+    editor.assume(Assumption::Choices(design[outer].tokens));
+    let message =
+        "the code around this loop was moved into it, so that its pipeline runs on into the next row";
+    let report = Report::note(rw.locate(design[inner.stmt].tokens.first), message);
+    rw.restructure(function, report, editor).then_some(())
+}
+
+fn copied(design: &Design, editor: &mut Editor, stmts: &[StmtId]) -> Code {
+    let copy = |&stmt: &StmtId| {
+        let code = editor.statement(design, stmt);
+        editor.with_comments_of(design, stmt, code)
+    };
+    stmts.iter().map(copy).collect()
+}
+
+/// Whether a variable has one value for a row, which can be computed in any iteration of that row.
+fn is_repeatable(design: &Design, outer: StmtId, var: VarId) -> bool {
+    let (facts, body) = (design.facts(), design.as_loop(outer).expect("it is a loop").body);
+    let is_steady = |other: VarId| match design[body].tokens.contains(design[other].name_token) {
+        true => other != var && crate::limits::deep(|| is_repeatable(design, outer, other)),
+        false => !facts.effects(body).assigns.contains(&other) && !facts.is_addressed(other),
+    };
+    let is_cheap = design.types.is_integer(design[var].ty) || design.types.pointee(design[var].ty).is_some();
+    let init = design[var].init.filter(|_| is_cheap && !facts.is_changed(var));
+    init.is_some_and(|init| is_harmless(design, init) && mentions(design, init).all(is_steady))
+}
+
+/// Vitis moves plain arithmetic on counters out of the way by itself.
+fn does_work(design: &Design, outer: StmtId, stmt: StmtId) -> bool {
+    let is_idle = |var: VarId| design[var].init.is_none() || is_repeatable(design, outer, var);
+    match design[stmt].kind {
+        StmtKind::Declaration(_) => !declared_by(design, stmt).all(is_idle),
+        ref kind => !matches!(kind, StmtKind::Empty),
+    }
+}
+
+fn opening(design: &Design, editor: &mut Editor, outer: StmtId, before: &[StmtId]) -> Opening {
+    let Opening { mut hoisted, mut repeated, mut first } = Opening::default();
+    for &stmt in before {
+        let vars = Vec::from_iter(declared_by(design, stmt));
+        if vars.is_empty() {
+            first = first.then(copied(design, editor, &[stmt]));
+        } else if vars.iter().all(|&var| is_repeatable(design, outer, var)) {
+            repeated = repeated.then(copied(design, editor, &[stmt]));
+        } else {
+            let mut starts = Code::default();
+            for var in vars {
+                if is_repeatable(design, outer, var) {
+                    repeated = repeated.then(copies::alone(design, editor, var));
+                    continue;
+                }
+                let (name, is_unset) =
+                    (&design[var].name, lifetimes::of(design, var).iter().all(|it| !it.is_declared));
+                let hints = design[var].annotations.iter().map(|&hint| editor.render(design[hint].tokens));
+                let hints = Vec::from_iter(hints);
+                let declared = editor.declared_as(design, var, name, true);
+                hoisted = hoisted.then(hints.into_iter().fold(declared, |it, hint| it.attribute(hint)));
+                let init = design[var].init.filter(|_| !is_unset);
+                starts =
+                    starts.then(init.map(|it| copies::initialize(design, editor, var, it, Expr::name(name))));
+            }
+            first = first.then(editor.with_comments_of(design, stmt, starts));
+        }
+    }
+    Opening { hoisted, repeated, first }
+}

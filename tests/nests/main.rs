@@ -1,0 +1,86 @@
+//! The rewrites of loops for speed, and the frame that decides which of them a port keeps.
+
+#[path = "../support/choices.rs"]
+mod choices;
+mod frame;
+mod generated;
+
+use std::path::Path;
+
+use hlsport::cpp::Package;
+use hlsport::dialect::signature::WorkSize;
+use hlsport::dialect::{Design, Dialect, Input, Target};
+use hlsport::launch::LaunchFile;
+use hlsport::preprocess::Flags;
+use hlsport::rules::Options;
+
+fn read(source: &str) -> Design {
+    let design = Input::from_text("k.cl", source, Flags::default()).read(Dialect::Intel);
+    design.unwrap_or_else(|error| panic!("{error}\n{source}"))
+}
+
+/// One launch of `k(in, out, n, m)`.
+#[derive(Clone, Copy, Debug)]
+struct Size {
+    n: i64,
+    m: i64,
+    global: [u64; 2],
+    local: [u64; 2],
+}
+
+/// What the kernel writes, given `more` arguments. It may not fault.
+fn results(design: &Design, Size { n, m, global, local }: Size, more: &str) -> Vec<u8> {
+    let text = || String::from_utf8_lossy(&design.unit.sources[design.unit.main].bytes);
+    let launch = format!(
+        "[buffers]
+        in = {{ type = 'int', len = 1024, random = [0, 999] }}
+        out = {{ type = 'float', len = 4096 }}
+        [[launch]]
+        kernel = 'k'
+        args = ['in', 'out', {n}, {m}{more}]
+        global = {global:?}
+        local = {local:?}"
+    );
+    let launch = LaunchFile::parse(Path::new("k.launch.toml"), launch).unwrap();
+    let run = hlsport::run::run_design(design, &launch, &Default::default(), &mut |_| {});
+    let run = run.unwrap_or_else(|error| panic!("{error}\n{}", text()));
+    assert!(run.error().is_none(), "{}\n{}", run.error().unwrap(), text());
+    run.array("out").unwrap().bytes.clone()
+}
+
+/// The port with every rewrite of loops that applies, whether or not it pays.
+fn with_all_rewrites(original: &Design, on_chip_budget: u64) -> Package {
+    let mut options = Options { on_chip_budget, ..Options::new(Target::VitisCpp) };
+    options.tuning.declined.extend(original.kernels().map(|(_, it)| (it.name.clone(), "burst-streams")));
+    hlsport::cpp::port(original, &options).unwrap()
+}
+
+/// Runs both programs at each size. Tells whether any results were written.
+fn assert_agreement(source: &str, package: &Package, sizes: &[Size]) -> bool {
+    let (original, text) = (read(source), String::from_utf8_lossy(&package.source));
+    let port = package.input(Path::new("")).read(Dialect::Xilinx);
+    let port = port.unwrap_or_else(|error| panic!("{error}\n{source}\n{text}"));
+    assert!(port.errors.is_empty(), "{}\n{source}\n{text}", port.errors[0]);
+    let mut has_results = false;
+    for &size in sizes {
+        let added = package.signatures[0].added.iter().map(|(_, meaning)| match *meaning {
+            WorkSize::Global(axis) => format!(", {}", size.global[axis]),
+            WorkSize::Local(axis) => format!(", {}", size.local[axis]),
+            _ => ", 0".into(),
+        });
+        let expected = results(&original, size, "");
+        let got = results(&port, Size { global: [1; 2], local: [1; 2], ..size }, &String::from_iter(added));
+        assert!(got == expected, "differs at {size:?}\n{source}\n{text}");
+        has_results |= expected.iter().any(|&byte| byte != 0);
+    }
+    has_results
+}
+
+#[test]
+fn rewritten_nests_read_as_recorded() {
+    let original = read(include_str!("../cpp/kernels/nests.cl"));
+    let port = with_all_rewrites(&original, Options::ON_CHIP_BUDGET);
+    let text = String::from_utf8_lossy(&port.source);
+    let lines = Vec::from_iter(text.lines().filter(|line| !line.contains("#pragma HLS interface")));
+    insta::assert_snapshot!(lines.join("\n"));
+}
