@@ -13,7 +13,7 @@ use crate::dialect::signature::{WorkSize, written_buffer};
 use crate::dialect::{Dialect, KernelShape};
 use crate::edit::unused_name;
 use crate::ir::{ChannelId, Kernel, KernelId, Parameter, ParameterKind};
-use crate::sema::{Builtin, Scalar, WorkItemQuery};
+use crate::sema::{Builtin, Scalar, Scope, Space, VarId, WorkItemQuery};
 use crate::source::{Diagnostic, Place};
 
 pub(super) struct Pairing<'a> {
@@ -35,6 +35,8 @@ pub(super) struct Partner {
     pub added: Vec<WorkSize>,
     /// For each pointer after those, the position of the original's parameter whose buffer it takes.
     pub write_ports: Vec<usize>,
+    /// The original's variables at program scope that its last parameters are buffers for.
+    pub variables: Vec<VarId>,
 }
 
 /// Why the two programs cannot be run side by side.
@@ -129,10 +131,18 @@ impl<'a> Pairing<'a> {
                     has_cpp.then(|| free.remove(&unit_kernel_name(original.design, first_unit))).flatten()
                 })
                 .or_else(|| is_lone.then(|| free.drain().next()).flatten().map(|(_, id)| id))?;
-            let its = &port.module.kernels[kernel];
+            let all = &port.module.kernels[kernel].parameters;
+            let variables = variables(original, own, all);
+            let its = &all[..all.len() - variables.len()];
             let by_name = is_split.then(|| order(own, its, true)).flatten();
             let order = by_name.or_else(|| order(own, its, options.matches_arguments));
-            Some(Partner { kernel, order, added: added(own, its), write_ports: write_ports(own, its) })
+            Some(Partner {
+                kernel,
+                order,
+                added: added(own, its),
+                write_ports: write_ports(own, its),
+                variables,
+            })
         });
         let kernels = kernels.collect();
         let mut extras: Vec<_> = free.into_values().collect();
@@ -150,10 +160,11 @@ impl<'a> Pairing<'a> {
             for kernel in self.port_kernels([owner].into_iter()) {
                 let its = &self.port.module.kernels[kernel];
                 let is_started = !self.port.traits[kernel].is_endless || !its.parameters.is_empty();
-                let order = order(own, its, true).filter(|_| is_started && self.is_unowned(kernel));
+                let order =
+                    order(own, &its.parameters, true).filter(|_| is_started && self.is_unowned(kernel));
                 if order.is_some() {
-                    self.stages
-                        .push((owner, Partner { kernel, order, added: Vec::new(), write_ports: Vec::new() }));
+                    let (added, write_ports, variables) = Default::default();
+                    self.stages.push((owner, Partner { kernel, order, added, write_ports, variables }));
                 }
             }
         }
@@ -199,7 +210,7 @@ impl<'a> Pairing<'a> {
             }
             let reason = Reason::new(format!("the port has no kernel `{name}`")).at(place);
             let spare = self.extras.iter().map(|&id| &self.port.module.kernels[id]);
-            let likely = spare.min_by_key(|other| order(own, other, false).is_none());
+            let likely = spare.min_by_key(|other| order(own, &other.parameters, false).is_none());
             return Some(match likely {
                 Some(other) => Obstacle {
                     reason: reason
@@ -212,7 +223,7 @@ impl<'a> Pairing<'a> {
         partner.order.is_none().then(|| {
             let reason = Reason::new(format!("the arguments of `{name}` do not fit those of the original"))
                 .at(self.port.kernel_place(partner.kernel));
-            let can_match = order(own, &self.port.module.kernels[partner.kernel], true).is_some();
+            let can_match = order(own, &self.port.module.kernels[partner.kernel].parameters, true).is_some();
             let advice = if can_match {
                 "`--match-arguments` pairs them by name"
             } else {
@@ -338,9 +349,9 @@ impl<'a> Pairing<'a> {
 }
 
 /// A host sets arguments by position, so names count only when the user says so.
-fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> {
+fn order(original: &Kernel, port: &[Parameter], by_name: bool) -> Option<Vec<usize>> {
     let more = added(original, port).len() + write_ports(original, port).len();
-    let shared = &port.parameters[..port.parameters.len() - more];
+    let shared = &port[..port.len() - more];
     (by_name || original.parameters.len() == shared.len()).then_some(())?;
     let position = |(position, parameter): (usize, &Parameter)| {
         let named = || original.parameters.iter().position(|own| own.name == parameter.name);
@@ -364,27 +375,44 @@ fn order(original: &Kernel, port: &Kernel, by_name: bool) -> Option<Vec<usize>> 
 }
 
 /// The sizes of the NDRange that the port takes as its last arguments, and the original does not.
-fn added(original: &Kernel, port: &Kernel) -> Vec<WorkSize> {
+fn added(original: &Kernel, port: &[Parameter]) -> Vec<WorkSize> {
     let size = |parameter: &Parameter| {
         let is_new = original.parameters.iter().all(|own| own.name != parameter.name);
         WorkSize::named(&parameter.name)
             .filter(|_| is_new && parameter.kind == ParameterKind::Number(Scalar::UInt, 1))
     };
-    let last = port.parameters.iter().rev().skip(write_ports(original, port).len());
+    let last = port.iter().rev().skip(write_ports(original, port).len());
     let mut sizes: Vec<_> = last.map_while(size).collect();
     sizes.reverse();
     sizes
 }
 
 /// The original's buffers that the port takes a second time, after all other arguments.
-fn write_ports(original: &Kernel, port: &Kernel) -> Vec<usize> {
+fn write_ports(original: &Kernel, port: &[Parameter]) -> Vec<usize> {
     let position = |parameter: &Parameter| {
         let is_new = original.parameters.iter().all(|own| own.name != parameter.name);
         let name = written_buffer(&parameter.name).filter(|_| is_new)?;
-        let position = port.parameters.iter().position(|it| it.name == name && it.kind == parameter.kind)?;
+        let position = port.iter().position(|it| it.name == name && it.kind == parameter.kind)?;
         (original.parameters.get(position)?.kind == parameter.kind).then_some(position)
     };
-    let mut positions: Vec<_> = port.parameters.iter().rev().map_while(position).collect();
+    let mut positions: Vec<_> = port.iter().rev().map_while(position).collect();
     positions.reverse();
     positions
+}
+
+/// The variables that a port takes as buffers of their names, after all other arguments. Intel has none of its own.
+fn variables(side: &Side, original: &Kernel, port: &[Parameter]) -> Vec<VarId> {
+    let variable = |parameter: &Parameter| {
+        let is_buffer = parameter.kind == ParameterKind::Buffer;
+        let mut statics = side.module.statics.iter().filter_map(|object| object.var).filter(|_| is_buffer);
+        statics.find(|&id| {
+            let var = &side.design[id];
+            (var.scope, var.space) == (Scope::Program, Space::Global)
+                && var.name == parameter.name
+                && var.init.is_none()
+        })
+    };
+    let mut all: Vec<_> = port.iter().skip(original.parameters.len()).rev().map_while(variable).collect();
+    all.reverse();
+    all
 }

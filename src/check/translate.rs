@@ -3,7 +3,7 @@
 use super::case::in_background;
 use super::pairing::{Pairing, Partner};
 use super::side::Side;
-use super::{Case, Sink};
+use super::{Case, Data, Layout, Sink};
 use crate::dialect::signature::WorkSize;
 use crate::dialect::{Dialect, Language};
 use crate::interp::{Argument, Growth, Launch};
@@ -16,10 +16,18 @@ const STAGE_QUEUES: u32 = 1 << 20;
 impl Pairing<'_> {
     /// The same case for the port. None if a kernel or the open end of a channel has no counterpart.
     pub fn translate(&self, case: &Case) -> Option<Case> {
-        let mut launches = Vec::new();
+        let (mut launches, mut kept) = (Vec::new(), Vec::new());
         for launch in &case.launches {
             match &self.kernels[launch.kernel] {
-                Some(partner) => launches.push(self.launch(launch, partner)?),
+                Some(partner) => {
+                    let mut ported = self.launch(launch, partner)?;
+                    for var in &partner.variables {
+                        let position = kept.iter().position(|it| it == var).unwrap_or(kept.len());
+                        kept.extend((position == kept.len()).then_some(*var));
+                        ported.arguments.push(Argument::Buffer(case.buffers.len() + position));
+                    }
+                    launches.push(ported)
+                }
                 None if launch.queue.is_none() && !case.alone => {}
                 None => return None,
             }
@@ -46,6 +54,13 @@ impl Pairing<'_> {
             .map(|sink| Some(Sink { channel: self.channels[sink.channel]?, ..sink.clone() }));
         let (feeds, sinks) = (feeds.collect::<Option<_>>()?, sinks.collect::<Option<_>>()?);
         let mut ported = Case { launches, companions, feeds, sinks, depths: Vec::new(), ..case.clone() };
+        let design = self.original.design;
+        ported.buffers.extend(kept.into_iter().map(|var| &design[var]).map(|var| Data {
+            name: var.name.clone(),
+            layout: Layout::of(&design.types, design.types.dimensions(var.ty).0).into(),
+            bytes: vec![0; design.types.size(var.ty) as usize],
+            growth: None,
+        }));
         // A port may read ahead of the original, as when it copies a whole table.
         let growths = ported.buffers.iter_mut().filter_map(|data| data.growth.as_mut());
         growths.for_each(|Growth { limit, .. }| *limit += *limit / 4 + (1 << 20));

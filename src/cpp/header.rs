@@ -181,7 +181,11 @@ fn stream_choice(name: &str) -> Option<String> {
     let last = count.parse::<usize>().ok().filter(|&count| count <= MOST_COPIES)?.checked_sub(1)?;
     let ports = Vec::from_iter((0..=last).map(|it| format!("int place_{it}, hls::stream<Token> &port_{it}")));
     let arm = |it| {
-        let test = if it < last { format!("if (at == place_{it}) ") } else { String::new() };
+        let test = if it < last {
+            format!("if (at == place_{it}) ")
+        } else {
+            format!("assert(at == place_{it});\n    ")
+        };
         format!("    {test}return {};\n", call.replace('@', &format!("port_{it}")))
     };
     Some(format!(

@@ -22,6 +22,7 @@ use crate::source::{Diagnostic, Level};
 /// Passes that change the program's structure come first, and keep to the source dialect.
 /// What they write is then translated like the user's own code.
 const TO_XILINX: &[&[Pass]] = &[
+    hints::FOR_XILINX_FRONT_END,
     optimize::pipes::TO_XILINX,
     optimize::pipes::arguments::TO_XILINX,
     channels::PLAIN_CALLS,
@@ -33,6 +34,7 @@ const TO_XILINX: &[&[Pass]] = &[
 
 /// The same backwards: hints are translated, and then structure is restored in Intel's dialect.
 const TO_INTEL: &[&[Pass]] = &[
+    hints::FOR_INTEL_FRONT_END,
     channels::PLAIN_CALLS,
     channels::ORDER_TO_INTEL,
     hints::TO_INTEL,

@@ -3,6 +3,7 @@
 //! Analysis never gives up. What it cannot resolve gets the type [`Type::Unknown`] and an entry in
 //! [`Program::errors`], so that hints can be ported even when a header is missing.
 
+mod ambiguity;
 mod builtin;
 mod constant;
 mod counted;

@@ -171,7 +171,11 @@ fn ports_keep_every_rule() {
 #[test]
 fn arrays_words_and_views_give_the_same_results_there_and_back() {
     for name in ["arrays", "views", "words"] {
-        let port = ported(&kernel(name), true);
+        // Burst ports write with byte masks, which do not go back to Intel.
+        let mut options = Options::new(Target::VitisCpp);
+        options.rules.literal = true;
+        let port =
+            hlsport::port(&Input::from_text("k.cl", kernel(name), Flags::default()), &options).unwrap();
         let verdict = port.verdict.as_ref().unwrap();
         assert_eq!(verdict.outcome, Outcome::Tested, "{name}: {verdict}");
         let mut input = Input::from_text("k.cpp", port.single_text().unwrap(), Flags::default());
@@ -223,4 +227,23 @@ fn kernels_keep_their_names_where_the_header_or_an_argument_has_them() {
     assert_eq!(port.status(), Status::Ported, "{:?}", port.findings);
     assert_eq!(port.link, ["nk=convert:1", "nk=choose:1", "nk=lane:1"]);
     assert!(port.verdict.unwrap().outcome <= Outcome::Tested);
+}
+
+#[test]
+fn the_macros_that_choose_the_ports_of_an_array_are_guarded() {
+    let port = ported(
+        "#pragma OPENCL EXTENSION cl_intel_channels : enable
+        #define USED 2
+        #define LAST 3
+        channel int lanes[5];
+        void put(channel int to) { write_channel_intel(to, 1); }
+        kernel void give() {
+            for (int i = 0; i < USED; i++) write_channel_intel(lanes[i], i);
+            put(lanes[LAST]);
+        }",
+        false,
+    );
+    let text = text_of(&port, 0);
+    let is_guarded = |name| text.lines().any(|line| line.contains("#error") && line.contains(name));
+    assert!(is_guarded("USED") && is_guarded("LAST"), "{text}");
 }

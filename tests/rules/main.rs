@@ -13,6 +13,7 @@ mod hardware;
 mod laws;
 mod macro_law;
 mod target_rules;
+mod variables;
 
 // The guide's rule names these as a rule inside the crate does.
 use hlsport::{edit, finding, rules, sema};

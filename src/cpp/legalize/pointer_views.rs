@@ -109,6 +109,11 @@ fn lower_cast(
     let (design, types) = (rw.design, &rw.design.types);
     let carrier = match types[from] {
         Type::Vector(lane, lanes) => Carrier { lane, lanes },
+        Type::Scalar(lane)
+            if types.lanes(to).is_none() && u64::from(lane.size()) == word_for(types, to).size() =>
+        {
+            Carrier { lane, lanes: 1 }
+        }
         Type::Scalar(_) => word_for(types, to),
         _ => return None,
     };

@@ -93,18 +93,23 @@ impl Translation<'_, '_> {
             let mut deciding = design.subscripts(channel).1;
             let is_parameter =
                 design.root_var(channel).is_some_and(|var| design[var].scope != Scope::Program);
-            if !deciding.is_empty() || !live.contains(&call) || is_parameter {
+            deciding.extend(is_parameter.then_some(channel));
+            if !deciding.is_empty() || !live.contains(&call) {
+                let index_vars = BTreeSet::from_iter(
+                    facts.sources(deciding.clone()).into_iter().filter_map(|it| design.as_var(it)),
+                );
+                let decides = |outer: StmtId, expr: ExprId| {
+                    let mut vars = design.subexprs(expr).filter_map(|it| design.as_var(it));
+                    !live.contains(&call)
+                        || design.as_loop(outer).is_none() && facts.is_fixed(expr)
+                        || vars.any(|var| index_vars.contains(&var))
+                };
                 let mut calls = vec![call];
                 let mut seen = BTreeSet::new();
                 while let Some(stmt) = calls.pop().and_then(|call| design.stmt_of(call)) {
-                    let around = design
-                        .ancestors(stmt)
-                        .filter(|&it| !live.contains(&call) || design.as_loop(it).is_none());
-                    deciding.extend(
-                        around
-                            .flat_map(|it| design.own_exprs(it))
-                            .filter(|&it| !live.contains(&call) || facts.is_fixed(it)),
-                    );
+                    for outer in design.ancestors(stmt) {
+                        deciding.extend(design.own_exprs(outer).filter(|&it| decides(outer, it)));
+                    }
                     calls.extend(facts.calls(design[stmt].function).iter().filter(|&&it| seen.insert(it)));
                 }
             }

@@ -1,9 +1,10 @@
 //! What Xilinx's compilers refuse, or lose without a word.
 
-use super::Validator;
+use super::{Validator, Violation};
 use crate::dialect::{Hint, Split, SplitKind, Target};
 use crate::preprocess::TokenKind;
 use crate::sema::{AnnotationId, FunctionId, LabelKind, LoopForm, Scope, StmtId, StmtKind, VarId};
+use crate::source::Level;
 
 /// A kernel becomes a module in Verilog or VHDL. These are the keywords there that people name kernels by.
 const HDL_KEYWORDS: &[&str] = &[
@@ -57,6 +58,19 @@ pub(super) fn validate(validator: &mut Validator) {
     let design = validator.design;
     for stmt in design.stmts.ids().filter(|&stmt| !design[stmt].annotations.is_empty()) {
         statement_hints(validator, stmt);
+    }
+    for definition in
+        design.unit.macros.values().filter(|it| it.variadic && design.unit.is_users(it.directive))
+    {
+        let message = format!(
+            "Xilinx's OpenCL compiler refuses the variadic macro `{}`",
+            &design.unit.symbols[definition.name]
+        );
+        validator.found.push(Violation { at: definition.directive, level: Level::Error, message });
+    }
+    for call in design.exprs.ids().filter(|&call| !design.ambiguous_arguments(call).is_empty()) {
+        validator
+            .error(design[call].tokens, "this call is ambiguous on Xilinx: cast its arguments to one type");
     }
     design.vars.ids().for_each(|var| array_hints(validator, var));
     design.functions.ids().for_each(|function| function_hints(validator, function));

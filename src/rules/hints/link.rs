@@ -15,8 +15,8 @@ pub(super) const RULE: Rule = Rule {
     explanation: "\
 Moves compute units and buffer locations into the linker's settings, where Xilinx has them.
 
-Intel shares the work-groups of one launch among a kernel's compute units. On Xilinx each launch runs on one
-unit, so the host must split the range to use them all. A location is carried over if it is named as DDR, HBM,
+Intel and XRT both share the work-groups of one launch among a kernel's compute units, so the host stays as it is.
+A location is carried over if it is named as DDR, HBM,
 PLRAM or host memory is, with or without a number. `--bank` sets another, and `--platform` spreads the other
 kernels over the banks of a card.
 
@@ -57,11 +57,7 @@ fn apply(rw: &mut Rewriter) {
                 let setting = Setting::units(name, units);
                 let message = format!("`{}` became the link setting `{setting}`", rw.annotation_text(id));
                 rw.link_setting(setting);
-                let report = Report::new(rw.place_of(id), Approximate, message).warning();
-                rw.drop_hint(
-                    id,
-                    report.help("each launch runs on one unit, so the host must split the work among them"),
-                );
+                rw.drop_hint(id, Report::new(rw.place_of(id), Approximate, message));
             }
         }
         for &argument in function.parameters.iter().filter(|&&var| takes_buffer(design, var)) {

@@ -11,11 +11,14 @@ mod link;
 mod memory;
 mod names;
 pub mod overlap;
+mod overloads;
 mod pipeline;
 mod placement;
 mod restore;
 mod spellings;
 mod unroll;
+mod variables;
+mod variadic;
 mod vendor_macros;
 
 pub use link::LINK_HEADING;
@@ -46,6 +49,13 @@ pub(super) const TO_XILINX: &[Pass] = &[Pass::once(
         &dropped::RULE,
     ],
 )];
+/// What one vendor's front end takes and the other's refuses, though it is no hint. These keep to the source dialect.
+pub(super) const FOR_XILINX_FRONT_END: &[Pass] = &[
+    Pass::until_done(Reads::SourceWith(&[]), &[&variadic::RULE]),
+    Pass::until_done(Reads::SourceWith(&[]), &[&overloads::RULE]),
+];
+pub(super) const FOR_INTEL_FRONT_END: &[Pass] =
+    &[Pass::until_done(Reads::SourceWith(&[]), &[&variables::RULE])];
 /// The rules that rid a program of what only one vendor compiles.
 pub(super) const RESPELL: &[Pass] = &[Pass::once(Reads::TargetWith(&[]), &[&spellings::RULE])];
 pub(super) const VENDOR_CODE: &[&super::engine::Rule] = &[&headers::RULE, &built_ins::PLAIN];

@@ -5,7 +5,7 @@ use crate::edit::{Text, unused_name};
 use crate::finding::Fidelity::Exact;
 use crate::preprocess::TokenKind;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::sema::{ExprKind, Scope};
+use crate::sema::{ExprId, ExprKind, Scope, Space, Type};
 use crate::source::Edit;
 
 pub(super) const RULE: Rule = Rule {
@@ -90,17 +90,21 @@ fn constants(rw: &mut Rewriter) {
             .specifiers
             .iter()
             .any(|token| matches!(unit.text(token).trim_start_matches('_'), "constant" | "global"));
-        // A pointer to it would have to change its address space too.
-        let is_pointed_to = |var| {
-            rw.design
-                .facts()
-                .uses(var)
-                .iter()
-                .filter_map(|&used| design.parent_expr(used))
-                .any(|parent| matches!(design[parent].kind, ExprKind::AddressOf(_) | ExprKind::Decay(_)))
+        // A pointer into another address space would have to change too.
+        let leaves_space = |var| {
+            let users = design.facts().uses(var).iter().filter_map(|&used| design.parent_expr(used));
+            let mut pointers =
+                users.flat_map(|it| std::iter::successors(Some(it), |&inner| design.parent_expr(inner)));
+            pointers.any(|it| {
+                let ExprKind::Convert { operand, .. } = design[it].kind else { return false };
+                let is_constant = |expr: ExprId| {
+                    matches!(design.types[design[expr].ty], Type::Pointer { space: Space::Constant, .. })
+                };
+                is_constant(operand) && !is_constant(it) && design.types.pointee(design[it].ty).is_some()
+            })
         };
         let can_move = |&var: &_| {
-            design.vars[var].scope == Scope::Program && design.vars[var].is_const && !is_pointed_to(var)
+            design.vars[var].scope == Scope::Program && design.vars[var].is_const && !leaves_space(var)
         };
         if !has_space
             && !declaration.vars.is_empty()
