@@ -10,7 +10,7 @@ mod workload;
 use serde::Serialize;
 
 use crate::dialect::Design;
-use crate::estimate::{Estimate, Form, Settings};
+use crate::estimate::{Estimate, Form, Settings, is_coalescer_stream};
 use crate::finding::Finding;
 use crate::launch::Enqueued;
 use crate::sema::FunctionId;
@@ -76,8 +76,15 @@ pub fn analyze(
     let design = original.runnable()?;
     let sizes = workload.sizes(design)?;
     let estimate = Estimate::of(design, settings, &sizes);
-    let mut dataflow = Dataflow::of(design, Some(workload))?;
+    // The streams of the header's processes are sized by hlsport, and are not the user's to tune.
+    let traces = || design.kernels().map(|(kernel, _)| design.facts().trace(kernel));
+    let is_own = |stream| !traces().any(|trace| is_coalescer_stream(design, trace, stream));
+    let mut calls = traces().flat_map(|trace| &trace.channel_calls).peekable();
+    let has_only_those = calls.peek().is_some() && !calls.any(|call| call.channel.is_none_or(is_own));
+    let mut dataflow =
+        if has_only_those { Dataflow::default() } else { Dataflow::of(design, Some(workload))? };
     dataflow::sdf::review(original, &mut dataflow);
+    dataflow.channels.retain(|channel| is_own(channel.var));
     let mut findings = std::mem::take(&mut dataflow.findings);
 
     let launched = workload.given().map(Enqueued::all_of);

@@ -4,12 +4,16 @@ use serde::Serialize;
 
 use crate::dialect::{Design, Dialect};
 use crate::estimate::{
-    Basis, Bottleneck, Carrier, Estimate, Form, KernelEstimate, Obstacle, Pattern, Transfer, is_in_coalescer,
+    Basis, Bottleneck, Carrier, Estimate, Form, KernelEstimate, Obstacle, Pattern, Transfer,
+    coalescer_around, is_in_coalescer,
 };
 use crate::facts::Route;
 use crate::sema::{AnnotationId, Lsu, Scope, Space, VarId};
 use crate::source::Place;
 use crate::source::text::one_line;
+
+/// For a loop that nothing holds up.
+const MORE_LANES: &str = "it has no stall: to go faster, unroll it and move wider words";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Loop {
@@ -121,7 +125,9 @@ impl Cost {
             is_loop: looped.is_some(),
             estimated_cycles: cycles,
             limited_by: limit.map(|limit| limit.describe(design)),
-            advice: limit.map(|limit| limit.advice()),
+            advice: limit
+                .map(|limit| limit.advice())
+                .or(looped.filter(|it| it.interval == Some(1)).map(|_| MORE_LANES)),
         };
         estimate.bottlenecks().into_iter().map(describe).collect()
     }
@@ -184,7 +190,10 @@ pub(super) fn accesses(design: &Design, estimate: &KernelEstimate) -> Vec<Global
         let is_in_loop =
             trace.loops_around(access.region).any(|id| estimate.loops[id].form != Form::Unrolled);
         let streams = transfer.pattern == Pattern::Sequential && trace.guards(access.region).next().is_none();
+        let process = coalescer_around(design, trace, access.frame);
+        let tokens = design[process.unwrap_or(access.expr)].tokens;
         let unit = match (design.dialect, access.route) {
+            _ if process.is_some() => "AXI bursts, joined at run time",
             (_, Route::Atomic) => "atomic",
             (Dialect::Xilinx, _) if transfer.bursts => "AXI burst",
             (Dialect::Xilinx, _) => "AXI, single transfers",
@@ -202,8 +211,8 @@ pub(super) fn accesses(design: &Design, estimate: &KernelEstimate) -> Vec<Global
         };
         GlobalAccess {
             kernel: design[estimate.kernel].name.clone(),
-            place: design.unit.place(design[access.expr].tokens),
-            text: one_line(&design.unit.written_text(design[access.expr].tokens)),
+            place: design.unit.place(tokens),
+            text: one_line(&design.unit.written_text(tokens)),
             buffer: access.object.map(|var| design[var].name.clone()),
             is_store: access.writes,
             copies: trace.copies(access.region),

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::check;
 use crate::dialect::Design;
-use crate::estimate::{KernelSize, NOMINAL_SIZE, Sizes};
+use crate::estimate::{KernelSize, NOMINAL_SIZE, Sizes, is_in_coalescer};
 use crate::interp::{self, Argument, Item, Job, Observer, Settings};
 use crate::ir::op::LoopEvent;
 use crate::ir::{self, KernelId, Module, Probes};
@@ -56,7 +56,9 @@ impl Workload {
     /// The sizes of the launch file, or else nominal ones. The design is run only if a loop's trips depend on
     /// data. Fails on a launch file that does not fit it.
     pub fn sizes(&self, design: &Design) -> Result<Sizes, Diagnostic> {
-        let mut loops = design.kernels().flat_map(|(kernel, _)| design.facts().trace(kernel).loops.values());
+        let traces = design.kernels().map(|(kernel, _)| design.facts().trace(kernel));
+        let mut loops = traces
+            .flat_map(|trace| trace.loops.values().filter(|it| !is_in_coalescer(design, trace, it.frame)));
         let needs_run =
             loops.any(|it| it.has_exit || it.trips.as_ref().is_none_or(|trips| trips.variance().data));
         let probes = Probes { loops: true, ..Probes::default() };

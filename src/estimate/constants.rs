@@ -36,7 +36,7 @@ impl Core {
     pub const fn latencies(self) -> [u32; 7] {
         match self {
             Core::FloatAdd => [2, 4, 6, 3, 7, 10, 4],           // reports, fitted
-            Core::ShortFloatAdd => [2, 3, 3, 3, 6, 9, 4],       // reports, fitted
+            Core::ShortFloatAdd => [2, 3, 3, 3, 5, 7, 4],       // reports, fitted
             Core::FloatMultiply => [1, 3, 3, 2, 4, 6, 4],       // reports, fitted
             Core::FloatDivide => [5, 9, 11, 8, 15, 29, 18],     // reports, fitted
             Core::FloatRoot => [4, 7, 11, 7, 11, 27, 14],       // fitted
@@ -91,6 +91,8 @@ pub const READ_REQUEST: u32 = 7;
 pub const WRITE_RESPONSE: u32 = 5;
 /// Cycles for each word of a `memcpy` that is not pipelined (reports).
 pub const COPY_CYCLES: f64 = 3.0;
+/// From this many banks on, picking one to write takes such a `memcpy` another cycle (fitted).
+pub const SLOW_SWITCH_BANKS: u64 = 8;
 /// Cycles for which a request holds one of a port's outstanding slots (measured).
 pub const ROUND_TRIP: f64 = 79.0;
 /// Requests that a port keeps outstanding, unless its pragma says otherwise (reports).

@@ -27,7 +27,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-pub use coalescers::is_in_coalescer;
+pub use coalescers::{coalescer_around, is_coalescer_stream, is_in_coalescer};
 pub use constants::NOMINAL_SIZE;
 pub use datapath::{Dependence, MemoryLoad};
 pub use limit::{Carrier, Limit};

@@ -8,7 +8,7 @@ use crate::arena::{Arena, Handle};
 use crate::dialect::hls::Pragma;
 use crate::dialect::{Dialect, Hint, Language, Unroll};
 use crate::facts::{Atom, FrameId, LoopId, Operator, Poly, RegionId, Variance};
-use crate::sema::{AnnotationId, BinaryOp, Builtin, Intrinsic, StmtId, WorkItemQuery};
+use crate::sema::{AnnotationId, BinaryOp, Builtin, Intrinsic, StmtId, StmtKind, WorkItemQuery};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -181,6 +181,8 @@ impl Synthesis<'_> {
             };
             let total = total.filter(|&total| total <= self.settings.pipeline_threshold);
             is_small[id.index()] = total.is_some();
+            // A perfect nest is flattened first, so its innermost loop is pipelined however short it is.
+            let total = total.filter(|_| own.is_unrolled || !self.is_whole_body(id, loops));
             if let Some(parent) = self.trace.loops[id].parent {
                 inside[parent.index()] = inside[parent.index()].zip(total).map(|(all, own)| all.max(own));
             }
@@ -200,6 +202,21 @@ impl Synthesis<'_> {
             }
             is_covered[id.index()] = is_in_pipeline || (is_free && own.is_pipelined);
         }
+    }
+
+    /// Whether a loop is all that the loop around it holds, and that one may be flattened. The reports
+    /// that show this are all of C++.
+    fn is_whole_body(&self, id: LoopId, loops: &Arena<LoopId, Treatment>) -> bool {
+        let (design, looped) = (self.design, &self.trace.loops[id]);
+        let Some(parent) =
+            looped.parent.filter(|&it| !loops[it].is_unrolled && loops[it].is_pipeline_asked.is_none())
+        else {
+            return false;
+        };
+        let mut between = design.ancestors(looped.stmt).take_while(|&it| it != self.trace.loops[parent].stmt);
+        design.language != Language::OpenCl
+            && between.all(|it| matches!(&design[it].kind, StmtKind::Block(all) if all.len() == 1))
+            && looped.frame == self.trace.loops[parent].frame
     }
 
     /// Whether the compiler can tell that `count` is a multiple of `factor`.

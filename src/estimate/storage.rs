@@ -105,16 +105,17 @@ impl Synthesis<'_> {
         let (design, mut memories) = (self.design, Memories::default());
         // A hint on a helper's parameter is about the array that is passed for it.
         let mut hints = FxHashMap::<VarId, Vec<AnnotationId>>::default();
-        let functions =
-            self.trace.frames.values().filter_map(|frame| Some((frame.function, frame.caller?.1)));
-        for (function, call) in functions {
+        for (function, (caller, call)) in
+            self.trace.frames.values().filter_map(|it| Some((it.function, it.caller?)))
+        {
             for &parameter in
                 design[function].parameters.iter().filter(|&&it| !design[it].annotations.is_empty())
             {
-                let passed = self.facts.argument(call, parameter).and_then(|it| self.facts.objects(it));
-                for object in passed.into_iter().flatten() {
-                    hints.entry(object).or_default().extend(&design[parameter].annotations);
-                }
+                let passed =
+                    self.facts.argument(call, parameter).and_then(|it| self.trace.object(caller, it));
+                passed
+                    .into_iter()
+                    .for_each(|it| hints.entry(it).or_default().extend(&design[parameter].annotations));
             }
         }
         let mut widest_stores = FxHashMap::<_, u64>::default();
@@ -269,7 +270,7 @@ impl Synthesis<'_> {
             dimensions,
             ports: if bound.as_ref().is_some_and(|kind| kind.ends_with("_1p")) { 1 } else { RAM_PORTS },
             can_replicate: false,
-            can_partition: is_local && bound.is_none() && settings.partitions_for_throughput,
+            can_partition: is_local && settings.partitions_for_throughput,
         };
         ram.can_replicate =
             is_local && bound.is_none_or(|it| it == "ram_1wnr") && widest_store <= ram.banks();

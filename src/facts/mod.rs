@@ -22,7 +22,7 @@ pub use atom::{Atom, Known, MacroName, Operation, Operator, Variance};
 pub use dependence::Distance;
 pub use effects::Effects;
 pub use macros::MacroNames;
-pub use poly::Poly;
+pub use poly::{Poly, gcd};
 pub use shifts::{Shift, ShiftRegister};
 pub use trace::*;
 pub use uses::Use;

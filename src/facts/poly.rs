@@ -302,3 +302,8 @@ impl fmt::Display for Poly {
         Expr::from(self).fmt(out)
     }
 }
+
+/// The greatest common divisor.
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}

@@ -163,7 +163,9 @@ pub fn read(input: &Input, source: Dialect) -> Result<Design, Diagnostic> {
 /// Ports a program that [`read`] has read.
 pub fn port_design(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
     if original.language != crate::dialect::Language::OpenCl {
-        return from_cpp::port(original, options);
+        let mut port = from_cpp::port(original, options)?;
+        port.describe(original, options);
+        return Ok(port);
     }
     let target = options.rules.target;
     if target != Target::Intel {

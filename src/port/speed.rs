@@ -73,10 +73,15 @@ impl Port {
         if !original.errors.is_empty() || !port.errors.is_empty() || original.kernels().next().is_none() {
             return;
         }
+        if port.kernels().any(|(kernel, _)| !port.facts().trace(kernel).burst_requests.is_empty()) {
+            self.tools = Some("Vitis 2021.2 and later, since it has explicit bursts");
+        }
         let workload = options.check.as_ref().and_then(|check| Workload::of(check).ok()).unwrap_or_default();
         let given = workload.is_given().then(|| workload.sizes(original).ok()).flatten();
         let sizes = Sizes { ignores_hints: true, ..given.unwrap_or_else(|| Sizes::nominal(original)) };
-        let before = Estimate::of(original, &Settings::new(original.dialect), &sizes);
+        let linked = link::beside(&original.unit).unwrap_or_default();
+        let before =
+            Estimate::of(original, &Settings::new(original.dialect).linked(original, &linked), &sizes);
         let after = self.estimate_on(&port, &workload, sizes.for_port(original, &port));
         let guesses = |estimate: &Estimate| {
             let mut loops = estimate.kernels.iter().flat_map(|kernel| kernel.loops.values());

@@ -1,5 +1,6 @@
 //! `analyze`, `optimize`, `sweep`, `portable` and `productivity`, and the `sdf` and `bsp` pipes.
 
+mod coalescers;
 mod dataflow;
 mod estimates;
 mod kernels;

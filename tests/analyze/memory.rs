@@ -119,3 +119,72 @@ fn bind_op_sets_the_latency_of_the_operation_that_it_names() {
         ["variable=sum op=fadd latency=2", "variable=sum op=fmul latency=2", "variable=b op=fadd latency=2"];
     assert_eq!(pragmas.map(interval), [2, 6, 6]);
 }
+
+fn interval(text: &str) -> u64 {
+    let loops = analysis(text, "")["loops"].as_array().unwrap().clone();
+    loops.iter().filter_map(|it| it["estimated_ii"].as_u64()).max().unwrap()
+}
+
+#[test]
+fn a_partition_on_a_helpers_parameter_divides_the_array_that_is_passed() {
+    let text = "static void fill(int table[480], int value) {\nPRAGMA\nfor (int i = 0; i < 480; i += 12) {\n#pragma HLS pipeline\n\
+                for (int lane = 0; lane < 12; lane++) table[i + lane] = value; } }\n\
+                extern \"C\" void k(int *out, int n) { int all[480]; fill(all, n); *out = all[n]; }";
+    let with = |kind: &str| {
+        interval(&text.replace("PRAGMA", &format!("#pragma HLS array_partition variable=table {kind}")))
+    };
+    assert_eq!(["cyclic factor=2", "cyclic factor=12"].map(with), [3, 1]);
+}
+
+#[test]
+fn lanes_meet_in_no_bank_of_a_complete_dimension_and_in_no_column() {
+    let text = "extern \"C\" void k(float *out, int n) { static float grid[40][300];\n\
+                #pragma HLS array_partition variable=grid complete dim=2\n#pragma HLS array_partition variable=grid cyclic factor=2 dim=1\n\
+                for (int x = 0; x < 300; x += 10) {\n#pragma HLS pipeline\n\
+                for (int y = 0; y < 2; y++) for (int lane = 0; lane < 10; lane++) grid[y][x + lane] *= 3; }\n*out = grid[n][n]; }";
+    assert_eq!(interval(text), 1);
+}
+
+#[test]
+fn the_arms_of_a_branch_share_a_port_and_do_not_wait_for_each_other() {
+    let with = |body: &str| {
+        interval(&format!(
+            "struct total {{ float value; }};\nextern \"C\" void k(const int *a, float *b, hls::stream<int> &in) {{ total sum = {{0}};\n\
+             for (int i = 0; i < N; i++) {{ int x = in.read(); {body} }}\n*b = sum.value; }}"
+        ))
+    };
+    assert_eq!(
+        ["if (x) b[x] = 1; else b[i] = 2;", "if (x) b[x] = 1; if (x < 9) b[i] = 2;"].map(with),
+        [1, 2]
+    );
+    let one = with("if (x) sum.value += 1;");
+    assert_eq!(with("if (x) sum.value += 1; else sum.value += i;"), one);
+    assert!(with("if (x) sum.value += 1; if (x < 9) sum.value += i;") > one + 4);
+}
+
+#[test]
+fn a_perfect_nest_in_cpp_is_flattened_before_anything_is_unrolled() {
+    let forms = |before: &str| {
+        let text = format!(
+            "extern \"C\" void k(hls::stream<int> &in, hls::stream<int> &out) {{ int x = 0;\n\
+             for (int i = 0; i < 100; i++) {{ {before} for (int j = 0; j < 8; j++) out.write(x + j); }} }}"
+        );
+        let loops = analysis(&text, "")["loops"].clone();
+        [0, 1].map(|at| loops[at]["form"].as_str().unwrap().to_owned())
+    };
+    assert_eq!(["", "x = in.read();"].map(forms), [["flattened", "pipelined"], ["pipelined", "unrolled"]]);
+}
+
+#[test]
+fn a_port_from_cpp_states_both_estimates() {
+    let text =
+        "extern \"C\" void k(const int *a, int *b, int n) { for (int i = 0; i < n; i++) b[i] = a[i]; }";
+    let port = Folder::with(&[("k.cpp", text)]).done(&["xilinx2intel", "k.cpp", "--no-check", "-o", "out/"]);
+    for side in ["original_cycles", "port_cycles"] {
+        assert!(
+            (1 << 20..1_050_000).contains(&port.entry()["estimate"][side].as_u64().unwrap()),
+            "{}",
+            port.err
+        );
+    }
+}

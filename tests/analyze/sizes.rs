@@ -80,3 +80,12 @@ fn a_port_says_when_its_figure_rests_on_idle_code() {
     };
     assert_eq!(["i > 2", "i > n"].map(doubts), ["null", "[\"some accesses never run at these sizes\"]"]);
 }
+
+#[test]
+fn a_counter_that_steps_in_the_middle_of_another_ones_round_is_solved() {
+    let body = "int x = 3, shift = 0;\nfor (int i = 0; i < 50; i++) { x = (x + 1) & 7; if (x == 5) shift += 4; }\n\
+                for (int i = 0; i < shift; i++) b[i] = 0;";
+    // `x` is 5 after 2, 10, ... and 50 iterations.
+    assert_eq!(on_intel(body).loops[1].trips, Some(7 * 4));
+    assert_eq!(on_intel(&body.replace("50", "49")).loops[1].trips, Some(6 * 4));
+}

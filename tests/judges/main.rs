@@ -3,6 +3,7 @@
 //! `cargo test` leaves this suite out. See docs/judges.md for how to install the judges and run it.
 
 mod arbitrary_precision;
+mod bursts;
 mod corpus;
 mod expressions;
 mod generated_host;

@@ -1,5 +1,7 @@
 //! The mathematics of synchronous dataflow: balance equations and a periodic schedule.
 
+use crate::facts::gcd;
+
 /// A channel between two actors, with the tokens that one firing of each moves.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
@@ -52,10 +54,6 @@ pub fn repetitions(actors: usize, edges: &[Edge]) -> Result<Vec<u64>, usize> {
         }
     }
     Ok(firings)
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// One period, as actors with how often each fires in a row. An actor fires once its tokens are there.

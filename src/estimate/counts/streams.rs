@@ -2,7 +2,7 @@
 
 use super::{Count, Counts};
 use crate::dialect::Design;
-use crate::estimate::{Basis, is_in_coalescer};
+use crate::estimate::{Basis, is_coalescer_stream};
 use crate::facts::{ChannelCall, LoopId};
 use crate::sema::{FunctionId, Scope, VarId};
 
@@ -43,11 +43,8 @@ impl<'a> Counts<'a> {
     /// The trips with which a loop reads, or writes, what is left of the tokens of a stream.
     fn balanced(&self, id: LoopId, stream: VarId, reads: bool) -> Option<f64> {
         let (mut left, mut in_one_trip) = (0.0, 0.0);
-        let calls = self.transfers().filter(|call| call.channel == Some(stream));
-        if calls.clone().any(|call| is_in_coalescer(self.design, self.trace, call.frame)) {
-            return None;
-        }
-        for call in calls {
+        (!is_coalescer_stream(self.design, self.trace, stream)).then_some(())?;
+        for call in self.transfers().filter(|call| call.channel == Some(stream)) {
             let (is_own_end, open) = (call.op.reads() == reads, self.open_around(call));
             match open[..] {
                 [] => left += self.runs(call.region) * if is_own_end { -1.0 } else { 1.0 },

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Cost, Counter};
-use crate::estimate::coalescers::{Coalescer, Demand};
+use crate::estimate::coalescers::{Coalescer, Demand, demand_in_place};
 use crate::estimate::constants::*;
-use crate::estimate::datapath::Block;
+use crate::estimate::datapath::{Block, Traffic};
 use crate::estimate::storage::{BundleId, Storage};
 use crate::estimate::{Flow, Limit};
 use crate::facts::{AccessId, LoopId};
@@ -68,6 +68,26 @@ impl<'a> Counter<'a> {
         (requests > 0.0).then(|| (words.unwrap_or_else(moved) / requests).max(1.0))
     }
 
+    /// The traffic of a transfer on an `hls::burst_maxi`, whose copies in a block can make `most`.
+    fn requested(&self, id: AccessId, most: Traffic) -> Traffic {
+        let (design, trace) = (self.synthesis.design, self.synthesis.trace);
+        let access = &trace.accesses[id];
+        let words = most.bytes / access.size as f64;
+        if let Some(demand) = demand_in_place(design, trace, access, self.counts).filter(|it| it.tokens > 0.0)
+        {
+            let spanned = trace.loops_around(access.region).next().map_or(1, |id| trace.width(id).max(1));
+            let scale = words / spanned as f64 / demand.tokens;
+            return Traffic {
+                bytes: demand.words * scale * access.size as f64,
+                requests: demand.jumps * scale,
+            };
+        }
+        Traffic {
+            requests: self.requested_length(id).map_or(0.0, |length| words / length).max(most.requests),
+            ..most
+        }
+    }
+
     pub(super) fn block(&self, block: &Block) -> Cost<'a> {
         let synthesis = self.synthesis;
         let (total, interval) = (block.latency as f64, block.interval as f64);
@@ -78,11 +98,10 @@ impl<'a> Counter<'a> {
             let (access, transfer) = (&synthesis.trace.accesses[id], &synthesis.transfers[&id]);
             let Some(bundle) = synthesis.bundle_of(access) else { continue };
             let share = *shares.entry(access.region).or_insert_with(|| self.share(access.region, &[]));
-            let asked = transfer.is_requested_by_hand.then(|| self.requested_length(id)).flatten();
-            let requests =
-                asked.map_or(0.0, |length| traffic.bytes / access.size as f64 / length).max(traffic.requests);
+            let Traffic { bytes, requests } =
+                if transfer.is_requested_by_hand { self.requested(id, *traffic) } else { *traffic };
             // A request takes a whole word of the bank, however little it asks for.
-            let bytes = traffic.bytes.max(requests * MEMORY_WORD as f64);
+            let bytes = bytes.max(requests * MEMORY_WORD as f64);
             let wait = self.charge(&mut cost, (bundle, access.writes), bytes * share, requests * share);
             // A cache stops the pipeline until its line has come.
             let wait = if transfer.is_cached { interval + requests * share * ROUND_TRIP } else { wait };
@@ -155,7 +174,14 @@ impl<'a> Counter<'a> {
             }
         }
         let is_pipelined = settings.is_intel() || settings.pipeline_threshold > 0;
-        let cycles = words * if is_pipelined { 1.0 } else { COPY_CYCLES.min(1.0 + accesses.len() as f64) };
+        let is_switched = |id: &AccessId| {
+            let access = &synthesis.trace.accesses[*id];
+            access.writes
+                && matches!(synthesis.storage(access), Storage::Ram(ram) if ram.banks() >= SLOW_SWITCH_BANKS)
+        };
+        let alone =
+            COPY_CYCLES.min(1.0 + accesses.len() as f64) + f64::from(accesses.iter().any(is_switched));
+        let cycles = words * if is_pipelined { 1.0 } else { alone };
         let overhead = synthesis.burst_overhead(|it| accesses.contains(&it.access));
         Cost { total: (cycles + overhead + 2.0) * share, interval: cycles * share, ..cost }
     }

@@ -8,7 +8,7 @@ use crate::dialect::Target;
 use crate::estimate::constants::MOST_INFERRED_BANKS;
 use crate::estimate::pipelining::Level;
 use crate::estimate::storage::Ram;
-use crate::facts::{Access, Atom, LoopId, Poly, iteration_among};
+use crate::facts::{Access, Atom, LoopId, Poly, gcd, iteration_among};
 use crate::sema::WorkItemQuery;
 
 /// The first iteration of every loop, the last, and two others.
@@ -44,6 +44,12 @@ impl Address {
             0 => 1,
             steps => (steps & steps.wrapping_neg()).clamp(1, MOST_INFERRED_BANKS),
         }
+    }
+
+    /// What never changes of an index. Steps of 16 leave it the same modulo 16.
+    fn residue(self) -> i64 {
+        let period = self.base.iter().map(|step| step.unsigned_abs()).fold(0, gcd);
+        self.position.rem_euclid(period.clamp(1, i64::MAX as u64) as i64)
     }
 
     fn constant(self) -> Option<i64> {
@@ -133,7 +139,9 @@ impl Builder<'_> {
                     word.address = Address::of(std::array::from_fn(|at| values[at].wrapping_add(moved(at))));
                 } else {
                     let known = piece.constant();
-                    word.bank = word.bank.wrapping_mul(extent as u64).wrapping_add(known.unwrap_or(0) as u64);
+                    let is_complete = dimension.pieces == dimension.extent;
+                    let fixed = known.or(is_complete.then(|| index.residue())).unwrap_or(0);
+                    word.bank = word.bank.wrapping_mul(extent as u64).wrapping_add(fixed as u64);
                     if known.is_none() {
                         let rotates = dimension.is_cyclic
                             && dimension.pieces > 1

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address::Address;
-use super::memory::{Contents, Instance};
+use super::memory::{Cell, CellKey, Contents, Instance};
 use super::{Builder, Part, Stage, Touches};
 use crate::arena::{Arena, Handle};
 use crate::estimate::Limit;
@@ -85,6 +85,8 @@ pub struct OpenBlock {
     /// The loads of what the block has not written, and the stores.
     pub loads: Vec<(AccessId, (Instance, u64), Address, NodeId)>,
     pub stores: Vec<(AccessId, NodeId)>,
+    /// What each conditional store to a register replaced, so that an arm of a branch can be taken back.
+    pub overwritten: Vec<(CellKey, Cell)>,
     /// Conditions on data that end the loop.
     pub exits: Vec<NodeId>,
     pub touches: Touches,
@@ -94,7 +96,20 @@ impl OpenBlock {
     pub fn new(first: NodeId) -> Self {
         let (resources, numbers, demands, words, contents, loads, stores, exits, touches) =
             Default::default();
-        Self { first, resources, numbers, demands, words, contents, loads, stores, exits, touches }
+        Self {
+            first,
+            overwritten: Vec::new(),
+
+            resources,
+            numbers,
+            demands,
+            words,
+            contents,
+            loads,
+            stores,
+            exits,
+            touches,
+        }
     }
 
     pub fn resource(&mut self, resource: Resource) -> ResourceId {

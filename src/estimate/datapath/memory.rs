@@ -20,6 +20,9 @@ use crate::sema::{ChannelOp, ExprId, Type, VarId};
 /// An object, with a number for each time that the unrolled code declares it.
 pub type Instance = (Option<VarId>, u32);
 
+/// A bank of an object, and an address in it.
+pub type CellKey = ((Instance, u64), Address);
+
 #[derive(Default)]
 pub struct State {
     pub instances: u32,
@@ -60,6 +63,12 @@ pub struct Cell {
     is_known: bool,
 }
 
+impl Cell {
+    pub fn holding(self, value: Value) -> Cell {
+        Cell { value, ..self }
+    }
+}
+
 impl Contents {
     /// The last store that may or may not be to `address`.
     fn doubtful(&self, address: Address) -> Value {
@@ -86,6 +95,8 @@ struct Target<'a> {
     /// The word that holds it, and the ports that serve it. None for a register.
     port: Option<(Address, Resource)>,
     is_switched: bool,
+    /// Whether it stays in one register while the loop runs.
+    is_promoted: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -172,6 +183,7 @@ impl<'a> Builder<'a> {
                     address: Address::default(),
                     port: None,
                     is_switched,
+                    is_promoted,
                 };
             }
             Storage::Ram(ram) if !is_promoted => {
@@ -191,7 +203,7 @@ impl<'a> Builder<'a> {
             }
             _ => (0, None),
         };
-        Target { id, access, instance, bank, address, port, is_switched }
+        Target { id, access, instance, bank, address, port, is_switched, is_promoted }
     }
 
     pub(super) fn load(&mut self, id: AccessId, from: Value) -> Value {
@@ -252,6 +264,9 @@ impl<'a> Builder<'a> {
         if self.predicate.is_some() && port.is_none() {
             let operands = [self.predicate, self.load_from(&target, to), value];
             value = self.select(&operands);
+            let old = self.open.contents.get(&(instance, bank)).and_then(|it| it.cells.get(&address));
+            let old = old.filter(|cell| cell.size == access.size);
+            self.open.overwritten.extend(old.map(|&cell| (((instance, bank), address), cell)));
         }
         let doubtful = self.open.contents.entry((instance, bank)).or_default().doubtful(address);
         let is_wire = port.is_none() && to.is_none() && doubtful.is_none();
@@ -283,7 +298,7 @@ impl<'a> Builder<'a> {
     fn transfer(&mut self, target: &Target, inputs: &[Value]) -> NodeId {
         let (access, inputs) = (target.access, inputs.iter().flatten().copied());
         let Some((word, resource)) = target.port else {
-            let is_fixed = target.address.base == Address::default().base;
+            let is_fixed = target.is_promoted || target.address.base == Address::default().base;
             let timing = if is_fixed { Timing::default() } else { self.operators.logic(SELECT_DELAY) };
             return self.graph.add(timing, inputs, None);
         };

@@ -3,6 +3,7 @@
 //! The walk follows only where values flow. What they are, it asks of the kernel's trace.
 
 mod address;
+mod arms;
 mod block;
 mod carried;
 mod expressions;
@@ -11,7 +12,7 @@ mod statements;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use block::{Block, MemoryLoad};
+pub use block::{Block, MemoryLoad, Traffic};
 pub use carried::Dependence;
 
 use super::Synthesis;

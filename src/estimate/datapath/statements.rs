@@ -109,6 +109,7 @@ impl Builder<'_> {
         let (has_stages, outer) = (self.holds_stages.contains(&(self.frame, stmt)), self.predicate);
         let predicate = self.operation(Default::default(), &[outer, test]).or_else(|| Some(self.source()));
         let (mut arms, mut results) = (Vec::new(), BTreeMap::<_, Vec<Value>>::new());
+        let mut exclusive = self.start_arms();
         for at in 0..count {
             let start = self.replaced.len();
             if has_stages {
@@ -122,11 +123,13 @@ impl Builder<'_> {
                     self.open.exits.extend(predicate);
                 }
                 self.predicate = outer;
+                self.end_arm(&mut exclusive);
             }
             for (var, old) in self.replaced.split_off(start).into_iter().rev() {
                 results.entry(var).or_default().push(self.variables.insert(var, old).flatten());
             }
         }
+        self.join_arms(exclusive);
         for (var, mut values) in results {
             values.extend([predicate, self.variables[&var]]);
             let merged = self.select(&values);

@@ -1,9 +1,10 @@
 //! Finds the value of a variable in any iteration from what one iteration does to it.
 //!
 //! A counter grows by a fixed step, and may start again after a fixed number of steps. It steps in every
-//! iteration, or else whenever another counter starts again, as the digits of a collapsed nest do.
+//! iteration, or else whenever another counter starts again, as the digits of a collapsed nest do, or reaches
+//! some other value.
 
-use super::Counter;
+use super::{Counter, MOST_COUNTED};
 use crate::facts::{Atom, Operator, Poly};
 use crate::sema::{BinaryOp, Scalar, VarId};
 
@@ -30,6 +31,8 @@ struct Digit {
     /// How many steps it has taken, and how often it has started again.
     steps: Poly,
     rounds: Poly,
+    /// The steps from `first` to its start.
+    phase: i64,
 }
 
 struct Solver<'a> {
@@ -127,12 +130,19 @@ impl Solver<'_> {
         } else if let Some((value, digit)) = self.digit(own, next, steps) {
             return Some((value, Some(digit)));
         }
-        self.digits.iter().filter(|lower| lower.steps == *steps).find_map(|lower| {
+        let lower_digits = self.digits.iter().filter(|lower| lower.steps == *steps);
+        let at_the_end = lower_digits.clone().find_map(|lower| {
             let carried = Some(next.with(&lower.now, &lower.last)).filter(|carried| carried != next)?;
             let (value, digit) = self.course(own, &carried, &lower.rounds)?;
             let all = self.digits.iter().chain(&digit);
             let otherwise = all.fold(lower.before_last(next), |it, digit| digit.up_to(&it, &digit.last));
             (otherwise == now).then_some((value, digit))
+        });
+        at_the_end.or_else(|| {
+            let (carried, times) =
+                lower_digits.clone().find_map(|lower| lower.only_change(next, &own.now, self.iteration))?;
+            let step = &carried - &now;
+            self.is_invariant(&step).then(|| (&own.start + &(&step * &times), None))
         })
     }
 
@@ -176,6 +186,7 @@ impl Solver<'_> {
                 modulo: modulo.clone(),
                 steps: steps.clone(),
                 rounds,
+                phase,
             };
             (step_to(&digit.before_last(next)) == Some(step)).then_some((value, digit))
         })
@@ -216,6 +227,21 @@ impl Solver<'_> {
 }
 
 impl Digit {
+    /// If `next` differs from `now` at just one value of this counter: what it is there, and how often that has been.
+    fn only_change(&self, next: &Poly, now: &Atom, iteration: &Atom) -> Option<(Poly, Poly)> {
+        let period = self.period.constant().filter(|&period| period <= MOST_COUNTED)?;
+        let mut changing = next
+            .all_atoms()
+            .filter(|it| matches!(it, Atom::Unknown(..)) && it.variance().meets(iteration.variance()));
+        (changing.all(|atom| atom == now || *atom == self.now) && next.all_atoms().any(|it| *it == self.now))
+            .then_some(())?;
+        let each = (0..period).map(|place| (place, next.with(&self.now, &(&self.first + place * self.step))));
+        let mut changes = each.filter(|(_, value)| value.as_atom() != Some(now));
+        let (place, carried) = changes.next().filter(|_| changes.next().is_none())?;
+        let late = period - 1 - (place - self.phase).rem_euclid(period);
+        Some((carried, Poly::binary(BinaryOp::Divide, Scalar::Long, &(&self.steps + late), &self.period)))
+    }
+
     /// `poly` in a step that does not take this counter round.
     fn before_last(&self, poly: &Poly) -> Poly {
         let moved = &Poly::from(self.now.clone()) + self.step;
