@@ -80,6 +80,16 @@ impl Sizes {
         Sizes { launches, ..self.clone() }
     }
 
+    /// The same nominal sizes for a variant of the design, whose groups may have another size.
+    pub fn for_variant(&self, variant: &Design) -> Sizes {
+        let launches = variant.kernels().filter_map(|(kernel, function)| {
+            let (base, times) = self.of_kernel(&function.name).next()?;
+            let KernelSize { global, local, .. } = KernelSize::uniform(variant, kernel, base.nominal);
+            Some((KernelSize { global, local, ..base.clone() }, times))
+        });
+        Sizes { launches: launches.collect(), ..self.clone() }
+    }
+
     pub(super) fn of_kernel<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a KernelSize, u64)> {
         self.launches
             .iter()

@@ -131,9 +131,13 @@ impl Synthesis<'_> {
             let interface = access.object.and_then(|var| self.interface(var));
             let is_bus = match interface.as_ref().map(|it| it.mode) {
                 Some(mode) => mode == Mode::MAxi,
+                // A `static` array lies on the chip.
                 None => {
                     access.is_global(design)
-                        && (self.settings.flow == Flow::Kernel || access.object.is_none())
+                        && access.object.is_none_or(|var| {
+                            self.settings.flow == Flow::Kernel
+                                && design.types.pointee(design[var].ty).is_some()
+                        })
                 }
             };
             let storage = match access.object {

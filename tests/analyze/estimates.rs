@@ -200,7 +200,16 @@ fn a_port_states_both_estimates_and_warns_when_it_is_slow() {
     for target in ["vitis", "vitis-cpp"] {
         let port = |body: &str| {
             let folder = Folder::with(&[("k.cl", &kernel(&format!("for (int i = 0; i < n; i++)\n{body}")))]);
-            folder.done(&["intel2xilinx", "k.cl", "--target", target, "--no-check", "-o", "out/"])
+            folder.done(&[
+                "intel2xilinx",
+                "k.cl",
+                "--target",
+                target,
+                "--literal",
+                "--no-check",
+                "-o",
+                "out/",
+            ])
         };
         let (fast, slow) = (port("b[i] = a[i];"), port("b[i] += a[i];"));
         let cycles = |name: &str| fast.entry()["estimate"][name].as_u64().unwrap();

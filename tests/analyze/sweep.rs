@@ -87,3 +87,19 @@ fn variants_can_be_ported_to_cpp() {
     assert!(text.contains("#define OFFSET 7") && text.contains("#define TAPS 64"), "{text}");
     assert!(folder.path("out/TAPS-64/k.mk").exists());
 }
+
+#[test]
+fn all_variants_get_the_same_nominal_sizes() {
+    let text = "#define LANES 1\nkernel void k(global int *restrict out, int n) {\n#pragma unroll LANES\nfor (int i = 0; i < n; i++) out[i] = i; }";
+    let outcome = Folder::with(&[("k.cl", text)]).done(&[
+        "sweep",
+        "k.cl",
+        "--vary",
+        "LANES=1,4",
+        "--no-check",
+        "-o",
+        "out",
+    ]);
+    let cycles = |at: usize| outcome.report["files"][at]["estimate"]["cycles"].as_u64().unwrap() >> 16;
+    assert_eq!([0, 1].map(cycles), [16, 4]);
+}

@@ -14,6 +14,7 @@ use serde_json::json;
 use crate::analyze::{Figures, Workload};
 use crate::check::{self, Outcome};
 use crate::dialect::{Design, Input, Target};
+use crate::estimate::Sizes;
 use crate::port::{self, Port, Status};
 use crate::report::{Entry, Report, Table};
 use crate::rules::optimize::{self};
@@ -165,7 +166,11 @@ impl Sweep {
         if port.status() == Status::Failed {
             return Ok((Entry::of_port(self.input.path(), port), None));
         }
-        let (mut files, sizes) = (files::of_variant(&port, &result, target)?, workload.sizes(&result)?);
+        let (mut files, mut sizes) = (files::of_variant(&port, &result, target)?, workload.sizes(&result)?);
+        if !sizes.is_given {
+            // A wider variant would get larger sizes by itself, and so more work.
+            sizes.launches = Sizes::nominal(design.runnable()?).for_variant(&result).launches;
+        }
         if wanted == Target::VitisCpp {
             port = self.in_cpp(port, &mut files)?;
         }
