@@ -19,12 +19,12 @@ fn pace(body: &str) -> (f64, String) {
 }
 
 fn in_lanes(lanes: u32, statement: &str) -> String {
-    format!("#pragma unroll\nfor (int l = 0; l < {lanes}; l++) if (i + l > 2) {statement}")
+    format!("#pragma unroll\nfor (int l = 0; l < {lanes}; l++) if ((i + l) % 7 != 2) {statement}")
 }
 
 #[test]
 fn rising_addresses_keep_the_pace_of_the_loop() {
-    assert_eq!(pace("if (i > 2) b[i] = a[i + 3];").0, 1.0);
+    assert_eq!(pace("if (i % 7 != 2) b[i] = a[i + 3];").0, 1.0);
     assert_eq!(pace("if (a[i] > 0) b[kept++] = 1;").0, 1.0);
     assert_eq!(pace(&in_lanes(16, "b[16 * i + l] = a[16 * i + l + 5];")).0, 1.2);
 }
