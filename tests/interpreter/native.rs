@@ -117,7 +117,8 @@ fn built_in_functions_agree() {
     let of_integers = "abs(x); abs_diff(x, y); add_sat(x, y); sub_sat(x, y); hadd(x, y); rhadd(x, y); clz(x); \
         ctz(x); popcount(x); rotate(x, y); mul_hi(x, y); mad_hi(x, y, z); mad_sat(x, y, z); clamp(x, y, z)";
     let of_floats = "floor(x); ceil(x); trunc(x); rint(x); round(x); fma(x, y, z); fmin(x, y); fmax(x, y); \
-        rsqrt(x); sqrt(x); copysign(x, y); exp(x); pow(x, y); -(x * y); fabs(x + y); mad(x, y, z); x < y ? x - z : y";
+        rsqrt(x); sqrt(x); copysign(x, y); exp(x); pow(x, y); sin(x); log(x); atan2(x, y); \
+        -(x * y); fabs(x + y); mad(x, y, z); x < y ? x - z : y";
     INTEGERS.iter().for_each(|ty| on_edges(ty, &calls("ulong", of_integers), Probes::default(), |_| {}));
     ["half", "float", "double"]
         .iter()

@@ -1,10 +1,11 @@
-//! Native forms of the built-in functions and conversions that come to a few machine instructions.
+//! Native forms of the built-in functions and conversions that come to a few machine instructions or one call.
 //! Each function here gives None for the others.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value};
 
+use super::host;
 use super::translate::Translator;
 use super::values::View;
 use crate::ir::{Instruction, Kind, Reg, builtins};
@@ -53,14 +54,33 @@ impl Translator<'_> {
                 Some(self.float_extreme(matches!(function, Math::Fmin | Math::Min), x, y))
             }
             Math::Recip | Math::Rsqrt => {
-                let wide = if kind == Kind::F32 { self.cursor.ins().fpromote(F64, x) } else { x };
+                let wide = self.widened(x, kind);
                 let divisor = if function == Math::Rsqrt { self.cursor.ins().sqrt(wide) } else { wide };
                 let one = self.cursor.ins().f64const(1.0);
                 let quotient = self.cursor.ins().fdiv(one, divisor);
-                Some(if kind == Kind::F32 { self.cursor.ins().fdemote(F32, quotient) } else { quotient })
+                Some(self.rounded(quotient, kind))
             }
-            _ => None,
+            _ => {
+                let (callee, y) = (builtins::plain(function)? as *const u8, operand(self, 1));
+                let arguments = [x, y].map(|value| self.widened(value, kind));
+                let doubles = |count| vec![AbiParam::new(F64); count];
+                let signature = Signature {
+                    params: doubles(2),
+                    returns: doubles(1),
+                    call_conv: self.host.isa.default_call_conv(),
+                };
+                let result = host::call(&mut self.cursor, signature, callee, &arguments)?;
+                Some(self.rounded(result, kind))
+            }
         }
+    }
+
+    pub fn widened(&mut self, value: Value, kind: Kind) -> Value {
+        if kind == Kind::F32 { self.cursor.ins().fpromote(F64, value) } else { value }
+    }
+
+    fn rounded(&mut self, value: Value, kind: Kind) -> Value {
+        if kind == Kind::F32 { self.cursor.ins().fdemote(F32, value) } else { value }
     }
 
     fn round(&mut self, x: Value, rounding: Rounding) -> Option<Value> {

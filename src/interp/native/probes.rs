@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F64, I8, I64};
+use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, MemFlags, Value};
 
 use super::host::Context;
@@ -11,7 +11,7 @@ use super::translate::{CHECKED, Translator};
 use super::values::View;
 use crate::interp::Comparison;
 use crate::interp::comparison::Probe;
-use crate::ir::{Instruction, Reg};
+use crate::ir::{Instruction, Kind, Reg};
 use crate::sema::Scalar;
 
 impl Translator<'_> {
@@ -71,12 +71,10 @@ impl Translator<'_> {
 
     /// Gives the outcome and the rank. With a NaN it goes to `done`.
     fn measure_floats(&mut self, operands: [Reg; 2], scalar: Scalar, done: Block) -> (Value, Value) {
-        let [a, b] = operands.map(|operand| match scalar {
-            Scalar::Float => {
-                let narrow = self.get(operand, View::Float);
-                self.cursor.ins().fpromote(F64, narrow)
-            }
-            _ => self.get(operand, View::Double),
+        let kind = if scalar == Scalar::Float { Kind::F32 } else { Kind::F64 };
+        let [a, b] = operands.map(|operand| {
+            let value = self.get(operand, View::of(kind));
+            self.widened(value, kind)
         });
         let is_ordered = self.cursor.ins().fcmp(FloatCC::Ordered, a, b);
         self.go_on_if(is_ordered, done);

@@ -13,35 +13,23 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
     let rounded = |value| float_from_word(scalar, float_to_word(scalar, value));
     let truth = |holds: bool| u64::from(holds);
     let result = match function {
-        Math::Acos => libm::acos(x),
         // `libm` gives a number for large negative arguments.
         Math::Acosh if x < 1.0 => f64::NAN,
         Math::Acosh => libm::acosh(x),
         Math::Acospi => libm::acos(x) / PI,
-        Math::Asin => libm::asin(x),
         Math::Asinh => libm::asinh(x),
         Math::Asinpi => libm::asin(x) / PI,
-        Math::Atan => libm::atan(x),
         Math::Atanh => libm::atanh(x),
         Math::Atanpi => libm::atan(x) / PI,
-        Math::Atan2 => libm::atan2(x, y),
         Math::Atan2pi => libm::atan2(x, y) / PI,
-        Math::Cbrt => libm::cbrt(x),
         Math::Ceil => x.ceil(),
         Math::Copysign => {
             let sign = 1 << (scalar.bits() - 1);
             return operands[0] & !sign | operands[1] & sign;
         }
-        Math::Cos => libm::cos(x),
-        Math::Cosh => libm::cosh(x),
         Math::Cospi => cos_pi(x),
         Math::Degrees => x * rounded(180.0 / PI),
-        Math::Erf => libm::erf(x),
-        Math::Erfc => libm::erfc(x),
-        Math::Exp => libm::exp(x),
-        Math::Exp2 => libm::exp2(x),
         Math::Exp10 => libm::pow(10.0, x),
-        Math::Expm1 => libm::expm1(x),
         Math::Fdim => libm::fdim(x, y),
         Math::Floor => x.floor(),
         Math::Fma if scalar == Scalar::Float => libm::fmaf(x as f32, y as f32, z as f32).into(),
@@ -49,20 +37,14 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
         Math::Fmax | Math::Max => fmax(x, y),
         Math::Fmin | Math::Min => fmin(x, y),
         Math::Clamp => fmin(fmax(x, y), z),
-        Math::Fmod => libm::fmod(x, y),
         Math::Fract if x.is_infinite() || x == 0.0 => 0f64.copysign(x),
         Math::Fract if x.is_nan() => x,
         Math::Fract => {
             (x - x.floor()).min(float_from_word(scalar, next(scalar, float_to_word(scalar, 1.0), false)))
         }
         Math::Frexp => libm::frexp(x).0,
-        Math::Hypot => libm::hypot(x, y),
         Math::Ldexp => libm::ldexp(x, n),
         Math::Lgamma | Math::LgammaR => libm::lgamma(x),
-        Math::Log => libm::log(x),
-        Math::Log2 => libm::log2(x),
-        Math::Log10 => libm::log10(x),
-        Math::Log1p => libm::log1p(x),
         Math::Logb if x == 0.0 => f64::NEG_INFINITY,
         Math::Logb if !x.is_finite() => x.abs(),
         Math::Logb => libm::ilogb(x).into(),
@@ -77,21 +59,16 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
         Math::Nextafter if x.is_nan() || y.is_nan() => x + y,
         Math::Nextafter if x == y => y,
         Math::Nextafter => return next(scalar, operands[0], y > x),
-        Math::Pow => libm::pow(x, y),
         Math::Pown => libm::pow(x, n.into()),
-        Math::Powr => powr(x, y),
         Math::Radians => x * rounded(PI / 180.0),
         Math::Recip => 1.0 / x,
         Math::Remainder | Math::Remquo => libm::remainder(x, y),
         Math::Rint => x.round_ties_even(),
         Math::Rootn => root(x, n),
-        Math::Round => x.round(),
         Math::Rsqrt => 1.0 / x.sqrt(),
         Math::Sign if x.is_nan() => 0.0,
         Math::Sign if x == 0.0 => x,
         Math::Sign => x.signum(),
-        Math::Sin | Math::Sincos => libm::sin(x),
-        Math::Sinh => libm::sinh(x),
         Math::Sinpi => sin_pi(x),
         Math::Smoothstep => {
             let t = fmin(fmax(rounded(rounded(z - x) / rounded(y - x)), 0.0), 1.0);
@@ -99,8 +76,6 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
         }
         Math::Sqrt => x.sqrt(),
         Math::Step => f64::from(u8::from(y.partial_cmp(&x).is_none_or(|order| order.is_ge()))),
-        Math::Tan => libm::tan(x),
-        Math::Tanh => libm::tanh(x),
         Math::Tanpi => sin_pi(x) / cos_pi(x),
         Math::Tgamma => libm::tgamma(x),
         Math::Trunc => x.trunc(),
@@ -123,9 +98,54 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
             return truth(x.is_finite() && exponent_bits != 0);
         }
         Math::Signbit => return operands[0] >> (scalar.bits() - 1),
-        other => unreachable!("{other:?} is lowered to plain operations"),
+        other => {
+            plain(other).unwrap_or_else(|| unreachable!("{other:?} is lowered to plain operations"))(x, y)
+        }
     };
     if result.is_nan() { super::quiet_nan(scalar.bits()) } else { float_to_word(scalar, result) }
+}
+
+/// Native code calls these directly.
+pub type Plain = extern "C" fn(f64, f64) -> f64;
+
+/// The functions that are no more than a computation in double precision, whatever the type.
+pub fn plain(function: Math) -> Option<Plain> {
+    macro_rules! function {
+        (|$x:pat_param, $y:pat_param| $result:expr) => {{
+            extern "C" fn plain($x: f64, $y: f64) -> f64 {
+                $result
+            }
+            plain
+        }};
+    }
+    Some(match function {
+        Math::Acos => function!(|x, _| libm::acos(x)),
+        Math::Asin => function!(|x, _| libm::asin(x)),
+        Math::Atan => function!(|x, _| libm::atan(x)),
+        Math::Atan2 => function!(|x, y| libm::atan2(x, y)),
+        Math::Cbrt => function!(|x, _| libm::cbrt(x)),
+        Math::Cos => function!(|x, _| libm::cos(x)),
+        Math::Cosh => function!(|x, _| libm::cosh(x)),
+        Math::Erf => function!(|x, _| libm::erf(x)),
+        Math::Erfc => function!(|x, _| libm::erfc(x)),
+        Math::Exp => function!(|x, _| libm::exp(x)),
+        Math::Exp2 => function!(|x, _| libm::exp2(x)),
+        Math::Expm1 => function!(|x, _| libm::expm1(x)),
+        Math::Fmod => function!(|x, y| libm::fmod(x, y)),
+        Math::Hypot => function!(|x, y| libm::hypot(x, y)),
+        Math::Log => function!(|x, _| libm::log(x)),
+        Math::Log2 => function!(|x, _| libm::log2(x)),
+        Math::Log10 => function!(|x, _| libm::log10(x)),
+        Math::Log1p => function!(|x, _| libm::log1p(x)),
+        Math::Pow => function!(|x, y| libm::pow(x, y)),
+        Math::Sin | Math::Sincos => function!(|x, _| libm::sin(x)),
+        Math::Sinh => function!(|x, _| libm::sinh(x)),
+        Math::Tan => function!(|x, _| libm::tan(x)),
+        Math::Tanh => function!(|x, _| libm::tanh(x)),
+        Math::Powr => function!(|x, y| powr(x, y)),
+        Math::Round => function!(|x, _| x.round()),
+        _ => return None,
+    })
 }
 
 /// The result that a function stores through its pointer.

@@ -5,7 +5,7 @@ mod float;
 mod integer;
 
 pub use convert::{float_from_word, float_to_word};
-pub use float::{fmax, fmin};
+pub use float::{fmax, fmin, plain};
 
 use super::word;
 use crate::sema::{Atomic, Math, Rounding, Scalar};
