@@ -65,7 +65,7 @@ struct Shifting {
 struct Recorder<'a> {
     case: &'a Case,
     calls: Vec<Call>,
-    stand_ins: StandIns,
+    stand_ins: StandIns<'a>,
     passes: Vec<Passes>,
     shifting: FxHashMap<(usize, VarId), Shifting>,
     has_shifted: bool,

@@ -215,8 +215,9 @@ impl<'a> Instance<'a> {
 
     /// Gives each buffer the same number in every kernel, so that a pointer can travel through a channel.
     fn add_all_buffers(&mut self, device: &mut Device) {
+        let kernels = device.module.kernels.values();
         let most_objects =
-            device.module.kernels.values().map(|kernel| kernel.objects.len()).max().unwrap_or(0);
+            *device.most_objects.get_or_init(|| kernels.map(|it| it.objects.len()).max().unwrap_or(0));
         for _ in self.kernel.objects.len()..most_objects {
             self.add(device, Memory::NOTHING, 0, 0);
         }

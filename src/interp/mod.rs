@@ -20,6 +20,7 @@ mod observer;
 mod printf;
 mod process;
 mod races;
+mod run;
 mod schedule;
 mod stand_in;
 
@@ -29,7 +30,7 @@ pub use fault::{Fault, FaultKind, Waiter};
 pub use job::{Argument, Buffer, Fill, Growth, Job, Launch, Outcome, Settings};
 pub use observer::{Access, AccessKind, ExternalCall, Item, Memory, MemoryId, Observer, Watch};
 pub use races::{Race, Races};
-pub use schedule::{run, run_with_progress};
+pub use run::{run, run_with_progress};
 pub use stand_in::StandIns;
 
 use crate::arena::Arena;
@@ -45,6 +46,8 @@ struct Device<'a> {
     written: Vec<Vec<bool>>,
     /// Counts the times that a buffer has grown, and so may have moved.
     growths: u64,
+    /// The most objects that any kernel has.
+    most_objects: std::cell::OnceCell<usize>,
     /// The contents of the global variables among the module's statics. Empty for constants.
     globals: Vec<Vec<u8>>,
     channels: Arena<ChannelId, channel::Queue>,
@@ -63,7 +66,7 @@ struct Device<'a> {
     /// The memory that `printed` takes.
     printed_bytes: u64,
     warnings: Vec<Fault>,
-    stand_ins: Option<StandIns>,
+    stand_ins: Option<StandIns<'a>>,
 }
 
 impl Device<'_> {

@@ -1,14 +1,12 @@
 //! Shares the processor among the running kernels, and notices when none can go on.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
-use super::channel::Queue;
-use super::comparison::Probe;
 use super::instance::Instance;
-use super::{Device, Fault, FaultKind, Job, Launch, Observer, Outcome, Pause, StandIns, Waiter};
-use crate::ir::{ChannelId, Module};
+use super::{Device, Fault, FaultKind, Launch, Pause, Waiter};
+use crate::ir::ChannelId;
 use crate::random::Random;
-use crate::sema::Space;
 
 /// The steps in a kernel's turn under the natural schedule.
 const SLICE: u64 = 1 << 16;
@@ -19,64 +17,14 @@ const PATIENCE: u64 = 64;
 /// The least steps that background kernels get to pass on what is in flight when the job is done.
 const DRAIN_STEPS: u64 = 1 << 20;
 
-/// Runs a job until each of its queues is empty, or until a fault.
-pub fn run(module: &Module, job: Job, observer: &mut dyn Observer) -> Outcome {
-    run_with_progress(module, job, observer, &mut |_| {})
-}
-
-/// `progress` is called now and then with the steps run so far.
-pub fn run_with_progress<'a>(
-    module: &'a Module,
-    job: Job,
-    observer: &'a mut dyn Observer,
+/// Runs the launches of a [`Job`](super::Job) until each queue is empty.
+pub(super) fn run(
+    device: &mut Device,
+    launches: Vec<Launch>,
+    companions: Vec<[usize; 2]>,
+    is_complete: bool,
     progress: &mut dyn FnMut(u64),
-) -> Outcome {
-    let Job {
-        buffers,
-        launches,
-        companions,
-        capacities,
-        feeds,
-        stand_ins,
-        is_complete,
-        tracks_writes,
-        settings,
-    } = job;
-    let mut device = Device {
-        module,
-        settings,
-        watches_channels: observer.watches_channels(),
-        observer,
-        written: buffers
-            .iter()
-            .filter(|_| tracks_writes)
-            .map(|buffer| vec![false; buffer.bytes.len()])
-            .collect(),
-        buffers,
-        growths: 0,
-        globals: module
-            .statics
-            .iter()
-            .map(|object| if object.space == Space::Constant { Vec::new() } else { object.bytes.clone() })
-            .collect(),
-        channels: module.channels.values().map(|channel| Queue::new(channel.depth)).collect(),
-        transfers: 0,
-        steps: 0,
-        native_steps: 0,
-        free_bytes: settings.memory,
-        counts: vec![0; module.counters.len()],
-        comparisons: module.comparisons.iter().map(|&(site, scalar)| Probe::new(site, scalar)).collect(),
-        printed: Vec::new(),
-        printed_bytes: 0,
-        warnings: Vec::new(),
-        stand_ins: stand_ins.map(|seed| StandIns::new(seed, module)),
-    };
-    for (channel, capacity) in capacities {
-        device.channels[channel] = Queue::new(capacity);
-    }
-    for (channel, feed) in feeds {
-        device.channels[channel].feed = Some((feed, 0));
-    }
+) -> Result<(), Fault> {
     let mut scheduler = Scheduler {
         is_complete,
         queues: BTreeMap::new(),
@@ -85,37 +33,13 @@ pub fn run_with_progress<'a>(
             .map(|[leader, own]| (leader, own, launches[own].clone()))
             .collect(),
         running: Vec::new(),
-        random: Random::new(settings.schedule),
+        awake: Vec::new(),
+        due: BinaryHeap::new(),
+        is_shuffled: false,
+        random: Random::new(device.settings.schedule),
     };
-    let fault =
-        scheduler.start(&mut device, launches).and_then(|()| scheduler.run(&mut device, progress)).err();
-    let Device { buffers, mut written, printed, counts, channels, warnings, steps, native_steps, .. } =
-        device;
-    for marks in &mut written {
-        // Whole blocks first, which is much faster.
-        let blank = marks.rchunks(64).take_while(|block| **block == [false; 64]).count();
-        let last = marks[..marks.len() - 64 * blank].iter().rposition(|&is_written| is_written);
-        marks.truncate(last.map_or(0, |last| last + 1));
-    }
-    let comparisons = device.comparisons.iter().filter_map(Probe::seen).collect();
-    let filled = channels.iter().filter(|(_, queue)| queue.fill() > 0);
-    let held = filled
-        .map(|(channel, queue)| (channel, queue.contents(module.channels[channel].element_size as usize)))
-        .collect();
-    let channels = channels.values().map(Queue::traffic).collect();
-    Outcome {
-        buffers,
-        written,
-        printed,
-        counts,
-        comparisons,
-        channels,
-        held,
-        steps,
-        native_steps,
-        warnings,
-        fault,
-    }
+    scheduler.start(device, launches)?;
+    scheduler.run(device, progress)
 }
 
 /// A work-item's turn in its group, its next instruction and its frame.
@@ -129,6 +53,16 @@ struct Running<'a> {
     transfers: u64,
     /// A state that it had while polling, and whether it has come back to that.
     remembered: Option<(State, bool)>,
+    /// False while it is blocked and none of its neighbours has moved an element.
+    is_awake: bool,
+    /// The positions of the others that share a channel with it.
+    neighbours: Vec<usize>,
+}
+
+impl Running<'_> {
+    fn is_blocked(&self) -> bool {
+        self.waits.is_some_and(|(.., polls)| !polls)
+    }
 }
 
 struct Scheduler<'a> {
@@ -138,6 +72,11 @@ struct Scheduler<'a> {
     /// Those that start with another launch: the number of that, then their own.
     companions: Vec<(usize, usize, Launch)>,
     running: Vec<Running<'a>>,
+    /// The positions of those that get a turn in the next round, and with their ranks, in this one.
+    /// So a round costs nothing for the kernels that only wait.
+    awake: Vec<usize>,
+    due: BinaryHeap<Reverse<(u64, usize)>>,
+    is_shuffled: bool,
     random: Random,
 }
 
@@ -173,14 +112,63 @@ impl<'a> Scheduler<'a> {
         let companions = companions.map(|(_, own, launch)| (*own, Launch { queue, ..launch.clone() }));
         for (number, launch) in std::iter::once((number, launch)).chain(companions) {
             let instance = Instance::start(device, number, launch)?;
-            self.running.push(Running { instance, waits: None, transfers: 0, remembered: None });
+            let (waits, remembered, neighbours) = Default::default();
+            self.running.push(Running {
+                instance,
+                waits,
+                transfers: 0,
+                remembered,
+                is_awake: true,
+                neighbours,
+            });
         }
         Ok(())
+    }
+
+    /// Finds the neighbours and wakes all, after kernels have started or finished.
+    fn connect(&mut self, device: &Device) {
+        let (mut ends, mut processes) = (Vec::new(), 0);
+        for (position, running) in self.running.iter_mut().enumerate() {
+            let kernel = running.instance.kernel;
+            ends.extend(kernel.reads.iter().chain(&kernel.writes).map(|&channel| (channel, position)));
+            processes += kernel.processes.len().max(1);
+            running.neighbours.clear();
+            running.is_awake = true;
+        }
+        ends.sort_unstable();
+        // Channels that join the same kernels add nothing, and an array of them may be long.
+        let users = ends.chunk_by(|a, b| a.0 == b.0).map(|ends| ends.iter().map(|&(_, position)| position));
+        let mut groups: Vec<Vec<usize>> =
+            users.filter(|users| users.len() > 1).map(Iterator::collect).collect();
+        groups.dedup();
+        for (&own, group) in groups.iter().flat_map(|group| group.iter().map(move |own| (own, group))) {
+            self.running[own].neighbours.extend(group.iter().filter(|&&other| other != own));
+        }
+        self.awake = (0..self.running.len()).collect();
+        self.is_shuffled = device.settings.schedule != 0 && processes > 1;
+    }
+
+    /// Wakes the kernels that have not tried again since the last transfer, and tells whether there were any.
+    /// A stray index can reach a channel of which its kernel is not known to be a user.
+    fn wake_the_rest(&mut self, device: &Device) -> bool {
+        let before = self.awake.len();
+        for (position, running) in self.running.iter_mut().enumerate() {
+            if running.transfers != device.transfers && !std::mem::replace(&mut running.is_awake, true) {
+                self.awake.push(position);
+            }
+        }
+        self.awake.len() > before
+    }
+
+    /// Orders the turns of a round.
+    fn rank(&mut self, position: usize) -> u64 {
+        if self.is_shuffled { self.random.bits() } else { position as u64 }
     }
 
     fn run(&mut self, device: &mut Device<'a>, progress: &mut dyn FnMut(u64)) -> Result<(), Fault> {
         let (mut idle_rounds, mut drain_end) = (0u64, None);
         let mut reported = 0;
+        self.connect(device);
         loop {
             if self.queues.is_empty() {
                 let allowance = if self.is_complete { u64::MAX } else { (device.steps / 4).max(DRAIN_STEPS) };
@@ -204,7 +192,8 @@ impl<'a> Scheduler<'a> {
             let (transfers, finished) = (device.transfers, self.round(device)?);
             let is_idle = !finished
                 && transfers == device.transfers
-                && self.running.iter().all(|running| running.waits.is_some());
+                && self.awake.iter().all(|&position| self.running[position].waits.is_some())
+                && !self.wake_the_rest(device);
             idle_rounds = if is_idle { idle_rounds + 1 } else { 0 };
             if is_idle && self.is_stuck(idle_rounds) {
                 return if self.queues.is_empty() { Ok(()) } else { Err(self.deadlock(device)) };
@@ -216,34 +205,32 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    /// Gives each running kernel a turn, and tells whether one has finished.
+    /// Gives each kernel that is awake a turn, and tells whether one has finished.
     fn round(&mut self, device: &mut Device<'a>) -> Result<bool, Fault> {
-        let processes: usize = self.running.iter().map(|it| it.instance.kernel.processes.len().max(1)).sum();
-        let is_shuffled = device.settings.schedule != 0 && processes > 1;
-        if is_shuffled {
-            self.random.shuffle(&mut self.running);
+        while let Some(position) = self.awake.pop() {
+            let rank = self.rank(position);
+            self.due.push(Reverse((rank, position)));
         }
         let mut finished = Vec::new();
-        for (position, running) in self.running.iter_mut().enumerate() {
-            if running.waits.is_some_and(|(.., polls)| !polls) && running.transfers == device.transfers {
-                continue;
+        while let Some(Reverse((rank, position))) = self.due.pop() {
+            let transfers = device.transfers;
+            if self.turn(device, position)? {
+                finished.push(position);
             }
-            let slice = if is_shuffled { 1 << self.random.below(SLICE.ilog2().into()) } else { SLICE as i64 };
-            let mut fuel = slice;
-            let pause = running.instance.resume(device, &mut fuel);
-            device.steps += (slice - fuel) as u64 + SWITCH_STEPS;
-            running.transfers = device.transfers;
-            running.waits = match pause {
-                Pause::Blocked(channel, writes) => Some((channel, writes, false)),
-                Pause::Polled(channel, writes) => Some((channel, writes, true)),
-                Pause::Fault(kind) => return Err(running.instance.fault(*kind)),
-                Pause::Done => {
-                    finished.push(position);
-                    None
+            let running = &mut self.running[position];
+            running.is_awake = !running.is_blocked();
+            self.awake.extend(running.is_awake.then_some(position));
+            for index in 0..if transfers == device.transfers { 0 } else { running.neighbours.len() } {
+                let other = self.running[position].neighbours[index];
+                if !std::mem::replace(&mut self.running[other].is_awake, true) {
+                    match self.rank(other) {
+                        later if later > rank => self.due.push(Reverse((later, other))),
+                        _ => self.awake.push(other),
+                    }
                 }
-                Pause::OutOfTime | Pause::Marker | Pause::Barrier(_) | Pause::Yield => None,
-            };
+            }
         }
+        finished.sort_unstable();
         for &position in finished.iter().rev() {
             let Some(queue) = self.running.remove(position).instance.launch.queue else { continue };
             if self.running.iter().any(|companion| companion.instance.launch.queue == Some(queue)) {
@@ -254,7 +241,31 @@ impl<'a> Scheduler<'a> {
                 None => _ = self.queues.remove(&queue),
             }
         }
+        if !finished.is_empty() {
+            self.connect(device);
+        }
         Ok(!finished.is_empty())
+    }
+
+    /// Tells whether the kernel at `position` has finished.
+    fn turn(&mut self, device: &mut Device<'a>, position: usize) -> Result<bool, Fault> {
+        let running = &mut self.running[position];
+        if running.is_blocked() && running.transfers == device.transfers {
+            return Ok(false);
+        }
+        let slice =
+            if self.is_shuffled { 1 << self.random.below(SLICE.ilog2().into()) } else { SLICE as i64 };
+        let mut fuel = slice;
+        let pause = running.instance.resume(device, &mut fuel);
+        device.steps += (slice - fuel) as u64 + SWITCH_STEPS;
+        running.transfers = device.transfers;
+        running.waits = match pause {
+            Pause::Blocked(channel, writes) => Some((channel, writes, false)),
+            Pause::Polled(channel, writes) => Some((channel, writes, true)),
+            Pause::Fault(kind) => return Err(running.instance.fault(*kind)),
+            Pause::Done | Pause::OutOfTime | Pause::Marker | Pause::Barrier(_) | Pause::Yield => None,
+        };
+        Ok(matches!(pause, Pause::Done))
     }
 
     /// After a round in which no element moved. A kernel that polls is stuck only once it comes back

@@ -3,9 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{ExternalCall, Item};
-use crate::arena::Arena;
+use crate::ir::Module;
 use crate::ir::builtins::float_to_word;
-use crate::ir::{Kernel, KernelId, Module};
 use crate::random::Random;
 use crate::sema::Scalar;
 
@@ -13,16 +12,15 @@ use crate::sema::Scalar;
 /// so two programs that make the same calls get the same results under any schedule.
 /// In a kernel that covers a range it depends on the arguments instead, since a task that stands
 /// for that kernel makes the calls of all its work-items.
-pub struct StandIns {
+pub struct StandIns<'a> {
     seed: u64,
     calls: FxHashMap<usize, u64>,
-    covers_range: Arena<KernelId, bool>,
+    module: &'a Module,
 }
 
-impl StandIns {
-    pub fn new(seed: u64, module: &Module) -> Self {
-        let covers_range = module.kernels.values().map(Kernel::covers_range).collect();
-        Self { seed, calls: FxHashMap::default(), covers_range }
+impl<'a> StandIns<'a> {
+    pub fn new(seed: u64, module: &'a Module) -> Self {
+        Self { seed, calls: FxHashMap::default(), module }
     }
 
     /// Sets the result, and whatever the call may write through a pointer.
@@ -30,7 +28,7 @@ impl StandIns {
         let count = self.calls.entry(item.instance).or_default();
         *count += 1;
         let mix = |seed: u64, part: u64| Random::new(seed).bits() ^ part;
-        let seed = if self.covers_range[item.kernel] {
+        let seed = if self.module.kernels[item.kernel].covers_range() {
             // What a call may write is often not set before it.
             let inputs = call.arguments.iter().zip(&call.function.arguments);
             let inputs = inputs.filter(|(_, slot)| slot.pointee.is_none_or(|(_, is_writable)| !is_writable));
