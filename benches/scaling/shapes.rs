@@ -1,7 +1,7 @@
 //! Programs that grow in one way each. Every one has a kernel `k` that the same launch file runs.
 
-pub const LAUNCH: &str = "buffers.out = { type = 'int', len = 64 }
-buffers.in = { type = 'int', len = 64, random = [0, 9] }
+pub const LAUNCH: &str = "buffers.out = { type = 'int', len = 20000 }
+buffers.in = { type = 'int', len = 20000, random = [0, 9] }
 [[launch]]
 kernel = 'k'
 args = ['out', 'in', 4]
@@ -70,9 +70,7 @@ pub const SHAPES: &[Shape] = &[
     Shape {
         name: "accesses",
         count: 1_000,
-        text: |count| {
-            in_a_loop(&each(count, |k| format!("sum += in[i + {}] * {k}; out[i + 8] = sum;", k % 50)))
-        },
+        text: |count| in_a_loop(&each(count, |k| format!("sum += in[i + {k}] * 3; out[i + {k}] = sum;"))),
     },
     Shape {
         name: "variables",
@@ -171,6 +169,16 @@ pub const SHAPES: &[Shape] = &[
             let relay =
                 "kernel void relay() { while (1) write_channel_intel(c[1], read_channel_intel(c[0]) + 1); }";
             format!("{CHANNELS}channel int c[{count}];\n{AUTORUN}\n{relay}\n{}", round_trip(["c[0]", "c[1]"]))
+        },
+    },
+    Shape {
+        name: "links",
+        count: 1_000,
+        text: |count| {
+            let channels = each(count, |k| format!("channel int c{k};"));
+            let sum = each(count, |k| format!("sum += read_channel_intel(c{k});"));
+            let feed = each(count, |k| format!("write_channel_intel(c{k}, {k});"));
+            format!("{CHANNELS}{channels}{AUTORUN}\nkernel void feed() {{\n{feed}}}\n{}", in_a_loop(&sum))
         },
     },
     Shape {

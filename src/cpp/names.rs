@@ -1,6 +1,9 @@
 //! What differs between OpenCL C and C++ word by word, and so can be ported in every branch and macro.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
 
 use crate::dialect::graph::{Instance, unit_kernel_name};
 use crate::dialect::link::{LONGEST_NAME, Port};
@@ -37,12 +40,15 @@ fn is_among(list: &str, name: &str) -> bool {
 }
 
 fn is_reserved(name: &str) -> bool {
-    is_among(RESERVED, name)
+    static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| RESERVED.split_whitespace().collect());
+    WORDS.contains(name)
 }
 
 /// Whether a function with C linkage cannot have this name.
 fn is_in_c_library(name: &str) -> bool {
-    let listed = |name: &str| is_among(include_str!("c_library.txt"), name);
+    static NAMES: LazyLock<FxHashSet<&str>> =
+        LazyLock::new(|| include_str!("c_library.txt").split_whitespace().collect());
+    let listed = |name: &str| NAMES.contains(name);
     let is_maths = |name: &str| matches!(Builtin::named(name), Some((Builtin::Math(_), _))) && listed(name);
     listed(name) || name.strip_suffix(['f', 'l']).is_some_and(is_maths)
 }

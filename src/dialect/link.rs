@@ -161,12 +161,16 @@ pub fn unit_name(settings: &[Setting], kernel: &str, number: u64) -> String {
 
 /// The kernel that the compute unit named `unit` runs, among `kernels`. One with no `nk` line has one unit.
 pub fn kernel_of<'a>(settings: &[Setting], kernels: &[&'a str], unit: &str) -> Option<&'a str> {
-    let has_unit = |name: &&str| {
+    let naming = settings.iter().filter_map(|setting| match setting {
+        Setting::Units { kernel, names, .. } if names.iter().any(|it| it == unit) => Some(&kernel[..]),
+        _ => None,
+    });
+    let numbered = unit.rsplit_once('_').filter(|(name, number)| {
         let (count, names) = units_of(settings, name);
-        let number = unit.strip_prefix(name).and_then(|rest| rest.strip_prefix('_')?.parse::<u64>().ok());
-        names.iter().any(|it| it == unit) || number.is_some_and(|it| it > names.len() as u64 && it <= count)
-    };
-    kernels.iter().copied().find(has_unit)
+        number.parse::<u64>().is_ok_and(|it| it > names.len() as u64 && it <= count)
+    });
+    let candidates: Vec<_> = naming.chain(numbered.map(|(name, _)| name)).collect();
+    kernels.iter().copied().find(|name| candidates.contains(name))
 }
 
 impl Display for Port {

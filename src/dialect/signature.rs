@@ -1,5 +1,7 @@
 //! How a host calls a ported kernel: its name, and the arguments that it has gained.
 
+use std::sync::LazyLock;
+
 use super::Design;
 use crate::sema::{Builtin, FunctionId, WorkItemQuery};
 
@@ -57,11 +59,16 @@ impl WorkSize {
 
     /// What an added argument stands for. In a port on disk, its name is the only record of that.
     pub fn named(name: &str) -> Option<WorkSize> {
-        let by_axis =
-            (0..3).flat_map(|axis| [WorkSize::Global(axis), WorkSize::Local(axis), WorkSize::Offset(axis)]);
-        by_axis
-            .chain([WorkSize::Dimensions])
-            .find(|size| name.strip_prefix(&size.stem()).is_some_and(is_numbering))
+        // Estimates and checks ask very often.
+        static STEMS: LazyLock<Vec<(WorkSize, String)>> = LazyLock::new(|| {
+            let by_axis = (0..3)
+                .flat_map(|axis| [WorkSize::Global(axis), WorkSize::Local(axis), WorkSize::Offset(axis)]);
+            by_axis.chain([WorkSize::Dimensions]).map(|size| (size, size.stem())).collect()
+        });
+        STEMS
+            .iter()
+            .find(|(_, stem)| name.strip_prefix(stem).is_some_and(is_numbering))
+            .map(|&(size, _)| size)
     }
 
     /// Those that a kernel needs: only for the dimensions that it asks about or declares.

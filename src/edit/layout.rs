@@ -40,13 +40,7 @@ pub fn new_line(unit: &Unit, at: Span) -> Vec<u8> {
 
 /// One level of indentation, in the manner of the file of `at`.
 pub fn indent_step(unit: &Unit, at: Span) -> Vec<u8> {
-    let file = &unit.sources[at.file];
-    let opens_block = memchr::memchr_iter(b'{', &file.bytes).map(|brace| brace as u32);
-    let mut steps = opens_block.filter_map(|brace| {
-        let step = file.indentation(file.next_line_start(brace)).strip_prefix(file.indentation(brace))?;
-        (!step.is_empty()).then_some(step)
-    });
-    steps.next().unwrap_or(b"    ").to_vec()
+    unit.sources[at.file].indent_step().to_vec()
 }
 
 /// `line` after `indentation`, with a `step` for each tab at its start. An empty line stays empty.

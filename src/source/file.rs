@@ -59,18 +59,39 @@ pub struct SourceFile {
     /// What tells two paths to one file apart from two files.
     identity: PathBuf,
     line_starts: OnceLock<Vec<u32>>,
+    indent_step: OnceLock<Vec<u8>>,
 }
 
 impl SourceFile {
     /// The same file with other contents.
     pub(super) fn with_bytes(&self, bytes: Vec<u8>) -> Self {
         let (path, identity) = (self.path.clone(), self.identity.clone());
-        Self { path, bytes, built_in: self.built_in, identity, line_starts: OnceLock::new() }
+        Self {
+            path,
+            bytes,
+            built_in: self.built_in,
+            identity,
+            line_starts: OnceLock::new(),
+            indent_step: OnceLock::new(),
+        }
     }
 
     /// Where the text begins, after any byte order mark.
     pub fn text_start(&self) -> usize {
         if self.bytes.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 }
+    }
+
+    /// What its first indented block adds to the indentation, or else four spaces.
+    pub fn indent_step(&self) -> &[u8] {
+        self.indent_step.get_or_init(|| {
+            let opens_block = memchr::memchr_iter(b'{', &self.bytes).map(|brace| brace as u32);
+            let mut steps = opens_block.filter_map(|brace| {
+                let step =
+                    self.indentation(self.next_line_start(brace)).strip_prefix(self.indentation(brace))?;
+                (!step.is_empty()).then_some(step)
+            });
+            steps.next().unwrap_or(b"    ").to_vec()
+        })
     }
 
     fn line_starts(&self) -> &[u32] {
@@ -180,6 +201,7 @@ impl Sources {
             built_in,
             identity,
             line_starts: OnceLock::new(),
+            indent_step: OnceLock::new(),
         }))
     }
 

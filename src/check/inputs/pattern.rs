@@ -78,18 +78,29 @@ impl Pattern {
     pub fn fill(&self, layout: &Arc<Layout>, range: Option<[Number; 2]>, seed: u64) -> Arc<Fill> {
         let (pattern, layout) = (self.clone(), layout.clone());
         Arc::new(move |start, bytes| {
+            let word = |index: usize, scalar| {
+                let mut random = Random::new(seed ^ (index as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93));
+                pattern.value(scalar, index as u64, range, &mut random).to_le_bytes()
+            };
+            // Arrays and vectors of `int` or `float` are most of all data.
+            let scalar = layout.scalars.first().map_or(Scalar::Bool, |&(_, scalar)| scalar);
+            let is_next = |(position, &own): (usize, &(usize, Scalar))| own == (4 * position, scalar);
+            let is_dense =
+                layout.size == 4 * layout.scalars.len() && layout.scalars.iter().enumerate().all(is_next);
+            if is_dense && scalar.size() == 4 && (start | bytes.len()).is_multiple_of(4) {
+                for (index, slot) in (start / 4..).zip(bytes.as_chunks_mut::<4>().0) {
+                    let [a, b, c, d, ..] = word(index, scalar);
+                    *slot = [a, b, c, d];
+                }
+                return;
+            }
             let end = start + bytes.len();
             for element in start / layout.size..end.div_ceil(layout.size) {
                 for (position, &(offset, scalar)) in layout.scalars.iter().enumerate() {
                     let (first, size) = (element * layout.size + offset, scalar.size() as usize);
-                    let index = (element * layout.scalars.len() + position) as u64;
-                    let mut random = Random::new(seed ^ index.wrapping_mul(0xD6E8_FEB8_6659_FD93));
-                    let word = pattern.value(scalar, index, range, &mut random).to_le_bytes();
+                    let word = word(element * layout.scalars.len() + position, scalar);
                     let (from, to) = (first.max(start), (first + size).min(end));
-                    if to == from + 4 && size == 4 {
-                        // The commonest size, without a call.
-                        bytes[from - start..][..4].copy_from_slice(&word[..4]);
-                    } else if from < to {
+                    if from < to {
                         bytes[from - start..to - start].copy_from_slice(&word[from - first..to - first]);
                     }
                 }
@@ -97,6 +108,7 @@ impl Pattern {
         })
     }
 
+    #[inline(always)]
     fn value(&self, scalar: Scalar, index: u64, range: Option<[Number; 2]>, random: &mut Random) -> u64 {
         let is_special = !self.specials.is_empty() && random.one_in(self.rarity);
         let special = is_special.then(|| *random.pick(&self.specials));
@@ -117,6 +129,7 @@ impl Pattern {
         word(number, scalar)
     }
 
+    #[inline(always)]
     fn integer(&self, scalar: Scalar, index: u64, random: &mut Random) -> i64 {
         let bound = self.bound as i64;
         match self.kind {
@@ -137,6 +150,7 @@ impl Pattern {
         }
     }
 
+    #[inline(always)]
     fn float(&self, index: u64, random: &mut Random) -> f64 {
         let (scale, share) = (self.bound as f64 / Self::UNIT as f64, random.fraction());
         match self.kind {

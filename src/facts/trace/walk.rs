@@ -9,6 +9,8 @@ use crate::sema::{ExprId, ExprKind, FunctionId, LabelKind, Scope, Space, StmtId,
 
 /// A larger polynomial counts as unknown.
 const LARGEST_POLY: usize = 400;
+/// Each addition copies the terms, so a sum over many statements is not followed beyond this many.
+const MOST_TERMS: usize = 48;
 /// Statements and expressions to visit, after which no more calls are followed and no more counters solved.
 const MOST_VISITS: usize = 2_000_000;
 
@@ -211,7 +213,11 @@ impl Walk<'_> {
 
     /// `poly`, or an unknown in its place if it has grown too large.
     pub fn bounded(&mut self, poly: Poly) -> Poly {
-        if poly.size() <= LARGEST_POLY { poly } else { self.unknown(poly.variance()) }
+        if poly.size() <= LARGEST_POLY && poly.terms().count() <= MOST_TERMS {
+            poly
+        } else {
+            self.unknown(poly.variance())
+        }
     }
 
     /// The variance of a value that may be another one each time.

@@ -53,8 +53,11 @@ impl Usage {
     }
 }
 
-/// The variables that may be unset, each with a mask of such lanes. Where code is dead there are none.
+/// The variables that may be unset, in order, each with a mask of such lanes. Where code is dead there are none.
 type Unset = Vec<(VarId, u16)>;
+
+/// Each branch copies them, so beyond this many the oldest is taken to be read while unset.
+const MOST_UNSET: usize = 128;
 
 /// A loop or switch being walked.
 #[derive(Default)]
@@ -74,9 +77,9 @@ struct Flow<'a> {
 
 fn merge(into: &mut Unset, from: &Unset) {
     for &(var, lanes) in from {
-        match into.iter_mut().find(|(known, _)| *known == var) {
-            Some((_, mask)) => *mask |= lanes,
-            None => into.push((var, lanes)),
+        match into.binary_search_by_key(&var, |&(known, _)| known) {
+            Ok(position) => into[position].1 |= lanes,
+            Err(position) => into.insert(position, (var, lanes)),
         }
     }
 }
@@ -149,12 +152,14 @@ impl Flow<'_> {
             self.usage.needs_memory.insert(var);
         }
         if !matches!(self.program.types[self.program[var].ty], Type::Array { .. } | Type::Record(_)) {
-            self.unset.push((var, u16::MAX >> (16 - lanes)));
+            merge(&mut self.unset, &vec![(var, u16::MAX >> (16 - lanes))]);
         }
         if let Some(init) = init {
             self.expr(init);
             self.unset.retain(|&(other, _)| other != var);
         }
+        let surplus = self.unset.len().saturating_sub(MOST_UNSET);
+        self.usage.needs_memory.extend(self.unset.drain(..surplus).map(|(oldest, _)| oldest));
     }
 
     /// One pass is enough, since an iteration only sets more of what was declared outside it.

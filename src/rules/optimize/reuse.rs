@@ -41,6 +41,8 @@ struct Group {
     /// The statement that the variable is declared before.
     stmt: StmtId,
     loads: Vec<ExprId>,
+    inputs: Inputs,
+    text: (String, String),
 }
 
 struct Search<'a> {
@@ -49,9 +51,13 @@ struct Search<'a> {
     /// Other flags may put other code there.
     boundaries: BTreeSet<Span>,
     groups: Vec<Group>,
-    /// The groups whose value still holds, by the load's text and its variables.
-    open: FxHashMap<(String, String, Vec<VarId>), usize>,
+    /// The groups whose value still holds, by what they rest on and then by the load's text.
+    open: FxHashMap<Inputs, FxHashMap<(String, String), usize>>,
 }
+
+/// The variables that a load names and the objects that it reads. Whatever changes one load changes
+/// all with the same inputs.
+type Inputs = (Vec<VarId>, Vec<VarId>);
 
 fn apply(rw: &mut Rewriter) {
     let (design, unit) = (rw.design, &rw.design.unit);
@@ -97,8 +103,12 @@ impl Search<'_> {
         // A variable lasts as long as the block that it is declared in.
         let is_in_block = design.is_in_block(stmt);
         let groups = &self.groups;
-        if groups.len() > first_group {
-            self.open.retain(|_, &mut at| at < first_group || (is_in_block && groups[at].stmt == stmt));
+        let lasts = |at: usize| at < first_group || (is_in_block && groups[at].stmt == stmt);
+        for group in (first_group..groups.len()).filter(|&at| !lasts(at)).map(|at| &groups[at]) {
+            let alike = self.open.get_mut(&group.inputs);
+            if let Some(alike) = alike.filter(|alike| alike.get(&group.text).is_some_and(|&at| !lasts(at))) {
+                alike.remove(&group.text);
+            }
         }
     }
 
@@ -140,16 +150,18 @@ impl Search<'_> {
             let spelled =
                 design[load].tokens.iter().flat_map(|token| [design.unit.text(token), " "]).collect();
             let variables = design.subexprs(load).filter_map(|part| design.as_var(part)).collect();
-            let key = (spelled, line_of(&design.unit, span).replace(' ', ""), variables);
+            let inputs = (variables, design.facts().effects_of(load).reads.iter().copied().collect());
+            let text = (spelled, line_of(&design.unit, span).replace(' ', ""));
             let is_unbroken =
                 |stmt: StmtId| !self.crosses_boundary(design.unit.use_site(design[stmt].lead), span);
-            if let Some(&at) = self.open.get(&key).filter(|&&at| is_unbroken(self.groups[at].stmt)) {
+            let known = self.open.get(&inputs).and_then(|alike| alike.get(&text));
+            if let Some(&at) = known.filter(|&&at| is_unbroken(self.groups[at].stmt)) {
                 self.groups[at].loads.push(load);
             } else if let Some(stmt) = stmt.filter(|&stmt| is_unbroken(stmt) && !design.may_be_skipped(load))
                 && !self.ends(effects, load)
             {
-                self.open.insert(key, self.groups.len());
-                self.groups.push(Group { stmt, loads: vec![load] });
+                self.open.entry(inputs.clone()).or_default().insert(text.clone(), self.groups.len());
+                self.groups.push(Group { stmt, loads: vec![load], inputs, text });
             }
         }
     }
@@ -193,7 +205,8 @@ impl Search<'_> {
     fn close(&mut self, effects: &Effects) {
         if !effects.is_pure() {
             let mut open = std::mem::take(&mut self.open);
-            open.retain(|_, &mut at| !self.ends(effects, self.groups[at].loads[0]));
+            let holds = |&at: &usize| !self.ends(effects, self.groups[at].loads[0]);
+            open.retain(|_, alike| alike.values().next().is_some_and(holds));
             self.open = open;
         }
     }
