@@ -9,7 +9,7 @@ use super::{Reason, volatile, weaker};
 use crate::dialect::{Hint, hls};
 use crate::ir::{Approximation, ChannelId, Kernel, Site};
 use crate::preprocess::Pragma;
-use crate::sema::{Builtin, ExprId, Scope, VarId};
+use crate::sema::{Builtin, ChannelOp, ExprId, Scope, VarId};
 
 /// Each of them keeps the verdict from `proved` and from `tested`.
 pub(super) fn doubts(pairing: &Pairing, changes: &Changes) -> Vec<Reason> {
@@ -120,14 +120,16 @@ fn new_poll(pairing: &Pairing, own: ChannelId, partner: ChannelId) -> Option<Rea
     })
 }
 
-/// A non-blocking call that may be on `channel`.
+/// A non-blocking call, or a test of whether a call would block, that may be on `channel`.
 fn poll_of(side: &Side, channel: ChannelId) -> Option<ExprId> {
     let (design, var) = (side.design, side.module.channels[channel].var);
     let uses = |kernel: &Kernel| kernel.reads.contains(&channel) || kernel.writes.contains(&channel);
     let is_poll = |&expr: &ExprId| {
         let Some((Builtin::Channel(op), &[first, ..])) = design.as_builtin(expr) else { return false };
         let may_be_it = |root: VarId| root == var || !matches!(design[root].scope, Scope::Program);
-        (op.reads() || op.writes()) && !op.blocks() && design.root_var(first).is_none_or(may_be_it)
+        let is_test = matches!(op, ChannelOp::IsEmpty | ChannelOp::IsFull);
+        (is_test || (op.reads() || op.writes()) && !op.blocks())
+            && design.root_var(first).is_none_or(may_be_it)
     };
     let kernels = side.module.kernels.iter().filter(|&(id, kernel)| side.traits[id].polls && uses(kernel));
     kernels.flat_map(|(_, kernel)| design.reachable_exprs(kernel.function)).find(is_poll)

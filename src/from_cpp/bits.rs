@@ -75,6 +75,11 @@ impl Translator<'_> {
         {
             return self.unported(id, "an assignment to some bits whose value changes the same object");
         }
+        if design.as_builtin(target).is_some() {
+            return self
+                .scatter(id, target, value)
+                .unwrap_or_else(|| self.unported(id, "this assignment to a concatenation"));
+        }
         // A narrow value goes into a wide number without becoming wide first.
         if let ExprKind::Bits { base, high, low: Some(low) } = design[target].kind
             && self.number_type(base).is_wide()
@@ -91,6 +96,38 @@ impl Translator<'_> {
         }
         let value = self.expr(value);
         self.store(id, target, value)
+    }
+
+    /// An assignment to each part of a concatenation. None unless the parts have fixed lengths, and
+    /// `value` can be evaluated again for each.
+    fn scatter(&mut self, id: ExprId, concatenation: ExprId, value: ExprId) -> Option<Expr> {
+        let (design, facts, whole) = (self.design, self.design.facts(), self.number_type(concatenation));
+        let (mut pending, mut low, mut stores) = (vec![concatenation], 0, Vec::new());
+        let indexes = design.subexprs(concatenation).filter_map(|it| match design[it].kind {
+            ExprKind::Index { index, .. } | ExprKind::Bits { high: index, low: None, .. } => Some(index),
+            _ => None,
+        });
+        let reads = facts.effects_among(indexes.chain([value]).flat_map(|it| design.subexprs(it))).reads;
+        (!self.is_used(id) && facts.effects_of(value).is_pure()).then_some(())?;
+        while let Some(part) = pending.pop() {
+            if let Some((_, halves)) = design.as_builtin(part) {
+                pending.extend(halves);
+                continue;
+            }
+            let objects = facts.objects_holding(part)?;
+            objects
+                .iter()
+                .all(|&object| reads.iter().all(|&read| !facts.may_overlap(object, read)))
+                .then_some(())?;
+            let own =
+                Some(self.number_type(part)).filter(|&own| own != Scalar::Bool).unwrap_or(exact(1, false));
+            let all = self.expr(value);
+            let moved = self.shift_by(all, -low, whole);
+            let bits = self.resize(moved, whole, own);
+            stores.push(self.store(id, part, bits));
+            low += self.length(part).ok()?;
+        }
+        Some(Expr::sequence(stores.into_iter().rev()))
     }
 
     /// Gives `target` a `value` of its type. The port reads `target` as well, for the bits that stay or for its old value.

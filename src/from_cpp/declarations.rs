@@ -159,7 +159,7 @@ impl Translator<'_> {
                 }
                 self.list(ty, 0, &parts)
             }
-            _ => self.wide_constant(value).unwrap_or_else(|| self.expr(value)),
+            _ => self.wide_constant(value).unwrap_or_else(|| self.expr(value).item()),
         }
     }
 

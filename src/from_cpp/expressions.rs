@@ -318,6 +318,7 @@ impl Translator<'_> {
         let is_half = [id, operand].iter().any(|&it| self.scalar_of(it) == Some(Scalar::Half));
         // A number that fills a vector must have the type of its lanes.
         if let (Type::Vector(lane, _), Some(own)) = (types[ty], self.scalar_of(design.written_expr(operand)))
+            && self.scalar_of(operand).is_some()
         {
             let value = self.expr(operand);
             return if own == lane { value } else { value.cast(lane) }.parenthesized().cast(types.name(ty));

@@ -63,8 +63,11 @@ impl Translator<'_> {
         let mut kernels = Vec::new();
         while let Some(slice) = slices.next() {
             let is_main = slices.peek().is_none();
-            let name =
-                if is_main { name.clone() } else { self.names.invent(&format!("{name}_{}", slice.label)) };
+            let name = match &slice.label {
+                _ if is_main => name.clone(),
+                label if label.starts_with(&name) => self.names.invent(&format!("{label}_kernel")),
+                label => self.names.invent(&format!("{name}_{label}")),
+            };
             kernels.push(Kernel {
                 function,
                 name,

@@ -148,7 +148,7 @@ impl<'a> Layout<'a> {
                     }
                     output.text += &format!(
                         "{}{GONE}\n{}",
-                        if end > 0 || !prologue.is_empty() { "\n" } else { "" },
+                        if output.text.is_empty() || output.text.ends_with("\n\n") { "" } else { "\n" },
                         &text[end..]
                     );
                 }

@@ -68,9 +68,18 @@ impl Translator<'_> {
         types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
     }
 
+    /// Whether it is an array that is written with one element. That becomes a plain channel.
+    fn is_lone(&self, channel: VarId) -> bool {
+        let design = self.design;
+        matches!(design[channel].extents[..], [Some(it)] if design.unit.written_text(design[it].tokens) == b"1")
+            && matches!(design.types[design[channel].ty], Type::Array { element, .. } if design.types.dimensions(element).1.is_empty())
+    }
+
     fn extents_of_channel(&self, channel: VarId) -> Vec<u64> {
         let (design, var) = (self.design, &self.design[channel]);
-        let Some(row) = design.types.pointee(var.ty) else { return design.types.dimensions(var.ty).1 };
+        let Some(row) = design.types.pointee(var.ty) else {
+            return if self.is_lone(channel) { Vec::new() } else { design.types.dimensions(var.ty).1 };
+        };
         let inner = design.types.dimensions(row).1;
         let first = var.extents.first().filter(|_| var.extents.len() > inner.len());
         let first = first.map(|extent| extent.and_then(|it| design.constant_integer(it)).unwrap_or(1) as u64);
@@ -123,7 +132,9 @@ impl Translator<'_> {
             | ExprKind::Convert { operand: inner, .. } => self.find_stream(inner),
             ExprKind::Index { base, index } => {
                 let mut stream = self.find_stream(base)?;
-                stream.indexes.push(self.expr(index));
+                if !self.is_lone(stream.channel) || design.facts().has_side_effects(index) {
+                    stream.indexes.push(self.expr(index));
+                }
                 Some(stream)
             }
             _ => None,

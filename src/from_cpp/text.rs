@@ -61,6 +61,13 @@ pub(super) fn start_of_last_comments(text: &str) -> usize {
     start
 }
 
+/// Whether it is a comment of the kind that follows the brace at the end of a namespace or of `extern "C"`.
+fn names_closed_scope(line: &str) -> bool {
+    let words = line.strip_prefix("//").unwrap_or_default().split_whitespace();
+    let mut words = words.skip_while(|word| matches!(*word, "end" | "End" | "of"));
+    matches!(words.next(), Some("namespace" | "extern")) && words.count() <= 1
+}
+
 /// Removes the marks, with the lines and comments that go with them.
 pub(super) fn tidy(text: &str) -> String {
     let mut tidied = String::new();
@@ -71,7 +78,7 @@ pub(super) fn tidy(text: &str) -> String {
         if line.contains(GONE_WITH_COMMENTS) && crate::source::text::is_only_comment(rest.as_bytes()) {
             tidied.truncate(start_of_last_comments(&tidied));
             follows_removal = true;
-        } else if rest.is_empty() && is_marked {
+        } else if is_marked && (rest.is_empty() || names_closed_scope(rest)) {
             follows_removal = true;
         } else if rest.is_empty() && follows_removal && (tidied.ends_with("\n\n") || tidied.ends_with("{\n"))
         {

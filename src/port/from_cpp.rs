@@ -13,7 +13,9 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
         let message = format!("`{}` is Vitis HLS C or C++ already", path.display());
         return Err(Diagnostic::error(message).help("`xilinx2intel` ports it to Intel's OpenCL"));
     }
-    let Translation { text, mut findings, renamed } = from_cpp::translate(original, &options.rules)?;
+    let plain = with_plain_accesses(original)?;
+    let Translation { text, mut findings, renamed } =
+        from_cpp::translate(plain.as_ref().unwrap_or(original), &options.rules)?;
     let file = File::new(path.with_extension("cl"), text);
     let input = Input::from_text(&file.path, &file.text[..], original.flags.clone());
     if !findings.iter().any(Finding::is_manual) {
@@ -34,6 +36,18 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
         None => {}
     }
     Ok(port)
+}
+
+/// One of hlsport's own ports without the processes that make its bursts, for which its header has plain loops.
+/// The port is still checked against the program as it is.
+fn with_plain_accesses(original: &Design) -> Result<Option<Design>, Diagnostic> {
+    const SWITCH: &str = "OCL_PLAIN_ACCESSES";
+    if original.cpp.own_header.is_none() || original.unit.symbols.find(SWITCH).is_none() {
+        return Ok(None);
+    }
+    let mut input = original.input();
+    input.flags.defines.push(SWITCH.into());
+    input.read(original.dialect).map(Some)
 }
 
 /// What Intel's compiler would say first against a port, with the line that it is about.

@@ -211,8 +211,8 @@ impl Expr {
         Self::name(format_args!("({self})"))
     }
 
-    /// As it can stand in a list.
-    pub(super) fn item(self) -> Self {
+    /// As it can stand in a list, or after the `=` of a declaration.
+    pub fn item(self) -> Self {
         self.at_least(Precedence::Assignment)
     }
 

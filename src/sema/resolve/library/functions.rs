@@ -51,7 +51,7 @@ impl Resolver {
                     .collect();
                 self.intrinsic(Intrinsic::Assert, arguments, Types::VOID, tokens)
             }
-            ("__hlsport_fence", []) => {
+            ("__hlsport_fence", []) | ("fence", _) => {
                 // All of `mem_fence`'s flags.
                 let arguments = vec![self.int(7, tokens)];
                 self.push(ExprKind::Builtin { builtin: Builtin::Fence, arguments }, Types::VOID, tokens)

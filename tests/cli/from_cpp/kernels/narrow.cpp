@@ -30,5 +30,9 @@ extern "C" void narrow(const ap_uint<12> *in, ap_int<20> *out, long *whole, ap_u
     parts(7, 0) = a;
     parts(15, 8) = n;
     whole[5] = parts;
+    (parts(3, 0), b, a[2], half) = big;
+    whole[7] = parts + b * 3 + a + half;
+    int later = (a++, a + 1);
+    whole[8] = later;
     whole[6] = a.to_int() * 0.5f;
 }
