@@ -124,7 +124,7 @@ total += x;
 
 ```c
 int total = 0;
-{ bool is_kept; int kept = read_channel_nb_intel(total_kept, &is_kept); if (is_kept) total = kept; }
+{ bool is_read; int value = read_channel_nb_intel(total_kept, &is_read); if (is_read) total = value; }
 total += x;
 write_channel_intel(total_kept, total);
 ```",

@@ -6,7 +6,7 @@ use super::explanations::{DATAFLOW, KERNELS, STATICS, STREAMS};
 use super::functions::{Binding, Instance};
 use super::processes::Position;
 use super::state::State;
-use super::text::STEP;
+use super::text::{STEP, of_code};
 use super::types::Written;
 use super::{Translator, Uses};
 use crate::dialect::hls::Pragma;
@@ -233,7 +233,8 @@ impl Translator<'_> {
             return format!("{{{}\n{STEP}while (true) {{{inside}\n{STEP}}}\n}}", lines(&first, STEP));
         }
         for &state in all.iter().filter(|state| !matches!(state, State::Requests(..))) {
-            let (restore, save) = self.state_transfers(state);
+            let [restore, save] =
+                self.state_transfers(state).map(|code| of_code(code).replace('\n', &format!("\n{STEP}")));
             first.push(restore);
             last.push(save);
         }

@@ -1,9 +1,9 @@
 //! Gives each pointer its address space, and turns `memcpy` and `memset` into loops.
 
-use super::text::STEP;
+use super::text::of_code;
 use super::types::Written;
 use super::{Subject, Translator, names};
-use crate::edit::Expr;
+use crate::edit::{Code, Declaration, Expr, Function};
 use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Space, Type, TypeId, VarId};
 
 impl Translator<'_> {
@@ -193,30 +193,39 @@ impl Translator<'_> {
         let write = |this: &mut Self, name: &str| {
             let ty = element
                 .map_or("uchar".into(), |ty| this.declare(ty, "", Space::Private, &Written::default()));
-            let to = to.keyword();
-            let from = from.map(|space| {
-                if space == Space::Constant {
-                    "constant".into()
-                } else {
-                    format!("{} const", space.keyword())
-                }
+            let source = from.map(|space| match space {
+                Space::Constant => "constant".into(),
+                _ => format!("{} const", space.keyword()),
             });
-            let (source, value) = from
-                .as_ref()
-                .map_or(("uchar byte".into(), "byte"), |from| (format!("{from} {ty} *from"), "from[i]"));
-            let mut body =
-                format!("{STEP}for (size_t i = 0; i < bytes / sizeof({ty}); i++) to[i] = {value};\n");
+            let (target, [to, from, byte, bytes, i]) =
+                (to.keyword(), ["to", "from", "byte", "bytes", "i"].map(Expr::name));
+            let (size, counter) =
+                (Expr::call("sizeof", [Expr::name(&ty)]), |start| Declaration::new("size_t", &i).init(start));
+            // One element, or one byte.
+            let transfer = |is_byte: bool| {
+                let at = |pointer: &Expr, space: &str| match is_byte {
+                    true => pointer.clone().cast(format!("{space} uchar *")).index(&i),
+                    false => pointer.clone().index(&i),
+                };
+                at(&to, target).assign(source.as_ref().map_or(byte.clone(), |space| at(&from, space)))
+            };
+            let upwards = |start, end, is_byte| {
+                Code::for_loop(counter(start), i.clone().lt(end), i.clone().increment(), transfer(is_byte))
+            };
+            let count = bytes.clone() / &size;
+            let mut body = upwards(0.into(), count.clone(), false);
             if may_overlap {
-                body = format!(
-                    "{STEP}if (to > from)\n{STEP}{STEP}for (size_t i = bytes / sizeof({ty}); i-- > 0;) to[i] = from[i];\n{STEP}else\n{STEP}{body}"
-                );
+                let downwards =
+                    Code::for_loop(counter(count), i.clone().decrement().gt(0), None, transfer(false));
+                body = Code::when_else(to.clone().gt(&from), downwards, body);
             } else if !is_whole {
-                let byte = from.map_or("byte".into(), |from| format!("(({from} uchar *)from)[i]"));
-                body += &format!(
-                    "{STEP}for (size_t i = bytes - bytes % sizeof({ty}); i < bytes; i++) (({to} uchar *)to)[i] = {byte};\n"
-                );
+                body = body.then(upwards(bytes.clone() - bytes.clone() % size, bytes.clone(), true));
             }
-            format!("void {name}({to} {ty} *to, {source}, size_t bytes) {{\n{body}}}")
+            let second = source
+                .map_or(Declaration::new("uchar", byte), |it| Declaration::new(format!("{it} {ty} *"), from));
+            let parameters =
+                [Declaration::new(format!("{target} {ty} *"), to), second, Declaration::new("size_t", bytes)];
+            of_code(Function::new("void", name, parameters).define(body))
         };
         let subject = Subject::Helper(format!("{wanted} {element:?}"));
         self.define(subject, None, |this| this.names.invent(&wanted), write).name

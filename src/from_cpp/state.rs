@@ -2,10 +2,9 @@
 //! channel from one launch to the next.
 
 use super::explanations::STATICS;
-use super::text::{STEP, block};
 use super::types::Written;
 use super::{Subject, Translator};
-use crate::edit::Expr;
+use crate::edit::{Code, Declaration, Expr};
 use crate::finding::Fidelity;
 use crate::sema::{Space, VarId};
 
@@ -89,7 +88,7 @@ impl Translator<'_> {
     }
 
     /// The statements that take it out of its channel, and those that put it back.
-    pub(super) fn state_transfers(&mut self, state: State) -> (String, String) {
+    pub(super) fn state_transfers(&mut self, state: State) -> [Code; 2] {
         let (State::Static(var) | State::Lookahead(var) | State::Requests(var, _)) = state;
         let (at, name, extents) =
             (self.design[var].name_token, self.state_name(state), self.state_extents(state));
@@ -97,11 +96,11 @@ impl Translator<'_> {
             this.extensions.insert("cl_intel_channels");
             let message = format!("`{name}` is kept in the channel `{channel}` from one launch to the next");
             this.report(&STATICS, at, Fidelity::Approximate, message);
-            format!(
-                "channel {} {channel} __attribute__((depth({})));",
-                this.state_type(state),
-                extents.iter().product::<u64>()
+            let depth = format!("depth({})", extents.iter().product::<u64>());
+            Code::from(
+                Declaration::new(format!("channel {}", this.state_type(state)), channel).attribute(depth),
             )
+            .to_string()
         };
         let channel = self
             .define(
@@ -111,22 +110,14 @@ impl Translator<'_> {
                 write,
             )
             .name;
-        let counters: Vec<_> =
-            (0..extents.len()).map(|axis| self.names.unused(&format!("index_{axis}"))).collect();
-        let loops: String = counters
-            .iter()
-            .zip(&extents)
-            .map(|(it, count)| format!("for (int {it} = 0; {it} < {count}; {it}++) "))
-            .collect();
-        let place =
-            counters.iter().fold(Expr::name(&name), |array, counter| array.index(Expr::name(counter)));
-        let (ty, [value, is_kept]) =
-            (self.state_type(state), ["kept", "is_kept"].map(|it| self.names.unused(it)));
-        let lines = [
-            format!("bool {is_kept};"),
-            format!("{ty} {value} = read_channel_nb_intel({channel}, &{is_kept});"),
-            format!("if ({is_kept}) {place} = {value};"),
-        ];
-        (format!("{loops}{}", block(lines, STEP)), format!("{loops}write_channel_intel({channel}, {place});"))
+        let (counters, channel, ty) =
+            (self.counters(extents.len()), Expr::name(channel), self.state_type(state));
+        let place = counters.iter().map(Expr::name).fold(Expr::name(&name), Expr::index);
+        let restore = self.read_into(place.clone(), channel.clone(), &ty).0;
+        let restore = if extents.is_empty() { Code::block(restore) } else { restore };
+        [restore, Expr::call("write_channel_intel", [channel, place]).into()].map(|inner| {
+            let loops = counters.iter().zip(&extents).rev();
+            loops.fold(inner, |body, (counter, &count)| Code::counting(counter, 0, count as i64, body))
+        })
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each character stands for one byte of the source, so that comments in any encoding come through.
 
+use crate::edit::Code;
 use crate::source::text::lexemes;
 
 /// Stands for removed code. A line that holds nothing else goes.
@@ -19,6 +20,11 @@ pub(super) fn from_bytes(bytes: impl AsRef<[u8]>) -> String {
         _ => Some(char::from(byte)),
     };
     bytes.iter().enumerate().filter_map(character).collect()
+}
+
+/// New code, indented as the port's own is.
+pub(super) fn of_code(code: Code) -> String {
+    code.to_string().replace('\t', STEP)
 }
 
 pub(super) fn to_bytes(text: &str, line_break: &str) -> Vec<u8> {
