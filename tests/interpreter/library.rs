@@ -54,6 +54,10 @@ fn results_are_wide_enough() {
             r#"ap_uint<63> a = Z + 1000; P("%d %d", (int)(a / -7), (int)(ap_int<5>(-7) / ap_uint<63>(2)))"#,
             "0 -4",
         ),
+        (
+            r#"ap_fixed<4, 2> a = Z - 2, b = -0.25; P("%g %g", (a / b).to_double(), (a / (b + b)).to_double())"#,
+            "-8 4",
+        ),
         ("ap_uint<4097> a", "...`ap_uint` takes 1 to 4096 bits, not 4097"),
     ]);
 }

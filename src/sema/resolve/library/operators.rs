@@ -45,6 +45,12 @@ fn working_type(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {
         }
         Scalar::Exact { .. } if op == Divide && b.is_signed() => result_type(Add, a, b),
         Scalar::Exact { .. } if matches!(op, Divide | Remainder) => result_type(BitAnd, a, b),
+        // AMD's model divides at the dividend's width, so the least number divided by the least step below zero wraps.
+        Scalar::Fixed(FixedPoint { bits, integer_bits, .. })
+            if op == Divide && a.is_signed() && b.is_signed() && b.bits() < bits.into() =>
+        {
+            Some(Scalar::Fixed(FixedPoint::plain(bits - 1, integer_bits - 1, true)))
+        }
         result => Some(result),
     }
 }
