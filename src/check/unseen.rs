@@ -124,13 +124,15 @@ fn new_poll(pairing: &Pairing, own: ChannelId, partner: ChannelId) -> Option<Rea
 fn poll_of(side: &Side, channel: ChannelId) -> Option<ExprId> {
     let (design, var) = (side.design, side.module.channels[channel].var);
     let uses = |kernel: &Kernel| kernel.reads.contains(&channel) || kernel.writes.contains(&channel);
-    let is_poll = |&expr: &ExprId| {
+    let is_poll = |expr: ExprId, polls: bool| {
         let Some((Builtin::Channel(op), &[first, ..])) = design.as_builtin(expr) else { return false };
         let may_be_it = |root: VarId| root == var || !matches!(design[root].scope, Scope::Program);
-        let is_test = matches!(op, ChannelOp::IsEmpty | ChannelOp::IsFull);
-        (is_test || (op.reads() || op.writes()) && !op.blocks())
+        let is_test = matches!(op, ChannelOp::IsEmpty | ChannelOp::IsFull)
+            && design.types.channel_element(design[first].ty) == Some(side.module.channels[channel].element);
+        (is_test || polls && (op.reads() || op.writes()) && !op.blocks())
             && design.root_var(first).is_none_or(may_be_it)
     };
-    let kernels = side.module.kernels.iter().filter(|&(id, kernel)| side.traits[id].polls && uses(kernel));
-    kernels.flat_map(|(_, kernel)| design.reachable_exprs(kernel.function)).find(is_poll)
+    side.module.kernels.iter().filter(|(_, kernel)| uses(kernel)).find_map(|(id, kernel)| {
+        design.reachable_exprs(kernel.function).find(|&expr| is_poll(expr, side.traits[id].polls))
+    })
 }

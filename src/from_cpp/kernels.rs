@@ -10,6 +10,7 @@ use super::text::{STEP, of_code};
 use super::types::Written;
 use super::{Translator, Uses};
 use crate::dialect::hls::Pragma;
+use crate::dialect::signature::written_buffer;
 use crate::dialect::{Dialect, Hint};
 use crate::finding::Fidelity;
 use crate::sema::{FunctionId, Scalar, Space, Type, VarId};
@@ -252,7 +253,12 @@ impl Translator<'_> {
                 }
                 let names_it =
                     |pragma| matches!(pragma, Pragma::Alias { ports, .. } if ports.contains(&var.name));
-                written.is_restrict = !design.hls_pragmas(&design[kernel].annotations).any(names_it);
+                let shares_buffer = |&other: &VarId| {
+                    written_buffer(&design[other].name) == Some(&var.name)
+                        || written_buffer(&var.name) == Some(&design[other].name)
+                };
+                written.is_restrict = !design.hls_pragmas(&design[kernel].annotations).any(names_it)
+                    && !design[kernel].parameters.iter().any(shares_buffer);
                 self.declare(var.ty, &name, Space::Global, &written)
             }
             // The size of these types is the device's own business, so no kernel may take them.

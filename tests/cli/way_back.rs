@@ -178,3 +178,35 @@ kernel void consume(global float *restrict out, int n) {
     project.run("xilinx2intel there/k.cpp -o back.cl").exits(0);
     project.run("check k.cl back.cl").exits(0);
 }
+
+#[test]
+fn a_port_with_bursts_or_an_array_of_channels_comes_back() {
+    let with_bursts = "\
+kernel void add(global const int *restrict x, global int *restrict y, int n) {
+    #pragma unroll 2
+    for (int i = 0; i < n; i++) y[i] ^= x[i];
+}
+";
+    let with_channels = "\
+#pragma OPENCL EXTENSION cl_intel_channels : enable
+channel int lanes[2];
+kernel void deal(int first) {
+    #pragma unroll
+    for (int i = 0; i < 2; i++) write_channel_intel(lanes[i], first ^ i);
+}
+kernel void gather(global int *restrict out) {
+    #pragma unroll
+    for (int i = 0; i < 2; i++) out[i] = read_channel_intel(lanes[i]);
+}
+";
+    for (original, there, back) in [
+        (with_bursts, "read_bursts(", "global int *y_written"),
+        (with_channels, "lanes_1", "channel int lanes_1"),
+    ] {
+        let project = Project::new(&[("k.cl", original)]);
+        project.run("intel2xilinx k.cl --target vitis-cpp --no-check -o there").exits(0);
+        assert!(project.read("there/k.cpp").contains(there), "{}", project.read("there/k.cpp"));
+        let run = project.run("xilinx2intel there/k.cpp").exits(0);
+        assert!(run.out.contains(back), "{}", run.out);
+    }
+}

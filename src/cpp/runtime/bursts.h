@@ -6,7 +6,12 @@ template <class Lane> struct alignas(64) memory_word {
     static const int size = 64 / sizeof(Lane);
     Lane lane[size];
 };
+#ifdef OCL_PLAIN_ACCESSES
+// `xilinx2intel` ports the plain accesses, since Intel's compiler makes bursts by itself.
+template <class Lane> using burst_port = Lane *;
+#else
 template <class Lane> using burst_port = hls::burst_maxi<memory_word<Lane>>;
+#endif
 //@ word_range
 // The longest bursts and the most that are outstanding, as the pragma of each burst port gives them.
 const int read_burst_words = 16, open_reads = 64, write_burst_words = 64, open_writes = 16;
@@ -60,6 +65,15 @@ template <class Lane, int Lanes> Lane next_element(load_stream<Lane, Lanes> &loa
 #pragma HLS inline
     return loads.read().lane[0];
 }
+//@ load_used
+#ifdef OCL_PLAIN_ACCESSES
+template <class Lane, int Lanes> loaded_lanes<Lane, Lanes> load_used(const Lane *port, const load_request<Lanes> &request) {
+    loaded_lanes<Lane, Lanes> lanes = {};
+    for (int i = 0; i < Lanes; i++)
+        if (request.used[i]) lanes.lane[i] = port[request.first + i];
+    return lanes;
+}
+#endif
 //@ read_bursts
 // How one request is served: `count` new words go into a ring from `slot` on, and the lanes start at `start`.
 struct load_step { ushort start; uchar slot, count; bool is_end; };
@@ -152,6 +166,23 @@ void pick_lanes(hls::stream<load_step> &steps, hls::stream<memory_word<Lane>> &w
     }
 }
 
+#ifdef OCL_PLAIN_ACCESSES
+template <class Lane, int Lanes> void read_each(Lane *port, address_stream<Lanes> &requests, load_stream<Lane, Lanes> &loads) {
+    for (;;) {
+        const load_request<Lanes> request = requests.read();
+        if (request.is_end) break;
+        loads.write(load_used(port, request));
+    }
+}
+template <class Lane, int Lanes, int Loads>
+void read_bursts(Lane *port, address_stream<Lanes> (&requests)[Loads], load_stream<Lane, Lanes> (&loads)[Loads]) {
+#pragma HLS dataflow
+    for (int load = 0; load < Loads; load++) {
+#pragma HLS unroll
+        read_each(port, requests[load], loads[load]);
+    }
+}
+#else
 // Serves the loads of one buffer through one port. Each runs ahead of the computation by itself.
 template <class Lane, int Lanes, int Loads>
 void read_bursts(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads], load_stream<Lane, Lanes> (&loads)[Loads]) {
@@ -175,6 +206,7 @@ void read_bursts(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads]
         pick_lanes(steps[load], words[load], loads[load]);
     }
 }
+#endif
 //@ stored_lanes store_stream store_element end_stores
 // The neighbouring elements that one iteration writes. Lane 0 is the element `first`.
 template <class Lane, int Lanes> struct stored_lanes { Lane lane[Lanes]; long first; bool used[Lanes], is_end; };
@@ -221,6 +253,13 @@ template <class Lane, int Lanes> void fill_word(masked_word<Lane> &into, long nu
         }
     }
 }
+//@ store_used
+#ifdef OCL_PLAIN_ACCESSES
+template <class Lane, int Lanes> void store_used(Lane *port, const stored_lanes<Lane, Lanes> &lanes) {
+    for (int i = 0; i < Lanes; i++)
+        if (lanes.used[i]) port[lanes.first + i] = lanes.lane[i];
+}
+#endif
 //@ write_bursts
 // A store with its words in the order of writing. It `joins` if its first word is the last of the store before.
 template <class Lane, int Lanes> struct store_step { stored_lanes<Lane, Lanes> lanes; long number; uchar count; bool joins; };
@@ -296,6 +335,15 @@ template <class Lane> void send_words(burst_port<Lane> port, hls::stream<masked_
     }
 }
 
+#ifdef OCL_PLAIN_ACCESSES
+template <int Direction = 1, class Lane, int Lanes> void write_bursts(Lane *port, store_stream<Lane, Lanes> &stores) {
+    for (;;) {
+        const stored_lanes<Lane, Lanes> lanes = stores.read();
+        if (lanes.is_end) break;
+        store_used(port, lanes);
+    }
+}
+#else
 // Writes the stores of one buffer in their order, and no byte that they leave out.
 // `Direction` is -1 for addresses that mostly fall. Either is right for any addresses.
 template <int Direction = 1, class Lane, int Lanes> void write_bursts(burst_port<Lane> port, store_stream<Lane, Lanes> &stores) {
@@ -310,7 +358,13 @@ template <int Direction = 1, class Lane, int Lanes> void write_bursts(burst_port
     gather_words<Direction>(steps, words, bursts);
     send_words<Lane>(port, words, bursts);
 }
+#endif
 //@ read_lanes read_element
+#ifdef OCL_PLAIN_ACCESSES
+template <class Lane, int Lanes> loaded_lanes<Lane, Lanes> read_lanes(Lane *port, const load_request<Lanes> &request) {
+    return load_used(port, request);
+}
+#else
 // Reads where the computation stands, for addresses that cannot be known ahead. It takes a cycle for each word.
 template <class Lane, int Lanes> loaded_lanes<Lane, Lanes> read_lanes(burst_port<Lane> port, const load_request<Lanes> &request) {
 #pragma HLS inline
@@ -331,6 +385,7 @@ template <class Lane, int Lanes> loaded_lanes<Lane, Lanes> read_lanes(burst_port
     }
     return lanes;
 }
+#endif
 template <class Lane> Lane read_element(burst_port<Lane> port, long index) {
 #pragma HLS inline
     load_request<1> request = {};
@@ -338,6 +393,9 @@ template <class Lane> Lane read_element(burst_port<Lane> port, long index) {
     return read_lanes(port, request).lane[0];
 }
 //@ write_lanes write_element
+#ifdef OCL_PLAIN_ACCESSES
+template <class Lane, int Lanes> void write_lanes(Lane *port, const stored_lanes<Lane, Lanes> &lanes) { store_used(port, lanes); }
+#else
 // Writes where the computation stands, for a buffer that it may read again.
 template <class Lane, int Lanes> void write_lanes(burst_port<Lane> port, const stored_lanes<Lane, Lanes> &lanes) {
 #pragma HLS inline
@@ -353,6 +411,7 @@ template <class Lane, int Lanes> void write_lanes(burst_port<Lane> port, const s
     }
     if (used.count > 0) port.write_response();
 }
+#endif
 template <class Lane, class Value> void write_element(burst_port<Lane> port, long index, Value value) {
 #pragma HLS inline
     stored_lanes<Lane, 1> lanes = {};
