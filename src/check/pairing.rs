@@ -282,12 +282,20 @@ impl<'a> Pairing<'a> {
 
     /// The port's kernels that run in place of these, with the extra ones that channels lead to.
     pub fn port_kernels(&self, kernels: impl Iterator<Item = KernelId>) -> Vec<KernelId> {
-        let mut all: Vec<_> = kernels.filter_map(|id| Some(self.kernels[id].as_ref()?.kernel)).collect();
+        let (mut all, mut carried) = (Vec::new(), Vec::new());
+        for (id, partner) in kernels.filter_map(|id| Some((id, self.kernels[id].as_ref()?.kernel))) {
+            let (own, its) = (&self.original.module.kernels[id], &self.port.module.kernels[partner]);
+            all.push(partner);
+            // Autorun kernels may have taken over all its channels.
+            if its.reads.is_empty() && its.writes.is_empty() {
+                carried.extend(own.reads.iter().chain(&own.writes).filter_map(|&end| self.channels[end]));
+            }
+        }
         let (kernels, mut at) = (&self.port.module.kernels, 0);
         while let Some(&known) = all.get(at) {
             let ends = |id: KernelId| kernels[id].reads.iter().chain(&kernels[id].writes);
-            let is_joined =
-                |&id: &KernelId| !all.contains(&id) && ends(id).any(|end| ends(known).any(|own| own == end));
+            let is_shared = |end| ends(known).chain(&carried).any(|own| own == end);
+            let is_joined = |&id: &KernelId| !all.contains(&id) && ends(id).any(is_shared);
             let joined: Vec<_> = self.extras.iter().copied().filter(is_joined).collect();
             all.extend(joined);
             at += 1;
