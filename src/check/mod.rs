@@ -18,6 +18,7 @@ mod inputs;
 mod launches;
 mod layout;
 mod limits;
+mod memory;
 mod pairing;
 mod proof;
 mod run;

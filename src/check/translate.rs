@@ -6,12 +6,15 @@ use super::side::Side;
 use super::{Case, Data, Layout, Sink};
 use crate::dialect::signature::WorkSize;
 use crate::dialect::{Dialect, Language};
-use crate::interp::{Argument, Growth, Launch};
+use crate::interp::{Argument, Growth, Launch, Settings};
 use crate::ir::builtins::word_from_bytes;
 use crate::ir::{Kernel, ParameterKind};
 
 /// The queues of a port's own stages start here, far from those of the case.
 const STAGE_QUEUES: u32 = 1 << 20;
+
+/// More elements than a case that is repeated can send.
+const UNBOUNDED_DEPTH: u64 = 1 << 20;
 
 impl Pairing<'_> {
     /// The same case for the port. None if a kernel or the open end of a channel has no counterpart.
@@ -61,6 +64,13 @@ impl Pairing<'_> {
             bytes: vec![0; design.types.size(var.ty) as usize],
             growth: None,
         }));
+        // The header's readers may run any way ahead, and its writers lag, as the adapters hold words too.
+        if case.settings.schedule == Settings::UPSTREAM_FIRST {
+            let (design, channels) = (self.port.design, self.port.module.channels.iter());
+            let is_own = |at: crate::preprocess::TokenId| design.is_in_library(design.unit[at].span);
+            let deep = channels.filter(|(_, it)| it.is_internal && is_own(design[it.var].name_token));
+            ported.depths.extend(deep.map(|(id, _)| (id, UNBOUNDED_DEPTH)));
+        }
         // A port may read ahead of the original, as when it copies a whole table.
         let growths = ported.buffers.iter_mut().filter_map(|data| data.growth.as_mut());
         growths.for_each(|Growth { limit, .. }| *limit += *limit / 4 + (1 << 20));

@@ -61,6 +61,8 @@ pub(super) struct Trial<'a> {
     checking_overflows: OnceCell<Option<Module>>,
     /// Cases in which the port wrote other bytes than the original, yet left the same values.
     write_backs: usize,
+    /// For the first kernel of each network, the steps of the longest case that `memory` has repeated.
+    pub longest_repeated: FxHashMap<ir::KernelId, u64>,
 }
 
 fn different(case: &Case, symptom: Symptom) -> Ruling {
@@ -125,6 +127,7 @@ impl<'a> Trial<'a> {
             doubts: Vec::new(),
             checking_overflows: OnceCell::new(),
             write_backs: 0,
+            longest_repeated: FxHashMap::default(),
         }
     }
 
@@ -396,6 +399,7 @@ impl<'a> Trial<'a> {
     pub fn find_hazard(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
         let race = is_changed.then(|| self.find_race(case, runs)).flatten();
         race.or_else(|| self.find_false_claim(case, runs, is_changed))
+            .or_else(|| is_changed.then(|| self.find_memory_hazard(case, runs))?)
     }
 
     fn find_race(&self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {

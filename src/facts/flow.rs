@@ -30,13 +30,13 @@ impl Bounds {
 }
 
 impl Trace {
-    /// False if `read` never gets a byte that `write` has stored in the same launch. `fixed` may replace macros
-    /// by their values. Work-items that no barrier orders do not count, as that would be a race.
+    /// False if `read`, which may be a write too, never meets a byte that `write` has stored in the same launch.
+    /// `fixed` may replace macros by their values. Work-items that no barrier orders do not count: they would race.
     pub fn may_feed(&self, write: AccessId, read: AccessId, fixed: &dyn Fn(&Poly) -> Poly) -> bool {
         let (writer, reader) = (&self.accesses[write], &self.accesses[read]);
         let outer: Vec<_> = self.loops_around(reader.region).collect();
         let shared = Vec::from_iter(self.loops_around(writer.region).filter(|id| outer.contains(id)));
-        if shared.is_empty() && read < write {
+        if shared.is_empty() && read <= write {
             return false;
         }
         let by_item = |atom: &Atom| {
@@ -54,7 +54,7 @@ impl Trace {
             let depth = carrier.map_or(shared.len(), |id| self.loops[id].depth);
             [carrier, None].iter().any(|&it| self.is_apart(writer, reader, depth, it, fixed).is_some())
         };
-        !(shared.iter().all(|&id| is_apart(Some(id))) && (read < write || is_apart(None)))
+        !(shared.iter().all(|&id| is_apart(Some(id))) && (read <= write || is_apart(None)))
     }
 
     /// Some if the two share no byte while the loops above `depth` stand still, and the read is in a later

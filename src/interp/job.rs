@@ -48,6 +48,9 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Two schedules under which the earliest process of a dataflow region that can run does so, or the latest.
+    pub const UPSTREAM_FIRST: u64 = 1 << 32;
+    pub const DOWNSTREAM_FIRST: u64 = Self::UPSTREAM_FIRST + 1;
     /// What global memory moves at once. Buffers start and end at such a word.
     pub const WORD_BYTES: u64 = 64;
     /// How many bytes before a buffer a stray read may start: a few rows of a stencil's grid.

@@ -4,7 +4,7 @@
 //! it must wait, and then the next that can.
 
 use super::instance::Instance;
-use super::{Device, Pause};
+use super::{Device, Pause, Settings};
 use crate::ir::{ChannelId, Op};
 use crate::random::Random;
 
@@ -50,7 +50,12 @@ impl Instance<'_> {
         // How many processes in a row have got nowhere.
         let mut stalled = 0;
         while stalled < count {
-            let (number, transfers) = (self.processes.running, device.transfers);
+            let (next, transfers) = (self.processes.running, device.transfers);
+            let number = match device.settings.schedule {
+                Settings::UPSTREAM_FIRST => stalled,
+                Settings::DOWNSTREAM_FIRST => count - 1 - stalled,
+                _ => next,
+            };
             self.processes.running = if number + 1 == count { 0 } else { number + 1 };
             stalled += 1;
             if !self.can_run(device, number) {

@@ -75,7 +75,7 @@ fn an_update_in_place_is_split_only_if_no_read_depends_on_a_write() {
 
 #[test]
 fn nothing_moves_past_what_another_kernel_could_observe() {
-    let reading = "for (int i = 0; i < n; i++) if (i > m) b[0] += a[i];";
+    let reading = "for (int i = 0; i < n; i++) if (i % 3) b[0] += a[i];";
     let with = |producer: &str, first: &str| {
         let consumer = task(&format!("for (int pass = 0; pass < 2; pass++) {{ {first} {reading} }}"));
         format!(
@@ -92,7 +92,7 @@ fn nothing_moves_past_what_another_kernel_could_observe() {
     assert!(!is_streamed(&with("", "while (atomic_add(b + 1, 0) == 0) {}"), "a"));
     assert!(!is_streamed(&with("", "while (*(volatile global int *)b == 0) {}"), "a"));
 
-    let writing = task(&format!("for (int i = 0; i < n; i++) if (i > m) a[i] = i;\n{signals}"));
+    let writing = task(&format!("for (int i = 0; i < n; i++) if (i % 3) a[i] = i;\n{signals}"));
     let consumer =
         |what: &str| format!("channel int ready;\n{writing}kernel void c(global int *p) {{ {what}; }}");
     assert!(is_streamed(&consumer("read_channel_intel(ready)"), "a"));
@@ -134,4 +134,84 @@ fn lanes_follow_their_macro() {
     package.source = source(&package).replace("define W 4", "define W 7").into();
     assert!(source(&package).contains("load_stream<int, W + 1>"));
     assert_eq!(outcome(&other, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn addresses_may_rest_on_another_stream() {
+    let text = task(
+        "int sum = 0;\nfor (int i = 0; i < n; i++) if (b[i] > m) sum += a[i] + a[i + n];\nprintf(\"%d\", sum);",
+    );
+    let package = restructured(&text[..]);
+    assert!(has_finding(&package, "`a` moves in bursts") && source(&package).contains("b_in[3];"));
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn stores_get_streams_of_their_own_only_if_they_never_meet() {
+    let port = |second: &str| {
+        source(&restructured(task(&format!("for (int i = 0; i < n; i++) {{ a[i] = 1; {second} = 2; }}"))))
+    };
+    assert!(port("a[n + i]").contains("a_out[2];"));
+    assert!(port("a[m + i]").contains("a_out[1];"));
+}
+
+#[test]
+fn fields_of_several_types_move_as_their_bits() {
+    let text = "typedef struct { int id; float x, y; } item;
+        kernel void k(global const item *restrict in, global item *restrict out, int n) {
+            for (int i = 1; i < n; i++) if (i % 3) { out[i].x = in[i].y + in[i].id; out[i].id = i * 0.5f; }
+        }";
+    let package = restructured(text);
+    assert!(has_finding(&package, "`in` moves in bursts") && has_finding(&package, "`out` moves in bursts"));
+    assert_eq!(outcome(text, &package).outcome, Outcome::Tested);
+}
+
+fn edited(mut package: Package, from: &str, to: &str) -> Package {
+    assert!(source(&package).contains(from), "{}", source(&package));
+    package.source = source(&package).replace(from, to).into();
+    package
+}
+
+#[test]
+fn a_read_beyond_the_originals_words_fails_our_ports_and_warns_in_others() {
+    let text = task("for (int i = 0; i < n; i++) if (i % 3) b[i] = a[i];");
+    let (ours, literal) = (restructured(&text[..]), port_of(&text[..]));
+    let ours = edited(ours, "request_element(a, i);", "request_element(a, i); request_element(a, i + 300);");
+    let verdict = outcome(&text, &edited(ours, "next_element(a));", "next_element(a)), next_element(a);"));
+    assert_eq!(verdict.outcome, Outcome::Inconclusive);
+    assert!(
+        verdict.reasons.iter().any(|it| it.message.contains("the original touches none")),
+        "{:?}",
+        verdict.reasons
+    );
+
+    let verdict = outcome(&text, &edited(literal, "= a[i];", "= a[i] + (a[i + 300] > 0x7fffffff - i * 0);"));
+    assert_eq!(verdict.outcome, Outcome::Tested);
+    assert!(verdict.findings.iter().any(|it| it.message.contains("the original touches none")));
+}
+
+#[test]
+fn a_write_that_may_land_early_is_found_under_an_extreme_schedule() {
+    let text = "kernel void k(global int *a) { for (int i = 0; i < 8; i++) a[i] = a[i + 1] + 1; }";
+    let port = |body: &str| {
+        format!(
+            "#include <hls_stream.h>
+            static void load(int *a, hls::stream<int> &s) {{ for (int i = 0; i < 8; i++) s.write(a[i + 1]); }}
+            static void store(int *a, hls::stream<int> &s) {{ for (int i = 0; i < 8; i++) {{ {body} }} }}
+            extern \"C\" void k(int *a, int *a_written) {{
+                #pragma HLS dataflow
+                hls::stream<int, 16> s;
+                load(a, s);
+                store(a_written, s);
+            }}"
+        )
+    };
+    let check = |port: String| {
+        let original = Input::from_text("k.cl", text, Flags::default()).read(Dialect::Intel).unwrap();
+        let port = Input::from_text("k.cpp", port, Flags::default()).read(Dialect::Xilinx).unwrap();
+        hlsport::compare(&original, &port, &Default::default()).unwrap().outcome
+    };
+    assert_eq!(check(port("a[i] = s.read() + 1;")), Outcome::Tested);
+    // This clears an element that the reader may not have read yet.
+    assert_eq!(check(port("if (i < 7) a[i + 1] = 0; a[i] = s.read() + 1;")), Outcome::Different);
 }

@@ -30,7 +30,7 @@ fn body(random: &mut Random) -> String {
             ],
         );
         let place = if random.one_in(4) { format!("*(a + {index})") } else { format!("a[{index}]") };
-        lines.push(match random.below(7) {
+        lines.push(match random.below(11) {
             0 => format!("if (i % 5 != 2) sum += {place};"),
             1 => format!("sum ^= i > 2 && i < n - 2 ? {place} : 1;"),
             2 => format!("if ({place} & 1) sum -= {place};"),
@@ -42,6 +42,10 @@ fn body(random: &mut Random) -> String {
                 "\n#pragma unroll\nfor (int k = 0; k < 3; k++) sum += a[{index} + k * {}];",
                 pick(random, &["1", "n"])
             ),
+            6 => format!("if (b[i] & 1) sum += {place};"),
+            7 => format!("sum += a[b[{index}] & 63];"),
+            8 => "if (i & 1) sum += a[taken++];".into(),
+            9 => "sum += vload2(i, a + s).y;".into(),
             _ => format!("sum += {place};"),
         });
     }
@@ -56,6 +60,7 @@ fn body(random: &mut Random) -> String {
                 "out[s + 2 * i] = sum; if (i > 1) out[s + 2 * i + 1] = i;",
                 "out[sum & 63] = i;",
                 "out[i] = sum; out[s + i] = ~sum;",
+                "out[i] = sum; out[n + i] = ~sum;",
                 "out[s + i] += sum;",
                 "out[i] = out[i + 3] + sum;",
                 "out[i + 1] = out[i] + sum;",
@@ -85,8 +90,8 @@ fn generate(random: &mut Random) -> (String, &'static str) {
             "int x = 0, pass = 0;\nwhile (pass != 2) {{\n{over_lanes}\nx += W;\nif (x >= n) x = 0, pass++;\n}}"
         ),
     };
-    let head = "kernel void k(global const T *restrict a, global T *restrict out, int n, int s)";
-    (format!("#define W {lanes}\ntypedef {ty} T;\n{head} {{\nint kept = 0;\n{nest}\n}}\n"), ty)
+    let head = "kernel void k(global const T *restrict a, global T *restrict out, global T *restrict b, int n, int s)";
+    (format!("#define W {lanes}\ntypedef {ty} T;\n{head} {{\nint kept = 0, taken = 0;\n{nest}\n}}\n"), ty)
 }
 
 /// What `out` holds after a launch. The buffers end in the middle of a word.
@@ -94,8 +99,9 @@ fn result(program: &Input, ty: &str, [n, start]: [i64; 2], added: &str) -> Resul
     let length = 4 * n + start + 67;
     let launch = format!(
         "buffers.a = {{ type = \"{ty}\", len = {length}, random = [0, 200] }}\n\
+         buffers.b = {{ type = \"{ty}\", len = {length}, random = [1, 200] }}\n\
          buffers.out = {{ type = \"{ty}\", len = {length}, random = [0, 200] }}\n\
-         launch = [{{ kernel = \"k\", args = [\"a\", \"out\", {n}, {start}{added}] }}]"
+         launch = [{{ kernel = \"k\", args = [\"a\", \"out\", \"b\", {n}, {start}{added}] }}]"
     );
     let launch = LaunchFile::parse(Path::new("k.launch.toml"), launch).unwrap();
     let arrays = hlsport::run(program, &launch, &Default::default()).map_err(|fault| fault.message)?.arrays;

@@ -313,17 +313,28 @@ void gather_words(hls::stream<store_step<Lane, Lanes>> &steps, hls::stream<maske
 }
 
 // A burst is requested only when all of its words are there, so the bus never waits for the computation.
-template <class Lane> void send_words(burst_port<Lane> port, hls::stream<masked_word<Lane>> &words, hls::stream<word_range> &bursts) {
-    int left = 0, unanswered = 0;
-    for (bool is_end = false; !is_end;) {
+template <class Lane, int Stores>
+void send_words(burst_port<Lane> port, hls::stream<masked_word<Lane>> (&words)[Stores], hls::stream<word_range> (&bursts)[Stores]) {
+    int owner = 0, left = 0, unanswered = 0, ended = 0;
+    while (ended < Stores) {
 #pragma HLS pipeline II=1 style=flp
         if (left == 0) {
-            const word_range burst = bursts.read();
-            left = burst.count, is_end = burst.count == 0;
-            if (!is_end) port.write_request(burst.first, burst.count), unanswered++;
+            word_range burst = {0, 0};
+            owner = -1;
+            for (int store = 0; store < Stores; store++) {
+#pragma HLS unroll
+                if (owner < 0 && (Stores == 1 || !bursts[store].empty())) owner = store, burst = bursts[store].read();
+            }
+            left = burst.count;
+            if (left > 0) port.write_request(burst.first, burst.count), unanswered++;
+            else if (owner >= 0) ended++;
         }
-        if (!is_end) {
-            const masked_word<Lane> next = words.read();
+        if (left > 0) {
+            masked_word<Lane> next = {};
+            for (int store = 0; store < Stores; store++) {
+#pragma HLS unroll
+                if (store == owner) next = words[store].read();
+            }
             port.write(next.word, next.enabled);
             left--;
         }
@@ -336,26 +347,38 @@ template <class Lane> void send_words(burst_port<Lane> port, hls::stream<masked_
 }
 
 #ifdef OCL_PLAIN_ACCESSES
-template <int Direction = 1, class Lane, int Lanes> void write_bursts(Lane *port, store_stream<Lane, Lanes> &stores) {
+template <class Lane, int Lanes> void write_each(Lane *port, store_stream<Lane, Lanes> &stores) {
     for (;;) {
         const stored_lanes<Lane, Lanes> lanes = stores.read();
         if (lanes.is_end) break;
         store_used(port, lanes);
     }
 }
+template <int Direction = 1, class Lane, int Lanes, int Stores>
+void write_bursts(Lane *port, store_stream<Lane, Lanes> (&stores)[Stores]) {
+#pragma HLS dataflow
+    for (int store = 0; store < Stores; store++) {
+#pragma HLS unroll
+        write_each(port, stores[store]);
+    }
+}
 #else
-// Writes the stores of one buffer in their order, and no byte that they leave out.
+// Writes the stores of each stream in their order, and no byte that they leave out. No two streams may write one byte.
 // `Direction` is -1 for addresses that mostly fall. Either is right for any addresses.
-template <int Direction = 1, class Lane, int Lanes> void write_bursts(burst_port<Lane> port, store_stream<Lane, Lanes> &stores) {
+template <int Direction = 1, class Lane, int Lanes, int Stores>
+void write_bursts(burst_port<Lane> port, store_stream<Lane, Lanes> (&stores)[Stores]) {
 #pragma HLS dataflow
     static_assert(Lanes * sizeof(Lane) <= 256, "one store has at most 256 bytes: port again");
-    hls::stream<store_step<Lane, Lanes>> steps;
-    hls::stream<masked_word<Lane>> words;
-    hls::stream<word_range> bursts;
+    hls::stream<store_step<Lane, Lanes>> steps[Stores];
+    hls::stream<masked_word<Lane>> words[Stores];
+    hls::stream<word_range> bursts[Stores];
 #pragma HLS stream variable=words depth=256
 #pragma HLS stream variable=bursts depth=16
-    plan_writes<Direction>(stores, steps);
-    gather_words<Direction>(steps, words, bursts);
+    for (int store = 0; store < Stores; store++) {
+#pragma HLS unroll
+        plan_writes<Direction>(stores[store], steps[store]);
+        gather_words<Direction>(steps[store], words[store], bursts[store]);
+    }
     send_words<Lane>(port, words, bursts);
 }
 #endif

@@ -94,8 +94,7 @@ pub struct Rewritten {
     pub rewrites: Rewrites,
     /// By the place and the name of each kernel in the original, with whether the user's flags compile it.
     signatures: std::collections::BTreeMap<(Span, String), (Signature, bool)>,
-    /// The kernels and their buffers whose reads depend on none of their writes, with what that rests on.
-    independent: std::collections::BTreeMap<[String; 2], Vec<crate::edit::Assumption>>,
+    independent: restructuring::Proofs,
     /// The names, which only rules have used, of the counters of loops whose iterations are independent.
     parallel_counters: FxHashSet<String>,
     history: Vec<Trail>,

@@ -1,10 +1,11 @@
 //! What a rewrite for speed asks before it acts, and how it commits. `port/restructure.rs` decides which stay.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Report, Rewriter, Rule};
 use crate::dialect::Target;
 use crate::edit::{Assumption, Editor};
+use crate::rules::memory::Independent;
 use crate::sema::{FunctionId, StmtId, VarId};
 
 pub const RESTRUCTURE: Rule = Rule {
@@ -21,6 +22,9 @@ off, and a comment such as `// hlsport: skip flatten` switches one off in one pl
 
 /// Rewrites for speed, each as the name of a kernel and that of a rule.
 pub type Rewrites = BTreeSet<(String, &'static str)>;
+
+/// What has been proved of buffers, by the names of the kernel and the argument, with what that rests on.
+pub(super) type Proofs = BTreeMap<([String; 2], Independent), Vec<Assumption>>;
 
 impl Rewriter<'_> {
     /// The kernels that run `function`, each paired with the current rule.
@@ -94,14 +98,25 @@ impl Rewriter<'_> {
         self.state.rewrites.insert((self.design[kernel].name.clone(), rule.name));
     }
 
-    /// Records that no read of `buffer` depends on a write of the same launch, if `assumptions` hold.
-    pub fn note_independent(&mut self, kernel: FunctionId, buffer: VarId, assumptions: Vec<Assumption>) {
+    /// Records that these accesses of `buffer` meet no write of the same launch, if `assumptions` hold.
+    pub fn note_independent(
+        &mut self,
+        kernel: FunctionId,
+        buffer: VarId,
+        which: Independent,
+        assumptions: Vec<Assumption>,
+    ) {
         let names = [&self.design[kernel].name, &self.design[buffer].name].map(String::clone);
-        self.state.independent.entry(names).or_insert(assumptions);
+        self.state.independent.insert((names, which), assumptions);
     }
 
-    pub fn independence(&self, kernel: FunctionId, buffer: VarId) -> Option<&[Assumption]> {
+    pub fn independence(
+        &self,
+        kernel: FunctionId,
+        buffer: VarId,
+        which: Independent,
+    ) -> Option<&[Assumption]> {
         let names = [&self.design[kernel].name, &self.design[buffer].name].map(String::clone);
-        self.state.independent.get(&names).map(Vec::as_slice)
+        self.state.independent.get(&(names, which)).map(Vec::as_slice)
     }
 }

@@ -1,9 +1,12 @@
 //! Prepares a kernel's accesses to global memory for the burst ports of `cpp/translate/bursts`, which take
 //! accesses of the form `argument[index]` in the kernel's own body, and loops that are rolled or fully unrolled.
 
-mod in_place;
+mod independence;
 mod lanes;
 mod pointers;
+mod vectors;
+
+pub use independence::Independent;
 
 use super::engine::{Pass, Reads, Rewriter, Rule};
 use super::loops::inline;
@@ -45,12 +48,13 @@ of 16 words of 512 bits, and at 15.2 GB/s for writes of 32. The manual's page on
 const ACTIVE: Reads = Reads::SourceWith(&[]);
 
 /// Runs while work-items are still work-items, since their races need no proof.
-pub const BEFORE_TASKS: &[Pass] = &[Pass::once(ACTIVE, &[&Rule { apply: in_place::record, ..RULE }])];
+pub const BEFORE_TASKS: &[Pass] = &[Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }])];
 
 pub const PREPARATION: &[Pass] = &[
     Pass::until_done(ACTIVE, &[&Rule { apply: inline_helpers, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: vectors::apply, ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: pointers::apply, ..RULE }]),
-    Pass::once(ACTIVE, &[&Rule { apply: in_place::record, ..RULE }]),
+    Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: lanes::apply, ..RULE }]),
 ];
 

@@ -1,7 +1,7 @@
 //! Writes the process that runs ahead of the computation and says which elements it will read.
 
 use super::super::Translation;
-use super::plan::{Buffer, Stream};
+use super::plan::{Buffer, BurstPorts, Stream};
 use super::region::define;
 use super::slice::{Slice, deciding};
 use crate::dialect::Unroll;
@@ -15,16 +15,18 @@ struct Writer<'t, 'r, 'a> {
     /// Those of the buffer that the slice is for.
     loads: &'t [Stream],
     slice: &'t Slice,
+    /// The loads of other buffers that it repeats.
+    sources: Vec<(&'t Buffer, &'t Stream)>,
     /// The template parameter that picks a load, if there are several.
     load: Option<Expr>,
 }
 
 impl Translation<'_, '_> {
-    /// The function that runs the `slice` of a kernel's `stmts`. It takes the slice's inputs, and then its stream.
+    /// The function that runs the `slice` of a region. It takes the slice's inputs, its sources, and then its stream.
     pub(super) fn address_process(
         &mut self,
         name: &str,
-        stmts: &[StmtId],
+        ports: &BurstPorts,
         buffer: &Buffer,
         slice: &Slice,
     ) -> Code {
@@ -32,14 +34,18 @@ impl Translation<'_, '_> {
         let declare =
             |&var: &VarId| self.editor.declared_as(design, var, &design[var].name, false).to_string();
         let mut parameters = Vec::from_iter(slice.inputs.iter().map(declare));
+        let sources = Vec::from_iter(ports.sources(slice));
+        for &(source, load) in &sources {
+            parameters.extend(load.numbers().map(|number| self.load_parameter(source, number)));
+        }
         parameters.push(format!("{}<{}> &{stream}", self.ours("address_stream"), buffer.loads[0].lanes));
         let load = (buffer.load_count() > 1).then(|| Expr::name(unused_name(&design.unit, "Load")));
         let (template, which) = match &load {
             Some(load) => (format!("template <int {load}> "), format!(" in its load number `{load}`")),
             None => Default::default(),
         };
-        let mut writer = Writer { translation: self, buffer, loads: &buffer.loads, slice, load };
-        let body = writer.all(stmts).then(writer.end());
+        let mut writer = Writer { translation: self, buffer, loads: &buffer.loads, slice, sources, load };
+        let body = writer.all(&ports.parts.region).then(writer.end());
         let function = define(format!("{template}static void"), name, &parameters, body);
         Code::comment(format_args!("The elements of `{stream}` that the computation reads{which}."))
             .then(function)
@@ -54,7 +60,7 @@ impl Translation<'_, '_> {
         slice: &Slice,
     ) -> Code {
         let loads = std::slice::from_ref(load);
-        let mut writer = Writer { translation: self, buffer, loads, slice, load: None };
+        let mut writer = Writer { translation: self, buffer, loads, slice, sources: Vec::new(), load: None };
         let (request, inside) = (writer.request(load), writer.all(stmts));
         let has_names = slice.vars.iter().any(|var| {
             slice.counters.contains(var)
@@ -121,6 +127,11 @@ impl Writer<'_, '_, '_> {
             let ahead = buffer.loads.iter().filter(|_| buffer.is_streamed);
             ahead.filter(move |it| it.group.range.is_some_and(|it| it[end] == stmt))
         };
+        for &(source, load) in
+            self.sources.iter().filter(|(_, it)| it.group.range.is_some_and(|it| it[0] == stmt))
+        {
+            code = code.then(self.translation.streamed_token(source, load));
+        }
         code = at(0).fold(code, |code, load| code.then(self.request(load)));
         let is_type = matches!(design[stmt].kind, StmtKind::Declaration(id) if design[id].vars.is_empty());
         if is_type {
@@ -212,12 +223,21 @@ impl Writer<'_, '_, '_> {
             return Code::default();
         } else if let Some((load, member)) = members.find(|(_, it)| it.element.place == expr && !it.is_repeat)
         {
-            let index = self.translation.lane_index(expr, buffer.size);
+            let mut index = self.translation.lane_index(expr, buffer.size);
+            // What the index counts or takes from a stream happens in every load's copy of the slice.
+            let effects = design.facts().effects_of(expr);
+            let is_shared =
+                !effects.is_pure() || self.sources.iter().any(|(it, _)| effects.reads.contains(&it.var));
+            let named = (is_shared && self.load.is_some()).then(|| {
+                let name = Expr::name(unused_name(&design.unit, "element"));
+                Declaration::new("const long", &name).init(std::mem::replace(&mut index, name.clone()))
+            });
             let request = match load.group.range {
                 Some(_) => self.call("want", [Expr::name(&load.request), (&member.lane).into(), index]),
                 None => self.call("request_element", [self.stream(), index]),
             };
-            return self.only_for(load.number(member), 1, request);
+            let request = self.only_for(load.number(member), 1, request);
+            return named.map_or(request.clone(), |it| Code::block(Code::from(it).then(request)));
         } else if slice.copied.contains(&expr) {
             return (!design.facts().effects_of(expr).is_pure()).then(|| self.translation.copy(expr)).into();
         }

@@ -48,11 +48,20 @@ impl Elements {
             && !wholes.iter().any(is_partly_written);
         let part_ty = |whole: ExprId| design[facts.smallest_part(whole)].ty;
         let lane = if is_lane { ty } else { part_ty(*wholes.first()?) };
+        // Fields of one size and several types move as their bits.
+        let is_mixed = !is_lane && wholes.iter().any(|&it| part_ty(it) != lane);
         let part = if is_lane { None } else { Some(types.scalar(lane).filter(|it| !it.is_wide())?) };
+        let part = part.map(|it| if is_mixed { Scalar::integer(8 * it.size(), false) } else { it });
+        let is_number = |it: Scalar| !matches!(it, Scalar::Bool | Scalar::Half | Scalar::Exact { .. });
+        let fits = |whole| {
+            types
+                .scalar(part_ty(whole))
+                .is_some_and(|it| Some(it.size()) == part.map(Scalar::size) && (!is_mixed || is_number(it)))
+        };
         let (size, mut all) = (types.size(lane), Vec::new());
         for whole in wholes {
             let (smallest, stmt) = (facts.smallest_part(whole), design.stmt_of(whole)?);
-            let place = if is_lane { whole } else { Some(smallest).filter(|_| part_ty(whole) == lane)? };
+            let place = if is_lane { whole } else { Some(smallest).filter(|_| fits(whole))? };
             steps(design, place, size)?;
             let is_in_header = design.as_loop(stmt).is_some()
                 || design[stmt]
@@ -71,6 +80,7 @@ impl Elements {
                 let is_statement = matches!(design[stmt].kind, StmtKind::Expr(root)
                     if matches!(design[root].kind, ExprKind::Assign { target, .. } if target == place));
                 let is_simple = !access.writes || is_statement;
+                (is_simple || !is_mixed).then_some(())?;
                 all.push(Element { place, stmt, access: id, index, region: access.region, is_simple });
             }
         }

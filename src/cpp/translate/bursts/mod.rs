@@ -23,7 +23,7 @@ use std::fmt::Display;
 
 use super::Translation;
 use crate::dialect::hls::{Interface, Mode, PortOption, Pragma};
-use crate::edit::{Assumption, Code, Declaration, Expr, portable_span, portable_text};
+use crate::edit::{Assumption, Code, Declaration, Expr, portable_span, portable_text, unused_name};
 use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::rules::memory::RULE;
@@ -97,30 +97,34 @@ impl Translation<'_, '_> {
 
     /// Makes the accesses of a kernel use its burst ports, and gives the processes that the streamed ones need.
     pub(super) fn use_burst_ports(&mut self, kernel: FunctionId, ports: &BurstPorts) -> Processes {
-        let (design, mut processes, mut places) = (self.design, Processes::default(), Vec::new());
-        // Slices copy the user's code, so they are written before any access in it changes.
-        for buffer in &ports.buffers {
-            let Var { name, name_token, declaration, .. } = &design[buffer.var];
-            let (parameter, how) = match buffer.is_streamed {
-                true => (
-                    self.add_processes(kernel, ports, buffer, &mut processes),
-                    "moves in bursts of 64-byte words",
-                ),
-                false => (
-                    self.burst_port(buffer, name).to_string(),
-                    "takes one request for all lanes of an access",
-                ),
-            };
-            self.editor.replace(design[*declaration].tokens, parameter);
-            self.report(&RULE, *name_token, Fidelity::Exact, format!("`{name}` {how}"));
-            self.declare_tokens(buffer);
-            let members = buffer.loads.iter().chain(&buffer.stores).flat_map(|it| &it.group.members);
-            places.extend(members.map(|member| (member.element.place, buffer)));
+        let (design, mut processes) = (self.design, Processes::default());
+        // Slices copy the user's code. So each is written before its own accesses change, and after those of its sources.
+        let (sources, others): (Vec<_>, Vec<_>) = ports.buffers.iter().partition(|it| it.is_source());
+        for buffers in [sources, others] {
+            let mut places = Vec::new();
+            for buffer in buffers {
+                let Var { name, name_token, declaration, .. } = &design[buffer.var];
+                let (parameter, how) = match buffer.is_streamed {
+                    true => (
+                        self.add_processes(kernel, ports, buffer, &mut processes),
+                        "moves in bursts of 64-byte words",
+                    ),
+                    false => (
+                        self.burst_port(buffer, name).to_string(),
+                        "takes one request for all lanes of an access",
+                    ),
+                };
+                self.editor.replace(design[*declaration].tokens, parameter);
+                self.report(&RULE, *name_token, Fidelity::Exact, format!("`{name}` {how}"));
+                self.declare_tokens(buffer);
+                let members = buffer.loads.iter().chain(&buffer.stores).flat_map(|it| &it.group.members);
+                places.extend(members.map(|member| (member.element.place, buffer)));
+            }
+            // An index may hold a load, so the inner ones come first.
+            places.sort_by_key(|&(place, _)| place);
+            places.dedup_by_key(|&mut (place, _)| place);
+            places.into_iter().for_each(|(place, buffer)| self.replace_access(place, buffer));
         }
-        // An index may hold a load, so the inner ones come first.
-        places.sort_by_key(|&(place, _)| place);
-        places.dedup_by_key(|&mut (place, _)| place);
-        places.into_iter().for_each(|(place, buffer)| self.replace_access(place, buffer));
         self.end_stores(kernel, ports);
         let at = design[kernel].name_token;
         self.assume(at, Assumption::Choices(design[kernel].tokens));
@@ -130,9 +134,13 @@ impl Translation<'_, '_> {
 
     /// Tells the writers wherever the computation ends.
     fn end_stores(&mut self, kernel: FunctionId, ports: &BurstPorts) {
-        let (design, written) = (self.design, ports.streamed().filter(|it| !it.stores.is_empty()));
-        let ends: Code =
-            written.map(|it| Expr::call(self.ours("end_stores"), [self.store_target(it)])).collect();
+        let (design, written) = (
+            self.design,
+            ports.streamed().flat_map(|it| (0..it.store_count()).map(move |number| (it, number))),
+        );
+        let ends: Code = written
+            .map(|(it, number)| Expr::call(self.ours("end_stores"), [self.store_target(it, number)]))
+            .collect();
         let inside = ports.parts.region.iter().flat_map(|&it| design.stmts_in(it));
         for stmt in inside.filter(|&it| matches!(design[it].kind, StmtKind::Return(_)) && !ends.is_empty()) {
             let leaving = ends.clone().then(Code::returns(None)).into_statement().on_one_line();
@@ -143,54 +151,71 @@ impl Translation<'_, '_> {
         self.editor.lines(end, &self.editor.inner_indentation(design, body), ends);
     }
 
-    /// The stream or the port that takes a buffer's stores.
-    fn store_target(&self, buffer: &Buffer) -> Expr {
-        Expr::name(buffer.write_port.as_ref().unwrap_or(&self.design[buffer.var].name))
+    /// The port, or else one of `count` streams, which are named after it.
+    fn port_or_stream(&self, buffer: &Buffer, port: &str, number: i64, count: i64) -> Expr {
+        let is_numbered = buffer.is_streamed && count > 1;
+        Expr::name(if is_numbered {
+            unused_name(&self.design.unit, &format!("{port}_{number}"))
+        } else {
+            port.into()
+        })
     }
 
-    fn load_stream(&self, buffer: &Buffer, number: i64) -> Expr {
-        let name = Expr::name(&self.design[buffer.var].name);
-        if buffer.load_count() > 1 { name.index(number) } else { name }
+    fn store_target(&self, buffer: &Buffer, number: i64) -> Expr {
+        let port = buffer.write_port.as_ref().unwrap_or(&self.design[buffer.var].name);
+        self.port_or_stream(buffer, port, number, buffer.store_count())
+    }
+
+    fn load_source(&self, buffer: &Buffer, number: i64) -> Expr {
+        self.port_or_stream(buffer, &self.design[buffer.var].name, number, buffer.load_count())
+    }
+
+    /// The declaration of a group's token, or of one for each of its rows. `kind` is a template of the header.
+    fn token(&mut self, buffer: &Buffer, stream: &Stream, qualifier: &str, kind: &str) -> Declaration {
+        let ty = format!("{qualifier}{}<{}, {}>", self.ours(kind), self.lane_type(buffer), stream.lanes);
+        let token = Declaration::new(ty, &stream.token);
+        if stream.has_rows() { token.array(stream.group.rows) } else { token }
+    }
+
+    fn streamed_token(&mut self, buffer: &Buffer, load: &Stream) -> Declaration {
+        let mut reads =
+            Vec::from_iter(load.numbers().map(|number| self.load_source(buffer, number).method("read", [])));
+        let token = self.token(buffer, load, "const ", "loaded_lanes");
+        token.init(if load.has_rows() { Expr::list(reads) } else { reads.remove(0) })
     }
 
     /// Reads each token before its statements, or sends it after them.
     fn declare_tokens(&mut self, buffer: &Buffer) {
-        let (design, lane, mut slices) = (self.design, self.lane_type(buffer), buffer.slices.iter());
+        let (design, mut slices) = (self.design, buffer.slices.iter());
+        let port = || Expr::name(&design[buffer.var].name);
         for load in &buffer.loads {
             let Some([first, _]) = load.group.range else { continue };
-            let token = Declaration::new(
-                format!("const {}<{lane}, {}>", self.ours("loaded_lanes"), load.lanes),
-                &load.token,
-            );
-            let (request, mut reads) = if buffer.is_streamed {
-                let read = |row| self.load_stream(buffer, load.first + row).method("read", []);
-                (Code::default(), Vec::from_iter((0..load.group.rows).map(read)))
+            let code = if buffer.is_streamed {
+                self.streamed_token(buffer, load).into()
             } else {
                 let slice = slices.next().expect("each range has a slice");
-                let read = Expr::call(
-                    self.ours("read_lanes"),
-                    [&design[buffer.var].name, &load.request].map(Expr::name),
-                );
-                (self.request_in_place(&load.group.stmts(design), buffer, load, slice), vec![read])
+                let read = Expr::call(self.ours("read_lanes"), [port(), Expr::name(&load.request)]);
+                let read = if load.has_rows() { Expr::list([read]) } else { read };
+                let request = self.request_in_place(&load.group.stmts(design), buffer, load, slice);
+                request.then(self.token(buffer, load, "const ", "loaded_lanes").init(read))
             };
-            let token = match load.group.members[0].row {
-                Some(_) => token.array(load.group.rows).init(Expr::list(reads)),
-                None => token.init(reads.remove(0)),
-            };
-            self.put_before(first, request.then(token));
+            self.put_before(first, code);
         }
         for store in &buffer.stores {
             let Some([first, last]) = store.group.range else { continue };
-            let ty = format!("{}<{lane}, {}>", self.ours("stored_lanes"), store.lanes);
-            let (target, token) = (self.store_target(buffer), Expr::name(&store.token));
-            self.put_before(first, Declaration::new(ty, &token).init(Expr::list([])).into());
-            let write = if buffer.is_streamed {
-                target.method("write", [token])
-            } else {
-                Expr::call(self.ours("write_lanes"), [target, token])
+            let declared = self.token(buffer, store, "", "stored_lanes").init(Expr::list([]));
+            self.put_before(first, declared.into());
+            let write = |number: i64| {
+                let token = Expr::name(&store.token);
+                let token = if store.has_rows() { token.index(number - store.first) } else { token };
+                match buffer.is_streamed {
+                    true => self.store_target(buffer, number).method("write", [token]),
+                    false => Expr::call(self.ours("write_lanes"), [port(), token]),
+                }
             };
+            let writes: Code = store.numbers().map(write).collect();
             if design.is_in_block(last) {
-                self.editor.insert_after(design, last, write);
+                self.editor.insert_after(design, last, writes);
             }
         }
     }
@@ -208,43 +233,47 @@ impl Translation<'_, '_> {
 
     fn replace_access(&mut self, place: ExprId, buffer: &Buffer) {
         let (design, store) = (self.design, find(&buffer.stores, place));
+        let token =
+            |stream: &Stream, member: &Member| member.row.iter().fold(Expr::name(&stream.token), Expr::index);
         let mut has_index = store.is_some();
         let loaded = find(&buffer.loads, place).map(|(load, member)| match load.group.range {
-            Some(_) => member
-                .row
-                .iter()
-                .fold(Expr::name(&load.token), Expr::index)
-                .member("lane")
-                .index(&member.lane),
+            Some(_) => token(load, member).member("lane").index(&member.lane),
             None if buffer.is_streamed => {
-                Expr::call(self.ours("next_element"), [self.load_stream(buffer, load.first)])
+                Expr::call(self.ours("next_element"), [self.load_source(buffer, load.first)])
             }
             None => {
                 has_index = true;
-                Expr::call(
-                    self.ours("read_element"),
-                    [Expr::name(&design[buffer.var].name), self.lane_index(place, buffer.size)],
-                )
+                let (port, index) = (self.load_source(buffer, 0), self.lane_index(place, buffer.size));
+                Expr::call(self.ours("read_element"), [port, index])
             }
         });
+        // The field's own type and that of the lanes, where fields of several types move as their bits.
+        let bits = design.types.scalar(design[place].ty).zip(buffer.part).filter(|(own, lane)| own != lane);
         let Some((store, member)) = store else {
-            let matters = !design.facts().effects_of(place).is_pure();
-            let index = (matters && !has_index).then(|| self.lane_index(place, buffer.size).cast("void"));
+            let matters = !has_index && !design.facts().effects_of(place).is_pure();
+            let index = matters.then(|| self.lane_index(place, buffer.size).cast("void"));
             let value = loaded.expect("it is a load or a store");
+            let value =
+                bits.iter().fold(value, |value, (own, _)| Expr::call(format_args!("as_{own}"), [value]));
             let value = index.map_or(value.clone(), |it| Expr::sequence([it, value]).parenthesized());
             return self.editor.replace(design[place].tokens, value);
         };
-        let index = self.lane_index(place, buffer.size);
-        if store.group.range.is_some() {
-            let arguments =
-                [Expr::name(&store.token), (&member.lane).into(), index].into_iter().chain(loaded);
-            return self.editor.replace(design[place].tokens, Expr::call(self.ours("at"), arguments));
+        let (index, assignment) =
+            (self.lane_index(place, buffer.size), design.parent_expr(place).expect("it is assigned"));
+        let (target, whole) = (design[place].outer_tokens(), design[assignment].tokens);
+        let [opening, closing] =
+            bits.map_or_else(Default::default, |(own, lane)| [format!(" as_{lane}({own}("), "))".into()]);
+        if store.group.range.is_none() {
+            let function = self.ours(if buffer.is_streamed { "store_element" } else { "write_element" });
+            let call = format!("{function}({}, {index},{opening}", self.store_target(buffer, store.first));
+            self.editor.replace(Tokens::new(target.first, target.last.next()), call);
+            return self.editor.wrap(whole, "", closing + ")");
         }
-        let (assignment, target) =
-            (design.parent_expr(place).expect("it is assigned"), design[place].outer_tokens());
-        let function = self.ours(if buffer.is_streamed { "store_element" } else { "write_element" });
-        let opening = format!("{function}({}, {index},", self.store_target(buffer));
-        self.editor.replace(Tokens::new(target.first, target.last.next()), opening);
-        self.editor.wrap(design[assignment].tokens, "", ")");
+        let arguments = [token(store, member), (&member.lane).into(), index].into_iter().chain(loaded);
+        self.editor.replace(design[place].tokens, Expr::call(self.ours("at"), arguments));
+        if bits.is_some() {
+            self.editor.wrap(target.last.next(), "", opening);
+            self.editor.wrap(whole, "", closing);
+        }
     }
 }

@@ -13,11 +13,15 @@ use crate::edit::{Assumption, Expr, numbered, unused_name};
 use crate::estimate::{self, Settings};
 use crate::facts::{MacroNames, Poly, Trace};
 use crate::rules::engine::{Report, Rewriter};
-use crate::rules::memory::{RULE, buffers};
+use crate::rules::memory::{Independent, RULE, buffers};
 use crate::sema::*;
 
 /// The loads that may share one port. Each takes a FIFO of 32 KiB.
 const MOST_LOADS: i64 = 32;
+/// The same for streams of stores.
+const MOST_STORES: i64 = 16;
+/// A kernel with more loads than this gets none that depend on others, which keeps it within the usual budget.
+const MOST_LOADS_IN_KERNEL: i64 = 24;
 
 /// A group with the names of its token and its request.
 pub(super) struct Stream {
@@ -26,11 +30,19 @@ pub(super) struct Stream {
     pub request: String,
     /// As a template argument. The groups that share a stream have the lanes of the widest.
     pub lanes: Expr,
-    /// The number of its first load among those of the buffer.
+    /// The number of its first stream among those of the buffer.
     pub first: i64,
 }
 
 impl Stream {
+    pub fn has_rows(&self) -> bool {
+        self.group.members[0].row.is_some()
+    }
+
+    pub fn numbers(&self) -> std::ops::Range<i64> {
+        self.first..self.first + self.group.rows
+    }
+
     pub fn number(&self, member: &Member) -> Expr {
         member.row.clone().map_or(self.first.into(), |row| row + self.first)
     }
@@ -52,6 +64,15 @@ pub(in crate::cpp) struct Buffer {
 }
 
 impl Buffer {
+    /// Whether the address process of another buffer may repeat its loads.
+    pub(super) fn is_source(&self) -> bool {
+        self.is_streamed && self.stores.is_empty() && self.slices.iter().all(|it| it.sources.is_empty())
+    }
+
+    pub(super) fn store_count(&self) -> i64 {
+        self.stores.last().map_or(0, |last| last.numbers().end)
+    }
+
     pub fn load_count(&self) -> i64 {
         self.loads.last().map_or(0, |last| last.first + last.group.rows)
     }
@@ -59,11 +80,25 @@ impl Buffer {
 
 /// The burst ports of one kernel.
 pub(in crate::cpp) struct BurstPorts {
+    /// Each after the sources of its addresses.
     pub buffers: Vec<Buffer>,
     pub(super) parts: Parts,
 }
 
 impl BurstPorts {
+    pub(super) fn sources<'a>(&'a self, slice: &'a Slice) -> impl Iterator<Item = (&'a Buffer, &'a Stream)> {
+        slice.sources.iter().map(|&(source, load)| (&self.buffers[source], &self.buffers[source].loads[load]))
+    }
+
+    /// The loads that the address processes of `buffer` repeat, by their buffers and numbers, in the order of their calls.
+    pub(super) fn repeated_by(&self, buffer: &Buffer) -> Vec<(VarId, i64)> {
+        let loads = buffer.slices.iter().flat_map(|slice| self.sources(slice));
+        let once = Vec::from_iter(
+            loads.flat_map(|(source, load)| load.numbers().map(|number| (source.var, number))),
+        );
+        once.repeat(buffer.load_count() as usize)
+    }
+
     pub fn streamed(&self) -> impl Iterator<Item = &Buffer> + Clone {
         self.buffers.iter().filter(|buffer| buffer.is_streamed)
     }
@@ -80,22 +115,15 @@ pub(in crate::cpp::translate) fn plan(rw: &Rewriter) -> (BTreeMap<FunctionId, Rc
         }
         let trace = &design.facts().trace_with_macros(kernel, &MacroNames::within(design, function.tokens));
         let planner = Planner { rw, design, trace, kernel, freedom: Freedom::of(design, kernel) };
-        let with =
-            |parts: Parts| (Vec::from_iter(wanted.iter().map(|&var| planner.streamed(var, &parts))), parts);
         let choices = [Some(Parts::whole(design, kernel)), Parts::with_prologue(design, kernel)];
-        let failures =
-            |(results, _): &(Vec<Result<_, _>>, _)| results.iter().filter(|it| it.is_err()).count();
-        let (results, parts) =
-            choices.into_iter().flatten().map(with).min_by_key(failures).expect("the whole is one");
-        let mut buffers = Vec::new();
-        for (&var, result) in wanted.iter().zip(results) {
-            buffers.extend(result.map(Some).unwrap_or_else(|why| {
-                let message = format!("`{}` is not streamed, since {why}", design[var].name);
-                notes.push(Report::note(rw.locate(design[var].name_token), message));
-                planner.in_place(var, &parts)
-            }));
+        let plans = choices.into_iter().flatten().map(|parts| planner.streams(&wanted, parts));
+        let (mut ports, refused) = plans.min_by_key(|(_, refused)| refused.len()).expect("the whole is one");
+        for (var, why) in refused {
+            let message = format!("`{}` is not streamed, since {why}", design[var].name);
+            notes.push(Report::note(rw.locate(design[var].name_token), message));
+            ports.buffers.extend(planner.in_place(var, &ports.parts));
         }
-        all.extend((!buffers.is_empty()).then(|| (kernel, Rc::new(BurstPorts { buffers, parts }))));
+        all.extend((!ports.buffers.is_empty()).then(|| (kernel, Rc::new(ports))));
     }
     (all, notes)
 }
@@ -148,6 +176,43 @@ fn ensure(holds: bool, otherwise: &'static str) -> Result<(), &'static str> {
 }
 
 impl Planner<'_> {
+    /// The streamed buffers, and why each of the others is not. Those that need the loads of others come second.
+    fn streams(&self, wanted: &[VarId], parts: Parts) -> (BurstPorts, Vec<(VarId, &'static str)>) {
+        let (mut ports, mut refused) = (BurstPorts { buffers: Vec::new(), parts }, Vec::new());
+        for &var in wanted {
+            match self.streamed(var, &ports.parts, &[]) {
+                Ok(buffer) => ports.buffers.push(buffer),
+                Err(why) => refused.push((var, why)),
+            }
+        }
+        // A buffer that is fast by itself becomes a stream too, if the addresses of another rest on it.
+        let others =
+            buffers(self.design, self.kernel).filter(|it| !wanted.contains(it) && !refused.is_empty());
+        let spare = Vec::from_iter(others.filter_map(|var| self.streamed(var, &ports.parts, &[]).ok()));
+        let first_spare = ports.buffers.len();
+        ports.buffers.extend(spare.into_iter().filter(|it| it.is_source() && !it.loads.is_empty()));
+        let sources = ports.buffers.len();
+        let mut loads: i64 = ports.buffers.iter().map(Buffer::load_count).sum();
+        refused.retain(|&(var, _)| {
+            let Ok(buffer) = self.streamed(var, &ports.parts, &ports.buffers[..sources]) else { return true };
+            let more = buffer.load_count() + ports.repeated_by(&buffer).len() as i64;
+            let fits = loads + more <= MOST_LOADS_IN_KERNEL;
+            loads += if fits { more } else { 0 };
+            ports.buffers.extend(fits.then_some(buffer));
+            !fits
+        });
+        let needed = ports.buffers.iter().flat_map(|it| &it.slices).flat_map(|it| &it.sources).map(|it| it.0);
+        let needed = Vec::from_iter(needed);
+        for idle in (first_spare..sources).rev().filter(|at| !needed.contains(at)) {
+            ports.buffers.remove(idle);
+            for slice in ports.buffers.iter_mut().flat_map(|it| &mut it.slices) {
+                slice.sources =
+                    slice.sources.iter().map(|&(at, load)| (at - usize::from(at > idle), load)).collect();
+            }
+        }
+        (ports, refused)
+    }
+
     fn elements(&self, var: VarId, parts: &Parts) -> Result<(Elements, Grouping<'_>), &'static str> {
         let (design, trace) = (self.design, self.trace);
         let elements =
@@ -168,13 +233,16 @@ impl Planner<'_> {
         [1, 0].into_iter().find_map(|rows| grouping.groups(&elements.stores, true, rows).filter(are_in_order))
     }
 
-    fn streamed(&self, var: VarId, parts: &Parts) -> Result<Buffer, &'static str> {
+    fn streamed(&self, var: VarId, parts: &Parts, sources: &[Buffer]) -> Result<Buffer, &'static str> {
         let (elements, mut grouping) = self.elements(var, parts)?;
         let [reads, writes] = [&elements.loads, &elements.stores].map(|all| !all.is_empty());
         let is_free = (!reads || self.freedom.reads_early) && (!writes || self.freedom.writes_late);
         ensure(is_free, "others could tell if it were read early or written late")?;
         if reads && writes {
-            let proof = self.rw.independence(self.kernel, var).ok_or("a read of it may depend on a write")?;
+            let proof = self
+                .rw
+                .independence(self.kernel, var, Independent::Reads)
+                .ok_or("a read of it may depend on a write")?;
             grouping.assumptions.extend_from_slice(proof);
         }
         let fit = |groups: &Vec<Group>| groups.iter().map(|it| it.rows).sum::<i64>() <= MOST_LOADS;
@@ -182,11 +250,25 @@ impl Planner<'_> {
             .into_iter()
             .find_map(|rows| grouping.groups(&elements.loads, false, rows).filter(fit));
         let loads = loads.ok_or("it is read in too many places")?;
-        let stores = self.store_groups(&elements, &mut grouping).ok_or("one statement stores to it twice")?;
-        let slice = reads.then(|| Slice::of(self.design, &parts.region, &loads, elements.size));
+        // Stores that never meet need no order, so those that lie far apart each get bursts of their own.
+        let apart = self.rw.independence(self.kernel, var, Independent::Writes).and_then(|proof| {
+            let mut own = Grouping { assumptions: proof.to_vec(), ..grouping };
+            let groups = own.groups(&elements.stores, true, MOST_STORES)?;
+            (2..=MOST_STORES)
+                .contains(&groups.iter().map(|it| it.rows).sum())
+                .then_some((groups, own.assumptions))
+        });
+        let (apart, proof) = apart.unzip();
+        grouping.assumptions.extend(proof.into_iter().flatten());
+        let share_a_stream = apart.is_none();
+        let stores = apart
+            .or_else(|| self.store_groups(&elements, &mut grouping))
+            .ok_or("one statement stores to it twice")?;
+        let slice = reads.then(|| Slice::of(self.design, &parts.region, &loads, elements.size, sources));
         let slice = slice.map(|it| it.ok_or("what it reads depends on data")).transpose()?;
         let mut buffer = self.buffer(var, elements, grouping, [loads, stores], true);
         buffer.slices.extend(slice);
+        buffer.stores.iter_mut().filter(|_| share_a_stream).for_each(|it| it.first = 0);
         let name = &self.design[var].name;
         buffer.write_port =
             (reads && writes).then(|| unused_name(&self.design.unit, &format!("{name}_written")));
@@ -198,7 +280,8 @@ impl Planner<'_> {
         let (design, (elements, mut grouping)) = (self.design, self.elements(var, parts).ok()?);
         let (mut loads, mut slices) = (Vec::new(), Vec::new());
         for group in grouping.groups(&elements.loads, false, 1)? {
-            let slice = Slice::of(design, &group.stmts(design), std::slice::from_ref(&group), elements.size);
+            let slice =
+                Slice::of(design, &group.stmts(design), std::slice::from_ref(&group), elements.size, &[]);
             match slice.filter(|it| it.changed.is_empty() && group.range.is_some()) {
                 Some(slice) => {
                     loads.push(group);

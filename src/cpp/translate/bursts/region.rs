@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use super::super::Translation;
 use super::plan::{Buffer, BurstPorts};
+use super::slice::Slice;
 use crate::edit::{self, Code, Declaration, Expr, unused_name};
 use crate::rules::memory::RULE;
 use crate::sema::*;
@@ -20,10 +21,10 @@ pub(in crate::cpp::translate) struct Processes {
     streams: Code,
     readers: Code,
     writers: Code,
-    /// The stream that the computation takes in place of each buffer.
+    /// The streams that the computation takes in place of each buffer.
     arguments: Vec<(VarId, Expr)>,
-    /// For each update in place: the added port, the computation's parameter for it, and its argument.
-    written: Vec<(Declaration, String, Expr)>,
+    /// The ports that take the writes of updates in place.
+    write_ports: Vec<String>,
 }
 
 /// The parts of a kernel that stay outside its computation.
@@ -56,7 +57,18 @@ fn last_word(parameter: &str) -> Expr {
 }
 
 impl Translation<'_, '_> {
-    /// Adds the streams and processes of a buffer. Gives the parameter that the computation takes in its place.
+    /// The arrays of a buffer's streams: of addresses, of loads and of stores.
+    fn stream_arrays(&self, buffer: VarId) -> [Expr; 3] {
+        let name = &self.design[buffer].name;
+        ["at", "in", "out"].map(|part| Expr::name(unused_name(&self.design.unit, &format!("{name}_{part}"))))
+    }
+
+    pub(super) fn load_parameter(&mut self, buffer: &Buffer, number: i64) -> String {
+        let (lane, lanes) = (self.lane_type(buffer), &buffer.loads[0].lanes);
+        format!("{}<{lane}, {lanes}> &{}", self.ours("load_stream"), self.load_source(buffer, number))
+    }
+
+    /// Adds the streams and processes of a buffer. Gives the parameters that the computation takes in its place.
     pub(super) fn add_processes(
         &mut self,
         kernel: FunctionId,
@@ -65,57 +77,79 @@ impl Translation<'_, '_> {
         all: &mut Processes,
     ) -> String {
         let (design, name, lane) = (self.design, &self.design[buffer.var].name, self.lane_type(buffer));
-        let [requests, loaded, stored] =
-            ["at", "in", "out"].map(|part| Expr::name(unused_name(&design.unit, &format!("{name}_{part}"))));
-        let mut own = None;
+        let ([_, loaded, stored], mut parameters) = (self.stream_arrays(buffer.var), Vec::new());
         if let [slice] = &buffer.slices[..] {
-            let function = unused_name(&design.unit, &format!("{}_{name}_addresses", design[kernel].name));
-            let code = self.address_process(&function, &ports.parts.region, buffer, slice);
-            let (count, lanes) = (buffer.load_count(), &buffer.loads[0].lanes);
-            let ty = format!("{}<{lane}, {lanes}>", self.ours("load_stream"));
-            let calls = (0..count).map(|load| {
-                let inputs = slice.inputs.iter().map(|&var| Expr::name(&design[var].name));
-                let instance = if count > 1 { format!("{function}<{load}>") } else { function.clone() };
-                Expr::call(instance, inputs.chain([requests.clone().index(load)]))
-            });
-            let reader =
-                Expr::call(self.ours("read_bursts"), [Expr::name(name), requests.clone(), loaded.clone()]);
-            let asking = Declaration::new(format!("{}<{lanes}>", self.ours("address_stream")), &requests);
-            extend(&mut all.functions, Code::blank().then(code));
-            extend(
-                &mut all.streams,
-                Code::from(asking.array(count)).then(Declaration::new(&ty, &loaded).array(count)),
-            );
-            extend(&mut all.readers, calls.collect::<Code>().then(reader));
-            own = Some(match count {
-                1 => (format!("{ty} &{name}"), loaded.index(0)),
-                _ => (format!("{ty} (&{name})[{count}]"), loaded),
-            });
+            self.add_reader(kernel, ports, buffer, slice, all);
+            parameters.extend((0..buffer.load_count()).map(|number| self.load_parameter(buffer, number)));
+            all.arguments
+                .extend((0..buffer.load_count()).map(|number| (buffer.var, loaded.clone().index(number))));
         }
         if let Some(first) = buffer.stores.first() {
-            let (ty, port) = (
-                format!("{}<{lane}, {}>", self.ours("store_stream"), first.lanes),
-                self.store_target(buffer),
-            );
+            let (ty, count) =
+                (format!("{}<{lane}, {}>", self.ours("store_stream"), first.lanes), buffer.store_count());
+            let port = buffer.write_port.as_ref().unwrap_or(name);
             let direction = if buffer.stores.iter().all(|it| it.group.falls) { "<-1>" } else { "" };
-            extend(&mut all.streams, Declaration::new(&ty, &stored));
+            extend(&mut all.streams, Declaration::new(&ty, &stored).array(count));
             extend(
                 &mut all.writers,
-                Expr::call(self.ours("write_bursts") + direction, [port.clone(), stored.clone()]),
+                Expr::call(self.ours("write_bursts") + direction, [Expr::name(port), stored.clone()]),
             );
-            let parameter = format!("{ty} &{port}");
-            if buffer.write_port.is_some() {
-                all.written.push((self.burst_port(buffer, &port), parameter, stored));
-                let message =
-                    format!("`{name}` is written through a port of its own, the new argument `{port}`");
-                self.warn(&RULE, design[buffer.var].name_token, message, "pass the same buffer for both");
-            } else {
-                own = Some((parameter, stored));
-            }
+            parameters
+                .extend((0..count).map(|number| format!("{ty} &{}", self.store_target(buffer, number))));
+            all.arguments.extend((0..count).map(|number| (buffer.var, stored.clone().index(number))));
         }
-        let (parameter, argument) = own.expect("a buffer in the plan is used");
-        all.arguments.push((buffer.var, argument));
-        parameter
+        if let Some(port) = &buffer.write_port {
+            all.write_ports.push(self.burst_port(buffer, port).to_string());
+            let message = format!("`{name}` is written through a port of its own, the new argument `{port}`");
+            self.warn(&RULE, design[buffer.var].name_token, message, "pass the same buffer for both");
+        }
+        parameters.join(", ")
+    }
+
+    /// A buffer's streams are those of the computation, and then those that other address processes repeat.
+    fn add_reader(
+        &mut self,
+        kernel: FunctionId,
+        ports: &BurstPorts,
+        buffer: &Buffer,
+        slice: &Slice,
+        all: &mut Processes,
+    ) {
+        let (design, name, lane) = (self.design, &self.design[buffer.var].name, self.lane_type(buffer));
+        let ([requests, loaded, _], lanes) = (self.stream_arrays(buffer.var), &buffer.loads[0].lanes);
+        let function = unused_name(&design.unit, &format!("{}_{name}_addresses", design[kernel].name));
+        extend(&mut all.functions, Code::blank().then(self.address_process(&function, ports, buffer, slice)));
+
+        let mut repeated = Vec::from_iter(
+            ports.streamed().take_while(|it| it.var != buffer.var).flat_map(|it| ports.repeated_by(it)),
+        );
+        let own = ports.repeated_by(buffer);
+        let mut sources = own.iter().map(|&(source, number)| {
+            let first = self.burst_buffer(source).map_or(0, Buffer::load_count);
+            let earlier = repeated.iter().filter(|it| it.0 == source).count();
+            repeated.push((source, number));
+            self.stream_arrays(source)[1].clone().index(first + earlier as i64)
+        });
+        let again = ports.streamed().flat_map(|it| ports.repeated_by(it)).filter(|it| it.0 == buffer.var);
+        let numbers = Vec::from_iter((0..buffer.load_count()).chain(again.map(|it| it.1)));
+        for (stream, number) in (0..).zip(&numbers) {
+            let inputs = slice.inputs.iter().map(|&var| Expr::name(&design[var].name));
+            let inputs = inputs.chain(sources.by_ref().take(own.len() / buffer.load_count() as usize));
+            let instance =
+                if buffer.load_count() > 1 { format!("{function}<{number}>") } else { function.clone() };
+            extend(
+                &mut all.readers,
+                Expr::call(instance, inputs.chain([requests.clone().index(stream as i64)])),
+            );
+        }
+        let types = [
+            format!("{}<{lanes}>", self.ours("address_stream")),
+            format!("{}<{lane}, {lanes}>", self.ours("load_stream")),
+        ];
+        for (ty, array) in types.into_iter().zip([&requests, &loaded]) {
+            extend(&mut all.streams, Declaration::new(ty, array).array(numbers.len() as i64));
+        }
+        extend(&mut all.readers, Expr::call(self.ours("read_bursts"), [Expr::name(name), requests, loaded]));
     }
 
     /// Makes the user's function the computation, and writes the region and the kernel after it.
@@ -138,26 +172,20 @@ impl Translation<'_, '_> {
             };
             let is_local = matches!(design.types[design[var].ty], Type::Pointer { space: Space::Local, .. });
             let name = if is_local { last_word(&parameter) } else { Expr::name(&design[var].name) };
-            arguments.push(all.arguments.iter().find(|it| it.0 == var).map_or(&name, |it| &it.1).clone());
+            let streams =
+                Vec::from_iter(all.arguments.iter().filter(|it| it.0 == var).map(|it| it.1.clone()));
+            arguments.extend(if streams.is_empty() { vec![name.clone()] } else { streams });
             parameters.push(parameter);
             names.push(name);
         }
         let declare =
             |&var: &VarId| self.editor.declared_as(design, var, &design[var].name, false).to_string();
         let results = Vec::from_iter(parts.results.iter().map(declare));
-        let written = Vec::from_iter(all.written.iter().map(|it| it.0.to_string()));
-        let added = [&written[..], top.streams, &results].concat();
-        parameters.extend_from_slice(&added);
+        let taken = [top.streams, &results].concat();
+        let added = [&all.write_ports[..], &taken].concat();
         names.extend(added.iter().map(|it| last_word(it)));
-        arguments.extend(
-            all.written
-                .iter()
-                .map(|it| it.2.clone())
-                .chain(added[written.len()..].iter().map(|it| last_word(it))),
-        );
-        let taken = Vec::from_iter(
-            all.written.into_iter().map(|it| it.1).chain(added[written.len()..].iter().cloned()),
-        );
+        parameters.extend(added);
+        arguments.extend(taken.iter().map(|it| last_word(it)));
         self.declare_as(function, "static", &compute);
         self.editor.add_parameters(design, kernel, &taken);
 

@@ -1,6 +1,7 @@
 //! The part of a kernel that decides which elements some loads read.
 //!
-//! It is a backward slice over variables. It exists only if it needs nothing from global memory or a channel.
+//! It is a backward slice over variables. It needs nothing from a channel, and from global memory only
+//! what streams can bring it.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::elements::steps;
 use super::groups::Group;
+use super::plan::Buffer;
 use crate::dialect::Design;
 use crate::preprocess::TokenId;
 use crate::rules::memory::is_buffer;
@@ -29,6 +31,8 @@ pub(super) struct Slice {
     pub changed: BTreeSet<VarId>,
     /// The variables from outside that only count the slice's loops.
     pub counters: BTreeSet<VarId>,
+    /// The loads whose values it needs, each as a position among the sources and one among that buffer's loads.
+    pub sources: BTreeSet<(usize, usize)>,
 }
 
 enum Need {
@@ -40,6 +44,7 @@ enum Need {
 
 struct Slicer<'a> {
     design: &'a Design,
+    sources: &'a [Buffer],
     slice: Slice,
     pending: Vec<Need>,
     /// The sliced statements, with those inside them.
@@ -52,8 +57,14 @@ struct Slicer<'a> {
 }
 
 impl Slice {
-    /// `stmts` stand in one block, and hold the `groups`.
-    pub fn of(design: &Design, stmts: &[StmtId], groups: &[Group], size: u64) -> Option<Slice> {
+    /// `stmts` stand in one block, and hold the `groups`. The slice may repeat the loads of `sources`.
+    pub fn of(
+        design: &Design,
+        stmts: &[StmtId],
+        groups: &[Group],
+        size: u64,
+        sources: &[Buffer],
+    ) -> Option<Slice> {
         let (body, all) =
             (design[*stmts.first()?].parent?, || stmts.iter().flat_map(|&it| design.stmts_in(it)));
         let declared = all().flat_map(|stmt| match design[stmt].kind {
@@ -62,7 +73,7 @@ impl Slice {
         });
         let (slice, pending, horizons, places) = Default::default();
         let (inside, declarations) = (all().collect(), declared.collect());
-        let mut slicer = Slicer { design, slice, pending, inside, declarations, horizons, places };
+        let mut slicer = Slicer { design, sources, slice, pending, inside, declarations, horizons, places };
         for group in groups {
             for member in group.members.iter().filter(|it| !it.is_repeat) {
                 let subscripts = steps(design, member.element.place, size)?.0;
@@ -117,11 +128,18 @@ impl Slicer<'_> {
         let (design, facts) = (self.design, self.design.facts());
         match need {
             Need::Value(expr) if self.slice.copied.insert(expr) => {
-                let effects = facts.effects_of(expr);
+                let (mut parts, mut own) = (vec![expr], Vec::new());
+                while let Some(part) = parts.pop() {
+                    if self.take_from_source(part).is_none() {
+                        own.push(part);
+                        parts.extend(design[part].kind.operands());
+                    }
+                }
+                let effects = facts.effects_among(own.iter().copied());
                 let is_global = |&var: &VarId| is_buffer(design, var) || facts.space(var) == Space::Global;
                 (!effects.is_ordered() && !effects.reads.iter().chain(&effects.writes).any(is_global))
                     .then_some(())?;
-                for part in design.subexprs(expr) {
+                for part in own {
                     if let ExprKind::Var(var) = design[part].kind {
                         self.variable(var, part)?;
                     }
@@ -151,6 +169,20 @@ impl Slicer<'_> {
             }
             _ => {}
         }
+        Some(())
+    }
+
+    /// Some if `place` is a load that a source can bring. Only the counters that pick its lane are needed then.
+    fn take_from_source(&mut self, place: ExprId) -> Option<()> {
+        let design = self.design;
+        let sources = self.sources.iter().enumerate().filter(|(_, it)| it.is_source());
+        let mut loads = sources
+            .flat_map(|(source, it)| it.loads.iter().enumerate().map(move |(at, load)| ((source, at), load)));
+        let (position, load) =
+            loads.find(|(_, it)| it.group.members.iter().any(|it| it.element.place == place))?;
+        design.facts().effects_of(place).is_pure().then_some(())?;
+        self.slice.sources.insert(position);
+        self.pending.extend(load.group.range.map(|[first, _]| Need::Stmt(first)));
         Some(())
     }
 
