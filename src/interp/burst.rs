@@ -6,14 +6,14 @@ use std::ops::Range;
 use super::FaultKind;
 use crate::sema::BurstCall;
 
-/// What is open on one port. Ranges count elements.
+/// What is open on one port. Ranges count elements, and a stray read starts below zero.
 #[derive(Default)]
 pub(super) struct Bursts {
     /// Each with the next element to be read or written.
-    reads: VecDeque<(Range<u64>, u64)>,
-    writes: VecDeque<(Range<u64>, u64)>,
+    reads: VecDeque<(Range<i64>, i64)>,
+    writes: VecDeque<(Range<i64>, i64)>,
     /// The writes that are complete, and that have had no response yet.
-    written: VecDeque<Range<u64>>,
+    written: VecDeque<Range<i64>>,
 }
 
 fn misuse(what: &str) -> FaultKind {
@@ -23,9 +23,10 @@ fn misuse(what: &str) -> FaultKind {
 impl Bursts {
     /// Gives the element that a `read` or `write` accesses.
     pub fn call(&mut self, call: BurstCall, offset: u64, length: u64) -> Result<u64, FaultKind> {
-        let wanted = offset..offset.saturating_add(length);
-        let overlaps = |other: &Range<u64>| other.start < wanted.end && wanted.start < other.end;
-        let any_overlaps = |open: &VecDeque<(Range<u64>, u64)>| open.iter().any(|(range, _)| overlaps(range));
+        let offset = offset as i64;
+        let wanted = offset..offset.saturating_add_unsigned(length);
+        let overlaps = |other: &Range<i64>| other.start < wanted.end && wanted.start < other.end;
+        let any_overlaps = |open: &VecDeque<(Range<i64>, i64)>| open.iter().any(|(range, _)| overlaps(range));
         match call {
             BurstCall::ReadRequest | BurstCall::WriteRequest if length == 0 => {
                 Err(misuse("requests no elements"))
@@ -41,12 +42,14 @@ impl Bursts {
                     .push_back((wanted, offset));
                 Ok(0)
             }
-            BurstCall::Read => Ok(advance(&mut self.reads).ok_or_else(|| misuse("reads with no request"))?.0),
+            BurstCall::Read => {
+                Ok(advance(&mut self.reads).ok_or_else(|| misuse("reads with no request"))?.0 as u64)
+            }
             BurstCall::Write => {
                 let (element, finished) =
                     advance(&mut self.writes).ok_or_else(|| misuse("writes with no request"))?;
                 self.written.extend(finished);
-                Ok(element)
+                Ok(element as u64)
             }
             BurstCall::WriteResponse => self
                 .written
@@ -72,7 +75,7 @@ impl Bursts {
 }
 
 /// The next element of the oldest request, and that request if the element is its last.
-fn advance(open: &mut VecDeque<(Range<u64>, u64)>) -> Option<(u64, Option<Range<u64>>)> {
+fn advance(open: &mut VecDeque<(Range<i64>, i64)>) -> Option<(i64, Option<Range<i64>>)> {
     let (range, next) = open.front_mut()?;
     let element = std::mem::replace(next, next.saturating_add(1));
     let is_last = *next >= range.end;

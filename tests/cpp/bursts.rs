@@ -215,3 +215,13 @@ fn a_write_that_may_land_early_is_found_under_an_extreme_schedule() {
     // This clears an element that the reader may not have read yet.
     assert_eq!(check(port("if (i < 7) a[i + 1] = 0; a[i] = s.read() + 1;")), Outcome::Different);
 }
+
+#[test]
+fn a_read_just_before_a_buffer_is_let_pass_as_in_the_original() {
+    let text = task(
+        "for (int i = 0; i < 40; i++) { int left = a[i - 1], own = a[i]; b[i] = i % 40 ? left + own : 0; }",
+    );
+    let package = restructured(&text[..]);
+    assert!(has_finding(&package, "`a` moves in bursts"));
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+}
