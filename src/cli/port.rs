@@ -38,6 +38,9 @@ pub struct ToXilinx {
     /// Keep the shape of the original in a port to C++: restructure nothing for speed
     #[arg(long)]
     literal: bool,
+    /// Let a port to C++ split a floating-point sum into parts, which is faster and rounds differently
+    #[arg(long, conflicts_with = "literal")]
+    reorder_sums: bool,
     /// The most bytes of arrays and FIFOs that restructuring may add to a kernel
     #[arg(long, default_value_t = rules::Options::ON_CHIP_BUDGET, value_name = "BYTES")]
     on_chip_budget: u64,
@@ -69,7 +72,8 @@ struct Porting {
 }
 
 pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
-    let &ToXilinx { target, shift_register, partition_limit, literal, on_chip_budget, .. } = arguments;
+    let &ToXilinx { target, shift_register, partition_limit, literal, reorder_sums, on_chip_budget, .. } =
+        arguments;
     let placement = Placement {
         platform: arguments.platform.clone(),
         banks: arguments.bank.clone(),
@@ -84,6 +88,7 @@ pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
             shift_register,
             partition_limit,
             literal,
+            reorder_sums,
             on_chip_budget,
             placement,
             ..rules::Options::new(Target::Vitis)

@@ -23,6 +23,8 @@ pub(super) struct Forms {
     pub literal: Package,
     /// None if no rewrite applies or pays.
     pub restructured: Option<Package>,
+    /// The rewrites that it was made without.
+    pub declined: Rewrites,
 }
 
 /// What one kernel of the original takes in a port.
@@ -48,8 +50,11 @@ struct Weighing<'a> {
 }
 
 pub(super) fn forms(original: &Design, options: &Options) -> Result<Forms, Diagnostic> {
+    let mut declined = Rewrites::new();
     let with_all = match cpp::port(original, options) {
-        Ok(literal) if literal.rewrites.is_empty() => return Ok(Forms { literal, restructured: None }),
+        Ok(literal) if literal.rewrites.is_empty() => {
+            return Ok(Forms { literal, restructured: None, declined });
+        }
         Err(fault) if options.literal => return Err(fault),
         other => other.ok(),
     };
@@ -57,23 +62,29 @@ pub(super) fn forms(original: &Design, options: &Options) -> Result<Forms, Diagn
     let weighing = Weighing { original, options, sizes };
     let literal = weighing.trial(cpp::port(original, &Options { literal: true, ..options.clone() })?);
     let Trial { package: mut literal, demands: Some(baseline) } = literal else {
-        return Ok(Forms { literal: literal.package, restructured: None });
+        return Ok(Forms { literal: literal.package, restructured: None, declined });
     };
-    let (mut restructured, notes) = weighing.choose(with_all.map(|it| weighing.trial(it)), &baseline);
+    let (mut restructured, notes) =
+        weighing.choose(with_all.map(|it| weighing.trial(it)), &baseline, &mut declined);
     restructured.iter_mut().chain([&mut literal]).for_each(|it| it.findings.extend(notes.iter().cloned()));
-    Ok(Forms { literal, restructured })
+    Ok(Forms { literal, restructured, declined })
 }
 
 impl<'a> Weighing<'a> {
     /// Gives the port with the rewrites that pay, if any does, and a finding for each that was left out.
-    fn choose(&self, with_all: Option<Trial<'a>>, literal: &Demands) -> (Option<Package>, Vec<Finding>) {
+    fn choose(
+        &self,
+        with_all: Option<Trial<'a>>,
+        literal: &Demands,
+        declined: &mut Rewrites,
+    ) -> (Option<Package>, Vec<Finding>) {
         let Some(mut best) = with_all else { return (None, vec![self.fault("cannot be read")]) };
         let mut notes = Vec::from_iter(best.demands.is_none().then(|| self.fault("does not compile")));
-        let (mut declined, mut weighed) = (Rewrites::new(), BTreeSet::new());
+        let mut weighed = BTreeSet::new();
         // Leaving one rule out may let another act.
         while let Some(rule) = best.package.rewrites.iter().map(|it| it.1).find(|&it| weighed.insert(it)) {
             let own = Rewrites::from_iter(best.package.rewrites.iter().filter(|it| it.1 == rule).cloned());
-            let Some(without) = self.port_without(&(&declined | &own)) else { continue };
+            let Some(without) = self.port_without(&(&*declined | &own)) else { continue };
             let mut idle = Rewrites::new();
             for rewrite in &own {
                 let kernel = self.owner(&rewrite.0);
@@ -87,7 +98,7 @@ impl<'a> Weighing<'a> {
             match idle.len() {
                 0 => {}
                 all if all == own.len() => best = without,
-                _ => best = self.port_without(&declined).unwrap_or(best),
+                _ => best = self.port_without(declined).unwrap_or(best),
             }
         }
         // Rewrites that each pay beside the others may still lose together.
@@ -101,7 +112,7 @@ impl<'a> Weighing<'a> {
         let losers = Vec::from_iter(best.package.rewrites.iter().filter(loses).map(|it| it.0.clone()));
         let rules = super::all_rules();
         declined.extend(losers.iter().flat_map(|name| rules.iter().map(|rule| (name.clone(), rule.name))));
-        let best = if losers.is_empty() { Some(best) } else { self.port_without(&declined) };
+        let best = if losers.is_empty() { Some(best) } else { self.port_without(declined) };
         notes.dedup();
         let best = best.filter(|it| it.demands.is_some() && !it.package.rewrites.is_empty());
         (best.map(|it| it.package), notes)

@@ -105,6 +105,17 @@ impl Port {
         if let Some(cost) = costliest.filter(|_| estimates.ratio() > TOLERATED_SLOWDOWN) {
             self.findings.push(slowdown(original, &cost, estimates.ratio()));
         }
+        // Of the sums that could be reordered, the one that sets the pace is worth a warning.
+        let limit = Cost::all_of(&port, &estimate).first().and_then(|cost| cost.limited_by.clone());
+        let sum =
+            limit.as_deref().and_then(|it| it.strip_prefix("dependence on ")).map(|it| format!("`{it}`"));
+        for note in
+            self.findings.iter_mut().filter(|it| it.rule == crate::rules::loops::partial_sums::RULE.name)
+        {
+            if sum.as_ref().is_some_and(|sum| note.message.contains(sum)) {
+                note.level = Level::Warning;
+            }
+        }
         self.estimate = Some(estimates);
     }
 }

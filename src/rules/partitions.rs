@@ -180,7 +180,8 @@ impl Indexes {
 
     /// The fewest pieces in which the indexes of one cycle do not meet.
     fn division(&self, extent: u64) -> Option<Division> {
-        let widest = self.by_base.values().max_by_key(|it| it.len()).filter(|it| it.len() > 1)?;
+        let widest =
+            self.by_base.values().max_by_key(|it| it.len()).filter(|it| it.len() > 1 && extent > 1)?;
         let (count, first) = (widest.len() as u64, *widest.first()?);
         let most = count * MOST_WASTE;
         let parts = |pieces: u64| {

@@ -16,8 +16,8 @@ const REVERSE: &str = "kernel void reverse(global int *restrict data, local int 
 }";
 
 fn port_of(source: &str, is_checked: bool) -> port::Port {
-    let options =
-        port::Options { check: is_checked.then(Options::default), ..port::Options::new(Target::VitisCpp) };
+    let rules = port::RuleOptions { literal: true, ..port::RuleOptions::new(Target::VitisCpp) };
+    let options = port::Options { rules, check: is_checked.then(Options::default), launch: None };
     port::port(&Input::from_text("k.cl", source, Flags::default()), &options).unwrap()
 }
 

@@ -4,6 +4,8 @@ use hlsport::check::Outcome;
 use hlsport::dialect::Target;
 use hlsport::port::{Options, Port, RuleOptions, port_design};
 
+use hlsport::source::Level;
+
 use crate::read;
 
 const COLUMN_SUMS: &str =
@@ -125,4 +127,28 @@ fn a_local_argument_keeps_its_banks() {
     let port = unchecked(source, defaults());
     assert!(text(&port).contains("array_partition variable=tile cyclic factor=4 dim=1"), "{}", text(&port));
     assert!(!says(&port, "cpp-pragma", "dropped"), "{:#?}", port.findings);
+}
+
+const DOT: &str = "kernel void k(global const float *restrict in, global float *restrict out, int n, int m) {
+    float sum = 0;
+    for (int i = 0; i < n; i++) sum += in[i];
+    out[0] = sum;
+}";
+
+#[test]
+fn a_lone_sum_keeps_its_order_and_names_the_flag() {
+    let port = unchecked(DOT, defaults());
+    let finding = port.findings.iter().find(|it| it.rule == "partial-sums").unwrap();
+    assert!(finding.level == Level::Warning && finding.help.as_ref().unwrap().contains("--reorder-sums"));
+    assert!(!text(&port).contains("parts"));
+}
+
+#[test]
+fn reordered_sums_are_faster_and_never_called_equal() {
+    let rules = RuleOptions { reorder_sums: true, ..defaults() };
+    let port = port_design(&read(DOT), &Options { rules, ..Options::new(Target::VitisCpp) }).unwrap();
+    assert!(text(&port).contains("sum_parts[8]"), "{:#?}", port.findings);
+    let (verdict, estimate) = (port.verdict.unwrap(), port.estimate.unwrap());
+    assert!(verdict.outcome == Outcome::Inconclusive && verdict.reasons[0].message.contains("reordered"));
+    assert!(estimate.port_cycles * 4 < estimate.original_cycles * 5, "{estimate}");
 }

@@ -3,10 +3,12 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use hlsport::dialect::Target;
+use hlsport::rules::Options;
 use proptest::test_runner::TestRunner;
 
 use crate::choices::{Choices, programs, seeded};
-use crate::{Size, assert_agreement, read, with_all_rewrites};
+use crate::{Size, assert_agreement, read, rewritten, with_all_rewrites};
 
 /// Writes the body of one work-item or iteration. It may use `id` and `m`, and changes `a`, `f` and `t`.
 struct Body {
@@ -153,8 +155,15 @@ fn task(mut choices: Choices) -> String {
         ("id + 9", ""),
         ("(id + 9) / 2", ""),
         ("id + 9", "total = total * 0.5f + f;"),
+        ("id + 9", "out[8] = out[8] * 0.5f + f;"),
     ]);
-    let test = *choices.pick(&["", "", "if (id < m || id + 3 >= n) continue;\n"]);
+    let test = *choices.pick(&[
+        "",
+        "",
+        "if (id < m || id + 3 >= n) continue;\n",
+        "total += 1;\n",
+        "total = out[8];\n",
+    ]);
     let is_single = choices.one_in(2);
     let mut body = Body::new(choices);
     let work = match is_single {
@@ -210,4 +219,30 @@ fn nests_of_a_task_keep_their_results() {
     for rule in ["loop-bounds", "unroll-short", "interleave", "flatten"] {
         assert!(counts.get(rule) >= Some(&2), "{rule}: {counts:?}");
     }
+}
+
+/// Sums of small whole numbers are exact in any order.
+#[test]
+fn partial_sums_add_each_term_once() {
+    let sum = |mut choices: Choices| {
+        let hint = *choices.pick(&["", "#pragma unroll 3\n"]);
+        let body = *choices.pick(&[
+            "sum += in[i];",
+            "{ if (i % 3 == m) continue; sum = sum - in[i]; other += i; }",
+            "{ if (i > 30) break;\n#pragma unroll\nfor (int j = 0; j < 2; j++) sum = in[i + j] + sum; }",
+        ]);
+        let ty = *choices.pick(&["float", "double"]);
+        format!(
+            "{HEAD} {{\n{ty} sum = m, other = 1;\n{hint}for (int i = 0; i < n; i++)\n{body}\nout[0] = sum;\nout[1] = other;\n}}\n"
+        )
+    };
+    let sizes = [(0, 1), (1, 0), (7, 1), (37, 2)].map(|(n, m)| Size { n, m, global: [1; 2], local: [1; 2] });
+    let outcome = TestRunner::new(seeded(12)).run(&programs(sum), |source| {
+        let package =
+            rewritten(&read(&source), Options { reorder_sums: true, ..Options::new(Target::VitisCpp) });
+        assert!(package.rewrites.contains(&("k".into(), "partial-sums")), "{source}");
+        assert!(assert_agreement(&source, &package, &sizes));
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }

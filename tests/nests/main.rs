@@ -50,7 +50,10 @@ fn results(design: &Design, Size { n, m, global, local }: Size, more: &str) -> V
 
 /// The port with every rewrite of loops that applies, whether or not it pays.
 fn with_all_rewrites(original: &Design, on_chip_budget: u64) -> Package {
-    let mut options = Options { on_chip_budget, ..Options::new(Target::VitisCpp) };
+    rewritten(original, Options { on_chip_budget, ..Options::new(Target::VitisCpp) })
+}
+
+fn rewritten(original: &Design, mut options: Options) -> Package {
     options.tuning.declined.extend(original.kernels().map(|(_, it)| (it.name.clone(), "burst-streams")));
     hlsport::cpp::port(original, &options).unwrap()
 }

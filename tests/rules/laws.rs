@@ -52,8 +52,17 @@ pub fn hold(original: &Input, source: Dialect) -> RoundTrip {
                 .iter()
                 .any(|it| hint.contains(it))
     };
+    // So are Intel's banks, whose partitions say that they are implied.
+    let is_banking = |hint: &&String| {
+        let array = hint.split(':').next().unwrap_or_default();
+        let marked = format!(r"\b{array}\[[^;]*partition\((cyclic|block)[^;]*implied on Intel");
+        source == Dialect::Xilinx
+            && hint.contains("xcl_array_partition")
+            && regex::Regex::new(&marked).is_ok_and(|it| it.is_match(&text(&back.input)))
+    };
     let lost: Vec<_> = before.difference(&after).collect();
-    let gained: Vec<_> = after.difference(&before).filter(|hint| !is_default(hint)).collect();
+    let gained: Vec<_> =
+        after.difference(&before).filter(|hint| !is_default(hint) && !is_banking(hint)).collect();
     let (there_diff, back_diff) = (diff(original, &there.input), diff(original, &back.input));
     assert!(
         lost.is_empty() && gained.is_empty(),

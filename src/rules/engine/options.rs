@@ -15,6 +15,8 @@ pub struct Options {
     pub require_ii: bool,
     /// Keep the shape of the original in a port to C++, with no rewrite for speed.
     pub literal: bool,
+    /// Let a port to C++ split a floating-point sum into parts, which changes how it is rounded.
+    pub reorder_sums: bool,
     /// The most bytes of arrays and FIFOs that rewrites for speed may add to a kernel.
     pub on_chip_budget: u64,
     /// The card, and the banks of memory that arguments point into.
@@ -34,6 +36,7 @@ impl Options {
             partition_limit: Target::PARTITION_LIMIT,
             require_ii: false,
             literal: false,
+            reorder_sums: false,
             on_chip_budget: Self::ON_CHIP_BUDGET,
             placement: Default::default(),
             tuning: Default::default(),

@@ -289,15 +289,9 @@ impl<'a> Rewriter<'a> {
 
     /// Reports under another rule's name, for rules that make their changes together.
     pub fn report_as(&mut self, rule: &Rule, report: Report) {
-        self.as_rule(rule, |rw| rw.report(report))
-    }
-
-    /// Does something in the name of another rule.
-    pub fn as_rule<T>(&mut self, rule: &Rule, act: impl FnOnce(&mut Self) -> T) -> T {
         let own = std::mem::replace(&mut self.rule, rule.name);
-        let result = act(self);
+        self.report(report);
         self.rule = own;
-        result
     }
 
     fn record(&mut self, Report { at, level, fidelity, message, help }: Report) {

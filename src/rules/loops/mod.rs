@@ -12,6 +12,7 @@ pub(super) mod inline;
 mod interleave;
 mod lifetimes;
 mod linear;
+pub(crate) mod partial_sums;
 mod short;
 mod work_items;
 
@@ -35,6 +36,7 @@ pub const FOR_SPEED: &[Pass] = &[
     for_speed(&[&interleave::RULE]),
     for_speed(&[&flatten::RULE]),
     for_speed(&[&claims::RULE]),
+    Pass::once(Reads::SourceWith(&[]), &[&partial_sums::RULE]),
 ];
 
 /// A rewrite for speed leaves inactive branches as they are.

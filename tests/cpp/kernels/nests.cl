@@ -55,3 +55,9 @@ kernel void row_sums(global const int *restrict in, global int *restrict out, in
         out[row] = sum;
     }
 }
+
+kernel void total(global const float *restrict in, global float *restrict out, int n) {
+    float sum = 0;
+    for (int i = 0; i < n; i++) sum += in[i];
+    *out = sum;
+}

@@ -116,6 +116,21 @@ impl Layout {
         self.region_of.contains_key(&stmt)
     }
 
+    /// Whether one region holds all of `exprs` and runs once for a tile, so that they keep their order.
+    pub fn keeps_order(&self, design: &Design, nest: &Nest, exprs: impl Iterator<Item = ExprId>) -> bool {
+        let region = |expr: ExprId| {
+            let stmt = design.stmt_of(expr)?;
+            let is_repeated =
+                design.ancestors(stmt).any(|it| nest.spine.contains(&it) && design.as_loop(it).is_some());
+            design
+                .ancestors(stmt)
+                .chain([stmt])
+                .find_map(|it| self.region_of.get(&it))
+                .filter(|_| !is_repeated)
+        };
+        exprs.map(region).collect::<Option<BTreeSet<_>>>().is_some_and(|regions| regions.len() <= 1)
+    }
+
     pub fn bytes_for_each_slot(&self, design: &Design, values: &Values) -> u64 {
         let kept = values.all.iter().zip(&self.homes).filter(|&(_, &home)| home == Home::Slots);
         kept.map(|(it, _)| design.types.size(design[it.var].ty))
@@ -223,6 +238,7 @@ impl Divider<'_> {
         let is_unchanged =
             |value: Value| values.all[value].changes.iter().all(|&it| !scope.contains(design[it].tokens));
         is_harmless(design, expr)
+            && !mentions(design, expr).any(|var| values.carried.contains(&var))
             && values.named_in(design[expr].tokens).all(|value| match self.layout.homes[value] {
                 Home::Spine => is_unchanged(value),
                 home => home == Home::Recomputed,

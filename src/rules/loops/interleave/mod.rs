@@ -27,7 +27,8 @@ Moves the loop over work-items inside the loops that each work-item runs, for `-
 Intel fills the pipeline of such a loop with other work-items. Vitis runs one after another, so it drains the
 pipeline for each, and a sum waits for its adder: real reports give a `double` sum an interval of 7 at 300 MHz.
 Interleaved, neighbouring cycles work on different sums, and each sum keeps its order. A loop of a single
-work-item is treated alike if it holds such a sum and its iterations provably share nothing.
+work-item is treated alike if it holds such a sum. What its iterations share must then lie in one stretch of code
+between the inner loops, where they keep their order.
 
 A value that outlives a step gets an element for each slot of a tile. An inner loop runs once for all if its
 count is the same for all, or only its start moves with the work-item. Any other runs until the last slot has
@@ -57,6 +58,8 @@ struct Nest {
     levels: Vec<Counting>,
     /// The blocks, branches and loops in the body that hold a rolled loop or are one.
     spine: BTreeSet<StmtId>,
+    /// False if an iteration may use an element that another writes.
+    is_parallel: bool,
 }
 
 impl Nest {
@@ -122,10 +125,16 @@ fn interleave(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     };
     (!is_seen && (is_items || !effects.is_ordered()) && !design.stmts_in(stmt).any(leaves)).then_some(())?;
 
-    let mut nest = Nest { levels: vec![level], spine: spine(design, level.body) };
+    let mut nest = Nest { levels: vec![level], spine: spine(design, level.body), is_parallel: true };
     let values = Values::of(design, &nest).filter(|_| !nest.spine.is_empty())?;
-    (is_items || shares_nothing(design, stmt, &values)).then_some(())?;
     let layout = Layout::of(design, &nest, &values)?;
+    let mut shared = if is_items { Vec::new() } else { shared_memory(design, stmt, &values)? };
+    nest.is_parallel = shared.is_empty();
+    let is_inside = |expr: &ExprId| design[stmt].tokens.contains(design[*expr].tokens);
+    shared.extend(
+        values.carried.iter().map(|&var| facts.uses(var).iter().copied().filter(is_inside).collect()),
+    );
+    shared.into_iter().all(|uses| layout.keeps_order(design, &nest, uses.into_iter())).then_some(())?;
     let room = rw.options.on_chip_budget / 2 / layout.bytes_for_each_slot(design, &values).max(1);
     let outer = std::iter::successors(loop_around(design, stmt), |&it| loop_around(design, it));
     let outer = outer.map_while(|it| Counting::over_range(design, it).filter(|_| rw.is_parallel_loop(it)));
@@ -177,12 +186,12 @@ fn spine(design: &Design, body: StmtId) -> BTreeSet<StmtId> {
     design.stmts_in(body).filter(|&it| is_rolled(design, it)).filter_map(way_to).flatten().collect()
 }
 
-/// Whether each iteration of a task's loop has its own element of all that the loop writes, whatever the macros.
-/// Vitis takes two arguments for two buffers, and a finding says so.
-fn shares_nothing(design: &Design, stmt: StmtId, values: &Values) -> bool {
+/// For each store of a task's loop that is not to the iteration's own element, whatever the macros, the accesses
+/// that it may meet. Vitis takes two arguments for two buffers, and a finding says so.
+fn shared_memory(design: &Design, stmt: StmtId, values: &Values) -> Option<Vec<Vec<ExprId>>> {
     let (facts, function) = (design.facts(), design[stmt].function);
     let trace = facts.trace_with_macros(function, &MacroNames::within(design, design[function].tokens));
-    let Some(id) = trace.loop_at(Trace::ROOT, stmt).filter(|_| trace.is_complete) else { return false };
+    let id = trace.loop_at(Trace::ROOT, stmt).filter(|_| trace.is_complete)?;
     let is_private = |var: VarId| {
         let is_outside = design[var].scope != Scope::Block(function) && !design[var].is_static;
         let is_of_helper = is_outside && matches!(design[var].scope, Scope::Block(_));
@@ -195,12 +204,15 @@ fn shares_nothing(design: &Design, stmt: StmtId, values: &Values) -> bool {
         _ => true,
     };
     let inside = Variance::of_loops_from(trace.loops[id].depth + 1);
-    accesses.iter().filter(|it| it.writes).all(|store| {
+    let is_own = |store: &&&Access| {
         let stride = trace.stride(&store.offset, id).and_then(|stride| stride.constant());
         let is_same =
             |it: &&&Access| it.object == store.object && it.offset == store.offset && it.size <= store.size;
         stride.is_some_and(|stride| (store.size..1 << 20).contains(&stride.unsigned_abs()))
             && !store.offset.variance().meets(inside)
             && accesses.iter().filter(|other| meets(store, other)).all(|it| is_same(&it))
-    })
+    };
+    let place = |access: &&Access| trace.calls_to(access.frame).last().unwrap_or(access.expr);
+    let stores = accesses.iter().filter(|it| it.writes && !is_own(it));
+    Some(stores.map(|store| accesses.iter().filter(|it| meets(store, it)).map(place).collect()).collect())
 }

@@ -19,6 +19,8 @@ pub struct Values {
     /// By the tokens that name them.
     named: BTreeMap<TokenId, Value>,
     vars: BTreeSet<VarId>,
+    /// The variables that an iteration hands to the next.
+    pub carried: BTreeSet<VarId>,
     /// Those that are the same in all slots.
     pub uniform: BTreeSet<Value>,
     /// The loops and branches of the spine whose heads differ between slots.
@@ -28,7 +30,7 @@ pub struct Values {
 }
 
 impl Values {
-    /// None if an iteration hands a variable to the next.
+    /// None if the spine holds a label, or a declaration that cannot be moved, or a pointer leads to a variable outside.
     pub fn of(design: &Design, nest: &Nest) -> Option<Values> {
         let (facts, body) = (design.facts(), nest.innermost().body);
         let (effects, inside) = (facts.effects(body), design[body].tokens);
@@ -52,16 +54,21 @@ impl Values {
             let is_array = !design.types.dimensions(design[var].ty).1.is_empty();
             !inside.contains(design[var].name_token) && design[var].space == Space::Private && !is_array
         });
-        let (vars, mut all) = (BTreeSet::from_iter(declared().chain(outer)), Vec::new());
+        let mut vars = BTreeSet::from_iter(declared().chain(outer));
+        let (mut all, mut carried) = (Vec::new(), BTreeSet::new());
         for &var in &vars {
+            (inside.contains(design[var].name_token) || !facts.escapes(var)).then_some(())?;
             let own = Vec::from_iter(
                 lifetimes::of(design, var).into_iter().filter(|it| inside.contains(it.tokens)),
             );
             let uses = facts.uses(var).iter().map(|&used| design[used].tokens);
             let mut uses = uses.filter(|&used| design[nest.levels[0].stmt].tokens.contains(used));
-            uses.all(|used| own.iter().any(|it| it.tokens.contains(used))).then_some(())?;
-            all.extend(own);
+            match uses.all(|used| own.iter().any(|it| it.tokens.contains(used))) {
+                true => all.extend(own),
+                false => _ = carried.insert(var),
+            }
         }
+        vars.retain(|var| !carried.contains(var));
         all.sort_by_key(|it| it.tokens.first);
         let names = all.iter().enumerate().flat_map(|(value, it)| {
             let uses = it.uses(design).into_iter().map(|used| design[used].tokens.first);
@@ -72,8 +79,15 @@ impl Values {
             !facts.is_addressed(var) && (design.types.is_integer(design[var].ty) || !facts.is_assigned(var))
         };
         let (named, uniform) = (names.collect(), (0..all.len()).filter(may_be_uniform).collect());
-        let mut values =
-            Values { all, named, vars, uniform, divergent: BTreeSet::new(), skips: skips(design, nest) };
+        let mut values = Values {
+            all,
+            named,
+            vars,
+            carried,
+            uniform,
+            divergent: BTreeSet::new(),
+            skips: skips(design, nest),
+        };
         values.settle(design, nest);
         Some(values)
     }
@@ -136,7 +150,9 @@ impl Values {
         let is_steady =
             |&it: &VarId| self.has_lifetimes(it) || !facts.may_write(facts.effects(nest.levels[0].stmt), it);
         let is_safe = |expr: ExprId| match design[expr].kind {
-            ExprKind::Var(var) => nest.levels.iter().all(|level| level.counter != var),
+            ExprKind::Var(var) => {
+                !self.carried.contains(&var) && nest.levels.iter().all(|level| level.counter != var)
+            }
             ExprKind::Call { .. } => false,
             ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, divisor)
             | ExprKind::Update { op: BinaryOp::Divide | BinaryOp::Remainder, value: divisor, .. } => {

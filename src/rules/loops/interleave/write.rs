@@ -74,8 +74,12 @@ pub fn write<'a>(
     let extent = |all: Expr, level: &Counting| all * Expr::of(design, level.end);
     let capacity = if is_whole { nest.levels.iter().fold(1.into(), extent) } else { (slots as i64).into() };
     let is_counter = is_whole && nest.levels.len() == 1;
-    let slot = if is_counter { Expr::name(&design[level.counter].name) } else { name("slot") };
-    if !is_whole {
+    let slot = if is_counter {
+        Expr::name(&design[level.counter].name)
+    } else {
+        name(if nest.is_parallel { "slot" } else { "turn" })
+    };
+    if !is_whole && nest.is_parallel {
         rw.note_parallel_counter(slot.to_string());
     }
 

@@ -34,6 +34,8 @@ pub struct Homes {
     pub needed: Vec<BTreeSet<VarId>>,
     /// Shared loops and `if`s whose conditions the group cannot evaluate once for all. Outer ones come first.
     pub divergent: Vec<StmtId>,
+    /// The statements `if (...) break;` and `if (...) continue;` whose conditions it can.
+    pub uniform_jumps: Vec<StmtId>,
     is_split: bool,
 }
 
@@ -52,6 +54,7 @@ impl Homes {
             declared,
             has_waits,
             divergent: Vec::new(),
+            uniform_jumps: Vec::new(),
         };
         search.walk(regions.body);
         search.place(&vars)
@@ -103,6 +106,7 @@ struct Search<'a> {
     /// Whether a work-item may skip code that the group runs.
     has_waits: bool,
     divergent: Vec<StmtId>,
+    uniform_jumps: Vec<StmtId>,
 }
 
 impl Search<'_> {
@@ -141,6 +145,13 @@ impl Search<'_> {
         let (design, mut counters) = (self.design, Vec::new());
         match design[root].kind {
             StmtKind::Declaration(_) => return self.learn(root),
+            StmtKind::If { condition, then, otherwise: None } if !self.regions.shared.contains(&root) => {
+                let jumps =
+                    matches!(design[design.unbraced(then)].kind, StmtKind::Break | StmtKind::Continue);
+                let is_plain = jumps && design.stmts_in(root).all(|it| design[it].labels.is_empty());
+                let is_uniform = is_plain && self.owner(condition, &[]) == Some(Owner::Group);
+                return self.uniform_jumps.extend(is_uniform.then_some(root));
+            }
             _ if !self.regions.shared.contains(&root) => return,
             StmtKind::If { condition, .. } if self.owner(condition, &[]) != Some(Owner::Group) => {
                 self.divergent.push(root)
@@ -261,7 +272,7 @@ impl Search<'_> {
             }
             homes.of.insert(var, home);
         }
-        Homes { divergent: self.divergent, ..homes }
+        Homes { divergent: self.divergent, uniform_jumps: self.uniform_jumps, ..homes }
     }
 }
 

@@ -118,7 +118,7 @@ fn apply(rw: &mut Rewriter) {
             continue;
         }
         if function.is_kernel {
-            let may_merge = rw.as_rule(&MERGE_GROUPS, |rw| rw.may_restructure(id) && !rw.is_switched_off(at));
+            let may_merge = rw.may_restructure_as(&MERGE_GROUPS, id);
             if let Err((tokens, why)) = lowering.kernel(id, &rw.text(), may_merge) {
                 rw.report(Report::new(rw.locate(tokens), Manual, why));
             }
@@ -150,7 +150,7 @@ fn apply(rw: &mut Rewriter) {
             let message =
                 format!("`{}` cannot tell its work-groups apart, so they were merged", design[kernel].name);
             rw.report_as(&MERGE_GROUPS, Report::note(rw.locate(design[kernel].name_token), message));
-            rw.as_rule(&MERGE_GROUPS, |rw| rw.note_restructured(kernel));
+            rw.note_restructured_as(&MERGE_GROUPS, kernel);
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::homes::Homes;
+use super::jumps::{self, Jump};
 use crate::dialect::Design;
 use crate::preprocess::{TokenId, Tokens};
 use crate::rules::loops::{is_barrier, reaches_barrier};
@@ -17,7 +19,7 @@ pub struct Regions {
     pub body: StmtId,
     /// Whether the work-items have anything in common: a barrier or a `__local` variable.
     pub is_split: bool,
-    /// The barriers, and the statements around them or around a `__local` variable.
+    /// The barriers, and the statements around them or around a `__local` variable. Also the jumps that all take.
     pub shared: FxHashSet<StmtId>,
     /// Declarations that start a region, since the code before them uses an outer variable of their name.
     hiding: FxHashSet<StmtId>,
@@ -76,8 +78,24 @@ impl Regions {
             let before = regions.far_gotos.len();
             regions.find_far_gotos(design)?;
             if regions.far_gotos.len() == before {
+                regions.share_uniform_jumps(design);
                 return Ok(regions);
             }
+        }
+    }
+
+    /// Where the whole group takes each `break` and `continue` together, no work-item has to wait for another.
+    fn share_uniform_jumps(&mut self, design: &Design) {
+        let mut waits = jumps::find(design, self);
+        waits.retain(|jump| jump.skips.is_some());
+        if waits.is_empty() {
+            return;
+        }
+        let Homes { uniform_jumps, divergent, .. } = Homes::of(design, self);
+        let is_uniform = |jump: &Jump| design.ancestors(jump.stmt).any(|it| uniform_jumps.contains(&it));
+        if divergent.is_empty() && waits.iter().all(is_uniform) {
+            self.shared.extend(uniform_jumps.iter().flat_map(|&test| design.stmts_in(test)));
+            self.divide(design);
         }
     }
 

@@ -171,6 +171,7 @@ impl Splitter<'_, '_> {
         let (tokens, kind) = (self.design[stmt].tokens, &self.design[stmt].kind);
         match kind {
             StmtKind::Block(_) => self.block(stmt),
+            StmtKind::Break | StmtKind::Continue => {}
             StmtKind::If { .. } => kind.children().for_each(|branch| self.block(branch)),
             &StmtKind::Loop(parts) => {
                 self.block(parts.body);
