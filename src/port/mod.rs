@@ -2,6 +2,7 @@
 
 mod calls;
 mod demands;
+mod fallback;
 mod from_cpp;
 mod outline;
 mod restructure;

@@ -7,6 +7,7 @@ use crate::analyze::{Cost, Workload};
 use crate::dialect::{Design, Dialect, Input, Target, link};
 use crate::estimate::{Basis, Estimate, Settings, Sizes};
 use crate::finding::Finding;
+use crate::rules::loops::partial_sums;
 use crate::source::{Diagnostic, Level, Place};
 
 const RULE: &str = "estimate";
@@ -102,19 +103,15 @@ impl Port {
             bottleneck: costliest.as_ref().map(Cost::to_string).unwrap_or_default(),
             doubts: doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)).collect(),
         };
-        if let Some(cost) = costliest.filter(|_| estimates.ratio() > TOLERATED_SLOWDOWN) {
-            self.findings.push(slowdown(original, &cost, estimates.ratio()));
-        }
         // Of the sums that could be reordered, the one that sets the pace is worth a warning.
-        let limit = Cost::all_of(&port, &estimate).first().and_then(|cost| cost.limited_by.clone());
-        let sum =
-            limit.as_deref().and_then(|it| it.strip_prefix("dependence on ")).map(|it| format!("`{it}`"));
-        for note in
-            self.findings.iter_mut().filter(|it| it.rule == crate::rules::loops::partial_sums::RULE.name)
-        {
-            if sum.as_ref().is_some_and(|sum| note.message.contains(sum)) {
+        let sum = costliest.as_ref().and_then(|it| it.limited_by.as_ref()?.strip_prefix("dependence on "));
+        for note in self.findings.iter_mut().filter(|it| it.rule == partial_sums::RULE.name) {
+            if sum.is_some_and(|sum| note.message.contains(&format!("`{sum}`"))) {
                 note.level = Level::Warning;
             }
+        }
+        if let Some(cost) = costliest.filter(|_| estimates.ratio() > TOLERATED_SLOWDOWN) {
+            self.findings.push(slowdown(original, &cost, estimates.ratio()));
         }
         self.estimate = Some(estimates);
     }

@@ -152,3 +152,15 @@ fn reordered_sums_are_faster_and_never_called_equal() {
     assert!(verdict.outcome == Outcome::Inconclusive && verdict.reasons[0].message.contains("reordered"));
     assert!(estimate.port_cycles * 4 < estimate.original_cycles * 5, "{estimate}");
 }
+
+/// Each work-item reads what its neighbour writes, so the claim that they share nothing is false.
+#[test]
+fn a_false_claim_is_given_up() {
+    let source = "kernel void k(global int *restrict out, int step) {
+        int id = get_global_id(0);
+        out[id + (step & 1)] = out[id] / 1024 * 1024;
+    }";
+    let port = port_design(&read(source), &Options::new(Target::VitisCpp)).unwrap();
+    assert!(port.verdict.as_ref().unwrap().outcome < Outcome::Inconclusive, "{:?}", port.verdict);
+    assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
+}

@@ -87,3 +87,25 @@ fn rewritten_nests_read_as_recorded() {
     let lines = Vec::from_iter(text.lines().filter(|line| !line.contains("#pragma HLS interface")));
     insta::assert_snapshot!(lines.join("\n"));
 }
+
+#[test]
+fn a_jump_that_the_whole_group_takes_needs_no_mask() {
+    let source = "kernel void k(global const int *in, global float *out, int n, int m) {
+        local int tile[8];
+        int own = in[get_global_id(0)];
+        for (int round = 0; round < n; round++) {
+            tile[get_local_id(0)] = own;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            own = (own + tile[7 - get_local_id(0)] + round) & 1023;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (round == m) break;
+            if (round % 2) { continue; }
+            own++;
+        }
+        out[get_global_id(0)] = own;
+    }";
+    let port = with_all_rewrites(&read(source), Options::ON_CHIP_BUDGET);
+    assert!(!String::from_utf8_lossy(&port.source).contains("waits_at"));
+    let sizes = [(0, 0), (5, 3), (4, 9)].map(|(n, m)| Size { n, m, global: [16, 1], local: [8, 1] });
+    assert!(assert_agreement(source, &port, &sizes));
+}

@@ -15,7 +15,7 @@ Says where a port to C++ keeps the shape of the original, although a rewrite for
 
 With `--target vitis-cpp`, loops and accesses to memory are restructured by default. A kernel keeps a rewrite
 if the cost model gives it at least 2% fewer cycles, and its added arrays and FIFOs fit `--on-chip-budget`.
-If the check is conclusive only for the literal port, that one is written. `--literal` switches all rewrites
+Rewrites are given up until the check is conclusive, if it is for the literal port. `--literal` switches all rewrites
 off, and a comment such as `// hlsport: skip flatten` switches one off in one place.",
     apply: |_| {},
 };

@@ -6,7 +6,7 @@ use crate::facts::{Distance, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{Space, StmtId, VarId};
 
-pub(super) const RULE: Rule = Rule {
+pub(crate) const RULE: Rule = Rule {
     name: "independent-items",
     explanation: "\
 Says that the work-items in a loop do not depend on each other, for `--target vitis-cpp`.
@@ -69,11 +69,14 @@ fn needs_claim(design: &Design, stmt: StmtId, array: VarId) -> Option<bool> {
     let own = trace.accesses_in(id).map(|(_, it)| it).filter(|it| it.object == Some(object));
     let (stores, loads): (Vec<_>, Vec<_>) = own.partition(|it| it.writes);
     let axis = trace.iteration(id).variance();
-    let is_own_place = |offset: &crate::facts::Poly| offset.variance().meets(axis);
+    // Work-items that scatter to places which data picks often race, in ways that do no harm.
+    let is_own_place = |it: &crate::facts::Access| {
+        it.offset.variance().meets(axis) && !(it.space == Space::Global && it.offset.variance().data)
+    };
     let mut pairs = stores.iter().flat_map(|store| loads.iter().map(move |load| (store, load)));
     // Vitis orders the transfers on a bus by whole words.
     let is_seen = pairs.any(|(store, load)| {
         store.space == Space::Global || trace.distance(id, store, load) != Distance::Never
     });
-    Some(is_seen && stores.iter().all(|it| is_own_place(&it.offset)))
+    Some(is_seen && stores.iter().all(|it| is_own_place(it)))
 }

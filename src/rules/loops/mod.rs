@@ -39,6 +39,11 @@ pub const FOR_SPEED: &[Pass] = &[
     Pass::once(Reads::SourceWith(&[]), &[&partial_sums::RULE]),
 ];
 
+pub(crate) use claims::RULE as CLAIMS;
+
+/// The rewrites that change the order of work-items.
+pub(crate) const REORDERING: &[&Rule] = &[&interleave::RULE, &work_items::MERGE_GROUPS];
+
 /// A rewrite for speed leaves inactive branches as they are.
 const fn for_speed(rules: &'static [&'static Rule]) -> Pass {
     Pass::until_done(Reads::SourceWith(&[]), rules)

@@ -131,9 +131,9 @@ impl Writer<'_, '_> {
         Expr::name(&self.flags[&stmt]).index(&self.slot)
     }
 
-    /// The variable that tells whether any slot is left in a loop.
-    fn any(&self, stmt: StmtId) -> Expr {
-        self.name(format!("any_{}", self.flags[&stmt]))
+    /// The variable that counts the slots that are left in a loop. Vitis adds lanes to it in a tree.
+    fn left(&self, stmt: StmtId) -> Expr {
+        self.name(format!("still_{}", self.flags[&stmt]))
     }
 
     /// How far a strided loop has come from its start.
@@ -245,8 +245,9 @@ impl Writer<'_, '_> {
         let body = design.as_loop(stmt).expect("it is a loop").body;
         let mut inside = self.block(body, nodes, &Context { lanes, ..context });
         if self.flags.contains_key(&stmt) {
-            let start = Code::from(Declaration::new("bool", self.any(stmt)).init(Expr::name("false")));
-            inside = start.then(inside).then(Code::when_briefly(!self.any(stmt), Code::jump("break")));
+            let start = Code::from(Declaration::new("int", self.left(stmt)).init(0));
+            inside =
+                start.then(inside).then(Code::when_briefly(self.left(stmt).equals(0), Code::jump("break")));
         }
         match self.layout.strided.get(&stmt) {
             Some(strided @ Strided { counting, offset, .. }) => {
@@ -383,10 +384,9 @@ impl Writer<'_, '_> {
                     before = before.then(Declaration::new("bool", &self.flags[&stmt]).array(&self.capacity));
                     self.flag(stmt).assign(truth(&mut self.editor, condition)).into()
                 }
-                Action::Repeat(stmt, None) => self.any(stmt).assign(Expr::name("true")).into(),
+                Action::Repeat(_, None) => Code::default(),
                 Action::Repeat(stmt, condition) => {
-                    Code::from(self.flag(stmt).assign(truth(&mut self.editor, condition)))
-                        .then(self.any(stmt).update(BinaryOp::BitOr, self.flag(stmt)))
+                    self.flag(stmt).assign(truth(&mut self.editor, condition)).into()
                 }
             };
             work = work.then(code);
@@ -406,8 +406,13 @@ impl Writer<'_, '_> {
             };
             tests.push(if holds { value } else { !value });
         }
-        let work = if tests.is_empty() { work } else { Code::when(Expr::all(tests), work) };
-        [before, self.prologue(computed).then(work)]
+        let is_in = Expr::all(tests);
+        let count = region.actions.iter().find_map(|action| match *action {
+            Action::Repeat(stmt, _) => Some(self.left(stmt).update(BinaryOp::Add, &is_in)),
+            _ => None,
+        });
+        let work = if region.mask.is_empty() || work.is_empty() { work } else { Code::when(is_in, work) };
+        [before, self.prologue(computed).then(work).then(count)]
     }
 
     /// What is left of a statement in its region. The tokens that a slot still computes are added to `computed`.

@@ -1,0 +1,124 @@
+//! Checks a restructured port to C++, and gives up rewrites until the check is conclusive.
+
+use super::RuleOptions;
+use super::restructure::{self, Forms};
+use super::vitis_cpp::{Checked, check};
+use crate::check::{self, Outcome, Reason, Verdict};
+use crate::cpp::{self, Package};
+use crate::dialect::Design;
+use crate::finding::Finding;
+use crate::rules::engine::{RESTRUCTURE, Rewrites};
+use crate::rules::loops::{CLAIMS, REORDERING, partial_sums};
+use crate::rules::memory;
+use crate::source::{Diagnostic, Level};
+
+/// The form to write. Reordered sums differ by design, so a port with them must pass without them.
+pub(super) fn checked_form(
+    original: &Design,
+    mut forms: Forms,
+    rules: &RuleOptions,
+    options: &check::Options,
+) -> Result<(Package, Checked), Diagnostic> {
+    let reorders = |it: &mut Package| it.rewrites.iter().any(|&(_, rule)| rule == partial_sums::RULE.name);
+    let Some(reordered) = forms.restructured.take_if(reorders) else {
+        return check_in_turn(original, forms, rules, options);
+    };
+    let first = attempt(original, &reordered, options)?;
+    if first.0.outcome < Outcome::Inconclusive {
+        return Ok((reordered, first));
+    }
+    let mut in_order = RuleOptions { reorder_sums: false, ..rules.clone() };
+    in_order.tuning.declined.clone_from(&forms.declined);
+    let forms = Forms { restructured: Some(cpp::port(original, &in_order)?), ..forms };
+    let (mut package, (mut verdict, bench)) = check_in_turn(original, forms, &in_order, options)?;
+    if verdict.outcome >= Outcome::Inconclusive || package.rewrites != others(&reordered) {
+        let message = "no sum was reordered, since the rest of that port could not be checked without it";
+        package.findings.push(Finding::new(
+            RESTRUCTURE.name,
+            Level::Warning,
+            restructure::top_of(original),
+            message,
+        ));
+        return Ok((package, (verdict, bench)));
+    }
+    let reason =
+        Reason::new("sums were reordered on request; with them in their order, the port passed the check");
+    verdict.doubt(reason.advice("to test this port, give a launch file with real data, and `--ulp`"));
+    Ok((reordered, (verdict, bench)))
+}
+
+/// The rewrites of a port that keep its results.
+fn others(package: &Package) -> Rewrites {
+    package.rewrites.iter().filter(|&&(_, rule)| rule != partial_sums::RULE.name).cloned().collect()
+}
+
+/// The check of a port that is not written if it differs, so that its input could not be replayed.
+fn attempt(original: &Design, package: &Package, options: &check::Options) -> Result<Checked, Diagnostic> {
+    check(original, package, &check::Options { save_failure: None, ..options.clone() })
+}
+
+/// Checks the restructured form. Only if that is not conclusive does any other get a check.
+fn check_in_turn(
+    original: &Design,
+    Forms { mut literal, restructured, .. }: Forms,
+    rules: &RuleOptions,
+    options: &check::Options,
+) -> Result<(Package, Checked), Diagnostic> {
+    let Some(restructured) = restructured else {
+        return check(original, &literal, options).map(|checked| (literal, checked));
+    };
+    let first = attempt(original, &restructured, options)?;
+    if first.0.outcome < Outcome::Inconclusive {
+        return Ok((restructured, first));
+    }
+    let plain = check(original, &literal, options)?;
+    match (first.0.outcome, plain.0.outcome) {
+        (Outcome::Inconclusive, Outcome::Inconclusive) => return Ok((restructured, first)),
+        (_, Outcome::Different) => return Ok((literal, plain)),
+        _ => {}
+    }
+    // These rest on the original being free of races, which many are only on the inputs that they really get.
+    let suspects = [&[][..], REORDERING, &[&memory::RULE]].map(|more| [&[&CLAIMS][..], more].concat());
+    // A claim changes no result, so it can only have been found false.
+    let suspects = suspects.iter().skip(usize::from(first.0.outcome != Outcome::Different));
+    let mut tried = vec![restructured.rewrites.clone()];
+    for suspects in suspects.filter(|_| plain.0.outcome < Outcome::Inconclusive) {
+        let is_suspect = |(_, rule): &&(String, &str)| suspects.iter().any(|it| it.name == *rule);
+        let left_out = Rewrites::from_iter(restructured.rewrites.iter().filter(is_suspect).cloned());
+        let mut fewer = rules.clone();
+        let kernels = restructured.rewrites.iter().map(|(kernel, _)| kernel);
+        fewer
+            .tuning
+            .declined
+            .extend(kernels.flat_map(|it| suspects.iter().map(|rule| (it.clone(), rule.name))));
+        let forms = (!left_out.is_empty()).then(|| restructure::forms(original, &fewer)).transpose()?;
+        let Some(mut package) =
+            forms.and_then(|it| it.restructured).filter(|it| !tried.contains(&it.rewrites))
+        else {
+            continue;
+        };
+        let checked = attempt(original, &package, options)?;
+        if checked.0.outcome < Outcome::Inconclusive {
+            let names = Vec::from_iter(std::collections::BTreeSet::from_iter(left_out.iter().map(|it| it.1)));
+            let what = format!("the port was made without `{}`", names.join("` and `"));
+            package.findings.push(retreat(original, &what, &first.0));
+            return Ok((package, checked));
+        }
+        tried.push(package.rewrites);
+    }
+    literal.findings.push(retreat(original, "the port stays literal", &first.0));
+    Ok((literal, plain))
+}
+
+/// Says `what` was given up after the `verdict` on the port with all its rewrites.
+fn retreat(original: &Design, what: &str, verdict: &Verdict) -> Finding {
+    let why = verdict.reasons.first().map(|reason| format!(": {}", reason.message)).unwrap_or_default();
+    let place = restructure::top_of(original);
+    if verdict.outcome == Outcome::Different {
+        return restructure::own_fault(place, format!("{what}, since the restructured one was wrong{why}"));
+    }
+    let message = format!("{what}, since the restructured one is inconclusive{why}");
+    let advice = verdict.reasons.first().and_then(|reason| reason.advice.clone());
+    let advice = advice.unwrap_or_else(|| "a launch file or a larger `--budget` may settle it".into());
+    Finding::new(RESTRUCTURE.name, Level::Warning, place, message).help(advice)
+}
