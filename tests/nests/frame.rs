@@ -162,5 +162,6 @@ fn a_false_claim_is_given_up() {
     }";
     let port = port_design(&read(source), &Options::new(Target::VitisCpp)).unwrap();
     assert!(port.verdict.as_ref().unwrap().outcome < Outcome::Inconclusive, "{:?}", port.verdict);
+    assert!(says(&port, "restructure", "claim"), "{:#?}", port.findings);
     assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
 }

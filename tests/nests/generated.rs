@@ -170,7 +170,7 @@ fn task(mut choices: Choices) -> String {
         true => format!(
             "int a = id, x, t[2] = {{0, 3}};\nfloat f = in[id + 9];\nfor (int j = {}; j {}; j++) {{\n{}\n}}\nout[{place}] += f + a;",
             body.choices.pick(&["0", "2"]),
-            body.choices.pick(&["< m", "<= m", "< 37"]),
+            body.choices.pick(&["< m", "<= m", "< 37", "< TAPS"]),
             body.statements(0, false)
         ),
         false => body.whole(place),
