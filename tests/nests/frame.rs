@@ -156,9 +156,15 @@ fn reordered_sums_are_faster_and_never_called_equal() {
 /// Each work-item reads what its neighbour writes, so the claim that they share nothing is false.
 #[test]
 fn a_false_claim_is_given_up() {
-    let source = "kernel void k(global int *restrict out, int step) {
-        int id = get_global_id(0);
-        out[id + (step & 1)] = out[id] / 1024 * 1024;
+    let source = "__attribute__((reqd_work_group_size(64, 1, 1)))
+    kernel void k(global int *restrict out, int step) {
+        local int tile[65];
+        int id = get_local_id(0);
+        tile[id] = tile[id + 1] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        tile[id + (step & 1)] = tile[id] % 7 % 5;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = tile[id];
     }";
     let port = port_design(&read(source), &Options::new(Target::VitisCpp)).unwrap();
     assert!(port.verdict.as_ref().unwrap().outcome < Outcome::Inconclusive, "{:?}", port.verdict);
