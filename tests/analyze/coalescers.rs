@@ -40,3 +40,11 @@ fn scattered_words_cost_a_request_each() {
     let (cycles, cause) = pace(&in_lanes(8, "b[64 * i + l] = a[8 * i + l];"));
     assert!((4.9..=5.0).contains(&cycles) && cause == "short bursts of b", "{cycles}: {cause}");
 }
+
+#[test]
+fn a_start_that_changes_seldom_leaves_the_bursts_long_though_it_has_no_formula() {
+    let stores = in_lanes(8, "b[kept + 8 * i + l] = a[8 * i + l];");
+    let with = |condition: &str| pace(&format!("{stores}\nif ({condition}) kept ^= i << 6;")).0;
+    assert_eq!(with("i % 512 == 0"), 1.0);
+    assert!(with("i % 512 != 0") > 4.0);
+}

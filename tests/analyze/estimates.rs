@@ -259,3 +259,10 @@ fn cpp_pragmas_assertions_and_copies_are_understood() {
         "{accesses:?}"
     );
 }
+
+#[test]
+fn nested_conditions_put_one_multiplexer_into_a_recurrence() {
+    let body = "int x = 0; for (int i = 0; i < n; i++) { int v = at[i]; b[i] = x;\n\
+                if (v & 1) if (v & 2) if (v & 4) if (v & 8) if (v & 16) x += v; }";
+    assert_eq!(on_vitis(body).loops[0].estimated_ii, Some(1));
+}

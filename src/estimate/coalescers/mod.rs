@@ -5,14 +5,16 @@
 //! those words of the next that it lacks, and joins rising neighbours into bursts. How well that goes depends on
 //! the addresses alone, so these are replayed for some short stretches of the run.
 
+mod carried;
 mod words;
 
 use std::collections::BTreeMap;
 
 use super::counts::Counts;
 use crate::dialect::Design;
-use crate::facts::{Access, AccessId, Atom, FrameId, Poly, Trace};
-use crate::sema::{BinaryOp, ExprId, ExprKind, Type, VarId};
+use crate::facts::{Access, AccessId, FrameId, Poly, Trace};
+use crate::sema::{ExprId, Type, VarId};
+use carried::Carried;
 pub use words::Demand;
 use words::{Event, Unit};
 
@@ -57,11 +59,8 @@ impl Coalescer {
 
     /// For each stream of addresses, in the whole launch.
     pub fn demands(&self, design: &Design, trace: &Trace, counts: &Counts) -> Vec<Demand> {
-        let unit = Unit {
-            element_size: self.element_size,
-            holds_words: true,
-            rising: output_counters(design, trace),
-        };
+        let unit =
+            Unit { element_size: self.element_size, holds_words: true, carried: Carried::of(design, trace) };
         self.events(design, trace).iter().map(|events| unit.demand(events, counts)).collect()
     }
 }
@@ -73,8 +72,11 @@ pub fn demand_in_place(design: &Design, trace: &Trace, access: &Access, counts: 
     let token = passed_objects(design, trace, access.frame).nth(1)?;
     let (read, _) = accesses_in(trace, access.frame).find(|(_, it)| it.object == Some(token))?;
     let events = token_events(design, trace, trace.frames[access.frame].caller?.0, read);
-    let unit =
-        Unit { element_size: element_size(design, access.object?)?, holds_words: false, rising: Vec::new() };
+    let unit = Unit {
+        element_size: element_size(design, access.object?)?,
+        holds_words: false,
+        carried: Carried::default(),
+    };
     Some(unit.demand(&Vec::from_iter(events.into_values()), counts))
 }
 
@@ -146,26 +148,4 @@ fn index_named<'a>(design: &Design, trace: &'a Trace, frame: FrameId) -> Option<
     is_call_of(design, trace, frame, ["want", "at"]).then_some(())?;
     let (caller, call) = trace.frames[frame].caller?;
     trace.value(caller, design[call].kind.operands().nth(2)?)
-}
-
-/// The values of the variables that a loop only ever raises by one, under conditions on data.
-fn output_counters<'a>(design: &Design, trace: &'a Trace) -> Vec<&'a Atom> {
-    let is_step = |&it: &ExprId| match design[it].kind {
-        ExprKind::Step { up, .. } => up,
-        ExprKind::Update { op: BinaryOp::Add, value, .. } => design.constant_integer(value) == Some(1),
-        _ => false,
-    };
-    let mut found = Vec::new();
-    for (looped, &var) in
-        trace.loops.values().flat_map(|looped| looped.carried.iter().map(move |var| (looped, var)))
-    {
-        let all = design.facts().assignments(var).iter().copied();
-        let inside: Vec<_> =
-            all.filter(|&it| design[looped.stmt].tokens.contains(design[it].tokens.first)).collect();
-        if inside.iter().all(is_step) {
-            let values = inside.iter().filter_map(|&step| trace.value(looped.frame, step));
-            found.extend(values.flat_map(Poly::atoms).filter(|atom| matches!(atom, Atom::Unknown(..))));
-        }
-    }
-    found
 }

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::{ControlFlow, Range};
 
+use super::carried::Carried;
 use crate::estimate::constants::MEMORY_WORD;
 use crate::estimate::counts::{Counts, Point};
 use crate::facts::{Atom, Poly, RegionId};
@@ -34,8 +35,7 @@ pub struct Unit<'a> {
     pub element_size: i64,
     /// Whether it keeps the words of one token for the next.
     pub holds_words: bool,
-    /// The values that come from data, and rise by one with each element.
-    pub rising: Vec<&'a Atom>,
+    pub carried: Carried<'a>,
 }
 
 impl Unit<'_> {
@@ -92,12 +92,15 @@ impl<'a> Stretch<'a> {
         Self { unit, wanted, held: 0..0, next: i64::MIN, sent, filled, first, rest }
     }
 
-    /// What comes from data is scattered: it is another number in each iteration of the loops that change it.
+    /// What comes from data is scattered: it is another number in each iteration that may change it.
     fn index(&self, index: &Poly, point: &Point) -> i64 {
-        let scattered = |atom: &Atom| match self.unit.rising.contains(&atom) {
-            true => self.filled,
-            false => {
-                (rustc_hash::FxBuildHasher.hash_one((atom, point.digest(atom.variance()))) % (1 << 24)) as i64
+        let Carried { rising, changing } = &self.unit.carried;
+        let scattered = |atom: &Atom| {
+            let is_kept = changing.iter().any(|(own, condition)| *own == atom && point.fails(condition));
+            let moment = (!is_kept).then(|| point.digest(atom.variance()));
+            match rising.contains(&atom) {
+                true => self.filled,
+                false => (rustc_hash::FxBuildHasher.hash_one((atom, moment)) % (1 << 24)) as i64,
             }
         };
         index.value(&|atom| point.known(atom).or_else(|| Some(scattered(atom)))).unwrap_or(0)

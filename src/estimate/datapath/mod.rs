@@ -116,6 +116,8 @@ struct Builder<'a> {
     variables: FxHashMap<VarId, Value>,
     /// What each assignment replaced, so that an arm of a branch can be taken back.
     replaced: Vec<(VarId, Value)>,
+    /// For the multiplexer after a branch, the value that it keeps if no arm assigns another.
+    kept_by: FxHashMap<NodeId, Value>,
     returned: Value,
     sums: FxHashMap<NodeId, expressions::Sum>,
     memory: memory::State,
@@ -151,6 +153,7 @@ pub fn build(synthesis: &Synthesis) -> Datapath {
         predicate: None,
         variables: design[synthesis.kernel].parameters.iter().map(|&var| (var, Some(argument))).collect(),
         replaced: Vec::new(),
+        kept_by: FxHashMap::default(),
         returned: None,
         sums: FxHashMap::default(),
         memory: memory::State::default(),

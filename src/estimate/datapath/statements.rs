@@ -131,8 +131,16 @@ impl Builder<'_> {
         }
         self.join_arms(exclusive);
         for (var, mut values) in results {
-            values.extend([predicate, self.variables[&var]]);
-            let merged = self.select(&values);
+            let old = self.variables[&var];
+            let merged = match values[..] {
+                // Nested conditions share one multiplexer, whose predicate holds the outer ones already.
+                [Some(inner)] if self.kept_by.get(&inner) == Some(&old) => Some(inner),
+                _ => {
+                    values.extend([predicate, old]);
+                    self.select(&values)
+                }
+            };
+            self.kept_by.extend(merged.map(|multiplexer| (multiplexer, old)));
             self.set(var, merged);
         }
         if has_stages {
