@@ -32,6 +32,7 @@ pub mod port;
 pub mod run;
 
 mod interrupt;
+mod symbolic;
 
 pub use dialect::{Design, Dialect, Input, Target};
 pub use port::{compare, port};

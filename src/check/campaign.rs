@@ -231,6 +231,9 @@ impl<'a> Campaign<'a> {
             is_changed,
             kernels,
             wanted,
+            changed: self.wanted.clone(),
+            // Any reordering of floating point is far off somewhere, as where a product underflows.
+            may_solve: is_changed && self.options.is_symbolic && self.options.ulp == 0,
             sizes,
             distances: self.distances.clone(),
             allowance,

@@ -20,6 +20,8 @@ pub(super) struct Evidence {
     pub most_counts: Vec<u64>,
     pub runs: usize,
     pub runs_alone: usize,
+    /// Spent on solving for inputs, in all networks.
+    pub solver_work: u64,
     pub bytes_left_out: usize,
     /// The original's kernels that took part in a productive run.
     pub productive: FxHashSet<KernelId>,

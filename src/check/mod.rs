@@ -1,7 +1,7 @@
 //! Compares a program with its port. Either may be OpenCL C or Vitis HLS C++.
 //!
-//! The check shares nothing with the rules. It compiles both sides, proves the kernels whose code is
-//! the same, finds the changed places of the others, and searches for inputs that reach them.
+//! The check shares nothing with the rules. It compiles both sides, proves the kernels that it
+//! can, finds the changed places of the others, and searches for inputs that reach them.
 
 mod campaign;
 mod case;
@@ -18,6 +18,7 @@ mod inputs;
 mod launches;
 mod layout;
 mod limits;
+mod lowered;
 mod memory;
 mod pairing;
 mod proof;
@@ -46,13 +47,15 @@ pub use expected::{Expected, Output};
 pub use hints::Request;
 #[doc(hidden)]
 pub use layout::Layout;
+#[doc(hidden)]
+pub use proof::proves;
 pub(crate) use sample::Sample;
 pub use session::compare;
 pub(crate) use session::compare_and_sample;
 pub(crate) use side::BEYOND_THE_READER;
 #[doc(hidden)]
 pub use typical::typical_job;
-pub use verdict::{Outcome, Reason, Verdict};
+pub use verdict::{Basis, Outcome, Part, Reason, Verdict};
 
 /// The name under which a check's findings are reported.
 pub const RULE: &str = "check";
@@ -76,6 +79,8 @@ pub struct Options {
     /// Whether depths were sized for launches that take what they send. Generated inputs that leave more
     /// in a channel than the port can hold are then left out.
     pub is_sized: bool,
+    /// Whether proofs and the solver are used. Without them only the same code is proved.
+    pub is_symbolic: bool,
     /// The folder for the input that shows a difference.
     pub save_failure: Option<PathBuf>,
     /// Whether that may replace files which a person wrote or changed.
@@ -93,6 +98,7 @@ impl Default for Options {
             matches_arguments: false,
             compares_hints: false,
             is_sized: false,
+            is_symbolic: true,
             save_failure: None,
             force: false,
         }

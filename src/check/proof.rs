@@ -1,74 +1,198 @@
-//! Tells which kernels are the same program on both sides, once hardware hints are taken away.
+//! Tells which kernels are proved to do what their originals do.
 
-use super::pairing::Pairing;
+use rustc_hash::FxHashMap;
+
+use super::changes::Changes;
+use super::lowered::Lowered;
+use super::pairing::{Pairing, Partner};
+use super::side::Side;
+use super::trial::Trial;
+use super::{Basis, Options, Part, Reason, fences};
 use crate::arena::Arena;
-use crate::ir::{self, Instruction, KernelId, Module, Object, Op, Packed, PackedCall, Probes};
+use crate::dialect::Design;
+use crate::ir::{Approximation, Kernel, KernelId, Probes};
+use crate::sema::{FunctionId, Space};
 use crate::source::Diagnostic;
+use crate::symbolic::{self, Pair, Stop};
 
-/// For each kernel of the original. Dependence claims are not looked at here.
-pub(super) fn same_kernels(pairing: &Pairing) -> Result<Arena<KernelId, bool>, Diagnostic> {
-    // Probes stand where the source has statements, so they would tell apart more than what is computed.
-    let probes = Probes { keeps_loops: true, approximations: true, ..Probes::default() };
-    let original = ir::lower(pairing.original.design, probes)?;
-    let port = ir::lower(pairing.port.design, probes)?;
-    let same_statics = same_objects(&original.statics, &port.statics);
-    let is_same = |id: KernelId| {
-        let Some(partner) = &pairing.kernels[id] else { return false };
-        let (own, other) = (&original.kernels[id], &port.kernels[partner.kernel]);
-        let same_parameters =
-            partner.order.as_ref().is_some_and(|order| order.iter().copied().eq(0..own.parameters.len()))
-                && all_same(&own.parameters, &other.parameters, |a, b| {
-                    (a.kind, &a.registers) == (b.kind, &b.registers)
-                });
-        // The code names channels by number.
-        let same_channels = (&own.reads, &own.writes) == (&other.reads, &other.writes)
-            && own.reads.iter().chain(&own.writes).all(|&channel| {
-                pairing.channels[channel] == Some(channel)
-                    && port.channels[channel].depth.max(1) >= original.channels[channel].depth.max(1)
-            });
-        let same_instruction = |a: &Instruction, b: &Instruction| match a.op {
-            Op::Printf | Op::CallExternal => {
-                (a.op, a.operands) == (b.op, b.operands) && same_call(call(&original, a), call(&port, b))
+/// The work that the proofs of one check may take, in nodes of terms. A million take under a tenth of a second.
+const CHECK_WORK: u64 = 24_000_000;
+/// That of one kernel, and what each of its instructions adds.
+const KERNEL_WORK: u64 = 1_000_000;
+const INSTRUCTION_WORK: u64 = 300;
+
+#[derive(Clone, Debug)]
+pub(super) enum Standing {
+    /// The two lower to the same code.
+    Same,
+    /// A proof has shown that they agree.
+    Proved,
+    /// With what kept it from a proof.
+    Open(Box<Reason>),
+}
+
+impl Standing {
+    pub fn is_proved(&self) -> bool {
+        !matches!(self, Standing::Open(_))
+    }
+
+    fn open(cause: &str) -> Self {
+        Standing::Open(Box::new(Reason::new(cause)))
+    }
+}
+
+struct Prover<'a> {
+    pairing: &'a Pairing<'a>,
+    probes: Probes,
+    effort: u64,
+    work_left: u64,
+    /// The static variables that the proofs so far take for the same, as positions in the two modules.
+    statics: Vec<[usize; 2]>,
+    failures: FxHashMap<FunctionId, Standing>,
+    /// With short loops written out.
+    unrolled: Option<Lowered<'a>>,
+}
+
+impl Prover<'_> {
+    fn attempt(pair: &Pair, effort: u64, work_left: &mut u64) -> Result<Vec<[usize; 2]>, Stop> {
+        let size = (pair.original.kernel.code.len() + pair.port.kernel.code.len()) as u64;
+        let given = (KERNEL_WORK + INSTRUCTION_WORK * size).saturating_mul(effort).min(*work_left);
+        let mut left = given;
+        let outcome = symbolic::prove(pair, &mut left);
+        *work_left -= given - left;
+        outcome.map(|proof| proof.statics)
+    }
+
+    fn prove(&mut self, id: KernelId, pair: &Pair) -> Standing {
+        // Compute units are much alike, so the failure of one is not paid for again.
+        if let Some(standing) = self.failures.get(&pair.original.kernel.function) {
+            return standing.clone();
+        }
+        let mut outcome = Self::attempt(pair, self.effort, &mut self.work_left);
+        // A loop that only one side has may have constant bounds.
+        let has_other_loops = loop_count(pair.original.kernel) != loop_count(pair.port.kernel);
+        if outcome.is_err() && has_other_loops && pair.added.is_empty() && !pair.has_claims {
+            self.unrolled = self.unrolled.take().or_else(|| Lowered::of(self.pairing, self.probes).ok());
+            if let Some(pair) = self.unrolled.as_ref().and_then(|unrolled| unrolled.pair(id)) {
+                outcome = Self::attempt(&pair, self.effort, &mut self.work_left).or(outcome);
             }
-            Op::ChannelFill => a.same_as(b) && all_depths_equal(&original, &port),
-            _ => a.same_as(b),
-        };
-        let required = [own, other].map(|kernel| {
-            kernel.shape.required_group_size.or(kernel.shape.is_single_work_item.then_some([1; 3]))
-        });
-        let same_start = own.shape.is_autorun == other.shape.is_autorun
-            && own.shape.is_single_work_item == other.shape.is_single_work_item
-            && (required[1].is_none() || required[0] == required[1]);
-        same_statics
-            && same_start
-            && same_parameters
-            && same_channels
-            && own.processes == other.processes
-            && own.registers == other.registers
-            && same_objects(&own.objects, &other.objects)
-            && all_same(&own.code, &other.code, same_instruction)
+        }
+        match outcome {
+            Ok(statics) => {
+                self.statics.extend(statics);
+                Standing::Proved
+            }
+            Err(Stop { cause, site }) => {
+                let place = site.map(|site| self.pairing.port.place(site));
+                let standing = Standing::Open(Box::new(Reason { place, ..Reason::new(cause) }));
+                self.failures.entry(pair.original.kernel.function).or_insert(standing).clone()
+            }
+        }
+    }
+
+    /// Kernels that share a variable must share its counterpart, and no others may.
+    fn pairs_statics_one_to_one(&self) -> bool {
+        [0, 1].into_iter().all(|from| {
+            let mut images = FxHashMap::default();
+            self.statics
+                .iter()
+                .all(|pair| *images.entry(pair[from]).or_insert(pair[1 - from]) == pair[1 - from])
+        })
+    }
+}
+
+/// For each kernel of the original.
+pub(super) fn standings(
+    trial: &Trial,
+    changes: &Changes,
+    options: &Options,
+) -> Result<Arena<KernelId, Standing>, Diagnostic> {
+    let (pairing, design, [old, new]) = (trial.pairing, trial.pairing.port.design, &trial.claims);
+    let claims = [new.wider_than(old, &changes.loops), new.all.iter().collect()];
+    let [claiming_more, claiming] =
+        claims.map(|all| pairing.port.kernels_with_loops(all.iter().map(|it| it.stmt)));
+    // C++ has exact functions in place of most approximate ones.
+    let approximations =
+        !pairing.port.is_cpp() || design.exprs.ids().any(|expr| Approximation::of(design, expr).is_some());
+    let probes = Probes { approximations, ..Probes::default() };
+    let lowered = Lowered::of(pairing, Probes { keeps_loops: true, ..probes })?;
+    let (merges_channels, has_same_statics) = (lowered.merges_channels(), lowered.has_same_statics());
+    let effort = options.budget;
+    let work_left = CHECK_WORK.saturating_mul(effort);
+    let mut prover = Prover {
+        pairing,
+        probes,
+        effort,
+        work_left,
+        statics: Vec::new(),
+        failures: FxHashMap::default(),
+        unrolled: None,
     };
-    Ok(original.kernels.ids().map(is_same).collect())
+    let standing = |(id, partner): (KernelId, &Option<Partner>)| {
+        let (Some(partner), Some(pair)) = (partner, lowered.pair(id)) else {
+            return Standing::open("it has no counterpart with the same arguments");
+        };
+        match lowered.obstacle(&pair) {
+            Some(cause) => Standing::open(cause),
+            _ if merges_channels => Standing::open("two channels have become one"),
+            _ if claiming_more.contains(&partner.kernel) => {
+                Standing::open("it makes a new claim about dependences")
+            }
+            _ if has_same_statics && lowered.is_same(&pair) => Standing::Same,
+            _ if !options.is_symbolic => Standing::open("no proof was tried"),
+            _ => prover.prove(id, &Pair { has_claims: claiming.contains(&partner.kernel), ..pair }),
+        }
+    };
+    let all: Arena<KernelId, _> = pairing.kernels.iter().map(standing).collect();
+    if all.values().any(|it| matches!(it, Standing::Same)) {
+        let variables =
+            lowered.modules[0].statics.iter().enumerate().filter(|(_, it)| it.space != Space::Constant);
+        prover.statics.extend(variables.map(|(index, _)| [index; 2]));
+    }
+    let doubt = match prover.pairs_statics_one_to_one() {
+        true => fences::doubt(pairing, &all.values().map(Standing::is_proved).collect())
+            .map(|_| "a fence may have moved"),
+        false => Some("the kernels share other variables"),
+    };
+    let doubted = |it: &Standing| {
+        doubt.filter(|_| matches!(it, Standing::Proved)).map_or_else(|| it.clone(), Standing::open)
+    };
+    Ok(all.values().map(doubted).collect())
 }
 
-fn all_same<T>(a: &[T], b: &[T], same: impl Fn(&T, &T) -> bool) -> bool {
-    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+/// Whether proofs cover every kernel. Nothing is run, and the changes that no run shows are not looked for.
+pub fn proves(original: &Design, port: &Design) -> bool {
+    let (Ok(first), Ok(second)) = (Side::new(original), Side::new(port)) else { return false };
+    let pairing = Pairing::of(&first, &second, &Options::default());
+    let all = standings(&Trial::new(&pairing, 0), &Changes::between([original, port]), &Options::default());
+    pairing.extras.is_empty() && all.is_ok_and(|all| all.values().all(Standing::is_proved))
 }
 
-fn same_objects(a: &[Object], b: &[Object]) -> bool {
-    all_same(a, b, |a, b| (a.space, a.size, &a.bytes) == (b.space, b.size, &b.bytes))
+/// One for each kernel, which stands for all its compute units. `counts` are the most of each coverage counter.
+pub(super) fn parts(pairing: &Pairing, standings: &Arena<KernelId, Standing>, counts: &[u64]) -> Vec<Part> {
+    let (original, mut parts) = (pairing.original, Vec::<Part>::new());
+    for (id, standing) in standings.iter() {
+        let kernel = &original.module.kernels[id];
+        let its =
+            pairing.kernels[id].as_ref().map(|partner| pairing.port.module.kernels[partner.kernel].shape);
+        let must_be_started = kernel.shape.is_autorun && its.is_some_and(|it| !it.is_autorun);
+        let (basis, obstacle) = match standing {
+            Standing::Same => (Basis::SameCode, None),
+            Standing::Proved if must_be_started => (Basis::ProofOnceStarted, None),
+            Standing::Proved => (Basis::Proof, None),
+            Standing::Open(reason) => (Basis::Runs, Some(Reason::clone(reason))),
+        };
+        let repeats = original.traits[id].counters.iter().filter_map(|&it| counts.get(it).copied()).max();
+        let part = Part { kernel: kernel.name.clone(), basis, repeats: repeats.unwrap_or(0), obstacle };
+        match parts.last_mut().filter(|last| last.kernel == part.kernel) {
+            Some(last) if last.basis < part.basis => *last = part,
+            Some(_) => {}
+            None => parts.push(part),
+        }
+    }
+    parts
 }
 
-fn all_depths_equal(a: &Module, b: &Module) -> bool {
-    a.channels.values().map(|channel| channel.depth).eq(b.channels.values().map(|channel| channel.depth))
-}
-
-fn call<'a>(module: &'a Module, instruction: &Instruction) -> &'a PackedCall {
-    &module.calls[instruction.immediates[0] as usize]
-}
-
-fn same_call(a: &PackedCall, b: &PackedCall) -> bool {
-    // Each program numbers its own types.
-    let same = |a: &Packed, b: &Packed| *a == Packed { ty: a.ty, ..*b };
-    a.name == b.name && same(&a.result, &b.result) && all_same(&a.arguments, &b.arguments, same)
+fn loop_count(kernel: &Kernel) -> usize {
+    kernel.code.iter().enumerate().filter(|(at, jump)| jump.target(*at).is_some_and(|to| to <= *at)).count()
 }

@@ -9,6 +9,7 @@ use super::changes::{Changes, changed_table_bytes, unchecked_branches};
 use super::dead::DeadCode;
 use super::inputs::SearchReport;
 use super::pairing::Pairing;
+use super::proof::Standing;
 use super::run::Run;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
@@ -17,8 +18,9 @@ use super::{explain, fences, hints, proof, sample, unseen};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
+use crate::interp::{Fault, FaultKind};
 use crate::ir::{KernelId, Probes, Site};
-use crate::sema::{StmtId, StmtKind, VarId};
+use crate::sema::{Space, StmtId, StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
 
 /// Fails on a bad launch file, or if a failure cannot be saved.
@@ -82,16 +84,21 @@ fn examine(
     };
     let pairing = Pairing::of(&original, &port, options);
     pairing.check_matches(options)?;
+    let (trial, changes) =
+        (Trial::new(&pairing, options.ulp), Changes::between([original.design, port.design]));
+    let standings = proof::standings(&trial, &changes, options)?;
+    let is_same = standings.values().map(Standing::is_proved).collect();
+    let fence = fences::doubt(&pairing, &is_same);
     let mut session = Session {
         campaign: Campaign::new(vec![&original, &port], options)?,
-        trial: Trial::new(&pairing, options.ulp),
-        is_same: proof::same_kernels(&pairing)?,
-        changes: Changes::between([original.design, port.design]),
+        trial,
+        is_same,
+        standings,
+        changes,
         doubts: Vec::new(),
     };
     let call = unseen::changed_approximations(&port, &session.changes).first().copied();
     let approximation = call.map(|call| unseen::approximation_doubt(&port, call));
-    let fence = fences::doubt(&pairing, &session.is_same);
     let difference = session.search()?;
     let best = session.campaign.evidence.sample.take().filter(|_| wants_sample && difference.is_none());
     let mut verdict = session.verdict(difference);
@@ -114,6 +121,7 @@ struct Session<'a> {
     trial: Trial<'a>,
     /// For each kernel of the original, whether the port's is proved to be the same.
     is_same: Arena<KernelId, bool>,
+    standings: Arena<KernelId, Standing>,
     changes: Changes,
     /// What keeps the verdict from `tested`.
     doubts: Vec<Reason>,
@@ -134,12 +142,6 @@ impl Session<'_> {
         self.campaign.sizes.extend(refuting_sizes(pairing.port.design, &claiming));
         let claimed = claiming.iter().filter_map(|&stmt| pairing.port.design.as_loop(stmt));
         let claimed: Vec<_> = claimed.map(|parts| Site::Stmt(parts.body)).collect();
-        let counters: FxHashSet<_> =
-            claimed.iter().filter_map(|site| pairing.port.counters.get(site)).flatten().collect();
-        for (id, partner) in pairing.kernels.iter() {
-            let own = partner.iter().flat_map(|partner| &pairing.port.traits[partner.kernel].counters);
-            self.is_same[id] &= own.into_iter().all(|counter| !counters.contains(counter));
-        }
         self.trial.has_new_claim = !claiming.is_empty();
         let changed: Vec<_> = self.is_same.ids().filter(|&id| !self.is_same[id]).collect();
         let kernels = [changed.clone(), pairing.port_kernels(changed.into_iter())];
@@ -242,7 +244,14 @@ impl Session<'_> {
         if !network.iter().any(|kernel| evidence.productive.contains(kernel)) {
             if self.campaign.input_space(network, false, None).has_outputs() {
                 let reason = self.campaign.no_results(network, report);
-                if is_changed { self.doubts.push(reason) } else { self.note(reason) }
+                // A proof assumes that the original has no such fault, so it may be about no input at all.
+                let is_assumed_away = |fault: &Fault| match fault.kind {
+                    FaultKind::OutOfBounds { space, .. } => matches!(space, Space::Private | Space::Local),
+                    _ => matches!(fault.kind, FaultKind::DivisionByZero | FaultKind::ChannelIndex { .. }),
+                };
+                let is_void =
+                    self.has_other_code(network) && report.failure.as_ref().is_some_and(is_assumed_away);
+                if is_changed || is_void { self.doubts.push(reason) } else { self.note(reason) }
             }
         } else if is_changed
             && pairing.sides().iter().any(|side| side.has_static_variables())
@@ -254,6 +263,10 @@ impl Session<'_> {
             self.doubts
                 .push(Reason::new(message).at(place).advice("give a launch file that can be run twice"));
         }
+    }
+
+    fn has_other_code(&self, kernels: &[KernelId]) -> bool {
+        kernels.iter().any(|&kernel| !matches!(self.standings[kernel], Standing::Same))
     }
 
     fn note(&mut self, reason: Reason) {
@@ -286,7 +299,7 @@ impl Session<'_> {
             run = deeper;
         }
         let kernels: Vec<_> = case.launches.iter().map(|launch| launch.kernel).collect();
-        let is_changed = kernels.iter().any(|&kernel| !self.is_same[kernel]);
+        let is_changed = self.has_other_code(&kernels);
         let mut found = None;
         if let Some(fault) = &run.fault {
             let failure = fault.to_diagnostic(Level::Warning, original.design, &original.module).message;
@@ -424,7 +437,9 @@ impl Session<'_> {
         let (pairing, options) = (self.trial.pairing, self.campaign.options);
         let is_proved = !self.is_same.is_empty()
             && pairing.extras.is_empty()
-            && self.is_same.values().all(|&is_same| is_same);
+            && self.is_same.values().all(|&is_same| is_same)
+            && (self.doubts.is_empty() && self.trial.doubts.is_empty()
+                || self.standings.values().all(|it| matches!(it, Standing::Same)));
         if difference.is_none() && !is_proved {
             self.weigh();
         }
@@ -439,6 +454,8 @@ impl Session<'_> {
         } else {
             Vec::new()
         };
+        let mut parts = proof::parts(pairing, &self.standings, &self.campaign.evidence.most_counts);
+        parts.retain(|_| difference.is_none());
         let (outcome, reasons) = match difference {
             Some(reason) => (Outcome::Different, vec![reason]),
             None if is_proved => (Outcome::Proved, Vec::new()),
@@ -451,6 +468,7 @@ impl Session<'_> {
         let flushed: BTreeSet<_> = evidence.flushed.iter().map(name).collect();
         Verdict {
             flushed: flushed.into_iter().collect(),
+            parts,
             outcome,
             executed: !evidence.productive.is_empty() && coverage >= 0.5,
             coverage,

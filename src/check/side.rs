@@ -169,6 +169,16 @@ impl<'a> Side<'a> {
         })
     }
 
+    /// The kernels that can run the body of one of these loops.
+    pub fn kernels_with_loops(&self, loops: impl Iterator<Item = StmtId>) -> FxHashSet<KernelId> {
+        let bodies = loops.filter_map(|stmt| self.counters.get(&Site::Stmt(self.design.as_loop(stmt)?.body)));
+        let counters: FxHashSet<_> = bodies.flatten().collect();
+        self.traits
+            .ids()
+            .filter(|&id| self.traits[id].counters.iter().any(|it| counters.contains(it)))
+            .collect()
+    }
+
     /// None if it has no code, since constants make it dead or no kernel calls it.
     pub fn live_site(&self, stmt: StmtId) -> Option<Site> {
         Some(Site::Stmt(stmt)).filter(|site| self.counters.contains_key(site))
@@ -230,7 +240,7 @@ impl KernelTraits {
         };
         Self {
             has_effects: kernel.code.iter().any(has_effect),
-            is_endless: kernel.shape.is_autorun || !can_end(kernel),
+            is_endless: kernel.shape.is_autorun || !kernel.can_end(),
             polls: [Op::TrySend, Op::TryReceive, Op::ChannelFill]
                 .into_iter()
                 .any(|op| with(op).next().is_some()),
@@ -238,21 +248,4 @@ impl KernelTraits {
             lines,
         }
     }
-}
-
-fn can_end(kernel: &Kernel) -> bool {
-    let (mut seen, mut pending) = (vec![false; kernel.code.len()], vec![0]);
-    while let Some(at) = pending.pop() {
-        let instruction = &kernel.code[at];
-        if instruction.op == Op::End {
-            return true;
-        }
-        if !std::mem::replace(&mut seen[at], true) {
-            pending.extend(
-                instruction.op.is_jump().then(|| at.wrapping_add_signed(instruction.immediates[0] as isize)),
-            );
-            pending.extend((instruction.op != Op::Jump).then_some(at + 1));
-        }
-    }
-    false
 }

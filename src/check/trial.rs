@@ -1,11 +1,13 @@
 //! Runs the port on a case that the original has finished, and decides whether the two differ.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 use super::claims::{Claims, Violation};
 use super::expected::{CONFIRMATIONS, Mismatch, Tolerance};
+use super::lowered::Lowered;
 use super::pairing::Pairing;
 use super::run::Run;
 use super::side::Side;
@@ -59,6 +61,7 @@ pub(super) struct Trial<'a> {
     /// What cases that were no evidence may have hidden.
     pub doubts: Vec<Reason>,
     checking_overflows: OnceCell<Option<Module>>,
+    for_solver: OnceCell<Option<Rc<Lowered<'a>>>>,
     /// Cases in which the port wrote other bytes than the original, yet left the same values.
     write_backs: usize,
     /// For the first kernel of each network, the steps of the longest case that `memory` has repeated.
@@ -126,6 +129,7 @@ impl<'a> Trial<'a> {
             findings: Vec::new(),
             doubts: Vec::new(),
             checking_overflows: OnceCell::new(),
+            for_solver: OnceCell::new(),
             write_backs: 0,
             longest_repeated: FxHashMap::default(),
         }
@@ -240,6 +244,12 @@ impl<'a> Trial<'a> {
             }
         }
         self.blame(case, original, Symptom::Mismatch(mismatch))
+    }
+
+    /// The two programs as the solver takes them.
+    pub fn lowered(&self) -> Option<Rc<Lowered<'a>>> {
+        let probes = Probes { coverage: true, keeps_loops: true, ..Probes::default() };
+        self.for_solver.get_or_init(|| Lowered::of(self.pairing, probes).ok().map(Rc::new)).clone()
     }
 
     /// Whether the port only has less room for elements that nobody reads, in a case that gives two

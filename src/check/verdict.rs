@@ -13,7 +13,7 @@ use crate::source::Place;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Outcome {
-    /// Apart from hardware hints, both sides are the same program.
+    /// The two agree on every input on which the original is defined.
     Proved,
     /// Results agreed bit for bit, and every changed place was executed.
     Tested,
@@ -58,6 +58,32 @@ impl Reason {
     }
 }
 
+/// What the verdict on a kernel rests on, from the strongest to the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Basis {
+    /// Apart from hardware hints, both sides are the same program.
+    SameCode,
+    Proof,
+    /// A proof, for an autorun kernel whose port the host must start.
+    ProofOnceStarted,
+    Runs,
+}
+
+/// What is known of one kernel of the original.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Part {
+    pub kernel: String,
+    pub basis: Basis,
+    /// The most times that one of its statements ran in one compared run.
+    pub repeats: u64,
+    /// What kept it from a proof.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Reason>,
+}
+
 /// Its serialised fields become fields of the file's entry in a JSON report.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -77,6 +103,9 @@ pub struct Verdict {
     /// Bytes of results that were not compared, since the original leaves them undefined or to the schedule.
     pub bytes_left_out: usize,
     pub reasons: Vec<Reason>,
+    /// Empty if the two differ, or if nothing could be run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
     /// What each side asks of the hardware, if that was compared.
     #[serde(rename = "hints", skip_serializing_if = "Vec::is_empty")]
     pub requests: Vec<Request>,
@@ -100,6 +129,7 @@ impl Verdict {
             ulp: None,
             bytes_left_out: 0,
             reasons,
+            parts: Vec::new(),
             requests: Vec::new(),
             flushed: Vec::new(),
             findings: Vec::new(),
@@ -114,6 +144,18 @@ impl Verdict {
         }
     }
 
+    /// The first few names of the kernels with such a basis, if there are any.
+    fn kernels(&self, is_wanted: impl Fn(Basis) -> bool) -> Option<String> {
+        const SHOWN: usize = 3;
+        let parts = self.parts.iter().filter(|part| is_wanted(part.basis));
+        let names: Vec<_> = parts.map(|part| format!("`{}`", part.kernel)).collect();
+        match names.len() {
+            0 => None,
+            1..=SHOWN => Some(names.join(", ")),
+            count => Some(format!("{} and {} more", names[..SHOWN].join(", "), count - SHOWN)),
+        }
+    }
+
     /// The evidence in a few words.
     pub fn evidence(&self) -> String {
         let runs = match self.runs {
@@ -122,14 +164,31 @@ impl Verdict {
             runs => format!("{runs} runs covered {:.0}% of statements", (self.coverage * 100.0).floor()),
         };
         match self.outcome {
-            Outcome::Proved => format!("the same program apart from hardware hints; {runs}"),
+            Outcome::Proved if self.parts.iter().all(|part| part.basis == Basis::SameCode) => {
+                format!("the same program apart from hardware hints; {runs}")
+            }
+            Outcome::Proved => {
+                let started = self.kernels(|basis| basis == Basis::ProofOnceStarted);
+                let proviso =
+                    started.map(|names| format!(", once the host has started {names}")).unwrap_or_default();
+                format!("the two agree on all inputs{proviso}; {runs}")
+            }
             Outcome::Tested => {
                 let how = self.ulp.map_or("bit for bit".into(), |ulp| format!("within {ulp} ulp"));
                 let left_out = match self.bytes_left_out {
                     0 => String::new(),
                     bytes => format!("; {bytes} bytes that the original leaves open were left out"),
                 };
-                format!("results agree {how}; {runs}, with seed {}{left_out}", self.seed)
+                let open = self.parts.iter().filter(|part| part.basis == Basis::Runs);
+                let size = open.map(|part| part.repeats).max().filter(|&most| most > 1);
+                let size =
+                    size.map(|most| format!(" and up to {most} repeats of a statement")).unwrap_or_default();
+                let kernels = [self.kernels(|it| it != Basis::Runs), self.kernels(|it| it == Basis::Runs)];
+                let parts = match kernels {
+                    [Some(proved), Some(tested)] => format!("; proved: {proved}; only tested: {tested}"),
+                    _ => String::new(),
+                };
+                format!("results agree {how}; {runs}, with seed {}{size}{left_out}{parts}", self.seed)
             }
             Outcome::Inconclusive => runs,
             Outcome::Different => format!("found with seed {}", self.seed),

@@ -54,6 +54,10 @@ pub struct Probes {
     pub subscripts: bool,
     /// Unrolls no loop, so that the code does not depend on hints.
     pub keeps_loops: bool,
+    /// Makes code for symbolic execution, which cannot be run: nothing is merged, moved or renumbered, and
+    /// a channel call has the type of its element as its first immediate. The loops of built-in headers are
+    /// unrolled, and unless `keeps_loops` all short ones.
+    pub for_proof: bool,
 }
 
 /// A place in the source.
@@ -102,6 +106,8 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// The first channel of each parameter of a C++ kernel that is a stream or an array of streams.
     pub ports: Vec<(VarId, ChannelId)>,
+    /// In code for a proof, the registers of each variable that is assigned to.
+    pub variables: Vec<(VarId, Vec<Reg>)>,
     pub code: Vec<Instruction>,
     /// The first contents of the registers: the constants, and zero elsewhere.
     pub registers: Vec<u64>,
@@ -224,6 +230,22 @@ impl Kernel {
     pub fn covers_range(&self) -> bool {
         let is_size = |parameter: &Parameter| WorkSize::named(&parameter.name) == Some(WorkSize::Global(0));
         !self.shape.is_single_work_item || self.parameters.iter().any(is_size)
+    }
+
+    /// Whether any path through its code leads to its end.
+    pub fn can_end(&self) -> bool {
+        let (mut seen, mut pending) = (vec![false; self.code.len()], vec![0]);
+        while let Some(at) = pending.pop() {
+            let instruction = &self.code[at];
+            if instruction.op == Op::End {
+                return true;
+            }
+            if !std::mem::replace(&mut seen[at], true) {
+                pending.extend(instruction.target(at));
+                pending.extend((instruction.op != Op::Jump).then_some(at + 1));
+            }
+        }
+        false
     }
 }
 

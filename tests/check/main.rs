@@ -18,13 +18,20 @@ use hlsport::check::{self, Options, Outcome, Verdict};
 use hlsport::dialect::Input;
 use hlsport::preprocess::Flags;
 
-/// A side that has `extern "C"` is C++.
+/// The verdict of the runs alone, which no proof may contradict. A side that has `extern "C"` is C++.
 fn check_with(original: &str, port: &str, options: &Options) -> Verdict {
     let read = |stem, text: &str| {
         let name = format!("{stem}.{}", if text.contains("extern \"C\"") { "cpp" } else { "cl" });
         Input::from_text(name, text, Flags::default()).read_detecting().unwrap()
     };
-    check::compare(&read("original", original), &read("port", port), options).unwrap()
+    let (original, port) = (read("original", original), read("port", port));
+    let verdict =
+        check::compare(&original, &port, &Options { is_symbolic: false, ..options.clone() }).unwrap();
+    assert!(
+        verdict.outcome != Outcome::Different || !check::proves(&original, &port),
+        "a false proof: {verdict:?}"
+    );
+    verdict
 }
 
 fn check(original: &str, port: &str) -> Verdict {

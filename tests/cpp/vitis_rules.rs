@@ -170,14 +170,16 @@ fn ports_keep_every_rule() {
 
 #[test]
 fn arrays_words_and_views_give_the_same_results_there_and_back() {
-    for name in ["arrays", "views", "words"] {
+    for (name, outcome) in
+        [("arrays", Outcome::Proved), ("views", Outcome::Tested), ("words", Outcome::Tested)]
+    {
         // Burst ports write with byte masks, which do not go back to Intel.
         let mut options = Options::new(Target::VitisCpp);
         options.rules.literal = true;
         let port =
             hlsport::port(&Input::from_text("k.cl", kernel(name), Flags::default()), &options).unwrap();
         let verdict = port.verdict.as_ref().unwrap();
-        assert_eq!(verdict.outcome, Outcome::Tested, "{name}: {verdict}");
+        assert_eq!(verdict.outcome, outcome, "{name}: {verdict}");
         let mut input = Input::from_text("k.cpp", port.single_text().unwrap(), Flags::default());
         input.sources.add("k_opencl.h", &port.files[1].text[..]);
         let back = hlsport::port(&input, &Options { check: None, ..Options::new(Target::Intel) }).unwrap();

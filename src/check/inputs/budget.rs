@@ -24,6 +24,13 @@ pub(super) const PROVED_HAZARD_STEPS: u64 = 4 * MILLION;
 /// Testing a new claim on short runs that reach nothing new.
 pub(super) const CLAIM_STEPS: u64 = 20 * MILLION;
 
+/// Solving for the inputs of one network, in the solver's own unit. A whole check may take twice that.
+pub(super) const SOLVER_WORK: u64 = 3 * MILLION;
+/// A run on an input that was solved for.
+pub(super) const SOLVED_STEPS: u64 = 8 * MILLION;
+/// Iterations in which a 16-bit counter that counts every other one wraps, and bytes add up to over 24 bits.
+pub(super) const STRETCHED_SIZE: i128 = 140_000;
+
 /// Repairs of a recipe: the first ones and those of a network, which has counts to fit, get more.
 pub(super) const REPAIRS: usize = 2;
 pub(super) const NETWORK_REPAIRS: usize = 6;

@@ -23,6 +23,7 @@ mod relaunch;
 mod repair;
 mod search;
 mod shrink;
+mod solve;
 mod space;
 mod stages;
 mod steer;

@@ -38,6 +38,7 @@ pub(in crate::check) struct Recipe {
     pub ends_with_feeds: bool,
     /// What is launched before this in the same run.
     pub earlier: Option<Rc<Recipe>>,
+    pub(super) solved: Option<Rc<super::solve::Solved>>,
 }
 
 impl Recipe {
@@ -156,6 +157,7 @@ impl InputSpace<'_> {
             allows_stray_reads: false,
             ends_with_feeds: false,
             earlier: None,
+            solved: None,
         }
     }
 
@@ -201,12 +203,14 @@ impl InputSpace<'_> {
     pub(super) fn case(&self, recipe: &Recipe) -> Case {
         // Filling a buffer takes time too, so a short run gets small ones.
         let room = recipe.steps.saturating_mul(8).clamp(2 << 20, LARGEST_BUFFER);
-        let data = |source: usize, limit: u64| {
-            let (pattern, source) = (&recipe.patterns[source], &self.sources[source]);
+        let data = |position: usize, limit: u64| {
+            let (pattern, source) = (&recipe.patterns[position], &self.sources[position]);
             let fill =
                 pattern.fill(&source.layout, source.range, Random::named(recipe.seed, &source.name).bits());
             let (name, layout) = (source.name.clone(), source.layout.clone());
-            Data { name, layout, bytes: Vec::new(), growth: Some(Growth { limit, fill }) }
+            let mut data = Data { name, layout, bytes: Vec::new(), growth: Some(Growth { limit, fill }) };
+            recipe.solved.iter().for_each(|solved| solved.write(position, &mut data));
+            data
         };
         let Recipe { undefined, schedule, steps, allows_stray_reads, .. } = *recipe;
         let is_float = |variable: &Variable| !self.is_integer(*variable);

@@ -24,6 +24,10 @@ pub(in crate::check) struct Goal {
     pub kernels: [Vec<KernelId>; 2],
     /// The places that must run: each with its side, and its counters.
     pub wanted: Vec<(usize, Site, Vec<usize>)>,
+    /// Whether the solver is to be asked for inputs.
+    pub may_solve: bool,
+    /// The changed places, reached or not, each with its side.
+    pub changed: Vec<(usize, Site)>,
     /// Sizes worth trying, such as one that fills a channel or wraps a counter.
     pub sizes: Vec<u64>,
     /// The distances that the original claims for dependences, if the port claims more.

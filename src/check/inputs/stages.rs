@@ -53,6 +53,7 @@ impl Search<'_, '_> {
         if self.goal.is_changed && !self.space.alone {
             self.sweep()?;
         }
+        self.solve()?;
         self.explore(u64::MAX)?;
         self.try_long_runs()?;
         self.flush_lines()?;

@@ -77,6 +77,8 @@ impl Lowering<'_, '_> {
             (Double, Float) => Op::F64ToF32,
             (_, Float) => Op::SignedToF32,
             (_, Double) => Op::SignedToF64,
+            // Each integer type leaves other floats undefined, so a proof must not take one for another.
+            _ if self.shared.probes.for_proof => return self.convert_as_asked(word, from, to, false, None),
             (Float, _) => Op::F32ToSigned,
             _ => Op::F64ToSigned,
         };

@@ -154,6 +154,10 @@ impl Lowering<'_, '_> {
 
     /// A barrier that diverges unless all of the group have the same `words`.
     fn meet(&mut self, fences: u64, words: &[Reg]) {
+        if self.shared.probes.for_proof {
+            let flags = self.code.constant(fences);
+            return words.iter().chain([&flags]).for_each(|&word| self.code.effect(Op::Barrier, &[word]));
+        }
         let digest = words.iter().fold(Reg::ZERO, |digest, &word| {
             let sum = self.code.compute(Op::Add64, &[digest, word]);
             self.code.with_constant(Op::Mul64, sum, 0x9E37_79B9_7F4A_7C15)

@@ -195,11 +195,12 @@ impl Lowering<'_, '_> {
         if op == ChannelOp::TryRead {
             self.code.effect(Op::Undefine, &operands[1..]);
         }
+        let ty = [if self.shared.probes.for_proof { element.0 as i32 } else { 0 }, 0, 0];
         let succeeded = if blocks {
-            self.code.effect(if op.reads() { Op::Receive } else { Op::Send }, &operands);
+            self.code.emit(if op.reads() { Op::Receive } else { Op::Send }, Reg::ZERO, &operands, ty);
             self.code.constant(1)
         } else {
-            self.code.compute(if op.reads() { Op::TryReceive } else { Op::TrySend }, &operands)
+            self.code.compute_with(if op.reads() { Op::TryReceive } else { Op::TrySend }, &operands, ty)
         };
         match op {
             ChannelOp::Write => Value::Lanes(Vec::new()),

@@ -85,7 +85,9 @@ impl Lowering<'_, '_> {
         let design = self.design;
         let is_exact =
             matches!(design.types.scalar(design[index].ty), Some(Scalar::Int | Scalar::Long | Scalar::ULong));
-        let is_short = design[index].tokens.last.0 - design[index].tokens.first.0 < 64;
+        // A proof takes every sum to wrap, wherever it is written.
+        let is_short =
+            design[index].tokens.last.0 - design[index].tokens.first.0 < 64 && !self.shared.probes.for_proof;
         match design[index].kind {
             ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), left, right)
                 if is_exact && is_short =>

@@ -104,6 +104,7 @@ struct Lowering<'a, 'b> {
     objects: Vec<Object>,
     /// Where each variable in scope lives. Inlining a function again binds its variables again.
     places: FxHashMap<VarId, Lvalue>,
+    variables: Vec<(VarId, Vec<Reg>)>,
     /// Without recursion, all the inlined copies of a variable can share one object.
     object_of: FxHashMap<VarId, usize>,
     /// Counts the processes that have ended, and so tells the one being lowered from all others.
@@ -136,6 +137,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             compute_id,
             objects: Vec::new(),
             places: FxHashMap::default(),
+            variables: Vec::new(),
             object_of: FxHashMap::default(),
             process: 0,
             declared_in: FxHashMap::default(),
@@ -192,8 +194,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             channels.sort();
             channels.dedup();
         }
-        let (code, registers, processes) =
-            optimize::finish(self.code, &mut parameters, !self.shared.probes.loops);
+        let (code, registers, processes) = optimize::finish(self.code, &mut parameters, self.shared.probes);
         let (registers, register_kinds) = registers.into_iter().unzip();
         Ok(Kernel {
             function,
@@ -202,6 +203,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             compute_id: self.compute_id,
             parameters,
             ports,
+            variables: self.variables,
             has_barriers: code.iter().any(|instruction| matches!(instruction.op, Op::Barrier | Op::Yield)),
             interleaves: code.iter().any(|instruction| instruction.op == Op::Yield),
             code,

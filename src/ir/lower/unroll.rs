@@ -10,6 +10,8 @@ use crate::sema::Loop;
 /// Iterations of a loop that asks to be unrolled, and of one that does not.
 const MOST_ASKED: usize = 512;
 const MOST_UNASKED: usize = 16;
+/// The same for any loop, where a proof needs it written out.
+const MOST_IN_PROOFS: usize = 64;
 /// Statements that one loop may grow to, and the size of a kernel in which no more loops are unrolled.
 const LOOP_STATEMENTS: usize = 6_000;
 const KERNEL_STATEMENTS: usize = 30_000;
@@ -63,7 +65,9 @@ impl Lowering<'_, '_> {
         let has_room = self.statements < KERNEL_STATEMENTS && !self.shared.usage.holds_label.contains(&stmt);
         let most = match design.unroll(stmt) {
             Some(Unroll::Full) if self.starts_processes => MOST_ASKED,
+            _ if probes.for_proof && design.is_library(design[stmt].function) => MOST_UNASKED,
             _ if probes.keeps_loops || !has_room => return None,
+            _ if probes.for_proof => MOST_IN_PROOFS,
             Some(Unroll::Full) => MOST_ASKED,
             // The runs of a check are mostly too short to pay for more code.
             _ if probes.coverage || probes.loops => 1,

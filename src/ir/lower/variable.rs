@@ -189,7 +189,7 @@ impl Lowering<'_, '_> {
             None => {
                 let registers =
                     (0..self.lane_count(declared.ty)).map(|_| self.code.register(Role::Variable)).collect();
-                self.places.insert(var, Lvalue::Registers(registers));
+                self.keep_in_registers(var, registers);
             }
         }
     }
@@ -208,8 +208,15 @@ impl Lowering<'_, '_> {
             (false, true) => word,
             (false, false) => self.code.snapshot(word),
         });
-        let place = Lvalue::Registers(registers.collect());
-        self.places.insert(var, place);
+        let registers = registers.collect();
+        self.keep_in_registers(var, registers);
+    }
+
+    fn keep_in_registers(&mut self, var: VarId, registers: Vec<Reg>) {
+        if self.shared.probes.for_proof && self.shared.usage.is_assigned.contains(&var) {
+            self.variables.push((var, registers.clone()));
+        }
+        self.places.insert(var, Lvalue::Registers(registers));
     }
 
     pub(super) fn initialize(&mut self, place: &Lvalue, init: ExprId) {

@@ -7,27 +7,39 @@ mod processes;
 mod reuse;
 
 use super::code::{Code, Role};
-use super::{Instruction, Op, Parameter, Process, Reg, RegisterKind};
+use super::{Instruction, Op, Parameter, Probes, Process, Reg, RegisterKind};
 
 /// Gives the final code, the first contents and the kinds of its registers, and its processes.
-/// `merges_loads` lets a repeated load use the earlier one's result.
 pub(super) fn finish(
     mut code: Code,
     parameters: &mut [Parameter],
-    merges_loads: bool,
+    probes: Probes,
 ) -> (Vec<Instruction>, Vec<(u64, RegisterKind)>, Vec<Process>) {
     remove_unused(&mut code);
-    reuse::run(&mut code, merges_loads);
-    hoist::run(&mut code);
-    coalesce::run(&mut code);
-    remove_unused(&mut code);
+    if !probes.for_proof {
+        reuse::run(&mut code, !probes.loops);
+        hoist::run(&mut code);
+        coalesce::run(&mut code);
+        remove_unused(&mut code);
+    }
     let (processes, owners) = processes::find(&code.instructions);
     let order = if processes.len() > 1 { processes::order(&code, &processes) } else { Vec::new() };
-    let registers = allocate::run(&mut code, parameters, &owners);
+    let registers = match probes.for_proof {
+        true => code.roles.iter().map(|&role| unallocated(role)).collect(),
+        false => allocate::run(&mut code, parameters, &owners),
+    };
     let code = resolve_jumps(code);
     let (mut processes, _) = processes::find(&code);
     processes.iter_mut().zip(order).for_each(|(process, after)| process.after = after);
     (code, registers, processes)
+}
+
+fn unallocated(role: Role) -> (u64, RegisterKind) {
+    match role {
+        Role::Constant(word) => (word, RegisterKind::Constant),
+        Role::Input => (0, RegisterKind::Input),
+        Role::Temporary | Role::Variable => (0, RegisterKind::Lasting),
+    }
 }
 
 impl Instruction {

@@ -1,0 +1,60 @@
+//! Runs kernels on unknown inputs: to prove that two agree on all of them, or to solve for one on which
+//! they do not.
+//!
+//! A [`machine`] turns bytecode into [`term`]s. Where two terms differ, the [`solver`] decides.
+
+mod machine;
+mod meaning;
+mod proof;
+mod search;
+mod solver;
+mod term;
+
+pub use proof::prove;
+pub use search::{Limits, Piece, Solution, Unrolled};
+
+use crate::arena::Arena;
+use crate::dialect::Design;
+use crate::dialect::signature::WorkSize;
+use crate::ir::{ChannelId, Kernel, Module, Site};
+
+/// One of the two kernels. Its module is lowered with [`crate::ir::Probes::for_proof`].
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub design: &'a Design,
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+}
+
+/// A kernel and its port, and how a host's launch of the one becomes a launch of the other.
+pub struct Pair<'a> {
+    pub original: Subject<'a>,
+    pub port: Subject<'a>,
+    /// For each parameter of the port, the position of the original's.
+    pub order: &'a [usize],
+    /// What the port's further parameters stand for, if it runs a whole NDRange as one task.
+    pub added: &'a [WorkSize],
+    /// The port's channel for one of the original's.
+    pub channels: &'a Arena<ChannelId, Option<ChannelId>>,
+    /// Whether the port makes claims about dependences, so that it must also use its private arrays as the
+    /// original does.
+    pub has_claims: bool,
+    /// For each parameter of the original, the most bytes that a host may give it if it is `local`.
+    pub local_bytes: Vec<Option<u64>>,
+}
+
+/// Why symbolic execution went no further.
+#[derive(Clone, Copy, Debug)]
+pub struct Stop {
+    pub cause: &'static str,
+    /// A place in the port, if it was the port that ran.
+    pub site: Option<Site>,
+}
+
+type Step<T = ()> = Result<T, Stop>;
+
+fn stop<T>(cause: &'static str) -> Step<T> {
+    Err(Stop { cause, site: None })
+}
+
+const TOO_LARGE: &str = "it is too large";

@@ -1,0 +1,72 @@
+//! Proves that a port does what its original does, on every input on which that is defined.
+//!
+//! The original runs first and leaves a [`summary`]: its events and its loops, in order, with each loop run
+//! once from an unknown state. The port then [`follow`]s that. Each of its events must be the original's
+//! next, with the same arguments and the same shared memory, and gets the same answer. Each of its loops
+//! must be the original's next, with its variables tied to the original's by [`relations`] that are
+//! guessed and then shown to last. So the two make the same events for ever or end alike, whatever the
+//! other kernels and work-items do.
+
+mod cells;
+mod follow;
+mod goals;
+mod relations;
+mod summary;
+mod work_items;
+
+use super::machine::{Launch, Machine, Routine};
+use super::term::Terms;
+use super::{Pair, Step, Stop, Subject, TOO_LARGE, stop};
+use crate::sema::Builtin;
+
+/// How often a kernel is run before its guesses must have settled.
+const MOST_PASSES: usize = 12;
+/// `CLK_CHANNEL_MEM_FENCE`.
+const CHANNEL_FENCE: i64 = 4;
+
+pub struct Proof {
+    /// The static variables that it takes for the same, as positions in the two modules.
+    pub statics: Vec<[usize; 2]>,
+}
+
+/// Takes its work from `allowance`.
+pub fn prove(pair: &Pair, allowance: &mut u64) -> Step<Proof> {
+    let mut terms = Terms::new(*allowance);
+    let outcome = attempt(&mut terms, pair);
+    *allowance = terms.allowance();
+    if terms.is_exhausted() { stop(TOO_LARGE) } else { outcome }
+}
+
+fn attempt(terms: &mut Terms, pair: &Pair) -> Step<Proof> {
+    let mut launch = Launch::any(terms, pair, work_items::is_flat(pair));
+    let [original, port] = Routine::of(terms, &mut launch, pair)?;
+    (launch.orders_accesses, launch.reports_private_accesses) =
+        (orders_accesses(pair.original), pair.has_claims);
+    let summary =
+        summary::summarise(terms, &original, &launch).map_err(|stop| Stop { site: None, ..stop })?;
+    let mut guesses = relations::Guesses::default();
+    for _ in 0..MOST_PASSES {
+        let mut machine = Machine::new(terms, &port, &launch);
+        let mut follower = follow::Follower::new(pair, &summary, guesses);
+        let outcome = machine.run_kernel(&mut follower).map(|()| follower.finish_block(&mut machine));
+        let goals = follower.goals;
+        guesses = follower.guesses;
+        if guesses.settle() {
+            outcome?;
+            goals.discharge(terms)?;
+            let partner = |&(region, own): &(u32, usize)| {
+                port.statics.iter().find(|its| its.0 == region).map(|&(_, its)| [own, its])
+            };
+            return Ok(Proof { statics: original.statics.iter().filter_map(partner).collect() });
+        }
+    }
+    stop("no relation between the variables of two loops was found")
+}
+
+/// Whether the kernel shows that others watch its memory while it runs.
+fn orders_accesses(Subject { design, kernel, .. }: Subject) -> bool {
+    design.reachable_exprs(kernel.function).any(|expr| match design.as_builtin(expr) {
+        Some((Builtin::Fence, flags)) => design.constant_integer(flags[0]) != Some(CHANNEL_FENCE),
+        _ => design.is_volatile(expr),
+    })
+}

@@ -1,0 +1,174 @@
+//! What is proved, and the mistakes beside it that must not be.
+
+use hlsport::check::{Basis, Outcome};
+use hlsport::{Flags, Input, Target, port};
+
+use super::{edited, is_proved, verdict};
+
+fn ported(source: &str, target: Target) -> String {
+    let mut options = port::Options::new(target);
+    (options.check, options.rules.literal) = (None, true);
+    let port = hlsport::port(&Input::from_text("k.cl", source, Flags::default()), &options).unwrap();
+    String::from_utf8(port.single_text().unwrap()).unwrap()
+}
+
+/// `port` is proved, and is not with any one of these edits.
+#[track_caller]
+fn assert_proved_unless(original: &str, port: &str, mistakes: &[(&str, &str)]) {
+    assert!(is_proved(original, port), "{:?}\n{port}", verdict(original, port).parts);
+    for (old, new) in mistakes {
+        assert!(!is_proved(original, &edited(port, old, new)), "with `{new}` for `{old}`:\n{port}");
+    }
+}
+
+const RELAY: &str = "#pragma OPENCL EXTENSION cl_intel_channels : enable
+channel int lanes[2] __attribute__((depth(32)));
+channel int back;
+kernel void deal(global const int *restrict in, int n) {
+    for (int i = 0; i < n; i++) write_channel_intel(lanes[i & 1], in[i]);
+}
+__attribute__((max_global_work_dim(0), autorun)) kernel void join() {
+    int first = read_channel_intel(lanes[0]);
+    write_channel_intel(back, first - read_channel_intel(lanes[1]));
+}
+kernel void keep(global int *restrict out, int n) {
+    for (int i = 0; i < n / 2; i++) out[i] = read_channel_intel(back);
+}
+";
+
+#[test]
+fn channels_become_pipes_and_an_autorun_kernel_a_loop() {
+    let port = ported(RELAY, Target::Vitis);
+    assert_proved_unless(
+        RELAY,
+        &port,
+        &[("i & 1", "~i & 1"), ("depth(32)", "depth(16)"), ("while (1)", ""), ("first -", "first +")],
+    );
+    let verdict = verdict(RELAY, &port);
+    assert_eq!(verdict.outcome, Outcome::Proved);
+    assert!(verdict.evidence().starts_with("the two agree on all inputs, once the host has started `join`"));
+}
+
+#[test]
+fn inner_channels_may_have_any_names_and_order() {
+    let renamed = edited(RELAY, "back", "result")
+        .replace("channel int result;\n", "")
+        .replace("channel int lanes", "channel int result;\nchannel int lanes");
+    assert_proved_unless(
+        RELAY,
+        &renamed.replace("lanes", "ways"),
+        &[("ways[0]", "ways[1]"), (", autorun", "")],
+    );
+}
+
+#[test]
+fn calls_on_two_channels_keep_their_order() {
+    let original = "#pragma OPENCL EXTENSION cl_intel_channels : enable
+        channel int a, b;
+        kernel void k(int x) { write_channel_intel(a, x + 1); write_channel_intel(b, x); }";
+    let swapped = (
+        "write_channel_intel(a, 1 + x); write_channel_intel(b, x);",
+        "write_channel_intel(b, x); write_channel_intel(a, 1 + x);",
+    );
+    assert_proved_unless(
+        original,
+        &edited(original, "x + 1", "1 + x"),
+        &[swapped, ("write_channel_intel(b", "write_channel_nb_intel(b")],
+    );
+}
+
+#[test]
+fn a_port_may_not_fault_race_or_hang_where_the_original_does_not() {
+    let original =
+        "kernel void k(global int *a, int d) { int i = get_global_id(0); if (d > 0) a[i] = 100 / d + a[i]; }";
+    let port =
+        "kernel void k(global int *a, int d) { int i = get_global_id(0); /**/ if (d > 0) a[i] += 100 / d; }";
+    let mistakes = [
+        "int q = 100 / d;",
+        "int next = a[i + 1];",
+        "a[i] = a[i];",
+        "while (d == -77) {}",
+        "int t[2]; t[d] = 0;",
+    ];
+    assert_proved_unless(original, port, &mistakes.map(|mistake| ("/**/", mistake)));
+}
+
+#[test]
+fn buffers_may_overlap_unless_they_are_restrict() {
+    let original = "kernel void k(global int *restrict a, global int *restrict b) { a[0] = 1; b[1] = b[0]; }";
+    let port = "kernel void k(global int *restrict a, global int *restrict b) { b[1] = b[0]; a[0] = 1; }";
+    assert!(is_proved(original, port));
+    assert!(!is_proved(&edited(original, "restrict", ""), &edited(port, "restrict", "")));
+}
+
+#[test]
+fn volatile_accesses_keep_their_order() {
+    let original = "kernel void k(volatile global int *restrict data, volatile global int *restrict flag, int x) { *data = x * 2; *flag = 1; }";
+    assert_proved_unless(
+        original,
+        &edited(original, "x * 2", "x + x"),
+        &[("*data = x + x; *flag = 1;", "*flag = 1; *data = x + x;")],
+    );
+}
+
+#[test]
+fn what_the_original_does_later_excuses_nothing_before_a_wait() {
+    let original = "#pragma OPENCL EXTENSION cl_intel_channels : enable
+        channel int in;
+        kernel void k(global int *out, int d) { int x = read_channel_intel(in); *out = x + 9 / d; }";
+    let early = (
+        "int x = read_channel_intel(in); *out = 9 / d + x;",
+        "int q = 9 / d, x = read_channel_intel(in); *out = q + x;",
+    );
+    assert_proved_unless(original, &edited(original, "x + 9 / d", "9 / d + x"), &[early]);
+}
+
+#[test]
+fn an_original_that_always_faults_proves_nothing() {
+    let original = "kernel void k(global int *a) { int two[2]; two[2 + (a[0] & 1)] = 1; a[1] = 5; }";
+    assert_eq!(verdict(original, &edited(original, "= 5", "= 6")).outcome, Outcome::Inconclusive);
+}
+
+const TILES: &str = "__attribute__((reqd_work_group_size(8, 4, 1)))
+kernel void k(global const float4 *restrict in, global float4 *restrict out, int rounds) {
+    local float4 tile[4][8];
+    int x = get_local_id(0), y = get_local_id(1);
+    int at = get_global_id(1) * get_global_size(0) + get_global_id(0);
+    float4 own = in[at];
+    for (int round = 0; round < rounds; round++) {
+        tile[y][x] = own;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        own += tile[3 - y][7 - x] * 0.5f;
+        if (round == 5) break;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    out[at] = own;
+}
+";
+
+#[test]
+fn work_items_become_loops_in_cpp() {
+    let mistakes = [
+        ("local_id_1 < local_size_1", "local_id_1 < 3"),
+        ("size_t group_id_0 = 0", "size_t group_id_0 = 1"),
+        ("own[item] +=", "own[0] +="),
+        ("7 - x", "x"),
+        ("round == 5", "round == 6"),
+    ];
+    assert_proved_unless(TILES, &ported(TILES, Target::VitisCpp), &mistakes);
+}
+
+#[test]
+fn the_verdict_names_what_is_proved_and_what_is_tested() {
+    let original = "kernel void add(global int *a, int x, int y) { *a = x + y; }
+        kernel void fill(global int *a, int n) { for (int i = 0; i < n; i++) a[i] = i; }";
+    let port = edited(original, "x + y", "y + x")
+        .replace("int i = 0; i < n; i++) a[i] = i", "int i = n; i > 0; i--) a[i - 1] = i - 1");
+    let verdict = verdict(original, &port);
+    assert_eq!(verdict.parts.iter().map(|part| part.basis).collect::<Vec<_>>(), [Basis::Proof, Basis::Runs]);
+    let size = format!(
+        "up to {} repeats of a statement; proved: `add`; only tested: `fill`",
+        verdict.parts[1].repeats
+    );
+    assert!(verdict.parts[1].repeats >= 5_000 && verdict.evidence().ends_with(&size), "{verdict}");
+}
