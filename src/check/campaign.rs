@@ -271,7 +271,7 @@ impl<'a> Campaign<'a> {
 
     pub fn advice(&self) -> String {
         format!(
-            "give sizes that fit in a launch file, or search longer with `--budget {}`",
+            "give sizes and data that fit in a launch file, or search longer with `--budget {}`",
             self.options.budget * 4
         )
     }

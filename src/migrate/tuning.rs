@@ -80,7 +80,7 @@ fn conflicts(path: &Path, text: &[u8]) -> Vec<Finding> {
     let file = sources.add(path, text);
     let finding = |at| {
         let place = sources.place(Span::new(file, at, sources[file].line_end(at as u32) as usize));
-        let message = "an edit by hand and the new port change the same lines";
+        let message = "an edit by hand and the new port change the same lines, or neighbouring ones";
         let finding = Finding::new(RULE, Level::Error, place, message)
             .help("both stand between the markers: keep what is right, and run the same command again");
         Finding { fidelity: Some(Fidelity::Manual), ..finding }

@@ -78,9 +78,10 @@ $(HOST_OBJECTS):
 $(HOST): $(HOST_OBJECTS)
 	$(CXX) $(LDFLAGS) -o $@ $(or $(HOST_OBJECTS),$(error port with --host, or set HOST_SOURCES)) $(HOST_LIBS)
 
-# XRT looks for emconfig.json beside the program, unless EMCONFIG_PATH names its folder.
+# XRT looks for emconfig.json beside the program, and many hosts look for the binary there.
 run: host xclbin emconfig
-	cd $(BUILD) && $(if $(EMCONFIG),XCL_EMULATION_MODE=$(TARGET) EMCONFIG_PATH="$$PWD") ../host $(ARGS)
+	cp -f $(HOST) $(BUILD)/host
+	cd $(BUILD) && $(if $(EMCONFIG),XCL_EMULATION_MODE=$(TARGET) EMCONFIG_PATH="$$PWD") ./host $(ARGS)
 
 csim: @PREREQUISITE@_tb.cpp @PREREQUISITE@.cpp @PREREQUISITE@_opencl.h
 	@mkdir -p build/@PLAIN@
