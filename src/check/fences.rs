@@ -7,7 +7,7 @@ use crate::arena::Arena;
 use crate::dialect::{Dialect, Language};
 use crate::ir::{KernelId, Site};
 use crate::limits::deep;
-use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, Space};
+use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, Space, StmtId, StmtKind};
 
 /// Each flag of `mem_fence`, with what it orders.
 const FLAGS: [(i64, &str); 3] =
@@ -20,6 +20,8 @@ struct Fence {
     flags: i64,
     /// How many channel calls and accesses to shared memory stand before it.
     position: usize,
+    /// How many `if` and `switch` statements stand around it, and around the calls that lead to it.
+    conditions: usize,
 }
 
 /// The fences of some kernels, with every call followed.
@@ -32,24 +34,31 @@ struct Fences<'a> {
 impl<'a> Fences<'a> {
     fn of(side: &'a Side<'a>, kernels: &[KernelId]) -> Vec<Fence> {
         let mut fences = Self { side, all: Vec::new(), position: 0 };
-        kernels.iter().for_each(|&id| fences.follow(side.module.kernels[id].function, None));
+        kernels.iter().for_each(|&id| fences.follow(side.module.kernels[id].function, None, 0));
         fences.all
     }
 
     /// `entry` is the user's call, if `function` belongs to a header that is built in.
-    fn follow(&mut self, function: FunctionId, entry: Option<ExprId>) {
+    fn follow(&mut self, function: FunctionId, entry: Option<ExprId>, outer: usize) {
         let (side, design) = (self.side, self.side.design);
         let Some(body) = design[function].body else { return };
         let live = design.stmts_in(body).filter(|&stmt| entry.is_some() || side.live_site(stmt).is_some());
-        for expr in live.flat_map(|stmt| design.own_exprs(stmt)).flat_map(|root| design.subexprs(root)) {
+        let exprs =
+            |stmt| design.own_exprs(stmt).flat_map(|root| design.subexprs(root)).map(move |it| (stmt, it));
+        for (stmt, expr) in live.flat_map(exprs) {
+            let is_choice =
+                |&it: &StmtId| matches!(design[it].kind, StmtKind::If { .. } | StmtKind::Switch { .. });
+            let conditions =
+                || outer + design.ancestors(stmt).filter(|it| entry.is_none() && is_choice(it)).count();
             match design[expr].kind {
                 ExprKind::Call { function, .. } => {
                     let entry = entry.or(design.is_library(function).then_some(expr));
-                    deep(|| self.follow(function, entry));
+                    deep(|| self.follow(function, entry, conditions()));
                 }
                 ExprKind::Builtin { builtin: Builtin::Fence, ref arguments } => {
                     let flags = design.constant_integer(arguments[0]).unwrap_or(-1);
-                    self.all.push(Fence { call: entry.unwrap_or(expr), flags, position: self.position });
+                    let (call, position) = (entry.unwrap_or(expr), self.position);
+                    self.all.push(Fence { call, flags, position, conditions: conditions() });
                 }
                 ExprKind::Builtin { builtin: Builtin::Channel(_), .. } => self.position += 1,
                 ExprKind::Index { .. } | ExprKind::Deref(_) => {
@@ -86,7 +95,10 @@ pub(super) fn doubt(pairing: &Pairing, is_same: &Arena<KernelId, bool>) -> Optio
         let kept = FLAGS.into_iter().filter(|(flag, _)| flag & flags_to_keep(pairing, id) != 0);
         let mut lost = kept.filter_map(|(flag, ordered)| {
             let [own, its] = [&own, &its].map(|all| all.iter().filter(|it| it.flags & flag != 0));
-            let is_missing = |fence: &&Fence| its.clone().all(|other| other.position != fence.position);
+            let is_missing = |fence: &&Fence| {
+                its.clone()
+                    .all(|other| other.position != fence.position || other.conditions > fence.conditions)
+            };
             // In rewritten code the positions say nothing, so its fences are counted.
             let is_short = its.clone().count() < own.clone().count();
             let fence = own.clone().find(is_missing).filter(|_| is_same[id] || is_short)?;

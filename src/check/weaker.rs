@@ -48,7 +48,13 @@ fn new_partial_function(pairing: &Pairing) -> Option<Reason> {
         let of = |names: &[&str]| pairing.sides().map(|side| calls(side.design, names, name == "clamp"));
         let ([old, new], [old_rivals, new_rivals]) = (of(&[name]), of(rivals));
         // A port may copy a call, as for each compute unit.
-        let &call = new.get(old.len()).filter(|_| old.is_empty() || new_rivals.len() < old_rivals.len())?;
+        let added = new.get(old.len()).filter(|_| old.is_empty() || new_rivals.len() < old_rivals.len());
+        // With as many of each on both sides, their order shows one that took a rival's place.
+        let rank = |call: &ExprId, rivals: &[ExprId]| rivals.partition_point(|rival| rival < call);
+        let is_balanced = (old.len(), old_rivals.len()) == (new.len(), new_rivals.len());
+        let mut pairs = old.iter().zip(&new).filter(|_| is_balanced);
+        let moved = pairs.find(|(old, new)| rank(old, &old_rivals) != rank(new, &new_rivals));
+        let &call = added.or(moved.map(|(_, new)| new))?;
         let message = format!("only the port calls `{name}` here, which is undefined {gap}");
         Some(Reason::new(message).at(pairing.port.place(Site::Expr(call))).advice(ADVICE))
     })
@@ -111,8 +117,10 @@ fn new_alignment(pairing: &Pairing) -> Option<Reason> {
         };
         (all(design, is_call), all(design, is_cast))
     });
-    let &cast = new_casts.get(old_casts.len()).filter(|_| new_calls.len() < old_calls.len())?;
-    let message = "the port needs this address aligned, and the original's `vload` or `vstore` does not";
+    let &cast = new_casts
+        .get(old_casts.len())
+        .filter(|_| old_casts.is_empty() || new_calls.len() < old_calls.len())?;
+    let message = "the port needs this address aligned, and the original does not";
     Some(Reason::new(message).at(pairing.port.place(Site::Expr(cast))).advice(ADVICE))
 }
 
@@ -141,6 +149,11 @@ fn lost_built_ins(pairing: &Pairing) -> Vec<Reason> {
                     && (loses_query(&[WorkItemQuery::GlobalOffset])
                         || loses_query(&[WorkItemQuery::GlobalId, WorkItemQuery::GlobalOffset])),
                 "no longer follows the global offset of a launch",
+            ),
+            (
+                loses(&|it| matches!(it, Builtin::WaitForCopies))
+                    && new.iter().any(|it| matches!(it, Builtin::AsyncCopy { .. })),
+                "no longer waits for its asynchronous copies",
             ),
             (loses_query(&[WorkItemQuery::Dimensions]), "no longer follows the dimensions of a launch"),
         ];

@@ -30,6 +30,11 @@ fn a_lost_weakened_or_moved_fence_is_a_doubt() {
     assert_verdict(&check(INTEL, INTEL), Proved, "");
     assert_verdict(&check_edit(INTEL, FENCE, ""), Inconclusive, "lost this fence");
     assert_verdict(&check_edit(INTEL, " | CLK_CHANNEL_MEM_FENCE", ""), Inconclusive, "channel calls");
+    assert_verdict(
+        &check_edit(INTEL, FENCE, &format!("if (n < 0) {FENCE}")),
+        Inconclusive,
+        "lost this fence",
+    );
     let moved = edited(&edited(INTEL, FENCE, ""), "data[0]", &format!("{FENCE} data[0]"));
     assert_verdict(&check(INTEL, &moved), Inconclusive, "lost this fence");
 }

@@ -178,3 +178,22 @@ fn a_changed_volatile_access_is_not_vouched_for() {
     }
     assert!(check_edit(source, "port[3]", "*(port + 1 * 3)").outcome <= Tested);
 }
+
+#[test]
+fn a_need_that_no_run_shows_is_not_vouched_for() {
+    let kernel = "__attribute__((reqd_work_group_size(1, 1, 1)))
+    kernel void k(global float *restrict out, global const float *restrict in, int at) {
+        local float copy[2];
+        event_t done = async_work_group_copy(copy, in, 2, 0);
+        wait_group_events(1, &done);
+        out[0] = fmax(copy[0], 1.0f) + max(copy[1], 1.0f);
+        out[1] = in[at & 6];
+    }";
+    for (old, new, told) in [
+        ("wait_group_events(1, &done);", "", "no longer waits"),
+        ("fmax(copy[0], 1.0f) + max(", "max(copy[0], 1.0f) + fmax(", "only the port calls `max`"),
+        ("in[at & 6]", "((global const float2 *)(in + (at & 6)))->x", "aligned"),
+    ] {
+        assert_verdict(&check_edit(kernel, old, new), Outcome::Inconclusive, told);
+    }
+}
