@@ -219,9 +219,14 @@ fn a_write_that_may_land_early_is_found_under_an_extreme_schedule() {
 #[test]
 fn a_read_just_before_a_buffer_is_let_pass_as_in_the_original() {
     let text = task(
-        "for (int i = 0; i < 40; i++) { int left = a[i - 1], own = a[i]; b[i] = i % 40 ? left + own : 0; }",
+        "for (int i = 0; i <= (n & 63); i++) { int left = a[i - 1], own = a[i]; b[i] = i ? left + own : 0; }",
     );
     let package = restructured(&text[..]);
     assert!(has_finding(&package, "`a` moves in bursts"));
     assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn the_taps_of_a_plain_stencil_share_one_long_burst() {
+    assert!(is_streamed(&task("for (int i = 1; i < n; i++) b[i] = a[i - 1] + a[i] + a[i + 1];"), "a"));
 }

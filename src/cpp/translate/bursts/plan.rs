@@ -143,7 +143,8 @@ fn slow_buffers(design: &Design, kernel: FunctionId) -> Vec<VarId> {
         let access = &trace.accesses[transfer.access];
         let rolled = trace.loops_around(access.region).filter(|&id| !trace.loops[id].is_unrolled).count();
         let is_wide = transfer.width >= (trace.copies(access.region) * access.size).min(64);
-        let is_whole = rolled == 1 || transfer.obstacle.is_none();
+        // The taps of a stencil make a short burst in each iteration, and an obstacle says why it ends there.
+        let is_whole = transfer.obstacle.is_none();
         rolled > usize::from(transfer.is_hoisted) && !(transfer.bursts && is_wide && is_whole)
     };
     let slow = Vec::from_iter(
