@@ -58,7 +58,7 @@ fn edits_by_hand_get_the_verdict_that_they_deserve() {
         ("total.write(sum);", "", Different, "total"),
         ("out[n] = total.read();", "out[n] = total.read(); out[-1] = 0;", Different, "only the port fails"),
         ("stream_connect=source_1.total", "#", Different, "deadlock"),
-        ("lane[STAGES], &", "lane[0], &", Different, "only the port fails"),
+        ("stage_unit(1, lane_1, lane_2)", "stage_unit(1, lane_2, lane_1)", Different, "only the port fails"),
         (sum, "sum += in[i];\nif (sum * sum == 1234567) sum++;", Inconclusive, "no compared run reached"),
         ("int sum = 0;", "int sum = 0; throw 1;", Inconclusive, "make csim"),
     ];

@@ -109,3 +109,18 @@ fn a_jump_that_the_whole_group_takes_needs_no_mask() {
     let sizes = [(0, 0), (5, 3), (4, 9)].map(|(n, m)| Size { n, m, global: [16, 1], local: [8, 1] });
     assert!(assert_agreement(source, &port, &sizes));
 }
+
+#[test]
+fn a_counter_that_is_used_again_after_its_loop_prevents_flattening() {
+    let source = "kernel void k(global const int *in, global float *out, int n, int m) {
+        int j;
+        for (int row = 0; row < n; row++) {
+            int sum = 0;
+            for (j = 0; j < m; j++) sum += in[row + j];
+            #pragma unroll
+            for (j = 0; j < 2; j++) out[2 * row + j] = sum + j;
+        }
+    }";
+    let port = with_all_rewrites(&read(source), Options::ON_CHIP_BUDGET);
+    assert!(assert_agreement(source, &port, &[Size { n: 3, m: 7, global: [1; 2], local: [1; 2] }]));
+}

@@ -83,6 +83,7 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
     let qualifies = is_rolled(design, outer)
         && facts.counted(outer).is_some()
         && around().all(is_straight)
+        && around().flat_map(|it| design.exprs_in(it)).all(|it| design.as_var(it) != Some(inner.counter))
         && around().any(|it| does_work(design, outer, it))
         && !facts.holds_rolled_loop(inner.stmt)
         && is_fixed_in(design, inner.start, outer)
