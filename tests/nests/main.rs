@@ -124,3 +124,32 @@ fn a_counter_that_is_used_again_after_its_loop_prevents_flattening() {
     let port = with_all_rewrites(&read(source), Options::ON_CHIP_BUDGET);
     assert!(assert_agreement(source, &port, &[Size { n: 3, m: 7, global: [1; 2], local: [1; 2] }]));
 }
+
+#[test]
+fn a_claim_on_the_rows_prevents_flattening() {
+    let source = "kernel void k(global const int *in, global int *restrict out, int n) {
+        #pragma ivdep array(out)
+        for (int row = 0; row < n; row++) {
+            int first = in[row];
+            for (int j = 0; j < 48; j++) out[row] = out[row] * 3 + first;
+        }
+    }";
+    let flattens = |text: &str| with_all_rewrites(&read(text), 0).rewrites.iter().any(|it| it.1 == "flatten");
+    assert!(!flattens(source) && flattens(&source.replace("#pragma ivdep array(out)", "")));
+}
+
+#[test]
+fn bounds_that_rest_on_the_sign_of_a_macro_guard_it() {
+    let source = "#define SHIFT 2
+    kernel void k(global int *out, uint n) {
+        for (uint i = 0; i < n; i++) if (i + SHIFT < 16u) out[i] = 1;
+    }";
+    let mut port = with_all_rewrites(&read(source), 0);
+    assert!(port.rewrites.iter().any(|it| it.1 == "loop-bounds"));
+    let text = String::from_utf8(port.source.clone()).unwrap();
+    for (value, builds) in [("SHIFT 5", true), ("SHIFT -1", false)] {
+        port.source = text.replace("SHIFT 2", value).into();
+        let design = port.input(Path::new("")).read(Dialect::Xilinx);
+        assert_eq!(design.is_ok_and(|it| it.errors.is_empty()), builds, "{text}");
+    }
+}

@@ -89,6 +89,7 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
         && is_fixed_in(design, inner.start, outer)
         && is_fixed_in(design, inner.end, outer)
         && is_hint_free(inner.stmt)
+        && std::iter::successors(Some(outer), |&it| loop_around(design, it)).all(is_hint_free)
         && design.unroll(outer).is_none()
         && before.iter().all(is_automatic)
         && design.stmts_in(outer).all(stays_inside)

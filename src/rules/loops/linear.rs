@@ -3,7 +3,7 @@
 //! A polynomial of `facts` forgets types and names. A new bound must be written in C before its loop, and
 //! must wrap where the user's expression does, so it is copied from that expression.
 
-use super::counting::{index_type, is_fixed_in};
+use super::counting::{index_type, is_fixed_in, mentions};
 use super::lifetimes;
 use crate::dialect::Design;
 use crate::dialect::signature::WorkSize;
@@ -54,7 +54,9 @@ pub fn is_natural(design: &Design, expr: ExprId) -> bool {
     };
     let function = design.stmt_of(expr).map(|stmt| design[stmt].function);
     let value = function.and_then(|it| design.facts().trace(it).value(Trace::ROOT, expr));
-    value.is_some_and(|it| it.terms().all(|(atoms, times)| times > 0 && atoms.iter().all(is_count)))
+    value.is_some_and(|it| {
+        it.terms().all(|(atoms, times)| (1..1 << 31).contains(&times) && atoms.iter().all(is_count))
+    })
 }
 
 struct Reader<'a> {
@@ -70,12 +72,12 @@ impl Reader<'_> {
         let design = self.design;
         if is_fixed_in(design, expr, self.nest) {
             let offset = Some(Expr::of(design, expr));
-            return Some(Linear { offset, slope: 0, is_natural: is_natural(design, expr) });
+            return Some(Linear { offset, slope: 0, is_natural: self.is_natural(expr) });
         }
         let scalar = index_type(design, design[expr].ty)?;
         crate::limits::deep(|| match design[expr].kind {
             ExprKind::Var(var) if var == self.counter => {
-                Some(Linear { offset: None, slope: 1, is_natural: is_natural(design, expr) })
+                Some(Linear { offset: None, slope: 1, is_natural: self.is_natural(expr) })
             }
             ExprKind::Var(var) => {
                 let lifetime = lifetimes::around(design, expr)?;
@@ -115,6 +117,23 @@ impl Reader<'_> {
             }
             _ => None,
         })
+    }
+
+    /// [`is_natural`], which then rests on the signs of the macros behind `expr`.
+    fn is_natural(&mut self, expr: ExprId) -> bool {
+        let design = self.design;
+        let is_number =
+            |it: ExprId| design.constant_integer(it).is_some() && mentions(design, it).next().is_none();
+        let is_setting = |&it: &ExprId| {
+            is_number(it)
+                && design.constant_integer(it).is_some_and(|value| (0..1 << 31).contains(&value))
+                && !design.parent_expr(it).is_some_and(is_number)
+                && design[it].tokens.iter().any(|token| design.unit[token].group.is_some())
+        };
+        let holds = is_natural(design, expr);
+        let settings = design.facts().sources(holds.then_some(expr)).into_iter().filter(is_setting);
+        self.assumed.extend(settings.map(|it| Assumption::HoldsInC(Expr::of(design, it).cast("int").ge(0))));
+        holds
     }
 
     /// `value`, which was read from `expr`, with a cast if it is written in another type than `scalar`.
