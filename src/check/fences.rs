@@ -100,7 +100,9 @@ pub(super) fn doubt(pairing: &Pairing, is_same: &Arena<KernelId, bool>) -> Optio
                     .all(|other| other.position != fence.position || other.conditions > fence.conditions)
             };
             // In rewritten code the positions say nothing, so its fences are counted.
-            let is_short = its.clone().count() < own.clone().count();
+            let is_sure = |fence: &&Fence| fence.conditions == 0;
+            let is_short = its.clone().count() < own.clone().count()
+                || its.clone().filter(is_sure).count() < own.clone().filter(is_sure).count();
             let fence = own.clone().find(is_missing).filter(|_| is_same[id] || is_short)?;
             Some((fence.call, ordered))
         });

@@ -172,3 +172,22 @@ fn the_verdict_names_what_is_proved_and_what_is_tested() {
     );
     assert!(verdict.parts[1].repeats >= 5_000 && verdict.evidence().ends_with(&size), "{verdict}");
 }
+
+#[test]
+fn what_only_a_library_a_barrier_or_an_address_shows_is_not_proved_away() {
+    let kernel = "void library(int *pair);
+    constant int FIRST[2] = {1, 2}, SECOND[2] = {1, 2};
+    kernel void k(global int *restrict out, global const int *restrict in) {
+        int id = get_global_id(0), pair[2] = {in[id], 1};
+        BODY
+    }";
+    let fence = "barrier(CLK_GLOBAL_MEM_FENCE);";
+    for (old, new) in [
+        ("library(pair);", "pair[1] = 2; library(pair);"),
+        ("library(pair); out[id] = pair[1];", "library(pair); out[id] = 1;"),
+        (fence, &format!("if (in[id] == 77) {fence} else {fence}")),
+        ("constant int *row = in[id] == 77 ? SECOND : FIRST; out[id] = row == FIRST;", "out[id] = 1;"),
+    ] {
+        assert!(!is_proved(&edited(kernel, "BODY", old), &edited(kernel, "BODY", new)), "{new}");
+    }
+}

@@ -234,6 +234,13 @@ impl Machine<'_> {
                     sizes.push(0);
                     continue;
                 }
+                // The function may use all of an array, and an event carries one element.
+                let whole = region_at(self.terms, pointer).and_then(|it| self.routine.objects.get(&it));
+                if !whole.is_some_and(|it| {
+                    it.size == Some(size) && matches!(it.storage, Storage::Private(_) | Storage::Constant(_))
+                }) {
+                    return stop("it gives a library a pointer into an array");
+                }
                 outputs.extend(is_written.then_some((pointer, size)));
                 sizes.push(is_written.into());
                 value = (pointer, pointee, size);

@@ -18,7 +18,7 @@ pub enum RegionName {
     Argument(usize),
     /// With the number of earlier variables of that name.
     Variable(String, usize),
-    Table(Term),
+    Table(Term, Option<String>),
     /// One that has no counterpart.
     Own(usize),
 }

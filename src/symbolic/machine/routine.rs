@@ -273,7 +273,9 @@ impl<'a> Builder<'a, '_> {
         let grain = object.var.map(|var| grain(&design.types, design[var].ty));
         let contents = (!object.bytes.is_empty()).then(|| self.terms.table(&object.bytes));
         let name = match object.var.filter(|&var| is_users(design, var)) {
-            _ if object.space == Space::Constant => RegionName::Table(self.terms.table(&object.bytes)),
+            named if object.space == Space::Constant => {
+                RegionName::Table(self.terms.table(&object.bytes), named.map(|var| design[var].name.clone()))
+            }
             Some(var) => {
                 let count = self.namesakes.entry(&design[var].name).or_default();
                 *count += 1;
@@ -292,7 +294,7 @@ impl<'a> Builder<'a, '_> {
         }
         let is_task = self.is_port && (self.launch.largest_group == 1 || !self.pair.added.is_empty());
         let storage = match (name, self.launch.sharings.get(&region).copied()) {
-            (RegionName::Table(table), _) => Storage::Constant(table),
+            (RegionName::Table(table, _), _) => Storage::Constant(table),
             (_, Some(sharing)) if self.stands_for(object, sharing, contents, is_task) => {
                 Storage::Shared(sharing)
             }

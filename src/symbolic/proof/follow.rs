@@ -129,8 +129,9 @@ impl<'s> Follower<'s> {
             } else if !is_like(&milestone.kind) {
                 return stop(OTHER_EVENTS);
             }
-            let is_part =
-                matches!(milestone.kind, MilestoneKind::Event(..)) && (both == left || both == rest);
+            // All work-items must meet at one barrier, so two of the port's cannot share the original's.
+            let is_part = matches!(&milestone.kind, MilestoneKind::Event(event, _) if event.effect != Effect::Barrier)
+                && (both == left || both == rest);
             let mut rests = [rest, left].map(|guard| machine.terms.unless(guard, both));
             if is_part {
                 rests =
