@@ -239,11 +239,17 @@ fn simplified(operator: &Operator, operands: &[Poly]) -> Option<Poly> {
         (&Operator::Binary(op, scalar), [a, b]) => {
             let may_wrap = !scalar.is_signed() || scalar.bits() < 32;
             match (op, a.constant(), b.constant()) {
+                // Adding `~0u` is taking away 1.
+                (Add, _, Some(large @ 0x8000_0000..=0xffff_ffff)) if scalar.bits() == 32 => {
+                    (a + &Poly::from(large - (1 << 32))).assuming_no_wrap(true)
+                }
                 (Add, ..) => (a + b).assuming_no_wrap(may_wrap),
                 (Subtract, ..) => (a - b).assuming_no_wrap(may_wrap),
                 (Multiply, ..) => (a * b).assuming_no_wrap(may_wrap),
                 (ShiftLeft, _, Some(count @ 0..31)) => (a * (1 << count)).assuming_no_wrap(true),
                 (Divide, _, Some(1)) => a.clone(),
+                // What has wrapped does not come back, and `(i << 16) >> 16` is meant to wrap.
+                (Divide | ShiftRight, None, Some(1..)) if a.assumes_no_wrap() => return None,
                 (Divide, None, Some(divisor @ 2..)) => a.divided_by(divisor)?.assuming_no_wrap(may_wrap),
                 (ShiftRight, None, Some(count @ 1..31)) => {
                     a.divided_by(1 << count)?.assuming_no_wrap(may_wrap)

@@ -230,3 +230,28 @@ fn a_read_just_before_a_buffer_is_let_pass_as_in_the_original() {
 fn the_taps_of_a_plain_stencil_share_one_long_burst() {
     assert!(is_streamed(&task("for (int i = 1; i < n; i++) b[i] = a[i - 1] + a[i] + a[i + 1];"), "a"));
 }
+
+#[test]
+fn an_index_that_wraps_is_not_taken_for_one_that_rises() {
+    for index in ["(i << 16) >> 16", "i + ~0u"] {
+        let text = task(&format!("for (uint i = 1; i < n; i++) a[i] = a[{index}] + 1;"));
+        assert!(!String::from_utf8_lossy(&restructured(&text[..]).source).contains("a_written"), "{index}");
+    }
+}
+
+#[test]
+fn a_split_update_is_guarded_against_all_that_its_proof_rests_on() {
+    let text = "#ifndef INDEX\n#define INDEX uint\n#endif
+        int next(int i) {\n#ifdef BACK\nreturn i - 1;\n#else\nreturn i + 1;\n#endif\n}
+        kernel void k(global int *restrict a, int n) {\n#ifndef AHEAD\n#define AHEAD 1\n#endif
+            for (int i = 8; i < n; i++) { INDEX own = i; a[own] = a[next(i) + AHEAD] + 1; }
+        }";
+    let package = restructured(text);
+    assert!(String::from_utf8_lossy(&package.source).contains("a_written"));
+    for (define, builds) in [("OTHER", true), ("BACK", false), ("AHEAD=-3", false), ("INDEX=uchar", false)] {
+        let mut input = package.input(Path::new(""));
+        input.flags.defines.push(define.into());
+        let read = input.read(Dialect::Xilinx);
+        assert_eq!(read.is_ok_and(|port| port.errors.is_empty()), builds, "{define}");
+    }
+}
