@@ -136,13 +136,11 @@ impl<'a> Campaign<'a> {
             return all;
         }
         for (position, &kernel) in network.iter().enumerate() {
-            let left: Vec<_> = network[position..]
-                .iter()
-                .filter(|&&id| self.is_wanting(id, is_changed, trial.as_deref()))
-                .collect();
-            if all.difference.is_none() && left.first() == Some(&&kernel) {
+            let is_wanting = |id: &&KernelId| self.is_wanting(**id, is_changed, trial.as_deref());
+            if all.difference.is_none() && is_wanting(&&kernel) {
+                let left = network[position..].iter().filter(is_wanting);
                 let mut functions: Vec<_> =
-                    left.iter().map(|&&id| self.original.module.kernels[id].function).collect();
+                    left.map(|&id| self.original.module.kernels[id].function).collect();
                 functions.dedup();
                 let rest = self.steps_left().saturating_sub(end);
                 // Filling a shift register takes far longer than reaching statements.

@@ -52,6 +52,7 @@ impl Port {
         let mut input =
             Input::from_text(&self.files[0].path, &self.files[0].text[..], original.flags.clone());
         self.files[1..].iter().for_each(|file| _ = input.sources.add(&file.path, &file.text[..]));
+        input.sources.add(self.files[0].path.with_extension("cfg"), self.link.join("\n"));
         input.read(Dialect::Xilinx)
     }
 
@@ -80,7 +81,9 @@ impl Port {
         let workload = options.check.as_ref().and_then(|check| Workload::of(check).ok()).unwrap_or_default();
         let given = workload.is_given().then(|| workload.sizes(original).ok()).flatten();
         let sizes = Sizes { ignores_hints: true, ..given.unwrap_or_else(|| Sizes::nominal(original)) };
-        let linked = link::beside(&original.unit).unwrap_or_default();
+        // The settings beside OpenCL C are those of an earlier port.
+        let is_cpp = original.language != crate::dialect::Language::OpenCl;
+        let linked = is_cpp.then(|| link::beside(&original.unit).ok()).flatten().unwrap_or_default();
         let before =
             Estimate::of(original, &Settings::new(original.dialect).linked(original, &linked), &sizes);
         let after = self.estimate_on(&port, &workload, sizes.for_port(original, &port));

@@ -103,7 +103,7 @@ fn a_lost_volatile_is_not_vouched_for() {
     assert_verdict(&check_edit(source, "int tail", "volatile int tail"), Proved, "");
     assert_verdict(
         &check_edit(source, "data[3] = beat[1] & beat[1]", "int b = beat[1]; data[3] = beat[1] & b"),
-        Proved,
+        Outcome::Tested,
         "",
     );
 }

@@ -39,7 +39,7 @@ kernel void k(global int *restrict a, int mode) {
     insta::assert_snapshot!(laws::text(&result.input));
     let verdict =
         hlsport::compare(&original, &result.input.read(Dialect::Intel).unwrap(), &Default::default());
-    assert_eq!(verdict.unwrap().outcome, check::Outcome::Tested);
+    assert_eq!(verdict.unwrap().outcome, check::Outcome::Proved);
 }
 
 #[test]
