@@ -26,6 +26,10 @@ impl Package {
     pub(crate) fn test_bench(&self, port: &Design) -> String {
         let names = || port.kernels().map(|(_, kernel)| &kernel.name);
         let renamed: String = names().map(|name| format!("#define {name} {name}_in_bench\n")).collect();
+        // The libraries come before the new names, since they may use a kernel's name themselves.
+        let is_library = |line: &&str| line.starts_with("#include <") && !line.contains("ap_utils");
+        let libraries: String =
+            self.header.lines().filter(is_library).flat_map(|line| [line, "\n"]).collect();
         // This follows the port, so it must not use a name that the port might define as a macro.
         let entry = |name| {
             format!(
@@ -35,7 +39,7 @@ impl Package {
         };
         format!(
             "// Written by hlsport: runs {stem}.cpp on a case, and compares with the original's results.\n\
-             // Its one argument is the path of {stem}_tb.dat.\n{driver}\n\
+             // Its one argument is the path of {stem}_tb.dat.\n{driver}\n{libraries}\
              // Vitis links the design as well, so this copy of it needs other names.\n\
              #define port port_in_bench\n{renamed}#include \"{stem}.cpp\"\n\n\
              int main(int hlsport_count, char **hlsport_paths) {{\n    \
