@@ -1,9 +1,10 @@
 //! Runs the port, and tells its failures from the limits of the check.
 
+use super::expected::CONFIRMATIONS;
 use super::run::Run;
 use super::side::Side;
 use super::trial::Trial;
-use super::{Case, Reason};
+use super::{Case, Expected, Reason};
 use crate::interp::{Comparison, Fault, FaultKind};
 use crate::ir::Site;
 use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Space, StmtId, VarId};
@@ -28,7 +29,7 @@ const STILL_RUNNING: Limit = Limit::Unexplained("was still running long after th
 
 impl Trial<'_> {
     /// None if the run came up against a limit of the check.
-    pub fn run_port(&mut self, ported: &Case, original: &Run, lines: &[VarId]) -> Option<Run> {
+    pub fn run_port(&mut self, [case, ported]: [&Case; 2], original: &Run, lines: &[VarId]) -> Option<Run> {
         let (side, traits) = (self.pairing.port, &self.pairing.original.traits);
         let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
         let is_behind = |run: &Run| {
@@ -61,6 +62,10 @@ impl Trial<'_> {
         match limit {
             None => return Some(last),
             Some(Limit::Input) => {}
+            // An index or a bound that the original leaves unset can lead the port anywhere.
+            Some(Limit::Unexplained(_))
+                if self.doubts.is_empty()
+                    && !Expected::new(original).vary(self.pairing.original, case, &[], CONFIRMATIONS) => {}
             Some(Limit::Unexplained(what)) => self.doubt(
                 Reason::new(format!("on some inputs the port {what}"))
                     .at(side.place(fault.site))

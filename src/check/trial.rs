@@ -185,7 +185,7 @@ impl<'a> Trial<'a> {
     /// `original` is the original's run of `case`, without a fault. The port's run follows `lines`.
     pub fn compare(&mut self, case: &Case, original: &Run, lines: &[VarId]) -> Ruling {
         let Some(ported) = self.pairing.translate(case) else { return Ruling::Void };
-        let Some(port) = self.run_port(&ported, original, lines) else { return Ruling::Void };
+        let Some(port) = self.run_port([case, &ported], original, lines) else { return Ruling::Void };
         let ignores_length = !original.is_settled;
         // The lines of work-items are in no order, also where the port prints them all from one task.
         let ranges = |case: &Case| case.launches.iter().filter(|launch| launch.global != [1; 3]).count();
