@@ -130,11 +130,15 @@ impl HlsConfig {
         let text = String::from_utf8_lossy(&sources[file].bytes);
         let fault = |span, message: String| Diagnostic::error(message).at(sources.place(span));
         let (mut entries, mut start) = (Vec::new(), 0);
-        for (line, bytes) in text.split('\n').zip(sources[file].bytes.split(|&byte| byte == b'\n')) {
+        let lines = sources[file].bytes.split(|byte| matches!(byte, b'\r' | b'\n'));
+        for (line, bytes) in text.split(['\r', '\n']).zip(lines) {
             let span = Span::new(file, start, start + bytes.len());
             start += bytes.len() + 1;
             let line = line.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default().trim();
             match line.split_once('=') {
+                Some((key, _)) if key.contains(|letter: char| letter.is_ascii_uppercase()) => {
+                    return Err(fault(span, format!("`{}` has capitals, and no key does", key.trim())));
+                }
                 Some((key, value)) => {
                     let key = key.trim();
                     entries.push(Entry {
