@@ -176,11 +176,9 @@ impl Case {
         let mut file = LaunchFile { defines: design.flags.defines.clone(), ..LaunchFile::default() };
         let mut add = |name: &str, layout: &Layout, contents| {
             let name: String = name.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).collect();
-            let mut names =
-                std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-            let name =
-                names.find(|name| file.buffers.iter().all(|other| !other.name.eq_ignore_ascii_case(name)));
-            let name = name.expect("the numbers never end");
+            let name = crate::edit::first_free(&name, |name| {
+                file.buffers.iter().any(|it| it.name.eq_ignore_ascii_case(name))
+            });
             file.buffers.push(launch::Buffer { name, element: layout.element(), contents, place: None });
             file.buffers.len() - 1
         };

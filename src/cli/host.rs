@@ -79,7 +79,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     if cpp.is_none() {
         let ported =
             port::port_design(&design, &port::Options { check: None, ..port::Options::new(target) })?;
-        let read = ported.design().ok_or_else(|| {
+        let read = ported.read().map_err(|_| {
             Diagnostic::error("the port of these kernels cannot be read").help("port them first, to see why")
         })?;
         if target == Target::VitisCpp { cpp = Some(read) } else { design = read }

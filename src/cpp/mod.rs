@@ -100,7 +100,7 @@ fn guard_once(rw: &mut Rewriter, mut assumptions: Vec<(Span, Assumption)>) {
 
 fn translate(rw: &mut Rewriter) {
     let design = rw.design;
-    let Translation { mut editor, reports, link, signatures, unbraced, burst_ports, irregular, .. } =
+    let Translation { mut editor, reports, link, unbraced, burst_ports, irregular, .. } =
         Translation::with_notes(rw);
     for (kernel, _) in
         design.kernels().filter(|(_, it)| it.parameters.iter().any(|var| irregular.contains(var)))
@@ -127,7 +127,6 @@ fn translate(rw: &mut Rewriter) {
     }
     reports.into_iter().for_each(|(rule, report)| rw.report_as(rule, report));
     link.into_iter().for_each(|setting| rw.link_setting(setting));
-    signatures.into_iter().for_each(|(at, signature)| rw.record_signature(at, signature));
 }
 
 /// The directive of the inactive branch that this reading has switched on around `site`.

@@ -8,7 +8,6 @@ use bstr::ByteSlice;
 use super::header;
 use super::names::{Respelled, respell};
 use crate::dialect::link::Setting;
-use crate::dialect::signature::Signature;
 use crate::dialect::{Design, Input};
 use crate::finding::Finding;
 use crate::preprocess::includes::Search;
@@ -17,6 +16,7 @@ use crate::rules::Rewritten;
 use crate::rules::engine::Rewrites;
 use crate::sema::{Builtin, Scalar, Type};
 use crate::source::Diagnostic;
+use crate::source::own_header::{HEADER, NAMESPACE_COMMENT};
 use crate::source::text::words;
 
 /// A C++ port, not yet written anywhere.
@@ -29,8 +29,6 @@ pub struct Package {
     pub header: String,
     /// For the `[connectivity]` section of the linker's configuration.
     pub link: Vec<Setting>,
-    /// How the host calls each kernel that it starts.
-    pub signatures: Vec<Signature>,
     pub findings: Vec<Finding>,
     /// The rewrites for speed that it holds.
     pub rewrites: Rewrites,
@@ -38,7 +36,6 @@ pub struct Package {
 
 impl Package {
     pub(super) fn new(original: &Design, rewritten: Rewritten) -> Result<Package, Diagnostic> {
-        let signatures = rewritten.signatures();
         let Rewritten { input, findings, mut link, rewrites, .. } = rewritten;
         let stem = input
             .path()
@@ -85,7 +82,7 @@ impl Package {
         let name = input.path().file_name().unwrap_or_default().to_string_lossy();
         let opening = format!(
             "// Ported from {name} to Vitis HLS C++ by hlsport.\n{for_header}#include \"{stem}_opencl.h\"\n{undefine}\n\
-             // In here OpenCL's built-in functions, and the names below, hide those of the C library.\n\
+             {NAMESPACE_COMMENT}\n\
              namespace ocl {{ namespace port {{\n\n"
         );
         let closing =
@@ -99,15 +96,7 @@ impl Package {
             }
         }
         link.sort_by_key(|setting| !matches!(setting, Setting::Units { .. }));
-        Ok(Package {
-            stem,
-            source,
-            header: crate::source::own_header::HEADER.around(&header),
-            link,
-            signatures,
-            findings,
-            rewrites,
-        })
+        Ok(Package { stem, source, header: HEADER.around(&header), link, findings, rewrites })
     }
 
     pub fn header_name(&self) -> String {

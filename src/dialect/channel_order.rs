@@ -38,9 +38,8 @@ impl Design {
                     (it.tokens.first..self[jump].tokens.first).contains(&self[expr].tokens.first)
                 })
             };
-            let is_barrier = |expr| matches!(self.as_builtin(expr), Some((Builtin::Barrier, _)));
             transfers.iter().any(|&expr| is_repeated(expr))
-                && !self.exprs_in(body).any(|expr| is_barrier(expr) && is_repeated(expr))
+                && !self.exprs_in(body).any(|expr| self.is_barrier(expr) && is_repeated(expr))
         };
         let all = bodies.into_iter().flat_map(|body| self.stmts_in(body).map(move |stmt| (body, stmt)));
         all.filter(|&(body, stmt)| repeats_transfer(body, stmt)).map(|(_, jump)| jump).collect()

@@ -190,6 +190,11 @@ impl Design {
         self.hints(&self[stmt].annotations).find_map(unroll)
     }
 
+    /// Whether a hint allows its loop one iteration at a time.
+    pub fn is_serial_hint(&self, hint: AnnotationId) -> bool {
+        self[hint].name == "max_concurrency" && self.amount(hint, 0).is_some_and(|cap| cap.value == Some(1))
+    }
+
     /// The depth that a channel or pipe is declared with.
     pub fn declared_depth(&self, channel: VarId) -> Option<Amount> {
         let depth = |(_, hint)| if let Hint::Depth(depth) = hint { Some(depth) } else { None };

@@ -98,6 +98,13 @@ pub struct Dependence {
     pub distance: Option<Amount>,
 }
 
+impl Dependence {
+    /// Whether it rules out every dependence between iterations, for the variables that it covers.
+    pub fn denies_all(&self) -> bool {
+        !self.exists && !self.within_iteration && self.direction.is_none()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SplitKind {
     Complete,

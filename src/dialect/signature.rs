@@ -5,26 +5,13 @@ use std::sync::LazyLock;
 use super::Design;
 use crate::sema::{Builtin, FunctionId, WorkItemQuery};
 
-/// What a port has changed in the way that one kernel is called.
+/// What a kernel gains when its NDRange becomes loops. [`crate::port::Calls`] reads it back from a finished port.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Signature {
-    /// The kernel's name in the original.
-    pub original: String,
-    /// Its name in the port.
-    pub name: String,
     /// The `uint` arguments that follow its own, by name. A kernel that has any is started as one task.
     pub added: Vec<(String, WorkSize)>,
-    /// The pointers that follow those, each with the position of the argument whose buffer it takes too.
-    pub write_ports: Vec<(String, usize)>,
     /// The most work-items that a group may have, as C, if the host chooses the size and the port bounds it.
     pub group_limit: Option<String>,
-}
-
-impl Signature {
-    pub fn unchanged(name: &str) -> Signature {
-        Signature { original: name.into(), name: name.into(), ..Signature::default() }
-    }
 }
 
 /// The argument whose buffer an added pointer writes. In a port on disk, its name is the only record of that.

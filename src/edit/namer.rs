@@ -10,7 +10,8 @@ pub fn numbered(wanted: &str) -> impl Iterator<Item = String> + '_ {
     std::iter::once(wanted.into()).chain((2..).map(move |number| format!("{wanted}_{number}")))
 }
 
-fn first_free(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+/// The first of [`numbered`] that is not taken.
+pub fn first_free(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     numbered(wanted).find(|name| !is_taken(name)).expect("the numbers never end")
 }
 

@@ -100,12 +100,16 @@ impl Facts<'_> {
                 || self.answer(Question::CalledInPipeline(function), is_called_in_one))
     }
 
+    /// Whether it is a loop that stays a loop in hardware.
+    pub fn is_rolled(self, stmt: StmtId) -> bool {
+        self.design.as_loop(stmt).is_some() && !self.is_unrolled(stmt)
+    }
+
     /// Whether a loop that stays a loop runs inside `stmt`, in the functions that it calls too.
     pub fn holds_rolled_loop(self, stmt: StmtId) -> bool {
         let design = self.design;
         self.answer(Question::HoldsRolledLoop(stmt), || {
-            let is_rolled = |inner| design.as_loop(inner).is_some() && !self.is_unrolled(inner);
-            design.stmts_in(stmt).skip(1).any(is_rolled)
+            design.stmts_in(stmt).skip(1).any(|inner| self.is_rolled(inner))
                 || design.exprs_in(stmt).any(|expr| match design[expr].kind {
                     ExprKind::Call { function, .. } => {
                         design[function].body.is_some_and(|body| self.holds_rolled_loop(body))
@@ -121,10 +125,7 @@ impl Facts<'_> {
     pub fn is_pipelined(self, stmt: StmtId) -> bool {
         let design = self.design;
         let is_asked = self.has_hint(stmt, |hint| matches!(hint, Hint::Pipeline(_)));
-        let is_serial = design[stmt].annotations.iter().any(|&id| {
-            design[id].name == "max_concurrency"
-                && design.amount(id, 0).is_some_and(|cap| cap.value == Some(1))
-        });
+        let is_serial = design[stmt].annotations.iter().any(|&id| design.is_serial_hint(id));
         let is_default = || {
             design.dialect == Dialect::Intel
                 && !is_serial
@@ -259,11 +260,9 @@ impl Facts<'_> {
                 ExprKind::Index { index, .. } | ExprKind::Offset { index, .. } if self.is_fixed(index) => {}
                 ExprKind::Decay(_) | ExprKind::Deref(_) | ExprKind::Convert { is_cast: false, .. } => {}
                 ExprKind::Builtin { builtin: Builtin::Channel(_), .. } => return true,
-                ExprKind::Call { function, ref arguments } => {
-                    let mut pairs = arguments.iter().zip(&design[function].parameters);
-                    let parameter = pairs.find(|(argument, _)| **argument == place);
+                ExprKind::Call { function, .. } => {
                     return design[function].body.is_some()
-                        && parameter.is_some_and(|(_, &parameter)| self.has_fixed_indexes(parameter));
+                        && design.receiver(place).is_some_and(|parameter| self.has_fixed_indexes(parameter));
                 }
                 _ => return false,
             }

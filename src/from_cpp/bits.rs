@@ -86,7 +86,7 @@ impl Translator<'_> {
             && let ExprKind::Convert { operand, .. } = design[value].kind
             && design.types.is_integer(design[operand].ty)
             && !self.number_type(operand).is_wide()
-            && !self.is_used(id)
+            && !self.design.is_value_used(id)
         {
             let (whole, sign) = (self.number_type(base), signedness(self.number_type(operand)));
             let arguments = [base, high, low, operand].map(|part| self.expr(part));
@@ -108,7 +108,7 @@ impl Translator<'_> {
             _ => None,
         });
         let reads = facts.effects_among(indexes.chain([value]).flat_map(|it| design.subexprs(it))).reads;
-        (!self.is_used(id) && facts.effects_of(value).is_pure()).then_some(())?;
+        (!self.design.is_value_used(id) && facts.effects_of(value).is_pure()).then_some(())?;
         while let Some(part) = pending.pop() {
             if let Some((_, halves)) = design.as_builtin(part) {
                 pending.extend(halves);
@@ -137,7 +137,7 @@ impl Translator<'_> {
             _ if !self.can_repeat(target) => {
                 self.unported(id, "a change to an `ap_int` whose place has side effects")
             }
-            ExprKind::Bits { .. } if self.is_used(id) => {
+            ExprKind::Bits { .. } if self.design.is_value_used(id) => {
                 self.unported(id, "the value of an assignment to a range of bits")
             }
             ExprKind::Bits { base, high, low } => {

@@ -15,7 +15,7 @@ impl Translator<'_> {
         arguments: &[ExprId],
         position: Option<Position>,
     ) -> Defined {
-        let binding = |&argument: &ExprId| match self.is_stream(self.design[argument].ty) {
+        let binding = |&argument: &ExprId| match self.design.types.is_stream(self.design[argument].ty) {
             true => self
                 .stream(argument)
                 .map_or(Binding::Value, |it| Binding::Stream(it.channel, it.indexes.len())),
@@ -54,7 +54,7 @@ impl Translator<'_> {
         }
         let mut values = Vec::new();
         for &argument in arguments {
-            match self.is_stream(design[argument].ty) {
+            match self.design.types.is_stream(design[argument].ty) {
                 true => values.extend(self.stream(argument).into_iter().flat_map(|stream| stream.indexes)),
                 false => values.push(self.expr(argument)),
             }

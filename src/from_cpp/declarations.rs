@@ -29,11 +29,8 @@ impl Translator<'_> {
             }
         }
         let statements = design[function].body.into_iter().flat_map(|body| design.stmts_in(body));
-        let declared = statements.filter_map(|stmt| match design[stmt].kind {
-            crate::sema::StmtKind::Declaration(declaration) => Some(&design[declaration].vars),
-            _ => None,
-        });
-        for &var in design[function].parameters.iter().chain(declared.flatten()) {
+        let declared = statements.flat_map(|stmt| design.declared_by(stmt));
+        for var in design[function].parameters.iter().copied().chain(declared) {
             let name = &design[var].name;
             let is_hidden = design.cpp.hidden_vars.contains(&var) && name != "return_value";
             let wanted = match &name[..] {
@@ -66,16 +63,19 @@ impl Translator<'_> {
     /// Whether the port declares `var` where the user did.
     pub(super) fn stays_local(&self, var: VarId) -> bool {
         let var = &self.design[var];
-        !var.is_static && !self.is_stream(var.ty) && !var.init.is_some_and(|init| self.is_task(init))
+        !var.is_static
+            && !self.design.types.is_stream(var.ty)
+            && !var.init.is_some_and(|init| self.design.is_task(init))
     }
 
-    /// The declarations of the variables that stay local, each with its semicolon.
-    pub(super) fn declaration(&mut self, declaration: DeclarationId) -> String {
-        let (mut text, mut open) = (String::new(), None);
+    /// The statements that declare the variables that stay local, without their semicolons.
+    pub(super) fn declaration(&mut self, declaration: DeclarationId) -> Vec<String> {
+        let (mut statements, mut open) = (Vec::new(), None);
         for &var in &self.design[declaration].vars {
             if !self.stays_local(var) {
-                if let Some(init) = self.design[var].init.filter(|&init| self.is_task(init)) {
-                    text += &self.task(init);
+                if let Some(init) = self.design[var].init.filter(|&init| self.design.is_task(init)) {
+                    statements.extend(self.task(init));
+                    open = None;
                 }
                 continue;
             }
@@ -96,19 +96,19 @@ impl Translator<'_> {
             {
                 declarator += &format!(" = {}", self.zero(ty));
             }
-            match open.replace(specifiers.clone()) {
-                Some(same) if same == specifiers => text += &format!(", {declarator}"),
-                Some(_) => text += &format!("; {specifiers} {declarator}"),
-                None => text += &format!("{specifiers} {declarator}"),
+            let is_same_type = open.replace(specifiers.clone()).is_some_and(|it| it == specifiers);
+            match statements.last_mut().filter(|_| is_same_type) {
+                Some(last) => *last += &format!(", {declarator}"),
+                None => statements.push(format!("{specifiers} {declarator}")),
             }
             if let Some(call) = construction {
                 // The constructor of an array has its length built in.
                 self.hold(self.design[var].declarator);
-                text += &format!("; {}; ", self.expr(call));
+                statements.push(self.expr(call).to_string());
                 open = None;
             }
         }
-        format!("{}{}", text.trim_ascii_end(), if open.is_some() { ";" } else { "" })
+        statements
     }
 
     /// The call that makes `var` in place, if a constructor does.

@@ -4,7 +4,7 @@ use super::Translator;
 use super::types::{Written, holder};
 use crate::edit::Expr;
 use crate::preprocess::{TokenKind, Tokens};
-use crate::sema::{BinaryOp, Constant, ExprId, ExprKind, Scalar, Scope, Type, UnaryOp, VarId};
+use crate::sema::{BinaryOp, Constant, ExprId, ExprKind, Scalar, Type, UnaryOp, VarId};
 
 /// A literal with the value and, once promoted, the type of an integer.
 pub(super) fn integer_literal(value: i64, scalar: Scalar) -> Expr {
@@ -107,11 +107,7 @@ impl Translator<'_> {
             ExprKind::Distance(first, second) => self.expr(first) - self.expr(second),
             ExprKind::Assign { target, value } => self.assignment(target, value),
             ExprKind::Update { op, target, value, .. } => self.place(target).update(op, self.expr(value)),
-            ExprKind::Step { target, up, postfix } => match (self.place(target), postfix) {
-                (target, true) if up => target.increment(),
-                (target, true) => target.decrement(),
-                (target, false) => target.prefix(if up { "++" } else { "--" }),
-            },
+            ExprKind::Step { target, up, postfix } => self.place(target).step(up, postfix),
             ExprKind::Conditional { condition, then, otherwise } => {
                 let mut test = self.condition(condition);
                 if self.scalar_of(design.written_expr(condition)).is_some_and(Scalar::is_float) {
@@ -125,7 +121,9 @@ impl Translator<'_> {
                 Expr::choose(test, then, otherwise)
             }
             // The value of an assignment to a bit-field, which nobody wrote.
-            ExprKind::Comma(first, second) if design[second].tokens == expr.tokens && !self.is_used(id) => {
+            ExprKind::Comma(first, second)
+                if design[second].tokens == expr.tokens && !self.design.is_value_used(id) =>
+            {
                 self.expr(first)
             }
             ExprKind::Comma(first, second) => Expr::sequence([self.expr(first), self.expr(second)]),
@@ -280,9 +278,9 @@ impl Translator<'_> {
 
     fn variable(&mut self, id: VarId, at: Tokens) -> Expr {
         let var = &self.design[id];
-        let is_own = matches!(var.scope, Scope::Block(owner) | Scope::Parameter(owner) if Some(owner) == self.frame.function);
+        let is_own = var.scope.function().is_some_and(|owner| Some(owner) == self.frame.function);
         match var.constant {
-            _ if self.is_stream(var.ty) => {
+            _ if self.design.types.is_stream(var.ty) => {
                 self.refuse(at, "this use of a stream");
                 Expr::name(&var.name)
             }

@@ -11,16 +11,6 @@ const MOST_ROUNDED_BITS: u32 = 62;
 /// The widest that is made from a floating-point number, which brings two more bits to round by.
 const MOST_BITS_FROM_FLOAT: u32 = 57;
 
-/// The type that holds a number of this format plus or minus one.
-pub(super) fn room_for_step(format: FixedPoint) -> Scalar {
-    let integer_bits = format.integer_bits.max(1) + 2;
-    Scalar::Fixed(FixedPoint::plain(
-        (i32::from(integer_bits) + format.fraction_bits().max(0)) as u16,
-        integer_bits,
-        true,
-    ))
-}
-
 /// What is added to `x` before its lowest `count` bits go. `tie` is half of what they can hold.
 fn bias(mode: Quantization) -> &'static str {
     match mode {
@@ -69,10 +59,7 @@ impl Translator<'_> {
 
     /// A conversion from or to a fixed-point number, or from a floating-point number to an integer.
     pub(super) fn convert_fixed(&mut self, at: ExprId, value: Expr, from: Scalar, to: Scalar) -> Expr {
-        let mut format = FixedPoint::of(to);
-        if !to.is_fixed() {
-            format.quantization = Quantization::ToZero;
-        }
+        let format = FixedPoint::converting(from, to);
         let fraction = FixedPoint::of(from).fraction_bits();
         let converted = match to {
             _ if from.is_float()

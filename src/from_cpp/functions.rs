@@ -80,7 +80,7 @@ impl Translator<'_> {
         (self.frame.function, self.frame.position) = (Some(instance.function), instance.position.clone());
         let is_outer = |&var: &VarId| {
             let Var { is_static, ty, scope, .. } = design[var];
-            is_static || (self.is_stream(ty) && !matches!(scope, Scope::Parameter(_)))
+            is_static || (self.design.types.is_stream(ty) && !matches!(scope, Scope::Parameter(_)))
         };
         let named =
             design.reachable_exprs(instance.function).filter_map(|expr| design.as_var(expr)).filter(is_outer);
@@ -143,7 +143,7 @@ impl Translator<'_> {
         let written =
             Written { specifiers: Some(function.specifiers).filter(|_| has_type), ..Written::default() };
         let space = self.frame.result_space.unwrap_or_default();
-        if self.is_stream(function.returns) {
+        if self.design.types.is_stream(function.returns) {
             self.refuse(function.name_token, "a function that returns a stream");
         }
         let head = self.declare(function.returns, &format!("{name}{list}"), space, &written);

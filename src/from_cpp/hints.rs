@@ -178,7 +178,9 @@ impl Translator<'_> {
                 Pragma::BindStorage { .. } if matches!(stored, Some(Hint::Memory(_))) => {
                     (Approximate, "`memory` names the nearest kind of RAM")
                 }
-                Pragma::Stream { .. } if var.is_some_and(|var| self.is_stream(design[var].ty)) => {
+                Pragma::Stream { .. }
+                    if var.is_some_and(|var| self.design.types.is_stream(design[var].ty)) =>
+                {
                     (Exact, "the channel is at least as deep")
                 }
                 Pragma::Dataflow => {

@@ -43,7 +43,7 @@ impl Translator<'_> {
                 self.renamed.push((original.name.clone(), name.clone()));
             }
             if self.ports.replicated.contains(&original.name)
-                && original.parameters.iter().any(|&it| self.is_stream(design[it].ty))
+                && original.parameters.iter().any(|&it| self.design.types.is_stream(design[it].ty))
             {
                 self.refuse(original.name_token, "a kernel with streams and several compute units");
             }
@@ -85,7 +85,7 @@ impl Translator<'_> {
     }
 
     fn takes(&self, kernel: &Kernel, parameter: VarId) -> bool {
-        !self.is_stream(self.design[parameter].ty)
+        !self.design.types.is_stream(self.design[parameter].ty)
             && (kernel.is_main
                 || kernel.slice.is_some_and(|slice| self.slices[slice].names.contains(&parameter)))
     }
@@ -168,7 +168,9 @@ impl Translator<'_> {
     fn write_kernel(&mut self, kernel: &Kernel) -> String {
         let (design, function) = (self.design, &self.design[kernel.function]);
         let binding = |&var: &VarId| match design.types.pointee(design[var].ty) {
-            _ if self.is_stream(design[var].ty) => Binding::Stream(self.ports.channel_of(var), 0),
+            _ if self.design.types.is_stream(design[var].ty) => {
+                Binding::Stream(self.ports.channel_of(var), 0)
+            }
             Some(_) => Binding::Pointer(Space::Global),
             None => Binding::Value,
         };

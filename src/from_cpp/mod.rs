@@ -52,10 +52,6 @@ use crate::rules::engine::Rule;
 use crate::sema::{ExprId, FunctionId, RecordId, Scalar, Space, VarId};
 use crate::source::{Diagnostic, Level};
 
-/// What hlsport's own ports say above their namespace, which the way back removes.
-const NAMESPACE_COMMENT: &str =
-    "// In here OpenCL's built-in functions, and the names below, hide those of the C library.\n\n";
-
 /// A C or C++ program as Intel's OpenCL.
 pub struct Translation {
     pub text: Vec<u8>,
@@ -113,7 +109,7 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
     let enable = |name| format!("#pragma OPENCL EXTENSION {name} : enable");
     let prologue = extensions.into_iter().map(enable).collect::<Vec<_>>().join("\n");
     let mut port = Layout::new(unit, &copier, tree.root()).text(&definitions, &prologue);
-    port = port.replacen(NAMESPACE_COMMENT, "", 1);
+    port = port.replacen(&format!("{}\n\n", crate::source::own_header::NAMESPACE_COMMENT), "", 1);
     let end = crate::source::Span::new(unit.main, 0, 0);
     if let Some(guard) = Guard::new(design, &written, end, "this port", &assumptions) {
         port += &format!(

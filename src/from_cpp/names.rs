@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::edit::numbered;
 use crate::preprocess::Unit;
 use crate::sema::{Builtin, Type};
 use crate::source::text::words;
@@ -90,11 +89,10 @@ impl<'a> Names<'a> {
 
     /// The same for use inside one function, so that others may have it too.
     pub fn unused(&self, wanted: &str) -> String {
-        let is_free = |name: &String| {
-            !(is_reserved(name) || Builtin::named(name).is_some() || self.given.contains(name))
-                && self.unit.symbols.find(name).is_none()
-        };
-        numbered(wanted).find(is_free).expect("the numbers never end")
+        crate::edit::first_free(wanted, |name| {
+            let is_given = self.given.contains(name) || self.unit.symbols.find(name).is_some();
+            is_given || is_reserved(name) || Builtin::named(name).is_some()
+        })
     }
 
     /// The name of a member or a label, which hides nothing.

@@ -79,7 +79,8 @@ impl Translator<'_> {
                 && !own.is_fixed()
                 && self.scalar_of(outer).is_some_and(is_wider)
         });
-        (is_stored && self.is_operand(expr) && self.is_used(expr) && !is_converted).then_some(plain)
+        (is_stored && self.is_operand(expr) && self.design.is_value_used(expr) && !is_converted)
+            .then_some(plain)
     }
 
     /// The port defines the types itself, since the header would also take `uint8_t` and its kin.

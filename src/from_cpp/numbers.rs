@@ -7,9 +7,7 @@ use super::Translator;
 use super::expressions::{integer_literal, unary};
 use super::types::holder;
 use crate::edit::Expr;
-use crate::sema::{
-    BinaryOp, ExprId, ExprKind, Parent, Scalar, Scope, StmtKind, Type, TypeId, Types, UnaryOp,
-};
+use crate::sema::{BinaryOp, ExprId, ExprKind, Scalar, Scope, Type, TypeId, Types, UnaryOp};
 
 pub(super) fn is_arbitrary(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::Exact { .. } | Scalar::Fixed(_))
@@ -108,7 +106,7 @@ impl Translator<'_> {
             {
                 let new = self.stepped(id, target, up);
                 let store = self.store(id, target, new);
-                match postfix && self.is_used(id) {
+                match postfix && self.design.is_value_used(id) {
                     true if own.is_fixed() => self.unported(id, "the old value of an `ap_fixed` that steps"),
                     true => Expr::sequence([store, self.stepped(id, target, !up)]),
                     false => store,
@@ -136,30 +134,13 @@ impl Translator<'_> {
         is_stored && parameters.any(|&var| contains(&design.types, design[var].ty, scalar, 0))
     }
 
-    pub(super) fn is_used(&self, expr: ExprId) -> bool {
-        let design = self.design;
-        match design[expr].parent {
-            Parent::Stmt(stmt) => match design[stmt].kind {
-                StmtKind::Loop(parts) => parts.step != Some(expr),
-                ref other => !matches!(other, StmtKind::Expr(_)),
-            },
-            Parent::Expr(outer) => match design[outer].kind {
-                ExprKind::Comma(first, _) => first != expr && self.is_used(outer),
-                _ => {
-                    design[outer].ty != Types::VOID || !matches!(design[outer].kind, ExprKind::Convert { .. })
-                }
-            },
-            Parent::None => true,
-        }
-    }
-
     fn stepped(&mut self, id: ExprId, target: ExprId, up: bool) -> Expr {
         let (own, op) = (
             self.scalar_of(target).unwrap_or(Scalar::Int),
             if up { BinaryOp::Add } else { BinaryOp::Subtract },
         );
         let through = match own {
-            Scalar::Fixed(format) => super::fixed::room_for_step(format),
+            Scalar::Fixed(format) => format.room_for_step(),
             _ => exact(own.bits().max(2) + 2, true),
         };
         let old = self.expr(target);

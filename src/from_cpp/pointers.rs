@@ -4,7 +4,7 @@ use super::text::of_code;
 use super::types::Written;
 use super::{Subject, Translator, names};
 use crate::edit::{Code, Declaration, Expr, Function};
-use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Space, Type, TypeId, VarId};
+use crate::sema::{BinaryOp, ExprId, ExprKind, Intrinsic, Space, Type, TypeId, VarId};
 
 impl Translator<'_> {
     fn holds_pointers(&self, ty: TypeId) -> bool {
@@ -20,13 +20,9 @@ impl Translator<'_> {
             return known;
         }
         self.frame.spaces.insert(var, None);
-        let assigned = design.facts().uses(var).iter().filter_map(|&name| {
-            std::iter::successors(Some(name), |&inner| design.parent_expr(inner)).find_map(|outer| {
-                match design[outer].kind {
-                    ExprKind::Assign { target, value } if design.root_var(target) == Some(var) => Some(value),
-                    _ => None,
-                }
-            })
+        let assigned = design.facts().assignments(var).iter().filter_map(|&by| match design[by].kind {
+            ExprKind::Assign { value, .. } => Some(value),
+            _ => None,
         });
         let space =
             design[var].init.into_iter().chain(assigned).find_map(|value| self.space_of_pointer(value));
@@ -40,7 +36,8 @@ impl Translator<'_> {
     /// None for a null pointer, and for what is no pointer.
     pub(super) fn space_of_pointer(&mut self, pointer: ExprId) -> Option<Space> {
         let design = self.design;
-        (self.holds_pointers(design[pointer].ty) && !self.is_stream(design[pointer].ty)).then_some(())?;
+        (self.holds_pointers(design[pointer].ty) && !self.design.types.is_stream(design[pointer].ty))
+            .then_some(())?;
         crate::limits::deep(|| match design[pointer].kind {
             ExprKind::Var(var) => self.space_of_var(var),
             ExprKind::AddressOf(place) | ExprKind::Decay(place) => Some(self.space_of_place(place)),
@@ -246,9 +243,5 @@ impl Translator<'_> {
         let [to, from] =
             [self.expr(target), from].map(|array| extents[1..].iter().fold(array, |rows, _| rows.index(0)));
         Expr::call(name, [to, from, (types.size(ty) as i64).into()])
-    }
-
-    pub(super) fn is_task(&self, expr: ExprId) -> bool {
-        matches!(self.design.as_builtin(expr), Some((Builtin::Intrinsic(Intrinsic::Task), _)))
     }
 }

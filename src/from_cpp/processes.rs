@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::Written;
 use super::{Translator, text};
-use crate::dialect::hls::regions::{Regions, jumps_out};
+use crate::dialect::hls::regions::Regions;
 use crate::dialect::{Design, Unroll};
 use crate::edit::Expr;
 use crate::facts::Effects;
@@ -86,8 +86,7 @@ type Obstacle = (StmtId, &'static str);
 impl Division<'_> {
     fn holds_region(&self, root: StmtId) -> bool {
         let design = self.design;
-        let bodies = design.callees(root).into_iter().filter_map(|callee| design[callee].body);
-        let mut stmts = [root].into_iter().chain(bodies).flat_map(|body| design.stmts_in(body));
+        let mut stmts = design.code_from(root).flat_map(|body| design.stmts_in(body));
         stmts.any(|stmt| self.regions.blocks.contains(&stmt) && design.facts().effects(stmt).channel)
     }
 
@@ -147,14 +146,10 @@ impl Division<'_> {
             }
             kind => !design[var].is_static && matches!(kind, Type::Scalar(_)),
         };
-        let extents = design.stmts_in(stmt).filter(|_| role == Role::Whole).flat_map(|inner| {
-            match design[inner].kind {
-                StmtKind::Declaration(declaration) => &design[declaration].vars[..],
-                _ => &[],
-            }
-        });
         let extents =
-            extents.flat_map(|&var| design[var].extents.iter().flatten()).flat_map(|&it| design.subexprs(it));
+            design.stmts_in(stmt).filter(|_| role == Role::Whole).flat_map(|inner| design.declared_by(inner));
+        let extents =
+            extents.flat_map(|var| design[var].extents.iter().flatten()).flat_map(|&it| design.subexprs(it));
         let outer = parent.map(|at| &self.parts[at]);
         let part = Part {
             path: path.clone(),
@@ -169,7 +164,7 @@ impl Division<'_> {
             is_repeated: outer.is_some_and(|it| it.is_repeated)
                 || (role == Role::Open && design.as_loop(stmt).is_some()),
             is_process: effects.is_ordered() || !effects.writes.iter().all(is_scalar),
-            is_task: exprs.iter().any(|&expr| crate::dialect::hls::regions::is_task(design, expr)),
+            is_task: exprs.iter().any(|&expr| design.is_task(expr)),
             names: exprs.into_iter().chain(extents).filter_map(|expr| design.as_var(expr)).collect(),
             effects,
         };
@@ -238,7 +233,7 @@ impl Division<'_> {
             if part.effects.is_opaque {
                 return Err((part.stmt, "a dataflow process whose pointers cannot be followed"));
             }
-            if part.role != Role::Whole || (jumps_out(self.design, part.stmt) && !is_result) {
+            if part.role != Role::Whole || (self.design.jumps_out(part.stmt) && !is_result) {
                 return Err((
                     part.stmt,
                     "a statement that decides which dataflow processes run, from what one of them does,",
@@ -292,18 +287,14 @@ impl Division<'_> {
                 }
             }
             let is_needed = |part: &Part| {
-                let declared = if let StmtKind::Declaration(it) = design[part.stmt].kind {
-                    &design[it].vars[..]
-                } else {
-                    &[]
-                };
-                let mut changed = part.effects.assigns.iter().chain(&part.effects.writes).chain(declared);
+                let declared = Vec::from_iter(design.declared_by(part.stmt));
+                let mut changed = part.effects.assigns.iter().chain(&part.effects.writes).chain(&declared);
                 // A statement in one copy of an unrolled loop sets nothing for the others.
                 let is_reached = part.path.is_empty()
                     || kept.iter().any(|&other: &usize| self.parts[other].path.starts_with(&part.path));
                 is_reached
                     && (changed.any(|var| slice.names.contains(var))
-                        || (jumps_out(design, part.stmt) && !slice.is_task))
+                        || (design.jumps_out(part.stmt) && !slice.is_task))
             };
             let is_setup = |at: &usize| {
                 !self.parts[*at].is_process && self.parts[*at].role == Role::Whole && !kept.contains(at)
@@ -325,9 +316,10 @@ impl Translator<'_> {
             objects: FxHashMap::default(),
         };
         let is_inner = |expr| {
-            self.is_task(expr)
+            self.design.is_task(expr)
                 || design.as_var(expr).is_some_and(|var| {
-                    self.is_stream(design[var].ty) && !matches!(design[var].scope, Scope::Parameter(_))
+                    self.design.types.is_stream(design[var].ty)
+                        && !matches!(design[var].scope, Scope::Parameter(_))
                 })
         };
         let Some(body) = design[kernel]
@@ -414,8 +406,7 @@ impl Translator<'_> {
     }
 
     /// The statement for a task, whose kernel starts again each time it ends.
-    pub(super) fn task(&mut self, task: ExprId) -> String {
-        let call = self.design[task].kind.operands().next();
-        call.map(|call| format!("{}; ", self.expr(call))).unwrap_or_default()
+    pub(super) fn task(&mut self, task: ExprId) -> Option<String> {
+        Some(self.expr(self.design[task].kind.operands().next()?).to_string())
     }
 }

@@ -73,7 +73,9 @@ impl<'a> Translator<'a> {
         for (index, member) in record.members.iter().enumerate() {
             let is_empty_base =
                 matches!(types[member.ty], Type::Record(base) if types.records[base].members.is_empty());
-            if self.is_stream(member.ty) || (member.offset < end && !record.is_union && !is_empty_base) {
+            if self.design.types.is_stream(member.ty)
+                || (member.offset < end && !record.is_union && !is_empty_base)
+            {
                 let at = design.cpp.classes.get(&id).map_or(crate::preprocess::TokenId(0), |it| it.first);
                 self.refuse(at, "a class that refers to a stream, or whose members overlap,");
             }

@@ -82,9 +82,9 @@ impl Translator<'_> {
     pub(super) fn state_declaration(&mut self, state: State) -> String {
         let name = self.state_name(state);
         let State::Static(var) = state else { return format!("{} {name} = {{0}};", self.state_type(state)) };
-        let text = self.outside(|this| this.static_declaration(var, &name, Space::Private));
+        let hints = self.variable_hints(var);
         self.hold(self.design[var].tokens);
-        text.replacen(" = ", &format!("{} = ", self.variable_hints(var)), 1)
+        self.outside(|this| this.static_declaration(var, &name, Space::Private, &hints))
     }
 
     /// The statements that take it out of its channel, and those that put it back.

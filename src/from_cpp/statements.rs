@@ -190,23 +190,29 @@ impl Translator<'_> {
         None
     }
 
+    /// What an expression statement or a declaration becomes, without the semicolons.
+    fn clauses(&mut self, id: StmtId) -> Vec<String> {
+        let design = self.design;
+        // What moves out of the function has a definition of its own.
+        let is_kept = match design[id].kind {
+            StmtKind::Expr(expr) => !self.is_idle(expr),
+            _ => design.declared_by(id).any(|var| self.stays_local(var)),
+        };
+        if !is_kept {
+            self.excuse(design[id].tokens);
+        }
+        match design[id].kind {
+            StmtKind::Expr(expr) if is_kept => vec![self.effect(expr).to_string()],
+            StmtKind::Declaration(declaration) => self.declaration(declaration),
+            _ => Vec::new(),
+        }
+    }
+
     /// A statement with no other inside it. The text is empty if the port has no use for it.
     fn simple_statement(&mut self, id: StmtId) -> String {
         let (design, stmt) = (self.design, &self.design[id]);
         match stmt.kind {
-            StmtKind::Expr(expr) if self.is_idle(expr) => {
-                self.excuse(stmt.tokens);
-                String::new()
-            }
-            StmtKind::Expr(expr) => format!("{};", self.effect(expr)),
-            StmtKind::Declaration(declaration) => {
-                let vars = &design[declaration].vars;
-                // What moves out of the function has a definition of its own.
-                if !vars.iter().any(|&var| self.stays_local(var)) {
-                    self.excuse(stmt.tokens);
-                }
-                self.declaration(declaration)
-            }
+            StmtKind::Expr(_) | StmtKind::Declaration(_) => text::terminated(&self.clauses(id)),
             StmtKind::Break => "break;".into(),
             StmtKind::Continue => "continue;".into(),
             StmtKind::Goto(ref label) => format!("goto {};", self.names.inner(label)),
@@ -298,19 +304,19 @@ impl Translator<'_> {
             }
             StmtKind::Loop(parts) => {
                 let pragmas = self.loop_hints(id, indentation);
-                let init = parts.init.map(|init| self.simple_statement(init)).unwrap_or_default();
+                let init = parts.init.map(|init| self.clauses(init)).unwrap_or_default();
                 let (condition, step) = (optional(self, parts.condition), optional(self, parts.step));
                 let body = body(self, parts.body);
                 match parts.form {
                     LoopForm::Do => format!("{pragmas}do {body} while ({condition});"),
                     LoopForm::While => format!("{pragmas}while ({condition}) {body}"),
                     // The head of a `for` declares variables of only one type.
-                    LoopForm::For if init.matches(';').count() > 1 => text::block(
-                        [init, format!("{pragmas}for (; {condition}; {step}) {body}")],
+                    LoopForm::For if init.len() > 1 => text::block(
+                        [text::terminated(&init), format!("{pragmas}for (; {condition}; {step}) {body}")],
                         indentation,
                     ),
                     LoopForm::For => {
-                        format!("{pragmas}for ({}; {condition}; {step}) {body}", init.trim_end_matches(';'))
+                        format!("{pragmas}for ({}; {condition}; {step}) {body}", init.concat())
                     }
                 }
             }

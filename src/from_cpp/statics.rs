@@ -19,7 +19,7 @@ impl Translator<'_> {
     }
 
     /// The declaration of a static variable with its first value.
-    pub(super) fn static_declaration(&mut self, id: VarId, name: &str, space: Space) -> String {
+    pub(super) fn static_declaration(&mut self, id: VarId, name: &str, space: Space, hints: &str) -> String {
         let (var, written) = (&self.design[id], self.written(id));
         if self.design.types.pointee(self.design.types.dimensions(var.ty).0).is_some() {
             self.refuse(var.name_token, "a static pointer or reference");
@@ -27,7 +27,7 @@ impl Translator<'_> {
         let written = Written { is_const: false, ..written };
         let value =
             var.init.map_or(self.zero(var.ty).into(), |init| self.initializer(init, var.ty).to_string());
-        format!("{} = {value};", self.declare(var.ty, name, space, &written))
+        format!("{}{hints} = {value};", self.declare(var.ty, name, space, &written))
     }
 
     /// Its name. A constant is defined now if it was not yet.
@@ -45,7 +45,7 @@ impl Translator<'_> {
             } else {
                 String::new()
             };
-            comment + &this.static_declaration(id, name, Space::Constant)
+            comment + &this.static_declaration(id, name, Space::Constant, "")
         };
         let source = if is_alone { declaration.tokens } else { var.tokens };
         self.define(Subject::Variable(id), Some(source), |this| this.names.keep(&var.name), write).name

@@ -9,7 +9,7 @@ use crate::dialect::link::{self, Port, Setting};
 use crate::dialect::{Amount, Design, Dialect, Hint};
 use crate::edit::Expr;
 use crate::finding::Fidelity;
-use crate::sema::{ChannelOp, ExprId, ExprKind, Scope, Space, Type, TypeId, VarId};
+use crate::sema::{ChannelOp, ExprId, ExprKind, Scope, Space, Type, VarId};
 use crate::source::Diagnostic;
 
 /// What Vitis gives a stream that asks for no depth.
@@ -62,12 +62,6 @@ impl Ports {
 }
 
 impl Translator<'_> {
-    /// Whether `ty` is a stream, an array of them, or a pointer to either.
-    pub(super) fn is_stream(&self, ty: TypeId) -> bool {
-        let types = &self.design.types;
-        types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
-    }
-
     /// Whether it is an array that is written with one element. That becomes a plain channel.
     fn is_lone(&self, channel: VarId) -> bool {
         let design = self.design;
@@ -112,9 +106,9 @@ impl Translator<'_> {
             // A reference is another name for what it was bound to, as long as its subscripts cannot change.
             ExprKind::Var(var) if design[var].init.is_some() => {
                 let is_fixed = |part| {
-                    design
-                        .as_var(part)
-                        .is_none_or(|it| self.is_stream(design[it].ty) || design[it].constant.is_some())
+                    design.as_var(part).is_none_or(|it| {
+                        self.design.types.is_stream(design[it].ty) || design[it].constant.is_some()
+                    })
                 };
                 let init = design[var].init.filter(|&init| {
                     design.subexprs(init).all(is_fixed) && !design.facts().is_assigned(var)
@@ -156,7 +150,7 @@ impl Translator<'_> {
             let mut hints = vec![Hint::Depth(this.depth(id))];
             let is_open = is_port && !this.ports.joined.contains_key(&id);
             let runs_freely = matches!(var.scope, Scope::Parameter(kernel)
-                if design.kernel_shape(kernel).is_autorun || design.reachable_exprs(kernel).any(|it| this.is_task(it)));
+                if design.kernel_shape(kernel).is_autorun || design.reachable_exprs(kernel).any(|it| this.design.is_task(it)));
             // Intel allows no I/O channel in an autorun kernel.
             if is_open && runs_freely {
                 let message = format!(
@@ -223,7 +217,7 @@ impl Translator<'_> {
             let is_given = |&parameter: &VarId| {
                 matches!(design[parameter].scope, Scope::Parameter(_))
                     && parameter != var
-                    && self.is_stream(design[parameter].ty)
+                    && self.design.types.is_stream(design[parameter].ty)
                     && design
                         .facts()
                         .arguments(parameter)

@@ -107,6 +107,11 @@ pub(super) fn block(lines: impl IntoIterator<Item = String>, indentation: &str) 
     format!("{{\n{inside}{indentation}}}")
 }
 
+/// The `statements` on one line, each with its semicolon.
+pub(super) fn terminated(statements: &[String]) -> String {
+    Vec::from_iter(statements.iter().map(|statement| format!("{statement};"))).join(" ")
+}
+
 /// Closes the holes that removed items leave in a list, except where that would join a comment with code.
 pub(super) fn close_up(list: &str) -> String {
     let mut closed = String::new();

@@ -85,7 +85,7 @@ impl Call {
             ordered_pairs(original, kernel).into_iter().flat_map(<[usize; 2]>::from).collect();
         let effects = original[kernel].body.map(|body| original.facts().effects(body));
         let passed = |position: usize, var: VarId| match original.types[original[var].ty] {
-            _ if is_task && is_channel(original, var) => Passed::Stream,
+            _ if is_task && original.types.is_stream(original[var].ty) => Passed::Stream,
             Type::Pointer { space: Space::Local, .. } if is_task => {
                 Passed::LocalBytes { position, limit: local_limit(original, var, &port.unit) }
             }
@@ -100,7 +100,8 @@ impl Call {
         let mut arguments: Vec<(String, Passed)> = Vec::new();
         for (position, &var) in original[kernel].parameters.iter().enumerate() {
             // A pipe that joins two kernels is no argument any more.
-            let name = names.next_if(|name| !is_channel(original, var) || **name == original[var].name);
+            let name = names
+                .next_if(|name| !original.types.is_stream(original[var].ty) || **name == original[var].name);
             arguments.extend(name.map(|name| (name.clone(), passed(position, var))));
         }
         for name in names {
@@ -125,11 +126,6 @@ impl Call {
             arguments,
         }
     }
-}
-
-fn is_channel(design: &Design, var: VarId) -> bool {
-    let (types, ty) = (&design.types, design[var].ty);
-    types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
 }
 
 fn local_limit(original: &Design, var: VarId, port: &Unit) -> Option<u64> {

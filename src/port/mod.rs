@@ -347,6 +347,18 @@ impl Port {
         Ok(())
     }
 
+    /// The port as its compiler sees it, in either language.
+    pub(crate) fn read(&self) -> Result<Design, Diagnostic> {
+        if let Some((input, dialect)) = &self.program {
+            return input.read(*dialect);
+        }
+        let main = &self.files[0];
+        let mut input = Input::from_text(&main.path, &main.text[..], self.original.0.flags.clone());
+        let others = self.files[1..].iter().cloned().chain(self.link_file());
+        others.for_each(|file| _ = input.sources.add(&file.path, file.text));
+        input.read(Dialect::Xilinx)
+    }
+
     pub fn status(&self) -> Status {
         if self.is_refused
             || self.verdict.as_ref().is_some_and(|verdict| verdict.outcome == Outcome::Different)

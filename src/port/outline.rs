@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Calls, Port};
 use crate::dialect::graph::{ChannelGraph, Instance};
-use crate::dialect::{Design, Dialect, Input};
-use crate::preprocess::Flags;
+use crate::dialect::{Design, Dialect};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -53,7 +52,7 @@ pub struct Outlines {
 
 impl Outlines {
     pub fn of(port: &Port) -> Option<Self> {
-        let (original, ported) = (port.original.0.read(port.original.1).ok()?, port.design());
+        let (original, ported) = (port.original.0.read(port.original.1).ok()?, port.read().ok());
         let for_xilinx = ported.as_ref().filter(|it| it.dialect == Dialect::Xilinx);
         Some(Self {
             original: Outline::of(&original),
@@ -61,22 +60,6 @@ impl Outlines {
             calls: for_xilinx.map(|it| Calls::of(&original, it)),
             defines: original.flags.defines.clone(),
         })
-    }
-}
-
-impl Port {
-    /// The port read afresh from its text, in either language.
-    pub(crate) fn design(&self) -> Option<Design> {
-        if let Some((input, dialect)) = &self.program {
-            return input.read(*dialect).ok();
-        }
-        let (main, others) = self.files.split_first()?;
-        let mut input = Input::from_text(&main.path, &main.text[..], Flags::default());
-        others
-            .iter()
-            .chain(&self.link_file())
-            .for_each(|file| _ = input.sources.add(&file.path, &file.text[..]));
-        input.read(Dialect::Xilinx).ok()
     }
 }
 

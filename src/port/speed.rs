@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::{Options, Port, Status};
 use crate::analyze::{Cost, Workload};
-use crate::dialect::{Design, Dialect, Input, Target, link};
+use crate::dialect::{Design, Target, link};
 use crate::estimate::{Basis, Estimate, Settings, Sizes};
 use crate::finding::Finding;
 use crate::rules::loops::partial_sums;
-use crate::source::{Diagnostic, Level, Place};
+use crate::source::{Level, Place};
 
 const RULE: &str = "estimate";
 /// A port that needs more than this many times the original's cycles gets a warning.
@@ -44,18 +44,6 @@ impl std::fmt::Display for Estimates {
 }
 
 impl Port {
-    /// The port as its compiler sees it, in either language.
-    pub(crate) fn read(&self, original: &Design) -> Result<Design, Diagnostic> {
-        if let Some((input, dialect)) = &self.program {
-            return input.read(*dialect);
-        }
-        let mut input =
-            Input::from_text(&self.files[0].path, &self.files[0].text[..], original.flags.clone());
-        self.files[1..].iter().for_each(|file| _ = input.sources.add(&file.path, &file.text[..]));
-        input.sources.add(self.files[0].path.with_extension("cfg"), self.link.join("\n"));
-        input.read(Dialect::Xilinx)
-    }
-
     /// The estimate of the port, which was read as `design`, with its link settings. See [`Sizes::for_port`].
     pub(crate) fn estimate_on(&self, design: &Design, workload: &Workload, sizes: Sizes) -> Estimate {
         let linked = link::read(&self.link.join("\n")).unwrap_or_default();
@@ -71,7 +59,7 @@ impl Port {
         }
         let uses_channels = original.channels().next().is_some();
         self.tools = Some(tools(options.rules.target, uses_channels));
-        let (Ok(original), Ok(port)) = (original.runnable(), self.read(original)) else { return };
+        let (Ok(original), Ok(port)) = (original.runnable(), self.read()) else { return };
         if !original.errors.is_empty() || !port.errors.is_empty() || original.kernels().next().is_none() {
             return;
         }

@@ -61,6 +61,22 @@ impl Overflow {
 }
 
 impl FixedPoint {
+    /// The format that a conversion rounds to.
+    pub fn converting(from: Scalar, to: Scalar) -> FixedPoint {
+        // A negative number with no integer bits becomes -1 in AMD's class, and not 0.
+        match !to.is_fixed() && FixedPoint::of(from).integer_bits > 0 {
+            true => FixedPoint { quantization: Quantization::ToZero, ..FixedPoint::of(to) },
+            false => FixedPoint::of(to),
+        }
+    }
+
+    /// The type that holds a number of this format plus or minus one.
+    pub fn room_for_step(self) -> Scalar {
+        let integer_bits = self.integer_bits.max(1) + 2;
+        let bits = i32::from(integer_bits) + self.fraction_bits().max(0);
+        Scalar::Fixed(FixedPoint::plain(bits as u16, integer_bits, true))
+    }
+
     /// With the default modes, which drop bits at both ends.
     pub fn plain(bits: u16, integer_bits: i16, signed: bool) -> Self {
         Self {

@@ -136,6 +136,12 @@ pub enum Scope {
     Block(FunctionId),
 }
 
+impl Scope {
+    pub fn function(self) -> Option<FunctionId> {
+        if let Scope::Parameter(function) | Scope::Block(function) = self { Some(function) } else { None }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Var {
     /// Empty for a parameter without a name.

@@ -348,6 +348,11 @@ impl Types {
         if let Type::Channel(element) = self[self.dimensions(ty).0] { Some(element) } else { None }
     }
 
+    /// Whether `ty` is a channel, an array of them, or a pointer to either.
+    pub fn is_stream(&self, ty: TypeId) -> bool {
+        self.channel_element(self.pointee(ty).unwrap_or(ty)).is_some()
+    }
+
     /// In bytes. A vector of three takes the room of four.
     pub fn size(&self, mut ty: TypeId) -> u64 {
         let mut count = 1u64;

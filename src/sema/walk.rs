@@ -1,7 +1,7 @@
 //! Ways to walk and query a program. None recurses, since trees get very deep.
 
 use super::*;
-use crate::preprocess::{TokenKind, literal};
+use crate::preprocess::{TokenKind, Tokens, literal};
 
 /// Visits a tree in preorder.
 fn preorder<T: Copy>(
@@ -64,6 +64,44 @@ impl Program {
             StmtKind::Switch { .. } => is_break,
             ref other => matches!(other, StmtKind::Loop(_)),
         })
+    }
+
+    /// Whether `stmt` is a jump that can go to a place outside `tokens`.
+    pub fn leaves(&self, stmt: StmtId, tokens: Tokens) -> bool {
+        match self[stmt].kind {
+            StmtKind::Break | StmtKind::Continue => {
+                !self.jump_target(stmt).is_some_and(|target| tokens.contains(self[target].tokens))
+            }
+            ref kind => matches!(kind, StmtKind::Return(_) | StmtKind::Goto(_)),
+        }
+    }
+
+    /// Whether control can leave `root` other than at its end.
+    pub fn jumps_out(&self, root: StmtId) -> bool {
+        self.stmts_in(root).any(|stmt| self.leaves(stmt, self[root].tokens))
+    }
+
+    /// Whether `stmt` is a jump that can end the loop `looped` before its condition does.
+    pub fn ends_loop(&self, stmt: StmtId, looped: StmtId) -> bool {
+        match self[stmt].kind {
+            StmtKind::Break => self.jump_target(stmt) == Some(looped),
+            ref kind => matches!(kind, StmtKind::Return(_) | StmtKind::Goto(_)),
+        }
+    }
+
+    /// The `for` loop whose first clause is `stmt`.
+    pub fn loop_started_by(&self, stmt: StmtId) -> Option<StmtId> {
+        self[stmt].parent.filter(|&outer| self.as_loop(outer).is_some_and(|parts| parts.init == Some(stmt)))
+    }
+
+    /// The statements of a body or a branch, with or without braces.
+    pub fn statements_of(&self, body: StmtId) -> Vec<StmtId> {
+        if let StmtKind::Block(all) = &self[body].kind { all.clone() } else { vec![body] }
+    }
+
+    pub fn declared_by(&self, stmt: StmtId) -> impl Iterator<Item = VarId> + '_ {
+        let vars = if let StmtKind::Declaration(id) = self[stmt].kind { &self[id].vars[..] } else { &[] };
+        vars.iter().copied()
     }
 
     /// `root` and every statement inside it, in source order.
@@ -151,6 +189,41 @@ impl Program {
         if let Parent::Stmt(stmt) = self[root].parent { Some(stmt) } else { None }
     }
 
+    /// The statement that consists of `expr` alone.
+    pub fn as_statement(&self, expr: ExprId) -> Option<StmtId> {
+        let Parent::Stmt(stmt) = self[expr].parent else { return None };
+        matches!(self[stmt].kind, StmtKind::Expr(_)).then_some(stmt)
+    }
+
+    /// False for a statement, a loop's step, the left of a comma, and what is cast to `void`.
+    pub fn is_value_used(&self, mut expr: ExprId) -> bool {
+        while let Some(outer) = self.parent_expr(expr) {
+            match self[outer].kind {
+                ExprKind::Comma(first, _) if first == expr => return false,
+                ExprKind::Comma(..) => expr = outer,
+                ExprKind::Conditional { condition, .. } if condition == expr => return true,
+                ExprKind::Convert { .. } | ExprKind::Conditional { .. } => {
+                    return self[outer].ty != Types::VOID;
+                }
+                _ => return true,
+            }
+        }
+        let is_step = |stmt| self.as_loop(stmt).is_some_and(|parts| parts.step == Some(expr));
+        self.as_statement(expr).is_none() && !self.stmt_of(expr).is_some_and(is_step)
+    }
+
+    /// The parameter that gets `value` as its argument, or the variable that gets it as its first value.
+    pub fn receiver(&self, value: ExprId) -> Option<VarId> {
+        match self[value].parent {
+            Parent::Expr(call) => {
+                let ExprKind::Call { function, ref arguments } = self[call].kind else { return None };
+                self[function].parameters.get(arguments.iter().position(|&it| it == value)?).copied()
+            }
+            Parent::Stmt(stmt) => self.declared_by(stmt).find(|&var| self[var].init == Some(value)),
+            Parent::None => None,
+        }
+    }
+
     /// Whether a `?:`, `&&` or `||` around it may leave it unevaluated.
     pub fn may_be_skipped(&self, expr: ExprId) -> bool {
         std::iter::successors(Some(expr), |&inner| self.parent_expr(inner)).any(|inner| {
@@ -179,6 +252,11 @@ impl Program {
         found
     }
 
+    /// The bodies of the functions that `root` calls, and then `root` itself.
+    pub fn code_from(&self, root: StmtId) -> impl Iterator<Item = StmtId> + '_ {
+        self.callees(root).into_iter().filter_map(|function| self[function].body).chain([root])
+    }
+
     /// Every expression that running `function` can reach, those of its callees included.
     pub fn reachable_exprs(&self, function: FunctionId) -> impl Iterator<Item = ExprId> + '_ {
         let callees = self[function].body.map(|body| self.callees(body)).unwrap_or_default();
@@ -204,6 +282,15 @@ impl Program {
         } else {
             None
         }
+    }
+
+    pub fn is_barrier(&self, expr: ExprId) -> bool {
+        matches!(self.as_builtin(expr), Some((Builtin::Barrier, _)))
+    }
+
+    /// Whether it starts an `hls::task`.
+    pub fn is_task(&self, expr: ExprId) -> bool {
+        matches!(self.as_builtin(expr), Some((Builtin::Intrinsic(Intrinsic::Task), _)))
     }
 
     /// Splits `a[i][j]` into `a` and its indexes, outermost first.

@@ -22,6 +22,10 @@ pub const HELPERS: Frame = Frame {
     closing: "// End of hlsport's helpers.",
 };
 
+/// What a port to C++ says above its namespace, and the way back removes.
+pub const NAMESPACE_COMMENT: &str =
+    "// In here OpenCL's built-in functions, and the names below, hide those of the C library.";
+
 /// FNV-1a, which stays the same from one version of hlsport to the next. Line ends do not count.
 fn fingerprint(body: &[u8]) -> u64 {
     let bytes = body.iter().filter(|&&byte| byte != b'\r');

@@ -29,7 +29,8 @@ fn outcome(text: &str, package: &Package) -> hlsport::check::Verdict {
 fn the_examples_read_as_recorded_and_pass_the_check() {
     let (text, package) = (kernel("bursts"), restructured(kernel("bursts")));
     insta::assert_snapshot!("bursts", source(&package));
-    assert_eq!(package.signatures[1].write_ports, [("y_written".into(), 1)]);
+    let arguments = &super::calls(&text, &package)[1].arguments;
+    assert_eq!(arguments.last(), Some(&("y_written".into(), arguments[1].1)));
     let verdict = outcome(&text, &package);
     assert_eq!(verdict.outcome, Outcome::Tested, "{:?}", verdict.reasons);
 }

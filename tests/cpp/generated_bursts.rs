@@ -117,8 +117,11 @@ fn results_stay_the_same_at_empty_odd_and_unaligned_sizes() {
         let (text, ty) = generate(&mut Random::new(seed));
         let (original, package) =
             (Input::from_text("k.cl", &text[..], Flags::default()), restructured(&text[..]));
-        let (port, added) =
-            (package.input(Path::new("")), ", \"out\"".repeat(package.signatures[0].write_ports.len()));
+        let call = &super::calls(&text, &package)[0];
+        let (port, added) = (
+            package.input(Path::new("")),
+            ", \"out\"".repeat(call.arguments.len() - call.original_arguments),
+        );
         streamed += u64::from(source(&package).contains("read_bursts("));
         // The last is longer than a burst, and than the time for which one stays open.
         for size in [[0, 0], [1, 15], [37, 3], [64, 0], [if seed % 4 == 0 { 1100 } else { 131 }, 61]] {

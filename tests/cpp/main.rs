@@ -29,6 +29,13 @@ fn port_of(text: impl Into<Vec<u8>>) -> Package {
     ported(Input::from_text("k.cl", text, Flags::default()))
 }
 
+/// How a host calls each kernel of `package`, which is a port of `text`.
+fn calls(text: &str, package: &Package) -> Vec<hlsport::port::Call> {
+    let original = Input::from_text("k.cl", text, Flags::default()).read_detecting().unwrap();
+    let port = package.input(Path::new("")).read(hlsport::dialect::Dialect::Xilinx).unwrap();
+    hlsport::port::Calls::of(&original, &port).kernels
+}
+
 fn source(package: &Package) -> String {
     String::from_utf8_lossy(&package.source).into()
 }

@@ -22,17 +22,15 @@ fn pragmas(text: &str, name: &str) -> Vec<String> {
 
 #[test]
 fn the_signature_records_a_new_name_and_the_added_arguments() {
-    let package = port_of(
+    let text =
         "__attribute__((num_compute_units(4))) kernel void rows(global int *p) { p[get_group_id(1)] = 1; }
-         kernel void write(global int *p) { *p = 2; }",
-    );
-    let [rows, write] = &package.signatures[..] else { panic!("{:?}", package.signatures) };
+         kernel void write(global int *p) { *p = 2; }";
+    let [rows, write] = &super::calls(text, &port_of(text))[..] else { panic!("there are two kernels") };
     assert_eq!((&*rows.name, &*write.original, &*write.name), ("rows", "write", "write_kernel"));
-    let sizes: Vec<_> =
-        rows.added.iter().map(|(name, size)| (WorkSize::named(name).unwrap(), *size)).collect();
+    let added = Vec::from_iter(rows.arguments[1..].iter().map(|&(_, passed)| passed));
     let expected = [WorkSize::Global(0), WorkSize::Global(1), WorkSize::Local(0), WorkSize::Local(1)];
-    assert_eq!(sizes, expected.map(|size| (size, size)));
-    assert!(write.added.is_empty() && source(&package).contains("void rows("));
+    assert_eq!(added, expected.map(hlsport::port::Passed::Size));
+    assert_eq!(write.arguments.len(), 1);
 }
 
 #[test]

@@ -11,6 +11,7 @@ use hlsport::cpp::Package;
 use hlsport::dialect::signature::WorkSize;
 use hlsport::dialect::{Design, Dialect, Input, Target};
 use hlsport::launch::LaunchFile;
+use hlsport::port::{Calls, Passed};
 use hlsport::preprocess::Flags;
 use hlsport::rules::Options;
 
@@ -64,11 +65,11 @@ fn assert_agreement(source: &str, package: &Package, sizes: &[Size]) -> bool {
     let port = package.input(Path::new("")).read(Dialect::Xilinx);
     let port = port.unwrap_or_else(|error| panic!("{error}\n{source}\n{text}"));
     assert!(port.errors.is_empty(), "{}\n{source}\n{text}", port.errors[0]);
-    let mut has_results = false;
+    let (call, mut has_results) = (&Calls::of(&original, &port).kernels[0], false);
     for &size in sizes {
-        let added = package.signatures[0].added.iter().map(|(_, meaning)| match *meaning {
-            WorkSize::Global(axis) => format!(", {}", size.global[axis]),
-            WorkSize::Local(axis) => format!(", {}", size.local[axis]),
+        let added = call.arguments[call.original_arguments..].iter().map(|&(_, passed)| match passed {
+            Passed::Size(WorkSize::Global(axis)) => format!(", {}", size.global[axis]),
+            Passed::Size(WorkSize::Local(axis)) => format!(", {}", size.local[axis]),
             _ => ", 0".into(),
         });
         let expected = results(&original, size, "");

@@ -113,8 +113,7 @@ impl<'a> Family<'a> {
             Parent::None => return Some(()),
             Parent::Stmt(stmt) => {
                 return match design[stmt].kind {
-                    StmtKind::Declaration(id) => self
-                        .add_variable(*design[id].vars.iter().find(|&&it| design[it].init == Some(pointer))?),
+                    StmtKind::Declaration(_) => self.add_variable(design.receiver(pointer)?),
                     StmtKind::Return(_) => None,
                     _ => Some(()),
                 };
@@ -122,10 +121,7 @@ impl<'a> Family<'a> {
         };
         match design[user].kind {
             ExprKind::Deref(_) | ExprKind::Index { .. } => _ = self.accesses.insert(user),
-            ExprKind::Call { function, ref arguments } => {
-                let position = arguments.iter().position(|&it| it == pointer)?;
-                self.add_variable(*design[function].parameters.get(position)?)?
-            }
+            ExprKind::Call { .. } => self.add_variable(design.receiver(pointer)?)?,
             ExprKind::Binary(op, a, b) if op.is_comparison() => self.pending.extend([a, b]),
             _ if self.is_view(user) => self.pending.push(user),
             ExprKind::Convert { .. }

@@ -51,7 +51,7 @@ impl Translation<'_, '_> {
             format!("{}{}", if op.reads() { "read" } else { "write" }, if blocks { "" } else { "_nb" });
         let is_pipe =
             !matches!(op, ChannelOp::Read | ChannelOp::TryRead | ChannelOp::Write | ChannelOp::TryWrite);
-        let is_used = !matches!(design[id].parent, Parent::Stmt(stmt) if matches!(design[stmt].kind, StmtKind::Expr(_)));
+        let is_used = design.as_statement(id).is_none();
         if is_pipe && is_used {
             // A pipe's call gives 0 on success.
             self.editor.wrap(tokens, "(", if blocks { ", 0)" } else { " ? 0 : -1)" });

@@ -286,8 +286,7 @@ impl Translation<'_, '_> {
 /// For a shift that needs a mask, gives its count and the text to put on both sides of that.
 pub fn shift_mask(design: &Design, shift: ExprId) -> Option<(Tokens, String, String)> {
     let (count, mask) = shift_count(design, shift)?;
-    let (open, close) =
-        if design[count].parentheses > 0 || is_postfix(design, count) { ("", "") } else { ("(", ")") };
+    let [open, close] = crate::edit::Expr::brackets_for_prefix(design, count);
     (!is_at_most(design, count, mask))
         .then(|| (design[count].outer_tokens(), format!("({open}"), format!("{close} & {mask})")))
 }
@@ -322,23 +321,6 @@ fn spreads_mask(design: &Design, conversion: ExprId, operand: ExprId) -> bool {
 
 fn is_vector(design: &Design, expr: ExprId) -> bool {
     matches!(design.types[design[expr].ty], Type::Vector(..))
-}
-
-/// Whether it binds at least as tightly as a cast's operand must.
-pub(super) fn is_postfix(design: &Design, expr: ExprId) -> bool {
-    use ExprKind::*;
-    let kind = &design[design.written_expr(expr)].kind;
-    !matches!(
-        kind,
-        Binary(..)
-            | Offset { .. }
-            | Distance(..)
-            | Assign { .. }
-            | Update { .. }
-            | Conditional { .. }
-            | Comma(..)
-            | Invalid(_)
-    )
 }
 
 /// Whether C++ gives it a narrower type than C's `int`.

@@ -14,7 +14,7 @@ use crate::cpp::names::{instance_name, short_unit_name};
 use crate::dialect::graph::{ChannelGraph, Instance};
 use crate::dialect::hls::{Inlining, Mode, Pragma};
 use crate::dialect::link::Setting;
-use crate::dialect::signature::{Signature, WorkSize};
+use crate::dialect::signature::WorkSize;
 use crate::dialect::{Design, Hint, KernelShape};
 use crate::edit::{self, Assumption, Code, Declaration, Expr, prototype_parameters, unused_name};
 use crate::finding::Fidelity::{Dropped, Exact};
@@ -157,14 +157,7 @@ impl Translation<'_, '_> {
         self.add_unit(instance);
 
         let ports = self.burst_ports.get(&id).cloned();
-        let write_ports = function.parameters.iter().enumerate();
-        let write_ports =
-            write_ports.filter_map(|(at, &var)| Some((self.burst_buffer(var)?.write_port.clone()?, at)));
-        let signature = Signature {
-            name: name.clone(),
-            write_ports: write_ports.collect(),
-            ..self.rw.signature(at, &function.name)
-        };
+        let signature = self.rw.signature(at, &function.name);
         let sizes = signature.added.iter().filter(|(_, size)| matches!(size, WorkSize::Local(_)));
         // The product of several may not fit a `uint`.
         let items =
@@ -174,7 +167,6 @@ impl Translation<'_, '_> {
             .group_limit
             .as_ref()
             .map(|limit| Expr::call("OCL_REQUIRE", [items.le(Expr::written(limit))]));
-        self.signatures.extend((!design.kernel_shape(id).is_autorun).then_some((at, signature)));
         let ids = self.context[&id]
             .axes
             .iter()

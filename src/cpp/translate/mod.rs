@@ -26,7 +26,6 @@ use crate::dialect::Design;
 use crate::dialect::graph::ChannelGraph;
 use crate::dialect::hls::Pragma;
 use crate::dialect::link::Setting;
-use crate::dialect::signature::Signature;
 use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::finding::Fidelity;
 use crate::preprocess::{TokenId, Tokens};
@@ -42,7 +41,6 @@ pub(super) struct Translation<'r, 'a> {
     pub editor: Editor<'a>,
     pub reports: Vec<(&'static Rule, Report)>,
     pub link: Vec<Setting>,
-    pub signatures: Vec<(Span, Signature)>,
     /// What the changes at each place rest on.
     pub assumptions: Vec<(Span, Assumption)>,
     /// The names that stand for macros in pragmas, with those macros.
@@ -64,7 +62,7 @@ pub(super) struct Translation<'r, 'a> {
 
 impl<'r, 'a> Translation<'r, 'a> {
     pub fn of(rw: &'r Rewriter<'a>) -> Self {
-        let (reports, link, signatures, assumptions, aliases, unbraced) = Default::default();
+        let (reports, link, assumptions, aliases, unbraced) = Default::default();
         let (design, editor, graph) = (rw.design, rw.editor(), ChannelGraph::of(rw.design));
         let arrays = channel_arrays::Arrays::of(design, &graph);
         let context = kernels::contexts(design, &arrays);
@@ -76,7 +74,6 @@ impl<'r, 'a> Translation<'r, 'a> {
             editor,
             reports,
             link,
-            signatures,
             assumptions,
             aliases,
             unbraced,

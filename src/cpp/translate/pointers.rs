@@ -3,7 +3,6 @@
 use rustc_hash::FxHashSet;
 
 use super::Translation;
-use super::expressions::is_postfix;
 use crate::cpp::names::type_name;
 use crate::dialect::Design;
 use crate::edit::Assumption;
@@ -95,8 +94,7 @@ impl Translation<'_, '_> {
             _ => return,
         };
         self.assume_target_type(id);
-        let is_plain = design[id].parentheses > 0 || is_postfix(design, from);
-        let (open, close) = if is_plain { ("", "") } else { ("(", ")") };
+        let [open, close] = crate::edit::Expr::brackets_for_prefix(design, id);
         self.editor.wrap(design[id].outer_tokens(), format!("{cast}{open}"), close);
     }
 }

@@ -11,7 +11,7 @@ use crate::dialect::hls::{PipelineStyle, Pragma, is_pragma_keyword};
 use crate::dialect::{
     Amount, Dependence, Design, Dialect, Hint, Split, SplitKind, Unroll, partition_for_banks, pragma_site,
 };
-use crate::edit::{Assumption, Code, numbered, portable_text};
+use crate::edit::{Assumption, Code, first_free, portable_text};
 use crate::finding::Fidelity::{self, Approximate, Dropped, Exact};
 use crate::preprocess::Tokens;
 use crate::rules::engine::Report;
@@ -129,10 +129,10 @@ impl Translation<'_, '_> {
         let text = match keyword {
             Some(keyword) => {
                 let stem = format!("{owner}_{}", keyword.to_ascii_lowercase());
-                let mut names = numbered(&stem).filter(|name| self.design.unit.symbols.find(name).is_none());
-                let alias = names
-                    .find(|name| self.aliases.get(name).is_none_or(|it| *it == amount.text))
-                    .expect("the numbers never end");
+                let alias = first_free(&stem, |name| {
+                    self.design.unit.symbols.find(name).is_some()
+                        || self.aliases.get(name).is_some_and(|it| *it != amount.text)
+                });
                 self.aliases.insert(alias.clone(), amount.text.clone());
                 alias
             }
@@ -174,11 +174,7 @@ impl Translation<'_, '_> {
                     [0, 1, 2].map(|at| Some(self.spell(id, design.amount(id, at)?, "loop")));
                 (Exact, Pragma::TripCount { min, max, average })
             }
-            _ if design[id].name == "max_concurrency"
-                && design.amount(id, 0).is_some_and(|it| it.value == Some(1)) =>
-            {
-                (Approximate, Pragma::PipelineOff)
-            }
+            _ if design.is_serial_hint(id) => (Approximate, Pragma::PipelineOff),
             _ => match self.block_hint(id) {
                 Some(outcome) => outcome,
                 None => return (Dropped, Vec::new()),
@@ -190,7 +186,7 @@ impl Translation<'_, '_> {
     /// Vitis merges a loop with the one around it unasked, and a claim then covers the iterations of both.
     fn would_widen_claim(&self, stmt: StmtId, pragmas: &[Pragma]) -> bool {
         let design = self.design;
-        let is_rolled = |&it: &StmtId| design.as_loop(it).is_some() && !design.facts().is_unrolled(it);
+
         let claims = |it: StmtId| {
             design
                 .hints(&design[it].annotations)
@@ -201,14 +197,15 @@ impl Translation<'_, '_> {
                 .collect::<Vec<_>>()
         };
         let covers = |outer: StmtId| {
-            let is_total = |it: &Dependence| {
-                it.variable.is_none() && !it.exists && !it.within_iteration && it.direction.is_none()
-            };
+            let is_total = |it: &Dependence| it.variable.is_none() && it.denies_all();
             let theirs = claims(outer);
             theirs.iter().any(is_total) || claims(stmt).iter().all(|it| theirs.contains(it))
         };
         let merged = |&inner: &StmtId| {
-            design.ancestors(inner).find(is_rolled).filter(|&it| self.only_loop_in(it) == Some(inner))
+            design
+                .ancestors(inner)
+                .find(|&it| design.facts().is_rolled(it))
+                .filter(|&it| self.only_loop_in(it) == Some(inner))
         };
         pragmas.iter().any(|it| matches!(it, Pragma::Dependence(claim) if !claim.within_iteration))
             && !pragmas.iter().any(|it| matches!(it, Pragma::Flatten(_)))
@@ -219,7 +216,7 @@ impl Translation<'_, '_> {
     fn only_loop_in(&self, outer: StmtId) -> Option<StmtId> {
         let (design, body) = (self.design, self.design.as_loop(outer)?.body);
         let inner = design[body].kind.children().filter(|_| design.as_loop(body).is_none()).chain([body]);
-        let mut rolled = inner.filter(|&it| design.as_loop(it).is_some() && !design.facts().is_unrolled(it));
+        let mut rolled = inner.filter(|&it| design.facts().is_rolled(it));
         rolled.next().filter(|_| rolled.next().is_none())
     }
 

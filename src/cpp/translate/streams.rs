@@ -40,8 +40,7 @@ fn depth(design: &Design, channel: VarId) -> Option<u64> {
 
 impl Translation<'_, '_> {
     pub(super) fn is_channel(&self, var: VarId) -> bool {
-        let (types, ty) = (&self.design.types, self.design[var].ty);
-        types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
+        self.design.types.is_stream(self.design[var].ty)
     }
 
     /// What the stream for a channel carries.

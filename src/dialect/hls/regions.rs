@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Inlining, Pragma};
 use crate::dialect::{Design, Language, Unroll};
-use crate::sema::{AnnotationId, Builtin, ExprId, ExprKind, Intrinsic, StmtId, StmtKind};
+use crate::sema::{AnnotationId, ExprKind, StmtId, StmtKind};
 
 /// Where the processes of a design start.
 #[derive(Default)]
@@ -26,7 +26,7 @@ impl Regions {
         let functions =
             design.functions.values().filter(|function| has(&function.annotations, Pragma::Dataflow));
         let marked = design.stmts.ids().filter(|&stmt| has(&design[stmt].annotations, Pragma::Dataflow));
-        let with_tasks = design.exprs.ids().filter(|&expr| is_task(design, expr));
+        let with_tasks = design.exprs.ids().filter(|&expr| design.is_task(expr));
         let mut pending: Vec<_> = (functions.filter_map(|function| function.body))
             .chain(marked.map(|stmt| design.as_loop(stmt).map_or(stmt, |parts| parts.body)))
             .chain(with_tasks.filter_map(|task| design[design[design.stmt_of(task)?].function].body))
@@ -37,7 +37,7 @@ impl Regions {
             let is_result = |stmt: &&StmtId| matches!(design[**stmt].kind, StmtKind::Return(_));
             let mut members =
                 stmts[..stmts.len() - usize::from(stmts.last().filter(is_result).is_some())].to_vec();
-            if members.iter().any(|&member| jumps_out(design, member)) || !regions.blocks.insert(block) {
+            if members.iter().any(|&member| design.jumps_out(member)) || !regions.blocks.insert(block) {
                 continue;
             }
             while let Some(member) = members.pop() {
@@ -45,7 +45,7 @@ impl Regions {
                 match design[member].kind {
                     StmtKind::Block(ref inner) => members.extend(inner),
                     StmtKind::Loop(parts)
-                        if design.unroll(member) == Some(Unroll::Full) && !jumps_out(design, parts.body) =>
+                        if design.unroll(member) == Some(Unroll::Full) && !design.jumps_out(parts.body) =>
                     {
                         members.push(parts.body)
                     }
@@ -63,23 +63,4 @@ impl Regions {
         }
         regions
     }
-}
-
-pub fn is_task(design: &Design, expr: ExprId) -> bool {
-    matches!(design.as_builtin(expr), Some((Builtin::Intrinsic(Intrinsic::Task), _)))
-}
-
-/// Whether control can leave `root` other than at its end.
-pub fn jumps_out(design: &Design, root: StmtId) -> bool {
-    design.stmts_in(root).any(|stmt| {
-        let mut inside = design.ancestors(stmt).take_while(|&outer| Some(outer) != design[root].parent);
-        match design[stmt].kind {
-            StmtKind::Return(_) | StmtKind::Goto(_) => true,
-            StmtKind::Break => {
-                !inside.any(|outer| matches!(design[outer].kind, StmtKind::Loop(_) | StmtKind::Switch { .. }))
-            }
-            StmtKind::Continue => !inside.any(|outer| design.as_loop(outer).is_some()),
-            _ => false,
-        }
-    })
 }

@@ -6,7 +6,7 @@ use super::Validator;
 use super::hls::bundles;
 use crate::dialect::graph::directions;
 use crate::dialect::hls::Pragma;
-use crate::dialect::hls::regions::{Regions, is_task};
+use crate::dialect::hls::regions::Regions;
 use crate::dialect::{Design, Unroll};
 use crate::sema::{AnnotationId, ExprId, ExprKind, Scope, StmtId, StmtKind, Type, VarId};
 
@@ -39,7 +39,9 @@ fn form(validator: &mut Validator, block: StmtId) {
             StmtKind::Empty | StmtKind::Return(_) => continue,
             StmtKind::Declaration(id) => {
                 let is_kept = |&var: &VarId| {
-                    design[var].is_static && design[var].constant.is_none() && !is_stream(design, var)
+                    design[var].is_static
+                        && design[var].constant.is_none()
+                        && !design.types.is_stream(design[var].ty)
                 };
                 if !design[id].vars.iter().any(is_kept) {
                     continue;
@@ -50,7 +52,7 @@ fn form(validator: &mut Validator, block: StmtId) {
                 form(validator, parts.body);
                 continue;
             }
-            StmtKind::Expr(call) if is_task(design, call) => continue,
+            StmtKind::Expr(call) if design.is_task(call) => continue,
             StmtKind::Expr(call) if matches!(design[call].kind, ExprKind::Call { .. }) => {
                 if design[call].kind.operands().all(|it| is_plain_argument(design, it)) {
                     continue;
@@ -64,11 +66,6 @@ fn form(validator: &mut Validator, block: StmtId) {
             format!("this dataflow region holds {problem}, so Vitis may not run its processes together");
         validator.warning(design[stmt].tokens.first, message);
     }
-}
-
-fn is_stream(design: &Design, var: VarId) -> bool {
-    let ty = design[var].ty;
-    design.types.channel_element(design.types.pointee(ty).unwrap_or(ty)).is_some()
 }
 
 fn is_plain_argument(design: &Design, mut expr: ExprId) -> bool {
@@ -105,20 +102,20 @@ fn sharing(validator: &mut Validator, block: StmtId, bundles: &BTreeMap<VarId, S
         let effects = facts.effects(stmt);
         for used in design.exprs_in(stmt) {
             let Some(var) = design.as_var(used) else { continue };
-            let ways = match is_stream(design, var) {
+            let ways = match design.types.is_stream(design[var].ty) {
                 true => [directions(design, used).reads, directions(design, used).writes],
                 false => [effects.reads.contains(&var), effects.writes.contains(&var)],
             };
             let is_memory =
                 matches!(design.types[design[var].ty], Type::Array { .. }) && !design[var].is_const;
             let resources = match design[var].scope {
-                Scope::Parameter(_) if !is_stream(design, var) => {
+                Scope::Parameter(_) if !design.types.is_stream(design[var].ty) => {
                     let ports = facts.in_callers(vec![var]).unwrap_or_default();
                     // A helper that several calls reach says nothing of any one bundle.
                     let sole = ports.first().filter(|_| ports.len() == 1).and_then(|port| bundles.get(port));
                     sole.map(|bundle| Resource::Bundle(bundle))
                 }
-                _ => (is_stream(design, var) || is_memory).then_some(Resource::Variable(var)),
+                _ => (design.types.is_stream(design[var].ty) || is_memory).then_some(Resource::Variable(var)),
             };
             for (resource, writes) in
                 resources.iter().flat_map(|it| [(it, false), (it, true)]).filter(|it| ways[usize::from(it.1)])

@@ -88,6 +88,13 @@ impl Expr {
         Self { text, precedence }
     }
 
+    /// What must stand on both sides of `expr` for a cast or another prefix to apply to all of it.
+    pub fn brackets_for_prefix(program: &Program, expr: ExprId) -> [&'static str; 2] {
+        let is_tight = program[expr].parentheses > 0
+            || Self::spelled(program, expr, String::new()).precedence >= Precedence::Prefix;
+        if is_tight { ["", ""] } else { ["(", ")"] }
+    }
+
     /// The user's text where no tree tells its shape, as in a hint or a macro that nothing uses.
     pub fn written(text: impl Display) -> Self {
         let (text, mut depth, mut precedence) = (text.to_string(), 0, Precedence::Postfix);
@@ -178,6 +185,12 @@ impl Expr {
 
     pub fn decrement(self) -> Self {
         self.postfix("--")
+    }
+
+    /// `++` or `--`, on either side.
+    pub fn step(self, up: bool, postfix: bool) -> Self {
+        let op = if up { "++" } else { "--" };
+        if postfix { self.postfix(op) } else { self.prefix(op) }
     }
 
     pub fn cast(self, ty: impl Display) -> Self {

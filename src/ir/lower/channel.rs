@@ -38,9 +38,7 @@ impl Shared<'_> {
 
     /// Whether it is a channel, an array of them or a pointer into one.
     pub(super) fn is_channel(&self, ty: TypeId) -> bool {
-        let types = &self.design.types;
-        (!self.module.channels.is_empty() || !self.is_opencl)
-            && types.channel_element(types.pointee(ty).unwrap_or(ty)).is_some()
+        (!self.module.channels.is_empty() || !self.is_opencl) && self.design.types.is_stream(ty)
     }
 
     fn depth(&self, var: VarId) -> u64 {

@@ -3,7 +3,7 @@
 
 use super::wide::Integer;
 use super::*;
-use crate::sema::{BinaryOp, ExprKind, FixedPoint, Quantization, UnaryOp};
+use crate::sema::{BinaryOp, ExprKind, FixedPoint, UnaryOp};
 
 /// The registers of a number, and its type.
 type Typed = (Vec<Reg>, Scalar);
@@ -65,11 +65,7 @@ impl Lowering<'_, '_> {
                 let one = (vec![self.code.constant(1)], Scalar::Int);
                 // A fixed-point number rounds and saturates only when the sum is stored.
                 let through = match own {
-                    Scalar::Fixed(format) => {
-                        let integer_bits = format.integer_bits.max(1) + 2;
-                        let bits = i32::from(integer_bits) + format.fraction_bits().max(0);
-                        Scalar::Fixed(FixedPoint::plain(bits as u16, integer_bits, true))
-                    }
+                    Scalar::Fixed(format) => format.room_for_step(),
                     _ => own,
                 };
                 self.updated(
@@ -170,11 +166,7 @@ impl Lowering<'_, '_> {
             // An `ap_int` becomes a `bool` or a `float` by way of a `long long`.
             (words, from) = (vec![words[0]], Scalar::integer(64, from.is_signed()));
         }
-        let mut format = FixedPoint::of(to);
-        // A negative number with no integer bits becomes -1 in AMD's class, and not 0.
-        if !to.is_fixed() && FixedPoint::of(from).integer_bits > 0 {
-            format.quantization = Quantization::ToZero;
-        }
+        let format = FixedPoint::converting(from, to);
         let (a, fraction_bits) = (Integer::new(words, from), FixedPoint::of(from).fraction_bits());
         match to {
             _ if from.is_float() && is_library(to) => self.float_to_fixed(a.words[0], from, format).words,

@@ -72,7 +72,7 @@ impl Shared<'_> {
             self.statics.insert(var, self.module.statics.len());
         }
         for var in vars {
-            let Some(init) = design[var].init.filter(|&init| !regions::is_task(design, init)) else {
+            let Some(init) = design[var].init.filter(|&init| !design.is_task(init)) else {
                 continue;
             };
             let mut lowering = Lowering::new(self, Site::Expr(init), [0; 3]);
@@ -168,7 +168,7 @@ impl Lowering<'_, '_> {
         let declared = &self.design[var];
         self.claim_object(var);
         match declared.init {
-            Some(init) if regions::is_task(self.design, init) => _ = self.value(init),
+            Some(init) if self.design.is_task(init) => _ = self.value(init),
             _ if self.design.types.channel_element(declared.ty).is_some() && declared.init.is_none() => {
                 self.declare_stream(var)
             }

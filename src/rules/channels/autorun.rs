@@ -208,10 +208,8 @@ fn is_endless(design: &Design, text: &Text, stmt: StmtId, body: Span) -> bool {
         let span = unit.locate(design[test].tokens);
         matches!(unit.sources.text(span), b"1" | b"true") && is_always_there(span)
     };
-    let leaves = |inner: StmtId| match design[inner].kind {
-        StmtKind::Break => design.jump_target(inner) == Some(stmt),
-        ref other => matches!(other, StmtKind::Goto(_)),
-    };
+    let leaves =
+        |inner: StmtId| design.ends_loop(inner, stmt) && !matches!(design[inner].kind, StmtKind::Return(_));
     is_always_there(unit.use_site(design[stmt].tokens.first))
         && parts.condition.is_none_or(is_true)
         && !design.stmts_in(stmt).any(leaves)

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::accessor::pipe_call;
 use super::family::item_type;
 use super::operands::*;
-use super::site::{CallSite, as_statement, channel_of, intel_name, written_parent};
+use super::site::{CallSite, channel_of, intel_name};
 use super::status;
 use crate::dialect::Design;
 use crate::dialect::graph::indexed_name;
@@ -146,8 +146,7 @@ impl<'a> Forms<'a> {
         let (stmt, mut edits) = match design[call].parent {
             Parent::Expr(assignment) => {
                 let ExprKind::Assign { target, .. } = design[assignment].kind else { return None };
-                let stmt =
-                    as_statement(design, assignment).filter(|_| design[assignment].parentheses == 0)?;
+                let stmt = design.as_statement(assignment).filter(|_| design[assignment].parentheses == 0)?;
                 let whole =
                     unit.written(design[assignment].tokens).filter(|whole| whole.end == pipe.call.end)?;
                 let (pointer, place) = self.address(target, whole, pipe)?;
@@ -190,7 +189,7 @@ impl<'a> Forms<'a> {
 
     fn write(&self, site: &CallSite, call: ExprId, pipe: &Pipe) -> Option<Vec<Edit>> {
         let (design, unit) = (self.design, &self.design.unit);
-        let is_statement = as_statement(design, call).is_some();
+        let is_statement = design.as_statement(call).is_some();
         (is_statement || !site.op.blocks()).then_some(())?;
         let value = design.written_expr(design.as_builtin(call)?.1[1]);
         let (pointer, kept) = if let Some(address) = self.address(value, pipe.call, pipe) {
@@ -229,18 +228,11 @@ fn is_truth(design: &Design, expr: ExprId) -> bool {
 pub(super) fn to_channel(design: &Design, text: &Text, site: &CallSite) -> Result<Vec<Edit>, Refusal> {
     let (span, name) = (site.call.span(text), intel_name(site.op));
     let channel = text.span(site.call.arguments[0].clone());
-    let is_used = |&call: &ExprId| match written_parent(design, call) {
-        Some(parent) => design[parent].ty != Types::VOID,
-        None => matches!(design[call].parent, Parent::Stmt(stmt) if match design[stmt].kind {
-            StmtKind::Loop(parts) => parts.step != Some(call),
-            ref other => !matches!(other, StmtKind::Expr(_)),
-        }),
-    };
     let is_operand = site.uses.iter().any(|&call| design.parent_expr(call).is_some());
-    let (unit, is_used) = (&design.unit, site.uses.iter().any(is_used));
+    let (unit, is_used) = (&design.unit, site.uses.iter().any(|&call| design.is_value_used(call)));
     let ((item, kept), channel) = (sent(design, text, site)?, Expr::name(line_of(unit, channel)));
     if site.op.reads() && !is_used && !is_operand {
-        let stmt = site.plain_use(design, text).and_then(|call| as_statement(design, call));
+        let stmt = site.plain_use(design, text).and_then(|call| design.as_statement(call));
         return Ok(assigning(design, text, site, span, stmt, Expr::call(name, [channel])));
     }
     let transfer = if site.op.reads() {

@@ -10,7 +10,7 @@ use crate::edit::{Assumption, Code, Text, layout};
 use crate::finding::Fidelity;
 use crate::rules::engine::marks::Record;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, FunctionId, StmtId, StmtKind, UnaryOp};
+use crate::sema::{BinaryOp, ExprId, ExprKind, FunctionId, StmtId, StmtKind, UnaryOp};
 use crate::source::Span;
 
 pub(in crate::rules) const RULE: Rule = Rule {
@@ -48,10 +48,6 @@ for (int row = 0; row < rows; row++) {
 };
 
 const GUARD_SUBJECT: &str = "the order of its channel calls";
-
-fn is_barrier(design: &Design, expr: ExprId) -> bool {
-    matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)))
-}
 
 fn refuse_jumps(rewriter: &mut Rewriter, kernel: FunctionId) {
     for jump in rewriter.design.interleaving_jumps(kernel) {
@@ -99,7 +95,7 @@ fn keep(rewriter: &mut Rewriter, kernel: FunctionId) {
         }
         // A barrier that other flags take away does not count.
         let waits = |other: StmtId| {
-            matches!(design[other].kind, StmtKind::Expr(it) if is_barrier(design, it)
+            matches!(design[other].kind, StmtKind::Expr(it) if design.is_barrier(it)
                 && Guard::all(design, &text, at, "", &presence(design, &text, it, at)).is_empty())
         };
         let body: Vec<_> = match &design[parts.body].kind {
@@ -216,8 +212,7 @@ fn refuse_unordered(rewriter: &mut Rewriter, kernel: FunctionId) {
 
 /// The channel calls in `stmt` and in the functions that it calls.
 fn calls_in(design: &Design, stmt: StmtId) -> impl Iterator<Item = ExprId> {
-    let callees = design.callees(stmt).into_iter().filter_map(|function| design[function].body);
-    callees.chain([stmt]).flat_map(|it| design.exprs_in(it)).filter(|&it| op_of(design, it).is_some())
+    design.code_from(stmt).flat_map(|it| design.exprs_in(it)).filter(|&it| op_of(design, it).is_some())
 }
 
 /// Whether one channel is used on both sides of the start or the end of a pass, with no barrier in between.
@@ -231,10 +226,7 @@ fn mixes_passes(design: &Design, stmt: StmtId) -> bool {
         let calls = stmts.take_while(|&it| !waits(it)).flat_map(|it| calls_in(design, it));
         BTreeSet::from_iter(calls.filter_map(|call| Some(channel_of(design, call)?.0)))
     };
-    let inside = |outer: StmtId| match &design[outer].kind {
-        StmtKind::Block(all) => all.clone(),
-        _ => vec![outer],
-    };
+    let inside = |outer: StmtId| design.statements_of(outer);
     let (mut before, mut after) = (Vec::new(), Vec::new());
     for outer in std::iter::once(stmt).chain(design.ancestors(stmt)).filter(|&it| design.is_in_block(it)) {
         let siblings = design[outer].parent.map(inside).unwrap_or_default();
@@ -250,14 +242,13 @@ fn mixes_passes(design: &Design, stmt: StmtId) -> bool {
 /// Keeps other flags from taking the barriers out of the loop `stmt`, or out of the functions that it calls.
 fn guard_barriers(rewriter: &mut Rewriter, stmt: StmtId) {
     let (design, text) = (rewriter.design, rewriter.text());
-    let callees = design.callees(stmt).into_iter().filter_map(|function| design[function].body);
-    for code in callees.chain([stmt]) {
+    for code in design.code_from(stmt) {
         let at = design.unit.use_site(design[code].tokens.first);
         let waits = |&expr: &ExprId| match design[expr].kind {
             ExprKind::Call { function, .. } => {
                 design[function].body.is_some_and(|it| design.facts().effects(it).barrier)
             }
-            _ => is_barrier(design, expr),
+            _ => design.is_barrier(expr),
         };
         let needs = design.exprs_in(code).filter(waits).map(|call| presence(design, &text, call, at));
         rewriter.guard(at, GUARD_SUBJECT, &Vec::from_iter(needs.flatten()));

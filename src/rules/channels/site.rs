@@ -8,7 +8,7 @@ use crate::edit::Text;
 use crate::finding::Fidelity;
 use crate::preprocess::{Macro, Unit};
 use crate::rules::engine::{Report, Rewriter};
-use crate::sema::{Builtin, ChannelOp, ExprId, ExprKind, Parent, StmtId, StmtKind, VarId};
+use crate::sema::{Builtin, ChannelOp, ExprId, ExprKind, VarId};
 use crate::source::Span;
 
 /// `NAME(ARGUMENT, ...)`, in positions of a [`Text`].
@@ -137,12 +137,6 @@ pub(super) fn channel_of(design: &Design, call: ExprId) -> Option<(VarId, Vec<Ex
     let (base, indexes) = design.subscripts(design.written_expr(design[call].kind.operands().next()?));
     let var = design.as_var(base).filter(|&var| design.types.channel_element(design[var].ty).is_some())?;
     Some((var, indexes))
-}
-
-/// The statement that consists of `expr` alone.
-pub(super) fn as_statement(design: &Design, expr: ExprId) -> Option<StmtId> {
-    let Parent::Stmt(stmt) = design[expr].parent else { return None };
-    matches!(design[stmt].kind, StmtKind::Expr(_)).then_some(stmt)
 }
 
 /// The expression that has `expr` as an operand in the text, past any implicit conversions.

@@ -1,7 +1,7 @@
 //! The status of non-blocking calls: true on success on Intel, and 0 on Xilinx.
 
 use super::operands::{Refusal, UNCLEAR, assigning, closed_operand, sent, types_of};
-use super::site::{CallSite, as_statement, channel_of, intel_name, written_parent};
+use super::site::{CallSite, channel_of, intel_name, written_parent};
 use crate::dialect::Design;
 use crate::edit::{Code, Declaration, Expr, Function, Text, layout, line_of, local_name, splice};
 use crate::preprocess::Unit;
@@ -68,7 +68,7 @@ pub(super) fn to_channel(
     let call = Expr::call(intel_name(site.op), [channel, item]);
     let (whole, status) = match test {
         Some((_, whole, on_success)) => (whole, if on_success { call } else { !call }),
-        None if plain.is_some_and(|call| as_statement(design, call).is_some()) => (span, call),
+        None if plain.is_some_and(|call| design.as_statement(call).is_some()) => (span, call),
         None => (span, as_pipe_status(call).parenthesized()),
     };
     Ok(splice(&design.unit, whole, status, &[kept]))
@@ -90,7 +90,7 @@ fn restored_read(
     let unit = &design.unit;
     let assignment = written_parent(design, test).filter(|_| on_success)?;
     let ExprKind::Assign { target: flag, .. } = design[assignment].kind else { return None };
-    let stmt = as_statement(design, assignment)?;
+    let stmt = design.as_statement(assignment)?;
     let mark =
         marks.after(unit.use_site(design[stmt].tokens.last)).iter().find(|mark| mark.text == UNDEFINED)?;
     let whole = unit.written(design[assignment].tokens)?;

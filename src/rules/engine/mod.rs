@@ -93,7 +93,7 @@ pub struct Rewritten {
     /// The rewrites for speed that were made.
     pub rewrites: Rewrites,
     /// By the place and the name of each kernel in the original, with whether the user's flags compile it.
-    signatures: std::collections::BTreeMap<(Span, String), (Signature, bool)>,
+    signatures: std::collections::BTreeMap<(Span, String), Signature>,
     independent: restructuring::Proofs,
     /// The names, which only rules have used, of the counters of loops whose iterations are independent.
     parallel_counters: FxHashSet<String>,
@@ -103,11 +103,6 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
-    /// The signatures that rules have recorded for the kernels that are compiled.
-    pub fn signatures(&self) -> Vec<Signature> {
-        self.signatures.values().filter(|(_, is_compiled)| *is_compiled).map(|(it, _)| it.clone()).collect()
-    }
-
     pub fn is_changed(&self) -> bool {
         !self.history.is_empty()
     }

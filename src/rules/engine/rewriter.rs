@@ -314,15 +314,13 @@ impl<'a> Rewriter<'a> {
 
     /// What earlier rules have made of the signature of the kernel `name`, which is named at `at`.
     pub fn signature(&self, at: Span, name: &str) -> Signature {
-        let recorded = self.state.signatures.get(&(self.state.original_span(at), name.into()));
-        recorded.map_or_else(|| Signature::unchanged(name), |(signature, _)| signature.clone())
+        self.state.signatures.get(&(self.state.original_span(at), name.into())).cloned().unwrap_or_default()
     }
 
     /// Records a change that the host must follow.
-    pub fn record_signature(&mut self, at: Span, signature: Signature) {
+    pub fn record_signature(&mut self, at: Span, name: &str, signature: Signature) {
         if self.counts(at) {
-            let kernel = (self.state.original_span(at), signature.original.clone());
-            self.state.signatures.insert(kernel, (signature, !self.is_inactive_reading()));
+            self.state.signatures.insert((self.state.original_span(at), name.into()), signature);
         }
     }
 

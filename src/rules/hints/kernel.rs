@@ -158,10 +158,9 @@ fn work_groups(rw: &mut Rewriter) {
                 _ => {}
             }
         }
-        let is_barrier = |expr| matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)));
         if rw.goes_to_intel()
             && shape.required_group_size.or(shape.max_group_size).is_none()
-            && design.reachable_exprs(kernel).any(is_barrier)
+            && design.reachable_exprs(kernel).any(|expr| design.is_barrier(expr))
         {
             let message = format!(
                 "`{}` has a barrier and no size, so Intel limits its groups to 128 work-items",

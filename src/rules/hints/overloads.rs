@@ -1,7 +1,6 @@
-use crate::edit::Assumption;
+use crate::edit::{Assumption, Expr};
 use crate::finding::Fidelity::Exact;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::sema::ExprKind;
 
 pub(super) const RULE: Rule = Rule {
     name: "ambiguous-call",
@@ -29,17 +28,7 @@ fn apply(rw: &mut Rewriter) {
         // A cast in a macro would also reach its uses in other branches, which may have other types.
         editor.expand(design[call].tokens.last);
         for argument in arguments {
-            let written = design.written_expr(argument);
-            let is_bare = design[written].parentheses > 0
-                || !matches!(
-                    design[written].kind,
-                    ExprKind::Binary(..)
-                        | ExprKind::Conditional { .. }
-                        | ExprKind::Distance(..)
-                        | ExprKind::Assign { .. }
-                        | ExprKind::Update { .. }
-                );
-            let [open, close] = if is_bare { ["", ""] } else { ["(", ")"] };
+            let [open, close] = Expr::brackets_for_prefix(design, argument);
             editor.wrap(design[argument].outer_tokens(), format!("({ty}){open}"), close);
         }
         design[call]

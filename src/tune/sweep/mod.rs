@@ -142,7 +142,7 @@ impl Sweep {
             Tuning { pipe_sizes: Some(crate::analyze::dataflow::sdf::sizes(design)), ..Tuning::default() };
         settings().try_for_each(|(axis, value)| axis.set(&original, value, &mut tuning))?;
         let mut port = Port::from_rewritten(&original, optimize::tune(&original, &tuning)?, original.dialect);
-        let read = |port: &Port| port.read(&original);
+        let read = |port: &Port| port.read();
         let wanted = self.target.unwrap_or(optimize::own_target(design));
         // A C++ port is made last, from the variant as one file.
         let target = if wanted == Target::VitisCpp { optimize::own_target(design) } else { wanted };

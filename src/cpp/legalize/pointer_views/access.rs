@@ -9,7 +9,7 @@ use crate::dialect::Design;
 use crate::edit::{Assumption, Code, Declaration, Editor, Expr, Function, unused_name};
 use crate::facts::Use;
 use crate::rules::engine::Rewriter;
-use crate::sema::{BinaryOp, ExprId, ExprKind, Parent, Space, Type, TypeId, Types};
+use crate::sema::{BinaryOp, ExprId, ExprKind, Space, Type, TypeId, Types};
 use crate::source::Span;
 
 /// A longer array in a struct is copied in a loop that stays rolled, and so can burst.
@@ -152,7 +152,7 @@ impl Lowering<'_, '_> {
                     [BinaryOp::Subtract, BinaryOp::Add]
                 };
                 let moved = copy(target).update(forth, scale()?);
-                match (is_discarded(design, pointer), postfix) {
+                match (!design.is_value_used(pointer), postfix) {
                     (true, _) => moved,
                     (false, true) => moved.binary(back, scale()?).operand(),
                     (false, false) => moved.operand(),
@@ -269,7 +269,7 @@ impl Lowering<'_, '_> {
                 if postfix { holder.postfix(op) } else { holder.prefix(op) }
             }
             (kind, _) => {
-                let is_used = !is_discarded(design, user);
+                let is_used = design.is_value_used(user);
                 let (value, reads_too) = match *kind {
                     ExprKind::Assign { value, .. } => (self.editor.expr(design, value), is_used),
                     ExprKind::Update { op, value, .. } => {
@@ -350,13 +350,6 @@ impl Lowering<'_, '_> {
         self.copiers.entry(name.clone()).or_insert((address.place, Code::blank().then(definition)));
         Some(name)
     }
-}
-
-/// Whether nothing uses the value of `expr`.
-fn is_discarded(design: &Design, expr: ExprId) -> bool {
-    let Parent::Stmt(stmt) = design[expr].parent else { return false };
-    matches!(design[stmt].kind, crate::sema::StmtKind::Expr(_))
-        || design.as_loop(stmt).is_some_and(|it| it.step == Some(expr))
 }
 
 /// Assigns each number and each vector inside a value. A vector that is the whole value is assigned lane by lane.

@@ -87,7 +87,7 @@ struct Lowering<'a> {
     editor: Editor<'a>,
     queries: Queries<'a>,
     reports: Vec<Report>,
-    signatures: Vec<(Span, Signature)>,
+    signatures: Vec<(Span, FunctionId, Signature)>,
     /// The names of the counters over work-items.
     counters: Vec<String>,
     /// The kernels whose groups were merged.
@@ -144,7 +144,9 @@ fn apply(rw: &mut Rewriter) {
     if editor.is_empty() || first.is_some_and(|first| rw.commit(first, editor)) {
         reports.for_each(|report| rw.report(report));
         guards.into_iter().for_each(|(at, all)| rw.guard(at, "the loops over work-items", &all));
-        signatures.into_iter().for_each(|(at, signature)| rw.record_signature(at, signature));
+        signatures
+            .into_iter()
+            .for_each(|(at, id, signature)| rw.record_signature(at, &design[id].name, signature));
         counters.into_iter().for_each(|name| rw.note_parallel_counter(name));
         for kernel in merged {
             let message =
@@ -187,13 +189,10 @@ impl Lowering<'_> {
         let limit = (keeps_items && range.required.is_empty()).then(|| self.group_limit(kernel));
         let added =
             WorkSize::of(design, kernel).into_iter().map(|size| (Quantity::from(size).name(design), size));
-        let signature = Signature {
-            added: added.collect(),
-            group_limit: limit.as_ref().map(Expr::to_string),
-            ..Signature::unchanged(&function.name)
-        };
+        let signature =
+            Signature { added: added.collect(), group_limit: limit.as_ref().map(Expr::to_string) };
         self.declare_as_task(kernel, &signature);
-        self.signatures.push((at, signature));
+        self.signatures.push((at, kernel, signature));
         let lanes = self.lanes(kernel);
         for &hint in regions.shared.iter().flat_map(|&stmt| &design[stmt].annotations) {
             let why = match design.hint(hint) {

@@ -4,7 +4,7 @@ use super::Obstacle;
 use crate::dialect::Design;
 use crate::facts::Use;
 use crate::preprocess::Tokens;
-use crate::sema::{ExprId, ExprKind, FunctionId, Parent, Scope, StmtId, StmtKind, Type, VarId};
+use crate::sema::{ExprId, ExprKind, FunctionId, Scope, StmtId, Type, VarId};
 
 /// One element of the array, read or written.
 #[derive(Clone, Debug)]
@@ -112,10 +112,7 @@ impl Family {
 
     /// The functions that hold the arrays and the pointers.
     pub fn functions(&self, design: &Design) -> Vec<FunctionId> {
-        let function = |&var: &VarId| match design[var].scope {
-            Scope::Block(function) | Scope::Parameter(function) => Some(function),
-            Scope::Program => None,
-        };
+        let function = |&var: &VarId| design[var].scope.function();
         let mut functions: Vec<_> = self.arrays.iter().chain(&self.pointers).filter_map(function).collect();
         functions.sort_by_key(|&function| design[function].tokens);
         functions.dedup();
@@ -149,17 +146,8 @@ fn handover(design: &Design, from: VarId, name: ExprId) -> Option<Handover> {
     let start = address.filter(|&it| matches!(design[it].kind, ExprKind::AddressOf(_))).unwrap_or(name);
     let value = std::iter::successors(Some(start), carries).last()?;
     let is_moved = design.written_expr(value) != start;
-    let call = design.parent_expr(value);
-    let to = match (call.map(|call| &design[call].kind), design[value].parent) {
-        (Some(ExprKind::Call { function, arguments }), _) if design[*function].body.is_some() => {
-            *design[*function].parameters.get(arguments.iter().position(|&it| it == value)?)?
-        }
-        (None, Parent::Stmt(stmt)) => {
-            let StmtKind::Declaration(declaration) = design[stmt].kind else { return None };
-            *design[declaration].vars.iter().find(|&&var| design[var].init == Some(value))?
-        }
-        _ => return None,
-    };
+    let to = design.receiver(value)?;
+    design[design[to].scope.function()?].body?;
     Some(Handover { from, to, name, value, is_moved })
 }
 

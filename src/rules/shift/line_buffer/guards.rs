@@ -126,7 +126,7 @@ pub fn blocked_branches<'a>(
     // Each name that matters, where it does, and whether reading it counts.
     let mut watched = BTreeSet::<(&str, Option<Span>, bool)>::new();
     for &var in family.arrays.iter().chain(&family.pointers) {
-        let (Scope::Block(function) | Scope::Parameter(function)) = design[var].scope else { continue };
+        let Some(function) = design[var].scope.function() else { continue };
         watched.insert((&design[var].name, Some(span_of(design[function].tokens)), true));
         let is_helper = design[var].scope == Scope::Parameter(function);
         watched.extend(is_helper.then_some((&design[function].name[..], None, true)));
@@ -175,7 +175,7 @@ pub fn blocked_branches<'a>(
 
 /// The code in which another assignment to `var` could change the value that `used` has.
 fn live_range(design: &Design, var: VarId, used: ExprId) -> Option<Tokens> {
-    let (Scope::Block(function) | Scope::Parameter(function)) = design[var].scope else { return None };
+    let function = design[var].scope.function()?;
     let declared = design[var].name_token;
     let stmt = design.stmt_of(used)?;
     let mut around = std::iter::once(stmt).chain(design.ancestors(stmt));

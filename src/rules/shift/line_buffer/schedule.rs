@@ -53,9 +53,7 @@ pub fn anchor_all(design: &Design, nests: Vec<Nest>) -> Result<Vec<Anchored>, Ob
         }
         let is_taken =
             all.iter().any(|it| (it.anchor, it.nest.array) == (anchor, nest.array) && !nest.calls.is_empty());
-        let is_header =
-            design[anchor].parent.and_then(|it| design.as_loop(it)).is_some_and(|it| it.init == Some(anchor));
-        if is_taken || is_header {
+        if is_taken || design.loop_started_by(anchor).is_some() {
             return Err(Obstacle::at(
                 design[anchor].tokens,
                 "no statement can follow each shift that this makes",

@@ -54,8 +54,7 @@ pub fn emptied(design: &Design, leaving: &[StmtId], anchors: &[StmtId]) -> Vec<S
 
 /// Whether the statement itself only serves those around it or in it.
 pub fn is_scaffolding(design: &Design, stmt: StmtId) -> bool {
-    let is_init =
-        design[stmt].parent.and_then(|it| design.as_loop(it)).is_some_and(|parts| parts.init == Some(stmt));
+    let is_init = design.loop_started_by(stmt).is_some();
     match design[stmt].kind {
         StmtKind::Block(_) | StmtKind::Empty | StmtKind::Loop(_) => true,
         StmtKind::If { .. } | StmtKind::Declaration(_) => {

@@ -79,10 +79,7 @@ fn receiver_of(program: &Program, expr: ExprId) -> Option<Holder> {
     match program[expr].parent {
         Parent::Expr(outer) => match program[outer].kind {
             ExprKind::Assign { target, value } if value == expr => holder_of(program, target),
-            ExprKind::Call { function, ref arguments } => {
-                let index = arguments.iter().position(|&argument| argument == expr)?;
-                program[function].parameters.get(index).copied().map(Holder::Var)
-            }
+            ExprKind::Call { .. } => program.receiver(expr).map(Holder::Var),
             ExprKind::Aggregate(ref parts) => {
                 let offset = parts.iter().find(|part| part.1 == expr)?.0;
                 member_at(&program.types, program[outer].ty, offset).or_else(|| receiver_of(program, outer))
@@ -91,13 +88,7 @@ fn receiver_of(program: &Program, expr: ExprId) -> Option<Holder> {
         },
         Parent::Stmt(stmt) => match program[stmt].kind {
             StmtKind::Return(_) => Some(Holder::Result(program[stmt].function)),
-            StmtKind::Declaration(declaration) => program[declaration]
-                .vars
-                .iter()
-                .copied()
-                .find(|&var| program[var].init == Some(expr))
-                .map(Holder::Var),
-            _ => None,
+            _ => program.receiver(expr).map(Holder::Var),
         },
         Parent::None => None,
     }
