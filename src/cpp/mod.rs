@@ -12,12 +12,14 @@ mod header;
 mod legalize;
 mod names;
 mod package;
+mod porter;
 mod translate;
 mod unportable;
 
 pub(crate) use bench::case_file;
 pub use explanations::RULES;
 pub use package::Package;
+pub(crate) use porter::Porter;
 
 use rustc_hash::FxHashMap;
 
@@ -25,7 +27,7 @@ use crate::dialect::{Design, Dialect};
 use crate::edit::guard::{Guard, branches_parting};
 use crate::edit::{Assumption, Code};
 use crate::finding::Fidelity;
-use crate::rules::engine::{self, Options, Pass, Reads, Report, Rewriter, Rule};
+use crate::rules::engine::{Options, Pass, Reads, Report, Rewriter, Rule};
 use crate::rules::hints::overlap;
 use crate::rules::optimize::pipes;
 use crate::rules::{channels, loops, memory, shift};
@@ -47,23 +49,20 @@ const RESPELL: &[Pass] = &[
     Pass::once(Reads::Source, &[&LANGUAGE]),
 ];
 
+/// The passes that no rewrite for speed has a part in.
+fn opening_passes(dialect: Dialect) -> Vec<Pass> {
+    let from_intel: &[_] =
+        if dialect == Dialect::Intel { &[channels::KEEP_ORDER, shift::TO_XILINX] } else { &[] };
+    [pipes::TO_XILINX, channels::PLAIN_CALLS, &from_intel.concat(), legalize::PASSES].concat()
+}
+
+fn later_passes() -> Vec<Pass> {
+    [memory::BEFORE_TASKS, loops::TO_TASKS, loops::FOR_SPEED, memory::PREPARATION, RESPELL].concat()
+}
+
 /// Ports a program in either dialect.
 pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic> {
-    let from_intel: &[_] =
-        if original.dialect == Dialect::Intel { &[channels::KEEP_ORDER, shift::TO_XILINX] } else { &[] };
-    let passes = [
-        pipes::TO_XILINX,
-        channels::PLAIN_CALLS,
-        &from_intel.concat(),
-        legalize::PASSES,
-        memory::BEFORE_TASKS,
-        loops::TO_TASKS,
-        loops::FOR_SPEED,
-        memory::PREPARATION,
-        RESPELL,
-    ]
-    .concat();
-    Package::new(original, engine::run(original, &passes, options)?)
+    Porter::new(original, options)?.port(options)
 }
 
 /// Adds the guards and braces, and writes out the macro calls, that a trial of the translation asks for.

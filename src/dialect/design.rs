@@ -236,8 +236,10 @@ impl Design {
             Some((Builtin::WorkItem(GlobalId | LocalId | GroupId), _)) => true,
             Some((Builtin::Barrier, _)) => shape.required_group_size.is_none(),
             // Xilinx runs every work-item that the host asks for, and these let each do its own share.
+            // A kernel in C++ has no work-items.
             Some((Builtin::Atomic(_), _)) => {
-                self.dialect == Dialect::Xilinx && shape.required_group_size.is_none()
+                (self.dialect, self.language) == (Dialect::Xilinx, Language::OpenCl)
+                    && shape.required_group_size.is_none()
             }
             _ => false,
         };

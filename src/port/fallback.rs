@@ -1,10 +1,10 @@
 //! Checks a restructured port to C++, and gives up rewrites until the check is conclusive.
 
 use super::RuleOptions;
-use super::restructure::{self, Forms};
+use super::restructure::{self, Choice, Weighing};
 use super::vitis_cpp::{Checked, check};
 use crate::check::{self, Outcome, Reason, Verdict};
-use crate::cpp::{self, Package};
+use crate::cpp::Package;
 use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::rules::engine::{RESTRUCTURE, Rewrites};
@@ -15,22 +15,23 @@ use crate::source::{Diagnostic, Level};
 /// The form to write. Reordered sums differ by design, so a port with them must pass without them.
 pub(super) fn checked_form(
     original: &Design,
-    mut forms: Forms,
+    weighing: &Weighing,
     rules: &RuleOptions,
     options: &check::Options,
 ) -> Result<(Package, Checked), Diagnostic> {
-    let reorders = |it: &mut Package| it.rewrites.iter().any(|&(_, rule)| rule == partial_sums::RULE.name);
-    let Some(reordered) = forms.restructured.take_if(reorders) else {
-        return check_in_turn(original, forms, rules, options);
-    };
+    let choice = weighing.choose(rules)?;
+    if choice.package.rewrites == others(&choice.package) {
+        return check_in_turn(original, weighing, choice, rules, options);
+    }
+    let Choice { package: reordered, declined, notes } = choice;
     let first = attempt(original, &reordered, options)?;
     if first.0.outcome < Outcome::Inconclusive {
         return Ok((reordered, first));
     }
     let mut in_order = RuleOptions { reorder_sums: false, ..rules.clone() };
-    in_order.tuning.declined.clone_from(&forms.declined);
-    let forms = Forms { restructured: Some(cpp::port(original, &in_order)?), ..forms };
-    let (mut package, (mut verdict, bench)) = check_in_turn(original, forms, &in_order, options)?;
+    in_order.tuning.declined.clone_from(&declined);
+    let choice = Choice { package: weighing.port(&in_order, &notes)?, declined, notes };
+    let (mut package, (mut verdict, bench)) = check_in_turn(original, weighing, choice, &in_order, options)?;
     if verdict.outcome >= Outcome::Inconclusive || package.rewrites != others(&reordered) {
         let message = "no sum was reordered, since the rest of that port could not be checked without it";
         package.findings.push(Finding::new(
@@ -60,17 +61,19 @@ fn attempt(original: &Design, package: &Package, options: &check::Options) -> Re
 /// Checks the restructured form. Only if that is not conclusive does any other get a check.
 fn check_in_turn(
     original: &Design,
-    Forms { mut literal, restructured, .. }: Forms,
+    weighing: &Weighing,
+    Choice { package: restructured, notes, .. }: Choice,
     rules: &RuleOptions,
     options: &check::Options,
 ) -> Result<(Package, Checked), Diagnostic> {
-    let Some(restructured) = restructured else {
-        return check(original, &literal, options).map(|checked| (literal, checked));
-    };
+    if restructured.rewrites.is_empty() {
+        return check(original, &restructured, options).map(|checked| (restructured, checked));
+    }
     let first = attempt(original, &restructured, options)?;
     if first.0.outcome < Outcome::Inconclusive {
         return Ok((restructured, first));
     }
+    let mut literal = weighing.literal_port(&notes)?;
     let plain = check(original, &literal, options)?;
     match (first.0.outcome, plain.0.outcome) {
         (Outcome::Inconclusive, Outcome::Inconclusive) => return Ok((restructured, first)),
@@ -91,12 +94,9 @@ fn check_in_turn(
             .tuning
             .declined
             .extend(kernels.flat_map(|it| suspects.iter().map(|rule| (it.clone(), rule.name))));
-        let forms = (!left_out.is_empty()).then(|| restructure::forms(original, &fewer)).transpose()?;
-        let Some(mut package) =
-            forms.and_then(|it| it.restructured).filter(|it| !tried.contains(&it.rewrites))
-        else {
-            continue;
-        };
+        let choice = (!left_out.is_empty()).then(|| weighing.choose(&fewer)).transpose()?;
+        let is_new = |it: &Package| !it.rewrites.is_empty() && !tried.contains(&it.rewrites);
+        let Some(mut package) = choice.map(|it| it.package).filter(is_new) else { continue };
         let checked = attempt(original, &package, options)?;
         if checked.0.outcome < Outcome::Inconclusive {
             let names = Vec::from_iter(std::collections::BTreeSet::from_iter(left_out.iter().map(|it| it.1)));

@@ -1,14 +1,15 @@
 //! Decides which rewrites for speed a port to C++ keeps: those that the cost model says pay.
 //!
-//! The program is ported with all of them, and then without each rule that acted. Kernels are weighed one by
-//! one, so the number of ports grows with the rules and not with the kernels. Nothing here runs a check.
+//! The program is ported with all of them, and then drafted without each rule that acted. Kernels are weighed one
+//! by one, so the number of drafts grows with the rules and not with the kernels. Nothing here runs a check.
 
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::cpp::{self, Package};
+use crate::cpp::{Package, Porter};
 use crate::dialect::{Design, Dialect};
-use crate::estimate::{Estimate, Settings, Sizes};
+use crate::estimate::{KernelEstimate, Settings, Sizes};
 use crate::finding::Finding;
 use crate::rules::Options;
 use crate::rules::engine::{RESTRUCTURE, Rewrites};
@@ -18,13 +19,12 @@ use crate::source::{Diagnostic, Level, Place};
 /// A rewrite costs its reader some effort, so it must save one cycle in this many.
 const LEAST_GAIN: u64 = 50;
 
-/// The two forms of one port.
-pub(super) struct Forms {
-    pub literal: Package,
-    /// None if no rewrite applies or pays.
-    pub restructured: Option<Package>,
-    /// The rewrites that it was made without.
+/// The port with the rewrites that pay. It is the literal one if none does.
+pub(super) struct Choice {
+    pub package: Package,
+    /// The rewrites that it was made without, and the findings that say why.
     pub declined: Rewrites,
+    pub notes: Vec<Finding>,
 }
 
 /// What one kernel of the original takes in a port.
@@ -34,128 +34,167 @@ struct Demand {
     on_chip_bytes: u64,
 }
 
-/// By the names of the original's kernels.
-type Demands<'a> = BTreeMap<&'a str, Demand>;
-
-struct Trial<'a> {
-    package: Package,
+/// One kernel of the original in some port.
+#[derive(Clone)]
+struct Version {
+    rewrites: Rewrites,
     /// None if the port does not compile, or leaves something for a person.
-    demands: Option<Demands<'a>>,
+    demand: Option<Demand>,
 }
 
-struct Weighing<'a> {
+/// By the names of the original's kernels.
+type Versions<'a> = BTreeMap<&'a str, Version>;
+
+pub(super) struct Weighing<'a> {
     original: &'a Design,
     options: &'a Options,
-    sizes: Sizes,
-}
-
-pub(super) fn forms(original: &Design, options: &Options) -> Result<Forms, Diagnostic> {
-    let mut declined = Rewrites::new();
-    let with_all = match cpp::port(original, options) {
-        Ok(literal) if literal.rewrites.is_empty() => {
-            return Ok(Forms { literal, restructured: None, declined });
-        }
-        Err(fault) if options.literal => return Err(fault),
-        other => other.ok(),
-    };
-    let sizes = Sizes { ignores_hints: true, ..Sizes::nominal(original.runnable()?) };
-    let weighing = Weighing { original, options, sizes };
-    let literal = weighing.trial(cpp::port(original, &Options { literal: true, ..options.clone() })?);
-    let Trial { package: mut literal, demands: Some(baseline) } = literal else {
-        return Ok(Forms { literal: literal.package, restructured: None, declined });
-    };
-    let (mut restructured, notes) =
-        weighing.choose(with_all.map(|it| weighing.trial(it)), &baseline, &mut declined);
-    restructured.iter_mut().chain([&mut literal]).for_each(|it| it.findings.extend(notes.iter().cloned()));
-    Ok(Forms { literal, restructured, declined })
+    porter: Porter<'a>,
+    sizes: OnceCell<Sizes>,
+    /// What has been estimated, by the kernel and its rewrites.
+    demands: RefCell<BTreeMap<(&'a str, Rewrites), Demand>>,
+    literal: OnceCell<Versions<'a>>,
 }
 
 impl<'a> Weighing<'a> {
-    /// Gives the port with the rewrites that pay, if any does, and a finding for each that was left out.
-    fn choose(
-        &self,
-        with_all: Option<Trial<'a>>,
-        literal: &Demands,
-        declined: &mut Rewrites,
-    ) -> (Option<Package>, Vec<Finding>) {
-        let Some(mut best) = with_all else { return (None, vec![self.fault("cannot be read")]) };
-        let mut notes = Vec::from_iter(best.demands.is_none().then(|| self.fault("does not compile")));
+    pub fn new(original: &'a Design, options: &'a Options) -> Result<Self, Diagnostic> {
+        let (porter, (sizes, demands, literal)) = (Porter::new(original, options)?, Default::default());
+        Ok(Self { original, options, porter, sizes, demands, literal })
+    }
+
+    /// A port that nothing has been weighed for.
+    pub fn port(&self, options: &Options, notes: &[Finding]) -> Result<Package, Diagnostic> {
+        let mut package = self.porter.port(options)?;
+        package.findings.extend(notes.iter().cloned());
+        Ok(package)
+    }
+
+    pub fn literal_port(&self, notes: &[Finding]) -> Result<Package, Diagnostic> {
+        self.port(&Options { literal: true, ..self.options.clone() }, notes)
+    }
+
+    /// Chooses among the rewrites that `options` allow.
+    pub fn choose(&self, options: &Options) -> Result<Choice, Diagnostic> {
+        let (mut options, mut notes) = (options.clone(), Vec::new());
+        let given = options.tuning.declined.len();
+        // Without inactive branches a draft costs as much as the port, which may well be the one to keep.
+        let is_final = options.literal || self.original.unit.branches.iter().all(|it| it.taken);
+        let first = if is_final { self.porter.port(&options) } else { self.porter.draft(&options) };
+        let fault = match &first {
+            Ok(first) if first.rewrites.is_empty() => None,
+            Ok(first) => self.weigh(first, &mut options, &mut notes),
+            Err(_) => Some("cannot be read"),
+        };
+        let chosen = match first {
+            Ok(first) if is_final && options.tuning.declined.len() == given => Ok(first),
+            Ok(_) => self.porter.port(&options).and_then(|package| {
+                // Only now have the inactive branches been ported.
+                let is_sound = is_final || package.rewrites.is_empty() || read(&package).is_some();
+                if is_sound { Ok(package) } else { self.literal_port(&[]) }
+            }),
+            Err(fault) => Err(fault),
+        };
+        let mut package = match chosen {
+            Err(_) if !options.literal => self.literal_port(&[])?,
+            chosen => chosen?,
+        };
+        notes.splice(..0, fault.map(|what| self.fault(what)));
+        package.findings.extend(notes.iter().cloned());
+        Ok(Choice { package, declined: options.tuning.declined, notes })
+    }
+
+    /// Declines in `options` the rewrites of `first` that do not pay, with a note for each. Tells what was wrong
+    /// with that port, if a rewrite is to blame.
+    fn weigh(&self, first: &Package, options: &mut Options, notes: &mut Vec<Finding>) -> Option<&'static str> {
+        let rules = super::all_rules();
+        let decline_all = |kernel: &str, rewrites: &Rewrites, options: &mut Options| {
+            let names = rewrites.iter().map(|it| &it.0[..]).chain([kernel]);
+            let all = names.flat_map(|name| rules.iter().map(move |rule| (name.to_owned(), rule.name)));
+            options.tuning.declined.extend(all);
+        };
+        let mut kept = self.versions(first, |_, rewrites| !rewrites.is_empty());
+        let is_broken = kept.values().any(|it| it.demand.is_none());
+        if is_broken && kept.keys().any(|kernel| self.literal(kernel).is_none()) {
+            self.original.kernels().for_each(|(_, it)| decline_all(&it.name, &first.rewrites, options));
+            return None;
+        }
         let mut weighed = BTreeSet::new();
         // Leaving one rule out may let another act.
-        while let Some(rule) = best.package.rewrites.iter().map(|it| it.1).find(|&it| weighed.insert(it)) {
-            let own = Rewrites::from_iter(best.package.rewrites.iter().filter(|it| it.1 == rule).cloned());
-            let Some(without) = self.port_without(&(&*declined | &own)) else { continue };
-            let mut idle = Rewrites::new();
-            for rewrite in &own {
-                let kernel = self.owner(&rewrite.0);
-                let [with, without] = [&best, &without].map(|it| it.demands.as_ref()?.get(kernel).copied());
-                if let Some(why) = self.objection(with, without, literal.get(kernel)) {
+        while let Some(rule) = kept.values().flat_map(|it| &it.rewrites).map(|it| it.1).find(|&it| weighed.insert(it))
+        {
+            let own = |version: &Version| Vec::from_iter(version.rewrites.iter().filter(|it| it.1 == rule).cloned());
+            let mut fewer = options.clone();
+            fewer.tuning.declined.extend(kept.values().flat_map(own));
+            let Ok(draft) = self.porter.draft(&fewer) else { continue };
+            let is_open = |it: &Version| it.demand.is_none() || !own(it).is_empty();
+            for (kernel, without) in self.versions(&draft, |kernel, _| kept.get(kernel).is_some_and(is_open)) {
+                let Some(why) = self.objection(kernel, kept[kernel].demand, without.demand) else { continue };
+                let idle = own(&kept[kernel]);
+                if !idle.is_empty() {
                     notes.push(self.note(kernel, format!("`{rule}` was not applied to `{kernel}`: {why}")));
-                    idle.insert(rewrite.clone());
                 }
-            }
-            declined.extend(idle.iter().cloned());
-            match idle.len() {
-                0 => {}
-                all if all == own.len() => best = without,
-                _ => best = self.port_without(declined).unwrap_or(best),
+                options.tuning.declined.extend(idle);
+                kept.insert(kernel, without);
             }
         }
         // Rewrites that each pay beside the others may still lose together.
-        let loses = |(name, _): &&(String, _)| {
-            let kernel = self.owner(name);
-            let with = best.demands.as_ref().and_then(|all| all.get(kernel).copied());
-            let why = self.objection(with, literal.get(kernel).copied(), literal.get(kernel));
-            notes.extend(why.iter().map(|why| self.note(kernel, format!("`{kernel}` stays literal: {why}"))));
-            why.is_some()
-        };
-        let losers = Vec::from_iter(best.package.rewrites.iter().filter(loses).map(|it| it.0.clone()));
-        let rules = super::all_rules();
-        declined.extend(losers.iter().flat_map(|name| rules.iter().map(|rule| (name.clone(), rule.name))));
-        let best = if losers.is_empty() { Some(best) } else { self.port_without(declined) };
-        notes.dedup();
-        let best = best.filter(|it| it.demands.is_some() && !it.package.rewrites.is_empty());
-        (best.map(|it| it.package), notes)
+        for (kernel, version) in kept.iter().filter(|(_, it)| !it.rewrites.is_empty()) {
+            if let Some(why) = self.objection(kernel, version.demand, self.literal(kernel)) {
+                notes.push(self.note(kernel, format!("`{kernel}` stays literal: {why}")));
+                decline_all(kernel, &version.rewrites, options);
+            }
+        }
+        is_broken.then_some("does not compile")
     }
 
     /// Why a kernel is better off `without` some rewrites than `with` them.
-    fn objection(
-        &self,
-        with: Option<Demand>,
-        without: Option<Demand>,
-        literal: Option<&Demand>,
-    ) -> Option<String> {
+    fn objection(&self, kernel: &'a str, with: Option<Demand>, without: Option<Demand>) -> Option<String> {
         let Some(with) = with else { return Some("the port would not compile".into()) };
         let (without, budget) = (without?, self.options.on_chip_budget);
-        let added = with.on_chip_bytes.saturating_sub(literal?.on_chip_bytes);
-        if added > budget && without.on_chip_bytes < with.on_chip_bytes {
-            return Some(format!("it would add {added} bytes on chip, and `--on-chip-budget` is {budget}"));
+        if with.on_chip_bytes > budget.max(without.on_chip_bytes) {
+            let added = with.on_chip_bytes.saturating_sub(self.literal(kernel)?.on_chip_bytes);
+            if added > budget {
+                return Some(format!("it would add {added} bytes on chip, and `--on-chip-budget` is {budget}"));
+            }
         }
         (with.cycles >= without.cycles - without.cycles / LEAST_GAIN)
             .then(|| "by the estimate, it would be no faster".into())
     }
 
-    fn port_without(&self, declined: &Rewrites) -> Option<Trial<'a>> {
-        let mut options = self.options.clone();
-        options.tuning.declined.extend(declined.iter().cloned());
-        Some(self.trial(cpp::port(self.original, &options).ok()?))
+    /// What a kernel takes with no rewrite. Weighing its last rule may have shown that.
+    fn literal(&self, kernel: &'a str) -> Option<Demand> {
+        let known = self.demands.borrow().get(&(kernel, Rewrites::new())).copied();
+        let draft = || {
+            let draft = self.porter.draft(&Options { literal: true, ..self.options.clone() });
+            draft.map(|draft| self.versions(&draft, |_, _| true)).unwrap_or_default()
+        };
+        known.or_else(|| self.literal.get_or_init(draft).get(kernel)?.demand)
     }
 
-    fn trial(&self, package: Package) -> Trial<'a> {
-        let is_whole = !package.findings.iter().any(Finding::is_manual);
-        let port = is_whole.then(|| package.input(Path::new("")).read(Dialect::Xilinx).ok()).flatten();
-        let demands = port.filter(|port| port.errors.is_empty()).map(|port| {
-            let settings = Settings::new(port.dialect).linked(&port, &package.link);
-            let mut demands = Demands::new();
-            let sizes = self.sizes.for_port(self.original, &port);
-            for it in Estimate::of(&port, &settings, &sizes).kernels {
-                let own = demands.entry(self.owner(&port[it.kernel].name)).or_default();
-                own.cycles = own.cycles.max(it.cycles);
-                own.on_chip_bytes = own.on_chip_bytes.max(on_chip_bytes(&port, it.kernel));
-            }
-            demands
-        });
-        Trial { package, demands }
+    /// Estimates the kernels of a port that are wanted.
+    fn versions(&self, package: &Package, is_wanted: impl Fn(&str, &Rewrites) -> bool) -> Versions<'a> {
+        let port = OnceCell::new();
+        let version = |kernel: &'a str| {
+            let own = package.rewrites.iter().filter(|it| self.owner(&it.0) == kernel);
+            let key = Some((kernel, own.cloned().collect())).filter(|(_, it)| is_wanted(kernel, it))?;
+            let known = self.demands.borrow().get(&key).copied();
+            let demand = known.or_else(|| self.demand(kernel, package, port.get_or_init(|| read(package)).as_ref()?));
+            self.demands.borrow_mut().extend(demand.map(|it| (key.clone(), it)));
+            Some((kernel, Version { rewrites: key.1, demand }))
+        };
+        self.original.kernels().filter_map(|(_, kernel)| version(&kernel.name)).collect()
+    }
+
+    /// The most that any copy of `kernel` takes in `package`, which was read as `port`.
+    fn demand(&self, kernel: &str, package: &Package, port: &Design) -> Option<Demand> {
+        let runnable = self.original.runnable().ok()?;
+        let sizes = self.sizes.get_or_init(|| Sizes { ignores_hints: true, ..Sizes::nominal(runnable) });
+        let sizes = sizes.for_port(self.original, port);
+        let settings = Settings::new(port.dialect).linked(port, &package.link);
+        let copies = port.kernels().filter(|(_, it)| self.owner(&it.name) == kernel);
+        Some(copies.fold(Demand::default(), |most, (copy, _)| Demand {
+            cycles: most.cycles.max(KernelEstimate::of(port, copy, &settings, &sizes).cycles),
+            on_chip_bytes: most.on_chip_bytes.max(on_chip_bytes(port, copy)),
+        }))
     }
 
     /// The original's name for a kernel. A port only adds to the end of a name.
@@ -174,6 +213,13 @@ impl<'a> Weighing<'a> {
     fn fault(&self, what: &str) -> Finding {
         own_fault(top_of(self.original), format!("a rewrite for speed was left out, since its result {what}"))
     }
+}
+
+/// None if the port does not compile, or leaves something for a person.
+fn read(package: &Package) -> Option<Design> {
+    let is_whole = !package.findings.iter().any(Finding::is_manual);
+    let port = is_whole.then(|| package.input(Path::new("")).read(Dialect::Xilinx).ok()).flatten();
+    port.filter(|port| port.errors.is_empty())
 }
 
 pub(super) fn top_of(original: &Design) -> Place {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::fallback::checked_form;
-use super::restructure;
+use super::restructure::Weighing;
 use super::{File, Options, Port, unbuilt, unreadable};
 use crate::check::{self, Reason, Verdict};
 use crate::cpp::{self, Package};
@@ -14,12 +14,12 @@ use crate::source::Diagnostic;
 
 pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnostic> {
     let rules = options.rules_for(original);
-    let forms = restructure::forms(original, &rules)?;
+    let weighing = Weighing::new(original, &rules)?;
     let (mut package, checked) = match &options.check {
         Some(check) => {
-            checked_form(original, forms, &rules, check).map(|(package, it)| (package, Some(it)))?
+            checked_form(original, &weighing, &rules, check).map(|(package, it)| (package, Some(it)))?
         }
-        None => (forms.restructured.unwrap_or(forms.literal), None),
+        None => (weighing.choose(&rules)?.package, None),
     };
     package.findings.extend(super::demands::launched_overlaps(original, options.launch())?);
     package.findings.extend(broken_rules(original, &package));

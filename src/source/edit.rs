@@ -124,7 +124,7 @@ impl Edits {
 }
 
 /// The span of each edit before and after it was made, in order.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Trail(Vec<(Span, Span)>);
 
 impl Trail {

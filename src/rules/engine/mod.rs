@@ -18,7 +18,7 @@ pub use options::{Options, ShiftStyle, Tuning};
 pub use restructuring::{RESTRUCTURE, Rewrites};
 pub use rewriter::{Report, Rewriter};
 pub(super) use rounds::reread;
-pub use rounds::run;
+pub use rounds::{Engine, run};
 pub use sites::{PRAGMA_MACRO, Piece};
 pub use switches::Switches;
 pub use unseen::Unseen;
@@ -65,6 +65,11 @@ impl Pass {
         // Real programs take a round for each level of helpers, macros or loops. The limit ends a faulty rule.
         Self { reads, rules, most_rounds: 64 }
     }
+
+    /// The same pass of the source's dialect, for the code that the user's flags compile.
+    pub const fn on_active_code(self) -> Self {
+        Self { reads: Reads::Active, ..self }
+    }
 }
 
 /// The dialect in which a pass reads the text.
@@ -76,10 +81,12 @@ pub enum Reads {
     /// Each branch costs a reading.
     SourceWith(&'static [&'static str]),
     TargetWith(&'static [&'static str]),
+    /// The source's dialect, and no inactive branch.
+    Active,
 }
 
 /// A program after some passes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rewritten {
     /// The files as they were, with those that only inactive branches include.
     pub original: Sources,

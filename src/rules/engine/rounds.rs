@@ -18,7 +18,8 @@ struct Readings {
     wanted: Wanted,
 }
 
-struct Engine<'a> {
+/// A program on its way through passes.
+pub struct Engine<'a> {
     original: &'a Design,
     options: &'a Options,
     state: Rewritten,
@@ -26,43 +27,63 @@ struct Engine<'a> {
 }
 
 pub fn run(original: &Design, passes: &[Pass], options: &Options) -> Result<Rewritten, Diagnostic> {
-    let input = original.input();
-    let mut switches = Switches::of(&original.unit);
-    let findings = std::mem::take(&mut switches.warnings);
-    let (link, rewrites, parallel_counters, signatures, history, guarded) = Default::default();
-    let state = Rewritten {
-        original: input.sources.clone(),
-        input,
-        findings,
-        switches,
-        link,
-        rewrites,
-        parallel_counters,
-        signatures,
-        independent: Default::default(),
-        history,
-        guarded,
-    };
-    let mut engine = Engine { original, options, state, readings: None };
+    let mut engine = Engine::new(original, options);
     passes.iter().try_for_each(|pass| engine.pass(pass))?;
-    engine.state.tidy_findings();
-    Ok(engine.state)
+    Ok(engine.finish())
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
+    pub fn new(original: &'a Design, options: &'a Options) -> Self {
+        let input = original.input();
+        let mut switches = Switches::of(&original.unit);
+        let findings = std::mem::take(&mut switches.warnings);
+        let (link, rewrites, parallel_counters, signatures, history, guarded) = Default::default();
+        let state = Rewritten {
+            original: input.sources.clone(),
+            input,
+            findings,
+            switches,
+            link,
+            rewrites,
+            parallel_counters,
+            signatures,
+            independent: Default::default(),
+            history,
+            guarded,
+        };
+        Self::resume(original, options, state)
+    }
+
+    /// Goes on from the `state` that another engine had between two passes.
+    pub fn resume(original: &'a Design, options: &'a Options, state: Rewritten) -> Self {
+        Self { original, options, state, readings: None }
+    }
+
+    pub fn state(&self) -> &Rewritten {
+        &self.state
+    }
+
+    pub fn finish(mut self) -> Rewritten {
+        self.state.tidy_findings();
+        self.state
+    }
+
     /// Each inactive branch costs a reading. So after a round that changes the text, only the branches
     /// that took part are read again, and all of them once those have come to rest.
-    fn pass(&mut self, pass: &Pass) -> Result<(), Diagnostic> {
+    pub fn pass(&mut self, pass: &Pass) -> Result<(), Diagnostic> {
         let (source, target) = (self.original.dialect, self.options.target.dialect());
         let (dialect, words) = match pass.reads {
-            Reads::Source => (source, None),
+            Reads::Source | Reads::Active => (source, None),
             Reads::Target => (target, None),
             Reads::SourceWith(words) => (source, Some(words)),
             Reads::TargetWith(words) => (target, Some(words)),
         };
         let mut busy = None;
         for rounds_left in (0..pass.most_rounds).rev() {
-            let was_whole = busy.is_none();
+            if pass.reads == Reads::Active {
+                busy = Some(FxHashSet::default());
+            }
+            let was_whole = busy.is_none() || pass.reads == Reads::Active;
             self.read(dialect, Wanted { words, branches: busy })?;
             busy = self.round(pass, rounds_left > 0);
             if was_whole && busy.is_none() {
@@ -99,7 +120,7 @@ impl Engine<'_> {
         let active = active.as_ref().unwrap_or(self.original);
         let (mut round, mut busy) = (Round { has_next, ..Round::default() }, FxHashSet::default());
         Rewriter::new(active, self.options, None, &mut round, state).apply(pass.rules);
-        for other in inactive {
+        for other in inactive.iter().filter(|_| pass.reads != Reads::Active) {
             if Rewriter::new(&other.design, self.options, Some(other), &mut round, state).apply(pass.rules) {
                 busy.extend(other.forced.iter().map(|branch| state.original_span(branch.directive)));
             }

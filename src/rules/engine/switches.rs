@@ -9,7 +9,7 @@ use crate::preprocess::Unit;
 use crate::source::{Level, Place, SourceFile};
 
 /// Lines of the original in which a rule is off.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Region {
     path: PathBuf,
     lines: RangeInclusive<u32>,
@@ -17,7 +17,7 @@ struct Region {
     rule: Option<String>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Switches {
     regions: Vec<Region>,
     /// Of names that no rule has.

@@ -36,7 +36,7 @@ pub const FOR_SPEED: &[Pass] = &[
     for_speed(&[&interleave::RULE]),
     for_speed(&[&flatten::RULE]),
     for_speed(&[&claims::RULE]),
-    Pass::once(Reads::SourceWith(&[]), &[&partial_sums::RULE]),
+    Pass::once(Reads::Active, &[&partial_sums::RULE]),
 ];
 
 pub(crate) use claims::RULE as CLAIMS;
@@ -46,7 +46,7 @@ pub(crate) const REORDERING: &[&Rule] = &[&interleave::RULE, &work_items::MERGE_
 
 /// A rewrite for speed leaves inactive branches as they are.
 const fn for_speed(rules: &'static [&'static Rule]) -> Pass {
-    Pass::until_done(Reads::SourceWith(&[]), rules)
+    Pass::until_done(Reads::Active, rules)
 }
 
 fn is_barrier(design: &Design, expr: ExprId) -> bool {

@@ -45,7 +45,7 @@ of 16 words of 512 bits, and at 15.2 GB/s for writes of 32. The manual's page on
     apply: |_| {},
 };
 
-const ACTIVE: Reads = Reads::SourceWith(&[]);
+const ACTIVE: Reads = Reads::Active;
 
 /// Runs while work-items are still work-items, since their races need no proof.
 pub const BEFORE_TASKS: &[Pass] = &[Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }])];

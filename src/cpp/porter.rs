@@ -1,0 +1,68 @@
+//! Ports one program several times, with other rewrites for speed each time, and does the shared work once.
+
+use std::cell::RefCell;
+
+use super::{Package, later_passes, opening_passes};
+use crate::dialect::Design;
+use crate::rules::Rewritten;
+use crate::rules::engine::{self, Engine, Options, Rewrites};
+use crate::source::Diagnostic;
+
+/// The options of all its ports may differ only in the rewrites for speed that they allow.
+pub(crate) struct Porter<'a> {
+    original: &'a Design,
+    /// The program after the opening passes.
+    opened: Rewritten,
+    checkpoints: RefCell<Vec<Checkpoint>>,
+}
+
+/// The program before a pass that made a new rewrite, for a draft that is to do without it.
+struct Checkpoint {
+    pass: usize,
+    declined: Rewrites,
+    state: Rewritten,
+}
+
+impl<'a> Porter<'a> {
+    pub fn new(original: &'a Design, options: &Options) -> Result<Self, Diagnostic> {
+        let opened = engine::run(original, &opening_passes(original.dialect), options)?;
+        Ok(Self { original, opened, checkpoints: RefCell::default() })
+    }
+
+    pub fn port(&self, options: &Options) -> Result<Package, Diagnostic> {
+        self.finish(Engine::resume(self.original, options, self.opened.clone()), 0, options, false)
+    }
+
+    /// A port that is only fit to be estimated. It leaves the inactive branches as they are, and takes up an
+    /// earlier port where that first made a rewrite which this one must not.
+    pub fn draft(&self, options: &Options) -> Result<Package, Diagnostic> {
+        let declined = &options.tuning.declined;
+        let fits = |it: &&Checkpoint| match options.literal {
+            true => it.state.rewrites.is_empty(),
+            false => it.declined.is_subset(declined) && it.state.rewrites.is_disjoint(declined),
+        };
+        let (pass, state) = match self.checkpoints.borrow().iter().filter(fits).max_by_key(|it| it.pass) {
+            Some(latest) => (latest.pass, latest.state.clone()),
+            None => (0, self.opened.clone()),
+        };
+        self.finish(Engine::resume(self.original, options, state), pass, options, true)
+    }
+
+    fn finish(
+        &self,
+        mut engine: Engine,
+        first: usize,
+        options: &Options,
+        is_draft: bool,
+    ) -> Result<Package, Diagnostic> {
+        for (index, pass) in later_passes().into_iter().enumerate().skip(first) {
+            let state = engine.state().clone();
+            engine.pass(&if is_draft { pass.on_active_code() } else { pass })?;
+            if engine.state().rewrites != state.rewrites {
+                let declined = options.tuning.declined.clone();
+                self.checkpoints.borrow_mut().push(Checkpoint { pass: index, declined, state });
+            }
+        }
+        Package::new(self.original, engine.finish())
+    }
+}
