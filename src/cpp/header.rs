@@ -5,7 +5,7 @@
 //! of its names. Families such as `convert_T_sat` are too large to list, and are made from the name.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,15 +27,18 @@ const RUNTIME: [&str; 6] = [
 
 struct Library {
     pieces: Vec<&'static str>,
+    /// The names that each piece needs, once a port has asked for it.
+    needs: Vec<OnceLock<BTreeSet<&'static str>>>,
     by_name: FxHashMap<&'static str, usize>,
 }
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-    let mut library = Library { pieces: Vec::new(), by_name: FxHashMap::default() };
+    let mut library = Library { pieces: Vec::new(), needs: Vec::new(), by_name: FxHashMap::default() };
     for piece in RUNTIME.iter().flat_map(|file| file.split("//@ ").skip(1)) {
         let (names, text) = piece.split_once('\n').expect("a piece follows its names");
         library.by_name.extend(names.split_whitespace().map(|name| (name, library.pieces.len())));
         library.pieces.push(text);
+        library.needs.push(OnceLock::new());
     }
     library
 });
@@ -69,7 +72,8 @@ pub(super) fn render(used: &BTreeSet<String>, dialect: Dialect) -> String {
             let text = LIBRARY.pieces[piece];
             let is_needed =
                 |word: &&str| Builtin::named(word).is_none() || text.contains(&format!("{word}("));
-            pending.extend(mentions(text).filter(is_needed).map(String::from));
+            let needs = LIBRARY.needs[piece].get_or_init(|| mentions(text).filter(is_needed).collect());
+            pending.extend(needs.iter().map(|&it| it.to_owned()));
         } else if let Some((kind, text)) = generated(&name, dialect, used.contains(&name), has_vectors) {
             pending.extend(mentions(&text).map(String::from));
             families.insert((kind, name), text);

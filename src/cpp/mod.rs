@@ -69,7 +69,9 @@ pub fn port(original: &Design, options: &Options) -> Result<Package, Diagnostic>
 fn make_room(rw: &mut Rewriter) {
     let (design, mut editor) = (rw.design, rw.editor());
     let Translation { unbraced, editor: trial, assumptions, .. } = Translation::of(rw);
-    guard_once(rw, assumptions);
+    if !rw.is_draft() {
+        guard_once(rw, assumptions);
+    }
     let unbraced =
         unbraced.into_iter().filter(|&stmt| rw.counts(design.unit.use_site(design[stmt].tokens.first)));
     unbraced.for_each(|stmt| editor.add_braces(design, stmt));

@@ -30,34 +30,30 @@ impl<'a> Porter<'a> {
     }
 
     pub fn port(&self, options: &Options) -> Result<Package, Diagnostic> {
-        self.finish(Engine::resume(self.original, options, self.opened.clone()), 0, options, false)
+        self.finish(self.opened.clone(), 0, options)
     }
 
-    /// A port that is only fit to be estimated. It leaves the inactive branches as they are, and takes up an
-    /// earlier port where that first made a rewrite which this one must not.
+    /// A port that is only fit to be estimated. It takes up an earlier port where that first made a rewrite
+    /// which this one must not.
     pub fn draft(&self, options: &Options) -> Result<Package, Diagnostic> {
         let declined = &options.tuning.declined;
         let fits = |it: &&Checkpoint| match options.literal {
             true => it.state.rewrites.is_empty(),
             false => it.declined.is_subset(declined) && it.state.rewrites.is_disjoint(declined),
         };
-        let (pass, state) = match self.checkpoints.borrow().iter().filter(fits).max_by_key(|it| it.pass) {
+        let (pass, mut state) = match self.checkpoints.borrow().iter().filter(fits).max_by_key(|it| it.pass) {
             Some(latest) => (latest.pass, latest.state.clone()),
             None => (0, self.opened.clone()),
         };
-        self.finish(Engine::resume(self.original, options, state), pass, options, true)
+        state.is_draft = true;
+        self.finish(state, pass, options)
     }
 
-    fn finish(
-        &self,
-        mut engine: Engine,
-        first: usize,
-        options: &Options,
-        is_draft: bool,
-    ) -> Result<Package, Diagnostic> {
+    fn finish(&self, state: Rewritten, first: usize, options: &Options) -> Result<Package, Diagnostic> {
+        let mut engine = Engine::resume(self.original, options, state);
         for (index, pass) in later_passes().into_iter().enumerate().skip(first) {
             let state = engine.state().clone();
-            engine.pass(&if is_draft { pass.on_active_code() } else { pass })?;
+            engine.pass(&pass)?;
             if engine.state().rewrites != state.rewrites {
                 let declined = options.tuning.declined.clone();
                 self.checkpoints.borrow_mut().push(Checkpoint { pass: index, declined, state });

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::constants::NOMINAL_GROUP;
 use crate::dialect::Design;
+use crate::dialect::graph::original_kernel;
 use crate::dialect::signature::WorkSize;
 use crate::facts::Atom;
 use crate::sema::{FunctionId, StmtId, WorkItemQuery};
@@ -60,13 +61,13 @@ pub struct KernelSize {
 }
 
 impl Sizes {
-    /// The same launches under the names that `port` has for the kernels and arguments of `original`. A port
-    /// adds to a kernel's name if C++ has taken it, and to tell compute units apart.
+    /// The same launches under the names that `port` has for the kernels and arguments of `original`.
     pub fn for_port(&self, original: &Design, port: &Design) -> Sizes {
         let mut launches = BTreeMap::new();
         for (_, ported) in port.kernels() {
-            let sources = original.kernels().filter(|(_, it)| ported.name.starts_with(&it.name));
-            let Some((_, source)) = sources.max_by_key(|(_, it)| it.name.len()) else { continue };
+            let Some(source) = original_kernel(original, &ported.name).map(|it| &original[it]) else {
+                continue;
+            };
             for (launch, times) in self.of_kernel(&source.name) {
                 let mut own = KernelSize { kernel: ported.name.clone(), ..launch.clone() };
                 for (&old, &new) in source.parameters.iter().zip(&ported.parameters) {

@@ -1,6 +1,6 @@
 //! Finds how the user spells a constant, in text that means the same throughout some scope.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MacroName;
 use crate::preprocess::{TokenId, TokenKind, Tokens, Unit, literal::Number};
@@ -21,6 +21,15 @@ fn reading_order(unit: &Unit, span: Span) -> Vec<u32> {
     let mut offsets: Vec<_> = std::iter::successors(Some(span), includer).map(|span| span.start).collect();
     offsets.reverse();
     offsets
+}
+
+/// The names that a `#define` among these tokens gives a meaning.
+pub fn macros_defined_in(program: &Program, scope: Tokens) -> FxHashSet<&str> {
+    let unit = &program.unit;
+    let [start, end] = [scope.first, scope.last].map(|token| reading_order(unit, unit.use_site(token)));
+    let inside =
+        unit.macros.values().filter(|it| (&start..&end).contains(&&reading_order(unit, it.directive)));
+    inside.map(|it| &unit.symbols[it.name]).collect()
 }
 
 pub struct MacroNames<'a> {

@@ -21,7 +21,7 @@ use std::sync::OnceLock;
 pub use atom::{Atom, Known, MacroName, Operation, Operator, Variance};
 pub use dependence::Distance;
 pub use effects::Effects;
-pub use macros::MacroNames;
+pub use macros::{MacroNames, macros_defined_in};
 pub use poly::{Poly, gcd};
 pub use shifts::{Shift, ShiftRegister};
 pub use trace::*;
@@ -47,6 +47,7 @@ pub struct Cache {
     is_recursive: Table<FunctionId, bool>,
     counted: Table<StmtId, Option<CountedLoop>>,
     traces: Table<FunctionId, Trace>,
+    named_traces: Table<FunctionId, Trace>,
     shift_registers: OnceLock<Vec<ShiftRegister>>,
     hardware: hardware::Answers,
 }
@@ -97,6 +98,14 @@ impl<'a> Facts<'a> {
     /// polynomials, and no branch is left out as dead.
     pub fn trace_with_macros(self, function: FunctionId, names: &MacroNames) -> Trace {
         Trace::of(self, function, Some(names))
+    }
+
+    /// The same with the macros that mean one thing throughout the function.
+    pub fn named_trace(self, function: FunctionId) -> &'a Trace {
+        let names = || MacroNames::within(self.design, self.design[function].tokens);
+        self.cache
+            .named_traces
+            .get(self.design.functions.len(), function, || self.trace_with_macros(function, &names()))
     }
 
     /// Whether all work-items of a group that reach `expr` together get the same value from it.

@@ -8,11 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::cpp::{Package, Porter};
+use crate::dialect::graph::original_kernel;
 use crate::dialect::{Design, Dialect};
 use crate::estimate::{KernelEstimate, Settings, Sizes};
 use crate::finding::Finding;
-use crate::rules::Options;
 use crate::rules::engine::{RESTRUCTURE, Rewrites};
+use crate::rules::{Options, memory};
 use crate::sema::{FunctionId, StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
 
@@ -104,7 +105,12 @@ impl<'a> Weighing<'a> {
 
     /// Declines in `options` the rewrites of `first` that do not pay, with a note for each. Tells what was wrong
     /// with that port, if a rewrite is to blame.
-    fn weigh(&self, first: &Package, options: &mut Options, notes: &mut Vec<Finding>) -> Option<&'static str> {
+    fn weigh(
+        &self,
+        first: &Package,
+        options: &mut Options,
+        notes: &mut Vec<Finding>,
+    ) -> Option<&'static str> {
         let rules = super::all_rules();
         let decline_all = |kernel: &str, rewrites: &Rewrites, options: &mut Options| {
             let names = rewrites.iter().map(|it| &it.0[..]).chain([kernel]);
@@ -119,15 +125,21 @@ impl<'a> Weighing<'a> {
         }
         let mut weighed = BTreeSet::new();
         // Leaving one rule out may let another act.
-        while let Some(rule) = kept.values().flat_map(|it| &it.rewrites).map(|it| it.1).find(|&it| weighed.insert(it))
+        while let Some(rule) =
+            kept.values().flat_map(|it| &it.rewrites).map(|it| it.1).find(|&it| weighed.insert(it))
         {
-            let own = |version: &Version| Vec::from_iter(version.rewrites.iter().filter(|it| it.1 == rule).cloned());
+            let own = |version: &Version| {
+                Vec::from_iter(version.rewrites.iter().filter(|it| it.1 == rule).cloned())
+            };
             let mut fewer = options.clone();
             fewer.tuning.declined.extend(kept.values().flat_map(own));
             let Ok(draft) = self.porter.draft(&fewer) else { continue };
             let is_open = |it: &Version| it.demand.is_none() || !own(it).is_empty();
-            for (kernel, without) in self.versions(&draft, |kernel, _| kept.get(kernel).is_some_and(is_open)) {
-                let Some(why) = self.objection(kernel, kept[kernel].demand, without.demand) else { continue };
+            for (kernel, without) in self.versions(&draft, |kernel, _| kept.get(kernel).is_some_and(is_open))
+            {
+                let Some(why) = self.objection(kernel, &[rule], kept[kernel].demand, without.demand) else {
+                    continue;
+                };
                 let idle = own(&kept[kernel]);
                 if !idle.is_empty() {
                     notes.push(self.note(kernel, format!("`{rule}` was not applied to `{kernel}`: {why}")));
@@ -138,7 +150,8 @@ impl<'a> Weighing<'a> {
         }
         // Rewrites that each pay beside the others may still lose together.
         for (kernel, version) in kept.iter().filter(|(_, it)| !it.rewrites.is_empty()) {
-            if let Some(why) = self.objection(kernel, version.demand, self.literal(kernel)) {
+            let own = Vec::from_iter(version.rewrites.iter().map(|it| it.1));
+            if let Some(why) = self.objection(kernel, &own, version.demand, self.literal(kernel)) {
                 notes.push(self.note(kernel, format!("`{kernel}` stays literal: {why}")));
                 decline_all(kernel, &version.rewrites, options);
             }
@@ -146,18 +159,30 @@ impl<'a> Weighing<'a> {
         is_broken.then_some("does not compile")
     }
 
-    /// Why a kernel is better off `without` some rewrites than `with` them.
-    fn objection(&self, kernel: &'a str, with: Option<Demand>, without: Option<Demand>) -> Option<String> {
+    /// Why a kernel is better off `without` some `rules` than `with` them.
+    fn objection(
+        &self,
+        kernel: &'a str,
+        rules: &[&str],
+        with: Option<Demand>,
+        without: Option<Demand>,
+    ) -> Option<String> {
         let Some(with) = with else { return Some("the port would not compile".into()) };
         let (without, budget) = (without?, self.options.on_chip_budget);
         if with.on_chip_bytes > budget.max(without.on_chip_bytes) {
             let added = with.on_chip_bytes.saturating_sub(self.literal(kernel)?.on_chip_bytes);
             if added > budget {
-                return Some(format!("it would add {added} bytes on chip, and `--on-chip-budget` is {budget}"));
+                return Some(format!(
+                    "it would add {added} bytes on chip, and `--on-chip-budget` is {budget}"
+                ));
             }
         }
-        (with.cycles >= without.cycles - without.cycles / LEAST_GAIN)
-            .then(|| "by the estimate, it would be no faster".into())
+        // Single transfers cost a card more than the model knows, so bursts need only not lose.
+        let margin = without.cycles / LEAST_GAIN;
+        let has_bursts = rules.contains(&memory::RULE.name);
+        (with.cycles
+            >= if has_bursts { without.cycles.saturating_add(margin) } else { without.cycles - margin })
+        .then(|| "by the estimate, it would be no faster".into())
     }
 
     /// What a kernel takes with no rewrite. Weighing its last rule may have shown that.
@@ -177,7 +202,8 @@ impl<'a> Weighing<'a> {
             let own = package.rewrites.iter().filter(|it| self.owner(&it.0) == kernel);
             let key = Some((kernel, own.cloned().collect())).filter(|(_, it)| is_wanted(kernel, it))?;
             let known = self.demands.borrow().get(&key).copied();
-            let demand = known.or_else(|| self.demand(kernel, package, port.get_or_init(|| read(package)).as_ref()?));
+            let demand =
+                known.or_else(|| self.demand(kernel, package, port.get_or_init(|| read(package)).as_ref()?));
             self.demands.borrow_mut().extend(demand.map(|it| (key.clone(), it)));
             Some((kernel, Version { rewrites: key.1, demand }))
         };
@@ -197,10 +223,9 @@ impl<'a> Weighing<'a> {
         }))
     }
 
-    /// The original's name for a kernel. A port only adds to the end of a name.
+    /// The original's name for a kernel.
     fn owner(&self, name: &str) -> &'a str {
-        let names = self.original.kernels().map(|(_, kernel)| &kernel.name[..]);
-        names.filter(|own| name.starts_with(own)).max_by_key(|own| own.len()).unwrap_or_default()
+        original_kernel(self.original, name).map_or("", |kernel| &self.original[kernel].name)
     }
 
     fn note(&self, kernel: &str, message: String) -> Finding {

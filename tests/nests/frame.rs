@@ -171,3 +171,36 @@ fn a_false_claim_is_given_up() {
     assert!(says(&port, "restructure", "claim"), "{:#?}", port.findings);
     assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
 }
+
+#[test]
+fn a_kernel_is_weighed_under_its_own_name() {
+    let other = "kernel void read_k(global int *restrict out) { out[0] = 1; }\n";
+    let port = unchecked(&format!("{other}{}", COLUMN_SUMS.replace("void k(", "void read(")), defaults());
+    assert!(
+        text(&port).contains("read_kernel(") && says(&port, "interleave", "take turns"),
+        "{}",
+        text(&port)
+    );
+}
+
+#[test]
+fn inactive_branches_are_ported_with_the_rewrites_that_pay() {
+    let other = "#ifdef MORE\nkernel void more(global int *out) { out[0] = (int2)(1, 2).y; }\n#endif\n";
+    let port = unchecked(&format!("{other}{COLUMN_SUMS}"), defaults());
+    assert!(
+        says(&port, "interleave", "take turns") && !text(&port).contains("global int"),
+        "{}",
+        text(&port)
+    );
+}
+
+#[test]
+fn a_port_with_an_atomic_function_is_estimated_as_one_call() {
+    let source = "kernel void k(global int *restrict count) {
+        local int seen;
+        atomic_add(&seen, get_global_id(0));
+        if (get_global_id(0) == 0) count[0] = 1;
+    }";
+    let estimate = unchecked(source, defaults()).estimate.unwrap();
+    assert!(estimate.ratio() < 200.0, "{estimate}");
+}

@@ -154,3 +154,39 @@ fn bounds_that_rest_on_the_sign_of_a_macro_guard_it() {
         assert_eq!(design.is_ok_and(|it| it.errors.is_empty()), builds, "{text}");
     }
 }
+
+/// Code that is moved or copied must not meet another meaning of one of its names.
+#[test]
+fn moved_code_keeps_the_meaning_of_its_names() {
+    const HEAD: &str =
+        "kernel void k(global const int *restrict in, global float *restrict out, int n, int m)";
+    let calls = "for (int i = 0; i < n; i++) if (i & 1) out[i] = fetch(in, i)";
+    let fetch = |value: &str| format!("int fetch(global const int *from, int at) {{ {value} }}");
+    for source in [
+        format!("#define GAIN 5\n{}\n#undef GAIN\n#define GAIN 7\n{HEAD} {{ {calls} + GAIN; }}", fetch("return from[at] * GAIN;")),
+        format!("enum {{ gain = 5 }};\n{}\n{HEAD} {{ int gain = m; {calls} + gain; }}", fetch("return from[at] * gain;")),
+        format!("enum {{ gain = 5 }};\n{}\n{HEAD} {{ enum {{ gain }}; {calls} + gain; }}", fetch("return from[at] * gain;")),
+        format!("typedef int word;\n{}\n{HEAD} {{ typedef char word; {calls} + (word)i; }}", fetch("word all = from[at]; return all;")),
+        format!(
+            "enum {{ x = 5 }};\n{HEAD} {{
+                for (int y = 0; y < n; y++) {{ int sum = 0; for (int x = 0; x < 40; x++) sum += in[y + x]; out[y] = sum * x; }}
+            }}"
+        ),
+    ] {
+        let port = hlsport::cpp::port(&read(&source), &Options::new(Target::VitisCpp)).unwrap();
+        assert!(assert_agreement(&source, &port, &[Size { n: 9, m: 2, global: [1; 2], local: [1; 2] }]));
+    }
+}
+
+#[test]
+fn a_test_on_a_value_that_wraps_is_no_bound() {
+    let source = "kernel void k(global const int *restrict in, global float *restrict out, int n, uint m) {
+        for (int i = 0; i < n; i++) { int stamp = m + i; if (stamp < 7) out[i] = 1; }
+    }";
+    let port = with_all_rewrites(&read(source), Options::ON_CHIP_BUDGET);
+    assert!(assert_agreement(
+        source,
+        &port,
+        &[Size { n: 30, m: i32::MAX as i64 - 9, global: [1; 2], local: [1; 2] }]
+    ));
+}

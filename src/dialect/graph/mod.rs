@@ -9,7 +9,7 @@ mod reach;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use names::{PipeNames, indexed_name, unit_kernel_name};
+pub use names::{PipeNames, indexed_name, original_kernel, unit_kernel_name};
 
 use super::Design;
 use crate::sema::{Builtin, ChannelOp, ExprId, ExprKind, FunctionId, Program, VarId};

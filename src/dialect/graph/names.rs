@@ -101,3 +101,15 @@ pub fn unit_kernel_name(design: &Design, instance: Instance) -> String {
     }
     name
 }
+
+/// The kernel of `original` that a port calls `name`. A port adds a number to tell copies apart, and a number or
+/// `_kernel` where the target has taken a name.
+pub fn original_kernel(original: &Design, name: &str) -> Option<crate::sema::FunctionId> {
+    let is_ending = |rest: &str| {
+        rest.is_empty()
+            || rest.starts_with("_kernel")
+            || rest.trim_start_matches('_').starts_with(char::is_numeric)
+    };
+    let fitting = original.kernels().filter(|(_, it)| name.strip_prefix(&it.name).is_some_and(is_ending));
+    fitting.max_by_key(|(_, it)| it.name.len()).map(|(kernel, _)| kernel)
+}

@@ -65,11 +65,6 @@ impl Pass {
         // Real programs take a round for each level of helpers, macros or loops. The limit ends a faulty rule.
         Self { reads, rules, most_rounds: 64 }
     }
-
-    /// The same pass of the source's dialect, for the code that the user's flags compile.
-    pub const fn on_active_code(self) -> Self {
-        Self { reads: Reads::Active, ..self }
-    }
 }
 
 /// The dialect in which a pass reads the text.
@@ -99,6 +94,8 @@ pub struct Rewritten {
     pub switches: Switches,
     /// The rewrites for speed that were made.
     pub rewrites: Rewrites,
+    /// Whether the program will only be estimated, so that it needs no guards and no inactive branches.
+    pub is_draft: bool,
     /// By the place and the name of each kernel in the original, with whether the user's flags compile it.
     signatures: std::collections::BTreeMap<(Span, String), Signature>,
     independent: restructuring::Proofs,

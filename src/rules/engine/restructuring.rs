@@ -14,7 +14,8 @@ pub const RESTRUCTURE: Rule = Rule {
 Says where a port to C++ keeps the shape of the original, although a rewrite for speed applies.
 
 With `--target vitis-cpp`, loops and accesses to memory are restructured by default. A kernel keeps a rewrite
-if the cost model gives it at least 2% fewer cycles, and its added arrays and FIFOs fit `--on-chip-budget`.
+if the cost model gives it at least 2% fewer cycles, or with `burst-streams` under 2% more,
+and its added arrays and FIFOs fit `--on-chip-budget`.
 Rewrites are given up until the check is conclusive, if it is for the literal port. `--literal` switches all rewrites
 off, and a comment such as `// hlsport: skip flatten` switches one off in one place.",
     apply: |_| {},
@@ -33,6 +34,11 @@ impl Rewriter<'_> {
         let calls_it = |body| !design[function].is_kernel && design.callees(body).contains(&function);
         let kernels = design.kernels().filter(|&(id, it)| id == function || it.body.is_some_and(calls_it));
         kernels.map(|(_, kernel)| (kernel.name.clone(), self.rule)).collect()
+    }
+
+    /// See [`super::Rewritten::is_draft`].
+    pub fn is_draft(&self) -> bool {
+        self.state.is_draft
     }
 
     /// Whether the current rule may change `function` for the sake of speed.

@@ -229,7 +229,7 @@ impl<'a> Rewriter<'a> {
     /// Stops the build of the port where macros break what the change at `at` rests on.
     /// `subject` ends the sentence "hlsport fixed N at 4 for ...", and names the guard for the way back.
     pub fn guard(&mut self, at: Span, subject: &str, assumptions: &[Assumption]) {
-        if assumptions.is_empty() || !self.counts(at) || self.made_up_for(at).is_some() {
+        if assumptions.is_empty() || self.is_draft() || !self.counts(at) || self.made_up_for(at).is_some() {
             return;
         }
         let guards = Guard::all(self.design, &self.text(), at, subject, assumptions);

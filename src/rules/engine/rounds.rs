@@ -47,6 +47,7 @@ impl<'a> Engine<'a> {
             rewrites,
             parallel_counters,
             signatures,
+            is_draft: false,
             independent: Default::default(),
             history,
             guarded,
@@ -80,10 +81,10 @@ impl<'a> Engine<'a> {
         };
         let mut busy = None;
         for rounds_left in (0..pass.most_rounds).rev() {
-            if pass.reads == Reads::Active {
+            if self.is_active_only(pass) {
                 busy = Some(FxHashSet::default());
             }
-            let was_whole = busy.is_none() || pass.reads == Reads::Active;
+            let was_whole = busy.is_none() || self.is_active_only(pass);
             self.read(dialect, Wanted { words, branches: busy })?;
             busy = self.round(pass, rounds_left > 0);
             if was_whole && busy.is_none() {
@@ -91,6 +92,10 @@ impl<'a> Engine<'a> {
             }
         }
         Ok(())
+    }
+
+    fn is_active_only(&self, pass: &Pass) -> bool {
+        pass.reads == Reads::Active || self.state.is_draft
     }
 
     fn read(&mut self, dialect: Dialect, wanted: Wanted) -> Result<(), Diagnostic> {
@@ -116,11 +121,12 @@ impl<'a> Engine<'a> {
     /// None if the text stays as it is. Otherwise the directives, in the original, of the inactive
     /// branches whose readings made changes.
     fn round(&mut self, pass: &Pass, has_next: bool) -> Option<FxHashSet<Span>> {
+        let is_active_only = self.is_active_only(pass);
         let (Readings { active, inactive, .. }, state) = (self.readings.as_ref()?, &mut self.state);
         let active = active.as_ref().unwrap_or(self.original);
         let (mut round, mut busy) = (Round { has_next, ..Round::default() }, FxHashSet::default());
         Rewriter::new(active, self.options, None, &mut round, state).apply(pass.rules);
-        for other in inactive.iter().filter(|_| pass.reads != Reads::Active) {
+        for other in inactive.iter().filter(|_| !is_active_only) {
             if Rewriter::new(&other.design, self.options, Some(other), &mut round, state).apply(pass.rules) {
                 busy.extend(other.forced.iter().map(|branch| state.original_span(branch.directive)));
             }

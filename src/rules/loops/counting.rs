@@ -1,8 +1,11 @@
 //! Loops that count upwards, and the small questions that all rewrites of nests ask.
 
+use rustc_hash::FxHashSet;
+
 use super::lifetimes;
 use crate::dialect::{Design, Hint};
 use crate::edit::{Code, Editor, Expr};
+use crate::preprocess::TokenKind;
 use crate::sema::*;
 
 /// `for (counter = start; counter < end; counter += step)`, whose counter means nothing outside it.
@@ -205,7 +208,7 @@ pub fn is_fixed_in(design: &Design, expr: ExprId, stmt: StmtId) -> bool {
         && design.facts().is_invariant(expr, stmt)
 }
 
-/// Whether one of `vars` hides a variable that `stmt` uses, so that moving code in it could change a meaning.
+/// Whether one of `vars` hides a name that `stmt` uses, so that moving code in it could change a meaning.
 pub fn hides_another(design: &Design, stmt: StmtId, mut vars: impl Iterator<Item = VarId>) -> bool {
     let used = design.exprs_in(stmt).filter_map(|expr| design.as_var(expr));
     let mut by_name = rustc_hash::FxHashMap::<&str, std::collections::BTreeSet<VarId>>::default();
@@ -214,7 +217,23 @@ pub fn hides_another(design: &Design, stmt: StmtId, mut vars: impl Iterator<Item
         let scope = lifetimes::declaration(design, other).and_then(|it| design[it].parent);
         other != var && scope.is_none_or(|it| design[it].tokens.contains(design[var].name_token))
     };
-    vars.any(|var| by_name.get(&design[var].name[..]).into_iter().flatten().any(|&it| is_in_scope(var, it)))
+    let others = other_names(design, stmt);
+    vars.any(|var| {
+        let name = &design[var].name[..];
+        others.contains(name) || by_name.get(name).into_iter().flatten().any(|&it| is_in_scope(var, it))
+    })
+}
+
+/// The names in `stmt` that stand for no variable and no member: types, enumerators and functions.
+pub fn other_names(design: &Design, stmt: StmtId) -> FxHashSet<&str> {
+    let unit = &design.unit;
+    let used = design.exprs_in(stmt).filter(|&it| matches!(design[it].kind, ExprKind::Var(_)));
+    let declared =
+        design.stmts_in(stmt).flat_map(|it| design.declared_by(it)).map(|it| design[it].name_token);
+    let variables: FxHashSet<_> = used.flat_map(|it| design[it].tokens.iter()).chain(declared).collect();
+    let names = design[stmt].tokens.iter().filter(|&it| unit[it].kind == TokenKind::Identifier);
+    let names = names.filter(|it| !variables.contains(it) && !matches!(unit.text(it.previous()), "." | "->"));
+    names.map(|it| unit.text(it)).collect()
 }
 
 /// Whether a directive other than `#pragma` stands in `stmt` outside the statements that are copied `whole`.

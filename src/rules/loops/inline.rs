@@ -2,8 +2,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use super::counting::other_names;
 use crate::dialect::Design;
 use crate::edit::{Code, Editor, Expr};
+use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::*;
 
@@ -63,7 +65,10 @@ pub(in crate::rules) fn calls_in<'a>(
     }
     for (stmt, (call, function)) in innermost {
         let at = rw.locate(design[call].tokens);
-        if rw.counts(at) && super::can_run_first(design, call) && !hides_a_global(design, kernel, function) {
+        if rw.counts(at)
+            && super::can_run_first(design, call)
+            && keeps_its_names(design, kernel, call, function)
+        {
             let message = format!("`{}` was written out here", design[function].name);
             changes.push((Report::note(at, message), inline(rw, stmt, call, function)));
         }
@@ -71,11 +76,38 @@ pub(in crate::rules) fn calls_in<'a>(
     changes
 }
 
-fn hides_a_global(design: &Design, kernel: FunctionId, function: FunctionId) -> bool {
-    let is_own = |var: &&Var| var.scope == Scope::Block(kernel) || var.scope == Scope::Parameter(kernel);
-    let own: FxHashSet<_> = design.vars.values().filter(is_own).map(|var| &var.name).collect();
-    let mut used = design.exprs_of(function).filter_map(|expr| design.as_var(expr));
-    used.any(|var| design[var].scope == Scope::Program && own.contains(&design[var].name))
+/// Whether each name in `function` means the same at the `call`, where the kernel's names and later macros are in scope.
+fn keeps_its_names(design: &Design, kernel: FunctionId, call: ExprId, function: FunctionId) -> bool {
+    let (unit, tokens) = (&design.unit, design[function].tokens);
+    let Some((own_body, body)) = design[kernel].body.zip(design[function].body) else { return false };
+    let is_own = |var: &&Var| var.scope.function() == Some(kernel);
+    let mut own: FxHashSet<_> = design.vars.values().filter(is_own).map(|var| &var.name[..]).collect();
+    for stmt in design.stmts_in(own_body).filter(|&it| matches!(design[it].kind, StmtKind::Declaration(_))) {
+        let words = Vec::from_iter(design[stmt].tokens.iter().map(|it| unit.text(it)));
+        let names_types = words.contains(&"typedef");
+        let names_values = words.contains(&"enum");
+        let is_declared = |next: &str| match next {
+            "{" => ["struct", "union", "enum"].iter().any(|it| words.contains(it)),
+            ";" | "[" => names_types,
+            "," | "=" | "}" => names_types || names_values,
+            _ => false,
+        };
+        let is_name = |word: &str| word.starts_with(|it: char| it.is_alphabetic() || it == '_');
+        own.extend(words.windows(2).filter(|it| is_name(it[0]) && is_declared(it[1])).map(|it| it[0]));
+    }
+    let globals = design.exprs_of(function).filter_map(|expr| design.as_var(expr));
+    let globals = globals.filter(|&var| design[var].scope == Scope::Program).map(|var| &design[var].name[..]);
+    let is_parameter = |word: &&str| design[function].parameters.iter().any(|&it| design[it].name == *word);
+    let head = tokens.iter().take_while(|&it| it < design[body].tokens.first).map(|it| unit.text(it));
+    let mut free = globals.chain(other_names(design, body)).chain(head.filter(|it| !is_parameter(it)));
+
+    let at = design[call].tokens.first;
+    let gap = if tokens.last < at { Tokens::new(tokens.last, at) } else { Tokens::new(at, tokens.first) };
+    let redefined = crate::facts::macros_defined_in(design, gap);
+    let called = tokens.iter().flat_map(|it| unit.groups_of(it)).filter_map(|it| unit.groups[it].called);
+    let mut words =
+        called.map(|it| &unit.symbols[unit.macros[it].name]).chain(tokens.iter().map(|it| unit.text(it)));
+    !free.any(|it| own.contains(it)) && !words.any(|it| redefined.contains(it))
 }
 
 fn inline<'a>(rw: &mut Rewriter<'a>, stmt: StmtId, call: ExprId, id: FunctionId) -> Editor<'a> {

@@ -91,8 +91,9 @@ impl Reader<'_> {
             }
             ExprKind::Convert { operand, is_cast } => {
                 let (from, inner) = (index_type(design, design[operand].ty)?, self.read(operand)?);
-                // An unsigned value that has wrapped does not come back in a wider type.
-                let keeps_slope = from.is_signed() || from.bits() >= scalar.bits() || inner.is_natural;
+                // An unsigned value may wrap, which a signed or a wider type would not follow.
+                let wraps_alike = !scalar.is_signed() && from.bits() >= scalar.bits();
+                let keeps_slope = from.is_signed() || wraps_alike || inner.is_natural;
                 (keeps_slope || inner.slope == 0).then_some(())?;
                 Some(if is_cast { self.typed(inner, operand, scalar) } else { inner })
             }
