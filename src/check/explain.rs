@@ -129,6 +129,7 @@ pub(super) fn mismatch(original: &Side, case: &Case, results: [&Results; 2], mis
 }
 
 fn call_at(original: &Side, results: &Results, offset: usize) -> String {
+    const MOST_ELEMENTS: usize = 32;
     let mut end = 0;
     let Some(call) = results.calls.iter().find(|call| {
         end += call.bytes().len();
@@ -141,8 +142,18 @@ fn call_at(original: &Side, results: &Results, offset: usize) -> String {
     let arguments = call.arguments.iter().enumerate().map(|(index, bytes)| {
         let slot = declared.and_then(|declared| declared.arguments.get(index));
         let ty = slot.map(|slot| types.pointee(slot.ty).unwrap_or(slot.ty));
-        let ty = ty.filter(|&ty| types.size(ty) == bytes.len() as u64);
-        ty.map_or(Value::Bytes(bytes.clone()), |ty| Value::decode(types, ty, bytes)).to_string()
+        let Some(ty) =
+            ty.filter(|&ty| !bytes.is_empty() && (bytes.len() as u64).is_multiple_of(types.size(ty)))
+        else {
+            return Value::Bytes(bytes.clone()).to_string();
+        };
+        let elements =
+            bytes.chunks(types.size(ty) as usize).map(|it| Value::decode(types, ty, it).to_string());
+        match &elements.take(MOST_ELEMENTS + 1).collect::<Vec<_>>()[..] {
+            [only] => only.clone(),
+            all if all.len() > MOST_ELEMENTS => format!("{{{}, ...}}", all[..MOST_ELEMENTS].join(", ")),
+            all => format!("{{{}}}", all.join(", ")),
+        }
     });
     format!("`{}({})`", call.name, arguments.collect::<Vec<_>>().join(", "))
 }

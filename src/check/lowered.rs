@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::fences::flags_to_keep;
 use super::launches::local_bytes;
 use super::pairing::{Pairing, Partner};
 use super::side::Side;
@@ -73,7 +74,9 @@ impl<'a> Lowered<'a> {
         let local_bytes = original.kernel.parameters.iter().map(limit).collect();
         let order =
             order.as_ref().filter(|order| order.len() + added.len() == port.kernel.parameters.len())?;
-        Some(Pair { original, port, order, added, channels: &self.channels, has_claims: false, local_bytes })
+        let (channels, fences) =
+            (&self.channels, flags_to_keep(self.pairing, original.kernel.uses_channels()));
+        Some(Pair { original, port, order, added, channels, fences, has_claims: false, local_bytes })
     }
 
     /// What rules out a proof, whatever the code.
@@ -99,11 +102,7 @@ impl<'a> Lowered<'a> {
         }
         let kernel = pair.original.kernel;
         let has = |op: Op| kernel.code.iter().any(|instruction| instruction.op == op);
-        if is_cpp
-            && !self.pairing.original.is_cpp()
-            && has(Op::Atomic)
-            && kernel.reads.len() + kernel.writes.len() > 0
-        {
+        if is_cpp && !self.pairing.original.is_cpp() && has(Op::Atomic) && kernel.uses_channels() {
             return Some("its atomic functions are atomic only within one kernel");
         }
         // Intel promises only a least depth, so there a kernel that finds more room does nothing new.

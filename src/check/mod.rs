@@ -17,6 +17,7 @@ mod hints;
 mod inputs;
 mod launches;
 mod layout;
+mod libraries;
 mod limits;
 mod lowered;
 mod memory;

@@ -114,7 +114,7 @@ pub(super) fn standings(
     // C++ has exact functions in place of most approximate ones.
     let approximations =
         !pairing.port.is_cpp() || design.exprs.ids().any(|expr| Approximation::of(design, expr).is_some());
-    let probes = Probes { approximations, ..Probes::default() };
+    let probes = Probes { approximations, fences: fences::flags_to_keep(pairing, true), ..Probes::default() };
     let lowered = Lowered::of(pairing, Probes { keeps_loops: true, ..probes })?;
     let (merges_channels, has_same_statics) = (lowered.merges_channels(), lowered.has_same_statics());
     let effort = options.budget;
@@ -149,11 +149,7 @@ pub(super) fn standings(
             lowered.modules[0].statics.iter().enumerate().filter(|(_, it)| it.space != Space::Constant);
         prover.statics.extend(variables.map(|(index, _)| [index; 2]));
     }
-    let doubt = match prover.pairs_statics_one_to_one() {
-        true => fences::doubt(pairing, &all.values().map(Standing::is_proved).collect())
-            .map(|_| "a fence may have moved"),
-        false => Some("the kernels share other variables"),
-    };
+    let doubt = (!prover.pairs_statics_one_to_one()).then_some("the kernels share other variables");
     let doubted = |it: &Standing| {
         doubt.filter(|_| matches!(it, Standing::Proved)).map_or_else(|| it.clone(), Standing::open)
     };

@@ -65,6 +65,7 @@ struct Shifting {
 struct Recorder<'a> {
     case: &'a Case,
     calls: Vec<Call>,
+    call_bytes: usize,
     stand_ins: StandIns<'a>,
     passes: Vec<Passes>,
     shifting: FxHashMap<(usize, VarId), Shifting>,
@@ -85,6 +86,7 @@ impl Side<'_> {
         let mut recorder = Recorder {
             case,
             calls: Vec::new(),
+            call_bytes: 0,
             stand_ins: StandIns::new(case.stand_ins, &self.module),
             passes: lines.iter().map(|&var| Passes { var, made: 0.0, before_last_result: 0.0 }).collect(),
             shifting: FxHashMap::default(),
@@ -252,12 +254,13 @@ impl Observer for Recorder<'_> {
     }
 
     fn external(&mut self, item: &Item, _: Site, call: &mut ExternalCall) -> bool {
-        /// Later calls are still answered, so they show in the results.
-        const MOST_RECORDED: usize = 100_000;
+        /// In bytes. Later calls are still answered, so they show in the results.
+        const MOST_RECORDED: usize = 16 << 20;
         let arguments = call.arguments.clone();
+        let size = size_of::<Call>() + arguments.iter().map(|it| size_of_val(it) + it.len()).sum::<usize>();
         self.stand_ins.answer(item, call);
-        self.events += 50;
-        if self.calls.len() < MOST_RECORDED {
+        (self.events, self.call_bytes) = (self.events + 50 + size as u64 / 8, self.call_bytes + size);
+        if self.call_bytes <= MOST_RECORDED {
             self.calls.push(Call { caller: item.instance, name: call.function.name.clone(), arguments });
         }
         true

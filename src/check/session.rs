@@ -14,7 +14,7 @@ use super::run::Run;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
 use super::{Case, Expected, Options, Outcome, RULE, Reason, Sample, Verdict};
-use super::{explain, fences, hints, proof, sample, unseen};
+use super::{explain, fences, hints, libraries, proof, sample, unseen};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
@@ -71,7 +71,8 @@ fn examine(
     wants_sample: bool,
 ) -> Result<Examination, Diagnostic> {
     let sides = Side::named(original, "original", probes).and_then(|mut first| {
-        let second = Side::named(port, "port", probes)?;
+        let mut second = Side::named(port, "port", probes)?;
+        libraries::share_extents([&mut first, &mut second]);
         first.changed_table_bytes = changed_table_bytes([&first, &second]);
         Ok([first, second])
     });
@@ -88,7 +89,7 @@ fn examine(
         (Trial::new(&pairing, options.ulp), Changes::between([original.design, port.design]));
     let standings = proof::standings(&trial, &changes, options)?;
     let is_same = standings.values().map(Standing::is_proved).collect();
-    let fence = fences::doubt(&pairing, &is_same);
+    let unshown = [fences::doubt(&pairing, &is_same), libraries::doubt(&pairing, &is_same)];
     let mut session = Session {
         campaign: Campaign::new(vec![&original, &port], options)?,
         trial,
@@ -102,7 +103,7 @@ fn examine(
     let difference = session.search()?;
     let best = session.campaign.evidence.sample.take().filter(|_| wants_sample && difference.is_none());
     let mut verdict = session.verdict(difference);
-    fence.into_iter().for_each(|doubt| verdict.doubt(doubt));
+    unshown.into_iter().flatten().for_each(|doubt| verdict.doubt(doubt));
     let fixed = best.and_then(|(_, case)| sample::fixed(&pairing, &case));
     let sample = fixed.map(|(case, expected)| Sample { case, expected, module: port.module });
     Ok(Examination { verdict, approximation, sample })

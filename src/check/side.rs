@@ -113,8 +113,7 @@ impl<'a> Side<'a> {
 
     /// Whether a launch of these kernels can leave anything on the device for the next.
     pub fn keeps_state(&self, kernels: &[KernelId]) -> bool {
-        let has_channels = |kernel: &Kernel| !kernel.reads.is_empty() || !kernel.writes.is_empty();
-        self.has_static_variables() || kernels.iter().any(|&id| has_channels(&self.module.kernels[id]))
+        self.has_static_variables() || kernels.iter().any(|&id| self.module.kernels[id].uses_channels())
     }
 
     pub fn spend(&self, work: u64) {

@@ -76,7 +76,9 @@ impl Instance<'_> {
                     * BYTES_PER_STEP
             }
             Op::CallExternal => {
-                self.call_external(device, site, &device.module.calls[immediate as usize], a)?
+                let call = &device.module.calls[immediate as usize];
+                moved = unless_short(call.arguments.iter().filter_map(|it| Some(it.pointee?.0)).sum());
+                self.call_external(device, site, call, a)?
             }
             Op::ProbeComparison => device.comparisons[immediate as usize].see([a, b]),
             Op::ProbeLoop => {

@@ -86,8 +86,8 @@ pub struct Access<'a> {
 /// A call of a function without a body.
 pub struct ExternalCall<'a> {
     pub function: &'a PackedCall,
-    /// Each argument's bytes. For a pointer they are those of the one element that it points to,
-    /// which is stored back if it may be written, and none if it is null.
+    /// Each argument's bytes. For a pointer they are those of the variable that it is the start of, or
+    /// else of one element, and none if it is null. They are stored back if they may be written.
     pub arguments: Vec<Vec<u8>>,
     pub result: Vec<u8>,
 }

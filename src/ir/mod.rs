@@ -6,6 +6,7 @@
 
 pub mod builtins;
 mod code;
+mod fence;
 mod lower;
 pub mod op;
 mod optimize;
@@ -15,7 +16,8 @@ pub mod word;
 use std::any::Any;
 use std::sync::OnceLock;
 
-pub use lower::{Approximation, lower};
+pub use fence::FenceFlags;
+pub use lower::{Approximation, lower, whole_pointee};
 pub use op::{Instruction, Op, Reg};
 pub use word::{Function, Kind, Meaning};
 
@@ -58,6 +60,8 @@ pub struct Probes {
     /// a channel call has the type of its element as its first immediate. The loops of built-in headers are
     /// unrolled, and unless `keeps_loops` all short ones.
     pub for_proof: bool,
+    /// In code for a proof, the fences that become an [`Op::Fence`].
+    pub fences: FenceFlags,
 }
 
 /// A place in the source.
@@ -215,11 +219,15 @@ pub struct Packed {
     pub size: u64,
     /// The element type and lane count of a number.
     pub lanes: Option<(Scalar, u8)>,
-    /// For a pointer, the size of what it points to and whether that may be written.
+    /// For a pointer, the size of its [`whole_pointee`] or else of one element, and whether that may be written.
     pub pointee: Option<(u64, bool)>,
 }
 
 impl Kernel {
+    pub fn uses_channels(&self) -> bool {
+        !self.reads.is_empty() || !self.writes.is_empty()
+    }
+
     /// The value of a register that is a constant.
     pub fn constant(&self, register: Reg) -> Option<u64> {
         (self.register_kinds[register.index()] == RegisterKind::Constant)

@@ -281,6 +281,9 @@ with_operations!(define_operations! {
     Barrier,
     /// Lets the other work-items of the group catch up. It orders no memory, and not all need reach it.
     Yield,
+    /// Only in code for a proof: a fence with the flags `a`. The first immediate has the `FenceFlags` that it
+    /// would have with all of them.
+    Fence,
 
     /// Starts the processes of a dataflow region and waits for them. The first one follows.
     Fork,

@@ -16,7 +16,7 @@ pub use search::{Limits, Piece, Solution, Unrolled};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::dialect::signature::WorkSize;
-use crate::ir::{ChannelId, Kernel, Module, Site};
+use crate::ir::{ChannelId, FenceFlags, Kernel, Module, Site};
 
 /// One of the two kernels. Its module is lowered with [`crate::ir::Probes::for_proof`].
 #[derive(Clone, Copy)]
@@ -36,6 +36,8 @@ pub struct Pair<'a> {
     pub added: &'a [WorkSize],
     /// The port's channel for one of the original's.
     pub channels: &'a Arena<ChannelId, Option<ChannelId>>,
+    /// What the port must keep of the original's fences.
+    pub fences: FenceFlags,
     /// Whether the port makes claims about dependences, so that it must also use its private arrays as the
     /// original does.
     pub has_claims: bool,

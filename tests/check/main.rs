@@ -8,6 +8,7 @@ mod cpp_ports;
 mod fences;
 mod hazards;
 mod launches;
+mod libraries;
 mod limits;
 mod reach;
 mod results;
@@ -18,12 +19,21 @@ use hlsport::check::{self, Options, Outcome, Verdict};
 use hlsport::dialect::Input;
 use hlsport::preprocess::Flags;
 
-/// The verdict of the runs alone, which no proof may contradict. A side that has `extern "C"` is C++.
+/// A text that has `extern "C"` is C++.
+fn read(stem: &str, text: &str) -> hlsport::Design {
+    let name = format!("{stem}.{}", if text.contains("extern \"C\"") { "cpp" } else { "cl" });
+    Input::from_text(name, text, Flags::default()).read_detecting().unwrap()
+}
+
+/// The verdict on `original` with one edit, with proofs and the solver.
+#[track_caller]
+fn prove_edit(original: &str, old: &str, new: &str) -> Verdict {
+    let port = read("port", &edited(original, old, new));
+    check::compare(&read("original", original), &port, &Options::default()).unwrap()
+}
+
+/// The verdict of the runs alone, which no proof may contradict.
 fn check_with(original: &str, port: &str, options: &Options) -> Verdict {
-    let read = |stem, text: &str| {
-        let name = format!("{stem}.{}", if text.contains("extern \"C\"") { "cpp" } else { "cl" });
-        Input::from_text(name, text, Flags::default()).read_detecting().unwrap()
-    };
     let (original, port) = (read("original", original), read("port", port));
     let verdict =
         check::compare(&original, &port, &Options { is_symbolic: false, ..options.clone() }).unwrap();

@@ -6,7 +6,7 @@ use hlsport::check::{self, Outcome, Reason};
 use hlsport::dialect::Input;
 use hlsport::preprocess::Flags;
 
-use super::port_of;
+use super::{port_of, restructured};
 
 /// Ports `source` with its own macros, and checks that port against `source`, both built with `define`.
 fn check_with_macro(source: &str, define: &str) -> (Outcome, Vec<Reason>) {
@@ -78,5 +78,23 @@ fn a_guard_stops_a_port_that_cannot_follow_a_macro() {
     for (name, default, other, code) in cases {
         let (_, reasons) = check_with_macro(&with_default(name, default, &code), &format!("{name}={other}"));
         assert!(format!("{reasons:?}").contains("hlsport fixed"), "{name}: {reasons:?}");
+    }
+}
+
+#[test]
+fn a_proof_that_rests_on_a_sizeof_is_guarded() {
+    let text = "#ifndef WORDS\n#define WORDS 1\n#endif
+        typedef struct { int words[WORDS]; } Record;
+        kernel void k(global int *restrict a, int n) {
+            for (int i = 8; i < n; i++) a[i] = a[i + 3 - (int)sizeof(Record) / 4] * 2;
+        }";
+    let package = restructured(text);
+    assert!(String::from_utf8_lossy(&package.source).contains("a_written"), "reads and writes are split");
+    // With four words each read needs the write before it.
+    for (define, builds) in [("WORDS=1", true), ("WORDS=4", false)] {
+        let mut input = package.input(Path::new(""));
+        input.flags.defines.push(define.into());
+        let read = input.read(hlsport::Dialect::Xilinx);
+        assert_eq!(read.is_ok_and(|port| port.errors.is_empty()), builds, "{define}");
     }
 }

@@ -1,6 +1,7 @@
 //! The built-ins that touch memory or the work-group, or that change a value's type.
 
 use super::*;
+use crate::ir::FenceFlags;
 use crate::sema::{Atomic, BinaryOp, Builtin, WorkItemQuery};
 
 /// `CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE`.
@@ -63,12 +64,23 @@ impl Lowering<'_, '_> {
                 let words: Vec<_> = arguments.iter().map(|&argument| self.scalar(argument)).collect();
                 self.meet(BOTH_FENCES, &words);
             }
+            Builtin::Fence if self.shared.probes.fences != FenceFlags::default() => self.fence(arguments),
             // Every access and channel call takes effect in program order here.
             Builtin::Fence | Builtin::Prefetch => {
                 arguments.iter().for_each(|&argument| _ = self.value(argument))
             }
         }
         Value::Lanes(Vec::new())
+    }
+
+    fn fence(&mut self, arguments: &[ExprId]) {
+        let Site::Expr(call) = self.code.site else { unreachable!("a call is an expression") };
+        let most = FenceFlags::of(self.design, call, u64::MAX).within(self.shared.probes.fences);
+        let words: Vec<_> = arguments.iter().map(|&argument| self.scalar(argument)).collect();
+        let flags = self.code.with_constant(Op::And, words[0], u64::from(most.0 | most.0 >> 3) & 0b111);
+        if self.code.value_of(flags) != Some(0) {
+            self.code.emit(Op::Fence, Reg::ZERO, &[flags], [most.0.into(), 0, 0]);
+        }
     }
 
     fn work_item(&mut self, query: WorkItemQuery, arguments: &[ExprId]) -> Reg {

@@ -2,7 +2,7 @@
 
 use super::statement::Breakable;
 use super::*;
-use crate::sema::StmtKind;
+use crate::sema::{ExprKind, Program, StmtKind};
 
 /// One function being inlined.
 pub(super) struct Activation {
@@ -16,6 +16,26 @@ pub(super) struct Activation {
     result: Option<Lvalue>,
     /// Whether its one `return` is its last statement, so that the value needs no place of its own.
     returns_once: bool,
+}
+
+/// The type of the variable, member or literal that `pointer` is plainly the start of. A function that gets the
+/// pointer can use all of that, and no more.
+pub fn whole_pointee(program: &Program, mut pointer: ExprId) -> Option<TypeId> {
+    while let ExprKind::Convert { operand, .. } = program[pointer].kind {
+        pointer = operand;
+    }
+    let (ExprKind::Decay(mut place) | ExprKind::AddressOf(mut place)) = program[pointer].kind else {
+        return None;
+    };
+    while let ExprKind::Index { base, index } = program[place].kind
+        && program.constant_integer(index) == Some(0)
+        && matches!(program.types[program[base].ty], Type::Array { .. })
+    {
+        place = base;
+    }
+    let is_whole =
+        matches!(program[place].kind, ExprKind::Var(_) | ExprKind::Member { .. } | ExprKind::String(_));
+    is_whole.then_some(program[place].ty)
 }
 
 impl Lowering<'_, '_> {
@@ -90,11 +110,11 @@ impl Lowering<'_, '_> {
 
     pub(super) fn packed_call(&mut self, op: Op, name: &str, arguments: &[ExprId], returns: TypeId) -> Value {
         let (design, mut end) = (self.design, 0u64);
-        let mut pack = |ty: TypeId| {
+        let mut pack = |ty: TypeId, whole: Option<TypeId>| {
             let size = if design.types[ty] == Type::Void { 0 } else { design.types.size(ty) };
             let pointee = match design.types[ty] {
                 Type::Pointer { to, space, is_const, .. } => {
-                    Some((design.types.size(to), !is_const && space != Space::Constant))
+                    Some((design.types.size(whole.unwrap_or(to)), !is_const && space != Space::Constant))
                 }
                 _ => None,
             };
@@ -102,8 +122,9 @@ impl Lowering<'_, '_> {
             end = end.saturating_add(size);
             Packed { ty, offset, size, lanes: design.types.words(ty), pointee }
         };
-        let packed: Vec<_> = arguments.iter().map(|&argument| pack(design[argument].ty)).collect();
-        let result = pack(returns);
+        let packed: Vec<_> =
+            arguments.iter().map(|&it| pack(design[it].ty, whole_pointee(design, it))).collect();
+        let result = pack(returns, None);
         let start = self.temporary(end);
         for (&argument, slot) in arguments.iter().zip(&packed) {
             let (value, address) = (self.value(argument), self.advance(start, slot.offset as i64));

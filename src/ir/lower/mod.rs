@@ -25,6 +25,7 @@ mod wide;
 use std::rc::Rc;
 
 pub use approximate::Approximation;
+pub use call::whole_pointee;
 use memory::{Address, Lvalue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use usage::Usage;

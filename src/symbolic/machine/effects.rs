@@ -4,7 +4,7 @@ use super::layout::{Leaf, grain, leaves};
 use super::memory::{Contents, targets};
 use super::routine::{Storage, region_at};
 use super::{Machine, Role, State};
-use crate::ir::{ChannelId, Instruction, Op, Packed, PackedCall, builtins};
+use crate::ir::{ChannelId, FenceFlags, Instruction, Op, Packed, PackedCall, builtins};
 use crate::sema::TypeId;
 use crate::symbolic::term::{Range, Term, Terms};
 use crate::symbolic::{Step, Subject, TOO_LARGE, stop};
@@ -19,6 +19,7 @@ pub enum Effect {
     Channel(Op),
     Barrier,
     Yield,
+    Fence(FenceFlags),
     Atomic {
         slot: usize,
         immediates: [i32; 3],
@@ -29,7 +30,8 @@ pub enum Effect {
         size: u8,
         writes: bool,
     },
-    /// Of `printf` or of a function without a body, with the sizes of its arguments and its result.
+    /// Of `printf` or of a function without a body, with numbers that stand for the types of its
+    /// arguments and its result.
     Call(String, Vec<u64>),
     End,
 }
@@ -128,6 +130,14 @@ impl Machine<'_> {
             Op::Barrier | Op::Yield if self.launch.largest_group == 1 => {}
             Op::Barrier => _ = role.event(self, state, Event::new(Effect::Barrier, vec![a]))?,
             Op::Yield => _ = role.event(self, state, Event::new(Effect::Yield, Vec::new()))?,
+            Op::Fence => {
+                let Some(flags) = self.terms.value(a) else { return stop("the flags of a fence vary") };
+                let most = FenceFlags(instruction.immediates[0] as u8).within(self.launch.fences);
+                let flags = FenceFlags((flags | flags << 3) as u8).within(most);
+                if flags != FenceFlags::default() {
+                    role.event(self, state, Event::new(Effect::Fence(flags), Vec::new()))?;
+                }
+            }
             Op::End => _ = role.event(self, state, Event::new(Effect::End, Vec::new()))?,
             Op::Atomic => return self.atomic(role, state, instruction, [a, b, c]),
             Op::Printf | Op::CallExternal => {
@@ -210,6 +220,25 @@ impl Machine<'_> {
         Ok(self.terms.wrap(old, scalar.bits(), scalar.is_signed()))
     }
 
+    /// The private object that a library can use all of through `pointer`: its start, and its type. None for
+    /// memory that never changes or that others see, which every event compares and changes anyway.
+    fn lent_object(&mut self, pointer: Term) -> Step<Option<(Term, TypeId)>> {
+        let all = targets(self.terms, pointer).unwrap_or_default();
+        let object = all.first().and_then(|it| self.routine.objects.get(&region_at(self.terms, it.start)?));
+        match object.filter(|_| all.len() == 1).map(|object| object.storage) {
+            Some(Storage::Constant(_)) => return Ok(None),
+            Some(Storage::Shared(sharing)) => {
+                self.is_used[sharing.slot] = true;
+                return Ok(None);
+            }
+            Some(Storage::Private(slot)) => self.routine.slots[slot].label,
+            _ => None,
+        }
+        .map_or(stop("it is not known what a library gets a pointer to"), |it| {
+            Ok(Some((all[0].start, it.ty)))
+        })
+    }
+
     fn call(
         &mut self,
         role: &mut dyn Role,
@@ -218,39 +247,36 @@ impl Machine<'_> {
         start: Term,
         prints: bool,
     ) -> Step {
-        let (types, mut arguments, mut outputs) =
-            (&self.routine.subject.design.types, Vec::new(), Vec::new());
-        let mut sizes = vec![call.result.size * u64::from(!prints)];
-        for &Packed { ty, offset, size, pointee, .. } in &call.arguments {
-            let mut value = (self.terms.plus(start, offset), ty, size);
-            if let (Some((size, is_written)), Some(pointee)) = (pointee, types.pointee(ty)) {
-                let pointer = self.read_word(role, state, value.0, 8)?;
-                if prints {
-                    // A pointer into constant text is the same term wherever the text is the same.
-                    if !self.leads_only_to(pointer, |storage| matches!(storage, Storage::Constant(_))) {
-                        return stop("it prints a pointer");
-                    }
+        let (types, mut arguments, mut outputs, mut lent) =
+            (&self.routine.subject.design.types, Vec::new(), Vec::new(), Vec::new());
+        let mut shape = vec![call.result.size * u64::from(!prints)];
+        for &Packed { ty, offset, pointee, .. } in &call.arguments {
+            let (mut at, mut ty) = (self.terms.plus(start, offset), ty);
+            if let Some((_, is_written)) = pointee {
+                let pointer = self.read_word(role, state, at, 8)?;
+                // A pointer into constant text is the same term wherever the text is the same.
+                if prints && !self.leads_only_to(pointer, |storage| matches!(storage, Storage::Constant(_))) {
+                    return stop("it prints a pointer");
+                }
+                shape.push((is_written && !prints).into());
+                let Some(object) = (if prints { None } else { self.lent_object(pointer)? }) else {
                     arguments.push(pointer);
-                    sizes.push(0);
                     continue;
-                }
-                // The function may use all of an array, and an event carries one element.
-                let whole = region_at(self.terms, pointer).and_then(|it| self.routine.objects.get(&it));
-                if !whole.is_some_and(|it| {
-                    it.size == Some(size) && matches!(it.storage, Storage::Private(_) | Storage::Constant(_))
-                }) {
-                    return stop("it gives a library a pointer into an array");
-                }
-                outputs.extend(is_written.then_some((pointer, size)));
-                sizes.push(is_written.into());
-                value = (pointer, pointee, size);
+                };
+                (at, ty) = object;
+                arguments.push(self.terms.subtract(pointer, at));
+                // Two pointers into one object are not the same as two into equal ones.
+                shape.push(lent.iter().position(|&other| other == at).unwrap_or(lent.len()) as u64);
+                lent.push(at);
+                outputs.extend(is_written.then_some((at, types.size(ty))));
             }
-            let block = self.read_block(role, state, value.0, value.2)?.0;
-            arguments.extend(self.routine.subject.scalars(self.terms, value.1, block)?);
-            let number = types.words(value.1).map_or(0, |(scalar, _)| builtins::encode(scalar));
-            sizes.extend([value.2, number as u64]);
+            let block = self.read_block(role, state, at, types.size(ty))?.0;
+            arguments.extend(self.routine.subject.scalars(self.terms, ty, block)?);
+            let scalars = leaves(types, ty, MOST_SCALARS).into_iter().flatten().filter(|it| !it.is_padding);
+            shape.extend(scalars.flat_map(|it| [it.offset, it.scalar.map_or(0, builtins::encode) as u64]));
+            shape.push(types.size(ty));
         }
-        let reply = role.event(self, state, Event::new(Effect::Call(call.name.clone(), sizes), arguments))?;
+        let reply = role.event(self, state, Event::new(Effect::Call(call.name.clone(), shape), arguments))?;
         let result = (self.terms.plus(start, call.result.offset), call.result.size);
         let mut offset = 0;
         for (pointer, size) in outputs.into_iter().chain([result]).filter(|&(_, size)| size > 0) {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::dialect::Dialect;
 use crate::dialect::signature::WorkSize;
-use crate::ir::{Op, Reg};
+use crate::ir::{FenceFlags, Op, Reg};
 use crate::symbolic::Pair;
 use crate::symbolic::term::{Range, Term, Terms};
 
@@ -93,6 +93,8 @@ pub struct Launch {
     pub orders_accesses: bool,
     /// Whether the role is also told of each access to a private array at a position that varies.
     pub reports_private_accesses: bool,
+    /// The fences that are events.
+    pub fences: FenceFlags,
     /// What holds for every launch.
     pub facts: Vec<Term>,
 }
@@ -125,6 +127,7 @@ impl Launch {
             is_plain: false,
             orders_accesses: false,
             reports_private_accesses: false,
+            fences: pair.fences,
             facts,
         }
     }

@@ -38,6 +38,12 @@ impl<'s> Progress<'s> {
         self.first += self.rests[self.first..].iter().take_while(|&&rest| rest == Term::ZERO).count();
     }
 
+    /// The first milestone that is yet to be passed on some input on which `guard` holds.
+    fn next(&self, terms: &mut Terms, guard: Term) -> Option<&'s Milestone<'s>> {
+        let mut left = self.block.milestones.iter().zip(&self.rests).skip(self.first);
+        left.find(|(_, rest)| terms.and(**rest, guard) != Term::ZERO).map(|(milestone, _)| milestone)
+    }
+
     /// The facts that hold by now. The original may wait for ever at its next milestone, so none after that do.
     pub fn facts(&self) -> usize {
         self.block.milestones.get(self.first).map_or(self.block.facts, |next| next.facts)
@@ -199,9 +205,18 @@ impl Role for Follower<'_> {
 
     fn event(&mut self, machine: &mut Machine, state: &mut State, event: Event) -> Step<Reply> {
         let mut met = Vec::new();
-        if self.is_possible(machine.terms, state.guard) {
+        let is_like = |kind: &MilestoneKind| match (kind, &event.effect) {
+            (MilestoneKind::Event(Event { effect: Effect::Fence(own), .. }, _), Effect::Fence(its)) => {
+                its.contains(*own)
+            }
+            (MilestoneKind::Event(own, _), its) => own.effect == *its,
+            (MilestoneKind::Loop(_), _) => false,
+        };
+        // A fence that the original lacks does no harm.
+        let is_extra = matches!(event.effect, Effect::Fence(_))
+            && !self.progress.next(machine.terms, state.guard).is_some_and(|next| is_like(&next.kind));
+        if !is_extra && self.is_possible(machine.terms, state.guard) {
             self.work_items.as_mut().map_or(Ok(()), |items| items.admit(machine, &event.effect))?;
-            let is_like = |kind: &MilestoneKind| matches!(kind, MilestoneKind::Event(own, _) if own.effect == event.effect);
             met = self.meet(machine, state, is_like, |this, machine, guard, milestone| {
                 match &milestone.kind {
                     MilestoneKind::Event(own, _) => this.compare_events(machine, guard, [own, &event]),

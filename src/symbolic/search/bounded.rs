@@ -131,7 +131,7 @@ impl Role for Bounded {
                     machine.terms.store(data, status, 4, Term::ONE)
                 }
             }
-            Effect::End | Effect::Call(..) => {
+            Effect::End | Effect::Fence(_) | Effect::Call(..) => {
                 self.ends.extend((event.effect == Effect::End).then(|| state.clone()));
                 machine.terms.filled(Term::ZERO)
             }
