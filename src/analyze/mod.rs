@@ -3,8 +3,10 @@
 pub mod dataflow;
 pub mod line_bounds;
 mod patterns;
+mod prediction;
 pub mod productivity;
 mod rows;
+mod source_lines;
 mod workload;
 
 use serde::Serialize;
@@ -59,11 +61,6 @@ pub struct Figures {
     pub register_bytes: u64,
     /// The largest interval of a pipeline.
     pub ii: u64,
-}
-
-/// The channel graph alone. Without a `workload`, nothing is run.
-pub fn channels(design: &Design, workload: Option<&Workload>) -> Result<Dataflow, Diagnostic> {
-    Dataflow::of(design, workload)
 }
 
 /// `flow` is the host's launches, if its source is at hand. Else they are those of the launch file.

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use super::source_lines::count_lines;
 use crate::source::{Diagnostic, Sources, Span};
 
 pub const DEFAULT_ALPHAS: [f64; 3] = [1.0, 0.0, 0.5];
@@ -151,63 +151,4 @@ impl Pair {
         };
         Pair { from: from.name.clone(), to: to.name.clone(), alpha, pi, explanation }
     }
-}
-
-/// The lines that hold more than blanks and comments, in a file or in the files of a folder.
-fn count_lines(path: &Path) -> std::io::Result<u64> {
-    let mut count = 0;
-    for entry in ignore::Walk::new(path) {
-        let entry = entry.map_err(|cause| {
-            cause.io_error().map_or_else(|| std::io::Error::other(cause.to_string()), |it| it.kind().into())
-        })?;
-        if entry.path().is_file() {
-            let extension = entry.path().extension().unwrap_or_default().to_ascii_lowercase();
-            let comment = match extension.to_str() {
-                Some("vhd" | "vhdl") => "--",
-                Some("py" | "tcl" | "sh" | "mk") => "#",
-                _ => "//",
-            };
-            let text = crate::source::access::read(entry.path())?;
-            if text.starts_with(b"\xFF\xFE") || text.starts_with(b"\xFE\xFF") {
-                return Err(std::io::Error::other(format!(
-                    "{} is UTF-16: save it as UTF-8",
-                    entry.path().display()
-                )));
-            }
-            count += source_lines(&text, comment);
-        }
-    }
-    Ok(count)
-}
-
-/// `comment` starts a comment that ends with its line.
-fn source_lines(text: &[u8], comment: &str) -> u64 {
-    let mut is_in_block = false;
-    let mut has_code = |mut rest: &[u8]| {
-        let (mut found, mut is_in_string) = (false, false);
-        while let Some(&byte) = rest.first() {
-            let length = match rest {
-                [b'*', b'/', ..] if is_in_block => {
-                    is_in_block = false;
-                    2
-                }
-                _ if is_in_block => 1,
-                [b'/', b'*', ..] if !is_in_string && comment != "#" => {
-                    is_in_block = true;
-                    2
-                }
-                _ if !is_in_string && rest.starts_with(comment.as_bytes()) => break,
-                [b'\\', _, ..] if is_in_string => 2,
-                [b'\'', b'"', b'\'', ..] if !is_in_string => 3,
-                _ => {
-                    is_in_string ^= byte == b'"';
-                    found |= !byte.is_ascii_whitespace();
-                    1
-                }
-            };
-            rest = &rest[length..];
-        }
-        found
-    };
-    text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text).lines().filter(|line| has_code(line)).count() as u64
 }

@@ -231,8 +231,7 @@ pub(super) fn arrays(design: &Design, estimate: &Estimate) -> Vec<Array> {
     let all: std::collections::BTreeMap<_, _> =
         estimate.kernels.iter().flat_map(|kernel| &kernel.banks).collect();
     let is_array = |&(&id, _): &(&VarId, &u64)| {
-        !design.types.dimensions(design[id].ty).1.is_empty()
-            && !matches!(design[id].scope, Scope::Parameter(_))
+        design.types.is_array(design[id].ty) && !matches!(design[id].scope, Scope::Parameter(_))
     };
     let describe = |(&id, &banks): (&VarId, &u64)| {
         let var = &design[id];

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::changes::Changes;
 use super::pairing::Pairing;
 use super::side::Side;
-use super::{Reason, volatile, weaker};
+use super::{Reason, promises, undefined, volatile, weaker};
 use crate::dialect::{Hint, hls};
 use crate::ir::{Approximation, ChannelId, Kernel, Site};
 use crate::preprocess::Pragma;
@@ -17,6 +17,8 @@ pub(super) fn doubts(pairing: &Pairing, changes: &Changes) -> Vec<Reason> {
     doubts.extend(volatile::doubt(pairing.sides(), changes));
     doubts.extend(new_approximation(pairing, changes));
     doubts.extend(weaker::doubts(pairing));
+    doubts.extend(undefined::doubts(pairing, changes));
+    doubts.extend(promises::doubts(pairing));
     doubts.extend(new_reassociation(pairing));
     doubts.extend(new_claim_outside_loops(pairing));
     for (id, partner) in pairing.channels.iter() {

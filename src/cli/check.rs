@@ -87,6 +87,6 @@ fn table(requests: &[Request]) -> Table {
     let listed = |asked: &[String]| if asked.is_empty() { "nothing".into() } else { asked.join(", ") };
     let rows = requests
         .iter()
-        .map(|request| vec![request.subject.clone(), listed(&request.original), listed(&request.port)]);
-    Table { rows: rows.collect(), ..Table::new("Asked of the hardware", &["for", "original", "port"]) }
+        .map(|request| [request.subject.clone(), listed(&request.original), listed(&request.port)]);
+    Table::of("Asked of the hardware", ["for", "original", "port"], rows)
 }

@@ -50,7 +50,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     let (input, setup) = arguments.common.open(&arguments.file, arguments.launch.as_deref())?;
-    let launches = setup.launch.filter(|file| !file.launches.is_empty()).ok_or_else(|| {
+    let launches = setup.launch.clone().filter(|file| !file.launches.is_empty()).ok_or_else(|| {
         Diagnostic::error("a host needs a launch file with at least one [[launch]]")
             .help("name one with `--launch FILE`")
     })?;
@@ -77,8 +77,10 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         None => None,
     };
     if cpp.is_none() {
-        let ported =
-            port::port_design(&design, &port::Options { check: None, ..port::Options::new(target) })?;
+        let ported = port::port_design(
+            &design,
+            &port::Options { rules: setup.rules(target), check: None, launch: setup.launch_path },
+        )?;
         let read = ported.read().map_err(|_| {
             Diagnostic::error("the port of these kernels cannot be read").help("port them first, to see why")
         })?;

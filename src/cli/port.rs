@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::common::target_among;
 use super::{Exit, rewrite};
 use crate::dialect::Target;
+use crate::dialect::{Language, language_by_name};
 use crate::migrate::Job;
 use crate::port::{ChosenBank, Placement, Platform};
 use crate::report::Details;
@@ -79,7 +80,7 @@ pub fn to_xilinx(arguments: &ToXilinx) -> Result<Exit, Diagnostic> {
         banks: arguments.bank.clone(),
         ..Placement::default()
     };
-    let is_cpp = |path: &PathBuf| !path.is_dir() && path.extension().is_some_and(|own| own == "cpp");
+    let is_cpp = |path: &PathBuf| !path.is_dir() && language_by_name(path) == Some(Language::Cpp);
     let implied = arguments.porting.rewriting.output.as_ref().is_some_and(is_cpp).then_some(Target::VitisCpp);
     arguments.porting.run(
         "intel2xilinx",

@@ -38,24 +38,17 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         study.alphas = arguments.alpha.clone();
     }
     let pairs = study.pairs();
-    let mut designs = Table::new("Designs", &["design", "throughput", "hours", "lines"]);
-    designs.rows.extend(study.designs.iter().map(|it| {
-        vec![it.name.clone(), it.throughput.to_string(), it.hours.to_string(), it.sloc.to_string()]
-    }));
-    let mut metric = Table::new(
-        "Π: the share of throughput lost over the share of effort saved",
-        &["from", "to", "α", "Π", "meaning"],
-    );
+    let rows = study
+        .designs
+        .iter()
+        .map(|it| [it.name.clone(), it.throughput.to_string(), it.hours.to_string(), it.sloc.to_string()]);
+    let designs = Table::of("Designs", ["design", "throughput", "hours", "lines"], rows);
     let row = |Pair { from, to, alpha, pi, explanation }: &Pair| {
-        vec![
-            from.clone(),
-            to.clone(),
-            alpha.to_string(),
-            pi.map_or("-".into(), |pi| format!("{pi:.3}")),
-            explanation.clone(),
-        ]
+        let pi = pi.map_or("-".into(), |pi| format!("{pi:.3}"));
+        [from.clone(), to.clone(), alpha.to_string(), pi, explanation.clone()]
     };
-    metric.rows.extend(pairs.iter().map(row));
+    let title = "Π: the share of throughput lost over the share of effort saved";
+    let metric = Table::of(title, ["from", "to", "α", "Π", "meaning"], pairs.iter().map(row));
     let mut report = Report {
         tables: vec![designs, metric],
         ..Report::new("productivity", vec![Entry::new(&arguments.file)])

@@ -52,11 +52,12 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     let (input, setup) = arguments.common.open(&arguments.file, arguments.checking.launch.as_deref())?;
-    let inputs = check::Options { launch: setup.launch_path, ..arguments.checking.options() };
+    let inputs = check::Options { launch: setup.launch_path.clone(), ..arguments.checking.options() };
     let sweep = Sweep {
         input,
         axes: [&arguments.vary[..], &arguments.unroll, &arguments.partition].concat(),
         target: arguments.target,
+        rules: setup.rules(arguments.target.unwrap_or(crate::dialect::Target::Vitis)),
         inputs,
         is_checked: !arguments.no_check,
     };

@@ -46,9 +46,7 @@ fn is_reserved(name: &str) -> bool {
 
 /// Whether a function with C linkage cannot have this name.
 fn is_in_c_library(name: &str) -> bool {
-    static NAMES: LazyLock<FxHashSet<&str>> =
-        LazyLock::new(|| include_str!("c_library.txt").split_whitespace().collect());
-    let listed = |name: &str| NAMES.contains(name);
+    let listed = crate::sema::is_c_library_name;
     let is_maths = |name: &str| matches!(Builtin::named(name), Some((Builtin::Math(_), _))) && listed(name);
     listed(name) || name.strip_suffix(['f', 'l']).is_some_and(is_maths)
 }

@@ -58,7 +58,7 @@ impl Amount {
 
     /// Whether it is one name or number.
     pub fn is_word(&self) -> bool {
-        self.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        crate::source::text::is_word(&self.text)
     }
 }
 

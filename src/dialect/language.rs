@@ -11,15 +11,22 @@ macro_rules! predefined_for_hls {
     };
 }
 
+pub(crate) fn language_by_name(path: &std::path::Path) -> Option<Language> {
+    match path.extension()?.to_str()? {
+        "cl" => Some(Language::OpenCl),
+        "c" => Some(Language::C),
+        "cpp" | "cc" | "cxx" | "c++" | "C" | "CPP" | "hpp" | "hh" | "hxx" => Some(Language::Cpp),
+        _ => None,
+    }
+}
+
 #[doc(hidden)]
 impl Input {
     /// Its name decides, unless the text is plainly in another language or the name says nothing.
     pub fn language(&self) -> Language {
-        let by_name = match self.path().extension().and_then(|extension| extension.to_str()) {
-            Some("cl") => return Language::OpenCl,
-            Some("c") => Language::C,
-            Some("cpp" | "cc" | "cxx" | "c++" | "C" | "CPP" | "hpp" | "hh" | "hxx") => Language::Cpp,
-            _ => Language::OpenCl,
+        let by_name = match language_by_name(self.path()) {
+            Some(Language::OpenCl) => return Language::OpenCl,
+            other => other.unwrap_or(Language::OpenCl),
         };
         let mut symbols = Symbols::default();
         let tokens = lex_file(&self.sources, self.main, &mut symbols).unwrap_or_default();

@@ -24,6 +24,7 @@ pub use crate::sema::Language;
 pub use banks::{Banking, banks_for, partition_for_banks};
 pub use design::{Design, Input, KernelShape};
 pub use hint::{Amount, Dependence, Hint, Split, SplitKind, Unroll};
+pub(crate) use language::language_by_name;
 pub use spelling::{Spelling, pragma_site};
 pub use target::Target;
 pub(crate) use validate::shapes::{

@@ -96,8 +96,7 @@ impl<'a> MacroNames<'a> {
     /// The one name that stands for a constant expression, or with `as_text` any text of macros and numbers.
     pub fn of(&self, expr: ExprId, as_text: bool) -> Option<MacroName> {
         let (program, unit, node) = (self.program, &self.program.unit, &self.program[expr]);
-        let is_word =
-            |span: Span| unit.sources.text(span).iter().all(|&it| it == b'_' || it.is_ascii_alphanumeric());
+        let is_word = |span: Span| crate::source::text::is_word(unit.sources.text(span));
         let (tokens, span) = (0..=u32::from(node.parentheses))
             .rev()
             .find_map(|pairs| {

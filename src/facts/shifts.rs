@@ -61,7 +61,7 @@ impl<'a> Facts<'a> {
             })
         };
         let is_claimed = |&var: &VarId| {
-            (self.is_pointer(var) || !design.types.dimensions(design[var].ty).1.is_empty())
+            (self.is_pointer(var) || design.types.is_array(design[var].ty))
                 && design.types.channel_element(design[var].ty).is_none()
                 && !design[stmt].tokens.contains(design[var].name_token)
                 && !self.is_in_registers(var)

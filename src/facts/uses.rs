@@ -164,7 +164,7 @@ impl<'a> Facts<'a> {
             found.push(expr);
             pending.extend(design[expr].kind.operands());
             match design[expr].kind {
-                ExprKind::Var(var) if design.types.dimensions(design[var].ty).1.is_empty() => {
+                ExprKind::Var(var) if !design.types.is_array(design[var].ty) => {
                     pending.extend(design[var].init.into_iter().chain(self.arguments(var)));
                     for &assignment in self.assignments(var) {
                         let stmt = design.stmt_of(assignment);

@@ -43,11 +43,7 @@ impl Translator<'_> {
             for &argument in arguments {
                 self.hold_type(argument);
                 // A template may take its number from the extent of an array.
-                if design
-                    .types
-                    .pointee(design[argument].ty)
-                    .is_some_and(|to| !design.types.dimensions(to).1.is_empty())
-                {
+                if design.types.pointee(design[argument].ty).is_some_and(|to| design.types.is_array(to)) {
                     self.hold(design[argument].tokens);
                 }
             }

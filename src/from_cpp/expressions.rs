@@ -321,7 +321,10 @@ impl Translator<'_> {
             let value = self.expr(operand);
             return if own == lane { value } else { value.cast(lane) }.parenthesized().cast(types.name(ty));
         }
-        if !is_cast && is_same_target && !is_half {
+        // C makes only the last of two conversions in a row by itself.
+        let is_converted_again = ty == crate::sema::Types::BOOL
+            && design.parent_expr(id).is_some_and(|it| matches!(design[it].kind, ExprKind::Convert { .. }));
+        if !is_cast && is_same_target && !is_half && !is_converted_again {
             return self.expr(operand);
         }
         let value = self.expr(operand);

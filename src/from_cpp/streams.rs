@@ -66,7 +66,7 @@ impl Translator<'_> {
     fn is_lone(&self, channel: VarId) -> bool {
         let design = self.design;
         matches!(design[channel].extents[..], [Some(it)] if design.unit.written_text(design[it].tokens) == b"1")
-            && matches!(design.types[design[channel].ty], Type::Array { element, .. } if design.types.dimensions(element).1.is_empty())
+            && matches!(design.types[design[channel].ty], Type::Array { element, .. } if !design.types.is_array(element))
     }
 
     fn extents_of_channel(&self, channel: VarId) -> Vec<u64> {

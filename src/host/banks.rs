@@ -7,7 +7,7 @@ use tree_sitter::Node;
 
 use super::buffers::BufferSet;
 use super::file::{HostFile, ancestors, descendants, is_name, parts};
-use super::flow::assignment;
+use super::operands::assignment;
 use super::rewrite::Rewrite;
 use crate::edit::layout;
 use crate::finding::{Fidelity, Finding};

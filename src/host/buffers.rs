@@ -9,7 +9,8 @@ use tree_sitter::Node;
 use super::Host;
 use super::banks::intel_bank;
 use super::file::{HostFile, descendants, is_name, parts};
-use super::flow::{Flow, Setting, assignment, definition, last_name, receiver};
+use super::flow::{Flow, Setting};
+use super::operands::{assignment, definition, last_name, receiver};
 use crate::dialect::placement::{HostBuffer, Placement};
 
 /// Buffers that the host may pass in place of each other, as when it swaps an input and an output.

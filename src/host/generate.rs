@@ -173,16 +173,18 @@ pub(super) fn string(bytes: &[u8]) -> String {
 }
 
 fn hex(bytes: &[u8]) -> String {
-    let line =
-        |bytes: &[u8]| format!("\"{}\"", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+    let line = |bytes: &[u8]| format!("\"{}\"", crate::source::text::hex(bytes));
     let lines: Vec<_> = bytes.chunks(48).map(line).collect();
     if lines.is_empty() { "Bytes()".into() } else { format!("hex({})", lines.join("\n        ")) }
 }
 
 fn variable_names(buffers: &[Buffer]) -> Vec<String> {
-    let is_plain = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let name = |(at, buffer): (_, &Buffer)| {
-        if is_plain(&buffer.name) { format!("buffer_{}", buffer.name) } else { format!("buffer{at}") }
+        if crate::source::text::is_word(&buffer.name) {
+            format!("buffer_{}", buffer.name)
+        } else {
+            format!("buffer{at}")
+        }
     };
     buffers.iter().enumerate().map(name).collect()
 }

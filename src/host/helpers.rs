@@ -111,7 +111,7 @@ pub(super) fn entrance(file: &HostFile, has_bindings: bool) -> Option<Entrance<'
 pub(super) fn connect(rewrite: &mut Rewrite, entrance: &Entrance, header: &Path) {
     let file = rewrite.file;
     let name = paths::relative(header, &paths::folder_at(file.path()));
-    let line = format!("#include \"{}\"", name.to_string_lossy().replace('\\', "/"));
+    let line = format!("#include \"{}\"", paths::with_slashes(&name));
     let (Entrance::Before(nodes) | Entrance::Ahead(nodes)) = entrance;
     let mut edits = match entrance {
         _ if file.includes().any(|it| it.file_name() == NAME) => Vec::new(),

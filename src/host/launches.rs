@@ -3,7 +3,8 @@
 use tree_sitter::Node;
 
 use super::file::Call;
-use super::flow::{Flow, receiver};
+use super::flow::Flow;
+use super::operands::receiver;
 use super::rewrite::Rewrite;
 use crate::dialect::Dialect;
 use crate::finding::Finding;

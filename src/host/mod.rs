@@ -12,6 +12,7 @@ mod generate;
 mod helpers;
 mod launches;
 mod names;
+mod operands;
 mod rewrite;
 mod sources;
 mod table;
@@ -96,8 +97,7 @@ impl Host {
             kernels.programs.iter().filter_map(|program| program.outlines.as_ref()).collect();
         let (libraries, sets, always_read) =
             (names::Libraries::among(&self.files), self.buffers().sets, self.always_read());
-        let is_opencl =
-            |program: &&Entry| program.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cl"));
+        let is_opencl = |program: &&Entry| paths::has_extension(&program.path, &["cl"]);
         for (&at, rewrite) in rewrites {
             if !names::serves_both_vendors(rewrite) {
                 if vendor == Dialect::Xilinx {
@@ -150,16 +150,14 @@ fn header(path: &Path, kernels: &Kernels) -> Option<String> {
     let rows = sound.filter_map(|program| {
         let (outlines, label) =
             (program.outlines.as_ref()?, paths::relative(&paths::spelled(&program.path), path.parent()?));
-        Some(table::rows(
-            &label.to_string_lossy().replace('\\', "/"),
-            &outlines.original,
-            outlines.calls.as_ref()?,
-        ))
+        Some(table::rows(&paths::with_slashes(&label), &outlines.original, outlines.calls.as_ref()?))
     });
     let rows = Some(rows.collect::<String>()).filter(|rows| !rows.is_empty())?;
     let earlier = kernels.are_replaced.then(|| access::peek(path).ok()).flatten().unwrap_or_default();
     let earlier = String::from_utf8_lossy(&earlier);
     let has_banks =
         kernels.programs.iter().flat_map(|program| &program.link).any(|line| line.starts_with("sp="));
-    Some(table::header(&(table::other_programs(&earlier, &rows) + &rows), has_banks))
+    let kept = table::other_programs(&earlier, &rows);
+    let had_banks = !kept.is_empty() && table::has_several_banks(&earlier);
+    Some(table::header(&(kept + &rows), has_banks || had_banks))
 }

@@ -23,6 +23,11 @@ pub(super) fn header(rows: &str, has_several_banks: bool) -> String {
         .replace("@ROWS@", rows)
 }
 
+/// What an `earlier` header was given as `has_several_banks`.
+pub(super) fn has_several_banks(earlier: &str) -> bool {
+    earlier.contains("#define HLSPORT_SEVERAL_BANKS 1")
+}
+
 /// The rows of one program, which the header calls `label`.
 pub(super) fn rows(label: &str, original: &Outline, calls: &Calls) -> String {
     let mut rows = format!("{PROGRAM_ROW}{})\n", string(label.as_bytes()));

@@ -125,8 +125,7 @@ pub(super) fn by_value(value: &super::Value) -> Value {
         super::Value::Number(own) => number(*own),
         super::Value::List(items) => list(items.iter().map(by_value)),
         super::Value::Bytes(bytes) => {
-            let digits: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-            InlineTable::from_iter([("bytes", digits)]).into()
+            InlineTable::from_iter([("bytes", crate::source::text::hex(bytes))]).into()
         }
     }
 }

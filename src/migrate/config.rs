@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::patterns::Patterns;
 use crate::dialect::Target;
 use crate::dialect::placement::Placement;
 use crate::launch::LaunchFile;
@@ -118,6 +118,9 @@ pub struct Setup {
     pub builds: Vec<(Flags, Vec<String>)>,
     pub launch_path: Option<PathBuf>,
     pub launch: Option<LaunchFile>,
+    /// Whether a port is to have no rewrite for speed.
+    pub literal: bool,
+    pub placement: Placement,
 }
 
 impl Setup {
@@ -138,7 +141,8 @@ impl Setup {
         };
         let sets = settings.define_sets.clone().filter(|sets| !sets.is_empty());
         let builds = sets.unwrap_or(vec![Vec::new()]).into_iter().map(build).collect();
-        Ok(Self { builds, launch_path, launch })
+        let (literal, placement) = (settings.literal.unwrap_or_default(), settings.placement.clone());
+        Ok(Self { builds, launch_path, launch, literal, placement })
     }
 
     /// For a command that takes one program, and not a tree. Gives the warnings about the settings too.
@@ -153,57 +157,16 @@ impl Setup {
         Ok((setup, configs.warnings))
     }
 
+    /// How to write a port for `target`, where the command line says nothing.
+    pub fn rules(&self, target: Target) -> crate::rules::Options {
+        let placement = self.placement.clone();
+        crate::rules::Options { literal: self.literal, placement, ..crate::rules::Options::new(target) }
+    }
+
     /// The flags with the first set of defines.
     pub fn flags(&self) -> Flags {
         self.builds[0].0.clone()
     }
-}
-
-/// Patterns as in `.gitignore`, from one folder.
-pub(super) struct Patterns {
-    folder: PathBuf,
-    matcher: Gitignore,
-}
-
-impl Patterns {
-    /// Fails with the position of a bad pattern, and the cause.
-    pub fn new<'a>(folder: &Path, patterns: impl Iterator<Item = &'a str>) -> Result<Self, (usize, String)> {
-        let mut builder = GitignoreBuilder::new("");
-        for (position, pattern) in patterns.enumerate() {
-            let pattern = &*with_slashes(pattern);
-            let from_here = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/'));
-            builder
-                .add_line(None, from_here.unwrap_or(pattern))
-                .map_err(|cause| (position, cause.to_string()))?;
-        }
-        Ok(Self {
-            folder: paths::spelled(folder),
-            matcher: builder.build().map_err(|cause| (0, cause.to_string()))?,
-        })
-    }
-
-    pub fn matches(&self, file: &Path) -> bool {
-        let is_match = |inside: &Path| self.matcher.matched_path_or_any_parents(inside, false).is_ignore();
-        paths::spelled(file).strip_prefix(&self.folder).is_ok_and(is_match)
-    }
-
-    /// Whether one `pattern`, which starts at `base`, matches any file under `folder`, hidden or not.
-    pub fn is_used(pattern: &str, base: &Path, folder: &Path) -> bool {
-        let Ok(alone) = Self::new(base, [pattern.trim_start_matches('!')].into_iter()) else { return false };
-        let mut walker = ignore::WalkBuilder::new(paths::spelled(folder));
-        walker.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
-        walker.build().flatten().any(|entry| alone.matches(entry.path()))
-    }
-}
-
-/// A backslash parts folders, as on Windows, unless it escapes a mark that `.gitignore` gives a meaning.
-fn with_slashes(pattern: &str) -> String {
-    let is_escape = |at: usize| pattern[at + 1..].starts_with(['[', ']', '#', '!', ' ']);
-    let piece = |(at, letter): (usize, char)| match letter {
-        '\\' if is_escape(at) => letter.to_string(),
-        _ => paths::written(&letter.to_string()).display().to_string(),
-    };
-    pattern.char_indices().map(piece).collect()
 }
 
 pub(super) struct Config {

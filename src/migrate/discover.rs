@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use super::Job;
-use super::config::{Configs, Patterns, Settings};
+use super::config::{Configs, Settings};
+use super::patterns::Patterns;
 use crate::preprocess::Flags;
 use crate::preprocess::includes::{Inclusion, Search, inclusions};
 use crate::report::{Skip, Skipped};
@@ -56,21 +57,18 @@ pub(super) fn load_includes(sources: &mut Sources, main: FileId, flags: &Flags) 
     missing
 }
 
-fn has_extension(path: &Path, wanted: &[&str]) -> bool {
-    path.extension().is_some_and(|own| wanted.iter().any(|one| own.eq_ignore_ascii_case(one)))
-}
-
 pub(super) fn is_host_source(path: &Path) -> bool {
-    has_extension(path, &HOST_EXTENSIONS)
+    paths::has_extension(path, &HOST_EXTENSIONS)
 }
 
 fn is_named_as_template(path: &Path) -> bool {
-    has_extension(path, &TEMPLATE_EXTENSIONS) && has_extension(&path.with_extension(""), &["cl"])
+    paths::has_extension(path, &TEMPLATE_EXTENSIONS)
+        && paths::has_extension(&path.with_extension(""), &["cl"])
 }
 
 /// Whether its name is that of a program, or of a template for one.
 pub(super) fn may_be_program(path: &Path) -> bool {
-    has_extension(path, &["cl"]) || is_named_as_template(path)
+    paths::has_extension(path, &["cl"]) || is_named_as_template(path)
 }
 
 /// The files under `folder` that git would track, in order of name.
@@ -153,7 +151,7 @@ pub(super) fn kernels(job: &Job) -> Result<Found, Diagnostic> {
     let mut configs = Configs::new(job.config.as_deref())?;
     let (mut skipped, mut templates) = (Vec::new(), Vec::new());
     let [files, excluded] = search(job, job.paths.iter(), &mut configs, |file| {
-        let is_kernel = has_extension(file, &["cl"])
+        let is_kernel = paths::has_extension(file, &["cl"])
             || (job.finds_cpp && file.is_file() && super::hls_kernel::holds_kernel(file));
         if is_kernel && file.is_symlink() {
             skipped.push(Skipped::new(file, Skip::Link));

@@ -29,8 +29,7 @@ const OF_HOSTS: [&str; 16] = [
 
 /// A pragma for HLS settles it. Else the file must use AMD's types or `extern "C"`, and nothing that a host would.
 pub(super) fn holds_kernel(path: &Path) -> bool {
-    let is_source =
-        path.extension().is_some_and(|own| EXTENSIONS.iter().any(|one| own.eq_ignore_ascii_case(one)));
+    let is_source = crate::source::paths::has_extension(path, &EXTENSIONS);
     let Some((sources, file)) = is_source.then(|| Sources::open(path).ok()).flatten() else { return false };
     let mut symbols = Symbols::default();
     let tokens = lex_file(&sources, file, &mut symbols).unwrap_or_default();

@@ -165,8 +165,8 @@ impl Found {
 
 fn text(folder: &Path, groups: &[(Found, Vec<&Path>)]) -> String {
     let name = |path: &Path| {
-        let name = paths::relative(&paths::spelled(path), folder).to_string_lossy().into_owned();
-        if name.is_empty() { ".".into() } else { name.replace(std::path::MAIN_SEPARATOR, "/") }
+        let name = paths::with_slashes(&paths::relative(&paths::spelled(path), folder));
+        if name.is_empty() { ".".into() } else { name }
     };
     let mut tables = ArrayOfTables::new();
     for (found, kernels) in groups.iter().filter(|(found, _)| *found != Found::default()) {

@@ -9,6 +9,7 @@ mod discover;
 mod hls_kernel;
 mod in_place;
 mod init;
+mod patterns;
 mod program;
 mod scripts;
 mod shared;
@@ -92,11 +93,14 @@ impl Job {
         self.paths.len() != 1 || self.paths[0].is_dir()
     }
 
+    fn is_single_text(&self) -> bool {
+        matches!(self.destination, Destination::Text | Destination::File(_))
+    }
+
     fn validate(&self) -> Result<(), Diagnostic> {
-        let is_single_text = matches!(self.destination, Destination::Text | Destination::File(_));
         let has_input = self.paths.iter().any(|path| path == Path::new("-"));
         let refusal = |message: &str, help: &str| Err(Diagnostic::error(message).help(help));
-        if is_single_text && (self.is_bulk() || self.host.is_some()) {
+        if self.is_single_text() && (self.is_bulk() || self.host.is_some()) {
             refusal("several files do not go into one text", "use `-o DIR`, `--in-place` or `--diff`")
         } else if has_input
             && (self.is_bulk() || matches!(self.destination, Destination::Folder(_) | Destination::InPlace))

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::config::Setup;
 use super::discover::{self, Candidate};
 use super::suggest::Clues;
-use super::{Destination, Job, Rewrite, Task};
+use super::{Job, Rewrite, Task};
 use crate::check::{self, Reason, Verdict};
 use crate::dialect::Input;
 use crate::finding::Finding;
@@ -111,8 +111,8 @@ impl<'a> Runner<'a> {
         let task = |(flags, _): &(Flags, _)| Task {
             input: Input { flags: flags.clone(), ..input.clone() },
             target: job.target.or(candidate.settings.target),
-            literal: candidate.settings.literal.unwrap_or_default(),
-            placement: candidate.settings.placement.clone(),
+            literal: setup.literal,
+            placement: setup.placement.clone(),
             launch: setup.launch_path.clone(),
             check: job
                 .check
@@ -138,7 +138,7 @@ impl<'a> Runner<'a> {
         self.clues.advise(&mut port);
         port.findings.extend(unusual_spaces(&port.original.0.sources));
 
-        let is_single = matches!(job.destination, Destination::Text | Destination::File(_));
+        let is_single = job.is_single_text();
         let text = is_single.then(|| port.single_text()).transpose()?;
         let changes = match is_single && !job.lists_changes {
             true => port.files.iter().map(Change::unlisted).collect(),

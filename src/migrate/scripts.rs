@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
+use crate::source::text::is_word;
 use crate::source::{access, paths};
 
 /// No larger file is taken for a script.
@@ -170,7 +171,7 @@ impl Script {
                 let name = written.split('=').next().unwrap_or_default();
                 let is_known = !written.contains([UNKNOWN, '%', '<', '\\']) && !written.ends_with('=');
                 let define = Define { name: name.into(), flag: is_known.then(|| written.into()) };
-                command.defines.extend(is_name(name).then_some(define));
+                command.defines.extend(is_word(name).then_some(define));
             } else if let Some(written) = operand(["-I", "--include"]) {
                 let folder = paths::tidy(&self.folder.join(paths::written(written)));
                 command
@@ -189,10 +190,6 @@ impl Script {
 
 fn is_name_part(mark: char) -> bool {
     mark.is_ascii_alphanumeric() || mark == '_'
-}
-
-fn is_name(word: &str) -> bool {
-    !word.is_empty() && word.chars().all(is_name_part)
 }
 
 fn first_word(line: &str) -> (&str, &str) {
@@ -214,7 +211,7 @@ fn assignment(line: &str) -> Option<(&str, char, &str)> {
             (name.trim_end(), left[name.len()..].chars().next().unwrap_or(' '), value)
         }
     };
-    is_name(name).then(|| (name, operator, value.trim().trim_matches('"')))
+    is_word(name).then(|| (name, operator, value.trim().trim_matches('"')))
 }
 
 /// Splits the text after a `$` into what it refers to, and the rest.

@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use bstr::ByteSlice;
-
 use super::scripts::{self, Define};
 use super::{Job, discover, in_place};
 use crate::dialect::{Design, Input};
@@ -121,10 +119,6 @@ pub(super) fn nearest<'a, T: Copy>(
     })
 }
 
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
-
 fn index_flags(files: &[PathBuf]) -> Defines {
     let mut index = Defines::new();
     for (position, file) in files.iter().enumerate() {
@@ -140,14 +134,14 @@ fn index_flags(files: &[PathBuf]) -> Defines {
 /// Advice for a name that the program defines itself, in a branch that another macro switches on.
 fn switch_that_defines(design: &Design, name: &str) -> Option<String> {
     let sources = &design.unit.sources;
-    let words = |span| sources.text(span).split(|&byte| !is_name_byte(byte)).filter(|word| !word.is_empty());
+    let words = |span| crate::source::text::words(sources.text(span));
     let switches = design.unit.branches.iter().filter(|branch| !branch.taken).filter_map(|branch| {
         let mut pairs = words(branch.body).zip(words(branch.body).skip(1));
-        pairs.find(|&pair| pair == (b"define", name.as_bytes()))?;
+        pairs.find(|&pair| pair == ("define", name))?;
         match words(branch.directive).collect::<Vec<_>>()[..] {
             _ if sources.text(branch.directive).contains(&b'!') => None,
-            [b"ifdef", switch] | [b"if" | b"elif", b"defined", switch, ..] | [b"if" | b"elif", switch] => {
-                Some(format!("`-D {}`", switch.as_bstr())).filter(|_| !switch[0].is_ascii_digit())
+            ["ifdef", switch] | ["if" | "elif", "defined", switch, ..] | ["if" | "elif", switch] => {
+                Some(format!("`-D {switch}`")).filter(|_| !switch.starts_with(|it: char| it.is_ascii_digit()))
             }
             _ => None,
         }

@@ -37,18 +37,22 @@ const INT_MAX: u64 = i32::MAX as u64;
 
 type Parsed = Result<Value, &'static str>;
 
-const BY_PRECEDENCE: [&[&str]; 10] = [
-    &["||"],
-    &["&&"],
-    &["|"],
-    &["^"],
-    &["&"],
-    &["==", "!="],
-    &["<", ">", "<=", ">="],
-    &["<<", ">>"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
+/// Of a binary operator of C, from 1. Higher binds tighter.
+pub(crate) fn precedence(operator: &str) -> Option<u8> {
+    Some(match operator {
+        "||" => 1,
+        "&&" => 2,
+        "|" => 3,
+        "^" => 4,
+        "&" => 5,
+        "==" | "!=" => 6,
+        "<" | "<=" | ">" | ">=" => 7,
+        "<<" | ">>" => 8,
+        "+" | "-" => 9,
+        "*" | "/" | "%" => 10,
+        _ => return None,
+    })
+}
 
 struct Parser<'a> {
     tokens: &'a [Token],
@@ -84,12 +88,11 @@ impl<'a> Parser<'a> {
         Ok(Value { unsigned: then.unsigned || otherwise.unsigned, ..if holds { then } else { otherwise } })
     }
 
-    fn binary(&mut self, lowest: usize, live: bool) -> Parsed {
+    fn binary(&mut self, lowest: u8, live: bool) -> Parsed {
         let mut left = deep(|| self.unary(live))?;
         loop {
             let operator = self.peek();
-            let level = BY_PRECEDENCE.iter().position(|level| level.contains(&operator));
-            let Some(level) = level.filter(|&level| level >= lowest) else { return Ok(left) };
+            let Some(level) = precedence(operator).filter(|&level| level >= lowest) else { return Ok(left) };
             self.at += 1;
             let skipped = matches!((operator, left.bits != 0), ("||", true) | ("&&", false));
             let right = self.binary(level + 1, live && !skipped)?;

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use brackets::nesting;
+pub(crate) use condition::precedence;
 pub(crate) use expand::too_deep;
 pub use inline::inline_includes;
 pub use lexer::lex_file;

@@ -18,14 +18,6 @@ fn number(value: Option<u64>) -> String {
     value.map_or("-".into(), |value| value.to_string())
 }
 
-fn table<const N: usize>(
-    title: impl Into<String>,
-    columns: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-) -> Table {
-    Table { rows: rows.map(Vec::from).collect(), ..Table::new(title, &columns) }
-}
-
 impl Analysis {
     /// Lines of files other than `main` are shown with their file's name.
     pub fn details(&self, main: &std::path::Path) -> Details {
@@ -110,7 +102,7 @@ impl Analysis {
             self.loops.iter().all(|it| it.trips.is_none() || it.trips_basis == TripBasis::Constant);
         let sizes = if is_constant { String::new() } else { format!(", for {}", self.estimated_on) };
         let mut tables = vec![
-            table(
+            Table::of(
                 format!(
                     "An estimated {} cycles on {}{sizes}. Most go here",
                     self.estimated_cycles, self.estimated_for
@@ -118,17 +110,17 @@ impl Analysis {
                 ["kernel", "place", "cycles", "limited by", "what to do"],
                 costs,
             ),
-            table(
+            Table::of(
                 "Loops (II, depth and cycles are estimates)",
                 ["kernel", "line", "form", "trips", "from", "II", "depth", "cycles", "carries", "limited by"],
                 loops,
             ),
-            table(
+            Table::of(
                 "Arrays (the storage is an estimate)",
                 ["array", "line", "type", "bytes", "hints", "storage", "banks"],
                 arrays,
             ),
-            table(
+            Table::of(
                 format!(
                     "Global memory after unrolling: {} load(s), {} store(s) (the unit is an estimate)",
                     self.global_loads, self.global_stores
@@ -147,12 +139,12 @@ impl Analysis {
                 ],
                 accesses,
             ),
-            table(
+            Table::of(
                 "Patterns",
                 ["pattern", "found", "line", "where"],
                 patterns.filter(|_| self.model.is_some()),
             ),
-            table(
+            Table::of(
                 "Predicted execution model",
                 ["model", "why"],
                 self.model.map(|model| [word(model), self.model_reason.clone()]).into_iter(),
@@ -198,7 +190,7 @@ impl Analysis {
             .into_iter()
             .filter(|(_, firings)| !firings.is_empty())
             .map(|(name, firings)| [name.into(), list(firings)]);
-        table("Synchronous dataflow", ["one period", "firings"], rows)
+        Table::of("Synchronous dataflow", ["one period", "firings"], rows)
     }
 }
 
@@ -224,7 +216,7 @@ fn channel_table(channels: &[Channel]) -> Table {
             basis.into(),
         ]
     });
-    table(
+    Table::of(
         "Channels",
         ["channel", "from", "to", "written", "read", "initial", "depth", "least depth", "basis"],
         rows,

@@ -17,9 +17,7 @@ pub fn annotations(report: &Report, verbose: bool) -> String {
     let line = |finding: &crate::finding::Finding| {
         let command = if finding.level == Level::Note { "notice" } else { finding.level.name() };
         let (place, title) = (&finding.place, property(&format!("hlsport ({})", finding.rule)));
-        let file = property(
-            &paths::in_repository(&place.path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-        );
+        let file = property(&paths::with_slashes(&paths::in_repository(&place.path)));
         let message = escaped(&super::with_help(finding));
         format!("::{command} file={file},line={},col={},title={title}::{message}\n", place.line, place.column)
     };

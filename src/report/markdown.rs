@@ -30,9 +30,9 @@ pub(super) fn render(report: &Report) -> String {
     page.section("### Summary\n\n", summary, "\n");
 
     let findings = report.findings();
-    let listed: Vec<_> = to_do.iter().map(|(_, headline)| (&headline.message, headline.place.line)).collect();
+    let listed: Vec<_> = to_do.iter().map(|(_, headline)| (&headline.message, &headline.place)).collect();
     let warnings = findings.iter().filter(|finding| {
-        finding.level == Level::Warning && !listed.contains(&(&finding.message, finding.place.line))
+        finding.level == Level::Warning && !listed.contains(&(&finding.message, &finding.place))
     });
     page.folded("Warnings", true, "", warnings.map(|finding| item(finding, None)).collect());
     for shown in report.tables.iter().chain(report.files.iter().flat_map(|entry| &entry.details.tables)) {

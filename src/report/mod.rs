@@ -93,6 +93,14 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn of<const N: usize>(
+        title: impl Into<String>,
+        columns: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+    ) -> Table {
+        Table { rows: rows.map(Vec::from).collect(), ..Table::new(title, &columns) }
+    }
+
     pub fn new(title: impl Into<String>, columns: &[&str]) -> Self {
         Self {
             title: title.into(),
@@ -125,7 +133,7 @@ pub struct Bar {
 }
 
 /// One program.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub path: PathBuf,
     pub status: Status,
@@ -153,22 +161,7 @@ pub struct Entry {
 impl Entry {
     /// An entry for a file that is looked at, and not changed.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self {
-            path: path.into(),
-            status: Status::Unchanged,
-            verdict: None,
-            findings: Vec::new(),
-            changes: Vec::new(),
-            link: Vec::new(),
-            estimate: None,
-            tools: None,
-            written: Vec::new(),
-            details: Details::default(),
-            has_bad_input: false,
-            is_stale: false,
-            is_host: false,
-            outlines: None,
-        }
+        Self { path: path.into(), ..Self::default() }
     }
 
     pub fn failed(path: &Path, cause: Diagnostic) -> Self {

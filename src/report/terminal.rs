@@ -64,15 +64,10 @@ pub fn findings(report: &Report, verbose: bool) -> String {
     }
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     warnings.into_iter().for_each(|found| kinds.entry(found.rule).or_default().push(found));
-    let mut counts = Table::new("Warnings (--verbose shows all)", &["count", "rule", "the first"]);
-    for (rule, found) in kinds {
-        counts.rows.push(vec![
-            found.len().to_string(),
-            rule.into(),
-            format!("{}: {}", found[0].place, found[0].message),
-        ]);
-    }
-    text + &table(&counts)
+    let rows = kinds.into_iter().map(|(rule, found)| {
+        [found.len().to_string(), rule.into(), format!("{}: {}", found[0].place, found[0].message)]
+    });
+    text + &table(&Table::of("Warnings (--verbose shows all)", ["count", "rule", "the first"], rows))
 }
 
 /// What was skipped, what is left to do, and the counts, for a run over many files.

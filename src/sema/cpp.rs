@@ -1,6 +1,6 @@
 //! What a program in C++ was before it became the model of OpenCL C.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -53,6 +53,13 @@ pub struct FunctionOrigin {
 pub enum TemplateValue {
     Type(TypeId),
     Integer(i64),
+}
+
+/// Whether the C library declares this name.
+pub fn is_c_library_name(name: &str) -> bool {
+    static NAMES: LazyLock<FxHashSet<&str>> =
+        LazyLock::new(|| include_str!("c_library.txt").split_whitespace().collect());
+    NAMES.contains(name)
 }
 
 impl Program {

@@ -20,7 +20,7 @@ mod walk;
 pub use builtin::{Atomic, Builtin, BurstCall, ChannelOp, Intrinsic, Lsu, Math, Rounding, WorkItemQuery};
 pub use constant::{Assumptions, Constant};
 pub use counted::CountedLoop;
-pub use cpp::{CppDetails, FunctionOrigin, Language, TemplateValue};
+pub use cpp::{CppDetails, FunctionOrigin, Language, TemplateValue, is_c_library_name};
 pub use expr::{BinaryOp, Expr, ExprId, ExprKind, Parent, UnaryOp};
 pub use fixed::{FixedPoint, Overflow, Quantization};
 pub use program::*;

@@ -348,6 +348,10 @@ impl Types {
         if let Type::Channel(element) = self[self.dimensions(ty).0] { Some(element) } else { None }
     }
 
+    pub fn is_array(&self, ty: TypeId) -> bool {
+        matches!(self[ty], Type::Array { .. })
+    }
+
     /// Whether `ty` is a channel, an array of them, or a pointer to either.
     pub fn is_stream(&self, ty: TypeId) -> bool {
         self.channel_element(self.pointee(ty).unwrap_or(ty)).is_some()

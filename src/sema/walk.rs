@@ -224,6 +224,18 @@ impl Program {
         }
     }
 
+    /// Whether an operation evaluates its operands in order, or only some of them. A vector's literal does
+    /// if it has braces, as a port to C++ writes it.
+    pub fn is_sequenced(&self, expr: ExprId) -> bool {
+        match self[expr].kind {
+            ExprKind::Binary(op, ..) => op.is_logical(),
+            ExprKind::Conditional { condition, .. } => {
+                !matches!(self.types[self[condition].ty], Type::Vector(..))
+            }
+            ref kind => matches!(kind, ExprKind::Comma(..) | ExprKind::Aggregate(_) | ExprKind::Vector(_)),
+        }
+    }
+
     /// Whether a `?:`, `&&` or `||` around it may leave it unevaluated.
     pub fn may_be_skipped(&self, expr: ExprId) -> bool {
         std::iter::successors(Some(expr), |&inner| self.parent_expr(inner)).any(|inner| {

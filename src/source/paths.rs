@@ -61,6 +61,16 @@ pub fn typed(path: &Path) -> PathBuf {
     }
 }
 
+/// In any letter case.
+pub fn has_extension(path: &Path, wanted: &[&str]) -> bool {
+    path.extension().is_some_and(|own| wanted.iter().any(|one| own.eq_ignore_ascii_case(one)))
+}
+
+/// A path as it stands in a file that any system may read.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 /// The deepest folder that holds all of these absolute folders.
 pub fn common_folder(folders: impl IntoIterator<Item = PathBuf>) -> PathBuf {
     let shared = |all: PathBuf, next: PathBuf| {

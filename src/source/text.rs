@@ -66,3 +66,14 @@ pub fn invisible_character(word: &[u8]) -> Option<String> {
         _ => None,
     })
 }
+
+/// Whether it is one name or number.
+pub fn is_word(text: impl AsRef<[u8]>) -> bool {
+    let text = text.as_ref();
+    !text.is_empty() && text.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// Two digits for each byte.
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

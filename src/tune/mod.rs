@@ -42,8 +42,10 @@ pub fn optimize(
     let (depths, mut findings) =
         if size_channels { depths(design, &Workload::of(inputs)?)? } else { Default::default() };
     let declared = |var| design.declared_depth(var).and_then(|depth| depth.value).unwrap_or(0).max(1) as u64;
-    let is_too_shallow =
-        depths.iter().any(|&(var, depth)| depth > declared(var) && !pipe_models::is_extended(design, var));
+    let too_shallow = depths
+        .iter()
+        .copied()
+        .find(|&(var, depth)| depth > declared(var) && !pipe_models::is_extended(design, var));
     // An original that deadlocks has no results. Those that it is meant to have are the same at any depth that runs.
     let roomy = depths
         .iter()
@@ -59,13 +61,13 @@ pub fn optimize(
     };
     let mut port = Port::from_rewritten(design, optimize::tune(design, &tuning)?, design.dialect);
     let inputs = &check::Options { is_sized: size_channels, ..inputs.clone() };
-    if is_checked && is_too_shallow {
+    if let Some((shallow, _)) = too_shallow.filter(|_| is_checked) {
         port.check(&optimize::tune(design, &roomy)?.input.read(design.dialect)?, inputs)?;
         let message = "the original deadlocks at its own depths, so the check gave it deep channels";
         findings.push(Finding::new(
             analyze::dataflow::RULE,
             Level::Warning,
-            design.unit.place(design[tuning.depths[0].0].name_token),
+            design.unit.place(design[shallow].name_token),
             message,
         ));
     } else if is_checked {
@@ -79,7 +81,7 @@ type Depths = Vec<(VarId, u64)>;
 
 /// The depth for each channel that has a safe one, and what there is to say about them.
 fn depths(design: &Design, workload: &Workload) -> Result<(Depths, Vec<Finding>), Diagnostic> {
-    let dataflow = analyze::channels(design.runnable()?, Some(workload))?;
+    let dataflow = analyze::dataflow::Dataflow::of(design.runnable()?, Some(workload))?;
     let mut by_name = BTreeMap::new();
     for channel in &dataflow.channels {
         let declared = channel.declared_depth.unwrap_or(0).max(1);

@@ -24,7 +24,7 @@ const HEADING: &str = "# The files that hlsport wrote here. Commit this with the
 pub fn hash(bytes: &[u8]) -> String {
     let digest =
         if is_text(bytes) { Sha256::digest(bytes.replace("\r\n", "\n")) } else { Sha256::digest(bytes) };
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::source::text::hex(&digest)
 }
 
 /// What is remembered of a file's contents.
@@ -91,7 +91,7 @@ impl Manifest {
     }
 
     fn name(&self, path: &Path) -> String {
-        paths::relative(path, &self.folder).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+        paths::with_slashes(&paths::relative(path, &self.folder))
     }
 
     /// What hlsport made for the file at an absolute path.

@@ -1,7 +1,7 @@
 //! Rates, repetitions and depths. The interpreter is the judge of depths.
 
+use hlsport::analyze::Workload;
 use hlsport::analyze::dataflow::{Basis, Dataflow};
-use hlsport::analyze::{Workload, channels};
 use hlsport::arena::Handle;
 use hlsport::dialect::Design;
 use hlsport::interp::{self, FaultKind, Job, Launch};
@@ -23,7 +23,7 @@ fn program(channels: usize, bodies: &[String]) -> String {
 fn fixed(channel_count: usize, bodies: &[&str]) -> Dataflow {
     let bodies: Vec<_> =
         bodies.iter().map(|body| body.replace("LOOP", "for (int i = 0; i < n; i++)")).collect();
-    channels(&design(&program(channel_count, &bodies)), None).unwrap()
+    Dataflow::of(&design(&program(channel_count, &bodies)), None).unwrap()
 }
 
 fn depths(dataflow: &Dataflow) -> Vec<u64> {
@@ -98,7 +98,7 @@ fn generated_graphs_run_at_their_depths_and_at_no_less() {
             ..Default::default()
         };
         let needs_run = seed % 3 == 2 || seed % 2 == 0;
-        let dataflow = channels(&design, needs_run.then_some(&workload)).unwrap();
+        let dataflow = Dataflow::of(&design, needs_run.then_some(&workload)).unwrap();
         let (runs, mut depths) = (runner(&design), depths(&dataflow));
         if !runs(&vec![u64::MAX; depths.len()]) {
             assert!(dataflow.channels.iter().all(|channel| channel.basis == Basis::Unknown), "{text}");
@@ -171,12 +171,12 @@ fn a_barrier_makes_a_whole_group_wait() {
     let text = "channel int a, b;\n__attribute__((reqd_work_group_size(4, 1, 1)))\n\
         kernel void both() { write_channel_intel(a, 1); barrier(CLK_LOCAL_MEM_FENCE); write_channel_intel(b, 1); }\n\
         kernel void sink(global int *p) { int x = read_channel_intel(b); p[get_global_id(0)] = x + read_channel_intel(a); }";
-    assert_eq!(depths(&channels(&design(text), None).unwrap()), [4, 1]);
+    assert_eq!(depths(&Dataflow::of(&design(text), None).unwrap()), [4, 1]);
     let leader = text.replace(
         "write_channel_intel(b, 1);",
         "if (get_local_id(0) == 0) for (int i = 0; i < 4; i++) write_channel_intel(b, 1);",
     );
-    assert_eq!(depths(&channels(&design(&leader), None).unwrap()), [4, 1]);
+    assert_eq!(depths(&Dataflow::of(&design(&leader), None).unwrap()), [4, 1]);
 }
 
 #[test]

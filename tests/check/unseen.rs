@@ -197,3 +197,83 @@ fn a_need_that_no_run_shows_is_not_vouched_for() {
         assert_verdict(&check_edit(kernel, old, new), Outcome::Inconclusive, told);
     }
 }
+
+const COPY_BACK: &str = "kernel void k(global int *restrict to, global const int *restrict from, int n) {
+    for (int i = 0; i < n; i++) to[i] = from[i];
+    for (int i = 0; i < n; i++) to[n + i] = to[n - 1 - i];
+}";
+
+#[test]
+fn code_that_only_the_port_leaves_open_is_not_vouched_for() {
+    let opencl = |helper: &str, body: &str| {
+        format!(
+            "{helper} kernel void k(global int *restrict to, global const int *restrict from, int n) {{ {body} }}"
+        )
+    };
+    let cpp = |helper: &str, body: &str| {
+        format!("{helper} extern \"C\" void k(int *to, const int *from, int n) {{ {body} }}")
+    };
+    let original = opencl("", "int at = 0, x = from[at++], y = from[at++]; *to = x - y;");
+    let next = "int next(const int *from, int &at) { return from[at++]; }";
+    for (port, told) in [
+        (opencl("", "int at = 0; *to = from[at++] - from[at++];"), "order of two operands"),
+        (cpp(next, "int at = 0; *to = next(from, at) - next(from, at);"), "order of two operands"),
+        (
+            opencl("int *gap(int a, int b) { int it = a - b; return &it; }", "*to = *gap(from[0], from[1]);"),
+            "has ended",
+        ),
+        (opencl("", "int *gap; { int it = from[0] - from[1]; gap = &it; } *to = *gap;"), "has ended"),
+        (cpp("int put(int *to, int it) { *to = it; }", "put(to, from[0] - from[1]);"), "without a `return`"),
+    ] {
+        assert_verdict(&check(&original, &port), Inconclusive, told);
+    }
+    let ordered = cpp(next, "int at = 0, x = next(from, at); *to = x - next(from, at);");
+    assert_ne!(check(&original, &ordered).outcome, Inconclusive);
+}
+
+#[test]
+fn a_promise_that_no_run_tests_is_not_vouched_for() {
+    let port = |pragma: &str| {
+        format!(
+            "static void first(int *to, const int *from, int n) {{ for (int i = 0; i < n; i++) to[i] = from[i]; }}
+            static void second(int *to, int n) {{ for (int i = 0; i < n; i++) to[n + i] = to[n - 1 - i]; }}
+            extern \"C\" void k(int *to, const int *from, int n) {{\n#pragma HLS {pragma}\nfirst(to, from, n); second(to, n); }}"
+        )
+    };
+    for (pragma, told) in [
+        ("loop_merge force", "fused"),
+        ("interface axis port=to", "once and in order"),
+        ("interface ap_ctrl_none port=return", "no host starts"),
+        ("dataflow", "need not wait"),
+    ] {
+        assert_verdict(&check(COPY_BACK, &port(pragma)), Inconclusive, told);
+    }
+    assert_ne!(check(COPY_BACK, &port("loop_merge")).outcome, Inconclusive);
+    let fused = edited(&edited(COPY_BACK, "    for", "#pragma loop_fuse independent\n{ for"), "\n}", "} }");
+    assert_verdict(&check(COPY_BACK, &fused), Inconclusive, "fused");
+}
+
+#[test]
+fn a_weaker_operation_is_found_beside_others_of_its_kind_and_against_cpp() {
+    let limits = "kernel void k(global int *to, int x, int low, int high) {
+        int above = x > low ? x : low; to[0] = above < high ? above : high; to[1] = clamp(x, 0, low & 15); }";
+    let port = edited(limits, "above < high ? above : high", "clamp(x, low, high)");
+    assert_verdict(&check(limits, &port), Inconclusive, "`clamp`");
+    let cpp = edited(limits, "kernel void k(global", "extern \"C\" void k(");
+    assert_verdict(
+        &check(&edited(&cpp, "clamp(x, 0, low & 15)", "x < 0 ? 0 : x > (low & 15) ? low & 15 : x"), &port),
+        Inconclusive,
+        "`clamp`",
+    );
+
+    let copies = "kernel void k(global int *data) { local int a[2], b[2];
+        event_t first = async_work_group_copy(a, data, 2, 0), second = async_work_group_copy(b, data + 2, 2, 0);
+        wait_group_events(1, &first); wait_group_events(1, &second); data[4] = a[0] + b[0]; }";
+    assert_verdict(&check_edit(copies, "wait_group_events(1, &second);", ""), Inconclusive, "waits for all");
+
+    let (pragma, sum) = (
+        "\n#pragma OPENCL FP_CONTRACT OFF\n",
+        "kernel void k(global float *to, float x) { *to = x * x + x; }",
+    );
+    assert_verdict(&check(&[pragma, sum].concat(), &[sum, pragma].concat()), Inconclusive, "fuse");
+}

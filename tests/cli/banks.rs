@@ -81,6 +81,14 @@ fn the_settings_file_names_the_card_and_banks_and_the_command_line_wins() {
     let project = Project::new(&[("k.cl", BLEND), ("hlsport.toml", settings)]);
     assert_eq!(banks(&link_of(&project, "")), ["DDR[3]", "DDR[2]", "DDR[0]"]);
     assert_eq!(banks(&link_of(&project, "--bank blend.left=DDR[0]")), ["DDR[0]", "DDR[2]", "DDR[1]"]);
+    project.run("sweep k.cl --unroll 3=1 --target vitis-cpp --no-check -o variants").exits(0);
+    assert_eq!(
+        banks(&project.read(&format!(
+            "variants/{}/k.cfg",
+            project.names("variants").iter().find_map(|it| it.strip_suffix("/k.cfg")).unwrap()
+        ))),
+        ["DDR[3]", "DDR[2]", "DDR[0]"]
+    );
     project.write("hlsport.toml", settings.replace("DDR[2]", "2"));
     project.port("k.cl").exits(2).says("hlsport.toml:2").says("`2` is no bank");
 }

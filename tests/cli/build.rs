@@ -109,6 +109,8 @@ fn analyze_reads_the_configuration_of_a_kernel() {
 #[test]
 fn a_configuration_file_is_read_with_any_line_ends_and_no_key_is_lost_to_its_case() {
     let project = Project::new(&[("k.cl", crate::KERNEL), ("mac.cfg", "[hls]\rflow_target=vitis\r")]);
+    project.port("k.cl -o k.cc").exits(0);
+    assert!(project.read("k.cc").contains("extern \"C\""));
     project.port("k.cl -o k.cpp").exits(0);
     assert!(project.run("analyze k.cpp --hls-config mac.cfg").exits(0).out.contains("kernel flow"));
     project.write("capitals.cfg", "[hls]\nFlow_Target=vitis\n");

@@ -45,6 +45,9 @@ extern "C" void k(int *out) {
     t[1].c = -2;
     IS(sizeof t, 24);
     IS(bytes(t[1], 0) + t[1].c, 22);
+    struct { bool is_set : 1; } flag;
+    flag.is_set = t[1].b + 1;
+    IS(flag.is_set, 1);
     Word w;
     w.whole = 7;
     w.rest <<= 1;

@@ -173,6 +173,7 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
         ("void g(int, ...) {} void f() { g(1, 2); }", "variable number of arguments"),
         ("void g(long) {} void g(long long) {} void f() { g(1); }", "cannot tell which overload"),
         ("typedef int V __attribute__((vector_size(16))); void f() { V v; }", "`vector_size`"),
+        ("#include <algorithm>\nvoid f() { int a = 1; const int &b = std::max(a, 2); }", "`std::max`"),
         ("extern int n; void f() { n++; }", "defined in another file"),
         ("void f() { std::vector<int> v; }", "`std::vector<int>` is not declared"),
         ("void f() { int x = (1 + ; ) }", "syntax error"),
@@ -184,7 +185,11 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
         assert!(unreached.errors.is_empty(), "{text}: {}", unreached.errors[0]);
         let reached = read(&format!("{text}\nextern \"C\" void k() {{ f(); }}"), &[]);
         let error = reached.errors.first().unwrap_or_else(|| panic!("{text} was read"));
-        assert!(error.message.contains(cause) && error.place.as_ref().unwrap().line == 1, "{text}: {error}");
+        assert!(
+            error.message.contains(cause)
+                && error.place.as_ref().unwrap().line as usize == text.lines().count(),
+            "{text}: {error}"
+        );
     }
 }
 

@@ -50,6 +50,14 @@ constexpr int bits_for(unsigned n) { return n < 2 ? 0 : 1 + bits_for((n + 1) / 2
 constexpr int gcd(int a, int b) { while (b) { int rest = a % b; a = b; b = rest; } return a; }
 constexpr int width_of_bus = gcd(48, 36) << 1;
 
+// A name without a qualifier is not looked up in a base that depends on the template's argument.
+static int estate() { return 1; }
+template <class T> struct Ancestor { int estate() { return 2; } };
+template <class T> struct Heir : Ancestor<T> {
+    int outer() { return estate(); }
+    int own() { return this->estate(); }
+};
+
 extern "C" void k(int *out) {
     IS(Log2<256>::value, 8);
     IS(sizeof(Either<(Log2<4>::value > 2), char, long>::type), 8);
@@ -74,6 +82,7 @@ extern "C" void k(int *out) {
     IS(Log2<width_of_bus>::value, 4);
     IS(sizeof(Square<Vector, short>) + cells<Layer>() + sizeof(Aligned), 21);
     IS(counted(1, 2), 6);
+    IS(Heir<int>().outer() * 10 + Heir<int>().own(), 12);
     int low = 1, high = 3;
     bump(low);
     IS(gcd(low * 3, high), 3);

@@ -12,7 +12,7 @@ pub fn sizes(design: &Design) -> PipeSizes {
         .runnable()
         .ok()
         .filter(|_| design.has_pipe_models())
-        .and_then(|it| crate::analyze::channels(it, None).ok());
+        .and_then(|it| super::Dataflow::of(it, None).ok());
     let mut dataflow = analysed.unwrap_or_default();
     review(design, &mut dataflow);
     let mut sizes = PipeSizes { faults: std::mem::take(&mut dataflow.findings), ..PipeSizes::default() };

@@ -322,7 +322,7 @@ impl<'a> Lowering<'a> {
         let ty = design[expr].ty;
         match design[expr].kind {
             ExprKind::AddressOf(place) => Expr::of(design, place),
-            _ if design.types.pointee(ty).is_some() || !design.types.dimensions(ty).1.is_empty() => {
+            _ if design.types.pointee(ty).is_some() || design.types.is_array(ty) => {
                 Expr::of(design, expr).parenthesized().deref()
             }
             _ => Expr::of(design, expr),

@@ -34,7 +34,7 @@ fn declaration(validator: &mut Validator, pipe: VarId) {
     let problem = match (var.scope, design.declared_depth(pipe)) {
         (Scope::Parameter(function), _) if !design[function].is_kernel => return,
         (Scope::Parameter(_) | Scope::Block(_), _) => "must be declared at program scope".into(),
-        _ if !design.types.dimensions(var.ty).1.is_empty() => "cannot be an array".into(),
+        _ if design.types.is_array(var.ty) => "cannot be an array".into(),
         _ if var.init.is_some() => "cannot have an initialiser".into(),
         _ if PipeNames::legal(&var.name) != var.name => {
             format!("needs a name in lower case, such as `{}`", PipeNames::legal(&var.name))

@@ -73,7 +73,9 @@ impl Builder<'_> {
             let cycles_saved = match (self.synthesis.settings.is_intel(), self.synthesis.loops[id].target) {
                 (true, _) if is_accumulator => timing.latency,
                 (true, _) | (_, None) => 0,
-                _ if is_accumulator => timing.latency - self.operators.core(Core::ShortFloatAdd).latency,
+                _ if is_accumulator => {
+                    timing.latency.saturating_sub(self.operators.core(Core::ShortFloatAdd).latency)
+                }
                 _ => (!(1..=2).contains(&timing.latency)).into(),
             };
             let edge =

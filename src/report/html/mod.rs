@@ -17,10 +17,8 @@ use crate::source::{Level, paths};
 pub(super) fn render(report: &Report) -> String {
     let mut entries: Vec<_> = report.files.iter().collect();
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.exit()));
-    let mut skipped = Table::new("Skipped", &["File", "Why"]);
-    skipped.rows.extend(
-        report.skipped.iter().map(|one| vec![one.path.display().to_string(), one.reason.to_string()]),
-    );
+    let rows = report.skipped.iter().map(|one| [one.path.display().to_string(), one.reason.to_string()]);
+    let skipped = Table::of("Skipped", ["File", "Why"], rows);
     let policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
     let page = html! {
         (DOCTYPE)

@@ -54,7 +54,7 @@ fn arrays(rw: &Rewriter) -> Vec<VarId> {
     let is_candidate = |id: &VarId| {
         let var = &design[*id];
         !matches!(var.scope, Scope::Parameter(_))
-            && !design.types.dimensions(var.ty).1.is_empty()
+            && design.types.is_array(var.ty)
             && design.types.channel_element(var.ty).is_none()
             && var.annotations.iter().all(|&it| design.vendor_of(it) != Some(rw.target().dialect()))
     };

@@ -94,7 +94,7 @@ fn pass_as_buffers<'a>(design: &'a Design, vars: &[VarId], editor: &mut Editor) 
                 );
             }
         }
-        if design.types.dimensions(var.ty).1.is_empty() {
+        if !design.types.is_array(var.ty) {
             uses.iter().for_each(|&used| editor.wrap(design[used].tokens, "", "[0]"));
         }
     }

@@ -35,9 +35,7 @@ fn apply(rw: &mut Rewriter) {
         design.own_exprs(stmt).for_each(|root| sequencer.sequence(root));
         let Sequencer { mut editor, before, .. } = sequencer;
         if !before.is_empty() && rw.counts(at) {
-            let header_of =
-                design[stmt].parent.filter(|&it| design.as_loop(it).is_some_and(|it| it.init == Some(stmt)));
-            editor.insert_before(design, header_of.unwrap_or(stmt), before);
+            editor.insert_before(design, design.loop_started_by(stmt).unwrap_or(stmt), before);
             rw.commit(
                 Report::note(
                     at,
@@ -61,15 +59,11 @@ fn acts(design: &Design, expr: ExprId) -> bool {
 /// Whether an operation evaluates its operands in order, or only some of them.
 fn is_sequenced(design: &Design, expr: ExprId) -> bool {
     match &design[expr].kind {
-        ExprKind::Binary(op, ..) => op.is_logical(),
-        ExprKind::Conditional { condition, .. } => {
-            !matches!(design.types[design[*condition].ty], Type::Vector(..))
-        }
         // The C++ back end writes such a literal with braces, which keep the order.
         ExprKind::Vector(parts) => {
             parts.iter().filter(|&&part| design.facts().has_side_effects(part)).count() > 1
         }
-        kind => matches!(kind, ExprKind::Comma(..) | ExprKind::Aggregate(_)),
+        _ => design.is_sequenced(expr),
     }
 }
 

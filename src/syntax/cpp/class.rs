@@ -61,15 +61,9 @@ impl Parser<'_> {
 
     fn members(&mut self) -> Parsed {
         let mark = self.mark();
-        self.bracketed(["{", "}"], |this| {
-            while this.peek() != "}" {
-                if this.take("public") || this.take("protected") || this.take("private") {
-                    this.expect(":")?;
-                } else {
-                    this.item()?;
-                }
-            }
-            Ok(())
+        self.braced(|this| match this.take("public") || this.take("protected") || this.take("private") {
+            true => this.expect(":"),
+            false => this.item(),
         })?;
         self.done(mark, Kind::FieldList)
     }

@@ -22,12 +22,7 @@ impl Parser<'_> {
             }
             ("template", "<") => self.scoped(Self::template),
             // An explicit instantiation adds nothing that a use would not.
-            ("template", _) | ("extern", "template") => {
-                while !self.take(";") {
-                    self.skip_brackets()?;
-                }
-                Ok(())
-            }
+            ("template", _) | ("extern", "template") => self.skip_statement(),
             ("using", _) => self.using(Meaning::Type),
             ("static_assert" | "_Static_assert", _) => {
                 self.bump();
@@ -40,12 +35,24 @@ impl Parser<'_> {
     }
 
     fn items(&mut self) -> Parsed {
+        self.braced(Self::item)
+    }
+
+    /// Any number of what `one` reads, in braces.
+    pub(super) fn braced(&mut self, one: impl Fn(&mut Self) -> Parsed) -> Parsed {
         self.bracketed(["{", "}"], |this| {
             while this.peek() != "}" {
-                this.item()?;
+                one(this)?;
             }
             Ok(())
         })
+    }
+
+    pub(super) fn skip_statement(&mut self) -> Parsed {
+        while !self.take(";") {
+            self.skip_brackets()?;
+        }
+        Ok(())
     }
 
     /// `namespace a::b` has both names as children, before its declarations.

@@ -81,8 +81,7 @@ impl Parser<'_> {
                 if this.starts_type() { this.type_descriptor() } else { this.assignment() }
             })?;
         }
-        self.finish(mark, Kind::Attribute);
-        Ok(())
+        self.done(mark, Kind::Attribute)
     }
 
     /// Tells whether they hold `typedef`. Only constructors and their kin can do without a type.
@@ -129,16 +128,14 @@ impl Parser<'_> {
         let mark = self.mark();
         self.take("typename");
         self.name(Position::Declaration)?;
-        self.finish(mark, Kind::TypeName);
-        Ok(())
+        self.done(mark, Kind::TypeName)
     }
 
     pub(super) fn type_descriptor(&mut self) -> Parsed {
         let mark = self.mark();
         self.specifiers(true)?;
         self.field(Field::Declarator, |this| this.declarator(false))?;
-        self.finish(mark, Kind::TypeDescriptor);
-        Ok(())
+        self.done(mark, Kind::TypeDescriptor)
     }
 
     /// Adds no node if there is no declarator.
@@ -250,7 +247,6 @@ impl Parser<'_> {
         if self.take("=") {
             self.field(Field::Value, Self::initializer)?;
         }
-        self.finish(mark, Kind::Parameter);
-        Ok(())
+        self.done(mark, Kind::Parameter)
     }
 }

@@ -3,25 +3,8 @@
 use super::name::{Meaning, Position};
 use super::{Mark, Parsed, Parser};
 use crate::limits::deep;
-use crate::preprocess::TokenKind;
+use crate::preprocess::{TokenKind, precedence};
 use crate::syntax::{Field, Kind};
-
-/// Higher binds tighter.
-fn precedence(operator: &str) -> Option<u8> {
-    Some(match operator {
-        "||" => 1,
-        "&&" => 2,
-        "|" => 3,
-        "^" => 4,
-        "&" => 5,
-        "==" | "!=" => 6,
-        "<" | "<=" | ">" | ">=" => 7,
-        "<<" | ">>" => 8,
-        "+" | "-" => 9,
-        "*" | "/" | "%" => 10,
-        _ => return None,
-    })
-}
 
 impl Parser<'_> {
     pub(super) fn expression(&mut self) -> Parsed {

@@ -255,8 +255,7 @@ impl Parser<'_> {
         } else {
             self.at += if matches!(self.peek(), "(" | "[") { 2 } else { 1 };
         }
-        self.finish(mark, Kind::OperatorName);
-        Ok(())
+        self.done(mark, Kind::OperatorName)
     }
 
     fn template_arguments(&mut self) -> Parsed {

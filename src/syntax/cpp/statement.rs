@@ -31,12 +31,7 @@ impl Parser<'_> {
                 }
                 Kind::Unsupported
             }
-            "asm" | "__asm__" => {
-                while !self.take(";") {
-                    self.skip_brackets()?;
-                }
-                Kind::Unsupported
-            }
+            "asm" | "__asm__" => self.skip_statement().map(|()| Kind::Unsupported)?,
             "using" | "namespace" | "static_assert" | "_Static_assert" => return self.item(),
             "[" if self.starts_attribute() => {
                 self.attributes()?;
@@ -61,12 +56,7 @@ impl Parser<'_> {
     }
 
     fn block(&mut self) -> Parsed<Kind> {
-        self.bracketed(["{", "}"], |this| {
-            while this.peek() != "}" {
-                this.statement()?;
-            }
-            Ok(Kind::Block)
-        })
+        self.braced(Self::statement).map(|()| Kind::Block)
     }
 
     fn labeled(&mut self, kind: Kind) -> Parsed<Kind> {

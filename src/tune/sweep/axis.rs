@@ -4,6 +4,7 @@ use crate::dialect::{Design, Dialect};
 use crate::rules::Tuning;
 use crate::sema::{LabelKind, Scope, StmtId};
 use crate::source::Diagnostic;
+use crate::source::text::is_word;
 
 /// In one sweep.
 pub(super) const MOST_VARIANTS: usize = 4096;
@@ -22,10 +23,6 @@ pub struct Axis {
     /// The macro, the loop's line or label, or the array.
     pub subject: String,
     pub values: Vec<String>,
-}
-
-fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 /// `1..8`, `16..64+16` or `1..1024x2`, with both ends included.
@@ -57,7 +54,7 @@ impl Axis {
                     return Err(format!(
                         "`{value}` is no factor; write a whole number from 1 up, or `{FULL}`"
                     ));
-                } else if !is_word(&value.replace(['.', '-'], "")) {
+                } else if !is_word(value.replace(['.', '-'], "")) {
                     return Err(format!("`{value}` is not one number or name"));
                 } else if !values.contains(&value) {
                     values.push(value);
@@ -108,7 +105,7 @@ impl Axis {
             AxisKind::Partition => {
                 let arrays = || {
                     design.vars.iter().filter(|(_, var)| {
-                        matches!(var.scope, Scope::Block(_)) && !design.types.dimensions(var.ty).1.is_empty()
+                        matches!(var.scope, Scope::Block(_)) && design.types.is_array(var.ty)
                     })
                 };
                 let count = tuning.partitions.len();

@@ -25,6 +25,8 @@ pub struct Sweep {
     pub axes: Vec<Axis>,
     /// None keeps the input's dialect.
     pub target: Option<Target>,
+    /// How to write a variant that is ported. Its target is not used.
+    pub rules: port::RuleOptions,
     /// What to count iterations on, and to check on.
     pub inputs: check::Options,
     pub is_checked: bool,
@@ -63,7 +65,7 @@ impl Sweep {
         let mut variants: Vec<_> =
             combinations.into_par_iter().map(|values| self.variant(&design, values, &workload)).collect();
         mark_front(&mut variants);
-        let table = self.table(&variants, workload.launch.is_some_and(|file| !file.launches.is_empty()));
+        let table = self.table(&variants, workload.is_given());
         if let Some(folder) = folder {
             files::write(folder, force, self.input.path(), &mut variants, &table)?;
         }
@@ -142,15 +144,11 @@ impl Sweep {
             Tuning { pipe_sizes: Some(crate::analyze::dataflow::sdf::sizes(design)), ..Tuning::default() };
         settings().try_for_each(|(axis, value)| axis.set(&original, value, &mut tuning))?;
         let mut port = Port::from_rewritten(&original, optimize::tune(&original, &tuning)?, original.dialect);
-        let read = |port: &Port| port.read();
         let wanted = self.target.unwrap_or(optimize::own_target(design));
         // A C++ port is made last, from the variant as one file.
         let target = if wanted == Target::VitisCpp { optimize::own_target(design) } else { wanted };
         if target.dialect() != original.dialect {
-            let ported = port::port_design(
-                &read(&port)?,
-                &port::Options { check: None, ..port::Options::new(target) },
-            )?;
+            let ported = port::port_design(&port.read()?, &self.porting(target, None))?;
             port = Port {
                 findings: [port.findings, ported.findings].concat(),
                 original: port.original,
@@ -158,7 +156,7 @@ impl Sweep {
                 ..ported
             };
         }
-        let result = read(&port)?;
+        let result = port.read()?;
         result.runnable()?.errors.first().cloned().map_or(Ok(()), Err)?;
         if self.is_checked {
             port.check(&original, &self.inputs)?;
@@ -176,7 +174,7 @@ impl Sweep {
         }
         let is_estimated = wanted != Target::VitisCpp || matches!(port.status(), Status::Ported);
         let (sizes, result) = match wanted {
-            Target::VitisCpp => read(&port).map(|cpp| (sizes.for_port(&result, &cpp), cpp))?,
+            Target::VitisCpp => port.read().map(|cpp| (sizes.for_port(&result, &cpp), cpp))?,
             _ => (sizes, result),
         };
         let estimate =
@@ -185,11 +183,15 @@ impl Sweep {
         Ok((Entry::of_port(self.input.path(), port), built))
     }
 
+    fn porting(&self, target: Target, check: Option<check::Options>) -> port::Options {
+        port::Options { rules: port::RuleOptions { target, ..self.rules.clone() }, check, launch: None }
+    }
+
     /// Ports a variant to C++, and replaces its `files` by those of that port.
     fn in_cpp(&self, variant: Port, files: &mut Vec<(String, Vec<u8>)>) -> Result<Port, Diagnostic> {
         let input = Input::from_text(self.input.path(), &files[0].1[..], Default::default());
         let check = self.is_checked.then(|| self.inputs.clone());
-        let mut port = port::port(&input, &port::Options { check, ..port::Options::new(Target::VitisCpp) })?;
+        let mut port = port::port(&input, &self.porting(Target::VitisCpp, check))?;
         let named = |file: port::File| {
             (file.path.file_name().unwrap_or_default().to_string_lossy().into(), file.text)
         };

@@ -14,10 +14,14 @@ use crate::syntax::{Kind, Node};
 
 /// None if one of them is a braced list.
 pub(super) fn values(operands: &[Operand]) -> Option<Vec<ExprId>> {
-    operands
-        .iter()
-        .map(|operand| if let Operand::Value(value) = *operand { Some(value) } else { None })
-        .collect()
+    operands.iter().map(Operand::value).collect()
+}
+
+impl Operand {
+    /// None for a braced list.
+    pub(super) fn value(&self) -> Option<ExprId> {
+        if let Operand::Value(value) = *self { Some(value) } else { None }
+    }
 }
 
 impl Resolver {
@@ -132,11 +136,7 @@ impl Resolver {
         }
         if candidates.is_empty() {
             self.meaning(&[], name);
-            return self.push(
-                ExprKind::Invalid(values(&operands).unwrap_or_default()),
-                Types::UNKNOWN,
-                tokens,
-            );
+            return self.failed_call(&operands, tokens);
         }
         self.call_overloads(&candidates, name, object, &operands, tokens)
     }
@@ -165,10 +165,13 @@ impl Resolver {
         }
     }
 
+    fn failed_call(&mut self, operands: &[Operand], tokens: Tokens) -> ExprId {
+        self.push(ExprKind::Invalid(values(operands).unwrap_or_default()), Types::UNKNOWN, tokens)
+    }
+
     /// Whether `<cmath>` or `<cstdlib>` would declare it in the global namespace.
     fn is_c_library_name(&self, name: Node) -> bool {
-        let spelled = self.text(bare_name(name).tokens().first);
-        include_str!("../../../cpp/c_library.txt").split_whitespace().any(|known| known == spelled)
+        is_c_library_name(self.text(bare_name(name).tokens().first))
     }
 
     /// Whether `sqrt` or `abs` has its overloads from `std` here. With `<cmath>` alone, the global ones are C's.
@@ -185,10 +188,7 @@ impl Resolver {
     pub(super) fn associated(&mut self, key: Symbol, operands: &[Operand], tokens: Tokens) -> Vec<Callable> {
         // A template sees what is declared before it is instantiated.
         let at = if self.cpp.scopes[self.cpp.scope].is_in_template { END } else { tokens.first };
-        let mut types: Vec<_> = operands
-            .iter()
-            .filter_map(|&one| if let Operand::Value(value) = one { Some(self.ty(value)) } else { None })
-            .collect();
+        let mut types: Vec<_> = operands.iter().filter_map(|one| Some(self.ty(one.value()?))).collect();
         let (mut namespaces, mut next) = (Vec::new(), 0);
         while let Some(&ty) = types.get(next) {
             let ty = self.program.types.dimensions(self.program.types.pointee(ty).unwrap_or(ty)).0;
@@ -196,9 +196,7 @@ impl Resolver {
             let scope = class.map(|class| class.scope).or(self.cpp.enums.get(&ty).map(|own| own.scope));
             let scope = scope.or(self.is_library_number(ty).then_some(GLOBAL));
             namespaces.extend(scope.map(|scope| self.innermost_namespace(scope)));
-            let bases = class
-                .into_iter()
-                .flat_map(|class| class.fields.iter().take(class.bases).map(|base| base.ty.ty));
+            let bases = class.into_iter().flat_map(|class| class.base_types());
             let arguments =
                 class.and_then(|class| class.template.as_ref()).into_iter().flat_map(|template| &template.2);
             let arguments = arguments
@@ -236,9 +234,7 @@ impl Resolver {
             tokens,
         ) {
             Some(chosen) => self.call_chosen(chosen, object, operands, tokens),
-            None => {
-                self.push(ExprKind::Invalid(values(operands).unwrap_or_default()), Types::UNKNOWN, tokens)
-            }
+            None => self.failed_call(operands, tokens),
         }
     }
 

@@ -1,8 +1,8 @@
 //! Classes, unions and enums.
 
 use super::declare::{Context, Outside, function_declarator, items, lone_class};
-use super::lookup::{CONSTRUCTOR, Entity, ScopeId, Wanted};
-use super::{Actual, bare_name, declared_name};
+use super::lookup::{Entity, ScopeId, Wanted};
+use super::{Actual, declared_name};
 use crate::preprocess::{Symbol, TokenId};
 use crate::sema::layout::MemberAlignment;
 use crate::sema::resolve::specifier::Qualified;
@@ -29,7 +29,7 @@ pub(super) struct Class {
     /// See [`Resolver::streams_in`]. They are no members of its record.
     pub streams: Vec<(String, TypeId)>,
     is_empty: bool,
-    outside: rustc_hash::FxHashMap<Symbol, Vec<Outside>>,
+    pub outside: rustc_hash::FxHashMap<Symbol, Vec<Outside>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -56,6 +56,12 @@ impl DataMember {
 }
 
 type Unplaced = (Member, MemberAlignment, DataMember);
+
+impl Class {
+    pub fn base_types(&self) -> impl Iterator<Item = TypeId> {
+        self.fields.iter().take(self.bases).map(|base| base.ty.ty)
+    }
+}
 
 impl Resolver {
     /// The type that `struct ...` or `enum ...` stands for in a declaration.
@@ -130,7 +136,11 @@ impl Resolver {
         for name in node.children_of_kind(Kind::TypeName) {
             let base = self.type_named(name.child(0));
             match self.cpp.classes.get(&base.ty).filter(|_| self.is_complete(base.ty)) {
-                Some(class) => self.cpp.scopes[scope].opened.push((TokenId(0), class.scope)),
+                Some(&Class { scope: inner, .. }) => {
+                    let dependent = self.names_template_parameter(name).then_some(inner);
+                    self.cpp.scopes[scope].dependent_bases.extend(dependent);
+                    self.cpp.scopes[scope].opened.push((TokenId(0), inner));
+                }
                 None if base.ty == Types::UNKNOWN => continue,
                 None => _ = self.refuse(name.tokens(), "a base that is a library type or is not defined"),
             }
@@ -310,52 +320,5 @@ impl Resolver {
             members.push((member, asked, DataMember { ty, default, width }));
         }
         true
-    }
-
-    /// The definitions of a member outside its class. Each one's scope is now inside the class, and
-    /// its `template` is the list of the member's own template parameters.
-    pub(super) fn outside_definitions(&mut self, class: TypeId, key: Symbol) -> Vec<Outside> {
-        let (tree, mut found) = (self.tree(), Vec::new());
-        if let Some(known) =
-            self.cpp.classes.get(&class).map_or(Some(&found), |class| class.outside.get(&key))
-        {
-            return known.clone();
-        }
-        for outside in self.cpp.outside.get(&key).cloned().unwrap_or_default() {
-            let Some(name) = declared_name(tree.node(outside.item).field(Field::Declarator)) else {
-                continue;
-            };
-            let templates = std::iter::successors(outside.template.map(|id| tree.node(id)), |outer| {
-                outer.child_of_kind(Kind::Template)
-            });
-            let mut heads = templates.map(|template| template.child(0));
-            let owner = name.children().nth(name.children().count().saturating_sub(2)).unwrap_or(name);
-            let own_scope = self.cpp.classes[&class].scope;
-            let mut is_specialisation = false;
-            let scope = self.trial(|this| {
-                let (mut outer, mut inner) = (outside.scope, own_scope);
-                if owner.kind() == Kind::TemplateId {
-                    let head = heads.next()?;
-                    is_specialisation = head.children().next().is_none();
-                    let values = this.within(outer, |this| this.deduce_instance(head, owner, class))?;
-                    outer = this.bind_parameters(head, outer, values.clone())?.0;
-                    inner = this.bind_parameters(head, inner, values)?.0;
-                }
-                let is_constructor = this.program.unit.symbols.find(CONSTRUCTOR) == Some(key);
-                let is_near = !is_constructor
-                    || this
-                        .entries(own_scope, this.program.unit[bare_name(name).tokens().first].symbol)
-                        .next()
-                        .is_some();
-                (is_near && this.within(outer, |this| this.qualifier(name))? == Some(own_scope))
-                    .then_some(inner)
-            });
-            if let Some(scope) = scope.flatten() {
-                let at = if is_specialisation { 0 } else { found.len() };
-                found.insert(at, Outside { scope, template: heads.next().map(Node::id), ..outside });
-            }
-        }
-        self.class_mut(class).outside.insert(key, found.clone());
-        found
     }
 }

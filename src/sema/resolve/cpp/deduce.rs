@@ -248,11 +248,7 @@ impl Resolver {
         let class = self.cpp.classes.get(&ty)?;
         match &class.template {
             Some((home, own, arguments)) if (*home, *own) == (scope, key) => Some(arguments.clone()),
-            _ => class
-                .fields
-                .iter()
-                .take(class.bases)
-                .find_map(|base| self.arguments_of(base.ty.ty, scope, key)),
+            _ => class.base_types().find_map(|base| self.arguments_of(base, scope, key)),
         }
     }
 

@@ -90,10 +90,7 @@ impl Resolver {
         target: Option<ExprId>,
         tokens: Tokens,
     ) -> Option<ExprId> {
-        let values: Vec<_> = operands
-            .iter()
-            .filter_map(|one| if let Operand::Value(value) = *one { Some(value) } else { None })
-            .collect();
+        let values: Vec<_> = operands.iter().filter_map(Operand::value).collect();
         let is_class = self.has_constructor(ty.ty);
         Some(match (operands, self.program.types[ty.ty]) {
             (_, Type::Unknown) => self.push(ExprKind::Invalid(values), ty.ty, tokens),

@@ -16,12 +16,6 @@ handle! {
     ScopeId
 }
 
-impl Default for ScopeId {
-    fn default() -> Self {
-        GLOBAL
-    }
-}
-
 /// From here, all declarations are visible.
 pub(super) const END: TokenId = TokenId(u32::MAX);
 pub(super) const CONSTRUCTOR: &str = "constructor ";
@@ -72,6 +66,8 @@ pub(super) struct NameScope {
     pub entries: FxHashMap<Symbol, Vec<(TokenId, Entity)>>,
     /// The namespaces that `using` opens here, or the bases of a class.
     pub opened: Vec<(TokenId, ScopeId)>,
+    /// The bases that a template's arguments choose. A name without a qualifier is looked up outside first.
+    pub dependent_bases: Vec<ScopeId>,
     pub class: Option<TypeId>,
     /// With its qualifiers, for a namespace.
     pub namespace: Option<String>,
@@ -197,7 +193,7 @@ impl Resolver {
 
     /// Looks outwards from the current scope.
     pub(super) fn find(&mut self, key: Symbol, at: TokenId, wanted: Wanted) -> Vec<Found> {
-        let (mut next, mut functions) = (Some(self.cpp.scope), Vec::new());
+        let (mut next, mut functions, mut inherited) = (Some(self.cpp.scope), Vec::new(), Vec::new());
         while let Some(id) = next {
             let scope = &self.cpp.scopes[id];
             next = scope.parent;
@@ -205,6 +201,10 @@ impl Resolver {
                 continue;
             }
             let (is_class, found) = (scope.class.is_some(), self.find_in(id, key, at, wanted));
+            if !found.is_empty() && self.only_dependent_bases_have(id, key, wanted) {
+                inherited = if inherited.is_empty() { found } else { inherited };
+                continue;
+            }
             // What a `using namespace` brings counts as declared further out, so it hides no function.
             let is_brought = |&(home, entity): &Found| matches!(entity, Entity::Callable(_)) && home != id;
             let goes_on =
@@ -214,7 +214,25 @@ impl Resolver {
                 break;
             }
         }
-        functions
+        if functions.is_empty() { inherited } else { functions }
+    }
+
+    /// Whether a class that has a member of this name owes it to a dependent base.
+    fn only_dependent_bases_have(&mut self, class: ScopeId, key: Symbol, wanted: Wanted) -> bool {
+        let NameScope { entries, opened, dependent_bases, .. } = &self.cpp.scopes[class];
+        if dependent_bases.is_empty() || entries.contains_key(&key) {
+            return false;
+        }
+        let others = Vec::from_iter(opened.iter().map(|it| it.1).filter(|it| !dependent_bases.contains(it)));
+        others.into_iter().all(|base| self.find_in(base, key, END, wanted).is_empty())
+    }
+
+    /// Whether a parameter of a template around the current scope stands in `node`.
+    pub(super) fn names_template_parameter(&self, node: Node) -> bool {
+        let scopes = self.enclosing(self.cpp.scope).map(|id| &self.cpp.scopes[id]);
+        scopes.filter(|scope| scope.is_in_template && scope.class.is_none()).any(|scope| {
+            node.tokens().iter().any(|token| scope.entries.contains_key(&self.program.unit[token].symbol))
+        })
     }
 
     /// Looks up a name with its qualifiers, and leaves its own template arguments aside.

@@ -14,9 +14,10 @@ impl Resolver {
         if derived == base {
             return Some(Vec::new());
         }
-        class.fields.iter().take(class.bases).enumerate().find_map(|(index, field)| {
-            Some([vec![(index, field.ty.ty)], self.base_path(field.ty.ty, base)?].concat())
-        })
+        class
+            .base_types()
+            .enumerate()
+            .find_map(|(index, own)| Some([vec![(index, own)], self.base_path(own, base)?].concat()))
     }
 
     /// The part of `object` that is a `base`.

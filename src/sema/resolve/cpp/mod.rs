@@ -21,6 +21,7 @@ mod lookup;
 mod member;
 mod member_streams;
 mod operator;
+mod outside;
 mod overload;
 pub(super) mod own_header;
 mod reference;

@@ -18,9 +18,7 @@ impl Resolver {
         operands: &[Operand],
         tokens: Tokens,
     ) -> Option<ExprId> {
-        let types = operands
-            .iter()
-            .filter_map(|&one| if let Operand::Value(value) = one { Some(self.ty(value)) } else { None });
+        let types = operands.iter().filter_map(|one| Some(self.ty(one.value()?)));
         let has_class = types.clone().any(|ty| self.record_of(ty).is_some());
         let is_special = |ty| {
             self.cpp.enums.contains_key(&ty)

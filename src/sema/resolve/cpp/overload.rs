@@ -156,8 +156,7 @@ impl Resolver {
     }
 
     fn base_count(&self, class: TypeId) -> usize {
-        let class = &self.cpp.classes[&class];
-        class.fields.iter().take(class.bases).map(|base| 1 + self.base_count(base.ty.ty)).sum()
+        self.cpp.classes[&class].base_types().map(|base| 1 + self.base_count(base)).sum()
     }
 
     pub(super) fn substitute(&mut self, callable: Callable, call: Call) -> Option<Rc<Signature>> {

@@ -203,6 +203,22 @@ impl Resolver {
         Some(self.implicit(kind, ty, expr))
     }
 
+    /// The library's `std::min` and `std::max` give values, so a lasting reference would not follow their operand.
+    pub(super) fn refuse_kept_extreme(&mut self, pointer: ExprId) {
+        let program = &self.program;
+        let ExprKind::AddressOf(temporary) = program[program.written_expr(pointer)].kind else { return };
+        let only = match program[temporary].kind {
+            ExprKind::Aggregate(ref parts) if parts.len() == 1 => parts[0].1,
+            _ => temporary,
+        };
+        if let ExprKind::Call { function, .. } = program[only].kind
+            && program.is_in_library(program.unit[program[function].name_token].span)
+            && matches!(program.unit.text(program[function].name_token), "min" | "max")
+        {
+            self.refuse(program[only].tokens, "a reference to the result of `std::min` or `std::max`");
+        }
+    }
+
     /// The pointer with which a reference of type `to` refers to `value`.
     pub(in crate::sema::resolve) fn bind_reference(&mut self, value: ExprId, to: Qualified) -> ExprId {
         let object = match self.relation(self.static_type(value), to.ty) {

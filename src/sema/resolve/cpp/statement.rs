@@ -65,7 +65,11 @@ impl Resolver {
             Kind::Block => {
                 return Some(self.in_inner_scope(|this| this.block(node, Vec::new(), annotations)));
             }
-            Kind::Return => return Some(StmtKind::Return(self.returned(node))),
+            Kind::Return => {
+                let value = self.returned(node);
+                value.into_iter().for_each(|value| self.refuse_kept_extreme(value));
+                return Some(StmtKind::Return(value));
+            }
             Kind::RangeFor => return Some(self.in_inner_scope(|this| this.range_for(node))),
             Kind::If if self.text(node.tokens().first.next()) == "constexpr" => {
                 let holds =

@@ -102,6 +102,7 @@ impl Resolver {
                 self.initial_value(declared.ty, written, target, item.tokens())
             }
         };
+        init.into_iter().for_each(|init| self.refuse_kept_extreme(init));
         self.set_initializer(var, init);
         Some(Binding::Var(var))
     }
