@@ -1,4 +1,7 @@
 //! The requests of `hls::burst_maxi` ports, held to the protocol that AMD's model enforces.
+//!
+//! That model runs the processes of a region one after another, so it never holds the requests of one against those
+//! of another. Whether two processes may share a buffer shows in the results, under the extreme schedules.
 
 use std::collections::VecDeque;
 use std::ops::Range;

@@ -65,7 +65,7 @@ impl Instance<'_> {
                 }
             }
             Op::Burst => {
-                let port = self.bursts.entry(a).or_default();
+                let port = self.bursts.entry((a, self.processes.current)).or_default();
                 registers.set(instruction.d, port.call(BurstCall::ALL[immediate as usize], b, c)?);
                 // A request is held against all that are open.
                 moved = if c > 0 { port.open_requests() as u64 * BYTES_PER_STEP } else { 0 };

@@ -41,8 +41,8 @@ pub(super) struct Instance<'a> {
     pub tier: Tier<'a>,
     pub interleaving: Interleaving,
     pub processes: Processes,
-    /// The open requests of each `hls::burst_maxi` port, by its pointer.
-    pub bursts: BTreeMap<u64, Bursts>,
+    /// The open requests of each `hls::burst_maxi` port, by its pointer and the process that made them.
+    pub bursts: BTreeMap<(u64, usize), Bursts>,
 
     /// Each holds the registers and then the private objects.
     frames: Vec<u64>,

@@ -27,6 +27,8 @@ pub(super) struct Processes {
     /// By the numbers of the kernel's processes: each one's state and next instruction.
     all: Vec<(State, usize)>,
     running: usize,
+    /// The one whose code is being executed.
+    pub current: usize,
 }
 
 impl Processes {
@@ -62,7 +64,7 @@ impl Instance<'_> {
                 continue;
             }
             let had_waited = matches!(self.processes.all[number].0, State::Waiting(..));
-            self.next = self.processes.all[number].1;
+            (self.next, self.processes.current) = (self.processes.all[number].1, number);
             let pause = self.execute(device, fuel);
             let state = match pause {
                 Pause::Blocked(channel, writes) => State::Waiting(channel, writes, false),

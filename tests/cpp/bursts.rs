@@ -256,3 +256,72 @@ fn a_split_update_is_guarded_against_all_that_its_proof_rests_on() {
         assert_eq!(read.is_ok_and(|port| port.errors.is_empty()), builds, "{define}");
     }
 }
+
+/// What the buffer `a` holds after a launch that is longer than any FIFO, under one schedule.
+fn long_run(program: &Input, added: &str, schedule: u64) -> Vec<f64> {
+    let launch = format!(
+        "buffers.a = {{ type = \"int\", len = 4000, random = [0, 99] }}\n\
+         buffers.b = {{ type = \"int\", len = 4000, random = [0, 99] }}\n\
+         launch = [{{ kernel = \"k\", args = [\"a\", \"b\", 3000, 5{added}] }}]"
+    );
+    let launch = hlsport::launch::LaunchFile::parse(Path::new("k.launch.toml"), launch).unwrap();
+    let mut options = hlsport::run::Options::default();
+    options.settings.schedule = schedule;
+    let arrays =
+        hlsport::run(program, &launch, &options).unwrap_or_else(|it| panic!("{}", it.message)).arrays;
+    arrays[0].1.numbers().map(|number| number.as_f64()).collect()
+}
+
+fn agrees_in_long_runs(text: &str, package: &Package) {
+    let expected = long_run(&Input::from_text("k.cl", text, Flags::default()), "", 0);
+    let added = ", \"a\"".repeat(usize::from(source(package).contains("a_written")));
+    for schedule in [0, 1, 1 << 32, (1 << 32) + 1] {
+        assert!(long_run(&package.input(Path::new("")), &added, schedule) == expected, "{schedule}: {text}");
+    }
+}
+
+#[test]
+fn an_update_may_write_a_word_that_its_other_port_is_reading() {
+    let text = task("for (int i = 1; i < n; i++) a[i] += a[0];");
+    let package = restructured(&text[..]);
+    assert!(source(&package).contains("a_written"));
+    agrees_in_long_runs(&text, &package);
+}
+
+#[test]
+fn the_computation_gets_no_stream_of_indexes_that_it_never_reads() {
+    let text = "kernel void k(global int *restrict a, global const int *restrict b, int n, int m,
+                  global const int *restrict c) {
+        for (int i = 0; i < n; i++) if (i % 3) a[i] = c[b[i] + i];
+    }";
+    let package = restructured(text);
+    assert!(source(&package).contains("k_compute(a_out[0], n, m, c_in[0]);"), "{}", source(&package));
+    let (original, port) = (Input::from_text("k.cl", text, Flags::default()), package.input(Path::new("")));
+    assert!(long_run(&port, ", \"b\"", 0) == long_run(&original, ", \"b\"", 0));
+}
+
+#[test]
+fn a_helper_may_name_its_pointer_like_the_buffer() {
+    let text = format!(
+        "void row(global int *a, int n) {{ for (int i = 0; i < n; i++) if (i % 3) a[i] = i; }}\n{}",
+        task("for (int y = 0; y < 2; y++) row(a + y * m, n);")
+    );
+    let package = restructured(&text[..]);
+    assert!(has_finding(&package, "`a` moves in bursts"));
+    agrees_in_long_runs(&text, &package);
+}
+
+#[test]
+fn an_index_that_stands_for_a_pointer_stays_signed() {
+    let text = task(
+        "global int *end = a + 8; for (size_t i = 0; i < 8; i++) a[9 + i] = (end - i) - (a + 8) < -3 ? *(end - i) : 1;",
+    );
+    agrees_in_long_runs(&text, &restructured(&text[..]));
+}
+
+#[test]
+fn a_prologue_passes_no_assignment_to_a_variable_of_the_program() {
+    let body = "g = n & 15; int first = b[g]; for (int i = 0; i < n; i++) if (i % 3) a[i] = b[first + i];";
+    let text = format!("global int g;\n{}", task(body));
+    agrees_in_long_runs(&text, &restructured(&text[..]));
+}

@@ -1,6 +1,6 @@
 //! Turns the pointers into a buffer into indexes, so that each access names the kernel's argument.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{buffers, is_buffer, kernels};
 use crate::dialect::Design;
@@ -26,6 +26,8 @@ struct Pointers<'a> {
     derived: BTreeSet<VarId>,
     /// The index that takes the argument's place, if the kernel moves the argument itself.
     position: Option<Expr>,
+    /// The indexes that cannot keep their names, since those would hide the buffer.
+    renamed: BTreeMap<VarId, String>,
 }
 
 /// Gives None where there is nothing to do, or a pointer is used in a way that an index cannot follow.
@@ -52,7 +54,13 @@ fn convert(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId) -> Option<()> {
     let at = rw.locate(design[buffer].name_token);
     let position =
         facts.is_changed(buffer).then(|| Expr::name(rw.name(at, &format!("{}_at", design[buffer].name))));
-    let mut pointers = Pointers { design, editor: rw.editor(), buffer, derived, position };
+    let hides = |(_, it): &(VarId, &Var)| it.scope == Scope::Block(kernel) && it.name == design[buffer].name;
+    let mut renamed = BTreeMap::new();
+    for (var, declared) in design.vars.iter().filter(hides) {
+        derived.contains(&var).then_some(())?;
+        renamed.insert(var, rw.name(rw.locate(declared.name_token), &format!("{}_start", declared.name)));
+    }
+    let mut pointers = Pointers { design, editor: rw.editor(), buffer, derived, position, renamed };
     let mut exprs = Vec::from_iter(design.exprs_in(body));
     // Inner ones first, so that the outer ones copy them as changed.
     exprs.sort();
@@ -72,6 +80,10 @@ fn convert(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId) -> Option<()> {
 }
 
 impl Pointers<'_> {
+    fn name(&self, var: VarId) -> String {
+        self.renamed.get(&var).unwrap_or(&self.design[var].name).clone()
+    }
+
     /// Whether `expr` is a pointer into the buffer.
     fn is_own(&self, expr: ExprId) -> bool {
         let design = self.design;
@@ -81,9 +93,10 @@ impl Pointers<'_> {
 
     /// `index` moved by the user's `count`. The sum is a `long`, which does not wrap where the pointer does not.
     fn moved(&mut self, index: Option<Expr>, op: BinaryOp, count: ExprId) -> Expr {
+        let is_size = self.design.types.scalar(self.design[count].ty) == Some(Scalar::ULong);
         let count = self.editor.expr(self.design, count);
         match index {
-            Some(index) => index.binary(op, count),
+            Some(index) => index.binary(op, if is_size { count.cast("long") } else { count }),
             None if op == BinaryOp::Add => count.cast("long"),
             None => -count.cast("long"),
         }
@@ -97,7 +110,7 @@ impl Pointers<'_> {
         let number = |this: &mut Self, it| Some(crate::limits::deep(|| this.index(it))?.unwrap_or(0.into()));
         Some(Some(match design[pointer].kind {
             ExprKind::Var(var) if var == self.buffer => return Some(self.position.clone()),
-            ExprKind::Var(var) if self.derived.contains(&var) => Expr::name(&design[var].name),
+            ExprKind::Var(var) if self.derived.contains(&var) => Expr::name(self.name(var)),
             ExprKind::Convert { operand, .. } => return self.index(operand),
             ExprKind::Offset { pointer, index, backwards } => {
                 let start = crate::limits::deep(|| self.index(pointer))?;
@@ -190,7 +203,7 @@ impl Pointers<'_> {
             let is_in_header = design[stmt].parent.is_some_and(|it| design.as_loop(it).is_some());
             (vars.len() == 1 || !is_in_header).then_some(())?;
             let declare = |&var: &VarId| {
-                let (name, is_index) = (&design[var].name, self.derived.contains(&var));
+                let (name, is_index) = (&self.name(var), self.derived.contains(&var));
                 let plain = if is_index {
                     Declaration::new("long", name)
                 } else {

@@ -114,7 +114,11 @@ impl Translation<'_, '_> {
                         "takes one request for all lanes of an access",
                     ),
                 };
-                self.editor.replace(design[*declaration].tokens, parameter);
+                if parameter.is_empty() {
+                    self.remove_parameter(kernel, ports, buffer.var);
+                } else {
+                    self.editor.replace(design[*declaration].tokens, parameter);
+                }
                 self.report(&RULE, *name_token, Fidelity::Exact, format!("`{name}` {how}"));
                 self.declare_tokens(buffer);
                 let members = buffer.loads.iter().chain(&buffer.stores).flat_map(|it| &it.group.members);
@@ -130,6 +134,19 @@ impl Translation<'_, '_> {
         self.assume(at, Assumption::Choices(design[kernel].tokens));
         ports.buffers.iter().flat_map(|it| &it.assumptions).for_each(|it| self.assume(at, it.clone()));
         processes
+    }
+
+    /// Takes a buffer that only address processes read from the computation's parameters, with one comma.
+    fn remove_parameter(&mut self, kernel: FunctionId, ports: &BurstPorts, var: VarId) {
+        let (design, tokens) = (self.design, self.design[self.design[var].declaration].tokens);
+        let is_removed = |&other: &VarId| {
+            ports.streamed().any(|it| it.var == other && it.stores.is_empty() && it.consumed().is_empty())
+        };
+        let leads = design[kernel].parameters.iter().take_while(|it| is_removed(it)).any(|&it| it == var);
+        self.editor.remove(match leads {
+            true => Tokens::new(tokens.first, tokens.last.next()),
+            false => Tokens::new(tokens.first.previous(), tokens.last),
+        });
     }
 
     /// Tells the writers wherever the computation ends.
@@ -189,7 +206,7 @@ impl Translation<'_, '_> {
         let (design, mut slices) = (self.design, buffer.slices.iter());
         let port = || Expr::name(&design[buffer.var].name);
         for load in &buffer.loads {
-            let Some([first, _]) = load.group.range else { continue };
+            let Some([first, _]) = load.group.range.filter(|_| !load.is_only_an_index) else { continue };
             let code = if buffer.is_streamed {
                 self.streamed_token(buffer, load).into()
             } else {

@@ -1,6 +1,6 @@
 //! Decides which buffers of a kernel get burst ports.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::elements::Elements;
@@ -32,6 +32,8 @@ pub(super) struct Stream {
     pub lanes: Expr,
     /// The number of its first stream among those of the buffer.
     pub first: i64,
+    /// Whether only the addresses of other streams rest on its loads, so that the computation never reads it.
+    pub is_only_an_index: bool,
 }
 
 impl Stream {
@@ -73,6 +75,11 @@ impl Buffer {
         self.stores.last().map_or(0, |last| last.numbers().end)
     }
 
+    /// The numbers of the loads that the computation takes.
+    pub(super) fn consumed(&self) -> Vec<i64> {
+        self.loads.iter().filter(|it| !it.is_only_an_index).flat_map(Stream::numbers).collect()
+    }
+
     pub fn load_count(&self) -> i64 {
         self.loads.last().map_or(0, |last| last.first + last.group.rows)
     }
@@ -101,6 +108,24 @@ impl BurstPorts {
 
     pub fn streamed(&self) -> impl Iterator<Item = &Buffer> + Clone {
         self.buffers.iter().filter(|buffer| buffer.is_streamed)
+    }
+
+    /// The computation leaves out the index of a streamed load, with the loads in it, unless that has an effect.
+    fn mark_indexes(&mut self, design: &Design) {
+        let places = |streams: &[Stream]| {
+            Vec::from_iter(streams.iter().flat_map(|it| &it.group.members).map(|it| it.element.place))
+        };
+        let mut dropped = BTreeSet::new();
+        for buffer in self.streamed() {
+            let stored = places(&buffer.stores);
+            let is_dropped = |it: &ExprId| !stored.contains(it) && design.facts().effects_of(*it).is_pure();
+            for place in places(&buffer.loads).into_iter().filter(is_dropped) {
+                dropped.extend(design.subexprs(place).filter(|&it| it != place));
+            }
+        }
+        for load in self.buffers.iter_mut().flat_map(|it| &mut it.loads) {
+            load.is_only_an_index = load.group.members.iter().all(|it| dropped.contains(&it.element.place));
+        }
     }
 }
 
@@ -211,6 +236,7 @@ impl Planner<'_> {
                     slice.sources.iter().map(|&(at, load)| (at - usize::from(at > idle), load)).collect();
             }
         }
+        ports.mark_indexes(self.design);
         (ports, refused)
     }
 
@@ -325,7 +351,7 @@ impl Planner<'_> {
                 // A `>` would end the list of template arguments.
                 let lanes = if lanes.to_string().contains('>') { lanes.parenthesized() } else { lanes };
                 next += group.rows;
-                Stream { first: next - group.rows, group, token, request, lanes }
+                Stream { first: next - group.rows, group, token, request, lanes, is_only_an_index: false }
             };
             Vec::from_iter(groups.into_iter().map(stream))
         };

@@ -76,7 +76,10 @@ impl Parts {
             let has_jump = design
                 .stmts_in(it)
                 .any(|it| matches!(design[it].kind, StmtKind::Goto(_)) || !design[it].labels.is_empty());
-            !(is_type || has_jump || moved.contains(&it) && (has_loop(it) || is_constant(&it)))
+            let effects = facts.effects(it);
+            let mut changed = effects.assigns.iter().chain(&effects.writes);
+            let is_global = changed.any(|&var| design[var].scope == Scope::Program);
+            !(is_type || is_global || has_jump || moved.contains(&it) && (has_loop(it) || is_constant(&it)))
         };
         let is_local =
             |var: VarId| matches!(design.types[design[var].ty], Type::Pointer { space: Space::Local, .. });

@@ -80,9 +80,10 @@ impl Translation<'_, '_> {
         let ([_, loaded, stored], mut parameters) = (self.stream_arrays(buffer.var), Vec::new());
         if let [slice] = &buffer.slices[..] {
             self.add_reader(kernel, ports, buffer, slice, all);
-            parameters.extend((0..buffer.load_count()).map(|number| self.load_parameter(buffer, number)));
-            all.arguments
-                .extend((0..buffer.load_count()).map(|number| (buffer.var, loaded.clone().index(number))));
+            for (stream, number) in (0..).zip(buffer.consumed()) {
+                parameters.push(self.load_parameter(buffer, number));
+                all.arguments.push((buffer.var, loaded.clone().index(stream)));
+            }
         }
         if let Some(first) = buffer.stores.first() {
             let (ty, count) =
@@ -125,13 +126,13 @@ impl Translation<'_, '_> {
         );
         let own = ports.repeated_by(buffer);
         let mut sources = own.iter().map(|&(source, number)| {
-            let first = self.burst_buffer(source).map_or(0, Buffer::load_count);
+            let first = self.burst_buffer(source).map_or(0, |it| it.consumed().len());
             let earlier = repeated.iter().filter(|it| it.0 == source).count();
             repeated.push((source, number));
-            self.stream_arrays(source)[1].clone().index(first + earlier as i64)
+            self.stream_arrays(source)[1].clone().index((first + earlier) as i64)
         });
         let again = ports.streamed().flat_map(|it| ports.repeated_by(it)).filter(|it| it.0 == buffer.var);
-        let numbers = Vec::from_iter((0..buffer.load_count()).chain(again.map(|it| it.1)));
+        let numbers = Vec::from_iter(buffer.consumed().into_iter().chain(again.map(|it| it.1)));
         for (stream, number) in (0..).zip(&numbers) {
             let inputs = slice.inputs.iter().map(|&var| Expr::name(&design[var].name));
             let inputs = inputs.chain(sources.by_ref().take(own.len() / buffer.load_count() as usize));
@@ -172,9 +173,8 @@ impl Translation<'_, '_> {
             };
             let is_local = matches!(design.types[design[var].ty], Type::Pointer { space: Space::Local, .. });
             let name = if is_local { last_word(&parameter) } else { Expr::name(&design[var].name) };
-            let streams =
-                Vec::from_iter(all.arguments.iter().filter(|it| it.0 == var).map(|it| it.1.clone()));
-            arguments.extend(if streams.is_empty() { vec![name.clone()] } else { streams });
+            arguments.extend(all.arguments.iter().filter(|it| it.0 == var).map(|it| it.1.clone()));
+            arguments.extend(ports.streamed().all(|it| it.var != var).then(|| name.clone()));
             parameters.push(parameter);
             names.push(name);
         }
