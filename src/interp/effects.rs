@@ -185,12 +185,18 @@ impl Instance<'_> {
             call.arguments.iter().copied().zip(self.unpack(device, site, call, start)?).collect();
         let mut string_at = |at: u64| {
             let mut string = Vec::new();
-            while let Some(&mut [byte @ 1..=255]) =
-                self.bytes(device, site, pointer::add(at, string.len() as i64), 1, false)?
-            {
-                string.push(byte);
+            loop {
+                // The rest of the object, or else one byte, which faults or makes the object grow.
+                let next = pointer::add(at, string.len() as i64);
+                let size = self.regions.get(pointer::object(at)).map_or(0, |region| region.size);
+                let length = size.saturating_sub(pointer::offset(next) as u64).max(1);
+                let Some(rest) = self.bytes(device, site, next, length, false)? else { return Ok(string) };
+                let end = memchr::memchr(0, rest);
+                string.extend_from_slice(&rest[..end.unwrap_or(rest.len())]);
+                if end.is_some() {
+                    return Ok(string);
+                }
             }
-            Ok(string)
         };
         let text = printf::format(&arguments, &mut string_at)?;
         let length = text.len() as u64;

@@ -1,7 +1,4 @@
-//! One launch while it runs: its memory, its work-groups and the order of its work-items.
-//!
-//! Work-groups run one after another. Within one, each work-item runs up to the next barrier.
-//! Without barriers they all take turns in one frame.
+//! One launch while it runs: its memory, and the state of its work-items.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +8,7 @@ use super::memory::{Region, Window};
 use super::native::Tier;
 use super::observer::{Item, Memory, MemoryId};
 use super::process::Processes;
+use super::turns::{Member, RoundEnd};
 use super::{Argument, Device, Fault, FaultKind, Launch, Pause};
 use crate::ir::builtins::word_from_bytes;
 use crate::ir::{Kernel, Object, ParameterKind, Reg, RegisterKind, Site, pointer};
@@ -19,9 +17,6 @@ use crate::sema::Space;
 
 /// An object of at least this many bytes slides when it is shifted.
 const SLIDING_SIZE: u64 = 1024;
-
-/// Where a work-item stopped: after a barrier with its flags, or at the end.
-pub(super) type RoundEnd = Option<(usize, u64)>;
 
 pub(super) struct Instance<'a> {
     pub kernel: &'a Kernel,
@@ -45,22 +40,23 @@ pub(super) struct Instance<'a> {
     pub bursts: BTreeMap<(u64, usize), Bursts>,
 
     /// Each holds the registers and then the private objects.
-    frames: Vec<u64>,
-    frame_words: usize,
+    pub frames: Vec<u64>,
+    pub frame_words: usize,
     /// Keeps alive what the windows of local objects and struct arguments lead to.
     storage: Vec<Vec<u8>>,
-    reserved: u64,
-    /// The linear numbers and local IDs of a group's work-items, in the order in which they run.
-    order: Vec<(u32, [u64; 3])>,
+    pub has_local_memory: bool,
+    pub reserved: u64,
+    /// A group's work-items, in the order in which they run.
+    pub order: Vec<Member>,
     /// The place of the running work-item in `order`.
     pub turn: usize,
-    group_counts: [u64; 3],
-    groups_started: u64,
-    group_id: [u64; 3],
+    pub group_counts: [u64; 3],
+    pub groups_started: u64,
+    pub group_id: [u64; 3],
     /// Where the work-items start this round: 0, or after the last barrier.
-    round_start: usize,
+    pub round_start: usize,
     /// That of the round's first work-item.
-    round_end: RoundEnd,
+    pub round_end: RoundEnd,
 }
 
 impl<'a> Instance<'a> {
@@ -85,6 +81,7 @@ impl<'a> Instance<'a> {
             frames: Vec::new(),
             frame_words: kernel.registers.len(),
             storage: Vec::new(),
+            has_local_memory: false,
             reserved: 0,
             order: Vec::new(),
             turn: 0,
@@ -105,7 +102,10 @@ impl<'a> Instance<'a> {
         self.group_counts = std::array::from_fn(|axis| self.launch.global[axis] / self.launch.local[axis]);
         let [width, height, depth] = self.launch.local;
         self.order = (0..width * height * depth)
-            .map(|n| (n as u32, [n % width, n / width % height, n / width / height]))
+            .map(|n| Member {
+                number: n as u32,
+                local_id: [n % width, n / width % height, n / width / height],
+            })
             .collect();
         if self.is_shuffled(device) {
             Random::new(device.settings.schedule).shuffle(&mut self.order);
@@ -140,6 +140,9 @@ impl<'a> Instance<'a> {
             self.add_all_buffers(device);
         }
         self.bind_arguments(device, &mut registers)?;
+        if device.settings.warns_of_uninitialised {
+            self.look_for_unset_reads();
+        }
         self.refresh_buffers(device);
         self.reserve(device, (self.frame_words as u64 * 8).saturating_mul(self.frame_count() as u64))?;
         self.frames = vec![0; self.frame_words * self.frame_count()];
@@ -149,11 +152,6 @@ impl<'a> Instance<'a> {
         self.adopt_native_code(device);
         device.observer.launch_started(&self.item);
         self.start_group(device)
-    }
-
-    /// Intel orders the channel calls of work-items by their IDs, so those kernels keep that order.
-    fn is_shuffled(&self, device: &Device) -> bool {
-        device.settings.schedule != 0 && self.kernel.reads.is_empty() && self.kernel.writes.is_empty()
     }
 
     pub fn frame_count(&self) -> usize {
@@ -204,6 +202,7 @@ impl<'a> Instance<'a> {
             }
             Space::Local => {
                 self.reserve(device, object.size)?;
+                self.has_local_memory = true;
                 self.keep(vec![0; object.size as usize])
             }
             _ => object.bytes.as_ptr().expose_provenance(),
@@ -268,60 +267,6 @@ impl<'a> Instance<'a> {
         Ok(())
     }
 
-    fn start_group(&mut self, device: &mut Device) -> Result<(), FaultKind> {
-        let [width, height, depth] = self.group_counts;
-        let count = width * height * depth;
-        let mut number = self.groups_started % count;
-        if self.is_shuffled(device) {
-            // A rotation, backwards for odd seeds.
-            number = (number + Random::new(device.settings.schedule).below(count)) % count;
-            number = if device.settings.schedule % 2 == 1 { count - 1 - number } else { number };
-        }
-        self.group_id = if height * depth == 1 {
-            [number, 0, 0]
-        } else {
-            [number % width, number / width % height, number / width / height]
-        };
-        self.item.group = number + self.groups_started / count * count;
-        self.groups_started += 1;
-        (self.turn, self.round_start) = (0, 0);
-        self.begin_turn();
-        device.observer.group_started(&self.item);
-        for object in device.module.statics.len() + 1..self.regions.len() {
-            if self.regions[object].memory.space == Space::Local {
-                self.undefine(device, self.site(), object)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Switches to the work-item whose turn it is.
-    #[inline]
-    fn begin_turn(&mut self) {
-        self.begin_turn_at(self.round_start);
-    }
-
-    #[inline]
-    pub fn begin_turn_at(&mut self, next: usize) {
-        let &(number, ref local_id) = &self.order[self.turn];
-        self.item.local = number;
-        self.frame_index = if self.kernel.has_barriers { self.turn } else { 0 };
-        self.next = next;
-        let frame = &mut self.frames[self.frame_index * self.frame_words..][..self.frame_words];
-        let fixed: &mut [u64; Reg::FIXED] = frame.first_chunk_mut().expect("every frame has these");
-        for (axis, &own) in local_id.iter().enumerate() {
-            let global =
-                (self.group_id[axis] * self.launch.local[axis] + own).wrapping_add(self.launch.offset[axis]);
-            self.item.global_id[axis] = global;
-            if next == 0 {
-                fixed[Reg::GLOBAL_ID.index() + axis] = global;
-                fixed[Reg::LOCAL_ID.index() + axis] = own;
-                fixed[Reg::GROUP_ID.index() + axis] = self.group_id[axis];
-            }
-        }
-        self.frame = frame.as_mut_ptr();
-    }
-
     /// Runs until the launch is done or must wait, or `fuel` is spent. An autorun kernel is never done.
     pub fn resume(&mut self, device: &mut Device, fuel: &mut i64) -> Pause {
         if self.growths != device.growths {
@@ -342,59 +287,6 @@ impl<'a> Instance<'a> {
             if let Err(pause) = self.end_round(end, self.turn == 0).and_then(|()| self.pass_turn(device)) {
                 return pause;
             }
-        }
-    }
-
-    /// The running work-item has stopped, and must have done so where the first of its group did.
-    #[inline]
-    pub fn end_round(&mut self, end: RoundEnd, is_first: bool) -> Result<(), Pause> {
-        if is_first {
-            self.round_end = end;
-        }
-        if end == self.round_end { Ok(()) } else { Err(self.diverge(end.map(|(after, _)| after)).into()) }
-    }
-
-    pub fn is_last_turn(&self) -> bool {
-        self.turn + 1 == self.order.len()
-    }
-
-    fn is_last_group(&self) -> bool {
-        self.groups_started == self.group_counts.iter().product::<u64>() && !self.kernel.shape.is_autorun
-    }
-
-    /// Switches to the next work-item: of this round, the next round or the next group.
-    #[inline]
-    pub fn pass_turn(&mut self, device: &mut Device) -> Result<(), Pause> {
-        match self.round_end {
-            _ if !self.is_last_turn() => self.turn += 1,
-            Some((after, flags)) => {
-                device.observer.barrier(&self.item, flags);
-                (self.turn, self.round_start) = (0, after);
-            }
-            None if self.is_last_group() => {
-                self.bursts.values().try_for_each(Bursts::close)?;
-                device.free_bytes += self.reserved;
-                device.observer.launch_finished(&self.item);
-                return Err(Pause::Done);
-            }
-            None => return Ok(self.start_group(device)?),
-        }
-        self.begin_turn();
-        Ok(())
-    }
-
-    /// The running work-item has stopped `after` a barrier, or at the end, unlike the round's first.
-    /// The fault is put down to one that is at a barrier.
-    fn diverge(&mut self, after: Option<usize>) -> FaultKind {
-        let (own, first) = (self.item, self.round_end.map(|(after, _)| after));
-        self.turn = 0;
-        self.begin_turn();
-        let (other, other_after) =
-            if after.is_some() { (std::mem::replace(&mut self.item, own), first) } else { (own, None) };
-        self.next = after.or(first).map_or(0, |after| after - 1);
-        FaultKind::BarrierDivergence {
-            other: other.global_id,
-            at: other_after.map(|after| self.kernel.code[after - 1].site),
         }
     }
 

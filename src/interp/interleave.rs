@@ -59,7 +59,7 @@ impl Instance<'_> {
         self.pass_turn(device)
     }
 
-    fn arrive(&mut self, end: super::instance::RoundEnd) -> Result<(), Pause> {
+    fn arrive(&mut self, end: super::turns::RoundEnd) -> Result<(), Pause> {
         let is_first = !std::mem::replace(&mut self.interleaving.has_arrival, true);
         self.end_round(end, is_first)
     }

@@ -6,7 +6,7 @@
 use super::instance::Instance;
 use super::observer::{Access, AccessKind, Memory, MemoryId, Watch};
 use super::{Device, Fault, FaultKind, Growth};
-use crate::ir::{Site, pointer};
+use crate::ir::{Op, Site, pointer};
 use crate::sema::Space;
 
 /// Accesses to one variable in one launch that are checked for uninitialised bytes.
@@ -71,15 +71,13 @@ pub(super) struct Region {
 
 impl Region {
     pub fn new(memory: Memory, size: u64, device: &mut Device) -> Self {
-        let is_checked = device.settings.warns_of_uninitialised && memory.var.is_some();
-        let checks_left = if is_checked { CHECKED_ACCESSES } else { 0 };
         Self {
             memory,
             size,
             watch: device.observer.watches(&memory),
             slack: None,
             undefined: Vec::new(),
-            checks_left,
+            checks_left: 0,
         }
     }
 
@@ -110,6 +108,19 @@ impl Instance<'_> {
             Memory { id: MemoryId::Buffer(index), .. } => format!("`{}`", device.buffers[index].name),
             Memory { var: Some(var), .. } => format!("`{}`", device.module.names[var]),
             _ => "memory".into(),
+        }
+    }
+
+    /// Starts to check the variables that can be undefined: local ones, and those declared without a value.
+    pub(super) fn look_for_unset_reads(&mut self) {
+        let declarations = self.kernel.code.iter().filter(|instruction| instruction.op == Op::Undefine);
+        let unset = declarations.filter_map(|it| self.kernel.constant(it.operands[0])).map(pointer::object);
+        let local =
+            (0..self.regions.len()).filter(|&object| self.regions[object].memory.space == Space::Local);
+        for object in unset.chain(local).collect::<Vec<_>>() {
+            let region = &mut self.regions[object];
+            region.checks_left = if region.memory.var.is_some() { CHECKED_ACCESSES } else { 0 };
+            region.open(&mut self.windows[object]);
         }
     }
 
@@ -293,6 +304,7 @@ impl Instance<'_> {
         let region = &mut self.regions[object];
         if !region.undefined.is_empty() {
             region.checks_left -= 1;
+            self.tier.private_checks += u64::from(region.memory.space == Space::Private);
             if region.checks_left == 0 {
                 region.undefined = Vec::new();
                 region.open(&mut self.windows[object]);

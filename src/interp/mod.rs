@@ -23,6 +23,7 @@ mod races;
 mod run;
 mod schedule;
 mod stand_in;
+mod turns;
 
 pub use channel::Traffic;
 pub use comparison::Comparison;

@@ -121,7 +121,8 @@ pub trait Observer {
 
     fn launch_finished(&mut self, item: &Item) {}
 
-    /// An autorun kernel is a new work-group each time that it restarts.
+    /// An autorun kernel is a new work-group each time that it restarts. A group of which there is
+    /// nothing else to tell may be left out.
     fn group_started(&mut self, item: &Item) {}
 
     /// The whole group of `item` has reached a barrier with these fence flags.

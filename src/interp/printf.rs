@@ -13,8 +13,8 @@ pub(super) fn word(bytes: &[u8]) -> u64 {
     word_from_bytes(Scalar::ULong, &bytes[..bytes.len().min(8)])
 }
 
-struct Specifier {
-    flags: Vec<u8>,
+struct Specifier<'a> {
+    flags: &'a [u8],
     width: usize,
     precision: Option<usize>,
     /// The width of an integer, if a length modifier gives one.
@@ -27,7 +27,8 @@ type Strings<'a> = &'a mut dyn FnMut(u64) -> Result<Vec<u8>, FaultKind>;
 /// The first argument is the format.
 pub(super) fn format(arguments: &[(Packed, Vec<u8>)], string_at: Strings) -> Result<Vec<u8>, FaultKind> {
     let format = string_at(word(&arguments[0].1))?;
-    let (mut rest, mut arguments, mut text) = (&format[..], arguments[1..].iter(), Vec::new());
+    let (mut rest, mut arguments, mut text) =
+        (&format[..], arguments[1..].iter(), Vec::with_capacity(format.len()));
     while let Some(&byte) = rest.split_off_first() {
         if byte != b'%' {
             text.push(byte);
@@ -52,8 +53,8 @@ fn take<'a>(rest: &mut &'a [u8], allowed: &[u8]) -> &'a [u8] {
     rest.split_off(..rest.iter().take_while(|byte| allowed.contains(byte)).count()).unwrap_or_default()
 }
 
-impl Specifier {
-    fn parse(rest: &mut &[u8], mut star: impl FnMut() -> i32) -> Self {
+impl<'a> Specifier<'a> {
+    fn parse(rest: &mut &'a [u8], mut star: impl FnMut() -> i32) -> Self {
         const DIGITS: &[u8] = b"0123456789";
         let mut number = |rest: &mut &[u8]| match take(rest, b"*") {
             [] => take(rest, DIGITS)
@@ -61,7 +62,7 @@ impl Specifier {
                 .fold(0, |value, digit| (value * 10 + usize::from(digit - b'0')).min(WIDEST)),
             _ => (star().unsigned_abs() as usize).min(WIDEST),
         };
-        let (flags, width) = (take(rest, b"-+ #0").to_vec(), number(rest));
+        let (flags, width) = (take(rest, b"-+ #0"), number(rest));
         let precision = (!take(rest, b".").is_empty()).then(|| number(rest));
         // The argument's own type tells how many lanes it has.
         take(rest, b"v0123456789");

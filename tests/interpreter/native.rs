@@ -4,9 +4,12 @@ use std::path::Path;
 
 use hlsport::dialect::{Design, Input};
 use hlsport::interp::{self, Argument, Buffer, Job, Launch, Observer, Outcome, Races, Settings};
-use hlsport::ir::{self, Module, Op, Probes};
+use hlsport::ir::word::Word;
+use hlsport::ir::{self, Module, Op, Probes, builtins};
 use hlsport::launch::LaunchFile;
 use hlsport::preprocess::Flags;
+use hlsport::random::Random;
+use hlsport::sema::Math;
 use proptest::prelude::*;
 
 const HAS_NATIVE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
@@ -118,12 +121,42 @@ fn built_in_functions_agree() {
         ctz(x); popcount(x); rotate(x, y); mul_hi(x, y); mad_hi(x, y, z); mad_sat(x, y, z); clamp(x, y, z)";
     let of_floats = "floor(x); ceil(x); trunc(x); rint(x); round(x); fma(x, y, z); fmin(x, y); fmax(x, y); \
         rsqrt(x); sqrt(x); copysign(x, y); exp(x); pow(x, y); sin(x); log(x); atan2(x, y); \
+        step(x, y); smoothstep(x, y, z); isnan(x); isinf(x); isfinite(x); tanh(x); powr(x, y); \
         -(x * y); fabs(x + y); mad(x, y, z); x < y ? x - z : y";
     INTEGERS.iter().for_each(|ty| on_edges(ty, &calls("ulong", of_integers), Probes::default(), |_| {}));
     ["half", "float", "double"]
         .iter()
         .for_each(|ty| on_edges(ty, &calls(ty, of_floats), Probes::default(), |_| {}));
     on_edges("float", &calls("float", "native_recip(x)"), Probes::default(), |_| {});
+}
+
+#[test]
+fn divisions_by_constants_agree() {
+    let divisors = [2, 3, 7, 10, 64, 641, 10_007, (1 << 31) - 1, 1 << 32, (1 << 62) + 1, i64::MAX, -2, -7];
+    for ty in ["int", "uint", "long", "ulong"] {
+        let both = |divisor| ["/", "%"].map(|op| ("long", format!("({ty})(x * y + z) {op} {divisor}")));
+        on_edges(ty, &stores(divisors.into_iter().flat_map(both)), Probes::default(), |_| {});
+    }
+}
+
+#[test]
+fn quick_functions_of_floats_give_the_bits_of_the_slow_ones() {
+    let mut random = Random::new(1);
+    let edges = edges().into_iter().map(|word| f32::from_bits(word as u32));
+    let mut pairs: Vec<_> = edges.clone().flat_map(|x| edges.clone().map(move |y| (x, y))).collect();
+    for _ in 0..40_000 {
+        let mut spread = |most: f64| (most * (2.0 * random.fraction() - 1.0)) as f32;
+        let near_a_zero = spread(6e4).round() * std::f32::consts::FRAC_PI_2;
+        pairs.extend([(spread(110.0), spread(20.0)), (1.0 + spread(0.02), spread(9e3)), (spread(0.1), 2.0)]);
+        pairs.extend([(near_a_zero, 0.5), (f32::from_bits(random.bits() as u32), 0.7)]);
+    }
+    for &function in Math::ALL.iter() {
+        let Some((quick, slow)) = builtins::single(function).zip(builtins::plain(function)) else { continue };
+        for &(x, y) in &pairs {
+            let results = [quick(x, y), slow(x.into(), y.into()) as f32];
+            assert_eq!(results[0].into_word(), results[1].into_word(), "{function:?}({x:e}, {y:e})");
+        }
+    }
 }
 
 #[test]
@@ -228,6 +261,15 @@ fn control_flow_and_memory_agree() {
         "float sum = as_float(0xFFC00123); for (int i = 0; i < own % 9; i++) if (in[i] > 50) sum += in[i]; out[id] = as_int(sum);",
         "int seen[8]; for (int i = 0; i < 8; i++) seen[i] = id + i; seen[in[id] % 8] = 0; out[id] = seen[3] + seen[in[id] % 5];",
         "Body a = { (float3)(in[id]), { 1, 2, id }, \"ab\" }, all[3] = { a }; all[id % 3] = a; out[id] = weigh(all[own % 2], &own);",
+        "Body a = { (float3)(in[id]), { 1, 2, id }, \"ab\" }, b; b = a;
+         for (int i = 0; i < own % 5; i++) {
+             if (in[i] & 1) a.at = a.at * b.at.zxy - 0.5f; else b = ((global const Body *)in)[i];
+             a.weight[1] -= b.tag[1]; b.weight[i] += a.weight[2]; if (a.weight[1] < -90) b = a;
+         }
+         if (id < 9) ((global Body *)out)[id] = b; else out[id] = as_int(a.at.x) + a.weight[1] / 2L + b.weight[3];",
+        "union { float f[2]; int i[2]; long l; uchar c[8]; } u = { { as_float(0xFFC00123), own } }, v = u;
+         for (int i = 0; i < own % 4; i++) { u.f[i & 1] *= 2; v.f[1] = u.f[0] - u.f[1]; v.c[1] += i; u.l += v.i[0]; }
+         barrier(CLK_GLOBAL_MEM_FENCE); out[id] = u.i[0] ^ u.i[1] ^ v.l >> 9;",
         "((global Body *)out)[id % 7] = ((global const Body *)in)[own % 9];",
         "int row[6] = { id }; for (int i = 0; i < 20; i++) { for (int j = 0; j < 5; j++) row[j] = row[j + 1] ; row[5] = row[0] + i; } out[id] = row[2];",
         "global int *p = out + id; for (global const int *q = in; q < in + own % 20; q++) *p += *q;",
@@ -252,12 +294,39 @@ fn control_flow_and_memory_agree() {
 }
 
 #[test]
+fn work_items_take_the_same_turns() {
+    let ids = "int ids = 0; for (int axis = 0; axis < 3; axis++)
+        ids = ids * 31 + get_global_id(axis) * 7 + get_local_id(axis) * 3 + get_group_id(axis);";
+    let ranges = [
+        "[400]",
+        "[20, 10, 2]\nlocal = [2, 5, 1]",
+        "[100, 4]\nlocal = [1, 2]",
+        "[6, 8, 8]\nlocal = [3, 4, 2]",
+    ];
+    for rest in [
+        "out[atomic_inc(out) % 399 + 1] = ids;",
+        "if (ids % 3) return; out[0] = out[0] * 3 + ids; out[1] += in[ids % 390 + 11];",
+        "local int last[2]; if (own) last[0] = ids; out[0] = out[0] * 3 + last[0];",
+        "for (int i = 0; i < in[0]; i++) { out[0] = out[0] * 3 + ids; barrier(CLK_GLOBAL_MEM_FENCE); }",
+        "for (int i = 0; i < in[0]; i++) { out[i] += ids; barrier(i == 1 && ids % 5 == 0 ? 1 : 2); } out[1]++;",
+        "if (ids % 41) barrier(CLK_LOCAL_MEM_FENCE); else barrier(CLK_LOCAL_MEM_FENCE); out[0] += ids;",
+    ] {
+        for range in ranges {
+            let outcome = agree_on_body(&format!("{ids} {rest}"), &format!("global = {range}"));
+            assert_mostly_native(&outcome, rest);
+        }
+    }
+}
+
+#[test]
 fn faults_and_warnings_agree() {
     for body in [
         "out[id == 217 ? 400 : id] = 1;",
         "out[id] = in[id - (id == 9) * 10];",
         "out[id] = *(global int *)(id == 300 ? 0x7777000000000000 : (ulong)in);",
         "out[id] = 10 / (id - 333);",
+        "vstore4((int4)(id, 1, 2, 3), 0, out + id);",
+        "float4 lanes = as_float4(vload4(0, in + id)); out[id] = as_int(lanes.x * lanes.w) ^ as_int(lanes.y);",
         "int few[4] = { 0 }; few[id / 80] = 1; out[id] = few[own % 4];",
         "int few[4] = { 1, 2, 3, id }; out[id] = few[id / 80] + own;",
         "int unset[2]; unset[0] = 1; out[id] = unset[id == 250];",
@@ -316,7 +385,23 @@ fn a_short_run_compiles_nothing_and_later_runs_share_what_a_long_one_has() {
 
 /// Statements on variables of several types, with branches and loops in any nesting.
 fn statements() -> impl Strategy<Value = String> {
-    let variable = || prop::sample::select(vec!["c", "i", "u", "w", "f", "d", "few[u % 4]", "out[u % 400]"]);
+    let variable = || {
+        prop::sample::select(vec![
+            "c",
+            "i",
+            "u",
+            "w",
+            "f",
+            "d",
+            "few[u % 4]",
+            "few[1]",
+            "p.f",
+            "p.i",
+            "q.i",
+            "q.c",
+            "out[u % 400]",
+        ])
+    };
     let leaf = prop_oneof![
         variable().prop_map(String::from),
         (-3..70).prop_map(|number: i32| format!("({number})"))
@@ -346,6 +431,8 @@ fn statements() -> impl Strategy<Value = String> {
     assignment.prop_recursive(4, 24, 4, move |inner| {
         let forms = vec![
             "BODY BODY",
+            "p = q; BODY",
+            "BODY if (TEST) q = p;",
             "if (TEST) { BODY }",
             "if (TEST) { BODY } else i++;",
             "for (int n = own % 5; n > 0; n--) { BODY }",
@@ -364,8 +451,10 @@ proptest! {
         let body = format!(
             "char c = in[id]; int i = -in[own]; uint u = id * 2654435761u; ulong w = (ulong)u << 29;
             float f = as_float(u); double d = i / 7.0; int few[4] = {{ 1, id }};
+            struct {{ float f; int i; char c; }} p = {{ f, i }}, q = {{ 2, own, c }};
             {body}
-            out[id] ^= c + i + u + w + (w >> 32) + as_int(f) + as_long(d) + (as_long(d) >> 32) + few[own % 4];"
+            out[id] ^= c + i + u + w + (w >> 32) + as_int(f) + as_long(d) + (as_long(d) >> 32) + few[own % 4];
+            out[id + 40] = as_int(p.f) + p.i + q.i + q.c;"
         );
         agree_on_body(&body, "global = [40]\nlocal = [20]");
     }

@@ -1,9 +1,9 @@
 //! Native forms of the built-in functions and conversions that come to a few machine instructions or one call.
 //! Each function here gives None for the others.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, F64, I64};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value};
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Type, Value};
 
 use super::host;
 use super::translate::Translator;
@@ -28,6 +28,11 @@ impl Translator<'_> {
     pub fn math(&mut self, instruction: &Instruction) -> Option<(Kind, Value)> {
         let (function, scalar) = builtins::math_of(instruction.immediates)?;
         match kind_of(scalar) {
+            Some(kind)
+                if kind.is_float() && matches!(function, Math::IsNan | Math::IsInf | Math::IsFinite) =>
+            {
+                Some((Kind::U32, self.classify(function, kind, instruction.operands[0])))
+            }
             Some(kind) if kind.is_float() => {
                 Some((kind, self.float_function(function, kind, instruction.operands)?))
             }
@@ -60,19 +65,67 @@ impl Translator<'_> {
                 let quotient = self.cursor.ins().fdiv(one, divisor);
                 Some(self.rounded(quotient, kind))
             }
+            Math::Round => {
+                // The number just below a half, so that the sum does not round up what is below a half.
+                let half = if kind == Kind::F32 { 0.5f32.next_down().into() } else { 0.5f64.next_down() };
+                let half = self.real(half, kind);
+                let away = self.cursor.ins().fcopysign(half, x);
+                let sum = self.cursor.ins().fadd(x, away);
+                self.round(sum, Rounding::Zero)
+            }
+            Math::Step => {
+                let (y, [zero, one]) = (operand(self, 1), [0.0, 1.0].map(|it| self.real(it, kind)));
+                let is_below = self.cursor.ins().fcmp(FloatCC::LessThan, y, x);
+                Some(self.cursor.ins().select(is_below, zero, one))
+            }
+            Math::Smoothstep => {
+                let (y, z) = (operand(self, 1), operand(self, 2));
+                let [zero, one, three] = [0.0, 1.0, 3.0].map(|it| self.real(it, kind));
+                let [part, whole] = [z, y].map(|end| self.cursor.ins().fsub(end, x));
+                let share = self.cursor.ins().fdiv(part, whole);
+                let raised = self.float_extreme(false, share, zero);
+                let t = self.float_extreme(true, raised, one);
+                let (square, twice) = (self.cursor.ins().fmul(t, t), self.cursor.ins().fadd(t, t));
+                let rest = self.cursor.ins().fsub(three, twice);
+                Some(self.cursor.ins().fmul(square, rest))
+            }
             _ => {
-                let (callee, y) = (builtins::plain(function)? as *const u8, operand(self, 1));
+                let (single, y) =
+                    (builtins::single(function).filter(|_| kind == Kind::F32), operand(self, 1));
+                if let Some(callee) = single {
+                    return self.call_on_floats(callee as *const u8, F32, [x, y]);
+                }
+                let callee = builtins::plain(function)? as *const u8;
                 let arguments = [x, y].map(|value| self.widened(value, kind));
-                let doubles = |count| vec![AbiParam::new(F64); count];
-                let signature = Signature {
-                    params: doubles(2),
-                    returns: doubles(1),
-                    call_conv: self.host.isa.default_call_conv(),
-                };
-                let result = host::call(&mut self.cursor, signature, callee, &arguments)?;
+                let result = self.call_on_floats(callee, F64, arguments)?;
                 Some(self.rounded(result, kind))
             }
         }
+    }
+
+    fn call_on_floats(&mut self, callee: *const u8, ty: Type, arguments: [Value; 2]) -> Option<Value> {
+        let floats = |count| vec![AbiParam::new(ty); count];
+        let signature =
+            Signature { params: floats(2), returns: floats(1), call_conv: self.host.isa.default_call_conv() };
+        host::call(&mut self.cursor, signature, callee, &arguments)
+    }
+
+    fn real(&mut self, number: f64, kind: Kind) -> Value {
+        let word = if kind == Kind::F32 { (number as f32).to_bits().into() } else { number.to_bits() };
+        self.constant(word, View::of(kind))
+    }
+
+    /// `isnan`, `isinf` or `isfinite`.
+    fn classify(&mut self, function: Math, kind: Kind, operand: Reg) -> Value {
+        let (x, infinity) = (self.get(operand, View::of(kind)), self.real(f64::INFINITY, kind));
+        let test = match function {
+            Math::IsNan => FloatCC::Unordered,
+            Math::IsInf => FloatCC::Equal,
+            _ => FloatCC::LessThan,
+        };
+        let magnitude = self.cursor.ins().fabs(x);
+        let holds = self.cursor.ins().fcmp(test, magnitude, infinity);
+        self.cursor.ins().uextend(I32, holds)
     }
 
     pub fn widened(&mut self, value: Value, kind: Kind) -> Value {

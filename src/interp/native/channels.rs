@@ -36,9 +36,9 @@ impl Translator<'_> {
         // A read needs a fill from 1 to the limit, and a write one below the limit.
         let others = if writes { fill } else { self.cursor.ins().iadd_imm(fill, -1) };
         let is_plain = self.cursor.ins().icmp(IntCC::UnsignedLessThan, others, limit);
-        self.go_on_if(is_plain, undone);
+        self.require(is_plain, undone);
         let location = self.locate(instruction.operands[1], (None, 0), size);
-        self.is_open(location, size, !writes).into_iter().for_each(|is_open| self.go_on_if(is_open, undone));
+        self.is_open(location, size, !writes).into_iter().for_each(|is_open| self.require(is_open, undone));
 
         let (count, field) =
             if writes { (pushed, offset_of!(Queue, pushed)) } else { (popped, offset_of!(Queue, popped)) };
@@ -62,7 +62,7 @@ impl Translator<'_> {
         self.cursor.ins().jump(done, &[]);
 
         // The call is an entry, so the frame has all registers.
-        self.switch_to(undone);
+        self.switch_to_cold(undone);
         let yes = self.cursor.ins().iconst(I8, 1);
         self.cursor.ins().store(CHECKED, yes, self.context, offset_of!(Context, is_undone) as i32);
         self.leave(self.at, self.deadline);

@@ -15,6 +15,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
+use super::turns::Turns;
 use crate::interp::channel::Queue;
 use crate::interp::comparison::Probe;
 use crate::interp::instance::Instance;
@@ -47,12 +48,12 @@ impl Host {
         }
         let isa = cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()?;
         let mut function = Function::new();
-        function.signature = signature(CallConv::PreserveAll, 2, 0);
+        function.signature = signature(CallConv::PreserveAll, 3, 0);
         let block = function.dfg.make_block();
-        let arguments = [(); 2].map(|()| function.dfg.append_block_param(block, I64));
+        let arguments = [(); 3].map(|()| function.dfg.append_block_param(block, I64));
         let mut cursor = FuncCursor::new(&mut function);
         cursor.insert_block(block);
-        call(&mut cursor, signature(isa.default_call_conv(), 2, 0), assist as *const u8, &arguments);
+        call(&mut cursor, signature(isa.default_call_conv(), 3, 0), assist as *const u8, &arguments);
         cursor.ins().return_(&[]);
         Some(Self { assist: Executable::new(&isa, function)?, isa })
     }
@@ -116,7 +117,7 @@ impl Drop for Executable {
 }
 
 /// What a routine works with, besides its frame.
-pub(super) struct Context<'a, 'b> {
+pub(super) struct Context<'a, 'b, 'c> {
     pub windows: *const Window,
     pub window_count: usize,
     pub counts: *mut u64,
@@ -124,6 +125,8 @@ pub(super) struct Context<'a, 'b> {
     pub queues: *mut Queue,
     pub transfers: *mut u64,
     pub code: *const Instruction,
+    /// There are some if the routine passes turns.
+    pub turns: Option<&'a mut Turns>,
     pub undefined: u8,
     /// The instruction at which the routine has stopped.
     pub next: usize,
@@ -132,8 +135,8 @@ pub(super) struct Context<'a, 'b> {
     /// Whether it has faulted, or its slow path has panicked.
     pub has_failed: bool,
     failure: Option<std::thread::Result<Pause>>,
-    instance: *mut Instance<'a>,
-    device: *mut Device<'b>,
+    instance: *mut Instance<'b>,
+    device: *mut Device<'c>,
 }
 
 /// Takes the context, the frame, the number of an entry and the deadline, and gives the new deadline.
@@ -151,6 +154,7 @@ type Entry = unsafe extern "C" fn(*mut Context, *mut u64, u64, i64) -> i64;
 pub(super) unsafe fn enter(
     function: *const u8,
     entry: u16,
+    turns: Option<&mut Turns>,
     instance: &mut Instance,
     device: &mut Device,
     fuel: &mut i64,
@@ -164,6 +168,7 @@ pub(super) unsafe fn enter(
         queues: device.channels.as_mut_slice().as_mut_ptr(),
         transfers: &raw mut device.transfers,
         code: instance.kernel.code.as_ptr(),
+        turns,
         undefined: device.settings.undefined,
         next: 0,
         is_undone: false,
@@ -176,6 +181,7 @@ pub(super) unsafe fn enter(
     let deadline = unsafe {
         std::mem::transmute::<*const u8, Entry>(function)(&mut context, frame, entry.into(), deadline)
     };
+    context.turns.into_iter().for_each(|turns| turns.report(instance, device));
     instance.next = context.next;
     // The instruction that has failed counts too.
     *fuel = deadline - context.next as i64 - i64::from(context.has_failed);
@@ -186,15 +192,21 @@ pub(super) unsafe fn enter(
     }
 }
 
-/// Runs the instruction `at` by the slow path. Its operands are in the frame, and its result goes there.
-extern "C" fn assist(context: &mut Context, at: usize) {
+/// Runs the instructions from `first` to `last` by the slow path. Their operands are in the frame, and
+/// their results go there.
+extern "C" fn assist(context: &mut Context, first: usize, last: usize) {
     // SAFETY: `enter` has lent them out until the routine returns.
     let (instance, device) = unsafe { (&mut *context.instance, &mut *context.device) };
-    let instruction = &instance.kernel.code[at];
-    // A panic, as of an observer, cannot unwind through native code.
-    let outcome = catch_unwind(AssertUnwindSafe(|| instance.run_slowly(device, instruction).err()));
-    if let Some(failure) = outcome.transpose() {
-        (context.next, context.has_failed, context.failure) = (at, true, Some(failure));
+    for at in first..=last {
+        // A panic, as of an observer, cannot unwind through native code.
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            context.turns.iter_mut().for_each(|turns| turns.report(instance, device));
+            instance.run_slowly(device, &instance.kernel.code[at]).err()
+        }));
+        if let Some(failure) = outcome.transpose() {
+            (context.next, context.has_failed, context.failure) = (at, true, Some(failure));
+            return;
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Accesses to memory, each behind the comparison with its window that the handlers make.
 //!
-//! Two cases need less. The window of a constant pointer is known, and a private object that nothing
+//! Two cases need less. The window of a constant pointer or an argument is known, and a private object that nothing
 //! watches needs no window at all, so an access to it at a constant offset needs no check.
 
 use std::mem::offset_of;
@@ -18,6 +18,9 @@ use crate::interp::memory::Window;
 use crate::ir::{Instruction, Kind, Op, ParameterKind, Reg, RegisterKind, builtins, pointer};
 use crate::sema::{Atomic, Space};
 
+/// The most accesses that share a check.
+const MOST_LANES: usize = 16;
+
 /// A host address: a value and a displacement.
 type Address = (Value, i32);
 
@@ -32,7 +35,7 @@ pub(super) enum Location {
     Behind { window: Address, offset: Value, is_private: Option<bool>, may_be_buffer: bool },
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
     /// Whether `register` is an argument that points to the start of an object, which is never private.
     fn is_pointer_argument(&self, register: Reg) -> bool {
         self.kernel.register_kinds[register.index()] == RegisterKind::Input
@@ -44,15 +47,19 @@ impl Translator<'_> {
     /// A pointer to no object gets the window of the null pointer, which is closed.
     pub fn window_of(&mut self, register: Reg) -> Value {
         let word = self.get(register, View::Word);
-        let mut object = self.cursor.ins().ushr_imm(word, i64::from(pointer::OFFSET_BITS));
-        if !self.is_pointer_argument(register) {
-            let (count, null) = (self.field(I64, offset_of!(Context, window_count)), self.word(0));
-            let exists = self.cursor.ins().icmp(IntCC::UnsignedLessThan, object, count);
-            object = self.cursor.ins().select(exists, object, null);
-        }
+        let object = self.cursor.ins().ushr_imm(word, i64::from(pointer::OFFSET_BITS));
+        let (count, null) = (self.field(I64, offset_of!(Context, window_count)), self.word(0));
+        let exists = self.cursor.ins().icmp(IntCC::UnsignedLessThan, object, count);
+        let object = self.cursor.ins().select(exists, object, null);
         let distance = self.cursor.ins().imul_imm(object, size_of::<Window>() as i64);
-        let windows = self.field(I64, offset_of!(Context, windows));
-        self.cursor.ins().iadd(windows, distance)
+        self.cursor.ins().iadd(self.windows, distance)
+    }
+
+    /// The place in the frame of one of the kernel's objects, if it needs no window.
+    pub fn fixed_start(&self, object: usize) -> Option<i32> {
+        self.module.object(self.kernel, object)?;
+        let (region, start) = (&self.instance.regions[object], self.instance.windows[object].base);
+        (region.is_fixed() && i32::try_from(start as u64 + region.size).is_ok()).then_some(start as i32)
     }
 
     fn sum(&mut self, a: Option<Value>, b: Value) -> Value {
@@ -101,38 +108,30 @@ impl Translator<'_> {
         (varying, constant): (Option<Value>, i64),
         length: u64,
     ) -> Location {
-        let known = self.kernel.constant(register);
-        if let Some(word) =
-            known.filter(|&word| self.module.object(self.kernel, pointer::object(word)).is_some())
-        {
+        let is_argument = self.is_pointer_argument(register);
+        let own = self
+            .kernel
+            .constant(register)
+            .filter(|&it| self.module.object(self.kernel, pointer::object(it)).is_some());
+        if let Some(word) = own.or(is_argument.then(|| self.instance.frames[register.index()])) {
+            self.assumed.pointers.extend(is_argument.then_some((register, word)));
             let (object, constant) = (pointer::object(word), constant + pointer::offset(word));
-            let (region, start) = (&self.instance.regions[object], self.instance.windows[object].base);
-            if region.is_fixed() && i32::try_from(start as u64 + region.size).is_ok() {
-                self.fixed.push((object, start));
-                if varying.is_none() && constant >= 0 && constant as u64 + length <= region.size {
-                    return Location::Sure(start as i32 + constant as i32);
-                }
-                return Location::Fixed {
-                    start: start as i32,
-                    size: region.size,
+            let region = &self.instance.regions[object];
+            let Some(start) = self.fixed_start(object) else {
+                return Location::Behind {
+                    window: (self.windows, (object * size_of::<Window>()) as i32),
                     offset: self.plus(varying, constant),
+                    is_private: Some(region.memory.space == Space::Private),
+                    may_be_buffer: is_argument,
                 };
-            }
-            let window =
-                (self.field(I64, offset_of!(Context, windows)), (object * size_of::<Window>()) as i32);
-            let is_private = Some(region.memory.space == Space::Private);
-            return Location::Behind {
-                window,
-                offset: self.plus(varying, constant),
-                is_private,
-                may_be_buffer: false,
             };
+            self.assumed.fixed.insert((object, start as usize));
+            if varying.is_none() && constant >= 0 && constant as u64 + length <= region.size {
+                return Location::Sure(start + constant as i32);
+            }
+            return Location::Fixed { start, size: region.size, offset: self.plus(varying, constant) };
         }
         let window = (self.get(register, View::Window), 0);
-        if self.is_pointer_argument(register) {
-            let offset = self.plus(varying, constant);
-            return Location::Behind { window, offset, is_private: Some(false), may_be_buffer: true };
-        }
         let (word, origin) =
             (self.get(register, View::Word), self.window_field(window, offset_of!(Window, origin)));
         let own = self.cursor.ins().isub(word, origin);
@@ -191,7 +190,9 @@ impl Translator<'_> {
     /// As [`Window::mark`]. Without flags it writes the bytes themselves, so it must come just before
     /// they are stored.
     fn mark(&mut self, location: Location, (address, displacement): Address, length: u64) {
-        if let (Location::Behind { window, may_be_buffer: true, .. }, true) = (location, self.tracks_writes) {
+        if let (Location::Behind { window, may_be_buffer: true, .. }, true) =
+            (location, self.assumed.tracks_writes)
+        {
             let (distance, ones) =
                 (self.window_field(window, offset_of!(Window, marks)), self.word(0x0101_0101_0101_0101));
             let flags = self.cursor.ins().iadd(address, distance);
@@ -207,46 +208,88 @@ impl Translator<'_> {
         }
     }
 
+    /// Takes in hand the accesses that go on where the one in hand ends, as the lanes of a vector do, so that
+    /// they share one check. Gives them all, their location and their length.
+    fn take_adjacent(&mut self, size: u64) -> (&'a [Instruction], Location, u64) {
+        let (code, first) = (&self.kernel.code, self.kernel.code[self.at]);
+        let goes_on = |&at: &usize| {
+            let (position, [scale, other_scale, offset]) =
+                (&self.outline.positions[at], code[at - 1].immediates);
+            let is_label = position.entry.is_some() || position.sources.is_some();
+            let is_fresh = |result| {
+                !first.operands.contains(&result) && code[self.at..at].iter().all(|it| it.d != code[at].d)
+            };
+            (code[at].op, code[at].operands) == (first.op, first.operands)
+                && offset
+                    .checked_add(size as i32)
+                    .is_some_and(|offset| code[at].immediates == [scale, other_scale, offset])
+                && code[at - 1].result().is_none_or(is_fresh)
+                && !is_label
+        };
+        let later = (self.at + 1..self.piece.end).take(MOST_LANES - 1).take_while(goes_on).count();
+        self.last = self.at + later;
+        let (displacement, length) = (self.displacement(&first), size * (later as u64 + 1));
+        (&code[self.at..=self.last], self.locate(first.operands[0], displacement, length), length)
+    }
+
+    /// Whether the first instruction soon after to read `register` takes it as a floating-point number.
+    pub fn is_wanted_as_float(&self, register: Reg) -> bool {
+        let mut later = self.kernel.code[self.last + 1..].iter().take(4 * MOST_LANES);
+        let Some(user) = later.find(|instruction| instruction.uses().any(|it| it == register)) else {
+            return false;
+        };
+        let op = user.op.condition().map_or(user.op, |(comparison, _)| comparison);
+        op.meaning().is_some_and(|meaning| meaning.operand.is_float())
+    }
+
     pub fn load(&mut self, instruction: &Instruction) {
         let scalar = instruction.op.moved_scalar().expect("it is a load");
-        let (length, displacement) = (scalar.size().into(), self.displacement(instruction));
-        let location = self.locate(instruction.operands[0], displacement, length);
+        let size = scalar.size() as i32;
+        let (loads, location, length) = self.take_adjacent(size as u64);
         let kind = kind_of(scalar).unwrap_or(if scalar.is_signed() { Kind::I32 } else { Kind::U32 });
-        let (is_open, ty) = (self.is_open(location, length, false), View::of(kind).ty());
-        let value = self.guarded(is_open, Some(ty), |this| {
-            let ((address, offset), ins) = (this.address(location), this.cursor.ins());
-            Some(match (length, scalar.is_signed()) {
-                (1, true) => ins.sload8(ty, CHECKED, address, offset),
-                (1, false) => ins.uload8(ty, CHECKED, address, offset),
-                (2, true) => ins.sload16(ty, CHECKED, address, offset),
-                (2, false) => ins.uload16(ty, CHECKED, address, offset),
-                _ => ins.load(ty, CHECKED, address, offset),
-            })
+        let view = match (size, self.is_wanted_as_float(instruction.d)) {
+            (4, true) => View::Float,
+            (8, true) => View::Double,
+            _ => View::of(kind),
+        };
+        let (is_open, ty) = (self.is_open(location, length, false), view.ty());
+        let values = self.guarded(is_open, Some(ty), |this| {
+            let (address, start) = this.address(location);
+            let lane = |offset| match (size, scalar.is_signed(), this.cursor.ins()) {
+                (1, true, ins) => ins.sload8(ty, CHECKED, address, offset),
+                (1, false, ins) => ins.uload8(ty, CHECKED, address, offset),
+                (2, true, ins) => ins.sload16(ty, CHECKED, address, offset),
+                (2, false, ins) => ins.uload16(ty, CHECKED, address, offset),
+                (.., ins) => ins.load(ty, CHECKED, address, offset),
+            };
+            (0..loads.len() as i32).map(|index| start + index * size).map(lane).collect::<Vec<_>>()
         });
-        self.set(instruction.d, kind, value.expect("a load has a result"));
+        loads.iter().zip(values).for_each(|(load, value)| self.set_bits(load.d, kind, view, value));
     }
 
     pub fn store(&mut self, instruction: &Instruction) {
-        let length = instruction.op.moved_scalar().expect("it is a store").size().into();
-        let value = self.get(instruction.d, if length == 8 { View::Word } else { View::Low });
-        let displacement = self.displacement(instruction);
-        let location = self.locate(instruction.operands[0], displacement, length);
+        let size = instruction.op.moved_scalar().expect("it is a store").size() as i32;
+        let (stores, location, length) = self.take_adjacent(size as u64);
+        let view = if size == 8 { View::Word } else { View::Low };
+        let values: Vec<_> = stores.iter().map(|store| self.get(store.d, view)).collect();
         let is_open = self.is_open(location, length, true);
         self.guarded(is_open, None, |this| {
-            let (address, offset) = this.address(location);
-            this.mark(location, (address, offset), length);
-            match length {
-                1 => this.cursor.ins().istore8(CHECKED, value, address, offset),
-                2 => this.cursor.ins().istore16(CHECKED, value, address, offset),
-                _ => this.cursor.ins().store(CHECKED, value, address, offset),
-            };
+            let (address, start) = this.address(location);
+            this.mark(location, (address, start), length);
+            for (offset, value) in (0..).map(|index| start + index * size).zip(values) {
+                match size {
+                    1 => this.cursor.ins().istore8(CHECKED, value, address, offset),
+                    2 => this.cursor.ins().istore16(CHECKED, value, address, offset),
+                    _ => this.cursor.ins().store(CHECKED, value, address, offset),
+                };
+            }
             None
         });
     }
 
     pub fn copy_or_fill(&mut self, instruction: &Instruction) {
         let length = short_length(self.module, self.kernel, instruction).expect("a long one is an exit");
-        let [to, from, byte] = instruction.operands;
+        let [to, from, _] = instruction.operands;
         let target = self.locate(to, (None, 0), length);
         let source =
             matches!(instruction.op, Op::Copy | Op::Shift).then(|| self.locate(from, (None, 0), length));
@@ -266,19 +309,26 @@ impl Translator<'_> {
                 this.copy(Some(target), address, source, length);
                 return None;
             }
-            let byte = match instruction.op {
-                Op::Undefine => this.field(I8, offset_of!(Context, undefined)),
-                _ => {
-                    let word = this.get(byte, View::Word);
-                    this.cursor.ins().ireduce(I8, word)
-                }
-            };
-            let byte = this.cursor.ins().uextend(I64, byte);
-            let word = this.cursor.ins().imul_imm(byte, 0x0101_0101_0101_0101);
+            let word = this.filling(instruction);
             this.mark(target, address, length);
             this.fill(address, length, word);
             None
         });
+    }
+
+    /// The byte that a `Clear` or an `Undefine` writes, in each byte of a word.
+    pub fn filling(&mut self, instruction: &Instruction) -> Value {
+        const ONES: u64 = 0x0101_0101_0101_0101;
+        let byte = match (instruction.op, self.kernel.constant(instruction.operands[2])) {
+            (Op::Undefine, _) => self.field(I8, offset_of!(Context, undefined)),
+            (_, Some(known)) => return self.word((known & 0xFF) * ONES),
+            _ => {
+                let word = self.get(instruction.operands[2], View::Word);
+                self.cursor.ins().ireduce(I8, word)
+            }
+        };
+        let byte = self.cursor.ins().uextend(I64, byte);
+        self.cursor.ins().imul_imm(byte, ONES as i64)
     }
 
     /// All is read before anything is written, since the two may overlap. `target` is the location
@@ -308,7 +358,7 @@ impl Translator<'_> {
         let (op, scalar) = builtins::atomic_of(instruction.immediates);
         // The fast path always stores, if only the old value, and that must not count as a write.
         let may_only_read = matches!(op, Atomic::CompareExchange | Atomic::Load);
-        let is_fast = |kind: &Kind| !(kind.is_float() || may_only_read && self.tracks_writes);
+        let is_fast = |kind: &Kind| !(kind.is_float() || may_only_read && self.assumed.tracks_writes);
         let Some(kind) = kind_of(scalar).filter(is_fast) else { return self.always_slowly() };
         let (view, length) = (View::of(kind), scalar.size().into());
         let [operand, replacement] = [1, 2].map(|index| self.get(instruction.operands[index], view));
@@ -339,7 +389,7 @@ impl Translator<'_> {
             this.cursor.ins().store(CHECKED, new, address, offset);
             Some(old)
         });
-        self.set(instruction.d, kind, old.expect("an atomic has a result"));
+        self.set(instruction.d, kind, old[0]);
     }
 }
 

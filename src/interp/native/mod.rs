@@ -6,28 +6,37 @@
 //! piece, and nothing but the time shows which of them ran. Where no routine can be made, none is used.
 
 mod builtins;
+mod cells;
 mod channels;
 mod host;
+mod liveness;
 mod memory;
 mod operations;
 mod outline;
 mod probes;
 mod translate;
+mod turns;
 mod values;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use host::Executable;
 use outline::Outline;
+use turns::Turns;
 
 use super::handlers::CHAIN;
 use super::instance::Instance;
 use super::{Device, Pause};
+use crate::ir::Reg;
 
 /// Interpreted steps from one look at the heat of a piece to the next.
 const SAMPLE: u64 = 1 << 10;
 /// What compiling any piece costs, in instructions.
 const OVERHEAD: u64 = 40;
+/// The steps that a checked access to a private object takes off the heat. Such checks soon end, and
+/// code that is compiled after that reaches the object without its window.
+const CHECK_COOLING: u64 = 64;
 
 /// What all launches of a kernel share.
 struct Compiled {
@@ -46,8 +55,16 @@ struct Piece {
 
 struct Routine {
     code: Executable,
+    assumed: Assumptions,
+}
+
+/// What a routine takes for granted about a launch.
+#[derive(Default)]
+struct Assumptions {
     /// The objects that it reaches without their windows, by number, each with its place in the frame.
-    fixed: Vec<(usize, usize)>,
+    fixed: BTreeSet<(usize, usize)>,
+    /// The pointer arguments whose windows it knows, each with its value.
+    pointers: BTreeSet<(Reg, u64)>,
     tracks_writes: bool,
 }
 
@@ -60,6 +77,8 @@ pub(super) struct Tier<'a> {
     routines: Vec<Option<Arc<Routine>>>,
     /// Steps interpreted since the last sample.
     unsampled: u64,
+    /// Accesses to private objects that were checked for uninitialised bytes in that time.
+    pub private_checks: u64,
 }
 
 impl<'a> Instance<'a> {
@@ -75,8 +94,9 @@ impl<'a> Instance<'a> {
                 return Ok(position.stretch.into());
             };
             let (function, before) = (routine.code.function(), *fuel);
+            let mut turns = outline.passes_turns.then(|| Turns::new(self, device, outline));
             // SAFETY: the routine was made for this kernel and `suits` this launch, which keeps it alive.
-            let outcome = unsafe { host::enter(function, entry, self, device, fuel) };
+            let outcome = unsafe { host::enter(function, entry, turns.as_mut(), self, device, fuel) };
             device.native_steps += (before - *fuel) as u64;
             if outcome? {
                 return Ok(0);
@@ -104,7 +124,8 @@ impl<'a> Instance<'a> {
     /// if it has one or deserves one. Without an instruction it does so for all pieces.
     #[inline(never)]
     fn heat(&mut self, device: &Device, at: Option<usize>) {
-        let (kernel, steps) = (self.kernel, std::mem::take(&mut self.tier.unsampled));
+        let cooling = std::mem::take(&mut self.tier.private_checks) * CHECK_COOLING;
+        let (kernel, steps) = (self.kernel, std::mem::take(&mut self.tier.unsampled).saturating_sub(cooling));
         let Some(warm_up) = device.settings.warm_up else { return };
         let compiled = kernel.compiled.get_or_init(|| {
             let outline = Outline::of(device.module, kernel);
@@ -136,6 +157,9 @@ impl<'a> Instance<'a> {
         let is_there = |&(object, start): &(usize, usize)| {
             self.regions[object].is_fixed() && self.windows[object].base == start
         };
-        routine.tracks_writes != device.written.is_empty() && routine.fixed.iter().all(is_there)
+        let Assumptions { fixed, pointers, tracks_writes } = &routine.assumed;
+        *tracks_writes != device.written.is_empty()
+            && fixed.iter().all(is_there)
+            && pointers.iter().all(|&(register, word)| self.frames[register.index()] == word)
     }
 }

@@ -20,6 +20,12 @@ impl Translator<'_> {
                 let truth = self.comparison(op, a, b);
                 return self.set_truth(d, truth);
             }
+            Some(_) if op == Op::SignExtend && self.kernel.constant(b) == Some(32) => {
+                Some((Kind::I32, self.get(a, View::Low)))
+            }
+            Some(_) if op == Op::And && self.kernel.constant(b) == Some(u32::MAX.into()) => {
+                Some((Kind::U32, self.get(a, View::Low)))
+            }
             Some(meaning) => {
                 let meaning = self.narrowed(meaning, instruction.operands);
                 self.arithmetic(meaning, instruction.operands).map(|value| (meaning.result, value))
@@ -149,6 +155,11 @@ impl Translator<'_> {
     /// The processor traps on dividing by 0, and on one quotient by -1, so those two divide by 1 instead.
     fn division(&mut self, meaning: Meaning, a: Value, b: Value, known: Option<u64>) -> Value {
         let (is_quotient, is_signed) = (meaning.function == Function::Div, meaning.operand.is_signed());
+        if let Some(divisor @ 2..=0x7FFF_FFFF_FFFF_FFFF) = known {
+            let quotient = self.quotient_by_constant(a, divisor, is_signed);
+            let whole = self.cursor.ins().imul(quotient, b);
+            return if is_quotient { quotient } else { self.cursor.ins().isub(a, whole) };
+        }
         let is_special = known.is_none_or(|known| known == 0 || known == u64::MAX).then(|| {
             let raised = self.cursor.ins().iadd_imm(b, i64::from(is_signed));
             self.cursor.ins().icmp_imm(IntCC::UnsignedLessThanOrEqual, raised, i64::from(is_signed))
@@ -165,6 +176,26 @@ impl Translator<'_> {
             let product = self.cursor.ins().imul(a, b);
             self.cursor.ins().select(is_special, product, result)
         })
+    }
+
+    /// Multiplies by the reciprocal, by Granlund and Montgomery's method.
+    fn quotient_by_constant(&mut self, a: Value, divisor: u64, is_signed: bool) -> Value {
+        let shift = (divisor - 1).ilog2();
+        // The low 64 bits of a reciprocal that has one bit more than the type.
+        let reciprocal = ((1u128 << (64 + shift + u32::from(!is_signed))) / u128::from(divisor) + 1) as u64;
+        let reciprocal = self.word(reciprocal);
+        if is_signed {
+            let high = self.cursor.ins().smulhi(a, reciprocal);
+            let scaled = self.cursor.ins().iadd(a, high);
+            let (floor, sign) =
+                (self.cursor.ins().sshr_imm(scaled, i64::from(shift)), self.cursor.ins().sshr_imm(a, 63));
+            return self.cursor.ins().isub(floor, sign);
+        }
+        let high = self.cursor.ins().umulhi(a, reciprocal);
+        let rest = self.cursor.ins().isub(a, high);
+        let half = self.cursor.ins().ushr_imm(rest, 1);
+        let scaled = self.cursor.ins().iadd(high, half);
+        self.cursor.ins().ushr_imm(scaled, i64::from(shift))
     }
 
     /// The neighbour moves by 64 less the count in two steps, so that a count of 0 leaves nothing of it.

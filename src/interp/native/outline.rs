@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::cells::escaping_objects;
 use crate::interp::channel::transfer_steps;
 use crate::interp::handlers::{CHAIN, SHORT_COPY};
 use crate::ir::{ChannelId, Instruction, Kernel, Module, Op, pointer};
@@ -13,6 +14,10 @@ pub(super) struct Outline {
     pub pieces: Vec<Range<usize>>,
     /// By instruction.
     pub positions: Vec<Position>,
+    /// See [`escaping_objects`].
+    pub escaping: Vec<usize>,
+    /// Whether routines go on from one work-item to the next.
+    pub passes_turns: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -69,7 +74,13 @@ impl Outline {
                     (reach + steps, (stretch + 1).min(CHAIN as u16));
             }
         }
-        Self { pieces, positions }
+        let is_alone = kernel.reads.is_empty() && kernel.writes.is_empty() && kernel.processes.len() == 1;
+        Self {
+            pieces,
+            positions,
+            escaping: escaping_objects(kernel),
+            passes_turns: is_alone && !kernel.interleaves && !kernel.shape.is_single_work_item,
+        }
     }
 }
 

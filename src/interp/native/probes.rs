@@ -63,12 +63,6 @@ impl Translator<'_> {
         self.switch_to(done);
     }
 
-    pub fn go_on_if(&mut self, condition: Value, otherwise: Block) {
-        let next = self.block(None);
-        self.cursor.ins().brif(condition, next, &[], otherwise, &[]);
-        self.switch_to(next);
-    }
-
     /// Gives the outcome and the rank. With a NaN it goes to `done`.
     fn measure_floats(&mut self, operands: [Reg; 2], scalar: Scalar, done: Block) -> (Value, Value) {
         let kind = if scalar == Scalar::Float { Kind::F32 } else { Kind::F64 };

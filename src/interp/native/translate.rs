@@ -10,13 +10,14 @@ use cranelift_codegen::ir::{Block, BlockArg, Function, InstBuilder, JumpTableDat
 use cranelift_codegen::isa::CallConv;
 use rustc_hash::FxHashMap;
 
-use super::Routine;
 use super::host::{self, Context, Executable, HOST, Host};
-use super::outline::{Outline, Position};
+use super::liveness::Liveness;
+use super::outline::Outline;
 use super::values::{InnerLoop, Values};
+use super::{Assumptions, Routine};
 use crate::interp::Device;
 use crate::interp::instance::Instance;
-use crate::ir::{Instruction, Kernel, Module, Op, RegisterKind};
+use crate::ir::{Instruction, Kernel, Module, Op};
 
 /// The longest loop that keeps its values in host registers from one iteration to the next.
 const LONGEST_INNER_LOOP: usize = 160;
@@ -31,17 +32,20 @@ pub(super) struct Translator<'a> {
     pub kernel: &'a Kernel,
     /// The launch for which the routine is made.
     pub instance: &'a Instance<'a>,
-    pub tracks_writes: bool,
-    /// See [`Routine::fixed`].
-    pub fixed: Vec<(usize, usize)>,
+    pub outline: &'a Outline,
+    pub assumed: Assumptions,
+    pub liveness: Liveness,
     pub values: Values,
     pub context: Value,
+    pub windows: Value,
     pub frame: Value,
-    /// The position of the instruction in hand.
+    /// The positions of the first and the last instruction in hand. Accesses side by side are taken together.
     pub at: usize,
+    pub last: usize,
     pub deadline: Value,
-    positions: &'a [Position],
-    piece: Range<usize>,
+    pub piece: Range<usize>,
+    /// The block that goes on to the next work-item, if the routine does that.
+    pub pass: Option<Block>,
     /// The block at each position that is jumped to. It takes the deadline, as `exit` does.
     labels: FxHashMap<usize, Block>,
     exit: Block,
@@ -56,37 +60,45 @@ pub(super) fn compile(
     let host = HOST.as_ref()?;
     let mut function = Function::new();
     function.signature = host::signature(host.isa.default_call_conv(), 4, 1);
-    let [first, exit] = [(); 2].map(|()| function.dfg.make_block());
-    let [context, frame, entry, deadline] = [(); 4].map(|()| function.dfg.append_block_param(first, I64));
+    let [first, dispatch, exit] = [(); 3].map(|()| function.dfg.make_block());
+    let pass = outline.passes_turns.then(|| function.dfg.make_block());
+    let [context, arguments @ ..] = [(); 4].map(|()| function.dfg.append_block_param(first, I64));
+    let [frame, entry, deadline] = [(); 3].map(|()| function.dfg.append_block_param(dispatch, I64));
     let last_deadline = function.dfg.append_block_param(exit, I64);
+    let mut cursor = FuncCursor::new(&mut function);
+    cursor.insert_block(first);
+    let windows = cursor.ins().load(I64, CHECKED, context, offset_of!(Context, windows) as i32);
+    cursor.ins().jump(dispatch, &arguments.map(BlockArg::from));
     let mut translator = Translator {
-        cursor: FuncCursor::new(&mut function),
+        cursor,
         host,
         module: device.module,
         kernel: instance.kernel,
         instance,
-        tracks_writes: !device.written.is_empty(),
-        fixed: Vec::new(),
+        outline,
+        assumed: Assumptions { tracks_writes: !device.written.is_empty(), ..Assumptions::default() },
+        liveness: Liveness::default(),
+        windows,
         values: Values::default(),
         context,
         frame,
         at: piece.start,
-        positions: &outline.positions,
+        last: piece.start,
+        pass,
         piece,
         deadline,
         labels: FxHashMap::default(),
         exit,
     };
-    translator.switch_to(first);
+    translator.liveness = translator.find_liveness();
+    translator.switch_to(dispatch);
     translator.dispatch(entry)?;
     translator.body();
+    pass.into_iter().for_each(|pass| translator.pass_turn(pass, dispatch, exit));
     translator.switch_to(exit);
     translator.cursor.ins().return_(&[last_deadline]);
-    let Translator { mut fixed, tracks_writes, .. } = translator;
-    fixed.sort();
-    fixed.dedup();
-    let code = Executable::new(&host.isa, function)?;
-    Some(Routine { code, fixed, tracks_writes })
+    let assumed = translator.assumed;
+    Some(Routine { code: Executable::new(&host.isa, function)?, assumed })
 }
 
 impl Translator<'_> {
@@ -101,6 +113,27 @@ impl Translator<'_> {
         self.cursor.func.layout.append_block(block);
         self.cursor.goto_bottom(block);
         self.cursor.func.dfg.block_params(block).first().copied()
+    }
+
+    /// The same for a block that rarely runs, and so goes at the end of the code.
+    pub fn switch_to_cold(&mut self, block: Block) {
+        self.switch_to(block);
+        self.cursor.func.layout.set_cold(block);
+    }
+
+    pub fn go_on_if(&mut self, condition: Value, otherwise: Block) {
+        let next = self.block(None);
+        self.cursor.ins().brif(condition, next, &[], otherwise, &[]);
+        self.switch_to(next);
+    }
+
+    /// The same where `condition` nearly always holds.
+    pub fn require(&mut self, condition: Value, otherwise: Block) {
+        let [next, edge] = [(); 2].map(|()| self.block(None));
+        self.cursor.ins().brif(condition, next, &[], edge, &[]);
+        self.switch_to_cold(edge);
+        self.cursor.ins().jump(otherwise, &[]);
+        self.switch_to(next);
     }
 
     pub fn word(&mut self, word: u64) -> Value {
@@ -120,7 +153,7 @@ impl Translator<'_> {
 
     /// Jumps to the entry with this number. None if the piece has no entry.
     fn dispatch(&mut self, entry: Value) -> Option<()> {
-        let (positions, mut calls) = (self.positions, Vec::new());
+        let (positions, mut calls) = (&self.outline.positions, Vec::new());
         for at in self.piece.clone().filter(|&at| positions[at].entry.is_some()) {
             let label = self.label(at);
             calls.push(self.cursor.func.dfg.block_call(label, &[self.deadline.into()]));
@@ -134,11 +167,12 @@ impl Translator<'_> {
 
     fn body(&mut self) {
         let mut is_reachable = false;
-        for at in self.piece.clone() {
-            self.at = at;
+        let mut at = self.piece.start;
+        while at < self.piece.end {
+            (self.at, self.last) = (at, at);
             if let Some(&label) = self.labels.get(&at) {
                 if is_reachable {
-                    self.store_registers(false);
+                    self.store_for_jump(at);
                     self.cursor.ins().jump(label, &[self.deadline.into()]);
                 }
                 is_reachable = true;
@@ -150,9 +184,10 @@ impl Translator<'_> {
             if self.values.inner_loop.as_ref().is_some_and(|inner| inner.end == at) {
                 self.close_inner_loop();
             }
+            at = self.last + 1;
         }
         if is_reachable {
-            self.store_registers(true);
+            self.store_for_exit(self.piece.end);
             self.leave(self.piece.end, self.deadline);
         }
     }
@@ -170,9 +205,9 @@ impl Translator<'_> {
     /// The one jump back to here, if that ends a short loop which can be entered nowhere else.
     fn end_of_inner_loop(&self) -> Option<usize> {
         let (head, code) = (self.at, &self.kernel.code);
-        let end = self.positions[head].sources?[1] as usize;
+        let end = self.outline.positions[head].sources?[1] as usize;
         let is_sealed = |at: usize| {
-            let position = &self.positions[at];
+            let position = &self.outline.positions[at];
             position.entry.is_none()
                 && !position.is_exit()
                 && position.sources.is_none_or(|[first, _]| first as usize >= head)
@@ -198,15 +233,18 @@ impl Translator<'_> {
 
     /// Tells whether the next instruction can follow it.
     fn instruction(&mut self, instruction: &Instruction) -> bool {
-        if self.positions[self.at].is_exit() {
-            self.store_registers(true);
+        if self.outline.positions[self.at].is_exit() {
+            self.store_for_exit(self.at);
             self.leave(self.at, self.deadline);
             return false;
+        }
+        if self.access_cells(instruction) {
+            return true;
         }
         let [a, b, _] = instruction.operands;
         match instruction.op {
             Op::Jump => {
-                self.store_registers(false);
+                self.store_for_jump(instruction.target(self.at).expect("it is a jump"));
                 self.jump(instruction);
                 return false;
             }
@@ -235,7 +273,7 @@ impl Translator<'_> {
     fn branch(&mut self, instruction: &Instruction) {
         let (comparison, wanted) = instruction.op.condition().expect("a conditional jump has one");
         let holds = self.comparison(comparison, instruction.operands[0], instruction.operands[1]);
-        self.store_registers(false);
+        self.store_for_jump(instruction.target(self.at).expect("it is a jump"));
         let [taken, next] = [(); 2].map(|()| self.block(None));
         let [then, otherwise] = if wanted { [taken, next] } else { [next, taken] };
         self.cursor.ins().brif(holds, then, &[], otherwise, &[]);
@@ -249,7 +287,7 @@ impl Translator<'_> {
         let target = instruction.target(self.at).expect("it is a jump");
         let distance = self.word((target as u64).wrapping_sub(self.at as u64 + 1));
         let deadline = self.cursor.ins().iadd(self.deadline, distance);
-        if !self.piece.contains(&target) || self.positions[target].is_exit() {
+        if !self.piece.contains(&target) || self.outline.positions[target].is_exit() {
             return self.leave(target, deadline);
         }
         let (mut destination, mut arguments) = (self.label(target), vec![BlockArg::from(deadline)]);
@@ -264,40 +302,44 @@ impl Translator<'_> {
                 carried.into_iter().map(|(register, view, _)| BlockArg::from(self.get(register, view))),
             );
         }
-        let needed = self.word(target as u64 + u64::from(self.positions[target].reach));
+        let needed = self.word(target as u64 + u64::from(self.outline.positions[target].reach));
         let has_fuel = self.cursor.ins().icmp(IntCC::SignedGreaterThanOrEqual, deadline, needed);
         let out_of_fuel = self.block(None);
         self.cursor.ins().brif(has_fuel, destination, &arguments, out_of_fuel, &[]);
-        self.switch_to(out_of_fuel);
-        self.cursor.func.layout.set_cold(out_of_fuel);
+        self.switch_to_cold(out_of_fuel);
         self.leave(target, deadline);
     }
 
     /// Returns to the interpreter, which goes on at `next`.
     pub fn leave(&mut self, next: usize, deadline: Value) {
-        let next = self.word(next as u64);
-        self.cursor.ins().store(CHECKED, next, self.context, offset_of!(Context, next) as i32);
+        let position = self.word(next as u64);
+        self.cursor.ins().store(CHECKED, position, self.context, offset_of!(Context, next) as i32);
+        self.try_to_pass_turn(next, deadline);
         self.cursor.ins().jump(self.exit, &[deadline.into()]);
     }
 
-    /// Runs the instruction in hand by `fast` if `condition` holds or there is none, and else by the
-    /// slow path. Gives its result, if it has one of the type `result`.
-    pub fn guarded(
+    /// Runs the instructions in hand by `fast` if `condition` holds or there is none, and else by the
+    /// slow path. Gives their results, if they have some of the type `result`.
+    pub fn guarded<Results: IntoIterator<Item = Value>>(
         &mut self,
         condition: Option<Value>,
         result: Option<Type>,
-        fast: impl FnOnce(&mut Self) -> Option<Value>,
-    ) -> Option<Value> {
-        let Some(condition) = condition else { return fast(self) };
-        let [quick, slow, done] = [None, None, result].map(|parameter| self.block(parameter));
+        fast: impl FnOnce(&mut Self) -> Results,
+    ) -> Vec<Value> {
+        let Some(condition) = condition else { return fast(self).into_iter().collect() };
+        let [quick, slow, done] = [(); 3].map(|()| self.block(None));
         self.cursor.ins().brif(condition, quick, &[], slow, &[]);
         self.switch_to(quick);
-        let value = self.aside(fast);
-        self.cursor.ins().jump(done, &value.map(BlockArg::from));
-        self.switch_to(slow);
-        self.cursor.func.layout.set_cold(slow);
+        let values: Vec<_> = self.aside(fast).into_iter().map(BlockArg::from).collect();
+        self.cursor.ins().jump(done, &values);
+        self.switch_to_cold(slow);
         self.aside(|this| this.assist(result, done));
-        self.switch_to(done)
+        self.switch_to(done);
+        values
+            .iter()
+            .flat_map(|_| result)
+            .map(|ty| self.cursor.func.dfg.append_block_param(done, ty))
+            .collect()
     }
 
     /// Runs the instruction in hand by the slow path.
@@ -310,17 +352,24 @@ impl Translator<'_> {
 
     /// Calls the slow path, and goes on in `done` unless that has failed.
     fn assist(&mut self, result: Option<Type>, done: Block) {
-        let instruction = &self.kernel.code[self.at];
-        for register in instruction.uses() {
-            if self.kernel.register_kinds[register.index()] != RegisterKind::Constant {
-                self.store_register(register);
-            }
-        }
-        let arguments = [self.context, self.word(self.at as u64)];
-        let signature = host::signature(CallConv::PreserveAll, 2, 0);
+        let instructions = &self.kernel.code[self.at..=self.last];
+        let mut operands: Vec<_> = instructions.iter().flat_map(Instruction::uses).collect();
+        operands.sort();
+        operands.dedup();
+        operands.into_iter().for_each(|register| self.store_register(register));
+        let arguments = [self.context, self.word(self.at as u64), self.word(self.last as u64)];
+        let signature = host::signature(CallConv::PreserveAll, 3, 0);
         host::call(&mut self.cursor, signature, self.host.assist.function(), &arguments);
-        let value = result.map(|ty| BlockArg::from(self.load_register(instruction.d, ty)));
+        let results = instructions.iter().filter_map(|instruction| Some((instruction.d, result?)));
+        let values: Vec<_> =
+            results.map(|(register, ty)| BlockArg::from(self.load_register(register, ty))).collect();
         let has_failed = self.field(I8, offset_of!(Context, has_failed));
-        self.cursor.ins().brif(has_failed, self.exit, &[self.deadline.into()], done, &value);
+        // Cranelift would put blocks of its own for these two edges in the middle of the fast path.
+        let [failed, resumed] = [(); 2].map(|()| self.block(None));
+        self.cursor.ins().brif(has_failed, failed, &[], resumed, &[]);
+        self.switch_to_cold(failed);
+        self.cursor.ins().jump(self.exit, &[self.deadline.into()]);
+        self.switch_to_cold(resumed);
+        self.cursor.ins().jump(done, &values);
     }
 }

@@ -1,7 +1,7 @@
 //! Keeps the values of registers in host registers, in the forms in which they are used.
 //!
 //! At a label the frame has every live register. Between labels a register is read from the frame at
-//! most once in each form, and is written back only before a jump, and not at all if it is scratch.
+//! most once in each form, and is written back only before a jump to code that may read it.
 //! A short inner loop also hands what it reads from one iteration to the next.
 
 use cranelift_codegen::ir::condcodes::FloatCC;
@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::translate::{CHECKED, Translator};
 use crate::ir::word::{NAN_F32, NAN_F64};
-use crate::ir::{Kind, Reg, RegisterKind};
+use crate::ir::{Kind, Op, Reg};
 
 /// A form of a register's value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl View {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Held {
+pub(super) struct Held {
     /// The kind in which it was computed, which is among its views. None if it came from the frame.
     kind: Option<Kind>,
     views: [Option<Value>; 5],
@@ -94,7 +94,7 @@ impl Values {
         self.replace(register, Held::default());
     }
 
-    fn replace(&mut self, register: Reg, held: Held) {
+    pub fn replace(&mut self, register: Reg, held: Held) {
         self.inner_loop.iter_mut().for_each(|inner| _ = inner.written.insert(register));
         if !self.held.insert(register, held).is_some_and(|old| old.is_dirty) {
             self.dirty.push(register);
@@ -116,8 +116,15 @@ impl Translator<'_> {
     }
 
     pub fn get(&mut self, register: Reg, view: View) -> Value {
-        if let Some(word) = self.kernel.constant(register).filter(|_| view != View::Window) {
-            return self.constant(word, view);
+        let known = self.cell_offset(register).is_none().then(|| self.kernel.constant(register)).flatten();
+        if let Some(word) = known.filter(|_| view != View::Window) {
+            // The frame has every constant, and a float is quicker to load than to make.
+            let is_loaded = view.ty().is_float() && word != 0;
+            return if is_loaded {
+                self.load_register(register, view.ty())
+            } else {
+                self.constant(word, view)
+            };
         }
         let held = self.values.held(register);
         if let Some(value) = held.views[view as usize] {
@@ -177,11 +184,12 @@ impl Translator<'_> {
             View::Word | View::Float => View::Low,
             View::Low | View::Double => View::Word,
         };
-        let mut value = self.get(register, source);
+        let value = self.get(register, source);
         if source.ty().is_float() {
-            let nan = self.constant(if kind == Kind::F32 { NAN_F32.into() } else { NAN_F64 }, source);
+            let nan = self.constant(if kind == Kind::F32 { NAN_F32.into() } else { NAN_F64 }, view);
+            let bits = self.cursor.ins().bitcast(view.ty(), MemFlags::new(), value);
             let is_nan = self.cursor.ins().fcmp(FloatCC::Unordered, value, value);
-            value = self.cursor.ins().select(is_nan, nan, value);
+            return self.cursor.ins().select(is_nan, nan, bits);
         }
         match (source, view) {
             (View::Low, View::Word) if kind.is_signed() => self.cursor.ins().sextend(I64, value),
@@ -195,6 +203,15 @@ impl Translator<'_> {
         let mut held = Held { kind: Some(kind), is_dirty: true, ..Held::default() };
         held.views[View::of(kind) as usize] = Some(value);
         self.values.replace(register, held);
+    }
+
+    /// Sets a register to the integer of this kind that has the bits of `value`.
+    pub fn set_bits(&mut self, register: Reg, kind: Kind, view: View, value: Value) {
+        let ty = View::of(kind).ty();
+        let bits =
+            if view.ty() == ty { value } else { self.cursor.ins().bitcast(ty, MemFlags::new(), value) };
+        self.set(register, kind, bits);
+        self.values.held.entry(register).or_default().views[view as usize] = Some(value);
     }
 
     /// Sets a register to 0 or 1.
@@ -213,25 +230,66 @@ impl Translator<'_> {
         self.set(register, Kind::U64, word);
     }
 
-    pub fn load_register(&mut self, register: Reg, ty: Type) -> Value {
-        self.cursor.ins().load(ty, CHECKED, self.frame, register.0 as i32 * 8)
+    /// What holds the low 32 bits of a register or a cell as an integer of this kind.
+    pub fn low_half(&mut self, source: Reg, kind: Kind, is_wanted_as_float: bool) -> Held {
+        let held = self.values.held(source);
+        if held.kind == Some(kind) || (held.kind, kind) == (Some(Kind::F32), Kind::U32) {
+            return Held { is_dirty: true, ..held };
+        }
+        let mut half = Held { kind: Some(kind), is_dirty: true, ..Held::default() };
+        half.views[View::Low as usize] = Some(self.get(source, View::Low));
+        if is_wanted_as_float || held.kind.is_none() && held.views[View::Float as usize].is_some() {
+            half.views[View::Float as usize] = Some(self.get(source, View::Float));
+        }
+        half
     }
 
-    /// Brings one register in the frame up to date.
+    pub fn load_register(&mut self, register: Reg, ty: Type) -> Value {
+        let offset = self.cell_offset(register).unwrap_or(register.0 as i32 * 8);
+        self.cursor.ins().load(ty, CHECKED, self.frame, offset)
+    }
+
+    /// Brings one register in the frame up to date, for the code in hand alone.
     pub fn store_register(&mut self, register: Reg) {
-        if self.values.held(register).is_dirty {
-            let word = self.get(register, View::Word);
-            self.cursor.ins().store(CHECKED, word, self.frame, register.0 as i32 * 8);
+        let held = self.values.held(register);
+        if !held.is_dirty {
+            return;
+        }
+        let (view, offset) = match self.cell_offset(register) {
+            Some(offset) => (View::Low, offset),
+            None => (View::Word, register.0 as i32 * 8),
+        };
+        let value = self.get(register, view);
+        self.cursor.ins().store(CHECKED, value, self.frame, offset);
+    }
+
+    /// The same for all code that follows.
+    pub fn write_back(&mut self, register: Reg) {
+        self.store_register(register);
+        self.values.held.entry(register).or_default().is_dirty = false;
+    }
+
+    /// Stores what the code at `target` may read. The scratch registers matter only within a straight run.
+    pub fn store_for_jump(&mut self, target: usize) {
+        for register in std::mem::take(&mut self.values.dirty) {
+            if self.is_scratch(register) {
+                self.values.held.entry(register).or_default().is_dirty = false;
+            } else if self.liveness.is_live(register, target) {
+                self.write_back(register);
+            } else {
+                self.values.dirty.push(register);
+            }
         }
     }
 
-    /// Brings the frame up to date. The scratch registers matter only within a straight run.
-    pub fn store_registers(&mut self, with_scratch: bool) {
+    /// Stores what the interpreter may read, which goes on at `next`.
+    pub fn store_for_exit(&mut self, next: usize) {
         for register in std::mem::take(&mut self.values.dirty) {
-            if with_scratch || self.kernel.register_kinds[register.index()] != RegisterKind::Scratch {
-                self.store_register(register);
+            let is_over =
+                self.is_scratch(register) && self.kernel.code.get(next).is_some_and(|it| it.op == Op::End);
+            if self.liveness.is_live(register, next) && !is_over {
+                self.write_back(register);
             }
-            self.values.held.entry(register).or_default().is_dirty = false;
         }
     }
 }

@@ -29,7 +29,6 @@ pub(super) fn compute(function: Math, scalar: Scalar, operands: [u64; 3]) -> u64
         }
         Math::Cospi => cos_pi(x),
         Math::Degrees => x * rounded(180.0 / PI),
-        Math::Exp10 => libm::pow(10.0, x),
         Math::Fdim => libm::fdim(x, y),
         Math::Floor => x.floor(),
         Math::Fma if scalar == Scalar::Float => libm::fmaf(x as f32, y as f32, z as f32).into(),
@@ -130,6 +129,7 @@ pub fn plain(function: Math) -> Option<Plain> {
         Math::Erfc => function!(|x, _| libm::erfc(x)),
         Math::Exp => function!(|x, _| libm::exp(x)),
         Math::Exp2 => function!(|x, _| libm::exp2(x)),
+        Math::Exp10 => function!(|x, _| libm::pow(10.0, x)),
         Math::Expm1 => function!(|x, _| libm::expm1(x)),
         Math::Fmod => function!(|x, y| libm::fmod(x, y)),
         Math::Hypot => function!(|x, y| libm::hypot(x, y)),
@@ -154,7 +154,6 @@ pub(super) fn second_result(function: Math, scalar: Scalar, operands: [u64; 3]) 
     let integer = match function {
         Math::Fract => return float_to_word(scalar, x.floor()),
         Math::Modf => return float_to_word(scalar, x.trunc()),
-        Math::Sincos => return float_to_word(scalar, libm::cos(x)),
         Math::Frexp if x.is_finite() => libm::frexp(x).1,
         Math::LgammaR => libm::lgamma_r(x).1,
         // OpenCL C asks for seven bits of the quotient.

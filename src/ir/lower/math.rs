@@ -12,13 +12,11 @@ impl Lowering<'_, '_> {
         let (x, y) = (&operands[0], &operands[operands.len() - 1]);
         let lane = |lane: usize| -> Vec<Reg> { operands.iter().map(|words| words[lane]).collect() };
         if let [pointer] = *output {
-            let second = (0..x.len()).map(|index| {
-                self.code.compute_with(
-                    Op::Math,
-                    &lane(index),
-                    builtins::math_immediates(function, scalar, true),
-                )
-            });
+            let immediates = match function {
+                Math::Sincos => builtins::math_immediates(Math::Cos, scalar, false),
+                _ => builtins::math_immediates(function, scalar, true),
+            };
+            let second = (0..x.len()).map(|index| self.code.compute_with(Op::Math, &lane(index), immediates));
             let (second, address) = (Value::Lanes(second.collect()), self.target_of(pointer));
             let stored =
                 self.design.types.pointee(self.design[pointer].ty).expect("the signature was checked");

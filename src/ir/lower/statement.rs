@@ -1,5 +1,7 @@
 //! Statements.
 
+use std::ops::Range;
+
 use super::call::Activation;
 use super::op::LoopEvent;
 use super::*;
@@ -172,28 +174,36 @@ impl Lowering<'_, '_> {
             }
         }
         values.sort_by_key(|&(case, _)| case);
-        for &(case, _) in &values {
-            let case = self.code.constant(case as u64);
-            self.probe_comparison(scalar, word, case);
-        }
-        self.dispatch(word, &values, default);
+        self.dispatch(word, scalar, &values, 0..values.len(), default);
         self.activation().open.push(Breakable { stmt, exit, next: None, cases });
         self.statement(body);
         self.activation().open.pop();
         self.code.place(exit);
     }
 
-    /// A binary search among sorted cases.
-    fn dispatch(&mut self, word: Reg, cases: &[(i64, Label)], default: Label) {
-        if cases.len() > 4 {
-            let ((low, high), upper) = (cases.split_at(cases.len() / 2), self.code.label());
-            let is_low = self.code.with_constant(Op::LessSigned, word, high[0].0 as u64);
+    /// A binary search among the sorted cases in `range`.
+    fn dispatch(
+        &mut self,
+        word: Reg,
+        scalar: Scalar,
+        cases: &[(i64, Label)],
+        range: Range<usize>,
+        default: Label,
+    ) {
+        if range.len() > 4 {
+            let (middle, upper) = (range.start + range.len() / 2, self.code.label());
+            let is_low = self.code.with_constant(Op::LessSigned, word, cases[middle].0 as u64);
             self.code.jump_if(is_low, false, upper);
-            self.dispatch(word, low, default);
+            self.dispatch(word, scalar, cases, range.start..middle, default);
             self.code.place(upper);
-            return self.dispatch(word, high, default);
+            return self.dispatch(word, scalar, cases, middle..range.end, default);
         }
-        for &(case, label) in cases {
+        // The nearest case on either side is among these, so the others would tell a check nothing.
+        for &(case, _) in &cases[range.start.saturating_sub(1)..cases.len().min(range.end + 1)] {
+            let case = self.code.constant(case as u64);
+            self.probe_comparison(scalar, word, case);
+        }
+        for &(case, label) in &cases[range] {
             let is_equal = self.code.with_constant(Op::Equal, word, case as u64);
             self.code.jump_if(is_equal, true, label);
         }

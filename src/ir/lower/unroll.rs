@@ -15,6 +15,8 @@ const MOST_IN_PROOFS: usize = 64;
 /// Statements that one loop may grow to, and the size of a kernel in which no more loops are unrolled.
 const LOOP_STATEMENTS: usize = 6_000;
 const KERNEL_STATEMENTS: usize = 30_000;
+/// Instructions that a loop which does not ask for it may grow to. More would cost more to compile than they save.
+const UNASKED_INSTRUCTIONS: usize = 400;
 
 impl Lowering<'_, '_> {
     /// Lowers the first iterations of a loop whose head has been entered, and tells whether those
@@ -23,6 +25,8 @@ impl Lowering<'_, '_> {
         let Some((counter, values)) = self.counter_values(stmt) else { return false };
         let Some(Lvalue::Registers(variable)) = self.places.get(&counter).cloned() else { return false };
         let (is_own, before) = (self.declares_counter(stmt), self.statements);
+        let is_needed = self.shared.probes.for_proof || self.design.unroll(stmt) == Some(Unroll::Full);
+        let start = self.code.instructions.len();
         for (done, &value) in (1..).zip(&values) {
             let value = self.code.constant(value as u64);
             self.places.insert(counter, Lvalue::Registers(vec![value]));
@@ -34,9 +38,10 @@ impl Lowering<'_, '_> {
             self.places.insert(counter, Lvalue::Registers(variable.clone()));
             let is_last = done == values.len();
             // The first iteration tells how large the others will be.
-            let is_too_large = done == 1
-                && !self.starts_processes
-                && (self.statements - before) * values.len() > LOOP_STATEMENTS;
+            let is_too_long = done == 1 && (self.statements - before) * values.len() > LOOP_STATEMENTS;
+            let instructions = self.code.instructions.len().saturating_sub(start) * values.len() / done;
+            let is_too_large =
+                !self.starts_processes && (is_too_long || !is_needed && instructions > UNASKED_INSTRUCTIONS);
             if is_last && !is_own || is_too_large && !is_last {
                 self.code.assign(&variable, &[value]);
                 parts.step.into_iter().for_each(|step| _ = self.value(step));
