@@ -89,11 +89,13 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
     let result = result?;
     output::print(&result.printed)?;
     result.problems.iter().for_each(output::tell);
+    let exit = if result.error().is_some() { Exit::NeedsWork } else { Exit::Done };
     // After a fault the buffers are written too, since they show how far the kernel came.
     if let Some(folder) = &arguments.out {
-        let files = result.arrays.iter().map(|(name, array)| (format!("{name}.npy").into(), array.npy()));
+        let files =
+            result.arrays.into_iter().map(|(name, array)| (format!("{name}.npy").into(), array.into_npy()));
         Folder::open(folder, "run", arguments.forcing.force)?
             .fill(&launch_path, &files.collect::<Vec<_>>())?;
     }
-    Ok(if result.error().is_some() { Exit::NeedsWork } else { Exit::Done })
+    Ok(exit)
 }

@@ -134,7 +134,7 @@ enum Kind {
 
 /// `is_users` tells a name in the port from one in the header, where `NAN` is the C library's.
 fn generated(name: &str, dialect: Dialect, is_users: bool, has_vectors: bool) -> Option<(Kind, String)> {
-    let constant = || predefined_macro(name, dialect).filter(|_| is_users);
+    let constant = || is_users.then(|| predefined_macro(name, dialect))?;
     (type_definition(name).map(|text| (Kind::Type, text)))
         .or_else(|| {
             function(name, has_vectors).or_else(|| stream_choice(name)).map(|text| (Kind::Function, text))
@@ -145,9 +145,9 @@ fn generated(name: &str, dialect: Dialect, is_users: bool, has_vectors: bool) ->
 fn predefined_macro(name: &str, dialect: Dialect) -> Option<String> {
     // Vitis defines `__SYNTHESIS__` only part of the time, so the port knows it by another name.
     let original = name.strip_prefix("OPENCL").filter(|rest| rest.starts_with("__")).unwrap_or(name);
-    let defines =
-        |line: &&str| words(line.as_bytes()).nth(1) == Some(original) && line.starts_with("#define");
-    let rest = &dialect.predefined().lines().find(defines)?["#define ".len() + original.len()..];
+    let (all, head) = (dialect.predefined(), format!("#define {original}"));
+    let mut lines = all.as_bytes().find_iter(&head).filter_map(|at| all[at..].lines().next());
+    let rest = &lines.find(|line| words(line.as_bytes()).nth(1) == Some(original))?[head.len()..];
     let value = match (original, decimal_float(rest.trim())) {
         ("NAN", _) => " __builtin_nanf(\"\")".into(),
         ("INFINITY" | "HUGE_VALF", _) => " __builtin_inff()".into(),

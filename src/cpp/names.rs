@@ -18,31 +18,34 @@ use crate::source::text::words;
 use crate::source::{Diagnostic, Edit, Edits, Span};
 use crate::syntax::Keyword;
 
+type Words = LazyLock<FxHashSet<&'static str>>;
+
 /// C++'s keywords that C leaves free, and the two namespaces that a port names.
-const RESERVED: &str = "alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t class \
+static RESERVED: Words = LazyLock::new(|| {
+    "alignas alignof and and_eq asm bitand bitor catch char8_t char16_t char32_t class \
     compl concept const_cast consteval constexpr constinit decltype delete dynamic_cast explicit export \
     friend hls main mutable namespace new noexcept not not_eq nullptr ocl operator or or_eq protected public \
     reinterpret_cast requires static_assert static_cast template this thread_local throw try typeid typename \
-    using virtual wchar_t xor xor_eq";
+    using virtual wchar_t xor xor_eq"
+        .split_whitespace()
+        .collect()
+});
 
 /// Macros that a C++ compiler defines and an OpenCL compiler does not. Shared headers test them.
-const HOST_MACROS: &str = "__cplusplus __GNUC__ __GNUG__ __clang__ __linux__ __linux __unix__ __unix __APPLE__ \
-    __x86_64__ __aarch64__ __SYNTHESIS__ __VITIS_HLS__ __STDC_VERSION__";
+static HOST_MACROS: Words = LazyLock::new(|| {
+    "__cplusplus __GNUC__ __GNUG__ __clang__ __linux__ __linux __unix__ __unix __APPLE__ \
+    __x86_64__ __aarch64__ __SYNTHESIS__ __VITIS_HLS__ __STDC_VERSION__"
+        .split_whitespace()
+        .collect()
+});
 
 /// Macros of the C library that a kernel may use as names of its own.
-const LIBRARY_MACROS: &str = "BIG_ENDIAN BUFSIZ BYTE_ORDER CLOCKS_PER_SEC EDOM EOF ERANGE EXIT_FAILURE \
+static LIBRARY_MACROS: Words = LazyLock::new(|| {
+    "BIG_ENDIAN BUFSIZ BYTE_ORDER CLOCKS_PER_SEC EDOM EOF ERANGE EXIT_FAILURE \
     EXIT_SUCCESS FILENAME_MAX FP_INFINITE FP_NAN FP_NORMAL FP_ZERO F_OK HUGE INT8_MAX INT8_MIN INT16_MAX INT16_MIN \
     INT32_MAX INT32_MIN INT64_MAX INT64_MIN LITTLE_ENDIAN RAND_MAX R_OK SEEK_CUR SEEK_END SEEK_SET SIZE_MAX SNAN \
-    UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX WEOF W_OK X_OK alloca errno linux offsetof stderr stdin stdout unix";
-
-fn is_among(list: &str, name: &str) -> bool {
-    list.split_whitespace().any(|word| word == name)
-}
-
-fn is_reserved(name: &str) -> bool {
-    static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| RESERVED.split_whitespace().collect());
-    WORDS.contains(name)
-}
+    UINT8_MAX UINT16_MAX UINT32_MAX UINT64_MAX WEOF W_OK X_OK alloca errno linux offsetof stderr stdin stdout unix".split_whitespace().collect()
+});
 
 /// Whether a function with C linkage cannot have this name.
 fn is_in_c_library(name: &str) -> bool {
@@ -56,7 +59,7 @@ pub(super) fn instance_name(design: &Design, instance: Instance) -> String {
     let is_autorun = design.kernel_shape(instance.kernel).is_autorun;
     let name =
         if is_autorun { unit_kernel_name(design, instance) } else { design[instance.kernel].name.clone() };
-    let is_taken = is_reserved(&name) || is_in_c_library(&name);
+    let is_taken = RESERVED.contains(&name[..]) || is_in_c_library(&name);
     if is_taken { unused_name(&design.unit, &format!("{name}_kernel")) } else { name }
 }
 
@@ -77,7 +80,7 @@ pub(super) fn link_port(design: &Design, instance: Instance, argument: &str) -> 
 pub(super) fn rename_reserved_words(rw: &mut Rewriter) {
     let (design, unit) = (rw.design, &rw.design.unit);
     let is_in_the_way =
-        |word: &str| is_reserved(word) && design.kernels().all(|(_, kernel)| kernel.name != word);
+        |word: &str| RESERVED.contains(word) && design.kernels().all(|(_, kernel)| kernel.name != word);
     if unit.code().any(|token| is_in_the_way(unit.text(token))) {
         let text = Text::of_files(&unit.sources, unit.sources.iter().map(|(file, _)| file));
         let is_code =
@@ -163,7 +166,7 @@ pub(super) fn respell(text: Vec<u8>) -> Result<Respelled, Diagnostic> {
         let new = match (token.kind, name.strip_prefix("__").unwrap_or(name)) {
             _ if matches!(directive, "include" | "error" | "warning") => continue,
             (TokenKind::Number, _) => decimal_float(name),
-            (TokenKind::Identifier, _) if is_among(HOST_MACROS, name) => Some(format!("OPENCL{name}")),
+            (TokenKind::Identifier, _) if HOST_MACROS.contains(name) => Some(format!("OPENCL{name}")),
             // A shared header may define the qualifiers away for the host.
             (TokenKind::Identifier, _) if !matches!(directive, "" | "define") || is_defined_here => None,
             (_, "global" | "local" | "private" | "register" | "read_only" | "write_only") => {
@@ -176,15 +179,15 @@ pub(super) fn respell(text: Vec<u8>) -> Result<Respelled, Diagnostic> {
             (_, "_Alignof") => Some("__alignof__".into()),
             _ => None,
         };
-        let is_function = Builtin::named(name).is_some();
         if token.kind == TokenKind::Identifier
             && previous != "."
-            && (!is_function || word(at + 1) == "(" || directive == "define")
+            && !used.contains(name)
+            && (word(at + 1) == "(" || directive == "define" || Builtin::named(name).is_none())
         {
             used.insert(name.to_owned());
         }
         if token.kind == TokenKind::Identifier
-            && (is_among(LIBRARY_MACROS, name) || (is_defined_here && name == "assert"))
+            && (LIBRARY_MACROS.contains(name) || (is_defined_here && name == "assert"))
         {
             undefine.insert(name.to_owned());
         }

@@ -65,14 +65,13 @@ impl Buffer {
                 let mut random = Random::named(seed, &self.name);
                 let ends = [low.bits(element)?, high.bits(element)?];
                 let [low, high] = [low, high].map(Number::as_f64);
-                for slot in bytes.chunks_exact_mut(element.size() as usize) {
-                    let bits = if element.is_float() {
+                if element.is_float() {
+                    fill(&mut bytes, element, || {
                         let share = random.fraction();
                         float_bits((low * (1.0 - share) + high * share).max(low).min(high), element)
-                    } else {
-                        random.between(ends[0] as i64, ends[1] as i64) as u64
-                    };
-                    slot.copy_from_slice(&bits.to_le_bytes()[..slot.len()]);
+                    });
+                } else {
+                    fill(&mut bytes, element, || random.between(ends[0] as i64, ends[1] as i64) as u64);
                 }
                 bytes
             }
@@ -95,5 +94,15 @@ impl Buffer {
             }
         };
         Ok(Array::flat(element, bytes))
+    }
+}
+
+/// Sets each element to the low bytes of a word. A loop for each size is several times as fast as one for all.
+fn fill(bytes: &mut [u8], element: Scalar, mut next: impl FnMut() -> u64) {
+    match element.size() {
+        1 => bytes.fill_with(|| next() as u8),
+        2 => bytes.as_chunks_mut().0.fill_with(|| (next() as u16).to_le_bytes()),
+        4 => bytes.as_chunks_mut().0.fill_with(|| (next() as u32).to_le_bytes()),
+        _ => bytes.as_chunks_mut().0.fill_with(|| next().to_le_bytes()),
     }
 }

@@ -1,6 +1,6 @@
 //! Arrays, and NumPy's `.npy` files.
 
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
@@ -80,7 +80,7 @@ impl Array {
 
     /// Writes a `.npy` file.
     pub fn write(&self, path: &Path) -> Result<(), Diagnostic> {
-        crate::write::file(path, &self.npy()).map(drop)
+        crate::write::file(path, &self.clone().into_npy()).map(drop)
     }
 
     /// NumPy's name for an element type, such as `<f4`.
@@ -96,16 +96,22 @@ impl Array {
     }
 
     /// The bytes of its `.npy` file.
-    pub(crate) fn npy(&self) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        self.write_to(&mut bytes).expect("each scalar has a type code, and writing to memory does not fail");
-        bytes
+    pub(crate) fn into_npy(mut self) -> Vec<u8> {
+        let header = self.header().expect("each scalar has a type code, and writing to memory does not fail");
+        self.bytes.reserve_exact(header.len());
+        self.bytes.splice(..0, header);
+        self.bytes
     }
 
-    fn write_to(&self, output: impl Write) -> io::Result<()> {
-        let dtype = DType::parse(&format!("'{}'", Self::type_code(self.element)))?;
-        let options = WriteOptions::new_header_only().dtype(dtype).shape(&self.shape);
-        options.writer(output).write_header_only()?.write_all(&self.bytes)
+    fn header(&self) -> io::Result<Vec<u8>> {
+        let (dtype, mut header) =
+            (DType::parse(&format!("'{}'", Self::type_code(self.element)))?, Vec::new());
+        WriteOptions::new_header_only()
+            .dtype(dtype)
+            .shape(&self.shape)
+            .writer(&mut header)
+            .write_header_only()?;
+        Ok(header)
     }
 }
 

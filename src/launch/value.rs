@@ -69,6 +69,7 @@ impl Number {
     }
 }
 
+#[inline]
 pub(super) fn float_bits(value: f64, scalar: Scalar) -> u64 {
     match scalar {
         // Rust does not promise the bits of a converted NaN.

@@ -96,7 +96,7 @@ fn describe(buffer: &Buffer, prefix: &str, arrays: &mut Files) -> Result<InlineT
         }
     }
     let name = format!("{prefix}{}.npy", buffer.name);
-    arrays.push((name.clone().into(), array.npy()));
+    arrays.push((name.clone().into(), array.into_npy()));
     entry(vec![("file", name.into())])
 }
 

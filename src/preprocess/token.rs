@@ -1,5 +1,7 @@
 //! Tokens and their interned spellings.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::GroupId;
@@ -88,8 +90,8 @@ pub struct Token {
 
 #[derive(Clone, Debug, Default)]
 pub struct Symbols {
-    spellings: Arena<Symbol, std::sync::Arc<str>>,
-    by_bytes: FxHashMap<Box<[u8]>, Symbol>,
+    spellings: Arena<Symbol, Arc<str>>,
+    by_bytes: FxHashMap<Arc<[u8]>, Symbol>,
 }
 
 impl Symbols {
@@ -98,13 +100,20 @@ impl Symbols {
             return symbol;
         }
         // Only literals hold bytes that are not UTF-8, and an octal escape means the same there.
-        let mut spelling = String::with_capacity(bytes.len());
-        for chunk in bytes.utf8_chunks() {
-            spelling.push_str(chunk.valid());
-            spelling.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:03o}")));
-        }
-        let symbol = self.spellings.push(spelling.into());
-        self.by_bytes.insert(bytes.into(), symbol);
+        let escaped = || {
+            let mut spelling = String::new();
+            for chunk in bytes.utf8_chunks() {
+                spelling.push_str(chunk.valid());
+                spelling.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:03o}")));
+            }
+            (spelling.into(), bytes.into())
+        };
+        let shared = |spelling: Arc<str>| (spelling.clone(), spelling.into());
+        let (spelling, key) = str::from_utf8(bytes).map_or_else(|_| escaped(), |text| shared(text.into()));
+        let symbol = self.spellings.push(spelling);
+        // Even a short file has this many, and growing the table costs more than filling it.
+        self.by_bytes.reserve(if symbol.0 == 0 { 400 } else { 0 });
+        self.by_bytes.insert(key, symbol);
         symbol
     }
 

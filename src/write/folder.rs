@@ -74,7 +74,11 @@ impl Folder {
 
     /// Whether `bytes` are yet to be written at `path`. Fails if they may not be.
     pub fn may_write(&self, path: &Path, bytes: &[u8]) -> Result<bool, Diagnostic> {
-        let Some(present) = self.contents(path)?.map(|present| hash(&present)) else { return Ok(true) };
+        let Some(present) = self.contents(path)? else { return Ok(true) };
+        if present == bytes {
+            return Ok(false);
+        }
+        let present = hash(&present);
         let differs = present != hash(bytes);
         if differs {
             self.require_own(path, &present, "overwritten")?;

@@ -78,21 +78,30 @@ impl Pattern {
     pub fn fill(&self, layout: &Arc<Layout>, range: Option<[Number; 2]>, seed: u64) -> Arc<Fill> {
         let (pattern, layout) = (self.clone(), layout.clone());
         Arc::new(move |start, bytes| {
-            let word = |index: usize, scalar| {
-                let mut random = Random::new(seed ^ (index as u64).wrapping_mul(0xD6E8_FEB8_6659_FD93));
-                pattern.value(scalar, index as u64, range, &mut random).to_le_bytes()
-            };
-            // Arrays and vectors of `int` or `float` are most of all data.
+            // Arrays and vectors of one type are most of all data.
             let scalar = layout.scalars.first().map_or(Scalar::Bool, |&(_, scalar)| scalar);
-            let is_next = |(position, &own): (usize, &(usize, Scalar))| own == (4 * position, scalar);
+            let size = scalar.size() as usize;
+            let is_next = |(position, &own): (usize, &(usize, Scalar))| own == (size * position, scalar);
             let is_dense =
-                layout.size == 4 * layout.scalars.len() && layout.scalars.iter().enumerate().all(is_next);
-            if is_dense && scalar.size() == 4 && (start | bytes.len()).is_multiple_of(4) {
-                for (index, slot) in (start / 4..).zip(bytes.as_chunks_mut::<4>().0) {
-                    let [a, b, c, d, ..] = word(index, scalar);
-                    *slot = [a, b, c, d];
-                }
-                return;
+                layout.size == size * layout.scalars.len() && layout.scalars.iter().enumerate().all(is_next);
+            let word = |index: usize, scalar| pattern.value(scalar, index as u64, range, seed).to_le_bytes();
+            // With a constant type, each of these loops is compiled without the tests that the type settles.
+            macro_rules! fill_densely {
+                ($($name:ident: $size:literal),*) => {
+                    match scalar {
+                        $(Scalar::$name => {
+                            for (index, slot) in (start / $size..).zip(bytes.as_chunks_mut::<$size>().0) {
+                                let value = pattern.value(Scalar::$name, index as u64, range, seed);
+                                slot.copy_from_slice(&value.to_le_bytes()[..$size]);
+                            }
+                            return;
+                        })*
+                        _ => {}
+                    }
+                };
+            }
+            if is_dense && (start | bytes.len()).is_multiple_of(size) {
+                fill_densely!(Char: 1, UChar: 1, Short: 2, UShort: 2, Int: 4, UInt: 4, Float: 4, Double: 8);
             }
             let end = start + bytes.len();
             for element in start / layout.size..end.div_ceil(layout.size) {
@@ -109,7 +118,8 @@ impl Pattern {
     }
 
     #[inline(always)]
-    fn value(&self, scalar: Scalar, index: u64, range: Option<[Number; 2]>, random: &mut Random) -> u64 {
+    fn value(&self, scalar: Scalar, index: u64, range: Option<[Number; 2]>, seed: u64) -> u64 {
+        let random = &mut Random::new(seed ^ index.wrapping_mul(0xD6E8_FEB8_6659_FD93));
         let is_special = !self.specials.is_empty() && random.one_in(self.rarity);
         let special = is_special.then(|| *random.pick(&self.specials));
         let number = match (special, range) {
