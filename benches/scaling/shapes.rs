@@ -107,6 +107,63 @@ pub const SHAPES: &[Shape] = &[
         },
     },
     Shape {
+        name: "arms",
+        count: 1_000,
+        text: |count| {
+            in_a_loop(
+                &(each(count, |k| format!("if (i == {k}) out[n + {k}] = in[{k}]; else")) + "sum = 7;\n"),
+            )
+        },
+    },
+    Shape {
+        name: "cases",
+        count: 2_000,
+        text: |count| {
+            in_a_loop(&format!(
+                "switch (sum) {{\n{}}}\n",
+                each(count, |k| format!("case {k}: sum += n * {k}; break;"))
+            ))
+        },
+    },
+    Shape {
+        name: "members",
+        count: 2_000,
+        text: |count| {
+            let record = format!("typedef struct {{\n{}}} Wide;\n", each(count, |k| format!("int m{k};")));
+            let uses = each(count, |k| format!("wide.m{k} = sum; sum += wide.m{};", k / 2));
+            record + &in_a_loop(&format!("Wide wide;\n{uses}"))
+        },
+    },
+    Shape {
+        name: "types",
+        count: 2_000,
+        text: |count| {
+            each(count, |k| {
+                format!(
+                    "typedef struct {{ int value; }} T{k};\nenum {{ E{k} = {k} }};\nconstant int c{k} = {k};"
+                )
+            }) + &in_a_loop(&each(count, |k| {
+                format!("T{k} t{k} = {{ sum + E{k} }}; sum ^= t{k}.value * c{k};")
+            }))
+        },
+    },
+    Shape {
+        name: "calls",
+        count: 1_000,
+        text: |count| {
+            let chain = each(count, |k| format!("int f{}(int x) {{ return f{k}(x) ^ {k}; }}", k + 1));
+            format!("int f0(int x) {{ return x; }}\n{chain}{}", in_a_loop(&format!("sum = f{count}(sum);\n")))
+        },
+    },
+    Shape {
+        name: "ranges",
+        count: 300,
+        text: |count| {
+            let body = |k| format!("int id = get_global_id(0);\nif (id < n) out[id] = in[id] + {k};\n");
+            each(count, |k| format!("kernel void k{k}({PARAMETERS}) {{\n{}}}", body(k))) + &kernel(&body(0))
+        },
+    },
+    Shape {
         name: "terms",
         count: 10_000,
         text: |count| in_a_loop(&format!("sum = {} 1;\n", each(count, |_| "(n ^ i) +".into()))),

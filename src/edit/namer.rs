@@ -7,7 +7,26 @@ use crate::source::Span;
 
 /// The names to try, in order: `wanted`, `wanted_2`, `wanted_3` and so on without end.
 pub fn numbered(wanted: &str) -> impl Iterator<Item = String> + '_ {
-    std::iter::once(wanted.into()).chain((2..).map(move |number| format!("{wanted}_{number}")))
+    (1..).map(|number| with_number(wanted, number))
+}
+
+fn with_number(wanted: &str, number: usize) -> String {
+    if number == 1 { wanted.into() } else { format!("{wanted}_{number}") }
+}
+
+/// Remembers the number that each name has come to, so that many requests for one name stay linear.
+#[derive(Debug, Default)]
+pub struct Numbering(FxHashMap<String, usize>);
+
+impl Numbering {
+    /// As [`first_free`], where a name that is taken stays so.
+    pub fn next_free(&mut self, wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+        let number = self.0.entry(wanted.into()).or_insert(1);
+        while is_taken(&with_number(wanted, *number)) {
+            *number += 1;
+        }
+        with_number(wanted, *number)
+    }
 }
 
 /// The first of [`numbered`] that is not taken.
@@ -34,6 +53,7 @@ pub fn local_name(unit: &Unit, wanted: &str, used: &[&str]) -> String {
 pub struct Namer {
     by_owner: FxHashMap<(Span, String), String>,
     given: FxHashSet<String>,
+    numbering: Numbering,
 }
 
 impl Namer {
@@ -41,7 +61,8 @@ impl Namer {
     /// uses of one macro and the readings of one text agree.
     pub fn name(&mut self, unit: &Unit, owner: Span, wanted: &str) -> String {
         let name = self.by_owner.entry((owner, wanted.into())).or_insert_with(|| {
-            first_free(wanted, |name| unit.symbols.find(name).is_some() || self.given.contains(name))
+            self.numbering
+                .next_free(wanted, |name| unit.symbols.find(name).is_some() || self.given.contains(name))
         });
         self.given.insert(name.clone());
         name.clone()

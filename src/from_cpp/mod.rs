@@ -45,6 +45,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::copy::{Copier, Replacements};
 use self::layout::{Definition, Layout};
 use crate::dialect::Design;
+use crate::dialect::hls::regions::Regions;
 use crate::edit::guard::Guard;
 use crate::edit::{Assumption, Text};
 use crate::finding::{Fidelity, Finding};
@@ -76,6 +77,7 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
     let assumptions = std::mem::take(&mut directives.assumptions);
     let copier = Copier::new(design, directives);
     let ports = streams::Ports::of(design)?;
+    let regions = Regions::of(design);
     let start = |polled| Translator {
         design,
         polled,
@@ -84,6 +86,7 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
         names: names::Names::new(unit),
         declared: types::Declared::of(design, &copier, tree.root()),
         ports: &ports,
+        regions: &regions,
         declarable: narrow::declarable(design),
         narrow_names: Vec::new(),
         // The first is for the narrow types, which any other may use.
@@ -189,6 +192,7 @@ struct Translator<'a> {
     names: names::Names<'a>,
     declared: types::Declared<'a>,
     ports: &'a streams::Ports,
+    regions: &'a Regions,
     /// The streams that are asked whether they are empty.
     polled: BTreeSet<VarId>,
     /// The numbers that may have Intel's narrow types, and the names of those that are used.

@@ -1,7 +1,10 @@
 //! Names in the port, which has one scope for all namespaces and classes, and keywords of its own.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashSet;
 
+use crate::edit::Numbering;
 use crate::preprocess::Unit;
 use crate::sema::{Builtin, Type};
 use crate::source::text::words;
@@ -59,11 +62,12 @@ pub(super) fn identifier(written: &str) -> String {
 pub(super) struct Names<'a> {
     unit: &'a Unit,
     given: FxHashSet<String>,
+    numbering: RefCell<Numbering>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(unit: &'a Unit) -> Self {
-        Self { unit, given: FxHashSet::default() }
+        Self { unit, given: FxHashSet::default(), numbering: RefCell::default() }
     }
 
     /// A name outside functions for what the user called `own`: the same, if it is free there.
@@ -89,7 +93,7 @@ impl<'a> Names<'a> {
 
     /// The same for use inside one function, so that others may have it too.
     pub fn unused(&self, wanted: &str) -> String {
-        crate::edit::first_free(wanted, |name| {
+        self.numbering.borrow_mut().next_free(wanted, |name| {
             let is_given = self.given.contains(name) || self.unit.symbols.find(name).is_some();
             is_given || is_reserved(name) || Builtin::named(name).is_some()
         })

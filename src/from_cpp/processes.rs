@@ -72,7 +72,7 @@ struct Part {
 
 struct Division<'a> {
     design: &'a Design,
-    regions: Regions,
+    regions: &'a Regions,
     parts: Vec<Part>,
     /// The objects behind the pointer parameters of the calls that are entered.
     objects: FxHashMap<VarId, Vec<VarId>>,
@@ -307,12 +307,8 @@ impl Translator<'_> {
     /// The kernels that `kernel` becomes, the one that keeps its name last. Empty if it stays whole.
     pub(super) fn divide(&mut self, kernel: FunctionId) -> Vec<Slice> {
         let design = self.design;
-        let mut division = Division {
-            design,
-            regions: Regions::of(design),
-            parts: Vec::new(),
-            objects: FxHashMap::default(),
-        };
+        let mut division =
+            Division { design, regions: self.regions, parts: Vec::new(), objects: FxHashMap::default() };
         let is_inner = |expr| {
             self.design.is_task(expr)
                 || design.as_var(expr).is_some_and(|var| {

@@ -1,5 +1,7 @@
 //! Streams as channels.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::explanations::STREAMS;
@@ -27,6 +29,8 @@ pub(super) struct Stream {
 pub(super) struct Ports {
     /// For each of them, the first of its pair, which gives the channel its name, and the depth between them.
     joined: FxHashMap<VarId, (VarId, u64)>,
+    /// For any stream, the other parameters that calls give it to.
+    receivers: FxHashMap<VarId, BTreeSet<VarId>>,
     /// The kernels that have several compute units.
     pub replicated: Vec<String>,
 }
@@ -46,6 +50,12 @@ impl Ports {
                 && let Some((from, to)) = parameter(from).zip(parameter(to))
             {
                 ports.joined.extend([from.1, to.1].map(|end| (end, (from.min(to).1, depth.unwrap_or(0)))));
+            }
+        }
+        for parameter in design.vars.ids().filter(|&var| design.types.is_stream(design[var].ty)) {
+            let given = design.facts().arguments(parameter).filter_map(|argument| design.root_var(argument));
+            for var in given.filter(|&var| var != parameter) {
+                ports.receivers.entry(var).or_default().insert(parameter);
             }
         }
         ports.replicated = names
@@ -214,16 +224,7 @@ impl Translator<'_> {
                     depths.extend(self.amount(pragma, depth));
                 }
             }
-            let is_given = |&parameter: &VarId| {
-                matches!(design[parameter].scope, Scope::Parameter(_))
-                    && parameter != var
-                    && self.design.types.is_stream(design[parameter].ty)
-                    && design
-                        .facts()
-                        .arguments(parameter)
-                        .any(|argument| design.root_var(argument) == Some(var))
-            };
-            names.extend(design.vars.ids().filter(is_given));
+            names.extend(self.ports.receivers.get(&var).into_iter().flatten());
         }
         depths.into_iter().max_by_key(|depth| depth.value).unwrap_or(DEFAULT_DEPTH.into())
     }

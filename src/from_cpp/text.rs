@@ -57,7 +57,7 @@ pub(super) fn start_of_last_comments(text: &str) -> usize {
     while start > 0 {
         let above = line_start(start - 1);
         let line = text[above..start].trim_ascii();
-        let opening = text[..start].rfind("/*").filter(|_| line.ends_with("*/"));
+        let opening = line.ends_with("*/").then(|| text[..start].rfind("/*")).flatten();
         start = match opening {
             _ if line.starts_with("//") => above,
             Some(at) if text[line_start(at)..at].trim_ascii().is_empty() => line_start(at),

@@ -5,6 +5,10 @@ mod replay;
 mod sample;
 mod streams;
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
 use super::{Basis, KernelSize, Sizes, is_in_coalescer};
 use crate::arena::Arena;
 use crate::dialect::Design;
@@ -35,6 +39,8 @@ pub struct Counts<'a> {
     items: [u64; 3],
     counts: Arena<LoopId, Count>,
     bodies: Arena<LoopId, Option<RegionId>>,
+    /// Kept, since the arms of a long chain of `if`s share most of their guards.
+    reaches: RefCell<FxHashMap<RegionId, sample::Reach>>,
 }
 
 impl<'a> Counts<'a> {
@@ -45,19 +51,25 @@ impl<'a> Counts<'a> {
         let counts = trace.loops.ids().map(|_| Count::Open).collect();
         let bodies =
             trace.regions.iter().filter(|(_, it)| it.guard.is_none()).map(|(id, _)| Some(id)).collect();
-        let mut all = Self { design, kernel, trace, sizes, launch, is_given, items, counts, bodies };
+        let reaches = RefCell::default();
+        let mut all = Self { design, kernel, trace, sizes, launch, is_given, items, counts, bodies, reaches };
         for id in trace.loops.ids() {
-            all.counts[id] = all.stated(id);
+            all.set(id, all.stated(id));
         }
         for id in trace.loops.ids() {
             if all.is_open(id) {
                 all.balance_streams();
             }
             if all.is_open(id) {
-                all.counts[id] = all.guessed(id);
+                all.set(id, all.guessed(id));
             }
         }
         all
+    }
+
+    fn set(&mut self, id: LoopId, count: Count) {
+        self.counts[id] = count;
+        self.reaches.take();
     }
 
     /// The average each time that the loop is entered.

@@ -10,7 +10,7 @@ use crate::facts::{Atom, LoopId, Poly, Region, RegionId, Variance, iteration_amo
 use crate::random::Random;
 
 /// The points at which something that varies is evaluated. A power of two.
-const POINTS: u64 = 128;
+const POINTS: u64 = u128::BITS as u64;
 /// The first iterations of a loop, in which tests for a border may hold and in no other.
 const BORDER: u64 = 4;
 
@@ -45,6 +45,15 @@ impl Pick {
         let high_bits = Random::new((point << 8) | axis as u64).bits() >> 16;
         start + (high_bits * points + shuffled(2 * axis + 1)) % (count / points).max(1)
     }
+}
+
+/// Which points of the sample come to a region.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reach {
+    /// Whether a guard or a trip count varies, so that one point does not stand for all.
+    is_varied: bool,
+    /// A bit for each point at which a guard fails.
+    barred: u128,
 }
 
 /// One execution of some code.
@@ -133,12 +142,37 @@ impl<'a> Counts<'a> {
         is_varied: bool,
     ) -> Vec<Point<'a>> {
         let path: Vec<_> = self.trace.regions_from(region).collect();
-        let region_varies = |region: &&Region| match (&region.guard, region.within) {
-            (None, Some(id)) => matches!(self.counts[id], Count::Computed(_)) && self.trips_vary(id),
-            (guard, _) => guard.as_ref().is_some_and(varies),
-        };
-        let points = if is_varied || path.iter().any(region_varies) { POINTS } else { 1 };
+        let points = if is_varied || self.reach(region).is_varied { POINTS } else { 1 };
         (0..points).map(|point| self.point(&path, copies, Pick::Spread(point, points))).collect()
+    }
+
+    /// The sample of the loops around `region`, whatever its guards say.
+    fn unguarded(&'a self, region: Option<RegionId>, is_varied: bool) -> impl Iterator<Item = Point<'a>> {
+        let bodies = self.trace.loops_around(region).filter_map(|id| self.body(id));
+        let path: Vec<_> = bodies.map(|body| &self.trace.regions[body]).collect();
+        let points = if is_varied { POINTS } else { 1 };
+        (0..points).map(move |point| self.point(&path, &[], Pick::Spread(point, points)))
+    }
+
+    fn reach(&'a self, region: Option<RegionId>) -> Reach {
+        let Some(id) = region else { return Reach::default() };
+        if let Some(&known) = self.reaches.borrow().get(&id) {
+            return known;
+        }
+        let Region { parent, within, ref guard } = self.trace.regions[id];
+        let mut reach = crate::limits::deep(|| self.reach(parent));
+        reach.is_varied |= match (guard, within) {
+            (None, Some(id)) => matches!(self.counts[id], Count::Computed(_)) && self.trips_vary(id),
+            _ => guard.as_ref().is_some_and(varies),
+        };
+        if let Some(guard) = guard.as_ref().filter(|_| reach.barred != u128::MAX) {
+            for (number, point) in self.unguarded(region, reach.is_varied).enumerate() {
+                let stands_for = if reach.is_varied { 1 << number } else { u128::MAX };
+                reach.barred |= if point.fails(guard) { stands_for } else { 0 };
+            }
+        }
+        self.reaches.borrow_mut().insert(id, reach);
+        reach
     }
 
     /// Those of a number of points, a power of two, at which `region` runs.
@@ -196,15 +230,19 @@ impl<'a> Counts<'a> {
 
     /// How often `region` runs in the launch. A condition on data is taken to hold.
     pub fn runs(&'a self, region: Option<RegionId>) -> f64 {
-        let points = self.sample(region, &[], false);
-        points.iter().map(Point::runs).sum::<f64>() / points.len() as f64
+        let Reach { is_varied, barred } = self.reach(region);
+        let weights = self
+            .unguarded(region, is_varied)
+            .enumerate()
+            .map(|(number, point)| if barred >> number & 1 == 0 { point.weight } else { 0.0 });
+        weights.sum::<f64>() / if is_varied { POINTS as f64 } else { 1.0 }
     }
 
     /// Whether `region` never runs, as far as the sample and the borders of its loops show.
     pub fn is_idle(&'a self, region: Option<RegionId>) -> bool {
         let path: Vec<_> = self.trace.regions_from(region).collect();
         let mut borders = (0..BORDER).map(Pick::Nth).chain([Pick::Last]);
-        borders.all(|pick| self.point(&path, &[], pick).runs() == 0.0) && self.runs(region) == 0.0
+        self.runs(region) == 0.0 && borders.all(|pick| self.point(&path, &[], pick).runs() == 0.0)
     }
 
     /// How often the guards around `region` hold, among the executions in which those that are `given` do.

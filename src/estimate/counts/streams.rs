@@ -36,7 +36,7 @@ impl<'a> Counts<'a> {
             })
         };
         while let Some((id, trips)) = solve(self, true).or_else(|| solve(self, false)) {
-            self.counts[id] = Count::Settled(trips, Basis::Stream);
+            self.set(id, Count::Settled(trips, Basis::Stream));
         }
     }
 
