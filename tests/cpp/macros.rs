@@ -98,3 +98,29 @@ fn a_proof_that_rests_on_a_sizeof_is_guarded() {
         assert_eq!(read.is_ok_and(|port| port.errors.is_empty()), builds, "{define}");
     }
 }
+
+/// Each arm of an `#if` holds a part of a function or of a loop, and the rest is common to all.
+#[test]
+fn a_conditional_may_divide_a_head_from_its_body() {
+    let work = "local int tile[4]; int id = get_local_id(0), own = p[get_global_id(0)]; tile[id] = own;
+        barrier(CLK_LOCAL_MEM_FENCE); p[get_global_id(0)] = own + tile[3 - id]; }";
+    let heads = [
+        "#ifdef OTHER\nkernel void k(global int *p, int n\n#else\nkernel void k(global int *restrict p\n#endif\n) {",
+        "#ifdef OTHER\nkernel void k(global int *p) {\n#else\nkernel void k(global int *restrict p) {\n#endif\n",
+    ];
+    for head in heads {
+        let source = format!("__attribute__((reqd_work_group_size(4, 1, 1)))\n{head}\n{work}\n");
+        assert!(check_with_macro(&source, "UNUSED").0 <= Outcome::Tested, "{source}");
+        let (_, reasons) = check_with_macro(&source, "OTHER");
+        assert!(reasons[0].message.contains("port the original again"), "{reasons:?}");
+    }
+    let loops = [
+        "for (int i = 0; i < 9; i++)\n#ifdef OTHER\np[i] = 1;\n#else\np[i] = 2;\n#endif\n",
+        "#ifdef OTHER\nfor (int i = 0; i < 9; i++)\n#else\nfor (int i = 2; i < 7; i++)\n#endif\np[i] = 2;\n",
+    ];
+    for (nest, define) in loops.into_iter().flat_map(|nest| [(nest, "UNUSED"), (nest, "OTHER")]) {
+        let source = format!("kernel void k(global int *p) {{\n{nest}}}\n");
+        let (outcome, reasons) = check_with_macro(&source, define);
+        assert!(outcome <= Outcome::Tested, "{source}{reasons:?}");
+    }
+}

@@ -135,6 +135,11 @@ impl Translation<'_, '_> {
             self.editor.open_with(design, function.body.expect("kernels have bodies"), opening);
             self.report_kernel_hints(id);
         }
+        for function in design.functions.values() {
+            for conditional in edit::guard::conditionals_in_head(design, function) {
+                self.assume(function.tokens.last, Assumption::Choice(conditional));
+            }
+        }
         self.channel_declarations(graph);
         self.warn_of_shared_atomics();
     }

@@ -3,7 +3,7 @@
 use super::{Editor, Role};
 use crate::edit::statements::{self, hint_span, own_span, whole_span};
 use crate::edit::{Code, Expr, layout};
-use crate::preprocess::{TokenId, Tokens};
+use crate::preprocess::{Branch, TokenId, Tokens};
 use crate::sema::{ExprId, Program, StmtId, StmtKind};
 use crate::source::{Edit, Span};
 
@@ -133,6 +133,23 @@ impl Editor<'_> {
         }
         let outer = program[program[stmt].parent.unwrap_or(stmt)].tokens.first;
         let (start, end) = (self.after(header), self.after(last));
+        // Each arm of an `#if` may have a head or a body of its own, so the braces go outside the arms.
+        let is_parted = |it: &Branch| it.body.contains(start) != it.body.contains(end);
+        if self.unit.branches.iter().any(is_parted) {
+            let (indentation, gaps) = (self.indentation(outer), [(header, last), (last, header)]);
+            for ((token, other), brace) in gaps.into_iter().zip(["{", "}"]) {
+                let [own, other] = [token, other].map(|it| self.unit.use_site(it));
+                let arms = self.unit.branches.iter().filter(|it| it.body.contains(own));
+                let conditional = arms.filter(|it| !it.body.contains(other)).map(|it| it.conditional).min();
+                let last_arm = self.unit.branches.iter().rfind(|it| Some(it.conditional) == conditional);
+                let at = last_arm.map_or(self.past_comment(own), |arm| {
+                    let end = self.unit.sources[arm.body.file].line_end(arm.body.end);
+                    Span { start: end, end, ..arm.body }
+                });
+                self.lines(at, indentation, brace);
+            }
+            return;
+        }
         self.insert(start, " {");
         self.break_line(start, &[self.indentation(outer), &self.step(start)].concat());
         self.lines(self.past_comment(end), self.indentation(outer), "}");

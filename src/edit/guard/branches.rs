@@ -2,6 +2,7 @@
 
 use crate::edit::{Expr, Text, line_of};
 use crate::preprocess::{Branch, Unit};
+use crate::sema::{Function, Program};
 use crate::source::Span;
 
 /// Whether the branch starts by defining a macro that it tests, as an include guard or a default does.
@@ -41,6 +42,18 @@ pub fn branches_parting<'a>(
 /// `first`, or else the `#if` above it, whichever is compiled whenever `user` is.
 pub fn unconditional_start(unit: &Unit, text: &Text, first: Span, user: Span) -> Span {
     branches_parting(unit, text, first, user).next().map_or(first, |branch| branch.conditional)
+}
+
+/// The conditionals that offer another head for the same function. Its parameters and its body are ported
+/// together, so that can be done for one head only.
+pub fn conditionals_in_head(program: &Program, function: &Function) -> Vec<Span> {
+    let (unit, Some(body)) = (&program.unit, function.body) else { return Vec::new() };
+    // A kernel's body opens with pragmas about its parameters.
+    let end = if function.is_kernel { program[body].tokens.last } else { function.parameter_tokens.last };
+    let parts = [function.name_token, function.parameter_tokens.last, program[body].tokens.first.min(end)];
+    let (parts, end) = (parts.map(|token| unit.use_site(token)), unit.use_site(end));
+    let divides = |it: &&Branch| !it.body.contains(end) && parts.iter().any(|&part| it.body.contains(part));
+    unit.branches.iter().filter(divides).map(|branch| branch.conditional).collect()
 }
 
 /// The words in the branches that this reading skips, and their places.

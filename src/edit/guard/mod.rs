@@ -7,7 +7,10 @@ mod branches;
 mod macros;
 mod switchable;
 
-pub use branches::{branches_parting, defines_what_it_tests, is_dead, skipped_words, unconditional_start};
+pub use branches::{
+    branches_parting, conditionals_in_head, defines_what_it_tests, is_dead, skipped_words,
+    unconditional_start,
+};
 pub use switchable::{macro_calls, skipped_definitions, switchable_calls};
 
 use super::{Code, Declaration, Expr, Text, layout, statements, unused_name};

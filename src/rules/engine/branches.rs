@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Rewritten, vendor_branches};
 use crate::dialect::{Design, Target, vocabulary};
+use crate::edit::guard::conditionals_in_head;
 use crate::preprocess::{Branch, Token};
 use crate::source::Span;
 use crate::source::text::words;
@@ -101,6 +102,9 @@ fn batches(
     let (branches, only) = (&design.unit.branches, wanted.words);
     seen.extend(branches.iter().filter(|branch| branch.taken).map(|branch| branch.directive));
     seen.extend(vendor_branches::foreign(design).map(|branch| branch.directive));
+    let functions = design.functions.values().filter(|_| target == Target::VitisCpp);
+    let heads = FxHashSet::from_iter(functions.flat_map(|function| conditionals_in_head(design, function)));
+    seen.extend(branches.iter().filter(|it| heads.contains(&it.conditional)).map(|branch| branch.directive));
     let is_wanted = |word: &str| only.map_or_else(|| is_about_channels(word), |words| words.contains(&word));
     let unit = &design.unit;
     let has_wanted = |body: &[Token]| body.iter().any(|token| is_wanted(&unit.symbols[token.symbol]));
