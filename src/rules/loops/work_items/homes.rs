@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::jumps;
+use super::jumps::{self, Jump};
 use super::regions::{Region, Regions};
 use crate::dialect::Design;
 use crate::preprocess::Tokens;
@@ -36,6 +36,8 @@ pub struct Homes {
     pub divergent: Vec<StmtId>,
     /// The statements `if (...) break;` and `if (...) continue;` whose conditions it can.
     pub uniform_jumps: Vec<StmtId>,
+    /// Those of [`Regions::uniform`] that get a value which the group cannot compute.
+    pub not_uniform: BTreeSet<VarId>,
     is_split: bool,
 }
 
@@ -55,9 +57,14 @@ impl Homes {
             has_waits,
             divergent: Vec::new(),
             uniform_jumps: Vec::new(),
+            not_uniform: BTreeSet::new(),
         };
         search.walk(regions.body);
         search.place(&vars)
+    }
+
+    pub fn has_only_uniform(&self, design: &Design, jumps: &[Jump]) -> bool {
+        jumps.iter().all(|jump| design.ancestors(jump.stmt).any(|it| self.uniform_jumps.contains(&it)))
     }
 
     /// Whether a statement declares nothing but types, and variables that the group has once.
@@ -107,21 +114,24 @@ struct Search<'a> {
     has_waits: bool,
     divergent: Vec<StmtId>,
     uniform_jumps: Vec<StmtId>,
+    not_uniform: BTreeSet<VarId>,
 }
 
 impl Search<'_> {
-    /// None if the expression cannot move. It may change the `counters` of a shared loop.
+    /// None if the expression cannot move. It may change the `counters` of a shared loop, and uniform variables.
     fn owner(&self, root: ExprId, counters: &[VarId]) -> Option<Owner> {
         let (design, facts) = (self.design, self.design.facts());
         let effects = facts.effects_among(design.subexprs(root).filter(|&it| !lacks_a_constant(design, it)));
         let is_steady = |&object: &VarId| matches!(facts.space(object), Space::Constant | Space::Private);
-        let changes_counters_only = effects.writes.union(&effects.assigns).all(|var| counters.contains(var));
-        (!effects.is_ordered() && changes_counters_only && effects.reads.iter().all(is_steady))
-            .then_some(())?;
+        let is_groups = |var: &VarId| counters.contains(var) || self.regions.uniform.contains(var);
+        (!effects.is_ordered()
+            && effects.writes.union(&effects.assigns).all(is_groups)
+            && effects.reads.iter().all(is_steady))
+        .then_some(())?;
         let owner_of = |expr: ExprId| match design[expr].kind {
             ExprKind::Var(var) => match (design[var].scope, design[var].space) {
                 (Scope::Parameter(_), _) | (_, Space::Constant | Space::Local) => Some(Owner::Group),
-                _ if counters.contains(&var) => Some(Owner::Group),
+                _ if is_groups(&var) => Some(Owner::Group),
                 _ => self.movable.get(&var).copied(),
             },
             ExprKind::Builtin {
@@ -131,8 +141,14 @@ impl Search<'_> {
             ExprKind::Call { .. } => None,
             // The work-items may have jumped past it because it would fault.
             ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, operand)
+            | ExprKind::Update { op: BinaryOp::Divide | BinaryOp::Remainder, value: operand, .. }
             | ExprKind::Index { index: operand, .. }
                 if self.has_waits && design.constant_integer(operand).is_none() =>
+            {
+                None
+            }
+            ExprKind::Deref(_) | ExprKind::Builtin { builtin: Builtin::VectorLoad { .. }, .. }
+                if self.has_waits =>
             {
                 None
             }
@@ -145,6 +161,11 @@ impl Search<'_> {
         let (design, mut counters) = (self.design, Vec::new());
         match design[root].kind {
             StmtKind::Declaration(_) => return self.learn(root),
+            StmtKind::Expr(expr) => {
+                let changed = &design.facts().effects(root).assigns & &self.regions.uniform;
+                let differs = !changed.is_empty() && self.owner(expr, &[]) != Some(Owner::Group);
+                return self.not_uniform.extend(changed.into_iter().filter(|_| differs));
+            }
             StmtKind::If { condition, then, otherwise: None } if !self.regions.shared.contains(&root) => {
                 let jumps =
                     matches!(design[design.unbraced(then)].kind, StmtKind::Break | StmtKind::Continue);
@@ -174,18 +195,23 @@ impl Search<'_> {
         let design = self.design;
         let scope =
             Tokens::new(design[stmt].tokens.last, design[design[stmt].parent.unwrap_or(stmt)].tokens.last);
+        for var in design.declared_by(stmt).filter(|var| self.regions.uniform.contains(var)) {
+            let differs = design[var].init.is_some_and(|init| self.owner(init, &[]) != Some(Owner::Group));
+            self.not_uniform.extend(differs.then_some(var));
+        }
         for var in declared_by(design, stmt)
             .filter(|&var| !design.facts().is_changed(var) && !design[var].is_volatile)
         {
             let Some(init) = design[var].init else { continue };
             // An initialiser that is written again in later regions must mean the same there.
-            let is_hidden = |other: VarId| {
+            let may_differ = |other: VarId| {
                 let mut namesakes = self.declared.get(design[other].name.as_str()).into_iter().flatten();
                 namesakes.any(|&it| it != other && scope.contains(design[it].name_token))
+                    || self.regions.uniform.contains(&other)
             };
             let owner = self
                 .owner(init, &[])
-                .filter(|&it| it == Owner::Group || !mentions(design, init).any(is_hidden));
+                .filter(|&it| it == Owner::Group || !mentions(design, init).any(may_differ));
             self.movable.extend(owner.map(|owner| (var, owner)));
         }
     }
@@ -194,7 +220,7 @@ impl Search<'_> {
     fn group_counters(&self, stmt: StmtId, parts: Loop) -> Option<Vec<VarId>> {
         let (design, facts) = (self.design, self.design.facts());
         let counters = Vec::from_iter(
-            parts.init.into_iter().flat_map(|init| facts.effects(init).assigns.iter().copied()),
+            parts.init.into_iter().flat_map(|init| &facts.effects(init).assigns - &self.regions.uniform),
         );
         let is_own = |&var: &VarId| {
             !facts.is_addressed(var)
@@ -215,9 +241,12 @@ impl Search<'_> {
 
     /// Whether every use follows an assignment in the same region, or lies in a `for` that starts with one.
     fn is_set_before_use(&self, var: VarId) -> bool {
-        let (design, is_shared) = (self.design, |stmt| self.regions.shared.contains(&stmt));
+        let (design, regions) = (self.design, self.regions);
+        let ends_region = |stmt: StmtId| {
+            regions.at(design[stmt].lead).is_none_or(|region| regions.all[region].stmts[0] == stmt)
+        };
         design[var].init.is_none_or(|init| !design.facts().has_side_effects(init))
-            && lifetimes::after_assignments(design, var, &is_shared).is_some()
+            && lifetimes::after_assignments(design, var, &ends_region).is_some()
     }
 
     /// `vars` are in source order.
@@ -247,7 +276,7 @@ impl Search<'_> {
                 || design[var].is_static
                 || design[var].constant.is_some();
             let home = match self.movable.get(&var) {
-                _ if is_common && regions.is_split => Home::Group,
+                _ if is_common && regions.is_split || regions.uniform.contains(&var) => Home::Group,
                 _ if !crosses => Home::Region,
                 Some(Owner::Group) => Home::Group,
                 Some(Owner::Item) => Home::Recomputed,
@@ -272,7 +301,12 @@ impl Search<'_> {
             }
             homes.of.insert(var, home);
         }
-        Homes { divergent: self.divergent, uniform_jumps: self.uniform_jumps, ..homes }
+        Homes {
+            divergent: self.divergent,
+            uniform_jumps: self.uniform_jumps,
+            not_uniform: self.not_uniform,
+            ..homes
+        }
     }
 }
 

@@ -37,7 +37,8 @@ pub(super) const RULE: Rule = Rule {
 Turns an NDRange kernel into loops over work-groups and work-items, for `--target vitis-cpp`.
 
 The loop over work-items ends at each barrier and starts again after it. A private variable that is
-needed on both sides is computed again if it can be, and else gets an element for each work-item.
+needed on both sides is computed again if it can be, and else gets an element for each work-item,
+unless all work-items change it alike.
 The host passes the work size as trailing arguments.
 
 ```c

@@ -1,11 +1,14 @@
 //! Divides a kernel into regions and the statements around them.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::homes::Homes;
+use super::homes::{Home, Homes};
 use super::jumps::{self, Jump};
 use crate::dialect::Design;
 use crate::preprocess::{TokenId, Tokens};
+use crate::rules::loops::counting::declared_by;
 use crate::rules::loops::{is_barrier, reaches_barrier};
 use crate::sema::*;
 
@@ -21,8 +24,10 @@ pub struct Regions {
     pub is_split: bool,
     /// The barriers, and the statements around them or around a `__local` variable. Also the jumps that all take.
     pub shared: FxHashSet<StmtId>,
-    /// Declarations that start a region, since the code before them uses an outer variable of their name.
+    /// Declarations that start a region, since the code before them gives their name an outer meaning.
     hiding: FxHashSet<StmtId>,
+    /// The variables that change alike in all work-items. The statements that change them are shared.
+    pub uniform: BTreeSet<VarId>,
     /// In source order.
     pub all: Vec<Region>,
     /// The statement that each `goto` out of its region leads to.
@@ -70,31 +75,71 @@ impl Regions {
         let is_split = !shared.is_empty();
         shared.insert(body);
         let hiding = if is_split { hiding_declarations(design, body, &shared) } else { FxHashSet::default() };
-        let mut regions =
-            Regions { body, is_split, shared, hiding, all: Vec::new(), far_gotos: FxHashMap::default() };
+        let (uniform, all, far_gotos) = Default::default();
+        let mut regions = Regions { body, is_split, shared, hiding, uniform, all, far_gotos };
         // A target starts a region, which may put another `goto` out of reach of its own.
         loop {
             regions.divide(design);
             let before = regions.far_gotos.len();
             regions.find_far_gotos(design)?;
             if regions.far_gotos.len() == before {
+                regions.share_uniform_variables(design);
                 regions.share_uniform_jumps(design);
                 return Ok(regions);
             }
         }
     }
 
+    /// Starts from the hope that each variable which the group could change is uniform, and gives up those that
+    /// rest on one that is not.
+    fn share_uniform_variables(&mut self, design: &Design) {
+        let facts = design.facts();
+        let setters = |var: VarId| facts.assignments(var).iter().filter_map(|&it| design.stmt_of(it));
+        let can_share = |stmt: StmtId| match design[stmt].kind {
+            StmtKind::Loop(_) => self.shared.contains(&stmt),
+            StmtKind::Expr(_) => {
+                design[stmt].labels.is_empty()
+                    && design[stmt].parent.is_some_and(|it| self.shared.contains(&it))
+            }
+            _ => false,
+        };
+        let is_candidate = |&var: &VarId| {
+            design.types.scalar(design[var].ty).is_some()
+                && facts.is_assigned(var)
+                && !(facts.is_addressed(var) || design[var].is_volatile)
+                && setters(var).all(can_share)
+        };
+        let kept = self.is_split.then(|| Homes::of(design, self).of).into_iter().flatten();
+        self.uniform =
+            kept.filter(|&(_, home)| home == Home::PerItem).map(|it| it.0).filter(is_candidate).collect();
+        let (waits, end) = (self.waits(design), design[self.body].tokens.last.previous());
+        // A work-item that goes on after a wait must not see what the group has changed meanwhile.
+        let none_resumes = waits.iter().all(|jump| jump.skips.is_some_and(|skipped| skipped.last == end));
+        while !self.uniform.is_empty() {
+            let homes = Homes::of(design, self);
+            if !(homes.divergent.is_empty() && (none_resumes || homes.has_only_uniform(design, &waits))) {
+                self.uniform.clear();
+            } else if homes.not_uniform.is_empty() {
+                let in_blocks = self.uniform.iter().flat_map(|&var| setters(var));
+                self.shared.extend(in_blocks.filter(|&it| design.is_in_block(it)));
+                return self.divide(design);
+            }
+            self.uniform.retain(|var| !homes.not_uniform.contains(var));
+        }
+    }
+
+    /// The jumps after which a work-item waits for the others.
+    fn waits(&self, design: &Design) -> Vec<Jump> {
+        jumps::find(design, self).into_iter().filter(|jump| jump.skips.is_some()).collect()
+    }
+
     /// Where the whole group takes each `break` and `continue` together, no work-item has to wait for another.
     fn share_uniform_jumps(&mut self, design: &Design) {
-        let mut waits = jumps::find(design, self);
-        waits.retain(|jump| jump.skips.is_some());
-        if waits.is_empty() {
-            return;
-        }
-        let Homes { uniform_jumps, divergent, .. } = Homes::of(design, self);
-        let is_uniform = |jump: &Jump| design.ancestors(jump.stmt).any(|it| uniform_jumps.contains(&it));
-        if divergent.is_empty() && waits.iter().all(is_uniform) {
-            self.shared.extend(uniform_jumps.iter().flat_map(|&test| design.stmts_in(test)));
+        let waits = self.waits(design);
+        let homes = (!waits.is_empty()).then(|| Homes::of(design, self));
+        if let Some(homes) = homes.filter(|it| it.divergent.is_empty() && it.has_only_uniform(design, &waits))
+        {
+            self.shared.extend(homes.uniform_jumps.iter().flat_map(|&test| design.stmts_in(test)));
             self.divide(design);
         }
     }
@@ -158,18 +203,24 @@ impl Regions {
 }
 
 fn hiding_declarations(design: &Design, body: StmtId, shared: &FxHashSet<StmtId>) -> FxHashSet<StmtId> {
-    let mut visible = FxHashMap::<&str, Vec<VarId>>::default();
-    design.vars.iter().for_each(|(id, var)| visible.entry(&var.name).or_default().push(id));
+    let unit = &design.unit;
+    let own = design.vars.iter().filter(|(_, var)| design[body].tokens.contains(var.name_token));
+    let names = own.flat_map(|(id, var)| {
+        let uses = design.facts().uses(id).iter().map(|&used| design[used].tokens.first);
+        uses.chain([var.name_token]).map(|token| (token, var.name_token))
+    });
+    let declared_at: FxHashMap<_, _> = names.collect();
+    let mut spelled = FxHashMap::<&str, Vec<TokenId>>::default();
+    for token in design[body].tokens.iter().filter(|it| !matches!(unit.text(it.previous()), "." | "->")) {
+        spelled.entry(unit.text(token)).or_default().push(token);
+    }
     let hides = |stmt: &StmtId| {
-        let (StmtKind::Declaration(id), Some(block)) =
-            (&design[*stmt].kind, design[*stmt].parent.filter(|block| shared.contains(block)))
-        else {
-            return false;
-        };
-        let earlier = Tokens::new(design[block].tokens.first, design[*stmt].lead);
-        let namesakes = design[*id].vars.iter().flat_map(|&var| &visible[design[var].name.as_str()]);
-        let outer = namesakes.filter(|&&other| design[other].name_token < earlier.first);
-        outer.flat_map(|&other| design.facts().uses(other)).any(|&used| earlier.contains(design[used].tokens))
+        design[*stmt].parent.filter(|block| shared.contains(block)).is_some_and(|block| {
+            let earlier = Tokens::new(design[block].tokens.first, design[*stmt].lead.previous());
+            let namesakes = declared_by(design, *stmt).filter_map(|var| spelled.get(&design[var].name[..]));
+            let mut namesakes = namesakes.flatten().filter(|&&token| earlier.contains(token));
+            namesakes.any(|token| declared_at.get(token).is_none_or(|&it| it < earlier.first))
+        })
     };
     design.stmts_in(body).filter(hides).collect()
 }

@@ -172,6 +172,7 @@ impl Splitter<'_, '_> {
         match kind {
             StmtKind::Block(_) => self.block(stmt),
             StmtKind::Break | StmtKind::Continue => {}
+            &StmtKind::Expr(expr) if !self.design.is_barrier(expr) => {}
             StmtKind::If { .. } => kind.children().for_each(|branch| self.block(branch)),
             &StmtKind::Loop(parts) => {
                 self.block(parts.body);
@@ -193,9 +194,14 @@ impl Splitter<'_, '_> {
         let Some(&first) = stmts.first() else { return };
         let start = self.editor.gap_after(design[first].lead.previous());
         let (mut before, mut has_work) = (Code::default(), false);
+        let body_end = design[self.regions.body].tokens.last;
         for &stmt in stmts {
             has_work |= match design[stmt].kind {
                 StmtKind::Declaration(id) => self.move_variables(stmt, &design[id].vars, index, &mut before),
+                StmtKind::Return(None) if !has_work && design[stmt].tokens.last.next() == body_end => {
+                    self.editor.replace(design[stmt].tokens, ";");
+                    false
+                }
                 ref kind => !matches!(kind, StmtKind::Empty),
             };
         }
