@@ -5,7 +5,8 @@ use std::cell::RefCell;
 use super::{Package, later_passes, opening_passes};
 use crate::dialect::Design;
 use crate::rules::Rewritten;
-use crate::rules::engine::{self, Engine, Options, Rewrites};
+use crate::rules::engine::{self, Engine, Options, Tuning};
+use crate::rules::loops::MORE_LANES;
 use crate::source::Diagnostic;
 
 /// The options of all its ports may differ only in the rewrites for speed that they allow.
@@ -19,7 +20,7 @@ pub(crate) struct Porter<'a> {
 /// The program before a pass that made a new rewrite, for a draft that is to do without it.
 struct Checkpoint {
     pass: usize,
-    declined: Rewrites,
+    tuning: Tuning,
     state: Rewritten,
 }
 
@@ -36,10 +37,16 @@ impl<'a> Porter<'a> {
     /// A port that is only fit to be estimated. It takes up an earlier port where that first made a rewrite
     /// which this one must not.
     pub fn draft(&self, options: &Options) -> Result<Package, Diagnostic> {
-        let declined = &options.tuning.declined;
+        let Tuning { declined, widths, .. } = &options.tuning;
+        let widens =
+            later_passes().iter().position(|it| it.rules.iter().any(|it| it.name == MORE_LANES.name));
         let fits = |it: &&Checkpoint| match options.literal {
             true => it.state.rewrites.is_empty(),
-            false => it.declined.is_subset(declined) && it.state.rewrites.is_disjoint(declined),
+            false => {
+                (it.tuning.widths == *widths || Some(it.pass) <= widens)
+                    && it.tuning.declined.is_subset(declined)
+                    && it.state.rewrites.is_disjoint(declined)
+            }
         };
         let (pass, mut state) = match self.checkpoints.borrow().iter().filter(fits).max_by_key(|it| it.pass) {
             Some(latest) => (latest.pass, latest.state.clone()),
@@ -55,8 +62,8 @@ impl<'a> Porter<'a> {
             let state = engine.state().clone();
             engine.pass(&pass)?;
             if engine.state().rewrites != state.rewrites {
-                let declined = options.tuning.declined.clone();
-                self.checkpoints.borrow_mut().push(Checkpoint { pass: index, declined, state });
+                let tuning = options.tuning.clone();
+                self.checkpoints.borrow_mut().push(Checkpoint { pass: index, tuning, state });
             }
         }
         Package::new(self.original, engine.finish())

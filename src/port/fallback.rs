@@ -23,14 +23,13 @@ pub(super) fn checked_form(
     if choice.package.rewrites == others(&choice.package) {
         return check_in_turn(original, weighing, choice, rules, options);
     }
-    let Choice { package: reordered, declined, notes } = choice;
+    let Choice { package: reordered, tuning, notes } = choice;
     let first = attempt(original, &reordered, options)?;
     if first.0.outcome < Outcome::Inconclusive {
         return Ok((reordered, first));
     }
-    let mut in_order = RuleOptions { reorder_sums: false, ..rules.clone() };
-    in_order.tuning.declined.clone_from(&declined);
-    let choice = Choice { package: weighing.port(&in_order, &notes)?, declined, notes };
+    let in_order = RuleOptions { reorder_sums: false, tuning: tuning.clone(), ..rules.clone() };
+    let choice = Choice { package: weighing.port(&in_order, &notes)?, tuning, notes };
     let (mut package, (mut verdict, bench)) = check_in_turn(original, weighing, choice, &in_order, options)?;
     if verdict.outcome >= Outcome::Inconclusive || package.rewrites != others(&reordered) {
         let message = "no sum was reordered, since the rest of that port could not be checked without it";

@@ -3,6 +3,8 @@
 //! The program is ported with all of them, and then drafted without each rule that acted. Kernels are weighed one
 //! by one, so the number of drafts grows with the rules and not with the kernels. Nothing here runs a check.
 
+mod widen;
+
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -12,7 +14,7 @@ use crate::dialect::graph::original_kernel;
 use crate::dialect::{Design, Dialect};
 use crate::estimate::{KernelEstimate, Settings, Sizes};
 use crate::finding::Finding;
-use crate::rules::engine::{RESTRUCTURE, Rewrites};
+use crate::rules::engine::{RESTRUCTURE, Rewrites, Tuning};
 use crate::rules::{Options, memory};
 use crate::sema::{FunctionId, StmtKind, VarId};
 use crate::source::{Diagnostic, Level, Place};
@@ -23,8 +25,8 @@ const LEAST_GAIN: u64 = 50;
 /// The port with the rewrites that pay. It is the literal one if none does.
 pub(super) struct Choice {
     pub package: Package,
-    /// The rewrites that it was made without, and the findings that say why.
-    pub declined: Rewrites,
+    /// With the rewrites that it was made without, for which `notes` give the reasons.
+    pub tuning: Tuning,
     pub notes: Vec<Finding>,
 }
 
@@ -33,6 +35,7 @@ pub(super) struct Choice {
 struct Demand {
     cycles: u64,
     on_chip_bytes: u64,
+    operators: u64,
 }
 
 /// One kernel of the original in some port.
@@ -73,8 +76,18 @@ impl<'a> Weighing<'a> {
         self.port(&Options { literal: true, ..self.options.clone() }, notes)
     }
 
-    /// Chooses among the rewrites that `options` allow.
+    /// Chooses among the rewrites that `options` allow, and widens the NDRange kernels that these leave slow.
     pub fn choose(&self, options: &Options) -> Result<Choice, Diagnostic> {
+        let narrow = self.choose_rewrites(options)?;
+        let Some(widened) = self.widened(options, &narrow) else { return Ok(narrow) };
+        // What has been estimated holds for one set of widths.
+        let estimated = self.demands.take();
+        let choice = self.choose_rewrites(&widened);
+        self.demands.replace(estimated);
+        choice
+    }
+
+    fn choose_rewrites(&self, options: &Options) -> Result<Choice, Diagnostic> {
         let (mut options, mut notes) = (options.clone(), Vec::new());
         let given = options.tuning.declined.len();
         // Without inactive branches a draft costs as much as the port, which may well be the one to keep.
@@ -100,7 +113,7 @@ impl<'a> Weighing<'a> {
         };
         notes.splice(..0, fault.map(|what| self.fault(what)));
         package.findings.extend(notes.iter().cloned());
-        Ok(Choice { package, declined: options.tuning.declined, notes })
+        Ok(Choice { package, tuning: options.tuning, notes })
     }
 
     /// Declines in `options` the rewrites of `first` that do not pay, with a note for each. Tells what was wrong
@@ -212,15 +225,23 @@ impl<'a> Weighing<'a> {
 
     /// The most that any copy of `kernel` takes in `package`, which was read as `port`.
     fn demand(&self, kernel: &str, package: &Package, port: &Design) -> Option<Demand> {
-        let runnable = self.original.runnable().ok()?;
-        let sizes = self.sizes.get_or_init(|| Sizes { ignores_hints: true, ..Sizes::nominal(runnable) });
-        let sizes = sizes.for_port(self.original, port);
+        let sizes = self.sizes()?.for_port(self.original, port);
         let settings = Settings::new(port.dialect).linked(port, &package.link);
         let copies = port.kernels().filter(|(_, it)| self.owner(&it.name) == kernel);
-        Some(copies.fold(Demand::default(), |most, (copy, _)| Demand {
-            cycles: most.cycles.max(KernelEstimate::of(port, copy, &settings, &sizes).cycles),
-            on_chip_bytes: most.on_chip_bytes.max(on_chip_bytes(port, copy)),
+        Some(copies.fold(Demand::default(), |most, (copy, _)| {
+            let KernelEstimate { cycles, operators, .. } = KernelEstimate::of(port, copy, &settings, &sizes);
+            Demand {
+                cycles: most.cycles.max(cycles),
+                on_chip_bytes: most.on_chip_bytes.max(on_chip_bytes(port, copy)),
+                operators: most.operators.max(operators),
+            }
         }))
+    }
+
+    /// Those of the original.
+    fn sizes(&self) -> Option<&Sizes> {
+        let runnable = self.original.runnable().ok()?;
+        Some(self.sizes.get_or_init(|| Sizes { ignores_hints: true, ..Sizes::nominal(runnable) }))
     }
 
     /// The original's name for a kernel.

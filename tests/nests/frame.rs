@@ -155,7 +155,7 @@ fn reordered_sums_are_faster_and_never_called_equal() {
 
 /// Each work-item reads what its neighbour writes, so the claim that they share nothing is false.
 #[test]
-fn a_false_claim_is_given_up() {
+fn a_false_claim_is_not_made() {
     let source = "__attribute__((reqd_work_group_size(64, 1, 1)))
     kernel void k(global int *restrict out, int step) {
         local int tile[65];
@@ -168,8 +168,9 @@ fn a_false_claim_is_given_up() {
     }";
     let port = port_design(&read(source), &Options::new(Target::VitisCpp)).unwrap();
     assert!(port.verdict.as_ref().unwrap().outcome < Outcome::Inconclusive, "{:?}", port.verdict);
-    assert!(says(&port, "restructure", "claim"), "{:#?}", port.findings);
-    assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
+    for port in [port, unchecked(source, defaults())] {
+        assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
+    }
 }
 
 #[test]

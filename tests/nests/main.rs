@@ -4,6 +4,7 @@
 mod choices;
 mod frame;
 mod generated;
+mod groups;
 
 use std::path::Path;
 

@@ -53,7 +53,8 @@ impl Translation<'_, '_> {
                 Type::Pointer { to, space: Space::Local, .. } => {
                     let size = unused_name(&design.unit, &format!("{}_bytes", design[var].name));
                     let (memory, guard) = self.local_argument(var, to, &size);
-                    (memories, guards) = (memories.then(memory), guards.then(guard));
+                    let is_used = !design.facts().uses(var).is_empty();
+                    (memories, guards) = (memories.then(is_used.then_some(memory)), guards.then(guard));
                     interface(Mode::SAxiLite, size)
                 }
                 _ => interface(Mode::SAxiLite, &design[var].name),

@@ -14,7 +14,7 @@ mod unused_macros;
 pub mod vendor_branches;
 
 pub use annotations::{Keep, Owner};
-pub use options::{Options, ShiftStyle, Tuning};
+pub use options::{Options, ShiftStyle, Tuning, Widths};
 pub use restructuring::{RESTRUCTURE, Rewrites};
 pub use rewriter::{Report, Rewriter};
 pub(super) use rounds::reread;

@@ -19,6 +19,8 @@ pub struct Options {
     pub reorder_sums: bool,
     /// The most bytes of arrays and FIFOs that rewrites for speed may add to a kernel.
     pub on_chip_budget: u64,
+    /// The largest factor by which a port to C++ may multiply an NDRange kernel's hardware to keep its speed.
+    pub widen_limit: u64,
     /// The card, and the banks of memory that arguments point into.
     pub placement: Placement,
     #[doc(hidden)]
@@ -28,6 +30,7 @@ pub struct Options {
 impl Options {
     /// A mebibyte, which is 228 block RAMs of 36 kbit.
     pub const ON_CHIP_BUDGET: u64 = 1 << 20;
+    pub const WIDEN_LIMIT: u64 = 8;
 
     pub fn new(target: Target) -> Self {
         Self {
@@ -38,6 +41,7 @@ impl Options {
             literal: false,
             reorder_sums: false,
             on_chip_budget: Self::ON_CHIP_BUDGET,
+            widen_limit: Self::WIDEN_LIMIT,
             placement: Default::default(),
             tuning: Default::default(),
         }
@@ -72,4 +76,23 @@ pub struct Tuning {
     pub spreads_ports: bool,
     /// The rewrites for speed that are not to be made.
     pub declined: super::Rewrites,
+    /// By the names of NDRange kernels.
+    pub widths: std::collections::BTreeMap<String, Widths>,
+}
+
+/// How many times an NDRange kernel's hardware is doubled, beyond its own lanes and compute units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Widths {
+    /// The lanes of the loops over work-items that reach global memory, and those of the others.
+    pub memory_lanes: u32,
+    pub other_lanes: u32,
+    /// The work-groups that run side by side.
+    pub groups: u32,
+}
+
+impl Widths {
+    /// The most copies that it makes of any loop's body.
+    pub fn factor(self) -> u64 {
+        2u64.saturating_pow(self.memory_lanes.max(self.other_lanes + self.groups))
+    }
 }

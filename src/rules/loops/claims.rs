@@ -1,8 +1,10 @@
-//! Tells Vitis what OpenCL promises: between two barriers, no work-item reads what another writes.
+//! Tells Vitis of the arrays in which no work-item of a loop touches what another stores.
 
 use super::counting::{hint_line, loop_around};
+use super::disjoint::iterations_share_nothing;
 use crate::dialect::{Dependence, Design, Hint};
-use crate::facts::{Distance, Trace};
+use crate::edit::Code;
+use crate::facts::{Access, Distance, LoopId, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{Space, StmtId, VarId};
 
@@ -14,8 +16,8 @@ Says that the work-items in a loop do not depend on each other, for `--target vi
 OpenCL leaves the result open if one work-item reads what another writes with no barrier between them, so
 Intel overlaps them. In a C++ loop Vitis must assume that they do, and waits for each store: a real report
 gave `y[i] = a * x[i] + y[i]` an interval of 153. The claim is made for each array that the loop both reads and
-writes, unless it holds an atomic function or a fence, or several work-items may store to one place. The check
-tests the claim on its runs.
+writes, if its indexes prove it. OpenCL's promise is no proof: many kernels keep it only for the arguments and
+group sizes that their hosts give. The check tests the claim on its runs.
 
 ```cpp
 for (size_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) {
@@ -34,6 +36,7 @@ fn claim(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let (design, facts, function) = (rw.design, rw.design.facts(), rw.design[stmt].function);
     let is_pipeline = rw.is_parallel_loop(stmt) && !facts.is_unrolled(stmt) && !facts.holds_rolled_loop(stmt);
     (is_pipeline && !facts.effects(stmt).synchronizes() && rw.may_restructure(function)).then_some(())?;
+    let trace = facts.trace(function);
     let is_said = |var: VarId| {
         let mut hints = design.hints(&design[stmt].annotations);
         hints.any(
@@ -41,42 +44,47 @@ fn claim(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
         )
     };
     let mut arrays = facts.claimed_arrays(stmt);
-    arrays.retain(|&var| !is_said(var) && needs_claim(design, stmt, var) == Some(true));
-    let names = Vec::from_iter(arrays.iter().map(|&var| design[var].name.clone()));
-    (!names.is_empty()).then_some(())?;
+    arrays.retain(|&var| !is_said(var) && seems_dependent(design, stmt, var) == Some(true));
 
     // Vitis flattens the loops of a group's dimensions only if the claim holds for them all.
-    let mut editor = rw.editor();
+    let (mut editor, mut names) = (rw.editor(), Vec::new());
     let nest = std::iter::successors(Some(stmt), |&inner| loop_around(design, inner));
     for level in nest.take_while(|&it| rw.is_parallel_loop(it)) {
+        arrays.retain(|&var| {
+            accesses(design, level, var).is_some_and(|(id, all)| iterations_share_nothing(trace, id, &all))
+        });
+        let own = Vec::from_iter(arrays.iter().map(|&var| design[var].name.clone()));
         let about = |name: &String| Dependence { variable: Some(name.clone()), ..Dependence::default() };
-        let lines = names.iter().map(|name| hint_line(design, &Hint::Dependence(about(name))));
-        editor.insert_before(design, level, lines.collect::<crate::edit::Code>());
+        let lines: Code = own.iter().map(|name| hint_line(design, &Hint::Dependence(about(name)))).collect();
+        if !own.is_empty() {
+            editor.insert_before(design, level, lines);
+        }
+        names = if level == stmt { own } else { names };
     }
+    (!names.is_empty()).then_some(())?;
     let message =
         format!("work-items share nothing in `{}` here, so they may overlap", names.join("` and `"));
     let report = Report::note(rw.locate(design[stmt].tokens.first), message);
     rw.restructure(function, report, editor).then_some(())
 }
 
-/// Whether Vitis would see a dependence through an array that the work-items do not race for.
-fn needs_claim(design: &Design, stmt: StmtId, array: VarId) -> Option<bool> {
-    let facts = design.facts();
-    let trace = facts.trace(design[stmt].function);
-    let id = trace.loop_at(Trace::ROOT, stmt)?;
+/// A loop in the trace, and its accesses to the object that it knows as `array`.
+fn accesses(design: &Design, stmt: StmtId, array: VarId) -> Option<(LoopId, Vec<&Access>)> {
+    let (facts, trace) = (design.facts(), design.facts().trace(design[stmt].function));
+    let id = trace.loop_at(Trace::ROOT, stmt).filter(|_| trace.is_complete)?;
     let named = facts.uses(array).iter().find(|&&used| design[stmt].tokens.contains(design[used].tokens))?;
-    let object = trace.object(Trace::ROOT, *named).unwrap_or(array);
-    let own = trace.accesses_in(id).map(|(_, it)| it).filter(|it| it.object == Some(object));
-    let (stores, loads): (Vec<_>, Vec<_>) = own.partition(|it| it.writes);
-    let axis = trace.iteration(id).variance();
-    // Work-items that scatter to places which data picks often race, in ways that do no harm.
-    let is_own_place = |it: &crate::facts::Access| {
-        it.offset.variance().meets(axis) && !(it.space == Space::Global && it.offset.variance().data)
-    };
+    let (object, all) = (trace.object(Trace::ROOT, *named).unwrap_or(array), trace.accesses_in(id));
+    let own = Vec::from_iter(all.clone().map(|(_, it)| it).filter(|it| it.object == Some(object)));
+    (!own.is_empty() && all.clone().all(|(_, it)| it.object.is_some())).then_some((id, own))
+}
+
+/// Whether Vitis would see a dependence through an array.
+fn seems_dependent(design: &Design, stmt: StmtId, array: VarId) -> Option<bool> {
+    let (trace, (id, all)) = (design.facts().trace(design[stmt].function), accesses(design, stmt, array)?);
+    let (stores, loads): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.writes);
     let mut pairs = stores.iter().flat_map(|store| loads.iter().map(move |load| (store, load)));
     // Vitis orders the transfers on a bus by whole words.
-    let is_seen = pairs.any(|(store, load)| {
+    Some(pairs.any(|(store, load)| {
         store.space == Space::Global || trace.distance(id, store, load) != Distance::Never
-    });
-    Some(is_seen && stores.iter().all(|it| is_own_place(it)))
+    }))
 }

@@ -1,6 +1,6 @@
 //! Turns a variable into an array with a copy for each work-item or iteration.
 
-use crate::dialect::{Amount, Design, Dialect, Hint, Split, SplitKind, partition_for_banks};
+use crate::dialect::{Design, Dialect, Hint, Split, SplitKind, partition_for_banks};
 use crate::edit::{Code, Declaration, Editor, Expr, unused_name};
 use crate::sema::*;
 
@@ -35,13 +35,14 @@ pub fn alone(design: &Design, editor: &mut Editor, var: VarId) -> Code {
     }
 }
 
-/// `declarator` is the array's name with its new extent. It is divided as the variable was, and among the lanes.
+/// `declarator` is the array's name with its new extent. It is divided as the variable was, and into its
+/// copies if those are used `at_once`.
 pub fn array(
     design: &Design,
     editor: &mut Editor,
     var: VarId,
     declarator: Expr,
-    lanes: Option<Amount>,
+    at_once: bool,
 ) -> Declaration {
     let rank = design.types.dimensions(design[var].ty).1.len() as i64;
     let mut hints: Vec<_> = design.hints(&design[var].annotations).map(|(_, hint)| hint).collect();
@@ -56,9 +57,9 @@ pub fn array(
         Hint::Reshape(split) => one_further_in(split).map(Hint::Reshape).collect(),
         _ => Vec::new(),
     });
-    let lanes = lanes.map(|lanes| Split { kind: SplitKind::Cyclic(lanes), dimension: 1.into() });
+    let copies = at_once.then(|| Split { kind: SplitKind::Complete, dimension: 1.into() });
     let attributes =
-        lanes.map(Hint::Partition).into_iter().chain(moved).filter_map(|it| it.write(Dialect::Xilinx));
+        copies.map(Hint::Partition).into_iter().chain(moved).filter_map(|it| it.write(Dialect::Xilinx));
     attributes
         .fold(editor.declared_as(design, var, declarator, true), |array, it| array.attribute(it.inner()))
 }

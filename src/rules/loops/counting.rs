@@ -215,7 +215,18 @@ pub fn hides_another(design: &Design, stmt: StmtId, mut vars: impl Iterator<Item
     used.for_each(|var| _ = by_name.entry(&design[var].name).or_default().insert(var));
     let is_in_scope = |var: VarId, other: VarId| {
         let scope = lifetimes::declaration(design, other).and_then(|it| design[it].parent);
-        other != var && scope.is_none_or(|it| design[it].tokens.contains(design[var].name_token))
+        // Older C declares a variable once for many short uses. Between those it means nothing.
+        let is_idle = || {
+            let own = lifetimes::declaration(design, var).and_then(|it| design[it].parent);
+            let stretches = lifetimes::after_assignments(design, other, &|_| false);
+            own.zip(stretches).is_some_and(|(own, all)| {
+                let own = design[own].tokens;
+                all.iter().all(|(_, it)| it.last < own.first || own.last < it.first)
+            })
+        };
+        other != var
+            && scope.is_none_or(|it| design[it].tokens.contains(design[var].name_token))
+            && !is_idle()
     };
     let others = other_names(design, stmt);
     vars.any(|var| {

@@ -6,10 +6,12 @@ mod bounds;
 mod claims;
 mod copies;
 mod counting;
+mod disjoint;
 mod evaluation_order;
 mod flatten;
 pub(super) mod inline;
 mod interleave;
+mod lanes;
 mod lifetimes;
 mod linear;
 pub(crate) mod partial_sums;
@@ -18,7 +20,7 @@ mod work_items;
 
 use super::engine::{Pass, Reads, Rule};
 use crate::dialect::Design;
-use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtKind};
+use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId, StmtKind};
 
 /// Leaves kernels that run as one work-item and call no other kernel, as C++ needs them.
 pub const TO_TASKS: &[Pass] = &[
@@ -34,19 +36,32 @@ pub const FOR_SPEED: &[Pass] = &[
     for_speed(&[&bounds::RULE]),
     for_speed(&[&short::RULE]),
     for_speed(&[&interleave::RULE]),
+    // The branches that were around the inner loops are now tests at their top.
+    for_speed(&[&bounds::RULE]),
     for_speed(&[&flatten::RULE]),
     for_speed(&[&claims::RULE]),
+    Pass::once(Reads::Active, &[&lanes::RULE]),
+    for_speed(&[&interleave::groups::RULE]),
     Pass::once(Reads::Active, &[&partial_sums::RULE]),
 ];
 
 pub(crate) use claims::RULE as CLAIMS;
 
+/// The first rule that reads `Tuning::widths`.
+pub(crate) use lanes::RULE as MORE_LANES;
+
 /// The rewrites that change the order of work-items.
-pub(crate) const REORDERING: &[&Rule] = &[&interleave::RULE, &work_items::MERGE_GROUPS];
+pub(crate) const REORDERING: &[&Rule] =
+    &[&interleave::RULE, &interleave::groups::RULE, &work_items::MERGE_GROUPS];
 
 /// A rewrite for speed leaves inactive branches as they are.
 const fn for_speed(rules: &'static [&'static Rule]) -> Pass {
     Pass::until_done(Reads::Active, rules)
+}
+
+fn reaches_global_memory(design: &Design, stmt: StmtId) -> bool {
+    let effects = design.facts().effects(stmt);
+    effects.reads.union(&effects.writes).any(|&var| super::memory::is_buffer(design, var))
 }
 
 fn is_barrier(design: &Design, expr: ExprId) -> bool {

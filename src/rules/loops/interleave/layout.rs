@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Nest;
-use super::values::{Value, Values, breaks};
+use super::values::{Value, Values};
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
 use crate::preprocess::Tokens;
-use crate::rules::loops::copies;
 use crate::rules::loops::counting::*;
 use crate::rules::loops::lifetimes::Lifetime;
 use crate::rules::loops::linear::Linear;
+use crate::rules::loops::{copies, reaches_global_memory};
 use crate::sema::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +54,7 @@ pub struct Region {
 pub enum Node {
     /// A position in [`Layout::regions`].
     Region(usize),
-    /// An assignment to values of the spine.
+    /// An assignment to values of the spine, or a jump that all slots take.
     Once(StmtId),
     /// A block, or an arm of a branch that masks its slots.
     Block(StmtId, Vec<Node>),
@@ -138,6 +138,11 @@ impl Layout {
     }
 }
 
+/// Whether work-groups that are side by side run a statement one after another.
+pub fn takes_turns(design: &Design, stmt: StmtId) -> bool {
+    is_rolled(design, stmt) || design.facts().holds_rolled_loop(stmt) || reaches_global_memory(design, stmt)
+}
+
 struct Divider<'a> {
     design: &'a Design,
     nest: &'a Nest,
@@ -156,10 +161,10 @@ impl Divider<'_> {
                 let counting = Counting::of(design, stmt)?;
                 let is_steady =
                     |it| values.is_uniform(design, nest, it) && design.facts().is_invariant(it, stmt);
-                // A step of zero would not end, and matters in the original only once a slot has entered.
+                // With any other step the original does not end once a slot has entered, unless by a `break`.
                 let rises = |step| {
                     design.constant_integer(step).is_some_and(|it| it > 0)
-                        || !values.is_masked(design, nest, stmt)
+                        || !values.is_masked(design, nest, stmt) && nest.breaks(design, stmt).next().is_none()
                 };
                 (is_steady(counting.end) && counting.step.is_none_or(|it| is_steady(it) && rises(it)))
                     .then_some(())?;
@@ -222,7 +227,9 @@ impl Divider<'_> {
             let is_free =
                 self.layout.homes[value] != Home::Spine && self.nest.is_on_spine(design, lifetime.start);
             // It is declared at the top of a region, where it would hide the variable's other values.
-            let is_only = self.values.all.iter().filter(|it| it.var == lifetime.var).count() == 1;
+            let block = design[design[lifetime.start].parent.unwrap_or(lifetime.start)].tokens;
+            let is_beside = |it: &&Lifetime| it.var == lifetime.var && block.contains(it.tokens);
+            let is_only = self.values.all.iter().filter(is_beside).count() == 1;
             let definition = lifetime.definition(design).filter(|_| is_cheap && is_free && is_only);
             if definition.is_some_and(|it| self.can_recompute(it, lifetime.tokens))
                 || self.layout.strided.values().any(|it| it.counter == value)
@@ -237,8 +244,14 @@ impl Divider<'_> {
         let (design, values) = (self.design, self.values);
         let is_unchanged =
             |value: Value| values.all[value].changes.iter().all(|&it| !scope.contains(design[it].tokens));
+        let effects = design.facts().effects(self.nest.levels[0].stmt);
+        let is_shared = |var: VarId| {
+            let is_lasting = design[var].scope == Scope::Program || design[var].is_static;
+            let may_change = effects.assigns.contains(&var) || design.facts().may_write(effects, var);
+            values.carried.contains(&var) || is_lasting && may_change
+        };
         is_harmless(design, expr)
-            && !mentions(design, expr).any(|var| values.carried.contains(&var))
+            && !mentions(design, expr).any(is_shared)
             && values.named_in(design[expr].tokens).all(|value| match self.layout.homes[value] {
                 Home::Spine => is_unchanged(value),
                 home => home == Home::Recomputed,
@@ -278,6 +291,11 @@ impl Divider<'_> {
                     self.close(&mut open, &mask, &mut nodes);
                     nodes.push(Node::Once(stmt));
                 }
+                // A nest with a region to itself can be flattened with the loop over the slots.
+                _ if self.nest.copies.is_some() && takes_turns(design, stmt) => {
+                    self.close(&mut open, &mask, &mut nodes);
+                    self.close(&mut vec![Action::Run(stmt)], &mask, &mut nodes);
+                }
                 _ => open.push(Action::Run(stmt)),
             }
         }
@@ -307,7 +325,7 @@ impl Divider<'_> {
                     self.layout.strided.get(&stmt).map(|it| Test::Condition(it.counting.condition, true));
                 let (mut more, mut tail) = (Vec::from_iter(in_range), Vec::new());
                 let is_own = is_divergent && in_range.is_none();
-                if is_own || breaks(design, stmt).next().is_some() {
+                if is_own || self.nest.breaks(design, stmt).next().is_some() {
                     let condition = parts.condition.filter(|_| is_own);
                     open.extend(parts.init.filter(|_| is_own).map(Action::Run));
                     open.push(Action::Enter(stmt, condition.filter(|_| parts.form != LoopForm::Do)));
@@ -318,6 +336,10 @@ impl Divider<'_> {
                 }
                 self.close(open, mask, nodes);
                 nodes.push(Node::Loop(stmt, self.body(stmt, parts.body, within(&more), tail)));
+            }
+            StmtKind::Break | StmtKind::Continue => {
+                self.close(open, mask, nodes);
+                nodes.push(Node::Once(stmt));
             }
             _ => {
                 self.close(open, mask, nodes);
@@ -372,7 +394,7 @@ impl Divider<'_> {
     fn keeps_its_meaning(&self, stmt: StmtId) -> bool {
         let design = self.design;
         let is_split = |it: &StmtId| self.nest.spine.contains(it) || *it == self.nest.innermost().stmt;
-        let is_continue = matches!(design[stmt].kind, StmtKind::Continue);
+        let is_continue = matches!(design[stmt].kind, StmtKind::Continue) && !self.nest.spine.contains(&stmt);
         let Some(target) = is_continue.then(|| design.jump_target(stmt)).flatten().filter(is_split) else {
             return true;
         };

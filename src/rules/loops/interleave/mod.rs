@@ -4,6 +4,7 @@
 //! run of other statements is a *region*, and gets a loop over the *slots* of the tile. `values` finds what is
 //! the same in all slots, `layout` divides the body, and `write` gives the new code.
 
+pub(super) mod groups;
 mod layout;
 mod values;
 mod write;
@@ -60,11 +61,21 @@ struct Nest {
     spine: BTreeSet<StmtId>,
     /// False if an iteration may use an element that another writes.
     is_parallel: bool,
+    /// If the iterations are work-groups, how many run side by side.
+    copies: Option<u64>,
 }
 
 impl Nest {
     fn innermost(&self) -> &Counting {
         &self.levels[self.levels.len() - 1]
+    }
+
+    /// The `break`s of a loop that not all slots take together.
+    fn breaks<'a>(&'a self, design: &'a Design, stmt: StmtId) -> impl Iterator<Item = StmtId> + 'a {
+        let inside = design.as_loop(stmt).into_iter().flat_map(|parts| design.stmts_in(parts.body));
+        let all =
+            inside.filter(|&it| matches!(design[it].kind, StmtKind::Break) && !self.spine.contains(&it));
+        all.filter(move |&it| design.jump_target(it) == Some(stmt))
     }
 
     /// Whether a statement is a part of the spine or stands directly beside one.
@@ -125,7 +136,8 @@ fn interleave(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     };
     (!is_seen && (is_items || !effects.is_ordered()) && !design.stmts_in(stmt).any(leaves)).then_some(())?;
 
-    let mut nest = Nest { levels: vec![level], spine: spine(design, level.body), is_parallel: true };
+    let mut nest =
+        Nest { levels: vec![level], spine: spine(design, level.body), is_parallel: true, copies: None };
     let values = Values::of(design, &nest).filter(|_| !nest.spine.is_empty())?;
     let layout = Layout::of(design, &nest, &values)?;
     let mut shared = if is_items { Vec::new() } else { shared_memory(design, stmt, &values)? };
@@ -178,12 +190,22 @@ fn spine(design: &Design, body: StmtId) -> BTreeSet<StmtId> {
     let can_split = |it: StmtId| {
         matches!(design[it].kind, StmtKind::Block(_) | StmtKind::If { .. }) || is_rolled(design, it)
     };
+    ways_to(design, body, design.stmts_in(body).filter(|&it| is_rolled(design, it)), can_split)
+}
+
+/// Each of `ends` with the statements around it in `body`, if they can all be split.
+fn ways_to(
+    design: &Design,
+    body: StmtId,
+    ends: impl Iterator<Item = StmtId>,
+    can_split: impl Fn(StmtId) -> bool,
+) -> BTreeSet<StmtId> {
     let way_to = |inner| {
         let around =
             design.ancestors(inner).take_while(|&it| design[body].tokens.contains(design[it].tokens));
         Some(Vec::from_iter(around.chain([inner]))).filter(|way| way.iter().all(|&it| can_split(it)))
     };
-    design.stmts_in(body).filter(|&it| is_rolled(design, it)).filter_map(way_to).flatten().collect()
+    ends.filter_map(way_to).flatten().collect()
 }
 
 /// For each store of a task's loop that is not to the iteration's own element, whatever the macros, the accesses

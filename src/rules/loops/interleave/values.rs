@@ -37,11 +37,15 @@ impl Values {
         let on_spine = Vec::from_iter(design.stmts_in(body).filter(|&it| nest.is_on_spine(design, it)));
         let is_plain = |&stmt: &StmtId| match design[stmt].kind {
             StmtKind::Declaration(id) => {
-                let is_automatic =
-                    |&var: &VarId| design[var].space == Space::Private && !design[var].is_static;
+                let is_automatic = |&var: &VarId| match design[var].space {
+                    Space::Local => nest.copies.is_some(),
+                    space => space == Space::Private && !design[var].is_static,
+                };
                 let defines_type = design[id].specifiers.iter().any(|it| design.unit.text(it) == "{");
                 !design[id].vars.is_empty() && design[id].vars.iter().all(is_automatic) && !defines_type
             }
+            // With no `goto`, the label of a loop is only its name.
+            StmtKind::Loop(_) if nest.copies.is_some() => true,
             _ => design[stmt].labels.is_empty(),
         };
         let declared = || on_spine.iter().flat_map(|&stmt| declared_by(design, stmt));
@@ -115,14 +119,14 @@ impl Values {
     }
 
     /// Whether some slots may stay out of a part of the spine that others enter.
-    fn parts_slots(&self, design: &Design, stmt: StmtId) -> bool {
-        self.divergent.contains(&stmt) || breaks(design, stmt).next().is_some()
+    pub fn parts_slots(&self, design: &Design, nest: &Nest, stmt: StmtId) -> bool {
+        self.divergent.contains(&stmt) || nest.breaks(design, stmt).next().is_some()
     }
 
     /// Whether it may be reached with no slot that would run it.
     pub fn is_masked(&self, design: &Design, nest: &Nest, stmt: StmtId) -> bool {
         self.skips.first().is_some_and(|&skip| design[skip].tokens.last < design[stmt].tokens.first)
-            || design.ancestors(stmt).any(|it| nest.spine.contains(&it) && self.parts_slots(design, it))
+            || design.ancestors(stmt).any(|it| nest.spine.contains(&it) && self.parts_slots(design, nest, it))
     }
 
     fn has_uniform_head(&self, design: &Design, nest: &Nest, stmt: StmtId) -> bool {
@@ -182,7 +186,7 @@ impl Values {
             |it: StmtId| design.as_loop(it).is_some_and(|parts| parts.init == Some(lifetime.start));
         let is_together = |&it: &StmtId| match is_own_loop(it) {
             true => nest.spine.contains(&it) && !self.divergent.contains(&it),
-            false => !lifetime.tokens.contains(design[it].tokens) || !self.parts_slots(design, it),
+            false => !lifetime.tokens.contains(design[it].tokens) || !self.parts_slots(design, nest, it),
         };
         self.setters(design, value).into_iter().all(|stmt| {
             let is_computed_once = match design[stmt].kind {
@@ -195,13 +199,6 @@ impl Values {
                 && design.ancestors(stmt).chain([stmt]).all(|it| is_together(&it))
         })
     }
-}
-
-/// The `break`s of a loop.
-pub fn breaks(design: &Design, stmt: StmtId) -> impl Iterator<Item = StmtId> + '_ {
-    let inside = design.as_loop(stmt).into_iter().flat_map(|parts| design.stmts_in(parts.body));
-    inside
-        .filter(move |&it| matches!(design[it].kind, StmtKind::Break) && design.jump_target(it) == Some(stmt))
 }
 
 fn skips(design: &Design, nest: &Nest) -> Vec<StmtId> {

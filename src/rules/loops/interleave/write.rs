@@ -3,20 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Nest;
-use super::layout::{Action, Home, Layout, Node, Strided, Test};
-use super::values::{Value, Values, breaks};
+use super::layout::{Action, Home, Layout, Node, Strided, Test, takes_turns};
+use super::values::{Value, Values};
 use crate::dialect::{Amount, Dependence, Design, Dialect, Hint, Unroll};
 use crate::edit::{Code, Declaration, Editor, Expr, unused_name};
+use crate::preprocess::Tokens;
 use crate::rules::engine::Rewriter;
 use crate::rules::loops::copies;
 use crate::rules::loops::counting::*;
 use crate::sema::*;
+use crate::source::text::words;
 
 /// The cycles that a loop over a tile should last, which is long beside the depth of a pipeline.
 const TILE_CYCLES: u64 = 1024;
 /// A smaller tile would not hide the latency of a divider.
 const FEWEST_SLOTS: u64 = 32;
 const MOST_SLOTS: u64 = 16384;
+/// The counter of a loop whose tiles are work-groups that run side by side.
+pub const FIRST_GROUP: &str = "first_group";
 
 /// The iterations of loops that start at 0 and have constant ends, if one tile can hold them all.
 pub fn fixed_slots(design: &Design, levels: &[Counting]) -> Option<u64> {
@@ -64,21 +68,22 @@ pub fn write<'a>(
     let (design, level) = (rw.design, nest.innermost());
     let name = |wanted: &str| Expr::name(unused_name(&design.unit, wanted));
     let lanes = factor(design, level.stmt).unwrap_or(1.into());
-    let is_whole = fixed_slots(design, &nest.levels).is_some_and(|slots| slots <= room);
+    let is_whole =
+        nest.copies.is_none() && fixed_slots(design, &nest.levels).is_some_and(|slots| slots <= room);
     let widest = nest.spine.iter().filter_map(|&it| factor(design, it)?.value).max().unwrap_or(1);
     let width = u64::try_from(lanes.value?.checked_mul(widest)?).ok()?.clamp(1, MOST_SLOTS);
     let last = design.constant_integer(level.end).and_then(|end| u64::try_from(end).ok());
     let useful = last.map_or(MOST_SLOTS, |it| it.max(FEWEST_SLOTS).next_multiple_of(width));
     let slots = (TILE_CYCLES * width).min(MOST_SLOTS).min(useful).min(room) / width * width;
-    (is_whole || slots >= FEWEST_SLOTS).then_some(())?;
+    let slots = nest.copies.or((is_whole || slots >= FEWEST_SLOTS).then_some(slots))?;
+    let [tile, count, slot] = match (nest.copies, nest.is_parallel) {
+        (Some(_), _) => [FIRST_GROUP, "groups", "copy"],
+        (None, is_parallel) => ["tile", "slots", if is_parallel { "slot" } else { "turn" }],
+    };
     let extent = |all: Expr, level: &Counting| all * Expr::of(design, level.end);
     let capacity = if is_whole { nest.levels.iter().fold(1.into(), extent) } else { (slots as i64).into() };
     let is_counter = is_whole && nest.levels.len() == 1;
-    let slot = if is_counter {
-        Expr::name(&design[level.counter].name)
-    } else {
-        name(if nest.is_parallel { "slot" } else { "turn" })
-    };
+    let slot = if is_counter { Expr::name(&design[level.counter].name) } else { name(slot) };
     if !is_whole && nest.is_parallel {
         rw.note_parallel_counter(slot.to_string());
     }
@@ -102,7 +107,7 @@ pub fn write<'a>(
         (stmt, fresh(stmt, if design.as_loop(stmt).is_some() { "looping" } else { "taken" }))
     };
     let flags = layout.flagged.iter().map(flag).collect();
-    let tile = (!is_whole).then(|| ["tile", "slots"].map(name));
+    let tile = (!is_whole).then(|| [tile, count].map(name));
     let (editor, commented) = (rw.editor(), BTreeSet::new());
     let mut writer =
         Writer { design, editor, nest, values, layout, slot, capacity, tile, arrays, flags, commented };
@@ -149,8 +154,11 @@ impl Writer<'_, '_> {
                 copies::index(design, &mut self.editor, used, name, &self.slot);
             }
         }
-        for (&looped, jump) in
-            self.layout.flagged.iter().flat_map(|it| breaks(design, *it).map(move |jump| (it, jump)))
+        for (&looped, jump) in self
+            .layout
+            .flagged
+            .iter()
+            .flat_map(|it| self.nest.breaks(design, *it).map(move |jump| (it, jump)))
         {
             let leave =
                 Code::from(self.flag(looped).assign(Expr::name("false"))).then(Code::jump("continue"));
@@ -236,13 +244,22 @@ impl Writer<'_, '_> {
 
     fn repeat(&mut self, stmt: StmtId, nodes: &[Node], context: &Context) -> Code {
         let (design, factor) = (self.design, factor(self.design, stmt));
+        let body = design.as_loop(stmt).expect("it is a loop").body;
+        if self.nest.copies.is_some() {
+            let labels = design[stmt].labels.iter().map(|it| Code::written(self.editor.render(it.tokens)));
+            let labels: Code = labels.collect();
+            let hints = design.hints(&design[stmt].annotations).map(|(_, hint)| hint_line(design, &hint));
+            let head = Counting::head(design, &mut self.editor, stmt);
+            return labels
+                .then(hints.collect::<Code>())
+                .then(Code::braced(head, self.block(body, nodes, context)));
+        }
         let context = Context { is_repeated: true, ..context.clone() };
         if let Some(code) = factor.as_ref().and_then(|factor| self.in_lanes(stmt, nodes, factor, &context)) {
             return code;
         }
         // Copies of this loop's body would run one after another, so more slots run side by side.
         let lanes = factor.map_or(context.lanes.clone(), |factor| context.lanes.times(&factor));
-        let body = design.as_loop(stmt).expect("it is a loop").body;
         let mut inside = self.block(body, nodes, &Context { lanes, ..context });
         if self.flags.contains_key(&stmt) {
             let start = Code::from(Declaration::new("int", self.left(stmt)).init(0));
@@ -330,6 +347,22 @@ impl Writer<'_, '_> {
             let innermost = lines(&hints).then(around(work, &level));
             return self.nest.levels.iter().rev().skip(1).fold(innermost, around);
         };
+        let name = &design[level.counter].name;
+        let counter = self.editor.declared_as(design, level.counter, name, true).init(tile + &self.slot);
+        let work = Code::from(self.is_named(&Expr::name(name), &work).then_some(counter)).then(work);
+        let slot = self.slot.to_string();
+        if self.nest.copies.is_some() {
+            return match actions
+                .iter()
+                .any(|it| matches!(*it, Action::Run(stmt) if takes_turns(design, stmt)))
+            {
+                true => Code::counting(&slot, 0, slots, work),
+                false => {
+                    let work = Code::when(self.slot.clone().lt(slots), work);
+                    lines(&[Hint::Unroll(Unroll::Full)]).then(Code::counting(&slot, 0, &self.capacity, work))
+                }
+            };
+        }
         // The last tile may have one slot. These claims keep Vitis from flattening, which would have to allow for that.
         let arrays = self.arrays.values().chain(self.flags.values()).filter(|_| context.is_repeated);
         let claim = |name: &String| {
@@ -338,17 +371,14 @@ impl Writer<'_, '_> {
         let changed = BTreeSet::from_iter(self.changed_arrays(region));
         hints
             .extend(BTreeSet::from_iter(arrays.filter(|name| changed.contains(name))).into_iter().map(claim));
-        let name = &design[level.counter].name;
-        let counter = self.editor.declared_as(design, level.counter, name, true).init(tile + &self.slot);
-        let work = Code::from(self.is_named(&Expr::name(name), &work).then_some(counter)).then(work);
-        lines(&hints).then(Code::counting(&self.slot.to_string(), 0, slots, work))
+        lines(&hints).then(Code::counting(&slot, 0, slots, work))
     }
 
     /// Whether `code` or a macro holds a name.
     fn is_named(&self, name: &Expr, code: &Code) -> bool {
         let unit = &self.design.unit;
         let mut texts = unit.macros.values().map(|it| unit.sources.text(it.directive)).chain([code.as_ref()]);
-        texts.any(|text| crate::source::text::words(text).any(|word| word.as_bytes() == name.as_ref()))
+        texts.any(|text| words(text).any(|word| word.as_bytes() == name.as_ref()))
     }
 
     /// The arrays whose elements a region updates.
@@ -372,6 +402,9 @@ impl Writer<'_, '_> {
         let truth = |editor: &mut Editor, condition: Option<ExprId>| {
             condition.map_or(Expr::name("true"), |it| editor.expr(design, it))
         };
+        if let Some(nest) = self.nest_with_prologue(at) {
+            return [before, nest];
+        }
         for &action in &region.actions {
             let code = match action {
                 Action::Run(stmt) => {
@@ -415,13 +448,35 @@ impl Writer<'_, '_> {
         [before, self.prologue(computed).then(work).then(count)]
     }
 
+    /// If work-groups take turns at a perfect nest, that nest with the prologue in its innermost loop. Vitis then
+    /// runs one pipeline on through all the groups.
+    fn nest_with_prologue(&mut self, region: usize) -> Option<Code> {
+        let (design, &[Action::Run(whole)]) = (self.design, &self.layout.regions[region].actions[..]) else {
+            return None;
+        };
+        let inner = |&it: &StmtId| Some(design.unbraced(design.as_loop(it)?.body));
+        let loops = std::iter::successors(Some(whole), inner).take_while(|&it| is_rolled(design, it));
+        let body = design.as_loop(loops.last().filter(|_| self.nest.copies.is_some())?)?.body;
+        let heads = Tokens::new(design[whole].tokens.first, design[body].tokens.first);
+        let is_outer = |value: Value| self.layout.homes[value] != Home::Spine;
+        let declared = design.stmts_in(whole).flat_map(|it| design.declared_by(it));
+        let own = BTreeSet::from_iter(declared.map(|it| &design[it].name[..]));
+        (design.unit.plain(design[body].tokens).is_some()
+            && matches!(design[body].kind, StmtKind::Block(_))
+            && !design.facts().holds_rolled_loop(body)
+            && !self.values.named_in(heads).any(is_outer)
+            && self.values.named_in(design[body].tokens).all(|it| self.layout.homes[it] != Home::Region))
+        .then_some(())?;
+        // What the nest declares must not hide a name that the prologue uses.
+        let prologue = self.prologue(vec![design[body].tokens]);
+        (!prologue.is_empty() && !words(prologue.as_ref()).any(|word| own.contains(word))).then_some(())?;
+        let lines = Code::blank().then(prologue.indented());
+        self.editor.wrap(design[body].tokens.first, "", lines);
+        Some(self.editor.statement(design, whole))
+    }
+
     /// What is left of a statement in its region. The tokens that a slot still computes are added to `computed`.
-    fn statement(
-        &mut self,
-        stmt: StmtId,
-        before: &mut Code,
-        computed: &mut Vec<crate::preprocess::Tokens>,
-    ) -> Code {
+    fn statement(&mut self, stmt: StmtId, before: &mut Code, computed: &mut Vec<Tokens>) -> Code {
         let (design, values, homes) = (self.design, self.values, &self.layout.homes);
         let is_declaration = matches!(design[stmt].kind, StmtKind::Declaration(_));
         let named = BTreeSet::from_iter(values.named_in(design[stmt].tokens));
@@ -431,8 +486,13 @@ impl Writer<'_, '_> {
         let mut above = std::mem::take(before);
         for &value in started.iter().filter(|&&it| homes[it] == Home::Slots) {
             let declarator = Expr::name(&self.arrays[&value]).index(&self.capacity);
-            above =
-                above.then(copies::array(design, &mut self.editor, values.all[value].var, declarator, None));
+            above = above.then(copies::array(
+                design,
+                &mut self.editor,
+                values.all[value].var,
+                declarator,
+                self.nest.copies.is_some(),
+            ));
         }
         let is_in_region =
             |var| started.iter().any(|&it| values.all[it].var == var && homes[it] == Home::Region);
@@ -475,7 +535,7 @@ impl Writer<'_, '_> {
     }
 
     /// Declares the variables that `computed` names and no other part of its region declares.
-    fn prologue(&mut self, mut computed: Vec<crate::preprocess::Tokens>) -> Code {
+    fn prologue(&mut self, mut computed: Vec<Tokens>) -> Code {
         let (design, values, homes) = (self.design, self.values, &self.layout.homes);
         let mut needed = BTreeSet::new();
         while let Some(tokens) = computed.pop() {

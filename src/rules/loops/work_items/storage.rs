@@ -44,7 +44,7 @@ impl Splitter<'_, '_> {
                 Home::PerItem => {
                     let name = Expr::name(&design[var].name);
                     let (whole, own) = (name.clone().index(&self.capacity), name.index(self.item()));
-                    above = above.then(copies::array(design, self.editor, var, whole, self.lanes.clone()));
+                    above = above.then(copies::array(design, self.editor, var, whole, false));
                     left = left.then(
                         design[var].init.map(|it| copies::initialize(design, self.editor, var, it, own)),
                     );

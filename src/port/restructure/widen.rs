@@ -1,0 +1,131 @@
+//! Finds the least hardware with which the port of an NDRange kernel keeps up with its original.
+//!
+//! Each step doubles one of a kernel's [`Widths`]: the one that saves most for the operators that it adds.
+
+use std::collections::BTreeMap;
+
+use super::{Choice, Demand, Weighing, read};
+use crate::cpp::Package;
+use crate::estimate::{KernelEstimate, Settings};
+use crate::rules::engine::Widths;
+use crate::rules::loops::CLAIMS;
+use crate::rules::{Options, memory};
+
+/// A port that needs no more than this many times the original's cycles has kept its speed.
+const GOAL: f64 = 1.25;
+/// A step that falls short of the goal must leave no more than this share of the cycles.
+const MOST_LEFT: f64 = 0.9;
+/// No kernel is widened beyond this many operators. With two or three DSP blocks each, they fill a U250.
+const MOST_OPERATORS: u64 = 4096;
+
+/// A kernel that is too slow.
+#[derive(Clone)]
+struct Search {
+    goal: u64,
+    widths: Widths,
+    demand: Demand,
+    /// Which of [`STEPS`] it tries next. It is over when none is left.
+    reach: usize,
+}
+
+/// What a step adds to the widths. The longer steps are tried where no short one helps.
+const STEPS: [&[[u32; 3]]; 2] = [&[[1, 0, 0], [0, 1, 0], [0, 0, 1]], &[[1, 1, 0], [2, 2, 0]]];
+
+impl<'a> Weighing<'a> {
+    /// `options` with widths for the kernels that are slow in `narrow`, if that makes any of them faster.
+    pub(super) fn widened(&self, options: &Options, narrow: &Choice) -> Option<Options> {
+        let (slow, given) = (self.slow_kernels(options, &narrow.package)?, &options.tuning.declined);
+        // Bursts and claims that made no difference may do so now. If that is not enough, any rule may.
+        let mut weighed = narrow.tuning.declined.clone();
+        weighed.retain(|it| given.contains(it) || ![memory::RULE.name, CLAIMS.name].contains(&it.1));
+        let (mut best, mut chosen) = (slow.clone(), options.clone());
+        for declined in [&weighed].into_iter().chain((weighed != *given).then_some(given)) {
+            let mut searches = slow.clone();
+            searches.retain(|kernel, it| best[kernel].demand.cycles > it.goal);
+            let mut trial = options.clone();
+            trial.tuning.declined.clone_from(declined);
+            self.search(&mut searches, trial);
+            searches.retain(|kernel, it| it.demand.cycles < best[kernel].demand.cycles);
+            for (kernel, search) in searches {
+                let is_own = |it: &(String, _)| self.owner(&it.0) == kernel;
+                chosen.tuning.declined.retain(|it| !is_own(it));
+                chosen.tuning.declined.extend(declined.iter().filter(|it| is_own(it)).cloned());
+                chosen.tuning.widths.insert(kernel.into(), search.widths);
+                best.insert(kernel, search);
+            }
+        }
+        (!chosen.tuning.widths.is_empty()).then_some(chosen)
+    }
+
+    /// Takes steps for all kernels at once, until each has reached its goal or no step helps.
+    fn search(&self, searches: &mut BTreeMap<&'a str, Search>, mut trial: Options) {
+        while let Some(reach) = searches.values().map(|it| it.reach).min().filter(|&it| it < STEPS.len()) {
+            let mut candidates = BTreeMap::<&str, Vec<_>>::new();
+            for &[memory_lanes, other_lanes, groups] in STEPS[reach] {
+                let wider = |it: Widths| Widths {
+                    memory_lanes: it.memory_lanes + memory_lanes,
+                    other_lanes: it.other_lanes + other_lanes,
+                    groups: it.groups + groups,
+                };
+                let open = searches.iter().filter(|(_, it)| it.reach == reach);
+                let wider = open.map(|(&kernel, it)| (kernel.to_owned(), wider(it.widths)));
+                trial.tuning.widths = wider.filter(|(_, it)| it.factor() <= trial.widen_limit).collect();
+                for (kernel, demand) in self.widened_demands(&trial) {
+                    candidates.entry(kernel).or_default().push((trial.tuning.widths[kernel], demand));
+                }
+            }
+            for (kernel, search) in searches.iter_mut().filter(|(_, it)| it.reach == reach) {
+                search.advance(candidates.remove(kernel).unwrap_or_default());
+            }
+        }
+    }
+
+    fn slow_kernels(&self, options: &Options, narrow: &Package) -> Option<BTreeMap<&'a str, Search>> {
+        let original = self.original;
+        let all = Vec::from_iter(
+            original.kernels().filter(|&(id, _)| !original.kernel_shape(id).is_single_work_item),
+        );
+        (!all.is_empty() && !options.literal && options.widen_limit > 1).then_some(())?;
+        let (port, sizes, runnable) = (read(narrow)?, self.sizes()?, original.runnable().ok()?);
+        let search = |(id, kernel): (_, &'a crate::sema::Function)| {
+            let own = KernelEstimate::of(runnable, id, &Settings::new(original.dialect), sizes).cycles;
+            let (goal, demand) = ((own as f64 * GOAL) as u64, self.demand(&kernel.name, narrow, &port)?);
+            let search = Search { goal, widths: Widths::default(), demand, reach: 0 };
+            (demand.cycles > goal).then_some((&kernel.name[..], search))
+        };
+        Some(all.into_iter().filter_map(search).collect())
+    }
+
+    /// What each kernel that has widths in `options` takes with them, if it stays within the budgets.
+    fn widened_demands(&self, options: &Options) -> Vec<(&'a str, Demand)> {
+        let draft = (!options.tuning.widths.is_empty()).then(|| self.porter.draft(options).ok()).flatten();
+        let Some((port, draft)) = draft.and_then(|draft| Some((read(&draft)?, draft))) else {
+            return Vec::new();
+        };
+        let demand = |name: &String| {
+            let (kernel, demand) = (self.owner(name), self.demand(name, &draft, &port)?);
+            let is_small = |limit: u64| demand.on_chip_bytes <= limit.saturating_add(options.on_chip_budget);
+            let fits = is_small(0) || is_small(self.literal(kernel)?.on_chip_bytes);
+            (fits && demand.operators <= MOST_OPERATORS).then_some((kernel, demand))
+        };
+        options.tuning.widths.keys().filter_map(demand).collect()
+    }
+}
+
+impl Search {
+    fn advance(&mut self, candidates: Vec<(Widths, Demand)>) {
+        let most = self.goal.max((self.demand.cycles as f64 * MOST_LEFT) as u64);
+        // Cycles below the goal are worth nothing.
+        let price = |it: &Demand| {
+            let cost = it.cycles.max(self.goal) as f64 * (it.operators as f64 + 1.0).powf(0.25);
+            (it.cycles > self.goal, cost as u64, it.on_chip_bytes)
+        };
+        let best = candidates.into_iter().filter(|(_, it)| it.cycles <= most).min_by_key(|(_, it)| price(it));
+        (self.widths, self.demand) = best.unwrap_or((self.widths, self.demand));
+        self.reach = match best {
+            Some(_) if self.demand.cycles <= self.goal => STEPS.len(),
+            Some(_) => 0,
+            None => self.reach + 1,
+        };
+    }
+}
