@@ -57,7 +57,16 @@ fn opening_passes(dialect: Dialect) -> Vec<Pass> {
 }
 
 fn later_passes() -> Vec<Pass> {
-    [memory::BEFORE_TASKS, loops::TO_TASKS, loops::FOR_SPEED, memory::PREPARATION, RESPELL].concat()
+    [
+        memory::BEFORE_TASKS,
+        loops::TO_TASKS,
+        loops::FOR_SPEED,
+        loops::recurrences::PASSES,
+        memory::PREPARATION,
+        loops::AFTER_LANES,
+        RESPELL,
+    ]
+    .concat()
 }
 
 /// Ports a program in either dialect.

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
 use crate::arena::{Arena, Handle, handle};
@@ -124,7 +126,8 @@ impl Graph {
     /// The least interval above `least` that the cycles through `edges` ask for, with the position of an
     /// edge that asks for it. None if `least` will do.
     pub fn recurrence(&self, first: NodeId, edges: &[BackEdge], least: u64) -> Option<(u64, usize)> {
-        let between = self.between(first, edges);
+        let (between, closing) = self.cycles_among(first, edges);
+        let edges = &Vec::from_iter(closing.iter().map(|&at| edges[at]));
         let mut culprit = self.violated(first, &between, edges, least)?;
         let (mut fails, mut works) = (least, None);
         while works != Some(fails + 1) {
@@ -134,7 +137,33 @@ impl Graph {
                 None => works = Some(interval),
             }
         }
-        Some((fails + 1, culprit))
+        Some((fails + 1, closing[culprit]))
+    }
+
+    /// The operations that lie on a cycle, and the positions of the edges that do. Along a shift register times
+    /// grow for as many rounds as it has steps, although nothing comes back.
+    fn cycles_among(&self, first: NodeId, edges: &[BackEdge]) -> (Vec<usize>, Vec<usize>) {
+        let between = self.between(first, edges);
+        let position = |node: usize| between.binary_search(&node).ok().map(|at| at as u32);
+        let ends = |edge: &BackEdge| {
+            position(edge.from.index() - first.index()).zip(position(edge.to.index() - first.index()))
+        };
+        let forward = between.iter().zip(0..).flat_map(|(&node, at)| {
+            self.inputs_since(first, node).filter_map(move |input| Some((position(input)?, at)))
+        });
+        let graph = DiGraph::<(), ()>::from_edges(forward.chain(edges.iter().filter_map(ends)));
+        let mut cycle_of = vec![None; between.len()];
+        for (number, nodes) in kosaraju_scc(&graph).iter().enumerate().filter(|(_, it)| it.len() > 1) {
+            nodes.iter().for_each(|node| cycle_of[node.index()] = Some(number));
+        }
+        let closes = |(from, to): (u32, u32)| {
+            cycle_of[from as usize].is_some_and(|it| cycle_of[to as usize] == Some(it))
+        };
+        let closing = (0..edges.len()).filter(|&at| ends(&edges[at]).is_some_and(closes)).collect();
+        (
+            between.iter().zip(&cycle_of).filter(|(_, it)| it.is_some()).map(|(&node, _)| node).collect(),
+            closing,
+        )
     }
 
     /// The positions of the edges that may close a cycle.

@@ -8,7 +8,8 @@ use crate::cpp::Package;
 use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::rules::engine::{RESTRUCTURE, Rewrites};
-use crate::rules::loops::{CLAIMS, REORDERING, partial_sums};
+use crate::rules::loops::recurrences::{partial_sums, short_adder};
+use crate::rules::loops::{CLAIMS, REORDERING};
 use crate::rules::memory;
 use crate::source::{Diagnostic, Level};
 
@@ -20,7 +21,7 @@ pub(super) fn checked_form(
     options: &check::Options,
 ) -> Result<(Package, Checked), Diagnostic> {
     let choice = weighing.choose(rules)?;
-    if choice.package.rewrites == others(&choice.package) {
+    if !choice.package.rewrites.iter().any(|&(_, rule)| rule == partial_sums::RULE.name) {
         return check_in_turn(original, weighing, choice, rules, options);
     }
     let Choice { package: reordered, tuning, notes } = choice;
@@ -31,7 +32,7 @@ pub(super) fn checked_form(
     let in_order = RuleOptions { reorder_sums: false, tuning: tuning.clone(), ..rules.clone() };
     let choice = Choice { package: weighing.port(&in_order, &notes)?, tuning, notes };
     let (mut package, (mut verdict, bench)) = check_in_turn(original, weighing, choice, &in_order, options)?;
-    if verdict.outcome >= Outcome::Inconclusive || package.rewrites != others(&reordered) {
+    if verdict.outcome >= Outcome::Inconclusive || others(&package) != others(&reordered) {
         let message = "no sum was reordered, since the rest of that port could not be checked without it";
         package.findings.push(Finding::new(
             RESTRUCTURE.name,
@@ -47,9 +48,10 @@ pub(super) fn checked_form(
     Ok((reordered, (verdict, bench)))
 }
 
-/// The rewrites of a port that keep its results.
+/// The rewrites of a port, but for the two that hide the wait for an adder, of which a sum has one or the other.
 fn others(package: &Package) -> Rewrites {
-    package.rewrites.iter().filter(|&&(_, rule)| rule != partial_sums::RULE.name).cloned().collect()
+    let for_sums = [partial_sums::RULE.name, short_adder::RULE.name];
+    package.rewrites.iter().filter(|(_, rule)| !for_sums.contains(rule)).cloned().collect()
 }
 
 /// The check of a port that is not written if it differs, so that its input could not be replayed.

@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::{Options, Port, Status};
 use crate::analyze::{Cost, Workload};
 use crate::dialect::{Design, Target, link};
-use crate::estimate::{Basis, Estimate, Settings, Sizes};
+use crate::estimate::{Basis, Carrier, Estimate, Limit, Settings, Sizes};
 use crate::finding::Finding;
-use crate::rules::loops::partial_sums;
+use crate::rules::loops::recurrences::partial_sums;
 use crate::source::{Level, Place};
 
 const RULE: &str = "estimate";
@@ -38,8 +38,9 @@ impl Estimates {
 
 impl std::fmt::Display for Estimates {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Estimates { original_cycles, port_cycles, input, .. } = self;
-        write!(out, "{original_cycles} cycles for the original and {port_cycles} for the port, on {input}")
+        let Estimates { original_cycles, port_cycles, input, doubts, .. } = self;
+        write!(out, "{original_cycles} cycles for the original and {port_cycles} for the port, on {input}")?;
+        if doubts.is_empty() { Ok(()) } else { write!(out, "; but {}", doubts.join(", and ")) }
     }
 }
 
@@ -79,8 +80,9 @@ impl Port {
             let mut loops = estimate.kernels.iter().flat_map(|kernel| kernel.loops.values());
             loops.any(|it| it.basis == Basis::Guess && it.cycles > 0)
         };
+        let is_guessed = guesses(&after) && !guesses(&before);
         let doubts = [
-            (guesses(&after) && !guesses(&before), "the port has trip counts that are guessed"),
+            (is_guessed, "the port has trip counts that are guessed"),
             (
                 !sizes.is_given && sizes.leave_accesses_idle(original),
                 "some accesses never run at these sizes",
@@ -95,28 +97,37 @@ impl Port {
             doubts: doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)).collect(),
         };
         // Of the sums that could be reordered, the one that sets the pace is worth a warning.
-        let sum = costliest.as_ref().and_then(|it| it.limited_by.as_ref()?.strip_prefix("dependence on "));
+        let sum = after.bottlenecks().first().and_then(|it| match it.limit? {
+            Limit::Dependence(Carrier::Variable(var)) => Some(&port[*var].name),
+            _ => None,
+        });
         for note in self.findings.iter_mut().filter(|it| it.rule == partial_sums::RULE.name) {
             if sum.is_some_and(|sum| note.message.contains(&format!("`{sum}`"))) {
                 note.level = Level::Warning;
             }
         }
         if let Some(cost) = costliest.filter(|_| estimates.ratio() > TOLERATED_SLOWDOWN) {
-            self.findings.push(slowdown(original, &cost, estimates.ratio()));
+            self.findings.push(slowdown(original, &cost, Some(estimates.ratio()).filter(|_| !is_guessed)));
         }
         self.estimate = Some(estimates);
     }
 }
 
-/// `cost` is placed in the port, and the finding at the same line of the original if there is one.
-fn slowdown(original: &Design, cost: &Cost, times: f64) -> Finding {
+/// `cost` is placed in the port, and the finding at the same line of the original if there is one. `times` is None
+/// where it rests on a guess.
+fn slowdown(original: &Design, cost: &Cost, times: Option<f64>) -> Finding {
     let kernel = original.kernels().find(|(_, kernel)| kernel.name == cost.kernel).map(|(kernel, _)| kernel);
     let loops = kernel.into_iter().flat_map(|kernel| original.facts().trace(kernel).loops.values());
     let mut same = loops.map(|it| original.unit.place(original[it.stmt].tokens.first));
     let place = same.find(|place| cost.is_loop && place.line_text.trim() == cost.place.line_text.trim());
     let place = place.or_else(|| Some(original.unit.place(original[kernel?].name_token)));
     let message = format!(
-        "the port needs an estimated {times:.1} times the original's cycles. Most go {} `{}`{}",
+        "{}. Most go {} `{}`{}",
+        match times {
+            Some(times) => format!("the port needs an estimated {times:.1} times the original's cycles"),
+            None =>
+                "the port may need far more cycles than the original, which a launch file would tell".into(),
+        },
         if cost.is_loop { "to a loop of" } else { "to the code outside the loops of" },
         cost.kernel,
         cost.limited_by.as_ref().map(|cause| format!(", which is limited by {cause}")).unwrap_or_default()

@@ -266,3 +266,41 @@ fn nested_conditions_put_one_multiplexer_into_a_recurrence() {
                 if (v & 1) if (v & 2) if (v & 4) if (v & 8) if (v & 16) x += v; }";
     assert_eq!(on_vitis(body).loops[0].estimated_ii, Some(1));
 }
+
+fn interval_of_first_loop(analysis: &Analysis) -> Option<u64> {
+    analysis.loops[0].estimated_ii
+}
+
+#[test]
+fn a_long_delay_line_is_no_recurrence() {
+    let body = "float line[201];
+        for (int i = 0; i < n; i++) {
+            line[200] = 1 / (a[i] + 1);
+            b[i] = line[0];
+            #pragma unroll
+            for (int step = 0; step < 200; step++) line[step] = line[step + 1];
+        }";
+    assert_eq!(interval_of_first_loop(&on_intel(body)), Some(1));
+}
+
+#[test]
+fn a_struct_that_each_iteration_fills_carries_nothing() {
+    let with_lanes = |lanes: u32| {
+        on_intel(&format!(
+            "struct {{ float lane[4]; }} row;
+            for (int i = 0; i < n; i++) {{
+                if (at[i]) {{
+                    #pragma unroll
+                    for (int j = 0; j < {lanes}; j++) row.lane[j] = a[4 * i + j];
+                }} else {{
+                    #pragma unroll
+                    for (int j = 0; j < 4; j++) row.lane[j] = 0;
+                }}
+                row.lane[3] /= i;
+                b[i] = row.lane[3];
+            }}"
+        ))
+    };
+    assert_eq!(interval_of_first_loop(&with_lanes(4)), Some(1));
+    assert!(interval_of_first_loop(&with_lanes(3)) > Some(1));
+}

@@ -108,7 +108,8 @@ impl Body {
 }
 
 const OPENING: &str = "#define TAPS 3\n#define LANES 3\n#define AT(i) in[((i) + id) & 1023]\n";
-const HEAD: &str = "kernel void k(global const int *restrict in, global float *restrict out, int n, int m)";
+pub const HEAD: &str =
+    "kernel void k(global const int *restrict in, global float *restrict out, int n, int m)";
 
 fn ndrange(mut choices: Choices) -> String {
     let size = *choices.pick(&["", "__attribute__((reqd_work_group_size(8, 2, 1)))\n"]);
@@ -181,7 +182,7 @@ fn task(mut choices: Choices) -> String {
 }
 
 /// Gives how many of the programs each rule has rewritten. More cases are `HLSPORT_ROUNDS=2000`.
-fn hold(generate: fn(Choices) -> String, sizes: &[Size]) -> BTreeMap<&'static str, u32> {
+pub fn hold(generate: fn(Choices) -> String, sizes: &[Size]) -> BTreeMap<&'static str, u32> {
     let cases = std::env::var("HLSPORT_ROUNDS").map_or(60, |rounds| rounds.parse().unwrap());
     let counts = RefCell::new(BTreeMap::new());
     let config = proptest::test_runner::Config { max_shrink_iters: 60, ..seeded(cases) };

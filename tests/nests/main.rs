@@ -5,6 +5,7 @@ mod choices;
 mod frame;
 mod generated;
 mod groups;
+mod recurrences;
 
 use std::path::Path;
 

@@ -38,9 +38,12 @@ impl Builder<'_> {
         let mut block = self.schedule();
         let mut edges = self.through_registers(id, carried);
         edges.extend(self.through_memory(id));
-        edges.retain(|(edge, _)| edge.from >= first && edge.from != edge.to);
+        let temporaries = synthesis.temporaries(id);
+        edges.retain(|(edge, cause)| {
+            let is_fresh = matches!(cause.carrier, Carrier::Variable(var) | Carrier::Memory(var, _) if temporaries.contains(&var));
+            edge.from >= first && edge.from != edge.to && !is_fresh
+        });
         let (edges, causes): (Vec<_>, Vec<_>) = edges.into_iter().unzip();
-        block.limit_to(own.target.unwrap_or(1), || Limit::Hint);
         // Intel fills the pipeline of an NDRange loop with other work-items.
         let overlaps = own.is_pipelined && !(synthesis.is_ndrange && synthesis.settings.is_intel());
         if let Some((interval, at)) =
@@ -48,6 +51,7 @@ impl Builder<'_> {
         {
             block.limit_to(interval, || causes[at].limit());
         }
+        block.limit_to(own.target.unwrap_or(1), || Limit::Hint);
         let mut dependences: Vec<_> = self.graph.carrying(first, &edges).map(|at| causes[at]).collect();
         dependences.sort();
         dependences.dedup();
@@ -170,8 +174,11 @@ impl Builder<'_> {
                 .take_while(|&it| it != id)
                 .any(|it| synthesis.is_rolled(Level::Loop(it)))
         };
-        let stores =
-            trace.accesses_in(id).filter(|(_, it)| it.writes && is_inside(it) && !synthesis.is_ndrange);
+        let temporaries = std::cell::LazyCell::new(|| synthesis.temporaries(id));
+        let is_kept = |access: &Access| !access.object.is_some_and(|it| temporaries.contains(&it));
+        let stores = trace
+            .accesses_in(id)
+            .filter(|(_, it)| it.writes && is_inside(it) && !synthesis.is_ndrange && is_kept(it));
         let pairs = stores.flat_map(|store| {
             trace.accesses_in(id).filter(|(_, it)| !it.writes).map(move |load| (store, load))
         });

@@ -9,6 +9,7 @@ mod carried;
 mod expressions;
 mod memory;
 mod statements;
+mod temporaries;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

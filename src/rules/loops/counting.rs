@@ -160,6 +160,17 @@ pub fn is_rolled(design: &Design, stmt: StmtId) -> bool {
     design.as_loop(stmt).is_some() && !design.facts().is_unrolled(stmt)
 }
 
+/// Whether each iteration must hear from global memory before the next may start.
+pub fn exits_on_data(design: &Design, stmt: StmtId) -> bool {
+    let trace = design.facts().trace(design[stmt].function);
+    trace.loop_at(crate::facts::Trace::ROOT, stmt).is_some_and(|id| {
+        let looped = &trace.loops[id];
+        let mut tests = looped.exits.iter().flat_map(|&exit| trace.guards(exit)).chain([&looped.condition]);
+        tests.any(|it| it.variance().data && it.variance().meets(trace.iteration(id).variance()))
+            && trace.accesses_in(id).any(|(_, it)| !it.writes && it.is_global(design))
+    })
+}
+
 /// The loop whose whole body is `stmt`.
 pub fn loop_around(design: &Design, stmt: StmtId) -> Option<StmtId> {
     let outer = design.ancestors(stmt).find(|&it| !matches!(design[it].kind, StmtKind::Block(_)))?;

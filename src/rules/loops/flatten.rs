@@ -14,8 +14,9 @@ Moves the code around an inner loop into its first and last iterations, for `--t
 
 Intel overlaps the rows of any nest. Vitis runs a pipeline on from one row into the next only if all the code is
 in the innermost loop, and that loop's count is the same in each row (UG1399, pragma HLS loop_flatten; its logs
-say 200-960 of any other). Where that count may be zero, a second loop runs the rest alone. A loop with a
-dependence hint stays as it is, since the claim would spread to the rows.
+say 200-960 of any other). Where that count may be zero, a second loop runs the rest alone. The inner loop may have
+a constant step or lanes, and may be a perfect nest itself. A loop with a dependence hint stays as it is, since the
+claim would spread to the rows.
 
 ```c
 // Before
@@ -55,13 +56,16 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
     let (design, facts, function) = (rw.design, rw.design.facts(), rw.design[outer].function);
     let all = statements_of(design, parts.body);
     let at = all.iter().position(|&it| is_rolled(design, it))?;
-    let (before, after, inner) = (&all[..at], &all[at + 1..], Counting::over_range(design, all[at])?);
+    let (before, after, levels) = (&all[..at], &all[at + 1..], perfect_nest(design, all[at], outer)?);
+    let inner = *levels.last()?;
+    let is_level = |stmt: StmtId| levels.iter().any(|it| it.stmt == stmt);
+    let is_counter = |var: VarId| levels.iter().any(|it| it.counter == var);
     let around = || before.iter().chain(after).copied();
     let is_straight = |it: StmtId| !is_rolled(design, it) && !facts.holds_rolled_loop(it);
     let stays_inside = |it: StmtId| match design[it].kind {
         StmtKind::Goto(_) | StmtKind::Return(_) => false,
         StmtKind::Break | StmtKind::Continue => {
-            ![Some(outer), Some(inner.stmt)].contains(&design.jump_target(it))
+            !design.jump_target(it).is_some_and(|target| target == outer || is_level(target))
         }
         _ => true,
     };
@@ -71,7 +75,11 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
             .all(|(_, it)| matches!(it, Hint::Coalesce(_) | Hint::Pipeline(_)))
     };
     let inside = statements_of(design, inner.body);
-    let declared = all.iter().chain(&inside).flat_map(|&it| declared_by(design, it)).chain([inner.counter]);
+    let declared = all
+        .iter()
+        .chain(&inside)
+        .flat_map(|&it| declared_by(design, it))
+        .chain(levels.iter().map(|it| it.counter));
     let is_automatic = |&it: &StmtId| match design[it].kind {
         StmtKind::Declaration(id) => {
             let is_plain = |&var: &VarId| !design[var].is_static && design[var].space != Space::Constant;
@@ -83,12 +91,9 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
     let qualifies = is_rolled(design, outer)
         && facts.counted(outer).is_some()
         && around().all(is_straight)
-        && around().flat_map(|it| design.exprs_in(it)).all(|it| design.as_var(it) != Some(inner.counter))
+        && around().flat_map(|it| design.exprs_in(it)).all(|it| !design.as_var(it).is_some_and(is_counter))
         && around().any(|it| does_work(design, outer, it))
-        && !facts.holds_rolled_loop(inner.stmt)
-        && is_fixed_in(design, inner.start, outer)
-        && is_fixed_in(design, inner.end, outer)
-        && is_hint_free(inner.stmt)
+        && levels.iter().all(|it| is_hint_free(it.stmt))
         && std::iter::successors(Some(outer), |&it| loop_around(design, it)).all(is_hint_free)
         && design.unroll(outer).is_none()
         && before.iter().all(is_automatic)
@@ -101,38 +106,49 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
     let mut editor = rw.editor();
     let Opening { hoisted, repeated, first } = opening(design, &mut editor, outer, before);
     let last = copied(design, &mut editor, after).then(editor.closing_comments(design, parts.body));
-    let (counter, start, end) =
-        (Expr::name(&design[inner.counter].name), inner.first(design), inner.past_last(design));
+    let counter = |it: &Counting| Expr::name(&design[it.counter].name);
+    let is_first = Expr::all(levels.iter().map(|it| counter(it).equals(it.first(design))));
+    let is_last = Expr::all(levels.iter().map(|it| match it.step {
+        None => (counter(it) + 1).equals(it.past_last(design)),
+        Some(step) => (counter(it).cast("long") + Expr::of(design, step)).ge(it.past_last(design)),
+    }));
     let only_if = |test: Expr, code: &Code| (!code.is_empty()).then(|| Code::when(test, code.clone()));
     let work = repeated
         .clone()
-        .then(only_if(counter.clone().equals(&start), &first))
+        .then(only_if(is_first, &first))
         .then(editor.body(design, inner.body))
-        .then(only_if((counter + 1).equals(&end), &last));
+        .then(only_if(is_last, &last));
     let hints = |editor: &mut Editor, stmt: StmtId| {
         let own = design[stmt].annotations.iter().filter_map(|&id| design.hint(id));
         let head = Counting::head(design, editor, stmt);
         (own.map(|hint| hint_line(design, &hint)).collect::<Code>(), head)
     };
-    let [(outer_hints, outer_head), (inner_hints, inner_head)] =
-        [outer, inner.stmt].map(|it| hints(&mut editor, it));
-    let row = editor.with_comments_of(design, inner.stmt, inner_hints.then(Code::braced(inner_head, work)));
+    let (outer_hints, outer_head) = hints(&mut editor, outer);
+    let row = levels.iter().rev().fold(work, |work, level| {
+        let (own_hints, head) = hints(&mut editor, level.stmt);
+        editor.with_comments_of(design, level.stmt, own_hints.then(Code::braced(head, work)))
+    });
     let nest = outer_hints.then(Code::braced(&outer_head, row));
-    let is_entered = match facts.trip_count(inner.stmt) {
-        Some(0) => return None,
-        Some(_) => {
-            editor.assume(Assumption::Value(inner.start));
-            mentions(design, inner.end).next().is_none()
+    let mut doubts = Vec::new();
+    for level in &levels {
+        let [start, end] = [level.start, level.end].map(|it| Expr::of(design, it));
+        level.step.into_iter().for_each(|it| editor.assume(Assumption::HoldsInC(Expr::of(design, it).gt(0))));
+        match facts.trip_count(level.stmt) {
+            Some(0) => return None,
+            Some(_) if [level.start, level.end].iter().all(|&it| mentions(design, it).next().is_none()) => {
+                editor.assume(Assumption::Value(level.start));
+                editor.assume(Assumption::HoldsInC(end.ge(start + i64::from(!level.is_inclusive))));
+            }
+            _ => doubts.push(level.first(design).lt(level.past_last(design))),
         }
-        None => false,
-    };
-    let nest = if is_entered {
-        editor.assume(Assumption::HoldsInC(
-            Expr::of(design, inner.end).ge(Expr::of(design, inner.start) + i64::from(!inner.is_inclusive)),
-        ));
-        nest
-    } else {
-        Code::when_else(start.lt(end), nest, Code::braced(outer_head, repeated.then(first).then(last)))
+    }
+    let nest = match doubts.is_empty() {
+        true => nest,
+        false => Code::when_else(
+            Expr::all(doubts),
+            nest,
+            Code::braced(outer_head, repeated.then(first).then(last)),
+        ),
     };
     let comment =
         Code::comment("All the work is in the inner loop, so that one pipeline runs through the rows.");
@@ -142,6 +158,24 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
         "the code around this loop was moved into it, so that its pipeline runs on into the next row";
     let report = Report::note(rw.locate(design[inner.stmt].tokens.first), message);
     rw.restructure(function, report, editor).then_some(())
+}
+
+/// `stmt` and the loops inside it, outermost first, if each is all that the last one holds and counts alike in each
+/// iteration of `outer`.
+fn perfect_nest(design: &Design, stmt: StmtId, outer: StmtId) -> Option<Vec<Counting>> {
+    let inside = |&it: &StmtId| {
+        let body = design.as_loop(it)?.body;
+        design.facts().holds_rolled_loop(it).then(|| design.unbraced(body))
+    };
+    let is_constant =
+        |it: ExprId| design.constant_integer(it) > Some(0) && mentions(design, it).next().is_none();
+    let level = |stmt: StmtId| {
+        let own =
+            Counting::of(design, stmt).filter(|it| is_rolled(design, stmt) && it.compares_values(design))?;
+        let is_even = [own.start, own.end].iter().all(|&it| is_fixed_in(design, it, outer));
+        (is_even && own.step.is_none_or(is_constant)).then_some(own)
+    };
+    std::iter::successors(Some(stmt), inside).map(level).collect()
 }
 
 fn copied(design: &Design, editor: &mut Editor, stmts: &[StmtId]) -> Code {

@@ -44,6 +44,68 @@ fn apply(rw: &mut Rewriter) {
     }
 }
 
+pub(super) const LOOPS: Rule = Rule {
+    name: "inline-loops",
+    explanation: "\
+Writes out a helper that holds a loop, where a loop of the kernel calls it, for `--target vitis-cpp`.
+
+Intel inlines every function, and overlaps the calls. Vitis fills and drains the helper's pipeline for each. Once its loop
+stands in the kernel, `interleave`, `flatten` and `unroll-short` can join it with the loop around it. The rule takes helpers
+that work-items call, and those whose loop is the only one in the loop that calls them. A helper must return at its end.
+
+```c
+// Before
+for (int x = 0; x < n; x++) out[x] = column_sum(in, x);
+
+// After
+for (int x = 0; x < n; x++) {
+    float column_sum_result;
+    { /* column_sum() */
+        float sum = 0;
+        for (int y = 0; y < ROWS; y++) sum += in[y * WIDTH + x];
+        column_sum_result = sum;
+    }
+    out[x] = column_sum_result;
+}
+```",
+    apply: |rw| {
+        for (kernel, _) in rw.design.kernels() {
+            let wanted = helpers_with_loops(rw, kernel);
+            if !wanted.is_empty() && rw.may_restructure(kernel) {
+                for (report, editor) in calls_in(rw, kernel, &|it| wanted.contains(&it)) {
+                    rw.restructure(kernel, report, editor);
+                }
+            }
+        }
+    },
+};
+
+/// Writing out more calls than this costs the reader more than it is likely to save.
+const MOST_CALLS: usize = 4;
+
+fn helpers_with_loops(rw: &Rewriter, kernel: FunctionId) -> FxHashSet<FunctionId> {
+    let (design, facts) = (rw.design, rw.design.facts());
+    let rolled_in =
+        |root| design.code_from(root).flat_map(|it| design.stmts_in(it)).filter(|&it| facts.is_rolled(it));
+    let helper = |call: ExprId| {
+        let ExprKind::Call { function, .. } = design[call].kind else { return None };
+        let body = design[function].body.filter(|&it| facts.holds_rolled_loop(it))?;
+        let around =
+            Vec::from_iter(design.ancestors(design.stmt_of(call)?).filter(|&it| facts.is_rolled(it)));
+        let pays =
+            around.iter().any(|&it| rw.is_parallel_loop(it)) || rolled_in(*around.first()?).count() == 2;
+        let leaves_early = |it: StmtId| {
+            let is_last =
+                design[it].tokens.last.next() == design[body].tokens.last && design[it].parent == Some(body);
+            matches!(design[it].kind, StmtKind::Return(_) | StmtKind::Goto(_)) && !is_last
+        };
+        let has_static = |it| design.declared_by(it).any(|var| design[var].is_static);
+        let is_plain = !design.stmts_in(body).any(|it| leaves_early(it) || has_static(it));
+        (pays && is_plain && facts.calls(function).len() <= MOST_CALLS).then_some(function)
+    };
+    design.exprs_of(kernel).filter_map(helper).collect()
+}
+
 /// The changes that write out the `wanted` functions in a kernel. It takes one call in each statement.
 /// Those that it brings in get their turn in the next round.
 pub(in crate::rules) fn calls_in<'a>(

@@ -14,7 +14,7 @@ mod interleave;
 mod lanes;
 mod lifetimes;
 mod linear;
-pub(crate) mod partial_sums;
+pub mod recurrences;
 mod short;
 mod work_items;
 
@@ -33,6 +33,7 @@ pub const TO_TASKS: &[Pass] = &[
 
 /// The rewrites for speed that work on the loops of tasks.
 pub const FOR_SPEED: &[Pass] = &[
+    for_speed(&[&inline::LOOPS]),
     for_speed(&[&bounds::RULE]),
     for_speed(&[&short::RULE]),
     for_speed(&[&interleave::RULE]),
@@ -42,8 +43,10 @@ pub const FOR_SPEED: &[Pass] = &[
     for_speed(&[&claims::RULE]),
     Pass::once(Reads::Active, &[&lanes::RULE]),
     for_speed(&[&interleave::groups::RULE]),
-    Pass::once(Reads::Active, &[&partial_sums::RULE]),
 ];
+
+/// Once a partial unroll has become a loop over lanes, its nest can be flattened too.
+pub const AFTER_LANES: &[Pass] = &[for_speed(&[&flatten::RULE])];
 
 pub(crate) use claims::RULE as CLAIMS;
 

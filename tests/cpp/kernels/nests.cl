@@ -61,3 +61,29 @@ kernel void total(global const float *restrict in, global float *restrict out, i
     for (int i = 0; i < n; i++) sum += in[i];
     *out = sum;
 }
+
+kernel void histogram(global const uchar *restrict in, global uint *restrict out, int n) {
+    uint bins[256];
+    for (int i = 0; i < 256; i++) bins[i] = 0;
+    for (int i = 0; i < n; i++) bins[in[i]]++;
+    for (int i = 0; i < 256; i++) out[i] = bins[i];
+}
+
+kernel void keep_positive(global const int *restrict in, global int *restrict out, global int *restrict count, int n) {
+    for (int i = 0; i < n; i++) {
+        if (in[i] > 0) out[atomic_inc(count) & 255] = in[i];
+    }
+}
+
+int above(global const int *row, int limit, int n) {
+    int count = 0;
+    #pragma unroll 4
+    for (int i = 0; i < n; i++) {
+        if (row[i] > limit) count++;
+    }
+    return count;
+}
+
+kernel void tally(global const int *restrict in, global int *restrict out, int n) {
+    for (int y = 0; y < n; y++) out[y] = above(in + y * n, y, n);
+}

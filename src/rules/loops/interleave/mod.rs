@@ -28,7 +28,7 @@ Moves the loop over work-items inside the loops that each work-item runs, for `-
 Intel fills the pipeline of such a loop with other work-items. Vitis runs one after another, so it drains the
 pipeline for each, and a sum waits for its adder: real reports give a `double` sum an interval of 7 at 300 MHz.
 Interleaved, neighbouring cycles work on different sums, and each sum keeps its order. A loop of a single
-work-item is treated alike if it holds such a sum. What its iterations share must then lie in one stretch of code
+work-item is treated alike if it holds such a sum, or an exit that waits for global memory. What its iterations share must then lie in one stretch of code
 between the inner loops, where they keep their order.
 
 A value that outlives a step gets an element for each slot of a tile. An inner loop runs once for all if its
@@ -97,7 +97,7 @@ fn apply(rw: &mut Rewriter) {
         let around = Vec::from_iter(design.ancestors(inner).filter(|&it| is_rolled(design, it)));
         let candidates = match around.iter().find(|&&it| rw.is_parallel_loop(it)) {
             Some(&items) => vec![items],
-            None if carries_float(design, inner) => around,
+            None if carries_float(design, inner) || exits_on_data(design, inner) => around,
             None => continue,
         };
         for outer in candidates {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::counting::{hint_line, is_rolled, mentions};
+use super::is_pipeline;
 use crate::dialect::{Design, Hint, Split, Unroll};
 use crate::edit::{Assumption, Code, Expr};
 use crate::facts::Trace;
 use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::rules::loops::counting::{hint_line, mentions};
 use crate::sema::*;
 
 pub const RULE: Rule = Rule {
@@ -46,12 +47,9 @@ const MOST_LANES: i64 = 16;
 fn split(rw: &mut Rewriter, stmt: StmtId, body: StmtId) -> Option<()> {
     let (design, function) = (rw.design, rw.design[stmt].function);
     let leaves = |it: StmtId| matches!(design[it].kind, StmtKind::Goto(_) | StmtKind::Return(_));
-    let is_pipeline = is_rolled(design, stmt) && !design.facts().holds_rolled_loop(stmt);
-    (is_pipeline && design[stmt].labels.is_empty() && !design.stmts_in(stmt).any(leaves)).then_some(())?;
-    let trace = design.facts().trace(function);
-    let mut sums =
-        BTreeSet::from_iter(trace.loops[trace.loop_at(Trace::ROOT, stmt)?].carried.iter().copied());
-    sums.retain(|&var| is_sum(design, stmt, body, var));
+    (is_pipeline(design, stmt) && design[stmt].labels.is_empty() && !design.stmts_in(stmt).any(leaves))
+        .then_some(())?;
+    let sums = sums_of(design, stmt);
     (!sums.is_empty() && rw.may_restructure(function)).then_some(())?;
     let at = rw.locate(design[stmt].tokens.first);
     let names = Vec::from_iter(sums.iter().map(|&var| &design[var].name[..])).join("` and `");
@@ -95,6 +93,15 @@ fn split(rw: &mut Rewriter, stmt: StmtId, body: StmtId) -> Option<()> {
     // A change in a macro would need another round, which would split the sum again.
     (editor.expansions().is_empty() && rw.restructure(function, Report::note(at, message).warning(), editor))
         .then_some(())
+}
+
+/// The floating-point variables that a loop only adds to.
+pub(super) fn sums_of(design: &Design, stmt: StmtId) -> BTreeSet<VarId> {
+    let trace = design.facts().trace(design[stmt].function);
+    let Some((id, parts)) = trace.loop_at(Trace::ROOT, stmt).zip(design.as_loop(stmt)) else {
+        return BTreeSet::new();
+    };
+    trace.loops[id].carried.iter().copied().filter(|&var| is_sum(design, stmt, parts.body, var)).collect()
 }
 
 /// Whether the loop does nothing with a floating-point variable but add to it.

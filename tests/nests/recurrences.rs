@@ -1,0 +1,247 @@
+//! The rewrites that shorten a recurrence keep results, and reach the interval that they are for.
+
+use hlsport::dialect::Target;
+use hlsport::port::{Options, Port, port_design};
+
+use crate::choices::Choices;
+use crate::generated::{HEAD, hold};
+use crate::{Size, read, with_all_rewrites};
+
+fn sizes() -> [Size; 6] {
+    [(0, 0), (1, 1), (2, 0), (-3, 2), (37, 5), (129, 2)].map(|(n, m)| Size {
+        n,
+        m,
+        global: [1; 2],
+        local: [1; 2],
+    })
+}
+
+fn assert_made(generate: fn(Choices) -> String, rule: &str) {
+    let counts = hold(generate, &sizes());
+    assert!(counts.get(rule) >= Some(&10), "{rule}: {counts:?}");
+}
+
+fn has_rewrite(source: &str, rule: &str) -> bool {
+    with_all_rewrites(&read(source), 1 << 20).rewrites.iter().any(|it| it.1 == rule)
+}
+
+fn checked(source: &str) -> Port {
+    let port = port_design(&read(source), &Options::new(Target::VitisCpp)).unwrap();
+    assert!(
+        port.verdict.as_ref().unwrap().outcome < hlsport::check::Outcome::Inconclusive,
+        "{:#?}",
+        port.verdict
+    );
+    port
+}
+
+/// The port's cycles for each of the 2^20 iterations at nominal sizes.
+fn interval(source: &str) -> u64 {
+    (checked(source).estimate.unwrap().port_cycles as f64 / f64::from(1 << 20)).round() as u64
+}
+
+/// Few bins, so that neighbouring iterations often meet.
+fn histogram(mut choices: Choices) -> String {
+    let ty = *choices.pick(&["int", "uint", "uchar", "long"]);
+    let index =
+        *choices.pick(&["in[i] & 3", "in[i] % 3 + 40", "BIN(i)", "(in[i] + row) & 1", "(uchar)in[i] % 5"]);
+    let mut updates = vec![
+        format!("bins[{index}]++;"),
+        format!("bins[{index}] += in[i + 1];"),
+        format!("bins[{index}] = (bins[{index}] * 3 + i) % 1001;"),
+        format!("out[64 + i] = --bins[{index}];"),
+        format!("int place = bins[{index}]++;\nout[64 + i] += place;"),
+        "CELL(i) ^= i;".to_owned(),
+        format!("if (bins[i & 3] & 1) bins[{index}] = bins[2] + i; else out[64 + i] = 1;"),
+        format!("bins[bins[{index}] & 3] = i & 127;"),
+        format!("bins[{index}]++;\nout[64 + i] = bins[1];"),
+        format!("bins[{index}] = bins[i & 3] + 1;"),
+    ];
+    if ty.ends_with("int") {
+        updates.extend([
+            format!("atomic_inc(&bins[{index}]);"),
+            format!("atomic_max(bins + ({index}), in[i] - 500);"),
+            format!("if (atomic_add(&bins[{index}], i) & 1) out[64 + i] = 1;"),
+        ]);
+    }
+    let update = choices.pick(&updates).clone();
+    let step = match choices.below(5) {
+        0 => format!("if (in[i] % 3) {{\n{update}\n}}"),
+        1 => format!("if (i == m) continue;\n{update}"),
+        2 => format!("{update}\nif (in[i] > 990) break;"),
+        3 => format!("{update}\nif (in[i] > 995) return;"),
+        _ => update,
+    };
+    let hint = *choices.pick(&["", "", "#pragma unroll 2\n"]);
+    let between = *choices.pick(&["", "", "out[300 + row] = bins[0];", "bins[2] += row;"]);
+    format!(
+        "#define BIN(at) (in[at] & 2)\n#define CELL(at) bins[in[at] & 1]\n{HEAD} {{
+        local {ty} bins[64];
+        for (int i = 0; i < 64; i++) bins[i] = i;
+        for (int row = 0; row <= m; row++) {{\n{hint}for (int i = row; i < n; i++) {{\n{step}\n}}\n{between}\n}}
+        for (int i = 0; i < 64; i++) out[i] = bins[i];\n}}"
+    )
+}
+
+#[test]
+fn forwarded_updates_keep_their_results() {
+    assert_made(histogram, "forward-updates");
+}
+
+#[test]
+fn a_histogram_takes_a_cycle_for_each_element() {
+    let source = "kernel void k(global const uchar *restrict in, global uint *restrict out, int n) {
+        uint bins[256];
+        for (int i = 0; i < 256; i++) bins[i] = 0;
+        for (int i = 0; i < n; i++) bins[in[i]]++;
+        for (int i = 0; i < 256; i++) out[i] = bins[i];
+    }";
+    assert_eq!(interval(source), 1);
+}
+
+fn counter(mut choices: Choices) -> String {
+    let cell = *choices.pick(&["in", "&in[5]", "in + SLOT"]);
+    let mut statement = || match choices.below(7) {
+        0 => format!("if (i % 3 == row) out[atomic_inc({cell}) & 1023] += i;"),
+        1 => format!("atomic_add({cell}, i & 7);"),
+        2 => format!("{{ int was = atomic_sub({cell}, 2); out[1024 + i] = was; }}"),
+        3 => format!("if (atomic_max({cell}, i * 9) > 600) out[2048 + i] = row;"),
+        4 => format!("out[1500 + i] = i & 1 ? atomic_xor({cell}, i) : 0;"),
+        5 => format!("if (i > 20) atomic_xchg({cell}, (uchar)(i * 31));"),
+        _ => format!("atomic_min({cell}, 900 - i);"),
+    };
+    let body = statement() + "\n" + &statement();
+    let between = *choices.pick(&["", "", "out[3000 + row] = in[5];"]);
+    format!(
+        "#define SLOT 2\nkernel void k(global int *restrict in, global float *restrict out, int n, int m) {{
+        for (int row = 0; row < m; row++) {{\nfor (int i = 0; i < n; i++) {{\n{body}\n}}\n{between}\n}}
+        out[4000] = in[0] + in[2] * 2 + in[5] * 3;\n}}"
+    )
+}
+
+#[test]
+fn counters_in_variables_keep_their_results() {
+    assert_made(counter, "atomic-counters");
+}
+
+#[test]
+fn a_counter_that_others_may_need_stays_in_memory() {
+    let kernel = |name: &str, flag: &str, body: &str| {
+        format!("kernel void {name}({flag} global int *count, global int *out, int n) {{ {body} }}\n")
+    };
+    let counting = "for (int i = 0; i < n; i++) out[i] = atomic_inc(count);";
+    assert!(has_rewrite(&kernel("k", "", counting), "atomic-counters"));
+    for source in [
+        kernel("k", "volatile", counting),
+        kernel("k", "", counting) + &kernel("other", "", "atomic_dec(count);"),
+        kernel("k", "", "while (atomic_add(count, 0) < n) out[0]++;"),
+        kernel(
+            "k",
+            "",
+            "for (int i = 0; i < n; i++) { atomic_inc(count); mem_fence(CLK_GLOBAL_MEM_FENCE); }",
+        ),
+        "channel int done;\n".to_owned()
+            + &kernel("k", "", "for (int i = 0; i < n; i++) write_channel_intel(done, atomic_inc(count));")
+            + &kernel("other", "", "for (int i = 0; i < n; i++) out[i] = read_channel_intel(done);"),
+    ] {
+        assert!(!has_rewrite(&source, "atomic-counters"), "{source}");
+    }
+}
+
+fn count(mut choices: Choices) -> String {
+    let ty = *choices.pick(&["int", "uchar", "ulong"]);
+    let test =
+        *choices.pick(&["in[at] > 500", "in[at] & 6", "at > m && in[at] % 2", "!(in[at] * 0.5f < 99)"]);
+    let change = *choices.pick(&["count++;", "{ --count; }", "{ count++; out[at + 1] = count; }"]);
+    let body = match choices.one_in(2) {
+        true => format!("#pragma unroll 3\nfor (int at = 0; at < n; at++) if ({test}) {change}"),
+        false => format!(
+            "for (int i = 0; i < n; i++)\n#pragma unroll\nfor (int at = 2 * i; at < 2 * i + 2; at++) if ({test}) {change}"
+        ),
+    };
+    format!("{HEAD} {{\n{ty} count = 7;\n{body}\nout[0] = count & 0xffff;\n}}")
+}
+
+#[test]
+fn added_conditions_keep_their_results() {
+    assert_made(count, "add-conditions");
+}
+
+#[test]
+fn a_lone_sum_asks_for_the_short_adder_only_if_nothing_else_recurs() {
+    let with = |body: &str| {
+        format!(
+            "{HEAD} {{ float sum = 0, gain = 1; for (int i = 0; i < n; i++) {{ {body} }} out[0] = sum + gain; }}"
+        )
+    };
+    assert_eq!(interval(&with("sum += in[i];")), 3);
+    for body in ["sum += in[i]; gain *= 0.5f;", "if (in[i]) sum += i;", "sum += in[i]; sum += i;"] {
+        assert!(!has_rewrite(&with(body), "short-adder"), "{body}");
+    }
+}
+
+/// Each iteration searches a row of its own, in the kernel or in a helper.
+fn search(mut choices: Choices) -> String {
+    let inner = *choices.pick(&[
+        "for (int j = 0; j < m + 3; j++) if (in[i + j] < 300) { found = j; break; }",
+        "int j = 0; while (j < 40 && in[i + j] > 200) j++; found = j;",
+        "for (int j = 0; j <= m; j++) { found += in[j + i]; if (found > 1500) break; }",
+    ]);
+    let work = format!("int found = -1;\n{inner}");
+    match choices.one_in(2) {
+        true => format!("{HEAD} {{ for (int i = 0; i < n; i++) {{ {work}\nout[i] = found; }} }}"),
+        false => format!(
+            "int find(global const int *in, int i, int m) {{ {work}\nreturn found; }}
+            {HEAD} {{ for (int row = 0; row < n; row++) out[row] = 1 + find(in, row, m); }}"
+        ),
+    }
+}
+
+#[test]
+fn searches_take_turns() {
+    let counts = hold(search, &sizes());
+    assert!(counts["interleave"] >= 30 && counts["inline-loops"] >= 10, "{counts:?}");
+}
+
+/// Rows of a window, of steps or of lanes, with code before and after them.
+fn rows(mut choices: Choices) -> String {
+    let inner = *choices.pick(&[
+        "for (int j = 0; j < m; j++) for (int k = 1; k <= TAPS; k++) sum = (sum * 3 + in[i + j * 7 + k]) & 4095;",
+        "for (int j = 1; j < 40; j++) { for (uint k = 0; k < m; k++) { sum ^= in[j + k] + i; } }",
+        "for (int j = 0; j < m * 9; j += TAPS) sum = (sum * 3 + in[i + j]) & 4095;",
+        "for (int j = m; j <= 200; j += 5) sum += in[i + j];",
+        "for (int j = 0; j < m; j++) for (int k = 0; k < j; k++) sum += in[i + k];",
+        "\n#pragma unroll 4\nfor (int j = 0; j < m * 3; j++) sum += in[i * 4 + j];",
+    ]);
+    let before = *choices.pick(&["int sum = in[i];", "int sum; sum = total + i;"]);
+    let after = *choices.pick(&["out[i] = sum;", "total = (total + sum) & 255; out[i] = total;"]);
+    format!(
+        "#define TAPS 35\n{HEAD} {{ int total = 0; for (int i = 0; i < n; i++) {{ {before}\n{inner}\n{after} }} }}"
+    )
+}
+
+#[test]
+fn flattened_windows_and_steps_keep_their_results() {
+    assert_made(rows, "flatten");
+}
+
+#[test]
+fn rows_of_lanes_share_one_pipeline() {
+    let source = format!(
+        "{HEAD} {{ for (int i = 0; i < n; i++) {{
+            int sum = i;
+            #pragma unroll 4
+            for (int j = 0; j < m; j++) sum += (int)(in[i * m + j] / (j + 1.5f));
+            out[i] = sum;
+        }} }}"
+    );
+    let port = checked(&source);
+    assert!(port.findings.iter().any(|it| it.rule == "flatten"), "{:#?}", port.findings);
+    let package =
+        hlsport::cpp::port(&read(&source), &hlsport::rules::Options::new(Target::VitisCpp)).unwrap();
+    assert!(crate::assert_agreement(
+        &source,
+        &package,
+        &[(0, 3), (3, 0), (5, 16), (7, 37)].map(|(n, m)| Size { n, m, ..sizes()[0] })
+    ));
+}
