@@ -3,7 +3,10 @@
 use super::legalize::{POINTER_VIEWS, WIDE_CHANNELS};
 use crate::rules::engine::Rule;
 
-pub const RULES: [&Rule; 8] = [
+pub const RULES: [&Rule; 11] = [
+    &super::translate::COMBINING,
+    &super::translate::TABLE,
+    &super::translate::WINDOW,
     &super::translate::IRREGULAR,
     &KERNELS,
     &LANGUAGE,

@@ -16,13 +16,16 @@ use crate::dialect::graph::MOST_COPIES;
 use crate::sema::{Atomic, Builtin, Rounding, Scalar, Type};
 use crate::source::text::words;
 
-const RUNTIME: [&str; 6] = [
+const RUNTIME: [&str; 9] = [
     include_str!("runtime/types.h"),
     include_str!("runtime/integer.h"),
     include_str!("runtime/math.h"),
     include_str!("runtime/memory.h"),
     include_str!("runtime/streams.h"),
     include_str!("runtime/bursts.h"),
+    include_str!("runtime/reads.h"),
+    include_str!("runtime/window.h"),
+    include_str!("runtime/writes.h"),
 ];
 
 struct Library {

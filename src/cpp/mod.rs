@@ -117,7 +117,9 @@ fn translate(rw: &mut Rewriter) {
     {
         rw.note_restructured_as(&translate::IRREGULAR, kernel);
     }
-    burst_ports.into_keys().for_each(|kernel| rw.note_restructured_as(&memory::RULE, kernel));
+    for (kernel, ports) in burst_ports {
+        ports.rules().for_each(|rule| rw.note_restructured_as(rule, kernel));
+    }
     let unbraced = unbraced.iter().map(|&stmt| design.unit.use_site(design[stmt].tokens.first));
     for site in unbraced.chain(editor.expansions()) {
         if let Some(directive) = branch_around(rw, site) {

@@ -105,6 +105,10 @@ pub const WRITE_REQUEST_TIME: f64 = 12.7;
 pub const BURST_LENGTH: u32 = 16;
 /// Cycles for which `read_bursts` and `write_bursts` gather a burst before they ask for it (their source).
 pub const COALESCER_DELAY: f64 = 64.0;
+/// The words that `read_window` keeps in a line buffer, `read_table` for a load, and `write_combined` (their source).
+pub const LINE_WORDS: i64 = 512;
+pub const TABLE_WORDS: i64 = 64;
+pub const COMBINED_WORDS: usize = 32;
 /// Bytes in a word of DDR. A smaller transfer takes as long.
 pub const MEMORY_WORD: u64 = 64;
 

@@ -36,7 +36,7 @@ pub struct Transfer {
     /// The outermost loop that one burst covers.
     pub(super) scope: Option<Level>,
     /// The bytes that it and its neighbours cover without a gap, in one iteration of a pipeline.
-    pub(super) span: u64,
+    pub span: u64,
 }
 
 /// How addresses move, from the best for memory to the worst.

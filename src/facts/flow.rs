@@ -1,120 +1,98 @@
-//! Whether a read can see what a write of the same launch has stored.
+//! Whether one access can meet a byte that another has touched in the same launch, and how far an index can move.
 //!
-//! Unlike [`Trace::distance`] this is a proof, for whole nests and for strides and counts that only a run can tell.
+//! Unlike [`Trace::distance`] these are proofs, for whole nests and for strides and counts that only a run can tell.
 
-use super::{Access, AccessId, Atom, LoopId, Poly, Route, Step, Trace, Variance, any_step};
-use crate::sema::{BinaryOp, WorkItemQuery};
+use super::formula::Formula;
+use super::{AccessId, Atom, LoopId, Poly, RegionId, Route, Step, Trace, Variance, any_step};
+use crate::dialect::Design;
 
-/// Values that are known not to be negative wherever both accesses run.
-struct Bounds(Vec<Poly>);
-
-impl Bounds {
-    fn is_plainly_positive(&self, value: &Poly) -> bool {
-        let holds = |atom: &Atom| {
-            let is_below =
-                |known: &Poly| (&Poly::from(atom.clone()) - known).constant().is_some_and(|it| it >= 0);
-            matches!(atom, Atom::Iteration(..) | Atom::Query(..)) || self.0.iter().any(is_below)
-        };
-        value.terms().all(|(atoms, coefficient)| coefficient > 0 && atoms.iter().all(holds))
-    }
-
-    /// Whether `value` is at least zero, by itself or as a multiple of one bound and a rest that is.
-    fn admit(&self, value: &Poly) -> bool {
-        let with = |known: &Poly| {
-            let (atoms, unit) = known.terms().next()?;
-            let times = value.terms().find(|&(own, _)| own == atoms)?.1 / unit;
-            (times > 0).then(|| self.is_plainly_positive(&(value - &(known * times))))
-        };
-        self.is_plainly_positive(value) || self.0.iter().any(|known| with(known) == Some(true))
-    }
+/// How the loops around two accesses stand when the second runs, compared with when the first did.
+#[derive(Clone, Copy)]
+pub struct Between<'a> {
+    /// The loops above this depth have not moved.
+    pub depth: usize,
+    /// The loops that have gone on, with 1, or are in an earlier iteration, with -1. The others may be anywhere.
+    pub moved: &'a [(LoopId, i64)],
+    /// Values that are not negative.
+    pub assumed: &'a [Poly],
 }
 
 impl Trace {
-    /// False if `read`, which may be a write too, never meets a byte that `write` has stored in the same launch.
-    /// `fixed` may replace macros by their values. Work-items that no barrier orders do not count: they would race.
-    pub fn may_feed(&self, write: AccessId, read: AccessId, fixed: &dyn Fn(&Poly) -> Poly) -> bool {
-        let (writer, reader) = (&self.accesses[write], &self.accesses[read]);
-        let outer: Vec<_> = self.loops_around(reader.region).collect();
-        let shared = Vec::from_iter(self.loops_around(writer.region).filter(|id| outer.contains(id)));
-        if shared.is_empty() && read <= write {
-            return false;
-        }
-        let by_item = |atom: &Atom| {
-            matches!(atom, Atom::Query(WorkItemQuery::LocalId | WorkItemQuery::GlobalId, _))
-                || atom.variance().work_item
-        };
-        let has_barrier = any_step(&self.steps, &|step| matches!(step, Step::Barrier(_)));
-        let is_traced = |access: &Access| {
-            !(matches!(access.route, Route::Copy) || has_barrier && access.offset.atoms().any(by_item))
-        };
-        if !is_traced(writer) || !is_traced(reader) {
-            return true;
-        }
-        let is_apart = |carrier: Option<LoopId>| {
-            let depth = carrier.map_or(shared.len(), |id| self.loops[id].depth);
-            [carrier, None].iter().any(|&it| self.is_apart(writer, reader, depth, it, fixed).is_some())
-        };
-        !(shared.iter().all(|&id| is_apart(Some(id))) && (read <= write || is_apart(None)))
+    /// None if `later` never meets a byte that `earlier` has touched, while the loops above `depth` stand still.
+    /// Otherwise what is not negative in a case where it may. Work-items that no barrier orders do not count: they
+    /// would race.
+    pub fn may_follow(
+        &self,
+        design: &Design,
+        [earlier, later]: [AccessId; 2],
+        depth: usize,
+        assumed: &[Poly],
+    ) -> Option<Vec<Poly>> {
+        let [first, second] =
+            [earlier, later].map(|id| Vec::from_iter(self.loops_around(self.accesses[id].region)));
+        let shared = Vec::from_iter(first.into_iter().filter(|id| second.contains(id)));
+        let meet =
+            |depth, moved: &[_]| self.may_meet(design, [earlier, later], Between { depth, moved, assumed });
+        let mut carriers = shared.iter().map(|&id| (id, self.loops[id].depth)).filter(|it| it.1 >= depth);
+        let in_order = (earlier < later).then(|| meet(shared.len(), &[])).flatten();
+        in_order.or_else(|| carriers.find_map(|(id, depth)| meet(depth, &[(id, 1)])))
     }
 
-    /// Some if the two share no byte while the loops above `depth` stand still, and the read is in a later
-    /// iteration of `carrier`.
-    fn is_apart(
-        &self,
-        writer: &Access,
-        reader: &Access,
-        depth: usize,
-        carrier: Option<LoopId>,
-        fixed: &dyn Fn(&Poly) -> Poly,
-    ) -> Option<()> {
-        let moving = Variance::of_loops_from(depth);
-        let is_still = |value: &Poly| !value.variance().meets(moving);
-        let last = |id: LoopId| {
-            let looped = &self.loops[id];
-            let trips = looped.trips.as_ref().filter(|_| looped.assumes.is_empty())?;
-            Some(&fixed(trips) + -1).filter(is_still)
-        };
-        let mut known = Vec::new();
-        for access in [writer, reader] {
-            known.extend(self.loops_around(access.region).filter_map(last));
-            known.extend(self.guards(access.region).filter_map(|it| margin(&fixed(it))).filter(is_still));
+    /// None if two accesses share no byte, and otherwise what is not negative in a case where they may.
+    pub fn may_meet(&self, design: &Design, both: [AccessId; 2], between: Between) -> Option<Vec<Poly>> {
+        let [first, second] = both.map(|id| &self.accesses[id]);
+        if first.route == Route::Copy || second.route == Route::Copy {
+            return Some(Vec::new());
         }
-        let (bounds, offsets) = (Bounds(known), [writer, reader].map(|access| fixed(&access.offset)));
-        let slope = |offset: &Poly, id| offset.slope(&self.iteration(id)).filter(is_still);
-        let step = carrier.and_then(|id| {
-            slope(&offsets[0], id)
-                .filter(|own| !own.is_zero() && slope(&offsets[1], id).as_ref() == Some(own))
-        });
-        // The least and the greatest offset. The carrier is left out if both follow it alike.
-        let extremes = |access: &Access, offset: &Poly| {
-            let (mut rest, mut reach) = (offset.clone(), [Poly::default(), Poly::default()]);
-            for id in self.loops_around(access.region).filter(|&id| self.loops[id].depth >= depth) {
-                let stride = slope(&rest, id)?;
-                rest = rest.with(&self.iteration(id), &0.into());
-                if !(stride.is_zero() || step.is_some() && Some(id) == carrier) {
-                    let side = [&stride * -1, stride.clone()].iter().position(|it| bounds.admit(it))?;
-                    reach[side] = &reach[side] + &(&stride * &last(id)?);
-                }
-            }
-            is_still(&rest).then(|| [&rest + &reach[0], &(&rest + &reach[1]) + access.size as i64])
-        };
-        let ([write_start, write_end], [read_start, read_end]) =
-            (extremes(writer, &offsets[0])?, extremes(reader, &offsets[1])?);
-        let step = step.unwrap_or_default();
-        let is_beyond = |gap: Poly, step: Poly| bounds.admit(&step) && bounds.admit(&(&gap + &step));
-        (is_beyond(&read_start - &write_end, step.clone()) || is_beyond(&write_start - &read_end, &step * -1))
-            .then_some(())
+        let work_item = any_step(&self.steps, &|step| matches!(step, Step::Barrier(_)));
+        let moving = Variance { work_item, ..Variance::of_loops_from(between.depth) };
+        let later = |value: &Poly| in_another_execution(value, moving);
+        let gap = &later(&second.offset) - &first.offset;
+        let mut all = vec![
+            Formula::between(1 - second.size as i64, &gap, first.size as i64 - 1),
+            Formula::products_in(&gap),
+            Formula::running(design, self, first.region, &Poly::clone),
+            Formula::running(design, self, second.region, &later),
+        ];
+        for &(id, sign) in between.moved {
+            let iteration = &Poly::from(self.iteration(id)) * sign;
+            all.push(Formula::less(&iteration, &later(&iteration)));
+        }
+        all.extend(between.assumed.iter().cloned().map(Formula::NotNegative));
+        Formula::All(all).possible_case(design)
+    }
+
+    /// Whether `value` lies from 0 to `most` higher in a later iteration of `id`, if `region` runs in both and no
+    /// other loop moves. `fixed` replaces macros by their values.
+    pub fn rises_within(
+        &self,
+        design: &Design,
+        (value, region): (&Poly, Option<RegionId>),
+        id: LoopId,
+        most: i64,
+        fixed: &dyn Fn(&Poly) -> Poly,
+    ) -> bool {
+        let later = |value: &Poly| in_another_execution(&fixed(value), self.iteration(id).variance());
+        let (iteration, rise) = (Poly::from(self.iteration(id)), &later(value) - &fixed(value));
+        let all = vec![
+            Formula::less(&iteration, &later(&iteration)),
+            Formula::Any(vec![Formula::less(&rise, &0.into()), Formula::less(&most.into(), &rise)]),
+            Formula::running(design, self, region, fixed),
+            Formula::running(design, self, region, &later),
+        ];
+        Formula::All(all).possible_case(design).is_none()
     }
 }
 
-/// What is not negative where a signed comparison holds.
-fn margin(condition: &Poly) -> Option<Poly> {
-    let (op, difference) = condition.as_comparison().filter(|_| !condition.assumes_no_wrap())?;
-    match op {
-        BinaryOp::Less => Some(&(&difference * -1) + -1),
-        BinaryOp::LessEqual => Some(&difference * -1),
-        BinaryOp::Greater => Some(&difference + -1),
-        BinaryOp::GreaterEqual => Some(difference),
-        _ => None,
-    }
+/// `value` with a twin in place of each atom that is `moving`. A twin has the atom's range, and no other tie to it.
+fn in_another_execution(value: &Poly, moving: Variance) -> Poly {
+    value.rewritten(&mut |atom| {
+        let twin = match *atom {
+            Atom::Iteration(id, depth) => Atom::Iteration(id, depth + 64),
+            Atom::Query(query, axis) => Atom::Query(query, axis + 3),
+            Atom::Unknown(number, variance) => Atom::Unknown(!number, variance),
+            _ => return None,
+        };
+        atom.variance().meets(moving).then(|| twin.into())
+    })
 }

@@ -15,6 +15,12 @@ fn is_streamed(text: &str, buffer: &str) -> bool {
     has_finding(&restructured(text), &format!("`{buffer}` moves in bursts"))
 }
 
+/// Whether `a` is streamed without batches.
+fn is_one_region(text: &str) -> bool {
+    let package = restructured(text);
+    has_finding(&package, "`a` moves in bursts") && !has_finding(&package, "may need an earlier write")
+}
+
 fn task(body: &str) -> String {
     format!("kernel void k(global int *restrict a, global int *restrict b, int n, int m) {{\n{body}\n}}\n")
 }
@@ -52,14 +58,19 @@ fn an_update_in_place_is_split_only_if_no_read_depends_on_a_write() {
         "for (int i = 0; i < n; i++) a[2 * i] = a[2 * i + 1];",
         &format!("{rows} a[y * m + x] *= 2;"),
         "int i = get_global_id(0); if (i < n) a[i] += b[i];",
+        "for (int y = 0; y < n; y++) for (int x = y; x < n; x++) a[y * n + x] *= 2;",
+        "for (int y = 1; y <= n; y++) for (int x = 0; x <= m; x++) a[x * (n + 1) + y] += 1;",
+        "for (int z = 0; z < 9; z++) for (int y = 0; y < n; y++) for (int x = 0; x < m; x++) a[(z * n + y) * m + x]++;",
+        "for (int i = 0; i < n * m; i++) if (i % 4 == 0) a[i] = a[i / 4 * 4 + 1];",
     ] {
-        assert!(is_streamed(&task(independent), "a"), "{independent}");
+        assert!(is_one_region(&task(independent)), "{independent}");
     }
     for dependent in [
         "for (int i = 1; i < n; i++) a[i] += a[i - 1];",
         "for (int i = n; i > 0; i--) a[i] = a[i + 1];",
         "for (int i = 0; i < n; i++) a[i + m] = a[i];",
-        "for (int i = 0; i < n; i++) { a[i] = i; b[i] = a[i]; }",
+        "for (int i = 0; i < n; i++) { a[i] = i; b[i] = a[i] + a[i + 1]; }",
+        "for (int i = 0; i < n; i++) { int d = (uint)b[0] + i; if (d < 100) a[0] = i; else b[i + 1] = a[0]; }",
         "for (int i = 0; i < n; i++) a[i / 2] += 1;",
         "for (int i = 0; i < n; i++) a[i * m] += 1;",
         "for (int i = 0; i < n; i++) a[b[i]] += 1;",
@@ -70,7 +81,7 @@ fn an_update_in_place_is_split_only_if_no_read_depends_on_a_write() {
         "int i = get_local_id(0); a[i] = i; barrier(CLK_GLOBAL_MEM_FENCE); if (n) b[i] = a[i + 1];",
         "int i = 0; again: for (int j = 0; j < n; j++) a[j] += 1; if (++i < m) goto again;",
     ] {
-        assert!(!is_streamed(&task(dependent), "a"), "{dependent}");
+        assert!(!is_one_region(&task(dependent)), "{dependent}");
     }
 }
 
@@ -113,15 +124,15 @@ fn a_gather_gets_more_requests_and_a_warning() {
 #[test]
 fn lanes_that_cannot_be_read_ahead_share_a_request() {
     let text = task(
-        "for (int y = 1; y < n; y++) {\n#pragma ivdep\n#pragma unroll 8\n\
+        "int t = 0;\nfor (int y = 1; y < n; y++) {\nt += 3;\n#pragma ivdep\n#pragma unroll 8\n\
          for (int x = 0; x < m; x++) { int above = a[(y - 1) * m + x]; b[x] = above; }\n\
-         #pragma unroll 8\nfor (int x = 0; x < m; x++) a[y * m + x] = x + y;\n}",
+         #pragma unroll 8\nfor (int x = 0; x < m; x++) a[y * m + x] = x + t;\n}",
     );
     let package = restructured(&text[..]);
     assert!(has_finding(&package, "`a` takes one request for all lanes"));
     assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
     // Without a claim, a later iteration may read what this one writes.
-    let unclaimed = task("#pragma unroll 8\nfor (int i = 0; i < n; i++) a[i + m] = a[i];");
+    let unclaimed = task("#pragma unroll 8\nfor (int i = 0; i < n; i++) a[i + 20] = a[i];");
     assert!(!source(&restructured(unclaimed)).contains("burst_port"));
 }
 
@@ -324,4 +335,78 @@ fn a_prologue_passes_no_assignment_to_a_variable_of_the_program() {
     let body = "g = n & 15; int first = b[g]; for (int i = 0; i < n; i++) if (i % 3) a[i] = b[first + i];";
     let text = format!("global int g;\n{}", task(body));
     agrees_in_long_runs(&text, &restructured(&text[..]));
+}
+
+#[test]
+fn a_test_at_run_time_asks_for_no_more_than_the_proof_needs() {
+    for (body, test) in [
+        (
+            "for (int y = 0; y < 9; y++) for (int x = 0; x < n; x++) a[y * m + x] *= 2;",
+            "(long)m >= (long)n ?",
+        ),
+        ("for (int i = 0; i < n; i++) a[i + m] = a[i];", "(long)m >= (long)n ?"),
+        ("for (int i = 0; i < n; i++) a[i * m] += 1;", "(long)m >= 1 ?"),
+    ] {
+        let port = source(&restructured(task(body)));
+        assert!(port.contains(&format!("_batch = {test}")), "{port}");
+    }
+}
+
+#[test]
+fn a_batch_takes_no_variable_from_the_one_before() {
+    let rows = "for (int y = 1; y < 4; y++) for (int x = 0; x < n / 4; x++) { a[y * (n / 4) + x] += a[(y - 1) * (n / 4) + x] + t; NEXT }";
+    for (next, is_batched) in [("", true), ("t++;", false)] {
+        let text = task(&format!("int t = m; {}", rows.replace("NEXT", next)));
+        let package = restructured(&text[..]);
+        assert_eq!(source(&package).contains("One batch. "), is_batched, "{}", source(&package));
+        agrees_in_long_runs(&text, &package);
+    }
+}
+
+#[test]
+fn an_element_in_a_register_is_touched_only_where_the_original_touches_it() {
+    for body in [
+        "for (int i = 0; i < n; i++) a[m] += b[i];",
+        "for (int i = 0; i < n; i++) if (b[i] > a[m]) a[m] = b[i];",
+        "a[m] = 1; for (int i = 0; i < n; i++) if (b[i] & 1) a[m]++;",
+    ] {
+        let (text, package) = (task(body), restructured(task(body)));
+        assert!(has_finding(&package, "stays in a register"), "{body}");
+        assert_eq!(outcome(&text, &package).outcome, Outcome::Tested, "{body}");
+    }
+    for body in [
+        "for (int i = 0; i < n; i++) if (b[i] & 1) a[m]++;",
+        "for (int i = 0; i < n; i++) { a[m] += b[i]; a[0]++; }",
+        "for (int i = 0; i < n; i++) { a[m] += b[i]; m ^= 1; }",
+        "for (int i = 0; i < n; i++) { a[m] += b[i]; mem_fence(CLK_GLOBAL_MEM_FENCE); }",
+        "for (int i = 0; i < n; i++) { a[m] += b[i]; if (b[i] == 3) return; }",
+        "global int *p = a + 1; for (int i = 0; i < n; i++) { a[m] += b[i]; *p = 1; }",
+    ] {
+        assert!(!has_finding(&restructured(task(body)), "stays in a register"), "{body}");
+    }
+}
+
+#[test]
+fn an_index_that_a_work_item_moves_becomes_a_formula() {
+    let text = task(
+        "int at = get_global_id(0), size = get_global_size(0); b[at] = a[at]; at += size;
+         for (int k = 1; k < (n & 7); k++) { b[at] = a[at] + k; at += size; b[at] = k; }
+         b[at] = 7;",
+    );
+    let package = restructured(&text[..]);
+    assert!(has_finding(&package, "`at` is computed from its loop's counter"));
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn structs_and_load_store_built_ins_are_streamed_by_their_parts() {
+    let text = "typedef struct { int x, y, z; } point;
+        kernel void k(global const point *restrict in, global point *restrict out, global int *restrict steps, int n) {
+            for (int i = 0; i < n; i++) if (i % 3) { point p = in[i]; p.y += __burst_coalesced_load(&steps[i]); out[i] = p; }
+        }";
+    let package = restructured(text);
+    assert!(
+        ["in", "out", "steps"].iter().all(|it| has_finding(&package, &format!("`{it}` moves in bursts")))
+    );
+    assert_eq!(outcome(text, &package).outcome, Outcome::Tested);
 }

@@ -7,7 +7,7 @@ use hlsport::random::Random;
 
 use super::*;
 
-fn pick<'a>(random: &mut Random, choices: &[&'a str]) -> &'a str {
+pub fn pick<'a>(random: &mut Random, choices: &[&'a str]) -> &'a str {
     choices[random.below(choices.len() as u64) as usize]
 }
 

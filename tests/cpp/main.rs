@@ -2,6 +2,7 @@
 
 mod bursts;
 mod generated_bursts;
+mod generated_nests;
 mod macros;
 mod meaning;
 mod steps;

@@ -15,7 +15,7 @@ mod pragmas;
 mod streams;
 mod volatile;
 
-pub(super) use bursts::IRREGULAR;
+pub(super) use bursts::{COMBINING, IRREGULAR, TABLE, WINDOW};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

@@ -11,6 +11,8 @@ pub struct Carried<'a> {
     pub rising: Vec<&'a Atom>,
     /// The others, each with the condition under which an iteration changes it.
     pub changing: Vec<(&'a Atom, Poly)>,
+    /// The unknown values that are loaded or returned in a type of few bits, with those.
+    pub narrow: Vec<(&'a Atom, u32)>,
 }
 
 impl<'a> Carried<'a> {
@@ -37,6 +39,11 @@ impl<'a> Carried<'a> {
                     all.changing.extend(unknowns.map(|atom| (atom, condition.clone())));
                 }
             }
+        }
+        let calls = trace.frames.values().filter_map(|it| it.caller);
+        for (frame, expr) in calls.chain(trace.accesses.values().map(|it| (it.frame, it.expr))) {
+            let bits = design.types.scalar(design[expr].ty).map(|it| it.bits()).filter(|&it| it <= 16);
+            all.narrow.extend(trace.value(frame, expr).and_then(Poly::as_atom).zip(bits));
         }
         all
     }

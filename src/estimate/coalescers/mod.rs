@@ -1,4 +1,4 @@
-//! The processes `read_bursts` and `write_bursts` of a port's header, which do on Vitis what a coalescing
+//! The processes `read_bursts` and `write_bursts` of a port's header, and their kin, which do on Vitis what a coalescing
 //! load-store unit does on Intel.
 //!
 //! Each takes a stream of tokens that name neighbouring elements. It holds the words of one token, moves only
@@ -16,7 +16,7 @@ use crate::facts::{Access, AccessId, FrameId, Poly, Trace};
 use crate::sema::{ExprId, Type, VarId};
 use carried::Carried;
 pub use words::Demand;
-use words::{Event, Unit};
+use words::{Event, Keeps, Unit};
 
 /// One call of such a process.
 #[derive(Debug)]
@@ -26,15 +26,30 @@ pub struct Coalescer {
     /// The streams that it reads and writes. The first brings the addresses.
     pub streams: Vec<VarId>,
     element_size: i64,
+    keeps: Keeps,
 }
+
+const PROCESSES: [(&str, Keeps); 6] = [
+    ("read_bursts", Keeps::Last { rises: true }),
+    ("read_table", Keeps::Table),
+    ("read_window", Keeps::Window),
+    ("write_bursts", Keeps::Last { rises: true }),
+    ("write_combined", Keeps::Recent),
+    ("write_falling", Keeps::Last { rises: false }),
+];
 
 impl Coalescer {
     pub fn at(design: &Design, trace: &Trace, frame: FrameId) -> Option<Coalescer> {
-        is_call_of(design, trace, frame, ["read_bursts", "write_bursts"]).then_some(())?;
+        let &(_, keeps) = PROCESSES.iter().find(|it| it.0 == design[trace.frames[frame].function].name)?;
         let mut objects = passed_objects(design, trace, frame);
         let port = objects.next()?;
         let (access, _) = accesses_in(trace, frame).find(|(_, it)| it.object == Some(port))?;
-        Some(Coalescer { access, streams: objects.collect(), element_size: element_size(design, port)? })
+        Some(Coalescer {
+            access,
+            streams: objects.collect(),
+            element_size: element_size(design, port)?,
+            keeps,
+        })
     }
 
     pub fn all(design: &Design, trace: &Trace) -> Vec<Coalescer> {
@@ -60,8 +75,12 @@ impl Coalescer {
     /// For each stream of addresses, in the whole launch.
     pub fn demands(&self, design: &Design, trace: &Trace, counts: &Counts) -> Vec<Demand> {
         let unit =
-            Unit { element_size: self.element_size, holds_words: true, carried: Carried::of(design, trace) };
-        self.events(design, trace).iter().map(|events| unit.demand(events, counts)).collect()
+            Unit { element_size: self.element_size, keeps: self.keeps, carried: Carried::of(design, trace) };
+        let streams = self.events(design, trace);
+        match self.keeps {
+            Keeps::Window => unit.window_demands(&streams, counts),
+            _ => streams.iter().map(|events| unit.demand(events, counts)).collect(),
+        }
     }
 }
 
@@ -74,7 +93,7 @@ pub fn demand_in_place(design: &Design, trace: &Trace, access: &Access, counts: 
     let events = token_events(design, trace, trace.frames[access.frame].caller?.0, read);
     let unit = Unit {
         element_size: element_size(design, access.object?)?,
-        holds_words: false,
+        keeps: Keeps::Nothing,
         carried: Carried::default(),
     };
     Some(unit.demand(&Vec::from_iter(events.into_values()), counts))
@@ -88,7 +107,7 @@ fn token_events<'a>(
     read: AccessId,
 ) -> BTreeMap<AccessId, Event<'a>> {
     let token = &trace.accesses[read];
-    let mut events = BTreeMap::from([(read, Event { region: token.region, index: None })]);
+    let mut events = BTreeMap::from([(read, Event { region: token.region, index: None, is_packed: false })]);
     let earlier = accesses_in(trace, frame).rev().filter(|&(id, it)| id < read && it.object == token.object);
     let mut frames = Vec::new();
     for (id, access) in earlier.take_while(|(_, it)| it.writes || it.size < token.size) {
@@ -96,7 +115,10 @@ fn token_events<'a>(
             index_named(design, trace, access.frame).filter(|_| !frames.contains(&access.frame))
         {
             frames.push(access.frame);
-            events.insert(id, Event { region: access.region, index: Some(index) });
+            let is_packed = trace
+                .frames_around(access.frame)
+                .any(|it| is_call_of(design, trace, it, ["want_next", "at_next"]));
+            events.insert(id, Event { region: access.region, index: Some(index), is_packed });
         }
     }
     events

@@ -1,16 +1,13 @@
 //! Counts the words and the bursts that a sequence of tokens needs.
 
+use std::collections::VecDeque;
 use std::hash::BuildHasher;
 use std::ops::{ControlFlow, Range};
 
 use super::carried::Carried;
-use crate::estimate::constants::MEMORY_WORD;
+use crate::estimate::constants::{COMBINED_WORDS, LINE_WORDS, MEMORY_WORD, TABLE_WORDS};
 use crate::estimate::counts::{Counts, Point};
 use crate::facts::{Atom, Poly, RegionId};
-
-/// The stretches that are replayed for one stream, and the tokens that are measured in each.
-const STRETCHES: u64 = 32;
-const TOKENS: usize = 8;
 
 /// What the tokens of one stream, or of all, ask for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,37 +25,222 @@ pub struct Event<'a> {
     pub region: Option<RegionId>,
     /// The index of an element that joins the next token. None where that token is sent.
     pub index: Option<&'a Poly>,
+    /// Whether its lane is found at run time, so that a counter moves on with each element and not with each token.
+    pub is_packed: bool,
+}
+
+/// The words that a unit has on chip when a token comes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keeps {
+    Nothing,
+    /// Those of the token before. Its bursts rise, or else fall.
+    Last {
+        rises: bool,
+    },
+    /// Those too that the next stream has had lately.
+    Window,
+    /// The last that it had in each slot of a table.
+    Table,
+    /// Those that it has begun last.
+    Recent,
 }
 
 /// What turns tokens into words.
 pub struct Unit<'a> {
     pub element_size: i64,
-    /// Whether it keeps the words of one token for the next.
-    pub holds_words: bool,
+    pub keeps: Keeps,
     pub carried: Carried<'a>,
+}
+
+/// The words in which the elements of a token lie.
+type Words = Range<i64>;
+
+impl Keeps {
+    /// How many stretches are replayed, how many tokens fill the unit in each, and how many are then measured.
+    fn sample(self) -> (u64, usize, usize) {
+        match self {
+            Keeps::Nothing | Keeps::Last { .. } => (32, 1, 8),
+            Keeps::Window => (4, 1, 32),
+            Keeps::Table => (4, 4 * TABLE_WORDS as usize, 64),
+            Keeps::Recent => (8, 2 * COMBINED_WORDS, 4 * COMBINED_WORDS),
+        }
+    }
 }
 
 impl Unit<'_> {
     /// In the whole launch. `events` are in the order of the source.
     pub fn demand(&self, events: &[Event], counts: &Counts) -> Demand {
-        let regions: Vec<_> = events.iter().map(|event| event.region).collect();
         let sends: Vec<_> = events.iter().filter(|event| event.index.is_none()).collect();
-        let stretches = (STRETCHES / sends.len().next_power_of_two() as u64).max(4);
+        let (stretches, filling, measured) = self.keeps.sample();
+        let stretches = (stretches / sends.len().next_power_of_two() as u64).max(4);
         let mut all = Demand::default();
         for send in sends {
             let mut sample = Demand::default();
             for (number, start) in (0..).zip(counts.starts(send.region, stretches)) {
-                let (weight, mut stretch) = (start.runs(), Stretch::new(self, number * TOKENS as i64));
-                counts.replay(&regions, start, &mut |at, point| stretch.meet(&events[at], point));
-                sample.add(stretch.per_token(), weight);
+                let weight = start.runs();
+                let tokens =
+                    self.replay(events, counts, (start, number), &|all| all.len() >= filling + measured);
+                sample.add(self.per_token(&tokens, &self.missing(&tokens), filling), weight);
             }
-            // Tokens that are too rare for the sample lie far apart.
-            let alone = Demand { tokens: 1.0, cycles: 1.0, words: 1.0, jumps: 1.0 };
-            let sample = if sample.tokens > 0.0 { sample } else { alone };
-            all.add(sample, counts.runs(send.region) / sample.tokens);
+            all.add_sample(sample, counts.runs(send.region));
         }
         all
     }
+
+    /// The same for each stream of a window. They send their tokens together, and are replayed until the first has
+    /// come to the words with which those above it began.
+    pub fn window_demands(&self, streams: &[Vec<Event>], counts: &Counts) -> Vec<Demand> {
+        let (stretches, _, measured) = self.keeps.sample();
+        let send = |events: &[Event]| events.iter().find(|it| it.index.is_none()).and_then(|it| it.region);
+        let mut samples = vec![Demand::default(); streams.len()];
+        for number in 0..stretches as usize {
+            let start = |events: &[Event]| counts.starts(send(events), stretches).nth(number);
+            let replay = |events: &[Event], is_enough: &dyn Fn(&[Words]) -> bool| {
+                start(events).map_or(Vec::new(), |start| self.replay(events, counts, (start, 0), is_enough))
+            };
+            let first_word = |events: &Vec<Event>| replay(events, &|_| true).first().map_or(0, |it| it.start);
+            let firsts = Vec::from_iter(streams.iter().map(first_word));
+            let gaps =
+                firsts.windows(2).map(|pair| pair[1] - pair[0]).filter(|gap| (0..LINE_WORDS).contains(gap));
+            let (gap, Some(top)) = (gaps.max().unwrap_or(0), streams.last()) else { break };
+            let has_passed = |all: &[Words]| all[all.len() - 1].start > firsts[firsts.len() - 1] + gap;
+            let filling = replay(top, &has_passed).len();
+            let mut above = Vec::new();
+            for (events, sample) in streams.iter().zip(&mut samples).rev() {
+                let tokens = replay(events, &|all| all.len() >= filling + measured);
+                let fresh = self.missing(&tokens);
+                let fetched = not_in_line(&fresh, &std::mem::replace(&mut above, fresh.clone()));
+                let own = self.per_token(&tokens, &fresh, filling);
+                let own = Demand { cycles: own.cycles, ..self.per_token(&tokens, &fetched, filling) };
+                sample.add(own, start(events).map_or(0.0, |it| it.runs()));
+            }
+        }
+        let whole = |(events, sample): (&Vec<Event>, Demand)| {
+            let mut all = Demand::default();
+            all.add_sample(sample, counts.runs(send(events)));
+            all
+        };
+        streams.iter().zip(samples).map(whole).collect()
+    }
+
+    /// The words of some consecutive tokens. The stretch has a start and a number.
+    fn replay<'c>(
+        &self,
+        events: &[Event],
+        counts: &'c Counts<'c>,
+        (start, number): (Point<'c>, i64),
+        is_enough: &dyn Fn(&[Words]) -> bool,
+    ) -> Vec<Words> {
+        let regions: Vec<_> = events.iter().map(|event| event.region).collect();
+        // An output counter rises with each token that has elements. Each stretch finds it elsewhere in a word.
+        let (mut tokens, mut wanted, mut counter) = (Vec::new(), None::<Words>, number * 8);
+        let is_long = !matches!(self.keeps, Keeps::Nothing | Keeps::Last { .. });
+        counts.replay(&regions, start, is_long, &mut |at, point| {
+            let Some(index) = events[at].index else {
+                counter += i64::from(wanted.is_some());
+                tokens.push(wanted.take().unwrap_or_default());
+                return if is_enough(&tokens) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            };
+            counter += i64::from(events[at].is_packed && wanted.is_some());
+            let byte = self.index(index, point, counter).wrapping_mul(self.element_size);
+            let word = byte.div_euclid(MEMORY_WORD as i64);
+            let all = wanted.get_or_insert(word..word + 1);
+            *all = all.start.min(word)..all.end.max(word + 1);
+            ControlFlow::Continue(())
+        });
+        tokens
+    }
+
+    /// What comes from data is scattered, as far as its type lets it be: it is another number in each iteration that
+    /// may change it.
+    fn index(&self, index: &Poly, point: &Point, counter: i64) -> i64 {
+        let Carried { rising, changing, narrow } = &self.carried;
+        let scattered = |atom: &Atom| {
+            let is_kept = changing.iter().any(|(own, condition)| *own == atom && point.fails(condition));
+            let moment = (!is_kept).then(|| point.digest(atom.variance()));
+            let bits = narrow.iter().find(|it| it.0 == atom).map_or(24, |it| it.1);
+            match rising.contains(&atom) {
+                true => counter,
+                false => (rustc_hash::FxBuildHasher.hash_one((atom, moment)) % (1 << bits)) as i64,
+            }
+        };
+        index.value(&|atom| point.known(atom).or_else(|| Some(scattered(atom)))).unwrap_or(0)
+    }
+
+    /// For each token, the words that the unit does not hold.
+    fn missing(&self, tokens: &[Words]) -> Vec<Words> {
+        let (mut last, mut held) = (0..0, VecDeque::new());
+        let missing = |wanted: &Words| match self.keeps {
+            _ if wanted.is_empty() => 0..0,
+            Keeps::Nothing => wanted.clone(),
+            Keeps::Last { .. } | Keeps::Window => {
+                let last = std::mem::replace(&mut last, wanted.clone());
+                match (last.contains(&wanted.start), last.contains(&(wanted.end - 1))) {
+                    (true, _) => last.end..wanted.end.max(last.end),
+                    (_, true) => wanted.start..last.start,
+                    _ => wanted.clone(),
+                }
+            }
+            Keeps::Table | Keeps::Recent => {
+                let fresh = Vec::from_iter(wanted.clone().take(8).filter(|it| !held.contains(it)));
+                for &word in &fresh {
+                    match self.keeps {
+                        Keeps::Table => held.retain(|&it: &i64| (it - word) % TABLE_WORDS != 0),
+                        _ => held.truncate(COMBINED_WORDS - 1),
+                    }
+                    held.push_front(word);
+                }
+                fresh.first().map_or(0..0, |&first| first..first + fresh.len() as i64)
+            }
+        };
+        tokens.iter().map(missing).collect()
+    }
+
+    /// The mean of the tokens after the first ones, which are `filling` the unit. `moved` has the words of each.
+    fn per_token(&self, tokens: &[Words], moved: &[Words], filling: usize) -> Demand {
+        let (mut sum, mut last, filling) = (
+            Demand::default(),
+            i64::MIN..i64::MIN,
+            if filling < tokens.len() { filling } else { tokens.len() / 2 },
+        );
+        for (at, (wanted, moved)) in tokens.iter().zip(moved).enumerate() {
+            let joins = match self.keeps {
+                Keeps::Nothing => false,
+                Keeps::Last { rises: false } => moved.end == last.start,
+                _ => moved.start == last.end,
+            };
+            let [words, spanned] = [moved, wanted].map(|it| (it.end - it.start) as f64);
+            let cycles = if self.keeps == Keeps::Recent { spanned } else { words }.max(1.0);
+            let own = Demand { tokens: 1.0, cycles, words, jumps: f64::from(!moved.is_empty() && !joins) };
+            sum.add(own, f64::from(at >= filling));
+            last = if moved.is_empty() { last } else { moved.clone() };
+        }
+        let mut mean = Demand::default();
+        mean.add(sum, 1.0 / sum.tokens.max(1.0));
+        mean
+    }
+}
+
+/// The `fresh` words of each token that are not in a line buffer, into which those of the load `above` go.
+fn not_in_line(fresh: &[Words], above: &[Words]) -> Vec<Words> {
+    let (mut latest, mut earlier) = (0..0, 0..0);
+    let fetched = |(at, wanted): (usize, &Words)| {
+        let passed = above.get(at).cloned().unwrap_or_default();
+        if !passed.is_empty() && passed.start != latest.end {
+            earlier = std::mem::replace(&mut latest, passed.start..passed.start);
+        }
+        latest.end += passed.end - passed.start;
+        let age = |run: &Words| {
+            (run.start <= wanted.start && wanted.end <= run.end).then_some(run.end - wanted.start)
+        };
+        let age = age(&latest).or_else(|| Some(age(&earlier)? + latest.end - latest.start));
+        if age.is_some_and(|it| (passed.end - passed.start..=LINE_WORDS).contains(&it)) {
+            0..0
+        } else {
+            wanted.clone()
+        }
+    };
+    fresh.iter().enumerate().map(fetched).collect()
 }
 
 impl Demand {
@@ -68,76 +250,11 @@ impl Demand {
         self.words += other.words * times;
         self.jumps += other.jumps * times;
     }
-}
 
-/// What a unit does with some consecutive tokens. The first only tells what it holds.
-struct Stretch<'a> {
-    unit: &'a Unit<'a>,
-    /// The words of the token that is being prepared, and of the last one that had any.
-    wanted: Option<Range<i64>>,
-    held: Range<i64>,
-    /// The word that would continue the burst.
-    next: i64,
-    sent: usize,
-    /// The value of an output counter, which rises with each token that has elements.
-    filled: i64,
-    first: Demand,
-    rest: Demand,
-}
-
-impl<'a> Stretch<'a> {
-    /// Output counters start at `filled`.
-    fn new(unit: &'a Unit<'a>, filled: i64) -> Self {
-        let (wanted, sent, first, rest) = Default::default();
-        Self { unit, wanted, held: 0..0, next: i64::MIN, sent, filled, first, rest }
-    }
-
-    /// What comes from data is scattered: it is another number in each iteration that may change it.
-    fn index(&self, index: &Poly, point: &Point) -> i64 {
-        let Carried { rising, changing } = &self.unit.carried;
-        let scattered = |atom: &Atom| {
-            let is_kept = changing.iter().any(|(own, condition)| *own == atom && point.fails(condition));
-            let moment = (!is_kept).then(|| point.digest(atom.variance()));
-            match rising.contains(&atom) {
-                true => self.filled,
-                false => (rustc_hash::FxBuildHasher.hash_one((atom, moment)) % (1 << 24)) as i64,
-            }
-        };
-        index.value(&|atom| point.known(atom).or_else(|| Some(scattered(atom)))).unwrap_or(0)
-    }
-
-    fn meet(&mut self, event: &Event, point: &Point) -> ControlFlow<()> {
-        if let Some(index) = event.index {
-            let word =
-                self.index(index, point).wrapping_mul(self.unit.element_size).div_euclid(MEMORY_WORD as i64);
-            let wanted = self.wanted.get_or_insert(word..word + 1);
-            *wanted = wanted.start.min(word)..wanted.end.max(word + 1);
-            return ControlFlow::Continue(());
-        }
-        let mut own = Demand { tokens: 1.0, cycles: 1.0, ..Demand::default() };
-        if let Some(wanted) = self.wanted.take() {
-            let fresh = match (self.held.contains(&wanted.start), self.held.contains(&(wanted.end - 1))) {
-                (true, _) => self.held.end..wanted.end,
-                (_, true) => wanted.start..self.held.start,
-                _ => wanted.clone(),
-            };
-            if !fresh.is_empty() {
-                own.words = (fresh.end - fresh.start) as f64;
-                (own.cycles, own.jumps, self.next) =
-                    (own.words, f64::from(fresh.start != self.next), fresh.end);
-            }
-            self.filled += 1;
-            (self.held, self.next) =
-                if self.unit.holds_words { (wanted, self.next) } else { (0..0, i64::MIN) };
-        }
-        if self.sent == 0 { &mut self.first } else { &mut self.rest }.add(own, 1.0);
-        self.sent += 1;
-        if self.sent > TOKENS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn per_token(&self) -> Demand {
-        let (mut mean, measured) = (Demand::default(), if self.sent > 1 { self.rest } else { self.first });
-        mean.add(measured, 1.0 / measured.tokens.max(1.0));
-        mean
+    /// Adds so many `tokens` like those of a `sample`. Tokens that are too rare for it lie far apart.
+    fn add_sample(&mut self, sample: Demand, tokens: f64) {
+        let alone = Demand { tokens: 1.0, cycles: 1.0, words: 1.0, jumps: 1.0 };
+        let sample = if sample.tokens > 0.0 { sample } else { alone };
+        self.add(sample, tokens / sample.tokens);
     }
 }

@@ -8,6 +8,8 @@ use crate::facts::{LoopId, RegionId, iteration_among};
 
 /// Iterations after which a replay ends, whatever it has met.
 const MOST_ITERATIONS: usize = 2048;
+/// The same for one that must fill a line buffer or a cache.
+const MOST_IN_A_LONG_ONE: usize = 1 << 14;
 
 /// What is called at each place that runs, with the place's position.
 pub type Visit<'a> = &'a mut dyn FnMut(usize, &Point) -> ControlFlow<()>;
@@ -19,13 +21,13 @@ struct Replay<'a, 'v> {
     point: Point<'a>,
     /// The iterations at which loops that have not been entered yet are to be taken up.
     resumed: Vec<(LoopId, i64)>,
-    iterations: usize,
+    iterations_left: usize,
     visit: Visit<'v>,
 }
 
 impl<'a> Counts<'a> {
     /// `regions` hold the places, in the order of the source. The replay takes up the iterations of `start`.
-    pub fn replay(&'a self, regions: &[Option<RegionId>], mut start: Point<'a>, visit: Visit) {
+    pub fn replay(&'a self, regions: &[Option<RegionId>], mut start: Point<'a>, is_long: bool, visit: Visit) {
         let place = |(position, &region)| {
             let mut loops: Vec<_> = self.trace.loops_around(region).collect();
             loops.reverse();
@@ -33,7 +35,8 @@ impl<'a> Counts<'a> {
         };
         let (places, resumed) =
             (regions.iter().enumerate().map(place).collect(), std::mem::take(&mut start.iterations));
-        let mut replay = Replay { counts: self, places, point: start, resumed, iterations: 0, visit };
+        let iterations_left = if is_long { MOST_IN_A_LONG_ONE } else { MOST_ITERATIONS };
+        let mut replay = Replay { counts: self, places, point: start, resumed, iterations_left, visit };
         _ = replay.run(0..regions.len(), 0);
     }
 }
@@ -70,10 +73,10 @@ impl Replay<'_, '_> {
             _ => counts.trips(id, &[]).0.ceil(),
         };
         for iteration in first.unwrap_or(0)..trips as i64 {
-            self.iterations += 1;
-            if self.iterations > MOST_ITERATIONS {
+            if self.iterations_left == 0 {
                 return ControlFlow::Break(());
             }
+            self.iterations_left -= 1;
             self.point.iterations.push((id, iteration));
             crate::limits::deep(|| self.run(places.clone(), depth))?;
             self.point.iterations.pop();

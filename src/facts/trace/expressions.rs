@@ -407,6 +407,10 @@ impl Walk<'_> {
                 let op = if math == Math::Min { BinaryOp::Less } else { BinaryOp::Greater };
                 Poly::choice(&Poly::binary(op, scalar, &a.poly, &b.poly), &a.poly, &b.poly).into()
             }
+            (Builtin::Math(Math::Clamp), [value, least, most], Some(scalar)) => {
+                let pick = |op, a: &Poly, b: &Poly| Poly::choice(&Poly::binary(op, scalar, a, b), a, b);
+                pick(BinaryOp::Less, &pick(BinaryOp::Greater, &value.poly, &least.poly), &most.poly).into()
+            }
             (Builtin::Channel(op), [channel, ..], _) => {
                 let Value { poly: index, object: channel, subscripts } = channel.clone();
                 let (frame, region, subscripts) =

@@ -118,3 +118,14 @@ pub fn after_assignments(
 pub fn around(design: &Design, used: ExprId) -> Option<Lifetime> {
     of(design, design.as_var(used)?).into_iter().find(|it| it.tokens.contains(design[used].tokens))
 }
+
+/// Whether `var` gets and loses each of its values within one run through `tokens`.
+pub fn stays_within(design: &Design, var: VarId, tokens: Tokens) -> bool {
+    let is_inside = |(_, stretch): &(ExprId, Tokens)| {
+        tokens.contains(*stretch) || stretch.last < tokens.first || tokens.last < stretch.first
+    };
+    match tokens.contains(design[var].name_token) {
+        true => !design[var].is_static,
+        false => after_assignments(design, var, &|_| false).is_some_and(|all| all.iter().all(is_inside)),
+    }
+}

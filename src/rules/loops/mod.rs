@@ -5,14 +5,14 @@
 mod bounds;
 mod claims;
 mod copies;
-mod counting;
+pub(super) mod counting;
 mod disjoint;
 mod evaluation_order;
 mod flatten;
 pub(super) mod inline;
 mod interleave;
 mod lanes;
-mod lifetimes;
+pub(crate) mod lifetimes;
 mod linear;
 pub mod recurrences;
 mod short;
@@ -55,7 +55,7 @@ pub(crate) use lanes::RULE as MORE_LANES;
 
 /// The rewrites that change the order of work-items.
 pub(crate) const REORDERING: &[&Rule] =
-    &[&interleave::RULE, &interleave::groups::RULE, &work_items::MERGE_GROUPS];
+    &[&interleave::RULE, &interleave::groups::RULE, &work_items::MERGE_GROUPS, &super::memory::INTERCHANGE];
 
 /// A rewrite for speed leaves inactive branches as they are.
 const fn for_speed(rules: &'static [&'static Rule]) -> Pass {

@@ -1,12 +1,18 @@
 //! Prepares a kernel's accesses to global memory for the burst ports of `cpp/translate/bursts`, which take
 //! accesses of the form `argument[index]` in the kernel's own body, and loops that are rolled or fully unrolled.
 
+mod batches;
 mod independence;
+mod interchange;
 mod lanes;
+mod parts;
 mod pointers;
-mod vectors;
+mod registers;
+mod running_indexes;
 
+pub use batches::MOST_LOOPS as MOST_BATCH_LOOPS;
 pub use independence::Independent;
+pub use interchange::RULE as INTERCHANGE;
 
 use super::engine::{Pass, Reads, Rewriter, Rule};
 use super::loops::inline;
@@ -38,23 +44,30 @@ for (int i = 0; i < n; i++)     // in scale_compute
     if (i >= skip) store_element(out, i - skip, 2 * next_element(in));
 ```
 
-The shape is that of AMD's own examples. `Interface/Memory/manual_burst` in Vitis-HLS-Introductory-Examples requests
-bursts through `hls::burst_maxi` where a condition defeats inference, and Vitis_Accel_Examples splits its kernels
-into load, compute and store processes. Its `axi_burst_performance` measures a U200 at its full 16.8 GB/s for reads
-of 16 words of 512 bits, and at 15.2 GB/s for writes of 32. The manual's page on bursts has the limits.",
+The shape is that of AMD's own examples. `manual_burst_with_conditionals` in Vitis-HLS-Introductory-Examples requests
+bursts through `hls::burst_maxi` for accesses under a condition, and `hello_world_xrt` in Vitis_Accel_Examples has
+load, compute and store processes. There `axi_burst_performance` measures 16.8 GB/s for reads of 4 words of 512 bits
+with 32 outstanding, and 15.2 GB/s for writes of 32 words.
+The manual's page on bursts has the limits.",
     apply: |_| {},
 };
 
 const ACTIVE: Reads = Reads::Active;
 
 /// Runs while work-items are still work-items, since their races need no proof.
-pub const BEFORE_TASKS: &[Pass] = &[Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }])];
+pub const BEFORE_TASKS: &[Pass] = &[
+    Pass::until_done(ACTIVE, &[&registers::RULE]),
+    Pass::until_done(ACTIVE, &[&running_indexes::RULE]),
+    Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }]),
+];
 
 pub const PREPARATION: &[Pass] = &[
     Pass::until_done(ACTIVE, &[&Rule { apply: inline_helpers, ..RULE }]),
-    Pass::until_done(ACTIVE, &[&Rule { apply: vectors::apply, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: parts::apply, ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: pointers::apply, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&interchange::RULE]),
     Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&batches::RULE]),
     Pass::until_done(ACTIVE, &[&Rule { apply: lanes::apply, ..RULE }]),
 ];
 

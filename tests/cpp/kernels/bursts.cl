@@ -33,3 +33,23 @@ kernel void keep_near(global const point *restrict points, global float *restric
     }
     count[1] = kept;
 }
+
+// The rows pass through line buffers, and the lanes find their clamped neighbours at run time.
+__kernel void smooth(__global const int *restrict in, __global int *restrict out, int rows, int cols) {
+    for (int y = 1; y < rows - 1; y++) {
+        #pragma unroll 8
+        for (int x = 0; x < cols; x++)
+            out[y * cols + x] = in[(y - 1) * cols + x] + in[y * cols + min(x + 1, cols - 1)] + in[(y + 1) * cols + x];
+    }
+}
+
+// A table is copied on chip, and the results are stored from the end.
+__kernel void recolour(__global const uchar *restrict in, __global const int *restrict palette, __global int *restrict out, int n) {
+    for (int i = 0; i < n; i++) out[n - 1 - i] = palette[in[i]];
+}
+
+// Rows overlap unless the pitch is large enough, and the stores go back and forth between two of them.
+__kernel void fold(__global int *restrict cells, __global int *restrict pairs, int rows, int cols, int pitch) {
+    for (int y = 0; y < rows; y++)
+        for (int x = 0; x < cols; x++) pairs[(x & 1) * pitch + x / 2] = ++cells[y * pitch + x];
+}

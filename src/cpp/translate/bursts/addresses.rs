@@ -233,6 +233,7 @@ impl Writer<'_, '_, '_> {
                 Declaration::new("const long", &name).init(std::mem::replace(&mut index, name.clone()))
             });
             let request = match load.group.range {
+                Some(_) if load.group.is_packed => self.call("want_next", [Expr::name(&load.request), index]),
                 Some(_) => self.call("want", [Expr::name(&load.request), (&member.lane).into(), index]),
                 None => self.call("request_element", [self.stream(), index]),
             };

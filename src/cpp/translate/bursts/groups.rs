@@ -1,11 +1,12 @@
 //! Gathers the accesses of one iteration that lie side by side, so that they move as one token.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::elements::Element;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
-use crate::facts::{Atom, LoopId, MacroName, Poly, Trace};
+use crate::facts::{Atom, LoopId, MacroName, Poly, Trace, Variance};
 use crate::preprocess::Tokens;
 use crate::rules::memory::without_macros;
 use crate::sema::*;
@@ -37,6 +38,13 @@ pub(super) struct Group {
     pub lanes: Poly,
     /// Whether its addresses mostly fall.
     pub falls: bool,
+    /// Whether the lane of an element is found at run time, from how far it lies past the token's first.
+    pub is_packed: bool,
+    /// As in the layout of its first member.
+    pub level: Option<LoopId>,
+    pub start: Poly,
+    /// For each member, the statement that holds all of its copies.
+    holders: Vec<StmtId>,
 }
 
 /// Where an access lies in relation to its unrolled copies.
@@ -54,6 +62,7 @@ struct Layout {
     lane: Poly,
     /// The loops whose copies lie far apart, outermost first, each with its iteration and its trips.
     rows: Vec<(LoopId, Expr, i64)>,
+    is_packed: bool,
 }
 
 pub(super) struct Grouping<'a> {
@@ -62,10 +71,38 @@ pub(super) struct Grouping<'a> {
     /// The bytes of one lane.
     pub size: i64,
     pub assumptions: Vec<Assumption>,
+    pub may_pack: bool,
 }
 
 fn number(value: &Poly) -> Option<i64> {
     value.value(&|_| None)
+}
+
+/// Whether the subscript of `place` is a variable that `looped` raises by at most one in each iteration.
+fn is_counted_in(design: &Design, place: ExprId, looped: StmtId) -> bool {
+    let ExprKind::Index { base, index } = design[place].kind else { return false };
+    let (facts, index) = (design.facts(), design.written_expr(index));
+    let is_step = |it: ExprId| match design[it].kind {
+        ExprKind::Step { up, .. } => up,
+        ExprKind::Update { op: BinaryOp::Add, value, .. } => design.constant_integer(value) == Some(1),
+        _ => false,
+    };
+    let counter = design.as_var(design[index].kind.target().filter(|_| is_step(index)).unwrap_or(index));
+    counter.filter(|_| design.as_var(base).is_some()).is_some_and(|var| {
+        let is_inside = |it: &&ExprId| design[looped].tokens.contains(design[**it].tokens);
+        let is_once = |it: ExprId| {
+            let around =
+                design.stmt_of(it).into_iter().flat_map(|it| [it].into_iter().chain(design.ancestors(it)));
+            around.into_iter().find(|&it| design.as_loop(it).is_some()) == Some(looped)
+        };
+        let is_outer =
+            !design[looped].tokens.contains(design[var].name_token) && design[var].scope != Scope::Program;
+        let changes = Vec::from_iter(facts.assignments(var).iter().filter(is_inside));
+        matches!(changes[..], [&only] if is_step(only) && is_once(only))
+            && is_outer
+            && design.types.size(design[var].ty) >= 4
+            && !facts.is_addressed(var)
+    })
 }
 
 impl Grouping<'_> {
@@ -111,6 +148,7 @@ impl Grouping<'_> {
             reach: [zero(), zero()],
             lane: zero(),
             rows: Vec::new(),
+            is_packed: false,
         };
         for id in trace.loops_around(element.region) {
             let is_taken = trace.loops[id].is_unrolled && most_rows > 0;
@@ -127,17 +165,29 @@ impl Grouping<'_> {
     fn take_in(&mut self, layout: &mut Layout, id: LoopId, most_rows: i64) -> Option<()> {
         let (progress, step, trips) = self.progress(id)?;
         let (count, span) = (number(&trips)?, number(&(&layout.reach[1] - &layout.reach[0]))? + 1);
-        let stride = self.trace.stride(&layout.start, id).filter(|stride| {
-            number(stride).and_then(i64::checked_abs).is_some_and(|it| {
-                let bytes = it.saturating_mul(count - 1).saturating_add(span).saturating_mul(self.size);
-                it % step == 0 && bytes <= WIDEST_TOKEN && (it - span) * self.size < WORD
-            })
+        // In a packed token the copy that runs first must be the lowest, so nothing may skip it within a row of lanes.
+        let inner = Variance::of_loops_from(self.trace.loops[id].depth + 1);
+        let starts_lowest = layout.reach[0].is_zero()
+            && (span == 1 || self.trace.guards(layout.element.region).all(|it| !it.variance().meets(inner)));
+        let even = self.trace.stride(&layout.start, id);
+        let stride = even.clone().filter(|stride| {
+            let keeps_packing = !layout.is_packed || starts_lowest && number(stride) >= Some(0);
+            keeps_packing
+                && number(stride).and_then(i64::checked_abs).is_some_and(|it| {
+                    let bytes = it.saturating_mul(count - 1).saturating_add(span).saturating_mul(self.size);
+                    it % step == 0 && bytes <= WIDEST_TOKEN && (it - span) * self.size < WORD
+                })
         });
+        let room = WIDEST_TOKEN / self.size - span;
+        let is_uneven = even.is_none() && starts_lowest && self.may_pack;
         if let Some(stride) = stride.and_then(|it| self.fix(&it)) {
             let side = usize::from(stride > 0);
             layout.reach[side] = &layout.reach[side] + &(&(&trips + -1) * stride);
             layout.lane = &layout.lane + &(&progress * (stride / step));
             layout.start = layout.start.with(&self.trace.iteration(id), &0.into());
+        } else if let Some(rise) = is_uneven.then(|| self.rise(&layout.element, id, count, room)).flatten() {
+            self.fix(&trips)?;
+            (layout.reach[1], layout.is_packed) = (&layout.reach[1] + rise, true);
         } else {
             let rows = layout.rows.iter().fold(count, |all, row| all * row.2);
             (rows <= most_rows).then(|| self.fix(&trips))?;
@@ -150,25 +200,50 @@ impl Grouping<'_> {
         Some(())
     }
 
-    /// The statements of one block that hold all of `layouts`, unless a jump leaves them before the last of `needed`.
-    fn range(&self, layouts: &[Layout], needed: usize) -> Option<[StmtId; 2]> {
+    /// How far an index can rise over the `count` copies of the loop `id`, if it never falls and that fits the `room`.
+    /// Clamped indexes do so, and halved ones, and those that count the elements which pass a test.
+    fn rise(&mut self, element: &Element, id: LoopId, count: i64, room: i64) -> Option<i64> {
+        let (design, trace) = (self.design, self.trace);
+        element.is_simple.then_some(())?;
+        if is_counted_in(design, element.place, trace.loops[id].stmt) {
+            return (count <= room).then_some(count);
+        }
+        design.facts().effects_of(element.place).is_pure().then_some(())?;
+        let assumptions = RefCell::new(Vec::new());
+        let fixed = |value: &Poly| without_macros(value, &mut assumptions.borrow_mut());
+        let holds = |most| trace.rises_within(design, (&element.index, element.region), id, most, &fixed);
+        let most = [count - 1, count, 2 * count].into_iter().find(|&most| most <= room && holds(most))?;
+        self.assumptions.extend(assumptions.into_inner());
+        Some(most)
+    }
+
+    /// One range for all `groups`, if they make their tokens in the same rolled loop.
+    pub fn shared_range(&self, groups: &[Group]) -> Option<[StmtId; 2]> {
+        let level = groups[0].level.filter(|&id| !self.trace.loops[id].is_unrolled)?;
+        let holders = Vec::from_iter(groups.iter().flat_map(|it| &it.holders).copied());
+        groups
+            .iter()
+            .all(|it| it.level == Some(level))
+            .then(|| self.range(Some(level), &holders, holders.len()))?
+    }
+
+    /// The statements of one block that hold all `holders`, unless a jump leaves them before the last of `needed`.
+    fn range(&self, level: Option<LoopId>, holders: &[StmtId], needed: usize) -> Option<[StmtId; 2]> {
         let design = self.design;
-        let first = layouts.iter().map(|it| it.outermost).min_by_key(|&it| design[it].tokens.first)?;
+        let first = holders.iter().copied().min_by_key(|&it| design[it].tokens.first)?;
         let is_plain_block = |it: StmtId| {
             matches!(design[it].kind, StmtKind::Block(_))
                 && design[it].kind.children().all(|child| design[child].labels.is_empty())
         };
         let holds_all =
-            |it: StmtId| layouts.iter().all(|own| design[it].tokens.contains(design[own.outermost].tokens));
-        let level = layouts[0].level.map(|id| self.trace.loops[id].stmt);
+            |it: StmtId| holders.iter().all(|&own| design[it].tokens.contains(design[own].tokens));
+        let level = level.map(|id| self.trace.loops[id].stmt);
         let is_home = |&it: &StmtId| Some(it) == level || is_plain_block(it) && holds_all(it);
         let home = design.ancestors(first).find(is_home)?;
         let child =
             |own: StmtId| design.ancestors(own).chain([own]).find(|&it| design[it].parent == Some(home));
-        let last = layouts[..needed]
-            .iter()
-            .filter_map(|it| child(it.outermost))
-            .max_by_key(|&it| design[it].tokens.first)?;
+        let last =
+            holders[..needed].iter().filter_map(|&it| child(it)).max_by_key(|&it| design[it].tokens.first)?;
         let range = [child(first)?, last];
         let tokens = Tokens::new(design[range[0]].tokens.first, design[last].tokens.last);
         let leaves = |it: StmtId| match design[it].kind {
@@ -216,10 +291,22 @@ impl Grouping<'_> {
         let members = Vec::from_iter(layouts.iter().zip(&shifts).enumerate().map(member));
         let is_alone = layouts.len() == 1 && first.outermost == first.element.stmt && first.element.is_simple;
         let needed = members.iter().rposition(|it| !it.is_repeat)? + 1;
-        let range = if is_alone { None } else { Some(self.range(layouts, needed)?) };
+        let holders = Vec::from_iter(layouts.iter().map(|it| it.outermost));
+        let range = if is_alone { None } else { Some(self.range(first.level, &holders, needed)?) };
         let rolled = first.level.and_then(|id| number(&self.trace.stride(&first.start, id)?));
         let falls = rolled.map_or(number(&first.reach[0]) < Some(0), |stride| stride < 0);
-        Some(Group { members, range, rows: first.rows.iter().map(|it| it.2).product(), lanes, falls })
+        let (rows, is_packed) = (first.rows.iter().map(|it| it.2).product(), first.is_packed);
+        Some(Group {
+            members,
+            range,
+            rows,
+            lanes,
+            falls,
+            is_packed,
+            level: first.level,
+            start: first.start.clone(),
+            holders,
+        })
     }
 
     /// The groups of a buffer's loads or stores, which come in the order of the trace. With `most_rows` at 0,
@@ -233,6 +320,7 @@ impl Grouping<'_> {
                 let span = number(&(&other.reach[1] - &other.reach[0])).unwrap_or(0);
                 let gap = number(&(&layout.start - &other.start)).and_then(i64::checked_abs);
                 other.level == layout.level
+                    && !(other.is_packed || layout.is_packed)
                     && rows(other) == rows(&layout)
                     && gap.is_some_and(|gap| (gap - span).saturating_mul(self.size) <= WORD)
             };

@@ -1,4 +1,4 @@
-//! Burst ports, through which the code of `runtime/bursts.h` moves a buffer in words of 64 bytes.
+//! Burst ports, through which the code of `runtime/reads.h` and `writes.h` moves a buffer in words of 64 bytes.
 //!
 //! `plan` picks the buffers, from their `elements`, the `groups` that these form, the `slice` that computes their
 //! addresses and the `ordering` that others may observe. This file rewrites the accesses, and `region` adds processes.
@@ -7,6 +7,7 @@ mod addresses;
 mod elements;
 mod groups;
 mod irregular;
+mod movers;
 mod ordering;
 mod plan;
 mod prologue;
@@ -15,6 +16,7 @@ mod slice;
 
 pub(super) use irregular::OPTIONS as IRREGULAR_OPTIONS;
 pub(in crate::cpp) use irregular::RULE as IRREGULAR;
+pub(in crate::cpp) use movers::{COMBINING, TABLE, WINDOW};
 pub(in crate::cpp) use plan::{Buffer, BurstPorts};
 pub(super) use plan::{plan, transfers};
 pub(super) use region::Top;
@@ -38,7 +40,7 @@ impl Buffer {
         use PortOption::*;
         let mut port = |name: &str, reads: bool, writes: bool| {
             // A direction that is not used gets the smallest buffers.
-            let [reading, writing] = if self.is_streamed { [[16, 64], [64, 16]] } else { [[8, 64], [8, 64]] };
+            let [reading, writing] = if self.is_streamed { [[8, 128], [64, 16]] } else { [[8, 64], [8, 64]] };
             let counts = [if reads { reading } else { [2, 2] }, if writes { writing } else { [2, 2] }];
             let keys = [MaxReadBurstLength, NumReadOutstanding, MaxWriteBurstLength, NumWriteOutstanding];
             Pragma::Interface(Interface {
@@ -120,6 +122,18 @@ impl Translation<'_, '_> {
                     self.editor.replace(design[*declaration].tokens, parameter);
                 }
                 self.report(&RULE, *name_token, Fidelity::Exact, format!("`{name}` {how}"));
+                let (reader, writer) = (buffer.reader, buffer.writer);
+                for (rule, function) in
+                    [(reader.rule(), reader.function()), (writer.rule(), writer.function())]
+                {
+                    let Some(rule) = rule else { continue };
+                    self.report(
+                        rule,
+                        *name_token,
+                        Fidelity::Exact,
+                        format!("`{name}` moves through `{function}`"),
+                    );
+                }
                 self.declare_tokens(buffer);
                 let members = buffer.loads.iter().chain(&buffer.stores).flat_map(|it| &it.group.members);
                 places.extend(members.map(|member| (member.element.place, buffer)));
@@ -254,6 +268,13 @@ impl Translation<'_, '_> {
             |stream: &Stream, member: &Member| member.row.iter().fold(Expr::name(&stream.token), Expr::index);
         let mut has_index = store.is_some();
         let loaded = find(&buffer.loads, place).map(|(load, member)| match load.group.range {
+            Some(_) if load.group.is_packed => {
+                has_index = true;
+                Expr::call(
+                    self.ours("element_at"),
+                    [token(load, member), self.lane_index(place, buffer.size)],
+                )
+            }
             Some(_) => token(load, member).member("lane").index(&member.lane),
             None if buffer.is_streamed => {
                 Expr::call(self.ours("next_element"), [self.load_source(buffer, load.first)])
@@ -286,8 +307,10 @@ impl Translation<'_, '_> {
             self.editor.replace(Tokens::new(target.first, target.last.next()), call);
             return self.editor.wrap(whole, "", closing + ")");
         }
-        let arguments = [token(store, member), (&member.lane).into(), index].into_iter().chain(loaded);
-        self.editor.replace(design[place].tokens, Expr::call(self.ours("at"), arguments));
+        let lane = (!store.group.is_packed).then(|| Expr::from(&member.lane));
+        let function = self.ours(if lane.is_some() { "at" } else { "at_next" });
+        let arguments = [token(store, member)].into_iter().chain(lane).chain([index]).chain(loaded);
+        self.editor.replace(design[place].tokens, Expr::call(function, arguments));
         if bits.is_some() {
             self.editor.wrap(target.last.next(), "", opening);
             self.editor.wrap(whole, "", closing);

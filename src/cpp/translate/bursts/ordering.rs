@@ -7,7 +7,7 @@ use crate::dialect::graph::ChannelGraph;
 use crate::dialect::{Design, Hint};
 use crate::facts::{Route, Trace};
 use crate::rules::memory::is_buffer;
-use crate::sema::{Builtin, ExprId, FunctionId, Parent, StmtId, StmtKind, VarId};
+use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, Parent, StmtId, StmtKind, VarId};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Freedom {
@@ -26,7 +26,17 @@ impl Freedom {
             trace.loops.values().any(|it| !it.has_exit && it.condition.constant().is_some_and(|it| it != 0));
         let shared = || trace.accesses.values().filter(|it| it.is_global(design));
         let is_watched = shared().any(|it| it.is_volatile && it.route != Route::Atomic);
-        if effects.is_opaque || is_endless || is_watched || !trace.is_complete {
+        // A module in RTL that is given no pointer cannot reach a buffer.
+        let is_lent_memory = |call: ExprId| match design[call].kind {
+            ExprKind::Call { function, .. } if design[function].body.is_none() => {
+                design[call].kind.operands().any(|it| design.types.pointee(design[it].ty).is_some())
+            }
+            _ => false,
+        };
+        let is_opaque = effects.is_opaque
+            && (trace.accesses.values().any(|it| it.object.is_none())
+                || design.reachable_exprs(kernel).any(is_lent_memory));
+        if is_opaque || is_endless || is_watched || !trace.is_complete {
             return Self::default();
         }
         // An atomic function may tell others that data is ready, and its result may say that theirs is.

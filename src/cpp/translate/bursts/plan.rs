@@ -5,15 +5,16 @@ use std::rc::Rc;
 
 use super::elements::Elements;
 use super::groups::{Group, Grouping, Member};
+use super::movers::{Reader, Writer};
 use super::ordering::{Freedom, keeps_order_in_place};
 use super::prologue::Parts;
 use super::slice::Slice;
 use crate::dialect::{Design, Dialect};
 use crate::edit::{Assumption, Expr, numbered, unused_name};
 use crate::estimate::{self, Settings};
-use crate::facts::{MacroNames, Poly, Trace};
-use crate::rules::engine::{Report, Rewriter};
-use crate::rules::memory::{Independent, RULE, buffers};
+use crate::facts::{Poly, Trace};
+use crate::rules::engine::{Report, Rewriter, Rule};
+use crate::rules::memory::{Independent, MOST_BATCH_LOOPS, RULE, buffers};
 use crate::sema::*;
 
 /// The loads that may share one port. Each takes a FIFO of 32 KiB.
@@ -63,12 +64,15 @@ pub(in crate::cpp) struct Buffer {
     /// One for all loads of a streamed buffer, and else one for each that has a range.
     pub(super) slices: Vec<Slice>,
     pub(super) assumptions: Vec<Assumption>,
+    pub(super) reader: Reader,
+    pub(super) writer: Writer,
 }
 
 impl Buffer {
     /// Whether the address process of another buffer may repeat its loads.
     pub(super) fn is_source(&self) -> bool {
-        self.is_streamed && self.stores.is_empty() && self.slices.iter().all(|it| it.sources.is_empty())
+        let is_read_freely = self.is_streamed && self.stores.is_empty() && self.reader != Reader::Window;
+        is_read_freely && self.slices.iter().all(|it| it.sources.is_empty())
     }
 
     pub(super) fn store_count(&self) -> i64 {
@@ -106,20 +110,26 @@ impl BurstPorts {
         once.repeat(buffer.load_count() as usize)
     }
 
+    /// The rules that have shaped them.
+    pub fn rules(&self) -> impl Iterator<Item = &'static Rule> {
+        self.buffers.iter().flat_map(|it| [it.reader.rule(), it.writer.rule()]).flatten().chain([&RULE])
+    }
+
     pub fn streamed(&self) -> impl Iterator<Item = &Buffer> + Clone {
         self.buffers.iter().filter(|buffer| buffer.is_streamed)
     }
 
     /// The computation leaves out the index of a streamed load, with the loads in it, unless that has an effect.
     fn mark_indexes(&mut self, design: &Design) {
-        let places = |streams: &[Stream]| {
-            Vec::from_iter(streams.iter().flat_map(|it| &it.group.members).map(|it| it.element.place))
-        };
         let mut dropped = BTreeSet::new();
         for buffer in self.streamed() {
-            let stored = places(&buffer.stores);
+            let stored = Vec::from_iter(
+                buffer.stores.iter().flat_map(|it| &it.group.members).map(|it| it.element.place),
+            );
             let is_dropped = |it: &ExprId| !stored.contains(it) && design.facts().effects_of(*it).is_pure();
-            for place in places(&buffer.loads).into_iter().filter(is_dropped) {
+            let loads = buffer.loads.iter().filter(|it| !it.group.is_packed);
+            for place in loads.flat_map(|it| &it.group.members).map(|it| it.element.place).filter(is_dropped)
+            {
                 dropped.extend(design.subexprs(place).filter(|&it| it != place));
             }
         }
@@ -132,15 +142,20 @@ impl BurstPorts {
 /// The ports of each kernel that has any, and why each other buffer that is slow is not streamed.
 pub(in crate::cpp::translate) fn plan(rw: &Rewriter) -> (BTreeMap<FunctionId, Rc<BurstPorts>>, Vec<Report>) {
     let (design, mut all, mut notes) = (rw.design, BTreeMap::new(), Vec::new());
-    for (kernel, function) in design.kernels() {
+    for (kernel, _) in design.kernels() {
         let is_free = buffers(design, kernel).next().is_some() && rw.may_restructure_as(&RULE, kernel);
         let wanted = if is_free { slow_buffers(design, kernel) } else { Vec::new() };
         if wanted.is_empty() || redefines_macros(design, kernel) {
             continue;
         }
-        let trace = &design.facts().trace_with_macros(kernel, &MacroNames::within(design, function.tokens));
+        let trace = design.facts().named_trace(kernel);
         let planner = Planner { rw, design, trace, kernel, freedom: Freedom::of(design, kernel) };
-        let choices = [Some(Parts::whole(design, kernel)), Parts::with_prologue(design, kernel)];
+        let has_batches = |&loops: &usize| {
+            wanted.iter().any(|&var| rw.independence(kernel, var, Independent::ReadsInBatch(loops)).is_some())
+        };
+        let in_batches =
+            (1..=MOST_BATCH_LOOPS).find(has_batches).and_then(|it| Parts::in_batches(design, kernel, it));
+        let choices = [Some(Parts::whole(design, kernel)), Parts::with_prologue(design, kernel), in_batches];
         let plans = choices.into_iter().flatten().map(|parts| planner.streams(&wanted, parts));
         let (mut ports, refused) = plans.min_by_key(|(_, refused)| refused.len()).expect("the whole is one");
         for (var, why) in refused {
@@ -167,7 +182,7 @@ fn slow_buffers(design: &Design, kernel: FunctionId) -> Vec<VarId> {
     let is_slow = |transfer: &estimate::Transfer| {
         let access = &trace.accesses[transfer.access];
         let rolled = trace.loops_around(access.region).filter(|&id| !trace.loops[id].is_unrolled).count();
-        let is_wide = transfer.width >= (trace.copies(access.region) * access.size).min(64);
+        let is_wide = transfer.width >= transfer.span.max(trace.copies(access.region) * access.size).min(64);
         // The taps of a stencil make a short burst in each iteration, and an obstacle says why it ends there.
         let is_whole = transfer.obstacle.is_none();
         rolled > usize::from(transfer.is_hoisted) && !(transfer.bursts && is_wide && is_whole)
@@ -240,13 +255,18 @@ impl Planner<'_> {
         (ports, refused)
     }
 
-    fn elements(&self, var: VarId, parts: &Parts) -> Result<(Elements, Grouping<'_>), &'static str> {
+    fn elements(
+        &self,
+        var: VarId,
+        parts: &Parts,
+        may_pack: bool,
+    ) -> Result<(Elements, Grouping<'_>), &'static str> {
         let (design, trace) = (self.design, self.trace);
         let elements =
             Elements::of(design, trace, var).ok_or("not all of its uses are plain subscripts of one type")?;
         ensure(!parts.is_in_prologue(design, var), "the addresses of others rest on it")?;
         let assumptions = Vec::from_iter(elements.part.map(|_| Assumption::TypeOfVar(var)));
-        let grouping = Grouping { design, trace, size: elements.size as i64, assumptions };
+        let grouping = Grouping { design, trace, size: elements.size as i64, assumptions, may_pack };
         Ok((elements, grouping))
     }
 
@@ -261,14 +281,14 @@ impl Planner<'_> {
     }
 
     fn streamed(&self, var: VarId, parts: &Parts, sources: &[Buffer]) -> Result<Buffer, &'static str> {
-        let (elements, mut grouping) = self.elements(var, parts)?;
+        let (elements, mut grouping) = self.elements(var, parts, true)?;
         let [reads, writes] = [&elements.loads, &elements.stores].map(|all| !all.is_empty());
         let is_free = (!reads || self.freedom.reads_early) && (!writes || self.freedom.writes_late);
         ensure(is_free, "others could tell if it were read early or written late")?;
         if reads && writes {
-            let proof = self
-                .rw
-                .independence(self.kernel, var, Independent::Reads)
+            let proof = [Independent::Reads, Independent::ReadsInBatch(parts.loops.len())]
+                .into_iter()
+                .find_map(|which| self.rw.independence(self.kernel, var, which))
                 .ok_or("a read of it may depend on a write")?;
             grouping.assumptions.extend_from_slice(proof);
         }
@@ -276,7 +296,9 @@ impl Planner<'_> {
         let loads = [MOST_LOADS, 1]
             .into_iter()
             .find_map(|rows| grouping.groups(&elements.loads, false, rows).filter(fit));
-        let loads = loads.ok_or("it is read in too many places")?;
+        let mut loads = loads.ok_or("it is read in too many places")?;
+        let may_apply = |rule: &Rule| self.rw.may_restructure_as(rule, self.kernel);
+        let reader = Reader::choose(&grouping, &mut loads, may_apply);
         // Stores that never meet need no order, so those that lie far apart each get bursts of their own.
         let apart = self.rw.independence(self.kernel, var, Independent::Writes).and_then(|proof| {
             let mut own = Grouping { assumptions: proof.to_vec(), ..grouping };
@@ -293,7 +315,9 @@ impl Planner<'_> {
             .ok_or("one statement stores to it twice")?;
         let slice = reads.then(|| Slice::of(self.design, &parts.region, &loads, elements.size, sources));
         let slice = slice.map(|it| it.ok_or("what it reads depends on data")).transpose()?;
-        let mut buffer = self.buffer(var, elements, grouping, [loads, stores], true);
+        let writer = Writer::choose(&grouping, &stores, share_a_stream, may_apply);
+        let mut buffer =
+            Buffer { reader, writer, ..self.buffer(var, elements, grouping, [loads, stores], true) };
         buffer.slices.extend(slice);
         buffer.stores.iter_mut().filter(|_| share_a_stream).for_each(|it| it.first = 0);
         let name = &self.design[var].name;
@@ -304,7 +328,7 @@ impl Planner<'_> {
 
     /// A port that the computation uses itself, if that makes one request of several lanes.
     fn in_place(&self, var: VarId, parts: &Parts) -> Option<Buffer> {
-        let (design, (elements, mut grouping)) = (self.design, self.elements(var, parts).ok()?);
+        let (design, (elements, mut grouping)) = (self.design, self.elements(var, parts, false).ok()?);
         let (mut loads, mut slices) = (Vec::new(), Vec::new());
         for group in grouping.groups(&elements.loads, false, 1)? {
             let slice =
@@ -369,6 +393,8 @@ impl Planner<'_> {
             stores,
             slices: Vec::new(),
             assumptions,
+            reader: Reader::default(),
+            writer: Writer::default(),
         }
     }
 }

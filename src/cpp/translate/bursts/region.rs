@@ -4,8 +4,10 @@ use std::fmt::Display;
 
 use super::super::Translation;
 use super::plan::{Buffer, BurstPorts};
+use super::prologue::Parts;
 use super::slice::Slice;
 use crate::edit::{self, Code, Declaration, Expr, unused_name};
+use crate::preprocess::Tokens;
 use crate::rules::memory::RULE;
 use crate::sema::*;
 use crate::source::text::words;
@@ -89,11 +91,10 @@ impl Translation<'_, '_> {
             let (ty, count) =
                 (format!("{}<{lane}, {}>", self.ours("store_stream"), first.lanes), buffer.store_count());
             let port = buffer.write_port.as_ref().unwrap_or(name);
-            let direction = if buffer.stores.iter().all(|it| it.group.falls) { "<-1>" } else { "" };
             extend(&mut all.streams, Declaration::new(&ty, &stored).array(count));
             extend(
                 &mut all.writers,
-                Expr::call(self.ours("write_bursts") + direction, [Expr::name(port), stored.clone()]),
+                Expr::call(self.ours(buffer.writer.function()), [Expr::name(port), stored.clone()]),
             );
             parameters
                 .extend((0..count).map(|number| format!("{ty} &{}", self.store_target(buffer, number))));
@@ -150,7 +151,29 @@ impl Translation<'_, '_> {
         for (ty, array) in types.into_iter().zip([&requests, &loaded]) {
             extend(&mut all.streams, Declaration::new(ty, array).array(numbers.len() as i64));
         }
-        extend(&mut all.readers, Expr::call(self.ours("read_bursts"), [Expr::name(name), requests, loaded]));
+        extend(
+            &mut all.readers,
+            Expr::call(self.ours(buffer.reader.function()), [Expr::name(name), requests, loaded]),
+        );
+    }
+
+    /// Takes the prologue and the loops over batches out of the computation, and puts them around `call`.
+    fn move_around(&mut self, parts: &Parts, call: Code) -> Code {
+        let (design, mut code) = (self.design, call);
+        for level in parts.loops.iter().copied().map(Some).rev().chain([None]) {
+            let is_here = |&it: &StmtId| design.ancestors(it).find(|it| parts.loops.contains(it)) == level;
+            let own = Vec::from_iter(parts.prologue.iter().copied().filter(is_here));
+            code = own.iter().map(|&it| self.editor.statement(design, it)).collect::<Code>().then(code);
+            for &stmt in own.iter().filter(|it| !parts.region.contains(it)) {
+                self.editor.remove_statement(design, stmt);
+            }
+            if let Some((stmt, looped)) = level.and_then(|it| Some((it, design.as_loop(it)?))) {
+                let head = Tokens::new(design[stmt].tokens.first, design[looped.body].lead.previous());
+                code = Code::braced(self.editor.render(head), code);
+                self.editor.replace(head, "/* One batch. The kernel holds the loop. */");
+            }
+        }
+        code
     }
 
     /// Makes the user's function the computation, and writes the region and the kernel after it.
@@ -192,20 +215,14 @@ impl Translation<'_, '_> {
         let processes = (Code::pragma("HLS dataflow").then(all.streams).then(all.readers))
             .then(Expr::call(compute, arguments))
             .then(all.writers);
-        let prologue: Code = parts.prologue.iter().map(|&it| self.editor.statement(design, it)).collect();
-        parts
-            .prologue
-            .iter()
-            .filter(|it| !parts.region.contains(it))
-            .for_each(|&it| self.editor.remove_statement(design, it));
         // A region holds nothing but its streams and processes.
-        let (first, mut code) =
-            (top.guards.then((!prologue.is_empty()).then_some(top.views)).then(prologue), all.functions);
-        let body = if first.is_empty() {
+        let mut code = all.functions;
+        let body = if top.guards.is_empty() && parts.prologue.is_empty() && parts.loops.is_empty() {
             processes
         } else {
             extend(&mut code, Code::blank().then(define("static void", &region, &parameters, processes)));
-            first.then(Expr::call(region, names))
+            let views = (!parts.prologue.is_empty()).then_some(top.views);
+            top.guards.then(views).then(self.move_around(parts, Expr::call(region, names).into()))
         };
         parameters.truncate(parameters.len() - results.len());
         let kernel = define("extern \"C\" void", top.name, &parameters, top.pragmas.then(body));
