@@ -3,7 +3,8 @@
 use super::legalize::{POINTER_VIEWS, WIDE_CHANNELS};
 use crate::rules::engine::Rule;
 
-pub const RULES: [&Rule; 11] = [
+pub const RULES: [&Rule; 12] = [
+    &super::translate::CACHE,
     &super::translate::COMBINING,
     &super::translate::TABLE,
     &super::translate::WINDOW,

@@ -110,12 +110,16 @@ fn guard_once(rw: &mut Rewriter, mut assumptions: Vec<(Span, Assumption)>) {
 
 fn translate(rw: &mut Rewriter) {
     let design = rw.design;
-    let Translation { mut editor, reports, link, unbraced, burst_ports, irregular, .. } =
+    let Translation { mut editor, reports, link, unbraced, burst_ports, irregular, caches, .. } =
         Translation::with_notes(rw);
-    for (kernel, _) in
-        design.kernels().filter(|(_, it)| it.parameters.iter().any(|var| irregular.contains(var)))
-    {
-        rw.note_restructured_as(&translate::IRREGULAR, kernel);
+    for (kernel, function) in design.kernels() {
+        for var in &function.parameters {
+            let rules = [
+                (&translate::IRREGULAR, irregular.contains(var)),
+                (&translate::CACHE, caches.contains_key(var)),
+            ];
+            rules.into_iter().filter(|it| it.1).for_each(|(rule, _)| rw.note_restructured_as(rule, kernel));
+        }
     }
     for (kernel, ports) in burst_ports {
         ports.rules().for_each(|rule| rw.note_restructured_as(rule, kernel));

@@ -43,6 +43,7 @@ pub struct Bundle {
     pub burst_length: [u32; 2],
     /// The words in a line of its cache, if it has one.
     pub cache_line: Option<u32>,
+    pub cache_lines: u32,
 }
 
 #[derive(Debug)]
@@ -203,10 +204,11 @@ impl Synthesis<'_> {
             let mut caches = self.design.hls_pragmas(&self.design[self.kernel].annotations);
             let cache =
                 caches.find(|it| it.other_option("cache", "port").is_some_and(|port| port.text == pointer));
-            let line = |cache: Pragma| u32::try_from(cache.other_option("cache", "depth")?.value?).ok();
+            let number = |key| u32::try_from(cache.as_ref()?.other_option("cache", key)?.value?).ok();
             all.push(Bundle {
                 burst_length,
-                cache_line: cache.map(|it| line(it).unwrap_or(burst_length[0]).max(1)),
+                cache_line: cache.is_some().then(|| number("depth").unwrap_or(burst_length[0]).max(1)),
+                cache_lines: number("lines").unwrap_or(1),
                 name,
                 bank: bank.cloned().unwrap_or_default(),
                 latency: option(PortOption::Latency).unwrap_or(settings.memory_latency),

@@ -12,8 +12,8 @@ use super::constants::MEMORY_WORD;
 use super::pipelining::Level;
 use super::storage::{BundleId, Storage};
 use super::{Obstacle, Synthesis};
-use crate::facts::{Access, AccessId, Atom, LoopId, Poly, Route, Variance};
-use crate::sema::{Builtin, Intrinsic, Type, WorkItemQuery};
+use crate::facts::{Access, AccessId, Atom, LoopId, Operator, Poly, Route, Variance};
+use crate::sema::{BinaryOp, Builtin, ExprKind, Intrinsic, Scalar, Type, WorkItemQuery};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -33,6 +33,8 @@ pub struct Transfer {
     pub(super) is_requested_by_hand: bool,
     /// Whether it reads through the cache of its port.
     pub(super) is_cached: bool,
+    /// How many bytes from the start of its buffer it can reach, if its index is narrow or masked.
+    pub reach: Option<u64>,
     /// The outermost loop that one burst covers.
     pub(super) scope: Option<Level>,
     /// The bytes that it and its neighbours cover without a gap, in one iteration of a pipeline.
@@ -214,6 +216,7 @@ impl Synthesis<'_> {
             is_hoisted: !hoists.is_empty(),
             is_requested_by_hand: false,
             is_cached: false,
+            reach: self.reach(access),
             scope: None,
             span,
         };
@@ -285,6 +288,27 @@ impl Synthesis<'_> {
         transfer.width = width;
         transfer.obstacle = transfer.obstacle.or((!transfer.bursts).then_some(Obstacle::NoLoop));
         transfer
+    }
+
+    fn reach(&self, access: &Access) -> Option<u64> {
+        let design = self.design;
+        let of_type =
+            |scalar: Scalar| (!scalar.is_signed() && scalar.bits() <= 16).then(|| (1 << scalar.bits()) - 1);
+        let greatest = |atom: &Atom| match Poly::from(atom.clone()).as_operation()? {
+            (Operator::Binary(BinaryOp::BitAnd, _), [_, mask]) => u64::try_from(mask.constant()?).ok(),
+            (&Operator::Narrow(scalar) | &Operator::Load(_, scalar), _) => of_type(scalar),
+            _ => None,
+        };
+        let term = |(atoms, coefficient): (&[Atom], i64)| {
+            atoms.iter().try_fold(u64::try_from(coefficient).ok()?, |all, it| all.checked_mul(greatest(it)?))
+        };
+        let by_type = || {
+            let ExprKind::Index { base, index } = design[access.expr].kind else { return None };
+            design.as_var(base).filter(|&it| Some(it) == access.object && !self.facts.is_changed(it))?;
+            Some(of_type(design.types.scalar(design[design.written_expr(index)].ty)?)? * access.size)
+        };
+        let last = access.offset.terms().try_fold(0u64, |sum, it| sum.checked_add(term(it)?));
+        last.or_else(by_type)?.checked_add(access.size)
     }
 
     /// Whether it is the `read` or the `write` of an `hls::burst_maxi`.

@@ -52,6 +52,8 @@ fn an_update_in_place_is_split_only_if_no_read_depends_on_a_write() {
     let rows = "for (int y = 0; y < n; y++) for (int x = 0; x < m; x++)";
     for independent in [
         "for (int i = 0; i < n; i++) a[i] += 1;",
+        "for (int i = 1; i < n; i++) a[i] += a[i - 1];",
+        "for (int i = 0; i < b[0]; i++) a[i] += 1;",
         "for (int i = 0; i < n; i++) a[i] = a[i + 1];",
         "for (int i = n; i > 0; i--) a[i] = a[i - 1];",
         "for (int i = 0; i < n; i++) a[i + n] = a[i];",
@@ -66,7 +68,8 @@ fn an_update_in_place_is_split_only_if_no_read_depends_on_a_write() {
         assert!(is_one_region(&task(independent)), "{independent}");
     }
     for dependent in [
-        "for (int i = 1; i < n; i++) a[i] += a[i - 1];",
+        "for (int i = 9; i < n; i++) a[i] += a[i - 9];",
+        "for (int i = 1; i < n; i++) if (b[i]) a[i] += a[i - 1];",
         "for (int i = n; i > 0; i--) a[i] = a[i + 1];",
         "for (int i = 0; i < n; i++) a[i + m] = a[i];",
         "for (int i = 0; i < n; i++) { a[i] = i; b[i] = a[i] + a[i + 1]; }",
@@ -246,7 +249,7 @@ fn the_taps_of_a_plain_stencil_share_one_long_burst() {
 #[test]
 fn an_index_that_wraps_is_not_taken_for_one_that_rises() {
     for index in ["(i << 16) >> 16", "i + ~0u"] {
-        let text = task(&format!("for (uint i = 1; i < n; i++) a[i] = a[{index}] + 1;"));
+        let text = task(&format!("for (uint i = 1; i < n; i++) if (b[i]) a[i] = a[{index}] + 1;"));
         assert!(!String::from_utf8_lossy(&restructured(&text[..]).source).contains("a_written"), "{index}");
     }
 }
@@ -409,4 +412,14 @@ fn structs_and_load_store_built_ins_are_streamed_by_their_parts() {
         ["in", "out", "steps"].iter().all(|it| has_finding(&package, &format!("`{it}` moves in bursts")))
     );
     assert_eq!(outcome(text, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn a_small_table_that_cannot_be_read_ahead_gets_a_cache() {
+    let with =
+        |index: &str| task(&format!("int state = m; for (int i = 0; i < n; i++) a[i] = state = b[{index}];"));
+    let (text, package) = (with("(state + i) & 255"), restructured(with("(state + i) & 255")));
+    assert!(source(&package).contains("#pragma HLS cache port=b lines=16 depth=16"), "{}", source(&package));
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+    assert!(!source(&restructured(with("state + i"))).contains("HLS cache"));
 }

@@ -10,7 +10,10 @@ use super::generated_bursts::pick;
 use super::*;
 
 /// Statements for the row `r` and the column `c`. `a` starts two rows and two columns before the matrix.
-const BODIES: [&str; 24] = [
+const BODIES: [&str; 27] = [
+    "out[r * p + c + 1] += out[r * p + c];",
+    "T old = c & 1 ? out[r * w + c] : 0; out[r * w + c + 3] = old - out[r * w + c + 2] + A(r, c);",
+    "for (int i = b[c] & 3; i < (b[c + 1] & 7); i++) out[r * w + c] += A(r, i);",
     "out[r * p + c] *= 3;",
     "out[r * p + c] += out[r * p + c + 1];",
     "out[(r + 1) * p + c] += out[r * p + c];",
@@ -82,6 +85,9 @@ fn results_stay_the_same_whatever_the_pitch_and_the_schedule() {
         "_batch",
         "phase",
         "out_value",
+        "out_back_1",
+        "out_back_3",
+        "loop_end",
         "were swapped",
     ];
     for (seed, body) in (0..).zip([BODIES, BODIES].concat()) {

@@ -15,7 +15,7 @@ mod pragmas;
 mod streams;
 mod volatile;
 
-pub(super) use bursts::{COMBINING, IRREGULAR, TABLE, WINDOW};
+pub(super) use bursts::{CACHE, COMBINING, IRREGULAR, TABLE, WINDOW};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -50,6 +50,8 @@ pub(super) struct Translation<'r, 'a> {
     pub burst_ports: BTreeMap<FunctionId, Rc<bursts::BurstPorts>>,
     /// The buffers with plain ports that get more outstanding requests.
     pub irregular: BTreeSet<VarId>,
+    /// Those that get a cache instead, with its pragma.
+    pub caches: BTreeMap<VarId, Pragma>,
     /// The variable that each initialiser is for.
     initialized: FxHashMap<ExprId, VarId>,
     /// What each function needs passed to it beyond its own parameters.
@@ -79,6 +81,7 @@ impl<'r, 'a> Translation<'r, 'a> {
             unbraced,
             burst_ports,
             irregular: BTreeSet::new(),
+            caches: BTreeMap::new(),
             initialized,
             context,
             graph: graph.into(),

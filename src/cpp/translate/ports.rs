@@ -136,7 +136,8 @@ impl Translation<'_, '_> {
             let (port, own) = (&design[var].name, BTreeSet::from_iter((0..nests.len()).filter(is_used)));
             // The arguments on a bundle share its bank, and burst only if they have one width.
             let width = design.types.pointee(design[var].ty).map(|it| design.types.size(it));
-            let kind = (self.banks.asked(var), width, self.irregular.contains(&var));
+            let cached = self.caches.contains_key(&var).then_some(var);
+            let kind = (self.banks.asked(var), width, self.irregular.contains(&var), cached);
             let number = bundles.iter().position(|(other, taken)| *other == kind && taken.is_disjoint(&own));
             let number = number.unwrap_or(bundles.len());
             bundles.extend((number == bundles.len()).then_some((kind, BTreeSet::new())));
@@ -153,6 +154,7 @@ impl Translation<'_, '_> {
                     .collect(),
                 ..Interface::new(Mode::MAxi, port)
             }));
+            pragmas.extend(self.caches.get(&var).cloned());
         }
         pragmas
     }

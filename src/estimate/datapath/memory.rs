@@ -333,7 +333,7 @@ impl<'a> Builder<'a> {
         is_new_word: bool,
     ) -> Timing {
         let (synthesis, access) = (self.synthesis, target.access);
-        let &Transfer { pattern, width, span, is_cached, .. } = &synthesis.transfers[&target.id];
+        let &Transfer { pattern, width, span, is_cached, reach, .. } = &synthesis.transfers[&target.id];
         let (size, share) = (access.size as f64, access.size as f64 / span.max(access.size) as f64);
         let whole_words = span.max(access.size).next_multiple_of(MEMORY_WORD) as f64 * share;
         self.operator_count += 1.0;
@@ -348,8 +348,13 @@ impl<'a> Builder<'a> {
         if let Some(line) =
             own.cache_line.filter(|_| is_cached).map(|words| (u64::from(words) * width) as f64)
         {
-            // An address that does not rise is taken to miss every time.
-            let misses = if pattern <= Pattern::Sequential { size / line } else { 1.0 };
+            // An address that does not rise is taken to miss every time, unless all that it can reach fits.
+            let fits = reach.is_some_and(|bytes| bytes as f64 <= line * f64::from(own.cache_lines));
+            let misses = match pattern {
+                _ if fits => 0.0,
+                Pattern::Fixed | Pattern::Sequential => size / line,
+                _ => 1.0,
+            };
             self.open
                 .demands
                 .extend([(Need::Bytes(target.id), misses * line), (Need::Requests(target.id), misses)]);

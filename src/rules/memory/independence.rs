@@ -91,7 +91,7 @@ pub(super) fn proof(
 
 /// What the addresses of `buffer` rest on besides the macros that are `free`: the `#if`s of helpers, the
 /// types of integers, and constants such as a `sizeof` or a macro that is defined inside the kernel.
-fn fixed_parts(
+pub(super) fn fixed_parts(
     design: &Design,
     kernel: FunctionId,
     buffer: VarId,

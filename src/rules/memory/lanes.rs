@@ -1,8 +1,9 @@
 //! Splits a loop that is unrolled by a factor into a rolled loop and one over its lanes.
 
-use super::{is_buffer, kernels};
+use super::{WIDEST_TOKEN, is_buffer, kernels};
 use crate::dialect::{Design, Hint, Unroll};
 use crate::edit::{Assumption, Code, Declaration, Expr};
+use crate::facts::Trace;
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter};
 use crate::sema::*;
@@ -55,7 +56,9 @@ fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
 
     let (mut editor, at, name) = (rw.editor(), rw.locate(design[stmt].tokens.first), &design[counter].name);
     let [first, lane] = ["first", "lane"].map(|part| Expr::name(rw.name(at, &format!("{name}_{part}"))));
-    let (factor, bound) = (Expr::written(factor.operand()), editor.expr(design, bound));
+    let fewer = most_lanes(design, kernel, stmt).filter(|&most| factor.value > Some(most));
+    let (factor, bound) =
+        (fewer.map_or(Expr::written(factor.operand()), Expr::from), editor.expr(design, bound));
     let stride = stride.map(|it| editor.expr(design, it));
     let scaled = |count: &Expr| stride.clone().map_or(count.clone(), |stride| count.clone() * stride);
     let moves = if rises { BinaryOp::Add } else { BinaryOp::Subtract };
@@ -73,8 +76,19 @@ fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
     editor.replace_statement(design, body, Code::block(lanes));
     editor.assume(Assumption::Choices(design[stmt].tokens));
     editor.assume(Assumption::TypeOfVar(counter));
-    let report = Report::note(at, "the unrolled copies of this loop became a loop over lanes");
+    let lanes = fewer
+        .map_or("lanes".into(), |most| format!("{most} lanes, which need more than a bank gives already"));
+    let report = Report::note(at, format!("the unrolled copies of this loop became a loop over {lanes}"));
     rw.restructure(kernel, report, editor).then_some(())
+}
+
+/// The iterations of a loop whose neighbouring elements fill a token, in the buffer where they lie farthest apart.
+fn most_lanes(design: &Design, kernel: FunctionId, stmt: StmtId) -> Option<i64> {
+    let trace = design.facts().trace(kernel);
+    let id = trace.loop_at(Trace::ROOT, stmt)?;
+    let global = trace.accesses_in(id).map(|(_, it)| it).filter(|it| it.is_global(design));
+    let strides = global.filter_map(|it| trace.stride(&it.offset, id)?.constant()?.checked_abs());
+    Some(WIDEST_TOKEN / strides.filter(|it| (1..=64).contains(it)).max()?)
 }
 
 /// Whether the step adds, and how much if that is not 1.

@@ -2,9 +2,11 @@
 //! accesses of the form `argument[index]` in the kernel's own body, and loops that are rolled or fully unrolled.
 
 mod batches;
+mod forwarding;
 mod independence;
 mod interchange;
 mod lanes;
+mod loop_heads;
 mod parts;
 mod pointers;
 mod registers;
@@ -52,11 +54,15 @@ The manual's page on bursts has the limits.",
     apply: |_| {},
 };
 
+/// The bytes of one token. A stream's element has at most 4,096 bits, with its index and its mask.
+pub const WIDEST_TOKEN: i64 = 256;
+
 const ACTIVE: Reads = Reads::Active;
 
 /// Runs while work-items are still work-items, since their races need no proof.
 pub const BEFORE_TASKS: &[Pass] = &[
     Pass::until_done(ACTIVE, &[&registers::RULE]),
+    Pass::until_done(ACTIVE, &[&forwarding::RULE]),
     Pass::until_done(ACTIVE, &[&running_indexes::RULE]),
     Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }]),
 ];
@@ -65,6 +71,7 @@ pub const PREPARATION: &[Pass] = &[
     Pass::until_done(ACTIVE, &[&Rule { apply: inline_helpers, ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: parts::apply, ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: pointers::apply, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: loop_heads::apply, ..RULE }]),
     Pass::until_done(ACTIVE, &[&interchange::RULE]),
     Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }]),
     Pass::until_done(ACTIVE, &[&batches::RULE]),

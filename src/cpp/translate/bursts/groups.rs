@@ -8,11 +8,9 @@ use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
 use crate::facts::{Atom, LoopId, MacroName, Poly, Trace, Variance};
 use crate::preprocess::Tokens;
-use crate::rules::memory::without_macros;
+use crate::rules::memory::{WIDEST_TOKEN, without_macros};
 use crate::sema::*;
 
-/// The bytes of one token. A stream's element has at most 4,096 bits, with its index and its mask.
-const WIDEST_TOKEN: i64 = 256;
 const WORD: i64 = 64;
 
 /// One access within its group.

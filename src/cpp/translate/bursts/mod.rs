@@ -15,7 +15,7 @@ mod region;
 mod slice;
 
 pub(super) use irregular::OPTIONS as IRREGULAR_OPTIONS;
-pub(in crate::cpp) use irregular::RULE as IRREGULAR;
+pub(in crate::cpp) use irregular::{CACHE, RULE as IRREGULAR};
 pub(in crate::cpp) use movers::{COMBINING, TABLE, WINDOW};
 pub(in crate::cpp) use plan::{Buffer, BurstPorts};
 pub(super) use plan::{plan, transfers};

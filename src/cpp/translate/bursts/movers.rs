@@ -1,7 +1,7 @@
 //! The readers and writers of the header, and which of them may suit a buffer. The weighing has the last word.
 
 use super::groups::{Group, Grouping};
-use crate::facts::Atom;
+use crate::facts::{Atom, Trace};
 use crate::rules::engine::Rule;
 
 pub const WINDOW: Rule = Rule {
@@ -86,7 +86,7 @@ impl Reader {
     /// A window puts the `loads` in its order, and gives them one range.
     pub fn choose(grouping: &Grouping, loads: &mut [Group], may_apply: impl Fn(&Rule) -> bool) -> Reader {
         let lanes = |it: &Group| it.lanes.value(&|_| None).unwrap_or(1);
-        let is_lookup = |it: &Group| it.start.variance().data && it.jumps(grouping);
+        let is_lookup = |it: &Group| it.rests_on_data(grouping) && it.jumps(grouping);
         let bytes: i64 = loads.iter().map(|it| it.rows * lanes(it) * grouping.size).sum();
         // Where every lane is a load, they are likely to lie in the same words.
         let is_busy = bytes > BUSY_BANK || loads.iter().any(|it| it.rows > 1 && it.jumps(grouping));
@@ -135,7 +135,7 @@ impl Writer {
         let has_rival = |(at, own): (usize, &Group)| {
             stores[..at].iter().any(|it| it.level == own.level && it.start != own.start)
         };
-        let is_scattered = stores.iter().any(|it| it.jumps(grouping) && !it.start.variance().data)
+        let is_scattered = stores.iter().any(|it| it.jumps(grouping) && !it.rests_on_data(grouping))
             || share_a_stream && stores.iter().enumerate().any(has_rival);
         if is_scattered && may_apply(&COMBINING) {
             Writer::Combined
@@ -160,6 +160,14 @@ impl Writer {
 }
 
 impl Group {
+    /// A trace that keeps the names of macros cannot solve every counter, so the plain one is asked.
+    fn rests_on_data(&self, grouping: &Grouping) -> bool {
+        let (facts, element) = (grouping.design.facts(), &self.members[0].element);
+        let plain = facts.trace(grouping.design[element.stmt].function);
+        let own = plain.accesses_at(Trace::ROOT, grouping.trace.accesses[element.access].expr);
+        own.iter().any(|&id| plain.accesses[id].offset.variance().data)
+    }
+
     /// Whether its address moves by no constant step from one token to the next.
     fn jumps(&self, grouping: &Grouping) -> bool {
         self.level.is_some_and(|id| {

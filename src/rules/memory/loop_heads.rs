@@ -1,0 +1,53 @@
+//! Moves the loads in the head of a `for` loop before it, where a stream or a prologue can serve them.
+
+use super::{is_buffer, kernels};
+use crate::edit::{Assumption, Code, Declaration, Expr};
+use crate::facts::Use;
+use crate::rules::engine::{Report, Rewriter};
+use crate::sema::*;
+
+pub(super) fn apply(rw: &mut Rewriter) {
+    let design = rw.design;
+    for kernel in kernels(rw) {
+        for stmt in design[kernel].body.into_iter().flat_map(|body| design.stmts_in(body)) {
+            hoist(rw, kernel, stmt);
+        }
+    }
+}
+
+/// Gives None for a statement that does not qualify.
+fn hoist(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
+    let (design, facts) = (rw.design, rw.design.facts());
+    let CountedLoop { start, condition, .. } = facts.counted(stmt)?;
+    let is_load = |&it: &ExprId| {
+        let buffer = match design[it].kind {
+            ExprKind::Index { base: pointer, .. } | ExprKind::Deref(pointer) => design.as_var(pointer),
+            _ => None,
+        };
+        buffer.is_some_and(|it| is_buffer(design, it)) && facts.use_of(it) == Use::Read
+    };
+    // The start and the first test always run, before anything in the loop.
+    let can_move = |&it: &ExprId| {
+        let is_own = |var: VarId| design[stmt].tokens.contains(design[var].name_token);
+        design.types.is_integer(design[it].ty)
+            && facts.effects_of(it).is_pure()
+            && facts.is_invariant(it, stmt)
+            && !design.may_be_skipped(it)
+            && !design.subexprs(it).filter_map(|it| design.as_var(it)).any(is_own)
+    };
+    let loads = [start, condition].into_iter().flat_map(|it| design.subexprs(it)).filter(is_load);
+    let load = loads.map(|it| facts.smallest_part(it)).find(can_move)?;
+    (design[stmt].labels.is_empty() && !facts.effects(stmt).synchronizes()).then_some(())?;
+
+    let (mut editor, at) = (rw.editor(), rw.locate(design[load].tokens));
+    let name = Expr::name(rw.name(
+        at,
+        if design[start].tokens.contains(design[load].tokens) { "loop_start" } else { "loop_end" },
+    ));
+    let ty = format!("const {}", design.types.name(design[load].ty));
+    editor.insert_before(design, stmt, Code::from(Declaration::new(ty, &name).init(Expr::of(design, load))));
+    editor.replace(design[load].tokens, name);
+    editor.assume(Assumption::TypeOf(load));
+    editor.assume(Assumption::Choices(design[stmt].tokens));
+    rw.restructure(kernel, Report::note(at, "this load was moved before its loop"), editor).then_some(())
+}
