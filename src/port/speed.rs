@@ -67,6 +67,10 @@ impl Port {
         if port.kernels().any(|(kernel, _)| !port.facts().trace(kernel).burst_requests.is_empty()) {
             self.tools = Some("Vitis 2021.2 and later, since it has explicit bursts");
         }
+        let mut pragmas = port.kernels().flat_map(|(_, kernel)| port.hls_pragmas(&kernel.annotations));
+        if pragmas.any(|it| it.other_option("cache", "port").is_some()) {
+            self.tools = Some("Vitis 2023.2 and later, since a port has a cache");
+        }
         let workload = options.check.as_ref().and_then(|check| Workload::of(check).ok()).unwrap_or_default();
         let given = workload.is_given().then(|| workload.sizes(original).ok()).flatten();
         let sizes = Sizes { ignores_hints: true, ..given.unwrap_or_else(|| Sizes::nominal(original)) };

@@ -49,7 +49,13 @@ pub fn all() -> Vec<&'static Rule> {
     let registered = TO_XILINX
         .iter()
         .chain(TO_INTEL)
-        .chain(&[loops::TO_TASKS, loops::FOR_SPEED, loops::recurrences::PASSES, memory::BEFORE_TASKS, memory::PREPARATION])
+        .chain(&[
+            loops::TO_TASKS,
+            loops::FOR_SPEED,
+            loops::recurrences::PASSES,
+            memory::BEFORE_TASKS,
+            memory::PREPARATION,
+        ])
         .copied()
         .flatten()
         .flat_map(|pass| pass.rules)

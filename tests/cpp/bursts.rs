@@ -420,6 +420,6 @@ fn a_small_table_that_cannot_be_read_ahead_gets_a_cache() {
         |index: &str| task(&format!("int state = m; for (int i = 0; i < n; i++) a[i] = state = b[{index}];"));
     let (text, package) = (with("(state + i) & 255"), restructured(with("(state + i) & 255")));
     assert!(source(&package).contains("#pragma HLS cache port=b lines=16 depth=16"), "{}", source(&package));
-    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Proved);
     assert!(!source(&restructured(with("state + i"))).contains("HLS cache"));
 }

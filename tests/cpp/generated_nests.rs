@@ -41,11 +41,13 @@ const BODIES: [&str; 27] = [
     "if (c % 3) { out[kept] = b[kept]; kept++; }",
 ];
 
-fn generate(random: &mut Random, body: &str, may_be_triangular: bool) -> (String, &'static str) {
-    let (ty, lanes) =
-        (pick(random, &["uchar", "uint", "uint", "ulong"]), pick(random, &["1", "4", "7", "16"]));
-    let columns =
-        format!("int c = {}; c < w; c++", if random.one_in(2) && may_be_triangular { "r" } else { "0" });
+/// Only a nest that `is_varied` may be triangular, or have a single lane.
+fn generate(random: &mut Random, body: &str, is_varied: bool) -> (String, &'static str) {
+    let (ty, lanes) = (
+        pick(random, &["uchar", "uint", "uint", "ulong"]),
+        pick(random, &["4", "7", "16", "1"][..3 + usize::from(is_varied)]),
+    );
+    let columns = format!("int c = {}; c < w; c++", if random.one_in(2) && is_varied { "r" } else { "0" });
     let mut nest =
         format!("for (int r = 0; r < h; r++) {{\n#pragma unroll W\nfor ({columns}) {{\n{body}\n}}\n}}");
     match random.below(6) {

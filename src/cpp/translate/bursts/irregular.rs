@@ -103,7 +103,7 @@ impl Translation<'_, '_> {
                 };
                 if let Some(cache) = self.cache_for(kernel, var, &all) {
                     let message =
-                        format!("`{}` is read through a cache, which needs Vitis 2023.2", design[var].name);
+                        format!("`{}` is read through a cache that holds all of it", design[var].name);
                     self.reports.push((&CACHE, Report::note(rw.locate(design[access.expr].tokens), message)));
                     self.caches.insert(var, cache);
                     continue;
