@@ -304,3 +304,20 @@ fn a_struct_that_each_iteration_fills_carries_nothing() {
     assert_eq!(interval_of_first_loop(&with_lanes(4)), Some(1));
     assert!(interval_of_first_loop(&with_lanes(3)) > Some(1));
 }
+
+#[test]
+fn intel_overlaps_no_passes_whose_test_waits_for_an_inner_loop() {
+    let with_test = |test: &str| {
+        let body = format!(
+            "float change = 1;
+            int pass = 0;
+            do {{
+                for (int i = 0; i < n; i++) b[i] = pass;
+                for (int i = 0; i < n; i++) change += a[i];
+                pass++;
+            }} while ({test});"
+        );
+        on_intel(&body).loops[0].form
+    };
+    assert_eq!([with_test("pass < n"), with_test("change > 0.5f")], [Form::Flattened, Form::Outer]);
+}

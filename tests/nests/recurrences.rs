@@ -99,6 +99,20 @@ fn a_histogram_takes_a_cycle_for_each_element() {
     assert_eq!(interval(source), 1);
 }
 
+#[test]
+fn a_store_that_a_read_decides_waits_less() {
+    let source = "kernel void k(global const uchar *restrict in, global uint *restrict out, int n) {
+        uint best[256];
+        for (int i = 0; i < 256; i++) best[i] = 0;
+        for (int i = 0; i < n; i++) {
+            uchar bin = in[i];
+            if (best[bin] < (i ^ 77)) best[bin] = i ^ 77;
+        }
+        for (int i = 0; i < 256; i++) out[i] = best[i];
+    }";
+    assert_eq!(interval(source), 2);
+}
+
 fn counter(mut choices: Choices) -> String {
     let cell = *choices.pick(&["in", "&in[5]", "in + SLOT"]);
     let mut statement = || match choices.below(7) {

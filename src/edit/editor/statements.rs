@@ -110,6 +110,20 @@ impl Editor<'_> {
         }
     }
 
+    /// Puts code on both sides of a statement, once the changes inside it are made. A body on the line of its head
+    /// becomes an indented block.
+    pub fn surround(&mut self, program: &Program, stmt: StmtId, before: Code, after: Code) {
+        let is_bare = program[stmt].labels.is_empty() && program[stmt].annotations.is_empty();
+        if is_bare && !program.is_in_block(stmt) && matches!(program[stmt].kind, StmtKind::Expr(_)) {
+            let own = self.statement(program, stmt);
+            return self.replace_statement(program, stmt, before.then(own).then(after));
+        }
+        self.insert_before(program, stmt, before);
+        if !after.is_empty() {
+            self.insert_after(program, stmt, after);
+        }
+    }
+
     /// Sees to it that other statements can stand beside `stmt`. Tells whether they can.
     fn make_room(&mut self, program: &Program, stmt: StmtId) -> bool {
         if !self.is_plain(program, stmt) {

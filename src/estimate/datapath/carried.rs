@@ -9,7 +9,7 @@ use crate::estimate::graph::{BackEdge, CYCLE, NodeId};
 use crate::estimate::pipelining::Level;
 use crate::estimate::{Carrier, Limit};
 use crate::facts::{Access, AccessId, Distance, LoopId};
-use crate::sema::VarId;
+use crate::sema::{StmtKind, VarId};
 
 /// Pairs of a store and a load that are compared in one loop.
 const MOST_PAIRS: usize = 1024;
@@ -163,6 +163,23 @@ impl Builder<'_> {
         let carrier =
             if written == read { Carrier::Memory(written, distance) } else { Carrier::Alias(written, read) };
         Some((Dependence { carrier, is_global }, distance.unwrap_or(1)))
+    }
+
+    /// Whether the test of a loop reads what the last of the loops inside it gives, so that nothing can start sooner.
+    pub(super) fn waits_for_its_exit(&self, id: LoopId) -> bool {
+        let (design, facts, looped) = (self.synthesis.design, self.synthesis.facts, &self.trace.loops[id]);
+        let Some(parts) = design.as_loop(looped.stmt).filter(|_| !self.synthesis.is_ndrange) else {
+            return false;
+        };
+        let last = design
+            .statements_of(parts.body)
+            .into_iter()
+            .rfind(|&it| self.holds_stages.contains(&(looped.frame, it)));
+        let tested =
+            parts.condition.into_iter().flat_map(|it| design.subexprs(it)).filter_map(|it| design.as_var(it));
+        let mut tested = tested.filter(|var| looped.carried.contains(var));
+        last.filter(|&it| design.as_loop(it).is_some() || matches!(design[it].kind, StmtKind::Expr(_)))
+            .is_some_and(|last| tested.any(|var| facts.effects(last).assigns.contains(&var)))
     }
 
     /// A dependence through memory that makes Intel run the iterations of an outer loop one after another.

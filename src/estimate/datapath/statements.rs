@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Builder, Context, Part, RolledLoop, Value};
 use crate::dialect::Hint;
+use crate::estimate::Limit;
 use crate::estimate::coalescers::Coalescer;
 use crate::estimate::constants::SELECT_DELAY;
 use crate::estimate::pipelining::Level;
@@ -246,8 +247,10 @@ impl Builder<'_> {
         });
         let first_instance = std::mem::replace(&mut self.context, outer).first_instance;
         let preheader = std::mem::replace(&mut self.hoisted, hoisted);
-        let serialised_by =
-            self.synthesis.settings.is_intel().then(|| self.serial_dependence(id, first_instance)).flatten();
+        let obstacle = || {
+            self.serial_dependence(id, first_instance).or(self.waits_for_its_exit(id).then_some(Limit::Exit))
+        };
+        let serialised_by = self.synthesis.settings.is_intel().then(obstacle).flatten();
         let copies = self.copies.clone();
         self.push(Part::Loop(Box::new(RolledLoop {
             id,

@@ -203,8 +203,8 @@ fn inline<'a>(rw: &mut Rewriter<'a>, stmt: StmtId, call: ExprId, id: FunctionId)
         None => editor.replace_statement(design, stmt, block),
         Some(result) => {
             let declared = editor.result_of(design, id, &result);
-            editor.insert_before(design, stmt, Code::from(declared).then(block));
             editor.replace(design[call].tokens, result);
+            editor.surround(design, stmt, Code::from(declared).then(block), Code::default());
         }
     }
     editor

@@ -62,7 +62,7 @@ impl AtomicCall {
         let (tokens, stmt) = (design[self.call].tokens, design.stmt_of(self.call).expect("it can run first"));
         let old = Expr::name(rw.name(rw.locate(tokens), "old"));
         let kept = Declaration::new(format_args!("const {name}"), &old).init(held);
-        editor.insert_before(design, stmt, before.then(kept).then(change).then(after));
         editor.replace(tokens, old);
+        editor.surround(design, stmt, before.then(kept).then(change).then(after), Code::default());
     }
 }

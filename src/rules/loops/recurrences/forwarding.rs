@@ -1,9 +1,9 @@
 //! The last stores to an array on chip stay in variables, so that no iteration waits for the RAM.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::atomics::AtomicCall;
-use super::{is_pipeline, loops_around, private_accesses};
+use super::{is_pipeline, is_unconditional_in, loops_around, private_accesses};
 use crate::dialect::{Design, Hint};
 use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::facts::{Access, Trace};
@@ -117,23 +117,36 @@ fn forward(rw: &mut Rewriter, pipeline: StmtId, store: &Access) -> Option<()> {
         editor.assume(Assumption::Form(design[element.expr].tokens));
         (at, value, code.then(if is_read { declared.init(current) } else { declared }))
     };
+    let write = |place: &Expr, held: &Expr| Code::when_briefly(place.clone().ge(0), cell(place).assign(held));
+    let copies =
+        |pairs: [(&Expr, &Expr); 2]| Code::from_iter(pairs.map(|(to, from)| to.clone().assign(from)));
+    let mut ageing = write(&earlier_at, &earlier).then(copies([(&earlier_at, &last_at), (&earlier, &last)]));
+    // Another read may decide whether the statement runs, and the RAM must not wait for that.
+    let body = design.as_loop(pipeline)?.body;
+    if !others.is_empty() && !is_unconditional_in(design, target.stmt, pipeline) {
+        match design[body].kind {
+            StmtKind::Block(_) => editor.open_with(design, body, std::mem::take(&mut ageing)),
+            _ => editor.insert_before(design, body, std::mem::take(&mut ageing)),
+        }
+    }
+    let mut reads = BTreeMap::<StmtId, Vec<Code>>::new();
     for load in others {
         let (_, value, code) = declare(rw, &mut editor, load, true);
-        editor.insert_before(design, load.stmt, code);
+        reads.entry(load.stmt).or_default().push(code);
         editor.replace(design[load.expr].tokens, value);
     }
     let (at, value, read) = declare(rw, &mut editor, &target, !own.is_empty());
-    let write = |place: &Expr, held: &Expr| Code::when_briefly(place.clone().ge(0), cell(place).assign(held));
-    let moves = [(&earlier_at, &last_at), (&earlier, &last), (&last_at, &at), (&last, &value)];
-    let moves = moves.into_iter().map(|(to, from)| to.clone().assign(from));
-    let hand_on = write(&earlier_at, &earlier).then(moves.collect::<Code>());
+    let read = Code::from_iter(reads.remove(&target.stmt).unwrap_or_default()).then(read);
+    let hand_on = ageing.then(copies([(&last_at, &at), (&last, &value)]));
     if let Some(call) = &target.atomic {
         call.write_out(rw, &mut editor, &value, [read, hand_on]);
     } else {
         let places = BTreeSet::from_iter(own.iter().map(|it| it.expr).chain([target.expr]));
         places.into_iter().for_each(|place| editor.replace(design[place].tokens, &value));
-        editor.insert_before(design, target.stmt, read);
-        editor.insert_after(design, target.stmt, hand_on);
+        editor.surround(design, target.stmt, read, hand_on);
+    }
+    for (stmt, reads) in reads {
+        editor.surround(design, stmt, Code::from_iter(reads), Code::default());
     }
     let held = [(&last_at, &last), (&earlier_at, &earlier)].into_iter().map(|(place, held)| {
         Code::from(Declaration::new("int", place).init(-1)).then(Declaration::new(&ty, held).init(0))

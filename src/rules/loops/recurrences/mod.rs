@@ -31,10 +31,9 @@ fn loops_around(design: &Design, expr: ExprId) -> impl Iterator<Item = StmtId> +
     stmt.flat_map(|it| design.ancestors(it)).filter(|&it| design.as_loop(it).is_some())
 }
 
-/// Whether `change` is a statement that each iteration of `looped` runs, in no loop or branch of its own.
-fn is_unconditional(design: &Design, change: ExprId, looped: StmtId) -> bool {
-    let is_block = |it: StmtId| matches!(design[it].kind, StmtKind::Block(_));
-    design.as_statement(change).and_then(|it| design.ancestors(it).find(|&it| !is_block(it))) == Some(looped)
+/// Whether `stmt` stands in the body of `looped`, in no loop or branch of its own.
+fn is_unconditional_in(design: &Design, stmt: StmtId, looped: StmtId) -> bool {
+    design.ancestors(stmt).find(|&it| !matches!(design[it].kind, StmtKind::Block(_))) == Some(looped)
 }
 
 /// The accesses of a loop to `object`, if its contents may stay in variables while the loop runs: nothing else in

@@ -1,7 +1,7 @@
 //! A loop that waits for a `float` sum asks for the interval of the shortest adder.
 
 use super::partial_sums::sums_of;
-use super::{is_pipeline, is_unconditional};
+use super::{is_pipeline, is_unconditional_in};
 use crate::dialect::Hint;
 use crate::facts::Trace;
 use crate::rules::engine::{Report, Rewriter, Rule};
@@ -44,7 +44,7 @@ fn ask(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let is_one_addition = |var: VarId| {
         let own =
             facts.assignments(var).iter().filter(|&&it| design[stmt].tokens.contains(design[it].tokens));
-        matches!(Vec::from_iter(own)[..], [&only] if is_unconditional(design, only, stmt))
+        matches!(Vec::from_iter(own)[..], [&only] if design.as_statement(only).is_some_and(|it| is_unconditional_in(design, it, stmt)))
     };
     // Any longer recurrence would be made to fit at the cost of the clock.
     let fits = |&var: &VarId| match design.types.lanes(design[var].ty) {
