@@ -9,7 +9,7 @@ use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::rules::engine::{RESTRUCTURE, Rewrites};
 use crate::rules::loops::recurrences::{partial_sums, short_adder};
-use crate::rules::loops::{CLAIMS, REORDERING};
+use crate::rules::loops::{BRANCHING, CLAIMS, REORDERING};
 use crate::rules::memory;
 use crate::source::{Diagnostic, Level};
 
@@ -81,10 +81,11 @@ fn check_in_turn(
         (_, Outcome::Different) => return Ok((literal, plain)),
         _ => {}
     }
-    // These rest on the original being free of races, which many are only on the inputs that they really get.
-    let suspects = [&[][..], REORDERING, &[&memory::RULE]].map(|more| [&[&CLAIMS][..], more].concat());
     // A claim changes no result, so it can only have been found false.
-    let suspects = suspects.iter().skip(usize::from(first.0.outcome != Outcome::Different));
+    let likeliest = if first.0.outcome == Outcome::Different { &[&CLAIMS] } else { BRANCHING };
+    // These rest on the original being free of races, which many are only on the inputs that they really get.
+    let others = [REORDERING, &[&memory::RULE]].map(|more| [&[&CLAIMS][..], more].concat());
+    let suspects = [likeliest].into_iter().chain(others.iter().map(Vec::as_slice));
     let mut tried = vec![restructured.rewrites.clone()];
     for suspects in suspects.filter(|_| plain.0.outcome < Outcome::Inconclusive) {
         let is_suspect = |(_, rule): &&(String, &str)| suspects.iter().any(|it| it.name == *rule);

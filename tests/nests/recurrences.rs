@@ -53,6 +53,7 @@ fn histogram(mut choices: Choices) -> String {
         format!("int place = bins[{index}]++;\nout[64 + i] += place;"),
         "CELL(i) ^= i;".to_owned(),
         format!("if (bins[i & 3] & 1) bins[{index}] = bins[2] + i; else out[64 + i] = 1;"),
+        format!("if (bins[1] > i % 7) bins[{index}] = i & 15;\nout[64 + i] = bins[in[i + 1] & 3];"),
         format!("bins[bins[{index}] & 3] = i & 127;"),
         format!("bins[{index}]++;\nout[64 + i] = bins[1];"),
         format!("bins[{index}] = bins[i & 3] + 1;"),

@@ -57,6 +57,9 @@ pub(crate) use lanes::RULE as MORE_LANES;
 pub(crate) const REORDERING: &[&Rule] =
     &[&interleave::RULE, &interleave::groups::RULE, &work_items::MERGE_GROUPS, &super::memory::INTERCHANGE];
 
+/// The rewrites that add a branch for a rare case, which the runs of a check may never take.
+pub(crate) const BRANCHING: &[&Rule] = &[&flatten::RULE, &recurrences::forwarding::RULE];
+
 /// A rewrite for speed leaves inactive branches as they are.
 const fn for_speed(rules: &'static [&'static Rule]) -> Pass {
     Pass::until_done(Reads::Active, rules)

@@ -12,7 +12,7 @@ use crate::rules::loops::can_run_first;
 use crate::rules::loops::counting::mentions;
 use crate::sema::*;
 
-pub(super) const RULE: Rule = Rule {
+pub const RULE: Rule = Rule {
     name: "forward-updates",
     explanation: "\
 Keeps the last two stores to a histogram, or a table like it, in variables, for `--target vitis-cpp`.
@@ -105,13 +105,18 @@ fn forward(rw: &mut Rewriter, pipeline: StmtId, store: &Access) -> Option<()> {
     let [last_at, last, earlier_at, earlier] = ["last_at", "last", "earlier_at", "earlier"]
         .map(|it| Expr::name(rw.name(site, &format!("{name}_{it}"))));
     let (ty, cell) = (design.types.name(ty), |at: &Expr| Expr::name(name).index(at));
+    // Another read may decide whether the store runs, and the RAM must not wait for that. So each iteration starts
+    // by ageing the stores, and until its own store both variables hold the same.
+    let ages_first = !others.is_empty() && !is_unconditional_in(design, target.stmt, pipeline);
     // Declares the index and the value of an element, which is read if that is asked for.
     let declare = |rw: &mut Rewriter, editor: &mut Editor, element: &Element, is_read: bool| {
         let site = rw.locate(design[element.expr].tokens);
         let [at, value] = ["at", "value"].map(|it| Expr::name(rw.name(site, &format!("{name}_{it}"))));
         let if_held =
             |place: &Expr, held: &Expr, rest| Expr::choose(at.clone().equals(place), held.clone(), rest);
-        let current = if_held(&last_at, &last, if_held(&earlier_at, &earlier, cell(&at)));
+        let is_aged = ages_first && design[element.stmt].tokens.first <= design[target.stmt].tokens.first;
+        let older = if is_aged { cell(&at) } else { if_held(&earlier_at, &earlier, cell(&at)) };
+        let current = if_held(&last_at, &last, older);
         let declared = Declaration::new(&ty, &value);
         let code = Code::from(Declaration::new("const int", &at).init(editor.expr(design, element.index)));
         editor.assume(Assumption::Form(design[element.expr].tokens));
@@ -121,9 +126,8 @@ fn forward(rw: &mut Rewriter, pipeline: StmtId, store: &Access) -> Option<()> {
     let copies =
         |pairs: [(&Expr, &Expr); 2]| Code::from_iter(pairs.map(|(to, from)| to.clone().assign(from)));
     let mut ageing = write(&earlier_at, &earlier).then(copies([(&earlier_at, &last_at), (&earlier, &last)]));
-    // Another read may decide whether the statement runs, and the RAM must not wait for that.
     let body = design.as_loop(pipeline)?.body;
-    if !others.is_empty() && !is_unconditional_in(design, target.stmt, pipeline) {
+    if ages_first {
         match design[body].kind {
             StmtKind::Block(_) => editor.open_with(design, body, std::mem::take(&mut ageing)),
             _ => editor.insert_before(design, body, std::mem::take(&mut ageing)),

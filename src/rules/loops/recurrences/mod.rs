@@ -3,7 +3,7 @@
 mod atomics;
 mod counters;
 mod counts;
-mod forwarding;
+pub(super) mod forwarding;
 pub(crate) mod partial_sums;
 pub(crate) mod short_adder;
 
