@@ -33,6 +33,12 @@ struct Arguments {
     count: usize,
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// Only mutants of the kinds whose names contain this
+    #[arg(long, default_value = "")]
+    kind: String,
+    /// A folder for the main file of each mutant that is printed
+    #[arg(long)]
+    save: Option<PathBuf>,
     /// [default: the other vendor's OpenCL]
     #[arg(long, value_parser = ["vitis-cpp"])]
     target: Option<String>,
@@ -157,7 +163,12 @@ impl Mutator<'_> {
             }
             _ => None,
         });
-        if let Some((kind, narrow)) = change {
+        // A counter between small constants would only give a mutant that is equivalent.
+        let is_small = design.loops().filter_map(|(stmt, _)| design.counted_loop(stmt)).any(|counted| {
+            let values = || counted.values(design, 1 << 15, &|_| None);
+            counted.counter == var && values().is_some_and(|all| all.iter().all(|it| it.abs() < 1 << 14))
+        });
+        if let Some((kind, narrow)) = change.filter(|_| !is_small) {
             self.add(kind, tokens, |old| {
                 ["int", "uint", "unsigned", "long"].contains(&old).then(|| narrow.into())
             });
@@ -264,7 +275,7 @@ impl Mutator<'_> {
 }
 
 /// `count` mutations of live code. A kind is drawn first, so that rare kinds get their turn.
-fn mutations(design: &Design, count: usize, random: &mut Random) -> Vec<Mutation> {
+fn mutations(design: &Design, count: usize, kind: &str, random: &mut Random) -> Vec<Mutation> {
     let Ok(module) = ir::lower(design, Probes { coverage: true, ..Probes::default() }) else {
         return Vec::new();
     };
@@ -275,6 +286,7 @@ fn mutations(design: &Design, count: usize, random: &mut Random) -> Vec<Mutation
         .filter_map(|&site| if let Site::Stmt(stmt) = site { Some(stmt) } else { None });
     let mut mutator = Mutator { design, found: Vec::new() };
     live.collect::<std::collections::BTreeSet<_>>().into_iter().for_each(|stmt| mutator.statement(stmt));
+    mutator.found.retain(|mutation| mutation.kind.contains(kind));
     let mut kinds: BTreeMap<_, Vec<_>> = BTreeMap::new();
     mutator.found.into_iter().for_each(|mutation| kinds.entry(mutation.kind).or_default().push(mutation));
     let mut draw = || {
@@ -321,15 +333,28 @@ fn judge(input: &Input, count: usize, arguments: &Arguments) -> Option<Vec<(&'st
         let verdict = check::compare(&original, &mutant, &check::Options::default()).ok()?;
         if verdict.outcome != Outcome::Different {
             let (old, line) = (String::from_utf8_lossy(&old), place.line_text.trim());
+            let reason = verdict.reasons.first().map_or("", |reason| &reason.message);
+            if let Some(folder) = &arguments.save {
+                let file = &mutant.unit.sources[span.file];
+                let name =
+                    format!("{}_{}_{}", span.range().start, place.line, file.path.file_name()?.display());
+                std::fs::write(folder.join(name), &file.bytes).ok()?;
+            }
             println!(
-                "{}\t{kind}\t{}\t{place}\t{old:?} -> {text:?}\t{line}",
+                "{}\t{kind}\t{}\t{place}\t{old:?} -> {text:?}\t{line}\t{reason}",
                 verdict.outcome.name(),
                 input.path().display()
             );
         }
         Some((kind, verdict.outcome))
     };
-    Some(mutations(&port, count * 2, &mut random).into_iter().filter_map(judge).take(count).collect())
+    Some(
+        mutations(&port, count * 2, &arguments.kind, &mut random)
+            .into_iter()
+            .filter_map(judge)
+            .take(count)
+            .collect(),
+    )
 }
 
 fn inputs(arguments: &Arguments) -> Result<Vec<Input>, Box<dyn std::error::Error>> {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::Evidence;
 use super::inputs::{CHECK_STEPS, Goal, InputSpace, Recipe, Search, SearchReport, check_guides};
+use super::narrowing::Narrowing;
 use super::side::{Line, Side};
 use super::trial::Trial;
 use super::{Case, Data, Layout, Options, Reason, Sink};
@@ -28,6 +29,8 @@ pub(super) struct Campaign<'a> {
     pub wanted: Vec<(usize, Site)>,
     /// The changed shift registers of the original whose passes can only be counted by their loops.
     pub slow_lines: Vec<Line>,
+    /// Those in the kernels that are not proved.
+    pub narrowings: Vec<Narrowing>,
     /// See [`Goal`] for these two.
     pub sizes: Vec<u64>,
     pub distances: Vec<u64>,
@@ -52,6 +55,7 @@ impl<'a> Campaign<'a> {
             wanted: Vec::new(),
             sizes: SWEPT_SIZES.into(),
             slow_lines: Vec::new(),
+            narrowings: Vec::new(),
             distances: Vec::new(),
             sides,
             unbudgeted: 0,
@@ -225,7 +229,15 @@ impl<'a> Campaign<'a> {
         let (wanted, sizes) = (self.unreached(&kernels), self.sizes.clone());
         let function = alone.then(|| self.original.module.kernels[part[0]].function);
         let recipes = function.and_then(|function| self.recipes.remove(&function)).unwrap_or_default();
+        let is_open = |(position, narrowing): &(usize, Narrowing)| {
+            let port = self.sides[1];
+            let counters =
+                port.design.stmt_of(narrowing.exprs[0]).and_then(|it| port.counters.get(&Site::Stmt(it)));
+            let is_within = |counter| kernels[1].iter().any(|&id| port.traits[id].counters.contains(counter));
+            !self.evidence.overflowed.contains(position) && counters.into_iter().flatten().any(is_within)
+        };
         let goal = Goal {
+            narrowings: self.narrowings.iter().cloned().enumerate().filter(is_open).collect(),
             is_changed,
             kernels,
             wanted,

@@ -29,6 +29,8 @@ pub(super) struct Evidence {
     pub relaunched: FxHashSet<KernelId>,
     /// The shift registers that data passed through twice, with results after that.
     pub flushed: FxHashSet<(usize, VarId)>,
+    /// The positions of the port's narrow values that were out of range in a compared run.
+    pub overflowed: FxHashSet<usize>,
     /// The productive case that would serve a test bench best, with its rank.
     pub sample: Option<((bool, u64), Case)>,
     /// Where the original reads before a buffer, if no input was found on which it does not.

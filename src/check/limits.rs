@@ -1,6 +1,7 @@
 //! Runs the port, and tells its failures from the limits of the check.
 
 use super::expected::CONFIRMATIONS;
+use super::intervals::Interval;
 use super::run::Run;
 use super::side::Side;
 use super::trial::Trial;
@@ -32,6 +33,11 @@ impl Trial<'_> {
     pub fn run_port(&mut self, [case, ported]: [&Case; 2], original: &Run, lines: &[VarId]) -> Option<Run> {
         let (side, traits) = (self.pairing.port, &self.pairing.original.traits);
         let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
+        let is_out_of_steps = matches!(first.fault, Some(Fault { kind: FaultKind::OutOfSteps { .. }, .. }));
+        if is_out_of_steps && first.comparisons.iter().any(|seen| never_meets_bound(side, seen) == Some(true))
+        {
+            return Some(first);
+        }
         let is_behind = |run: &Run| {
             let (own, its) = (&original.results, &run.results);
             run.fault.is_none()
@@ -120,6 +126,38 @@ fn step_limit(
             .is_some_and(|stmt| is_in_finite_loops(side, stmt))
             .then_some(STILL_RUNNING),
     }
+}
+
+/// Whether `seen` is the test of a loop with no other way out, and last held against a bound that the type of the
+/// counter keeps it from.
+fn never_meets_bound(side: &Side, seen: &Comparison) -> Option<bool> {
+    let (design, facts, stmt) = (side.design, side.design.facts(), side.stmt_of(seen.site)?);
+    let counted = facts.counted(stmt).filter(|it| Site::Expr(it.condition) == seen.site)?;
+    let ExprKind::Binary(op @ (BinaryOp::Less | BinaryOp::LessEqual), left, bound) =
+        design[counted.condition].kind
+    else {
+        return None;
+    };
+    let scalar = design
+        .types
+        .scalar(design[counted.counter].ty)
+        .filter(|_| design.as_var(left) == Some(counted.counter))?;
+    let is_one = match design[counted.step].kind {
+        ExprKind::Update { op: BinaryOp::Add, value, .. } => {
+            design.constant_integer(design.written_expr(value)) == Some(1)
+        }
+        ref other => matches!(other, ExprKind::Step { up: true, .. }),
+    };
+    // A negative counter is large to an unsigned test, and a `float` counts on in steps of more than one.
+    let is_stuck = if scalar.is_float() { is_one } else { !scalar.is_signed() || seen.scalar.is_signed() };
+    let last =
+        super::run::operands(seen, seen.last)[1].as_f64() + f64::from(u8::from(op == BinaryOp::LessEqual));
+    Some(
+        is_stuck
+            && last > Interval::of(scalar).high as f64
+            && facts.is_invariant(bound, stmt)
+            && !design.stmts_in(counted.body).any(|it| design.ends_loop(it, stmt)),
+    )
 }
 
 /// Whether `stmt` is in a kernel's own loops, each of the form `i < n; i++` with both of one type.

@@ -114,7 +114,14 @@ impl<'a> Lowered<'a> {
         original.channels.iter().filter(|(id, _)| sees_depth || used.contains(id)).find_map(|(id, own)| {
             let its = &port.channels[self.channels[id]?];
             let is_loop = kernel.reads.contains(&id) && kernel.writes.contains(&id);
-            if its.depth.max(1) < own.depth.max(1) || sees_depth && its.depth != own.depth {
+            // C++ gives a stream its depth where both ends are joined, and here that is outside the program.
+            let has = |ends: fn(&Kernel) -> &Vec<ChannelId>| {
+                original.kernels.values().any(|it| ends(it).contains(&id))
+            };
+            let is_joined_later = || is_cpp && has(|it| &it.reads) != has(|it| &it.writes);
+            if its.depth.max(1) < own.depth.max(1) && !is_joined_later()
+                || sees_depth && its.depth != own.depth
+            {
                 return Some("a channel has another depth");
             }
             (own.is_internal != its.is_internal && used.contains(&id) && !is_loop)

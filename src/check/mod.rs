@@ -15,12 +15,15 @@ mod explain;
 mod fences;
 mod hints;
 mod inputs;
+mod intervals;
+mod lapses;
 mod launches;
 mod layout;
 mod libraries;
 mod limits;
 mod lowered;
 mod memory;
+mod narrowing;
 mod pairing;
 mod promises;
 mod proof;
@@ -51,11 +54,11 @@ pub use hints::Request;
 #[doc(hidden)]
 pub use layout::Layout;
 #[doc(hidden)]
-pub use proof::proves;
+pub use proof::{proves, proves_within};
 pub(crate) use sample::Sample;
 pub use session::compare;
 pub(crate) use session::compare_and_sample;
-pub(crate) use side::BEYOND_THE_READER;
+pub(crate) use side::{BEYOND_THE_READER, build_flags};
 #[doc(hidden)]
 pub use typical::typical_job;
 pub use verdict::{Basis, Outcome, Part, Reason, Verdict};

@@ -20,6 +20,8 @@ const CHECK_WORK: u64 = 24_000_000;
 /// That of one kernel, and what each of its instructions adds.
 const KERNEL_WORK: u64 = 1_000_000;
 const INSTRUCTION_WORK: u64 = 300;
+/// A loop that goes by tiles gets so many times as much, since the solver is asked about each iteration in one.
+const TILED_EFFORT: u64 = 4;
 
 #[derive(Clone, Debug)]
 pub(super) enum Standing {
@@ -54,11 +56,16 @@ struct Prover<'a> {
 }
 
 impl Prover<'_> {
-    fn attempt(pair: &Pair, effort: u64, work_left: &mut u64) -> Result<Vec<[usize; 2]>, Stop> {
+    fn attempt(
+        pair: &Pair,
+        is_tiled: bool,
+        effort: u64,
+        work_left: &mut u64,
+    ) -> Result<Vec<[usize; 2]>, Stop> {
         let size = (pair.original.kernel.code.len() + pair.port.kernel.code.len()) as u64;
         let given = (KERNEL_WORK + INSTRUCTION_WORK * size).saturating_mul(effort).min(*work_left);
         let mut left = given;
-        let outcome = symbolic::prove(pair, &mut left);
+        let outcome = symbolic::prove(pair, is_tiled, &mut left);
         *work_left -= given - left;
         outcome.map(|proof| proof.statics)
     }
@@ -68,13 +75,15 @@ impl Prover<'_> {
         if let Some(standing) = self.failures.get(&pair.original.kernel.function) {
             return standing.clone();
         }
-        let mut outcome = Self::attempt(pair, self.effort, &mut self.work_left);
+        let mut outcome = Self::attempt(pair, false, self.effort, &mut self.work_left);
         // A loop that only one side has may have constant bounds.
         let has_other_loops = loop_count(pair.original.kernel) != loop_count(pair.port.kernel);
         if outcome.is_err() && has_other_loops && pair.added.is_empty() && !pair.has_claims {
             self.unrolled = self.unrolled.take().or_else(|| Lowered::of(self.pairing, self.probes).ok());
             if let Some(pair) = self.unrolled.as_ref().and_then(|unrolled| unrolled.pair(id)) {
-                outcome = Self::attempt(&pair, self.effort, &mut self.work_left).or(outcome);
+                outcome = Self::attempt(&pair, false, self.effort, &mut self.work_left)
+                    .or_else(|_| Self::attempt(&pair, true, self.effort * TILED_EFFORT, &mut self.work_left))
+                    .or(outcome);
             }
         }
         match outcome {
@@ -107,6 +116,15 @@ pub(super) fn standings(
     changes: &Changes,
     options: &Options,
 ) -> Result<Arena<KernelId, Standing>, Diagnostic> {
+    standings_within(trial, changes, options, CHECK_WORK.saturating_mul(options.budget))
+}
+
+fn standings_within(
+    trial: &Trial,
+    changes: &Changes,
+    options: &Options,
+    work_left: u64,
+) -> Result<Arena<KernelId, Standing>, Diagnostic> {
     let (pairing, design, [old, new]) = (trial.pairing, trial.pairing.port.design, &trial.claims);
     let claims = [new.wider_than(old, &changes.loops), new.all.iter().collect()];
     let [claiming_more, claiming] =
@@ -114,15 +132,18 @@ pub(super) fn standings(
     // C++ has exact functions in place of most approximate ones.
     let approximations =
         !pairing.port.is_cpp() || design.exprs.ids().any(|expr| Approximation::of(design, expr).is_some());
-    let probes = Probes { approximations, fences: fences::flags_to_keep(pairing, true), ..Probes::default() };
+    let probes = Probes {
+        approximations,
+        subscripts: true,
+        fences: fences::flags_to_keep(pairing, true),
+        ..Probes::default()
+    };
     let lowered = Lowered::of(pairing, Probes { keeps_loops: true, ..probes })?;
     let (merges_channels, has_same_statics) = (lowered.merges_channels(), lowered.has_same_statics());
-    let effort = options.budget;
-    let work_left = CHECK_WORK.saturating_mul(effort);
     let mut prover = Prover {
         pairing,
         probes,
-        effort,
+        effort: options.budget,
         work_left,
         statics: Vec::new(),
         failures: FxHashMap::default(),
@@ -158,9 +179,19 @@ pub(super) fn standings(
 
 /// Whether proofs cover every kernel. Nothing is run, and the changes that no run shows are not looked for.
 pub fn proves(original: &Design, port: &Design) -> bool {
+    proves_within(original, port, CHECK_WORK)
+}
+
+/// The same, with at most so much work.
+pub fn proves_within(original: &Design, port: &Design, work: u64) -> bool {
     let (Ok(first), Ok(second)) = (Side::new(original), Side::new(port)) else { return false };
     let pairing = Pairing::of(&first, &second, &Options::default());
-    let all = standings(&Trial::new(&pairing, 0), &Changes::between([original, port]), &Options::default());
+    let all = standings_within(
+        &Trial::new(&pairing, 0),
+        &Changes::between([original, port]),
+        &Options::default(),
+        work,
+    );
     pairing.extras.is_empty() && all.is_ok_and(|all| all.values().all(Standing::is_proved))
 }
 

@@ -14,13 +14,13 @@ use super::run::Run;
 use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
 use super::{Case, Expected, Options, Outcome, RULE, Reason, Sample, Verdict};
-use super::{explain, fences, hints, libraries, proof, sample, unseen};
+use super::{explain, fences, hints, libraries, narrowing, proof, sample, unseen};
 use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::interp::{Fault, FaultKind};
 use crate::ir::{KernelId, Probes, Site};
-use crate::sema::{Space, StmtId, StmtKind, VarId};
+use crate::sema::{Space, StmtId, VarId};
 use crate::source::{Diagnostic, Level, Place};
 
 /// Fails on a bad launch file, or if a failure cannot be saved.
@@ -145,7 +145,7 @@ impl Session<'_> {
         let claimed: Vec<_> = claimed.map(|parts| Site::Stmt(parts.body)).collect();
         self.trial.has_new_claim = !claiming.is_empty();
         let changed: Vec<_> = self.is_same.ids().filter(|&id| !self.is_same[id]).collect();
-        let kernels = [changed.clone(), pairing.port_kernels(changed.into_iter())];
+        let kernels = [changed.clone(), pairing.port_kernels(changed.iter().copied())];
         for (index, side) in pairing.sides().into_iter().enumerate() {
             let counters: FxHashSet<_> =
                 kernels[index].iter().flat_map(|&id| &side.traits[id].counters).collect();
@@ -157,6 +157,9 @@ impl Session<'_> {
             self.campaign.wanted.extend(
                 sites.copied().filter(is_live).filter(|&site| !dead.contains(site)).map(|site| (index, site)),
             );
+        }
+        if !changed.is_empty() {
+            self.campaign.narrowings = narrowing::find(pairing, &kernels[1], &self.campaign.launch_file);
         }
         self.campaign.wanted.sort();
         self.campaign.wanted.dedup();
@@ -171,24 +174,14 @@ impl Session<'_> {
         }
     }
 
-    /// Sizes that overflow a channel that became shallower, or a narrow variable that changed.
+    /// Sizes that fill a channel that became shallower, or that wrap a byte which a launch leaves for the next.
     fn overflowing_sizes(&self) -> Vec<u64> {
         let pairing = self.trial.pairing;
-        let declares = |&(side, site): &(usize, Site), widths: &std::ops::RangeInclusive<u32>| {
-            let design = pairing.sides()[side].design;
-            let Site::Stmt(stmt) = site else { return false };
-            let StmtKind::Declaration(declaration) = design[stmt].kind else { return false };
-            let mut scalars =
-                design[declaration].vars.iter().filter_map(|&var| design.types.scalar(design[var].ty));
-            scalars.any(|scalar| !scalar.is_float() && widths.contains(&scalar.bits()))
-        };
         let depths = &pairing.original.module.channels;
         let filling =
             pairing.shallower_channels().take(4).flat_map(|(id, depth)| [depth + 2, depths[id].depth]);
-        let wrapping = [(2..=8, super::inputs::WRAPS_A_BYTE), (9..=16, 70_000)]
-            .into_iter()
-            .filter(|(widths, _)| self.campaign.wanted.iter().any(|place| declares(place, widths)));
-        filling.chain(wrapping.map(|(_, size)| size)).collect()
+        let has_byte = self.campaign.narrowings.iter().any(|it| it.scalar.bits() <= 8);
+        filling.chain(has_byte.then_some(super::inputs::WRAPS_A_BYTE)).collect()
     }
 
     /// Gives the reason for a `different`, if there is one.

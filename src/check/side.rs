@@ -18,10 +18,24 @@ const LONG_LINE: u64 = 8;
 /// The sizes that every search tries fill a shorter one twice.
 const LONG_SLOW_LINE: u64 = 128;
 
-const BUILD_FLAGS: &str = "give the `-D` and `-I` flags that it is built with";
 /// The way out for C++ that a compiler takes and hlsport does not.
 pub(crate) const BEYOND_THE_READER: &str =
     "C++ that hlsport does not read can be tested with `make csim`, on the test bench of a checked port";
+
+/// The advice for a program that does not compile. It names the macros that seem to be missing.
+pub(crate) fn build_flags(design: &Design) -> String {
+    const MOST_NAMED: usize = 8;
+    let undeclared = design
+        .errors
+        .iter()
+        .filter_map(|it| it.message.split_once("` is not declared")?.0.rsplit('`').next());
+    let macros: BTreeSet<_> = undeclared.filter(|name| !name.contains(char::is_lowercase)).collect();
+    let flags: Vec<_> = macros.into_iter().take(MOST_NAMED).map(|name| format!("-D {name}=VALUE")).collect();
+    match flags.is_empty() {
+        true => "give the `-D` and `-I` flags that it is built with".into(),
+        false => format!("give the flags that it is built with; it seems to need `{}`", flags.join(" ")),
+    }
+}
 
 pub(super) struct Side<'a> {
     pub design: &'a Design,
@@ -90,8 +104,8 @@ impl<'a> Side<'a> {
         Self::with_probes(design, more).map_err(|Diagnostic { message, place, help, .. }| {
             let (verb, advice) = match design.language {
                 _ if design.errors.is_empty() => ("cannot be run", help),
-                Language::OpenCl => ("does not compile", Some(BUILD_FLAGS.into())),
-                _ => ("cannot be read", Some(format!("{BUILD_FLAGS}; {BEYOND_THE_READER}"))),
+                Language::OpenCl => ("does not compile", Some(build_flags(design))),
+                _ => ("cannot be read", Some(format!("{}; {BEYOND_THE_READER}", build_flags(design)))),
             };
             let message = format!("the {role} {verb}: {message}");
             Box::new(Reason { message, place: place.map(|place| *place), advice })

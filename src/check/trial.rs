@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::claims::{Claims, Violation};
 use super::expected::{CONFIRMATIONS, Mismatch, Tolerance};
+use super::lapses::Strict;
 use super::lowered::Lowered;
 use super::pairing::Pairing;
 use super::run::Run;
@@ -14,7 +15,7 @@ use super::side::Side;
 use super::{Case, Expected, Output, RULE, Reason};
 use crate::finding::Finding;
 use crate::interp::{self, Fault, FaultKind, MemoryId, Race, Races};
-use crate::ir::{self, ChannelId, Module, Probes, Site};
+use crate::ir::{self, ChannelId, Probes, Site};
 use crate::sema::{Builtin, ExprId, Math, VarId};
 use crate::source::{Level, Place};
 
@@ -60,7 +61,8 @@ pub(super) struct Trial<'a> {
     pub findings: Vec<Finding>,
     /// What cases that were no evidence may have hidden.
     pub doubts: Vec<Reason>,
-    checking_overflows: OnceCell<Option<Module>>,
+    /// For each side.
+    pub strict: [Strict; 2],
     for_solver: OnceCell<Option<Rc<Lowered<'a>>>>,
     /// Cases in which the port wrote other bytes than the original, yet left the same values.
     write_backs: usize,
@@ -128,7 +130,7 @@ impl<'a> Trial<'a> {
             ulp,
             findings: Vec::new(),
             doubts: Vec::new(),
-            checking_overflows: OnceCell::new(),
+            strict: Default::default(),
             for_solver: OnceCell::new(),
             write_backs: 0,
             longest_repeated: FxHashMap::default(),
@@ -338,17 +340,6 @@ impl<'a> Trial<'a> {
         })
     }
 
-    /// Where the original overflows a signed integer, or leaves a built-in's domain, on `case`, which it has finished as `run`.
-    fn overflow(&self, case: &Case, run: &Run) -> Option<Site> {
-        let side = self.pairing.original;
-        let probes = Probes { wild_conversions: true, overflows: true, ..Probes::default() };
-        let module = self.checking_overflows.get_or_init(|| ir::lower(side.design, probes).ok()).as_ref()?;
-        let outcome = interp::run(module, case.with_steps(run.steps * 8).job(), &mut ());
-        side.spend(outcome.steps);
-        // The probe faults as a division does, and the plain run has shown that no division does.
-        outcome.fault.filter(|fault| fault.kind == FaultKind::DivisionByZero).map(|fault| fault.site)
-    }
-
     /// The values agree. Where only one side wrote a byte that may be chance, so run again with other
     /// contents there.
     fn compare_writes(&mut self, case: &Case, original: &Run, port: Run, expected: &Expected) -> Ruling {
@@ -407,6 +398,9 @@ impl<'a> Trial<'a> {
 
     /// Looks for what equal results do not rule out. `runs` are the two sides' runs of `case`.
     pub fn find_hazard(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
+        if is_changed {
+            self.doubt_lapses(case, runs);
+        }
         let race = is_changed.then(|| self.find_race(case, runs)).flatten();
         race.or_else(|| self.find_false_claim(case, runs, is_changed))
             .or_else(|| is_changed.then(|| self.find_memory_hazard(case, runs))?)

@@ -21,7 +21,10 @@ impl Campaign<'_> {
         }
         missing.extend(self.unfilled_channels(pairing));
         missing.extend(self.unread_tables(pairing));
-        missing.into_iter().map(|reason| reason.advice(self.advice())).collect()
+        let open =
+            self.narrowings.iter().enumerate().filter(|(at, _)| !self.evidence.overflowed.contains(at));
+        let narrow = open.filter_map(|(_, it)| it.doubt(pairing.port)).take(MOST_LISTED);
+        missing.into_iter().map(|reason| reason.advice(self.advice())).chain(narrow).collect()
     }
 
     fn unreached_places(&self, pairing: &Pairing) -> Vec<Reason> {

@@ -17,7 +17,7 @@ use std::any::Any;
 use std::sync::OnceLock;
 
 pub use fence::FenceFlags;
-pub use lower::{Approximation, lower, whole_pointee};
+pub use lower::{Approximation, Watch, lower, lower_watching, shows_overflow, whole_pointee};
 pub use op::{Instruction, Op, Reg};
 pub use word::{Function, Kind, Meaning};
 
@@ -50,6 +50,8 @@ pub struct Probes {
     pub wild_conversions: bool,
     /// Makes the overflow of a signed `int` or `long` a fault. Without this it wraps.
     pub overflows: bool,
+    /// The same, but only where it [`shows_overflow`].
+    pub shown_overflows: bool,
     /// Spoils the result of each [`Approximation`], so that it cannot pass for the exact operation.
     pub approximations: bool,
     /// Warns of a subscript beyond an array that is part of a larger object, which bounds checks let pass.

@@ -252,8 +252,8 @@ fn options_for(original: &Design, options: &check::Options) -> check::Options {
 
 /// Why nothing can be held against `original`, if it does not compile.
 fn unbuilt(original: &Design) -> Option<Reason> {
-    let reason = Reason::new("the original does not compile, so it was not run")
-        .advice("give the `-D` and `-I` flags that it is built with");
+    let reason =
+        Reason::new("the original does not compile, so it was not run").advice(check::build_flags(original));
     (!original.runnable().is_ok_and(|it| it.errors.is_empty())).then_some(reason)
 }
 

@@ -59,7 +59,12 @@ fn edits_by_hand_get_the_verdict_that_they_deserve() {
         ("out[n] = total.read();", "out[n] = total.read(); out[-1] = 0;", Different, "only the port fails"),
         ("stream_connect=source_1.total", "#", Different, "deadlock"),
         ("stage_unit(1, lane_1, lane_2)", "stage_unit(1, lane_2, lane_1)", Different, "only the port fails"),
-        (sum, "sum += in[i];\nif (sum * sum == 1234567) sum++;", Inconclusive, "no compared run reached"),
+        (
+            sum,
+            "sum += in[i];\nif (unsigned(sum) * sum == 1234567) sum++;",
+            Inconclusive,
+            "no compared run reached",
+        ),
         ("int sum = 0;", "int sum = 0; throw 1;", Inconclusive, "make csim"),
     ];
     for (old, new, outcome, told) in edits {
@@ -182,4 +187,10 @@ fn a_loop_that_no_input_leaves_without_work_items_is_no_unreached_place() {
         if (id == 0) data[0] = tile[0];
     }";
     assert_verdict(&check(source, &single_text(source)), Tested, "");
+}
+
+#[test]
+fn a_task_must_add_the_global_offset() {
+    let source = "kernel void k(global int *restrict p) { p[get_global_id(0)] += 1; }";
+    assert_verdict(&check_edited_port(source, "global_offset_0 + ", ""), Different, "p[");
 }

@@ -28,7 +28,9 @@ fn a_long_run_that_no_input_accounts_for_is_a_doubt() {
         for (uint i = 0; i < n; i++) sum ^= i;
         *data = sum;
     }";
-    assert_verdict(&check_edit(source, "i < n", "i <= n - 1"), Inconclusive, "still running");
+    assert_verdict(&check_edit(source, "i < n", "i < (n ? n : -1u)"), Inconclusive, "still running");
+    // No `uint` is above the bound that `n = 0` gives.
+    assert_verdict(&check_edit(source, "i < n", "i <= n - 1"), Different, "still runs after");
     assert_verdict(&check_edit(source, "uint i", "uchar i"), Different, "still runs after");
 }
 
@@ -40,4 +42,11 @@ fn a_difference_on_undefined_inputs_alone_is_a_doubt() {
     assert_eq!(check_edit(&wrapping, "= a[0]", "= (long)a[0]").outcome, Different);
     let narrow = "kernel void k(global uint *a) { a[2] = mul24(a[0], a[1]); }";
     assert_verdict(&check_edit(narrow, "mul24(a[0], a[1])", "a[0] * a[1]"), Tested, "");
+}
+
+#[test]
+fn a_macro_that_only_the_build_defines_is_named() {
+    let source =
+        "__attribute__((num_compute_units(UNITS))) kernel void k(global int *out) { out[0] = SCALE; }";
+    assert_verdict(&check(source, source), Outcome::Inconclusive, "`-D SCALE=VALUE -D UNITS=VALUE`");
 }

@@ -10,6 +10,7 @@ mod hazards;
 mod launches;
 mod libraries;
 mod limits;
+mod narrowing;
 mod reach;
 mod results;
 mod state;

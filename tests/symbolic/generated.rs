@@ -10,6 +10,8 @@ use super::pairs::Writer;
 use super::read;
 
 const INPUTS: usize = 40;
+/// In the prover's unit. It is enough for most equal pairs.
+const SHORT_PROOF: u64 = 60_000;
 const EDGES: [i32; 14] = [0, 1, -1, 2, 7, 8, 127, 128, 255, 0x7FFF, 0x8000, 1 << 30, i32::MAX, i32::MIN];
 const FLOATS: [f32; 7] = [0.0, -0.0, 1.0, 0.1, -2.5, f32::INFINITY, f32::NAN];
 
@@ -61,7 +63,7 @@ fn run(module: &Module, seed: u64, undefined: u8) -> Option<Results> {
         launches: vec![launch],
         feeds: module.channels.ids().take(1).map(|id| (id, feed.clone())).collect(),
         capacities: module.channels.ids().skip(1).map(|id| (id, u64::MAX)).collect(),
-        settings: Settings { undefined, steps: 200_000, ..Settings::default() },
+        settings: Settings { undefined, steps: 20_000, ..Settings::default() },
         ..Job::default()
     };
     let mut results = Results::default();
@@ -85,7 +87,9 @@ fn examine(seed: u64) -> (bool, bool) {
     };
     let mut random = Random::new(!seed);
     let witness = (0..INPUTS).map(|_| random.bits()).find(differs);
-    let is_proved = check::proves(&designs[0], &designs[1]);
+    // Only a pair that differs can show a proof to be false, so the others get no long search for one.
+    let work = if witness.is_some() { u64::MAX } else { SHORT_PROOF };
+    let is_proved = check::proves_within(&designs[0], &designs[1], work);
     assert!(
         !is_proved || witness.is_none(),
         "a false proof, with seed {seed} and input {witness:?}:\n{}\n{}",

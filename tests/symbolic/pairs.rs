@@ -166,6 +166,14 @@ const COMPOUNDS: Forms = &[
         "{ int first = in[0]; for (int i = 0; i < n; i++) { x += first; $s } }",
     ],
     &[
+        "for (int i = 0; i < n; i++) { y = y * 3 + in[i]; }",
+        "for (long h = 0; h < n; h += 2) for (int j = 0; j < 2; j++) if (h + j < n) { y = y * 3 + in[h + j]; }",
+        "|",
+        "for (long h = 0; h < n; h += 2) for (int j = 0; j < 2; j++) if (h < n) { y = y * 3 + in[h + j]; }",
+        "for (long h = 0; h + 1 < n; h += 2) for (int j = 0; j < 2; j++) { y = y * 3 + in[h + j]; }",
+        "for (long h = 0; h < n; h += 4) for (int j = 0; j < 3; j++) if (h + j < n) { y = y * 3 + in[h + j]; }",
+    ],
+    &[
         "for (int i = 0; i < 3; i++) { $s if ($c) break; $r }",
         "for (int i = 0; i != 3; i++) { $s if ($c) break; $r }",
         "|",

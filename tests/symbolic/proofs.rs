@@ -191,3 +191,50 @@ fn what_only_a_library_a_barrier_or_an_address_shows_is_not_proved_away() {
         assert!(!is_proved(&edited(kernel, "BODY", old), &edited(kernel, "BODY", new)), "{new}");
     }
 }
+
+#[test]
+fn a_port_may_not_add_an_overflow_that_a_compiler_builds_on() {
+    let wrapping = "kernel void k(global int *out, int n) { out[0] = (int)((uint)n + 1u) > n; }";
+    for signed in ["out[0] = n + 1 > n;", "int next = n + 1; out[0] = next > n;"] {
+        let port = edited(wrapping, "out[0] = (int)((uint)n + 1u) > n;", signed);
+        assert!(!is_proved(wrapping, &port) && is_proved(&port, wrapping));
+        assert!(verdict(wrapping, &port).reasons[0].message.contains("only the port overflows"));
+        assert!(is_proved(&port, &edited(&port, "n + 1", "1 + n")));
+    }
+}
+
+#[test]
+fn a_subscript_may_not_reach_into_the_next_row() {
+    let source = "kernel void k(global int *a, int n) {
+        int rows[2][4];
+        for (int i = 0; i < 8; i++) rows[i / 4][i % 4] = a[i];
+        a[0] = rows[n >> 2 & 1][n & 3];
+    }";
+    let port = edited(source, "[n >> 2 & 1][n & 3]", "[0][n & 7]");
+    assert!(!is_proved(source, &port));
+    assert!(verdict(source, &port).reasons[0].message.contains("subscript beyond its array"));
+}
+
+#[test]
+fn a_loop_with_a_variable_bound_may_be_split_into_tiles() {
+    let kernel = |body: &str| {
+        format!(
+            "kernel void k(global const int *restrict a, global int *restrict b, int n) {{ int sum = 0; {body} b[0] = sum; }}"
+        )
+    };
+    let plain = kernel("for (int i = 0; i < n; i++) { sum += a[i]; b[i + 1] = sum; }");
+    for tile in [2, 4, 16] {
+        let tiled = kernel(&format!(
+            "for (long first = 0; first < n; first += {tile})
+                for (int lane = 0; lane < {tile}; lane++)
+                    if (first + lane < n) {{ int i = first + lane; sum += a[i]; b[i + 1] = sum; }}"
+        ));
+        assert!(is_proved(&plain, &tiled), "{tile}: {:?}", verdict(&plain, &tiled).parts);
+        // An `int` wraps in the last tile of the longest loop.
+        for (old, new) in
+            [("long first", "int first"), ("lane < n", "lane <= n"), ("first < n", "first + 1 < n")]
+        {
+            assert!(!is_proved(&plain, &edited(&tiled, old, new)), "{tile}: {new}");
+        }
+    }
+}

@@ -16,11 +16,18 @@ pub(super) const HOPELESS_STEPS: u64 = 100 * MILLION;
 /// All the runs of a sweep, and one of them.
 pub(super) const SWEEP_STEPS: u64 = 100 * MILLION;
 pub(super) const SWEEP_RUN_STEPS: u64 = 20 * MILLION;
+/// Making the port's narrow values overflow: enough to count to the 2^24 of a `float` in a short loop.
+pub(super) const OVERFLOW_STEPS: u64 = 2_000 * MILLION;
+/// The runs at the bounds that have changed: in a port with a few edits, and in one that is rewritten.
+pub(super) const EDGE_STEPS: u64 = 400 * MILLION;
+pub(super) const REWRITE_EDGE_STEPS: u64 = 20 * MILLION;
 /// Shrinking only makes the report plainer, so it must not be felt.
 pub(super) const SHRINK_STEPS: u64 = 15 * MILLION;
 /// Looking for races and false claims: in changed code, and in proved code, where they are only warnings.
 pub(super) const HAZARD_STEPS: u64 = 150 * MILLION;
 pub(super) const PROVED_HAZARD_STEPS: u64 = 4 * MILLION;
+/// Looking for overflows and bad subscripts in runs that reach nothing new: the nth gets one n²th of this.
+pub(super) const LAPSE_STEPS: u64 = 4 * MILLION;
 /// Testing a new claim on short runs that reach nothing new.
 pub(super) const CLAIM_STEPS: u64 = 20 * MILLION;
 

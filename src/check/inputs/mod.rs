@@ -10,11 +10,13 @@
 
 mod budget;
 mod corpus;
+mod edges;
 mod flush;
 mod influence;
 mod long_runs;
 mod mutate;
 mod odds;
+mod overflow;
 mod overlap;
 mod pattern;
 mod rates;

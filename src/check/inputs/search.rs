@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
-use super::budget::{CLAIM_STEPS, FIRST_STEPS, HAZARD_STEPS, PROVED_HAZARD_STEPS};
+use super::budget::{CLAIM_STEPS, FIRST_STEPS, HAZARD_STEPS, LAPSE_STEPS, PROVED_HAZARD_STEPS};
 use super::corpus::{Corpus, Entry};
 use super::recipe::Recipe;
 use super::space::InputSpace;
 use crate::check::evidence::{Evidence, flushed_lines};
+use crate::check::narrowing::Narrowing;
 use crate::check::run::Run;
 use crate::check::side::{Line, Side};
 use crate::check::trial::{Difference, Ruling, Trial};
@@ -28,7 +29,9 @@ pub(in crate::check) struct Goal {
     pub may_solve: bool,
     /// The changed places, reached or not, each with its side.
     pub changed: Vec<(usize, Site)>,
-    /// Sizes worth trying, such as one that fills a channel or wraps a counter.
+    /// The narrow values of these kernels that have yet to overflow, each with its position among all.
+    pub narrowings: Vec<(usize, Narrowing)>,
+    /// Sizes worth trying, such as one that fills a channel.
     pub sizes: Vec<u64>,
     /// The distances that the original claims for dependences, if the port claims more.
     pub distances: Vec<u64>,
@@ -217,6 +220,12 @@ impl<'s, 'a> Search<'s, 'a> {
             self.goal.is_changed && self.trial.as_ref().is_some_and(|trial| trial.has_new_claim);
         if has_new_claim && (is_cheap || is_longer || self.is_refuting) {
             self.find_hazards(recipe, &case, &runs)?;
+        }
+        // Nor need a subscript that is out of range.
+        if let (Some(trial), [own, its], true) = (self.trial.as_mut(), &runs[..], self.goal.is_changed)
+            && its.steps * self.attempts.pow(2) <= LAPSE_STEPS
+        {
+            trial.doubt_lapses(&case, [own, its]);
         }
         self.corpus.approach(&entry, &runs);
         if runs.len() > 1 {

@@ -55,6 +55,10 @@ impl Search<'_, '_> {
         }
         self.solve()?;
         self.explore(u64::MAX)?;
+        if self.goal.is_changed && !self.space.alone {
+            self.meet_changed_bounds()?;
+            self.overflow_narrowings()?;
+        }
         self.try_long_runs()?;
         self.flush_lines()?;
         self.relaunch()

@@ -93,6 +93,11 @@ impl Search<'_, '_> {
             weight * 1000 / (target.tries + 2)
         };
         let Some(position) = open.into_iter().take(12).max_by_key(urgency) else { return Ok(false) };
+        self.aim_at_target(position)
+    }
+
+    /// The same for one of the corpus's targets.
+    pub(super) fn aim_at_target(&mut self, position: usize) -> Step<bool> {
         self.corpus.targets[position].tries += 1;
         let Target { side, seen, ref entry, .. } = self.corpus.targets[position];
         let (space, entry, nearest) = (self.space, entry.clone(), operands(&seen, seen.nearest));

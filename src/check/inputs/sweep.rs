@@ -7,6 +7,7 @@ use super::recipe::Recipe;
 use super::search::{Search, Step};
 use super::space::{Role, Variable};
 use crate::check::expected::FILLS;
+use crate::dialect::signature::WorkSize;
 use crate::launch::Number;
 
 impl Search<'_, '_> {
@@ -43,6 +44,20 @@ impl Search<'_, '_> {
                 }
             }
             recipes.extend((recipe.patterns != best.recipe.patterns).then_some(recipe));
+        }
+        // A task that stands for a range adds the global offset by itself.
+        let takes_offset = |kernel| {
+            let partner = self.trial.as_ref().and_then(|trial| trial.pairing.kernels[kernel].as_ref());
+            partner.is_some_and(|it| it.added.contains(&WorkSize::Offset(0)))
+        };
+        for field in
+            space.members.iter().filter(|it| takes_offset(it.kernel)).filter_map(|it| it.offset).take(2)
+        {
+            for offset in [1, 7] {
+                let mut recipe = self.child(&best, 8);
+                space.set(&mut recipe, field, Number::Integer(offset));
+                recipes.push(recipe);
+            }
         }
         let is_first =
             |field: usize| space.fields[..field].iter().all(|other| other.name != space.fields[field].name);

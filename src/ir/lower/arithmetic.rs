@@ -186,7 +186,11 @@ impl Lowering<'_, '_> {
             let operands = [is_defined, result, self.undefined(scalar, 1)[0]];
             return self.code.compute(Op::Select, &operands);
         }
-        if self.shared.probes.overflows && matches!(scalar, Scalar::Int | Scalar::Long) {
+        let probes = self.shared.probes;
+        let is_shown = || matches!(self.code.site, Site::Expr(expr) if shows_overflow(self.design, expr));
+        if matches!(scalar, Scalar::Int | Scalar::Long)
+            && (probes.overflows || probes.shown_overflows && is_shown())
+        {
             self.check_overflow(op, scalar, [a, b], result);
         }
         result

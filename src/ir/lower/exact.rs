@@ -102,6 +102,7 @@ impl Lowering<'_, '_> {
         let (place, own) = (self.place(target), self.scalar_type(target));
         let old = self.read(&place, self.design[target].ty).into_lanes();
         let old: Vec<_> = old.into_iter().map(|word| self.code.snapshot(word)).collect();
+        self.watch_update(target, op, [(old[0], own), (operand.0[0], operand.1)]);
         let result = self.operated(op, (old.clone(), own), operand, through);
         let new = Value::Lanes(self.converted((result, through), own));
         let stored = self.assign(target, &place, new).into_lanes();

@@ -8,6 +8,13 @@ impl Lowering<'_, '_> {
     pub(super) fn value(&mut self, expr: ExprId) -> Value {
         let outer = std::mem::replace(&mut self.code.site, Site::Expr(expr));
         let value = deep(|| self.evaluate(expr));
+        if let (Value::Lanes(words), [_, ..]) = (&value, self.shared.watches) {
+            self.design
+                .types
+                .lanes(self.design[expr].ty)
+                .into_iter()
+                .for_each(|it| self.watch(expr, words, it.0));
+        }
         self.code.site = outer;
         value
     }
@@ -150,6 +157,7 @@ impl Lowering<'_, '_> {
                 );
                 return self.pointer(address);
             }
+            self.watch_update(target, op, [(old, own), (operand, wide)]);
             let old = self.convert(old, own, wide);
             let result = self.arithmetic(op, wide, old, operand);
             self.convert(result, wide, own)

@@ -20,6 +20,7 @@ mod statement;
 mod unroll;
 mod usage;
 mod variable;
+mod watch;
 mod wide;
 
 use std::rc::Rc;
@@ -29,6 +30,7 @@ pub use call::whole_pointee;
 use memory::{Address, Lvalue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use usage::Usage;
+pub use watch::{Watch, shows_overflow};
 
 use super::code::{Code, Label, Role};
 use super::*;
@@ -42,12 +44,18 @@ const MOST_INSTRUCTIONS: usize = 4_000_000;
 
 /// Fails with the first reason why the design cannot be run.
 pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
+    lower_watching(design, probes, &[])
+}
+
+/// The same, with the comparisons of these watches first among the module's.
+pub fn lower_watching(design: &Design, probes: Probes, watches: &[Watch]) -> Result<Module, Diagnostic> {
     if let Some(error) = design.errors.first() {
         return Err(error.clone());
     }
     let mut shared = Shared {
         design,
         probes,
+        watches,
         usage: Usage::of(design),
         is_opencl: design.language == Language::OpenCl,
         regions: regions::Regions::of(design),
@@ -57,6 +65,8 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
         channels: FxHashMap::default(),
         comparisons: FxHashMap::default(),
     };
+    shared.module.comparisons =
+        watches.iter().flat_map(|it| [(Site::Expr(it.expr), Scalar::Double); 2]).collect();
     shared.module.names = design.vars.values().map(|var| var.name.clone()).collect();
     shared.declare_channels()?;
     let units = shared.compute_units()?;
@@ -74,6 +84,7 @@ pub fn lower(design: &Design, probes: Probes) -> Result<Module, Diagnostic> {
 struct Shared<'a> {
     design: &'a Design,
     probes: Probes,
+    watches: &'a [Watch],
     usage: Usage,
     is_opencl: bool,
     regions: regions::Regions,

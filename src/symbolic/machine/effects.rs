@@ -5,7 +5,7 @@ use super::memory::{Contents, targets};
 use super::routine::{Storage, region_at};
 use super::{Machine, Role, State};
 use crate::ir::{ChannelId, FenceFlags, Instruction, Op, Packed, PackedCall, builtins};
-use crate::sema::TypeId;
+use crate::sema::{Scalar, TypeId};
 use crate::symbolic::term::{Range, Term, Terms};
 use crate::symbolic::{Step, Subject, TOO_LARGE, stop};
 
@@ -90,14 +90,18 @@ impl Machine<'_> {
 
     fn check_overflow(&mut self, role: &mut dyn Role, state: &State, instruction: &Instruction) -> Step {
         let wide = match instruction.op {
-            Op::AddI32 if self.faults_on_overflow => Op::Add64,
-            Op::SubI32 if self.faults_on_overflow => Op::Sub64,
-            Op::MulI32 if self.faults_on_overflow => Op::Mul64,
+            Op::AddI32 => Op::Add64,
+            Op::SubI32 => Op::Sub64,
+            Op::MulI32 => Op::Mul64,
             _ => return Ok(()),
         };
-        let exact = self.compute(state, instruction, wide)?;
-        let fits = self.terms.is_within(exact, i32::MIN.into(), i32::MAX.into());
-        role.require(self, state.guard, fits);
+        let (exact, range) = (self.compute(state, instruction, wide)?, Range::of_scalar(Scalar::Int));
+        if self.faults_on_overflow {
+            let fits = self.terms.is_within(exact, range.low, range.high);
+            role.require(self, state.guard, fits);
+        } else if !range.contains(self.terms.range(exact)) {
+            role.expect_within(self, state.guard, exact, range);
+        }
         Ok(())
     }
 
@@ -116,6 +120,12 @@ impl Machine<'_> {
             Op::CheckChannelIndex => {
                 let holds = self.terms.less(a, b, false);
                 role.require(self, state.guard, holds);
+            }
+            Op::CheckSubscript => {
+                let range = Range { low: 0, high: length(self, b)? as i64 - 1 };
+                if !range.contains(self.terms.range(a)) {
+                    role.expect_within(self, state.guard, a, range);
+                }
             }
             Op::Copy | Op::Shift => {
                 let (block, grain) = self.read_block(role, state, b, length(self, c)?)?;

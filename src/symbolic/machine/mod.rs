@@ -34,6 +34,9 @@ pub trait Role {
     /// The kernel faults where `guard` holds and `condition` does not.
     fn require(&mut self, machine: &mut Machine, guard: Term, condition: Term);
 
+    /// The kernel is undefined where `guard` holds and `value` is not in `range`, although it runs on.
+    fn expect_within(&mut self, _: &mut Machine, _guard: Term, _value: Term, _: Range) {}
+
     fn access(&mut self, machine: &mut Machine, guard: Term, access: Access) -> Step;
 
     /// What a variable holds when it is declared without a value. A temporary has no region here.
@@ -44,6 +47,11 @@ pub trait Role {
 
     /// Is told of each coverage counter that is reached.
     fn count(&mut self, _counter: usize, _guard: Term) {}
+
+    /// Whether `condition` is known to hold where `guard` does.
+    fn knows(&mut self, _: &mut Terms, _guard: Term, _condition: Term) -> bool {
+        false
+    }
 
     /// False if it is known that no input satisfies `guard`.
     fn is_possible(&mut self, _: &mut Terms, _guard: Term) -> bool {
@@ -57,6 +65,8 @@ pub struct Machine<'a> {
     pub launch: &'a Launch,
     /// Whether the overflow of an `int` is a fault. Otherwise it wraps.
     pub faults_on_overflow: bool,
+    /// Whether tests of `i + k < n` take the one form in which a tile and its single iterations agree.
+    pub is_tiled: bool,
     /// The shared memory that may have been used by now.
     pub is_used: Vec<bool>,
     /// The work-item whose elements of per-item arrays are at hand.
@@ -79,6 +89,7 @@ impl<'a> Machine<'a> {
             routine,
             launch,
             faults_on_overflow: false,
+            is_tiled: false,
             is_used,
             item: None,
             is_for_group: true,
@@ -134,7 +145,7 @@ impl<'a> Machine<'a> {
                     break role.repeat(self, at, last, state)?.into_iter().collect();
                 } else if let Some(target) = instruction.target(at) {
                     role.pause(self, &mut state);
-                    break self.branch(instruction, state, [target, at + 1])?;
+                    break self.branch(role, instruction, state, [target, at + 1])?;
                 }
                 self.execute(role, &mut state, at)?;
                 at += 1;
@@ -168,12 +179,20 @@ impl<'a> Machine<'a> {
 
     fn branch(
         &mut self,
+        role: &mut dyn Role,
         jump: &Instruction,
         state: State,
         [target, next]: [usize; 2],
     ) -> Step<Vec<(usize, State)>> {
         let Some((comparison, jumps_if)) = jump.op.condition() else { return Ok(vec![(target, state)]) };
-        let holds = self.compute(&state, jump, comparison)?;
+        let mut holds = self.compute(&state, jump, comparison)?;
+        if self.is_tiled {
+            holds = if role.knows(self.terms, state.guard, holds) {
+                Term::ONE
+            } else {
+                self.terms.with_lesser_sums(holds)
+            };
+        }
         let (mut yes, mut no) = (state.clone(), state);
         (yes.guard, no.guard) = (self.terms.and(yes.guard, holds), self.terms.unless(no.guard, holds));
         Ok(if jumps_if { vec![(target, yes), (next, no)] } else { vec![(target, no), (next, yes)] })
@@ -189,7 +208,8 @@ impl<'a> Machine<'a> {
             _ => false,
         };
         if is_plain {
-            Ok(self.terms.compute(instruction, op, operands))
+            let result = self.terms.compute(instruction, op, operands);
+            Ok(if self.is_tiled { self.terms.unwrapped(state.guard, result) } else { result })
         } else {
             stop("it uses a pointer as a number")
         }

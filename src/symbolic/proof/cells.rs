@@ -197,7 +197,7 @@ impl Carried {
         }
         let step = step(terms, cell, head, back).and_then(|step| terms.value(step)).filter(|_| narrows);
         *shape = match step.unwrap_or(0) as i64 {
-            step @ 1.. if next.high <= own.high - step => Shape::Rising(next.high),
+            1.. if next.high < own.high => Shape::Rising(next.high),
             step @ ..=-1 if next.low >= own.low.saturating_sub(step) => Shape::Falling(next.low),
             _ => Shape::Typed,
         };

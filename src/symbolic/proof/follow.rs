@@ -6,9 +6,9 @@ use super::goals::{Claim, Goal, Goals};
 use super::relations::Guesses;
 use super::summary::{Block, Milestone, MilestoneKind, Summary};
 use super::work_items::WorkItems;
-use crate::ir::ChannelId;
+use crate::ir::{ChannelId, Site, shows_overflow};
 use crate::symbolic::machine::{Access, Effect, Event, Exits, Machine, Reply, Role, State};
-use crate::symbolic::term::{Term, Terms};
+use crate::symbolic::term::{Range, Term, Terms};
 use crate::symbolic::{Pair, Step, stop};
 
 /// How many of the latest impossible paths a path is held against.
@@ -243,6 +243,21 @@ impl Role for Follower<'_> {
         self.impossible.extend((condition == Term::ZERO).then_some(guard));
     }
 
+    /// The original is not taken to be in range, since many are not. It only excuses the port where it is not.
+    fn expect_within(&mut self, machine: &mut Machine, mut guard: Term, value: Term, range: Range) {
+        for &(its_guard, its) in self.summary.ranges.get(&value).into_iter().flatten() {
+            guard = if range.contains(its) { machine.terms.unless(guard, its_guard) } else { guard };
+        }
+        let (design, is_sum) = (self.pair.port.design, range.low < 0);
+        let is_shown = || matches!(machine.site, Site::Expr(expr) if shows_overflow(design, expr));
+        if guard != Term::ZERO && (!is_sum || is_shown()) {
+            let fits = machine.terms.is_within(value, range.low, range.high);
+            let cause =
+                if is_sum { "it may overflow a signed integer" } else { "a subscript may be out of range" };
+            self.expect(machine, guard, [fits, Term::ONE], cause);
+        }
+    }
+
     fn access(&mut self, machine: &mut Machine, mut guard: Term, access: Access) -> Step {
         let namesakes = self.summary.accesses_by_place.get(&Access { writes: false, ..access });
         let namesakes = namesakes
@@ -271,6 +286,11 @@ impl Role for Follower<'_> {
 
     fn pause(&mut self, machine: &mut Machine, state: &mut State) {
         self.pass_barriers(machine, state);
+    }
+
+    fn knows(&mut self, terms: &mut Terms, guard: Term, condition: Term) -> bool {
+        let mut stated = self.summary.facts_by_condition.get(&condition).into_iter().flatten();
+        stated.any(|&it| it < self.progress.facts() && terms.implies(guard, self.summary.facts[it].guard))
     }
 
     fn is_possible(&mut self, terms: &mut Terms, guard: Term) -> bool {

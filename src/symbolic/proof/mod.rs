@@ -12,7 +12,10 @@ mod follow;
 mod goals;
 mod relations;
 mod summary;
+mod tiles;
 mod work_items;
+
+use rustc_hash::FxHashMap;
 
 use super::machine::{Launch, Machine, Routine};
 use super::term::Terms;
@@ -29,24 +32,29 @@ pub struct Proof {
     pub statics: Vec<[usize; 2]>,
 }
 
-/// Takes its work from `allowance`.
-pub fn prove(pair: &Pair, allowance: &mut u64) -> Step<Proof> {
+/// Takes its work from `allowance`. With `is_tiled`, the port's loops are taken to go by [`tiles`].
+pub fn prove(pair: &Pair, is_tiled: bool, allowance: &mut u64) -> Step<Proof> {
     let mut terms = Terms::new(*allowance);
-    let outcome = attempt(&mut terms, pair);
+    let outcome = attempt(&mut terms, pair, is_tiled);
     *allowance = terms.allowance();
     if terms.is_exhausted() { stop(TOO_LARGE) } else { outcome }
 }
 
-fn attempt(terms: &mut Terms, pair: &Pair) -> Step<Proof> {
+fn attempt(terms: &mut Terms, pair: &Pair, is_tiled: bool) -> Step<Proof> {
     let mut launch = Launch::any(terms, pair, work_items::is_flat(pair));
     let [original, port] = Routine::of(terms, &mut launch, pair)?;
     (launch.orders_accesses, launch.reports_private_accesses) =
         (orders_accesses(pair.original), pair.has_claims);
+    let tiles = if is_tiled { tiles::sizes([&original, &port]) } else { FxHashMap::default() };
+    if is_tiled && tiles.is_empty() {
+        return stop("none of its loops goes by tiles");
+    }
     let summary =
-        summary::summarise(terms, &original, &launch).map_err(|stop| Stop { site: None, ..stop })?;
+        summary::summarise(terms, &original, &launch, &tiles).map_err(|stop| Stop { site: None, ..stop })?;
     let mut guesses = relations::Guesses::default();
     for _ in 0..MOST_PASSES {
         let mut machine = Machine::new(terms, &port, &launch);
+        machine.is_tiled = is_tiled;
         let mut follower = follow::Follower::new(pair, &summary, guesses);
         let outcome = machine.run_kernel(&mut follower).map(|()| follower.finish_block(&mut machine));
         let goals = follower.goals;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::MOST_PASSES;
 use super::cells::{Carried, Cell, leave};
 use crate::symbolic::machine::{Access, Event, Exits, Launch, Machine, Reply, Role, Routine, State};
-use crate::symbolic::term::{Kind, Node, Term, Terms};
+use crate::symbolic::term::{Kind, Node, Range, Term, Terms};
 use crate::symbolic::{Step, stop};
 
 /// A condition that holds wherever its guard does, or else the original is undefined.
@@ -68,6 +68,8 @@ pub struct Summary<'a> {
     pub facts: Vec<Fact>,
     /// Each with its guard.
     pub accesses: Vec<(Term, Access)>,
+    /// For a signed sum or a subscript, the guards under which it is undefined outside a range.
+    pub ranges: FxHashMap<Term, Vec<(Term, Range)>>,
     /// The positions of each fact's condition and of each access in those lists.
     pub facts_by_condition: FxHashMap<Term, Vec<usize>>,
     pub accesses_by_place: FxHashMap<Access, Vec<usize>>,
@@ -78,17 +80,26 @@ struct Leader<'a, 'l> {
     summary: Summary<'a>,
     routine: &'a Routine<'a>,
     loops: &'l mut FxHashMap<usize, Carried>,
+    tiles: &'l FxHashMap<usize, usize>,
     epochs: u64,
     is_settled: bool,
 }
 
-pub fn summarise<'a>(terms: &mut Terms, routine: &'a Routine<'a>, launch: &Launch) -> Step<Summary<'a>> {
+/// `tiles` tells, by the head of a loop, how many of its iterations are taken for one.
+pub fn summarise<'a>(
+    terms: &mut Terms,
+    routine: &'a Routine<'a>,
+    launch: &Launch,
+    tiles: &FxHashMap<usize, usize>,
+) -> Step<Summary<'a>> {
     let mut loops = FxHashMap::default();
     for _ in 0..MOST_PASSES {
         let facts = launch.facts.iter().map(|&condition| Fact { guard: Term::ONE, condition }).collect();
         let summary = Summary { facts, ..Summary::default() };
-        let mut leader = Leader { summary, routine, loops: &mut loops, epochs: 0, is_settled: true };
-        let outcome = Machine::new(terms, routine, launch).run_kernel(&mut leader);
+        let mut leader = Leader { summary, routine, loops: &mut loops, tiles, epochs: 0, is_settled: true };
+        let mut machine = Machine::new(terms, routine, launch);
+        machine.is_tiled = !tiles.is_empty();
+        let outcome = machine.run_kernel(&mut leader);
         if leader.is_settled || terms.is_exhausted() {
             return outcome.map(|()| leader.summary.indexed());
         }
@@ -136,7 +147,13 @@ impl<'a> Leader<'a, '_> {
 
 /// The loop's own test, as it holds at the head of each iteration.
 fn bound(terms: &mut Terms, entered: Term, summary: &Loop) -> Option<Term> {
-    let (test, holds) = *terms.literals(summary.repeats).first()?;
+    terms
+        .literals(summary.repeats)
+        .into_iter()
+        .find_map(|literal| bound_from(terms, entered, summary, literal))
+}
+
+fn bound_from(terms: &mut Terms, entered: Term, summary: &Loop, (test, holds): (Term, bool)) -> Option<Term> {
     let Node { kind: Kind::Less { signed }, operands } = terms.node(test) else { return None };
     let side = (0..2).find(|&side| terms.predates(operands[1 - side], summary.clock))?;
     let counter = summary.cells.iter().find(|it| it.back == operands[side])?;
@@ -164,7 +181,8 @@ impl Role for Leader<'_, '_> {
         let (outer, mark) = (std::mem::take(&mut self.summary.kernel), machine.writes.len());
         let invariant = self.summary.facts.len();
         self.require(machine, entry.guard, Term::ZERO);
-        let outcome = machine.iterate(self, head, last, state);
+        let tile = self.tiles.get(&head).copied().unwrap_or(1);
+        let outcome = super::tiles::iterate(machine, self, [head, last], state, tile);
         self.is_settled &= !carried.learn(machine, mark, &entry);
         let carried = self.loops.entry(head).or_insert(carried);
         let (back, mut exits) = outcome?;
@@ -200,6 +218,10 @@ impl Role for Leader<'_, '_> {
 
     fn require(&mut self, _: &mut Machine, guard: Term, condition: Term) {
         self.summary.facts.extend((condition != Term::ONE).then_some(Fact { guard, condition }));
+    }
+
+    fn expect_within(&mut self, _: &mut Machine, guard: Term, value: Term, range: Range) {
+        self.summary.ranges.entry(value).or_default().push((guard, range));
     }
 
     fn access(&mut self, _: &mut Machine, guard: Term, access: Access) -> Step {

@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::random::Random;
+
 /// A variable of the solver, or with a minus sign its negation.
 pub type Bit = i32;
 pub const TRUE: Bit = 1;
@@ -12,7 +14,10 @@ pub struct Circuit {
     clauses: Vec<Bit>,
     /// The inputs of each gate. An `and` has a third of 0.
     gates: FxHashMap<[Bit; 3], Bit>,
-    variables: Bit,
+    /// What each variable is, from 1 on: the inputs of its gate, or zeros if it is free.
+    definitions: Vec<[Bit; 3]>,
+    /// The clauses that are no gate's.
+    required: Vec<Bit>,
     solver: Option<cadical::Solver>,
 }
 
@@ -26,25 +31,69 @@ pub fn inverted(bits: &[Bit]) -> Vec<Bit> {
 
 impl Circuit {
     pub fn new() -> Self {
-        Self { clauses: vec![TRUE, 0], gates: FxHashMap::default(), variables: TRUE, solver: None }
+        let (clauses, definitions) = (vec![TRUE, 0], vec![[0; 3]]);
+        Self { clauses, gates: FxHashMap::default(), definitions, required: Vec::new(), solver: None }
     }
 
     pub fn size(&self) -> u64 {
-        self.variables as u64
+        self.definitions.len() as u64
     }
 
     pub fn input(&mut self) -> Bit {
-        self.variables += 1;
-        self.variables
+        self.definitions.push([0; 3]);
+        self.definitions.len() as Bit
+    }
+
+    fn gate(&mut self, inputs: [Bit; 3]) -> Bit {
+        self.definitions.push(inputs);
+        self.gates.insert(inputs, self.definitions.len() as Bit);
+        self.definitions.len() as Bit
     }
 
     /// One of `bits` must hold.
     pub fn require(&mut self, bits: &[Bit]) {
         self.clauses.extend(bits.iter().chain(&[0]));
+        self.required.extend(bits.iter().chain(&[0]));
+    }
+
+    /// Whether all that is required holds on one of some hundred random inputs. Where it can hold, that mostly
+    /// shows at a small part of what it costs to start the solver.
+    pub fn holds_by_chance(&self) -> bool {
+        let (mut random, mut values) = (Random::new(0), Vec::with_capacity(self.definitions.len()));
+        let value = |values: &[u64], bit: Bit| {
+            let word = values[bit.unsigned_abs() as usize - 1];
+            if bit < 0 { !word } else { word }
+        };
+        // The bits of a number follow each other, so the rarer a change, the smaller or rounder the numbers.
+        [1, 2, 3, 3, 4, 4, 5, 6].into_iter().any(|rarity| {
+            let mut free = 0;
+            values.clear();
+            values.push(u64::MAX);
+            for &[a, b, c] in &self.definitions[1..] {
+                values.push(match (a, c) {
+                    (0, _) => {
+                        free ^= (0..rarity).fold(u64::MAX, |all, _| all & random.bits());
+                        free
+                    }
+                    (_, 0) => value(&values, a) & value(&values, b),
+                    _ => value(&values, a) & value(&values, b) | value(&values, -a) & value(&values, c),
+                });
+            }
+            let holds = |clause: &[Bit]| clause.iter().fold(0, |any, &bit| any | value(&values, bit));
+            let clauses = self.required.split(|&bit| bit == 0).filter(|it| !it.is_empty());
+            clauses.fold(u64::MAX, |all, clause| all & holds(clause)) != 0
+        })
     }
 
     /// Whether all that is required can hold, and the `assumed` bits too. None if that takes more than so many conflicts to tell.
     pub fn solve(&mut self, assumed: &[Bit], conflicts: u64) -> Option<bool> {
+        if self
+            .required
+            .split(|&bit| bit == 0)
+            .any(|clause| !clause.is_empty() && clause.iter().all(|&bit| bit == FALSE))
+        {
+            return Some(false);
+        }
         let solver = self.solver.get_or_insert_with(cadical::Solver::new);
         for clause in std::mem::take(&mut self.clauses).split(|&bit| bit == 0).filter(|it| !it.is_empty()) {
             solver.add_clause(clause.iter().copied());
@@ -69,9 +118,8 @@ impl Circuit {
             _ if a == b => a,
             _ if a == -b => FALSE,
             (a, b) => self.gates.get(&[a, b, 0]).copied().unwrap_or_else(|| {
-                let out = self.input();
+                let out = self.gate([a, b, 0]);
                 self.clauses.extend([-out, a, 0, -out, b, 0, out, -a, -b, 0]);
-                self.gates.insert([a, b, 0], out);
                 out
             }),
         }
@@ -95,10 +143,9 @@ impl Circuit {
             _ if otherwise == TRUE || otherwise == -test => self.or(-test, then),
             _ if otherwise == FALSE || otherwise == test => self.and(test, then),
             _ => self.gates.get(&[test, then, otherwise]).copied().unwrap_or_else(|| {
-                let out = self.input();
+                let out = self.gate([test, then, otherwise]);
                 self.clauses.extend([-test, -then, out, 0, -test, then, -out, 0]);
                 self.clauses.extend([test, -otherwise, out, 0, test, otherwise, -out, 0]);
-                self.gates.insert([test, then, otherwise], out);
                 out
             }),
         }

@@ -132,7 +132,7 @@ impl<'t> Query<'t> {
         if self.circuit.size() > self.effort.gates {
             return None;
         }
-        if self.holds_at_an_edge() {
+        if !self.effort.is_exact && self.circuit.holds_by_chance() || self.holds_at_an_edge() {
             return Some(true);
         }
         // The solver does not tell how many conflicts it has had, so it is given them in portions.

@@ -118,6 +118,35 @@ impl Terms {
         }
     }
 
+    /// `term` without its wrapping, if `guard` shows that it fits.
+    pub fn unwrapped(&self, guard: Term, term: Term) -> Term {
+        let Node { kind: Kind::Field { low: 0, bits, signed }, operands: [whole, ..] } = self.node(term)
+        else {
+            return term;
+        };
+        if Range::of_bits(bits.into(), signed).contains(self.range_given(guard, whole)) {
+            whole
+        } else {
+            term
+        }
+    }
+
+    /// `x + k < n`, as all of `x + 1 < n` up to that, which follow from it. Any other truth stays as it is.
+    pub fn with_lesser_sums(&mut self, truth: Term) -> Term {
+        const MOST_SUMS: u64 = 256;
+        let Node { kind: Kind::Less { signed: true }, operands: [sum, bound, _] } = self.node(truth) else {
+            return truth;
+        };
+        let (base, added) = self.split(sum);
+        // A sum with a range has not wrapped.
+        let lesser = if added <= MOST_SUMS && self.range(sum) != Range::ALL { 1..added } else { 0..0 };
+        lesser.fold(truth, |all, added| {
+            let sum = self.plus(base, added);
+            let is_less = self.less(sum, bound, true);
+            self.and(all, is_less)
+        })
+    }
+
     /// The range of `term` where `guard` holds, as far as the comparisons in that plainly tell.
     pub fn range_given(&self, guard: Term, term: Term) -> Range {
         let (mut range, (base, offset)) = (self.range(term), self.split(term));

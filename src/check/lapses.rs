@@ -1,0 +1,79 @@
+//! Finds what a run does that is undefined, and that the interpreter carries out all the same: it wraps a signed
+//! integer, and takes a subscript beyond one row into the next.
+
+use std::cell::OnceCell;
+
+use super::run::Run;
+use super::side::Side;
+use super::trial::Trial;
+use super::{Case, Reason};
+use crate::interp::{self, FaultKind};
+use crate::ir::{self, Module, Probes, Site};
+
+/// The longest run of the port that is repeated with the probes.
+const MOST_STEPS: u64 = 200_000;
+
+/// One side with the probes for these, which is compiled when it is first needed.
+#[derive(Default)]
+pub(super) struct Strict(OnceCell<Option<Module>>);
+
+/// The first place of each kind in one run.
+#[derive(Default)]
+struct Lapses {
+    overflow: Option<Site>,
+    subscript: Option<Site>,
+}
+
+impl Strict {
+    /// `side` has finished `case` as `run`.
+    fn run(&self, side: &Side, probes: Probes, case: &Case, run: &Run) -> Lapses {
+        let probes = Probes { wild_conversions: true, subscripts: true, ..probes };
+        let Some(module) = self.0.get_or_init(|| ir::lower(side.design, probes).ok()) else {
+            return Lapses::default();
+        };
+        let outcome = interp::run(module, case.with_steps(run.steps * 8).job(), &mut ());
+        side.spend(outcome.steps);
+        let subscript = outcome.warnings.iter().find(|it| matches!(it.kind, FaultKind::Subscript { .. }));
+        // The probe faults as a division does, and the plain run has shown that no division does.
+        let overflow = outcome.fault.filter(|fault| fault.kind == FaultKind::DivisionByZero);
+        Lapses { overflow: overflow.map(|it| it.site), subscript: subscript.map(|it| it.site) }
+    }
+}
+
+impl Trial<'_> {
+    fn lapses_of_original(&self, case: &Case, run: &Run) -> Lapses {
+        self.strict[0].run(self.pairing.original, Probes { overflows: true, ..Probes::default() }, case, run)
+    }
+
+    /// Where the original overflows a signed integer, or leaves a built-in's domain, on a case that it has finished.
+    pub(super) fn overflow(&self, case: &Case, run: &Run) -> Option<Site> {
+        self.lapses_of_original(case, run).overflow
+    }
+
+    /// Doubts a port that is undefined on a case on which the original is not. `runs` are the two sides'.
+    pub(super) fn doubt_lapses(&mut self, case: &Case, runs: [&Run; 2]) {
+        let [original, port] = self.pairing.sides();
+        let Some(ported) =
+            self.pairing.translate(case).filter(|_| runs[1].steps <= MOST_STEPS && !case.alone)
+        else {
+            return;
+        };
+        let its =
+            self.strict[1].run(port, Probes { shown_overflows: true, ..Probes::default() }, &ported, runs[1]);
+        let (site, deed) = match its {
+            Lapses { overflow: Some(site), .. } => (site, "overflows a signed integer"),
+            Lapses { subscript: Some(site), .. } => (site, "has a subscript beyond its array"),
+            _ => return,
+        };
+        if let Lapses { overflow: None, subscript: None } = self.lapses_of_original(case, runs[0]) {
+            let input = case.describe(original.design, &original.module);
+            self.doubt(
+                Reason::new(format!("only the port {deed}, which is undefined")).at(port.place(site)).advice(
+                    format!(
+                        "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
+                    ),
+                ),
+            );
+        }
+    }
+}
