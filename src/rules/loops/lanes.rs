@@ -1,10 +1,11 @@
 //! The loops over work-items get more lanes, to make up for running in turn.
 
-use super::counting::{hint_line, is_rolled, loop_around};
+use super::counting::{Counting, hint_line, is_rolled, loop_around};
 use super::reaches_global_memory;
-use crate::dialect::{Hint, Unroll};
+use crate::dialect::{Design, Hint, Unroll};
 use crate::edit::Editor;
 use crate::edit::statements::hint_span;
+use crate::facts::Trace;
 use crate::finding::Fidelity::Approximate;
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{FunctionId, StmtId};
@@ -44,7 +45,8 @@ fn widen(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
     for stmt in design.stmts_in(design[kernel].body?).filter(|&it| is_rolled(design, it)) {
         let kind = usize::from(!reaches_global_memory(design, stmt));
         let times = 1 << [widths.memory_lanes, widths.other_lanes][kind];
-        let is_pipeline = rw.is_parallel_loop(stmt) && !design.facts().holds_rolled_loop(stmt);
+        let is_pipeline = (rw.is_parallel_loop(stmt) || carries_nothing(design, stmt))
+            && !design.facts().holds_rolled_loop(stmt);
         if times > 1 && is_pipeline && !design.facts().effects(stmt).is_ordered() {
             unroll(rw, &mut editor, stmt, times);
             used[kind] = times;
@@ -60,6 +62,15 @@ fn widen(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
 }
 
 pub(super) const AREA: &str = "that costs area; `--widen-limit` sets the largest factor, and 1 allows none";
+
+/// Whether it is a counted loop that hands no variable from one iteration to the next, as one that copies a tile.
+fn carries_nothing(design: &Design, stmt: StmtId) -> bool {
+    let trace = design.facts().trace(design[stmt].function);
+    let looped = trace.loop_at(Trace::ROOT, stmt).map(|id| &trace.loops[id]);
+    Counting::over_range(design, stmt).is_some()
+        && design.hints(&design[stmt].annotations).next().is_none()
+        && looped.is_some_and(|it| it.carried.is_empty() && !it.has_exit)
+}
 
 /// Multiplies the lanes of a loop. Those that its row has no work-items for go to the loop around it.
 fn unroll(rw: &Rewriter, editor: &mut Editor, stmt: StmtId, times: i64) {

@@ -28,7 +28,10 @@ pub const TO_TASKS: &[Pass] = &[
     Pass::until_done(Reads::Source, &[&inline::RULE]),
     for_speed(&[&work_items::compute_units::RULE]),
     Pass::until_done(Reads::Source, &[&work_items::PREPARATION]),
-    Pass::until_done(Reads::Source, &[&work_items::RULE, &work_items::MERGE_GROUPS]),
+    Pass::until_done(
+        Reads::Source,
+        &[&work_items::RULE, &work_items::MERGE_GROUPS, &work_items::fusion::RULE],
+    ),
 ];
 
 /// The rewrites for speed that work on the loops of tasks.

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use super::counting::*;
 use crate::dialect::Design;
 use crate::edit::Assumption;
-use crate::facts::{Access, MacroNames, Trace, Variance};
+use crate::facts::{Access, Trace, Variance};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::*;
 use layout::Layout;
@@ -212,7 +212,7 @@ fn ways_to(
 /// that it may meet. Vitis takes two arguments for two buffers, and a finding says so.
 fn shared_memory(design: &Design, stmt: StmtId, values: &Values) -> Option<Vec<Vec<ExprId>>> {
     let (facts, function) = (design.facts(), design[stmt].function);
-    let trace = facts.trace_with_macros(function, &MacroNames::within(design, design[function].tokens));
+    let trace = facts.named_trace(function);
     let id = trace.loop_at(Trace::ROOT, stmt).filter(|_| trace.is_complete)?;
     let is_private = |var: VarId| {
         let is_outside = design[var].scope != Scope::Block(function) && !design[var].is_static;

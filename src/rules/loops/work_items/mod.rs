@@ -7,6 +7,7 @@
 
 mod assumptions;
 pub(super) mod compute_units;
+pub(super) mod fusion;
 mod homes;
 mod jumps;
 mod prepare;
@@ -23,7 +24,7 @@ use crate::dialect::{Amount, Design, Hint};
 use crate::edit::{Assumption, Code, Editor, Expr, Text, layout, unused_name};
 use crate::finding::Fidelity::{Approximate, Dropped, Manual};
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::sema::{AnnotationId, FunctionId};
+use crate::sema::{AnnotationId, FunctionId, StmtId};
 use crate::source::Span;
 use homes::{Home, Homes};
 use queries::{Quantity, Queries};
@@ -93,6 +94,8 @@ struct Lowering<'a> {
     counters: Vec<String>,
     /// The kernels whose groups were merged.
     merged: Vec<FunctionId>,
+    /// The barriers at which no loop ends.
+    fused: Vec<StmtId>,
 }
 
 fn apply(rw: &mut Rewriter) {
@@ -110,6 +113,7 @@ fn apply(rw: &mut Rewriter) {
         signatures,
         counters: Vec::new(),
         merged: Vec::new(),
+        fused: Vec::new(),
     };
     let bodies = design.kernels().filter_map(|(_, kernel)| kernel.body);
     let called: FxHashSet<_> = bodies.flat_map(|body| design.callees(body)).collect();
@@ -119,8 +123,8 @@ fn apply(rw: &mut Rewriter) {
             continue;
         }
         if function.is_kernel {
-            let may_merge = rw.may_restructure_as(&MERGE_GROUPS, id);
-            if let Err((tokens, why)) = lowering.kernel(id, &rw.text(), may_merge) {
+            let allowed = [&MERGE_GROUPS, &fusion::RULE].map(|rule| rw.may_restructure_as(rule, id));
+            if let Err((tokens, why)) = lowering.kernel(id, &rw.text(), allowed) {
                 rw.report(Report::new(rw.locate(tokens), Manual, why));
             }
         } else if !called.contains(&id) && super::reaches_barrier(design, id) {
@@ -137,7 +141,7 @@ fn apply(rw: &mut Rewriter) {
         }
         guards.push((at, lowering.editor.take_assumptions()));
     }
-    let Lowering { editor, reports, signatures, counters, merged, .. } = lowering;
+    let Lowering { editor, reports, signatures, counters, merged, fused, .. } = lowering;
     let mut reports = reports.into_iter();
     let first = reports
         .next()
@@ -155,16 +159,27 @@ fn apply(rw: &mut Rewriter) {
             rw.report_as(&MERGE_GROUPS, Report::note(rw.locate(design[kernel].name_token), message));
             rw.note_restructured_as(&MERGE_GROUPS, kernel);
         }
+        for barrier in fused {
+            let message = "the two sides of this barrier share no array, so one loop runs both";
+            rw.report_as(&fusion::RULE, Report::note(rw.locate(design[barrier].tokens), message));
+            rw.note_restructured_as(&fusion::RULE, design[barrier].function);
+        }
     }
 }
 
 impl Lowering<'_> {
-    fn kernel(&mut self, kernel: FunctionId, text: &Text, may_merge: bool) -> Result<(), Refusal> {
+    fn kernel(
+        &mut self,
+        kernel: FunctionId,
+        text: &Text,
+        [may_merge, may_fuse]: [bool; 2],
+    ) -> Result<(), Refusal> {
         let (design, function) = (self.design, &self.design[kernel]);
         let (body, at) =
             (function.body.expect("kernels have bodies"), design.unit.locate(function.name_token));
         let is_task = design.kernel_shape(kernel).is_single_work_item;
-        let regions = (!is_task).then(|| Regions::of(design, body)).transpose()?;
+        let mut regions = (!is_task).then(|| Regions::of(design, body)).transpose()?;
+        self.fused.extend(regions.iter_mut().filter(|_| may_fuse).flat_map(|it| fusion::fuse(design, it)));
         let mut asked = self.queries.of_function(kernel).clone();
         let is_split = regions.as_ref().is_some_and(|regions| regions.is_split);
         let range = Range::of(design, kernel, &asked, is_split, may_merge);

@@ -148,15 +148,17 @@ impl Regions {
         self.far_gotos.values().any(|&target| target == stmt)
     }
 
-    fn divide(&mut self, design: &Design) {
+    /// Whether a region must start here, whatever stands before it.
+    pub fn starts_region(&self, stmt: StmtId) -> bool {
+        self.is_target(stmt) || self.hiding.contains(&stmt)
+    }
+
+    pub fn divide(&mut self, design: &Design) {
         let mut all = Vec::new();
         for &block in &self.shared {
             let StmtKind::Block(children) = &design[block].kind else { continue };
             let runs = children.chunk_by(|a, b| {
-                !self.shared.contains(a)
-                    && !self.shared.contains(b)
-                    && !self.is_target(*b)
-                    && !self.hiding.contains(b)
+                !self.shared.contains(a) && !self.shared.contains(b) && !self.starts_region(*b)
             });
             all.extend(runs.filter(|run| !self.shared.contains(&run[0])).map(|run| Region {
                 stmts: run.to_vec(),

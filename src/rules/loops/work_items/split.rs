@@ -168,7 +168,7 @@ impl Splitter<'_, '_> {
 
     /// A statement that the group runs once.
     fn shared(&mut self, stmt: StmtId) {
-        let (tokens, kind) = (self.design[stmt].tokens, &self.design[stmt].kind);
+        let kind = &self.design[stmt].kind;
         match kind {
             StmtKind::Block(_) => self.block(stmt),
             StmtKind::Break | StmtKind::Continue => {}
@@ -180,11 +180,14 @@ impl Splitter<'_, '_> {
                     self.end_when_deserted(stmt, parts);
                 }
             }
-            _ => {
-                let span = self.editor.before(tokens.first).to(self.editor.after(tokens.last));
-                self.editor.replace_span(span, "/* barrier */");
-            }
+            _ => self.drop_barrier(stmt),
         }
+    }
+
+    fn drop_barrier(&mut self, stmt: StmtId) {
+        let tokens = self.design[stmt].tokens;
+        let span = self.editor.before(tokens.first).to(self.editor.after(tokens.last));
+        self.editor.replace_span(span, "/* barrier */");
     }
 
     fn region(&mut self, index: usize, indentation: &[u8]) {
@@ -198,6 +201,10 @@ impl Splitter<'_, '_> {
         for &stmt in stmts {
             has_work |= match design[stmt].kind {
                 StmtKind::Declaration(id) => self.move_variables(stmt, &design[id].vars, index, &mut before),
+                StmtKind::Expr(expr) if design.is_barrier(expr) => {
+                    self.drop_barrier(stmt);
+                    false
+                }
                 StmtKind::Return(None) if !has_work && design[stmt].tokens.last.next() == body_end => {
                     self.editor.replace(design[stmt].tokens, ";");
                     false
