@@ -61,7 +61,10 @@ impl Stretches {
                 let test = if test.contains("step") { "n % 2" } else { test };
                 format!("if ({test}) {};", self.choices.pick(&["break", "continue"]))
             }
-            7 | 8 => format!("out[2048 + place] += {value};"),
+            7 => format!(
+                "int {name} = place;\nint gap{name} = size + m;\nwhile ({name} < n * 9) {{\nf += in[{name}];\n{name} += gap{name};\n}}"
+            ),
+            8 => format!("out[2048 + place] += {value};"),
             9 => {
                 let test = *self.choices.pick(&["m > 2", "group % 2"]);
                 format!("if ({test}) {{\n{BARRIER}\n{}\n}}", self.some(depth - 1, may_jump))
@@ -88,10 +91,11 @@ fn with_barriers(mut choices: Choices) -> String {
     ]);
     let work = Stretches { choices, names: 0 }.some(2, false);
     format!(
-        "{attributes}{HEAD} {{
+        "int index_of(int row, int width, int column) {{ return row * width + column; }}
+{attributes}{HEAD} {{
 local int tile[12], shared;
 const int size = get_local_size(0) * get_local_size(1), own = get_local_id(1) * get_local_size(0) + get_local_id(0);
-int group = get_group_id(1) * get_num_groups(0) + get_group_id(0), place = group * size + own;
+int group = get_group_id(1) * get_num_groups(0) + get_group_id(0), place = index_of(group, size, own);
 int a = own, step = 1, kept[2] = {{0, 3}};
 float f = 0;
 tile[own] = in[place];
@@ -122,7 +126,7 @@ fn widened_kernels_keep_their_results() {
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
-    for rule in ["more-lanes", "side-by-side", "independent-items"] {
+    for rule in ["more-lanes", "side-by-side", "independent-items", "fuse-stretches"] {
         assert!(counts.borrow().get(rule) >= Some(&4), "{rule}: {counts:?}");
     }
 }
@@ -240,4 +244,37 @@ fn moved_variables_keep_their_meaning() {
             [(-1, 3), (2, 3)].map(|(n, m)| Size { n, m, global: [launched, 1], local: [launched, 1] });
         assert!(assert_agreement(&source, &with_all_rewrites(&read(&source), 1 << 20), &sizes));
     }
+}
+
+#[test]
+fn only_a_barrier_that_orders_nothing_is_fused() {
+    let fuses = |after: &str| {
+        let source = format!(
+            "{HEAD} {{ local int tile[8]; int id = get_local_id(0); tile[id] = in[id]; {BARRIER}
+            int other = tile[7 - id]; {BARRIER} {after} }}"
+        );
+        let port = with_all_rewrites(&read(&source), Options::ON_CHIP_BUDGET);
+        assert!(assert_agreement(&source, &port, &[Size { n: 0, m: 0, global: [8, 1], local: [8, 1] }]));
+        port.rewrites.iter().any(|it| it.1 == "fuse-stretches")
+    };
+    assert!(fuses("out[id] = other + tile[id];") && !fuses("tile[id] = 1; out[id] = other;"));
+}
+
+#[test]
+fn a_while_loop_that_strides_needs_no_flags() {
+    let source = format!(
+        "{HEAD} {{
+        int at = get_global_id(0);
+        float sum = 0;
+        while (at < n) {{
+            sum += in[at];
+            at += m;
+        }}
+        out[get_global_id(0)] = sum;
+    }}"
+    );
+    let port = with_all_rewrites(&read(&source), Options::ON_CHIP_BUDGET);
+    assert!(String::from_utf8_lossy(&port.source).contains("at_advance"));
+    let sizes = [0, 3, 37].map(|n| Size { n, m: 7, global: [8, 1], local: [8, 1] });
+    assert!(assert_agreement(&source, &port, &sizes));
 }

@@ -15,6 +15,8 @@ use crate::rules::{Options, memory};
 const GOAL: f64 = 1.25;
 /// A step that falls short of the goal must leave no more than this share of the cycles.
 const MOST_LEFT: f64 = 0.9;
+/// The same for all the steps of a kernel together.
+const MOST_LEFT_IN_ALL: f64 = 2.0 / 3.0;
 /// No kernel is widened beyond this many operators. With two or three DSP blocks each, they fill a U250.
 const MOST_OPERATORS: u64 = 4096;
 
@@ -45,7 +47,10 @@ impl<'a> Weighing<'a> {
             let mut trial = options.clone();
             trial.tuning.declined.clone_from(declined);
             self.search(&mut searches, trial);
-            searches.retain(|kernel, it| it.demand.cycles < best[kernel].demand.cycles);
+            searches.retain(|kernel, it| {
+                let most = it.goal.max((slow[kernel].demand.cycles as f64 * MOST_LEFT_IN_ALL) as u64);
+                it.demand.cycles <= most && it.demand.cycles < best[kernel].demand.cycles
+            });
             for (kernel, search) in searches {
                 let is_own = |it: &(String, _)| self.owner(&it.0) == kernel;
                 chosen.tuning.declined.retain(|it| !is_own(it));

@@ -4,7 +4,7 @@ use super::counting::{hint_line, loop_around};
 use super::disjoint::iterations_share_nothing;
 use crate::dialect::{Dependence, Design, Hint};
 use crate::edit::Code;
-use crate::facts::{Access, Distance, LoopId, Trace};
+use crate::facts::{AccessId, Distance, LoopId, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{Space, StmtId, VarId};
 
@@ -51,7 +51,8 @@ fn claim(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let nest = std::iter::successors(Some(stmt), |&inner| loop_around(design, inner));
     for level in nest.take_while(|&it| rw.is_parallel_loop(it)) {
         arrays.retain(|&var| {
-            accesses(design, level, var).is_some_and(|(id, all)| iterations_share_nothing(trace, id, &all))
+            accesses(design, level, var)
+                .is_some_and(|(id, all)| iterations_share_nothing(design, trace, id, &all))
         });
         let own = Vec::from_iter(arrays.iter().map(|&var| design[var].name.clone()));
         let about = |name: &String| Dependence { variable: Some(name.clone()), ..Dependence::default() };
@@ -69,19 +70,20 @@ fn claim(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
 }
 
 /// A loop in the trace, and its accesses to the object that it knows as `array`.
-fn accesses(design: &Design, stmt: StmtId, array: VarId) -> Option<(LoopId, Vec<&Access>)> {
+fn accesses(design: &Design, stmt: StmtId, array: VarId) -> Option<(LoopId, Vec<AccessId>)> {
     let (facts, trace) = (design.facts(), design.facts().trace(design[stmt].function));
     let id = trace.loop_at(Trace::ROOT, stmt).filter(|_| trace.is_complete)?;
     let named = facts.uses(array).iter().find(|&&used| design[stmt].tokens.contains(design[used].tokens))?;
     let (object, all) = (trace.object(Trace::ROOT, *named).unwrap_or(array), trace.accesses_in(id));
-    let own = Vec::from_iter(all.clone().map(|(_, it)| it).filter(|it| it.object == Some(object)));
+    let own = Vec::from_iter(all.clone().filter(|(_, it)| it.object == Some(object)).map(|(id, _)| id));
     (!own.is_empty() && all.clone().all(|(_, it)| it.object.is_some())).then_some((id, own))
 }
 
 /// Whether Vitis would see a dependence through an array.
 fn seems_dependent(design: &Design, stmt: StmtId, array: VarId) -> Option<bool> {
     let (trace, (id, all)) = (design.facts().trace(design[stmt].function), accesses(design, stmt, array)?);
-    let (stores, loads): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.writes);
+    let (stores, loads): (Vec<_>, Vec<_>) =
+        all.iter().map(|&it| &trace.accesses[it]).partition(|it| it.writes);
     let mut pairs = stores.iter().flat_map(|store| loads.iter().map(move |load| (store, load)));
     // Vitis orders the transfers on a bus by whole words.
     Some(pairs.any(|(store, load)| {

@@ -207,8 +207,23 @@ pub fn is_harmless(design: &Design, root: ExprId) -> bool {
         ExprKind::Integer(_) | ExprKind::Float(_) | ExprKind::Unary(..) | ExprKind::Binary(..) => true,
         ExprKind::Offset { .. } | ExprKind::Conditional { .. } => true,
         ExprKind::Convert { .. } | ExprKind::Decay(_) => true,
+        ExprKind::Call { function, .. } => is_formula(design, function),
         _ => false,
     })
+}
+
+/// Whether a helper only returns an integer that it computes harmlessly from its parameters, such as an index.
+pub fn is_formula(design: &Design, function: FunctionId) -> bool {
+    let Some(body) = design[function].body.filter(|_| design.types.is_integer(design[function].returns))
+    else {
+        return false;
+    };
+    let is_closed = |root: ExprId| {
+        mentions(design, root).all(|var| design[var].scope == Scope::Parameter(function))
+            && !design.callees(body).contains(&function)
+            && crate::limits::deep(|| is_harmless(design, root))
+    };
+    matches!(design.statements_of(body)[..], [only] if matches!(design[only].kind, StmtKind::Return(Some(it)) if is_closed(it)))
 }
 
 /// Whether `expr`, which stands in `stmt`, may be computed before it instead.

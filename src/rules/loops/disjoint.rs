@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::facts::{Access, Distance, LoopId, Operator, Poly, Route, Trace, Variance, iteration_among};
-use crate::sema::BinaryOp;
+use crate::dialect::Design;
+use crate::facts::{Access, AccessId, Between, Distance, LoopId, Route, Trace, Variance, iteration_among};
 
 /// The most iterations that are tried one by one for a proof.
 const MOST_POINTS: usize = 1 << 16;
@@ -11,56 +11,28 @@ const MOST_POINTS: usize = 1 << 16;
 /// An iteration of each of some loops.
 type Point = Vec<(LoopId, i64)>;
 
-/// `accesses` are all that the loop `id` makes of one object.
-pub fn iterations_share_nothing(trace: &Trace, id: LoopId, accesses: &[&Access]) -> bool {
-    let is_apart = |a: &Access, b: &Access| {
-        [(a, b), (b, a)].iter().all(|(a, b)| trace.distance(id, a, b) == Distance::Never)
-            || [(a, b), (b, a)].iter().any(|(a, b)| ends_before(trace, id, a, b) == Some(true))
-            || lie_between(trace, id, a, b) == Some(true)
+/// `all` are the accesses that the loop `id` makes of one object.
+pub fn iterations_share_nothing(design: &Design, trace: &Trace, id: LoopId, all: &[AccessId]) -> bool {
+    let accesses = Vec::from_iter(all.iter().map(|&it| &trace.accesses[it]));
+    let never_follows = |both: [AccessId; 2]| {
+        let [earlier, later] = both.map(|it| &trace.accesses[it]);
+        let between = Between { depth: trace.loops[id].depth, moved: &[(id, 1)], assumed: &[] };
+        !(earlier.writes || later.writes)
+            || trace.distance(id, earlier, later) == Distance::Never
+            || lie_between(trace, id, earlier, later) == Some(true)
+            || trace.may_meet(design, both, between).is_none()
     };
-    let mut stores = accesses.iter().filter(|it| it.writes);
     accesses.iter().all(|it| it.route != Route::Copy)
-        && (stores.all(|store| accesses.iter().all(|other| is_apart(store, other)))
-            || try_all_iterations(trace, id, accesses).is_some())
-}
-
-/// What both accesses move by in each iteration, if no loop inside moves them.
-fn common_stride(trace: &Trace, id: LoopId, a: &Access, b: &Access) -> Option<Poly> {
-    let inside = Variance::of_loops_from(trace.loops[id].depth + 1);
-    let is_plain = a.size == b.size && !a.offset.variance().with(b.offset.variance()).meets(inside);
-    trace.stride(&a.offset, id).filter(|it| is_plain && trace.stride(&b.offset, id).as_ref() == Some(it))
-}
-
-/// Whether `a` stops short of where `b` starts, as in `if (i < half) x[i] += x[i + half]`.
-fn ends_before(trace: &Trace, id: LoopId, a: &Access, b: &Access) -> Option<bool> {
-    let stride = common_stride(trace, id, a, b)?.constant().filter(|it| it.unsigned_abs() >= a.size)?;
-    let (lead, iteration) = ((&b.offset - &a.offset).divided_by(stride)?, trace.iteration(id));
-    let end_by = |guard: &Poly| {
-        let (BinaryOp::Less, excess) = guard.as_comparison()? else { return None };
-        (trace.stride(&excess, id)?.constant() == Some(1)).then(|| &Poly::from(iteration.clone()) - &excess)
-    };
-    let mut ends = Vec::from_iter(trace.guards(a.region).filter_map(end_by));
-    ends.extend(trace.loops[id].trips.clone().filter(|_| trace.loops[id].assumes.is_empty()));
-    while let Some(end) = ends.pop() {
-        if (&lead - &end).constant().is_some_and(|it| it >= 0) {
-            return Some(true);
-        }
-        // An end is positive wherever the access runs, so `max(x, 0)` is `x`.
-        if let Some((Operator::Choice, [test, first, second])) = end.as_operation() {
-            match test.as_comparison().filter(|(_, difference)| *difference == first - second) {
-                Some((BinaryOp::Less, _)) => ends.extend([first.clone(), second.clone()]),
-                Some((BinaryOp::Greater, _)) if second.is_zero() => ends.push(first.clone()),
-                _ => {}
-            }
-        }
-    }
-    Some(false)
+        && (all.iter().all(|&earlier| all.iter().all(|&later| never_follows([earlier, later])))
+            || try_all_iterations(trace, id, &accesses).is_some())
 }
 
 /// Whether the two take turns at a spacing that only a run can tell, as `x[gap * (2 * i + 1) - 1]` and
 /// `x[gap * (2 * i + 2) - 1]` do. A spacing of zero would put them before the start of their object.
 fn lie_between(trace: &Trace, id: LoopId, a: &Access, b: &Access) -> Option<bool> {
-    let stride = common_stride(trace, id, a, b)?;
+    let inside = Variance::of_loops_from(trace.loops[id].depth + 1);
+    (a.size == b.size && !a.offset.variance().meets(inside)).then_some(())?;
+    let stride = trace.stride(&a.offset, id)?;
     let [([spacing], step)] = Vec::from_iter(stride.terms())[..] else { return None };
     let (gap, size) = ((&b.offset - &a.offset).quotient(&spacing.clone().into())?, a.size as i64);
     let is_spaced = a.offset.with(spacing, &0.into()).constant()? < 0;

@@ -18,7 +18,8 @@ Gives the loops over work-items more lanes than the original has, for `--target 
 On Intel the stretches between a kernel's barriers are all busy at once, each with another work-group. In a port
 they are loops that run in turn, so two of them take twice the time. Unrolling wins that back, and costs area.
 The loops that reach global memory get one factor and the others another, since a loop that only fills a tile is
-cheap to widen. Each is doubled until the estimate is within 1.25 of the original's, up to `--widen-limit`.
+cheap to widen. Loops in which one work-item copies a whole tile get lanes too.
+Each is doubled until the estimate is within 1.25 of the original's, up to `--widen-limit`.
 Arrays get the partitions that the lanes need. A finding gives the factors.
 
 ```cpp

@@ -39,6 +39,7 @@ pub const FOR_SPEED: &[Pass] = &[
     for_speed(&[&inline::LOOPS]),
     for_speed(&[&bounds::RULE]),
     for_speed(&[&short::RULE]),
+    for_speed(&[&Rule { apply: interleave::while_loops::apply, ..interleave::RULE }]),
     for_speed(&[&interleave::RULE]),
     // The branches that were around the inner loops are now tests at their top.
     for_speed(&[&bounds::RULE]),

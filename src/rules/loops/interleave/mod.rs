@@ -7,6 +7,7 @@
 pub(super) mod groups;
 mod layout;
 mod values;
+pub(super) mod while_loops;
 mod write;
 
 use std::collections::BTreeSet;

@@ -39,8 +39,8 @@ pub fn fuse(design: &Design, regions: &mut Regions) -> Vec<StmtId> {
         return fused;
     }
     let is_straight = |stmt: &StmtId| {
-        !(facts.is_rolled(*stmt) || facts.holds_rolled_loop(*stmt) || design.jumps_out(*stmt))
-            && !facts.effects(*stmt).is_ordered()
+        let has_loop = facts.is_rolled(*stmt) || facts.holds_rolled_loop(*stmt);
+        !(has_loop || design.jumps_out(*stmt) || facts.effects(*stmt).is_ordered())
     };
     let is_shared = |var: &VarId| facts.space(*var) != Space::Private;
     let feeds = |writer: StmtId, other: StmtId| {

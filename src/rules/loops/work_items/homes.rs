@@ -8,7 +8,7 @@ use super::jumps::{self, Jump};
 use super::regions::{Region, Regions};
 use crate::dialect::Design;
 use crate::preprocess::Tokens;
-use crate::rules::loops::counting::{declared_by, mentions};
+use crate::rules::loops::counting::{declared_by, is_formula, mentions};
 use crate::rules::loops::lifetimes;
 use crate::sema::*;
 
@@ -138,7 +138,7 @@ impl Search<'_> {
                 builtin: Builtin::WorkItem(WorkItemQuery::GlobalId | WorkItemQuery::LocalId),
                 ..
             } => Some(Owner::Item),
-            ExprKind::Call { .. } => None,
+            ExprKind::Call { function, .. } => is_formula(design, function).then_some(Owner::Group),
             // The work-items may have jumped past it because it would fault.
             ExprKind::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, operand)
             | ExprKind::Update { op: BinaryOp::Divide | BinaryOp::Remainder, value: operand, .. }
