@@ -4,12 +4,10 @@ use std::path::Path;
 
 use hlsport::dialect::{Design, Input};
 use hlsport::interp::{self, Argument, Buffer, Job, Launch, Observer, Outcome, Races, Settings};
-use hlsport::ir::word::Word;
-use hlsport::ir::{self, Module, Op, Probes, builtins};
+use hlsport::ir::{self, Module, Op, Probes};
 use hlsport::launch::LaunchFile;
 use hlsport::preprocess::Flags;
 use hlsport::random::Random;
-use hlsport::sema::Math;
 use proptest::prelude::*;
 
 const HAS_NATIVE_CODE: bool = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"));
@@ -122,7 +120,7 @@ fn built_in_functions_agree() {
     let of_floats = "floor(x); ceil(x); trunc(x); rint(x); round(x); fma(x, y, z); fmin(x, y); fmax(x, y); \
         rsqrt(x); sqrt(x); copysign(x, y); exp(x); pow(x, y); sin(x); log(x); atan2(x, y); \
         step(x, y); smoothstep(x, y, z); isnan(x); isinf(x); isfinite(x); tanh(x); powr(x, y); \
-        -(x * y); fabs(x + y); mad(x, y, z); x < y ? x - z : y";
+        cos(x); tan(x); -x * y; fabs(x) + y; -(x * y); fabs(x + y); mad(x, y, z); x < y ? x - z : y";
     INTEGERS.iter().for_each(|ty| on_edges(ty, &calls("ulong", of_integers), Probes::default(), |_| {}));
     ["half", "float", "double"]
         .iter()
@@ -140,23 +138,27 @@ fn divisions_by_constants_agree() {
 }
 
 #[test]
-fn quick_functions_of_floats_give_the_bits_of_the_slow_ones() {
+fn estimated_functions_of_floats_agree() {
     let mut random = Random::new(1);
-    let edges = edges().into_iter().map(|word| f32::from_bits(word as u32));
-    let mut pairs: Vec<_> = edges.clone().flat_map(|x| edges.clone().map(move |y| (x, y))).collect();
-    for _ in 0..40_000 {
+    let mut pairs = Vec::new();
+    for _ in 0..20_000 {
         let mut spread = |most: f64| (most * (2.0 * random.fraction() - 1.0)) as f32;
         let near_a_zero = spread(6e4).round() * std::f32::consts::FRAC_PI_2;
-        pairs.extend([(spread(110.0), spread(20.0)), (1.0 + spread(0.02), spread(9e3)), (spread(0.1), 2.0)]);
-        pairs.extend([(near_a_zero, 0.5), (f32::from_bits(random.bits() as u32), 0.7)]);
+        pairs.extend([[spread(110.0), spread(20.0)], [1.0 + spread(0.02), spread(9e3)], [spread(0.1), 2.0]]);
+        pairs.extend([[near_a_zero, 0.5], [f32::from_bits(random.bits() as u32), 0.7]]);
     }
-    for &function in Math::ALL.iter() {
-        let Some((quick, slow)) = builtins::single(function).zip(builtins::plain(function)) else { continue };
-        for &(x, y) in &pairs {
-            let results = [quick(x, y), slow(x.into(), y.into()) as f32];
-            assert_eq!(results[0].into_word(), results[1].into_word(), "{function:?}({x:e}, {y:e})");
-        }
-    }
+    let source = "kernel void k(global const float2 *in, global float16 *out) {
+        float x = in[get_global_id(0)].x, y = in[get_global_id(0)].y, cosine, sine = sincos(x, &cosine);
+        out[get_global_id(0)] = (float16)(exp(x), exp2(x), exp10(x), log(x), log2(x), log10(x), pow(x, y), powr(x, y),
+            sin(x), cos(y), tan(x), tanh(x), sine, cosine, pow(x, 2.0f), exp(-fabs(x)));
+    }";
+    let module = lower(&read("k.cl", source), Probes::default());
+    let input = pairs.as_flattened().iter().flat_map(|number| number.to_le_bytes()).collect();
+    let buffers = [input, vec![0; pairs.len() * 64]].map(|bytes| Buffer { bytes, ..Buffer::default() });
+    let task = Launch::task(module.kernel_named("k").unwrap(), [0, 1].map(Argument::Buffer).into(), Some(0));
+    let launches = vec![Launch { global: [pairs.len() as u64, 1, 1], ..task }];
+    let job = Job { buffers: buffers.into(), launches, ..Job::default() };
+    assert_mostly_native(&run_both(&module, &job, 0, false, source), source);
 }
 
 #[test]
@@ -259,6 +261,10 @@ fn control_flow_and_memory_agree() {
         "if (in[id] < 30) return; switch (in[id] % 4) { case 0: out[id] = 1; case 1: out[id] += 2; break; default: out[id] = 7; }",
         "int i = in[id]; if (i & 1) goto inside; while (i % 5) { i += 2; inside: i += id % 4 + 1; if (i > 200) break; } out[id] = i;",
         "float sum = as_float(0xFFC00123); for (int i = 0; i < own % 9; i++) if (in[i] > 50) sum += in[i]; out[id] = as_int(sum);",
+        "float sum = as_float(0xFFC00123), last = 0; double wide = id;
+         for (int i = 0; i < in[id] * 3; i++) { last = exp(-last); sum = own ? in[i] : sum; wide = wide * 0.5 - last; }
+         for (int i = 0; i < in[own] * 3; i++) { out[id] ^= as_int(last); last = last * 0.5f + sum; wide += last; }
+         out[id] ^= as_int(sum) + as_int(last) + as_long(wide);",
         "int seen[8]; for (int i = 0; i < 8; i++) seen[i] = id + i; seen[in[id] % 8] = 0; out[id] = seen[3] + seen[in[id] % 5];",
         "Body a = { (float3)(in[id]), { 1, 2, id }, \"ab\" }, all[3] = { a }; all[id % 3] = a; out[id] = weigh(all[own % 2], &own);",
         "Body a = { (float3)(in[id]), { 1, 2, id }, \"ab\" }, b; b = a;

@@ -3,7 +3,7 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Type, Value};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value};
 
 use super::host;
 use super::translate::Translator;
@@ -89,25 +89,33 @@ impl Translator<'_> {
                 let rest = self.cursor.ins().fsub(three, twice);
                 Some(self.cursor.ins().fmul(square, rest))
             }
+            // A square is exact in double precision.
+            Math::Pow
+                if kind == Kind::F32 && self.kernel.constant(operands[1]) == Some(2f32.to_bits().into()) =>
+            {
+                Some(self.cursor.ins().fmul(x, x))
+            }
             _ => {
-                let (single, y) =
-                    (builtins::single(function).filter(|_| kind == Kind::F32), operand(self, 1));
-                if let Some(callee) = single {
-                    return self.call_on_floats(callee as *const u8, F32, [x, y]);
-                }
-                let callee = builtins::plain(function)? as *const u8;
-                let arguments = [x, y].map(|value| self.widened(value, kind));
-                let result = self.call_on_floats(callee, F64, arguments)?;
-                Some(self.rounded(result, kind))
+                let estimated = (kind == Kind::F32).then(|| self.estimated(function, operands)).flatten();
+                estimated.or_else(|| self.plain_call(function, kind, operands))
             }
         }
     }
 
-    fn call_on_floats(&mut self, callee: *const u8, ty: Type, arguments: [Value; 2]) -> Option<Value> {
-        let floats = |count| vec![AbiParam::new(ty); count];
-        let signature =
-            Signature { params: floats(2), returns: floats(1), call_conv: self.host.isa.default_call_conv() };
-        host::call(&mut self.cursor, signature, callee, &arguments)
+    fn plain_call(&mut self, function: Math, kind: Kind, [x, y, _]: [Reg; 3]) -> Option<Value> {
+        let callee = builtins::plain(function)? as *const u8;
+        let arguments = [x, y].map(|operand| {
+            let value = self.get(operand, View::of(kind));
+            self.widened(value, kind)
+        });
+        let doubles = |count| vec![AbiParam::new(F64); count];
+        let signature = Signature {
+            params: doubles(2),
+            returns: doubles(1),
+            call_conv: self.host.isa.default_call_conv(),
+        };
+        let result = host::call(&mut self.cursor, signature, callee, &arguments)?;
+        Some(self.rounded(result, kind))
     }
 
     fn real(&mut self, number: f64, kind: Kind) -> Value {

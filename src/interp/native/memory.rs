@@ -240,6 +240,7 @@ impl<'a> Translator<'a> {
         };
         let op = user.op.condition().map_or(user.op, |(comparison, _)| comparison);
         op.meaning().is_some_and(|meaning| meaning.operand.is_float())
+            || op == Op::Math && builtins::decode(user.immediates[1]).is_float()
     }
 
     pub fn load(&mut self, instruction: &Instruction) {

@@ -8,6 +8,7 @@
 mod builtins;
 mod cells;
 mod channels;
+mod estimates;
 mod host;
 mod liveness;
 mod memory;

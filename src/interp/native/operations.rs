@@ -35,7 +35,22 @@ impl Translator<'_> {
             None => self.conversion(instruction),
         };
         let (kind, value) = result.unwrap_or_else(|| (Kind::U64, self.evaluate(instruction)));
+        let as_float = self.changed_sign(instruction);
         self.set(d, kind, value);
+        as_float.into_iter().for_each(|(view, value)| self.values.add_view(d, view, value));
+    }
+
+    /// Negation and `fabs` are operations on bits. For arithmetic they need not leave the floating-point unit.
+    fn changed_sign(&mut self, instruction: &Instruction) -> Option<(View, Value)> {
+        let ([a, b, _], negates) = (instruction.operands, instruction.op == Op::Xor);
+        let mask = self.kernel.constant(b).filter(|_| negates || instruction.op == Op::And)?;
+        let view = match mask.wrapping_add(u64::from(!negates)) {
+            0x8000_0000 => View::Float,
+            0x8000_0000_0000_0000 => View::Double,
+            _ => return None,
+        };
+        let x = self.is_wanted_as_float(instruction.d).then(|| self.get(a, view))?;
+        Some((view, if negates { self.cursor.ins().fneg(x) } else { self.cursor.ins().fabs(x) }))
     }
 
     /// Calls the interpreter's form.

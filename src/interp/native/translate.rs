@@ -307,6 +307,7 @@ impl Translator<'_> {
         let out_of_fuel = self.block(None);
         self.cursor.ins().brif(has_fuel, destination, &arguments, out_of_fuel, &[]);
         self.switch_to_cold(out_of_fuel);
+        self.store_carried(target);
         self.leave(target, deadline);
     }
 
@@ -356,7 +357,10 @@ impl Translator<'_> {
         let mut operands: Vec<_> = instructions.iter().flat_map(Instruction::uses).collect();
         operands.sort();
         operands.dedup();
-        operands.into_iter().for_each(|register| self.store_register(register));
+        for register in operands {
+            self.values.note_frame_read(register);
+            self.store_register(register);
+        }
         let arguments = [self.context, self.word(self.at as u64), self.word(self.last as u64)];
         let signature = host::signature(CallConv::PreserveAll, 3, 0);
         host::call(&mut self.cursor, signature, self.host.assist.function(), &arguments);

@@ -64,11 +64,20 @@ pub(super) struct InnerLoop {
     pub carried: Vec<(Reg, View, Value)>,
     /// The registers that an iteration may have written so far.
     written: FxHashSet<Reg>,
+    read_from_frame: FxHashSet<Reg>,
 }
 
 impl InnerLoop {
     pub fn new(start: usize, end: usize, before: Block, head: Block) -> Self {
-        Self { start, end, before, head, carried: Vec::new(), written: FxHashSet::default() }
+        Self {
+            start,
+            end,
+            before,
+            head,
+            carried: Vec::new(),
+            written: FxHashSet::default(),
+            read_from_frame: FxHashSet::default(),
+        }
     }
 }
 
@@ -99,6 +108,15 @@ impl Values {
         if !self.held.insert(register, held).is_some_and(|old| old.is_dirty) {
             self.dirty.push(register);
         }
+    }
+
+    pub fn add_view(&mut self, register: Reg, view: View, value: Value) {
+        self.held.entry(register).or_default().views[view as usize] = Some(value);
+    }
+
+    /// The code in hand takes `register` from the frame.
+    pub fn note_frame_read(&mut self, register: Reg) {
+        self.inner_loop.iter_mut().for_each(|inner| _ = inner.read_from_frame.insert(register));
     }
 
     fn held(&self, register: Reg) -> Held {
@@ -138,7 +156,7 @@ impl Translator<'_> {
             }),
         };
         if !self.values.is_aside {
-            self.values.held.entry(register).or_default().views[view as usize] = Some(value);
+            self.values.add_view(register, view, value);
         }
         value
     }
@@ -211,7 +229,7 @@ impl Translator<'_> {
         let bits =
             if view.ty() == ty { value } else { self.cursor.ins().bitcast(ty, MemFlags::new(), value) };
         self.set(register, kind, bits);
-        self.values.held.entry(register).or_default().views[view as usize] = Some(value);
+        self.values.add_view(register, view, value);
     }
 
     /// Sets a register to 0 or 1.
@@ -245,6 +263,7 @@ impl Translator<'_> {
     }
 
     pub fn load_register(&mut self, register: Reg, ty: Type) -> Value {
+        self.values.note_frame_read(register);
         let offset = self.cell_offset(register).unwrap_or(register.0 as i32 * 8);
         self.cursor.ins().load(ty, CHECKED, self.frame, offset)
     }
@@ -271,13 +290,34 @@ impl Translator<'_> {
 
     /// Stores what the code at `target` may read. The scratch registers matter only within a straight run.
     pub fn store_for_jump(&mut self, target: usize) {
+        let loops_straight = self.values.inner_loop.as_ref().is_some_and(|inner| {
+            inner.start == target && self.kernel.code[target..self.at].iter().all(|it| !it.op.is_jump())
+        });
         for register in std::mem::take(&mut self.values.dirty) {
             if self.is_scratch(register) {
                 self.values.held.entry(register).or_default().is_dirty = false;
-            } else if self.liveness.is_live(register, target) {
+            } else if self.liveness.is_live(register, target)
+                && !(loops_straight && self.is_only_carried(register))
+            {
                 self.write_back(register);
             } else {
                 self.values.dirty.push(register);
+            }
+        }
+    }
+
+    /// Whether it is a float that the next iteration takes from this one alone. Such a sum is costly to store.
+    fn is_only_carried(&self, register: Reg) -> bool {
+        self.values.held(register).kind.is_some_and(Kind::is_float)
+            && self.cell_offset(register).is_none()
+            && self.values.inner_loop.as_ref().is_some_and(|inner| !inner.read_from_frame.contains(&register))
+    }
+
+    /// Stores what a jump back to `target` has only handed on, since the loop is left after all.
+    pub fn store_carried(&mut self, target: usize) {
+        for register in self.values.dirty.clone() {
+            if self.liveness.is_live(register, target) {
+                self.aside(|this| this.store_register(register));
             }
         }
     }

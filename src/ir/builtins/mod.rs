@@ -3,11 +3,9 @@
 mod convert;
 mod float;
 mod integer;
-mod single;
 
 pub use convert::{float_from_word, float_to_word};
 pub use float::{fmax, fmin, plain};
-pub use single::single;
 
 use super::word;
 use crate::sema::{Atomic, Math, Rounding, Scalar};
