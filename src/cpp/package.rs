@@ -1,14 +1,15 @@
 //! The files of a C++ port.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
 
 use super::header;
 use super::names::{Respelled, respell};
 use crate::dialect::link::Setting;
-use crate::dialect::{Design, Input};
+use crate::dialect::{Design, Dialect, Input};
 use crate::finding::Finding;
 use crate::preprocess::includes::Search;
 use crate::preprocess::{Flags, inline_includes};
@@ -32,6 +33,9 @@ pub struct Package {
     pub findings: Vec<Finding>,
     /// The rewrites for speed that it holds.
     pub rewrites: Rewrites,
+    /// That of the original.
+    folder: PathBuf,
+    reading: OnceLock<Result<Arc<Design>, Diagnostic>>,
 }
 
 impl Package {
@@ -96,7 +100,17 @@ impl Package {
             }
         }
         link.sort_by_key(|setting| !matches!(setting, Setting::Units { .. }));
-        Ok(Package { stem, source, header: HEADER.around(&header), link, findings, rewrites })
+        let (folder, reading) = (input.path().parent().unwrap_or(Path::new("")).into(), OnceLock::new());
+        Ok(Package {
+            folder,
+            reading,
+            stem,
+            source,
+            header: HEADER.around(&header),
+            link,
+            findings,
+            rewrites,
+        })
     }
 
     pub fn header_name(&self) -> String {
@@ -105,6 +119,17 @@ impl Package {
 
     pub fn link_lines(&self) -> Vec<String> {
         self.link.iter().map(Setting::to_string).collect()
+    }
+
+    /// The port as its compiler sees it, beside the original. It is read from its text, once.
+    pub(crate) fn read(&self) -> Result<&Arc<Design>, Diagnostic> {
+        let read = || self.input(&self.folder).read(Dialect::Xilinx).map(Arc::new);
+        self.reading.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
+    /// The same, unless it leaves something for a person or cannot be read.
+    pub(crate) fn read_if_whole(&self) -> Option<&Design> {
+        (!self.findings.iter().any(Finding::is_manual)).then(|| self.read().ok())?.map(Arc::as_ref)
     }
 
     /// The port as a program in `folder`, with its header and its link settings. Nothing is written.

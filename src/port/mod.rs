@@ -11,6 +11,7 @@ mod speed;
 mod vitis_cpp;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use calls::{Call, Calls, Passed};
 pub use outline::{Kernel, Link, Outline, Outlines};
@@ -139,6 +140,8 @@ pub struct Port {
     pub was_in_target_dialect: bool,
     /// Whether there can be no result, for the reason in `findings`.
     pub is_refused: bool,
+    /// The port as it has been read already, until it is described.
+    pub(crate) reading: Option<Arc<Design>>,
 }
 
 /// The rules of all targets.
@@ -310,6 +313,7 @@ impl Port {
             program: None,
             was_in_target_dialect: false,
             is_refused: false,
+            reading: None,
         }
     }
 

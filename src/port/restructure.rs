@@ -7,11 +7,10 @@ mod widen;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use crate::cpp::{Package, Porter};
+use crate::dialect::Design;
 use crate::dialect::graph::original_kernel;
-use crate::dialect::{Design, Dialect};
 use crate::estimate::{KernelEstimate, Settings, Sizes};
 use crate::finding::Finding;
 use crate::rules::engine::{RESTRUCTURE, Rewrites, Tuning};
@@ -210,13 +209,11 @@ impl<'a> Weighing<'a> {
 
     /// Estimates the kernels of a port that are wanted.
     fn versions(&self, package: &Package, is_wanted: impl Fn(&str, &Rewrites) -> bool) -> Versions<'a> {
-        let port = OnceCell::new();
         let version = |kernel: &'a str| {
             let own = package.rewrites.iter().filter(|it| self.owner(&it.0) == kernel);
             let key = Some((kernel, own.cloned().collect())).filter(|(_, it)| is_wanted(kernel, it))?;
             let known = self.demands.borrow().get(&key).copied();
-            let demand =
-                known.or_else(|| self.demand(kernel, package, port.get_or_init(|| read(package)).as_ref()?));
+            let demand = known.or_else(|| self.demand(kernel, package, read(package)?));
             self.demands.borrow_mut().extend(demand.map(|it| (key.clone(), it)));
             Some((kernel, Version { rewrites: key.1, demand }))
         };
@@ -262,10 +259,8 @@ impl<'a> Weighing<'a> {
 }
 
 /// None if the port does not compile, or leaves something for a person.
-fn read(package: &Package) -> Option<Design> {
-    let is_whole = !package.findings.iter().any(Finding::is_manual);
-    let port = is_whole.then(|| package.input(Path::new("")).read(Dialect::Xilinx).ok()).flatten();
-    port.filter(|port| port.errors.is_empty())
+fn read(package: &Package) -> Option<&Design> {
+    package.read_if_whole().filter(|port| port.errors.is_empty())
 }
 
 pub(super) fn top_of(original: &Design) -> Place {

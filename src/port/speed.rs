@@ -1,5 +1,7 @@
 //! What a port says of itself besides its verdict: its estimated cycles, and the tools that take it.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::{Options, Port, Status};
@@ -55,12 +57,14 @@ impl Port {
 
     /// Nothing is estimated for a program that does not compile.
     pub(super) fn describe(&mut self, original: &Design, options: &Options) {
+        let reading = self.reading.take();
         if self.status() == Status::Failed {
             return;
         }
         let uses_channels = original.channels().next().is_some();
         self.tools = Some(tools(options.rules.target, uses_channels));
-        let (Ok(original), Ok(port)) = (original.runnable(), self.read()) else { return };
+        let port = reading.map_or_else(|| self.read().map(Arc::new), Ok);
+        let (Ok(original), Ok(port)) = (original.runnable(), port) else { return };
         if !original.errors.is_empty() || !port.errors.is_empty() || original.kernels().next().is_none() {
             return;
         }

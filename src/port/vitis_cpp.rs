@@ -7,7 +7,7 @@ use super::restructure::Weighing;
 use super::{File, Options, Port, unbuilt, unreadable};
 use crate::check::{self, Reason, Verdict};
 use crate::cpp::{self, Package};
-use crate::dialect::{Design, Dialect};
+use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::rules::target_rules;
 use crate::source::Diagnostic;
@@ -32,22 +32,21 @@ pub(super) fn port(original: &Design, options: &Options) -> Result<Port, Diagnos
     files.extend(build.into_iter().map(|(name, text)| File::new(path.with_file_name(name), text)));
     let (verdict, bench) = checked.unzip();
     files.extend(bench.into_iter().flatten());
-    let mut port = Port { link: package.link_lines(), verdict, ..Port::from_files(original, files) };
+    let reading = package.read().ok().cloned();
+    let mut port = Port { link: package.link_lines(), verdict, reading, ..Port::from_files(original, files) };
     port.findings.extend(package.findings);
     Ok(port)
 }
 
 /// What Vitis would refuse in a port. One that is unfinished, or that hlsport cannot read, has findings that say so.
 fn broken_rules(original: &Design, package: &Package) -> Vec<Finding> {
-    let is_whole = !package.findings.iter().any(Finding::is_manual);
-    let port = is_whole.then(|| package.input(Path::new("")).read(Dialect::Xilinx).ok()).flatten();
-    port.map(|port| target_rules::scan_cpp(original, &port)).unwrap_or_default()
+    package.read_if_whole().map(|port| target_rules::scan_cpp(original, port)).unwrap_or_default()
 }
 
 /// A verdict, and the files of a test bench if a case suits one.
 pub(super) type Checked = (Verdict, Vec<File>);
 
-/// Reads the port afresh from its text.
+/// The port is read from its text, and nothing that the rules know comes with it.
 pub(super) fn check(
     original: &Design,
     package: &Package,
@@ -61,17 +60,17 @@ pub(super) fn check(
         return unchecked(Reason::new("a construct was left unported, so the port was not run"));
     }
     let folder = original.unit.sources[original.unit.main].path.parent().unwrap_or(Path::new(""));
-    let port = match package.input(folder).read(Dialect::Xilinx) {
+    let port = match package.read() {
         Ok(port) => port,
         Err(fault) => return unchecked(unreadable(fault)),
     };
     let options = &super::options_for(original, options);
-    let (verdict, sample) = check::compare_and_sample(original.runnable()?, &port, options)?;
+    let (verdict, sample) = check::compare_and_sample(original.runnable()?, port, options)?;
     let bench = sample.into_iter().flat_map(|sample| {
         let path = |ending| folder.join(format!("{}_tb.{ending}", package.stem));
         [
-            File::new(path("cpp"), package.test_bench(&port)),
-            File::new(path("dat"), cpp::case_file(&port, &sample)),
+            File::new(path("cpp"), package.test_bench(port)),
+            File::new(path("dat"), cpp::case_file(port, &sample)),
         ]
     });
     Ok((verdict, bench.collect()))
