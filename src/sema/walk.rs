@@ -1,6 +1,9 @@
 //! Ways to walk and query a program. None recurses, since trees get very deep.
 
+use std::collections::BTreeSet;
+
 use super::*;
+use crate::arena::Arena;
 use crate::preprocess::{TokenKind, Tokens, literal};
 
 /// Visits a tree in preorder.
@@ -262,6 +265,32 @@ impl Program {
             }
         }
         found
+    }
+
+    /// For each function, all that `find` gives for its [reachable expressions](Self::reachable_exprs).
+    /// Each body is walked once, however deep the calls go.
+    pub fn gathered<T: Ord + Clone, Found: IntoIterator<Item = T>>(
+        &self,
+        find: impl Fn(ExprId) -> Found,
+    ) -> Arena<FunctionId, BTreeSet<T>> {
+        let mut callers: Arena<FunctionId, BTreeSet<_>> =
+            self.functions.ids().map(|_| BTreeSet::new()).collect();
+        let mut pending = Vec::new();
+        for (caller, expr) in
+            self.functions.ids().flat_map(|id| self.exprs_of(id).map(move |expr| (id, expr)))
+        {
+            if let ExprKind::Call { function, .. } = self[expr].kind {
+                callers[function].insert(caller);
+            }
+            pending.extend(find(expr).into_iter().map(|found| (caller, found)));
+        }
+        let mut all: Arena<FunctionId, BTreeSet<T>> = self.functions.ids().map(|_| BTreeSet::new()).collect();
+        while let Some((function, found)) = pending.pop() {
+            if all[function].insert(found.clone()) {
+                pending.extend(callers[function].iter().map(|&caller| (caller, found.clone())));
+            }
+        }
+        all
     }
 
     /// The bodies of the functions that `root` calls, and then `root` itself.

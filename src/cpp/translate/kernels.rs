@@ -1,6 +1,7 @@
 //! Kernels as `extern "C"` functions with interface pragmas, and what their helpers need passed on.
 
 use std::collections::BTreeSet;
+use std::mem::take;
 
 use rustc_hash::FxHashMap;
 
@@ -35,14 +36,13 @@ pub(super) fn contexts(design: &Design, arrays: &Arrays) -> FxHashMap<FunctionId
     let is_channel = |&var: &VarId| {
         design[var].scope == Scope::Program && design.types.channel_element(design[var].ty).is_some()
     };
-    let of = |function| Context {
-        axes: design.reachable_exprs(function).filter_map(|expr| compute_axis(design, expr)).collect(),
-        channels: design
-            .reachable_exprs(function)
-            .filter_map(|expr| design.as_var(expr))
-            .filter(is_channel)
-            .collect(),
-        ends: design.reachable_exprs(function).filter_map(|expr| arrays.end_of(expr)).collect(),
+    let mut axes = design.gathered(|expr| compute_axis(design, expr));
+    let mut channels = design.gathered(|expr| design.as_var(expr).filter(is_channel));
+    let mut ends = design.gathered(|expr| arrays.end_of(expr));
+    let mut of = |id| Context {
+        axes: take(&mut axes[id]),
+        channels: take(&mut channels[id]),
+        ends: take(&mut ends[id]),
     };
     design.functions.ids().map(|function| (function, of(function))).collect()
 }

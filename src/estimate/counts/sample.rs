@@ -52,8 +52,13 @@ impl Pick {
 pub(super) struct Reach {
     /// Whether a guard or a trip count varies, so that one point does not stand for all.
     is_varied: bool,
-    /// A bit for each point at which a guard fails.
+    /// A bit for each point at which the region's own guard fails, and at which that or an outer one does.
+    own: u128,
     barred: u128,
+    /// The innermost region whose guard fails at some point.
+    nearest_failure: Option<RegionId>,
+    /// How many regions it is in, itself included.
+    depth: usize,
 }
 
 /// One execution of some code.
@@ -141,9 +146,23 @@ impl<'a> Counts<'a> {
         copies: &[(LoopId, i64)],
         is_varied: bool,
     ) -> Vec<Point<'a>> {
-        let path: Vec<_> = self.trace.regions_from(region).collect();
-        let points = if is_varied || self.reach(region).is_varied { POINTS } else { 1 };
-        (0..points).map(|point| self.point(&path, copies, Pick::Spread(point, points))).collect()
+        let reach = self.reach(region);
+        let is_varied = is_varied || reach.is_varied;
+        if !copies.is_empty() {
+            let (path, points) =
+                (Vec::from_iter(self.trace.regions_from(region)), if is_varied { POINTS } else { 1 });
+            return (0..points).map(|point| self.point(&path, copies, Pick::Spread(point, points))).collect();
+        }
+        let mut points: Vec<_> = self.unguarded(region, is_varied).collect();
+        let outer = |&id: &RegionId| self.reach(self.trace.regions[id].parent).nearest_failure;
+        for id in std::iter::successors(reach.nearest_failure, outer) {
+            let (Reach { depth, own, .. }, guard) =
+                (self.reach(Some(id)), self.trace.regions[id].guard.as_ref());
+            for (_, point) in points.iter_mut().enumerate().filter(|(number, _)| own >> number & 1 != 0) {
+                point.failed.extend(guard.map(|guard| (reach.depth - depth, guard)));
+            }
+        }
+        points
     }
 
     /// The sample of the loops around `region`, whatever its guards say.
@@ -165,11 +184,15 @@ impl<'a> Counts<'a> {
             (None, Some(id)) => matches!(self.counts[id], Count::Computed(_)) && self.trips_vary(id),
             _ => guard.as_ref().is_some_and(varies),
         };
-        if let Some(guard) = guard.as_ref().filter(|_| reach.barred != u128::MAX) {
+        (reach.depth, reach.own) = (reach.depth + 1, 0);
+        if let Some(guard) = guard {
             for (number, point) in self.unguarded(region, reach.is_varied).enumerate() {
                 let stands_for = if reach.is_varied { 1 << number } else { u128::MAX };
-                reach.barred |= if point.fails(guard) { stands_for } else { 0 };
+                reach.own |= if point.fails(guard) { stands_for } else { 0 };
             }
+        }
+        if reach.own != 0 {
+            (reach.barred, reach.nearest_failure) = (reach.barred | reach.own, region);
         }
         self.reaches.borrow_mut().insert(id, reach);
         reach
@@ -230,7 +253,7 @@ impl<'a> Counts<'a> {
 
     /// How often `region` runs in the launch. A condition on data is taken to hold.
     pub fn runs(&'a self, region: Option<RegionId>) -> f64 {
-        let Reach { is_varied, barred } = self.reach(region);
+        let Reach { is_varied, barred, .. } = self.reach(region);
         let weights = self
             .unguarded(region, is_varied)
             .enumerate()

@@ -91,8 +91,8 @@ impl<'a> Queries<'a> {
     /// `has_groups` tells whether any kernel is about to get loops over its work-items.
     pub fn of(design: &'a Design, has_groups: bool) -> Self {
         let mut this = Self { design, has_groups, of_functions: FxHashMap::default() };
-        let own = |function| design.reachable_exprs(function).flat_map(|expr| this.asked(expr)).collect();
-        this.of_functions = design.functions.ids().map(|id| (id, own(id))).collect();
+        let all = design.gathered(|expr| this.asked(expr));
+        this.of_functions = all.iter().map(|(id, own)| (id, own.clone())).collect();
         this
     }
 
