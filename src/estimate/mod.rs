@@ -154,6 +154,12 @@ pub fn transfers(design: &Design, kernel: FunctionId, settings: &Settings) -> Ve
     Synthesis::new(design, kernel, settings, is_ndrange(design, kernel)).transfers.into_values().collect()
 }
 
+/// For each innermost loop of a task in either dialect: the interval that its variables alone would ask for on Vitis.
+pub fn register_intervals(design: &Design, kernel: FunctionId) -> BTreeMap<LoopId, u64> {
+    let settings = Settings::new(crate::dialect::Dialect::Xilinx);
+    datapath::build(&Synthesis::new(design, kernel, &settings, false), true).register_intervals
+}
+
 fn is_ndrange(design: &Design, kernel: FunctionId) -> bool {
     !design.kernel_shape(kernel).is_single_work_item
 }
@@ -196,6 +202,6 @@ impl<'a> Synthesis<'a> {
     }
 
     fn estimate(&self, sizes: &Sizes) -> KernelEstimate {
-        cycles::count(self, &datapath::build(self), sizes)
+        cycles::count(self, &datapath::build(self, false), sizes)
     }
 }

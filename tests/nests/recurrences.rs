@@ -111,7 +111,7 @@ fn a_store_that_a_read_decides_waits_less() {
         }
         for (int i = 0; i < 256; i++) out[i] = best[i];
     }";
-    assert_eq!(interval(source), 2);
+    assert_eq!(interval(source), 1);
 }
 
 fn counter(mut choices: Choices) -> String {
@@ -193,6 +193,24 @@ fn a_lone_sum_asks_for_the_short_adder_only_if_nothing_else_recurs() {
     for body in ["sum += in[i]; gain *= 0.5f;", "if (in[i]) sum += i;", "sum += in[i]; sum += i;"] {
         assert!(!has_rewrite(&with(body), "short-adder"), "{body}");
     }
+}
+
+#[test]
+fn a_sum_in_an_element_asks_for_the_short_adder_too() {
+    let with = |body: &str| format!("{HEAD} {{ for (int i = 0; i < n; i++) {{ {body} }} }}");
+    let port = |body: &str| String::from_utf8(with_all_rewrites(&read(&with(body)), 1 << 20).source).unwrap();
+    assert!(port("out[in[0] & 7] += in[i];").contains("II=3"));
+    assert!(!port("out[in[0] & 7] *= in[i];").contains("II=3"));
+}
+
+#[test]
+fn only_logic_that_nearly_fits_a_cycle_asks_for_the_full_rate() {
+    let with = |steps: usize| {
+        let step = "left = max(left - m, in[i]) ^ i;".repeat(steps);
+        format!("{HEAD} {{ int left = 0; for (int i = 0; i < n; i++) {{ {step} out[i] = left; }} }}")
+    };
+    assert_eq!([0, 1, 4].map(|steps| has_rewrite(&with(steps), "full-rate")), [false, true, false]);
+    assert_eq!(interval(&with(1)), 1);
 }
 
 /// Each iteration searches a row of its own, in the kernel or in a helper.

@@ -43,7 +43,12 @@ impl Builder<'_> {
             let is_fresh = matches!(cause.carrier, Carrier::Variable(var) | Carrier::Memory(var, _) if temporaries.contains(&var));
             edge.from >= first && edge.from != edge.to && !is_fresh
         });
-        let (edges, causes): (Vec<_>, Vec<_>) = edges.into_iter().unzip();
+        let (edges, causes): (Vec<_>, Vec<Dependence>) = edges.into_iter().unzip();
+        if let Some(intervals) = &mut self.register_intervals {
+            let own = edges.iter().zip(&causes).filter(|(_, it)| matches!(it.carrier, Carrier::Variable(_)));
+            let own = Vec::from_iter(own.map(|(&edge, _)| edge));
+            intervals.insert(id, self.graph.recurrence(first, &own, 1).map_or(1, |(interval, _)| interval));
+        }
         // Intel fills the pipeline of an NDRange loop with other work-items.
         let overlaps = own.is_pipelined && !(synthesis.is_ndrange && synthesis.settings.is_intel());
         if let Some((interval, at)) =

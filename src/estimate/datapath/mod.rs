@@ -11,6 +11,8 @@ mod memory;
 mod statements;
 mod temporaries;
 
+use std::collections::BTreeMap;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use block::{Block, MemoryLoad, Traffic};
@@ -30,6 +32,8 @@ use crate::sema::{ExprId, Scope, StmtId, VarId};
 pub struct Datapath {
     pub body: Vec<Stage>,
     pub operators: f64,
+    /// The least interval for the recurrences through each pipeline's registers, if that was asked for.
+    pub register_intervals: BTreeMap<LoopId, u64>,
 }
 
 pub struct Stage {
@@ -127,11 +131,12 @@ struct Builder<'a> {
     /// Loads that were moved out of the current loop.
     hoisted: f64,
     operator_count: f64,
+    register_intervals: Option<BTreeMap<LoopId, u64>>,
     /// Expressions visited so far.
     work: usize,
 }
 
-pub fn build(synthesis: &Synthesis) -> Datapath {
+pub fn build(synthesis: &Synthesis, wants_register_intervals: bool) -> Datapath {
     let (design, trace) = (synthesis.design, synthesis.trace);
     let mut graph = Graph::default();
     let argument = graph.add(Timing::default(), [], None);
@@ -162,12 +167,17 @@ pub fn build(synthesis: &Synthesis) -> Datapath {
         stages: Vec::new(),
         hoisted: 0.0,
         operator_count: 0.0,
+        register_intervals: wants_register_intervals.then(BTreeMap::new),
         work: 0,
         graph,
     };
     let body = builder
         .stages_of(|builder| design[synthesis.kernel].body.into_iter().for_each(|it| _ = builder.stmt(it)));
-    Datapath { body, operators: builder.operator_count }
+    Datapath {
+        body,
+        operators: builder.operator_count,
+        register_intervals: builder.register_intervals.unwrap_or_default(),
+    }
 }
 
 fn statements_with_stages(synthesis: &Synthesis) -> FxHashSet<(FrameId, StmtId)> {

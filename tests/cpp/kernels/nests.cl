@@ -87,3 +87,11 @@ int above(global const int *row, int limit, int n) {
 kernel void tally(global const int *restrict in, global int *restrict out, int n) {
     for (int y = 0; y < n; y++) out[y] = above(in + y * n, y, n);
 }
+
+kernel void decay(global const int *restrict in, global int *restrict out, int n, int penalty) {
+    int left = 0;
+    for (int x = 0; x < n; x++) {
+        left = max(max(left - penalty, in[x] - penalty), 0);
+        out[x] = left;
+    }
+}

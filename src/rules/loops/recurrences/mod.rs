@@ -4,10 +4,11 @@ mod atomics;
 mod counters;
 mod counts;
 pub(super) mod forwarding;
+mod full_rate;
 pub(crate) mod partial_sums;
 pub(crate) mod short_adder;
 
-use crate::dialect::Design;
+use crate::dialect::{Design, Hint};
 use crate::facts::{Access, LoopId, Trace};
 use crate::rules::engine::{Pass, Reads};
 use crate::sema::{ExprId, StmtId, StmtKind, VarId};
@@ -18,11 +19,18 @@ pub const PASSES: &[Pass] = &[
     Pass::until_done(Reads::Active, &[&counts::RULE]),
     Pass::once(Reads::Active, &[&partial_sums::RULE]),
     Pass::once(Reads::Active, &[&short_adder::RULE]),
+    Pass::once(Reads::Active, &[&full_rate::RULE]),
 ];
 
 /// Whether it is a loop that stays a loop, and holds no other.
 fn is_pipeline(design: &Design, stmt: StmtId) -> bool {
     design.facts().is_rolled(stmt) && !design.facts().holds_rolled_loop(stmt)
+}
+
+/// Whether a loop will be pipelined, with no hint that says how.
+fn has_free_interval(design: &Design, stmt: StmtId) -> bool {
+    let is_said = |(_, hint)| matches!(hint, Hint::Pipeline(_) | Hint::NoPipeline);
+    design.facts().is_pipelined(stmt) && !design.hints(&design[stmt].annotations).any(is_said)
 }
 
 /// The loops around `expr` in its own function, innermost first.

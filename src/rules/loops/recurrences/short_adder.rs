@@ -1,9 +1,9 @@
 //! A loop that waits for a `float` sum asks for the interval of the shortest adder.
 
 use super::partial_sums::sums_of;
-use super::{is_pipeline, is_unconditional_in};
+use super::{has_free_interval, is_pipeline, is_unconditional_in};
 use crate::dialect::Hint;
-use crate::facts::Trace;
+use crate::facts::{Access, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::rules::loops::counting::hint_line;
 use crate::rules::loops::lifetimes;
@@ -36,11 +36,33 @@ const INTERVAL: i64 = 3;
 
 fn ask(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let (design, facts, function) = (rw.design, rw.design.facts(), rw.design[stmt].function);
-    let is_said = |(_, hint)| matches!(hint, Hint::Pipeline(_) | Hint::NoPipeline);
-    let is_free = !design.hints(&design[stmt].annotations).any(is_said);
-    (is_pipeline(design, stmt) && facts.is_pipelined(stmt) && is_free).then_some(())?;
+    (is_pipeline(design, stmt) && has_free_interval(design, stmt)).then_some(())?;
     let (trace, sums) = (facts.trace(function), sums_of(design, stmt));
-    let looped = &trace.loops[trace.loop_at(Trace::ROOT, stmt)?];
+    let id = trace.loop_at(Trace::ROOT, stmt)?;
+    let looped = &trace.loops[id];
+    // Vitis keeps an element in a register while the loop adds to it.
+    let is_element = |it: &&Access| {
+        it.writes
+            && design.types.scalar(design[it.expr].ty).is_some_and(Scalar::is_float)
+            && trace.stride(&it.offset, id).is_some_and(|stride| stride.is_zero())
+            && it.object.is_some_and(|var| !design[stmt].tokens.contains(design[var].name_token))
+            && trace.loops_around(it.region).next() == Some(id)
+    };
+    let elements = Vec::from_iter(trace.accesses_in(id).map(|(_, it)| it).filter(is_element));
+    let is_added_to = |it: &&Access| {
+        let is_sum = |&change: &ExprId| {
+            let adds = |op, ty| {
+                matches!(op, BinaryOp::Add | BinaryOp::Subtract)
+                    && design.types.scalar(ty) == Some(Scalar::Float)
+            };
+            matches!(design[change].kind, ExprKind::Update { op, through, .. } if adds(op, through))
+        };
+        let is_only =
+            elements.iter().filter(|other| (other.object, &other.offset) == (it.object, &it.offset)).count()
+                == 1;
+        let change = design.parent_expr(it.expr).filter(is_sum).and_then(|it| design.as_statement(it));
+        is_only && change.is_some_and(|it| is_unconditional_in(design, it, stmt))
+    };
     let is_one_addition = |var: VarId| {
         let own =
             facts.assignments(var).iter().filter(|&&it| design[stmt].tokens.contains(design[it].tokens));
@@ -52,7 +74,9 @@ fn ask(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
         Some((scalar, _)) if scalar.is_float() => is_set_first(rw, stmt, var),
         _ => true,
     };
-    (!sums.is_empty() && looped.factor == 1 && looped.carried.iter().all(fits)).then_some(())?;
+    let has_sum = !sums.is_empty() || !elements.is_empty();
+    (has_sum && looped.factor == 1 && looped.carried.iter().all(fits) && elements.iter().all(is_added_to))
+        .then_some(())?;
     rw.may_restructure(function).then_some(())?;
 
     let mut editor = rw.editor();
