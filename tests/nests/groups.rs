@@ -278,3 +278,12 @@ fn a_while_loop_that_strides_needs_no_flags() {
     let sizes = [0, 3, 37].map(|n| Size { n, m: 7, global: [8, 1], local: [8, 1] });
     assert!(assert_agreement(&source, &port, &sizes));
 }
+
+#[test]
+fn no_rewrite_moves_a_part_of_a_conditional() {
+    let source = format!(
+        "{HEAD} {{\nint id = get_global_id(0);\n#ifdef ALL\nif (id < m) {{\n#else\nif (id < n) {{\n#endif\nout[id] = in[id];\n}}\n}}"
+    );
+    let port = with_all_rewrites(&read(&source), Options::ON_CHIP_BUDGET);
+    assert!(assert_agreement(&source, &port, &[Size { n: 3, m: 7, global: [8, 1], local: [8, 1] }]));
+}

@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bstr::ByteSlice;
+
 use super::{Report, Rewriter, Rule};
 use crate::dialect::Target;
 use crate::edit::{Assumption, Editor};
 use crate::rules::memory::Independent;
 use crate::sema::{FunctionId, StmtId, VarId};
+use crate::source::text::words;
 
 pub const RESTRUCTURE: Rule = Rule {
     name: "restructure",
@@ -64,7 +67,11 @@ impl Rewriter<'_> {
             }
             return false;
         }
-        let is_made = self.make(editor.edits().into_iter().map(|planned| planned.edit).collect());
+        let edits = Vec::from_iter(editor.edits().into_iter().map(|planned| planned.edit));
+        let sources = &self.design.unit.sources;
+        let is_whole =
+            edits.iter().all(|it| open_directives(sources.text(it.span)) == open_directives(&it.text));
+        let is_made = is_whole && self.make(edits);
         if is_made {
             self.guard(report.at, &format!("the rule {}", self.rule), editor.assumptions());
             self.conclude(report, true);
@@ -125,4 +132,18 @@ impl Rewriter<'_> {
         let names = [&self.design[kernel].name, &self.design[buffer].name].map(String::clone);
         self.state.independent.get(&(names, which)).map(Vec::as_slice)
     }
+}
+
+/// The directives in `text` whose conditionals it holds only a part of. A change must leave these as they are.
+fn open_directives(text: &[u8]) -> Vec<&str> {
+    let lines = text.lines().filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"));
+    let mut open = Vec::new();
+    for name in lines.filter_map(|rest| words(rest).next()) {
+        match (name, open.iter().rposition(|it: &&str| it.starts_with("if"))) {
+            ("endif", Some(start)) => open.truncate(start),
+            ("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif", _) => open.push(name),
+            _ => {}
+        }
+    }
+    open
 }
