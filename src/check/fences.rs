@@ -4,6 +4,7 @@
 //! calls, accesses and fences, and a fence must stand in the same place in the port's list. It must also be
 //! skipped only together with the same calls and stores, since then a changed condition shows in the results.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Reason;
@@ -61,7 +62,9 @@ struct Outline<'a> {
 impl<'a> Outline<'a> {
     fn of(side: &'a Side<'a>, kernels: &[KernelId]) -> Self {
         let mut outline = Self { side, actions: Vec::new(), fences: Vec::new(), jumps: Vec::new() };
-        kernels.iter().for_each(|&id| outline.function(side.module.kernels[id].function, None));
+        // The kernels that stand for the processes of one come in the order of those.
+        let kernels: BTreeSet<_> = kernels.iter().collect();
+        kernels.into_iter().for_each(|&id| outline.function(side.module.kernels[id].function, None));
         outline
     }
 

@@ -103,3 +103,25 @@ fn in_rewritten_code_a_fence_must_keep_its_place_and_its_company() {
         assert_verdict(&check(source, &moved), Inconclusive, "lost this fence");
     }
 }
+
+#[test]
+fn processes_keep_their_fences_as_kernels() {
+    let source = "#include <hls_fence.h>
+    #include <hls_stream.h>
+    static void fill(int *data, int n, hls::stream<int> &ready) { data[0] = n; hls::fence(data, ready); ready.write(n); }
+    static void copy(int *out, hls::stream<int> &ready) { int n = ready.read(); out[0] = n; out[1] = -n; }
+    extern \"C\" void top(int *data, int *out, int n) {
+        #pragma HLS dataflow
+        hls::stream<int> ready;
+        fill(data, n, ready);
+        copy(out, ready);
+    }";
+    let port = format!(
+        "#pragma OPENCL EXTENSION cl_intel_channels : enable
+        channel int ready __attribute__((depth(2)));
+        kernel void top_fill(global int *data, int n) {{ data[0] = n; {FENCE} write_channel_intel(ready, n); }}
+        kernel void top(global int *data, global int *out, int n) {{ int m = read_channel_intel(ready); out[0] = m; out[1] = -m; }}"
+    );
+    assert_verdict(&check(source, &port), Outcome::Tested, "");
+    assert_verdict(&check(source, &edited(&port, FENCE, "")), Inconclusive, "lost this fence");
+}
