@@ -415,11 +415,13 @@ fn structs_and_load_store_built_ins_are_streamed_by_their_parts() {
 }
 
 #[test]
-fn a_small_table_that_cannot_be_read_ahead_gets_a_cache() {
+fn a_small_table_or_a_scan_that_cannot_be_read_ahead_gets_a_cache() {
     let with =
         |index: &str| task(&format!("int state = m; for (int i = 0; i < n; i++) a[i] = state = b[{index}];"));
     let (text, package) = (with("(state + i) & 255"), restructured(with("(state + i) & 255")));
     assert!(source(&package).contains("#pragma HLS cache port=b lines=16 depth=16"), "{}", source(&package));
     assert_eq!(outcome(&text, &package).outcome, Outcome::Proved);
+    let scan = task("int i = 0; while (b[i] != m) i++; a[0] = i;");
+    assert!(source(&restructured(scan)).contains("#pragma HLS cache port=b lines=8 depth=16"));
     assert!(!source(&restructured(with("state + i"))).contains("HLS cache"));
 }

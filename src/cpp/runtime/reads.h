@@ -47,12 +47,16 @@ template <class Lane, int Lanes> loaded_lanes<Lane, Lanes> load_used(const Lane 
     return lanes;
 }
 #endif
-//@ load_step join_burst fetch_words pick_lanes
+//@ load_step steps_ahead_for join_burst fetch_words pick_lanes
 // How one request is served: `count` new words go into a ring from `slot` on, and the lanes start at `start`.
 struct load_step { ushort start; uchar slot, count; bool is_end; };
 
 // The words that may still grow into a longer burst, and for how many requests they have waited.
 struct open_burst { word_range words; int age; };
+
+// The steps by which a load runs ahead of the computation, and the most words that those can ask for.
+constexpr int steps_ahead_for(int most) { return most == 1 ? 224 : 448 / most; }
+constexpr int words_ahead_for(int most) { return most == 1 ? 256 : 512; }
 
 // Adds the `fresh` words of one request, whose lanes span at most `Most`. A burst is closed after 64 requests or 256
 // words' worth. The FIFOs of steps hold more than that, so no step waits for an open burst.
@@ -181,7 +185,8 @@ void read_bursts(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads]
 #pragma HLS dataflow
     static_assert(Lanes * sizeof(Lane) <= 256, "one load has at most 256 bytes: port again");
     // Where loads share the port, `words` has room for all that `steps` can ask for, so that none holds up another.
-    constexpr int steps_ahead = 448 / words_spanned<Lane>(Lanes), words_ahead = Loads > 1 ? 512 : 2;
+    constexpr int most = words_spanned<Lane>(Lanes);
+    constexpr int steps_ahead = steps_ahead_for(most), words_ahead = Loads > 1 ? words_ahead_for(most) : 2;
     hls::stream<word_range> bursts[Loads];
     hls::stream<load_step> steps[Loads];
     hls::stream<memory_word<Lane>> words[Loads];
@@ -230,12 +235,12 @@ void plan_lookups(address_stream<1> &requests, hls::stream<word_range> &bursts, 
 template <class Lane, int Loads>
 void read_table(burst_port<Lane> port, address_stream<1> (&requests)[Loads], load_stream<Lane, 1> (&loads)[Loads]) {
 #pragma HLS dataflow
-    constexpr int words_ahead = Loads > 1 ? 256 : 2;
+    constexpr int steps_ahead = steps_ahead_for(1), words_ahead = Loads > 1 ? words_ahead_for(1) : 2;
     hls::stream<word_range> bursts[Loads];
     hls::stream<load_step> steps[Loads];
     hls::stream<memory_word<Lane>> words[Loads];
 #pragma HLS stream variable=bursts depth=16
-#pragma HLS stream variable=steps depth=224
+#pragma HLS stream variable=steps depth=steps_ahead
 #pragma HLS stream variable=words depth=words_ahead
     for (int load = 0; load < Loads; load++) {
 #pragma HLS unroll

@@ -100,7 +100,8 @@ template <class Lane, int Lanes, int Loads>
 void read_window(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads], load_stream<Lane, Lanes> (&loads)[Loads]) {
 #pragma HLS dataflow
     static_assert(Lanes * sizeof(Lane) <= 256, "one load has at most 256 bytes: port again");
-    constexpr int steps_ahead = 448 / words_spanned<Lane>(Lanes);
+    constexpr int most = words_spanned<Lane>(Lanes);
+    constexpr int steps_ahead = steps_ahead_for(most), words_ahead = words_ahead_for(most);
     hls::stream<word_range> bursts[Loads];
     hls::stream<load_step> steps[Loads];
     hls::stream<window_step<Loads>> moves;
@@ -108,7 +109,7 @@ void read_window(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads]
 #pragma HLS stream variable=bursts depth=16
 #pragma HLS stream variable=steps depth=steps_ahead
 #pragma HLS stream variable=moves depth=steps_ahead
-#pragma HLS stream variable=fetched depth=512
+#pragma HLS stream variable=fetched depth=words_ahead
     plan_window<Lane>(requests, bursts, steps, moves);
     fetch_words<Lane>(port, bursts, fetched);
     pass_words<Lane>(moves, fetched, words);

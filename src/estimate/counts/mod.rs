@@ -138,8 +138,17 @@ impl<'a> Counts<'a> {
             _ if self.trace.loops[id].is_unrolled => Count::Settled(1.0, Basis::Guess),
             (_, Some(trips)) => Count::Settled(trips, Basis::Stream),
             (Some(trips), _) => Count::Settled(trips, Basis::GeneratedRun),
-            _ => Count::Settled(self.launch.nominal as f64, Basis::Guess),
+            _ => Count::Settled(self.launch.nominal as f64 / self.lanes(id) as f64, Basis::Guess),
         }
+    }
+
+    /// By how many lanes a loop steps over an unrolled one inside it. It does the work of one with that unroll factor.
+    fn lanes(&self, id: LoopId) -> u64 {
+        let trace = self.trace;
+        let gap = trace.loops[id].condition.as_comparison().map(|(_, gap)| gap);
+        let step = gap.and_then(|it| it.slope(&trace.iteration(id))?.constant()).map(i64::unsigned_abs);
+        let inner = trace.loops.iter().filter(|(_, it)| it.parent == Some(id) && it.is_unrolled);
+        inner.map(|(it, _)| trace.width(it)).find(|&it| Some(it) == step).unwrap_or(1).max(1)
     }
 }
 

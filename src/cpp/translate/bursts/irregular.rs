@@ -8,7 +8,7 @@ use super::plan::transfers;
 use crate::dialect::Amount;
 use crate::dialect::hls::PortOption::{self, *};
 use crate::dialect::hls::Pragma;
-use crate::estimate::Transfer;
+use crate::estimate::{Pattern, Transfer};
 use crate::rules::engine::{Report, Rule};
 use crate::rules::memory::buffers;
 use crate::sema::{FunctionId, VarId};
@@ -36,12 +36,13 @@ out[i] = table[keys[i]];
 pub const CACHE: Rule = Rule {
     name: "read-cache",
     explanation: "\
-Gives a cache to a small table that cannot be read ahead, for `--target vitis-cpp`. It needs Vitis 2023.2 or later.
+Gives a cache to a table or a scan that cannot be read ahead, for `--target vitis-cpp`. It needs Vitis 2023.2 or later.
 
 Where an index comes from a channel or from the table itself, each lookup waits about 79 cycles for memory. If the index is
 narrow or masked, and so reaches at most 16 KiB, a cache holds all of that. Its lines are words of 64 bytes, so it reads no
 word that the original does not. AMD's `maxi_cache_conditional` in Vitis-HLS-Introductory-Examples puts the same pragma on
-reads that do not burst. A miss stops the pipeline, so other irregular reads get more outstanding requests instead.
+reads that do not burst. A loop that reads in order until its data ends it gets one too, and then waits once for each word.
+A miss stops the pipeline, so other irregular reads get more outstanding requests instead.
 
 ```c
 for (int i = 0; i < n; i++) out[i] = state = next[(state + in[i]) & 255];
@@ -54,6 +55,7 @@ for (int i = 0; i < n; i++) out[i] = state = next[(state + in[i]) & 255];
 };
 
 const LARGEST_CACHE: u64 = 16 << 10;
+const SCAN_CACHE: u64 = 512;
 
 pub const OPTIONS: [(PortOption, i64); 4] = [
     (MaxReadBurstLength, 16),
@@ -63,13 +65,19 @@ pub const OPTIONS: [(PortOption, i64); 4] = [
 ];
 
 impl Translation<'_, '_> {
-    /// The pragma of a cache that holds all which the kernel can read of `var`.
+    /// The pragma of a cache that holds all which the kernel can read of `var`, or the words that it is scanning.
     fn cache_for(&self, kernel: FunctionId, var: VarId, transfers: &[Transfer]) -> Option<Pragma> {
         let (design, trace) = (self.design, self.design.facts().trace(kernel));
+        let needed = |transfer: &Transfer| {
+            let access = &trace.accesses[transfer.access];
+            let looped = trace.loops_around(access.region).next().map(|id| &trace.loops[id]);
+            let is_scan = transfer.pattern <= Pattern::Sequential
+                && looped.is_some_and(|it| it.has_exit || it.trips.is_none());
+            let bytes = transfer.reach.filter(|&it| it <= LARGEST_CACHE).or(is_scan.then_some(SCAN_CACHE));
+            bytes.filter(|_| !access.writes)
+        };
         let own = transfers.iter().filter(|it| trace.accesses[it.access].object == Some(var));
-        let reaches = own.map(|it| it.reach.filter(|_| !trace.accesses[it.access].writes));
-        let bytes =
-            reaches.collect::<Option<Vec<_>>>()?.into_iter().max().filter(|&it| it <= LARGEST_CACHE)?;
+        let bytes = own.map(needed).collect::<Option<Vec<_>>>()?.into_iter().max()?;
         let size = design
             .types
             .pointee(design[var].ty)
@@ -102,8 +110,7 @@ impl Translation<'_, '_> {
                     continue;
                 };
                 if let Some(cache) = self.cache_for(kernel, var, &all) {
-                    let message =
-                        format!("`{}` is read through a cache that holds all of it", design[var].name);
+                    let message = format!("`{}` is read through a cache", design[var].name);
                     self.reports.push((&CACHE, Report::note(rw.locate(design[access.expr].tokens), message)));
                     self.caches.insert(var, cache);
                     continue;

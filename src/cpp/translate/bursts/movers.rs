@@ -65,6 +65,8 @@ write_combined(block, block_out);    // in place of write_bursts
 
 /// The bytes of an iteration's loads from which on they may need more than a bank gives.
 const BUSY_BANK: i64 = 48;
+/// The line buffers of more loads than this would take most of the usual budget.
+const MOST_IN_WINDOW: i64 = 16;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Reader {
@@ -94,7 +96,7 @@ impl Reader {
             let is_narrow = loads.iter().all(|it| it.lanes.constant() == Some(1));
             return if is_narrow && may_apply(&TABLE) { Reader::Table } else { Reader::Bursts };
         }
-        let are_several = loads.iter().map(|it| it.rows).sum::<i64>() > 1;
+        let are_several = (2..=MOST_IN_WINDOW).contains(&loads.iter().map(|it| it.rows).sum());
         let Some(range) =
             (are_several && is_busy && may_apply(&WINDOW)).then(|| grouping.shared_range(loads)).flatten()
         else {

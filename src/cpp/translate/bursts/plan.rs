@@ -17,7 +17,7 @@ use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::rules::memory::{Independent, MOST_BATCH_LOOPS, RULE, buffers};
 use crate::sema::*;
 
-/// The loads that may share one port. Each takes a FIFO of 32 KiB.
+/// The loads that may share one port. Each takes a FIFO of 16 or 32 KiB.
 const MOST_LOADS: i64 = 32;
 /// The same for streams of stores.
 const MOST_STORES: i64 = 16;
