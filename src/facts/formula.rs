@@ -54,7 +54,7 @@ impl Formula {
         let at_most = |low: &Poly, high: &Poly, gap: i64| {
             let may_be_huge = high.assumes_no_wrap() && scalar != Scalar::Int || !scalar.is_signed();
             let mut cases = vec![NotNegative(&(high - low) + -gap)];
-            cases.extend(may_be_huge.then(|| Formula::negative(high)));
+            cases.extend((may_be_huge && !is_natural(design, high)).then(|| Formula::negative(high)));
             if stays_in_range(design, low, scalar) { Any(cases) } else { UNKNOWN }
         };
         match (op, holds) {
@@ -223,6 +223,9 @@ impl Formula {
 
 /// `facts` may hold together. Takes up the choice that has the fewest cases left.
 fn search<'a>(facts: Vec<Poly>, mut choices: Vec<&'a [Formula]>, budget: &mut usize) -> Option<Vec<Poly>> {
+    // A choice with a case that is known to hold asks for nothing more.
+    let is_known = |case: &Formula| matches!(case, All(parts) if parts.is_empty());
+    choices.retain(|cases| !cases.iter().any(is_known));
     let mut best = None::<(usize, Vec<(Vec<Poly>, Vec<&'a [Formula]>)>)>;
     for (position, cases) in choices.iter().enumerate() {
         let Some(left) = budget.checked_sub(cases.len()) else { return Some(Vec::new()) };
@@ -244,6 +247,15 @@ fn search<'a>(facts: Vec<Poly>, mut choices: Vec<&'a [Formula]>, budget: &mut us
     let Some((position, open)) = best else { return Some(facts) };
     choices.remove(position);
     open.into_iter().find_map(|(facts, inner)| search(facts, [inner, choices.clone()].concat(), budget))
+}
+
+/// Whether `value` is a sum of products of counters, IDs and unsigned arguments.
+fn is_natural(design: &Design, value: &Poly) -> bool {
+    let is_unsigned = |atom: &Atom| match *atom {
+        Atom::Argument(var) => design.types.scalar(design[var].ty).is_some_and(|it| !it.is_signed()),
+        _ => matches!(atom, Atom::Iteration(..) | Atom::Query(..)),
+    };
+    value.terms().all(|(atoms, coefficient)| coefficient > 0 && atoms.iter().all(is_unsigned))
 }
 
 fn is_truth(value: &Poly) -> bool {

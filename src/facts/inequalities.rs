@@ -33,9 +33,19 @@ pub fn project(values: &[Poly], kept: &dyn Fn(&[Atom]) -> bool) -> Option<Vec<Po
             }
             insert(&mut rows, row, constant)?;
         }
-        let mut open = Vec::from_iter((0..products.len()).filter(|&at| !kept(products[at])));
-        while let Some(next) = (0..open.len()).min_by_key(|&at| effort(&rows, open[at])) {
-            rows = eliminate(rows, open.swap_remove(next))?;
+        let is_open = Vec::from_iter(products.iter().map(|it| !kept(it)));
+        loop {
+            let uses = uses(&rows, products.len());
+            let open = (0..products.len()).filter(|&at| is_open[at] && uses[at].rows != [0; 2]);
+            // A variable that is bounded on one side only can always satisfy its rows.
+            let (free, bounded): (Vec<_>, Vec<_>) = open.partition(|&at| uses[at].rows.contains(&0));
+            if !free.is_empty() {
+                rows.retain(|row, _| free.iter().all(|&at| row[at] == 0));
+            } else if let Some(next) = bounded.into_iter().min_by_key(|&at| uses[at].effort()) {
+                eliminate(&mut rows, next)?;
+            } else {
+                break;
+            }
         }
         Ok(rows)
     };
@@ -66,14 +76,36 @@ fn insert(rows: &mut Rows, mut row: Vec<i64>, constant: i64) -> Result<(), Stop>
     Ok(())
 }
 
-/// A variable whose coefficients are 1 on one side goes first, since its elimination loses nothing.
-fn effort(rows: &Rows, variable: usize) -> (bool, usize) {
-    let side = |sign: i64| rows.keys().map(move |row| row[variable] * sign).filter(|&it| it > 0);
-    (side(1).any(|it| it > 1) && side(-1).any(|it| it > 1), side(1).count() * side(-1).count())
+/// How the rows bound one variable, from below and from above.
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    rows: [usize; 2],
+    has_factor: [bool; 2],
 }
 
-fn eliminate(rows: Rows, variable: usize) -> Result<Rows, Stop> {
-    let (bounds, mut others): (Rows, Rows) = rows.into_iter().partition(|(row, _)| row[variable] != 0);
+impl Uses {
+    /// A variable whose coefficients are 1 on one side goes first, since its elimination loses nothing.
+    fn effort(self) -> (bool, usize) {
+        (self.has_factor == [true; 2], self.rows[0] * self.rows[1])
+    }
+}
+
+fn uses(rows: &Rows, variables: usize) -> Vec<Uses> {
+    let mut all = vec![Uses::default(); variables];
+    for row in rows.keys() {
+        for (own, &coefficient) in all.iter_mut().zip(row).filter(|(_, it)| **it != 0) {
+            let side = usize::from(coefficient < 0);
+            own.rows[side] += 1;
+            own.has_factor[side] |= coefficient.abs() > 1;
+        }
+    }
+    all
+}
+
+fn eliminate(rows: &mut Rows, variable: usize) -> Result<(), Stop> {
+    let own = rows.iter().filter(|(row, _)| row[variable] != 0);
+    let bounds = Rows::from_iter(own.map(|(row, &constant)| (row.clone(), constant)));
+    rows.retain(|row, _| row[variable] == 0);
     let opposite = |row: &[i64]| Vec::from_iter(row.iter().map(|it| -it));
     let is_equation = |(row, constant): &(&Vec<i64>, &i64)| {
         row[variable] == 1
@@ -90,9 +122,9 @@ fn eliminate(rows: Rows, variable: usize) -> Result<Rows, Stop> {
                 let row = lower.iter().zip(upper).map(combined).collect::<Option<_>>();
                 let (row, constant) =
                     row.zip(combined((lower_constant, upper_constant))).ok_or(Stop::TooLarge)?;
-                insert(&mut others, row, constant)?;
+                insert(rows, row, constant)?;
             }
         }
     }
-    Ok(others)
+    Ok(())
 }

@@ -137,8 +137,11 @@ impl Writer {
         let has_rival = |(at, own): (usize, &Group)| {
             stores[..at].iter().any(|it| it.level == own.level && it.start != own.start)
         };
-        let is_scattered = stores.iter().any(|it| it.jumps(grouping) && !it.rests_on_data(grouping))
-            || share_a_stream && stores.iter().enumerate().any(has_rival);
+        let is_narrow =
+            |it: &Group| it.lanes.value(&|_| None).is_some_and(|lanes| lanes * grouping.size < 64);
+        let is_scattered =
+            stores.iter().any(|it| is_narrow(it) && it.jumps(grouping) && !it.rests_on_data(grouping))
+                || share_a_stream && stores.iter().enumerate().any(has_rival);
         if is_scattered && may_apply(&COMBINING) {
             Writer::Combined
         } else if stores.iter().all(|it| it.falls) {
