@@ -425,3 +425,14 @@ fn a_small_table_or_a_scan_that_cannot_be_read_ahead_gets_a_cache() {
     assert!(source(&restructured(scan)).contains("#pragma HLS cache port=b lines=8 depth=16"));
     assert!(!source(&restructured(with("state + i"))).contains("HLS cache"));
 }
+
+#[test]
+fn a_bound_is_loaded_before_its_loop_unless_the_loop_may_change_it() {
+    let text = task("for (int i = 0; i < b[0] * 30 + 1; i++) if (i % 3) a[i] += m;");
+    let package = restructured(&text[..]);
+    assert!(source(&package).contains("i < loop_end * 30") && has_finding(&package, "`a` moves in bursts"));
+    agrees_in_long_runs(&text, &package);
+    assert!(
+        !source(&restructured(task("for (int i = 0; i < a[0]; i++) a[i % m] -= 1;"))).contains("loop_end")
+    );
+}

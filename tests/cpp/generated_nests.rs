@@ -89,7 +89,6 @@ fn results_stay_the_same_whatever_the_pitch_and_the_schedule() {
         "out_value",
         "out_back_1",
         "out_back_3",
-        "loop_end",
         "were swapped",
     ];
     for (seed, body) in (0..).zip([BODIES, BODIES].concat()) {
