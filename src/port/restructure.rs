@@ -5,7 +5,7 @@
 
 mod widen;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{LazyCell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cpp::{Package, Porter};
@@ -209,30 +209,40 @@ impl<'a> Weighing<'a> {
 
     /// Estimates the kernels of a port that are wanted.
     fn versions(&self, package: &Package, is_wanted: impl Fn(&str, &Rewrites) -> bool) -> Versions<'a> {
+        let mut rewrites = BTreeMap::<_, Rewrites>::new();
+        for rewrite in &package.rewrites {
+            rewrites.entry(self.owner(&rewrite.0)).or_default().insert(rewrite.clone());
+        }
+        let demand_of = LazyCell::new(|| self.demands_in(package));
         let version = |kernel: &'a str| {
-            let own = package.rewrites.iter().filter(|it| self.owner(&it.0) == kernel);
-            let key = Some((kernel, own.cloned().collect())).filter(|(_, it)| is_wanted(kernel, it))?;
+            let own = rewrites.get(kernel).cloned().unwrap_or_default();
+            let key = Some((kernel, own)).filter(|(_, it)| is_wanted(kernel, it))?;
             let known = self.demands.borrow().get(&key).copied();
-            let demand = known.or_else(|| self.demand(kernel, package, read(package)?));
+            let demand = known.or_else(|| demand_of.as_ref().map(|of| of(kernel)));
             self.demands.borrow_mut().extend(demand.map(|it| (key.clone(), it)));
             Some((kernel, Version { rewrites: key.1, demand }))
         };
         self.original.kernels().filter_map(|(_, kernel)| version(&kernel.name)).collect()
     }
 
-    /// The most that any copy of `kernel` takes in `package`, which was read as `port`.
-    fn demand(&self, kernel: &str, package: &Package, port: &Design) -> Option<Demand> {
+    /// Tells the most that any copy of a kernel takes in `package`. None if that cannot be read.
+    fn demands_in<'p>(&self, package: &'p Package) -> Option<impl Fn(&str) -> Demand + use<'a, 'p>> {
+        let port = read(package)?;
         let sizes = self.sizes()?.for_port(self.original, port);
         let settings = Settings::new(port.dialect).linked(port, &package.link);
-        let copies = port.kernels().filter(|(_, it)| self.owner(&it.name) == kernel);
-        Some(copies.fold(Demand::default(), |most, (copy, _)| {
-            let KernelEstimate { cycles, operators, .. } = KernelEstimate::of(port, copy, &settings, &sizes);
-            Demand {
-                cycles: most.cycles.max(cycles),
-                on_chip_bytes: most.on_chip_bytes.max(on_chip_bytes(port, copy)),
-                operators: most.operators.max(operators),
-            }
-        }))
+        let mut copies = BTreeMap::<&'a str, Vec<_>>::new();
+        port.kernels().for_each(|(copy, it)| copies.entry(self.owner(&it.name)).or_default().push(copy));
+        Some(move |kernel: &str| {
+            copies.get(kernel).into_iter().flatten().fold(Demand::default(), |most, &copy| {
+                let KernelEstimate { cycles, operators, .. } =
+                    KernelEstimate::of(port, copy, &settings, &sizes);
+                Demand {
+                    cycles: most.cycles.max(cycles),
+                    on_chip_bytes: most.on_chip_bytes.max(on_chip_bytes(port, copy)),
+                    operators: most.operators.max(operators),
+                }
+            })
+        })
     }
 
     /// Those of the original.

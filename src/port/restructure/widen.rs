@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Choice, Demand, Weighing, read};
+use super::{Choice, Demand, Weighing};
 use crate::cpp::Package;
 use crate::estimate::{KernelEstimate, Settings};
 use crate::rules::engine::Widths;
@@ -91,10 +91,11 @@ impl<'a> Weighing<'a> {
             original.kernels().filter(|&(id, _)| !original.kernel_shape(id).is_single_work_item),
         );
         (!all.is_empty() && !options.literal && options.widen_limit > 1).then_some(())?;
-        let (port, sizes, runnable) = (read(narrow)?, self.sizes()?, original.runnable().ok()?);
+        let (demand_of, sizes, runnable) =
+            (self.demands_in(narrow)?, self.sizes()?, original.runnable().ok()?);
         let search = |(id, kernel): (_, &'a crate::sema::Function)| {
             let own = KernelEstimate::of(runnable, id, &Settings::new(original.dialect), sizes).cycles;
-            let (goal, demand) = ((own as f64 * GOAL) as u64, self.demand(&kernel.name, narrow, port)?);
+            let (goal, demand) = ((own as f64 * GOAL) as u64, demand_of(&kernel.name));
             let search = Search { goal, widths: Widths::default(), demand, reach: 0 };
             (demand.cycles > goal).then_some((&kernel.name[..], search))
         };
@@ -104,11 +105,11 @@ impl<'a> Weighing<'a> {
     /// What each kernel that has widths in `options` takes with them, if it stays within the budgets.
     fn widened_demands(&self, options: &Options) -> Vec<(&'a str, Demand)> {
         let draft = (!options.tuning.widths.is_empty()).then(|| self.porter.draft(options).ok()).flatten();
-        let Some((port, draft)) = draft.as_ref().and_then(|draft| Some((read(draft)?, draft))) else {
+        let Some(demand_of) = draft.as_ref().and_then(|draft| self.demands_in(draft)) else {
             return Vec::new();
         };
         let demand = |name: &String| {
-            let (kernel, demand) = (self.owner(name), self.demand(name, draft, port)?);
+            let (kernel, demand) = (self.owner(name), demand_of(name));
             let is_small = |limit: u64| demand.on_chip_bytes <= limit.saturating_add(options.on_chip_budget);
             let fits = is_small(0) || is_small(self.literal(kernel)?.on_chip_bytes);
             (fits && demand.operators <= MOST_OPERATORS).then_some((kernel, demand))
