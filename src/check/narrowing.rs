@@ -155,16 +155,18 @@ impl<'a> Known<'a> {
             }
             _ => cut(design, expr).map(|it| it.0),
         };
-        Self {
-            named,
-            widths: design
-                .exprs
-                .ids()
-                .filter_map(width)
-                .filter(|it| !it.is_float())
-                .map(Scalar::bits)
-                .collect(),
+        let mut widths = FxHashSet::from_iter(
+            design.exprs.ids().filter_map(width).filter(|it| !it.is_float()).map(Scalar::bits),
+        );
+        // Bit-fields and numbers of any width are cut as they are stored, which a port may spell out.
+        for expr in design.exprs.values() {
+            let ty = if let ExprKind::Bits { base, .. } = expr.kind { design[base].ty } else { expr.ty };
+            let is_cut = |it: &Scalar| !it.is_plain() || ty != expr.ty;
+            widths.extend(
+                design.types.scalar(ty).filter(is_cut).into_iter().flat_map(|it| [it.bits(), 8 * it.size()]),
+            );
         }
+        Self { named, widths }
     }
 
     /// Whether `scalar` has fewer bits than a type of the original's for `name`, or else another sign. None if it

@@ -334,7 +334,9 @@ impl<'a> Trial<'a> {
                     "the results differ, and the port calls `fma` for a `mad`, which may round either way",
                 )
                 .at(port.place(Site::Expr(call)))
-                .advice("allow for rounding with `--ulp`, or call the same function on both sides"),
+                .advice(
+                    "allow for rounding with `hlsport check --ulp`, or call the same function on both sides",
+                ),
             );
             Ruling::Void
         })

@@ -46,7 +46,7 @@ pub struct Arguments {
     /// Warn of a subscript beyond a struct's member or an array's row, even within the whole variable
     #[arg(long)]
     check_subscripts: bool,
-    /// Let a read up to 64 bytes before a buffer give an undefined value, and not a fault
+    /// Let a read up to 64 KB before a buffer give an undefined value, and not a fault
     #[arg(long)]
     allow_stray_reads: bool,
     /// Stop after about this many instructions

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Translator;
 use crate::dialect::hls::regions::Regions;
+use crate::dialect::signature::written_buffer;
 use crate::dialect::{Design, Unroll};
 use crate::facts::Effects;
 use crate::sema::{ExprKind, FunctionId, Scope, StmtId, StmtKind, Type, VarId};
@@ -211,9 +212,17 @@ impl Division<'_> {
         };
         let mut written = writer.effects.writes.iter().filter(|&&var| !(run_together && is_buffer(var)));
         let is_stream = |var: VarId| self.design.types.channel_element(self.design[var].ty).is_some();
-        written.any(|var| {
-            reader.effects.reads.contains(var) || (reader.is_process && reader.effects.writes.contains(var))
-        }) || writer.effects.assigns.intersection(&reader.names).any(|&var| !is_stream(var))
+        // A port of hlsport's own writes a buffer through a second argument.
+        let is_read = |var: &VarId| {
+            let buffer = written_buffer(&self.design[*var].name);
+            reader
+                .effects
+                .reads
+                .iter()
+                .any(|read| read == var || Some(&self.design[*read].name[..]) == buffer)
+        };
+        written.any(|var| is_read(var) || (reader.is_process && reader.effects.writes.contains(var)))
+            || writer.effects.assigns.intersection(&reader.names).any(|&var| !is_stream(var))
     }
 
     /// The processes that must stay in one kernel, in order. Each group has at most one that uses streams.

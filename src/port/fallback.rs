@@ -44,7 +44,9 @@ pub(super) fn checked_form(
     }
     let reason =
         Reason::new("sums were reordered on request; with them in their order, the port passed the check");
-    verdict.doubt(reason.advice("to test this port, give a launch file with real data, and `--ulp`"));
+    verdict.doubt(
+        reason.advice("to test this port, run `hlsport check` with `--ulp` and a launch file of real data"),
+    );
     Ok((reordered, (verdict, bench)))
 }
 

@@ -90,7 +90,9 @@ impl SourceFile {
                     self.indentation(self.next_line_start(brace)).strip_prefix(self.indentation(brace))?;
                 (!step.is_empty()).then_some(step)
             });
-            steps.next().unwrap_or(b"    ").to_vec()
+            // A brace that ends a wrapped list of parameters is followed by a deeper line than its level.
+            let step = steps.find(|step| step.len() <= 8).unwrap_or(b"    ");
+            if step.starts_with(b"\t") { b"\t".to_vec() } else { step.to_vec() }
         })
     }
 

@@ -210,3 +210,14 @@ kernel void gather(global int *restrict out) {
         assert!(run.out.contains(back), "{}", run.out);
     }
 }
+
+#[test]
+fn batches_that_follow_each_other_in_one_buffer_do_not_become_kernels_that_run_together() {
+    let rows = "kernel void down(global int *restrict y, int rows, int cols) {
+        for (int r = 1; r < rows; r++) for (int c = 0; c < cols; c++) y[r * cols + c] += y[(r - 1) * cols + c];
+    }";
+    let project = Project::new(&[("k.cl", rows)]);
+    project.run("intel2xilinx k.cl --target vitis-cpp --no-check -o there").exits(0);
+    assert!(project.read("there/k.cpp").contains("y_written"));
+    project.run("xilinx2intel there/k.cpp --no-check").exits(1).says("passes between two dataflow processes");
+}

@@ -90,7 +90,7 @@ fn partitions_stay_beside_banks_and_follow_a_variable_across_a_barrier() {
     );
     let per_item = "__attribute__((reqd_work_group_size(8, 1, 1), num_simd_work_items(4))) kernel void k(global int *p) {
         int pair[2] = {p[get_global_id(0)], 1}; barrier(CLK_GLOBAL_MEM_FENCE); p[get_global_id(0)] = pair[0] + pair[1]; }";
-    let expected = ["cyclic factor=4 dim=1", "complete dim=2"];
+    let expected = ["complete dim=2", "cyclic factor=4 dim=1"];
     let own: Vec<_> = pragmas(per_item, "array_partition variable=pair ");
     assert_eq!(own, expected.map(|it| format!("array_partition variable=pair {it}")));
 }

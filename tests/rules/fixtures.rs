@@ -68,6 +68,8 @@ fn every_rule_has_a_fixture() {
     unused.retain(|name| *name != hlsport::rules::optimize::pipes::RULE.name);
     // It only chooses among other rules, and tests/nests holds it to that.
     unused.retain(|name| *name != hlsport::rules::engine::RESTRUCTURE.name);
+    // These act only once a search has given them their factors, which tests/nests makes it do.
+    unused.retain(|name| !["more-lanes", "side-by-side"].contains(name));
     for (folder, source) in
         [("intel", Dialect::Intel), ("xilinx", Dialect::Xilinx), ("refused", Dialect::Intel)]
     {
@@ -80,7 +82,7 @@ fn every_rule_has_a_fixture() {
         }
     }
     // Only C++ ports run the rules of `loops`.
-    for kernel in ["barriers", "order", "nests"] {
+    for kernel in ["barriers", "order", "nests", "buffers"] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/cpp/kernels/{kernel}.cl"));
         let design = Input::open(&path, Flags::default()).unwrap().read_detecting().unwrap();
         let port =

@@ -11,8 +11,8 @@ pub(super) const FIRST_STEPS: u64 = 200_000;
 pub(super) const LEAP_STEPS: u64 = 4 * MILLION;
 /// Below this, a run that was cut short may get more steps even though smaller sizes would do too.
 pub(super) const CHEAP_STEPS: u64 = 2 * MILLION;
-/// A run this long that no input can shorten ends the search.
-pub(super) const HOPELESS_STEPS: u64 = 100 * MILLION;
+/// A run this long that no input can shorten gets one more try, which ends the search if it fails.
+pub(super) const FIXED_LENGTH_STEPS: u64 = 100 * MILLION;
 /// All the runs of a sweep, and one of them.
 pub(super) const SWEEP_STEPS: u64 = 100 * MILLION;
 pub(super) const SWEEP_RUN_STEPS: u64 = 20 * MILLION;

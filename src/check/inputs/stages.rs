@@ -127,9 +127,16 @@ impl Search<'_, '_> {
             let work = self.work_limit();
             let most_steps = self.most_steps();
             let repaired = self.space.repair(&recipe, &run, most_steps, &mut self.random);
-            // No input makes a loop with constant bounds any shorter.
-            if repaired.is_none() && self.corpus.entries.is_empty() && run.steps > HOPELESS_STEPS {
+            // No input makes a loop with constant bounds any shorter, so it gets one run with half of all that is left.
+            let is_long = self.corpus.entries.is_empty() && run.steps > FIXED_LENGTH_STEPS;
+            if is_long && self.space.repair(&recipe, &run, 0, &mut self.random).is_none() {
+                let steps = self.goal.allowance.saturating_sub(self.spent()) / 2;
+                if steps > 2 * recipe.steps && run.fault.as_ref().is_some_and(|it| it.is_budget()) {
+                    recipe.steps = steps;
+                    continue;
+                }
                 self.goal.allowance = 0;
+                return Ok(None);
             }
             let Some(repaired) = repaired.filter(|_| repairs > 0 && self.spent() < work) else {
                 return Ok(None);

@@ -9,9 +9,11 @@ mod declarations;
 mod expressions;
 mod initializers;
 mod kernels;
+mod loop_hints;
 mod pointers;
 mod ports;
 mod pragmas;
+mod storage_hints;
 mod streams;
 mod volatile;
 

@@ -53,7 +53,7 @@ fn fold(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let skips = matches!(design[design.unbraced(then)].kind, StmtKind::Continue);
     let is_narrow = |it: &Counting| design.types.size(design[it.end].ty) == 4 || rw.is_parallel_loop(it.stmt);
     let nest = std::iter::successors(Some(stmt), |&inner| loop_around(design, inner));
-    let nest = nest.filter(|&it| is_rolled(design, it)).map(|it| Counting::over_range(design, it));
+    let nest = nest.filter(|&it| design.facts().is_rolled(it)).map(|it| Counting::over_range(design, it));
     let nest: Vec<_> = nest.map_while(|level| level.filter(is_narrow)).collect();
 
     let whole = nest.last()?.stmt;
@@ -84,12 +84,12 @@ fn fold(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
         let lines = narrow(rw, &mut editor, &nest[at], limits);
         editor.insert_before(design, place, lines);
     }
-    let siblings = Vec::from_iter(statements_of(design, nest[0].body));
-    let declares = |all: &[StmtId]| Vec::from_iter(all.iter().flat_map(|&it| declared_by(design, it)));
+    let siblings = Vec::from_iter(design.statements_of(nest[0].body));
+    let declares = |all: &[StmtId]| Vec::from_iter(all.iter().flat_map(|&it| design.declared_by(it)));
     let is_taken = |var: &VarId| declares(&siblings).iter().any(|&it| design[it].name == design[*var].name);
     match (rest.is_empty(), skips) {
         (true, true) => editor.remove_statement(design, test),
-        (true, false) if declares(&statements_of(design, then)).iter().any(is_taken) => {
+        (true, false) if declares(&design.statements_of(then)).iter().any(is_taken) => {
             let block = editor.statement(design, then);
             editor.replace_statement(design, test, block)
         }
@@ -109,7 +109,8 @@ fn fold(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
 
 /// The `if` without which an iteration does nothing, with its condition and its branch.
 fn leading_test(design: &Design, stmt: StmtId) -> Option<(StmtId, ExprId, StmtId)> {
-    let (facts, body) = (design.facts(), design.as_loop(stmt).filter(|_| is_rolled(design, stmt))?.body);
+    let (facts, body) =
+        (design.facts(), design.as_loop(stmt).filter(|_| design.facts().is_rolled(stmt))?.body);
     let is_own =
         |&var: &VarId| design[body].tokens.contains(design[var].name_token) && !design[var].is_static;
     let is_idle = |&it: &StmtId| {
@@ -120,7 +121,7 @@ fn leading_test(design: &Design, stmt: StmtId) -> Option<(StmtId, ExprId, StmtId
             && effects.assigns.iter().all(is_own)
             && effects.writes.iter().all(is_own_object)
     };
-    let all = statements_of(design, body);
+    let all = design.statements_of(body);
     let (&test, after) = all[all.iter().position(|it| !is_idle(it))?..].split_first()?;
     let StmtKind::If { condition, then, otherwise: None } = design[test].kind else { return None };
     let skips = matches!(design[design.unbraced(then)].kind, StmtKind::Continue);

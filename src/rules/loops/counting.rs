@@ -155,11 +155,6 @@ fn extreme(design: &Design, name: &str, prefers: BinaryOp, a: Expr, b: Expr) -> 
     }
 }
 
-/// Whether it is a loop that stays a loop in hardware.
-pub fn is_rolled(design: &Design, stmt: StmtId) -> bool {
-    design.as_loop(stmt).is_some() && !design.facts().is_unrolled(stmt)
-}
-
 /// Whether each iteration must hear from global memory before the next may start.
 pub fn exits_on_data(design: &Design, stmt: StmtId) -> bool {
     let trace = design.facts().trace(design[stmt].function);
@@ -177,16 +172,6 @@ pub fn loop_around(design: &Design, stmt: StmtId) -> Option<StmtId> {
     (design.unbraced(design.as_loop(outer)?.body) == stmt).then_some(outer)
 }
 
-/// The statements of a body or a branch, with or without braces.
-pub fn statements_of(design: &Design, body: StmtId) -> Vec<StmtId> {
-    if let StmtKind::Block(all) = &design[body].kind { all.clone() } else { vec![body] }
-}
-
-pub fn declared_by(design: &Design, stmt: StmtId) -> impl Iterator<Item = VarId> + '_ {
-    let vars = if let StmtKind::Declaration(id) = design[stmt].kind { &design[id].vars[..] } else { &[] };
-    vars.iter().copied()
-}
-
 pub fn mentions(design: &Design, root: ExprId) -> impl Iterator<Item = VarId> + '_ {
     design.subexprs(root).filter_map(|expr| design.as_var(expr))
 }
@@ -198,7 +183,7 @@ pub fn is_harmless(design: &Design, root: ExprId) -> bool {
             design.constant_integer(divisor).is_some_and(|divisor| divisor > 0)
         }
         ExprKind::Var(var) => {
-            let is_array = !design.types.dimensions(design[var].ty).1.is_empty();
+            let is_array = design.types.is_array(design[var].ty);
             is_array || !design[var].is_itself_volatile && design[var].space != Space::Local
         }
         ExprKind::Builtin { builtin: builtin @ Builtin::Math(_), ref arguments } => {

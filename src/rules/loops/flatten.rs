@@ -54,14 +54,14 @@ struct Opening {
 
 fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
     let (design, facts, function) = (rw.design, rw.design.facts(), rw.design[outer].function);
-    let all = statements_of(design, parts.body);
-    let at = all.iter().position(|&it| is_rolled(design, it))?;
+    let all = design.statements_of(parts.body);
+    let at = all.iter().position(|&it| design.facts().is_rolled(it))?;
     let (before, after, levels) = (&all[..at], &all[at + 1..], perfect_nest(design, all[at], outer)?);
     let inner = *levels.last()?;
     let is_level = |stmt: StmtId| levels.iter().any(|it| it.stmt == stmt);
     let is_counter = |var: VarId| levels.iter().any(|it| it.counter == var);
     let around = || before.iter().chain(after).copied();
-    let is_straight = |it: StmtId| !is_rolled(design, it) && !facts.holds_rolled_loop(it);
+    let is_straight = |it: StmtId| !design.facts().is_rolled(it) && !facts.holds_rolled_loop(it);
     let stays_inside = |it: StmtId| match design[it].kind {
         StmtKind::Goto(_) | StmtKind::Return(_) => false,
         StmtKind::Break | StmtKind::Continue => {
@@ -74,11 +74,11 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
             .hints(&design[stmt].annotations)
             .all(|(_, it)| matches!(it, Hint::Coalesce(_) | Hint::Pipeline(_)))
     };
-    let inside = statements_of(design, inner.body);
+    let inside = design.statements_of(inner.body);
     let declared = all
         .iter()
         .chain(&inside)
-        .flat_map(|&it| declared_by(design, it))
+        .flat_map(|&it| design.declared_by(it))
         .chain(levels.iter().map(|it| it.counter));
     let is_automatic = |&it: &StmtId| match design[it].kind {
         StmtKind::Declaration(id) => {
@@ -88,7 +88,7 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
         }
         _ => true,
     };
-    let qualifies = is_rolled(design, outer)
+    let qualifies = design.facts().is_rolled(outer)
         && facts.counted(outer).is_some()
         && around().all(is_straight)
         && around().flat_map(|it| design.exprs_in(it)).all(|it| !design.as_var(it).is_some_and(is_counter))
@@ -170,8 +170,8 @@ fn perfect_nest(design: &Design, stmt: StmtId, outer: StmtId) -> Option<Vec<Coun
     let is_constant =
         |it: ExprId| design.constant_integer(it) > Some(0) && mentions(design, it).next().is_none();
     let level = |stmt: StmtId| {
-        let own =
-            Counting::of(design, stmt).filter(|it| is_rolled(design, stmt) && it.compares_values(design))?;
+        let own = Counting::of(design, stmt)
+            .filter(|it| design.facts().is_rolled(stmt) && it.compares_values(design))?;
         let is_even = [own.start, own.end].iter().all(|&it| is_fixed_in(design, it, outer));
         (is_even && own.step.is_none_or(is_constant)).then_some(own)
     };
@@ -202,7 +202,7 @@ fn is_repeatable(design: &Design, outer: StmtId, var: VarId) -> bool {
 fn does_work(design: &Design, outer: StmtId, stmt: StmtId) -> bool {
     let is_idle = |var: VarId| design[var].init.is_none() || is_repeatable(design, outer, var);
     match design[stmt].kind {
-        StmtKind::Declaration(_) => !declared_by(design, stmt).all(is_idle),
+        StmtKind::Declaration(_) => !design.declared_by(stmt).all(is_idle),
         ref kind => !matches!(kind, StmtKind::Empty),
     }
 }
@@ -210,7 +210,7 @@ fn does_work(design: &Design, outer: StmtId, stmt: StmtId) -> bool {
 fn opening(design: &Design, editor: &mut Editor, outer: StmtId, before: &[StmtId]) -> Opening {
     let Opening { mut hoisted, mut repeated, mut first } = Opening::default();
     for &stmt in before {
-        let vars = Vec::from_iter(declared_by(design, stmt));
+        let vars = Vec::from_iter(design.declared_by(stmt));
         if vars.is_empty() {
             first = first.then(copied(design, editor, &[stmt]));
         } else if vars.iter().all(|&var| is_repeatable(design, outer, var)) {

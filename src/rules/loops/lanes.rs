@@ -1,6 +1,6 @@
 //! The loops over work-items get more lanes, to make up for running in turn.
 
-use super::counting::{Counting, hint_line, is_rolled, loop_around};
+use super::counting::{Counting, hint_line, loop_around};
 use super::reaches_global_memory;
 use crate::dialect::{Design, Hint, Unroll};
 use crate::edit::Editor;
@@ -43,7 +43,7 @@ fn widen(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
     let (design, name) = (rw.design, &rw.design[kernel].name);
     let widths = *rw.options.tuning.widths.get(name).filter(|_| rw.may_restructure(kernel))?;
     let (mut editor, mut used) = (rw.editor(), [1; 2]);
-    for stmt in design.stmts_in(design[kernel].body?).filter(|&it| is_rolled(design, it)) {
+    for stmt in design.stmts_in(design[kernel].body?).filter(|&it| design.facts().is_rolled(it)) {
         let kind = usize::from(!reaches_global_memory(design, stmt));
         let times = 1 << [widths.memory_lanes, widths.other_lanes][kind];
         let is_pipeline = (rw.is_parallel_loop(stmt) || carries_nothing(design, stmt))

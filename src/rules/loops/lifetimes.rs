@@ -3,7 +3,7 @@
 //! Older C declares `int i;` once and uses it in many loops. Each use after a fresh assignment is then as good
 //! as a variable of its own.
 
-use super::counting::{declared_by, mentions};
+use super::counting::mentions;
 use crate::dialect::Design;
 use crate::preprocess::Tokens;
 use crate::sema::*;
@@ -37,7 +37,7 @@ pub fn declaration(design: &Design, var: VarId) -> Option<StmtId> {
     let Scope::Block(function) = design[var].scope else { return None };
     let holds = |&stmt: &StmtId| design[stmt].tokens.contains(design[var].name_token);
     let inwards = std::iter::successors(design[function].body, |&it| design[it].kind.children().find(holds));
-    inwards.last().filter(|&stmt| declared_by(design, stmt).any(|it| it == var))
+    inwards.last().filter(|&stmt| design.declared_by(stmt).any(|it| it == var))
 }
 
 /// In source order. A parameter has none.

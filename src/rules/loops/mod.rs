@@ -20,7 +20,7 @@ mod work_items;
 
 use super::engine::{Pass, Reads, Rule};
 use crate::dialect::Design;
-use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId, StmtKind};
+use crate::sema::{ExprId, ExprKind, FunctionId, StmtId, StmtKind};
 
 /// Leaves kernels that run as one work-item and call no other kernel, as C++ needs them.
 pub const TO_TASKS: &[Pass] = &[
@@ -74,13 +74,9 @@ fn reaches_global_memory(design: &Design, stmt: StmtId) -> bool {
     effects.reads.union(&effects.writes).any(|&var| super::memory::is_buffer(design, var))
 }
 
-fn is_barrier(design: &Design, expr: ExprId) -> bool {
-    matches!(design.as_builtin(expr), Some((Builtin::Barrier, _)))
-}
-
 fn reaches_barrier(design: &Design, function: FunctionId) -> bool {
     design[function].body.is_some_and(|body| design.facts().effects(body).barrier)
-        && design.reachable_exprs(function).any(|expr| is_barrier(design, expr))
+        && design.reachable_exprs(function).any(|expr| design.is_barrier(expr))
 }
 
 /// Whether an expression can run just before its statement, which evaluates it exactly once.

@@ -1,6 +1,6 @@
 //! Short inner loops are unrolled, so that the loop around them is the pipeline.
 
-use super::counting::{hint_line, is_rolled};
+use super::counting::hint_line;
 use crate::dialect::{Design, Hint, Unroll};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::StmtId;
@@ -36,9 +36,9 @@ const MOST_OPERATIONS: u64 = 2048;
 fn unroll_inside(rw: &mut Rewriter, outer: StmtId) -> Option<()> {
     let (design, function) = (rw.design, rw.design[outer].function);
     let inner = rolled_in(design, outer);
-    (is_rolled(design, outer) && !inner.is_empty()).then_some(())?;
+    (design.facts().is_rolled(outer) && !inner.is_empty()).then_some(())?;
     // A short loop with another around it is that one's business.
-    let is_nested = design.ancestors(outer).any(|it| is_rolled(design, it));
+    let is_nested = design.ancestors(outer).any(|it| design.facts().is_rolled(it));
     (!is_nested || rw.is_parallel_loop(outer) || copies(design, outer).is_none()).then_some(())?;
     let operations = |&stmt: &StmtId| {
         let times = copies(design, stmt).filter(|_| !rw.is_parallel_loop(stmt))?;
@@ -48,7 +48,7 @@ fn unroll_inside(rw: &mut Rewriter, outer: StmtId) -> Option<()> {
     (added <= MOST_OPERATIONS && rw.may_restructure(function)).then_some(())?;
 
     let mut editor = rw.editor();
-    for stmt in design.stmts_in(outer).skip(1).filter(|&it| is_rolled(design, it)) {
+    for stmt in design.stmts_in(outer).skip(1).filter(|&it| design.facts().is_rolled(it)) {
         design[stmt].annotations.iter().for_each(|&hint| _ = editor.remove_hint(design, hint));
         editor.insert_before(design, stmt, hint_line(design, &Hint::Unroll(Unroll::Full)));
     }
@@ -61,7 +61,7 @@ fn unroll_inside(rw: &mut Rewriter, outer: StmtId) -> Option<()> {
 fn rolled_in(design: &Design, stmt: StmtId) -> Vec<StmtId> {
     let (mut found, mut pending) = (Vec::new(), Vec::from_iter(design[stmt].kind.children()));
     while let Some(inner) = pending.pop() {
-        if is_rolled(design, inner) {
+        if design.facts().is_rolled(inner) {
             found.push(inner)
         } else {
             pending.extend(design[inner].kind.children())

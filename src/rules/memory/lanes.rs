@@ -35,12 +35,7 @@ fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
         BinaryOp::Greater | BinaryOp::GreaterEqual => !rises,
         _ => false,
     };
-    let leaves = |inner: StmtId| match design[inner].kind {
-        StmtKind::Break => design.jump_target(inner) == Some(stmt),
-        ref kind => {
-            matches!(kind, StmtKind::Return(_) | StmtKind::Goto(_)) || !design[inner].labels.is_empty()
-        }
-    };
+    let leaves = |inner: StmtId| design.ends_loop(inner, stmt) || !design[inner].labels.is_empty();
     // A claim's distance counts the iterations of the loop as it stands.
     let has_distance = hints().any(|(_, it)| matches!(it, Hint::Dependence(it) if it.distance.is_some()));
     (is_bounded

@@ -128,12 +128,7 @@ impl Pointers<'_> {
             ExprKind::Update { op, target, value, .. } => {
                 number(self, target)?.update(op, self.editor.expr(design, value))
             }
-            ExprKind::Step { target, up, postfix } => {
-                match (number(self, target)?, if up { "++" } else { "--" }) {
-                    (target, op) if postfix => target.postfix(op),
-                    (target, op) => target.prefix(op),
-                }
-            }
+            ExprKind::Step { target, up, postfix } => number(self, target)?.step(up, postfix),
             ExprKind::Conditional { condition, then, otherwise } => Expr::choose(
                 self.editor.expr(design, condition),
                 number(self, then)?,
@@ -152,17 +147,7 @@ impl Pointers<'_> {
         let is_addressed = |place| {
             design.parent_expr(place).is_some_and(|it| matches!(design[it].kind, ExprKind::AddressOf(_)))
         };
-        let is_discarded = |it: ExprId| {
-            let is_comma = |&it: &ExprId| matches!(design[it].kind, ExprKind::Comma(..));
-            let whole = std::iter::successors(Some(it), |&it| design.parent_expr(it).filter(is_comma)).last();
-            whole.is_some_and(|whole| match design[whole].parent {
-                Parent::Stmt(stmt) => match design[stmt].kind {
-                    StmtKind::Loop(parts) => parts.step == Some(whole),
-                    ref kind => matches!(kind, StmtKind::Expr(_)),
-                },
-                _ => false,
-            })
-        };
+        let is_discarded = |it: ExprId| !design.is_value_used(it);
         match user.map(|user| (user, &design[user].kind)) {
             Some((user, ExprKind::Index { .. } | ExprKind::Deref(_))) if is_addressed(user) => {}
             Some((_, ExprKind::Index { .. })) if index.is_none() && design.as_var(pointer).is_some() => {}

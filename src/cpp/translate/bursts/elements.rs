@@ -63,11 +63,7 @@ impl Elements {
             let (smallest, stmt) = (facts.smallest_part(whole), design.stmt_of(whole)?);
             let place = if is_lane { whole } else { Some(smallest).filter(|_| fits(whole))? };
             steps(design, place, size)?;
-            let is_in_header = design.as_loop(stmt).is_some()
-                || design[stmt]
-                    .parent
-                    .and_then(|it| design.as_loop(it))
-                    .is_some_and(|it| it.init == Some(stmt));
+            let is_in_header = design.as_loop(stmt).is_some() || design.loop_started_by(stmt).is_some();
             let ids = trace.accesses_at(Trace::ROOT, smallest);
             (!ids.is_empty() && !is_in_header).then_some(())?;
             for &id in ids {

@@ -244,12 +244,7 @@ impl Grouping<'_> {
             holders[..needed].iter().filter_map(|&it| child(it)).max_by_key(|&it| design[it].tokens.first)?;
         let range = [child(first)?, last];
         let tokens = Tokens::new(design[range[0]].tokens.first, design[last].tokens.last);
-        let leaves = |it: StmtId| match design[it].kind {
-            StmtKind::Break | StmtKind::Continue => {
-                !design.jump_target(it).is_some_and(|target| tokens.contains(design[target].tokens))
-            }
-            ref kind => matches!(kind, StmtKind::Return(_) | StmtKind::Goto(_)),
-        };
+        let leaves = |it: StmtId| design.leaves(it, tokens);
         let inside = design[home].kind.children().filter(|&it| tokens.contains(design[it].tokens));
         (!inside.flat_map(|it| design.stmts_in(it)).any(leaves)).then_some(range)
     }

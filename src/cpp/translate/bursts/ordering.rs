@@ -7,7 +7,7 @@ use crate::dialect::graph::ChannelGraph;
 use crate::dialect::{Design, Hint};
 use crate::facts::{Route, Trace};
 use crate::rules::memory::is_buffer;
-use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, Parent, StmtId, StmtKind, VarId};
+use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId, VarId};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Freedom {
@@ -42,7 +42,7 @@ impl Freedom {
         // An atomic function may tell others that data is ready, and its result may say that theirs is.
         let atomics = || shared().filter(|it| it.route == Route::Atomic);
         let is_discarded = |call: ExprId| {
-            matches!(design[call].parent, Parent::Stmt(stmt) if matches!(design[stmt].kind, StmtKind::Expr(_)))
+            design.as_statement(call).is_some()
                 && matches!(design.as_builtin(call), Some((Builtin::Atomic(_), _)))
         };
         let graph = effects.channel.then(|| ChannelGraph::of(design));
@@ -97,7 +97,7 @@ pub(super) fn keeps_order_in_place(
     let claims = |stmt: StmtId| {
         design.hints(&design[stmt].annotations).any(|(_, hint)| {
             let Hint::Dependence(claim) = hint else { return false };
-            let is_total = !claim.exists && !claim.within_iteration && claim.direction.is_none();
+            let is_total = claim.denies_all();
             is_total && claim.variable.is_none_or(|name| name == design[buffer].name)
         })
     };

@@ -110,15 +110,15 @@ fn loop_over_groups(rw: &Rewriter, kernel: FunctionId) -> Option<Counting> {
 /// The pipelines that stay on the chip, the loops that hold several others, and the jumps out of the latter.
 fn spine(rw: &Rewriter, body: StmtId) -> BTreeSet<StmtId> {
     let (design, facts) = (rw.design, rw.design.facts());
-    let has_loops = |stmt: StmtId| is_rolled(design, stmt) || facts.holds_rolled_loop(stmt);
+    let has_loops = |stmt: StmtId| design.facts().is_rolled(stmt) || facts.holds_rolled_loop(stmt);
     let is_around_items = |stmt: StmtId| {
         design.as_loop(stmt).is_some() && design.stmts_in(stmt).skip(1).any(|it| rw.is_parallel_loop(it))
     };
     let is_wanted = |&stmt: &StmtId| match design[stmt].kind {
         StmtKind::Loop(parts) if facts.holds_rolled_loop(stmt) => {
-            statements_of(design, parts.body).into_iter().filter(|&it| has_loops(it)).count() > 1
+            design.statements_of(parts.body).into_iter().filter(|&it| has_loops(it)).count() > 1
         }
-        StmtKind::Loop(_) => is_rolled(design, stmt) && !reaches_global_memory(design, stmt),
+        StmtKind::Loop(_) => design.facts().is_rolled(stmt) && !reaches_global_memory(design, stmt),
         _ => false,
     };
     let can_split =
@@ -162,9 +162,9 @@ fn array_for(design: &Design, editor: &mut Editor, var: VarId, group: StmtId) ->
     let is_redeclared = design[group]
         .kind
         .children()
-        .flat_map(|it| declared_by(design, it))
+        .flat_map(|it| design.declared_by(it))
         .any(|it| design[it].name == *name);
-    (design.types.dimensions(element).1.is_empty()
+    (!design.types.is_array(element)
         && declarator.iter().any(|it| design.unit.text(it) == "*")
         && design.facts().uses(var).iter().all(is_inside)
         && !design.facts().is_changed(var)

@@ -140,7 +140,9 @@ impl Layout {
 
 /// Whether work-groups that are side by side run a statement one after another.
 pub fn takes_turns(design: &Design, stmt: StmtId) -> bool {
-    is_rolled(design, stmt) || design.facts().holds_rolled_loop(stmt) || reaches_global_memory(design, stmt)
+    design.facts().is_rolled(stmt)
+        || design.facts().holds_rolled_loop(stmt)
+        || reaches_global_memory(design, stmt)
 }
 
 struct Divider<'a> {
@@ -271,7 +273,7 @@ impl Divider<'_> {
     fn sequence(&mut self, block: StmtId, mut mask: Vec<Test>, tail: Vec<Action>) -> Vec<Node> {
         let (design, values) = (self.design, self.values);
         let (mut nodes, mut open) = (Vec::new(), Vec::new());
-        for stmt in statements_of(design, block) {
+        for stmt in design.statements_of(block) {
             let is_on_spine = |value| self.layout.homes[value] == Home::Spine;
             match design[stmt].kind {
                 StmtKind::If { condition, .. } if values.skips.contains(&stmt) => {

@@ -91,11 +91,11 @@ impl Nest {
 fn apply(rw: &mut Rewriter) {
     let (design, mut done) = (rw.design, BTreeSet::new());
     let has_items = |rw: &Rewriter, stmt| design.stmts_in(stmt).skip(1).any(|it| rw.is_parallel_loop(it));
-    for (inner, _) in design.loops().filter(|&(it, _)| is_rolled(design, it)) {
+    for (inner, _) in design.loops().filter(|&(it, _)| design.facts().is_rolled(it)) {
         if design.facts().holds_rolled_loop(inner) || rw.is_parallel_loop(inner) {
             continue;
         }
-        let around = Vec::from_iter(design.ancestors(inner).filter(|&it| is_rolled(design, it)));
+        let around = Vec::from_iter(design.ancestors(inner).filter(|&it| design.facts().is_rolled(it)));
         let candidates = match around.iter().find(|&&it| rw.is_parallel_loop(it)) {
             Some(&items) => vec![items],
             None if carries_float(design, inner) || exits_on_data(design, inner) => around,
@@ -130,11 +130,7 @@ fn interleave(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
         (Counting::over_range(design, stmt)?, facts.effects(stmt), rw.is_parallel_loop(stmt));
     // Work-items may use atomic functions in any order.
     let is_seen = effects.is_opaque || effects.channel || effects.prints || effects.fence || effects.barrier;
-    let leaves = |it: StmtId| match design[it].kind {
-        StmtKind::Goto(_) | StmtKind::Return(_) => true,
-        StmtKind::Break => design.jump_target(it) == Some(stmt),
-        _ => false,
-    };
+    let leaves = |it: StmtId| design.ends_loop(it, stmt);
     (!is_seen && (is_items || !effects.is_ordered()) && !design.stmts_in(stmt).any(leaves)).then_some(())?;
 
     let mut nest =
@@ -189,9 +185,9 @@ fn interleave(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
 /// The rolled loops in `body` that only blocks, branches and other such loops lead to, and those statements.
 fn spine(design: &Design, body: StmtId) -> BTreeSet<StmtId> {
     let can_split = |it: StmtId| {
-        matches!(design[it].kind, StmtKind::Block(_) | StmtKind::If { .. }) || is_rolled(design, it)
+        matches!(design[it].kind, StmtKind::Block(_) | StmtKind::If { .. }) || design.facts().is_rolled(it)
     };
-    ways_to(design, body, design.stmts_in(body).filter(|&it| is_rolled(design, it)), can_split)
+    ways_to(design, body, design.stmts_in(body).filter(|&it| design.facts().is_rolled(it)), can_split)
 }
 
 /// Each of `ends` with the statements around it in `body`, if they can all be split.

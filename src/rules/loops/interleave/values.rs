@@ -48,14 +48,14 @@ impl Values {
             StmtKind::Loop(_) if nest.copies.is_some() => true,
             _ => design[stmt].labels.is_empty(),
         };
-        let declared = || on_spine.iter().flat_map(|&stmt| declared_by(design, stmt));
+        let declared = || on_spine.iter().flat_map(|&stmt| design.declared_by(stmt));
         (on_spine.iter().all(is_plain) && !hides_another(design, nest.levels[0].stmt, declared()))
             .then_some(())?;
 
         let is_pointer = |var: VarId| design.types.pointee(design[var].ty).is_some();
         let changed = effects.writes.iter().filter(|&&var| !is_pointer(var)).chain(&effects.assigns).copied();
         let outer = changed.filter(|&var| {
-            let is_array = !design.types.dimensions(design[var].ty).1.is_empty();
+            let is_array = design.types.is_array(design[var].ty);
             !inside.contains(design[var].name_token) && design[var].space == Space::Private && !is_array
         });
         let mut vars = BTreeSet::from_iter(declared().chain(outer));
@@ -202,7 +202,7 @@ impl Values {
 }
 
 fn skips(design: &Design, nest: &Nest) -> Vec<StmtId> {
-    let mut all = statements_of(design, nest.innermost().body);
+    let mut all = design.statements_of(nest.innermost().body);
     all.truncate(all.iter().rposition(|it| nest.spine.contains(it)).unwrap_or(0));
     all.retain(|&stmt| match design[stmt].kind {
         StmtKind::If { then, otherwise: None, .. } => {

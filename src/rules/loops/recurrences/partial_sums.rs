@@ -19,7 +19,7 @@ Intel's DSP blocks add to a `float` in each cycle. Vitis waits for its adder, wh
 reports, and does not reorder a sum (UG1399, Optimizing Logic Expressions). Parts hide that wait, but round
 differently, so this is the one rewrite that changes results. Without the flag, the rule only names the sum.
 
-The verdict is then `inconclusive`, unless the results agree within `--ulp`. The port is written only if it
+The verdict is then `inconclusive`, until `hlsport check --ulp N` tests it. The port is written only if it
 passes the check with its sums in their order.
 
 ```c

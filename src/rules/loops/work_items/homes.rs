@@ -8,7 +8,7 @@ use super::jumps::{self, Jump};
 use super::regions::{Region, Regions};
 use crate::dialect::Design;
 use crate::preprocess::Tokens;
-use crate::rules::loops::counting::{declared_by, is_formula, mentions};
+use crate::rules::loops::counting::{is_formula, mentions};
 use crate::rules::loops::lifetimes;
 use crate::sema::*;
 
@@ -45,7 +45,7 @@ impl Homes {
     pub fn of(design: &Design, regions: &Regions) -> Homes {
         let is_outer = |stmt: &StmtId| design[*stmt].parent.is_some_and(|it| regions.shared.contains(&it));
         let vars: Vec<_> =
-            design.stmts_in(regions.body).filter(is_outer).flat_map(|it| declared_by(design, it)).collect();
+            design.stmts_in(regions.body).filter(is_outer).flat_map(|it| design.declared_by(it)).collect();
         let mut declared = FxHashMap::<_, Vec<_>>::default();
         vars.iter().for_each(|&var| declared.entry(design[var].name.as_str()).or_default().push(var));
         let has_waits = jumps::find(design, regions).iter().any(|jump| jump.skips.is_some());
@@ -71,7 +71,7 @@ impl Homes {
     pub fn is_for_group(&self, design: &Design, stmt: StmtId) -> bool {
         self.is_split
             && matches!(design[stmt].kind, StmtKind::Declaration(_))
-            && declared_by(design, stmt).all(|var| self.of[&var] == Home::Group)
+            && design.declared_by(stmt).all(|var| self.of[&var] == Home::Group)
     }
 
     /// Whether a variable keeps its declaration inside the loop of its own region.
@@ -87,7 +87,7 @@ impl Homes {
         region: &'a Region,
         index: usize,
     ) -> impl Iterator<Item = ExprId> + 'a {
-        let vars = region.stmts.iter().flat_map(|&stmt| declared_by(design, stmt));
+        let vars = region.stmts.iter().flat_map(|&stmt| design.declared_by(stmt));
         let gone = vars.filter(|var| self.of[var] != Home::PerItem && !self.stays_in(*var, index));
         let gone: BTreeSet<_> = gone.filter_map(|var| design[var].init).collect();
         let all =
@@ -199,7 +199,8 @@ impl Search<'_> {
             let differs = design[var].init.is_some_and(|init| self.owner(init, &[]) != Some(Owner::Group));
             self.not_uniform.extend(differs.then_some(var));
         }
-        for var in declared_by(design, stmt)
+        for var in design
+            .declared_by(stmt)
             .filter(|&var| !design.facts().is_changed(var) && !design[var].is_volatile)
         {
             let Some(init) = design[var].init else { continue };

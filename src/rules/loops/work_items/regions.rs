@@ -8,8 +8,7 @@ use super::homes::{Home, Homes};
 use super::jumps::{self, Jump};
 use crate::dialect::Design;
 use crate::preprocess::{TokenId, Tokens};
-use crate::rules::loops::counting::declared_by;
-use crate::rules::loops::{is_barrier, reaches_barrier};
+use crate::rules::loops::reaches_barrier;
 use crate::sema::*;
 
 /// Statements of one block that a work-item runs without waiting for the others.
@@ -49,7 +48,7 @@ impl Regions {
                         "this call reaches a barrier, and could not be written out in place: make it a statement of its own",
                     ));
                 }
-                _ if !is_barrier(design, expr) => {}
+                _ if !design.is_barrier(expr) => {}
                 _ if matches!(design[stmt()].kind, StmtKind::Expr(whole) if whole == expr) => {
                     shared.extend(design.ancestors(stmt()).chain([stmt()]));
                 }
@@ -219,7 +218,7 @@ fn hiding_declarations(design: &Design, body: StmtId, shared: &FxHashSet<StmtId>
     let hides = |stmt: &StmtId| {
         design[*stmt].parent.filter(|block| shared.contains(block)).is_some_and(|block| {
             let earlier = Tokens::new(design[block].tokens.first, design[*stmt].lead.previous());
-            let namesakes = declared_by(design, *stmt).filter_map(|var| spelled.get(&design[var].name[..]));
+            let namesakes = design.declared_by(*stmt).filter_map(|var| spelled.get(&design[var].name[..]));
             let mut namesakes = namesakes.flatten().filter(|&&token| earlier.contains(token));
             namesakes.any(|token| declared_at.get(token).is_none_or(|&it| it < earlier.first))
         })

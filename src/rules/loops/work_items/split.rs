@@ -261,9 +261,7 @@ impl Splitter<'_, '_> {
     /// Work-items follow each other through a pipeline, as many at a time as there are lanes.
     fn loop_hints(&self, stmts: &[StmtId]) -> Code {
         let (design, facts) = (self.design, self.design.facts());
-        let is_rolled = |&stmt: &StmtId| {
-            facts.holds_rolled_loop(stmt) || (design.as_loop(stmt).is_some() && !facts.is_unrolled(stmt))
-        };
+        let is_rolled = |&stmt: &StmtId| facts.holds_rolled_loop(stmt) || facts.is_rolled(stmt);
         // Intel pipelines without being asked.
         let is_asked = design.dialect == Dialect::Xilinx && !stmts.iter().any(is_rolled);
         let unroll = self.lanes.clone().map(|lanes| Hint::Unroll(Unroll::By(lanes)));

@@ -210,10 +210,10 @@ impl Writer<'_, '_> {
             Node::Block(block, ref nodes) => {
                 let inside = self.block(block, nodes, context);
                 let declares =
-                    statements_of(design, block).iter().any(|&it| declared_by(design, it).next().is_some());
+                    design.statements_of(block).iter().any(|&it| design.declared_by(it).next().is_some());
                 let whole = design[block].parent.filter(|&it| !matches!(design[it].kind, StmtKind::Block(_)));
                 let is_alone = whole.is_some_and(|it| {
-                    statements_of(design, self.nest.innermost().body) == [it]
+                    design.statements_of(self.nest.innermost().body) == [it]
                         && design[it].kind.children().count() == 1
                 });
                 let is_first_arm =
@@ -327,7 +327,7 @@ impl Writer<'_, '_> {
     fn each_slot(&mut self, region: usize, context: &Context, work: Code) -> Code {
         let (design, level, actions) =
             (self.design, *self.nest.innermost(), &self.layout.regions[region].actions);
-        let holds_loop = |it: &Action| matches!(*it, Action::Run(stmt) if is_rolled(design, stmt) || design.facts().holds_rolled_loop(stmt));
+        let holds_loop = |it: &Action| matches!(*it, Action::Run(stmt) if design.facts().is_rolled(stmt) || design.facts().holds_rolled_loop(stmt));
         let is_asked = design.dialect == Dialect::Xilinx && !actions.iter().any(holds_loop);
         let unroll = (context.lanes.text != "1").then(|| Hint::Unroll(Unroll::By(context.lanes.clone())));
         let mut hints = Vec::from_iter(is_asked.then_some(Hint::Pipeline(None)).into_iter().chain(unroll));

@@ -6,7 +6,6 @@ use super::Writer;
 use crate::edit::{Code, Declaration, Editor, Expr};
 use crate::preprocess::Tokens;
 use crate::rules::loops::copies;
-use crate::rules::loops::counting::*;
 use crate::rules::loops::interleave::layout::{Action, Home, Test};
 use crate::rules::loops::interleave::values::Value;
 use crate::sema::*;
@@ -73,7 +72,7 @@ impl Writer<'_, '_> {
             return None;
         };
         let inner = |&it: &StmtId| Some(design.unbraced(design.as_loop(it)?.body));
-        let loops = std::iter::successors(Some(whole), inner).take_while(|&it| is_rolled(design, it));
+        let loops = std::iter::successors(Some(whole), inner).take_while(|&it| design.facts().is_rolled(it));
         let body = design.as_loop(loops.last().filter(|_| self.nest.copies.is_some())?)?.body;
         let heads = Tokens::new(design[whole].tokens.first, design[body].tokens.first);
         let is_outer = |value: Value| self.layout.homes[value] != Home::Spine;
@@ -117,11 +116,11 @@ impl Writer<'_, '_> {
         let mut left = Code::default();
         if !is_declaration && started.iter().any(|&it| homes[it] == Home::Recomputed) {
             // The prologue has it.
-        } else if declared_by(design, stmt).all(is_in_region) {
+        } else if design.declared_by(stmt).all(is_in_region) {
             computed.extend((!matches!(design[stmt].kind, StmtKind::Empty)).then_some(design[stmt].tokens));
             left = self.editor.statement(design, stmt);
         } else {
-            for var in declared_by(design, stmt) {
+            for var in design.declared_by(stmt) {
                 let own = started.iter().copied().find(|&it| values.all[it].var == var);
                 let is_on_spine =
                     || values.all.iter().zip(homes).any(|(it, &home)| it.var == var && home == Home::Spine);
@@ -147,8 +146,7 @@ impl Writer<'_, '_> {
         }
         *before = above;
         let is_moved = matches!(started[..], [only] if homes[only] == Home::Recomputed) && left.is_empty();
-        let is_init =
-            design[stmt].parent.and_then(|it| design.as_loop(it)).is_some_and(|it| it.init == Some(stmt));
+        let is_init = design.loop_started_by(stmt).is_some();
         if is_moved || is_init { left } else { self.editor.with_comments_of(design, stmt, left) }
     }
 
@@ -170,7 +168,7 @@ impl Writer<'_, '_> {
             let own = self.editor.declared_as(design, lifetime.var, name, !lifetime.is_declared);
             let line = Code::from(own.init(start + strided.map_or(0.into(), |it| self.advance(it))));
             let is_alone =
-                design.is_in_block(lifetime.start) && declared_by(design, lifetime.start).count() <= 1;
+                design.is_in_block(lifetime.start) && design.declared_by(lifetime.start).count() <= 1;
             declared.insert(lifetime.var);
             code = code.then(match is_alone && self.commented.insert(value) {
                 true => self.editor.with_comments_of(design, lifetime.start, line),
