@@ -436,3 +436,17 @@ fn a_bound_is_loaded_before_its_loop_unless_the_loop_may_change_it() {
         !source(&restructured(task("for (int i = 0; i < a[0]; i++) a[i % m] -= 1;"))).contains("loop_end")
     );
 }
+
+#[test]
+fn a_store_is_sent_although_a_hint_follows_it() {
+    let text = "kernel void k(global int *restrict a, global int *restrict b, int n) {
+        for (int i = 0; i < n; i++) {
+            a[i] += i;
+            #pragma unroll
+            for (int j = 0; j < 2; j++) b[2 * i + j] += j;
+        }
+    }";
+    let package = restructured(text);
+    assert!(source(&package).contains("a_written.write("), "{}", source(&package));
+    assert_eq!(outcome(text, &package).outcome, Outcome::Tested);
+}
