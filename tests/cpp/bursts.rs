@@ -7,7 +7,7 @@ use hlsport::check::Outcome;
 
 use super::*;
 
-fn has_finding(package: &Package, text: &str) -> bool {
+pub fn has_finding(package: &Package, text: &str) -> bool {
     package.findings.iter().any(|it| it.message.contains(text))
 }
 
@@ -21,11 +21,11 @@ fn is_one_region(text: &str) -> bool {
     has_finding(&package, "`a` moves in bursts") && !has_finding(&package, "may need an earlier write")
 }
 
-fn task(body: &str) -> String {
+pub fn task(body: &str) -> String {
     format!("kernel void k(global int *restrict a, global int *restrict b, int n, int m) {{\n{body}\n}}\n")
 }
 
-fn outcome(text: &str, package: &Package) -> hlsport::check::Verdict {
+pub fn outcome(text: &str, package: &Package) -> hlsport::check::Verdict {
     let original = Input::from_text("k.cl", text, Flags::default()).read(Dialect::Intel).unwrap();
     let port = package.input(Path::new("")).read(Dialect::Xilinx).unwrap();
     hlsport::compare(&original, &port, &Default::default()).unwrap()
@@ -286,7 +286,7 @@ fn long_run(program: &Input, added: &str, schedule: u64) -> Vec<f64> {
     arrays[0].1.numbers().map(|number| number.as_f64()).collect()
 }
 
-fn agrees_in_long_runs(text: &str, package: &Package) {
+pub fn agrees_in_long_runs(text: &str, package: &Package) {
     let expected = long_run(&Input::from_text("k.cl", text, Flags::default()), "", 0);
     let added = ", \"a\"".repeat(usize::from(source(package).contains("a_written")));
     for schedule in [0, 1, 1 << 32, (1 << 32) + 1] {
@@ -449,4 +449,70 @@ fn a_store_is_sent_although_a_hint_follows_it() {
     let package = restructured(text);
     assert!(source(&package).contains("a_written.write("), "{}", source(&package));
     assert_eq!(outcome(text, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn a_variable_that_an_outer_loop_carries_outlives_its_batches() {
+    let text = task(
+        "int bias = 0;
+         for (int t = 0; t < m; t++) {
+             bias += 2;
+             for (int y = t + 1; y < m; y++) for (int x = y; x < m; x++) a[y * m + x] += a[(y - 1) * m + x] + bias;
+         }",
+    );
+    let package = restructured(&text[..]);
+    assert!(source(&package).contains("One batch. "), "{}", source(&package));
+    agrees_in_long_runs(&text, &package);
+}
+
+#[test]
+fn the_formula_for_an_index_keeps_its_sign() {
+    let text = task(
+        "int at = get_global_id(0) - 1, sum = 0; uint first = m & 1;
+         for (int k = first; k < (n & 7); k++) { if (at >= 0) sum ^= a[at]; at += 9; }
+         b[get_global_id(0)] = sum;",
+    );
+    let package = restructured(&text[..]);
+    assert!(source(&package).contains("- (int)first"), "{}", source(&package));
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn counters_that_work_groups_share_are_not_read_ahead() {
+    let text = task(
+        "local int seen[16]; int own = get_local_id(0);
+         seen[own] = b[get_global_id(0)]; atomic_add(&a[0], seen[own] & 1);
+         barrier(CLK_LOCAL_MEM_FENCE);
+         atomic_add(&a[1], seen[15 - own] & 2);",
+    );
+    let text = format!("__attribute__((reqd_work_group_size(16, 1, 1))) {text}");
+    assert_eq!(outcome(&text, &restructured(&text[..])).outcome, Outcome::Tested);
+}
+
+#[test]
+fn an_address_process_finds_the_lane_of_a_packed_index() {
+    let text = "kernel void k(global int *restrict a, global const int *restrict b, int n, int m, global const int *restrict c) {
+        for (int i = 0; i < n; i++) {
+            int sum = 0;
+            #pragma unroll
+            for (int j = 0; j < 4; j++) { int at = i * 4 + j; if (at < m) { at = at / 2; sum ^= c[b[at] & 255] + j; } }
+            a[i] = sum;
+        }
+    }";
+    assert_eq!(outcome(text, &restructured(text)).outcome, Outcome::Tested);
+}
+
+#[test]
+fn lanes_are_not_packed_on_conditions_that_only_seem_to_exclude_each_other() {
+    let text = task(
+        "for (int i = 0; i < n; i++) { int sum = 0;\n#pragma unroll\nfor (int y = 0; y < 4; y++)\n#pragma unroll\n\
+         for (int x = 0; x < 4; x++) if (x == y) sum ^= b[(i + y) & 0xffff];\na[i] = sum; }",
+    );
+    assert!(!source(&restructured(text)).contains("want_next"));
+}
+
+#[test]
+fn a_local_argument_keeps_the_size_of_a_pointer() {
+    let text = "kernel void k(global int *a, local int *t) { t[0] = sizeof(t); a[0] = t[0]; }";
+    assert_ne!(outcome(text, &port_of(text)).outcome, Outcome::Different);
 }

@@ -1,5 +1,6 @@
 //! The `vitis-cpp` target, as far as it can be tested without a C++ compiler. The rest is in tests/judges.
 
+mod burst_forms;
 mod bursts;
 mod generated_bursts;
 mod generated_nests;

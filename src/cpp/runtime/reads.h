@@ -32,6 +32,24 @@ template <class Lane, int Lanes> Lane element_at(const loaded_lanes<Lane, Lanes>
 #pragma HLS inline
     return lanes.lane[uchar(index - lanes.first)];
 }
+//@ want_several joined
+// For a field that is wider than a lane.
+template <int Count, int Lanes> void want_several(load_request<Lanes> &request, int lane, long index) {
+#pragma HLS inline
+    for (int i = 0; i < Count; i++) {
+#pragma HLS unroll
+        want(request, lane + i, index + i);
+    }
+}
+template <class Bits, class Lane, int Lanes> Bits joined(const loaded_lanes<Lane, Lanes> &lanes, int lane) {
+#pragma HLS inline
+    Bits bits = 0;
+    for (int i = 0; i < int(sizeof(Bits) / sizeof(Lane)); i++) {
+#pragma HLS unroll
+        bits |= Bits(lanes.lane[lane + i]) << (8 * sizeof(Lane) * i);
+    }
+    return bits;
+}
 //@ next_element
 template <class Lane, int Lanes> Lane next_element(load_stream<Lane, Lanes> &loads) {
 #pragma HLS inline
@@ -159,19 +177,16 @@ template <class Lane, int Lanes> void read_each(Lane *port, address_stream<Lanes
         } \
     }
 #endif
-//@ read_bursts
-#ifdef OCL_PLAIN_ACCESSES
-OCL_PLAIN_READER(read_bursts)
-#else
-// Finds the words that each request needs beyond those of the one before, and joins neighbours into bursts.
-template <class Lane, int Lanes>
+//@ read_words
+// Finds the words that each request needs and the `Keeper` lacks, and joins neighbours into bursts.
+template <class Keeper, class Lane, int Lanes>
 void plan_reads(address_stream<Lanes> &requests, hls::stream<word_range> &bursts, hls::stream<load_step> &steps) {
-    word_range held = {0, 0};
+    Keeper keeper = {};
     open_burst open = {};
     for (bool is_end = false; !is_end;) {
 #pragma HLS pipeline II=1 style=flp
         const load_request<Lanes> request = requests.read();
-        const word_range fresh = missing_words(held, words_used<Lane>(request.first, request.used));
+        const word_range fresh = keeper.missing(words_used<Lane>(request.first, request.used));
         is_end = request.is_end;
         join_burst<words_spanned<Lane>(Lanes)>(open, fresh, is_end, bursts);
         steps.write({ushort(request.first), uchar(fresh.first), uchar(fresh.count), is_end});
@@ -180,8 +195,8 @@ void plan_reads(address_stream<Lanes> &requests, hls::stream<word_range> &bursts
 }
 
 // Serves the loads of one buffer through one port. Each runs ahead of the computation by itself.
-template <class Lane, int Lanes, int Loads>
-void read_bursts(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads], load_stream<Lane, Lanes> (&loads)[Loads]) {
+template <class Keeper, class Lane, int Lanes, int Loads>
+void read_words(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads], load_stream<Lane, Lanes> (&loads)[Loads]) {
 #pragma HLS dataflow
     static_assert(Lanes * sizeof(Lane) <= 256, "one load has at most 256 bytes: port again");
     // Where loads share the port, `words` has room for all that `steps` can ask for, so that none holds up another.
@@ -195,62 +210,58 @@ void read_bursts(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads]
 #pragma HLS stream variable=words depth=words_ahead
     for (int load = 0; load < Loads; load++) {
 #pragma HLS unroll
-        plan_reads<Lane>(requests[load], bursts[load], steps[load]);
+        plan_reads<Keeper, Lane>(requests[load], bursts[load], steps[load]);
     }
     fetch_words<Lane>(port, bursts, words);
     for (int load = 0; load < Loads; load++) {
 #pragma HLS unroll
-        pick_lanes<1>(steps[load], words[load], loads[load]);
+        pick_lanes<Keeper::words>(steps[load], words[load], loads[load]);
     }
+}
+//@ read_bursts
+#ifdef OCL_PLAIN_ACCESSES
+OCL_PLAIN_READER(read_bursts)
+#else
+// Keeps the words of the request before.
+struct last_words {
+    static const int words = 1;
+    word_range held;
+    word_range missing(word_range used) {
+#pragma HLS inline
+        return missing_words(held, used);
+    }
+};
+
+template <class Lane, int Lanes, int Loads>
+void read_bursts(burst_port<Lane> port, address_stream<Lanes> (&requests)[Loads], load_stream<Lane, Lanes> (&loads)[Loads]) {
+#pragma HLS inline
+    read_words<last_words>(port, requests, loads);
 }
 #endif
 //@ read_table
 #ifdef OCL_PLAIN_ACCESSES
 OCL_PLAIN_READER(read_table)
 #else
-const int table_words = 64;
-
-// Asks for a word unless its slot holds it. The tags run ahead of the words, so a miss holds nothing up.
-template <class Lane>
-void plan_lookups(address_stream<1> &requests, hls::stream<word_range> &bursts, hls::stream<load_step> &steps) {
-    long tags[table_words] = {};
+// Keeps the last word for each of its slots. The tags run ahead of the words, so a miss holds nothing up.
+struct table_words {
+    static const int words = 64;
+    long tags[words];
+    ulong filled;
+    word_range missing(word_range used) {
+#pragma HLS inline
 #pragma HLS array_partition variable=tags complete
-    ulong filled = 0;
-    open_burst open = {};
-    for (bool is_end = false; !is_end;) {
-#pragma HLS pipeline II=1 style=flp
-        const load_request<1> request = requests.read();
-        const long number = word_number<Lane>(request.first);
-        const uchar slot = uchar(number) % table_words;
-        const bool is_missing = request.used[0] && !((filled >> slot & 1) && tags[slot] == number);
-        if (is_missing) tags[slot] = number, filled |= 1ul << slot;
-        is_end = request.is_end;
-        join_burst<1>(open, {number, int(is_missing)}, is_end, bursts);
-        steps.write({ushort(request.first), slot, uchar(is_missing), is_end});
+        const uchar slot = uchar(used.first) % words;
+        const bool is_missing = used.count > 0 && !((filled >> slot & 1) && tags[slot] == used.first);
+        if (is_missing) tags[slot] = used.first, filled |= 1ul << slot;
+        return {used.first, int(is_missing)};
     }
-    bursts.write({0, 0});
-}
+};
 
 // Like `read_bursts`, but each load copies the words that it has used on chip, so it fetches a small table once.
 template <class Lane, int Loads>
 void read_table(burst_port<Lane> port, address_stream<1> (&requests)[Loads], load_stream<Lane, 1> (&loads)[Loads]) {
-#pragma HLS dataflow
-    constexpr int steps_ahead = steps_ahead_for(1), words_ahead = Loads > 1 ? words_ahead_for(1) : 2;
-    hls::stream<word_range> bursts[Loads];
-    hls::stream<load_step> steps[Loads];
-    hls::stream<memory_word<Lane>> words[Loads];
-#pragma HLS stream variable=bursts depth=16
-#pragma HLS stream variable=steps depth=steps_ahead
-#pragma HLS stream variable=words depth=words_ahead
-    for (int load = 0; load < Loads; load++) {
-#pragma HLS unroll
-        plan_lookups<Lane>(requests[load], bursts[load], steps[load]);
-    }
-    fetch_words<Lane>(port, bursts, words);
-    for (int load = 0; load < Loads; load++) {
-#pragma HLS unroll
-        pick_lanes<table_words>(steps[load], words[load], loads[load]);
-    }
+#pragma HLS inline
+    read_words<table_words>(port, requests, loads);
 }
 #endif
 //@ read_lanes read_element

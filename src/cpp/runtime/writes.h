@@ -50,6 +50,15 @@ template <class Lane, int Lanes> Lane &at_next(stored_lanes<Lane, Lanes> &lanes,
 #pragma HLS inline
     return at(lanes, lanes.used[0] ? int(index - lanes.first) : 0, index);
 }
+//@ store_split
+// Stores the bits of a field that is wider than a lane.
+template <class Lane, int Lanes, class Bits> void store_split(stored_lanes<Lane, Lanes> &lanes, int lane, long index, Bits bits) {
+#pragma HLS inline
+    for (int i = 0; i < int(sizeof(Bits) / sizeof(Lane)); i++) {
+#pragma HLS unroll
+        at(lanes, lane + i, index + i) = Lane(bits >> (8 * sizeof(Lane) * i));
+    }
+}
 //@ store_used
 #ifdef OCL_PLAIN_ACCESSES
 template <class Lane, int Lanes> void store_used(Lane *port, const stored_lanes<Lane, Lanes> &lanes) {
@@ -164,26 +173,40 @@ template <class Lane, int Lanes> void write_each(Lane *port, store_stream<Lane, 
         } \
     }
 #endif
-//@ write_bursts
-#ifdef OCL_PLAIN_ACCESSES
-OCL_PLAIN_WRITER(write_bursts)
-#else
+//@ write_words
 // Writes the stores of each stream in their order, and no byte that they leave out. No two streams may write one byte.
-template <class Lane, int Lanes, int Stores>
-void write_bursts(burst_port<Lane> port, store_stream<Lane, Lanes> (&stores)[Stores]) {
+template <class Gatherer, class Lane, int Lanes, int Stores>
+void write_words(burst_port<Lane> port, store_stream<Lane, Lanes> (&stores)[Stores]) {
 #pragma HLS dataflow
     static_assert(Lanes * sizeof(Lane) <= 256, "one store has at most 256 bytes: port again");
-    hls::stream<store_step<Lane, Lanes>> steps[Stores];
     hls::stream<masked_word<Lane>> words[Stores];
     hls::stream<word_range> bursts[Stores];
 #pragma HLS stream variable=words depth=256
 #pragma HLS stream variable=bursts depth=16
     for (int store = 0; store < Stores; store++) {
 #pragma HLS unroll
-        plan_writes<1>(stores[store], steps[store]);
-        gather_words<1>(steps[store], words[store], bursts[store]);
+        Gatherer::gather(stores[store], words[store], bursts[store]);
     }
     send_words<Lane>(port, words, bursts);
+}
+//@ write_bursts
+#ifdef OCL_PLAIN_ACCESSES
+OCL_PLAIN_WRITER(write_bursts)
+#else
+struct rising_words {
+    template <class Lane, int Lanes>
+    static void gather(store_stream<Lane, Lanes> &stores, hls::stream<masked_word<Lane>> &words, hls::stream<word_range> &bursts) {
+#pragma HLS dataflow
+        hls::stream<store_step<Lane, Lanes>> steps;
+        plan_writes<1>(stores, steps);
+        gather_words<1>(steps, words, bursts);
+    }
+};
+
+template <class Lane, int Lanes, int Stores>
+void write_bursts(burst_port<Lane> port, store_stream<Lane, Lanes> (&stores)[Stores]) {
+#pragma HLS inline
+    write_words<rising_words>(port, stores);
 }
 #endif
 //@ write_falling
@@ -212,25 +235,26 @@ void reverse_words(hls::stream<masked_word<Lane>> &falling, hls::stream<word_ran
     bursts.write({0, 0});
 }
 
+struct falling_words {
+    template <class Lane, int Lanes>
+    static void gather(store_stream<Lane, Lanes> &stores, hls::stream<masked_word<Lane>> &words, hls::stream<word_range> &bursts) {
+#pragma HLS dataflow
+        hls::stream<store_step<Lane, Lanes>> steps;
+        hls::stream<masked_word<Lane>> falling;
+        hls::stream<word_range> closed;
+#pragma HLS stream variable=falling depth=128
+#pragma HLS stream variable=closed depth=16
+        plan_writes<-1>(stores, steps);
+        gather_words<-1>(steps, falling, closed);
+        reverse_words(falling, closed, words, bursts);
+    }
+};
+
 // Like `write_bursts`, for addresses that mostly fall. It is right for any.
 template <class Lane, int Lanes, int Stores>
 void write_falling(burst_port<Lane> port, store_stream<Lane, Lanes> (&stores)[Stores]) {
-#pragma HLS dataflow
-    static_assert(Lanes * sizeof(Lane) <= 256, "one store has at most 256 bytes: port again");
-    hls::stream<store_step<Lane, Lanes>> steps[Stores];
-    hls::stream<masked_word<Lane>> falling[Stores], words[Stores];
-    hls::stream<word_range> closed[Stores], bursts[Stores];
-#pragma HLS stream variable=falling depth=128
-#pragma HLS stream variable=words depth=128
-#pragma HLS stream variable=closed depth=16
-#pragma HLS stream variable=bursts depth=16
-    for (int store = 0; store < Stores; store++) {
-#pragma HLS unroll
-        plan_writes<-1>(stores[store], steps[store]);
-        gather_words<-1>(steps[store], falling[store], closed[store]);
-        reverse_words(falling[store], closed[store], words[store], bursts[store]);
-    }
-    send_words<Lane>(port, words, bursts);
+#pragma HLS inline
+    write_words<falling_words>(port, stores);
 }
 #endif
 //@ write_combined
@@ -240,55 +264,48 @@ OCL_PLAIN_WRITER(write_combined)
 const int combined_words = 32;
 
 // Holds the words that the stores have begun last. The oldest leaves when another needs its slot.
-template <class Lane, int Lanes>
-void combine_words(store_stream<Lane, Lanes> &stores, hls::stream<masked_word<Lane>> &words, hls::stream<word_range> &bursts) {
-    masked_word<Lane> held[combined_words] = {};
-    long numbers[combined_words] = {};
+struct recent_words {
+    template <class Lane, int Lanes>
+    static void gather(store_stream<Lane, Lanes> &stores, hls::stream<masked_word<Lane>> &words, hls::stream<word_range> &bursts) {
+        masked_word<Lane> held[combined_words] = {};
+        long numbers[combined_words] = {};
 #pragma HLS array_partition variable=held complete
 #pragma HLS array_partition variable=numbers complete
-    stored_lanes<Lane, Lanes> lanes = {};
-    word_range left = {0, 0}, burst = {0, 0};
-    for (uchar oldest = 0; !lanes.is_end || left.count > 0;) {
+        stored_lanes<Lane, Lanes> lanes = {};
+        word_range left = {0, 0}, burst = {0, 0};
+        for (uchar oldest = 0; !lanes.is_end || left.count > 0;) {
 #pragma HLS pipeline II=1 style=flp
-        if (left.count == 0) {
-            lanes = stores.read();
-            left = words_used<Lane>(lanes.first, lanes.used);
-            // At the end every slot is emptied.
-            if (lanes.is_end) left.count = combined_words;
-        }
-        if (left.count > 0) {
-            int slot = -1;
-            for (int i = 0; i < combined_words; i++) {
+            if (left.count == 0) {
+                lanes = stores.read();
+                left = words_used<Lane>(lanes.first, lanes.used);
+                // At the end every slot is emptied.
+                if (lanes.is_end) left.count = combined_words;
+            }
+            if (left.count > 0) {
+                int slot = -1;
+                for (int i = 0; i < combined_words; i++) {
 #pragma HLS unroll
-                if (!lanes.is_end && held[i].enabled != 0 && numbers[i] == left.first) slot = i;
+                    if (!lanes.is_end && held[i].enabled != 0 && numbers[i] == left.first) slot = i;
+                }
+                if (slot < 0) {
+                    slot = oldest++ % combined_words;
+                    if (held[slot].enabled != 0) extend_burst<1>(burst, numbers[slot], bursts), words.write(held[slot]);
+                    held[slot].enabled = 0, numbers[slot] = left.first;
+                }
+                fill_word(held[slot], left.first, lanes);
+                left.first++, left.count--;
             }
-            if (slot < 0) {
-                slot = oldest++ % combined_words;
-                if (held[slot].enabled != 0) extend_burst<1>(burst, numbers[slot], bursts), words.write(held[slot]);
-                held[slot].enabled = 0, numbers[slot] = left.first;
-            }
-            fill_word(held[slot], left.first, lanes);
-            left.first++, left.count--;
         }
+        if (burst.count > 0) bursts.write(burst);
+        bursts.write({0, 0});
     }
-    if (burst.count > 0) bursts.write(burst);
-    bursts.write({0, 0});
-}
+};
 
 // Like `write_bursts`, for stores that go back and forth among a few rows. Each byte keeps the order of its stores.
 template <class Lane, int Lanes, int Stores>
 void write_combined(burst_port<Lane> port, store_stream<Lane, Lanes> (&stores)[Stores]) {
-#pragma HLS dataflow
-    static_assert(Lanes * sizeof(Lane) <= 256, "one store has at most 256 bytes: port again");
-    hls::stream<masked_word<Lane>> words[Stores];
-    hls::stream<word_range> bursts[Stores];
-#pragma HLS stream variable=words depth=256
-#pragma HLS stream variable=bursts depth=16
-    for (int store = 0; store < Stores; store++) {
-#pragma HLS unroll
-        combine_words(stores[store], words[store], bursts[store]);
-    }
-    send_words<Lane>(port, words, bursts);
+#pragma HLS inline
+    write_words<recent_words>(port, stores);
 }
 #endif
 //@ write_lanes write_element

@@ -88,9 +88,11 @@ impl Translation<'_, '_> {
                 Assumption::Expansion(design[design[var].declaration].tokens),
             );
         }
-        let is_moved = design.facts().is_changed(var);
+        // `sizeof` would tell an array from a pointer.
+        let is_measured = design.facts().uses(var).iter().any(|&it| design[it].parent == Parent::None);
+        let stays_a_pointer = design.facts().is_changed(var) || is_measured;
         let array =
-            if is_moved { unused_name(&design.unit, &format!("{name}_memory")) } else { name.clone() };
+            if stays_a_pointer { unused_name(&design.unit, &format!("{name}_memory")) } else { name.clone() };
         let row = inner.iter().fold(Expr::name(&ty), |row, &extent| row.index(extent as i64));
         let memory = Declaration::new(ty, &array).array(bytes.clone() / Expr::call("sizeof", [row]));
         self.editor
@@ -105,7 +107,7 @@ impl Translation<'_, '_> {
         );
         let memory = Code::from(inner.iter().fold(memory, |memory, &extent| memory.array(extent as i64)))
             .then(self.argument_hints(var, &array))
-            .then(is_moved.then(|| pointer.init(Expr::name(array))));
+            .then(stays_a_pointer.then(|| pointer.init(Expr::name(array))));
         (memory, Expr::call("OCL_REQUIRE", [Expr::name(size).le(bytes)]))
     }
 

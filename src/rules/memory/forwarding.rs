@@ -1,7 +1,7 @@
 //! Hands a value that one iteration stores to the next ones that read it, in variables.
 
 use super::independence::fixed_parts;
-use super::{buffers, kernels};
+use super::{buffers, each_statement};
 use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::{Route, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
@@ -26,12 +26,9 @@ float y_back_1 = 0;
 for (int i = 1; i < n; i++) y_back_1 = y[i] = x[i] + decay * (i < 2L ? y[i - 1] : y_back_1);
 ```",
     apply: |rw| {
-        let design = rw.design;
-        for kernel in kernels(rw) {
-            for stmt in design[kernel].body.into_iter().flat_map(|body| design.stmts_in(body)) {
-                buffers(design, kernel).for_each(|buffer| _ = forward(rw, kernel, buffer, stmt));
-            }
-        }
+        each_statement(rw, |rw, kernel, stmt| {
+            buffers(rw.design, kernel).map(|buffer| forward(rw, kernel, buffer, stmt)).fold(None, Option::or)
+        })
     },
 };
 

@@ -3,7 +3,7 @@
 use super::{buffers, kernels};
 use crate::dialect::Design;
 use crate::edit::Assumption;
-use crate::facts::{AccessId, MacroNames, Trace};
+use crate::facts::{AccessId, MacroNames, Route, Trace};
 use crate::rules::engine::Rewriter;
 use crate::sema::{ExprKind, FunctionId, StmtId, StmtKind, VarId};
 
@@ -60,6 +60,8 @@ pub(super) fn pairs(
     writes: bool,
 ) -> Option<Vec<[AccessId; 2]>> {
     let is_lost = trace.accesses.values().any(|it| it.object.is_none() && it.is_global(design));
+    // The proofs pass over work-items that would race, and atomic functions do not.
+    let is_atomic = trace.accesses.values().any(|it| it.object == Some(buffer) && it.route == Route::Atomic);
     // A loop that a `goto` makes is not in the trace.
     let mut code =
         trace.frames.values().filter_map(|it| design[it.function].body).flat_map(|it| design.stmts_in(it));
@@ -68,8 +70,11 @@ pub(super) fn pairs(
         let own = trace.accesses.iter().filter(|(_, it)| it.object == Some(buffer) && it.writes == writes);
         Vec::from_iter(own.map(|(id, _)| id))
     });
-    let is_sound =
-        trace.is_complete && !is_lost && !may_jump_back && first.len() * second.len() <= MOST_PAIRS;
+    let is_sound = trace.is_complete
+        && !is_lost
+        && !is_atomic
+        && !may_jump_back
+        && first.len() * second.len() <= MOST_PAIRS;
     is_sound
         .then(|| first.iter().flat_map(|&write| second.iter().map(move |&other| [write, other])).collect())
 }

@@ -1,7 +1,7 @@
 //! Swaps two nested loops, so that the inner one runs along memory.
 
 use super::independence::{pairs, proof};
-use super::{is_buffer, kernels};
+use super::{each_statement, is_buffer};
 use crate::dialect::Design;
 use crate::edit::Assumption;
 use crate::facts::{Between, Trace};
@@ -30,14 +30,7 @@ for (int r = 0; r < rows; r++)
 for (int c = 0; c < cols; c++)
     for (int r = 0; r < rows; r++) out[c * rows + r] = in[r * cols + c];
 ```",
-    apply: |rw| {
-        for kernel in kernels(rw) {
-            let design = rw.design;
-            for stmt in design[kernel].body.into_iter().flat_map(|body| design.stmts_in(body)) {
-                swap(rw, kernel, stmt);
-            }
-        }
-    },
+    apply: |rw| each_statement(rw, swap),
 };
 
 /// How many scattered reads cost a bank as much as one scattered write.

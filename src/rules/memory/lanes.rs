@@ -1,6 +1,6 @@
 //! Splits a loop that is unrolled by a factor into a rolled loop and one over its lanes.
 
-use super::{WIDEST_TOKEN, is_buffer, kernels};
+use super::{WIDEST_TOKEN, is_buffer};
 use crate::dialect::{Design, Hint, Unroll};
 use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::Trace;
@@ -8,17 +8,7 @@ use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter};
 use crate::sema::*;
 
-pub(super) fn apply(rw: &mut Rewriter) {
-    let design = rw.design;
-    for kernel in kernels(rw) {
-        for stmt in design[kernel].body.into_iter().flat_map(|body| design.stmts_in(body)) {
-            split(rw, kernel, stmt);
-        }
-    }
-}
-
-/// Gives None for a statement that does not qualify.
-fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
+pub(super) fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
     let (design, facts) = (rw.design, rw.design.facts());
     let hints = || design.hints(&design[stmt].annotations);
     let (hint, factor) = hints().find_map(|(id, hint)| match hint {

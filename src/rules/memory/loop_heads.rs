@@ -1,22 +1,12 @@
 //! Moves the loads in the head of a `for` loop before it, where a stream or a prologue can serve them.
 
-use super::{is_buffer, kernels};
+use super::is_buffer;
 use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::Use;
 use crate::rules::engine::{Report, Rewriter};
 use crate::sema::*;
 
-pub(super) fn apply(rw: &mut Rewriter) {
-    let design = rw.design;
-    for kernel in kernels(rw) {
-        for stmt in design[kernel].body.into_iter().flat_map(|body| design.stmts_in(body)) {
-            hoist(rw, kernel, stmt);
-        }
-    }
-}
-
-/// Gives None for a statement that does not qualify.
-fn hoist(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
+pub(super) fn hoist(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
     let (design, facts) = (rw.design, rw.design.facts());
     let CountedLoop { start, condition, .. } = facts.counted(stmt)?;
     let is_load = |&it: &ExprId| {

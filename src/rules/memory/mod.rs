@@ -2,17 +2,20 @@
 //! accesses of the form `argument[index]` in the kernel's own body, and loops that are rolled or fully unrolled.
 
 mod batches;
+mod built_ins;
+mod chosen;
+mod fields;
 mod forwarding;
 mod independence;
 mod interchange;
 mod lanes;
 mod loop_heads;
-mod parts;
 mod pointers;
 mod registers;
 mod running_indexes;
 
 pub use batches::MOST_LOOPS as MOST_BATCH_LOOPS;
+pub use fields::are_lanes;
 pub use independence::Independent;
 pub use interchange::RULE as INTERCHANGE;
 
@@ -21,7 +24,7 @@ use super::loops::inline;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
 use crate::facts::{Atom, Poly};
-use crate::sema::{FunctionId, Space, Type, VarId};
+use crate::sema::{ExprId, ExprKind, FunctionId, Space, StmtId, Type, VarId};
 
 pub const RULE: Rule = Rule {
     name: "burst-streams",
@@ -69,13 +72,16 @@ pub const BEFORE_TASKS: &[Pass] = &[
 
 pub const PREPARATION: &[Pass] = &[
     Pass::until_done(ACTIVE, &[&Rule { apply: inline_helpers, ..RULE }]),
-    Pass::until_done(ACTIVE, &[&Rule { apply: parts::apply, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_expression(rw, built_ins::write_out), ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: pointers::apply, ..RULE }]),
-    Pass::until_done(ACTIVE, &[&Rule { apply: loop_heads::apply, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_statement(rw, chosen::write_out_pointer), ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_expression(rw, chosen::access_each), ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: fields::apply, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_statement(rw, loop_heads::hoist), ..RULE }]),
     Pass::until_done(ACTIVE, &[&interchange::RULE]),
     Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }]),
     Pass::until_done(ACTIVE, &[&batches::RULE]),
-    Pass::until_done(ACTIVE, &[&Rule { apply: lanes::apply, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_statement(rw, lanes::split), ..RULE }]),
 ];
 
 /// Whether a variable points into global memory.
@@ -102,6 +108,46 @@ pub fn without_macros(value: &Poly, assumptions: &mut Vec<Assumption>) -> Poly {
 fn kernels(rw: &Rewriter) -> Vec<FunctionId> {
     let all = rw.design.kernels().map(|(id, _)| id);
     all.filter(|&id| buffers(rw.design, id).next().is_some() && rw.may_restructure(id)).collect()
+}
+
+/// Tries `rewrite` on each statement of those kernels. It gives None for one that does not qualify.
+fn each_statement(rw: &mut Rewriter, rewrite: fn(&mut Rewriter, FunctionId, StmtId) -> Option<()>) {
+    let design = rw.design;
+    for kernel in kernels(rw) {
+        for stmt in design[kernel].body.into_iter().flat_map(|body| design.stmts_in(body)) {
+            rewrite(rw, kernel, stmt);
+        }
+    }
+}
+
+/// The same for each expression.
+fn each_expression(rw: &mut Rewriter, rewrite: fn(&mut Rewriter, FunctionId, ExprId) -> Option<()>) {
+    for kernel in kernels(rw) {
+        rw.design.exprs_of(kernel).for_each(|expr| _ = rewrite(rw, kernel, expr));
+    }
+}
+
+/// Whether it may be evaluated once for each part of an access.
+fn is_repeatable(design: &Design, expr: ExprId) -> bool {
+    let effects = design.facts().effects_of(expr);
+    effects.is_pure() && effects.reads.iter().all(|&var| design.facts().space(var) == Space::Private)
+}
+
+/// The element that is reached through `pointer`, after any casts and offsets.
+pub fn element_behind(design: &Design, mut pointer: ExprId) -> Option<ExprId> {
+    loop {
+        let user = design.parent_expr(pointer)?;
+        let address =
+            design.parent_expr(user).filter(|&it| matches!(design[it].kind, ExprKind::AddressOf(_)));
+        pointer = match (&design[user].kind, address) {
+            (ExprKind::Index { .. } | ExprKind::Deref(_), None) => return Some(user),
+            (ExprKind::Index { .. } | ExprKind::Deref(_), Some(address)) => address,
+            (ExprKind::Offset { .. } | ExprKind::Convert { .. }, _) => {
+                design.types.pointee(design[user].ty).map(|_| user)?
+            }
+            _ => return None,
+        };
+    }
 }
 
 /// Writes out the helpers that are given a buffer.

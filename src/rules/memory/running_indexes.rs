@@ -91,13 +91,14 @@ fn solve(rw: &mut Rewriter, kernel: FunctionId, var: VarId) -> Option<()> {
     let is_moved = |used: ExprId| moves.iter().any(|it| design[it.stmt].tokens.contains(design[used].tokens));
     for &used in facts.uses(var).iter().filter(|&&it| !is_moved(it)) {
         if let Some(count) = moves_before(design, &moves, used) {
-            let moved = Expr::name(&design[var].name) + count * Expr::of(design, moves[0].step);
+            let moved = Expr::name(&design[var].name) + count * converted(design, moves[0].step);
             editor.replace(design[used].tokens, moved.parenthesized());
         }
     }
     for own in &moves {
         editor.remove_statement(design, own.stmt);
         editor.assume(Assumption::Expansion(design[own.step].tokens));
+        own.looped.iter().for_each(|it| editor.assume(Assumption::TypeOf(design.written_expr(it.start))));
     }
     editor.assume(Assumption::TypeOfVar(var));
     editor.assume(Assumption::Choices(design[block].tokens));
@@ -125,6 +126,12 @@ fn as_move(design: &Design, block: StmtId, assignment: ExprId) -> Option<Move> {
     })
 }
 
+/// `expr` with its implicit conversion written out, since the formula around it would convert it to something else.
+fn converted(design: &Design, expr: ExprId) -> Expr {
+    let (spelled, ty) = (Expr::of(design, expr), design[expr].ty);
+    if design[design.written_expr(expr)].ty == ty { spelled } else { spelled.cast(design.types.name(ty)) }
+}
+
 /// How many moves have been made where `used` stands. None if there is none.
 fn moves_before(design: &Design, moves: &[Move], used: ExprId) -> Option<Expr> {
     let (place, mut terms, mut more) = (design[used].tokens, Vec::new(), 0);
@@ -132,15 +139,13 @@ fn moves_before(design: &Design, moves: &[Move], used: ExprId) -> Option<Expr> {
         let is_passed = design[own.stmt].tokens.last < place.first;
         match own.looped {
             Some(looped) if design[looped.stmt].tokens.contains(place) => {
-                terms.push(Expr::name(&design[looped.counter].name) - Expr::of(design, looped.start));
+                terms.push(Expr::name(&design[looped.counter].name) - converted(design, looped.start));
                 more += i64::from(is_passed);
             }
             Some(looped) if is_passed => {
-                let (start, end) = (
-                    Expr::of(design, looped.start),
-                    Expr::of(design, looped.end) + i64::from(looped.is_inclusive),
-                );
-                let ty = design.types.name(design[looped.counter].ty);
+                let end = converted(design, looped.end) + i64::from(looped.is_inclusive);
+                let (start, ty) =
+                    (converted(design, looped.start), design.types.name(design[looped.counter].ty));
                 terms.push(greatest(design, end.cast(&ty), start.clone().cast(&ty)) - start);
             }
             _ => more += i64::from(is_passed),

@@ -234,7 +234,16 @@ impl Writer<'_, '_, '_> {
             });
             let request = match load.group.range {
                 Some(_) if load.group.is_packed => self.call("want_next", [Expr::name(&load.request), index]),
-                Some(_) => self.call("want", [Expr::name(&load.request), (&member.lane).into(), index]),
+                Some(_) => {
+                    let arguments = [Expr::name(&load.request), (&member.lane).into(), index];
+                    match member.element.width {
+                        1 => self.call("want", arguments),
+                        width => Expr::call(
+                            format_args!("{}<{width}>", self.translation.ours("want_several")),
+                            arguments,
+                        ),
+                    }
+                }
                 None => self.call("request_element", [self.stream(), index]),
             };
             let request = self.only_for(load.number(member), 1, request);

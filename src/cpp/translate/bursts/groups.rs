@@ -11,7 +11,7 @@ use crate::preprocess::Tokens;
 use crate::rules::memory::{WIDEST_TOKEN, without_macros};
 use crate::sema::*;
 
-const WORD: i64 = 64;
+pub(super) const WORD: i64 = 64;
 
 /// One access within its group.
 #[derive(Clone)]
@@ -41,6 +41,8 @@ pub(super) struct Group {
     /// As in the layout of its first member.
     pub level: Option<LoopId>,
     pub start: Poly,
+    /// The index of its lane 0.
+    pub lowest: Poly,
     /// For each member, the statement that holds all of its copies.
     holders: Vec<StmtId>,
 }
@@ -143,7 +145,7 @@ impl Grouping<'_> {
             level: None,
             outermost: element.stmt,
             start: element.index.clone(),
-            reach: [zero(), zero()],
+            reach: [zero(), (element.width - 1).into()],
             lane: zero(),
             rows: Vec::new(),
             is_packed: false,
@@ -165,8 +167,11 @@ impl Grouping<'_> {
         let (count, span) = (number(&trips)?, number(&(&layout.reach[1] - &layout.reach[0]))? + 1);
         // In a packed token the copy that runs first must be the lowest, so nothing may skip it within a row of lanes.
         let inner = Variance::of_loops_from(self.trace.loops[id].depth + 1);
+        let mut inside = self.trace.loops_around(layout.element.region).take_while(|&it| it != id);
+        let has_only_rows = inside.all(|it| layout.rows.iter().any(|row| row.0 == it));
         let starts_lowest = layout.reach[0].is_zero()
-            && (span == 1 || self.trace.guards(layout.element.region).all(|it| !it.variance().meets(inner)));
+            && (span == 1 && has_only_rows
+                || self.trace.guards(layout.element.region).all(|it| !it.variance().meets(inner)));
         let even = self.trace.stride(&layout.start, id);
         let stride = even.clone().filter(|stride| {
             let keeps_packing = !layout.is_packed || starts_lowest && number(stride) >= Some(0);
@@ -202,7 +207,7 @@ impl Grouping<'_> {
     /// Clamped indexes do so, and halved ones, and those that count the elements which pass a test.
     fn rise(&mut self, element: &Element, id: LoopId, count: i64, room: i64) -> Option<i64> {
         let (design, trace) = (self.design, self.trace);
-        element.is_simple.then_some(())?;
+        (element.is_simple && element.width == 1).then_some(())?;
         if is_counted_in(design, element.place, trace.loops[id].stmt) {
             return (count <= room).then_some(count);
         }
@@ -253,7 +258,10 @@ impl Grouping<'_> {
     fn repeats(&self, earlier: &Layout, later: &Layout) -> bool {
         let (a, b) = (&earlier.element, &later.element);
         let mut around = std::iter::successors(Some(b.region), |it| Some(self.trace.regions[(*it)?].parent));
-        a.index == b.index && earlier.lane == later.lane && around.any(|it| it == a.region)
+        a.index == b.index
+            && a.width >= b.width
+            && earlier.lane == later.lane
+            && around.any(|it| it == a.region)
     }
 
     /// None if the accesses cannot share a token.
@@ -282,7 +290,10 @@ impl Grouping<'_> {
             is_repeat: !writes && layouts[..position].iter().any(|earlier| self.repeats(earlier, layout)),
         };
         let members = Vec::from_iter(layouts.iter().zip(&shifts).enumerate().map(member));
-        let is_alone = layouts.len() == 1 && first.outermost == first.element.stmt && first.element.is_simple;
+        let is_alone = layouts.len() == 1
+            && first.outermost == first.element.stmt
+            && first.element.is_simple
+            && first.element.width == 1;
         let needed = members.iter().rposition(|it| !it.is_repeat)? + 1;
         let holders = Vec::from_iter(layouts.iter().map(|it| it.outermost));
         let range = if is_alone { None } else { Some(self.range(first.level, &holders, needed)?) };
@@ -298,6 +309,7 @@ impl Grouping<'_> {
             is_packed,
             level: first.level,
             start: first.start.clone(),
+            lowest: &first.start + &bounds[0],
             holders,
         })
     }

@@ -273,6 +273,8 @@ impl Translation<'_, '_> {
         let (design, store) = (self.design, find(&buffer.stores, place));
         let token =
             |stream: &Stream, member: &Member| member.row.iter().fold(Expr::name(&stream.token), Expr::index);
+        let bits_of =
+            |member: &Member| Scalar::integer(8 * (buffer.size * member.element.width as u64) as u32, false);
         let mut has_index = store.is_some();
         let loaded = find(&buffer.loads, place).map(|(load, member)| match load.group.range {
             Some(_) if load.group.is_packed => {
@@ -281,6 +283,10 @@ impl Translation<'_, '_> {
                     self.ours("element_at"),
                     [token(load, member), self.lane_index(place, buffer.size)],
                 )
+            }
+            Some(_) if member.element.width > 1 => {
+                let function = format!("{}<{}>", self.ours("joined"), bits_of(member));
+                Expr::call(function, [token(load, member), (&member.lane).into()])
             }
             Some(_) => token(load, member).member("lane").index(&member.lane),
             None if buffer.is_streamed => {
@@ -306,12 +312,25 @@ impl Translation<'_, '_> {
         let (index, assignment) =
             (self.lane_index(place, buffer.size), design.parent_expr(place).expect("it is assigned"));
         let (target, whole) = (design[place].outer_tokens(), design[assignment].tokens);
-        let [opening, closing] =
-            bits.map_or_else(Default::default, |(own, lane)| [format!(" as_{lane}({own}("), "))".into()]);
-        if store.group.range.is_none() {
-            let function = self.ours(if buffer.is_streamed { "store_element" } else { "write_element" });
-            let call = format!("{function}({}, {index},{opening}", self.store_target(buffer, store.first));
-            self.editor.replace(Tokens::new(target.first, target.last.next()), call);
+        let [opening, closing] = bits.map_or_else(Default::default, |(own, _)| {
+            [format!(" as_{}({own}(", bits_of(member)), "))".into()]
+        });
+        let call = match store.group.range {
+            None => {
+                let function = self.ours(if buffer.is_streamed { "store_element" } else { "write_element" });
+                Some(format!("{function}({}", self.store_target(buffer, store.first)))
+            }
+            Some(_) if member.element.width > 1 => Some(format!(
+                "{}({}, {}",
+                self.ours("store_split"),
+                token(store, member),
+                Expr::from(&member.lane)
+            )),
+            Some(_) => None,
+        };
+        if let Some(call) = call {
+            self.editor
+                .replace(Tokens::new(target.first, target.last.next()), format!("{call}, {index},{opening}"));
             return self.editor.wrap(whole, "", closing + ")");
         }
         let lane = (!store.group.is_packed).then(|| Expr::from(&member.lane));

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::groups::Group;
+use super::groups::{Group, WORD};
 use crate::dialect::graph::ChannelGraph;
 use crate::dialect::{Design, Hint};
-use crate::facts::{Route, Trace};
+use crate::facts::{Poly, Route, Trace};
+use crate::rules::engine::Rewriter;
 use crate::rules::memory::is_buffer;
 use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId, VarId};
 
@@ -82,23 +83,36 @@ fn joined(graph: &ChannelGraph, kernel: FunctionId, upstream: bool) -> Option<BT
 ///
 /// Vitis does not order the overlapping requests of a pipeline. So a loop that both reads and writes must
 /// claim that its iterations are independent, as it did on Intel, and each iteration must read first.
+/// Where hlsport made that claim, it proved it for elements. It is kept only if it holds for their words too.
 pub(super) fn keeps_order_in_place(
-    design: &Design,
+    rw: &Rewriter,
     trace: &Trace,
-    buffer: VarId,
+    (buffer, lane_size): (VarId, u64),
     loads: &[Group],
     stores: &[Group],
 ) -> bool {
-    let facts = design.facts();
+    let (design, facts) = (rw.design, rw.design.facts());
     let level = |group: &Group| {
         let mut around = trace.loops_around(group.members[0].element.region);
         around.find(|&id| !trace.loops[id].is_unrolled).map(|id| trace.loops[id].stmt)
     };
-    let claims = |stmt: StmtId| {
-        design.hints(&design[stmt].annotations).any(|(_, hint)| {
+    // Whether each iteration keeps to words of its own.
+    let has_own_words = |load: &Group, store: &Group| {
+        let bytes = |value: &Poly| value * lane_size as i64;
+        let is_aligned = |value: &Poly| bytes(value).divided_by(WORD).is_some();
+        let step = load.level.and_then(|id| trace.stride(&load.start, id)?.constant());
+        let fits = |group: &Group| {
+            let span = group.lanes.constant().zip(step).filter(|(lanes, step)| *lanes <= step.abs());
+            span.is_some() && group.level == load.level && group.lowest == load.lowest
+        };
+        fits(load) && fits(store) && is_aligned(&load.lowest) && step.is_some_and(|it| is_aligned(&it.into()))
+    };
+    let claims = |stmt: StmtId, load: &Group, store: &Group| {
+        design.hints(&design[stmt].annotations).any(|(id, hint)| {
             let Hint::Dependence(claim) = hint else { return false };
-            let is_total = claim.denies_all();
-            is_total && claim.variable.is_none_or(|name| name == design[buffer].name)
+            claim.denies_all()
+                && claim.variable.is_none_or(|name| name == design[buffer].name)
+                && (!rw.is_generated(rw.locate(design[id].tokens)) || has_own_words(load, store))
         })
     };
     // Each copy updates an element of its own.
@@ -120,7 +134,7 @@ pub(super) fn keeps_order_in_place(
                 let repeats_both =
                     |it: StmtId| design.as_loop(it).is_some() && design[it].tokens.contains(written);
                 let is_first = read.last < written.first && !around.any(repeats_both);
-                claims(shared) && (is_first || is_update(load, store))
+                claims(shared, load, store) && (is_first || is_update(load, store))
             }
             _ => is_apart || is_single(load) && is_single(store),
         }

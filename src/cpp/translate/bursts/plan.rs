@@ -262,8 +262,8 @@ impl Planner<'_> {
         may_pack: bool,
     ) -> Result<(Elements, Grouping<'_>), &'static str> {
         let (design, trace) = (self.design, self.trace);
-        let elements =
-            Elements::of(design, trace, var).ok_or("not all of its uses are plain subscripts of one type")?;
+        let elements = Elements::of(design, trace, var)
+            .ok_or("not all of its uses are subscripts that lead to numbers")?;
         ensure(!parts.is_in_prologue(design, var), "the addresses of others rest on it")?;
         let assumptions = Vec::from_iter(elements.part.map(|_| Assumption::TypeOfVar(var)));
         let grouping = Grouping { design, trace, size: elements.size as i64, assumptions, may_pack };
@@ -340,13 +340,15 @@ impl Planner<'_> {
                 }
                 None => {
                     let each = Vec::from_iter(group.members.into_iter().map(|it| it.element));
-                    loads.extend(grouping.groups(&each, false, 0)?);
+                    let singles = grouping.groups(&each, false, 0);
+                    loads.extend(singles.filter(|all| all.iter().all(|it| it.range.is_none()))?);
                 }
             }
         }
         let stores = self.store_groups(&elements, &mut grouping)?;
         let has_lanes = loads.iter().chain(&stores).any(|it| it.lanes.value(&|_| None) > Some(2));
-        (has_lanes && keeps_order_in_place(design, self.trace, var, &loads, &stores)).then_some(())?;
+        (has_lanes && keeps_order_in_place(self.rw, self.trace, (var, elements.size), &loads, &stores))
+            .then_some(())?;
         Some(Buffer { slices, ..self.buffer(var, elements, grouping, [loads, stores], false) })
     }
 

@@ -98,12 +98,21 @@ impl Parts {
         let (starts, in_heads) = heads(design, &loops);
         let mut vars =
             BTreeSet::from_iter(in_heads.iter().filter_map(|&it| design.as_var(it)).filter(is_shared));
+        // The region starts afresh in each batch, so it cannot count the iterations of a loop around it.
+        let is_carried = |stmt: StmtId| {
+            let (effects, level) =
+                (facts.effects(stmt), design.ancestors(stmt).find(|it| loops.contains(it)));
+            level.and_then(|it| design.as_loop(it)).is_some_and(|Loop { body, .. }| {
+                let mut changed = effects.assigns.iter().chain(&effects.writes);
+                changed.any(|&var| is_shared(&var) && !design[body].tokens.contains(design[var].name_token))
+            })
+        };
         let mut moved = BTreeSet::new();
         for _ in 0..2 * before.len() {
             let count = moved.len();
             for &stmt in before.iter().rev() {
                 let is_empty = matches!(design[stmt].kind, StmtKind::Empty);
-                if (is_seed(design, stmt) || is_empty || !named(stmt).is_disjoint(&vars))
+                if (is_seed(design, stmt) || is_carried(stmt) || is_empty || !named(stmt).is_disjoint(&vars))
                     && moved.insert(stmt)
                 {
                     vars.extend(named(stmt));

@@ -172,7 +172,7 @@ impl Slicer<'_> {
         Some(())
     }
 
-    /// Some if `place` is a load that a source can bring. Only the counters that pick its lane are needed then.
+    /// Some if `place` is a load that a source can bring. Only what picks its lane is needed then.
     fn take_from_source(&mut self, place: ExprId) -> Option<()> {
         let design = self.design;
         let sources = self.sources.iter().enumerate().filter(|(_, it)| it.is_source());
@@ -181,6 +181,10 @@ impl Slicer<'_> {
         let (position, load) =
             loads.find(|(_, it)| it.group.members.iter().any(|it| it.element.place == place))?;
         design.facts().effects_of(place).is_pure().then_some(())?;
+        if load.group.is_packed {
+            let (subscripts, _) = steps(design, place, self.sources[position.0].size)?;
+            self.pending.extend(subscripts.into_iter().map(|(index, _)| Need::Value(index)));
+        }
         self.slice.sources.insert(position);
         self.pending.extend(load.group.range.map(|[first, _]| Need::Stmt(first)));
         Some(())
