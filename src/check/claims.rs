@@ -11,6 +11,7 @@ use crate::interp::{self, Memory, MemoryId};
 use crate::ir::{self, Module, Probes, Site};
 use crate::sema::{AnnotationId, ExprId, ExprKind, Space, StmtId, Type, VarId};
 use crate::source::Place;
+use crate::symbolic::DistanceClaim;
 
 /// What following one access costs, in steps.
 const EVENT_STEPS: u64 = 100;
@@ -94,6 +95,17 @@ impl<'a> Claims<'a> {
             implying.is_empty() || self.arrays(claim).any(|array| !covered.contains(array))
         };
         self.all.iter().filter(is_wider).collect()
+    }
+
+    /// The claim as a proof takes it, if it is only about the distance of the accesses to one array.
+    pub fn as_distance(&self, claim: &Claim) -> Option<DistanceClaim> {
+        let (design, array) = (self.side.design, self.root(claim)?);
+        let is_array = matches!(design.types[design[array].ty], Type::Array { .. });
+        (is_array && claim.dependence.exists && !claim.dependence.within_iteration).then(|| DistanceClaim {
+            stmt: claim.stmt,
+            array,
+            least: claim.least(),
+        })
     }
 
     /// The position of the kernel argument that a claim names.

@@ -76,7 +76,17 @@ impl<'a> Lowered<'a> {
             order.as_ref().filter(|order| order.len() + added.len() == port.kernel.parameters.len())?;
         let (channels, fences) =
             (&self.channels, flags_to_keep(self.pairing, original.kernel.uses_channels()));
-        Some(Pair { original, port, order, added, channels, fences, has_claims: false, local_bytes })
+        Some(Pair {
+            original,
+            port,
+            order,
+            added,
+            channels,
+            fences,
+            has_claims: false,
+            distances: Vec::new(),
+            local_bytes,
+        })
     }
 
     /// What rules out a proof, whatever the code.

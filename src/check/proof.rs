@@ -13,7 +13,7 @@ use crate::dialect::Design;
 use crate::ir::{Approximation, Kernel, KernelId, Probes};
 use crate::sema::{FunctionId, Space};
 use crate::source::Diagnostic;
-use crate::symbolic::{self, Pair, Stop};
+use crate::symbolic::{self, NEW_CLAIM, Pair, Stop};
 
 /// The work that the proofs of one check may take, in nodes of terms. A million take under a tenth of a second.
 const CHECK_WORK: u64 = 24_000_000;
@@ -78,12 +78,23 @@ impl Prover<'_> {
         let mut outcome = Self::attempt(pair, false, self.effort, &mut self.work_left);
         // A loop that only one side has may have constant bounds.
         let has_other_loops = loop_count(pair.original.kernel) != loop_count(pair.port.kernel);
-        if outcome.is_err() && has_other_loops && pair.added.is_empty() && !pair.has_claims {
+        if outcome.is_err()
+            && (has_other_loops || !pair.distances.is_empty())
+            && pair.added.is_empty()
+            && !pair.has_claims
+        {
             self.unrolled = self.unrolled.take().or_else(|| Lowered::of(self.pairing, self.probes).ok());
-            if let Some(pair) = self.unrolled.as_ref().and_then(|unrolled| unrolled.pair(id)) {
-                outcome = Self::attempt(&pair, false, self.effort, &mut self.work_left)
-                    .or_else(|_| Self::attempt(&pair, true, self.effort * TILED_EFFORT, &mut self.work_left))
-                    .or(outcome);
+            if let Some(unrolled) = self.unrolled.as_ref().and_then(|unrolled| unrolled.pair(id)) {
+                let pair = Pair { distances: pair.distances.clone(), ..unrolled };
+                let second = Self::attempt(&pair, false, self.effort, &mut self.work_left);
+                outcome = match second {
+                    // The lanes of a line buffer are only seen written out.
+                    Err(_) if pair.distances.is_empty() => {
+                        Self::attempt(&pair, true, self.effort * TILED_EFFORT, &mut self.work_left)
+                            .or(outcome)
+                    }
+                    _ => second,
+                };
             }
         }
         match outcome {
@@ -126,9 +137,17 @@ fn standings_within(
     work_left: u64,
 ) -> Result<Arena<KernelId, Standing>, Diagnostic> {
     let (pairing, design, [old, new]) = (trial.pairing, trial.pairing.port.design, &trial.claims);
-    let claims = [new.wider_than(old, &changes.loops), new.all.iter().collect()];
-    let [claiming_more, claiming] =
-        claims.map(|all| pairing.port.kernels_with_loops(all.iter().map(|it| it.stmt)));
+    let wider = new.wider_than(old, &changes.loops);
+    let kernels_of: Vec<_> =
+        new.all.iter().map(|claim| pairing.port.kernels_with_loops([claim.stmt].into_iter())).collect();
+    // Whether a kernel keeps claims of the original, and those that it adds. None if no proof can show these.
+    let claims_of = |kernel: KernelId| {
+        let own = new.all.iter().zip(&kernels_of).filter(|(_, kernels)| kernels.contains(&kernel));
+        let (added, kept): (Vec<_>, Vec<_>) =
+            own.map(|(claim, _)| claim).partition(|&claim| wider.iter().any(|&it| std::ptr::eq(it, claim)));
+        let distances: Option<Vec<_>> = added.into_iter().map(|claim| new.as_distance(claim)).collect();
+        Some((!kept.is_empty(), distances?))
+    };
     // C++ has exact functions in place of most approximate ones.
     let approximations =
         !pairing.port.is_cpp() || design.exprs.ids().any(|expr| Approximation::of(design, expr).is_some());
@@ -153,15 +172,15 @@ fn standings_within(
         let (Some(partner), Some(pair)) = (partner, lowered.pair(id)) else {
             return Standing::open("it has no counterpart with the same arguments");
         };
-        match lowered.obstacle(&pair) {
-            Some(cause) => Standing::open(cause),
+        match (lowered.obstacle(&pair), claims_of(partner.kernel)) {
+            (Some(cause), _) => Standing::open(cause),
             _ if merges_channels => Standing::open("two channels have become one"),
-            _ if claiming_more.contains(&partner.kernel) => {
-                Standing::open("it makes a new claim about dependences")
+            (_, None) => Standing::open(NEW_CLAIM),
+            (_, Some((_, added))) if added.is_empty() && has_same_statics && lowered.is_same(&pair) => {
+                Standing::Same
             }
-            _ if has_same_statics && lowered.is_same(&pair) => Standing::Same,
             _ if !options.is_symbolic => Standing::open("no proof was tried"),
-            _ => prover.prove(id, &Pair { has_claims: claiming.contains(&partner.kernel), ..pair }),
+            (_, Some((has_claims, distances))) => prover.prove(id, &Pair { has_claims, distances, ..pair }),
         }
     };
     let all: Arena<KernelId, _> = pairing.kernels.iter().map(standing).collect();

@@ -59,7 +59,8 @@ pub struct Probes {
     /// Unrolls no loop, so that the code does not depend on hints.
     pub keeps_loops: bool,
     /// Makes code for symbolic execution, which cannot be run: nothing is merged, moved or renumbered, and
-    /// a channel call has the type of its element as its first immediate. The loops of built-in headers are
+    /// a channel call has the type of its element as its first immediate. So has arithmetic the width of
+    /// its signed type, if it can overflow and is no sum or product of `int`s. The loops of built-in headers are
     /// unrolled, and unless `keeps_loops` all short ones.
     pub for_proof: bool,
     /// In code for a proof, the fences that become an [`Op::Fence`].

@@ -17,6 +17,7 @@ use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::dialect::signature::WorkSize;
 use crate::ir::{ChannelId, FenceFlags, Kernel, Module, Site};
+use crate::sema::{StmtId, VarId};
 
 /// One of the two kernels. Its module is lowered with [`crate::ir::Probes::for_proof`].
 #[derive(Clone, Copy)]
@@ -41,8 +42,18 @@ pub struct Pair<'a> {
     /// Whether the port makes claims about dependences, so that it must also use its private arrays as the
     /// original does.
     pub has_claims: bool,
+    /// The claims that the port adds, which the proof must show.
+    pub distances: Vec<DistanceClaim>,
     /// For each parameter of the original, the most bytes that a host may give it if it is `local`.
     pub local_bytes: Vec<Option<u64>>,
+}
+
+/// That two iterations of a loop which touch the same element of an array are at least so far apart.
+#[derive(Clone, Copy)]
+pub struct DistanceClaim {
+    pub stmt: StmtId,
+    pub array: VarId,
+    pub least: u64,
 }
 
 /// Why symbolic execution went no further.
@@ -59,4 +70,5 @@ fn stop<T>(cause: &'static str) -> Step<T> {
     Err(Stop { cause, site: None })
 }
 
+pub const NEW_CLAIM: &str = "it makes a new claim about dependences";
 const TOO_LARGE: &str = "it is too large";

@@ -75,7 +75,11 @@ fn run(module: &Module, seed: u64, undefined: u8) -> Option<Results> {
 /// Whether the pair with this seed is proved, and whether a run tells its sides apart.
 fn examine(seed: u64) -> (bool, bool) {
     let mut writer = Writer::new(seed);
-    let texts = if (seed / 2).is_multiple_of(6) { writer.range() } else { writer.tasks() };
+    let texts = match seed / 2 % 24 {
+        0..4 => writer.range(),
+        4 => super::line_buffers::pair(seed),
+        _ => writer.tasks(),
+    };
     let designs = [read("original", &texts[0]), read("port", &texts[1])];
     let [original, port] = designs.each_ref().map(|design| ir::lower(design, Probes::default()).unwrap());
     let differs = |&input: &u64| {

@@ -1,6 +1,7 @@
 //! Proofs, and inputs that are solved for.
 
 mod generated;
+mod line_buffers;
 mod operations;
 mod pairs;
 mod proofs;
@@ -24,6 +25,15 @@ fn is_proved(original: &str, port: &str) -> bool {
 
 fn verdict(original: &str, port: &str) -> Verdict {
     check::compare(&read("original", original), &read("port", port), &Options::default()).unwrap()
+}
+
+/// `port` is proved, and is not with any one of these edits.
+#[track_caller]
+fn assert_proved_unless(original: &str, port: &str, mistakes: &[(&str, &str)]) {
+    assert!(is_proved(original, port), "{:?}\n{port}", verdict(original, port).parts);
+    for (old, new) in mistakes {
+        assert!(!is_proved(original, &edited(port, old, new)), "with `{new}` for `{old}`:\n{port}");
+    }
 }
 
 #[track_caller]

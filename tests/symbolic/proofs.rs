@@ -3,22 +3,13 @@
 use hlsport::check::{Basis, Outcome};
 use hlsport::{Flags, Input, Target, port};
 
-use super::{edited, is_proved, verdict};
+use super::{assert_proved_unless, edited, is_proved, verdict};
 
 fn ported(source: &str, target: Target) -> String {
     let mut options = port::Options::new(target);
     (options.check, options.rules.literal) = (None, true);
     let port = hlsport::port(&Input::from_text("k.cl", source, Flags::default()), &options).unwrap();
     String::from_utf8(port.single_text().unwrap()).unwrap()
-}
-
-/// `port` is proved, and is not with any one of these edits.
-#[track_caller]
-fn assert_proved_unless(original: &str, port: &str, mistakes: &[(&str, &str)]) {
-    assert!(is_proved(original, port), "{:?}\n{port}", verdict(original, port).parts);
-    for (old, new) in mistakes {
-        assert!(!is_proved(original, &edited(port, old, new)), "with `{new}` for `{old}`:\n{port}");
-    }
 }
 
 const RELAY: &str = "#pragma OPENCL EXTENSION cl_intel_channels : enable
@@ -201,6 +192,39 @@ fn a_port_may_not_add_an_overflow_that_a_compiler_builds_on() {
         assert!(verdict(wrapping, &port).reasons[0].message.contains("only the port overflows"));
         assert!(is_proved(&port, &edited(&port, "n + 1", "1 + n")));
     }
+}
+
+#[test]
+fn no_kind_of_signed_overflow_may_be_added() {
+    let kernel = |value: &str| {
+        format!("kernel void k(global long *out, int a, int b, long c, long d) {{ *out = {value}; }}")
+    };
+    for (wrapping, signed) in [
+        ("(int)((uint)a * b) / 3", "a * b / 3"),
+        ("(int)-(uint)a < 0", "-a < 0"),
+        ("(int)((uint)a + b)", "a + b"),
+        ("max((int)((uint)a + 1), a)", "max(a + 1, a)"),
+        ("(a << 2) > 0", "a * 4 > 0"),
+        ("(long)((ulong)c + d) > c", "c + d > c"),
+        ("(long)((ulong)c - d) < 0", "c - d < 0"),
+        ("(long)-(ulong)c < 0", "-c < 0"),
+        ("(long)((ulong)c * 6) / 3", "c * 6 / 3"),
+        ("(long)((ulong)c * d) >> 9", "c * d >> 9"),
+    ] {
+        let (wrapping, port) = (kernel(wrapping), kernel(signed));
+        assert!(!is_proved(&wrapping, &port) && is_proved(&port, &wrapping), "{signed}");
+        assert!(is_proved(&port, &edited(&port, "*out =", "*out = 1; *out =")), "{signed}");
+    }
+    assert!(is_proved(&kernel("(long)((ulong)a * b) > c"), &kernel("(long)b * a > c")));
+    assert!(is_proved(&kernel("c + d > 0"), &kernel("d + c > 0")));
+}
+
+#[test]
+fn a_shift_may_overflow_only_in_opencl() {
+    let original = "kernel void k(global int *out, int a) { *out = (short)a; }";
+    assert!(is_proved(original, &edited(original, "(short)a", "a << 16 >> 16")));
+    let port = "extern \"C\" void k(int *out, int a) { *out = (int)((unsigned)a << 16) >> 16; }";
+    assert_proved_unless(original, port, &[("(unsigned)a", "a")]);
 }
 
 #[test]

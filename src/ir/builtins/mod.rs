@@ -34,7 +34,7 @@ pub fn decode(code: i32) -> Scalar {
 }
 
 /// The immediates of an `Op::Math`. `second` picks the result that goes through the pointer.
-pub(super) fn math_immediates(function: Math, scalar: Scalar, second: bool) -> [i32; 3] {
+pub fn math_immediates(function: Math, scalar: Scalar, second: bool) -> [i32; 3] {
     [function as i32, encode(scalar), second.into()]
 }
 

@@ -174,7 +174,11 @@ impl Lowering<'_, '_> {
             }
             _ => {}
         }
-        let result = self.code.compute(instruction, &[a, b]);
+        let is_marked = self.shared.probes.for_proof
+            && matches!(scalar, Scalar::Int | Scalar::Long)
+            && matches!(instruction, Add64 | Sub64 | Mul64 | ShlI32 | Shl64 | DivSigned);
+        let signed_bits = if is_marked { scalar.bits() as i32 } else { 0 };
+        let result = self.code.compute_with(instruction, &[a, b], [signed_bits, 0, 0]);
         // The lowest integer divided by -1 overflows too.
         let may_overflow = matches!(instruction, Add64 | Sub64 | Mul64 | Shl64)
             || (instruction == DivSigned && known.is_none_or(|divisor| divisor == u64::MAX));

@@ -1,7 +1,7 @@
 //! Probes that tell how near a value has come to the ends of a range.
 
 use super::*;
-use crate::sema::{BinaryOp, ExprKind, Program, UnaryOp};
+use crate::sema::{BinaryOp, Builtin, ExprKind, Math, Program, UnaryOp};
 
 /// Each watch has two comparisons at its expression: of the value with each end, as a `double`.
 #[derive(Clone, Copy, Debug)]
@@ -47,8 +47,16 @@ fn last_sum(program: &Program, expr: ExprId) -> ExprId {
 
 fn is_scrutinised(program: &Program, expr: ExprId) -> bool {
     use BinaryOp::*;
-    program.parent_expr(expr).is_some_and(|outer| {
-        matches!(program[outer].kind, ExprKind::Binary(op, ..) if op.is_comparison() || matches!(op, Divide | Remainder | ShiftRight))
+    let bits =
+        |expr: ExprId| program.types.scalar(program[expr].ty).filter(|it| !it.is_float()).map(Scalar::bits);
+    program.parent_expr(expr).is_some_and(|outer| match program[outer].kind {
+        ExprKind::Binary(op, ..) => op.is_comparison() || matches!(op, Divide | Remainder | ShiftRight),
+        // A compiler may work out a sum in the wider type that it goes into.
+        ExprKind::Convert { .. } => bits(outer) > bits(expr),
+        _ => matches!(
+            program.as_builtin(outer),
+            Some((Builtin::Math(Math::Abs | Math::Min | Math::Max | Math::Clamp), _))
+        ),
     })
 }
 

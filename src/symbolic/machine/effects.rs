@@ -3,9 +3,9 @@
 use super::layout::{Leaf, grain, leaves};
 use super::memory::{Contents, targets};
 use super::routine::{Storage, region_at};
-use super::{Machine, Role, State};
+use super::{Lapse, Machine, Role, State};
 use crate::ir::{ChannelId, FenceFlags, Instruction, Op, Packed, PackedCall, builtins};
-use crate::sema::{Scalar, TypeId};
+use crate::sema::TypeId;
 use crate::symbolic::term::{Range, Term, Terms};
 use crate::symbolic::{Step, Subject, TOO_LARGE, stop};
 
@@ -70,7 +70,7 @@ impl Machine<'_> {
         let instruction = &self.routine.code[at];
         let op = instruction.op;
         let result = if op.is_pure() {
-            self.check_overflow(role, state, instruction)?;
+            self.check_overflow(role, state, instruction);
             self.compute(state, instruction, op)?
         } else if let Some(scalar) = op.moved_scalar() {
             let operands = instruction.operands.map(|register| self.register(state, register));
@@ -85,23 +85,6 @@ impl Machine<'_> {
             self.effect(role, state, at)?
         };
         instruction.result().into_iter().for_each(|register| self.set_register(state, register, result));
-        Ok(())
-    }
-
-    fn check_overflow(&mut self, role: &mut dyn Role, state: &State, instruction: &Instruction) -> Step {
-        let wide = match instruction.op {
-            Op::AddI32 => Op::Add64,
-            Op::SubI32 => Op::Sub64,
-            Op::MulI32 => Op::Mul64,
-            _ => return Ok(()),
-        };
-        let (exact, range) = (self.compute(state, instruction, wide)?, Range::of_scalar(Scalar::Int));
-        if self.faults_on_overflow {
-            let fits = self.terms.is_within(exact, range.low, range.high);
-            role.require(self, state.guard, fits);
-        } else if !range.contains(self.terms.range(exact)) {
-            role.expect_within(self, state.guard, exact, range);
-        }
         Ok(())
     }
 
@@ -124,7 +107,7 @@ impl Machine<'_> {
             Op::CheckSubscript => {
                 let range = Range { low: 0, high: length(self, b)? as i64 - 1 };
                 if !range.contains(self.terms.range(a)) {
-                    role.expect_within(self, state.guard, a, range);
+                    role.expect_within(self, state.guard, a, range, Lapse::Subscript);
                 }
             }
             Op::Copy | Op::Shift => {

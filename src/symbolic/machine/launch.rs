@@ -93,6 +93,8 @@ pub struct Launch {
     pub orders_accesses: bool,
     /// Whether the role is also told of each access to a private array at a position that varies.
     pub reports_private_accesses: bool,
+    /// The private regions of which it is told every access.
+    pub watched: Vec<u32>,
     /// The fences that are events.
     pub fences: FenceFlags,
     /// What holds for every launch.
@@ -127,6 +129,7 @@ impl Launch {
             is_plain: false,
             orders_accesses: false,
             reports_private_accesses: false,
+            watched: Vec::new(),
             fences: pair.fences,
             facts,
         }

@@ -7,7 +7,7 @@ use crate::symbolic::term::{Kind, Term, Terms};
 use crate::symbolic::{Step, stop};
 
 /// A longer copy is one term, and a shorter one is a store for each of its scalars.
-const SHORT_COPY: u64 = 256;
+pub const SHORT_COPY: u64 = 256;
 /// The choices that one pointer may be made of.
 const MOST_CHOICES: usize = 64;
 
@@ -21,6 +21,13 @@ pub struct Access {
     pub at: Term,
     pub size: u64,
     pub writes: bool,
+}
+
+impl Access {
+    /// What stands for the slot of a private array.
+    pub fn slot_of(region: u32) -> usize {
+        usize::MAX - region as usize
+    }
 }
 
 /// Where a pointer leads if `condition` holds.
@@ -124,10 +131,11 @@ impl Machine<'_> {
     fn report(&mut self, role: &mut dyn Role, state: &State, span: &Span, writes: bool) -> Step {
         let is_watched = self.launch.reports_private_accesses
             && span.object.is_array
-            && self.terms.value(span.at).is_none();
+            && self.terms.value(span.at).is_none()
+            || self.launch.watched.contains(&span.region);
         let (slot, grain) = match span.object.storage {
             Storage::Shared(sharing) if !self.launch.orders_accesses => (sharing.slot, sharing.grain),
-            _ if is_watched => (usize::MAX - span.region as usize, span.object.grain.unwrap_or(1)),
+            _ if is_watched => (Access::slot_of(span.region), span.object.grain.unwrap_or(1)),
             _ => return Ok(()),
         };
         let (guard, epoch) = (self.terms.and(state.guard, span.condition), self.read_slot(state, 0));
@@ -313,7 +321,7 @@ impl Machine<'_> {
             }
             // A task declares local memory before its group first uses that, and there it is undefined anyway.
             Storage::Shared(Sharing { slot, is_local: true, .. })
-                if self.is_for_group && !self.is_used[slot] =>
+                if self.is_for_group && !self.is_used[slot] && !self.is_repeating =>
             {
                 Ok(())
             }

@@ -6,6 +6,7 @@ mod effects;
 mod launch;
 mod layout;
 mod memory;
+mod overflow;
 mod routine;
 mod state;
 
@@ -14,8 +15,9 @@ use std::collections::BTreeMap;
 pub use effects::{Effect, Event, Reply};
 pub use launch::Launch;
 pub use layout::{Leaf, leaves};
-pub use memory::{Access, targets};
-pub use routine::{Home, Routine, Storage};
+pub use memory::{Access, SHORT_COPY, targets};
+pub use overflow::Lapse;
+pub use routine::{Home, Routine, Storage, region_at};
 pub use state::State;
 
 use super::term::{Range, Term, Terms};
@@ -35,7 +37,7 @@ pub trait Role {
     fn require(&mut self, machine: &mut Machine, guard: Term, condition: Term);
 
     /// The kernel is undefined where `guard` holds and `value` is not in `range`, although it runs on.
-    fn expect_within(&mut self, _: &mut Machine, _guard: Term, _value: Term, _: Range) {}
+    fn expect_within(&mut self, _: &mut Machine, _guard: Term, _value: Term, _: Range, _: Lapse) {}
 
     fn access(&mut self, machine: &mut Machine, guard: Term, access: Access) -> Step;
 
@@ -67,8 +69,10 @@ pub struct Machine<'a> {
     pub faults_on_overflow: bool,
     /// Whether tests of `i + k < n` take the one form in which a tile and its single iterations agree.
     pub is_tiled: bool,
-    /// The shared memory that may have been used by now.
+    /// The shared memory that has been used by now.
     pub is_used: Vec<bool>,
+    /// Whether a loop is running, so that any of it may have been used in an earlier iteration.
+    pub is_repeating: bool,
     /// The work-item whose elements of per-item arrays are at hand.
     pub item: Option<Term>,
     /// False inside any loop over work-items.
@@ -91,6 +95,7 @@ impl<'a> Machine<'a> {
             faults_on_overflow: false,
             is_tiled: false,
             is_used,
+            is_repeating: false,
             item: None,
             is_for_group: true,
             writes: Vec::new(),

@@ -3,11 +3,14 @@
 use rustc_hash::FxHashMap;
 
 use super::goals::{Claim, Goal, Goals};
+use super::line_buffers::DelayLines;
+use super::line_layout::LineBuffer;
 use super::relations::Guesses;
 use super::summary::{Block, Milestone, MilestoneKind, Summary};
 use super::work_items::WorkItems;
+use crate::dialect::Language;
 use crate::ir::{ChannelId, Site, shows_overflow};
-use crate::symbolic::machine::{Access, Effect, Event, Exits, Machine, Reply, Role, State};
+use crate::symbolic::machine::{Access, Effect, Event, Exits, Lapse, Machine, Reply, Role, State};
 use crate::symbolic::term::{Range, Term, Terms};
 use crate::symbolic::{Pair, Step, stop};
 
@@ -58,15 +61,22 @@ pub struct Follower<'s> {
     pub progress: Progress<'s>,
     /// None unless the port is a task that loops over the original's work-items.
     pub work_items: Option<WorkItems>,
+    pub delay_lines: DelayLines<'s>,
     /// Guards that no input satisfies.
     impossible: Vec<Term>,
 }
 
 impl<'s> Follower<'s> {
-    pub fn new(pair: &'s Pair<'s>, summary: &'s Summary<'s>, guesses: Guesses) -> Self {
+    pub fn new(
+        pair: &'s Pair<'s>,
+        summary: &'s Summary<'s>,
+        buffers: &'s [LineBuffer],
+        guesses: Guesses,
+    ) -> Self {
         let (goals, progress) = (Goals::new(summary), Progress::of(&summary.kernel));
         let work_items = (!pair.added.is_empty()).then(|| WorkItems::new(summary));
-        Self { pair, summary, guesses, goals, progress, work_items, impossible: Vec::new() }
+        let delay_lines = DelayLines::new(buffers);
+        Self { pair, summary, guesses, goals, progress, work_items, delay_lines, impossible: Vec::new() }
     }
 
     /// The original must have nothing left to do in the block.
@@ -244,21 +254,36 @@ impl Role for Follower<'_> {
     }
 
     /// The original is not taken to be in range, since many are not. It only excuses the port where it is not.
-    fn expect_within(&mut self, machine: &mut Machine, mut guard: Term, value: Term, range: Range) {
+    fn expect_within(
+        &mut self,
+        machine: &mut Machine,
+        mut guard: Term,
+        value: Term,
+        range: Range,
+        lapse: Lapse,
+    ) {
         for &(its_guard, its) in self.summary.ranges.get(&value).into_iter().flatten() {
             guard = if range.contains(its) { machine.terms.unless(guard, its_guard) } else { guard };
         }
-        let (design, is_sum) = (self.pair.port.design, range.low < 0);
+        let design = self.pair.port.design;
         let is_shown = || matches!(machine.site, Site::Expr(expr) if shows_overflow(design, expr));
-        if guard != Term::ZERO && (!is_sum || is_shown()) {
-            let fits = machine.terms.is_within(value, range.low, range.high);
-            let cause =
-                if is_sum { "it may overflow a signed integer" } else { "a subscript may be out of range" };
-            self.expect(machine, guard, [fits, Term::ONE], cause);
-        }
+        let cause = match lapse {
+            _ if guard == Term::ZERO => return,
+            Lapse::Subscript => "a subscript may be out of range",
+            Lapse::ShiftOverflow if design.language == Language::OpenCl => return,
+            _ if is_shown() => "it may overflow a signed integer",
+            _ => return,
+        };
+        let fits = machine.terms.is_within(value, range.low, range.high);
+        self.expect(machine, guard, [fits, Term::ONE], cause);
     }
 
     fn access(&mut self, machine: &mut Machine, mut guard: Term, access: Access) -> Step {
+        if let Some(&region) = machine.launch.watched.iter().find(|&&it| Access::slot_of(it) == access.slot)
+            && let Some((_, Some(line))) = self.delay_lines.owner(region)
+        {
+            return self.delay_lines.note_access(machine, &self.pair.distances, line, guard, access);
+        }
         let namesakes = self.summary.accesses_by_place.get(&Access { writes: false, ..access });
         let namesakes = namesakes
             .into_iter()
@@ -280,8 +305,17 @@ impl Role for Follower<'_> {
     fn undefined(&mut self, machine: &mut Machine, region: Option<u32>) -> Term {
         let taken = self.progress.taken.entry(region).or_default();
         *taken += 1;
+        let owner = region.and_then(|region| self.delay_lines.owner(region));
+        let region = owner.map(|(buffer, _)| buffer.taps.region).or(region);
         let own = self.progress.block.undefined.get(&region).and_then(|all| all.get(*taken - 1));
-        own.copied().unwrap_or_else(|| machine.terms.array())
+        match (own, owner) {
+            (None, _) => machine.terms.array(),
+            (Some(&own), None) => own,
+            (Some(&own), Some((buffer, None))) => buffer.taps_of(machine.terms, own),
+            (Some(&own), Some((buffer, Some(line)))) => {
+                self.delay_lines.undefined_line(machine.terms, buffer, line, own)
+            }
+        }
     }
 
     fn pause(&mut self, machine: &mut Machine, state: &mut State) {

@@ -10,6 +10,8 @@
 mod cells;
 mod follow;
 mod goals;
+mod line_buffers;
+mod line_layout;
 mod relations;
 mod summary;
 mod tiles;
@@ -19,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 use super::machine::{Launch, Machine, Routine};
 use super::term::Terms;
-use super::{Pair, Step, Stop, Subject, TOO_LARGE, stop};
+use super::{NEW_CLAIM, Pair, Step, Stop, Subject, TOO_LARGE, stop};
 use crate::sema::Builtin;
 
 /// How often a kernel is run before its guesses must have settled.
@@ -45,6 +47,15 @@ fn attempt(terms: &mut Terms, pair: &Pair, is_tiled: bool) -> Step<Proof> {
     let [original, port] = Routine::of(terms, &mut launch, pair)?;
     (launch.orders_accesses, launch.reports_private_accesses) =
         (orders_accesses(pair.original), pair.has_claims);
+    let buffers =
+        if pair.added.is_empty() { line_layout::line_buffers(terms, [&original, &port]) } else { Vec::new() };
+    for claim in &pair.distances {
+        let mut lines = buffers.iter().flat_map(|buffer| &buffer.lines);
+        match lines.find(|line| line.is_about(&port, claim) && line.depth >= claim.least) {
+            Some(line) => launch.watched.push(line.array.region),
+            None => return stop(NEW_CLAIM),
+        }
+    }
     let tiles = if is_tiled { tiles::sizes([&original, &port]) } else { FxHashMap::default() };
     if is_tiled && tiles.is_empty() {
         return stop("none of its loops goes by tiles");
@@ -55,7 +66,7 @@ fn attempt(terms: &mut Terms, pair: &Pair, is_tiled: bool) -> Step<Proof> {
     for _ in 0..MOST_PASSES {
         let mut machine = Machine::new(terms, &port, &launch);
         machine.is_tiled = is_tiled;
-        let mut follower = follow::Follower::new(pair, &summary, guesses);
+        let mut follower = follow::Follower::new(pair, &summary, &buffers, guesses);
         let outcome = machine.run_kernel(&mut follower).map(|()| follower.finish_block(&mut machine));
         let goals = follower.goals;
         guesses = follower.guesses;

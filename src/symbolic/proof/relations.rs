@@ -7,6 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::{Carried, Cell, leave, step};
 use super::follow::{Follower, Progress};
+use super::line_buffers::Turn;
+use super::line_layout::LineBuffer;
 use super::summary::{Loop, MilestoneKind, Tracked};
 use super::work_items::is_bookkeeping;
 use crate::symbolic::Step;
@@ -24,6 +26,8 @@ enum Relation {
     Affine(usize, Term),
     /// It has its first value whenever an iteration starts.
     Kept,
+    /// It has the taps of a line buffer, which stands for the other.
+    Taps(usize),
 }
 
 /// What the passes so far have found out about the port's loops.
@@ -63,6 +67,7 @@ impl Tied<'_> {
     fn expected(&self, terms: &mut Terms, summary: &Loop, value: fn(&Tracked) -> Term) -> Option<Term> {
         let word = match self.relation? {
             Relation::Kept => return Some(self.entry),
+            Relation::Taps(_) => return None,
             Relation::Equal(position) => value(&summary.cells[position]),
             Relation::Affine(position, factor) => {
                 let moved = terms.subtract(value(&summary.cells[position]), summary.cells[position].entry);
@@ -74,7 +79,7 @@ impl Tied<'_> {
     }
 }
 
-impl Follower<'_> {
+impl<'s> Follower<'s> {
     pub fn repeat_with_original(
         &mut self,
         machine: &mut Machine,
@@ -99,15 +104,22 @@ impl Follower<'_> {
         let mut carried =
             self.guesses.loops.remove(&head).unwrap_or_else(|| Carried::of(machine, head, last));
         let mut state = entry.clone();
-        machine.is_used.fill(true);
+        let was_repeating = std::mem::replace(&mut machine.is_repeating, true);
         self.pass(machine, &mut state, entry.guard, milestone);
-        let cells = carried.cells(machine.routine, machine.launch, &entry);
+        let buffers = self.tie_line_buffers(machine, head, &entry, summary, milestone.facts);
+        let mut cells = carried.cells(machine.routine, machine.launch, &entry);
+        cells.retain(|cell| buffers.iter().all(|(buffer, _)| buffer.slots().all(|slot| slot != cell.slot)));
         let mut cells = self.tie(machine, head, &entry, cells, summary, milestone.facts);
         for it in &mut cells {
             let expected = it.expected(machine.terms, summary, |own| own.head);
             it.head = expected.unwrap_or_else(|| carried.generalise(machine.terms, &it.cell, it.entry));
             it.cell.write(machine, &mut state, it.head);
             self.work_items.iter_mut().for_each(|items| items.note_head(machine, &it.cell, it.head));
+        }
+        let outer_turn =
+            std::mem::replace(&mut self.delay_lines.turn, Turn::of(machine.routine.code[last].site));
+        for &(buffer, position) in &buffers {
+            self.delay_lines.generalise(machine, &mut state, buffer, summary.cells[position].head);
         }
         let (outer, mark) =
             (std::mem::replace(&mut self.progress, Progress::of(&summary.body)), machine.writes.len());
@@ -123,11 +135,43 @@ impl Follower<'_> {
                 self.expect_memory(machine, &back, repeats, &summary.surroundings, false);
             }
             self.test_relations(machine, head, &back, &cells, summary);
+            self.expect_turns(machine, &back);
+            for (buffer, position) in buffers {
+                let original = summary.cells[position].back;
+                if !self.guesses.has_changed
+                    && !self.stands_for(machine, &back, buffer, original, summary.body.facts)
+                {
+                    self.guesses.suspects.push(((head, (buffer.taps.slot, 0)), Relation::Taps(position)));
+                }
+            }
         }
-        self.progress = outer;
+        (self.progress, self.delay_lines.turn, machine.is_repeating) = (outer, outer_turn, was_repeating);
         self.work_items.iter_mut().for_each(|items| items.leave_loop(machine));
         exits.values_mut().for_each(|state| state.set(0, summary.epoch_after));
         Ok(leave(machine.terms, entry.guard, exits))
+    }
+
+    /// The line buffers that stand for a cell of the original on entry, each with the position of that.
+    fn tie_line_buffers(
+        &mut self,
+        machine: &mut Machine,
+        head: usize,
+        entry: &State,
+        summary: &Loop,
+        facts: usize,
+    ) -> Vec<(&'s LineBuffer, usize)> {
+        let buffers = self.delay_lines.buffers;
+        let tie = |buffer: &'s LineBuffer| {
+            let is_register =
+                |it: &Tracked| it.cell.slot == buffer.original && machine.terms.is_array(it.entry);
+            let position = summary.cells.iter().position(is_register)?;
+            let holds =
+                !self.guesses.ruled_out.contains(&((head, (buffer.taps.slot, 0)), Relation::Taps(position)))
+                    && buffer.slots().all(|slot| entry.get(slot).is_some())
+                    && self.stands_for(machine, entry, buffer, summary.cells[position].entry, facts);
+            holds.then_some((buffer, position))
+        };
+        buffers.iter().filter_map(tie).collect()
     }
 
     /// Guesses a relation for each cell that can have one. Each holds on entry.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::MOST_PASSES;
 use super::cells::{Carried, Cell, leave};
-use crate::symbolic::machine::{Access, Event, Exits, Launch, Machine, Reply, Role, Routine, State};
+use crate::symbolic::machine::{Access, Event, Exits, Lapse, Launch, Machine, Reply, Role, Routine, State};
 use crate::symbolic::term::{Kind, Node, Range, Term, Terms};
 use crate::symbolic::{Step, stop};
 
@@ -220,7 +220,7 @@ impl Role for Leader<'_, '_> {
         self.summary.facts.extend((condition != Term::ONE).then_some(Fact { guard, condition }));
     }
 
-    fn expect_within(&mut self, _: &mut Machine, guard: Term, value: Term, range: Range) {
+    fn expect_within(&mut self, _: &mut Machine, guard: Term, value: Term, range: Range, _: Lapse) {
         self.summary.ranges.entry(value).or_default().push((guard, range));
     }
 

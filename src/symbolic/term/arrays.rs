@@ -112,6 +112,31 @@ impl Terms {
         self.make(Kind::Load(size), &[array, at])
     }
 
+    /// The same, but it also looks into each choice, and into a copy that covers all that `at` can be.
+    pub fn load_throughout(&mut self, array: Term, at: Term, size: u8) -> Term {
+        let word = self.load(array, at, size);
+        let Node { kind: Kind::Load(size), operands: [array, at, _] } = self.node(word) else { return word };
+        // A third operand sets this question apart from the load itself.
+        self.remembered(Kind::Load(size), &[array, at, Term::ONE], |terms, _| {
+            let Node { kind, operands: [a, b, c] } = terms.node(array);
+            match kind {
+                Kind::Choice => {
+                    let [then, otherwise] = [b, c].map(|arm| deep(|| terms.load_throughout(arm, at, size)));
+                    terms.choose(a, then, otherwise)
+                }
+                Kind::Splice(length) => {
+                    let distance = terms.subtract(at, b);
+                    let inside = Range { low: 0, high: length as i64 - i64::from(size) };
+                    match inside.contains(terms.range(distance)) {
+                        true => deep(|| terms.load_throughout(c, distance, size)),
+                        false => word,
+                    }
+                }
+                _ => word,
+            }
+        })
+    }
+
     fn load_halves(&mut self, array: Term, at: Term, size: u8) -> Term {
         let middle = self.plus(at, u64::from(size / 2));
         let [low, high] = [at, middle].map(|at| self.load(array, at, size / 2));

@@ -230,6 +230,13 @@ impl Terms {
         self.known.values_mut().filter(|known| **known == term).for_each(|known| *known = meaning);
     }
 
+    /// The same, at no cost, for a choice that has just been built for the first time. Any other term stays.
+    pub fn replace(&mut self, choice: Term, meaning: Term) {
+        if self.kind(choice) == Kind::Choice {
+            self.known.insert(self.node(choice), meaning);
+        }
+    }
+
     /// A node as it stands, with the range that follows from its operands.
     fn make(&mut self, kind: Kind, operands: &[Term]) -> Term {
         self.remembered(kind, operands, |terms, node| terms.push(node, terms.range_of(node)))

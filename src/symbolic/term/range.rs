@@ -54,14 +54,14 @@ impl Range {
     }
 
     /// These two give everything if a result can wrap, or if an operand may have.
-    fn plus(self, other: Range) -> Range {
+    pub fn plus(self, other: Range) -> Range {
         Range::between(
             i128::from(self.low) + i128::from(other.low),
             i128::from(self.high) + i128::from(other.high),
         )
     }
 
-    fn times(self, other: Range) -> Range {
+    pub fn times(self, other: Range) -> Range {
         let [a, b] = [self, other].map(|range| [range.low, range.high].map(i128::from));
         let corners = [a[0] * b[0], a[0] * b[1], a[1] * b[0], a[1] * b[1]];
         Range::between(
