@@ -10,7 +10,7 @@ use crate::dialect::Design;
 use crate::dialect::graph::original_kernel;
 use crate::dialect::signature::WorkSize;
 use crate::facts::Atom;
-use crate::sema::{FunctionId, StmtId, WorkItemQuery};
+use crate::sema::{Builtin, FunctionId, StmtId, WorkItemQuery};
 
 /// Where a trip count comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -129,7 +129,12 @@ impl KernelSize {
         let (shape, mut global, mut local) = (design.kernel_shape(kernel), [1; 3], [1; 3]);
         let group = shape.max_group_size.map_or(NOMINAL_GROUP, |most| most[0].clamp(1, NOMINAL_GROUP));
         let named = design[kernel].parameters.iter().filter_map(|&var| WorkSize::named(&design[var].name));
-        for asked in WorkSize::of(design, kernel).into_iter().chain(named) {
+        // More groups along a further axis would all do the same, unless the kernel can tell them apart.
+        let is_used = |size: &WorkSize| match *size {
+            WorkSize::Global(axis @ 1..) => asks_beyond_group(design, kernel, axis),
+            _ => true,
+        };
+        for asked in WorkSize::of(design, kernel).into_iter().filter(is_used).chain(named) {
             if let WorkSize::Global(axis) = asked {
                 (global[axis], local[axis]) = (size, if axis == 0 { group } else { 1 });
             }
@@ -172,4 +177,15 @@ impl KernelSize {
         };
         Some(value as i64)
     }
+}
+
+/// Whether a kernel asks more about an axis than its place in its own group.
+fn asks_beyond_group(design: &Design, kernel: FunctionId, axis: usize) -> bool {
+    design.reachable_exprs(kernel).any(|expr| match design.as_builtin(expr) {
+        Some((Builtin::WorkItem(WorkItemQuery::LocalId | WorkItemQuery::LocalSize), _)) => false,
+        Some((Builtin::WorkItem(_), &[asked])) => {
+            design.constant_integer(asked).is_none_or(|it| it == axis as i64)
+        }
+        _ => false,
+    })
 }

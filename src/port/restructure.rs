@@ -75,7 +75,7 @@ impl<'a> Weighing<'a> {
         self.port(&Options { literal: true, ..self.options.clone() }, notes)
     }
 
-    /// Chooses among the rewrites that `options` allow, and widens the NDRange kernels that these leave slow.
+    /// Chooses among the rewrites that `options` allow, and widens the kernels that these leave slow.
     pub fn choose(&self, options: &Options) -> Result<Choice, Diagnostic> {
         let narrow = self.choose_rewrites(options)?;
         let Some(widened) = self.widened(options, &narrow) else { return Ok(narrow) };

@@ -15,6 +15,7 @@ fn nominal_sizes_give_a_million_iterations_where_the_kernel_allows() {
         ("#pragma unroll 8\nfor (int i = 0; i < n; i++) b[i] = a[i];", 1 << 23),
         ("b[get_global_id(0)] = n;", 1 << 20),
         ("b[get_global_id(1) * n + get_global_id(0)] = 1;", 1 << 10),
+        ("b[get_global_id(0)] = get_local_id(1) + get_local_size(2);", 1 << 20),
         ("for (int i = 0; i < 50; i++) b[i] = n;", 1 << 10),
     ] {
         assert_eq!(on_intel(body).estimated_on, format!("sizes of {size}"), "{body}");

@@ -6,6 +6,7 @@ mod frame;
 mod generated;
 mod groups;
 mod recurrences;
+mod shares;
 
 use std::path::Path;
 
@@ -191,4 +192,19 @@ fn a_test_on_a_value_that_wraps_is_no_bound() {
         &port,
         &[Size { n: 30, m: i32::MAX as i64 - 9, global: [1; 2], local: [1; 2] }]
     ));
+}
+
+#[test]
+fn the_bounds_of_a_flattened_loop_keep_their_values() {
+    for head in ["size_t j = (size_t)m - 4; j < m; j++", "int j = 0; j <= 077; j++"] {
+        let source = format!(
+            "kernel void k(global const int *restrict in, global float *restrict out, int n, int m) {{
+                for (int row = 0; row < n; row++) {{ int sum = 1; for ({head}) sum += in[row + j]; out[row] = sum; }}
+            }}"
+        );
+        let port = with_all_rewrites(&read(&source), Options::ON_CHIP_BUDGET);
+        assert!(port.rewrites.iter().any(|it| it.1 == "flatten"));
+        let sizes = [2, 9].map(|m| Size { n: 3, m, global: [1; 2], local: [1; 2] });
+        assert!(assert_agreement(&source, &port, &sizes));
+    }
 }

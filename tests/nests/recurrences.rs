@@ -278,3 +278,35 @@ fn rows_of_lanes_share_one_pipeline() {
         &[(0, 3), (3, 0), (5, 16), (7, 37)].map(|(n, m)| Size { n, m, ..sizes()[0] })
     ));
 }
+
+/// A search among numbers of both signs, with both zeros, infinities and NaNs.
+fn extreme(mut choices: Choices) -> String {
+    let op = *choices.pick(&["<", "<=", ">", ">="]);
+    let test = if choices.one_in(2) { format!("x {op} best") } else { format!("best {op} x") };
+    let update = match choices.below(2) {
+        0 => format!("if ({test}) {{ best = x; at = i; }}"),
+        _ => format!("best = {test} ? x : best;"),
+    };
+    let restart = *choices.pick(&["", "if (i % 3 == m) best = values[in[i + 1] % 12];"]);
+    format!(
+        "constant float values[] = {{0.0f, -0.0f, 1, -1, 1.5f, -1.5f, 1e-42f, -1e-42f, INFINITY, -INFINITY, NAN, -NAN}};
+{HEAD} {{\nfloat best = values[m];\nint at = -1;\nfor (int i = 0; i < n; i++) {{
+float x = values[in[i] % 12];\n{update}\nout[2 * i] = at;\nout[2 * i + 1] = isnan(best) ? 7 : as_int(best) >> 8;\n{restart}\n}}\n}}\n"
+    )
+}
+
+#[test]
+fn comparisons_of_bits_keep_their_results() {
+    assert_made(extreme, "compare-bits");
+}
+
+#[test]
+fn a_search_for_the_largest_float_takes_a_cycle_for_each() {
+    let source = "kernel void k(global const float *restrict in, global int *restrict out, int n) {
+        float best = 0;
+        int at = 0;
+        for (int i = 0; i < n; i++) if (in[i] > best) { best = in[i]; at = i; }
+        *out = at;
+    }";
+    assert_eq!(interval(source), 1);
+}

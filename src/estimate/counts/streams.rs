@@ -13,7 +13,13 @@ fn inner_stream(design: &Design, call: &ChannelCall) -> Option<VarId> {
 
 /// Whether a kernel has channels to others, and so runs together with them.
 pub fn is_joined(design: &Design, kernel: FunctionId) -> bool {
-    design.facts().trace(kernel).channel_calls.iter().any(|call| inner_stream(design, call).is_none())
+    // The trace lacks the calls in a loop that is unrolled to nothing.
+    let is_stream = |&var: &VarId| {
+        let ty = design.types.pointee(design[var].ty).unwrap_or(design[var].ty);
+        design.types.channel_element(design.types.dimensions(ty).0).is_some()
+    };
+    design[kernel].parameters.iter().any(is_stream)
+        || design.facts().trace(kernel).channel_calls.iter().any(|call| inner_stream(design, call).is_none())
 }
 
 impl<'a> Counts<'a> {

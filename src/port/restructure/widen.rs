@@ -1,4 +1,4 @@
-//! Finds the least hardware with which the port of an NDRange kernel keeps up with its original.
+//! Finds the least hardware with which the port of a kernel keeps up with its original.
 //!
 //! Each step doubles one of a kernel's [`Widths`]: the one that saves most for the operators that it adds.
 
@@ -8,7 +8,7 @@ use super::{Choice, Demand, Weighing};
 use crate::cpp::Package;
 use crate::estimate::{KernelEstimate, Settings};
 use crate::rules::engine::Widths;
-use crate::rules::loops::CLAIMS;
+use crate::rules::loops::{CLAIMS, CLAMPED_INDEXES, overlaps_loops};
 use crate::rules::{Options, memory};
 
 /// A port that needs no more than this many times the original's cycles has kept its speed.
@@ -24,6 +24,7 @@ const MOST_OPERATORS: u64 = 4096;
 #[derive(Clone)]
 struct Search {
     goal: u64,
+    has_groups: bool,
     widths: Widths,
     demand: Demand,
     /// Which of [`STEPS`] it tries next. It is over when none is left.
@@ -37,9 +38,11 @@ impl<'a> Weighing<'a> {
     /// `options` with widths for the kernels that are slow in `narrow`, if that makes any of them faster.
     pub(super) fn widened(&self, options: &Options, narrow: &Choice) -> Option<Options> {
         let (slow, given) = (self.slow_kernels(options, &narrow.package)?, &options.tuning.declined);
-        // Bursts and claims that made no difference may do so now. If that is not enough, any rule may.
+        // Bursts, claims and plain indexes that made no difference may do so now. If that is not enough, any rule may.
         let mut weighed = narrow.tuning.declined.clone();
-        weighed.retain(|it| given.contains(it) || ![memory::RULE.name, CLAIMS.name].contains(&it.1));
+        weighed.retain(|it| {
+            given.contains(it) || ![memory::RULE.name, CLAIMS.name, CLAMPED_INDEXES.name].contains(&it.1)
+        });
         let (mut best, mut chosen) = (slow.clone(), options.clone());
         for declined in [&weighed].into_iter().chain((weighed != *given).then_some(given)) {
             let mut searches = slow.clone();
@@ -72,7 +75,8 @@ impl<'a> Weighing<'a> {
                     other_lanes: it.other_lanes + other_lanes,
                     groups: it.groups + groups,
                 };
-                let open = searches.iter().filter(|(_, it)| it.reach == reach);
+                let open =
+                    searches.iter().filter(|(_, it)| it.reach == reach && (it.has_groups || groups == 0));
                 let wider = open.map(|(&kernel, it)| (kernel.to_owned(), wider(it.widths)));
                 trial.tuning.widths = wider.filter(|(_, it)| it.factor() <= trial.widen_limit).collect();
                 for (kernel, demand) in self.widened_demands(&trial) {
@@ -87,8 +91,9 @@ impl<'a> Weighing<'a> {
 
     fn slow_kernels(&self, options: &Options, narrow: &Package) -> Option<BTreeMap<&'a str, Search>> {
         let original = self.original;
+        let has_groups = |id| !original.kernel_shape(id).is_single_work_item;
         let all = Vec::from_iter(
-            original.kernels().filter(|&(id, _)| !original.kernel_shape(id).is_single_work_item),
+            original.kernels().filter(|&(id, _)| has_groups(id) || overlaps_loops(original, id)),
         );
         (!all.is_empty() && !options.literal && options.widen_limit > 1).then_some(())?;
         let (demand_of, sizes, runnable) =
@@ -96,7 +101,8 @@ impl<'a> Weighing<'a> {
         let search = |(id, kernel): (_, &'a crate::sema::Function)| {
             let own = KernelEstimate::of(runnable, id, &Settings::new(original.dialect), sizes).cycles;
             let (goal, demand) = ((own as f64 * GOAL) as u64, demand_of(&kernel.name));
-            let search = Search { goal, widths: Widths::default(), demand, reach: 0 };
+            let search =
+                Search { goal, has_groups: has_groups(id), widths: Widths::default(), demand, reach: 0 };
             (demand.cycles > goal).then_some((&kernel.name[..], search))
         };
         Some(all.into_iter().filter_map(search).collect())

@@ -76,11 +76,11 @@ pub struct Tuning {
     pub spreads_ports: bool,
     /// The rewrites for speed that are not to be made.
     pub declined: super::Rewrites,
-    /// By the names of NDRange kernels.
+    /// By the names of kernels.
     pub widths: std::collections::BTreeMap<String, Widths>,
 }
 
-/// How many times an NDRange kernel's hardware is doubled, beyond its own lanes and compute units.
+/// How many times a kernel's hardware is doubled, beyond its own lanes and compute units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Widths {
     /// The lanes of the loops over work-items that reach global memory, and those of the others.

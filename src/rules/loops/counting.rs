@@ -18,7 +18,7 @@ pub struct Counting {
     pub end: ExprId,
     /// Whether the test is `<=`.
     pub is_inclusive: bool,
-    /// None for `++`.
+    /// None for a step of one.
     pub step: Option<ExprId>,
     pub condition: ExprId,
     pub body: StmtId,
@@ -44,14 +44,12 @@ impl Counting {
             && index_type(design, design[end].ty).is_some()
             && design[stmt].labels.is_empty()
             && lifetimes::of(design, counter).iter().any(|it| Some(it.start) == parts.init);
+        let is_one = |it: ExprId| {
+            design.unit.plain(design[it].tokens).is_some_and(|span| design.unit.sources.text(span) == b"1")
+        };
         let step = match design[step].kind {
             ExprKind::Step { up: true, .. } => None,
-            ExprKind::Update { op: BinaryOp::Add, value, .. }
-                if design.types.is_integer(design[value].ty) =>
-            {
-                Some(value)
-            }
-            _ => return None,
+            _ => Some(increase(design, step)?.1).filter(|&it| !is_one(it)),
         };
         let is_inclusive = op == BinaryOp::LessEqual;
         is_plain.then_some(Counting { stmt, counter, start, end, is_inclusive, step, condition, body })
@@ -74,7 +72,7 @@ impl Counting {
 
     /// The first value of the counter, as a `long`.
     pub fn first(&self, design: &Design) -> Expr {
-        widened(design, self.start, Expr::of(design, self.start))
+        as_long(design, self.start, Expr::of(design, self.start))
     }
 
     /// The first value that the counter does not take, as a `long`. It must be one that the counter can reach.
@@ -87,6 +85,24 @@ impl Counting {
         let body = design.as_loop(stmt).expect("only loops have heads").body;
         editor.render(crate::preprocess::Tokens::new(design[stmt].tokens.first, design[body].lead.previous()))
     }
+}
+
+/// The variable and the integer in `x += amount` or `x = x + amount`.
+pub fn increase(design: &Design, change: ExprId) -> Option<(VarId, ExprId)> {
+    let var = design.as_var(design[change].kind.target()?)?;
+    let amount = match design[change].kind {
+        ExprKind::Update { op: BinaryOp::Add, value, .. } => value,
+        ExprKind::Assign { value, .. } => match design[design.written_expr(value)].kind {
+            ExprKind::Binary(BinaryOp::Add, old, amount)
+                if design.as_var(design.written_expr(old)) == Some(var) =>
+            {
+                amount
+            }
+            _ => return None,
+        },
+        _ => return None,
+    };
+    design.types.is_integer(design[amount].ty).then_some((var, amount))
 }
 
 /// `int`, `long` and their unsigned forms.
@@ -120,9 +136,10 @@ fn widened(design: &Design, expr: ExprId, text: Expr) -> Expr {
     }
 }
 
-/// The value of a literal such as `4L`.
+/// The value of a decimal literal such as `4L`.
 fn long_literal(expr: &Expr) -> Option<i64> {
-    expr.to_string().strip_suffix('L')?.parse().ok()
+    let text = expr.to_string();
+    text.strip_suffix('L')?.parse().ok().filter(|value| text == format!("{value}L"))
 }
 
 /// A `long` with a number added to it.
@@ -244,6 +261,12 @@ pub fn hides_another(design: &Design, stmt: StmtId, mut vars: impl Iterator<Item
         let name = &design[var].name[..];
         others.contains(name) || by_name.get(name).into_iter().flatten().any(|&it| is_in_scope(var, it))
     })
+}
+
+/// Whether it is a declaration of a type or of enumerators, with variables or without.
+pub fn declares_type(design: &Design, stmt: StmtId) -> bool {
+    let StmtKind::Declaration(id) = design[stmt].kind else { return false };
+    design[id].vars.is_empty() || design[id].specifiers.iter().any(|it| design.unit.text(it) == "{")
 }
 
 /// The names in `stmt` that stand for no variable and no member: types, enumerators and functions.

@@ -80,14 +80,8 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
         .chain(&inside)
         .flat_map(|&it| design.declared_by(it))
         .chain(levels.iter().map(|it| it.counter));
-    let is_automatic = |&it: &StmtId| match design[it].kind {
-        StmtKind::Declaration(id) => {
-            let is_plain = |&var: &VarId| !design[var].is_static && design[var].space != Space::Constant;
-            let defines_type = design[id].specifiers.iter().any(|it| design.unit.text(it) == "{");
-            !design[id].vars.is_empty() && design[id].vars.iter().all(is_plain) && !defines_type
-        }
-        _ => true,
-    };
+    let is_plain = |var: VarId| !design[var].is_static && design[var].space != Space::Constant;
+    let is_automatic = |&it: &StmtId| !declares_type(design, it) && design.declared_by(it).all(is_plain);
     let qualifies = design.facts().is_rolled(outer)
         && facts.counted(outer).is_some()
         && around().all(is_straight)

@@ -18,7 +18,8 @@ Gives the loops over work-items more lanes than the original has, for `--target 
 On Intel the stretches between a kernel's barriers are all busy at once, each with another work-group. In a port
 they are loops that run in turn, so two of them take twice the time. Unrolling wins that back, and costs area.
 The loops that reach global memory get one factor and the others another, since a loop that only fills a tile is
-cheap to widen. Loops in which one work-item copies a whole tile get lanes too.
+cheap to widen. Loops in which one work-item copies a whole tile get lanes too, as do those of a task
+in which Intel overlaps several loops inside another.
 Each is doubled until the estimate is within 1.25 of the original's, up to `--widen-limit`.
 Arrays get the partitions that the lanes need. A finding gives the factors.
 
@@ -64,12 +65,25 @@ fn widen(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
 
 pub(super) const AREA: &str = "that costs area; `--widen-limit` sets the largest factor, and 1 allows none";
 
+/// Whether a task has loops that Intel overlaps, since one loop holds several, and one of them could get lanes.
+pub(crate) fn overlaps_loops(design: &Design, kernel: FunctionId) -> bool {
+    let facts = design.facts();
+    let has_loops = |&stmt: &StmtId| facts.is_rolled(stmt) || facts.holds_rolled_loop(stmt);
+    let is_free =
+        |it: StmtId| facts.is_rolled(it) && !facts.holds_rolled_loop(it) && carries_nothing(design, it);
+    let mut loops = design.loops().filter(|&(it, _)| design[it].function == kernel && facts.is_rolled(it));
+    loops.any(|(_, parts)| {
+        design.statements_of(parts.body).into_iter().filter(has_loops).count() > 1
+            && design.stmts_in(parts.body).any(is_free)
+    })
+}
+
 /// Whether it is a counted loop that hands no variable from one iteration to the next, as one that copies a tile.
 fn carries_nothing(design: &Design, stmt: StmtId) -> bool {
     let trace = design.facts().trace(design[stmt].function);
     let looped = trace.loop_at(Trace::ROOT, stmt).map(|id| &trace.loops[id]);
     Counting::over_range(design, stmt).is_some()
-        && design.hints(&design[stmt].annotations).next().is_none()
+        && design.hints(&design[stmt].annotations).all(|(_, it)| matches!(it, Hint::Unroll(Unroll::By(_))))
         && looped.is_some_and(|it| it.carried.is_empty() && !it.has_exit)
 }
 

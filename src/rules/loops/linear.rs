@@ -59,6 +59,22 @@ pub fn is_natural(design: &Design, expr: ExprId) -> bool {
     })
 }
 
+/// [`is_natural`], which then rests on the signs of the macros behind `expr`.
+pub fn assume_natural(design: &Design, expr: ExprId, assumed: &mut Vec<Assumption>) -> bool {
+    let is_number =
+        |it: ExprId| design.constant_integer(it).is_some() && mentions(design, it).next().is_none();
+    let is_setting = |&it: &ExprId| {
+        is_number(it)
+            && design.constant_integer(it).is_some_and(|value| (0..1 << 31).contains(&value))
+            && !design.parent_expr(it).is_some_and(is_number)
+            && design[it].tokens.iter().any(|token| design.unit[token].group.is_some())
+    };
+    let holds = is_natural(design, expr);
+    let settings = design.facts().sources(holds.then_some(expr)).into_iter().filter(is_setting);
+    assumed.extend(settings.map(|it| Assumption::HoldsInC(Expr::of(design, it).cast("int").ge(0))));
+    holds
+}
+
 struct Reader<'a> {
     design: &'a Design,
     nest: StmtId,
@@ -72,13 +88,15 @@ impl Reader<'_> {
         let design = self.design;
         if is_fixed_in(design, expr, self.nest) {
             let offset = Some(Expr::of(design, expr));
-            return Some(Linear { offset, slope: 0, is_natural: self.is_natural(expr) });
+            return Some(Linear { offset, slope: 0, is_natural: assume_natural(design, expr, self.assumed) });
         }
         let scalar = index_type(design, design[expr].ty)?;
         crate::limits::deep(|| match design[expr].kind {
-            ExprKind::Var(var) if var == self.counter => {
-                Some(Linear { offset: None, slope: 1, is_natural: self.is_natural(expr) })
-            }
+            ExprKind::Var(var) if var == self.counter => Some(Linear {
+                offset: None,
+                slope: 1,
+                is_natural: assume_natural(design, expr, self.assumed),
+            }),
             ExprKind::Var(var) => {
                 let lifetime = lifetimes::around(design, expr)?;
                 self.definitions += 1;
@@ -118,23 +136,6 @@ impl Reader<'_> {
             }
             _ => None,
         })
-    }
-
-    /// [`is_natural`], which then rests on the signs of the macros behind `expr`.
-    fn is_natural(&mut self, expr: ExprId) -> bool {
-        let design = self.design;
-        let is_number =
-            |it: ExprId| design.constant_integer(it).is_some() && mentions(design, it).next().is_none();
-        let is_setting = |&it: &ExprId| {
-            is_number(it)
-                && design.constant_integer(it).is_some_and(|value| (0..1 << 31).contains(&value))
-                && !design.parent_expr(it).is_some_and(is_number)
-                && design[it].tokens.iter().any(|token| design.unit[token].group.is_some())
-        };
-        let holds = is_natural(design, expr);
-        let settings = design.facts().sources(holds.then_some(expr)).into_iter().filter(is_setting);
-        self.assumed.extend(settings.map(|it| Assumption::HoldsInC(Expr::of(design, it).cast("int").ge(0))));
-        holds
     }
 
     /// `value`, which was read from `expr`, with a cast if it is written in another type than `scalar`.

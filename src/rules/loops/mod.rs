@@ -4,6 +4,7 @@
 
 mod bounds;
 mod claims;
+mod clamped;
 mod copies;
 pub(super) mod counting;
 mod disjoint;
@@ -16,6 +17,7 @@ pub(crate) mod lifetimes;
 mod linear;
 pub mod recurrences;
 mod short;
+mod strides;
 mod work_items;
 
 use super::engine::{Pass, Reads, Rule};
@@ -27,6 +29,7 @@ pub const TO_TASKS: &[Pass] = &[
     Pass::until_done(Reads::Source, &[&evaluation_order::RULE]),
     Pass::until_done(Reads::Source, &[&inline::RULE]),
     for_speed(&[&work_items::compute_units::RULE]),
+    for_speed(&[&clamped::RULE]),
     Pass::until_done(Reads::Source, &[&work_items::PREPARATION]),
     Pass::until_done(
         Reads::Source,
@@ -40,6 +43,7 @@ pub const FOR_SPEED: &[Pass] = &[
     for_speed(&[&bounds::RULE]),
     for_speed(&[&short::RULE]),
     for_speed(&[&Rule { apply: interleave::while_loops::apply, ..interleave::RULE }]),
+    for_speed(&[&strides::RULE]),
     for_speed(&[&interleave::RULE]),
     // The branches that were around the inner loops are now tests at their top.
     for_speed(&[&bounds::RULE]),
@@ -53,16 +57,23 @@ pub const FOR_SPEED: &[Pass] = &[
 pub const AFTER_LANES: &[Pass] = &[for_speed(&[&flatten::RULE])];
 
 pub(crate) use claims::RULE as CLAIMS;
+pub(crate) use clamped::RULE as CLAMPED_INDEXES;
 
 /// The first rule that reads `Tuning::widths`.
 pub(crate) use lanes::RULE as MORE_LANES;
+pub(crate) use lanes::overlaps_loops;
 
 /// The rewrites that change the order of work-items.
-pub(crate) const REORDERING: &[&Rule] =
-    &[&interleave::RULE, &interleave::groups::RULE, &work_items::MERGE_GROUPS, &super::memory::INTERCHANGE];
+pub(crate) const REORDERING: &[&Rule] = &[
+    &interleave::RULE,
+    &interleave::groups::RULE,
+    &strides::RULE,
+    &work_items::MERGE_GROUPS,
+    &super::memory::INTERCHANGE,
+];
 
 /// The rewrites that add a branch for a rare case, which the runs of a check may never take.
-pub(crate) const BRANCHING: &[&Rule] = &[&flatten::RULE, &recurrences::forwarding::RULE];
+pub(crate) const BRANCHING: &[&Rule] = &[&flatten::RULE, &recurrences::forwarding::RULE, &clamped::RULE];
 
 /// A rewrite for speed leaves inactive branches as they are.
 const fn for_speed(rules: &'static [&'static Rule]) -> Pass {

@@ -62,12 +62,23 @@ pub enum Node {
     Loop(StmtId, Vec<Node>),
 }
 
-/// A loop whose start rises with the slot, and whose step and end are the same for all.
+/// A loop whose start or end rises with the slot, and which is otherwise the same for all.
 pub struct Strided {
     pub counting: Counting,
     pub counter: Value,
-    /// Its start is this `long` plus the counter of the innermost level.
-    pub offset: Expr,
+    pub rising: Rising,
+}
+
+/// The bound that is an `offset`, of type `long`, plus the counter of the innermost level.
+pub enum Rising {
+    Start {
+        offset: Expr,
+    },
+    /// As in a triangular nest.
+    End {
+        offset: Expr,
+        start: Expr,
+    },
 }
 
 #[derive(Default)]
@@ -168,22 +179,30 @@ impl Divider<'_> {
                     design.constant_integer(step).is_some_and(|it| it > 0)
                         || !values.is_masked(design, nest, stmt) && nest.breaks(design, stmt).next().is_none()
                 };
-                (is_steady(counting.end) && counting.step.is_none_or(|it| is_steady(it) && rises(it)))
-                    .then_some(())?;
-                let start =
-                    Linear::of(design, counting.start, nest.levels[0].stmt, level.counter, &mut assumed)?;
+                counting.step.is_none_or(|it| is_steady(it) && rises(it)).then_some(())?;
+                let mut linear =
+                    |expr| Linear::of(design, expr, nest.levels[0].stmt, level.counter, &mut assumed);
+                let start = linear(counting.start)?;
                 let is_natural =
                     start.is_natural || design.types.scalar(design[counting.end].ty)?.is_signed();
                 let scalar = design.types.scalar(design[design.written_expr(counting.start)].ty)?;
                 let is_exact =
                     start.is_natural || design.types.scalar(design[counting.counter].ty) == Some(scalar);
-                let offset =
-                    start.long_offset(scalar).filter(|_| start.slope == 1 && is_natural && is_exact)?;
+                let offset = start.long_offset(scalar).filter(|_| is_natural && is_exact)?;
+                let rising = match start.slope {
+                    1 if is_steady(counting.end) => Rising::Start { offset },
+                    0 if design.facts().is_invariant(counting.end, stmt) => {
+                        let end = linear(counting.end).filter(|it| it.slope == 1)?;
+                        let scalar = design.types.scalar(design[counting.end].ty)?;
+                        Rising::End { offset: end.long_offset(scalar)?, start: offset }
+                    }
+                    _ => return None,
+                };
                 let init = design.as_loop(stmt)?.init?;
                 Some(Strided {
                     counting,
                     counter: values.all.iter().position(|it| it.start == init)?,
-                    offset,
+                    rising,
                 })
             };
             if let Some(strided) = strided() {
@@ -201,8 +220,12 @@ impl Divider<'_> {
             design.own_exprs(stmt).map(|expr| design[expr].tokens).chain(init)
         };
         let heads = self.nest.spine.difference(&values.divergent).flat_map(|&stmt| head(stmt));
-        let strided =
-            self.layout.strided.values().flat_map(|it| it.counting.step.into_iter().chain([it.counting.end]));
+        let strided = self.layout.strided.values().flat_map(|it| {
+            it.counting
+                .step
+                .into_iter()
+                .chain(matches!(it.rising, Rising::Start { .. }).then_some(it.counting.end))
+        });
         let named = heads.chain(strided.map(|expr| design[expr].tokens)).flat_map(|it| values.named_in(it));
         let is_dear = |it: &Lifetime| !it.changes.is_empty() || !design.types.is_integer(design[it.var].ty);
         let dear = values.uniform.iter().copied().filter(|&it| is_dear(&values.all[it]));

@@ -33,8 +33,8 @@ work-item is treated alike if it holds such a sum, or an exit that waits for glo
 between the inner loops, where they keep their order.
 
 A value that outlives a step gets an element for each slot of a tile. An inner loop runs once for all if its
-count is the same for all, or only its start moves with the work-item. Any other runs until the last slot has
-left it, so the slowest of a tile sets the time.
+count is the same for all, or only its start or its end moves with the work-item. Any other runs until the last
+slot has left it, so the slowest of a tile sets the time.
 
 ```c
 // Before

@@ -41,8 +41,7 @@ impl Values {
                     Space::Local => nest.copies.is_some(),
                     space => space == Space::Private && !design[var].is_static,
                 };
-                let defines_type = design[id].specifiers.iter().any(|it| design.unit.text(it) == "{");
-                !design[id].vars.is_empty() && design[id].vars.iter().all(is_automatic) && !defines_type
+                design[id].vars.iter().all(is_automatic) && !declares_type(design, stmt)
             }
             // With no `goto`, the label of a loop is only its name.
             StmtKind::Loop(_) if nest.copies.is_some() => true,

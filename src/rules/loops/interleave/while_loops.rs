@@ -3,7 +3,7 @@
 use crate::edit::{Assumption, Code};
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter};
-use crate::rules::loops::counting::{is_harmless, mentions};
+use crate::rules::loops::counting::{increase, is_harmless, mentions};
 use crate::rules::loops::lifetimes;
 use crate::sema::*;
 
@@ -20,8 +20,7 @@ fn gather_head(rw: &mut Rewriter, stmt: StmtId, parts: Loop) -> Option<()> {
         .then_some(())?;
     let last = *design.statements_of(parts.body).last().filter(|&&it| it != parts.body)?;
     let StmtKind::Expr(step) = design[last].kind else { return None };
-    let ExprKind::Update { op: BinaryOp::Add, target, .. } = design[step].kind else { return None };
-    let counter = design.as_var(target).filter(|&it| facts.assignments(it) == [step])?;
+    let (counter, _) = increase(design, step).filter(|&(it, _)| facts.assignments(it) == [step])?;
     let (declaration, start) = (lifetimes::declaration(design, counter)?, design[counter].init?);
     let (own, between) = (design[stmt].tokens, design[declaration].tokens.to(design[stmt].tokens));
     let declared = design.stmts_in(design[stmt].parent?).flat_map(|it| design.declared_by(it));

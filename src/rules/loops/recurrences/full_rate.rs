@@ -6,7 +6,7 @@ use crate::estimate::register_intervals;
 use crate::facts::Loop;
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::rules::loops::counting::hint_line;
-use crate::sema::FunctionId;
+use crate::sema::{ExprId, ExprKind, FunctionId, StmtId, VarId};
 
 pub(super) const RULE: Rule = Rule {
     name: "full-rate",
@@ -45,7 +45,8 @@ fn ask(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
         let held = stored.filter(|&it| facts.is_in_registers(it)).chain(looped.carried.iter().copied());
         let held =
             Vec::from_iter(held.filter(|&it| !design[looped.stmt].tokens.contains(design[it].name_token)));
-        !held.is_empty() && !held.iter().any(|&it| is_float(design[it].ty))
+        !held.is_empty()
+            && held.iter().all(|&it| !is_float(design[it].ty) || is_only_moved(rw, looped.stmt, it))
     };
     let candidates = trace.loops.iter().filter(|&(id, it)| {
         design[it.stmt].function == kernel
@@ -71,4 +72,16 @@ fn ask(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
         }
     }
     Some(())
+}
+
+/// Whether a loop only copies a variable, and compares it in the helper of `compare-bits`.
+fn is_only_moved(rw: &Rewriter, looped: StmtId, var: VarId) -> bool {
+    let design = rw.design;
+    let is_move = |user: ExprId| match design[user].kind {
+        ExprKind::Call { function, .. } => rw.is_generated(rw.locate(design[function].name_token)),
+        ref kind => matches!(kind, ExprKind::Assign { .. } | ExprKind::Conditional { .. }),
+    };
+    let mut uses =
+        design.facts().uses(var).iter().filter(|&&it| design[looped].tokens.contains(design[it].tokens));
+    uses.all(|&it| design.parent_expr(it).is_some_and(is_move))
 }

@@ -1,6 +1,7 @@
 //! Rewrites that shorten what one iteration of a pipeline must wait for from the last.
 
 mod atomics;
+mod comparisons;
 mod counters;
 mod counts;
 pub(super) mod forwarding;
@@ -17,6 +18,7 @@ use crate::sema::{ExprId, StmtId, StmtKind, VarId};
 pub const PASSES: &[Pass] = &[
     Pass::until_done(Reads::Active, &[&forwarding::RULE, &counters::RULE]),
     Pass::until_done(Reads::Active, &[&counts::RULE]),
+    Pass::until_done(Reads::Active, &[&comparisons::RULE]),
     Pass::once(Reads::Active, &[&partial_sums::RULE]),
     Pass::once(Reads::Active, &[&short_adder::RULE]),
     Pass::once(Reads::Active, &[&full_rate::RULE]),

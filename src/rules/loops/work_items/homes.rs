@@ -38,6 +38,8 @@ pub struct Homes {
     pub uniform_jumps: Vec<StmtId>,
     /// Those of [`Regions::uniform`] that get a value which the group cannot compute.
     pub not_uniform: BTreeSet<VarId>,
+    /// The assignments that only give a recomputed variable its first value again, for the next region.
+    pub restorers: Vec<StmtId>,
     is_split: bool,
 }
 
@@ -96,7 +98,7 @@ impl Homes {
     }
 }
 
-/// Who can compute a value that rests on no memory. It may be computed anywhere in its scope.
+/// Who can compute a value that rests on no memory that changes. It may be computed anywhere in its scope.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Owner {
     Group,
@@ -122,7 +124,8 @@ impl Search<'_> {
     fn owner(&self, root: ExprId, counters: &[VarId]) -> Option<Owner> {
         let (design, facts) = (self.design, self.design.facts());
         let effects = facts.effects_among(design.subexprs(root).filter(|&it| !lacks_a_constant(design, it)));
-        let is_steady = |&object: &VarId| matches!(facts.space(object), Space::Constant | Space::Private);
+        let is_fixed = |object: VarId| matches!(facts.space(object), Space::Constant | Space::Private);
+        let is_steady = |&object: &VarId| is_fixed(object) || !self.has_waits && self.is_only_read(object);
         let is_groups = |var: &VarId| counters.contains(var) || self.regions.uniform.contains(var);
         (!effects.is_ordered()
             && effects.writes.union(&effects.assigns).all(is_groups)
@@ -154,7 +157,39 @@ impl Search<'_> {
             }
             _ => Some(Owner::Group),
         };
-        design.subexprs(root).try_fold(Owner::Group, |owner, expr| Some(owner.max(owner_of(expr)?)))
+        let owner =
+            design.subexprs(root).try_fold(Owner::Group, |owner, expr| Some(owner.max(owner_of(expr)?)))?;
+        // A work-item keeps what it has loaded, which is cheaper than loading it again.
+        (owner == Owner::Group || effects.reads.iter().all(|&it| is_fixed(it))).then_some(owner)
+    }
+
+    /// Whether it is a buffer that nothing changes while the kernel runs.
+    fn is_only_read(&self, object: VarId) -> bool {
+        let facts = self.design.facts();
+        let effects = facts.effects(self.regions.body);
+        facts.space(object) == Space::Global
+            && !(effects.is_opaque || effects.channel || effects.fence)
+            && !effects.writes.iter().any(|&other| facts.may_overlap(object, other))
+    }
+
+    /// If each region that changes `var` ends by giving it its first value again, the statements that do so.
+    fn restorers(&self, var: VarId) -> Option<Vec<StmtId>> {
+        let (design, facts, regions) = (self.design, self.design.facts(), self.regions);
+        let source = design.as_var(design[var].init?).filter(|it| self.movable.contains_key(it))?;
+        let is_only = self.declared.get(design[source].name.as_str()).is_some_and(|all| all.len() == 1);
+        (is_only && !facts.is_addressed(var) && !design[var].is_volatile).then_some(())?;
+        let changed = facts.assignments(var).iter().map(|&it| regions.at(design[it].tokens.first));
+        let restorer = |region: usize| {
+            let stmts = &regions.all[region].stmts;
+            let uses_it = |it: &&StmtId| design.exprs_in(**it).any(|it| design.as_var(it) == Some(var));
+            let &last = stmts.iter().rfind(uses_it)?;
+            let StmtKind::Expr(expr) = design[last].kind else { return None };
+            let ExprKind::Assign { target, value } = design[expr].kind else { return None };
+            let is_straight = stmts.iter().all(|&it| !design.jumps_out(it) && design[it].labels.is_empty());
+            ([target, value].map(|it| design.as_var(it)) == [Some(var), Some(source)] && is_straight)
+                .then_some(last)
+        };
+        changed.collect::<Option<BTreeSet<_>>>()?.into_iter().map(restorer).collect()
     }
 
     fn walk(&mut self, root: StmtId) {
@@ -283,7 +318,13 @@ impl Search<'_> {
                 Some(Owner::Item) => Home::Recomputed,
                 None if self.never_crosses(var) => Home::Group,
                 None if self.is_set_before_use(var) => Home::Unset,
-                None => Home::PerItem,
+                None => match self.restorers(var) {
+                    Some(stmts) => {
+                        homes.restorers.extend(stmts);
+                        Home::Recomputed
+                    }
+                    None => Home::PerItem,
+                },
             };
             if matches!(home, Home::Recomputed | Home::PerItem) {
                 places.iter().flatten().for_each(|&region| _ = homes.needed[region].insert(var));

@@ -180,14 +180,14 @@ impl Splitter<'_, '_> {
                     self.end_when_deserted(stmt, parts);
                 }
             }
-            _ => self.drop_barrier(stmt),
+            _ => self.replace_by_comment(stmt, "barrier"),
         }
     }
 
-    fn drop_barrier(&mut self, stmt: StmtId) {
+    fn replace_by_comment(&mut self, stmt: StmtId, comment: &str) {
         let tokens = self.design[stmt].tokens;
         let span = self.editor.before(tokens.first).to(self.editor.after(tokens.last));
-        self.editor.replace_span(span, "/* barrier */");
+        self.editor.replace_span(span, format!("/* {comment} */"));
     }
 
     fn region(&mut self, index: usize, indentation: &[u8]) {
@@ -202,7 +202,11 @@ impl Splitter<'_, '_> {
             has_work |= match design[stmt].kind {
                 StmtKind::Declaration(id) => self.move_variables(stmt, &design[id].vars, index, &mut before),
                 StmtKind::Expr(expr) if design.is_barrier(expr) => {
-                    self.drop_barrier(stmt);
+                    self.replace_by_comment(stmt, "barrier");
+                    false
+                }
+                StmtKind::Expr(_) if self.homes.restorers.contains(&stmt) => {
+                    self.replace_by_comment(stmt, "the next loop starts afresh");
                     false
                 }
                 StmtKind::Return(None) if !has_work && design[stmt].tokens.last.next() == body_end => {

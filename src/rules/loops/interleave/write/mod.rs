@@ -5,7 +5,7 @@ mod regions;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Nest;
-use super::layout::{Action, Home, Layout, Node, Strided, takes_turns};
+use super::layout::{Action, Home, Layout, Node, Rising, Strided, takes_turns};
 use super::values::{Value, Values};
 use crate::dialect::{Amount, Dependence, Design, Dialect, Hint, Unroll};
 use crate::edit::{Code, Declaration, Editor, Expr, unused_name};
@@ -268,11 +268,24 @@ impl Writer<'_, '_> {
                 start.then(inside).then(Code::when_briefly(self.left(stmt).equals(0), Code::jump("break")));
         }
         match self.layout.strided.get(&stmt) {
-            Some(strided @ Strided { counting, offset, .. }) => {
+            Some(strided @ Strided { counting, rising, .. }) => {
                 let (advance, tile) =
                     (self.advance(strided), self.tile.as_ref().map_or(0.into(), |[tile, _]| tile.clone()));
-                let end = as_long(design, counting.end, Expr::of(design, counting.end));
-                let is_inside = (advance.clone() + tile + offset).lt(plus(end, counting.is_inclusive.into()));
+                // The first slot starts first, and the last one ends last.
+                let (position, end) = match rising {
+                    Rising::Start { offset } => (
+                        advance.clone() + tile + offset,
+                        as_long(design, counting.end, Expr::of(design, counting.end)),
+                    ),
+                    Rising::End { offset, start } => {
+                        let past_last = match self.tile.clone() {
+                            Some([tile, slots]) => tile + slots,
+                            None => self.nest.innermost().past_last(design),
+                        };
+                        (advance.clone() + start, plus(past_last, -1) + offset)
+                    }
+                };
+                let is_inside = position.lt(plus(end, counting.is_inclusive.into()));
                 let step = advance
                     .clone()
                     .update(BinaryOp::Add, counting.step.map_or(1.into(), |it| Expr::of(design, it)));
