@@ -292,7 +292,7 @@ impl<'a> Editor<'a> {
                 && change.origin.is_some_and(|origin| tokens.contains(origin))
         };
         let (mut text, mut copied) = (Vec::new(), span.start);
-        for change in resolve::in_order(inside.map(|&at| &self.changes[at]).filter(is_inside)) {
+        for change in resolve::in_order(unit, inside.map(|&at| &self.changes[at]).filter(is_inside)) {
             text.extend(unit.sources.text(Span {
                 start: copied,
                 end: change.span.start.max(copied),

@@ -1,5 +1,6 @@
 //! Turns the changes that an editor has gathered into byte edits.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
@@ -54,7 +55,7 @@ impl Editor<'_> {
                 .extend(change.origin.map(|origin| unit.use_site(origin.first)));
         }
         let (mut depth, mut done, mut replaced_to) = (0i32, Span::new(FileId(0), 0, 0), 0);
-        for change in in_order(self.changes.iter()) {
+        for change in in_order(unit, self.changes.iter()) {
             let (mut span, file) = (change.span, &unit.sources[change.span.file]);
             // Two removals may both want the blank between them.
             span.start =
@@ -83,7 +84,7 @@ impl Editor<'_> {
             }
             if !text.is_empty() || span.start < span.end {
                 add(span, text, span);
-                sites[&change.key()].iter().for_each(|&site| add(span, Vec::new(), site));
+                sites.get(&change.key()).into_iter().flatten().for_each(|&site| add(span, Vec::new(), site));
             }
             // A change at the start of a line has dealt with that line's indentation.
             done = Span { end: span.end.max(span.start + 1), ..span };
@@ -94,7 +95,7 @@ impl Editor<'_> {
 }
 
 /// The changes by position, each once, without those inside text that another replaces.
-pub(super) fn in_order<'c>(changes: impl Iterator<Item = &'c Change>) -> Vec<&'c Change> {
+pub(super) fn in_order<'c>(unit: &Unit, changes: impl Iterator<Item = &'c Change>) -> Vec<Cow<'c, Change>> {
     let mut seen = FxHashSet::default();
     let mut all: Vec<_> = changes.collect();
     // Of two replacements of the same text, the later one has the last word.
@@ -112,22 +113,34 @@ pub(super) fn in_order<'c>(changes: impl Iterator<Item = &'c Change>) -> Vec<&'c
         }
     }
     let mut done = FxHashSet::default();
+    let mut moved = Vec::new();
     all.retain(|change| {
         let wrapped = match change.role {
             Role::Replace => return outermost.contains(&change.span) && done.insert(change.span),
             Role::Close { from, .. } => Span { start: from.0, ..change.span },
             Role::Open { to, .. } => Span { end: to.0, ..change.span },
             Role::Lines { .. } | Role::Trailer { .. } => {
-                return !outermost
-                    .range(..change.span)
-                    .next_back()
-                    .is_some_and(|outer| outer.file == change.span.file && change.span.start < outer.end);
+                let outer = outermost.range(..change.span).next_back();
+                let outer = outer.filter(|it| it.file == change.span.file && change.span.start < it.end);
+                moved.extend(outer.and_then(|&outer| above_removal(unit, change, outer)));
+                return outer.is_none();
             }
         };
         let outer = outermost.range(..=Span { end: u32::MAX, ..wrapped }).next_back();
         !outer.is_some_and(|outer| outer.contains(wrapped) && *outer != wrapped)
     });
+    let mut all: Vec<_> =
+        all.into_iter().map(Cow::Borrowed).chain(moved.into_iter().map(Cow::Owned)).collect();
+    // The sort is stable, so what was moved follows all that was put at its new place.
+    all.sort_by_key(|change| (change.span.file, change.span.start, change.role == Role::Replace));
     all
+}
+
+/// A removed line takes the break before it. Lines that were to stand above it go before that break.
+fn above_removal(unit: &Unit, change: &Change, removed: Span) -> Option<Change> {
+    let line_break = unit.sources.text(Span { end: change.span.start, ..removed });
+    let lines = change.text.strip_suffix(line_break).filter(|_| line_break.lines().eq([b""]))?;
+    Some(Change { span: removed.before(), text: [line_break, lines].concat(), ..change.clone() })
 }
 
 /// How often the text that starts at each place is expanded.

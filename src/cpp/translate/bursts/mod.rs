@@ -245,14 +245,7 @@ impl Translation<'_, '_> {
                 }
             };
             let writes: Code = store.numbers().map(write).collect();
-            let mut siblings = design[last].parent.into_iter().flat_map(|it| design[it].kind.children());
-            let next = siblings.find(|&it| design[it].tokens.first > design[last].tokens.last);
-            if let Some(next) =
-                next.filter(|&it| design.is_in_block(it) && !design[it].annotations.is_empty())
-            {
-                // The line of a hint goes with the break before it, and would take these with it.
-                self.put_before(next, writes);
-            } else if design.is_in_block(last) {
+            if design.is_in_block(last) {
                 self.editor.insert_after(design, last, writes);
             }
         }
