@@ -8,10 +8,13 @@ use super::corpus::Entry;
 use super::recipe::Recipe;
 use super::search::{Search, Step};
 
-/// Launches in the longest sequence. State that needs more is behind a condition, which must be reached.
+/// Launches in the longest sequence of one input. State that needs more is behind a condition, which must be reached.
 const LONGEST_SEQUENCE: usize = 5;
 /// A count that wraps a counter of 8 bits. Where one has changed, a sequence is this long.
 pub(in crate::check) const WRAPS_A_BYTE: u64 = 258;
+/// The lengths of the sequences with changing arguments, which are tried while code is out of reach.
+const WALKS: [u64; 6] = [16, 16, 64, 64, 256, 256];
+const ENOUGH_COVERAGE: f64 = 0.9;
 /// Pairs of entries that are picked at random.
 const RANDOM_PAIRS: usize = 4;
 
@@ -45,17 +48,48 @@ impl Search<'_, '_> {
                 self.launch_in_turn(&sequence.iter().collect::<Vec<_>>(), true)?;
             }
         }
+        self.walk_states()
+    }
+
+    /// A state machine takes one step in each launch, so its later states need many launches with other arguments.
+    fn walk_states(&mut self) -> Step {
+        let variables = self.space.all_variables();
+        for length in WALKS {
+            let starts =
+                Vec::from_iter(self.corpus.entries.iter().filter(|it| it.recipe.earlier.is_none()).cloned());
+            let steps = starts.iter().map(|entry| entry.steps).max().unwrap_or(LEAP_STEPS) * length;
+            let is_done = self.goal.wanted.is_empty() && self.coverage >= ENOUGH_COVERAGE;
+            if is_done || steps > LEAP_STEPS || self.spent() >= self.goal.allowance {
+                break;
+            }
+            let mut recipes: Vec<Recipe> = Vec::new();
+            for _ in 0..length {
+                let start = self.random.pick(&starts).recipe.clone();
+                // A signal often holds its value for a while.
+                let mut recipe = recipes.last().filter(|_| self.random.one_in(2)).cloned().unwrap_or(start);
+                self.space.mutate(&mut recipe, &variables, &mut self.random);
+                recipes.push(recipe);
+            }
+            self.attempt_in_turn(recipes, steps * 2)?;
+        }
         Ok(())
     }
 
     /// Other contents show a value that is kept too long. The same ones are sure to suit the original.
     fn launch_in_turn(&mut self, entries: &[&Rc<Entry>], has_other_contents: bool) -> Step {
-        let steps = entries.iter().map(|entry| entry.steps * 2).sum::<u64>() + FIRST_STEPS;
-        let mut last = None;
-        for entry in entries {
+        let recipe = |entry: &&Rc<Entry>| {
             let seed = if has_other_contents { self.random.bits() } else { entry.recipe.seed };
-            last = Some(Recipe { earlier: last.map(Rc::new), seed, steps, ..entry.recipe.clone() });
-        }
+            Recipe { seed, ..entry.recipe.clone() }
+        };
+        let recipes = entries.iter().map(recipe).collect();
+        self.attempt_in_turn(recipes, entries.iter().map(|entry| entry.steps * 2).sum())
+    }
+
+    fn attempt_in_turn(&mut self, recipes: Vec<Recipe>, steps: u64) -> Step {
+        let after = |last: Option<Recipe>, next| {
+            Some(Recipe { earlier: last.map(Rc::new), steps: steps + FIRST_STEPS, ..next })
+        };
+        let last = recipes.into_iter().fold(None, after);
         let before = self.spent();
         last.map_or(Ok(()), |recipe| self.attempt(&recipe).map(drop))?;
         self.staged_work += self.spent() - before;

@@ -12,6 +12,7 @@ mod exact;
 mod expression;
 mod fixed;
 mod intrinsic;
+mod kept;
 mod math;
 mod memory;
 mod ports;
@@ -61,6 +62,7 @@ pub fn lower_watching(design: &Design, probes: Probes, watches: &[Watch]) -> Res
         regions: regions::Regions::of(design),
         module: Module::default(),
         statics: FxHashMap::default(),
+        kept: kept::Kept::default(),
         zero_tables: FxHashSet::default(),
         channels: FxHashMap::default(),
         comparisons: FxHashMap::default(),
@@ -69,6 +71,9 @@ pub fn lower_watching(design: &Design, probes: Probes, watches: &[Watch]) -> Res
         watches.iter().flat_map(|it| [(Site::Expr(it.expr), Scalar::Double); 2]).collect();
     shared.module.names = design.vars.values().map(|var| var.name.clone()).collect();
     shared.declare_channels()?;
+    if probes.for_proof && design.dialect == Dialect::Intel {
+        shared.kept = shared.kept_variables();
+    }
     let units = shared.compute_units()?;
     let statics = shared.statics_of_units(units.len())?;
     for (unit, statics) in units.into_iter().zip(statics) {
@@ -91,6 +96,7 @@ struct Shared<'a> {
     module: Module,
     /// The number of each static variable's object.
     statics: FxHashMap<VarId, usize>,
+    kept: kept::Kept,
     /// The numbers of the constant objects that hold nothing but zeros.
     zero_tables: FxHashSet<usize>,
     /// The first element of each channel variable.

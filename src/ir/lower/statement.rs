@@ -31,7 +31,7 @@ impl Lowering<'_, '_> {
         }
         if self.shared.usage.holds_label.contains(&stmt) {
             self.labels(stmt);
-        } else if !self.code.is_reachable() {
+        } else if !self.code.is_reachable() || self.shared.kept.transfers.contains(&stmt) {
             return;
         }
         // Statements count too, since calls of empty functions multiply without any instructions.

@@ -48,12 +48,16 @@ impl Shared<'_> {
         Ok(all)
     }
 
+    fn is_static(&self, var: VarId) -> bool {
+        self.design[var].is_static || self.kept.vars.contains(&var)
+    }
+
     /// Numbers the static variables that the code uses, and the strings in their initialisers, and computes their contents.
     fn define_statics(&mut self) -> Result<(), Diagnostic> {
         let design = self.design;
         let used: FxHashSet<_> = design.exprs.ids().filter_map(|expr| design.as_var(expr)).collect();
         let is_data =
-            |var: VarId| design[var].is_static && design.types.channel_element(design[var].ty).is_none();
+            |var: VarId| self.is_static(var) && design.types.channel_element(design[var].ty).is_none();
         let vars: Vec<_> = design.vars.ids().filter(|&var| is_data(var) && used.contains(&var)).collect();
         let mut total: u64 = self.module.statics.iter().map(|object| object.size).sum();
         for &var in &vars {
@@ -172,7 +176,7 @@ impl Lowering<'_, '_> {
             _ if self.design.types.channel_element(declared.ty).is_some() && declared.init.is_none() => {
                 self.declare_stream(var)
             }
-            _ if declared.is_static || declared.space == Space::Local => {}
+            _ if self.shared.is_static(var) || declared.space == Space::Local => {}
             Some(init) if self.lives_in_memory(var) => {
                 let place = self.variable(var);
                 self.initialize(&place, init);

@@ -1,0 +1,119 @@
+//! Finds the variables that a task keeps in a channel from one launch to the next.
+//!
+//! Such a kernel declares the variable with a constant, fills it from the channel if that holds anything, and writes it
+//! back last of all. That is what a static variable does, and a proof takes it for one.
+
+use super::*;
+use crate::sema::{Builtin, ChannelOp, ExprKind, StmtKind};
+
+#[derive(Default)]
+pub(super) struct Kept {
+    pub vars: FxHashSet<VarId>,
+    /// The statements that fill them and write them back.
+    pub transfers: FxHashSet<StmtId>,
+}
+
+impl Shared<'_> {
+    pub(super) fn kept_variables(&self) -> Kept {
+        let (design, mut kept) = (self.design, Kept::default());
+        let mut mentions = FxHashMap::<VarId, usize>::default();
+        for var in design.exprs.ids().filter_map(|expr| design.as_var(expr)) {
+            *mentions.entry(var).or_default() += 1;
+        }
+        for (id, kernel) in design.kernels() {
+            let (shape, Some(body)) = (design.kernel_shape(id), kernel.body) else { continue };
+            let returns = design.stmts_in(body).any(|stmt| matches!(design[stmt].kind, StmtKind::Return(_)));
+            if !shape.is_single_work_item || shape.is_autorun || shape.compute_units != [1; 3] || returns {
+                continue;
+            }
+            let stmts = design.statements_of(body);
+            let is_plain =
+                |stmt: &&StmtId| design.stmts_in(**stmt).all(|inner| design[inner].labels.is_empty());
+            let first =
+                stmts.iter().take_while(is_plain).take_while(|&&stmt| declares_constants(design, stmt));
+            let declared = Vec::from_iter(first.clone().flat_map(|&stmt| design.declared_by(stmt)));
+            let restores = stmts[first.count()..].iter().take_while(is_plain);
+            let restores = restores.map_while(|&stmt| Some((transfer(design, stmt, restored)?, stmt)));
+            let saves = stmts.iter().rev().take_while(is_plain);
+            let saves = Vec::from_iter(saves.map_while(|&stmt| Some((transfer(design, stmt, saved)?, stmt))));
+            let restores = Vec::from_iter(restores);
+            for &((var, channel), restore) in &restores {
+                let Some(&(_, save)) = saves.iter().find(|(its, _)| *its == (var, channel)) else { continue };
+                let elements: u64 = design.types.dimensions(design[var].ty).1.iter().product();
+                let depth = self.channels.get(&channel).map(|&id| self.module.channels[id].depth);
+                let is_alone = restores.iter().filter(|((its, _), _)| *its == var).count() == 1;
+                if declared.contains(&var) && is_alone && mentions[&channel] == 2 && depth >= Some(elements) {
+                    kept.vars.insert(var);
+                    kept.transfers.extend([restore, save]);
+                }
+            }
+        }
+        kept
+    }
+}
+
+fn declares_constants(design: &Design, stmt: StmtId) -> bool {
+    let is_constant = |expr: ExprId| match design[expr].kind {
+        ExprKind::Aggregate(ref parts) => {
+            parts.iter().all(|&(_, part)| design.constant(part, &|_| None).is_some())
+        }
+        _ => design.constant(expr, &|_| None).is_some(),
+    };
+    matches!(design[stmt].kind, StmtKind::Declaration(_))
+        && design.declared_by(stmt).all(|var| design[var].init.is_some_and(is_constant))
+}
+
+/// The variable and the channel, if `stmt` does `one` to each element of the variable in order.
+fn transfer(
+    design: &Design,
+    stmt: StmtId,
+    one: fn(&Design, StmtId) -> Option<(ExprId, ExprId)>,
+) -> Option<(VarId, VarId)> {
+    let (mut loops, mut inner) = (Vec::new(), design.unbraced(stmt));
+    while let Some(counted) = design.counted_loop(inner) {
+        loops.push(counted);
+        inner = design.unbraced(counted.body);
+    }
+    let (place, channel) = one(design, inner)?;
+    let (whole, indexes) = design.subscripts(place);
+    let (var, channel) = (design.as_var(whole)?, design.as_var(channel)?);
+    let (element, extents) = design.types.dimensions(design[var].ty);
+    let runs_through = |((counted, &index), &extent): ((&crate::sema::CountedLoop, &ExprId), &u64)| {
+        design.as_var(design.written_expr(index)) == Some(counted.counter)
+            && design[stmt].tokens.contains(design[counted.counter].name_token)
+            && counted
+                .values(design, extent as usize, &|_| None)
+                .is_some_and(|all| all.into_iter().eq(0..extent as i64))
+    };
+    let is_whole = [loops.len(), indexes.len()] == [extents.len(); 2]
+        && loops.iter().zip(&indexes).zip(&extents).all(runs_through);
+    (is_whole && design.types.channel_element(design[channel].ty) == Some(element)).then_some((var, channel))
+}
+
+/// The place and the channel of `write_channel_intel(channel, place);`.
+fn saved(design: &Design, stmt: StmtId) -> Option<(ExprId, ExprId)> {
+    let StmtKind::Expr(call) = design[stmt].kind else { return None };
+    match design.as_builtin(call)? {
+        (Builtin::Channel(ChannelOp::Write), &[channel, place]) => Some((place, channel)),
+        _ => None,
+    }
+}
+
+/// The same for `{ bool is_read; T value = read_channel_nb_intel(channel, &is_read); if (is_read) place = value; }`.
+fn restored(design: &Design, stmt: StmtId) -> Option<(ExprId, ExprId)> {
+    let [first, second, last] = design.statements_of(stmt)[..] else { return None };
+    let only =
+        |stmt| Some(Vec::from_iter(design.declared_by(stmt))).filter(|all| all.len() == 1).map(|all| all[0]);
+    let (flag, value) = (only(first).filter(|&flag| design[flag].init.is_none())?, only(second)?);
+    let (Builtin::Channel(ChannelOp::TryRead), &[channel, address]) =
+        design.as_builtin(design[value].init?)?
+    else {
+        return None;
+    };
+    let StmtKind::If { condition, then, otherwise: None } = design[last].kind else { return None };
+    let StmtKind::Expr(assignment) = design[design.unbraced(then)].kind else { return None };
+    let ExprKind::Assign { target, value: given } = design[assignment].kind else { return None };
+    let ExprKind::AddressOf(told) = design[design.written_expr(address)].kind else { return None };
+    let names = [told, design.written_expr(condition), given].map(|expr| design.as_var(expr));
+    (names == [flag, flag, value].map(Some)).then_some((target, channel))
+}
