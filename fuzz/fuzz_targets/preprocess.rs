@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     }
     let mut sources = Sources::default();
     let main = sources.add("k.cl", text);
-    let environment = Environment { predefined: "", header: |_| None, forced: &[], folds_constants: true };
+    let environment = Environment { predefined: "", header: |_| None, forced: &[], joined: &[], folds_constants: true };
     match preprocess(sources, main, &Flags::default(), &environment) {
         Ok(unit) => {
             for (first, last) in unit.tokens.ids().zip(unit.tokens.ids().skip(2)).take(500) {

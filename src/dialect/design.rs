@@ -50,14 +50,24 @@ impl Input {
             let path = self.path().display();
             return Err(Diagnostic::error(format!("`{path}` is Vitis HLS C or C++, and not Intel's OpenCL")));
         }
-        let environment = Environment {
-            predefined: language.predefined(dialect),
-            header: language.header(dialect),
-            forced,
-            folds_constants: true,
+        let read = |sources, joined: &[FileId], tops: &[String]| {
+            let (predefined, header) = (language.predefined(dialect), language.header(dialect));
+            let environment = Environment { predefined, header, forced, joined, folds_constants: true };
+            sema::analyze(preprocess(sources, self.main, &self.flags, &environment)?, language, tops)
         };
-        let unit = preprocess(self.sources.clone(), self.main, &self.flags, &environment)?;
-        let mut program = sema::analyze(unit, language, &self.flags.tops)?;
+        let mut program = read(self.sources.clone(), &[], &self.flags.tops)?;
+        // What hlsport's own ports only declare is in an RTL library.
+        while language != Language::OpenCl && program.cpp.own_header.is_none() {
+            let (mut sources, mut joined) = (program.unit.sources.clone(), program.unit.joined.clone());
+            let needed = super::other_files::needed_by(&program, &self.flags.include_dirs);
+            joined.extend(needed.iter().filter_map(|path| sources.load(path).ok()));
+            if joined == program.unit.joined {
+                break;
+            }
+            // The other files bring no kernels.
+            program =
+                read(sources, &joined, &Vec::from_iter(program.kernels().map(|(_, it)| it.name.clone())))?;
+        }
         super::undefined::report(&mut program);
         let shapes = program.functions.ids().map(|_| OnceLock::new()).collect();
         Ok(Design {

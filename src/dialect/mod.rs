@@ -9,6 +9,7 @@ pub mod hls;
 mod intel;
 mod language;
 pub mod link;
+mod other_files;
 pub mod pipe_models;
 pub mod placement;
 pub mod platform;

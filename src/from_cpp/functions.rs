@@ -7,6 +7,7 @@ use super::text::GONE;
 use super::types::Written;
 use super::{Defined, Subject, Translator, names};
 use crate::edit::Expr;
+use crate::finding::Fidelity;
 use crate::preprocess::Tokens;
 use crate::sema::{FunctionId, Scope, Space, TemplateValue, Var, VarId};
 
@@ -113,7 +114,11 @@ impl Translator<'_> {
         let (design, function) = (self.design, &self.design[instance.function]);
         self.enter(instance);
         let Some(body) = function.body else {
-            self.refuse(function.name_token, "a function without a body");
+            let message =
+                "this function has no body, and not just one source file beside this one defines it";
+            self.report(&super::explanations::LANGUAGE, function.name_token, Fidelity::Manual, message)
+                .help =
+                Some("name the folder of its source file with `-I DIR`, or `#include` that file".into());
             return String::new();
         };
         let is_written = self.is_written(instance.function);

@@ -56,6 +56,17 @@ impl Translator<'_> {
             }
         }
         self.refuse_sharing(&used);
+        if let Some((_, first)) = design.kernels().next().filter(|_| !design.unit.joined.is_empty()) {
+            let names = design
+                .unit
+                .joined
+                .iter()
+                .map(|&file| format!("`{}`", design.unit.sources[file].path.display()));
+            let message =
+                format!("what this file only declares is taken from {}", Vec::from_iter(names).join(", "));
+            self.report(&KERNELS, first.name_token, Fidelity::Exact, message).level =
+                crate::source::Level::Warning;
+        }
     }
 
     fn kernels_of(&mut self, function: FunctionId, name: String) -> Vec<Kernel> {

@@ -57,6 +57,10 @@ impl<'a> Layout<'a> {
         let items = items(root).into_iter().map(Node::tokens).filter(|it| copier.is_users(it.last)).collect();
         let mut layout = Self { unit, copier, items, parts: Vec::new(), files: FxHashSet::default() };
         layout.read(unit.main);
+        for &file in &unit.joined {
+            layout.parts.push(Part::Text("\n".into()));
+            layout.read(file);
+        }
         layout
     }
 

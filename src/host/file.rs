@@ -89,7 +89,13 @@ impl HostFile {
             |body| parser.set_included_ranges(&[body]).ok().and_then(|()| parser.parse(bytes, None));
         let trees = std::iter::once(whole).chain(bodies.into_iter().filter_map(of_body)).collect();
         let empty = sources.add_built_in("<empty>", Vec::new());
-        let nothing = Environment { predefined: "", header: |_| None, forced: &[], folds_constants: false };
+        let nothing = Environment {
+            predefined: "",
+            header: |_| None,
+            forced: &[],
+            joined: &[],
+            folds_constants: false,
+        };
         let unit = preprocess(sources, empty, &Flags::default(), &nothing)?;
         let file = Self { unit, id, trees, words: FxHashSet::default(), defines_main: false };
         let words = file.names(|_| true).chain(file.strings()).map(|it| file.text(it).to_owned()).collect();

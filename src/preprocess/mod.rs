@@ -50,6 +50,8 @@ pub struct Environment<'a> {
     pub header: fn(&str) -> Option<String>,
     /// Branches to take whatever their conditions say.
     pub forced: &'a [Branch],
+    /// Source files to read after the main one, as parts of the same program.
+    pub joined: &'a [FileId],
     /// Whether a very long constant expression from a macro is replaced by its value.
     pub folds_constants: bool,
 }
@@ -118,6 +120,9 @@ struct PendingPragma {
 pub struct Unit {
     pub sources: Sources,
     pub main: FileId,
+    /// The other source files of the program, and the first token of each.
+    pub joined: Vec<FileId>,
+    pub joined_starts: Vec<TokenId>,
     /// The files that were read, in order.
     pub files: Vec<FileId>,
     pub symbols: Symbols,
@@ -201,6 +206,8 @@ pub fn preprocess(
     let unit = Unit {
         sources,
         main,
+        joined: environment.joined.to_vec(),
+        joined_starts: Vec::new(),
         files: Vec::new(),
         symbols: Symbols::default(),
         tokens: Arena::default(),
@@ -234,6 +241,7 @@ pub fn preprocess(
     for file in [predefined, command_line, main] {
         preprocessor.read(file)?;
     }
+    preprocessor.read_joined()?;
     Ok(preprocessor.finish())
 }
 
@@ -249,6 +257,22 @@ impl Preprocessor<'_> {
                 self.push_folding(&mut code, floor as usize, token);
                 self.code = code;
             }
+        }
+        Ok(())
+    }
+
+    /// A source file sees none of the macros of another, and shares the headers that were read before it.
+    fn read_joined(&mut self) -> Result<(), Diagnostic> {
+        let (joined, mut hidden) = (self.environment.joined, Vec::new());
+        for (&last, &file) in [self.unit.main].iter().chain(joined).zip(joined) {
+            let Unit { defined, macros, files, .. } = &mut self.unit;
+            hidden.extend(defined.extract_if(|_, id| macros[*id].directive.file == last));
+            self.once.clone_from(files);
+            self.unit.joined_starts.push(TokenId(self.code.len() as u32));
+            self.read(file)?;
+        }
+        for (name, id) in hidden {
+            self.unit.defined.entry(name).or_insert(id);
         }
         Ok(())
     }

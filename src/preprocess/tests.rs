@@ -8,7 +8,7 @@ fn unit(text: &str) -> Result<Unit, Diagnostic> {
         sources,
         main,
         &Flags::default(),
-        &Environment { predefined: "", header: |_| None, forced: &[], folds_constants: true },
+        &Environment { predefined: "", header: |_| None, forced: &[], joined: &[], folds_constants: true },
     )
 }
 

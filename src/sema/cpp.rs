@@ -32,6 +32,8 @@ pub struct CppDetails {
     pub references: FxHashSet<VarId>,
     /// The variables that nobody wrote, such as `this`. Their tokens are those of what needs them.
     pub hidden_vars: FxHashSet<VarId>,
+    /// The names of the variables that are used and only declared.
+    pub variables_of_other_files: Vec<crate::preprocess::TokenId>,
     /// The specifier that defines each class.
     pub classes: FxHashMap<RecordId, Tokens>,
     /// Each name of a type that was resolved, with its meaning and the function that it stands in.

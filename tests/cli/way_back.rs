@@ -115,6 +115,100 @@ inline int expected(int key) { return key; }
 }
 
 #[test]
+fn what_a_file_only_declares_comes_from_the_files_beside_it() {
+    let header = "extern const int gains[2];\nint scale(int x);\n";
+    let kernel = "#include \"lib/scale.h\"\n#define BIAS 1\nextern \"C\" void k(int *a) { a[0] = scale(a[0]) ^ BIAS; }\n";
+    let scale = "\
+#include \"scale.h\"
+int scale(int x) { return (x & 255) * gains[x & 1]; }
+extern \"C\" void other(int *a) { a[0] = 0; }
+";
+    let project = Project::new(&[
+        ("k.cpp", kernel),
+        ("lib/scale.h", header),
+        ("lib/scale.cpp", scale),
+        ("lib/scale_old.cpp", "int scale(int x) { return 4; }\n"),
+        ("lib/gains.cpp", "#include \"scale.h\"\nconst int gains[2] = {3, 5};\n"),
+        ("lib/bench.cpp", "const int gains[2] = {0, 0};\nint main() { return 0; }\n"),
+    ]);
+    let run = project.run("xilinx2intel k.cpp").exits(0).says("taken from `lib/scale.cpp`, `lib/gains.cpp`");
+    assert!(run.out.contains("{3, 5}") && !run.out.contains("other"), "{}", run.out);
+
+    std::fs::rename(project.path("lib/scale.cpp"), project.path("lib/scale_new.cpp")).unwrap();
+    project.run("xilinx2intel k.cpp").exits(1).says("not just one source file");
+}
+
+#[test]
+fn two_files_do_not_share_a_macro() {
+    let kernel = "#define STEP 7\nint far(int);\nextern \"C\" void k(int *a) { a[0] = far(STEP); }\n";
+    let far = "#ifndef STEP\n#define STEP 2\n#endif\nint far(int x) { return x + STEP; }\n";
+    let project = Project::new(&[
+        ("k.cpp", kernel),
+        ("far.cpp", far),
+        ("nine.cl", "kernel void k(global int *restrict a) { a[0] = 9; }\n"),
+    ]);
+    project.run("check k.cpp nine.cl").exits(0);
+}
+
+#[test]
+fn a_name_that_two_files_define_for_themselves_is_refused() {
+    let port = |[own, its]: [&str; 2], value: &str| {
+        let kernel =
+            format!("int far();\n{own}\nextern \"C\" void k(int *a) {{ a[0] = {value} + far(); }}\n");
+        let far = format!("{its}\nint far() {{ return {value}; }}\n");
+        Project::new(&[("k.cpp", &kernel), ("far.cpp", &far), ("both.h", "static int x;\n")])
+            .run("xilinx2intel k.cpp")
+    };
+    for (definitions, value) in [
+        (["static int x;"; 2], "x++"),
+        (["#include \"both.h\""; 2], "x++"),
+        (["const int x = 1;", "const int x = 2;"], "x"),
+        (["typedef int x;", "typedef char x;"], "sizeof(x)"),
+        (["struct x { int a; };", "struct x { char a; };"], "sizeof(x)"),
+        (["enum { x = 1 };", "enum { x = 2 };"], "x"),
+        (["int x(int) { return 1; }", "static int x(float) { return 2; }"], "x(1)"),
+    ] {
+        port(definitions, value).exits(2).says("two source files").says("`x`");
+    }
+    port(["typedef short x;"; 2], "sizeof(x)").exits(0);
+    port(["static int x;"; 2], "1").exits(0);
+}
+
+#[test]
+fn an_include_guard_may_be_tested_outside_its_header() {
+    let include = "#ifndef TYPES_H\n#include \"types.h\"\n#endif\n";
+    let kernel = format!("{include}{include}extern \"C\" void k(word *a) {{ a[0] = 1; }}\n");
+    let header = "#ifndef TYPES_H\n#define TYPES_H\ntypedef int word;\n#endif\n";
+    Project::new(&[("types.h", header), ("k.cpp", &kernel)]).run("xilinx2intel k.cpp").exits(0);
+}
+
+#[test]
+fn state_that_is_kept_between_launches_is_proved() {
+    let timer = "\
+extern \"C\" void k(int *out, unsigned step) {
+    static unsigned count = 5, seen[2];
+    if (count == 1000000007) seen[step & 1] = step;
+    out[0] = seen[0] ^ seen[1] ^ count++;
+}
+";
+    let project = Project::new(&[("k.cpp", timer)]);
+    project.run("xilinx2intel k.cpp -o k.cl").exits(0).says("verdict: proved");
+    let port = project.read("k.cl");
+    for (right, wrong) in [
+        ("count = 5", "count = 6"),
+        ("depth(2)", "depth(1)"),
+        ("write_channel_intel(count_kept, count)", "write_channel_intel(count_kept, count & 0x3fffffff)"),
+        ("if (is_read) count", "if (!is_read) count"),
+        ("index_0 < 2", "index_0 < 1"),
+        ("out[0] =", "if (count == 77777) return;\n    out[0] ="),
+    ] {
+        assert!(port.contains(right), "{right}: {port}");
+        project.write("wrong.cl", port.replace(right, wrong));
+        assert!(!project.run("check k.cpp wrong.cl").err.contains("verdict: proved"), "{wrong}");
+    }
+}
+
+#[test]
 fn line_ends_and_the_bytes_of_comments_stay() {
     let project = Project::new(&[]);
     project

@@ -18,7 +18,8 @@ type Tokens = Option<Vec<String>>;
 
 fn ours(source: &Path, flags: &Flags) -> Tokens {
     let (sources, main) = Sources::open(source).unwrap();
-    let environment = Environment { predefined: "", header: |_| None, forced: &[], folds_constants: false };
+    let environment =
+        Environment { predefined: "", header: |_| None, forced: &[], joined: &[], folds_constants: false };
     let unit = preprocess(sources, main, flags, &environment).ok().filter(|unit| unit.problems.is_empty())?;
     let mut tokens: Vec<_> = unit.code().map(|token| unit.text(token).to_owned()).collect();
     for pragma in unit.pragmas.iter().rev().filter(|pragma| unit.text(pragma.tokens.first) != "once") {

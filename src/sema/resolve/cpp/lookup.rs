@@ -250,10 +250,12 @@ impl Resolver {
     ) -> Vec<Found> {
         let (key, at) = (self.key(segment), segment.tokens().first);
         let wanted = if segment.kind() == Kind::TemplateId { Wanted::Template } else { wanted };
-        match scope {
+        let found = match scope {
             Some(scope) => self.find_in(scope, key, at, wanted),
             None => self.find(key, at, wanted),
-        }
+        };
+        self.refuse_clash(&found, key, at);
+        found
     }
 
     /// The scope that the qualifiers of `name` lead to, if it has any. None after an error.

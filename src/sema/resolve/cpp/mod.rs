@@ -15,6 +15,7 @@ mod enumeration;
 mod expression;
 mod function;
 mod initialize;
+mod joined;
 mod kernels;
 mod lambda;
 mod lookup;
@@ -101,6 +102,8 @@ pub(super) struct State {
     free_functions: Vec<function::Callable>,
     /// The variables outside functions whose first value takes a run to know.
     computed_globals: Vec<(VarId, ExprId)>,
+    /// The names that two source files define, each for itself.
+    clashes: FxHashSet<(ScopeId, Symbol)>,
     assertions: Vec<(NodeId, ScopeId)>,
     pragmas: Vec<NodeId>,
     own_header: own_header::OwnHeader,
@@ -133,6 +136,10 @@ impl Resolver {
                 _ => self.declare_item(item, declare::Context::default()),
             }
         }
+        let is_joined = !self.program.unit.joined.is_empty();
+        if is_joined {
+            self.find_clashes();
+        }
         for (assertion, scope) in std::mem::take(&mut self.cpp.assertions) {
             // One that cannot be read is about something that no kernel can use.
             let holds =
@@ -145,6 +152,9 @@ impl Resolver {
         self.resolve_reached(kernels);
         self.compute_globals();
         self.refuse_unreleased_locks();
+        if is_joined {
+            self.refuse_shared_statics();
+        }
         self.program.errors.extend(self.cpp.gave_up.take());
         let is_invalid = |&expr: &ExprId| matches!(self.program[expr].kind, ExprKind::Invalid(_));
         let unexplained =

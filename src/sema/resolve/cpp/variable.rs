@@ -86,6 +86,7 @@ impl Resolver {
         }
         if self.has_keyword(node.child(0), "extern") && written.is_none() {
             self.error(name, format!("`{}` is declared, and defined in another file", self.text(name)));
+            self.program.cpp.variables_of_other_files.push(name);
         }
         declared.ty.is_const |=
             self.has_keyword(node.child(0), "constexpr") && declared.ty.reference.is_none();

@@ -1,0 +1,94 @@
+//! Finds the source files that define what a C or C++ file only declares.
+//!
+//! An HLS project lists its files in a script, which hlsport does not run. So it looks beside the file and its headers.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::language::language_by_name;
+use crate::preprocess::{Symbols, lex_file};
+use crate::sema::Program;
+use crate::source::{FileId, Sources, paths};
+
+/// The files that `program` still needs. A name that several define is left alone, unless one is named like its header.
+pub(super) fn needed_by(program: &Program, include_dirs: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let unit = &program.unit;
+    let functions = program.functions.values().filter(|it| it.body.is_none()).map(|it| it.name_token);
+    let declared = functions.chain(program.cpp.variables_of_other_files.iter().copied());
+    let mut searched = unit.sources.clone();
+    let mut needed = BTreeSet::new();
+    for token in declared.filter(|&token| unit.is_users(unit[token].span)) {
+        let [header, main] = [unit[token].span.file, unit.main].map(|file| &unit.sources[file].path);
+        let folders = [header, main].map(|path| path.parent().unwrap_or(Path::new("")));
+        let candidates = folders.into_iter().chain(include_dirs.iter().map(|it| &**it)).flat_map(files_in);
+        let mut found = BTreeSet::from_iter(
+            candidates
+                .filter(|path| language_by_name(path) == Some(program.language))
+                .filter(|path| !paths::has_extension(path, &["hpp", "hh", "hxx"]))
+                .filter_map(|path| searched.load(&path).ok()),
+        );
+        found.retain(|file| !unit.files.contains(file) && offers(&searched, *file, unit.text(token)));
+        if found.len() > 1 {
+            found.retain(|&file| searched[file].path.file_stem() == header.file_stem());
+        }
+        needed.extend(found.first().filter(|_| found.len() == 1).map(|&file| searched[file].path.clone()));
+    }
+    needed
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = paths::absolute(folder).read_dir().into_iter().flatten().flatten();
+    entries.map(|entry| folder.join(entry.file_name())).collect()
+}
+
+/// Whether a file defines `name` for other files. A test bench, which has a `main`, offers nothing.
+fn offers(sources: &Sources, file: FileId, name: &str) -> bool {
+    if !sources[file].bytes.contains_str(name) {
+        return false;
+    }
+    let mut symbols = Symbols::default();
+    let tokens = lex_file(sources, file, &mut symbols).unwrap_or_default();
+    let code = tokens.chunk_by(|_, next| !next.starts_line).filter(|line| &symbols[line[0].symbol] != "#");
+    let words: Vec<&str> = code.flatten().map(|token| &symbols[token.symbol]).collect();
+    defines(&words, name) && !defines(&words, "main")
+}
+
+fn defines(words: &[&str], name: &str) -> bool {
+    let (mut start, mut at) = (0, 0);
+    while let Some(&word) = words.get(at) {
+        let head = &words[start..at];
+        at += 1;
+        match word {
+            "{" if head.first() == Some(&"namespace") && head.len() > 1 || head == ["extern", "\"C\""] => {
+                start = at
+            }
+            ";" | "}" => start = at,
+            "{" | "=" => {
+                // The name is the last word before the parameters, the extents or the value.
+                let declared = head.split(|word| matches!(*word, "(" | "[")).next().and_then(<[_]>::last);
+                if declared == Some(&name) && !head.contains(&"static") {
+                    return true;
+                }
+                let mut depth = i32::from(word == "{");
+                let rest = words[at..].iter().position(|&inner| {
+                    depth += i32::from(inner == "{") - i32::from(inner == "}");
+                    depth <= 0 && matches!(inner, ";" | "}")
+                });
+                at = rest.map_or(words.len(), |length| at + length + 1);
+                start = at;
+            }
+            "(" => {
+                let mut depth = 1;
+                let rest = words[at..].iter().position(|&inner| {
+                    depth += i32::from(inner == "(") - i32::from(inner == ")");
+                    depth == 0
+                });
+                at = rest.map_or(words.len(), |length| at + length + 1);
+            }
+            _ => {}
+        }
+    }
+    false
+}

@@ -1,0 +1,88 @@
+//! Several source files are read as one. This finds the names that would then mean something else than in a build.
+
+use rustc_hash::FxHashMap;
+
+use super::lookup::{Entity, Found};
+use crate::preprocess::{Symbol, TokenId};
+use crate::sema::Scope;
+use crate::sema::resolve::Resolver;
+use crate::syntax::{Field, Node};
+
+impl Resolver {
+    /// The position of a token's source file among those of the program.
+    fn source_file_of(&self, token: TokenId) -> usize {
+        self.program.unit.joined_starts.partition_point(|&start| start <= token)
+    }
+
+    /// Notes the names that two source files define, each for itself. Equal types and constants do no harm.
+    pub(super) fn find_clashes(&mut self) {
+        let tree = self.tree();
+        let has =
+            |node: Node, word| node.children().next().is_some_and(|first| self.has_keyword(first, word));
+        // The definition, and whether an equal one means the same.
+        let own_definition = |entity: Entity| match entity {
+            Entity::Pending { declaration, item } => {
+                let (declaration, text) =
+                    (tree.node(declaration), self.spelled(tree.node(declaration).tokens()));
+                let is_only_declared =
+                    has(declaration, "extern") && tree.node(item).field(Field::Value).is_none();
+                let is_fixed =
+                    ["typedef ", "using ", "const", "static const"].iter().any(|it| text.starts_with(it));
+                (!is_only_declared).then_some((declaration, is_fixed))
+            }
+            Entity::Tag(node) => tree.node(node).field(Field::Body).map(|_| (tree.node(node), true)),
+            Entity::Enumerator(node) | Entity::Template(node) => Some((tree.node(node), true)),
+            Entity::Callable(function) => {
+                Some((tree.node(function.declaration), false)).filter(|&(node, _)| has(node, "static"))
+            }
+            _ => None,
+        };
+        let mut clashes = Vec::new();
+        for (scope, names) in self.cpp.scopes.iter().filter(|(_, it)| it.class.is_none()) {
+            for (&key, entries) in &names.entries {
+                let file = |&(from, _): &(TokenId, Entity)| self.source_file_of(from);
+                let is_function = |entity| matches!(entity, Entity::Callable(_));
+                let clash = |[a, b]: [&(TokenId, Entity); 2]| match (own_definition(a.1), own_definition(b.1))
+                {
+                    (Some((own, true)), Some((its, true))) => {
+                        self.spelled(own.tokens()) != self.spelled(its.tokens())
+                    }
+                    (Some(_), Some(_)) => true,
+                    (Some(_), None) | (None, Some(_)) => is_function(a.1) || is_function(b.1),
+                    (None, None) => false,
+                };
+                let mut pairs = entries.iter().flat_map(|a| entries.iter().map(move |b| [a, b]));
+                clashes
+                    .extend(pairs.any(|[a, b]| file(a) < file(b) && clash([a, b])).then_some((scope, key)));
+            }
+        }
+        self.cpp.clashes.extend(clashes);
+    }
+
+    /// Reports the use of such a name.
+    pub(super) fn refuse_clash(&mut self, found: &[Found], key: Symbol, at: TokenId) {
+        if found.iter().any(|&(scope, _)| self.cpp.clashes.contains(&(scope, key))) {
+            let name = self.text(at);
+            self.error(
+                at,
+                format!("two source files of this kernel each have a `{name}` of their own: rename one"),
+            );
+        }
+    }
+
+    /// In a build, each source file has a copy of a header's `static` variable.
+    pub(super) fn refuse_shared_statics(&mut self) {
+        let (program, mut users) = (&self.program, FxHashMap::default());
+        let shared = program.exprs.iter().find_map(|(id, expr)| {
+            let (var, at) = (program.as_var(id)?, expr.tokens.first);
+            let is_static =
+                program[program[var].declaration].tokens.iter().any(|it| self.text(it) == "static");
+            (program[var].scope == Scope::Program && !program[var].is_const && is_static).then_some(())?;
+            (*users.entry(var).or_insert(self.source_file_of(at)) != self.source_file_of(at)).then_some(at)
+        });
+        if let Some(at) = shared {
+            let name = self.text(at);
+            self.error(at, format!("two source files each have a copy of the `static` variable `{name}`: make it `const` or `extern`"));
+        }
+    }
+}
