@@ -145,7 +145,12 @@ impl<'a> Known<'a> {
             design.types.records.values().flat_map(|it| &it.members).map(|it| (&it.name, None, it.ty));
         let mut named = FxHashMap::<_, Vec<_>>::default();
         for (name, function, ty) in vars.chain(members) {
-            element(design, ty)
+            // A fixed-point number is held as the integer that its bits make.
+            let fixed = design
+                .types
+                .scalar(design.types.dimensions(ty).0)
+                .filter(|it| it.is_fixed() && !it.is_wide());
+            (element(design, ty).or(fixed.map(|it| it.words().0)))
                 .into_iter()
                 .for_each(|scalar| named.entry((&name[..], function)).or_default().push(scalar));
         }

@@ -254,7 +254,7 @@ impl KernelTraits {
         Self {
             has_effects: kernel.code.iter().any(has_effect),
             is_endless: kernel.shape.is_autorun || !kernel.can_end(),
-            polls: [Op::TrySend, Op::TryReceive, Op::ChannelFill]
+            polls: [Op::TrySend, Op::TryReceive, Op::ChannelFill, Op::ChannelReady]
                 .into_iter()
                 .any(|op| with(op).next().is_some()),
             counters,

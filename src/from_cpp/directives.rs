@@ -43,6 +43,8 @@ impl Directives {
             unit.includes.iter().map(|it| (it.directive.before(), it.file)).collect();
         let (mut directives, mut skipped, mut at) = (Self::default(), FxHashSet::default(), 0);
         let mut bodies = BTreeMap::new();
+        let firsts = arms.values().map(|own| &own[0]).filter(|first| first.directive.file != unit.main);
+        let guards = FxHashSet::from_iter(firsts.filter_map(|first| empty_macro_of(text, first)));
         if let Some(body) = own_header {
             let file = &unit.sources[body.file];
             let framed =
@@ -64,7 +66,11 @@ impl Directives {
                 continue;
             }
             if let Some(first) = own.first().filter(|first| !guard::defines_what_it_tests(text, first)) {
-                directives.assumptions.push(Assumption::Choice(first.conditional));
+                // A test of a header's include guard only saves reading that header again.
+                let skips_header = text.word(at + 1) == "ifndef" && guards.contains(text.word(at + 2));
+                directives
+                    .assumptions
+                    .extend((!skips_header).then_some(Assumption::Choice(first.conditional)));
             } else if let Some(first) = own.first().filter(|first| is_include_guard(text, first)) {
                 skipped.insert(text.position(first.body));
             }
@@ -87,10 +93,14 @@ impl Directives {
 
 /// Whether the macro that `first` tests and defines stands for nothing, and is named nowhere else.
 fn is_include_guard(text: &Text, first: &Branch) -> bool {
+    empty_macro_of(text, first).is_some_and(|name| text.positions(|word| word == name).count() == 2)
+}
+
+/// The macro that `first` tests, and then defines as nothing.
+fn empty_macro_of<'t>(text: &'t Text, first: &Branch) -> Option<&'t str> {
     let define = text.position(first.body);
-    let name = text.word(define + 2);
-    text.directive_around(define).is_some_and(|line| line.len() == 3)
-        && text.positions(|word| word == name).count() == 2
+    let is_empty = guard::defines_what_it_tests(text, first) && text.directive_around(define)?.len() == 3;
+    is_empty.then(|| text.word(define + 2))
 }
 
 /// The tokens of the conditional at `start`, if it holds only macros and means the same to Intel's compiler.

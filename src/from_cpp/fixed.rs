@@ -1,9 +1,10 @@
 //! `ap_fixed`, as the integer that its bits make.
 
-use super::Translator;
 use super::expressions::integer_literal;
 use super::numbers::exact;
-use crate::edit::Expr;
+use super::text::of_code;
+use super::{Subject, Translator};
+use crate::edit::{Code, Declaration, Expr, Function};
 use crate::sema::{BinaryOp, Constant, ExprId, FixedPoint, Overflow, Quantization, Scalar};
 
 /// The widest number that rounds or saturates. That is done in a `long`, which must have room to spare.
@@ -105,6 +106,9 @@ impl Translator<'_> {
             || (to.quantization == Quantization::ToZero && !from.is_signed())
         {
             (self.shift_by(value, (-dropped).into(), from), from)
+        } else if from.bits() > MOST_ROUNDED_BITS && dropped > 2 {
+            let (value, from) = self.shortened(value, from, dropped - 2);
+            return self.quantize(value, from, fraction - (dropped - 2), to);
         } else {
             (from.bits().max(dropped as u32) <= MOST_ROUNDED_BITS).then_some(())?;
             let mode = Quantization::NAMED[to.quantization as usize].1;
@@ -122,10 +126,37 @@ impl Translator<'_> {
             return Some(self.resize(value, scalar, result));
         }
         let saturates = matches!(to.overflow, Overflow::Saturate | Overflow::Symmetric);
-        (saturates && scalar.bits() < 64 && u32::from(to.bits) <= MOST_ROUNDED_BITS).then_some(())?;
+        (saturates
+            && scalar.bits() + u32::from(!scalar.is_signed()) <= 64
+            && u32::from(to.bits) <= MOST_ROUNDED_BITS)
+            .then_some(())?;
         let (least, most) = limits(to);
         let [least, most] = [least, most].map(|limit| integer_literal(limit, Scalar::Long));
         Some(Expr::call("clamp", [value.cast("long"), least, most]).cast(self.scalar_name(result)))
+    }
+
+    /// `value` without its lowest `count` bits. Its last bit is set if any of those was, which is all that rounding asks of them.
+    fn shortened(&mut self, value: Expr, from: Scalar, count: i32) -> (Expr, Scalar) {
+        let (from, to) = (
+            exact(from.bits(), from.is_signed()),
+            exact(from.bits().saturating_sub(count as u32).max(2), from.is_signed()),
+        );
+        let wanted =
+            format!("ap_drop_{count}_of_{}{}", if from.is_signed() { "int" } else { "uint" }, from.bits());
+        let write = |this: &mut Self, name: &str| {
+            let x = Expr::name(this.names.unused("x"));
+            let kept = this.shift_by(x.clone(), (-count).into(), from);
+            let restored = this.shift_by(kept.clone(), count.into(), from);
+            let is_inexact = this.combine(BinaryOp::NotEqual, restored, x.clone(), from);
+            let [kept, last] =
+                [(kept, from), (is_inexact, exact(1, false))].map(|(it, own)| this.resize(it, own, to));
+            let body = Code::returns(this.combine(BinaryOp::BitOr, kept, last, to));
+            let parameters = [Declaration::new(this.scalar_name(from), x)];
+            of_code(Function::new(this.scalar_name(to), name, parameters).define(body))
+        };
+        let helper =
+            self.define(Subject::Helper(wanted.clone()), None, |this| this.names.invent(&wanted), write);
+        (Expr::call(helper.name, [value]), to)
     }
 
     pub(super) fn fixed_product_or_quotient(

@@ -37,6 +37,7 @@ mod streams;
 mod text;
 mod types;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 pub use explanations::RULES;
@@ -78,6 +79,7 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
     let copier = Copier::new(design, directives);
     let ports = streams::Ports::of(design)?;
     let regions = Regions::of(design);
+    let module = OnceCell::new();
     let start = |polled| Translator {
         design,
         polled,
@@ -87,6 +89,7 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
         declared: types::Declared::of(design, &copier, tree.root()),
         ports: &ports,
         regions: &regions,
+        module: &module,
         declarable: narrow::declarable(design),
         narrow_names: Vec::new(),
         // The first is for the narrow types, which any other may use.
@@ -193,6 +196,8 @@ struct Translator<'a> {
     declared: types::Declared<'a>,
     ports: &'a streams::Ports,
     regions: &'a Regions,
+    /// The lowered program, for the values of constants.
+    module: &'a OnceCell<Option<crate::ir::Module>>,
     /// The streams that are asked whether they are empty.
     polled: BTreeSet<VarId>,
     /// The numbers that may have Intel's narrow types, and the names of those that are used.

@@ -3,11 +3,13 @@
 //! One that nothing changes is `constant`. Intel has no other kind outside a kernel, so the rest become the
 //! state of the kernel that uses them.
 
+use super::expressions::integer_literal;
 use super::state::State;
 use super::types::Written;
 use super::{Subject, Translator};
 use crate::edit::Expr;
-use crate::sema::{Scope, Space, VarId};
+use crate::ir::{self, Probes};
+use crate::sema::{ExprId, ExprKind, Scalar, Scope, Space, VarId};
 
 impl Translator<'_> {
     /// Whether a static variable can change.
@@ -25,9 +27,45 @@ impl Translator<'_> {
             self.refuse(var.name_token, "a static pointer or reference");
         }
         let written = Written { is_const: false, ..written };
-        let value =
-            var.init.map_or(self.zero(var.ty).into(), |init| self.initializer(init, var.ty).to_string());
+        let value = var.init.map_or(self.zero(var.ty).into(), |init| {
+            self.computed_value(id, init).unwrap_or_else(|| self.initializer(init, var.ty)).to_string()
+        });
         format!("{}{hints} = {value};", self.declare(var.ty, name, space, &written))
+    }
+
+    /// The first value of a number or an array of them, if that takes a call, which no constant of OpenCL C may hold.
+    fn computed_value(&mut self, var: VarId, init: ExprId) -> Option<Expr> {
+        let design = self.design;
+        let (element, extents) = design.types.dimensions(design[var].ty);
+        let scalar = design.types.scalar(element).filter(|it| !it.is_wide() && *it != Scalar::Half)?;
+        let needs_call = |expr: ExprId| match design[expr].kind {
+            ExprKind::Call { .. } | ExprKind::Builtin { .. } => true,
+            ExprKind::Convert { operand, .. } => {
+                scalar.is_fixed() && design.constant(operand, &|_| None).is_none()
+            }
+            _ => false,
+        };
+        design.subexprs(init).any(needs_call).then_some(())?;
+        let module = self.module.get_or_init(|| ir::lower(design, Probes::default()).ok()).as_ref()?;
+        let bytes = &module.statics.iter().find(|object| object.var == Some(var))?.bytes;
+        let literal = |bytes: &[u8]| {
+            let word = ir::builtins::word_from_bytes(scalar.words().0, bytes);
+            match scalar {
+                Scalar::Float => Some(f32::from_le_bytes(bytes.try_into().ok()?))
+                    .filter(|it| it.is_finite())
+                    .map(|it| Expr::name(format!("{it:?}f"))),
+                Scalar::Double => Some(f64::from_bits(word))
+                    .filter(|it| it.is_finite())
+                    .map(|it| Expr::name(format!("{it:?}"))),
+                _ => Some(integer_literal(scalar.words().0.wrap(word as i64), scalar)),
+            }
+        };
+        let mut values = bytes.chunks(scalar.size() as usize).map(literal).collect::<Option<Vec<_>>>()?;
+        for &extent in extents.iter().rev() {
+            values = values.chunks(extent as usize).map(|row| Expr::list(row.to_vec())).collect();
+        }
+        self.hold(design[init].tokens);
+        values.pop()
     }
 
     /// Its name. A constant is defined now if it was not yet.

@@ -11,7 +11,7 @@ use crate::dialect::link::{self, Port, Setting};
 use crate::dialect::{Amount, Design, Dialect, Hint};
 use crate::edit::Expr;
 use crate::finding::Fidelity;
-use crate::sema::{ChannelOp, ExprId, ExprKind, Scope, Space, Type, VarId};
+use crate::sema::{ChannelOp, ExprId, ExprKind, Scope, Space, StmtId, StmtKind, Type, UnaryOp, VarId};
 use crate::source::Diagnostic;
 
 /// What Vitis gives a stream that asks for no depth.
@@ -250,7 +250,44 @@ impl Translator<'_> {
                 Expr::call("write_channel_nb_intel", [element, self.expr(value)])
             }
             (ChannelOp::TryReadPipe, &[_, target]) => !self.read_if_ready(channel, indexes, target),
+            (ChannelOp::IsFull, _) if self.only_puts_off(call) => {
+                let message =
+                    "a channel cannot be asked whether it is full, so the kernel waits at its write instead";
+                self.tell_host(&STREAMS, self.design[call].tokens, message);
+                Expr::name(false)
+            }
             _ => self.unported(call, "a test of how full a stream is, which Intel's channels lack,"),
+        }
+    }
+
+    /// Whether a full stream only makes the code do nothing, or try something else, until there is room.
+    fn only_puts_off(&self, test: ExprId) -> bool {
+        let design = self.design;
+        let (mut part, mut asks_for_room) = (test, false);
+        while let Some(outer) = design.parent_expr(part) {
+            match design[outer].kind {
+                ExprKind::Unary(UnaryOp::Not, _) => asks_for_room = !asks_for_room,
+                ExprKind::Convert { .. } => {}
+                ExprKind::Binary(op, ..) if op.is_logical() => {}
+                _ => return false,
+            }
+            part = outer;
+        }
+        let is_idle = |stmt: StmtId| {
+            design.exprs_in(stmt).next().is_none()
+                && design
+                    .stmts_in(stmt)
+                    .all(|it| !matches!(design[it].kind, StmtKind::Break | StmtKind::Goto(_)))
+        };
+        match design.stmt_of(test).map(|stmt| &design[stmt].kind) {
+            Some(&StmtKind::If { otherwise, .. }) if asks_for_room => {
+                otherwise.is_none_or(|it| is_idle(it) || matches!(design[it].kind, StmtKind::If { .. }))
+            }
+            Some(&StmtKind::If { then, .. }) => is_idle(then),
+            Some(StmtKind::Loop(parts)) => {
+                !asks_for_room && parts.condition == Some(part) && is_idle(parts.body)
+            }
+            _ => false,
         }
     }
 }

@@ -58,7 +58,8 @@ impl<'a> Clues<'a> {
     /// Warnings of the headers that a program lacks, which may be why it does not parse.
     pub fn missing_includes(&self, input: &Input) -> Vec<Finding> {
         let mut sources = input.sources.clone();
-        let missing = discover::load_includes(&mut sources, input.main, &input.flags);
+        let mut missing = discover::load_includes(&mut sources, input.main, &input.flags);
+        missing.retain(|(name, _)| crate::sema::library_header(name).is_none());
         let warning = |(name, fault): (String, Diagnostic)| {
             let help = self.for_header(&paths::spelled(input.path()), &name).or(fault.help.clone());
             input_finding(input.path(), Diagnostic { level: Level::Warning, help, ..fault })

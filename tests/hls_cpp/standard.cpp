@@ -41,6 +41,10 @@ extern "C" void k(int *out) {
     IS(std::make_pair(1, 2.5).second, 2.5);
     std::complex<float> a(1, 2), b = 3;
     IS((a * a + b).imag() + std::norm(std::conj(a)), 9);
+    std::complex<double> c = a;
+    c *= c;
+    c /= 2.0;
+    IS((c - 1.0).real() + (c + 1.0).imag(), -0.5);
     IS(std::numeric_limits<int16_t>::min() + SHRT_MAX, -1);
     IS(std::numeric_limits<uint64_t>::max(), UINT64_MAX);
     IS(std::numeric_limits<float>::epsilon() * (1 << 23), 1);

@@ -2,7 +2,8 @@
 
 /// Each text, with the names under which it is included.
 const HEADERS: &[(&str, &str)] = &[
-    ("ap_int.h ap_fixed.h hls_half.h", include_str!("headers/ap_int.h")),
+    ("ap_int.h hls_half.h", include_str!("headers/ap_int.h")),
+    ("ap_fixed.h", "#include <ap_int.h>\n#include <complex>\n"),
     ("hls_stream.h", include_str!("headers/hls_stream.h")),
     ("hls_streamofblocks.h", include_str!("headers/hls_streamofblocks.h")),
     ("hls_directio.h", include_str!("headers/hls_directio.h")),
@@ -34,7 +35,8 @@ const HEADERS: &[(&str, &str)] = &[
     // Kernels share headers with their hosts. What these declare is refused only where a kernel uses it.
     (
         "fstream sstream string vector map list deque queue set memory functional numeric iterator chrono thread random \
-         bitset stdexcept unistd.h time.h ctime sys/time.h sys/stat.h fcntl.h errno.h ctype.h stdarg.h gmp.h mpfr.h",
+         bitset stdexcept unistd.h time.h ctime sys/time.h sys/stat.h fcntl.h errno.h ctype.h stdarg.h gmp.h mpfr.h \
+         features.h",
         "#include <stdint.h>\n",
     ),
 ];

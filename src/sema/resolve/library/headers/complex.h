@@ -2,7 +2,6 @@
 #ifndef __HLSPORT_COMPLEX_H
 #define __HLSPORT_COMPLEX_H
 #include <cmath>
-#include <type_traits>
 
 namespace std {
 template <class Part> class complex {
@@ -11,6 +10,7 @@ template <class Part> class complex {
 public:
     typedef Part value_type;
     complex(const Part &real_part = Part(), const Part &imaginary_part = Part()) : re(real_part), im(imaginary_part) {}
+    template <class Other> complex(const complex<Other> &other) : re(other.real()), im(other.imag()) {}
     Part real() const { return re; }
     Part imag() const { return im; }
     void real(Part value) { re = value; }
@@ -18,14 +18,19 @@ public:
 
     complex &operator+=(const complex &other) { return *this = *this + other; }
     complex &operator-=(const complex &other) { return *this = *this - other; }
+    complex &operator*=(const complex &other) { return *this = *this * other; }
+    complex &operator*=(const Part &factor) { return *this = *this * factor; }
+    complex &operator/=(const Part &divisor) { return *this = *this / divisor; }
     friend complex operator+(const complex &a, const complex &b) { return complex(a.re + b.re, a.im + b.im); }
     friend complex operator-(const complex &a, const complex &b) { return complex(a.re - b.re, a.im - b.im); }
     friend complex operator*(const complex &a, const complex &b) {
-        static_assert(is_arithmetic<Part>::value, "hlsport multiplies only complex numbers of built-in types");
         return complex(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
     }
     friend complex operator*(const complex &a, const Part &b) { return complex(a.re * b, a.im * b); }
     friend complex operator*(const Part &a, const complex &b) { return b * a; }
+    friend complex operator/(const complex &a, const Part &b) { return complex(a.re / b, a.im / b); }
+    friend complex operator+(const complex &a, const Part &b) { return complex(a.re + b, a.im); }
+    friend complex operator-(const complex &a, const Part &b) { return complex(a.re - b, a.im); }
     friend complex operator-(const complex &a) { return complex(-a.re, -a.im); }
     friend bool operator==(const complex &a, const complex &b) { return a.re == b.re && a.im == b.im; }
     friend bool operator!=(const complex &a, const complex &b) { return !(a == b); }
