@@ -5,7 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::evidence::Evidence;
-use super::inputs::{CHECK_STEPS, Goal, InputSpace, Recipe, Search, SearchReport, check_guides};
+use super::inputs::{
+    CHECK_STEPS, Goal, InputSpace, RESTART_STEPS, Recipe, Search, SearchReport, check_guides,
+};
 use super::narrowing::Narrowing;
 use super::side::{Line, Side};
 use super::trial::Trial;
@@ -249,10 +251,37 @@ impl<'a> Campaign<'a> {
             allowance,
             effort: self.options.budget,
             recipes,
+            ..Goal::default()
         };
-        let report = Search::new(&space, trial, &mut self.evidence, goal, self.options.seed).run();
+        let report = self.search_until_fit(&space, trial, goal);
         self.recipes.extend(function.map(|function| (function, report.recipes.clone())));
         report
+    }
+
+    /// If the two sides differ on an input that may not suit the original, forgets all that the search has shown
+    /// and starts again without such inputs.
+    fn search_until_fit(
+        &mut self,
+        space: &InputSpace<'a>,
+        mut trial: Option<&mut Trial<'a>>,
+        mut goal: Goal,
+    ) -> SearchReport {
+        let (before, end, mut doubts) = (self.evidence.clone(), self.spent() + goal.allowance, Vec::new());
+        loop {
+            let search =
+                Search::new(space, trial.as_deref_mut(), &mut self.evidence, goal.clone(), self.options.seed);
+            let mut report = search.run();
+            let Some((recipe, misfit, doubt)) = report.misfit.take() else {
+                doubts.retain(|_| report.has_misfits);
+                trial.into_iter().for_each(|trial| doubts.drain(..).for_each(|doubt| trial.doubt(doubt)));
+                return report;
+            };
+            doubts.push(doubt);
+            self.evidence = Evidence { solver_work: self.evidence.solver_work, ..before.clone() };
+            goal.avoided.push(misfit);
+            goal.misfitting = Some(recipe);
+            goal.allowance = end.saturating_sub(self.spent()).min(RESTART_STEPS * goal.effort);
+        }
     }
 
     pub fn coverage(&self) -> f64 {

@@ -160,6 +160,15 @@ impl<'a> Digests<'a> {
         if let Some(value) = is_leaf.then(|| design.constant_integer(expr)).flatten() {
             return digest((value, self.ty(design[expr].ty)));
         }
+        // `p[0]` is another spelling of `*p`.
+        let pointer = match *kind {
+            Deref(pointer) => Some(pointer),
+            Index { base, index } if design.constant_integer(index) == Some(0) => Some(base),
+            _ => None,
+        };
+        if let Some(pointer) = pointer {
+            return digest((self.exprs.get(pointer.index()).copied(), self.ty(design[expr].ty)));
+        }
         let own = match kind {
             Integer(value) => digest(value),
             Float(value) => digest(value.to_bits()),

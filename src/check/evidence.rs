@@ -12,7 +12,7 @@ use crate::sema::VarId;
 
 /// Sides are numbered: the original, then the port. A run is productive if it gave a result that a wrong
 /// port could get wrong.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Evidence {
     /// By coverage counter.
     pub reached: [Vec<bool>; 2],

@@ -25,13 +25,13 @@ struct Lapses {
 }
 
 impl Strict {
-    /// `side` has finished `case` as `run`.
-    fn run(&self, side: &Side, probes: Probes, case: &Case, run: &Run) -> Lapses {
+    /// `side` takes up to `steps` for `case` without the probes.
+    fn run(&self, side: &Side, probes: Probes, case: &Case, steps: u64) -> Lapses {
         let probes = Probes { wild_conversions: true, subscripts: true, ..probes };
         let Some(module) = self.0.get_or_init(|| ir::lower(side.design, probes).ok()) else {
             return Lapses::default();
         };
-        let outcome = interp::run(module, case.with_steps(run.steps * 8).job(), &mut ());
+        let outcome = interp::run(module, case.with_steps(steps * 8).job(), &mut ());
         side.spend(outcome.steps);
         let subscript = outcome.warnings.iter().find(|it| matches!(it.kind, FaultKind::Subscript { .. }));
         // The probe faults as a division does, and the plain run has shown that no division does.
@@ -42,7 +42,30 @@ impl Strict {
 
 impl Trial<'_> {
     fn lapses_of_original(&self, case: &Case, run: &Run) -> Lapses {
-        self.strict[0].run(self.pairing.original, Probes { overflows: true, ..Probes::default() }, case, run)
+        self.strict[0].run(
+            self.pairing.original,
+            Probes { overflows: true, ..Probes::default() },
+            case,
+            run.steps,
+        )
+    }
+
+    fn lapses_of_port(&self, ported: &Case, steps: u64) -> Lapses {
+        self.strict[1].run(
+            self.pairing.port,
+            Probes { shown_overflows: true, ..Probes::default() },
+            ported,
+            steps,
+        )
+    }
+
+    /// Where the original reads beyond an array, if the port may get no undefined value there but the next row's,
+    /// as when it keeps the arrays of several work-items in one.
+    pub(super) fn read_into_other_data(&self, case: &Case, run: &Run) -> Option<Site> {
+        let site = run.read_beyond.as_ref()?.site;
+        self.lapses_of_port(&self.pairing.translate(case)?, run.steps * 8 + MOST_STEPS)
+            .subscript
+            .map(|_| site)
     }
 
     /// Where the original overflows a signed integer, or leaves a built-in's domain, on a case that it has finished.
@@ -58,11 +81,11 @@ impl Trial<'_> {
         else {
             return;
         };
-        let its =
-            self.strict[1].run(port, Probes { shown_overflows: true, ..Probes::default() }, &ported, runs[1]);
-        let (site, deed) = match its {
+        let (site, deed) = match self.lapses_of_port(&ported, runs[1].steps) {
             Lapses { overflow: Some(site), .. } => (site, "overflows a signed integer"),
-            Lapses { subscript: Some(site), .. } => (site, "has a subscript beyond its array"),
+            Lapses { subscript: Some(site), .. } if runs[0].read_beyond.is_none() => {
+                (site, "has a subscript beyond its array")
+            }
             _ => return,
         };
         if let Lapses { overflow: None, subscript: None } = self.lapses_of_original(case, runs[0]) {

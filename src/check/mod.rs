@@ -3,6 +3,7 @@
 //! The check shares nothing with the rules. It compiles both sides, proves the kernels that it
 //! can, finds the changed places of the others, and searches for inputs that reach them.
 
+mod arguments;
 mod campaign;
 mod case;
 mod changes;
@@ -24,9 +25,11 @@ mod limits;
 mod lowered;
 mod memory;
 mod narrowing;
+mod networks;
 mod pairing;
 mod promises;
 mod proof;
+mod races;
 mod run;
 mod sample;
 mod session;

@@ -12,7 +12,11 @@ use super::side::Side;
 use crate::dialect::Design;
 use crate::ir::{KernelId, Site, Watch};
 use crate::launch::LaunchFile;
-use crate::sema::{BinaryOp, ExprId, ExprKind, Scalar, Type, VarId};
+use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Scalar, Type, VarId};
+
+/// The cuts that are tried although they are no doubt, and the fewest bits that ordinary inputs do not outgrow.
+const MOST_GUESSES: usize = 4;
+const LEAST_GUESSED_BITS: u32 = 13;
 
 /// A variable, a member or a cast of the port that is not known to hold all that it is given.
 #[derive(Clone, Debug)]
@@ -22,8 +26,8 @@ pub(super) struct Narrowing {
     /// The values that it is given.
     pub exprs: Vec<ExprId>,
     pub scalar: Scalar,
-    /// False if only its sign is another, which is worth trying but is no doubt.
-    has_fewer_bits: bool,
+    /// False if it is only worth trying: its sign is another, or the original may well cut it in the same way.
+    pub is_doubt: bool,
 }
 
 impl Narrowing {
@@ -41,8 +45,7 @@ impl Narrowing {
         );
         let advice =
             "give it a wider type, or bound the sizes behind it under `[arguments]` in a launch file";
-        self.has_fewer_bits
-            .then(|| Reason::new(message).at(port.place(Site::Expr(self.exprs[0]))).advice(advice))
+        self.is_doubt.then(|| Reason::new(message).at(port.place(Site::Expr(self.exprs[0]))).advice(advice))
     }
 }
 
@@ -74,7 +77,7 @@ fn holder(design: &Design, place: ExprId) -> Option<Holder<'_>> {
     })
 }
 
-/// The type that a cast, or a pair of shifts that extends a sign, cuts a value to, with that value.
+/// The type that a conversion, or a pair of shifts that extends a sign, cuts a value to, with that value.
 fn cut(design: &Design, expr: ExprId) -> Option<(Scalar, ExprId)> {
     let own =
         design.types.scalar(design[expr].ty).filter(|it| it.is_plain() && !it.is_float() && it.bits() > 1)?;
@@ -89,12 +92,13 @@ fn cut(design: &Design, expr: ExprId) -> Option<(Scalar, ExprId)> {
         };
         std::iter::successors(Some(expr), inner).last().unwrap_or(expr)
     };
+    let converted = |operand: ExprId| {
+        let from = design.types.scalar(design[operand].ty).filter(|it| it.is_plain() && !it.is_float())?;
+        (own.bits() < from.bits().min(32)).then_some((own, operand))
+    };
     match design[expr].kind {
-        ExprKind::Convert { operand, .. } => {
-            let from =
-                design.types.scalar(design[operand].ty).filter(|it| it.is_plain() && !it.is_float())?;
-            (own.bits() < from.bits().min(32)).then_some((own, operand))
-        }
+        ExprKind::Convert { operand, .. } => converted(operand),
+        ExprKind::Builtin { builtin: Builtin::Convert { .. }, ref arguments } => converted(arguments[0]),
         ExprKind::Binary(BinaryOp::ShiftRight, shifted, count) => {
             let ExprKind::Binary(BinaryOp::ShiftLeft, value, first) = design[uncast(shifted)].kind else {
                 return None;
@@ -108,17 +112,17 @@ fn cut(design: &Design, expr: ExprId) -> Option<(Scalar, ExprId)> {
     }
 }
 
-/// The width of the mask that `expr` keeps the low bits of a value with, and that value.
-fn mask(design: &Design, expr: ExprId) -> Option<(u32, ExprId)> {
+/// The type that a mask of low bits cuts a value to, and that value.
+fn mask(design: &Design, expr: ExprId) -> Option<(Scalar, ExprId)> {
     let ExprKind::Binary(BinaryOp::BitAnd, value, mask) = design[expr].kind else { return None };
     let mask = design.constant_integer(mask).filter(|&it| it >= 0xFF && it & it.wrapping_add(1) == 0)?;
-    Some((mask.count_ones(), value))
+    Some((Scalar::Exact { bits: mask.count_ones() as u16, signed: false }, value))
 }
 
 /// The widest mask that only the original has, and the widths of all its masks.
 fn lost_mask([original, port]: [&Side; 2]) -> Option<(u32, FxHashSet<u32>)> {
     let [own, its] = [original.design, port.design].map(|design| {
-        design.exprs.ids().filter_map(|it| Some(mask(design, it)?.0)).collect::<FxHashSet<_>>()
+        design.exprs.ids().filter_map(|it| Some(mask(design, it)?.0.bits())).collect::<FxHashSet<_>>()
     });
     Some((*own.difference(&its).max()?, own))
 }
@@ -129,6 +133,12 @@ struct Known<'a> {
     named: FxHashMap<(&'a str, Option<&'a str>), Vec<Scalar>>,
     /// The widths that it cuts any value to, or counts in.
     widths: FxHashSet<u32>,
+    /// The text of each value that it cuts or masks, with the width.
+    cuts: FxHashSet<(u32, String)>,
+}
+
+fn spelled(design: &Design, (scalar, value): (Scalar, ExprId)) -> (u32, String) {
+    (scalar.bits(), design.unit.expanded_text(design[value].tokens))
 }
 
 fn function_of(design: &Design, var: VarId) -> Option<&str> {
@@ -171,7 +181,8 @@ impl<'a> Known<'a> {
                 design.types.scalar(ty).filter(is_cut).into_iter().flat_map(|it| [it.bits(), 8 * it.size()]),
             );
         }
-        Self { named, widths }
+        let cuts = design.exprs.ids().filter_map(|it| cut(design, it).or_else(|| mask(design, it)));
+        Self { named, widths, cuts: cuts.map(|it| spelled(design, it)).collect() }
     }
 
     /// Whether `scalar` has fewer bits than a type of the original's for `name`, or else another sign. None if it
@@ -239,12 +250,7 @@ pub(super) fn find(pairing: &Pairing, kernels: &[KernelId], launch_file: &Launch
                     let value = if let ExprKind::Assign { value, .. } = *kind { value } else { target };
                     holder(design, target).into_iter().for_each(|it| write(it, design[target].ty, value));
                 }
-                (ExprKind::Convert { is_cast: false, .. }, _) => {}
-                _ => casts.extend(cut(design, expr).or_else(|| {
-                    let ((bits, value), (lost, known)) = (mask(design, expr)?, lost_mask.as_ref()?);
-                    (bits < *lost && !known.contains(&bits))
-                        .then_some((Scalar::Exact { bits: bits as u16, signed: false }, value))
-                })),
+                _ => casts.extend(cut(design, expr).or_else(|| mask(design, expr)).map(|it| (expr, it))),
             }
         }
     }
@@ -252,21 +258,29 @@ pub(super) fn find(pairing: &Pairing, kernels: &[KernelId], launch_file: &Launch
         return Vec::new();
     }
     let (known, mut intervals) = (Known::of(pairing.original.design), Intervals::new(design, launch_file));
-    let mut all = Vec::new();
+    let (mut all, mut named) = (Vec::new(), FxHashSet::default());
     for ((holder, _), mut exprs) in writes {
         let Some(scalar) = element(design, design[exprs[0]].ty) else { continue };
         let (name, function) = match holder {
             Holder::Var(var) => (&design[var].name[..], function_of(design, var)),
             Holder::Member(name) => (name, None),
         };
+        if known.named.contains_key(&(name, None)) {
+            named.extend(exprs.iter().copied());
+        }
         let is_new_total = || {
             let is_new = !known.named.contains_key(&(name, None));
+            // `count_of` is most likely the original's `count` for each work-item.
+            let mut stems = name.match_indices('_').map(|(end, _)| &name[..end]);
+            let is_as_narrow =
+                |stem| known.named.contains_key(&(stem, None)) && known.compare(stem, None, scalar).is_none();
             matches!(holder, Holder::Var(var) if is_new && is_small_total(design, var, scalar))
-                .then_some(true)
+                .then(|| !stems.any(is_as_narrow))
         };
-        let Some(has_fewer_bits) = known.compare(name, function, scalar).or_else(is_new_total) else {
+        let Some(is_doubt) = known.compare(name, function, scalar).or_else(is_new_total) else {
             continue;
         };
+        named.extend(exprs.iter().copied());
         let is_updated =
             |expr: ExprId| design.parent_expr(expr).is_some_and(|it| design[it].kind.target() == Some(expr));
         let holds = |values| Interval::of(scalar).contains(values);
@@ -280,17 +294,31 @@ pub(super) fn find(pairing: &Pairing, kernels: &[KernelId], launch_file: &Launch
             name: Some(name.into()),
             exprs,
             scalar,
-            has_fewer_bits,
+            is_doubt,
         }));
     }
-    casts.retain(|&(scalar, value)| {
-        !known.widths.contains(&scalar.bits()) && !Interval::of(scalar).contains(intervals.of(value))
-    });
-    all.extend(casts.into_iter().map(|(scalar, value)| Narrowing {
-        name: None,
-        exprs: vec![value],
-        scalar,
-        has_fewer_bits: true,
-    }));
+    let mut guesses = 0;
+    for (expr, (scalar, value)) in casts {
+        // What goes into a variable of the original's name has been judged by that.
+        let is_judged = named.contains(&expr) && design.written_expr(expr) != expr;
+        if is_judged || Interval::of(scalar).contains(intervals.of(value)) {
+            continue;
+        }
+        let bits = scalar.bits();
+        let is_doubt = !known.widths.contains(&bits)
+            && (mask(design, expr).is_none()
+                || lost_mask.as_ref().is_some_and(|(lost, masks)| bits < *lost && !masks.contains(&bits)));
+        let is_guess = !is_doubt
+            && guesses < MOST_GUESSES
+            && bits >= LEAST_GUESSED_BITS
+            && !known.cuts.contains(&spelled(design, (scalar, value)));
+        guesses += usize::from(is_guess);
+        all.extend((is_doubt || is_guess).then(|| Narrowing {
+            name: None,
+            exprs: vec![value],
+            scalar,
+            is_doubt,
+        }));
+    }
     all
 }

@@ -10,12 +10,12 @@ use super::side::Side;
 use super::{Call, Case, Results};
 use crate::arena::Arena;
 use crate::interp::{
-    self, Access, Comparison, ExternalCall, Fault, Item, Job, Memory, MemoryId, Observer, StandIns, Traffic,
-    Watch,
+    self, Access, Comparison, ExternalCall, Fault, FaultKind, Item, Job, Memory, MemoryId, Observer,
+    StandIns, Traffic, Watch,
 };
 use crate::ir::{ChannelId, Site};
 use crate::launch::Number;
-use crate::sema::VarId;
+use crate::sema::{Space, VarId};
 
 /// What a run costs in steps before it starts, and what each event that is recorded costs.
 const SET_UP_STEPS: u64 = 4_000;
@@ -26,6 +26,8 @@ pub(super) struct Run {
     /// For each buffer, whether each byte was written. It may be shorter than the buffer.
     pub written: Vec<Vec<bool>>,
     pub fault: Option<Fault>,
+    /// The first read beyond a private or local array, which gave an undefined value.
+    pub read_beyond: Option<Fault>,
     /// False if kernels in the background were still busy when the steps ran out.
     pub is_settled: bool,
     pub steps: u64,
@@ -120,6 +122,9 @@ impl Side<'_> {
             },
             written: outcome.written,
             fault: outcome.fault,
+            read_beyond: outcome.warnings.into_iter().find(|it| {
+                matches!(it.kind, FaultKind::OutOfBounds { space: Space::Private | Space::Local, .. })
+            }),
             is_settled: outcome.steps <= case.settings.steps
                 || case.launches.iter().all(|launch| launch.queue.is_some()),
             steps: outcome.steps,

@@ -101,6 +101,7 @@ fn examine(
     let call = unseen::changed_approximations(&port, &session.changes).first().copied();
     let approximation = call.map(|call| unseen::approximation_doubt(&port, call));
     let difference = session.search()?;
+    session.trial.keep_provisional_doubt();
     let best = session.campaign.evidence.sample.take().filter(|_| wants_sample && difference.is_none());
     let mut verdict = session.verdict(difference);
     unshown.into_iter().flatten().for_each(|doubt| verdict.doubt(doubt));
@@ -236,7 +237,7 @@ impl Session<'_> {
     fn doubt_network(&mut self, network: &[KernelId], is_changed: bool, report: &SearchReport) {
         let (pairing, evidence) = (self.trial.pairing, &self.campaign.evidence);
         if !network.iter().any(|kernel| evidence.productive.contains(kernel)) {
-            if self.campaign.input_space(network, false, None).has_outputs() {
+            if !report.has_misfits && self.campaign.input_space(network, false, None).has_outputs() {
                 let reason = self.campaign.no_results(network, report);
                 // A proof assumes that the original has no such fault, so it may be about no input at all.
                 let is_assumed_away = |fault: &Fault| match fault.kind {

@@ -10,7 +10,7 @@ use super::inputs::Influences;
 use crate::arena::Arena;
 use crate::dialect::{Design, Language};
 use crate::ir::{self, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
-use crate::sema::{ExprKind, Space, StmtId, StmtKind, VarId};
+use crate::sema::{Builtin, ExprKind, Space, StmtId, StmtKind, VarId, WorkItemQuery};
 use crate::source::{Diagnostic, Place};
 
 /// A shift register that takes fewer shifts to fill is filled by any run.
@@ -59,6 +59,10 @@ pub(super) struct KernelTraits {
     pub polls: bool,
     /// Whether it has any code that could leave a result.
     pub has_effects: bool,
+    /// Whether it has atomics, fences or volatile accesses, with which work-items can wait for each other.
+    pub orders_accesses: bool,
+    /// For each axis, whether it asks for a number that differs from group to group.
+    pub tells_groups_apart: [bool; 3],
     /// In order.
     pub counters: Vec<usize>,
     pub lines: Vec<Line>,
@@ -251,7 +255,20 @@ impl KernelTraits {
             }
             _ => false,
         };
+        let builtins = || design.reachable_exprs(kernel.function).filter_map(|expr| design.as_builtin(expr));
+        let asks_for = |axis: usize| {
+            builtins().any(|call| match call {
+                (Builtin::WorkItem(WorkItemQuery::GlobalId | WorkItemQuery::GroupId), &[asked]) => {
+                    design.constant_integer(asked).is_none_or(|asked| asked == axis as i64)
+                }
+                _ => false,
+            })
+        };
         Self {
+            orders_accesses: builtins()
+                .any(|(builtin, _)| matches!(builtin, Builtin::Atomic(_) | Builtin::Fence))
+                || design.reachable_exprs(kernel.function).any(|expr| design.is_volatile(expr)),
+            tells_groups_apart: std::array::from_fn(asks_for),
             has_effects: kernel.code.iter().any(has_effect),
             is_endless: kernel.shape.is_autorun || !kernel.can_end(),
             polls: [Op::TrySend, Op::TryReceive, Op::ChannelFill, Op::ChannelReady]

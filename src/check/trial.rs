@@ -14,14 +14,15 @@ use super::run::Run;
 use super::side::Side;
 use super::{Case, Expected, Output, RULE, Reason};
 use crate::finding::Finding;
-use crate::interp::{self, Fault, FaultKind, MemoryId, Race, Races};
+use crate::interp::{self, Fault, FaultKind, MemoryId, Race};
 use crate::ir::{self, ChannelId, Probes, Site};
 use crate::sema::{Builtin, ExprId, Math, VarId};
 use crate::source::{Level, Place};
 
-/// The largest case that is searched for races, which takes 64 bytes for each byte that is touched.
-const RACE_STEPS: u64 = 2_000_000;
-const RACE_BYTES: usize = 1 << 20;
+/// The longest run that is searched for races although the two sides agree.
+const RACE_STEPS: u64 = 8_000_000;
+/// The longest run in which the original's own claims are tested, which can only give a warning.
+const CLAIM_STEPS: u64 = 2_000_000;
 /// What is spent on showing that the results of an original that polls depend on timing.
 const TIMING_STEPS: u64 = 20_000_000;
 const MOST_SCHEDULES: u64 = 400;
@@ -39,6 +40,14 @@ pub(super) enum Symptom {
 pub(super) struct Difference {
     pub case: Case,
     pub symptom: Symptom,
+}
+
+/// Something undefined that the original may do only since a generated input does not suit it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Misfit {
+    Race,
+    /// Of a private or local array.
+    ReadBeyond,
 }
 
 pub(super) enum Ruling {
@@ -61,6 +70,9 @@ pub(super) struct Trial<'a> {
     pub findings: Vec<Finding>,
     /// What cases that were no evidence may have hidden.
     pub doubts: Vec<Reason>,
+    /// The doubt from a difference on an input that may not suit the original. A search can take it back, by
+    /// starting again without such inputs.
+    pub provisional_doubt: Option<(Misfit, Reason)>,
     /// For each side.
     pub strict: [Strict; 2],
     for_solver: OnceCell<Option<Rc<Lowered<'a>>>>,
@@ -94,31 +106,6 @@ fn deed_at(side: &Side, site: Site) -> &'static str {
     }
 }
 
-fn has_small_buffers(run: &Run) -> bool {
-    run.results.buffers.iter().map(Vec::len).sum::<usize>() <= RACE_BYTES
-}
-
-fn is_small(run: &Run) -> bool {
-    run.steps <= RACE_STEPS && has_small_buffers(run)
-}
-
-/// Those of a case that `side` has finished as `run`, however long. One with large buffers is not searched.
-fn races(side: &Side, case: &Case, run: &Run) -> Vec<Race> {
-    /// What a step costs while every access is followed.
-    const SLOWDOWN: u64 = 40;
-    let mut races = Races::new(&case.launches);
-    // The search for races does not know that a queue waits for the companions of its launches.
-    let is_followed = |&[leader, _]: &[usize; 2]| {
-        case.launches[leader + 1..].iter().any(|later| later.queue == case.launches[leader].queue)
-    };
-    if case.is_concurrent() && has_small_buffers(run) && !case.companions.iter().any(is_followed) {
-        side.spend(
-            interp::run(&side.module, case.with_steps(run.steps * 2).job(), &mut races).steps * SLOWDOWN,
-        );
-    }
-    races.found
-}
-
 impl<'a> Trial<'a> {
     pub fn new(pairing: &'a Pairing<'a>, ulp: u64) -> Self {
         Self {
@@ -130,6 +117,7 @@ impl<'a> Trial<'a> {
             ulp,
             findings: Vec::new(),
             doubts: Vec::new(),
+            provisional_doubt: None,
             strict: Default::default(),
             for_solver: OnceCell::new(),
             write_backs: 0,
@@ -141,6 +129,12 @@ impl<'a> Trial<'a> {
     pub fn doubt(&mut self, reason: Reason) {
         if self.doubts.iter().all(|known| known.message != reason.message) {
             self.doubts.push(reason);
+        }
+    }
+
+    pub fn keep_provisional_doubt(&mut self) {
+        if let Some((_, reason)) = self.provisional_doubt.take() {
+            self.doubt(reason);
         }
     }
 
@@ -302,22 +296,30 @@ impl<'a> Trial<'a> {
     /// and many races are harmless, so the difference may be real all the same, and leaves a doubt.
     fn blame(&mut self, case: &Case, original: &Run, symptom: Symptom) -> Ruling {
         let side = self.pairing.original;
-        let race = || races(side, case, original).first().map(|race| ("races", race.accesses[1].1));
-        let Some((deed, site)) =
-            self.overflow(case, original).map(|site| (deed_at(side, site), site)).or_else(race)
-        else {
+        let races = side.find_races(case, original).races;
+        let (deed, site, misfit) = if let Some(race) = races.iter().min_by_key(|race| side.may_avoid(race)) {
+            ("races", race.accesses[1].1, side.may_avoid(race).then_some(Misfit::Race))
+        } else if let Some(site) = self.read_into_other_data(case, original) {
+            ("reads beyond an array", site, Some(Misfit::ReadBeyond))
+        } else if let Some(site) = self.overflow(case, original) {
+            (deed_at(side, site), site, None)
+        } else {
             return self.excuse_fusing(&symptom).unwrap_or_else(|| different(case, symptom));
         };
         let input = case.describe(side.design, &side.module);
-        self.doubt(
-            Reason::new(format!(
-                "the port differs on inputs on which the original {deed}, which is undefined"
-            ))
-            .at(side.place(site))
-            .advice(format!(
-                "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
-            )),
-        );
+        let reason = Reason::new(format!(
+            "the port differs on inputs on which the original {deed}, which is undefined"
+        ))
+        .at(side.place(site))
+        .advice(format!(
+            "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
+        ));
+        match misfit {
+            Some(misfit) if self.provisional_doubt.as_ref().is_none_or(|(known, _)| *known == misfit) => {
+                self.provisional_doubt.get_or_insert((misfit, reason));
+            }
+            _ => self.doubt(reason),
+        }
         Ruling::Void
     }
 
@@ -413,10 +415,10 @@ impl<'a> Trial<'a> {
         let (original, port) = (self.pairing.original, self.pairing.port);
         let new = runs
             .into_iter()
-            .all(is_small)
-            .then(|| races(port, &ported, runs[1]))
+            .all(|run| run.steps <= RACE_STEPS)
+            .then(|| port.find_races(&ported, runs[1]).races)
             .filter(|new| !new.is_empty())?;
-        let old = races(original, case, runs[0]);
+        let old = original.find_races(case, runs[0]).races;
         let name = |side: &Side, race: &Race| race.memory.var.map(|var| side.design[var].name.clone());
         let is_inherited = |new: &Race| {
             let is_renamed =
@@ -438,7 +440,7 @@ impl<'a> Trial<'a> {
     fn find_false_claim(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
         let ported = self.pairing.translate(case)?.with_steps(runs[1].steps * 2);
         let new = if is_changed { self.claims[1].violations(&ported, &runs[1].counts) } else { Vec::new() };
-        let is_cheap = runs[0].steps <= RACE_STEPS;
+        let is_cheap = runs[0].steps <= CLAIM_STEPS;
         let old = if is_cheap || !new.is_empty() {
             self.claims[0].violations(case, &runs[0].counts)
         } else {

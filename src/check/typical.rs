@@ -2,7 +2,7 @@
 
 use super::Options;
 use super::campaign::Campaign;
-use super::inputs::networks;
+use super::networks::networks;
 use super::side::Side;
 use crate::dialect::Design;
 use crate::interp::{Argument, Job};

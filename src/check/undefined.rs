@@ -7,7 +7,10 @@ use super::changes::Changes;
 use super::pairing::Pairing;
 use crate::dialect::{Design, Language};
 use crate::ir::Site;
-use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, LabelKind, Scope, StmtId, StmtKind, Types, VarId};
+use crate::sema::{
+    Builtin, BurstCall, ExprId, ExprKind, FunctionId, Intrinsic, LabelKind, Scope, StmtId, StmtKind, Types,
+    VarId,
+};
 
 /// Finds an example in a statement, and says what is wrong with it.
 type Search = fn(&Design, StmtId) -> Option<(ExprId, &'static str)>;
@@ -47,9 +50,8 @@ fn touched(design: &Design, expr: ExprId) -> Vec<(Shared, bool)> {
     let (effects, mut all) = (design.facts().effects_among([expr]), Vec::new());
     let is_plain = |var: &&VarId| !design.types.is_stream(design[**var].ty);
     all.extend(effects.reads.iter().filter(is_plain).map(|&var| (Shared::Object(var), false)));
-    all.extend(
-        effects.writes.union(&effects.assigns).filter(is_plain).map(|&var| (Shared::Object(var), true)),
-    );
+    let written = effects.writes.union(&effects.assigns).filter(is_plain);
+    all.extend(written.map(|&var| (Shared::Object(var), !is_whole_burst_read(design, expr))));
     let mut operands = Vec::from_iter(design[expr].kind.operands().filter(|_| effects.channel));
     if let ExprKind::Call { function, .. } = design[expr].kind
         && effects.channel
@@ -69,6 +71,16 @@ fn touched(design: &Design, expr: ExprId) -> Vec<(Shared, bool)> {
         channels.map(|it| (Shared::Channel(design.unit.expanded_text(design[it].tokens)), takes_token)),
     );
     all
+}
+
+/// Whether it calls a function of the header that requests words and reads them, which leaves the port as it was.
+fn is_whole_burst_read(design: &Design, expr: ExprId) -> bool {
+    let ExprKind::Call { function, .. } = design[expr].kind else { return false };
+    let calls = design.reachable_exprs(function).filter_map(|it| match design.as_builtin(it)? {
+        (Builtin::Intrinsic(Intrinsic::Burst(call)), _) => Some(call),
+        _ => None,
+    });
+    design.is_library(function) && calls.eq([BurstCall::ReadRequest, BurstCall::Read])
 }
 
 fn open_order(design: &Design, stmt: StmtId) -> Option<(ExprId, &'static str)> {

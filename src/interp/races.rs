@@ -15,7 +15,7 @@ use crate::ir::{ChannelId, Module, Site};
 use crate::sema::Space;
 use crate::source::{Diagnostic, Level};
 
-const PAGE: usize = 512;
+const PAGE: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Race {
@@ -60,7 +60,7 @@ struct Actor {
     time: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Touch {
     actor: u32,
     site: Site,
@@ -68,7 +68,7 @@ struct Touch {
 }
 
 /// For reads and for writes: the last, and an earlier one that is not ordered before it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Shadow {
     reads: [Option<Touch>; 2],
     writes: [Option<Touch>; 2],
@@ -103,6 +103,11 @@ pub struct Races {
 impl Races {
     pub fn new(launches: &[Launch]) -> Self {
         Self { queues: launches.iter().map(|launch| launch.queue).collect(), ..Self::default() }
+    }
+
+    /// The memory that it keeps track of.
+    pub fn bytes_followed(&self) -> usize {
+        self.pages.len() * PAGE
     }
 
     fn queue(&self, item: &Item) -> Option<u32> {
@@ -179,10 +184,17 @@ impl Observer for Races {
         let is_rewrite = writes && !touch.is_atomic && access.bytes == access.old;
         let mut offset = access.offset;
         let end = offset + access.bytes.len() as u64;
+        // The bytes of one access mostly have one history. This is the last byte's, before and after.
+        let mut last: Option<[Shadow; 2]> = None;
         while offset < end {
             let key = (access.memory.id, if is_local { item.instance } else { 0 }, offset / PAGE as u64);
             let page = self.pages.entry(key).or_insert_with(|| Box::new([Shadow::default(); PAGE]));
             for shadow in page[offset as usize % PAGE..].iter_mut().take((end - offset) as usize) {
+                if let Some([_, after]) = last.as_ref().filter(|[before, _]| before == shadow) {
+                    (*shadow, offset) = (*after, offset + 1);
+                    continue;
+                }
+                let before = *shadow;
                 let all_writes = shadow.writes.into_iter().chain([shadow.plain_write]).flatten();
                 let earlier_writes = all_writes.filter(|earlier| !is_rewrite || earlier.is_atomic);
                 let reads =
@@ -213,7 +225,7 @@ impl Observer for Races {
                     Some(touch),
                     own.iter().flatten().copied().filter(|other| !is_ordered(other)).max_by_key(danger),
                 ];
-                offset += 1;
+                (last, offset) = (Some([before, *shadow]), offset + 1);
             }
         }
     }

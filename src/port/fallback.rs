@@ -85,7 +85,7 @@ fn check_in_turn(
     }
     // A claim changes no result, so it can only have been found false.
     let likeliest = if first.0.outcome == Outcome::Different { &[&CLAIMS] } else { BRANCHING };
-    // These rest on the original being free of races, which many are only on the inputs that they really get.
+    // These rest on the original being free of races, which the check may have failed to show.
     let others = [REORDERING, &[&memory::RULE]].map(|more| [&[&CLAIMS][..], more].concat());
     let suspects = [likeliest].into_iter().chain(others.iter().map(Vec::as_slice));
     let mut tried = vec![restructured.rewrites.clone()];

@@ -11,6 +11,7 @@ mod launches;
 mod libraries;
 mod limits;
 mod narrowing;
+mod races;
 mod reach;
 mod results;
 mod state;

@@ -34,6 +34,21 @@ fn a_new_name_does_not_hide_a_narrow_counter() {
 }
 
 #[test]
+fn a_value_is_narrow_however_it_is_cut() {
+    let source = format!("int same(int x) {{ return x; }}\n{TALLY}")
+        .replace("out[0] = bright,", "out[2] = (ushort)rows; out[0] = same(bright);");
+    for (old, new) in [
+        ("int same", "ushort same"),
+        ("out[0] = same(bright)", "ushort result = bright; out[0] = result"),
+        ("same(bright)", "convert_ushort(bright)"),
+        ("same(bright)", "(ushort)bright"),
+        ("same(bright)", "bright & 0xFFFF"),
+    ] {
+        assert_verdict(&check_edit(&source, old, new), Different, "out[0]");
+    }
+}
+
+#[test]
 fn a_value_that_fits_is_no_doubt() {
     assert_verdict(&check_edit(TALLY, "int pixel =", "short pixel = 1 + (-1) +"), Tested, "");
     let source = "kernel void k(global const uint *restrict in, global int *restrict out, int n) {

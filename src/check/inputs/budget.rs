@@ -5,6 +5,8 @@ const MILLION: u64 = 1_000_000;
 
 /// One whole check: a few seconds. Most of it is for the few long runs that nothing shorter can replace.
 pub(in crate::check) const CHECK_STEPS: u64 = 4_000 * MILLION;
+/// A search that starts again to avoid races, which may be in vain.
+pub(in crate::check) const RESTART_STEPS: u64 = 500 * MILLION;
 /// A first try. It is enough for most kernels, and cheap if the input makes a loop endless.
 pub(super) const FIRST_STEPS: u64 = 200_000;
 /// The longest run that is reached from a short one at once. A leap that shows nothing costs only this.
@@ -18,6 +20,8 @@ pub(super) const SWEEP_STEPS: u64 = 100 * MILLION;
 pub(super) const SWEEP_RUN_STEPS: u64 = 20 * MILLION;
 /// Making the port's narrow values overflow: enough to count to the 2^24 of a `float` in a short loop.
 pub(super) const OVERFLOW_STEPS: u64 = 2_000 * MILLION;
+/// The same for one value whose overflow the verdict does not need.
+pub(super) const GUESS_STEPS: u64 = 60 * MILLION;
 /// The runs at the bounds that have changed: in a port with a few edits, and in one that is rewritten.
 pub(super) const EDGE_STEPS: u64 = 400 * MILLION;
 pub(super) const REWRITE_EDGE_STEPS: u64 = 20 * MILLION;

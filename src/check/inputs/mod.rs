@@ -9,9 +9,11 @@
 //! next, and a mistake in them can cost a verdict but not make a wrong one.
 
 mod budget;
+mod cases;
 mod corpus;
 mod edges;
 mod flush;
+mod guides;
 mod influence;
 mod long_runs;
 mod mutate;
@@ -24,6 +26,7 @@ mod recipe;
 mod relaunch;
 mod repair;
 mod search;
+mod separate;
 mod shrink;
 mod solve;
 mod space;
@@ -31,9 +34,10 @@ mod stages;
 mod steer;
 mod sweep;
 
-pub(super) use budget::CHECK_STEPS;
+pub(super) use budget::{CHECK_STEPS, RESTART_STEPS};
+pub(super) use guides::check_guides;
 pub(super) use influence::Influences;
 pub(super) use recipe::Recipe;
 pub(super) use relaunch::WRAPS_A_BYTE;
 pub(super) use search::{Goal, Search, SearchReport};
-pub(super) use space::{InputSpace, check_guides, networks, networks_joining};
+pub(super) use space::InputSpace;

@@ -36,6 +36,10 @@ pub(super) const WIDER_RANGE: u64 = 3;
 pub(super) const GLOBAL_OFFSET: u64 = 4;
 /// A blind change for an index that is too large, since shrinking a divisor or a subtrahend makes it worse.
 pub(super) const BLIND_INDEX: u64 = 4;
+/// A blind change for a race, in place of another shape of the groups or other indexes.
+pub(super) const BLIND_SEPARATION: u64 = 4;
+/// Groups of twice a tile's extent, as where each half of a group has a tile of its own.
+pub(super) const TWO_TILES: u64 = 4;
 /// Zero for a value that is shrunk by itself, as an offset may need.
 pub(super) const SHRINK_TO_ZERO: u64 = 4;
 /// More steps although sizes could shrink: those in buffers, which rarely decide the length, and others.

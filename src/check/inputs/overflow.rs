@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::budget::{FIRST_STEPS, OVERFLOW_STEPS};
+use super::budget::{FIRST_STEPS, GUESS_STEPS, OVERFLOW_STEPS};
 use super::pattern::{Kind, Pattern};
 use super::recipe::Recipe;
 use super::search::{Attempt, Search, Step};
@@ -41,6 +41,7 @@ impl Search<'_, '_> {
         let end = (start + OVERFLOW_STEPS * self.goal.effort).min(self.goal.allowance);
         for (position, narrowing) in self.goal.narrowings.clone() {
             let share = (end.saturating_sub(self.spent()) * 2 / (left + 1)).min(end);
+            let share = if narrowing.is_doubt { share } else { share.min(GUESS_STEPS * self.goal.effort) };
             left -= 1;
             let watches: Vec<Watch> = narrowing.watches().collect();
             let Ok(module) = ir::lower_watching(port.design, Probes::default(), &watches) else { continue };

@@ -2,7 +2,7 @@
 
 use super::budget::{FIRST_STEPS, LEAP_STEPS};
 use super::recipe::Recipe;
-use super::search::{Search, Step};
+use super::search::{Search, Step, Stop};
 use crate::check::trial::Ruling;
 
 /// Pairs of arguments that are tried for one network.
@@ -25,7 +25,7 @@ impl Search<'_, '_> {
             if run.fault.is_none()
                 && let Ruling::Different(difference) = trial.compare(&case, &run, &[])
             {
-                return Err(Box::new((recipe, *difference)));
+                return Err(Box::new(Stop::Different(recipe, difference)));
             }
         }
         Ok(())

@@ -5,14 +5,16 @@ use std::rc::Rc;
 use super::budget::{CLAIM_STEPS, FIRST_STEPS, HAZARD_STEPS, LAPSE_STEPS, PROVED_HAZARD_STEPS};
 use super::corpus::{Corpus, Entry};
 use super::recipe::Recipe;
+use super::separate::Pitches;
 use super::space::InputSpace;
 use crate::check::evidence::{Evidence, flushed_lines};
 use crate::check::narrowing::Narrowing;
+use crate::check::races::{RaceReport, Spreads};
 use crate::check::run::Run;
 use crate::check::side::{Line, Side};
-use crate::check::trial::{Difference, Ruling, Trial};
-use crate::check::{Case, Expected};
-use crate::interp::{Fault, FaultKind, Settings};
+use crate::check::trial::{Difference, Misfit, Ruling, Trial};
+use crate::check::{Case, Expected, Reason};
+use crate::interp::{Fault, FaultKind, Race, Settings};
 use crate::ir::{KernelId, Site};
 use crate::random::Random;
 use crate::sema::VarId;
@@ -41,12 +43,20 @@ pub(in crate::check) struct Goal {
     pub effort: u64,
     /// What did well for another compute unit of the same kernel.
     pub recipes: Vec<Recipe>,
+    /// What counts as a failure of the original, since the two sides have differed where it did that.
+    pub avoided: Vec<Misfit>,
+    /// The recipe on which they last did.
+    pub misfitting: Option<Recipe>,
 }
 
 /// What a search leaves behind, besides evidence.
 #[derive(Default)]
 pub(in crate::check) struct SearchReport {
     pub difference: Option<Box<Difference>>,
+    /// A recipe on which the two sides differ but which may not suit the original, with the doubt that it leaves.
+    pub misfit: Option<(Recipe, Misfit, Reason)>,
+    /// Whether the search was to avoid such inputs, and has not found enough others.
+    pub has_misfits: bool,
     /// Whether all the kernels have once finished together.
     pub has_run_whole: bool,
     /// A typical way in which the original failed.
@@ -61,11 +71,18 @@ pub(super) enum Attempt {
     /// With the run of each side that ran.
     Finished(Rc<Entry>, Vec<Run>),
     Failed(Box<Run>),
+    Raced(Box<Race>),
     Void,
 }
 
-/// A search ends at once when it finds a difference.
-pub(super) type Step<T = ()> = Result<T, Box<(Recipe, Difference)>>;
+/// What ends a search at once.
+pub(super) enum Stop {
+    Different(Recipe, Box<Difference>),
+    /// See [`SearchReport::misfit`].
+    Misfit(Recipe, Misfit, Reason),
+}
+
+pub(super) type Step<T = ()> = Result<T, Box<Stop>>;
 
 pub(in crate::check) struct Search<'s, 'a> {
     pub(super) space: &'s InputSpace<'a>,
@@ -76,6 +93,8 @@ pub(in crate::check) struct Search<'s, 'a> {
     pub(super) random: Random,
     pub(super) report: SearchReport,
     pub(super) corpus: Corpus,
+    pub(super) pitches: Pitches,
+    pub(super) spreads: Spreads,
     /// The shift registers whose passes are measured.
     pub(super) followed: Vec<(usize, Line)>,
     pub(super) is_flushing: bool,
@@ -128,6 +147,8 @@ impl<'s, 'a> Search<'s, 'a> {
             random: Random::named(seed, &name),
             report: SearchReport::default(),
             corpus,
+            pitches: Pitches::default(),
+            spreads: Spreads::default(),
             followed: Vec::new(),
             is_flushing: false,
             is_refuting: false,
@@ -160,6 +181,16 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     pub(super) fn attempt(&mut self, recipe: &Recipe) -> Step<Attempt> {
+        self.trial.iter_mut().for_each(|trial| trial.keep_provisional_doubt());
+        let attempt = self.run_and_compare(recipe)?;
+        let is_new = |(misfit, _): &mut (Misfit, _)| !self.goal.avoided.contains(misfit);
+        match self.trial.as_mut().and_then(|trial| trial.provisional_doubt.take_if(is_new)) {
+            Some((misfit, doubt)) => Err(Box::new(Stop::Misfit(recipe.clone(), misfit, doubt))),
+            None => Ok(attempt),
+        }
+    }
+
+    fn run_and_compare(&mut self, recipe: &Recipe) -> Step<Attempt> {
         (self.attempts, self.stale) = (self.attempts + 1, self.stale + 1);
         let (original, mut case) = (self.sides[0], self.space.case(recipe));
         let followed = self.followed_vars(0);
@@ -169,6 +200,9 @@ impl<'s, 'a> Search<'s, 'a> {
         {
             run = deeper;
         }
+        if self.goal.avoided.contains(&Misfit::ReadBeyond) {
+            run.fault = run.read_beyond.take().or(run.fault);
+        }
         let is_in_flight = !run.is_settled && case.launches.iter().all(|launch| launch.queue.is_none());
         if run.fault.is_some() || is_in_flight {
             return Ok(self.failed(recipe, run));
@@ -176,6 +210,14 @@ impl<'s, 'a> Search<'s, 'a> {
         // A host repeats a launch to make the counts fit, and not to leave tokens behind.
         if recipe.launches.iter().any(|&times| times > 1) && self.space.leaves_tokens(&run) {
             return Ok(Attempt::Void);
+        }
+        let avoids_races = self.goal.avoided.contains(&Misfit::Race);
+        let mut accesses =
+            if avoids_races { original.find_races(&case, &run) } else { RaceReport::default() };
+        accesses.races.retain(|race| original.may_avoid(race));
+        if let Some(race) = accesses.races.first() {
+            self.spreads.add_racing(&accesses);
+            return Ok(Attempt::Raced(Box::new(race.clone())));
         }
         let has_results = run.has_results();
         let mut runs = vec![run];
@@ -189,21 +231,27 @@ impl<'s, 'a> Search<'s, 'a> {
                 }
                 Ruling::Same(port) => runs.push(*port),
                 Ruling::Void => return Ok(Attempt::Void),
-                Ruling::Different(difference) => return Err(Box::new((recipe.clone(), *difference))),
+                Ruling::Different(difference) => {
+                    return Err(Box::new(Stop::Different(recipe.clone(), difference)));
+                }
             }
         }
         let entry = self.corpus.entry(recipe, &runs[0]);
         let flushes =
             flushed_lines(&runs).any(|line| self.is_flushing || !self.evidence.flushed.contains(&line));
-        if self.corpus.is_new(&runs, has_results) || flushes {
+        let shows_more = flushes || has_results && runs.len() > 1 && self.spreads.is_widened_by(&accesses);
+        if self.corpus.is_new(&runs, has_results) || shows_more {
             let mut expected = Expected::new(&runs[0]);
             if !expected.vary(original, &case, &[], 1) {
                 return Ok(Attempt::Void);
             }
             let is_productive = expected.is_productive(&case, &runs[0].written);
-            if self.corpus.is_new(&runs, is_productive) || is_productive && flushes {
+            if self.corpus.is_new(&runs, is_productive) || is_productive && shows_more {
                 self.find_hazards(recipe, &case, &runs)?;
                 self.evidence.add(&case, &runs, &expected, is_productive);
+                if is_productive && runs.len() > 1 {
+                    self.spreads.add_race_free(&accesses);
+                }
                 self.corpus.keep(&entry, &runs, is_productive);
                 self.stale = 0;
                 self.measure();
@@ -261,6 +309,6 @@ impl<'s, 'a> Search<'s, 'a> {
         let found = trial.find_hazard(case, [original, port], is_changed);
         self.longest_for_claims = self.longest_for_claims.max(original.steps);
         self.hazard_work += self.spent() - before;
-        found.map_or(Ok(()), |found| Err(Box::new((recipe.clone(), found))))
+        found.map_or(Ok(()), |found| Err(Box::new(Stop::Different(recipe.clone(), Box::new(found)))))
     }
 }

@@ -1,21 +1,16 @@
 //! What can vary in the input of one network of kernels.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use petgraph::unionfind::UnionFind;
-use rustc_hash::FxHashMap;
-
 use super::influence::{Origins, Question};
-use crate::arena::Handle;
 use crate::check::launches::local_bytes;
 use crate::check::side::Side;
 use crate::check::{Layout, Sink};
 use crate::dialect::{Design, KernelShape};
 use crate::ir::{ChannelId, KernelId, ParameterKind, Site};
-use crate::launch::{LaunchFile, Number, error_at};
+use crate::launch::{LaunchFile, Number};
 use crate::sema::{Builtin, ExprKind, Scalar, Space, Type, VarId, WorkItemQuery};
-use crate::source::Diagnostic;
 
 /// The scalars of one argument that vary by themselves. Further ones repeat these.
 const FIELDS_PER_ARGUMENT: usize = 32;
@@ -102,67 +97,6 @@ pub(in crate::check) struct InputSpace<'a> {
     pub(super) floats: Vec<f64>,
     /// The extents of local arrays, which groups often have to match.
     pub(super) tiles: Vec<u64>,
-}
-
-/// The sets of kernels that channels or global variables join.
-pub(in crate::check) fn networks(side: &Side) -> Vec<Vec<KernelId>> {
-    networks_joining(side, [])
-}
-
-/// The same, with each of these pairs in one set.
-pub(in crate::check) fn networks_joining(
-    side: &Side,
-    pairs: impl IntoIterator<Item = [KernelId; 2]>,
-) -> Vec<Vec<KernelId>> {
-    let (design, module) = (side.design, &side.module);
-    let mut sets = UnionFind::new(module.kernels.len());
-    let (mut by_channel, mut by_variable) = (FxHashMap::default(), FxHashMap::default());
-    let has_globals = side.has_static_variables();
-    pairs.into_iter().for_each(|[first, second]| _ = sets.union(first.index(), second.index()));
-    for (id, kernel) in module.kernels.iter() {
-        for &channel in kernel.reads.iter().chain(&kernel.writes) {
-            sets.union(*by_channel.entry(channel).or_insert(id.index()), id.index());
-        }
-        let named = has_globals
-            .then(|| design.reachable_exprs(kernel.function).filter_map(|expr| design.as_var(expr)));
-        let is_global = |&var: &VarId| {
-            design[var].is_static
-                && design[var].space != Space::Constant
-                && design.types.channel_element(design[var].ty).is_none()
-        };
-        for var in named.into_iter().flatten().filter(is_global) {
-            sets.union(*by_variable.entry(var).or_insert(id.index()), id.index());
-        }
-    }
-    let mut networks: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    module.kernels.ids().for_each(|id| networks.entry(sets.find(id.index())).or_default().push(id));
-    networks.into_values().collect()
-}
-
-/// Refuses a guide that names no argument, or whose values do not fit.
-pub(in crate::check) fn check_guides(design: &Design, file: &LaunchFile) -> Result<(), Diagnostic> {
-    for guide in &file.guides {
-        let kernels = design
-            .kernels()
-            .filter(|(_, kernel)| guide.kernel.as_ref().is_none_or(|name| *name == kernel.name));
-        let parameters = kernels.flat_map(|(_, kernel)| &kernel.parameters).map(|&var| &design[var]);
-        let named: Vec<_> = parameters.filter(|var| var.name == guide.argument).collect();
-        if named.is_empty() {
-            let owner = guide
-                .kernel
-                .as_ref()
-                .map_or("no kernel has an".into(), |name| format!("no kernel `{name}` has an"));
-            return Err(error_at(&guide.place, format!("{owner} argument `{}`", guide.argument)));
-        }
-        for var in named {
-            let Some((scalar, _)) = design.types.words(design.types.pointee(var.ty).unwrap_or(var.ty)) else {
-                continue;
-            };
-            let refusal = |cause| error_at(&guide.place, format!("argument `{}`: {cause}", var.name));
-            guide.low.bits(scalar).and(guide.high.bits(scalar)).map_err(refusal)?;
-        }
-    }
-    Ok(())
 }
 
 /// Spellings such as `rows_` and `Rows` stand for the same thing.

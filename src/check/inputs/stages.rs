@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::budget::*;
 use super::corpus::Entry;
 use super::recipe::Recipe;
-use super::search::{Attempt, Search, SearchReport, Step};
+use super::search::{Attempt, Search, SearchReport, Step, Stop};
 use crate::check::run::Run;
 use crate::interp::FaultKind;
 
@@ -14,15 +14,24 @@ pub(super) type Finished = (Rc<Entry>, Vec<Run>);
 
 impl Search<'_, '_> {
     pub fn run(mut self) -> SearchReport {
-        if let Err(found) = self.stages() {
-            self.report.difference = Some(Box::new(self.shrink(found.0, found.1)));
+        match self.stages().map_err(|stop| *stop) {
+            Err(Stop::Different(recipe, found)) => {
+                self.report.difference = Some(Box::new(self.shrink(recipe, *found)))
+            }
+            Err(Stop::Misfit(recipe, misfit, doubt)) => self.report.misfit = Some((recipe, misfit, doubt)),
+            Ok(()) => {}
         }
+        self.report.has_misfits =
+            !(self.goal.avoided.is_empty() || self.is_productive && self.spreads.explain_races());
         self.corpus.entries.sort_by_key(|entry| (usize::MAX - entry.reach, entry.steps));
         self.report.recipes = self.corpus.entries.iter().take(3).map(|entry| self.child(entry, 2)).collect();
         self.report
     }
 
     fn stages(&mut self) -> Step {
+        if let Some(recipe) = self.goal.misfitting.take() {
+            self.pursue(recipe, NETWORK_REPAIRS)?;
+        }
         for recipe in std::mem::take(&mut self.goal.recipes) {
             if self.space.suits(&recipe) && !self.goal.wanted.is_empty() && !self.is_done() {
                 self.pursue(recipe, 0)?;
@@ -69,7 +78,7 @@ impl Search<'_, '_> {
         let lacks_results = !self.is_productive && self.space.has_outputs();
         let need = match self.goal.is_changed {
             _ if lacks_results || self.coverage < 0.5 => Need::Execution,
-            _ if !self.goal.wanted.is_empty() => Need::ChangedPlace,
+            _ if !self.goal.wanted.is_empty() || !self.spreads.explain_races() => Need::ChangedPlace,
             true if self.corpus.entries.is_empty() => Need::FirstRun,
             true if self.space.alone => Need::ConfidenceAlone,
             true if self.attempts < FEW_ATTEMPTS => Need::Variety,
@@ -112,6 +121,18 @@ impl Search<'_, '_> {
                 Attempt::Finished(entry, runs) => return Ok(Some((entry, runs))),
                 Attempt::Void => return Ok(None),
                 Attempt::Failed(run) => run,
+                Attempt::Raced(race) => {
+                    // What is known to help is no new guess.
+                    let next = self.fit_to_range(&recipe).or_else(|| {
+                        repairs = repairs.checked_sub(1)?;
+                        self.separate(&recipe, &race)
+                    });
+                    let Some(next) = next.filter(|_| self.spent() < self.work_limit()) else {
+                        return Ok(None);
+                    };
+                    recipe = next;
+                    continue;
+                }
             };
             // Counts are fitted kernel by kernel, so go on while fewer wait, and go back if more do.
             if let Some(FaultKind::Deadlock(waiters)) = run.fault.as_ref().map(|fault| &fault.kind) {

@@ -1,0 +1,187 @@
+//! Searches runs for races, and tells a race that a bad launch causes from one that is part of the kernel.
+//!
+//! Generated pitches and grids often make work-items overlap, as no host would. A kernel that counts on lockstep
+//! also has launches without a race, but only those in which hardly any work-item makes the access. So a race is
+//! put down to the launch only if its accesses were as widely spread in runs without any.
+
+use rustc_hash::FxHashMap;
+
+use super::Case;
+use super::run::Run;
+use super::side::Side;
+use crate::interp::{self, Access, Item, Memory, MemoryId, Observer, Race, Races, Watch};
+use crate::ir::{ChannelId, Site};
+
+/// What following one access costs in steps, and what it costs to keep track of one more byte.
+const ACCESS_STEPS: u64 = 40;
+const BYTE_STEPS: u64 = 20;
+/// The written memory that is followed. Each byte of it takes 80.
+const MOST_BYTES: usize = 2 << 20;
+/// A reduction in lockstep has no race with up to two work-items at work.
+const ENOUGH_ITEMS: usize = 4;
+
+/// Who made the accesses at one place in a run.
+#[derive(Clone, Copy, Default)]
+struct Spread {
+    /// Different local IDs, up to [`ENOUGH_ITEMS`].
+    items: usize,
+    /// For each axis along which the kernel tells its groups apart, whether several did.
+    has_groups: [bool; 3],
+}
+
+impl Spread {
+    fn covers(self, other: Self) -> bool {
+        self.items >= other.items && (0..3).all(|axis| self.has_groups[axis] || !other.has_groups[axis])
+    }
+
+    fn include(&mut self, other: Self) {
+        self.items = self.items.max(other.items);
+        (0..3).for_each(|axis| self.has_groups[axis] |= other.has_groups[axis]);
+    }
+}
+
+/// The first work-items that made the accesses at one place.
+struct Accessors {
+    first: Item,
+    locals: Vec<u32>,
+    has_groups: [bool; 3],
+}
+
+/// What one run showed.
+#[derive(Default)]
+pub(super) struct RaceReport {
+    pub races: Vec<Race>,
+    spreads: FxHashMap<Site, Spread>,
+}
+
+struct Watcher<'a> {
+    side: &'a Side<'a>,
+    case: &'a Case,
+    run: &'a Run,
+    races: Races,
+    accessors: FxHashMap<Site, Accessors>,
+    accesses: u64,
+}
+
+impl Side<'_> {
+    /// Repeats a case that this side has finished as `run`.
+    pub fn find_races(&self, case: &Case, run: &Run) -> RaceReport {
+        // The search for races does not know that a queue waits for the companions of its launches.
+        let is_followed = |&[leader, _]: &[usize; 2]| {
+            case.launches[leader + 1..].iter().any(|later| later.queue == case.launches[leader].queue)
+        };
+        if !case.is_concurrent() || case.companions.iter().any(is_followed) {
+            return RaceReport::default();
+        }
+        let (races, accessors) = (Races::new(&case.launches), FxHashMap::default());
+        let mut watcher = Watcher { side: self, case, run, races, accessors, accesses: 0 };
+        let steps = interp::run(&self.module, case.with_steps(run.steps * 2).job(), &mut watcher).steps;
+        self.spend(
+            steps + watcher.accesses * ACCESS_STEPS + watcher.races.bytes_followed() as u64 * BYTE_STEPS,
+        );
+        let spread = |(site, all): (Site, Accessors)| {
+            (site, Spread { items: all.locals.len(), has_groups: all.has_groups })
+        };
+        RaceReport {
+            races: watcher.races.found,
+            spreads: watcher.accessors.into_iter().map(spread).collect(),
+        }
+    }
+
+    /// Whether another launch might not have this race. Kernels that run together, and those that have means of
+    /// their own to order their accesses, may well share memory on purpose.
+    pub fn may_avoid(&self, race: &Race) -> bool {
+        let [(first, ..), (second, ..)] = race.accesses;
+        first.instance == second.instance && !self.traits[first.kernel].orders_accesses
+    }
+}
+
+impl Observer for Watcher<'_> {
+    fn watches(&mut self, memory: &Memory) -> Watch {
+        match memory.id {
+            MemoryId::Buffer(index) if self.run.written.get(index).is_some_and(Vec::is_empty) => {
+                Watch::Nothing
+            }
+            _ => self.races.watches(memory),
+        }
+    }
+
+    fn access(&mut self, item: &Item, access: &Access) {
+        if self.races.bytes_followed() > MOST_BYTES {
+            return;
+        }
+        self.accesses += 1;
+        self.races.access(item, access);
+        let Some(launch) = self.case.launches.get(item.instance) else { return };
+        let new = || Accessors { first: *item, locals: Vec::new(), has_groups: [false; 3] };
+        let all = self.accessors.entry(access.site).or_insert_with(new);
+        if all.locals.len() < ENOUGH_ITEMS && !all.locals.contains(&item.local) {
+            all.locals.push(item.local);
+        }
+        if all.first.instance == item.instance && all.first.group != item.group {
+            for axis in (0..3).filter(|&axis| self.side.traits[item.kernel].tells_groups_apart[axis]) {
+                let group = |item: &Item| (item.global_id[axis] - launch.offset[axis]) / launch.local[axis];
+                all.has_groups[axis] |= group(item) != group(&all.first);
+            }
+        }
+    }
+
+    fn launch_started(&mut self, item: &Item) {
+        self.races.launch_started(item);
+    }
+
+    fn launch_finished(&mut self, item: &Item) {
+        self.races.launch_finished(item);
+    }
+
+    fn barrier(&mut self, item: &Item, flags: u64) {
+        self.races.barrier(item, flags);
+    }
+
+    fn sent(&mut self, item: &Item, site: Site, channel: ChannelId, element: &[u8]) {
+        self.races.sent(item, site, channel, element);
+    }
+
+    fn received(&mut self, item: &Item, site: Site, channel: ChannelId, element: &[u8]) {
+        self.races.received(item, site, channel, element);
+    }
+}
+
+/// How widely the original's accesses were spread where they raced, and in compared runs without a race.
+#[derive(Default)]
+pub(super) struct Spreads {
+    racing: FxHashMap<Site, Spread>,
+    race_free: FxHashMap<Site, Spread>,
+}
+
+impl Spreads {
+    pub fn add_racing(&mut self, report: &RaceReport) {
+        for (_, site, _) in report.races.iter().flat_map(|race| race.accesses) {
+            self.racing
+                .entry(site)
+                .or_default()
+                .include(report.spreads.get(&site).copied().unwrap_or_default());
+        }
+    }
+
+    pub fn add_race_free(&mut self, report: &RaceReport) {
+        report
+            .spreads
+            .iter()
+            .for_each(|(&site, &spread)| self.race_free.entry(site).or_default().include(spread));
+    }
+
+    /// Whether a run without a race would add anything.
+    pub fn is_widened_by(&self, report: &RaceReport) -> bool {
+        !self.are_matched(&report.spreads)
+    }
+
+    /// Whether every race that was seen can be put down to its launch.
+    pub fn explain_races(&self) -> bool {
+        self.are_matched(&self.racing)
+    }
+
+    fn are_matched(&self, spreads: &FxHashMap<Site, Spread>) -> bool {
+        spreads.iter().all(|(site, &spread)| self.race_free.get(site).is_some_and(|it| it.covers(spread)))
+    }
+}

@@ -1,0 +1,105 @@
+//! A port that differs only where the original is undefined is judged on the launches that suit the original.
+
+use hlsport::check::Outcome::*;
+
+use super::*;
+
+/// Rows overlap unless `pitch` is at least the width of the range.
+const ROWS: &str = "
+__attribute__((reqd_work_group_size(32, 2, 1)))
+kernel void brighten(global int *image, int pitch, int first) {
+    int at = first + get_global_id(1) * pitch + get_global_id(0);
+    image[at] += 3;
+}";
+
+/// Every work-item of a group reads before any writes.
+fn staged_rows() -> String {
+    edited(
+        ROWS,
+        "image[at] += 3;",
+        "int old = image[at]; barrier(CLK_GLOBAL_MEM_FENCE); image[at] = old + 3;",
+    )
+}
+
+#[test]
+fn a_pitch_is_fitted_to_the_range() {
+    assert_verdict(&check(ROWS, &staged_rows()), Tested, "");
+}
+
+#[test]
+fn a_fault_in_later_groups_is_found_among_the_races() {
+    for axis in 0..2 {
+        let wrong = edited(&staged_rows(), "old + 3", &format!("old + 3 + (get_group_id({axis}) == 1)"));
+        assert_verdict(&check(ROWS, &wrong), Different, "image[");
+    }
+}
+
+#[test]
+fn groups_that_all_do_the_same_are_launched_once() {
+    let one_row = |source: &str| edited(source, "get_global_id(1)", "get_local_id(1)");
+    assert_verdict(&check(&one_row(ROWS), &one_row(&staged_rows())), Tested, "");
+}
+
+#[test]
+fn indexes_from_a_buffer_are_spread_out() {
+    let gathered = |source: &str| {
+        let source = edited(source, "int pitch, int first", "global const int *places");
+        let source = edited(
+            &source,
+            "first + get_global_id(1) * pitch + get_global_id(0)",
+            "places[get_global_id(0)]",
+        );
+        edited(&source, "32, 2", "16, 1")
+    };
+    assert_verdict(&check(&gathered(ROWS), &gathered(&staged_rows())), Tested, "");
+}
+
+#[test]
+fn a_kernel_that_counts_on_lockstep_stays_in_doubt() {
+    // There is no race if `width` is 1, but then only one work-item adds.
+    let source = "__attribute__((reqd_work_group_size(32, 1, 1)))
+    kernel void total(global const int *restrict in, global int *restrict out, int width) {
+        local int sum;
+        int own = get_local_id(0), value = in[get_global_id(0)];
+        if (own == 0) sum = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (own < width) sum += value;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (own == 0) out[get_group_id(0)] = sum;
+    }";
+    assert_verdict(&check_edit(source, "own < width", "own < min(width, 1)"), Inconclusive, "races");
+}
+
+#[test]
+fn a_race_beside_volatile_or_atomic_accesses_stays_in_doubt() {
+    for (old, new) in
+        [("global int", "volatile global int"), ("int at =", "mem_fence(CLK_GLOBAL_MEM_FENCE); int at =")]
+    {
+        assert_verdict(
+            &check(&edited(ROWS, old, new), &edited(&staged_rows(), old, new)),
+            Inconclusive,
+            "races",
+        );
+    }
+}
+
+#[test]
+fn a_race_is_found_in_large_buffers() {
+    let far = |source: &str| edited(source, "first + get_global_id(1) * pitch", "400000");
+    assert_verdict(&check(&far(ROWS), &far(&staged_rows())), Inconclusive, "races");
+}
+
+#[test]
+fn a_read_beyond_an_array_may_reach_the_next_row_of_the_port() {
+    let source = "kernel void k(global const int *restrict in, global int *restrict out, uint last) {
+        int held[4];
+        for (int i = 0; i < 4; i++) held[i] = in[i];
+        out[0] = held[last % 8] == in[4];
+        out[1] = held[0];
+    }";
+    let port =
+        edited(source, "int held[4];", "int rows[2][4]; for (int i = 0; i < 4; i++) rows[1][i] = in[4 + i];")
+            .replace("held", "rows[0]");
+    assert_verdict(&check(source, &port), Tested, "");
+    assert_verdict(&check(source, &edited(&port, "last % 8", "last % 8 ^ 1")), Different, "out[0]");
+}
