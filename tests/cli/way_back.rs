@@ -183,6 +183,22 @@ fn an_include_guard_may_be_tested_outside_its_header() {
 }
 
 #[test]
+fn a_long_copy_is_proved() {
+    let tile = "\
+#include <string.h>
+extern \"C\" void k(float *data, int at) {
+    float tile[500];
+    memcpy(tile, data + at, sizeof tile);
+    memcpy(data, tile + 1, 400 * sizeof(float));
+}
+";
+    let project = Project::new(&[("k.cpp", tile)]);
+    project.run("xilinx2intel k.cpp -o k.cl").exits(0).says("verdict: proved");
+    project.write("short.cl", project.read("k.cl").replace("400", "399"));
+    project.run("check k.cpp short.cl").exits(1);
+}
+
+#[test]
 fn state_that_is_kept_between_launches_is_proved() {
     let timer = "\
 extern \"C\" void k(int *out, unsigned step) {
