@@ -14,6 +14,9 @@ use crate::sema::{BinaryOp, Scalar, WorkItemQuery};
 const MOST_SYSTEMS: usize = 600;
 /// Rows that are up to this far apart are looked at one by one.
 const NEAR_ROWS: i64 = 2;
+/// A dividend that is scaled or divided by more than this may be a fixed-point number, which is meant to wrap.
+const SMALL_FACTOR: i64 = 64;
+pub const LARGEST_INT: i64 = i32::MAX as i64;
 
 #[derive(Clone, Debug)]
 pub enum Formula {
@@ -55,6 +58,8 @@ impl Formula {
             let may_be_huge = high.assumes_no_wrap() && scalar != Scalar::Int || !scalar.is_signed();
             let mut cases = vec![NotNegative(&(high - low) + -gap)];
             cases.extend((may_be_huge && !is_natural(design, high)).then(|| Formula::negative(high)));
+            let may_reach_sign = scalar.is_signed() && low.assumes_no_wrap() && scales_input(low);
+            cases.extend(may_reach_sign.then(|| Formula::less(&LARGEST_INT.into(), low)));
             if stays_in_range(design, low, scalar) { Any(cases) } else { UNKNOWN }
         };
         match (op, holds) {
@@ -158,7 +163,13 @@ impl Formula {
             let rest = Formula::between(0, &(a - &(quotient * divisor)), divisor + -1);
             let usual = All(vec![NotNegative(a.clone()), NotNegative(quotient.clone()), rest, more]);
             match stays_in_range(design, a, scalar) && stays_in_range(design, divisor, scalar) {
-                true => Any(vec![usual, Formula::negative(a), Formula::negative(&(divisor + -1))]),
+                true => {
+                    let mut cases = vec![usual, Formula::negative(a), Formula::negative(&(divisor + -1))];
+                    cases.extend(
+                        may_be_fixed_point(a, divisor).then(|| Formula::less(&LARGEST_INT.into(), a)),
+                    );
+                    Any(cases)
+                }
                 false => UNKNOWN,
             }
         };
@@ -279,4 +290,25 @@ fn stays_in_range(design: &Design, value: &Poly, scalar: Scalar) -> bool {
     };
     let is_small = |(_, coefficient): (&[Atom], i64)| coefficient < 1 << 16;
     !value.assumes_no_wrap() || value.terms().all(is_small) && value.all_atoms().all(is_moderate)
+}
+
+/// Whether `dividend` may be a phase or a bit field, and no index. Such a number must be shown not to wrap.
+fn may_be_fixed_point(dividend: &Poly, divisor: &Poly) -> bool {
+    let is_scaled = dividend.terms().any(|(atoms, coefficient)| {
+        let is_coarse = divisor.constant().is_some_and(|it| it > SMALL_FACTOR);
+        !atoms.is_empty() && (coefficient > SMALL_FACTOR || is_coarse && (coefficient > 1 || atoms.len() > 1))
+    });
+    dividend.assumes_no_wrap() && (is_scaled || scales_input(dividend))
+}
+
+/// Whether a term is a multiple of an argument or of some bits, as in `word << 8`.
+fn scales_input(value: &Poly) -> bool {
+    let is_input = |atom: &Atom| match atom {
+        Atom::Argument(_) => true,
+        Atom::Operation(operation) => !matches!(operation.operator, Operator::Binary(BinaryOp::Divide, _)),
+        _ => false,
+    };
+    value
+        .terms()
+        .any(|(atoms, coefficient)| coefficient > 1 && !atoms.is_empty() && atoms.iter().all(is_input))
 }

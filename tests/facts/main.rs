@@ -2,6 +2,7 @@
 
 mod counters;
 mod effects;
+mod flow;
 mod traces;
 
 use hlsport::facts::Trace;
