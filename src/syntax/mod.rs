@@ -1,6 +1,7 @@
 //! Parses preprocessed tokens: OpenCL C with tree-sitter, and C++ in [`cpp`].
 
 pub mod cpp;
+mod items;
 mod keyword;
 mod tree;
 mod type_names;
@@ -43,10 +44,20 @@ impl<'a> Parser<'a> {
     pub fn program(&mut self) -> Result<Tree, Diagnostic> {
         let mut text = String::with_capacity(self.unit.code_length as usize * 3);
         self.marker.write(0, self.unit.code_length, &mut text)?;
-        match self.parse(&text) {
-            Some(parsed) => Ok(Tree::flatten(&parsed, 0)),
-            None => Err(self.syntax_error(&text)),
-        }
+        let tree = self.item_by_item(&text).or_else(|| Some(Tree::flatten(&self.parse(&text)?, 0)));
+        tree.ok_or_else(|| self.syntax_error(&text))
+    }
+
+    /// None at a syntax error, or where an item was cut in two, as an old-style definition is.
+    fn item_by_item(&mut self, text: &str) -> Option<Tree> {
+        let starts = std::mem::take(&mut self.marker.item_starts);
+        let ends = starts.iter().map(|&(_, byte)| byte).chain([text.len()]);
+        let item = |((first, start), end)| {
+            let own = &text[start..end];
+            Some((first, items::tree_of(own, || Some(Tree::flatten(&self.parse(own)?, 0)))?))
+        };
+        let items = [(0, 0)].into_iter().chain(starts.iter().copied()).zip(ends).map(item);
+        Some(Tree::joined(&items.collect::<Option<Vec<_>>>()?))
     }
 
     /// Parses the argument of a pragma. The root's one child is a [`Kind::LoneExpression`].

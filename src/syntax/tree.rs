@@ -1,6 +1,6 @@
 //! The syntax tree as flat arrays of typed nodes, each with its tokens.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use crate::preprocess::{TokenId, Tokens};
 
@@ -205,6 +205,26 @@ impl Tree {
                 cursor.goto_parent();
             }
         }
+    }
+
+    /// One translation unit with the items of several, each of which comes with the number of its first token.
+    pub(super) fn joined(parts: &[(u32, Arc<Tree>)]) -> Tree {
+        let mut entries = Vec::<Entry>::with_capacity(parts.iter().map(|(_, it)| it.entries.len()).sum());
+        for (first, part) in parts {
+            let before = entries.len().saturating_sub(1) as u32;
+            let moved = |entry: &Entry| Entry {
+                tokens: Tokens::new(
+                    TokenId(entry.tokens.first.0 + first),
+                    TokenId(entry.tokens.last.0 + first),
+                ),
+                end: entry.end + before,
+                ..*entry
+            };
+            let root = moved(&part.entries[0]);
+            entries.extend(part.entries[usize::from(!entries.is_empty())..].iter().map(moved));
+            (entries[0].tokens.last, entries[0].end) = (root.tokens.last, root.end);
+        }
+        Tree { entries }
     }
 
     /// The last of `nodes` is the root.

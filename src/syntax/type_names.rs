@@ -48,12 +48,14 @@ pub(super) struct Marker<'a> {
     outer: Vec<Level>,
     /// Where the scope of the parameters or loop variables just read began.
     pending_scope: Option<usize>,
+    /// The token and the byte at which each item at file scope seems to start, but for the first.
+    pub item_starts: Vec<(u32, usize)>,
 }
 
 impl<'a> Marker<'a> {
     pub(super) fn new(unit: &'a Unit, is_built_in_type: fn(&str) -> bool) -> Self {
-        let (names, hidden, outer) = Default::default();
-        Self { unit, is_built_in_type, names, hidden, level: Level::default(), outer, pending_scope: None }
+        let (names, hidden, level, outer, item_starts) = Default::default();
+        Self { unit, is_built_in_type, names, hidden, level, outer, pending_scope: None, item_starts }
     }
 
     /// Appends the parser's text for the tokens from `first` up to, but not including, `end`.
@@ -62,6 +64,7 @@ impl<'a> Marker<'a> {
         for at in first..end {
             let token = TokenId(at);
             let ahead = |step: u32| (at + step < end).then_some(TokenId(at + step));
+            let is_in_body = self.outer.len() == 1 && self.level.bracket == Bracket::Block;
             text.push_str(match unit[token].kind {
                 TokenKind::Identifier => self.word(token, [ahead(1), ahead(2), ahead(3)]),
                 TokenKind::Number => "0",
@@ -82,6 +85,9 @@ impl<'a> Marker<'a> {
                 }
             });
             text.push('\n');
+            if self.outer.is_empty() && (is_in_body || unit.text(token) == ";") && ahead(1).is_some() {
+                self.item_starts.push((at + 1, text.len()));
+            }
         }
         Ok(())
     }
