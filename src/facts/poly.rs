@@ -8,12 +8,15 @@ use super::{Atom, Known, LoopId, MacroName, Operator, Variance};
 use crate::edit::Expr;
 use crate::sema::BinaryOp;
 
+/// A product of atoms with its coefficient. Sums share their products, since most change only a few.
+type Term = (Arc<[Atom]>, i64);
+
 /// A sum of products of atoms. Two are equal if their terms are, whatever they assumed.
 #[derive(Clone, Debug, Default)]
 pub struct Poly {
     number: i64,
     /// In order, each with its atoms in order and a coefficient that is not zero.
-    terms: Arc<[(Vec<Atom>, i64)]>,
+    terms: Arc<[Term]>,
     assumes_no_wrap: bool,
 }
 
@@ -51,12 +54,12 @@ impl From<i64> for Poly {
 
 impl From<Atom> for Poly {
     fn from(atom: Atom) -> Self {
-        Self { terms: Arc::new([(vec![atom], 1)]), ..Self::default() }
+        Self { terms: Arc::new([([atom].into(), 1)]), ..Self::default() }
     }
 }
 
 impl Poly {
-    fn sum(terms: impl IntoIterator<Item = (Vec<Atom>, i64)>, assumes_no_wrap: bool) -> Poly {
+    fn sum(terms: impl IntoIterator<Item = Term>, assumes_no_wrap: bool) -> Poly {
         let mut terms = Vec::from_iter(terms);
         terms.sort_by(|a, b| a.0.cmp(&b.0));
         terms.dedup_by(|later, first| {
@@ -78,7 +81,7 @@ impl Poly {
     /// The sum of the terms that are `wanted`.
     pub fn filtered(&self, wanted: impl Fn(&[Atom], i64) -> bool) -> Poly {
         let terms = self.terms().filter(|&(atoms, coefficient)| wanted(atoms, coefficient));
-        Poly::sum(terms.map(|(atoms, coefficient)| (atoms.to_vec(), coefficient)), self.assumes_no_wrap)
+        Poly::sum(terms.map(|(atoms, coefficient)| (atoms.into(), coefficient)), self.assumes_no_wrap)
     }
 
     /// The terms that do not change along `axis`.
@@ -96,7 +99,7 @@ impl Poly {
 
     /// The atoms of its terms, without those inside operations.
     pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
-        self.terms.iter().flat_map(|(atoms, _)| atoms)
+        self.terms.iter().flat_map(|(atoms, _)| &**atoms)
     }
 
     /// Its atoms, and those inside operations.
@@ -200,7 +203,7 @@ impl Poly {
             let others: Vec<_> = atoms.iter().filter(|&other| other != atom).cloned().collect();
             match atoms.len() - others.len() {
                 0 => {}
-                1 => slope.push((others, *coefficient)),
+                1 => slope.push((others.into(), *coefficient)),
                 _ => return None,
             }
         }
@@ -218,7 +221,7 @@ impl Poly {
     /// This divided by a number, if that divides every coefficient.
     pub fn divided_by(&self, divisor: i64) -> Option<Poly> {
         let divided = |(atoms, coefficient): (&[Atom], i64)| {
-            (coefficient.checked_rem(divisor)? == 0).then(|| (atoms.to_vec(), coefficient / divisor))
+            (coefficient.checked_rem(divisor)? == 0).then(|| (atoms.into(), coefficient / divisor))
         };
         Some(Poly::sum(self.terms().map(divided).collect::<Option<Vec<_>>>()?, self.assumes_no_wrap))
     }
@@ -231,10 +234,26 @@ impl Add for &Poly {
         let terms = match (self.terms.is_empty(), other.terms.is_empty()) {
             (true, _) => other.terms.clone(),
             (_, true) => self.terms.clone(),
-            _ => Poly::sum(self.terms.iter().chain(&*other.terms).cloned(), false).terms,
+            _ => merged(&self.terms, &other.terms),
         };
         Poly { number: self.number.wrapping_add(other.number), terms, assumes_no_wrap }
     }
+}
+
+/// The sum of two lists of terms that are in order.
+fn merged(left: &[Term], right: &[Term]) -> Arc<[Term]> {
+    let (mut rest, few) = if left.len() < right.len() { (right, left) } else { (left, right) };
+    let mut all = Vec::with_capacity(left.len() + right.len());
+    for (atoms, coefficient) in few {
+        let found = rest.binary_search_by(|it| it.0.cmp(atoms));
+        let (Ok(at) | Err(at)) = found;
+        let total = coefficient.wrapping_add(found.map_or(0, |at| rest[at].1));
+        all.extend_from_slice(&rest[..at]);
+        all.extend((total != 0).then(|| (atoms.clone(), total)));
+        rest = &rest[at + usize::from(found.is_ok())..];
+    }
+    all.extend_from_slice(rest);
+    all.into()
 }
 
 impl Mul for &Poly {
@@ -244,12 +263,18 @@ impl Mul for &Poly {
         match (self.constant(), other.constant()) {
             (Some(a), Some(b)) => Poly::from(a.wrapping_mul(b)).assuming_no_wrap(assumes_no_wrap),
             (Some(1), _) => Poly { assumes_no_wrap, ..other.clone() },
-            _ => {
+            (None, Some(_)) => other * self,
+            (Some(factor), None) => {
+                let scaled = other.terms.iter().map(|(atoms, it)| (atoms.clone(), it.wrapping_mul(factor)));
+                let terms = scaled.filter(|&(_, coefficient)| coefficient != 0).collect();
+                Poly { number: other.number.wrapping_mul(factor), terms, assumes_no_wrap }
+            }
+            (None, None) => {
                 let pairs = self.terms().flat_map(|left| other.terms().map(move |right| (left, right)));
                 let products = pairs.map(|((left, a), (right, b))| {
                     let mut atoms = [left, right].concat();
                     atoms.sort();
-                    (atoms, a.wrapping_mul(b))
+                    (atoms.into(), a.wrapping_mul(b))
                 });
                 Poly::sum(products, assumes_no_wrap)
             }
