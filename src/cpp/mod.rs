@@ -19,7 +19,7 @@ mod unportable;
 pub(crate) use bench::case_file;
 pub use explanations::RULES;
 pub use package::Package;
-pub(crate) use porter::Porter;
+pub(crate) use porter::{Draft, Porter};
 
 use rustc_hash::FxHashMap;
 

@@ -1,6 +1,6 @@
 //! Ports one program several times, with other rewrites for speed each time, and does the shared work once.
 
-use std::cell::RefCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::{Package, later_passes, opening_passes};
 use crate::dialect::Design;
@@ -14,7 +14,7 @@ pub(crate) struct Porter<'a> {
     original: &'a Design,
     /// The program after the opening passes.
     opened: Rewritten,
-    checkpoints: RefCell<Vec<Checkpoint>>,
+    checkpoints: Mutex<Vec<Checkpoint>>,
 }
 
 /// The program before a pass that made a new rewrite, for a draft that is to do without it.
@@ -24,19 +24,35 @@ struct Checkpoint {
     state: Rewritten,
 }
 
+/// A port whose work later ones can take up, once it is given to [`Porter::keep`]. Until then it changes nothing,
+/// so drafts can be made side by side.
+pub(crate) struct Draft {
+    pub package: Package,
+    checkpoints: Vec<Checkpoint>,
+}
+
 impl<'a> Porter<'a> {
     pub fn new(original: &'a Design, options: &Options) -> Result<Self, Diagnostic> {
         let opened = engine::run(original, &opening_passes(original.dialect), options)?;
-        Ok(Self { original, opened, checkpoints: RefCell::default() })
+        Ok(Self { original, opened, checkpoints: Mutex::default() })
     }
 
     pub fn port(&self, options: &Options) -> Result<Package, Diagnostic> {
-        self.finish(self.opened.clone(), 0, options)
+        self.finish(self.opened.clone(), 0, options).map(|port| self.keep(port))
+    }
+
+    pub fn keep(&self, draft: Draft) -> Package {
+        self.checkpoints().extend(draft.checkpoints);
+        draft.package
+    }
+
+    fn checkpoints(&self) -> MutexGuard<'_, Vec<Checkpoint>> {
+        self.checkpoints.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A port that is only fit to be estimated. It takes up an earlier port where that first made a rewrite
     /// which this one must not.
-    pub fn draft(&self, options: &Options) -> Result<Package, Diagnostic> {
+    pub fn draft(&self, options: &Options) -> Result<Draft, Diagnostic> {
         let Tuning { declined, widths, .. } = &options.tuning;
         let widens =
             later_passes().iter().position(|it| it.rules.iter().any(|it| it.name == MORE_LANES.name));
@@ -48,7 +64,7 @@ impl<'a> Porter<'a> {
                     && it.state.rewrites.is_disjoint(declined)
             }
         };
-        let (pass, mut state) = match self.checkpoints.borrow().iter().filter(fits).max_by_key(|it| it.pass) {
+        let (pass, mut state) = match self.checkpoints().iter().filter(fits).max_by_key(|it| it.pass) {
             Some(latest) => (latest.pass, latest.state.clone()),
             None => (0, self.opened.clone()),
         };
@@ -56,16 +72,17 @@ impl<'a> Porter<'a> {
         self.finish(state, pass, options)
     }
 
-    fn finish(&self, state: Rewritten, first: usize, options: &Options) -> Result<Package, Diagnostic> {
+    fn finish(&self, state: Rewritten, first: usize, options: &Options) -> Result<Draft, Diagnostic> {
         let mut engine = Engine::resume(self.original, options, state);
+        let mut checkpoints = Vec::new();
         for (index, pass) in later_passes().into_iter().enumerate().skip(first) {
             let state = engine.state().clone();
             engine.pass(&pass)?;
             if engine.state().rewrites != state.rewrites {
                 let tuning = options.tuning.clone();
-                self.checkpoints.borrow_mut().push(Checkpoint { pass: index, tuning, state });
+                checkpoints.push(Checkpoint { pass: index, tuning, state });
             }
         }
-        Package::new(self.original, engine.finish())
+        Ok(Draft { package: Package::new(self.original, engine.finish())?, checkpoints })
     }
 }

@@ -5,10 +5,14 @@
 
 mod widen;
 
-use std::cell::{LazyCell, OnceCell, RefCell};
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::cpp::{Package, Porter};
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+use crate::cpp::{Draft, Package, Porter};
 use crate::dialect::Design;
 use crate::dialect::graph::original_kernel;
 use crate::estimate::{KernelEstimate, Settings, Sizes};
@@ -20,6 +24,9 @@ use crate::source::{Diagnostic, Level, Place};
 
 /// A rewrite costs its reader some effort, so it must save one cycle in this many.
 const LEAST_GAIN: u64 = 50;
+/// The rules that are weighed side by side. Once one is declined, the drafts for those after it are of no use.
+/// It does not follow the number of cores, so that the port cannot.
+const RULES_AT_ONCE: usize = 2;
 
 /// The port with the rewrites that pay. It is the literal one if none does.
 pub(super) struct Choice {
@@ -45,6 +52,12 @@ struct Version {
     demand: Option<Demand>,
 }
 
+impl Version {
+    fn made_by(&self, rule: &str) -> Rewrites {
+        self.rewrites.iter().filter(|it| it.1 == rule).cloned().collect()
+    }
+}
+
 /// By the names of the original's kernels.
 type Versions<'a> = BTreeMap<&'a str, Version>;
 
@@ -52,16 +65,19 @@ pub(super) struct Weighing<'a> {
     original: &'a Design,
     options: &'a Options,
     porter: Porter<'a>,
-    sizes: OnceCell<Sizes>,
+    sizes: OnceLock<Sizes>,
     /// What has been estimated, by the kernel and its rewrites.
-    demands: RefCell<BTreeMap<(&'a str, Rewrites), Demand>>,
-    literal: OnceCell<Versions<'a>>,
+    demands: Mutex<BTreeMap<(&'a str, Rewrites), Demand>>,
+    /// The same by a digest of the source and link settings of a port, since other options often give the same text.
+    by_text: Mutex<BTreeMap<[u8; 32], BTreeMap<String, Demand>>>,
+    literal: OnceLock<Versions<'a>>,
 }
 
 impl<'a> Weighing<'a> {
     pub fn new(original: &'a Design, options: &'a Options) -> Result<Self, Diagnostic> {
-        let (porter, (sizes, demands, literal)) = (Porter::new(original, options)?, Default::default());
-        Ok(Self { original, options, porter, sizes, demands, literal })
+        let (porter, (sizes, demands, by_text, literal)) =
+            (Porter::new(original, options)?, Default::default());
+        Ok(Self { original, options, porter, sizes, demands, by_text, literal })
     }
 
     /// A port that nothing has been weighed for.
@@ -80,9 +96,9 @@ impl<'a> Weighing<'a> {
         let narrow = self.choose_rewrites(options)?;
         let Some(widened) = self.widened(options, &narrow) else { return Ok(narrow) };
         // What has been estimated holds for one set of widths.
-        let estimated = self.demands.take();
+        let estimated = std::mem::take(&mut *lock(&self.demands));
         let choice = self.choose_rewrites(&widened);
-        self.demands.replace(estimated);
+        *lock(&self.demands) = estimated;
         choice
     }
 
@@ -91,7 +107,11 @@ impl<'a> Weighing<'a> {
         let given = options.tuning.declined.len();
         // Without inactive branches a draft costs as much as the port, which may well be the one to keep.
         let is_final = options.literal || self.original.unit.branches.iter().all(|it| it.taken);
-        let first = if is_final { self.porter.port(&options) } else { self.porter.draft(&options) };
+        let first = if is_final {
+            self.porter.port(&options)
+        } else {
+            self.porter.draft(&options).map(|it| self.porter.keep(it))
+        };
         let fault = match &first {
             Ok(first) if first.rewrites.is_empty() => None,
             Ok(first) => self.weigh(first, &mut options, &mut notes),
@@ -129,7 +149,14 @@ impl<'a> Weighing<'a> {
             let all = names.flat_map(|name| rules.iter().map(move |rule| (name.to_owned(), rule.name)));
             options.tuning.declined.extend(all);
         };
-        let mut kept = self.versions(first, |_, rewrites| !rewrites.is_empty());
+        // Weighing a single rule shows what the literal port takes.
+        let needs_literal =
+            first.rewrites.iter().any(|it| Some(it.1) != first.rewrites.first().map(|it| it.1));
+        let (mut kept, _) = rayon::join(
+            || self.versions(first, |_, rewrites| !rewrites.is_empty()),
+            || needs_literal.then(|| self.literal_versions()),
+        );
+        self.remember(&kept);
         let is_broken = kept.values().any(|it| it.demand.is_none());
         if is_broken && kept.keys().any(|kernel| self.literal(kernel).is_none()) {
             self.original.kernels().for_each(|(_, it)| decline_all(&it.name, &first.rewrites, options));
@@ -137,27 +164,35 @@ impl<'a> Weighing<'a> {
         }
         let mut weighed = BTreeSet::new();
         // Leaving one rule out may let another act.
-        while let Some(rule) =
-            kept.values().flat_map(|it| &it.rewrites).map(|it| it.1).find(|&it| weighed.insert(it))
-        {
-            let own = |version: &Version| {
-                Vec::from_iter(version.rewrites.iter().filter(|it| it.1 == rule).cloned())
-            };
-            let mut fewer = options.clone();
-            fewer.tuning.declined.extend(kept.values().flat_map(own));
-            let Ok(draft) = self.porter.draft(&fewer) else { continue };
-            let is_open = |it: &Version| it.demand.is_none() || !own(it).is_empty();
-            for (kernel, without) in self.versions(&draft, |kernel, _| kept.get(kernel).is_some_and(is_open))
-            {
-                let Some(why) = self.objection(kernel, &[rule], kept[kernel].demand, without.demand) else {
-                    continue;
-                };
-                let idle = own(&kept[kernel]);
-                if !idle.is_empty() {
-                    notes.push(self.note(kernel, format!("`{rule}` was not applied to `{kernel}`: {why}")));
+        loop {
+            let mut listed = weighed.clone();
+            let next =
+                kept.values().flat_map(|it| &it.rewrites).map(|it| it.1).filter(|&it| listed.insert(it));
+            let next = Vec::from_iter(next.take(RULES_AT_ONCE));
+            if next.is_empty() {
+                break;
+            }
+            let drafts: Vec<_> = next.par_iter().map(|rule| self.without(rule, &kept, options)).collect();
+            for (rule, drafted) in next.into_iter().zip(drafts) {
+                weighed.insert(rule);
+                let Some((draft, mut versions)) = drafted else { continue };
+                self.porter.keep(draft);
+                self.remember(&versions);
+                versions.retain(|&kernel, without| {
+                    let why = self.objection(kernel, &[rule], kept[kernel].demand, without.demand);
+                    let idle = kept[kernel].made_by(rule);
+                    if let Some(why) = why.as_ref().filter(|_| !idle.is_empty()) {
+                        notes.push(
+                            self.note(kernel, format!("`{rule}` was not applied to `{kernel}`: {why}")),
+                        );
+                        options.tuning.declined.extend(idle);
+                    }
+                    why.is_some()
+                });
+                if !versions.is_empty() {
+                    kept.extend(versions);
+                    break;
                 }
-                options.tuning.declined.extend(idle);
-                kept.insert(kernel, without);
             }
         }
         // Rewrites that each pay beside the others may still lose together.
@@ -199,12 +234,31 @@ impl<'a> Weighing<'a> {
 
     /// What a kernel takes with no rewrite. Weighing its last rule may have shown that.
     fn literal(&self, kernel: &'a str) -> Option<Demand> {
-        let known = self.demands.borrow().get(&(kernel, Rewrites::new())).copied();
-        let draft = || {
+        let known = lock(&self.demands).get(&(kernel, Rewrites::new())).copied();
+        known.or_else(|| self.literal_versions().get(kernel)?.demand)
+    }
+
+    fn literal_versions(&self) -> &Versions<'a> {
+        self.literal.get_or_init(|| {
             let draft = self.porter.draft(&Options { literal: true, ..self.options.clone() });
-            draft.map(|draft| self.versions(&draft, |_, _| true)).unwrap_or_default()
-        };
-        known.or_else(|| self.literal.get_or_init(draft).get(kernel)?.demand)
+            draft.map(|draft| self.versions(&draft.package, |_, _| true)).unwrap_or_default()
+        })
+    }
+
+    /// The draft without `rule`, and its versions of the kernels that may gain by that.
+    fn without(&self, rule: &str, kept: &Versions, options: &Options) -> Option<(Draft, Versions<'a>)> {
+        let mut fewer = options.clone();
+        fewer.tuning.declined.extend(kept.values().flat_map(|it| it.made_by(rule)));
+        let draft = self.porter.draft(&fewer).ok()?;
+        let is_open = |it: &Version| it.demand.is_none() || !it.made_by(rule).is_empty();
+        let versions = self.versions(&draft.package, |kernel, _| kept.get(kernel).is_some_and(is_open));
+        Some((draft, versions))
+    }
+
+    fn remember(&self, versions: &Versions<'a>) {
+        let estimated =
+            versions.iter().filter_map(|(&kernel, it)| Some(((kernel, it.rewrites.clone()), it.demand?)));
+        lock(&self.demands).extend(estimated);
     }
 
     /// Estimates the kernels of a port that are wanted.
@@ -217,16 +271,31 @@ impl<'a> Weighing<'a> {
         let version = |kernel: &'a str| {
             let own = rewrites.get(kernel).cloned().unwrap_or_default();
             let key = Some((kernel, own)).filter(|(_, it)| is_wanted(kernel, it))?;
-            let known = self.demands.borrow().get(&key).copied();
+            let known = lock(&self.demands).get(&key).copied();
             let demand = known.or_else(|| demand_of.as_ref().map(|of| of(kernel)));
-            self.demands.borrow_mut().extend(demand.map(|it| (key.clone(), it)));
             Some((kernel, Version { rewrites: key.1, demand }))
         };
         self.original.kernels().filter_map(|(_, kernel)| version(&kernel.name)).collect()
     }
 
     /// Tells the most that any copy of a kernel takes in `package`. None if that cannot be read.
-    fn demands_in<'p>(&self, package: &'p Package) -> Option<impl Fn(&str) -> Demand + use<'a, 'p>> {
+    fn demands_in<'p>(&'p self, package: &'p Package) -> Option<impl Fn(&str) -> Demand + use<'a, 'p>> {
+        let text = Sha256::new().chain_update(&package.source).chain_update(package.link_lines().join("\n"));
+        let text: [u8; 32] = text.finalize().into();
+        let estimate = LazyCell::new(|| self.estimator(package));
+        let is_known =
+            !package.findings.iter().any(Finding::is_manual) && lock(&self.by_text).contains_key(&text);
+        (is_known || estimate.is_some()).then_some(move |kernel: &str| {
+            let known = lock(&self.by_text).get(&text).and_then(|all| all.get(kernel).copied());
+            known.unwrap_or_else(|| {
+                let demand = estimate.as_ref().expect("this text has been read before")(kernel);
+                lock(&self.by_text).entry(text).or_default().insert(kernel.into(), demand);
+                demand
+            })
+        })
+    }
+
+    fn estimator<'p>(&self, package: &'p Package) -> Option<impl Fn(&str) -> Demand + use<'a, 'p>> {
         let port = read(package)?;
         let sizes = self.sizes()?.for_port(self.original, port);
         let settings = Settings::new(port.dialect).linked(port, &package.link);
@@ -266,6 +335,10 @@ impl<'a> Weighing<'a> {
     fn fault(&self, what: &str) -> Finding {
         own_fault(top_of(self.original), format!("a rewrite for speed was left out, since its result {what}"))
     }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// None if the port does not compile, or leaves something for a person.

@@ -111,6 +111,7 @@ impl<'a> Weighing<'a> {
     /// What each kernel that has widths in `options` takes with them, if it stays within the budgets.
     fn widened_demands(&self, options: &Options) -> Vec<(&'a str, Demand)> {
         let draft = (!options.tuning.widths.is_empty()).then(|| self.porter.draft(options).ok()).flatten();
+        let draft = draft.map(|it| self.porter.keep(it));
         let Some(demand_of) = draft.as_ref().and_then(|draft| self.demands_in(draft)) else {
             return Vec::new();
         };
