@@ -1,5 +1,6 @@
 //! Times whole `hlsport` processes: checked ports to each language against the time that Intel's emulator
-//! takes to build a small kernel, and ports with `--no-check` against `clang -fsyntax-only`.
+//! takes to build a small kernel, and ports with `--no-check` against `clang -fsyntax-only`. The checked ones are
+//! timed through the library too.
 //!
 //! `cargo bench --bench porting [-- LIST]` takes the corpus, or a file with the arguments of one port
 //! on each line, parted by tabs: the command, the kernel, and any joined `-D`, `-I` or `--target=`.
@@ -16,10 +17,12 @@ mod timing;
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 use hlsport::launch::LaunchFile;
+use hlsport::{Flags, Input, Target};
 use opencl::Judge;
-use timing::{cost, hlsport, median, median_of};
+use timing::{Cost, cost, hlsport, median, median_of};
 
 /// A port is stopped after so many seconds, which leaves the medians as they are.
 const PATIENCE: u64 = 2;
@@ -53,6 +56,15 @@ fn main() {
             time * 1e3,
             time / build,
         );
+        // A call cannot be stopped, so a port that was counts as it did.
+        let call =
+            |(port, cost): (&Vec<_>, &Cost)| cost.status.map_or(cost.elapsed, |_| time_in_library(port));
+        let time = median_of(ports.iter().zip(&costs).map(call).collect());
+        println!(
+            "the same through the library: median {:.0} ms, {:.2} of that build",
+            time * 1e3,
+            time / build
+        );
     }
     let unchecked = ports.iter().map(|port| {
         let mut clang = Command::new("clang");
@@ -67,6 +79,24 @@ fn main() {
         median_of(times) * 1e3,
         median_of(ratios),
     );
+}
+
+/// The seconds that [`hlsport::port`] takes for what these arguments ask of the command line.
+fn time_in_library(arguments: &[String]) -> f64 {
+    let values = |flag: &'static str| arguments.iter().filter_map(move |word| word.strip_prefix(flag));
+    let mut flags = Flags::default();
+    flags.defines.extend(values("-D").map(Into::into));
+    flags.include_dirs.extend(values("-I").map(Into::into));
+    let target = match values("--target=").next() {
+        _ if arguments[0] == "xilinx2intel" => Target::Intel,
+        Some("vitis-cpp") => Target::VitisCpp,
+        Some("sdaccel") => Target::Sdaccel,
+        _ => Target::Vitis,
+    };
+    let started = Instant::now();
+    let input = Input::open(Path::new(&arguments[1]), flags).unwrap();
+    _ = hlsport::port(&input, &hlsport::port::Options::new(target));
+    started.elapsed().as_secs_f64()
 }
 
 /// The median of five builds, in seconds.
