@@ -191,13 +191,17 @@ impl<'a> Claims<'a> {
         if claims.is_empty() {
             return Vec::new();
         }
-        let lower =
-            || ir::lower(design, Probes { loops: true, wild_conversions: true, ..Probes::default() }).ok();
+        let probes = Probes { loops: true, only_claims: true, wild_conversions: true, ..Probes::default() };
+        let lower = || ir::lower(design, probes).ok();
         let Some(module) = self.probed.get_or_init(lower) else { return Vec::new() };
         let memories = self.memories();
-        // A claim about a pointer is about whatever that points to.
+        // A claim about a pointer is about whatever that points to, which is none of a library's own arrays.
+        let is_in_library = |var: VarId| design.is_in_library(design.unit[design[var].name_token].span);
+        let may_point_to = |root: VarId, var: VarId| {
+            design.types.pointee(design[root].ty).is_some() && (is_in_library(root) || !is_in_library(var))
+        };
         let is_about = |claim: &&Claim, var: VarId| {
-            self.root(claim).is_none_or(|root| root == var || design.types.pointee(design[root].ty).is_some())
+            self.root(claim).is_none_or(|root| root == var || may_point_to(root, var))
         };
         let is_wanted = |memory: &Memory| {
             memory
@@ -220,7 +224,7 @@ impl<'a> Claims<'a> {
                         .is_none_or(|only| only.eq_ignore_ascii_case(carried.direction.name()))
                     && self.names(claim, carried)
             };
-            for carried in observer.found().filter(is_denied) {
+            for carried in observer.found().into_iter().filter(is_denied) {
                 let violation = self.violation(claim, carried);
                 if !found
                     .iter()

@@ -1,7 +1,5 @@
 //! Finds the memory dependences that the iterations of loops really have. It needs `Probes::loops`.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Layout;
@@ -70,7 +68,7 @@ pub struct Dependences<'a> {
     open: FxHashMap<(usize, u32), Vec<OpenLoop>>,
     cells: FxHashMap<(MemoryId, (usize, u32), u64), Cell>,
     time: u64,
-    found: BTreeMap<(StmtId, MemoryId, Direction, bool, [Site; 2]), Carried>,
+    found: FxHashMap<(StmtId, MemoryId, Direction, bool, [Site; 2]), Carried>,
 }
 
 impl<'a> Dependences<'a> {
@@ -88,13 +86,15 @@ impl<'a> Dependences<'a> {
             open: FxHashMap::default(),
             cells: FxHashMap::default(),
             time: 0,
-            found: BTreeMap::new(),
+            found: FxHashMap::default(),
         }
     }
 
     /// One for each loop, object, direction and pair of places.
-    pub fn found(&self) -> impl Iterator<Item = &Carried> {
-        self.found.values()
+    pub fn found(&self) -> Vec<&Carried> {
+        let mut all = Vec::from_iter(&self.found);
+        all.sort_unstable_by_key(|&(key, _)| key);
+        all.into_iter().map(|(_, carried)| carried).collect()
     }
 
     /// How many accesses and iterations it has seen.
@@ -106,7 +106,11 @@ impl<'a> Dependences<'a> {
         let design = self.design;
         let Some(open) = self.open.get(&later.actor).filter(|_| earlier.actor == later.actor) else { return };
         for &OpenLoop { stmt, ref starts } in open {
-            let begun = starts.partition_point(|&start| start <= earlier.time);
+            let begun = match starts[..] {
+                [first, ..] if earlier.time < first => continue,
+                [.., last] if last <= earlier.time => starts.len(),
+                _ => starts.partition_point(|&start| start <= earlier.time),
+            };
             // Each iteration has its own copy of what is declared inside it.
             let is_declared_inside = |var: VarId| match design[var].scope {
                 Scope::Block(function) | Scope::Parameter(function) if memory.space == Space::Private => {
@@ -138,6 +142,10 @@ impl Observer for Dependences<'_> {
         let grain = layout.scalars.iter().map(|(_, scalar)| scalar.size() as usize).min();
         self.grains.insert(memory.var, grain.unwrap_or(1));
         Watch::Everything
+    }
+
+    fn watches_channels(&self) -> bool {
+        false
     }
 
     fn access(&mut self, item: &Item, access: &Access) {

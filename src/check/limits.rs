@@ -32,10 +32,19 @@ impl Trial<'_> {
     /// None if the run came up against a limit of the check.
     pub fn run_port(&mut self, [case, ported]: [&Case; 2], original: &Run, lines: &[VarId]) -> Option<Run> {
         let (side, traits) = (self.pairing.port, &self.pairing.original.traits);
-        let first = side.run_following(&ported.with_steps(original.steps * 8 + 1_000_000), lines);
-        let is_out_of_steps = matches!(first.fault, Some(Fault { kind: FaultKind::OutOfSteps { .. }, .. }));
-        if is_out_of_steps && first.comparisons.iter().any(|seen| never_meets_bound(side, seen) == Some(true))
-        {
+        // The original may shift a long register in one step where the port copies each element.
+        let longest = traits.values().flat_map(|it| &it.lines).map(|line| line.shifts).max().unwrap_or(0);
+        let endless = original.steps.saturating_mul(ENDLESS_FACTOR + longest).saturating_add(ENDLESS_STEPS);
+        let is_decisive = endless <= MOST_PORT_STEPS;
+        let steps = if is_decisive { endless } else { (original.steps * 64).min(MOST_PORT_STEPS) };
+        let (may_go_on, mut earlier, mut is_stuck) = (is_decisive || self.doubts.is_empty(), None, false);
+        let first =
+            side.run_extending(&ported.with_steps(original.steps * 8 + 1_000_000), lines, &mut |seen| {
+                earlier.is_none().then(|| earlier = Some(seen.to_vec()))?;
+                is_stuck = seen.iter().any(|seen| never_meets_bound(side, seen) == Some(true));
+                (may_go_on && !is_stuck).then_some(steps)
+            });
+        if is_stuck {
             return Some(first);
         }
         let is_behind = |run: &Run| {
@@ -45,14 +54,8 @@ impl Trial<'_> {
                 && original.is_settled
                 && (&own.buffers, &own.sinks) != (&its.buffers, &its.sinks)
         };
-        // The original may shift a long register in one step where the port copies each element.
-        let longest = traits.values().flat_map(|it| &it.lines).map(|line| line.shifts).max().unwrap_or(0);
-        let endless = original.steps.saturating_mul(ENDLESS_FACTOR + longest).saturating_add(ENDLESS_STEPS);
-        let is_decisive = endless <= MOST_PORT_STEPS;
-        let steps = if is_decisive { endless } else { (original.steps * 64).min(MOST_PORT_STEPS) };
-        let is_cut_short = first.fault.as_ref().is_some_and(Fault::is_budget) || is_behind(&first);
-        let is_worth_it = is_cut_short && (is_decisive || self.doubts.is_empty()) && steps > first.steps;
-        let earlier = first.comparisons.clone();
+        let is_worth_it = earlier.is_none() && is_behind(&first) && may_go_on && steps > first.steps;
+        let earlier = earlier.unwrap_or_else(|| first.comparisons.clone());
         let last = if is_worth_it { side.run_following(&ported.with_steps(steps), lines) } else { first };
         let Some(fault) = &last.fault else { return Some(last).filter(|it| is_decisive || !is_behind(it)) };
         let limit = match fault.kind {

@@ -21,6 +21,10 @@ impl Observer for WordsRead {
         if matches!(memory.id, MemoryId::Buffer(_)) { Watch::Everything } else { Watch::Nothing }
     }
 
+    fn watches_channels(&self) -> bool {
+        false
+    }
+
     fn access(&mut self, _: &Item, access: &Access) {
         if let (MemoryId::Buffer(buffer), false) = (access.memory.id, access.kind.writes()) {
             let end = access.offset + access.bytes.len() as u64;

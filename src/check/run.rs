@@ -64,8 +64,12 @@ struct Shifting {
     position: usize,
 }
 
+type Extend<'a> = &'a mut dyn FnMut(&[Comparison]) -> Option<u64>;
+
 struct Recorder<'a> {
     case: &'a Case,
+    extend: Extend<'a>,
+    budget: u64,
     calls: Vec<Call>,
     call_bytes: usize,
     stand_ins: StandIns<'a>,
@@ -85,8 +89,15 @@ impl Side<'_> {
 
     /// Also measures the passes of the shift registers in `lines`.
     pub fn run_following(&self, case: &Case, lines: &[VarId]) -> Run {
+        self.run_extending(case, lines, &mut |_| None)
+    }
+
+    /// If the steps run out, `extend` sees the comparisons so far, and may give a new budget.
+    pub fn run_extending(&self, case: &Case, lines: &[VarId], extend: Extend) -> Run {
         let mut recorder = Recorder {
             case,
+            extend,
+            budget: case.settings.steps,
             calls: Vec::new(),
             call_bytes: 0,
             stand_ins: StandIns::new(case.stand_ins, &self.module),
@@ -125,7 +136,7 @@ impl Side<'_> {
             read_beyond: outcome.warnings.into_iter().find(|it| {
                 matches!(it.kind, FaultKind::OutOfBounds { space: Space::Private | Space::Local, .. })
             }),
-            is_settled: outcome.steps <= case.settings.steps
+            is_settled: outcome.steps <= recorder.budget
                 || case.launches.iter().all(|launch| launch.queue.is_some()),
             steps: outcome.steps,
             counts: outcome.counts,
@@ -237,6 +248,10 @@ impl Observer for Recorder<'_> {
             passes.made = passes.made.max(shifting.made);
             self.has_shifted = true;
         }
+    }
+
+    fn more_steps(&mut self, seen: &[Comparison]) -> Option<u64> {
+        (self.extend)(seen).inspect(|&budget| self.budget = budget)
     }
 
     fn group_started(&mut self, item: &Item) {

@@ -3,6 +3,7 @@
 //! Watching an object closes its fast path, and probes are instructions that are only there when
 //! asked for. So what nobody observes costs nothing.
 
+use super::Comparison;
 use crate::ir::op::LoopEvent;
 use crate::ir::{ChannelId, KernelId, PackedCall, Site};
 use crate::sema::{Space, StmtId, VarId};
@@ -145,6 +146,11 @@ pub trait Observer {
     /// Stands in for a function without a body. False makes the call a fault.
     fn external(&mut self, item: &Item, site: Site, call: &mut ExternalCall) -> bool {
         false
+    }
+
+    /// May give a new budget to a run that has used up its steps, and whose probes have `seen` this so far.
+    fn more_steps(&mut self, seen: &[Comparison]) -> Option<u64> {
+        None
     }
 
     /// Needs `Probes::loops`.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
+use super::comparison::Probe;
 use super::instance::Instance;
 use super::{Device, Fault, FaultKind, Launch, Pause, Waiter};
 use crate::ir::ChannelId;
@@ -40,6 +41,15 @@ pub(super) fn run(
     };
     scheduler.start(device, launches)?;
     scheduler.run(device, progress)
+}
+
+impl Device<'_> {
+    fn gets_more_steps(&mut self) -> bool {
+        let seen = Vec::from_iter(self.comparisons.iter().filter_map(Probe::seen));
+        let more = self.observer.more_steps(&seen).filter(|&budget| budget >= self.steps);
+        self.settings.steps = more.unwrap_or(self.settings.steps);
+        more.is_some()
+    }
 }
 
 /// A work-item's turn in its group, its next instruction and its frame.
@@ -179,7 +189,7 @@ impl<'a> Scheduler<'a> {
                 {
                     return Ok(());
                 }
-            } else if device.steps > device.settings.steps {
+            } else if device.steps > device.settings.steps && !device.gets_more_steps() {
                 let busiest = self
                     .running
                     .iter()

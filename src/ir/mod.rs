@@ -45,6 +45,8 @@ pub struct Probes {
     pub comparisons: bool,
     /// Reports loops and their iterations, and keeps every memory access that the source has.
     pub loops: bool,
+    /// Limits the reports of `loops` to those with a claim about their dependences.
+    pub only_claims: bool,
     /// Makes the result undefined where a `float` is converted to an integer that cannot hold it.
     /// Without this it is the low bits of the nearest `long`. The same for `mul24` beyond its domain.
     pub wild_conversions: bool,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::call::Activation;
 use super::op::LoopEvent;
 use super::*;
+use crate::dialect::Hint;
 use crate::limits::deep;
 use crate::sema::{ExprKind, LabelKind, Loop, LoopForm, StmtKind};
 
@@ -274,7 +275,10 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn probe_loop(&mut self, stmt: StmtId, event: LoopEvent) {
-        if self.shared.probes.loops {
+        let (design, probes) = (self.design, self.shared.probes);
+        let has_claim =
+            || design.hints(&design[stmt].annotations).any(|it| matches!(it.1, Hint::Dependence(_)));
+        if probes.loops && (!probes.only_claims || has_claim()) {
             self.code.site = Site::Stmt(stmt);
             self.code.emit(Op::ProbeLoop, Reg::ZERO, &[], [event as i32, 0, 0]);
         }
