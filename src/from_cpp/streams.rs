@@ -11,7 +11,9 @@ use crate::dialect::link::{self, Port, Setting};
 use crate::dialect::{Amount, Design, Dialect, Hint};
 use crate::edit::Expr;
 use crate::finding::Fidelity;
-use crate::sema::{ChannelOp, ExprId, ExprKind, Scope, Space, StmtId, StmtKind, Type, UnaryOp, VarId};
+use crate::sema::{
+    Builtin, ChannelOp, ExprId, ExprKind, Scope, Space, StmtId, StmtKind, Type, UnaryOp, VarId,
+};
 use crate::source::Diagnostic;
 
 /// What Vitis gives a stream that asks for no depth.
@@ -279,14 +281,29 @@ impl Translator<'_> {
                     .stmts_in(stmt)
                     .all(|it| !matches!(design[it].kind, StmtKind::Break | StmtKind::Goto(_)))
         };
-        match design.stmt_of(test).map(|stmt| &design[stmt].kind) {
-            Some(&StmtKind::If { otherwise, .. }) if asks_for_room => {
-                otherwise.is_none_or(|it| is_idle(it) || matches!(design[it].kind, StmtKind::If { .. }))
+        let Some(stmt) = design.stmt_of(test) else { return false };
+        // What a branch skips comes up again only if the branch itself moves on, and no loop counts past it.
+        let moves_on = |branch: StmtId| {
+            design.exprs_in(branch).any(|expr| match design.as_builtin(expr) {
+                Some((Builtin::Channel(op), _)) => op.reads(),
+                _ => design[expr].kind.target().is_some(),
+            })
+        };
+        let is_counted =
+            design.ancestors(stmt).any(|outer| design.as_loop(outer).is_some_and(|it| it.step.is_some()));
+        let tries_another = |branch: StmtId| {
+            matches!(design[branch].kind, StmtKind::If { .. })
+                && design
+                    .own_exprs(branch)
+                    .any(|it| design.facts().effects_among(design.subexprs(it)).channel)
+        };
+        match design[stmt].kind {
+            StmtKind::Loop(parts) => !asks_for_room && parts.condition == Some(part) && is_idle(parts.body),
+            _ if is_counted => false,
+            StmtKind::If { then, otherwise, .. } if asks_for_room => {
+                moves_on(then) && otherwise.is_none_or(|it| is_idle(it) || tries_another(it))
             }
-            Some(&StmtKind::If { then, .. }) => is_idle(then),
-            Some(StmtKind::Loop(parts)) => {
-                !asks_for_room && parts.condition == Some(part) && is_idle(parts.body)
-            }
+            StmtKind::If { then, .. } => is_idle(then),
             _ => false,
         }
     }

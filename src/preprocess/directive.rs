@@ -190,7 +190,7 @@ impl<'a> Preprocessor<'a> {
             Err(cause) => return Err(self.error(keyword, format!("cannot read `{name}`: {cause}"))),
         };
         self.unit.includes.push(Include { directive, file });
-        if self.once.contains(&file) { Ok(()) } else { self.enter(file) }
+        if self.shares(file, directive) || self.once.contains(&file) { Ok(()) } else { self.enter(file) }
     }
 
     fn search(&self) -> Search<'a> {

@@ -7,6 +7,7 @@ mod expand;
 mod fold;
 pub mod includes;
 mod inline;
+mod joined;
 mod lexer;
 pub mod literal;
 mod origin;
@@ -181,6 +182,8 @@ struct Preprocessor<'a> {
     files: Vec<directive::OpenFile>,
     conditionals: Vec<directive::OpenConditional>,
     once: Vec<FileId>,
+    /// The files that earlier source files of the program have read.
+    shared: Vec<FileId>,
     frames: Vec<expand::Frame>,
     disabled: Arena<MacroId, bool>,
     code: Vec<Token>,
@@ -230,6 +233,7 @@ pub fn preprocess(
         files: Vec::new(),
         conditionals: Vec::new(),
         once: Vec::new(),
+        shared: Vec::new(),
         frames: Vec::new(),
         disabled: Arena::default(),
         pragmas: Vec::new(),
@@ -257,22 +261,6 @@ impl Preprocessor<'_> {
                 self.push_folding(&mut code, floor as usize, token);
                 self.code = code;
             }
-        }
-        Ok(())
-    }
-
-    /// A source file sees none of the macros of another, and shares the headers that were read before it.
-    fn read_joined(&mut self) -> Result<(), Diagnostic> {
-        let (joined, mut hidden) = (self.environment.joined, Vec::new());
-        for (&last, &file) in [self.unit.main].iter().chain(joined).zip(joined) {
-            let Unit { defined, macros, files, .. } = &mut self.unit;
-            hidden.extend(defined.extract_if(|_, id| macros[*id].directive.file == last));
-            self.once.clone_from(files);
-            self.unit.joined_starts.push(TokenId(self.code.len() as u32));
-            self.read(file)?;
-        }
-        for (name, id) in hidden {
-            self.unit.defined.entry(name).or_insert(id);
         }
         Ok(())
     }

@@ -152,16 +152,18 @@ fn two_files_do_not_share_a_macro() {
 
 #[test]
 fn a_name_that_two_files_define_for_themselves_is_refused() {
+    const BOTH: &str = "#pragma once\nstatic int x;\nstatic inline int next() { return x++; }\n";
     let port = |[own, its]: [&str; 2], value: &str| {
         let kernel =
             format!("int far();\n{own}\nextern \"C\" void k(int *a) {{ a[0] = {value} + far(); }}\n");
         let far = format!("{its}\nint far() {{ return {value}; }}\n");
-        Project::new(&[("k.cpp", &kernel), ("far.cpp", &far), ("both.h", "static int x;\n")])
-            .run("xilinx2intel k.cpp")
+        Project::new(&[("k.cpp", &kernel), ("far.cpp", &far), ("both.h", BOTH)]).run("xilinx2intel k.cpp")
     };
     for (definitions, value) in [
         (["static int x;"; 2], "x++"),
         (["#include \"both.h\""; 2], "x++"),
+        (["#include \"both.h\""; 2], "next()"),
+        (["#include \"both.h\"", "#define x 1\n#include \"both.h\""], "1"),
         (["const int x = 1;", "const int x = 2;"], "x"),
         (["typedef int x;", "typedef char x;"], "sizeof(x)"),
         (["struct x { int a; };", "struct x { char a; };"], "sizeof(x)"),
@@ -172,6 +174,9 @@ fn a_name_that_two_files_define_for_themselves_is_refused() {
     }
     port(["typedef short x;"; 2], "sizeof(x)").exits(0);
     port(["static int x;"; 2], "1").exits(0);
+    port(["extern int x;", "int x;"], "(x ^= 1)").exits(0);
+    let run = port(["int x(double) { return 15; }", "int x(int) { return 27; }"], "x(1.5)").exits(0);
+    assert!(run.out.contains("15") && run.out.contains("27"), "{}", run.out);
 }
 
 #[test]
@@ -216,6 +221,8 @@ extern \"C\" void k(int *out, unsigned step) {
         ("write_channel_intel(count_kept, count)", "write_channel_intel(count_kept, count & 0x3fffffff)"),
         ("if (is_read) count", "if (!is_read) count"),
         ("index_0 < 2", "index_0 < 1"),
+        ("index_0++", "index_0++, out[1] += step == 77777777"),
+        ("depth(2)", "depth(2), io(\"pins\")"),
         ("out[0] =", "if (count == 77777) return;\n    out[0] ="),
     ] {
         assert!(port.contains(right), "{right}: {port}");

@@ -41,8 +41,10 @@ impl Shared<'_> {
                 let Some(&(_, save)) = saves.iter().find(|(its, _)| *its == (var, channel)) else { continue };
                 let elements: u64 = design.types.dimensions(design[var].ty).1.iter().product();
                 let depth = self.channels.get(&channel).map(|&id| self.module.channels[id].depth);
+                let is_depth = |&hint: &_| matches!(design.hint(hint), Some(crate::dialect::Hint::Depth(_)));
+                let has_room = depth >= Some(elements) && design[channel].annotations.iter().all(is_depth);
                 let is_alone = restores.iter().filter(|((its, _), _)| *its == var).count() == 1;
-                if declared.contains(&var) && is_alone && mentions[&channel] == 2 && depth >= Some(elements) {
+                if declared.contains(&var) && is_alone && mentions[&channel] == 2 && has_room {
                     kept.vars.insert(var);
                     kept.transfers.extend([restore, save]);
                 }
@@ -71,7 +73,10 @@ fn transfer(
 ) -> Option<(VarId, VarId)> {
     let (mut loops, mut inner) = (Vec::new(), design.unbraced(stmt));
     while let Some(counted) = design.counted_loop(inner) {
-        loops.push(counted);
+        let parts = design.as_loop(inner)?;
+        let only_counts =
+            parts.step == Some(counted.step) && design.declared_by(parts.init?).eq([counted.counter]);
+        loops.push(only_counts.then_some(counted)?);
         inner = design.unbraced(counted.body);
     }
     let (place, channel) = one(design, inner)?;
@@ -80,7 +85,6 @@ fn transfer(
     let (element, extents) = design.types.dimensions(design[var].ty);
     let runs_through = |((counted, &index), &extent): ((&crate::sema::CountedLoop, &ExprId), &u64)| {
         design.as_var(design.written_expr(index)) == Some(counted.counter)
-            && design[stmt].tokens.contains(design[counted.counter].name_token)
             && counted
                 .values(design, extent as usize, &|_| None)
                 .is_some_and(|all| all.into_iter().eq(0..extent as i64))

@@ -1,11 +1,11 @@
 //! Several source files are read as one. This finds the names that would then mean something else than in a build.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lookup::{Entity, Found};
 use crate::preprocess::{Symbol, TokenId};
-use crate::sema::Scope;
 use crate::sema::resolve::Resolver;
+use crate::sema::{ExprKind, FunctionId};
 use crate::syntax::{Field, Node};
 
 impl Resolver {
@@ -70,19 +70,60 @@ impl Resolver {
         }
     }
 
-    /// In a build, each source file has a copy of a header's `static` variable.
-    pub(super) fn refuse_shared_statics(&mut self) {
-        let (program, mut users) = (&self.program, FxHashMap::default());
-        let shared = program.exprs.iter().find_map(|(id, expr)| {
-            let (var, at) = (program.as_var(id)?, expr.tokens.first);
-            let is_static =
-                program[program[var].declaration].tokens.iter().any(|it| self.text(it) == "static");
-            (program[var].scope == Scope::Program && !program[var].is_const && is_static).then_some(())?;
-            (*users.entry(var).or_insert(self.source_file_of(at)) != self.source_file_of(at)).then_some(at)
+    /// Whether a token stands in a source file itself, and not in a header.
+    fn is_in_source_file(&self, token: TokenId) -> bool {
+        let unit = &self.program.unit;
+        let file = (token.0 < unit.code_length).then(|| unit.use_site(token).file);
+        file.is_some_and(|file| file == unit.main || unit.joined.contains(&file))
+    }
+
+    /// Leaves out the functions that only another source file declares.
+    pub(super) fn hide_other_files(&self, found: &mut Vec<Found>, at: TokenId) {
+        if self.program.unit.joined.is_empty() || !self.is_in_source_file(at) {
+            return;
+        }
+        let tree = self.tree();
+        found.retain(|&(scope, entity)| {
+            let Entity::Callable(function) = entity else { return true };
+            let own = tree.node(function.item).tokens().first;
+            self.cpp.scopes[scope].class.is_some()
+                || !self.is_in_source_file(own)
+                || self.source_file_of(own) == self.source_file_of(at)
         });
+    }
+
+    /// In a build, each source file has its own copy of a variable that a header defines.
+    pub(super) fn refuse_shared_statics(&mut self) {
+        let (program, mut users, mut shared) = (&self.program, FxHashMap::default(), None);
+        let home = |function: FunctionId| {
+            let at = program[program[function].body?].tokens.first;
+            (program[function].is_kernel || self.is_in_source_file(at)).then(|| self.source_file_of(at))
+        };
+        let mut pending = Vec::from_iter(program.functions.ids().filter_map(|it| Some((it, home(it)?))));
+        let mut seen = FxHashSet::default();
+        while let Some((function, file)) = pending.pop() {
+            for expr in program.exprs_of(function) {
+                match program[expr].kind {
+                    ExprKind::Call { function, .. }
+                        if home(function).is_none() && seen.insert((function, file)) =>
+                    {
+                        pending.push((function, file));
+                    }
+                    ExprKind::Var(id) => {
+                        let var = &program[id];
+                        let is_copied =
+                            var.is_static && !var.is_const && !self.is_in_source_file(var.name_token);
+                        if is_copied && *users.entry(id).or_insert(file) != file {
+                            shared = Some(var.name_token);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
         if let Some(at) = shared {
             let name = self.text(at);
-            self.error(at, format!("two source files each have a copy of the `static` variable `{name}`: make it `const` or `extern`"));
+            self.error(at, format!("two source files each get a copy of `{name}`: make it `const`, or define it in one of them"));
         }
     }
 }

@@ -250,10 +250,11 @@ impl Resolver {
     ) -> Vec<Found> {
         let (key, at) = (self.key(segment), segment.tokens().first);
         let wanted = if segment.kind() == Kind::TemplateId { Wanted::Template } else { wanted };
-        let found = match scope {
+        let mut found = match scope {
             Some(scope) => self.find_in(scope, key, at, wanted),
             None => self.find(key, at, wanted),
         };
+        self.hide_other_files(&mut found, at);
         self.refuse_clash(&found, key, at);
         found
     }
