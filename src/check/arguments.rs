@@ -1,7 +1,7 @@
 //! Matches the parameters of a kernel of the port with those of its original.
 
 use super::side::Side;
-use crate::dialect::signature::{WorkSize, written_buffer};
+use crate::dialect::signature::{WorkSize, repeated_buffer};
 use crate::ir::{Kernel, Parameter, ParameterKind};
 use crate::sema::{Scalar, Scope, Space, VarId};
 
@@ -48,7 +48,7 @@ pub(super) fn added(original: &Kernel, port: &[Parameter]) -> Vec<WorkSize> {
 pub(super) fn write_ports(original: &Kernel, port: &[Parameter]) -> Vec<usize> {
     let position = |parameter: &Parameter| {
         let is_new = original.parameters.iter().all(|own| own.name != parameter.name);
-        let name = written_buffer(&parameter.name).filter(|_| is_new)?;
+        let name = repeated_buffer(&parameter.name).filter(|_| is_new)?;
         let position = port.iter().position(|it| it.name == name && it.kind == parameter.kind)?;
         (original.parameters.get(position)?.kind == parameter.kind).then_some(position)
     };

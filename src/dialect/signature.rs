@@ -20,6 +20,12 @@ pub fn written_buffer(name: &str) -> Option<&str> {
     is_numbering(rest).then_some(buffer)
 }
 
+/// The argument whose buffer an added pointer gets too, to write it or to read it again.
+pub fn repeated_buffer(name: &str) -> Option<&str> {
+    let read = name.rsplit_once("_again").filter(|(_, rest)| is_numbering(rest));
+    written_buffer(name).or(read.map(|(buffer, _)| buffer))
+}
+
 /// A name that the program had already gets underscores or a number after it.
 fn is_numbering(rest: &str) -> bool {
     rest.trim_matches('_').bytes().all(|byte| byte.is_ascii_digit())

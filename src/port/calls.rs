@@ -2,7 +2,7 @@
 //!
 //! This is read from the port's text, so it holds for a port that was tuned by hand too.
 
-use crate::dialect::signature::{WorkSize, written_buffer};
+use crate::dialect::signature::{WorkSize, repeated_buffer};
 use crate::dialect::{Design, Dialect, Input, Language};
 use crate::edit::unused_name;
 use crate::preprocess::{Flags, Unit};
@@ -105,7 +105,7 @@ impl Call {
             arguments.extend(name.map(|name| (name.clone(), passed(position, var))));
         }
         for name in names {
-            let sharing = || arguments.iter().find(|(own, _)| Some(&own[..]) == written_buffer(name));
+            let sharing = || arguments.iter().find(|(own, _)| Some(&own[..]) == repeated_buffer(name));
             let passed =
                 WorkSize::named(name).map(Passed::Size).or_else(|| sharing().map(|&(_, passed)| passed));
             arguments.push((name.clone(), passed.unwrap_or(Passed::Stream)));

@@ -2,7 +2,7 @@
 
 use hlsport::check::Outcome;
 
-use super::bursts::{has_finding, outcome, task};
+use super::bursts::{agrees_in_long_runs, has_finding, outcome, task};
 use super::*;
 
 #[track_caller]
@@ -113,4 +113,121 @@ fn work_items_are_claimed_to_be_independent_only_if_their_words_are() {
         let package = restructured(&text[..]);
         assert_eq!(has_finding(&package, "`a` takes one request"), shares_a_request, "{}", source(&package));
     }
+}
+
+#[test]
+fn two_pointers_may_be_swapped() {
+    let text = task(
+        "for (int t = 0; t < (m & 3); t++) {
+            for (int i = 1; i < n - 1; i++) b[i] = a[i - 1] ^ a[i + 1];
+            global int *spare = a; a = b; b = spare;
+        }",
+    );
+    streams(&text, &["a", "b"]);
+    let after = text.replace("b = spare;\n        }", "b = spare; } a[0] = 7;");
+    assert_ne!(outcome(&after, &restructured(&after[..])).outcome, Outcome::Different);
+    let skipping = text.replace("global int *spare", "if (t == 1) continue; global int *spare");
+    assert!(!source(&restructured(skipping)).contains("is_swapped"));
+}
+
+#[test]
+fn a_helper_may_return_early() {
+    let helper = "int at(global const int *p, int i, int n) {
+        if (i < 0) return -1;
+        int last = n - 1;
+        if (i > last) { if (n & 1) return 1; return 2; }
+        if (i % 7) return p[i]; else return 0;
+    }";
+    let text = format!(
+        "{helper}\n{}",
+        task("for (int i = 0; i < n + 2; i++) b[i] = at(a, i - 1, n) ^ at(a, 2 * i - 3, n);")
+    );
+    assert!(source(&restructured(&text[..])).contains("goto"), "the inner return has a statement after it");
+    assert!(!source(&streams(&text.replace("if (n & 1) return 1;", ""), &["a"])).contains("goto"));
+}
+
+#[test]
+fn the_lanes_of_a_loop_may_hold_a_switch() {
+    let text = task(
+        "#pragma unroll 4\nfor (int i = 0; i < n; i++)
+             switch (m & 3) { case 0: b[i] = a[i]; break; case 1: case 2: b[i] = ~a[i]; break; default: b[i] = 0; }",
+    );
+    assert!(source(&streams(&text, &["a", "b"])).contains("load_stream<int, 4>"));
+}
+
+#[test]
+fn an_address_may_pass_through_several_buffers() {
+    let text = "kernel void k(global const int *restrict starts, global const int *restrict columns, global const int *restrict x,
+                              global int *restrict y, int n) {
+        for (int row = 0; row < n; row++) {
+            int sum = 0, first = starts[row] & 7, end = starts[row + 1] & 15;
+            for (int at = first; at < end; at++) sum ^= x[columns[at] & 63];
+            y[row] = sum;
+        }
+    }";
+    streams(text, &["starts", "columns", "x"]);
+}
+
+#[test]
+fn elements_that_decide_which_others_are_read_get_a_port_of_their_own() {
+    let text = task(
+        "for (int i = 1; i < n; i++) if (b[i] > b[i - 1] && b[i] > b[i + 1] && b[i + 40] > 9) a[i] = i;",
+    );
+    let package = streams(&text, &["a", "b", "b_again", "b_again_2"]);
+    let arguments = &calls(&text, &package)[0].arguments;
+    assert!(arguments[4..].iter().all(|it| it.1 == arguments[1].1) && arguments.len() == 6, "{arguments:?}");
+    let mut options = Options::new(Target::VitisCpp);
+    options.placement.platform = "u250".parse().ok();
+    let original = Input::from_text("k.cl", &text[..], Flags::default()).read_detecting().unwrap();
+    let lines = Vec::from_iter(port(&original, &options).unwrap().link.iter().map(ToString::to_string));
+    let bank = |name: &str| lines.iter().find_map(|it| it.strip_prefix(&format!("sp=k_1.{name}:")));
+    assert!(bank("b").is_some() && [bank("b_again"), bank("b_again_2")] == [bank("b"); 2], "{lines:?}");
+    agrees_in_long_runs(&text, &package);
+}
+
+#[test]
+fn an_element_that_is_written_decides_nothing_from_a_second_port() {
+    let with = |store: &str| {
+        task(&format!("for (int i = 0; i < n; i += 3) {{ if (a[i] & 1) continue; {store} = a[i + 1]; }}"))
+    };
+    let (apart, meeting) = (with("a[i + 2]"), with("a[i]"));
+    agrees_in_long_runs(&apart, &streams(&apart, &["a", "a_again"]));
+    assert!(!source(&restructured(meeting)).contains("a_again"));
+    let search = task("for (int i = 0; i < n; i++) { if (a[i] == m) break; b[i] = a[i + 1]; }");
+    assert!(!source(&restructured(search)).contains("a_again"));
+}
+
+#[test]
+fn a_batch_may_load_its_start_before_it_streams() {
+    let text = "kernel void k(global int *restrict a, global const int *restrict b, global int *restrict cursors, int n) {
+        for (int y = 0; y < 4; y++) {
+            int start = cursors[y]++ & 15;
+            for (int x = y; x < n; x++) a[x] ^= b[start + x];
+        }
+    }";
+    streams(text, &["a", "b"]);
+}
+
+#[test]
+fn stores_pass_an_atomic_function_only_if_no_kernel_could_wait_for_it() {
+    let text = task("for (int i = 0; i < n; i++) if (i % 3) { a[i] = i; atomic_inc(&b[i & 7]); }");
+    streams(&text, &["a"]);
+    let listener =
+        "kernel void l(global int *flags, global int *p) { while (atomic_add(flags, 0) == 0) {} p[0]++; }";
+    let fenced = text.replace("atomic_inc", "mem_fence(CLK_GLOBAL_MEM_FENCE); atomic_inc");
+    for text in [format!("{text}{listener}"), fenced] {
+        assert!(!has_finding(&restructured(text), "`a` moves in bursts"));
+    }
+}
+
+#[test]
+fn the_work_items_of_a_group_share_its_copies() {
+    let body = "local int tile[40]; int own = get_local_id(1) * 4 + get_local_id(0), first = get_group_id(0) * 50 + get_group_id(1) * 999;
+        event_t done = async_work_group_copy(tile, a + first + 1, 40, 0);
+        wait_group_events(1, &done);
+        tile[own] ^= tile[39 - own];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        done = async_work_group_copy(b + first, tile, 21, 0);
+        wait_group_events(1, &done);";
+    streams(&format!("__attribute__((reqd_work_group_size(4, 4, 1))) {}", task(body)), &["a", "b"]);
 }

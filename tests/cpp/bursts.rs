@@ -288,7 +288,8 @@ fn long_run(program: &Input, added: &str, schedule: u64) -> Vec<f64> {
 
 pub fn agrees_in_long_runs(text: &str, package: &Package) {
     let expected = long_run(&Input::from_text("k.cl", text, Flags::default()), "", 0);
-    let added = ", \"a\"".repeat(usize::from(source(package).contains("a_written")));
+    let arguments = super::calls(text, package).remove(0).arguments;
+    let added: String = arguments[4..].iter().map(|(name, _)| format!(", \"{}\"", &name[..1])).collect();
     for schedule in [0, 1, 1 << 32, (1 << 32) + 1] {
         assert!(long_run(&package.input(Path::new("")), &added, schedule) == expected, "{schedule}: {text}");
     }
@@ -515,4 +516,13 @@ fn lanes_are_not_packed_on_conditions_that_only_seem_to_exclude_each_other() {
 fn a_local_argument_keeps_the_size_of_a_pointer() {
     let text = "kernel void k(global int *a, local int *t) { t[0] = sizeof(t); a[0] = t[0]; }";
     assert_ne!(outcome(text, &port_of(text)).outcome, Outcome::Different);
+}
+
+#[test]
+fn a_table_that_may_be_written_through_another_pointer_gets_no_cache() {
+    let text = task(
+        "int state = m; global int *to = a;
+         for (int i = 0; i < n; i++) { state = b[(state + i) & 255]; if (i & 1) to = b; to[i & 255] = state; }",
+    );
+    assert!(!source(&restructured(text)).contains("HLS cache"));
 }

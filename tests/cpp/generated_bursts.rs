@@ -30,7 +30,7 @@ fn body(random: &mut Random) -> String {
             ],
         );
         let place = if random.one_in(4) { format!("*(a + {index})") } else { format!("a[{index}]") };
-        lines.push(match random.below(11) {
+        lines.push(match random.below(15) {
             0 => format!("if (i % 5 != 2) sum += {place};"),
             1 => format!("sum ^= i > 2 && i < n - 2 ? {place} : 1;"),
             2 => format!("if ({place} & 1) sum -= {place};"),
@@ -46,6 +46,10 @@ fn body(random: &mut Random) -> String {
             7 => format!("sum += a[b[{index}] & 63];"),
             8 => "if (i & 1) sum += a[taken++];".into(),
             9 => "sum += vload2(i, a + s).y;".into(),
+            10 => format!("if (a[s + i] & 1) sum += {place};"),
+            11 => format!("if (b[i] & 1 && a[i] & 2) sum += a[b[{index}] & 31];"),
+            12 => format!("sum += ((global const uchar *)a)[{index}];"),
+            13 => format!("sum += (i & 4 ? a : b)[{index}];"),
             _ => format!("sum += {place};"),
         });
     }
@@ -120,7 +124,11 @@ fn results_stay_the_same_at_empty_odd_and_unaligned_sizes() {
         let call = &super::calls(&text, &package)[0];
         let (port, added) = (
             package.input(Path::new("")),
-            ", \"out\"".repeat(call.arguments.len() - call.original_arguments),
+            String::from_iter(
+                call.arguments[call.original_arguments..]
+                    .iter()
+                    .map(|(name, _)| format!(", \"{}\"", name.split('_').next().unwrap())),
+            ),
         );
         streamed += u64::from(source(&package).contains("read_bursts("));
         // The last is longer than a burst, and than the time for which one stays open.

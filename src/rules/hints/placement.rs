@@ -8,6 +8,7 @@ use petgraph::unionfind::UnionFind;
 use crate::dialect::link::{Port, Setting};
 use crate::dialect::placement::{Placement, takes_buffer};
 use crate::dialect::platform::{Bank, Memory, Platform};
+use crate::dialect::signature::repeated_buffer;
 use crate::dialect::{Design, Hint};
 use crate::finding::Fidelity::{Approximate, Dropped};
 use crate::rules::engine::Report;
@@ -47,6 +48,15 @@ impl<'a> Banks<'a> {
         }
         let all = kernels.values().flat_map(|kernel| kernel.parameters.iter().map(move |&var| (kernel, var)));
         let all = Vec::from_iter(all.filter(|&(_, var)| takes_buffer(design, var)));
+        for &(kernel, var) in &all {
+            let is_repeated =
+                |other: &&VarId| repeated_buffer(&design[var].name) == Some(&design[**other].name);
+            kernel
+                .parameters
+                .iter()
+                .find(is_repeated)
+                .inspect(|first| _ = this.sharing.union(first.0, var.0));
+        }
         let mut of_buffers = BTreeMap::new();
         for &(kernel, var) in &all {
             // An argument whose name the target reserves has got an underscore.

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::counting::other_names;
+use super::counting::{has_loose_directive, other_names};
 use crate::dialect::Design;
 use crate::edit::{Code, Editor, Expr};
 use crate::preprocess::Tokens;
@@ -210,11 +210,13 @@ fn inline<'a>(rw: &mut Rewriter<'a>, stmt: StmtId, call: ExprId, id: FunctionId)
     editor
 }
 
-/// A copy of the function's body with labels of its own, in which `return` sets `result` and jumps to the end.
+/// A copy of the function's body with labels of its own, in which `return` sets `result`.
+/// What follows `if (c) return;` becomes its `else`, and any other early `return` jumps to the end.
 fn body(rw: &mut Rewriter, editor: &mut Editor, call: ExprId, id: FunctionId, result: Option<&Expr>) -> Code {
     let (design, mut copy) = (rw.design, rw.editor());
     let (body, site) = (design[id].body.expect("it is defined"), rw.locate(design[call].tokens));
-    let mut end = None;
+    let (mut end, guards) =
+        (None, if super::reaches_barrier(design, id) { Vec::new() } else { guard_clauses(design, body) });
     for inner in design.stmts_in(body) {
         let tokens = design[inner].tokens;
         for label in design[inner].labels.iter().filter(|label| matches!(label.kind, LabelKind::Named(_))) {
@@ -226,8 +228,7 @@ fn body(rw: &mut Rewriter, editor: &mut Editor, call: ExprId, id: FunctionId, re
                 let value = value.map(|value| copy.expr(design, value));
                 let kept = value
                     .map(|value| result.map_or(value.clone().cast("void"), |it| it.clone().assign(value)));
-                let is_last =
-                    design[inner].parent == Some(body) && tokens.last.next() == design[body].tokens.last;
+                let is_last = ends_function(design, inner, &guards);
                 let done = || rw.name(site, &format!("{}_done", design[id].name));
                 let jump = (!is_last).then(|| Code::goto(end.get_or_insert_with(done)));
                 copy.replace(tokens, Code::from(kept).then(jump).into_statement().on_one_line());
@@ -238,7 +239,38 @@ fn body(rw: &mut Rewriter, editor: &mut Editor, call: ExprId, id: FunctionId, re
         // A macro stays as it is for the function's other callers, so its call is written out.
         editor.expand(design[inner].lead);
     }
+    for &guard in &guards {
+        copy.wrap(design[guard].tokens, "", " else {");
+        copy.wrap(design[body].tokens.last, "} ", "");
+        editor.expand(design[guard].tokens.last);
+    }
     editor.before(design[body].tokens.first);
     editor.after(design[body].tokens.last);
     Code::written(copy.verbatim(design[body].tokens)).then(end.map(Code::label))
+}
+
+/// The statements of the form `if (c) return;` that stand directly in a function's `body`, before its last.
+fn guard_clauses(design: &Design, body: StmtId) -> Vec<StmtId> {
+    let (mut stmts, is_whole) =
+        (design.statements_of(body), !has_loose_directive(design, body, design[body].kind.children()));
+    let returns = |arm| {
+        design.statements_of(arm).last().is_some_and(|&it| matches!(design[it].kind, StmtKind::Return(_)))
+    };
+    stmts.pop();
+    stmts.retain(|&it| {
+        is_whole && matches!(design[it].kind, StmtKind::If { then, otherwise: None, .. } if returns(then))
+    });
+    stmts
+}
+
+/// Whether nothing runs after `stmt` in its function, once the `guards` have their `else`.
+fn ends_function(design: &Design, mut stmt: StmtId, guards: &[StmtId]) -> bool {
+    while let Some(parent) = design[stmt].parent.filter(|_| !guards.contains(&stmt)) {
+        match &design[parent].kind {
+            StmtKind::Block(stmts) if stmts.last() == Some(&stmt) => stmt = parent,
+            StmtKind::If { .. } => stmt = parent,
+            _ => return false,
+        }
+    }
+    true
 }

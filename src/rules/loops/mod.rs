@@ -91,7 +91,7 @@ fn reaches_barrier(design: &Design, function: FunctionId) -> bool {
 }
 
 /// Whether an expression can run just before its statement, which evaluates it exactly once.
-fn can_run_first(design: &Design, expr: ExprId) -> bool {
+pub(super) fn can_run_first(design: &Design, expr: ExprId) -> bool {
     let Some(stmt) = design.stmt_of(expr) else { return false };
     let mut users = std::iter::successors(design.parent_expr(expr), |&inner| design.parent_expr(inner));
     let is_ordered = |user: ExprId| match design[user].kind {

@@ -1,8 +1,11 @@
-//! Writes `vloadN`, `vstoreN` and Intel's load-store built-ins as subscripts, whose elements then move together again.
+//! Writes `vloadN`, `vstoreN`, Intel's load-store built-ins and the copies of a work-group as subscripts, whose elements
+//! then move together again.
 
 use super::is_repeatable;
+use crate::dialect::signature::WorkSize;
 use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::rules::engine::{Report, Rewriter};
+use crate::rules::loops::can_run_first;
 use crate::sema::*;
 
 pub(super) fn write_out(rw: &mut Rewriter, kernel: FunctionId, call: ExprId) -> Option<()> {
@@ -80,4 +83,49 @@ fn write_plainly(rw: &mut Rewriter, kernel: FunctionId, call: ExprId) -> Option<
     let report =
         Report::note(rw.locate(design[call].tokens), "this load-store built-in became a plain access");
     rw.restructure(kernel, report, editor).then_some(())
+}
+
+/// Lets the work-items of a group share an `async_work_group_copy`, and wait for each other before they go on.
+pub(super) fn share_copy(rw: &mut Rewriter, kernel: FunctionId, call: ExprId) -> Option<()> {
+    let (design, mut editor) = (rw.design, rw.editor());
+    let (Builtin::AsyncCopy { strided: false }, &[to, from, count, event]) = design.as_builtin(call)? else {
+        return None;
+    };
+    let axes =
+        WorkSize::of(design, kernel).into_iter().filter(|it| matches!(it, WorkSize::Global(_))).count();
+    let (stmt, at) = (design.stmt_of(call)?, rw.locate(design[call].tokens));
+    let element = |pointer| {
+        design
+            .types
+            .pointee(design[design.written_expr(pointer)].ty)
+            .or_else(|| design.types.pointee(design[pointer].ty))
+    };
+    (axes > 0
+        && can_run_first(design, call)
+        && element(to) == element(from)
+        && [to, from, count, event].into_iter().all(|it| is_repeatable(design, it)))
+    .then_some(())?;
+
+    let query = |name: &str, axis: usize| Expr::call(name, [Expr::from(axis as i64)]);
+    let outwards = (0..axes - 1).rev();
+    let own = outwards.fold(query("get_local_id", axes - 1), |outer, axis| {
+        outer * query("get_local_size", axis) + query("get_local_id", axis)
+    });
+    let items = (0..axes).map(|axis| query("get_local_size", axis)).reduce(|all, size| all * size)?;
+    let index = Expr::name(rw.name(at, "copied"));
+    let [to, from, count, event] = [to, from, count, event].map(|it| editor.expr(design, it));
+    let head = Code::for_head(
+        Declaration::new("size_t", &index).init(own),
+        index.clone().lt(count),
+        index.clone().update(BinaryOp::Add, items),
+    );
+    let wait = Expr::call("barrier", [Expr::written("CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE")]);
+    let copy = Code::braced(head, to.index(&index).assign(from.index(&index))).then(wait);
+    if design.as_statement(call).is_some() {
+        editor.replace_statement(design, stmt, copy);
+    } else {
+        editor.replace(design[call].tokens, event);
+        editor.surround(design, stmt, copy, Code::default());
+    }
+    rw.restructure(kernel, Report::note(at, "the work-items share this copy"), editor).then_some(())
 }

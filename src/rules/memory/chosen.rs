@@ -1,15 +1,89 @@
 //! Makes each access name its buffer where an index cannot stand for its pointer, since that is cast or chosen.
 
 use super::fields::{store_by, write_out_update};
-use super::{element_behind, is_buffer, is_repeatable};
-use crate::edit::{Assumption, Code, Expr};
+use super::{each_expression, each_statement, element_behind, is_buffer, is_repeatable};
+use crate::dialect::Design;
+use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::Use;
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter};
 use crate::sema::*;
 
+pub(super) fn name_buffers(rw: &mut Rewriter) {
+    each_statement(rw, write_out_pointer);
+    each_expression(rw, access_each);
+}
+
+/// Lets a flag choose between two pointers that a `for` loop swaps at the end of each iteration.
+pub(super) fn replace_swap(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
+    let (design, facts, mut editor) = (rw.design, rw.design.facts(), rw.editor());
+    let looped = design.as_loop(stmt).filter(|_| design[stmt].parent == design[kernel].body)?;
+    let (step, stmts) = (looped.step?, design.statements_of(looped.body));
+    let swap: &[StmtId; 3] = stmts.last_chunk()?;
+    // The pointer that a statement sets, and the one that it is set to.
+    let copy = |it: StmtId| match design[it].kind {
+        StmtKind::Declaration(id) if design[id].vars.len() == 1 => {
+            Some((design[id].vars[0], design.as_var(design[design[id].vars[0]].init?)?))
+        }
+        StmtKind::Expr(root) => match design[root].kind {
+            ExprKind::Assign { target, value } => design.as_var(target).zip(design.as_var(value)),
+            _ => None,
+        },
+        _ => None,
+    };
+    let [(spare, first), second_copy, third_copy] = [copy(swap[0])?, copy(swap[1])?, copy(swap[2])?];
+    let (second, tokens) = (second_copy.1, design[swap[0]].tokens.to(design[swap[2]].tokens));
+    let is_outside = |it: &&ExprId| !tokens.contains(design[**it].tokens);
+    let is_only_swapped = |var: VarId| {
+        let namesakes = design
+            .vars
+            .values()
+            .filter(|it| it.scope.function() == Some(kernel) && it.name == design[var].name);
+        is_buffer(design, var)
+            && design[var].ty == design[first].ty
+            && design[var].name_token < design[stmt].tokens.first
+            && !facts.is_addressed(var)
+            && facts.assignments(var).iter().find(is_outside).is_none()
+            && namesakes.count() == 1
+    };
+    let skips = |it: StmtId| {
+        matches!(design[it].kind, StmtKind::Goto(_))
+            || matches!(design[it].kind, StmtKind::Continue) && design.jump_target(it) == Some(stmt)
+    };
+    ([second_copy, third_copy] == [(first, second), (second, spare)]
+        && ![first, second].contains(&spare)
+        && [first, second].into_iter().all(is_only_swapped)
+        && facts.uses(spare).iter().find(is_outside).is_none()
+        && !design.stmts_in(design[stmt].parent?).any(skips))
+    .then_some(())?;
+
+    let at = rw.locate(design[swap[0]].tokens);
+    let flag = Expr::name(rw.name(at, "is_swapped"));
+    for (own, other) in [(first, second), (second, first)] {
+        let choice =
+            Expr::choose(flag.clone(), Expr::name(&design[other].name), Expr::name(&design[own].name));
+        let later = facts
+            .uses(own)
+            .iter()
+            .filter(is_outside)
+            .filter(|&&it| design[it].tokens.first > design[stmt].tokens.first);
+        later.for_each(|&used| editor.replace(design[used].tokens, choice.clone().parenthesized()));
+    }
+    swap.iter().for_each(|&it| editor.remove_statement(design, it));
+    editor.insert_before(design, stmt, Code::from(Declaration::new("bool", &flag).init(Expr::name("false"))));
+    editor.wrap(design[step].outer_tokens(), format!("{}, ", flag.clone().assign(!flag)), "");
+    editor.assume(Assumption::Choices(design[kernel].tokens));
+    rw.restructure(kernel, Report::note(at, "this swap of two pointers became a flag"), editor).then_some(())
+}
+
+/// A pointer as it must be written before a subscript.
+fn subscriptable(design: &Design, pointer: ExprId) -> Expr {
+    let spelled = Expr::of(design, pointer);
+    if design.as_var(pointer).is_some() { spelled } else { spelled.parenthesized() }
+}
+
 /// Puts the value of a pointer that `stmt` declares in the place of each use, if it is the same there.
-pub(super) fn write_out_pointer(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
+fn write_out_pointer(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
     let (design, facts, mut editor) = (rw.design, rw.design.facts(), rw.editor());
     let StmtKind::Declaration(declaration) = design[stmt].kind else { return None };
     let vars = &design[declaration].vars;
@@ -36,7 +110,7 @@ pub(super) fn write_out_pointer(rw: &mut Rewriter, kernel: FunctionId, stmt: Stm
     let name = &design[values.first()?.0].name;
     (!facts.effects(block).volatile).then_some(())?;
     for &(var, init) in &values {
-        let value = editor.expr(design, init).parenthesized();
+        let value = subscriptable(design, init);
         facts.uses(var).iter().for_each(|&used| editor.replace(design[used].tokens, value.clone()));
         editor.assume(Assumption::TypeOfVar(var));
     }
@@ -48,7 +122,7 @@ pub(super) fn write_out_pointer(rw: &mut Rewriter, kernel: FunctionId, stmt: Stm
 }
 
 /// Turns `(c ? a : b)[i]` into an access to each buffer.
-pub(super) fn access_each(rw: &mut Rewriter, kernel: FunctionId, choice: ExprId) -> Option<()> {
+fn access_each(rw: &mut Rewriter, kernel: FunctionId, choice: ExprId) -> Option<()> {
     let (design, facts, mut editor) = (rw.design, rw.design.facts(), rw.editor());
     let ExprKind::Conditional { condition, then, otherwise } = design[choice].kind else { return None };
     matches!(design.types[design[choice].ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
@@ -57,14 +131,7 @@ pub(super) fn access_each(rw: &mut Rewriter, kernel: FunctionId, choice: ExprId)
     (facts.effects_of(place).is_pure() && !facts.is_volatile(place)).then_some(())?;
     let access = |arm: ExprId| {
         let mut copy = rw.editor();
-        copy.replace(
-            design[choice].outer_tokens(),
-            if design.as_var(arm).is_some() {
-                Expr::of(design, arm)
-            } else {
-                Expr::of(design, arm).parenthesized()
-            },
-        );
+        copy.replace(design[choice].outer_tokens(), subscriptable(design, arm));
         Some(copy.expr(design, place)).filter(|_| copy.expansions().is_empty())
     };
     let (first, second) = (access(then)?, access(otherwise)?);

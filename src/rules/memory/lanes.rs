@@ -25,7 +25,12 @@ pub(super) fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opti
         BinaryOp::Greater | BinaryOp::GreaterEqual => !rises,
         _ => false,
     };
-    let leaves = |inner: StmtId| design.ends_loop(inner, stmt) || !design[inner].labels.is_empty();
+    let is_entered = |inner: StmtId| {
+        let mut around = design.ancestors(inner).take_while(|&it| it != stmt);
+        let has_own_switch = around.any(|it| matches!(design[it].kind, StmtKind::Switch { .. }));
+        design[inner].labels.iter().any(|it| matches!(it.kind, LabelKind::Named(_)) || !has_own_switch)
+    };
+    let leaves = |inner: StmtId| design.ends_loop(inner, stmt) || is_entered(inner);
     // A claim's distance counts the iterations of the loop as it stands.
     let has_distance = hints().any(|(_, it)| matches!(it, Hint::Dependence(it) if it.distance.is_some()));
     (is_bounded

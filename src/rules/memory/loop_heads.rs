@@ -1,6 +1,6 @@
 //! Moves the loads in the head of a `for` loop before it, where a stream or a prologue can serve them.
 
-use super::is_buffer;
+use super::{element_behind, is_buffer};
 use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::Use;
 use crate::rules::engine::{Report, Rewriter};
@@ -9,12 +9,9 @@ use crate::sema::*;
 pub(super) fn hoist(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
     let (design, facts) = (rw.design, rw.design.facts());
     let CountedLoop { start, condition, .. } = facts.counted(stmt)?;
-    let is_load = |&it: &ExprId| {
-        let buffer = match design[it].kind {
-            ExprKind::Index { base: pointer, .. } | ExprKind::Deref(pointer) => design.as_var(pointer),
-            _ => None,
-        };
-        buffer.is_some_and(|it| is_buffer(design, it)) && facts.use_of(it) == Use::Read
+    let loaded = |used: ExprId| {
+        let is_named = matches!(design[used].kind, ExprKind::Var(var) if is_buffer(design, var));
+        is_named.then(|| element_behind(design, used)).flatten().filter(|&it| facts.use_of(it) == Use::Read)
     };
     // The start and the first test always run, before anything in the loop.
     let can_move = |&it: &ExprId| {
@@ -25,7 +22,7 @@ pub(super) fn hoist(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opti
             && !design.may_be_skipped(it)
             && !design.subexprs(it).filter_map(|it| design.as_var(it)).any(is_own)
     };
-    let loads = [start, condition].into_iter().flat_map(|it| design.subexprs(it)).filter(is_load);
+    let loads = [start, condition].into_iter().flat_map(|it| design.subexprs(it)).filter_map(loaded);
     let load = loads.map(|it| facts.smallest_part(it)).find(can_move)?;
     (design[stmt].labels.is_empty() && !facts.effects(stmt).synchronizes()).then_some(())?;
 

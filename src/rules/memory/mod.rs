@@ -13,6 +13,7 @@ mod loop_heads;
 mod pointers;
 mod registers;
 mod running_indexes;
+mod second_reader;
 
 pub use batches::MOST_LOOPS as MOST_BATCH_LOOPS;
 pub use fields::are_lanes;
@@ -24,7 +25,7 @@ use super::loops::inline;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
 use crate::facts::{Atom, Poly};
-use crate::sema::{ExprId, ExprKind, FunctionId, Space, StmtId, Type, VarId};
+use crate::sema::{BinaryOp, ExprId, ExprKind, FunctionId, Space, StmtId, Type, VarId};
 
 pub const RULE: Rule = Rule {
     name: "burst-streams",
@@ -64,6 +65,8 @@ const ACTIVE: Reads = Reads::Active;
 
 /// Runs while work-items are still work-items, since their races need no proof.
 pub const BEFORE_TASKS: &[Pass] = &[
+    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_expression(rw, built_ins::share_copy), ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_statement(rw, chosen::replace_swap), ..RULE }]),
     Pass::until_done(ACTIVE, &[&registers::RULE]),
     Pass::until_done(ACTIVE, &[&forwarding::RULE]),
     Pass::until_done(ACTIVE, &[&running_indexes::RULE]),
@@ -74,11 +77,12 @@ pub const PREPARATION: &[Pass] = &[
     Pass::until_done(ACTIVE, &[&Rule { apply: inline_helpers, ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_expression(rw, built_ins::write_out), ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: pointers::apply, ..RULE }]),
-    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_statement(rw, chosen::write_out_pointer), ..RULE }]),
-    Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_expression(rw, chosen::access_each), ..RULE }]),
+    Pass::until_done(ACTIVE, &[&Rule { apply: chosen::name_buffers, ..RULE }]),
+    Pass::until_done(ACTIVE, &[&registers::RULE]),
     Pass::until_done(ACTIVE, &[&Rule { apply: fields::apply, ..RULE }]),
     Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_statement(rw, loop_heads::hoist), ..RULE }]),
     Pass::until_done(ACTIVE, &[&interchange::RULE]),
+    Pass::until_done(ACTIVE, &[&second_reader::RULE]),
     Pass::once(ACTIVE, &[&Rule { apply: independence::record, ..RULE }]),
     Pass::until_done(ACTIVE, &[&batches::RULE]),
     Pass::until_done(ACTIVE, &[&Rule { apply: |rw| each_statement(rw, lanes::split), ..RULE }]),
@@ -148,6 +152,17 @@ pub fn element_behind(design: &Design, mut pointer: ExprId) -> Option<ExprId> {
             _ => return None,
         };
     }
+}
+
+/// The operand that decides whether the others of `expr` are evaluated.
+pub fn deciding(design: &Design, expr: ExprId) -> Option<ExprId> {
+    let (ExprKind::Conditional { condition, .. }
+    | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, condition, _)) = design[expr].kind
+    else {
+        return None;
+    };
+    let is_vector = |it: ExprId| matches!(design.types[design[it].ty], Type::Vector(..));
+    (!is_vector(condition)).then_some(condition)
 }
 
 /// Writes out the helpers that are given a buffer.

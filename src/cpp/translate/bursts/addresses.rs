@@ -3,10 +3,11 @@
 use super::super::Translation;
 use super::plan::{Buffer, BurstPorts, Stream};
 use super::region::define;
-use super::slice::{Slice, deciding};
+use super::slice::Slice;
 use crate::dialect::Unroll;
 use crate::edit::{Code, Declaration, Expr, unused_name};
 use crate::limits::deep;
+use crate::rules::memory::deciding;
 use crate::sema::*;
 
 struct Writer<'t, 'r, 'a> {
@@ -116,13 +117,19 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// A statement with its cases, and the tokens that begin or end with it.
     fn statement(&mut self, stmt: StmtId) -> Code {
-        let (design, buffer) = (self.translation.design, self.buffer);
-        let cases = design[stmt].labels.iter().filter(|it| !matches!(it.kind, LabelKind::Named(_)));
-        let mut code: Code = cases
-            .map(|it| Code::written(format!("{};", self.translation.editor.render(it.tokens))))
-            .collect();
+        self.cases(stmt).then(self.with_tokens(stmt))
+    }
+
+    fn cases(&mut self, stmt: StmtId) -> Code {
+        let labels = self.translation.design[stmt].labels.iter();
+        let cases = labels.filter(|it| !matches!(it.kind, LabelKind::Named(_)));
+        cases.map(|it| Code::written(format!("{};", self.translation.editor.render(it.tokens)))).collect()
+    }
+
+    /// A statement with the tokens that begin or end with it.
+    fn with_tokens(&mut self, stmt: StmtId) -> Code {
+        let (design, buffer, mut code) = (self.translation.design, self.buffer, Code::default());
         let at = |end: usize| {
             let ahead = buffer.loads.iter().filter(|_| buffer.is_streamed);
             ahead.filter(move |it| it.group.range.is_some_and(|it| it[end] == stmt))
@@ -158,8 +165,8 @@ impl Writer<'_, '_, '_> {
             StmtKind::Switch { value, body } if is_control => {
                 let cases = design[body].kind.children().map(|inner| {
                     let is_declaration = matches!(design[inner].kind, StmtKind::Declaration(_));
-                    let code = self.statement(inner);
-                    if is_declaration || code.is_empty() { code } else { code.into_statement() }
+                    let (cases, code) = (self.cases(inner), self.with_tokens(inner));
+                    cases.then(if is_declaration || code.is_empty() { code } else { code.into_statement() })
                 });
                 let cases: Code = cases.collect();
                 Code::braced(format_args!("switch ({})", self.translation.copy(value)), cases)

@@ -83,7 +83,11 @@ impl Translation<'_, '_> {
             .pointee(design[var].ty)
             .map(|it| design.types.size(it))
             .filter(|it| 64u64.is_multiple_of(*it))?;
-        (self.rw.may_restructure_as(&CACHE, kernel) && Freedom::of(design, kernel).reads_early)
+        // A store through a pointer that is chosen at run time has no object in the trace.
+        let is_written = design.facts().may_write(design.facts().effects(design[kernel].body?), var);
+        (!is_written
+            && self.rw.may_restructure_as(&CACHE, kernel)
+            && Freedom::of(design, kernel).reads_early)
             .then_some(())?;
         let port = Amount { text: design[var].name.clone(), value: None };
         let [lines, depth] =

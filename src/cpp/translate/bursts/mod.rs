@@ -21,6 +21,7 @@ pub(in crate::cpp) use plan::{Buffer, BurstPorts};
 pub(super) use plan::{plan, transfers};
 pub(super) use region::Top;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::Translation;
@@ -101,8 +102,14 @@ impl Translation<'_, '_> {
     pub(super) fn use_burst_ports(&mut self, kernel: FunctionId, ports: &BurstPorts) -> Processes {
         let (design, mut processes) = (self.design, Processes::default());
         // Slices copy the user's code. So each is written before its own accesses change, and after those of its sources.
-        let (sources, others): (Vec<_>, Vec<_>) = ports.buffers.iter().partition(|it| it.is_source());
-        for buffers in [sources, others] {
+        let mut levels = BTreeMap::<usize, Vec<&Buffer>>::new();
+        for buffer in &ports.buffers {
+            levels
+                .entry(if buffer.is_source() { ports.level(buffer) } else { usize::MAX })
+                .or_default()
+                .push(buffer);
+        }
+        for buffers in levels.into_values() {
             let mut places = Vec::new();
             for buffer in buffers {
                 let Var { name, name_token, declaration, .. } = &design[buffer.var];

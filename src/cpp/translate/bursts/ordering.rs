@@ -8,7 +8,7 @@ use crate::dialect::{Design, Hint};
 use crate::facts::{Poly, Route, Trace};
 use crate::rules::engine::Rewriter;
 use crate::rules::memory::is_buffer;
-use crate::sema::{Builtin, ExprId, ExprKind, FunctionId, StmtId, VarId};
+use crate::sema::{Builtin, ExprId, ExprKind, Function, FunctionId, StmtId, VarId};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Freedom {
@@ -46,6 +46,16 @@ impl Freedom {
             design.as_statement(call).is_some()
                 && matches!(design.as_builtin(call), Some((Builtin::Atomic(_), _)))
         };
+        // Work-items run in turn, so only another kernel could be waiting for such a signal, or be waited for.
+        let is_bounded = |id| trace.loops[id].trips.is_some() && !trace.loops[id].has_exit;
+        let may_listen = |(other, function): (FunctionId, &Function)| {
+            let effects = function.body.filter(|_| other != kernel).map(|body| facts.effects(body));
+            effects.is_some_and(|it| it.atomic || it.volatile || it.is_opaque)
+        };
+        let signals = atomics().next().is_some()
+            && (effects.fence
+                || design.kernels().any(may_listen)
+                || !atomics().all(|it| trace.loops_around(it.region).all(is_bounded)));
         let graph = effects.channel.then(|| ChannelGraph::of(design));
         let are_quiet = |upstream: bool| {
             let is_quiet = |other: FunctionId| {
@@ -59,7 +69,7 @@ impl Freedom {
         };
         Self {
             reads_early: atomics().all(|it| is_discarded(it.expr)) && are_quiet(true),
-            writes_late: atomics().next().is_none() && are_quiet(false),
+            writes_late: !signals && are_quiet(false),
         }
     }
 }

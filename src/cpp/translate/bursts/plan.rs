@@ -21,8 +21,12 @@ use crate::sema::*;
 const MOST_LOADS: i64 = 32;
 /// The same for streams of stores.
 const MOST_STORES: i64 = 16;
-/// A kernel with more loads than this gets none that depend on others, which keeps it within the usual budget.
-const MOST_LOADS_IN_KERNEL: i64 = 24;
+/// A kernel whose loads need more FIFOs of 16 KiB than this gets none that depend on others, which keeps it within the
+/// usual budget.
+const MOST_FIFOS: usize = 48;
+
+/// The most buffers that an address may pass through.
+const MOST_LEVELS: usize = 3;
 
 /// A group with the names of its token and its request.
 pub(super) struct Stream {
@@ -71,8 +75,7 @@ pub(in crate::cpp) struct Buffer {
 impl Buffer {
     /// Whether the address process of another buffer may repeat its loads.
     pub(super) fn is_source(&self) -> bool {
-        let is_read_freely = self.is_streamed && self.stores.is_empty() && self.reader != Reader::Window;
-        is_read_freely && self.slices.iter().all(|it| it.sources.is_empty())
+        self.is_streamed && self.stores.is_empty() && self.reader != Reader::Window
     }
 
     pub(super) fn store_count(&self) -> i64 {
@@ -101,13 +104,37 @@ impl BurstPorts {
         slice.sources.iter().map(|&(source, load)| (&self.buffers[source], &self.buffers[source].loads[load]))
     }
 
-    /// The loads that the address processes of `buffer` repeat, by their buffers and numbers, in the order of their calls.
+    /// How many other buffers the addresses of `buffer` pass through, one after another.
+    pub(super) fn level(&self, buffer: &Buffer) -> usize {
+        let sources = buffer.slices.iter().flat_map(|slice| self.sources(slice));
+        sources.map(|(source, _)| self.level(source) + 1).max().unwrap_or(0)
+    }
+
+    /// The loads that each address process of `buffer` repeats, by their buffers and numbers.
     pub(super) fn repeated_by(&self, buffer: &Buffer) -> Vec<(VarId, i64)> {
         let loads = buffer.slices.iter().flat_map(|slice| self.sources(slice));
-        let once = Vec::from_iter(
-            loads.flat_map(|(source, load)| load.numbers().map(|number| (source.var, number))),
-        );
-        once.repeat(buffer.load_count() as usize)
+        loads.flat_map(|(source, load)| load.numbers().map(|number| (source.var, number))).collect()
+    }
+
+    /// The streams that the reader of `buffer` fills: the number of the load in each, and the buffer whose address
+    /// process takes it. The computation takes the first ones.
+    pub(super) fn streams_of(&self, buffer: &Buffer) -> Vec<(i64, Option<VarId>)> {
+        let mut all = Vec::from_iter(buffer.consumed().into_iter().map(|number| (number, None)));
+        for other in self.streamed() {
+            let own = self.repeated_by(other).into_iter().filter(|it| it.0 == buffer.var);
+            let own = Vec::from_iter(own.map(|(_, number)| (number, Some(other.var))));
+            if !own.is_empty() {
+                all.extend(own.repeat(self.streams_of(other).len()));
+            }
+        }
+        all
+    }
+
+    /// A load of several lanes takes twice as much on chip.
+    fn fifos(&self) -> usize {
+        let size =
+            |it: &Buffer| if it.loads.iter().all(|it| it.group.lanes.constant() == Some(1)) { 1 } else { 2 };
+        self.streamed().map(|it| self.streams_of(it).len() * size(it)).sum()
     }
 
     /// The rules that have shaped them.
@@ -153,11 +180,21 @@ pub(in crate::cpp::translate) fn plan(rw: &Rewriter) -> (BTreeMap<FunctionId, Rc
         let has_batches = |&loops: &usize| {
             wanted.iter().any(|&var| rw.independence(kernel, var, Independent::ReadsInBatch(loops)).is_some())
         };
+        let loops = (1..=MOST_BATCH_LOOPS).find(has_batches);
         let in_batches =
-            (1..=MOST_BATCH_LOOPS).find(has_batches).and_then(|it| Parts::in_batches(design, kernel, it));
-        let choices = [Some(Parts::whole(design, kernel)), Parts::with_prologue(design, kernel), in_batches];
-        let plans = choices.into_iter().flatten().map(|parts| planner.streams(&wanted, parts));
-        let (mut ports, refused) = plans.min_by_key(|(_, refused)| refused.len()).expect("the whole is one");
+            [false, true].map(|has_prologue| Parts::in_batches(design, kernel, loops?, has_prologue));
+        let choices = [Some(Parts::whole(design, kernel)), Parts::with_prologue(design, kernel)];
+        let plans =
+            choices.into_iter().chain(in_batches).flatten().map(|parts| planner.streams(&wanted, parts));
+        // A plain port costs the more, the deeper in loops it is used.
+        let cost = |&(var, _): &(VarId, _)| {
+            let own = trace.accesses.values().filter(|it| it.object == Some(var));
+            let depths = own
+                .map(|it| trace.loops_around(it.region).filter(|&id| !trace.loops[id].is_unrolled).count());
+            16u64.pow(depths.max().unwrap_or(0).min(8) as u32)
+        };
+        let best = plans.min_by_key(|(_, refused)| refused.iter().map(cost).sum::<u64>());
+        let (mut ports, refused) = best.expect("the whole is one");
         for (var, why) in refused {
             let message = format!("`{}` is not streamed, since {why}", design[var].name);
             notes.push(Report::note(rw.locate(design[var].name_token), message));
@@ -233,15 +270,21 @@ impl Planner<'_> {
         let first_spare = ports.buffers.len();
         ports.buffers.extend(spare.into_iter().filter(|it| it.is_source() && !it.loads.is_empty()));
         let sources = ports.buffers.len();
-        let mut loads: i64 = ports.buffers.iter().map(Buffer::load_count).sum();
-        refused.retain(|&(var, _)| {
-            let Ok(buffer) = self.streamed(var, &ports.parts, &ports.buffers[..sources]) else { return true };
-            let more = buffer.load_count() + ports.repeated_by(&buffer).len() as i64;
-            let fits = loads + more <= MOST_LOADS_IN_KERNEL;
-            loads += if fits { more } else { 0 };
-            ports.buffers.extend(fits.then_some(buffer));
-            !fits
-        });
+        for _ in 0..MOST_LEVELS {
+            let known = ports.buffers.len();
+            refused.retain(|&(var, _)| {
+                let Ok(buffer) = self.streamed(var, &ports.parts, &ports.buffers[..known]) else {
+                    return true;
+                };
+                ports.buffers.push(buffer);
+                let fits = ports.fifos() <= MOST_FIFOS;
+                ports.buffers.truncate(ports.buffers.len() - usize::from(!fits));
+                !fits
+            });
+            if ports.buffers.len() == known {
+                break;
+            }
+        }
         let needed = ports.buffers.iter().flat_map(|it| &it.slices).flat_map(|it| &it.sources).map(|it| it.0);
         let needed = Vec::from_iter(needed);
         for idle in (first_spare..sources).rev().filter(|at| !needed.contains(at)) {

@@ -37,6 +37,12 @@ fn has_loop(design: &Design, stmt: StmtId) -> bool {
     design.stmts_in(stmt).any(|it| design.as_loop(it).is_some() && !design.runs_once(it))
 }
 
+/// How many of `stmts` reach up to the last one that loads or receives before a loop does.
+fn count_leading(design: &Design, stmts: &[StmtId]) -> Option<usize> {
+    let end = stmts.iter().position(|&it| has_loop(design, it) && is_seed(design, it))?;
+    Some(stmts[..end].iter().rposition(|&it| is_seed(design, it))? + 1)
+}
+
 /// The statements that start `loops`, and all the expressions in their heads.
 fn heads(design: &Design, loops: &[StmtId]) -> (Vec<StmtId>, Vec<ExprId>) {
     let starts = Vec::from_iter(loops.iter().filter_map(|&it| design.as_loop(it)?.init));
@@ -54,14 +60,13 @@ impl Parts {
     /// None if nothing is loaded or received before the first rolled loop, or what is cannot be moved.
     pub fn with_prologue(design: &Design, kernel: FunctionId) -> Option<Self> {
         let all = Self::whole(design, kernel).region;
-        let end = all.iter().position(|&it| has_loop(design, it) && is_seed(design, it))?;
-        let count = all[..end].iter().rposition(|&it| is_seed(design, it))? + 1;
+        let count = count_leading(design, &all)?;
         Self::divided(design, kernel, &all[..count], Vec::new(), &all[count..])
     }
 
     /// The region is the body of so many loops, each of which ends the one before. None if it needs more than its
-    /// buffers from the batch before.
-    pub fn in_batches(design: &Design, kernel: FunctionId, count: usize) -> Option<Self> {
+    /// buffers from the batch before. Each batch may have a prologue too.
+    pub fn in_batches(design: &Design, kernel: FunctionId, count: usize, has_prologue: bool) -> Option<Self> {
         let (mut before, mut loops, mut body) = (Vec::new(), Vec::new(), design[kernel].body?);
         for _ in 0..count {
             before.extend(design.statements_of(body));
@@ -73,7 +78,12 @@ impl Parts {
             effects.assigns.iter().chain(effects.writes.iter().filter(|&&it| !is_buffer(design, it)));
         let is_fresh = |&var: &VarId| lifetimes::stays_within(design, var, design[body].tokens);
         (changed.all(is_fresh) && !design.jumps_out(body)).then_some(())?;
-        Self::divided(design, kernel, &before, loops, &[body])
+        if !has_prologue {
+            return Self::divided(design, kernel, &before, loops, &[body]);
+        }
+        let all = design.statements_of(body);
+        let (leading, rest) = all.split_at(count_leading(design, &all)?);
+        Self::divided(design, kernel, &[&before, leading].concat(), loops, rest)
     }
 
     /// Of the statements `before`, those go into the prologue that must, and the others stay with the `rest`.

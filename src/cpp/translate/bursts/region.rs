@@ -1,5 +1,6 @@
 //! Writes the dataflow region of a kernel with streamed buffers. The user's function becomes its computation.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::super::Translation;
@@ -122,21 +123,18 @@ impl Translation<'_, '_> {
         let function = unused_name(&design.unit, &format!("{}_{name}_addresses", design[kernel].name));
         extend(&mut all.functions, Code::blank().then(self.address_process(&function, ports, buffer, slice)));
 
-        let mut repeated = Vec::from_iter(
-            ports.streamed().take_while(|it| it.var != buffer.var).flat_map(|it| ports.repeated_by(it)),
-        );
-        let own = ports.repeated_by(buffer);
-        let mut sources = own.iter().map(|&(source, number)| {
-            let first = self.burst_buffer(source).map_or(0, |it| it.consumed().len());
-            let earlier = repeated.iter().filter(|it| it.0 == source).count();
-            repeated.push((source, number));
-            self.stream_arrays(source)[1].clone().index((first + earlier) as i64)
-        });
-        let again = ports.streamed().flat_map(|it| ports.repeated_by(it)).filter(|it| it.0 == buffer.var);
-        let numbers = Vec::from_iter(buffer.consumed().into_iter().chain(again.map(|it| it.1)));
+        let numbers = Vec::from_iter(ports.streams_of(buffer).into_iter().map(|(number, _)| number));
+        // The streams of each source that are meant for these processes, in the order in which they take them.
+        let own_streams = |source: &Buffer| {
+            let all = (0i64..).zip(ports.streams_of(source));
+            (source.var, all.filter(|(_, it)| it.1 == Some(buffer.var)).map(|(stream, _)| stream))
+        };
+        let mut meant = BTreeMap::from_iter(ports.sources(slice).map(|(source, _)| own_streams(source)));
         for (stream, number) in (0..).zip(&numbers) {
-            let inputs = slice.inputs.iter().map(|&var| Expr::name(&design[var].name));
-            let inputs = inputs.chain(sources.by_ref().take(own.len() / buffer.load_count() as usize));
+            let repeated = ports.repeated_by(buffer).into_iter().filter_map(|(source, _)| {
+                Some(self.stream_arrays(source)[1].clone().index(meant.get_mut(&source)?.next()?))
+            });
+            let inputs = slice.inputs.iter().map(|&var| Expr::name(&design[var].name)).chain(repeated);
             let instance =
                 if buffer.load_count() > 1 { format!("{function}<{number}>") } else { function.clone() };
             extend(

@@ -12,7 +12,7 @@ use super::groups::Group;
 use super::plan::Buffer;
 use crate::dialect::Design;
 use crate::preprocess::TokenId;
-use crate::rules::memory::is_buffer;
+use crate::rules::memory::{deciding, is_buffer};
 use crate::sema::*;
 
 #[derive(Default)]
@@ -236,15 +236,4 @@ impl Slicer<'_> {
         }
         Some(())
     }
-}
-
-/// The operand that decides whether the others of `expr` are evaluated.
-pub(super) fn deciding(design: &Design, expr: ExprId) -> Option<ExprId> {
-    let (ExprKind::Conditional { condition, .. }
-    | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, condition, _)) = design[expr].kind
-    else {
-        return None;
-    };
-    let is_vector = |it: ExprId| matches!(design.types[design[it].ty], Type::Vector(..));
-    (!is_vector(condition)).then_some(condition)
 }
