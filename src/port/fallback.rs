@@ -9,7 +9,7 @@ use crate::dialect::Design;
 use crate::finding::Finding;
 use crate::rules::engine::{RESTRUCTURE, Rewrites};
 use crate::rules::loops::recurrences::{partial_sums, short_adder};
-use crate::rules::loops::{BRANCHING, CLAIMS, REORDERING};
+use crate::rules::loops::{BRANCHING, CLAIMS, PROMISED_CLAIMS, REORDERING};
 use crate::rules::memory;
 use crate::source::{Diagnostic, Level};
 
@@ -87,7 +87,9 @@ fn check_in_turn(
     let likeliest = if first.0.outcome == Outcome::Different { &[&CLAIMS] } else { BRANCHING };
     // These rest on the original being free of races, which the check may have failed to show.
     let others = [REORDERING, &[&memory::RULE]].map(|more| [&[&CLAIMS][..], more].concat());
-    let suspects = [likeliest].into_iter().chain(others.iter().map(Vec::as_slice));
+    // Claims that nothing has proved go first, and never come back.
+    let suspects = [&[][..], likeliest].into_iter().chain(others.iter().map(Vec::as_slice));
+    let suspects = suspects.map(|more| [&[&PROMISED_CLAIMS][..], more].concat());
     let mut tried = vec![restructured.rewrites.clone()];
     for suspects in suspects.filter(|_| plain.0.outcome < Outcome::Inconclusive) {
         let is_suspect = |(_, rule): &&(String, &str)| suspects.iter().any(|it| it.name == *rule);
@@ -105,7 +107,10 @@ fn check_in_turn(
         if checked.0.outcome < Outcome::Inconclusive {
             let names = Vec::from_iter(std::collections::BTreeSet::from_iter(left_out.iter().map(|it| it.1)));
             let what = format!("the port was made without `{}`", names.join("` and `"));
-            package.findings.push(retreat(original, &what, &first.0));
+            package.findings.push(match names == [PROMISED_CLAIMS.name] {
+                true => broken_promise(original, &what, &first.0),
+                false => retreat(original, &what, &first.0),
+            });
             return Ok((package, checked));
         }
         tried.push(package.rewrites);
@@ -125,4 +130,12 @@ fn retreat(original: &Design, what: &str, verdict: &Verdict) -> Finding {
     let advice = verdict.reasons.first().and_then(|reason| reason.advice.clone());
     let advice = advice.unwrap_or_else(|| "a launch file or a larger `--budget` may settle it".into());
     Finding::new(RESTRUCTURE.name, Level::Warning, place, message).help(advice)
+}
+
+/// The same where only unproved claims were given up. If they are false, the original races.
+fn broken_promise(original: &Design, what: &str, verdict: &Verdict) -> Finding {
+    let why = verdict.reasons.first().map(|reason| format!(": {}", reason.message)).unwrap_or_default();
+    let message = format!("{what}, since the original's work-items may race{why}");
+    Finding::new(RESTRUCTURE.name, Level::Warning, restructure::top_of(original), message)
+        .help("if the host rules that out, say so under `[arguments]` in a launch file")
 }

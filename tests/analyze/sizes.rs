@@ -90,3 +90,16 @@ fn a_counter_that_steps_in_the_middle_of_another_ones_round_is_solved() {
     assert_eq!(on_intel(body).loops[1].trips, Some(7 * 4));
     assert_eq!(on_intel(&body.replace("50", "49")).loops[1].trips, Some(6 * 4));
 }
+
+#[test]
+fn of_two_arms_that_overlap_the_one_that_holds_up_the_next_pass_is_counted() {
+    let cycles = |first_arm: &str| {
+        on_intel(&format!(
+            "for (int i = 0; i < n; i++) if (a[i] > 0) {{ {first_arm} }} else for (int j = 0; j < 40; j++) b[i * 40 + j] = j;"
+        ))
+        .estimated_cycles
+    };
+    // The first arm takes longer, but starts again in each cycle.
+    let (deep, shallow) = (cycles("b[i] = a[(int)a[(int)a[(int)a[i]]]];"), cycles("b[i] = 1;"));
+    assert!(deep.abs_diff(shallow) < shallow / 50, "{deep} and {shallow}");
+}

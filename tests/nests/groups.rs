@@ -180,7 +180,9 @@ fn only_what_the_indexes_prove_is_claimed() {
             "{size} {HEAD} {{ local int tile[512]; int x = get_local_id(0), y = get_local_id(1);
             tile[y * 16 + x] = in[x]; {BARRIER} {update} {BARRIER} out[get_global_id(0)] = tile[x]; }}"
         );
-        let port = with_all_rewrites(&read(&source), Options::ON_CHIP_BUDGET);
+        let mut options = Options::new(Target::VitisCpp);
+        options.tuning.declined.insert(("k".into(), "race-free-items"));
+        let port = rewritten(&read(&source), options);
         String::from_utf8_lossy(&port.source).matches("dependence variable=tile").count()
     };
     let (row, square) = (
@@ -197,6 +199,49 @@ fn only_what_the_indexes_prove_is_claimed() {
     assert_eq!(claims(row, "tile[n * (2 * x + 2)] += tile[n * (2 * x + 1)];"), 0);
     let rows = "if (y % 2 == 0) tile[y * 16 + x] += tile[(y + 1) * 16 + (x ^ 1)];";
     assert_eq!((claims(square, rows), claims("", rows)), (2, 0));
+}
+
+/// A kernel whose second stretch is `update`, which no index proves to be free of races.
+fn exchanging(update: &str) -> String {
+    format!(
+        "__attribute__((reqd_work_group_size(16, 1, 1)))
+        kernel void k(global const float *restrict in, global float *restrict out, uint level) {{
+        local float tile[64];
+        int x = get_local_id(0), gap = 1 << (level & 3), at = 2 * x - (x & (gap - 1));
+        for (int part = 0; part < 4; part++) tile[part * 16 + x] = in[get_global_id(0)] + part;
+        {BARRIER} {update} {BARRIER}
+        out[get_global_id(0)] = tile[2 * x] + tile[2 * x + 1]; }}"
+    )
+}
+
+#[test]
+fn the_absence_of_races_is_claimed_where_runs_can_test_it() {
+    let claims = |update: &str| {
+        let port = with_all_rewrites(&read(&exchanging(update)), Options::ON_CHIP_BUDGET);
+        port.rewrites.iter().any(|it| it.1 == "race-free-items")
+    };
+    assert!(claims("tile[at] += tile[at + gap];"));
+    for update in [
+        "tile[x + 1] += tile[x];",
+        "tile[gap] += x;",
+        "tile[(int)in[x] & 63] += 1;",
+        "out[at] += out[at + gap];",
+    ] {
+        assert!(!claims(update), "{update}");
+    }
+    let port = ported(&exchanging("tile[at] /= tile[at + gap];"), Options::new(Target::VitisCpp), true);
+    assert!(says(&port, "race-free-items"), "{:#?}", port.findings);
+    assert!(port.verdict.unwrap().outcome < Outcome::Inconclusive);
+}
+
+#[test]
+fn a_claim_that_a_run_refutes_is_given_up_alone() {
+    // Two work-items store the same value in each place.
+    let update = "tile[x / 2 * gap % 32] = tile[32 + x / 2 * gap % 32] / 3 / 5;";
+    let unchecked = ported(&exchanging(update), Options::new(Target::VitisCpp), false);
+    let port = ported(&exchanging(update), Options::new(Target::VitisCpp), true);
+    assert!(says(&unchecked, "race-free-items") && !says(&port, "race-free-items"), "{:#?}", port.findings);
+    assert!(says(&port, "burst-streams") && port.verdict.unwrap().outcome < Outcome::Inconclusive);
 }
 
 #[test]

@@ -147,7 +147,7 @@ fn a_counter_that_others_may_need_stays_in_memory() {
     let counting = "for (int i = 0; i < n; i++) out[i] = atomic_inc(count);";
     assert!(has_rewrite(&kernel("k", "", counting), "atomic-counters"));
     for source in [
-        kernel("k", "volatile", counting),
+        kernel("k", "volatile", counting) + &kernel("other", "volatile", "while (*count < n) out[0]++;"),
         kernel("k", "", counting) + &kernel("other", "", "atomic_dec(count);"),
         kernel("k", "", "while (atomic_add(count, 0) < n) out[0]++;"),
         kernel(
@@ -309,4 +309,77 @@ fn a_search_for_the_largest_float_takes_a_cycle_for_each() {
         *out = at;
     }";
     assert_eq!(interval(source), 1);
+}
+
+/// Lanes look for the largest or the least value, in each of the usual spellings.
+fn lanes_with_extreme(mut choices: Choices) -> String {
+    let ty = *choices.pick(&["int", "uint", "uchar", "short", "long", "float"]);
+    let update = match ty {
+        "float" => {
+            *choices.pick(&["best = fmax(best, x);", "best = fmin(x, best);", "if (x > best) best = x;"])
+        }
+        _ => *choices.pick(&[
+            "best = max(best, x);",
+            "best = min(x, best);",
+            "if (x > best) best = x;",
+            "if (best >= x) { best = x; }",
+            "best = best < x ? best : x;",
+            "best = GREATER(best, x);",
+            "if (x & 1) best = max(best, x);",
+            "if (x > best) best = x + 1;",
+            "best = max(best, x);\nout[200 + lane] = best;",
+        ]),
+    };
+    let value = if ty == "float" {
+        "in[i + lane] % 5 ? in[i + lane] % 3 * -0.0f : NAN"
+    } else {
+        "in[i + lane] - 500"
+    };
+    let exit = *choices.pick(&["", "", "if (i + lane >= n) break;\n"]);
+    format!(
+        "#define GREATER(a, b) ((a) > (b) ? (a) : (b))\n{HEAD} {{\n{ty} best = m;\nfor (int i = 0; i < n; i += 4) {{
+#pragma unroll\nfor (int lane = 0; lane < 4; lane++) {{\n{exit}const {ty} x = {value};\n{update}\n}}\nout[i] = best;\n}}\nout[199] = 1;\n}}\n"
+    )
+}
+
+#[test]
+fn extremes_of_lanes_keep_their_results() {
+    assert_made(lanes_with_extreme, "lane-extremes");
+}
+
+#[test]
+fn lanes_find_an_extreme_in_one_cycle() {
+    for (ty, update) in [("int", "if (in[i] > best) best = in[i];"), ("float", "best = fmin(best, in[i]);")] {
+        let source = format!(
+            "kernel void k(global const {ty} *restrict in, global {ty} *restrict out, int n) {{
+                {ty} best = 0;
+                #pragma unroll 8
+                for (int i = 0; i < n; i++) {update}
+                *out = best;
+            }}"
+        );
+        assert_eq!(interval(&source), 1, "{source}");
+    }
+}
+
+#[test]
+fn a_counter_may_be_declared_volatile_for_its_atomic_functions() {
+    let source = "kernel void k(global const int *restrict in, volatile global int *restrict count, int n) {
+        for (int i = 0; i < n; i++) if (in[i] & 1) atomic_inc(count);
+    }";
+    assert_eq!(interval(source), 1);
+    assert!(!has_rewrite(&source.replace("in[i] & 1", "in[i] & count[1]"), "atomic-counters"));
+}
+
+#[test]
+fn no_case_jumps_past_a_forwarded_value() {
+    let source = |update: &str| {
+        format!(
+            "{HEAD} {{ int bins[128] = {{0}};
+            for (int i = 0; i < n; i++) switch (in[i] & 1) {{ case 0: out[9] = i; {update} break; case 1: out[8] = i; }}
+            out[0] = bins[1]; }}"
+        )
+    };
+    assert!(!has_rewrite(&source("bins[in[i + 1] & 127]++;"), "forward-updates"));
+    assert!(has_rewrite(&source("{ bins[in[i + 1] & 127]++; }"), "forward-updates"));
 }

@@ -212,6 +212,22 @@ fn a_task_that_fills_and_empties_a_block_gets_lanes() {
 }
 
 #[test]
+fn iterations_that_each_store_a_row_take_turns() {
+    let interleaves = |pitch: u32| {
+        let source = format!(
+            "{HEAD} {{ for (int row = 0; row < n; row++) {{
+                float sum = 0;
+                for (int j = 0; j < 40; j++) {{ sum = sum * 0.5f + in[row + j]; out[row * {pitch} + j] = sum; }}
+            }} }}"
+        );
+        let port = with_all_rewrites(&read(&source), Options::ON_CHIP_BUDGET);
+        assert!(assert_agreement(&source, &port, &[Size { n: 37, m: 0, global: [1; 2], local: [1; 2] }]));
+        port.rewrites.iter().any(|it| it.1 == "interleave")
+    };
+    assert!(interleaves(40) && !interleaves(39));
+}
+
+#[test]
 fn a_triangular_sum_needs_no_flags() {
     let source = format!(
         "{HEAD} {{ for (int row = 0; row < n; row++) {{

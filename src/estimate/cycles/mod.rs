@@ -237,6 +237,9 @@ impl<'a> Counter<'a> {
         let decided = condition.filter(|it| self.counts.can_decide(it));
         let share =
             decided.and_then(|it| self.counts.mean(region, copies, it, |value| f64::from(value != 0)));
+        // Where passes overlap, the slowest arm is the one that holds up the next pass longest.
+        let overlaps = self.overlaps;
+        let pace = |it: &Cost| if overlaps { it.interval } else { it.total };
         for (at, arm) in arms.iter().enumerate() {
             let own = share.map(|share| if at == 0 { share } else { 1.0 - share });
             self.times = times * own.unwrap_or(1.0);
@@ -249,7 +252,7 @@ impl<'a> Counter<'a> {
                         (cost.total + own * arm.total, cost.interval + own * arm.interval);
                     cost.add_bytes(&arm, own);
                 }
-                (arm, None) if arm.total > cost.total => cost = arm,
+                (arm, None) if (pace(&arm), arm.total) > (pace(&cost), cost.total) => cost = arm,
                 _ => {}
             }
         }

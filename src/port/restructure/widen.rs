@@ -8,7 +8,7 @@ use super::{Choice, Demand, Weighing};
 use crate::cpp::Package;
 use crate::estimate::{KernelEstimate, Settings};
 use crate::rules::engine::Widths;
-use crate::rules::loops::{CLAIMS, CLAMPED_INDEXES, overlaps_loops};
+use crate::rules::loops::{CLAIMS, CLAMPED_INDEXES, PROMISED_CLAIMS, overlaps_loops};
 use crate::rules::{Options, memory};
 
 /// A port that needs no more than this many times the original's cycles has kept its speed.
@@ -41,7 +41,9 @@ impl<'a> Weighing<'a> {
         // Bursts, claims and plain indexes that made no difference may do so now. If that is not enough, any rule may.
         let mut weighed = narrow.tuning.declined.clone();
         weighed.retain(|it| {
-            given.contains(it) || ![memory::RULE.name, CLAIMS.name, CLAMPED_INDEXES.name].contains(&it.1)
+            given.contains(it)
+                || ![memory::RULE.name, CLAIMS.name, PROMISED_CLAIMS.name, CLAMPED_INDEXES.name]
+                    .contains(&it.1)
         });
         let (mut best, mut chosen) = (slow.clone(), options.clone());
         for declined in [&weighed].into_iter().chain((weighed != *given).then_some(given)) {

@@ -4,7 +4,7 @@ use super::counting::{hint_line, loop_around};
 use super::disjoint::iterations_share_nothing;
 use crate::dialect::{Dependence, Design, Hint};
 use crate::edit::Code;
-use crate::facts::{AccessId, Distance, LoopId, Trace};
+use crate::facts::{Access, AccessId, Distance, LoopId, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::sema::{Space, StmtId, VarId};
 
@@ -16,8 +16,7 @@ Says that the work-items in a loop do not depend on each other, for `--target vi
 OpenCL leaves the result open if one work-item reads what another writes with no barrier between them, so
 Intel overlaps them. In a C++ loop Vitis must assume that they do, and waits for each store: a real report
 gave `y[i] = a * x[i] + y[i]` an interval of 153. The claim is made for each array that the loop both reads and
-writes, if its indexes prove it. OpenCL's promise is no proof: many kernels keep it only for the arguments and
-group sizes that their hosts give. The check tests the claim on its runs.
+writes, if its indexes prove it. The check tests the claim on its runs.
 
 ```cpp
 for (size_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) {
@@ -27,12 +26,42 @@ for (size_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) {
 ```",
     apply: |rw| {
         for (stmt, _) in rw.design.loops() {
-            claim(rw, stmt);
+            claim(rw, stmt, Ground::Proof);
         }
     },
 };
 
-fn claim(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
+pub(crate) const PROMISED: Rule = Rule {
+    name: "race-free-items",
+    explanation: "\
+Says on OpenCL's word that the work-items in a loop do not depend on each other, for `--target vitis-cpp`.
+
+Where `independent-items` finds no proof, the claim is still true of every launch in which the original has no race. Intel
+overlaps the work-items on the same ground. It is made only for arrays on the chip, and only if IDs, counters and arguments
+alone decide their indexes, so that the runs of the check can test it.
+
+```cpp
+for (size_t local_id_0 = 0; local_id_0 < local_size_0; local_id_0++) {
+    #pragma HLS dependence variable=keys inter false
+    int at = 2 * local_id_0 - (local_id_0 & (gap - 1));    // no race if `gap` is a power of two
+    order(&keys[at], &keys[at + gap]);
+}
+```",
+    apply: |rw| {
+        for (stmt, _) in rw.design.loops() {
+            claim(rw, stmt, Ground::Promise);
+        }
+    },
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ground {
+    Proof,
+    /// That the original has no race.
+    Promise,
+}
+
+fn claim(rw: &mut Rewriter, stmt: StmtId, ground: Ground) -> Option<()> {
     let (design, facts, function) = (rw.design, rw.design.facts(), rw.design[stmt].function);
     let is_pipeline = rw.is_parallel_loop(stmt) && !facts.is_unrolled(stmt) && !facts.holds_rolled_loop(stmt);
     (is_pipeline && !facts.effects(stmt).synchronizes() && rw.may_restructure(function)).then_some(())?;
@@ -51,8 +80,10 @@ fn claim(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let nest = std::iter::successors(Some(stmt), |&inner| loop_around(design, inner));
     for level in nest.take_while(|&it| rw.is_parallel_loop(it)) {
         arrays.retain(|&var| {
-            accesses(design, level, var)
-                .is_some_and(|(id, all)| iterations_share_nothing(design, trace, id, &all))
+            accesses(design, level, var).is_some_and(|(id, all)| match ground {
+                Ground::Proof => iterations_share_nothing(design, trace, id, &all),
+                Ground::Promise => is_open_to_test(trace, id, &all),
+            })
         });
         let own = Vec::from_iter(arrays.iter().map(|&var| design[var].name.clone()));
         let about = |name: &String| Dependence { variable: Some(name.clone()), ..Dependence::default() };
@@ -63,10 +94,33 @@ fn claim(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
         names = if level == stmt { own } else { names };
     }
     (!names.is_empty()).then_some(())?;
-    let message =
-        format!("work-items share nothing in `{}` here, so they may overlap", names.join("` and `"));
-    let report = Report::note(rw.locate(design[stmt].tokens.first), message);
+    let (at, names) = (rw.locate(design[stmt].tokens.first), names.join("` and `"));
+    let report = match ground {
+        Ground::Proof => {
+            Report::note(at, format!("work-items share nothing in `{names}` here, so they may overlap"))
+        }
+        Ground::Promise => {
+            Report::note(at, format!("work-items overlap here, which is right unless they race on `{names}`"))
+                .warning()
+                .help("if they rely on running in order, add `// hlsport: skip race-free-items`")
+        }
+    };
     rw.restructure(function, report, editor).then_some(())
+}
+
+/// Whether runs with various arguments show if these accesses race, and nothing says already that they do.
+fn is_open_to_test(trace: &Trace, id: LoopId, all: &[AccessId]) -> bool {
+    let accesses = || all.iter().map(|&it| &trace.accesses[it]);
+    let is_own = |it: &Access| {
+        let variance = it.offset.variance();
+        it.space == Space::Local
+            && !variance.data
+            && (!it.writes || variance.meets(trace.iteration(id).variance()))
+    };
+    let meets = |store: &Access| {
+        accesses().any(|it| !it.writes && matches!(trace.distance(id, store, it), Distance::Exactly(_)))
+    };
+    accesses().all(is_own) && !accesses().filter(|it| it.writes).any(meets)
 }
 
 /// A loop in the trace, and its accesses to the object that it knows as `array`.

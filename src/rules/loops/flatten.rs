@@ -126,12 +126,17 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
     let mut doubts = Vec::new();
     for level in &levels {
         let [start, end] = [level.start, level.end].map(|it| Expr::of(design, it));
-        level.step.into_iter().for_each(|it| editor.assume(Assumption::HoldsInC(Expr::of(design, it).gt(0))));
+        let has_macro =
+            |it: &ExprId| design[*it].tokens.iter().any(|token| design.unit[token].group.is_some());
+        let rises = level.step.filter(has_macro).map(|it| Assumption::HoldsInC(Expr::of(design, it).gt(0)));
+        rises.into_iter().for_each(|it| editor.assume(it));
         match facts.trip_count(level.stmt) {
             Some(0) => return None,
             Some(_) if [level.start, level.end].iter().all(|&it| mentions(design, it).next().is_none()) => {
                 editor.assume(Assumption::Value(level.start));
-                editor.assume(Assumption::HoldsInC(end.ge(start + i64::from(!level.is_inclusive))));
+                if [level.start, level.end].iter().any(has_macro) {
+                    editor.assume(Assumption::HoldsInC(end.ge(start + i64::from(!level.is_inclusive))));
+                }
             }
             _ => doubts.push(level.first(design).lt(level.past_last(design))),
         }

@@ -49,14 +49,15 @@ pub const FOR_SPEED: &[Pass] = &[
     for_speed(&[&bounds::RULE]),
     for_speed(&[&flatten::RULE]),
     for_speed(&[&claims::RULE]),
+    for_speed(&[&claims::PROMISED]),
     Pass::once(Reads::Active, &[&lanes::RULE]),
     for_speed(&[&interleave::groups::RULE]),
 ];
 
-/// Once a partial unroll has become a loop over lanes, its nest can be flattened too.
-pub const AFTER_LANES: &[Pass] = &[for_speed(&[&flatten::RULE])];
+/// Once a partial unroll has become a loop over lanes, these apply to it too.
+pub const AFTER_LANES: &[Pass] = &[for_speed(&[&recurrences::extremes::RULE]), for_speed(&[&flatten::RULE])];
 
-pub(crate) use claims::RULE as CLAIMS;
+pub(crate) use claims::{PROMISED as PROMISED_CLAIMS, RULE as CLAIMS};
 pub(crate) use clamped::RULE as CLAMPED_INDEXES;
 
 /// The first rule that reads `Tuning::widths`.

@@ -10,9 +10,10 @@ mod values;
 pub(super) mod while_loops;
 mod write;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::counting::*;
+use super::disjoint::iterations_share_nothing;
 use crate::dialect::Design;
 use crate::edit::Assumption;
 use crate::facts::{Access, Trace, Variance};
@@ -232,6 +233,14 @@ fn shared_memory(design: &Design, stmt: StmtId, values: &Values) -> Option<Vec<V
             && accesses.iter().filter(|other| meets(store, other)).all(|it| is_same(&it))
     };
     let place = |access: &&Access| trace.calls_to(access.frame).last().unwrap_or(access.expr);
-    let stores = accesses.iter().filter(|it| it.writes && !is_own(it));
+    let is_proved = |store: &Access| {
+        let all = Vec::from_iter(trace.accesses_in(id).filter(|(_, it)| meets(store, it)));
+        all.iter().all(|(_, it)| it.object.is_some() && it.object == store.object)
+            && iterations_share_nothing(design, trace, id, &Vec::from_iter(all.iter().map(|it| it.0)))
+    };
+    let mut proofs = BTreeMap::new();
+    let stores = accesses
+        .iter()
+        .filter(|it| it.writes && !is_own(it) && !*proofs.entry(it.object).or_insert_with(|| is_proved(it)));
     Some(stores.map(|store| accesses.iter().filter(|it| meets(store, it)).map(place).collect()).collect())
 }

@@ -1,9 +1,9 @@
 //! An atomic function as plain statements on a variable. In a port the work-items run one after another.
 
+use super::has_room_before;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::rules::engine::Rewriter;
-use crate::rules::loops::can_run_first;
 use crate::rules::loops::counting::{greatest, least};
 use crate::sema::*;
 
@@ -30,7 +30,7 @@ impl AtomicCall {
         };
         let ty = design.types.pointee(design[pointer].ty).filter(|&it| design.types.is_integer(it))?;
         let is_pure = !arguments.iter().any(|&it| design.facts().has_side_effects(it));
-        (is_pure && can_run_first(design, call)).then_some(AtomicCall { call, pointer, ty, kind, operand })
+        (is_pure && has_room_before(design, call)).then_some(AtomicCall { call, pointer, ty, kind, operand })
     }
 
     /// Puts the call's work on `held` before its statement, between `before` and `after`.

@@ -19,8 +19,8 @@ In a C++ port the work-items run one after another, so an atomic function is a r
 each read then waits for the response to the last write: a real report gave such a loop an interval of 153. Here the
 first use reads the counter, and it is written once after the loop.
 
-Nobody else may need the counter meanwhile. So the rule leaves it alone if it is `volatile`, if another kernel has
-atomic functions on global memory, or if the loop writes to a channel, has a fence, or may be waiting for it to change.
+Nobody else may need the counter meanwhile. So the rule leaves it alone if another kernel has atomic functions or volatile
+reads on global memory, or if the loop writes to a channel, has a fence or a plain volatile access, or may be waiting for it to change.
 
 ```c
 // Before
@@ -43,7 +43,7 @@ if (count_is_read) *count = count_value;
     apply: |rw| {
         let design = rw.design;
         for (kernel, _) in design.kernels().filter(|&(it, _)| has_global_atomics(design, it)) {
-            let is_alone = design.kernels().all(|(it, _)| it == kernel || !has_global_atomics(design, it));
+            let is_alone = design.kernels().all(|(it, _)| it == kernel || !may_watch_counters(design, it));
             if is_alone && rw.may_restructure(kernel) {
                 // The other counters of a loop get their turns in later rounds.
                 let calls = design.exprs_of(kernel).filter_map(|it| AtomicCall::of(design, it));
@@ -57,6 +57,12 @@ fn has_global_atomics(design: &Design, kernel: FunctionId) -> bool {
     let accesses = || design.facts().trace(kernel).accesses.values();
     design[kernel].body.is_some_and(|body| design.facts().effects(body).atomic)
         && accesses().any(|it| it.route == Route::Atomic && it.is_global(design))
+}
+
+/// Whether a kernel may read a counter while another changes it.
+fn may_watch_counters(design: &Design, kernel: FunctionId) -> bool {
+    let mut accesses = design.facts().trace(kernel).accesses.values();
+    accesses.any(|it| (it.route == Route::Atomic || it.is_volatile && !it.writes) && it.is_global(design))
 }
 
 fn hold(rw: &mut Rewriter, kernel: FunctionId, first: &AtomicCall) -> Option<()> {

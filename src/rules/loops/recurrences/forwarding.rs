@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::atomics::AtomicCall;
-use super::{is_pipeline, is_unconditional_in, loops_around, private_accesses};
+use super::{has_room_before, is_pipeline, is_unconditional_in, loops_around, private_accesses};
 use crate::dialect::{Design, Hint};
 use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::facts::{Access, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::rules::loops::can_run_first;
 use crate::rules::loops::counting::mentions;
 use crate::sema::*;
 
@@ -197,7 +196,7 @@ impl Element {
         let qualifies = design.as_var(base) == Some(array)
             && mentions(design, index).all(|it| it != array)
             && parts.filter(|&it| !facts.effects_among([it]).is_pure()).all(is_around)
-            && can_run_first(design, expr);
+            && has_room_before(design, expr);
         qualifies.then_some(Element { expr, stmt, index, atomic })
     }
 }

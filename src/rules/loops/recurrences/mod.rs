@@ -4,15 +4,16 @@ mod atomics;
 mod comparisons;
 mod counters;
 mod counts;
+pub(super) mod extremes;
 pub(super) mod forwarding;
 mod full_rate;
 pub(crate) mod partial_sums;
 pub(crate) mod short_adder;
 
 use crate::dialect::{Design, Hint};
-use crate::facts::{Access, LoopId, Trace};
+use crate::facts::{Access, LoopId, Route, Trace};
 use crate::rules::engine::{Pass, Reads};
-use crate::sema::{ExprId, StmtId, StmtKind, VarId};
+use crate::sema::{ExprId, LabelKind, StmtId, StmtKind, VarId};
 
 /// They follow the rewrites of nests, which must still see each atomic function to know what work-items share.
 pub const PASSES: &[Pass] = &[
@@ -57,7 +58,9 @@ fn private_accesses(design: &Design, looped: StmtId, object: VarId) -> Option<(L
     let is_open = effects.is_opaque
         || effects.fence
         || effects.barrier
-        || effects.volatile
+        // The atomic functions are declared with volatile pointers, so many kernels declare their counters alike.
+        || all.clone().any(|it| it.is_volatile && it.route != Route::Atomic)
+        || effects.volatile && !all.clone().any(|it| it.is_volatile)
         || design.stmts_in(looped).any(|it| is_jump(it) || has_named_label(design, it))
         || !design[looped].labels.is_empty()
         || design[looped].tokens.contains(design[object].name_token)
@@ -66,6 +69,19 @@ fn private_accesses(design: &Design, looped: StmtId, object: VarId) -> Option<(L
     let init = design.as_loop(looped)?.init.map(|it| facts.effects(it));
     let is_early = init.is_some_and(|it| it.reads.contains(&object) || facts.may_write(it, object));
     (!is_open && !is_early).then(|| (id, all.filter(|it| it.object == Some(object)).collect()))
+}
+
+/// Whether an expression can run just before its statement, with declarations that no `case` jumps past.
+fn has_room_before(design: &Design, expr: ExprId) -> bool {
+    let is_passed = |stmt: StmtId| {
+        let siblings = design[stmt].parent.into_iter().flat_map(|it| design[it].kind.children());
+        design.is_in_block(stmt) && siblings.skip_while(|&it| it != stmt).any(|it| is_case(design, it))
+    };
+    super::can_run_first(design, expr) && !design.stmt_of(expr).is_some_and(is_passed)
+}
+
+fn is_case(design: &Design, stmt: StmtId) -> bool {
+    design[stmt].labels.iter().any(|it| !matches!(it.kind, LabelKind::Named(_)))
 }
 
 /// Whether a `goto` may lead to `stmt`.
