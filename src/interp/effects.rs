@@ -80,7 +80,7 @@ impl Instance<'_> {
                 moved = unless_short(call.arguments.iter().filter_map(|it| Some(it.pointee?.0)).sum());
                 self.call_external(device, site, call, a)?
             }
-            Op::Math => registers.set(instruction.d, instruction.evaluate([a, b, c])),
+            Op::Math | Op::Convert => registers.set(instruction.d, instruction.evaluate([a, b, c])),
             Op::ProbeComparison => device.comparisons[immediate as usize].see([a, b]),
             Op::ProbeLoop => {
                 let Site::Stmt(stmt) = site else { unreachable!("a loop is a statement") };

@@ -126,6 +126,16 @@ fn built_in_functions_agree() {
         .iter()
         .for_each(|ty| on_edges(ty, &calls(ty, of_floats), Probes::default(), |_| {}));
     on_edges("float", &calls("float", "native_recip(x)"), Probes::default(), |_| {});
+    let parts = "sign(x); signbit(x); fdim(x, y); degrees(x); radians(x); fmod(x, y); hypot(x, y); ilogb(x); \
+        ldexp(x, (int)(y * 3)); fract(x, &z); (fract(x, &z), z); modf(x, &z); (modf(x, &z), z); frexp(x, &n); \
+        (frexp(x, &n), n); atan(x); asin(x); acos(x); cbrt(x); erf(x); sinh(x); cosh(x); expm1(x); pown(x, 3)";
+    for ty in ["float", "double"] {
+        on_edges(ty, &format!("int n; {}", calls(ty, parts)), Probes::default(), |_| {});
+    }
+    for ty in ["char", "ushort", "int", "uint"] {
+        let low = ty.trim_start_matches('u');
+        on_edges(ty, &calls("ulong", &format!("upsample(x, (u{low})y)")), Probes::default(), |_| {});
+    }
 }
 
 #[test]
@@ -148,13 +158,21 @@ fn estimated_functions_of_floats_agree() {
         pairs.extend([[near_a_zero, 0.5], [f32::from_bits(random.bits() as u32), 0.7]]);
     }
     let source = "kernel void k(global const float2 *in, global float16 *out) {
-        float x = in[get_global_id(0)].x, y = in[get_global_id(0)].y, cosine, sine = sincos(x, &cosine);
-        out[get_global_id(0)] = (float16)(exp(x), exp2(x), exp10(x), log(x), log2(x), log10(x), pow(x, y), powr(x, y),
+        size_t i = get_global_id(0);
+        float x = in[i].x, y = in[i].y, cosine, sine = sincos(x, &cosine), whole;
+        int exponent;
+        out[3 * i] = (float16)(exp(x), exp2(x), exp10(x), log(x), log2(x), log10(x), pow(x, y), powr(x, y),
             sin(x), cos(y), tan(x), tanh(x), sine, cosine, pow(x, 2.0f), exp(-fabs(x)));
+        out[3 * i + 1] = (float16)(atan(x), atan2(x, y), atan2(y, x), asin(x), asin(x / 110), acos(x), acos(x / 110),
+            cbrt(x), erf(x), erf(x / 20), sinh(x), cosh(x), expm1(x), hypot(x, y), pown(x, 5), pow(x, 16.0f));
+        out[3 * i + 2].s01234567 = (float8)(fmod(x, y), fmod(y, x), fract(x, &whole), modf(x, &whole),
+            frexp(x, &exponent), ldexp(x, (int)y), (float)as_half((ushort)i), as_ushort((half)x));
+        out[3 * i + 2].s8 = as_ushort((half)as_float((uint)i << 12 | 0x30000000));
     }";
     let module = lower(&read("k.cl", source), Probes::default());
     let input = pairs.as_flattened().iter().flat_map(|number| number.to_le_bytes()).collect();
-    let buffers = [input, vec![0; pairs.len() * 64]].map(|bytes| Buffer { bytes, ..Buffer::default() });
+    let buffers = [input, vec![0; pairs.len() * 3 * size_of::<[f32; 16]>()]]
+        .map(|bytes| Buffer { bytes, ..Buffer::default() });
     let task = Launch::task(module.kernel_named("k").unwrap(), [0, 1].map(Argument::Buffer).into(), Some(0));
     let launches = vec![Launch { global: [pairs.len() as u64, 1, 1], ..task }];
     let job = Job { buffers: buffers.into(), launches, ..Job::default() };

@@ -1,6 +1,8 @@
 //! Native forms of the built-in functions and conversions that come to a few machine instructions or one call.
 //! Each function here gives None for the others.
 
+use std::f64::consts::PI;
+
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value};
@@ -26,8 +28,12 @@ pub(super) fn kind_of(scalar: Scalar) -> Option<Kind> {
 
 impl Translator<'_> {
     pub fn math(&mut self, instruction: &Instruction) -> Option<(Kind, Value)> {
-        let (function, scalar) = builtins::math_of(instruction.immediates)?;
+        let [function, scalar, second] = instruction.immediates;
+        let ((function, scalar), is_second) = (builtins::math_of([function, scalar, 0])?, second != 0);
+        let real = kind_of(scalar).filter(|it| it.is_float());
+        let part = real.and_then(|kind| self.float_part(function, is_second, kind, instruction.operands));
         match kind_of(scalar) {
+            _ if part.is_some() || is_second => part,
             Some(kind)
                 if kind.is_float() && matches!(function, Math::IsNan | Math::IsInf | Math::IsFinite) =>
             {
@@ -72,6 +78,16 @@ impl Translator<'_> {
                 let away = self.cursor.ins().fcopysign(half, x);
                 let sum = self.cursor.ins().fadd(x, away);
                 self.round(sum, Rounding::Zero)
+            }
+            Math::Degrees | Math::Radians => {
+                let factor = self.real(if function == Math::Degrees { 180.0 / PI } else { PI / 180.0 }, kind);
+                Some(self.cursor.ins().fmul(x, factor))
+            }
+            Math::Fdim => {
+                let (y, zero) = (operand(self, 1), self.real(0.0, kind));
+                let (is_nothing, excess) =
+                    (self.cursor.ins().fcmp(FloatCC::LessThanOrEqual, x, y), self.cursor.ins().fsub(x, y));
+                Some(self.choose(is_nothing, zero, excess))
             }
             Math::Step => {
                 let (y, [zero, one]) = (operand(self, 1), [0.0, 1.0].map(|it| self.real(it, kind)));
@@ -118,7 +134,7 @@ impl Translator<'_> {
         Some(self.rounded(result, kind))
     }
 
-    fn real(&mut self, number: f64, kind: Kind) -> Value {
+    pub fn real(&mut self, number: f64, kind: Kind) -> Value {
         let word = if kind == Kind::F32 { (number as f32).to_bits().into() } else { number.to_bits() };
         self.constant(word, View::of(kind))
     }
@@ -140,11 +156,11 @@ impl Translator<'_> {
         if kind == Kind::F32 { self.cursor.ins().fpromote(F64, value) } else { value }
     }
 
-    fn rounded(&mut self, value: Value, kind: Kind) -> Value {
+    pub fn rounded(&mut self, value: Value, kind: Kind) -> Value {
         if kind == Kind::F32 { self.cursor.ins().fdemote(F32, value) } else { value }
     }
 
-    fn round(&mut self, x: Value, rounding: Rounding) -> Option<Value> {
+    pub fn round(&mut self, x: Value, rounding: Rounding) -> Option<Value> {
         self.host.isa.has_round().then(|| match rounding {
             Rounding::NearestEven => self.cursor.ins().nearest(x),
             Rounding::Zero => self.cursor.ins().trunc(x),
@@ -180,6 +196,8 @@ impl Translator<'_> {
     ) -> Option<(Kind, Value)> {
         let [a, b] = [0, 1].map(|index| self.get(operands[index], View::Word));
         let (sum, difference) = (self.cursor.ins().iadd(a, b), self.cursor.ins().isub(a, b));
+        let bits = i64::from(scalar.bits());
+        let pattern = |this: &mut Self, word| this.cursor.ins().band_imm(word, (1 << bits) - 1);
         let result = match function {
             _ if scalar.bits() > 32 => return None,
             Math::Abs => self.cursor.ins().iabs(a),
@@ -189,6 +207,41 @@ impl Translator<'_> {
             Math::Hadd | Math::Rhadd => {
                 let rounded = self.cursor.ins().iadd_imm(sum, i64::from(function == Math::Rhadd));
                 self.cursor.ins().sshr_imm(rounded, 1)
+            }
+            Math::MadSat => {
+                let (product, c) = (self.cursor.ins().imul(a, b), self.get(operands[2], View::Word));
+                let total = self.cursor.ins().iadd(product, c);
+                self.saturate(total, scalar.is_signed(), scalar)
+            }
+            Math::MulHi | Math::MadHi => {
+                let product = self.cursor.ins().imul(a, b);
+                let c =
+                    if function == Math::MadHi { self.get(operands[2], View::Word) } else { self.word(0) };
+                let high = self.cursor.ins().ushr_imm(product, bits);
+                let total = self.cursor.ins().iadd(high, c);
+                self.wrap(total, scalar)
+            }
+            Math::Upsample => {
+                let (high, low) = (self.cursor.ins().ishl_imm(a, bits), pattern(self, b));
+                self.cursor.ins().bor(high, low)
+            }
+            Math::Popcount => {
+                let own = pattern(self, a);
+                let count = self.cursor.ins().popcnt(own);
+                self.wrap(count, scalar)
+            }
+            Math::Clz => {
+                let own = pattern(self, a);
+                let all = self.cursor.ins().clz(own);
+                let count = self.cursor.ins().iadd_imm(all, bits - 64);
+                self.wrap(count, scalar)
+            }
+            Math::Rotate => {
+                let (own, count) = (pattern(self, a), self.cursor.ins().band_imm(b, bits - 1));
+                let moved = self.cursor.ins().ishl(own, count);
+                let around = self.cursor.ins().ushr_imm(moved, bits);
+                let both = self.cursor.ins().bor(moved, around);
+                self.wrap(both, scalar)
             }
             _ => return None,
         };
@@ -222,6 +275,13 @@ impl Translator<'_> {
     pub fn conversion(&mut self, instruction: &Instruction) -> Option<(Kind, Value)> {
         let ((from, to, saturates, rounding), source) =
             (builtins::conversion_of(instruction.immediates), instruction.operands[0]);
+        match (from, to, rounding) {
+            (Scalar::Half, Scalar::Float, _) => return Some((Kind::U32, self.widen_half(source))),
+            (Scalar::Float, Scalar::Half, Rounding::NearestEven) => {
+                return Some((Kind::U32, self.narrow_to_half(source)));
+            }
+            _ => {}
+        }
         if to.is_float() {
             let kind = kind_of(to).filter(|_| !from.is_float() && rounding == Rounding::NearestEven)?;
             let (word, ty) = (self.get(source, View::Word), View::of(kind).ty());

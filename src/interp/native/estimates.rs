@@ -4,7 +4,10 @@
 //! result rounds, unless it lies close to the middle of two `float`s. Then, as for any argument outside
 //! the range of the estimate, the slow path computes it. This is Ziv's strategy.
 
-use std::f64::consts::{FRAC_1_PI, LN_2, LN_10, LOG2_E, LOG10_E, PI};
+use std::f64::consts::{
+    FRAC_1_PI, FRAC_2_SQRT_PI, FRAC_PI_2, FRAC_PI_4, LN_2, LN_10, LOG2_E, LOG10_E, PI, SQRT_2,
+};
+use std::sync::LazyLock;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I64};
@@ -51,6 +54,24 @@ static LOGARITHMS: [[f64; 2]; 128] = {
     table
 };
 
+const ERF_STEP: f64 = 1.0 / 16.0;
+
+/// The Taylor series of `erf` around each step. From the last one on it rounds to 1.
+static ERF_SERIES: LazyLock<[[f64; 8]; 64]> = LazyLock::new(|| {
+    std::array::from_fn(|step| {
+        let x = step as f64 * ERF_STEP;
+        let (mut series, mut slope) = ([libm::erf(x); 8], [0.0, FRAC_2_SQRT_PI * libm::exp(-x * x)]);
+        for (order, term) in series.iter_mut().enumerate().skip(1) {
+            *term = slope[1] / order as f64;
+            slope = [slope[1], -2.0 * (x * slope[1] + slope[0]) / order as f64];
+        }
+        series
+    })
+});
+
+/// The highest whole power that is multiplied out.
+const MOST_FACTORS: f64 = 16.0;
+
 /// A `double`, and whether the argument was in the range for which it is right.
 type Estimate = (Value, Value);
 
@@ -65,12 +86,20 @@ impl Translator<'_> {
         let from_middle = self.cursor.ins().band_imm(moved, DROPPED - 2 * ERROR);
         let is_clear = self.cursor.ins().icmp_imm(IntCC::NotEqual, from_middle, 0);
         let is_right = self.cursor.ins().band(is_in_range, is_clear);
-        Some(
-            self.guarded(Some(is_right), Some(F32), |this| Some(this.cursor.ins().fdemote(F32, estimate)))[0],
-        )
+        let result = self.cursor.ins().fdemote(F32, estimate);
+        Some(self.unless_rare(is_right, result))
     }
 
     fn estimate(&mut self, function: Math, x: Reg, y: Reg) -> Option<Estimate> {
+        let float = self.get(x, View::Float);
+        let power = self.kernel.constant(y).and_then(|word| match function {
+            Math::Pown => Some(f64::from(word as i32)),
+            Math::Pow => Some(f32::from_bits(word as u32).into()),
+            _ => None,
+        });
+        if let Some(count) = power.filter(|it| it.fract() == 0.0 && (1.0..=MOST_FACTORS).contains(it)) {
+            return Some(self.whole_power(x, count as u32));
+        }
         Some(match function {
             Math::Exp | Math::Exp2 | Math::Exp10 => {
                 let wide = self.as_double(x);
@@ -80,13 +109,13 @@ impl Translator<'_> {
                 };
                 self.exp(exponent)
             }
-            Math::Log => self.log(x),
+            Math::Log => self.log(float),
             Math::Log2 | Math::Log10 => {
-                let (natural, is_in_range) = self.log(x);
+                let (natural, is_in_range) = self.log(float);
                 (self.times(natural, if function == Math::Log2 { LOG2_E } else { LOG10_E }), is_in_range)
             }
             Math::Pow | Math::Powr => {
-                let ((logarithm, is_positive), power) = (self.log(x), self.as_double(y));
+                let ((logarithm, is_positive), power) = (self.log(float), self.as_double(y));
                 let exponent = self.cursor.ins().fmul(logarithm, power);
                 let (result, is_in_range) = self.exp(exponent);
                 (result, self.cursor.ins().band(is_positive, is_in_range))
@@ -97,7 +126,23 @@ impl Translator<'_> {
                 let [(sine, is_in_range), (cosine, _)] = [0.0, 0.5].map(|phase| self.sine(x, phase));
                 (self.cursor.ins().fdiv(sine, cosine), is_in_range)
             }
-            Math::Tanh => self.tanh(x),
+            Math::Tanh | Math::Sinh | Math::Cosh | Math::Expm1 => self.hyperbolic(function, x),
+            Math::Atan | Math::Atan2 | Math::Asin | Math::Acos => self.inverse_angle(function, x, y),
+            Math::Erf => self.erf(x),
+            Math::Hypot => {
+                let [x, y] = [x, y].map(|it| self.as_double(it));
+                let square = self.cursor.ins().fmul(x, x);
+                let sum = self.multiply_add(y, y, square);
+                let length = self.cursor.ins().sqrt(sum);
+                (length, self.is_normal_or_zero(length))
+            }
+            Math::Cbrt => {
+                let (magnitude, x) = (self.cursor.ins().fabs(float), self.as_double(x));
+                let (logarithm, is_in_range) = self.log(magnitude);
+                let third = self.times(logarithm, 1.0 / 3.0);
+                let (root, _) = self.exp(third);
+                (self.cursor.ins().fcopysign(root, x), is_in_range)
+            }
             _ => return None,
         })
     }
@@ -131,9 +176,13 @@ impl Translator<'_> {
         self.multiply_add(x, factor, term)
     }
 
+    fn polynomial(&mut self, x: Value, coefficients: &[f64]) -> Value {
+        let terms = coefficients.iter().map(|&it| self.cursor.ins().f64const(it)).collect();
+        self.series(x, terms)
+    }
+
     /// With the constant term first, by Estrin's scheme.
-    fn polynomial(&mut self, mut x: Value, coefficients: &[f64]) -> Value {
-        let mut terms: Vec<_> = coefficients.iter().map(|&it| self.cursor.ins().f64const(it)).collect();
+    fn series(&mut self, mut x: Value, mut terms: Vec<Value>) -> Value {
         while terms.len() > 1 {
             let join =
                 |pair: &[Value]| pair.get(1).map_or(pair[0], |&high| self.multiply_add(x, high, pair[0]));
@@ -143,7 +192,16 @@ impl Translator<'_> {
         terms[0]
     }
 
-    fn is_within(&mut self, x: Value, bound: f64) -> Value {
+    /// As a `float`. A subnormal one is rounded at another place.
+    fn is_normal_or_zero(&mut self, x: Value) -> Value {
+        let (zero, is_finite) = (self.cursor.ins().f64const(0.0), self.is_within(x, f32::MAX.into()));
+        let is_tiny = self.is_within(x, f32::MIN_POSITIVE.into());
+        let (is_normal, is_zero) =
+            (self.cursor.ins().bxor(is_finite, is_tiny), self.cursor.ins().fcmp(FloatCC::Equal, x, zero));
+        self.cursor.ins().bor(is_normal, is_zero)
+    }
+
+    pub fn is_within(&mut self, x: Value, bound: f64) -> Value {
         let (magnitude, bound) = (self.cursor.ins().fabs(x), self.cursor.ins().f64const(bound));
         self.cursor.ins().fcmp(FloatCC::LessThan, magnitude, bound)
     }
@@ -181,9 +239,8 @@ impl Translator<'_> {
     }
 
     /// Its error is below 2^-48, so that it can be the exponent of a power.
-    fn log(&mut self, x: Reg) -> Estimate {
+    fn log(&mut self, float: Value) -> Estimate {
         let [least, infinity] = [f32::MIN_POSITIVE, f32::INFINITY].map(|it| i64::from(it.to_bits()));
-        let float = self.get(x, View::Float);
         let bits = self.cursor.ins().bitcast(View::Low.ty(), MemFlags::new(), float);
         let bits = self.cursor.ins().uextend(I64, bits);
         let above_least = self.cursor.ins().iadd_imm(bits, -least);
@@ -234,15 +291,97 @@ impl Translator<'_> {
         self.cursor.ins().fmul(x, even)
     }
 
-    /// Near 0 the quotient would lose too many digits.
-    fn tanh(&mut self, x: Reg) -> Estimate {
+    fn whole_power(&mut self, x: Reg, count: u32) -> Estimate {
         let x = self.as_double(x);
-        let twice = self.cursor.ins().fadd(x, x);
-        let (power, is_in_range) = self.exp(twice);
+        let power = (0..count.ilog2()).rev().fold(x, |power, bit| {
+            let square = self.cursor.ins().fmul(power, power);
+            if count >> bit & 1 == 1 { self.cursor.ins().fmul(square, x) } else { square }
+        });
+        (power, self.is_normal_or_zero(power))
+    }
+
+    /// Near 0 a difference would lose too many digits, so a series takes its place.
+    fn hyperbolic(&mut self, function: Math, x: Reg) -> Estimate {
+        let x = self.as_double(x);
+        let exponent = if function == Math::Tanh { self.cursor.ins().fadd(x, x) } else { x };
+        let (power, is_in_range) = self.exp(exponent);
         let [below, above] = [-1.0, 1.0].map(|one| self.plus_constant(power, one));
-        let quotient = self.cursor.ins().fdiv(below, above);
-        let series = self.odd_polynomial(x, &[1.0, -1.0 / 3.0, 2.0 / 15.0, -17.0 / 315.0]);
+        let (far, near) = match function {
+            Math::Tanh => (
+                self.cursor.ins().fdiv(below, above),
+                self.odd_polynomial(x, &[1.0, -1.0 / 3.0, 2.0 / 15.0, -17.0 / 315.0]),
+            ),
+            Math::Expm1 => {
+                let factor = self.polynomial(x, &[1.0, 2.0, 6.0, 24.0, 120.0, 720.0].map(f64::recip));
+                (below, self.cursor.ins().fmul(x, factor))
+            }
+            _ => {
+                let half = self.cursor.ins().f64const(if function == Math::Cosh { 0.5 } else { -0.5 });
+                let lesser = self.cursor.ins().fdiv(half, power);
+                let sum = self.add_multiple(lesser, power, 0.5);
+                if function == Math::Cosh {
+                    return (sum, is_in_range);
+                }
+                (sum, self.odd_polynomial(x, &[1.0, 6.0, 120.0, 5040.0].map(f64::recip)))
+            }
+        };
         let is_small = self.is_within(x, 1.0 / 32.0);
-        (self.cursor.ins().select(is_small, series, quotient), is_in_range)
+        (self.choose(is_small, near, far), is_in_range)
+    }
+
+    fn inverse_angle(&mut self, function: Math, x: Reg, y: Reg) -> Estimate {
+        let (x, one) = (self.as_double(x), self.cursor.ins().f64const(1.0));
+        let other = match function {
+            Math::Atan => one,
+            Math::Atan2 => self.as_double(y),
+            _ => {
+                let square = self.cursor.ins().fmul(x, x);
+                let rest = self.cursor.ins().fsub(one, square);
+                self.cursor.ins().sqrt(rest)
+            }
+        };
+        if function == Math::Acos { self.angle(other, x) } else { self.angle(x, other) }
+    }
+
+    /// As `atan2`. The angle is mirrored into the first octant, and turned to within 22.5 degrees of 0.
+    fn angle(&mut self, rise: Value, run: Value) -> Estimate {
+        let [height, width] = [rise, run].map(|it| self.cursor.ins().fabs(it));
+        let is_steep = self.cursor.ins().fcmp(FloatCC::GreaterThan, height, width);
+        let (short, long) = (self.choose(is_steep, width, height), self.choose(is_steep, height, width));
+        let bound = self.times(long, SQRT_2 - 1.0);
+        let is_turned = self.cursor.ins().fcmp(FloatCC::GreaterThan, short, bound);
+        let [zero, one] = [0.0, 1.0].map(|it| self.cursor.ins().f64const(it));
+        let turns = self.choose(is_turned, one, zero);
+        let back = self.cursor.ins().fneg(turns);
+        let (above, below) = (self.multiply_add(back, long, short), self.multiply_add(turns, short, long));
+        // Infinities and two zeros give a NaN here.
+        let tangent = self.cursor.ins().fdiv(above, below);
+        let taylor: [f64; 14] = std::array::from_fn(|at| [1.0, -1.0][at % 2] / (2 * at + 1) as f64);
+        let rest = self.odd_polynomial(tangent, &taylor);
+        let mut angle = self.add_multiple(rest, turns, FRAC_PI_4);
+        let sign = self.bits_of(run);
+        let is_behind = self.cursor.ins().icmp_imm(IntCC::SignedLessThan, sign, 0);
+        for (is_mirrored, whole) in [(is_steep, FRAC_PI_2), (is_behind, PI)] {
+            let whole = self.cursor.ins().f64const(whole);
+            let mirrored = self.cursor.ins().fsub(whole, angle);
+            angle = self.choose(is_mirrored, mirrored, angle);
+        }
+        (self.cursor.ins().fcopysign(angle, rise), self.is_normal_or_zero(angle))
+    }
+
+    fn erf(&mut self, x: Reg) -> Estimate {
+        let x = self.as_double(x);
+        let magnitude = self.cursor.ins().fabs(x);
+        let last = self.cursor.ins().f64const((ERF_SERIES.len() - 1) as f64 * ERF_STEP);
+        let is_beyond = self.cursor.ins().fcmp(FloatCC::GreaterThan, magnitude, last);
+        let magnitude = self.choose(is_beyond, last, magnitude);
+        let scaled = self.times(magnitude, 1.0 / ERF_STEP);
+        let (steps, bits) = self.nearest(scaled);
+        let (rest, entry) = (self.add_multiple(magnitude, steps, -ERF_STEP), self.entry(&ERF_SERIES, bits));
+        let terms = (0..ERF_SERIES[0].len() as i32)
+            .map(|at| self.cursor.ins().load(F64, CHECKED, entry, 8 * at))
+            .collect();
+        let value = self.series(rest, terms);
+        (self.cursor.ins().fcopysign(value, x), self.is_normal_or_zero(value))
     }
 }

@@ -9,6 +9,7 @@ mod builtins;
 mod cells;
 mod channels;
 mod estimates;
+mod float_parts;
 mod host;
 mod liveness;
 mod memory;
