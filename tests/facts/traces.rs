@@ -94,3 +94,12 @@ fn uniformity_follows_values_and_conditions() {
     assert_eq!(["group", "loaded", "half_step"].map(is_uniform), [true; 3]);
     assert_eq!(["own", "after", "indexed"].map(is_uniform), [false; 3]);
 }
+
+#[test]
+fn a_swizzle_spans_the_lanes_that_it_picks() {
+    let design = read(
+        "kernel void k(global int8 *a) { a->odd.z = 1; a->s61 = 2; a->hi.even = 3; a->s7520.lo.y = 4; a->s23 = 5; }",
+    );
+    let spans = trace(&design).accesses.values().map(|it| (it.offset.constant().unwrap(), it.size));
+    assert_eq!(spans.collect::<Vec<_>>(), [(20, 4), (4, 24), (16, 12), (20, 4), (8, 8)]);
+}

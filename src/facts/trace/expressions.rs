@@ -1,5 +1,6 @@
 //! The values of expressions, and the accesses that they make.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::walk::{Value, Walk};
@@ -232,15 +233,22 @@ impl Walk<'_> {
                 Type::Record(record) => (base, None, types.records[record].members[member].offset),
                 _ => (base, None, 0),
             },
-            ExprKind::Swizzle { base, ref lanes } => {
-                let size = types.lanes(design[base].ty).map_or(1, |(scalar, _)| scalar.size());
-                (base, None, u64::from(size) * lanes.first().map_or(0, |&lane| u64::from(lane)))
+            ExprKind::Swizzle { .. } => {
+                let (vector, bytes) = self.swizzled_bytes(expr);
+                (vector, None, bytes.start)
             }
             _ => return Location::Temporary(self.value(expr)),
         };
         let is_pointer = types.pointee(design[base].ty).is_some();
         let whole = if is_pointer { Location::Memory(self.value(base)) } else { deep(|| self.locate(base)) };
         match (whole, index.map(|index| self.value(index))) {
+            // The lanes of a swizzle need not be side by side.
+            (Location::Memory(address), Some(index))
+                if matches!(design[base].kind, ExprKind::Swizzle { .. }) =>
+            {
+                let distance = self.computed(&[index]).poly;
+                Location::Memory(Value { poly: &address.poly + &distance, ..address })
+            }
             (Location::Memory(mut address), Some(index)) => {
                 address.subscripts.iter_mut().filter(|_| !is_pointer).for_each(|all| all.push(0.into()));
                 Location::Memory(self.moved(address, &index.poly, bytes))
@@ -263,9 +271,30 @@ impl Walk<'_> {
         }
     }
 
+    /// The vector under any swizzles of `place`, and its bytes from the lowest lane that they pick to the highest.
+    fn swizzled_bytes(&self, mut place: ExprId) -> (ExprId, Range<u64>) {
+        let design = self.design;
+        let (scalar, count) = design.types.lanes(design[place].ty).unwrap_or((Scalar::Char, 1));
+        let mut picked = Vec::from_iter(0..usize::from(count));
+        while let ExprKind::Swizzle { base, ref lanes } = design[place].kind {
+            // The upper half of three lanes has one that is not there.
+            picked = picked.iter().filter_map(|&at| lanes.get(at)).map(|&lane| usize::from(lane)).collect();
+            place = base;
+        }
+        let byte = |lane: Option<&usize>| lane.map_or(0, |&lane| lane as u64 * u64::from(scalar.size()));
+        (place, byte(picked.iter().min())..byte(picked.iter().max()) + u64::from(scalar.size()))
+    }
+
     fn transfer(&self, place: ExprId) -> Transfer {
         let (space, size) =
             (self.design.space_of(place).unwrap_or_default(), self.design.types.size(self.design[place].ty));
+        let size = match self.design[place].kind {
+            ExprKind::Swizzle { .. } => {
+                let (_, bytes) = self.swizzled_bytes(place);
+                size.max(bytes.end - bytes.start)
+            }
+            _ => size,
+        };
         Transfer { space, size, route: Route::Plain, is_volatile: self.facts.is_volatile(place) }
     }
 
