@@ -4,8 +4,10 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 use super::{Choice, Demand, Weighing};
-use crate::cpp::Package;
+use crate::cpp::{Draft, Package};
 use crate::estimate::{KernelEstimate, Settings};
 use crate::rules::engine::Widths;
 use crate::rules::loops::{CLAIMS, CLAMPED_INDEXES, PROMISED_CLAIMS, overlaps_loops};
@@ -51,7 +53,7 @@ impl<'a> Weighing<'a> {
             searches.retain(|kernel, it| best[kernel].demand.cycles > it.goal);
             let mut trial = options.clone();
             trial.tuning.declined.clone_from(declined);
-            self.search(&mut searches, trial);
+            self.search(&mut searches, &trial);
             searches.retain(|kernel, it| {
                 let most = it.goal.max((slow[kernel].demand.cycles as f64 * MOST_LEFT_IN_ALL) as u64);
                 it.demand.cycles <= most && it.demand.cycles < best[kernel].demand.cycles
@@ -68,10 +70,9 @@ impl<'a> Weighing<'a> {
     }
 
     /// Takes steps for all kernels at once, until each has reached its goal or no step helps.
-    fn search(&self, searches: &mut BTreeMap<&'a str, Search>, mut trial: Options) {
+    fn search(&self, searches: &mut BTreeMap<&'a str, Search>, options: &Options) {
         while let Some(reach) = searches.values().map(|it| it.reach).min().filter(|&it| it < STEPS.len()) {
-            let mut candidates = BTreeMap::<&str, Vec<_>>::new();
-            for &[memory_lanes, other_lanes, groups] in STEPS[reach] {
+            let try_step = |&[memory_lanes, other_lanes, groups]: &[u32; 3]| {
                 let wider = |it: Widths| Widths {
                     memory_lanes: it.memory_lanes + memory_lanes,
                     other_lanes: it.other_lanes + other_lanes,
@@ -80,9 +81,17 @@ impl<'a> Weighing<'a> {
                 let open =
                     searches.iter().filter(|(_, it)| it.reach == reach && (it.has_groups || groups == 0));
                 let wider = open.map(|(&kernel, it)| (kernel.to_owned(), wider(it.widths)));
-                trial.tuning.widths = wider.filter(|(_, it)| it.factor() <= trial.widen_limit).collect();
-                for (kernel, demand) in self.widened_demands(&trial) {
-                    candidates.entry(kernel).or_default().push((trial.tuning.widths[kernel], demand));
+                let mut trial = options.clone();
+                trial.tuning.widths = wider.filter(|(_, it)| it.factor() <= options.widen_limit).collect();
+                let draft = (!trial.tuning.widths.is_empty()).then(|| self.porter.draft(&trial).ok())??;
+                Some((self.widened_demands(&trial, &draft), draft, trial.tuning.widths))
+            };
+            let tried: Vec<_> = STEPS[reach].par_iter().filter_map(try_step).collect();
+            let mut candidates = BTreeMap::<&str, Vec<_>>::new();
+            for (demands, draft, widths) in tried {
+                self.porter.keep(draft);
+                for (kernel, demand) in demands {
+                    candidates.entry(kernel).or_default().push((widths[kernel], demand));
                 }
             }
             for (kernel, search) in searches.iter_mut().filter(|(_, it)| it.reach == reach) {
@@ -111,12 +120,8 @@ impl<'a> Weighing<'a> {
     }
 
     /// What each kernel that has widths in `options` takes with them, if it stays within the budgets.
-    fn widened_demands(&self, options: &Options) -> Vec<(&'a str, Demand)> {
-        let draft = (!options.tuning.widths.is_empty()).then(|| self.porter.draft(options).ok()).flatten();
-        let draft = draft.map(|it| self.porter.keep(it));
-        let Some(demand_of) = draft.as_ref().and_then(|draft| self.demands_in(draft)) else {
-            return Vec::new();
-        };
+    fn widened_demands(&self, options: &Options, draft: &Draft) -> Vec<(&'a str, Demand)> {
+        let Some(demand_of) = self.demands_in(&draft.package) else { return Vec::new() };
         let demand = |name: &String| {
             let (kernel, demand) = (self.owner(name), demand_of(name));
             let is_small = |limit: u64| demand.on_chip_bytes <= limit.saturating_add(options.on_chip_budget);
