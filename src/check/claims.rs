@@ -209,6 +209,7 @@ impl<'a> Claims<'a> {
                 .is_some_and(|var| memories.contains(&var) && claims.iter().any(|claim| is_about(claim, var)))
         };
         let mut observer = Dependences::new(design, claims.iter().map(|claim| claim.stmt), is_wanted);
+        observer.lists_within_iterations = claims.iter().any(|claim| claim.dependence.within_iteration);
         let outcome = interp::run(module, case.job(), &mut observer);
         side.spend(outcome.steps + observer.events() * EVENT_STEPS);
         let mut found: Vec<Violation> = Vec::new();

@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Layout;
+use crate::arena::Arena;
 use crate::dialect::Design;
 use crate::interp::{Access, Item, Memory, MemoryId, Observer, Watch};
 use crate::ir::Site;
@@ -11,6 +12,13 @@ use crate::sema::{FunctionId, Scope, Space, StmtId, VarId};
 
 /// Places whose last accesses are remembered. Further ones are not followed.
 const MOST_CELLS: usize = 1 << 21;
+/// Neighbouring places that are looked up together.
+const PAGE: u64 = 16;
+
+/// A launch and a work-item in its group.
+type Actor = (usize, u32);
+/// The memory, its owner, its grain, and the page's number.
+type PageKey = (MemoryId, Actor, u64, u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Direction {
@@ -42,7 +50,7 @@ pub struct Carried {
 #[derive(Clone, Copy)]
 struct Touch {
     time: u64,
-    actor: (usize, u32),
+    actor: Actor,
     site: Site,
 }
 
@@ -58,15 +66,29 @@ struct OpenLoop {
     starts: Vec<u64>,
 }
 
+/// How the accesses through one variable are followed.
+#[derive(Clone, Copy, Default)]
+struct Watched {
+    /// The greatest power of two that divides the size of its smallest scalar.
+    grain: u64,
+    last_page: Option<(PageKey, usize)>,
+}
+
 pub struct Dependences<'a> {
     design: &'a Design,
     /// For each loop that is followed, the functions that it calls.
     loops: FxHashMap<StmtId, FxHashSet<FunctionId>>,
     is_wanted: Box<dyn Fn(&Memory) -> bool + 'a>,
-    /// The size of the smallest scalar in each object.
-    grains: FxHashMap<Option<VarId>, usize>,
-    open: FxHashMap<(usize, u32), Vec<OpenLoop>>,
-    cells: FxHashMap<(MemoryId, (usize, u32), u64), Cell>,
+    /// Whether accesses within one iteration are listed too.
+    pub lists_within_iterations: bool,
+    watched: Arena<VarId, Watched>,
+    /// The last to act with the loops that it is in, and the others with theirs.
+    current: (Actor, Vec<OpenLoop>),
+    open: FxHashMap<Actor, Vec<OpenLoop>>,
+    /// Positions in `pages`, which has positions in `cells`.
+    page_numbers: FxHashMap<PageKey, usize>,
+    pages: Vec<[Option<u32>; PAGE as usize]>,
+    cells: Vec<Cell>,
     time: u64,
     found: FxHashMap<(StmtId, MemoryId, Direction, bool, [Site; 2]), Carried>,
 }
@@ -82,9 +104,13 @@ impl<'a> Dependences<'a> {
             design,
             loops: loops.into_iter().map(|stmt| (stmt, design.callees(stmt).into_iter().collect())).collect(),
             is_wanted: Box::new(is_wanted),
-            grains: FxHashMap::default(),
+            lists_within_iterations: true,
+            watched: design.vars.ids().map(|_| Watched::default()).collect(),
+            current: Default::default(),
             open: FxHashMap::default(),
-            cells: FxHashMap::default(),
+            page_numbers: FxHashMap::default(),
+            pages: Vec::new(),
+            cells: Vec::new(),
             time: 0,
             found: FxHashMap::default(),
         }
@@ -102,10 +128,38 @@ impl<'a> Dependences<'a> {
         self.time
     }
 
+    fn loops_of(&mut self, actor: Actor) -> &mut Vec<OpenLoop> {
+        if self.current.0 != actor {
+            let own = self.open.remove(&actor).unwrap_or_default();
+            let (other, its) = std::mem::replace(&mut self.current, (actor, own));
+            self.open.insert(other, its);
+        }
+        &mut self.current.1
+    }
+
+    /// None once there are too many.
+    fn cell(&mut self, var: VarId, key: PageKey, position: usize) -> Option<&mut Cell> {
+        let has_room = self.cells.len() < MOST_CELLS;
+        let page = match self.watched[var].last_page {
+            Some((last, page)) if last == key => page,
+            _ if has_room => *self.page_numbers.entry(key).or_insert_with(|| {
+                self.pages.push(Default::default());
+                self.pages.len() - 1
+            }),
+            _ => *self.page_numbers.get(&key)?,
+        };
+        self.watched[var].last_page = Some((key, page));
+        let slot = &mut self.pages[page][position];
+        if slot.is_none() && has_room {
+            *slot = Some(self.cells.len() as u32);
+            self.cells.push(Cell::default());
+        }
+        Some(&mut self.cells[(*slot)? as usize])
+    }
+
     fn note(&mut self, memory: Memory, direction: Direction, earlier: Touch, later: Touch) {
         let design = self.design;
-        let Some(open) = self.open.get(&later.actor).filter(|_| earlier.actor == later.actor) else { return };
-        for &OpenLoop { stmt, ref starts } in open {
+        for &OpenLoop { stmt, ref starts } in self.current.1.iter().filter(|_| earlier.actor == later.actor) {
             let begun = match starts[..] {
                 [first, ..] if earlier.time < first => continue,
                 [.., last] if last <= earlier.time => starts.len(),
@@ -120,7 +174,11 @@ impl<'a> Dependences<'a> {
                 _ => false,
             };
             let distance = (starts.len() - begun) as u64;
-            if begun > 0 && (distance == 0 || !memory.var.is_none_or(is_declared_inside)) {
+            let is_listed = match distance {
+                0 => self.lists_within_iterations,
+                _ => !memory.var.is_none_or(is_declared_inside),
+            };
+            if begun > 0 && is_listed {
                 let sites = [earlier.site, later.site];
                 let new = Carried { stmt, memory, direction, distance, sites };
                 let known =
@@ -139,8 +197,8 @@ impl Observer for Dependences<'_> {
         };
         let (types, ty) = (&self.design.types, self.design[var].ty);
         let layout = Layout::of(types, types.dimensions(types.pointee(ty).unwrap_or(ty)).0);
-        let grain = layout.scalars.iter().map(|(_, scalar)| scalar.size() as usize).min();
-        self.grains.insert(memory.var, grain.unwrap_or(1));
+        let grain = layout.scalars.iter().map(|(_, scalar)| u64::from(scalar.size())).min();
+        self.watched[var].grain = 1 << grain.unwrap_or(1).trailing_zeros();
         Watch::Everything
     }
 
@@ -150,20 +208,16 @@ impl Observer for Dependences<'_> {
 
     fn access(&mut self, item: &Item, access: &Access) {
         let (actor, memory) = ((item.instance, item.local), access.memory);
-        if self.open.get(&actor).is_none_or(Vec::is_empty) {
-            return;
-        }
+        let Some(var) = memory.var.filter(|_| !self.loops_of(actor).is_empty()) else { return };
         self.time += 1;
         let now = Touch { time: self.time, actor, site: access.site };
         let owner = if matches!(memory.id, MemoryId::Own(_)) { actor } else { (0, 0) };
-        for offset in
-            (access.offset..access.offset + access.bytes.len() as u64).step_by(self.grains[&memory.var])
-        {
-            let key = (memory.id, owner, offset);
-            if self.cells.len() >= MOST_CELLS && !self.cells.contains_key(&key) {
-                continue;
-            }
-            let cell = self.cells.entry(key).or_default();
+        let grain = self.watched[var].grain;
+        let [first, end] =
+            [0, access.bytes.len() as u64 + grain - 1].map(|it| (access.offset + it) >> grain.ilog2());
+        for place in first..end {
+            let key = (memory.id, owner, grain, place / PAGE);
+            let Some(cell) = self.cell(var, key, (place % PAGE) as usize) else { continue };
             let earlier = if access.kind.writes() {
                 let write = cell.write.replace(now).map(|write| (Direction::WriteAfterWrite, write));
                 [write, cell.read.take().map(|read| (Direction::WriteAfterRead, read))]
@@ -179,6 +233,7 @@ impl Observer for Dependences<'_> {
     }
 
     fn group_started(&mut self, item: &Item) {
+        self.current.1.retain(|_| self.current.0.0 != item.instance);
         self.open.retain(|&(instance, _), _| instance != item.instance);
     }
 
@@ -187,13 +242,13 @@ impl Observer for Dependences<'_> {
             return;
         }
         self.time += 1;
-        let open = self.open.entry((item.instance, item.local)).or_default();
+        let (time, open) = (self.time, self.loops_of((item.instance, item.local)));
         // A `goto` leaves loops without a word, so whatever lies inside this one is over too.
         let position = open.iter().rposition(|outer| outer.stmt == stmt);
         match (event, position) {
             (LoopEvent::Iteration, Some(position)) => {
                 open.truncate(position + 1);
-                open[position].starts.push(self.time);
+                open[position].starts.push(time);
             }
             _ => {
                 open.truncate(position.unwrap_or(open.len()));

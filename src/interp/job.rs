@@ -1,7 +1,7 @@
 //! What to run, and what came of it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Comparison, Fault, Traffic};
 use crate::arena::Arena;
@@ -106,6 +106,24 @@ pub struct Growth {
 
 impl Growth {
     pub const STEP: u64 = 256;
+
+    /// One that makes its first bytes only once, for all the runs that it is given to.
+    pub fn remembering(limit: u64, make: Arc<Fill>) -> Self {
+        const MOST_BYTES: usize = 4 << 20;
+        let made = Mutex::new(Vec::new());
+        let fill = move |start: usize, bytes: &mut [u8]| {
+            let (mut made, end) = (made.lock().unwrap_or_else(PoisonError::into_inner), start + bytes.len());
+            if let Some(known) = made.get(start..end) {
+                return bytes.copy_from_slice(known);
+            }
+            make(start, bytes);
+            if start <= made.len() && end <= MOST_BYTES {
+                made.truncate(start);
+                made.extend_from_slice(bytes);
+            }
+        };
+        Self { limit, fill: Arc::new(fill) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

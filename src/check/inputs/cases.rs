@@ -20,7 +20,8 @@ impl InputSpace<'_> {
             let fill =
                 pattern.fill(&source.layout, source.range, Random::named(recipe.seed, &source.name).bits());
             let (name, layout) = (source.name.clone(), source.layout.clone());
-            let mut data = Data { name, layout, bytes: Vec::new(), growth: Some(Growth { limit, fill }) };
+            let mut data =
+                Data { name, layout, bytes: Vec::new(), growth: Some(Growth::remembering(limit, fill)) };
             recipe.solved.iter().for_each(|solved| solved.write(position, &mut data));
             data
         };
