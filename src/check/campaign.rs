@@ -266,7 +266,8 @@ impl<'a> Campaign<'a> {
         mut trial: Option<&mut Trial<'a>>,
         mut goal: Goal,
     ) -> SearchReport {
-        let (before, end, mut doubts) = (self.evidence.clone(), self.spent() + goal.allowance, Vec::new());
+        let (before, start, mut doubts) = (self.evidence.clone(), self.spent(), Vec::new());
+        let end = start + goal.allowance;
         loop {
             let search =
                 Search::new(space, trial.as_deref_mut(), &mut self.evidence, goal.clone(), self.options.seed);
@@ -280,7 +281,9 @@ impl<'a> Campaign<'a> {
             self.evidence = Evidence { solver_work: self.evidence.solver_work, ..before.clone() };
             goal.avoided.push(misfit);
             goal.misfitting = Some(recipe);
-            goal.allowance = end.saturating_sub(self.spent()).min(RESTART_STEPS * goal.effort);
+            // A kernel that was slow to show the difference needs as much longer to get past it.
+            let enough = RESTART_STEPS * goal.effort + 4 * (self.spent() - start);
+            goal.allowance = end.saturating_sub(self.spent()).min(enough);
         }
     }
 

@@ -244,7 +244,10 @@ impl<'a> Intervals<'a> {
     /// The most that a counter can be where `body` is defined, if each iteration takes it for a subscript.
     fn last_subscript(&self, counter: VarId, body: StmtId) -> i128 {
         let design = self.design;
-        let always = design.statements_of(body).into_iter().take_while(|&it| !design.jumps_out(it));
+        let all = design.statements_of(body);
+        // The condition of the first statement that may leave is still computed.
+        let last = all.iter().position(|&it| design.jumps_out(it)).unwrap_or(all.len());
+        let always = all.into_iter().take(last + 1);
         let exprs = always.filter(|&it| design.as_loop(it).is_none()).flat_map(|it| design.own_exprs(it));
         let last = |expr: ExprId| {
             let ExprKind::Index { base, index } = design[expr].kind else { return None };

@@ -28,6 +28,41 @@ enum Limit {
 
 const STILL_RUNNING: Limit = Limit::Unexplained("was still running long after the original had ended");
 
+/// How many steps the port takes for each of the original's. With burst processes that can be hundreds.
+#[derive(Default)]
+pub(super) struct Pace {
+    /// The most in a run that ended.
+    pub slowest: u64,
+    /// The most in a run that was cut short, with the doubt that it leaves unless the port is just that slow.
+    unfinished: Option<(u64, Reason)>,
+}
+
+impl Pace {
+    fn of(original: &Run, port: &Run) -> u64 {
+        /// So that what a port does before its first loop does not count for much.
+        const START_STEPS: u64 = 10_000;
+        port.steps / (original.steps + START_STEPS)
+    }
+
+    pub fn add(&mut self, original: &Run, port: &Run) {
+        if port.fault.is_none() && port.is_settled {
+            self.slowest = self.slowest.max(Self::of(original, port));
+        }
+    }
+
+    fn accounts_for(&self, pace: u64) -> bool {
+        pace < 2 * self.slowest
+    }
+
+    fn is_known(&self, pace: u64) -> bool {
+        self.accounts_for(pace) || self.unfinished.as_ref().is_some_and(|&(most, _)| pace <= most)
+    }
+
+    pub fn doubt(&self) -> Option<Reason> {
+        self.unfinished.clone().filter(|&(pace, _)| !self.accounts_for(pace)).map(|(_, reason)| reason)
+    }
+}
+
 impl Trial<'_> {
     /// None if the run came up against a limit of the check.
     pub fn run_port(&mut self, [case, ported]: [&Case; 2], original: &Run, lines: &[VarId]) -> Option<Run> {
@@ -68,18 +103,24 @@ impl Trial<'_> {
             }
             _ => buffer_limit(ported, fault),
         };
+        let pace = matches!(fault.kind, FaultKind::OutOfSteps { .. }).then(|| Pace::of(original, &last));
         match limit {
             None => return Some(last),
             Some(Limit::Input) => {}
+            Some(Limit::Unexplained(_)) if pace.is_some_and(|pace| self.pace.is_known(pace)) => {}
             // An index or a bound that the original leaves unset can lead the port anywhere.
             Some(Limit::Unexplained(_))
                 if self.doubts.is_empty()
                     && !Expected::new(original).vary(self.pairing.original, case, &[], CONFIRMATIONS) => {}
-            Some(Limit::Unexplained(what)) => self.doubt(
-                Reason::new(format!("on some inputs the port {what}"))
+            Some(Limit::Unexplained(what)) => {
+                let reason = Reason::new(format!("on some inputs the port {what}"))
                     .at(side.place(fault.site))
-                    .advice("if those inputs cannot occur, bound them under `[arguments]` in a launch file"),
-            ),
+                    .advice("if those inputs cannot occur, bound them under `[arguments]` in a launch file");
+                match pace {
+                    Some(pace) => self.pace.unfinished = Some((pace, reason)),
+                    None => self.doubt(reason),
+                }
+            }
         }
         None
     }

@@ -13,9 +13,9 @@ use crate::interp::{self, Access, Item, Memory, MemoryId, Observer, Race, Races,
 use crate::ir::{ChannelId, Site};
 
 /// What following one access costs in steps, and what it costs to keep track of one more byte.
-const ACCESS_STEPS: u64 = 40;
-const BYTE_STEPS: u64 = 20;
-/// The written memory that is followed. Each byte of it takes 80.
+const ACCESS_STEPS: u64 = 30;
+const BYTE_STEPS: u64 = 8;
+/// The written memory that is followed. Each word of it takes about 100 bytes.
 const MOST_BYTES: usize = 2 << 20;
 /// A reduction in lockstep has no race with up to two work-items at work.
 const ENOUGH_ITEMS: usize = 4;
@@ -51,6 +51,8 @@ struct Accessors {
 #[derive(Default)]
 pub(super) struct RaceReport {
     pub races: Vec<Race>,
+    /// Those that the groups passed, in all.
+    pub barriers: u64,
     spreads: FxHashMap<Site, Spread>,
 }
 
@@ -61,11 +63,23 @@ struct Watcher<'a> {
     races: Races,
     accessors: FxHashMap<Site, Accessors>,
     accesses: u64,
+    barriers: u64,
 }
 
 impl Side<'_> {
-    /// Repeats a case that this side has finished as `run`.
+    /// Repeats a case that this side has finished as `run`, and finds the races that could change a value.
     pub fn find_races(&self, case: &Case, run: &Run) -> RaceReport {
+        let mut races = Races::new(&case.launches);
+        races.lets_same_values_pass = true;
+        self.watch(case, run, races)
+    }
+
+    /// The same, with those that would if the data were less even.
+    pub fn find_all_races(&self, case: &Case, run: &Run) -> RaceReport {
+        self.watch(case, run, Races::new(&case.launches))
+    }
+
+    fn watch(&self, case: &Case, run: &Run, races: Races) -> RaceReport {
         // The search for races does not know that a queue waits for the companions of its launches.
         let is_followed = |&[leader, _]: &[usize; 2]| {
             case.launches[leader + 1..].iter().any(|later| later.queue == case.launches[leader].queue)
@@ -73,8 +87,8 @@ impl Side<'_> {
         if !case.is_concurrent() || case.companions.iter().any(is_followed) {
             return RaceReport::default();
         }
-        let (races, accessors) = (Races::new(&case.launches), FxHashMap::default());
-        let mut watcher = Watcher { side: self, case, run, races, accessors, accesses: 0 };
+        let accessors = FxHashMap::default();
+        let mut watcher = Watcher { side: self, case, run, races, accessors, accesses: 0, barriers: 0 };
         let steps = interp::run(&self.module, case.with_steps(run.steps * 2).job(), &mut watcher).steps;
         self.spend(
             steps + watcher.accesses * ACCESS_STEPS + watcher.races.bytes_followed() as u64 * BYTE_STEPS,
@@ -84,6 +98,7 @@ impl Side<'_> {
         };
         RaceReport {
             races: watcher.races.found,
+            barriers: watcher.barriers,
             spreads: watcher.accessors.into_iter().map(spread).collect(),
         }
     }
@@ -135,6 +150,7 @@ impl Observer for Watcher<'_> {
     }
 
     fn barrier(&mut self, item: &Item, flags: u64) {
+        self.barriers += 1;
         self.races.barrier(item, flags);
     }
 

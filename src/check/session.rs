@@ -102,6 +102,7 @@ fn examine(
     let approximation = call.map(|call| unseen::approximation_doubt(&port, call));
     let difference = session.search()?;
     session.trial.keep_provisional_doubt();
+    session.trial.doubts.extend(session.trial.pace.doubt());
     let best = session.campaign.evidence.sample.take().filter(|_| wants_sample && difference.is_none());
     let mut verdict = session.verdict(difference);
     unshown.into_iter().flatten().for_each(|doubt| verdict.doubt(doubt));

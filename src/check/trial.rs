@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::claims::{Claims, Violation};
 use super::expected::{CONFIRMATIONS, Mismatch, Tolerance};
 use super::lapses::Strict;
+use super::limits::Pace;
 use super::lowered::Lowered;
 use super::pairing::Pairing;
 use super::run::Run;
@@ -73,6 +74,9 @@ pub(super) struct Trial<'a> {
     /// The doubt from a difference on an input that may not suit the original. A search can take it back, by
     /// starting again without such inputs.
     pub provisional_doubt: Option<(Misfit, Reason)>,
+    /// Set whenever the two sides differ on a case on which the original overflows.
+    pub has_overflowed: bool,
+    pub pace: Pace,
     /// For each side.
     pub strict: [Strict; 2],
     for_solver: OnceCell<Option<Rc<Lowered<'a>>>>,
@@ -118,6 +122,8 @@ impl<'a> Trial<'a> {
             findings: Vec::new(),
             doubts: Vec::new(),
             provisional_doubt: None,
+            has_overflowed: false,
+            pace: Pace::default(),
             strict: Default::default(),
             for_solver: OnceCell::new(),
             write_backs: 0,
@@ -182,6 +188,7 @@ impl<'a> Trial<'a> {
     pub fn compare(&mut self, case: &Case, original: &Run, lines: &[VarId]) -> Ruling {
         let Some(ported) = self.pairing.translate(case) else { return Ruling::Void };
         let Some(port) = self.run_port([case, &ported], original, lines) else { return Ruling::Void };
+        self.pace.add(original, &port);
         let ignores_length = !original.is_settled;
         // The lines of work-items are in no order, also where the port prints them all from one task.
         let ranges = |case: &Case| case.launches.iter().filter(|launch| launch.global != [1; 3]).count();
@@ -296,16 +303,31 @@ impl<'a> Trial<'a> {
     /// and many races are harmless, so the difference may be real all the same, and leaves a doubt.
     fn blame(&mut self, case: &Case, original: &Run, symptom: Symptom) -> Ruling {
         let side = self.pairing.original;
-        let races = side.find_races(case, original).races;
-        let (deed, site, misfit) = if let Some(race) = races.iter().min_by_key(|race| side.may_avoid(race)) {
-            ("races", race.accesses[1].1, side.may_avoid(race).then_some(Misfit::Race))
-        } else if let Some(site) = self.read_into_other_data(case, original) {
-            ("reads beyond an array", site, Some(Misfit::ReadBeyond))
+        if self.doubt_race(case, original) {
+            return Ruling::Void;
+        }
+        if let Some(site) = self.read_into_other_data(case, original) {
+            self.doubt_undefined(case, "reads beyond an array", site, Some(Misfit::ReadBeyond));
         } else if let Some(site) = self.overflow(case, original) {
-            (deed_at(side, site), site, None)
+            self.has_overflowed = true;
+            self.doubt_undefined(case, deed_at(side, site), site, None);
         } else {
             return self.excuse_fusing(&symptom).unwrap_or_else(|| different(case, symptom));
-        };
+        }
+        Ruling::Void
+    }
+
+    /// Tells whether the original races on a case on which the port seems wrong, and leaves a doubt if so.
+    fn doubt_race(&mut self, case: &Case, original: &Run) -> bool {
+        let side = self.pairing.original;
+        let races = side.find_races(case, original).races;
+        let Some(race) = races.iter().min_by_key(|race| side.may_avoid(race)) else { return false };
+        self.doubt_undefined(case, "races", race.accesses[1].1, side.may_avoid(race).then_some(Misfit::Race));
+        true
+    }
+
+    fn doubt_undefined(&mut self, case: &Case, deed: &str, site: Site, misfit: Option<Misfit>) {
+        let side = self.pairing.original;
         let input = case.describe(side.design, &side.module);
         let reason = Reason::new(format!(
             "the port differs on inputs on which the original {deed}, which is undefined"
@@ -320,7 +342,6 @@ impl<'a> Trial<'a> {
             }
             _ => self.doubt(reason),
         }
-        Ruling::Void
     }
 
     /// A device may fuse `mad`, so a port that calls `fma` in its place may round otherwise.
@@ -410,20 +431,20 @@ impl<'a> Trial<'a> {
             .or_else(|| is_changed.then(|| self.find_memory_hazard(case, runs))?)
     }
 
-    fn find_race(&self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
+    fn find_race(&mut self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
         let ported = self.pairing.translate(case)?;
         let (original, port) = (self.pairing.original, self.pairing.port);
         let new = runs
             .into_iter()
             .all(|run| run.steps <= RACE_STEPS)
-            .then(|| port.find_races(&ported, runs[1]).races)
-            .filter(|new| !new.is_empty())?;
-        let old = original.find_races(case, runs[0]).races;
+            .then(|| port.find_all_races(&ported, runs[1]))
+            .filter(|new| !new.races.is_empty())?;
+        let old = original.find_all_races(case, runs[0]);
         let name = |side: &Side, race: &Race| race.memory.var.map(|var| side.design[var].name.clone());
         let is_inherited = |new: &Race| {
             let is_renamed =
                 || original.design.vars.values().all(|var| Some(&var.name) != name(port, new).as_ref());
-            old.iter().any(|old| match new.memory.id {
+            old.races.iter().any(|old| match new.memory.id {
                 MemoryId::Buffer(_) => old.memory.id == new.memory.id,
                 _ => {
                     old.memory.space == new.memory.space
@@ -431,7 +452,16 @@ impl<'a> Trial<'a> {
                 }
             })
         };
-        let race = new.into_iter().find(|race| !is_inherited(race))?;
+        let Some(race) = new.races.iter().find(|race| !is_inherited(race)).cloned() else {
+            // The original's race would hide one that a lost barrier adds in the same memory.
+            if new.barriers < old.barriers {
+                let reason =
+                    Reason::new("the port passes fewer barriers than the original, and both race here")
+                        .at(port.place(new.races[0].accesses[1].1));
+                self.doubt(reason.advice("keep the barriers, or remove the race from the original first"));
+            }
+            return None;
+        };
         Some(Difference { case: case.clone(), symptom: Symptom::Race(race) })
     }
 
@@ -462,7 +492,8 @@ impl<'a> Trial<'a> {
                 "the port claims a longer distance than the original, in a loop that has dependences";
             self.doubt(Reason::new(message).at(wider.place).advice("claim the same distance on both sides"));
         }
-        let violation = false_claims.into_iter().next()?;
+        // Work-items are independent only if they do not race.
+        let violation = false_claims.into_iter().next().filter(|_| !self.doubt_race(case, runs[0]))?;
         Some(Difference { case: case.clone(), symptom: Symptom::FalseClaim(violation) })
     }
 }

@@ -15,7 +15,9 @@ use crate::ir::{ChannelId, Module, Site};
 use crate::sema::Space;
 use crate::source::{Diagnostic, Level};
 
+/// In bytes. A page has one shadow for each word, until something accesses a part of one.
 const PAGE: usize = 64;
+const WORD: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Race {
@@ -60,7 +62,7 @@ struct Actor {
     time: u32,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Touch {
     actor: u32,
     site: Site,
@@ -68,12 +70,14 @@ struct Touch {
 }
 
 /// For reads and for writes: the last, and an earlier one that is not ordered before it.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 struct Shadow {
     reads: [Option<Touch>; 2],
     writes: [Option<Touch>; 2],
     /// The last write that is not atomic. Atomics that follow it must not hide it from each other.
     plain_write: Option<Touch>,
+    /// The last read before the value changed.
+    stale_read: Option<Touch>,
 }
 
 /// For each launch, the time up to which its accesses come before those of the clock's owner.
@@ -90,6 +94,9 @@ struct Clock {
 pub struct Races {
     /// One for each pair of places.
     pub found: Vec<Race>,
+    /// Whether a read may meet writes that leave its value as it is, as when each work-item sets a shared variable
+    /// to one value and then reads it.
+    pub lets_same_values_pass: bool,
     queues: Vec<Option<u32>>,
     clocks: FxHashMap<usize, Clock>,
     /// What each queue's finished launches knew.
@@ -97,7 +104,7 @@ pub struct Races {
     in_flight: FxHashMap<ChannelId, VecDeque<VectorClock>>,
     actors: Vec<Actor>,
     /// By object, the launch that owns it if it is local, and page.
-    pages: FxHashMap<(MemoryId, usize, u64), Box<[Shadow; PAGE]>>,
+    pages: FxHashMap<(MemoryId, usize, u64), Vec<Shadow>>,
 }
 
 impl Races {
@@ -184,21 +191,24 @@ impl Observer for Races {
         let is_rewrite = writes && !touch.is_atomic && access.bytes == access.old;
         let mut offset = access.offset;
         let end = offset + access.bytes.len() as u64;
-        // The bytes of one access mostly have one history. This is the last byte's, before and after.
-        let mut last: Option<[Shadow; 2]> = None;
         while offset < end {
             let key = (access.memory.id, if is_local { item.instance } else { 0 }, offset / PAGE as u64);
-            let page = self.pages.entry(key).or_insert_with(|| Box::new([Shadow::default(); PAGE]));
-            for shadow in page[offset as usize % PAGE..].iter_mut().take((end - offset) as usize) {
-                if let Some([_, after]) = last.as_ref().filter(|[before, _]| before == shadow) {
-                    (*shadow, offset) = (*after, offset + 1);
-                    continue;
-                }
-                let before = *shadow;
+            let page = self.pages.entry(key).or_insert_with(|| vec![Shadow::default(); PAGE / WORD]);
+            if page.len() < PAGE && !(offset | end).is_multiple_of(WORD as u64) {
+                *page = page.iter().flat_map(|&word| [word; WORD]).collect();
+            }
+            let unit = if page.len() < PAGE { WORD } else { 1 };
+            for shadow in
+                page[offset as usize % PAGE / unit..].iter_mut().take((end - offset) as usize / unit)
+            {
+                let has_own_value =
+                    !writes && shadow.writes[0].is_some_and(|last| !last.is_atomic && is_ordered(&last));
+                let is_same_value = self.lets_same_values_pass && (is_rewrite || has_own_value);
                 let all_writes = shadow.writes.into_iter().chain([shadow.plain_write]).flatten();
-                let earlier_writes = all_writes.filter(|earlier| !is_rewrite || earlier.is_atomic);
-                let reads =
-                    shadow.reads.into_iter().flatten().filter(|_| writes).map(|earlier| (earlier, false));
+                let earlier_writes =
+                    all_writes.filter(|earlier| !(is_rewrite || is_same_value) || earlier.is_atomic);
+                let reads = if is_same_value { [shadow.stale_read, None] } else { shadow.reads };
+                let reads = reads.into_iter().flatten().filter(|_| writes).map(|earlier| (earlier, false));
                 if let Some((earlier, wrote)) = earlier_writes
                     .map(|earlier| (earlier, true))
                     .chain(reads)
@@ -214,6 +224,9 @@ impl Observer for Races {
                     ];
                     self.found.push(Race { memory: access.memory, offset, accesses });
                 }
+                if writes && !is_rewrite {
+                    shadow.stale_read = shadow.reads[0];
+                }
                 if writes && !touch.is_atomic {
                     shadow.plain_write = Some(touch);
                 }
@@ -225,7 +238,7 @@ impl Observer for Races {
                     Some(touch),
                     own.iter().flatten().copied().filter(|other| !is_ordered(other)).max_by_key(danger),
                 ];
-                (last, offset) = (Some([before, *shadow]), offset + 1);
+                offset += unit as u64;
             }
         }
     }

@@ -103,3 +103,25 @@ fn a_read_beyond_an_array_may_reach_the_next_row_of_the_port() {
     assert_verdict(&check(source, &port), Tested, "");
     assert_verdict(&check(source, &edited(&port, "last % 8", "last % 8 ^ 1")), Different, "out[0]");
 }
+
+#[test]
+fn work_items_may_all_set_a_variable_to_one_value() {
+    let shared = |source: &str, value: &str| {
+        edited(source, "int at = first", &format!("local int start; start = {value}; int at = start"))
+    };
+    assert_verdict(&check(&shared(ROWS, "first"), &shared(&staged_rows(), "first")), Tested, "");
+    let own = "first + (get_local_id(0) == 40 - get_local_size(0))";
+    assert_verdict(&check(&shared(ROWS, own), &shared(&staged_rows(), own)), Inconclusive, "races");
+}
+
+#[test]
+fn a_race_of_the_original_does_not_hide_a_lost_barrier() {
+    let source = "__attribute__((reqd_work_group_size(8, 1, 1)))
+    kernel void k(global int *restrict out) {
+        local int unused;
+        unused = get_local_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = unused >= 0;
+    }";
+    assert_verdict(&check_edit(source, "barrier(CLK_LOCAL_MEM_FENCE);", ""), Inconclusive, "fewer barriers");
+}

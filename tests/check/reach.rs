@@ -93,3 +93,33 @@ fn a_kernel_that_works_in_large_batches_gets_one() {
         }";
     assert_found(kernel, "= hash;", "= hash + 1;");
 }
+
+#[test]
+fn a_polled_feed_may_run_out_before_another() {
+    let source = r#"#pragma OPENCL EXTENSION cl_intel_channels : enable
+    channel int urgent __attribute__((io("a")));
+    channel int routine __attribute__((io("b")));
+    kernel void k(global int *restrict out) {
+        for (int i = 0; i < 4; i++) {
+            bool is_urgent, is_routine;
+            int value = read_channel_nb_intel(urgent, &is_urgent);
+            if (!is_urgent) {
+                value = read_channel_nb_intel(routine, &is_routine);
+                if (is_routine) out[i] = value + 1;
+            }
+        }
+    }"#;
+    assert_verdict(&check_edit(source, "value + 1", "value + 2"), Outcome::Different, "out[");
+}
+
+#[test]
+fn a_buffer_of_offsets_gets_rising_elements() {
+    let source = "kernel void k(global const uint *restrict starts, global int *restrict sums) {
+        for (int row = 0; row < 40; row++) {
+            uint length = starts[row + 1] - starts[row], sum = 0;
+            for (uint i = 0; i < length; i++) sum += i ^ row;
+            if (length > 1) sums[row] = sum;
+        }
+    }";
+    assert_verdict(&check_edit(source, "i ^ row", "i | row"), Outcome::Different, "sums[");
+}

@@ -14,6 +14,12 @@ const TRIES: usize = 3;
 
 impl Search<'_, '_> {
     pub(super) fn try_long_runs(&mut self) -> Step {
+        // The sweep may have started from a recipe that was too short to index anything.
+        for recipe in self.corpus.best().map(|best| self.with_large_indexes(&best)).unwrap_or_default() {
+            if !self.goal.wanted.is_empty() && self.is_lacking() {
+                self.attempt(&recipe)?;
+            }
+        }
         // The latest near misses came furthest.
         for recipe in std::mem::take(&mut self.corpus.near_misses).into_iter().rev().take(TRIES) {
             self.finish(Recipe { steps: FIRST_STEPS, ..recipe })?;

@@ -6,6 +6,8 @@
 /// give no results or reach too little.
 pub(super) const OUTSIDE_CORPUS: u64 = 10;
 pub(super) const OUTSIDE_POOR_CORPUS: u64 = 3;
+/// A run of a slow port although the original shows nothing new, while code is still unreached.
+pub(super) const SLOW_PORT_TOO: u64 = 16;
 
 // What to change.
 /// The loops around a condition and not its operands, which may take the wanted value only in a longer run.
@@ -40,6 +42,8 @@ pub(super) const BLIND_INDEX: u64 = 4;
 pub(super) const BLIND_SEPARATION: u64 = 4;
 /// Groups of twice a tile's extent, as where each half of a group has a tile of its own.
 pub(super) const TWO_TILES: u64 = 4;
+/// Rising elements for a buffer behind a bound that has wrapped around.
+pub(super) const RISING_OFFSETS: u64 = 2;
 /// Zero for a value that is shrunk by itself, as an offset may need.
 pub(super) const SHRINK_TO_ZERO: u64 = 4;
 /// More steps although sizes could shrink: those in buffers, which rarely decide the length, and others.

@@ -75,6 +75,25 @@ impl InputSpace<'_> {
             .collect()
     }
 
+    /// The same with small numbers, which do not overflow. None if it has no others.
+    pub(super) fn tame(&self, wild: &Recipe) -> Option<Recipe> {
+        const SMALL: i128 = 1 << 10;
+        let mut recipe = wild.clone();
+        for variable in self.all_variables().into_iter().filter(|&variable| self.is_integer(variable)) {
+            let is_wild = match variable {
+                Variable::Field(field) => !self.fields[field].counts && wild.size(variable).abs() > SMALL,
+                Variable::Source(source) => {
+                    let pattern = &wild.patterns[source];
+                    pattern.kind.is_unbounded() || wild.size(variable) > SMALL || !pattern.specials.is_empty()
+                }
+            };
+            if is_wild {
+                self.resize(&mut recipe, variable, Pattern::UNIT.into());
+            }
+        }
+        (recipe.values != wild.values || recipe.patterns != wild.patterns).then_some(recipe)
+    }
+
     /// Makes one of `variables` smaller, or all.
     fn reduce(&self, recipe: &mut Recipe, variables: &[Variable], random: &mut Random) {
         let (old, only) =
@@ -150,16 +169,25 @@ impl InputSpace<'_> {
         let is_hopeless = |test: &&Comparison| {
             test.outcomes & Comparison::EQUAL == 0 && (1e9..f64::MAX).contains(&test.distance)
         };
-        let can_wait = recipe.steps < most_steps
-            && matches!(fault.kind, FaultKind::OutOfSteps { .. })
-            && !self.exit_tests(run, fault.site).iter().any(is_hopeless);
+        let has_wrapped = self.exit_tests(run, fault.site).iter().any(is_hopeless);
+        let can_wait =
+            recipe.steps < most_steps && matches!(fault.kind, FaultKind::OutOfSteps { .. }) && !has_wrapped;
         let is_worth_a_try = recipe.steps < CHEAP_STEPS
             && random.one_in(if large.iter().all(is_data) {
                 odds::WAIT_FOR_DATA
             } else {
                 odds::WAIT_FOR_SIZES
             });
+        let buffers = Vec::from_iter(large.iter().filter_map(|variable| match *variable {
+            Variable::Source(source) => Some(source),
+            Variable::Field(_) => None,
+        }));
         match () {
+            // The difference of two neighbours is a length only if they rise, as the rows of a sparse matrix do.
+            _ if has_wrapped && !buffers.is_empty() && random.one_in(odds::RISING_OFFSETS) => {
+                let ramp = Pattern::new(Kind::Ramp, Pattern::UNIT * (1 + random.below(4)));
+                self.set_pattern(recipe, *random.pick(&buffers), &ramp)
+            }
             _ if can_wait && (large.is_empty() || is_worth_a_try) => {
                 recipe.steps = (recipe.steps * 8).min(most_steps)
             }

@@ -98,6 +98,8 @@ pub(in crate::check) struct Search<'s, 'a> {
     /// The shift registers whose passes are measured.
     pub(super) followed: Vec<(usize, Line)>,
     pub(super) is_flushing: bool,
+    /// Whether the port is to run only where the original shows something new.
+    pub(super) is_scouting: bool,
     /// Whether the inputs at hand are made to refute a claim.
     pub(super) is_refuting: bool,
     /// Spent on long runs and sweeps, which must not crowd out the search itself.
@@ -151,6 +153,7 @@ impl<'s, 'a> Search<'s, 'a> {
             spreads: Spreads::default(),
             followed: Vec::new(),
             is_flushing: false,
+            is_scouting: false,
             is_refuting: false,
             staged_work: 0,
             stray_read: None,
@@ -211,16 +214,20 @@ impl<'s, 'a> Search<'s, 'a> {
         if recipe.launches.iter().any(|&times| times > 1) && self.space.leaves_tokens(&run) {
             return Ok(Attempt::Void);
         }
+        let (has_results, mut runs) = (run.has_results(), vec![run]);
+        if self.is_scouting && !self.corpus.is_new(&runs, has_results) {
+            let entry = self.corpus.entry(recipe, &runs[0]);
+            self.corpus.approach(&entry, &runs);
+            return Ok(Attempt::Finished(entry, runs));
+        }
         let avoids_races = self.goal.avoided.contains(&Misfit::Race);
         let mut accesses =
-            if avoids_races { original.find_races(&case, &run) } else { RaceReport::default() };
+            if avoids_races { original.find_races(&case, &runs[0]) } else { RaceReport::default() };
         accesses.races.retain(|race| original.may_avoid(race));
         if let Some(race) = accesses.races.first() {
             self.spreads.add_racing(&accesses);
             return Ok(Attempt::Raced(Box::new(race.clone())));
         }
-        let has_results = run.has_results();
-        let mut runs = vec![run];
         let is_wanted =
             self.goal.is_changed || recipe.earlier.is_some() || self.corpus.is_new(&runs, has_results);
         let followed = self.followed_vars(1);

@@ -232,19 +232,22 @@ impl<'a> InputSpace<'a> {
         };
         let (read, written) = (ends(false), ends(true));
         let layout = |channel: ChannelId| Layout::of(&side.design.types, module.channels[channel].element);
-        let mut length = None;
+        let mut shared_length = None;
         for &channel in read.difference(&written) {
-            let reads_for_ever = |id: KernelId| {
-                (side.traits[id].is_endless || side.traits[id].polls)
-                    && module.kernels[id].reads.contains(&channel)
-            };
-            let is_limited = self.kernels().any(reads_for_ever);
-            if is_limited && length.is_none() {
-                length = Some(self.add_field(Role::FeedLength, "#feed".into()));
-            }
+            let readers = || self.kernels().filter(|&id| module.kernels[id].reads.contains(&channel));
+            let is_limited = readers().any(|id| side.traits[id].is_endless);
             let declared = &module.channels[channel];
+            // A kernel that polls may turn to one feed only when another is empty.
+            let is_polled = readers().any(|id| side.traits[id].polls);
+            let length = match is_polled {
+                true => Some(self.add_field(Role::FeedLength, format!("#feed {}", declared.name))),
+                false if is_limited => Some(
+                    *shared_length.get_or_insert_with(|| self.add_field(Role::FeedLength, "#feed".into())),
+                ),
+                false => None,
+            };
             let source = self.add_source(declared.var, declared.name.clone(), layout(channel), None);
-            self.feeds.push(Feed { channel, source, length: length.filter(|_| is_limited) });
+            self.feeds.push(Feed { channel, source, length });
         }
         for &channel in written.difference(&read) {
             let is_source = |id: KernelId| {

@@ -119,7 +119,15 @@ impl Search<'_, '_> {
         loop {
             let mut run = match self.attempt(&recipe)? {
                 Attempt::Finished(entry, runs) => return Ok(Some((entry, runs))),
-                Attempt::Void => return Ok(None),
+                Attempt::Void => {
+                    let has_overflowed =
+                        self.trial.as_mut().is_some_and(|it| std::mem::take(&mut it.has_overflowed));
+                    let Some(tame) = has_overflowed.then(|| self.space.tame(&recipe)).flatten() else {
+                        return Ok(None);
+                    };
+                    recipe = tame;
+                    continue;
+                }
                 Attempt::Failed(run) => run,
                 Attempt::Raced(race) => {
                     // What is known to help is no new guess.

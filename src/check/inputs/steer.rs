@@ -15,10 +15,16 @@ use crate::interp::Comparison;
 use crate::ir::Site;
 use crate::launch::Number;
 
+/// A port that takes so many times the original's steps would use up the work that is meant for reaching its code.
+const SLOW_PORT: u64 = 4;
+
 impl Search<'_, '_> {
     pub(super) fn explore(&mut self, attempts: u64) -> Step {
         let end = self.attempts.saturating_add(attempts);
         while !self.is_done() && self.attempts < end {
+            let is_slow = self.trial.as_ref().is_some_and(|trial| trial.pace.slowest >= SLOW_PORT);
+            let lacks_code = self.coverage < 1.0 && !self.goal.wanted.is_empty();
+            self.is_scouting = is_slow && lacks_code && !self.random.one_in(odds::SLOW_PORT_TOO);
             // Comparisons tell most about what to change, and blind changes find what they do not.
             match self.random.below(10) {
                 0..4 if self.aim_at_comparison()? => {}
@@ -26,6 +32,7 @@ impl Search<'_, '_> {
                 _ => self.wander()?,
             }
         }
+        self.is_scouting = false;
         Ok(())
     }
 

@@ -59,24 +59,8 @@ impl Search<'_, '_> {
                 recipes.push(recipe);
             }
         }
-        let is_first =
-            |field: usize| space.fields[..field].iter().all(|other| other.name != space.fields[field].name);
-        let fields = (0..space.fields.len())
-            .filter(|&field| is_first(field) && space.fields[field].role != Role::Offset);
-        let variables: Vec<_> =
-            fields.map(Variable::Field).filter(|&variable| space.is_integer(variable)).take(24).collect();
-        let sources = (0..space.sources.len()).filter(|&source| space.sources[source].steers);
-        let sources: Vec<_> =
-            sources.map(Variable::Source).filter(|&variable| space.is_integer(variable)).take(8).collect();
-        // An index that is scaled down, as into the bins of a histogram, moves only with large values and many bins.
-        for &variable in &sources {
-            let mut recipe = self.child(&best, 64);
-            variables
-                .iter()
-                .for_each(|&field| space.resize(&mut recipe, field, best.recipe.size(field).max(40)));
-            space.resize(&mut recipe, variable, 4_000);
-            recipes.push(recipe);
-        }
+        let [variables, sources] = self.swept_variables();
+        recipes.extend(self.with_large_indexes(&best));
         for &size in [0, 1].iter().chain(&self.goal.sizes) {
             for &variable in variables.iter().chain(sources.iter().filter(|_| size > 1)) {
                 let steps = (best.steps * (size + 2) / best.recipe.size(variable).max(1) as u64 * 4)
@@ -96,6 +80,33 @@ impl Search<'_, '_> {
         }
         self.staged_work += self.spent() - before;
         Ok(())
+    }
+
+    /// The integer fields, one of each name, and the buffers that indexes or bounds are made of.
+    fn swept_variables(&self) -> [Vec<Variable>; 2] {
+        let space = self.space;
+        let is_first =
+            |field: usize| space.fields[..field].iter().all(|other| other.name != space.fields[field].name);
+        let fields = (0..space.fields.len())
+            .filter(|&field| is_first(field) && space.fields[field].role != Role::Offset);
+        let variables: Vec<_> =
+            fields.map(Variable::Field).filter(|&variable| space.is_integer(variable)).take(24).collect();
+        let sources = (0..space.sources.len()).filter(|&source| space.sources[source].steers);
+        let sources: Vec<_> =
+            sources.map(Variable::Source).filter(|&variable| space.is_integer(variable)).take(8).collect();
+        [variables, sources]
+    }
+
+    /// An index that is scaled down, as into the bins of a histogram, moves only with large values and many bins.
+    pub(super) fn with_large_indexes(&self, best: &Entry) -> Vec<Recipe> {
+        let [fields, sources] = self.swept_variables();
+        let enlarged = |source| {
+            let mut recipe = self.child(best, 64);
+            fields.iter().for_each(|&it| self.space.resize(&mut recipe, it, best.recipe.size(it).max(40)));
+            self.space.resize(&mut recipe, source, 4_000);
+            recipe
+        };
+        sources.into_iter().map(enlarged).collect()
     }
 
     /// Gives each integer in turn a distance that only the original allows, and the others room for it.
