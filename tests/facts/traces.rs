@@ -103,3 +103,12 @@ fn a_swizzle_spans_the_lanes_that_it_picks() {
     let spans = trace(&design).accesses.values().map(|it| (it.offset.constant().unwrap(), it.size));
     assert_eq!(spans.collect::<Vec<_>>(), [(20, 4), (4, 24), (16, 12), (20, 4), (8, 8)]);
 }
+
+#[test]
+fn wide_integers_are_not_folded_in_a_word() {
+    let design = read(
+        "typedef unsigned __attribute__((__ap_int(256))) wide;
+        kernel void k(global int *a) { wide one = 1; a[(int)(one << 200 >> 199)] = 1; a[(int)(one << 70 >> 69)] = 1; }",
+    );
+    assert!(trace(&design).accesses.values().all(|it| it.offset.constant().is_none_or(|it| it == 8)));
+}

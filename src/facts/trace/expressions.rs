@@ -175,7 +175,7 @@ impl Walk<'_> {
             (Type::Pointer { .. }, _) if a.object.is_some() && a.object == b.object => {
                 Poly::binary(op, Scalar::Long, &a.poly, &b.poly).into()
             }
-            (Type::Scalar(scalar), _) if !scalar.is_float() => {
+            (Type::Scalar(scalar), _) if !scalar.is_float() && scalar.is_plain() => {
                 Poly::binary(op, scalar, &a.poly, &b.poly).into()
             }
             _ => self.computed(&[a, b]),
