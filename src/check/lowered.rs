@@ -22,7 +22,7 @@ pub(super) struct Lowered<'a> {
 
 impl<'a> Lowered<'a> {
     pub fn of(pairing: &'a Pairing<'a>, more: Probes) -> Result<Self, Diagnostic> {
-        let probes = Probes { for_proof: true, ..more };
+        let probes = Probes { for_proof: true, loops_are_restarts: pairing.original.is_cpp(), ..more };
         let modules = [ir::lower(pairing.original.design, probes)?, ir::lower(pairing.port.design, probes)?];
         // Each copy of a stream's declaration is a channel, so unrolling can number them otherwise.
         let is_numbered_alike =
@@ -116,11 +116,15 @@ impl<'a> Lowered<'a> {
             return Some("its atomic functions are atomic only within one kernel");
         }
         // Intel promises only a least depth, so there a kernel that finds more room does nothing new.
+        let tests_fullness =
+            |it: &Instruction| it.op == Op::ChannelReady && kernel.registers[it.operands[1].index()] != 0;
+        let is_xilinx = pair.original.design.dialect != Dialect::Intel;
         let sees_room =
-            pair.original.design.dialect != Dialect::Intel && (has(Op::TrySend) || has(Op::ChannelReady));
+            is_xilinx && (has(Op::TrySend) || kernel.code.iter().any(tests_fullness)) || has(Op::ChannelFill);
         let [original, port] = &self.modules;
         let used: BTreeSet<_> = kernel.reads.iter().chain(&kernel.writes).collect();
-        let sees_depth = sees_room || has(Op::ChannelFill);
+        // One that tests for emptiness can tell how far a writer has run ahead.
+        let sees_depth = sees_room || is_xilinx && has(Op::ChannelReady);
         original.channels.iter().filter(|(id, _)| sees_depth || used.contains(id)).find_map(|(id, own)| {
             let its = &port.channels[self.channels[id]?];
             let is_loop = kernel.reads.contains(&id) && kernel.writes.contains(&id);
@@ -128,10 +132,10 @@ impl<'a> Lowered<'a> {
             let has = |ends: fn(&Kernel) -> &Vec<ChannelId>| {
                 original.kernels.values().any(|it| ends(it).contains(&id))
             };
-            let is_joined_later = || is_cpp && has(|it| &it.reads) != has(|it| &it.writes);
-            if its.depth.max(1) < own.depth.max(1) && !is_joined_later()
-                || sees_depth && its.depth != own.depth
-            {
+            let is_joined_later =
+                || (is_cpp || self.pairing.original.is_cpp()) && has(|it| &it.reads) != has(|it| &it.writes);
+            let differs = its.depth.max(1) < own.depth.max(1) || sees_depth && its.depth != own.depth;
+            if differs && (sees_room && its.depth != own.depth || !is_joined_later()) {
                 return Some("a channel has another depth");
             }
             (own.is_internal != its.is_internal && used.contains(&id) && !is_loop)

@@ -3,6 +3,7 @@
 #define __VITIS_HLS__ 1
 #define __STDC__ 1
 #define __GNUC__ 4
+#define __GNUC_MINOR__ 2
 #define __clang__ 1
 #define __LP64__ 1
 #define __CHAR_BIT__ 8

@@ -32,11 +32,14 @@ fn limits(format: FixedPoint) -> (i64, i64) {
 }
 
 impl Translator<'_> {
-    /// A floating-point constant as a fixed-point one, which a table needs before any code runs.
+    /// A constant as a fixed-point one, which a table needs before any code runs.
     pub(super) fn fixed_constant(&mut self, operand: ExprId, to: Scalar) -> Option<Expr> {
-        let (Scalar::Fixed(format), Constant::Float(value)) = (to, self.design.constant(operand, &|_| None)?)
-        else {
-            return None;
+        let (design, Scalar::Fixed(format)) = (self.design, to) else { return None };
+        let value = match design.constant(operand, &|_| None)? {
+            Constant::Float(value) => value,
+            Constant::Integer(_) if !self.is_literal(operand) => return None,
+            Constant::Integer(value) if value < 0 && !self.scalar_of(operand)?.is_signed() => return None,
+            Constant::Integer(value) => i32::try_from(value).ok()?.into(),
         };
         (to.bits() <= MOST_BITS_FROM_FLOAT).then_some(())?;
         let scaled = value * 2f64.powi(format.fraction_bits());
@@ -54,8 +57,9 @@ impl Translator<'_> {
         let saturates = matches!(format.overflow, Overflow::Saturate | Overflow::Symmetric);
         let whole = Some(rounded as i64)
             .filter(|it| rounded.is_finite() && (saturates || (least..=most).contains(it)))?;
-        self.hold(self.design[operand].tokens);
-        Some(Expr::name(format!("{} /* {value} */", integer_literal(whole.clamp(least, most), to).operand())))
+        self.hold(design[operand].tokens);
+        let bits = integer_literal(whole.clamp(least, most), to);
+        Some(if value == 0.0 { bits } else { Expr::name(format!("{} /* {value} */", bits.operand())) })
     }
 
     /// A conversion from or to a fixed-point number, or from a floating-point number to an integer.
@@ -77,10 +81,7 @@ impl Translator<'_> {
             _ if from.is_float() => (to.bits() <= MOST_BITS_FROM_FLOAT).then_some(()).and_then(|()| {
                 let fraction = format.fraction_bits() + 2;
                 let scaled = Expr::call("ldexp", [value.cast("double"), i64::from(fraction).into()]);
-                let whole = Expr::call(
-                    self.helper("ap_of_double", &[]),
-                    [scaled, Expr::name(format.overflow != Overflow::Wrap)],
-                );
+                let whole = Expr::call(self.helper("ap_of_double", &[]), [scaled]);
                 self.quantize(whole, exact(MOST_ROUNDED_BITS, true), fraction, format)
             }),
             _ if to.is_float() => (!from.is_wide()).then(|| {
@@ -125,14 +126,21 @@ impl Translator<'_> {
         if wraps {
             return Some(self.resize(value, scalar, result));
         }
-        let saturates = matches!(to.overflow, Overflow::Saturate | Overflow::Symmetric);
-        (saturates
-            && scalar.bits() + u32::from(!scalar.is_signed()) <= 64
-            && u32::from(to.bits) <= MOST_ROUNDED_BITS)
+        (scalar.bits() + u32::from(!scalar.is_signed()) <= 64 && u32::from(to.bits) <= MOST_ROUNDED_BITS)
             .then_some(())?;
         let (least, most) = limits(to);
         let [least, most] = [least, most].map(|limit| integer_literal(limit, Scalar::Long));
-        Some(Expr::call("clamp", [value.cast("long"), least, most]).cast(self.scalar_name(result)))
+        let mut arguments = vec![value.cast("long"), least, most];
+        let function = match to.overflow {
+            Overflow::Saturate | Overflow::Symmetric => "clamp".into(),
+            Overflow::Zero => self.helper("ap_or_zero", &[]),
+            Overflow::Wrap => {
+                arguments.push(i64::from(to.bits.saturating_sub(to.saturation_bits.into())).into());
+                self.helper("ap_wrap_low_bits", &[])
+            }
+            Overflow::SignMagnitude => return None,
+        };
+        Some(Expr::call(function, arguments).cast(self.scalar_name(result)))
     }
 
     /// `value` without its lowest `count` bits. Its last bit is set if any of those was, which is all that rounding asks of them.

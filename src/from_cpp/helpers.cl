@@ -1,3 +1,6 @@
+// The lowest `bits` bits of `x`, as a signed number. It is a macro so that constants can use it.
+#define AP_SIGNED(x, bits) ((long)(((x) & ((1ul << bits) - 1)) ^ (1ul << (bits - 1))) - (1l << (bits - 1)))
+
 // The bits from `high` to `low`, in reverse order if `high` is the lower.
 ulong ap_bits(ulong x, int high, int low) {
     if (high < low) return ap_reverse(x >> high, low - high + 1);
@@ -33,11 +36,23 @@ long ap_round_$mode(long x, int count) {
     return (x + ($BIAS)) >> count;
 }
 
-// The whole part of `x`, with its lowest bit set if there is a fraction too.
-long ap_of_double(double x, bool saturates) {
+// The whole part of `x`, with its lowest bit set if there is a fraction too. A huge one keeps its sign and its low bits.
+long ap_of_double(double x) {
     double limit = 0x1p60;
-    if (!(fabs(x) < limit)) x = saturates ? copysign(limit, x) : isfinite(x) ? fmod(x, limit) : 0.0;
-    return (long)floor(x) | (floor(x) != x);
+    long high = fabs(x) < limit ? 0 : (long)copysign(limit, x);
+    if (high) x = isfinite(x) ? fmod(x, limit) : 0.0;
+    return high + ((long)floor(x) | (floor(x) != x));
+}
+
+// `x`, or zero if it is out of range.
+long ap_or_zero(long x, long least, long most) {
+    return x < least || x > most ? 0 : x;
+}
+
+// The lowest `count` bits of `x` wrap around, and the others saturate. An unsigned number saturates upwards.
+long ap_wrap_low_bits(long x, long least, long most, int count) {
+    long low = (1l << count) - 1;
+    return x >= least && x <= most ? x : ((x < 0 && least < 0 ? least : most) & ~low) | (x & low);
 }
 
 // The open requests of a burst port, in a ring.

@@ -61,6 +61,7 @@ impl Translator<'_> {
                 let value = self.print_plain(id);
                 self.wrap(value, own)
             }
+            ExprKind::Integer(0) if own.is_fixed() && !own.is_wide() => integer_literal(0, own),
             ExprKind::Integer(value) if own.is_wide() || own.is_fixed() => {
                 self.convert(id, integer_literal(value, Scalar::Long), Scalar::Long, own)
             }
@@ -158,10 +159,9 @@ impl Translator<'_> {
         if self.is_operand(id) {
             self.hold_type(operand);
         }
-        let has_macro = design[operand].tokens.iter().any(|token| design.unit[token].group.is_some());
-        let is_literal = !has_macro && design.subexprs(operand).all(|it| design.as_var(it).is_none());
-        if let Some(value) =
-            design.constant_integer(operand).filter(|_| is_literal && to.is_plain() && is_arbitrary(to))
+        if let Some(value) = design
+            .constant_integer(operand)
+            .filter(|_| self.is_literal(operand) && to.is_plain() && is_arbitrary(to))
             && to.wrap(value) == value
             && (value >= 0 || (from.is_signed() && to.is_signed()))
         {
@@ -185,6 +185,13 @@ impl Translator<'_> {
             && !to.is_float()
             && to != Scalar::Bool;
         Some(if is_implied && !self.is_operand(id) { value } else { self.convert(id, value, from, to) })
+    }
+
+    /// Whether it names no macro and no variable, which the port would have to follow.
+    pub(super) fn is_literal(&self, expr: ExprId) -> bool {
+        let design = self.design;
+        design[expr].tokens.iter().all(|token| design.unit[token].group.is_none())
+            && design.subexprs(expr).all(|it| design.as_var(it).is_none())
     }
 
     /// Whether the C type of `expr` matters, and not only its value.
@@ -249,17 +256,11 @@ impl Translator<'_> {
             false if scalar.is_wide() => {
                 self.wide_call(scalar, "_wrap", [value, i64::from(bits).into(), signedness(scalar)])
             }
-            false => {
-                let (kept, sign) =
-                    (value.binary(BinaryOp::BitAnd, hexadecimal((1 << bits) - 1)), 1 << (bits - 1));
-                match scalar.is_signed() {
-                    true => {
-                        kept.binary(BinaryOp::BitXor, hexadecimal(sign)).cast(holder(scalar))
-                            - integer_literal(sign as i64, scalar)
-                    }
-                    false => kept.cast(holder(scalar)),
-                }
+            false if scalar.is_signed() => {
+                let extended = Expr::call(self.helper("AP_SIGNED", &[]), [value, i64::from(bits).into()]);
+                if holder(scalar) == Scalar::Long { extended } else { extended.cast(holder(scalar)) }
             }
+            false => value.binary(BinaryOp::BitAnd, hexadecimal((1 << bits) - 1)).cast(holder(scalar)),
         }
     }
 

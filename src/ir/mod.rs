@@ -39,6 +39,8 @@ handle! {
 /// What to compile in for observers. Each slows a run, and none changes a defined result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Probes {
+    /// For a proof, takes an autorun kernel that is one endless loop for one that restarts and has static variables.
+    pub loops_are_restarts: bool,
     /// Counts how often each statement runs, and each operand that `?:`, `&&` or `||` may skip.
     pub coverage: bool,
     /// Reports the operands of comparisons and switches.

@@ -10,6 +10,7 @@ use crate::dialect::{Design, Target, link};
 use crate::estimate::{Basis, Carrier, Estimate, Limit, Settings, Sizes};
 use crate::finding::Finding;
 use crate::rules::loops::recurrences::partial_sums;
+use crate::sema::{Builtin, ChannelOp};
 use crate::source::{Level, Place};
 
 const RULE: &str = "estimate";
@@ -89,7 +90,20 @@ impl Port {
             loops.any(|it| it.basis == Basis::Guess && it.cycles > 0)
         };
         let is_guessed = guesses(&after) && !guesses(&before);
+        // The static variables of a kernel that restarts need a loop around its body in OpenCL C.
+        let restarts = |(id, _)| {
+            original.kernel_shape(id).is_autorun
+                && original.reachable_exprs(id).any(|it| {
+                    original.as_var(it).is_some_and(|var| original[var].is_static && !original[var].is_const)
+                        || matches!(original.as_builtin(it), Some((Builtin::Channel(ChannelOp::IsEmpty), _)))
+                })
+        };
+        let counts_restarts = is_cpp && original.kernels().any(restarts);
         let doubts = [
+            (
+                counts_restarts,
+                "a kernel that restarts is counted once in the original, and many times in the port",
+            ),
             (is_guessed, "the port has trip counts that are guessed"),
             (
                 !sizes.is_given && sizes.leave_accesses_idle(original),
@@ -114,7 +128,7 @@ impl Port {
                 note.level = Level::Warning;
             }
         }
-        if let Some(cost) = costliest.filter(|_| estimates.ratio() > TOLERATED_SLOWDOWN) {
+        if let Some(cost) = costliest.filter(|_| !counts_restarts && estimates.ratio() > TOLERATED_SLOWDOWN) {
             self.findings.push(slowdown(original, &cost, Some(estimates.ratio()).filter(|_| !is_guessed)));
         }
         self.estimate = Some(estimates);

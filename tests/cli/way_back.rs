@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use hlsport::dialect::{Dialect, Input};
+use hlsport::preprocess::Flags;
+
 use crate::{Project, Run};
 
 /// Each file of a folder in `from_cpp`, with its text.
@@ -188,6 +191,13 @@ fn an_include_guard_may_be_tested_outside_its_header() {
 }
 
 #[test]
+fn a_library_that_is_not_read_is_named() {
+    port("#include <hls_fft.h>\nvoid k(int *a) { *a = 1; }\n", "")
+        .exits(2)
+        .says("`hls_fft.h` is a library of AMD's");
+}
+
+#[test]
 fn a_long_copy_is_proved() {
     let tile = "\
 #include <string.h>
@@ -212,10 +222,7 @@ extern \"C\" void k(int *out, unsigned step) {
     out[0] = seen[0] ^ seen[1] ^ count++;
 }
 ";
-    let project = Project::new(&[("k.cpp", timer)]);
-    project.run("xilinx2intel k.cpp -o k.cl").exits(0).says("verdict: proved");
-    let port = project.read("k.cl");
-    for (right, wrong) in [
+    let mistakes = [
         ("count = 5", "count = 6"),
         ("depth(2)", "depth(1)"),
         ("write_channel_intel(count_kept, count)", "write_channel_intel(count_kept, count & 0x3fffffff)"),
@@ -224,10 +231,53 @@ extern \"C\" void k(int *out, unsigned step) {
         ("index_0++", "index_0++, out[1] += step == 77777777"),
         ("depth(2)", "depth(2), io(\"pins\")"),
         ("out[0] =", "if (count == 77777) return;\n    out[0] ="),
-    ] {
+    ];
+    assert_proved_but_for(timer, &mistakes);
+}
+
+#[test]
+fn a_read_one_value_ahead_is_proved() {
+    let merge = "\
+#include <hls_stream.h>
+void k(hls::stream<int> &urgent, hls::stream<int> &routine, hls::stream<int> &out) {
+    static int served;
+    if (!urgent.empty()) out.write(urgent.read());
+    else if (!routine.empty()) out.write(routine.read() + (++served == 1000000007));
+}
+";
+    let mistakes = [
+        ("urgent_ahead = {0}", "urgent_ahead = {7, 1}"),
+        ("ahead->is_held = false", "ahead->is_held = ahead->value_2 == 1000000007"),
+        (
+            "if (!urgent_is_empty",
+            "if (served == 1000000007) urgent_ahead.is_held = false;\n    if (!urgent_is_empty",
+        ),
+        (
+            "if (!urgent_is_empty(&urgent_ahead",
+            "urgent_lookahead other = {0};\n    if (!urgent_is_empty(&other",
+        ),
+    ];
+    let forgets = ("if (is_read) urgent_ahead = value_2;", "");
+    assert_proved_but_for(merge, &[&mistakes[..], &[forgets]].concat());
+    let free = merge.replace("    static", "#pragma HLS interface ap_ctrl_none port=return\n    static");
+    let restarts = ("if (!urgent_is_empty", "if (served == 1000000007) break;\n    if (!urgent_is_empty");
+    assert_proved_but_for(&free, &[&mistakes[..], &[restarts]].concat());
+}
+
+/// The port is proved, and none with one of these replacements.
+fn assert_proved_but_for(kernel: &str, mistakes: &[(&str, &str)]) {
+    let project = Project::new(&[("k.cpp", kernel)]);
+    project.run("xilinx2intel k.cpp -o k.cl").exits(0).says("verdict: proved");
+    let port = project.read("k.cl");
+    let read = |name: &str, text: &str, dialect| {
+        Input::from_text(name, text, Flags::default()).read(dialect).unwrap()
+    };
+    let original = read("k.cpp", kernel, Dialect::Xilinx);
+    let is_proved = |text: &str| hlsport::check::proves(&original, &read("k.cl", text, Dialect::Intel));
+    assert!(is_proved(&port));
+    for (right, wrong) in mistakes {
         assert!(port.contains(right), "{right}: {port}");
-        project.write("wrong.cl", port.replace(right, wrong));
-        assert!(!project.run("check k.cpp wrong.cl").err.contains("verdict: proved"), "{wrong}");
+        assert!(!is_proved(&port.replace(right, wrong)), "{wrong}");
     }
 }
 

@@ -25,12 +25,13 @@ impl Search<'_, '_> {
         };
         let short = self.corpus.shortest().unwrap_or(best.clone());
         let mut sides = self.sides.iter().zip(&self.goal.kernels);
-        let may_differ = self.goal.is_changed && sides.any(|(side, kernels)| side.keeps_state(kernels));
+        let keeps_state = sides.any(|(side, kernels)| side.keeps_state(kernels));
+        let may_differ = self.goal.is_changed && keeps_state;
         if may_differ || short.steps <= LEAP_STEPS {
             self.launch_in_turn(&[&short, &short], false)?;
         }
         if !may_differ {
-            return Ok(());
+            return if keeps_state { self.walk_states() } else { Ok(()) };
         }
         let longest = if self.goal.sizes.contains(&WRAPS_A_BYTE) && short.steps * WRAPS_A_BYTE <= LEAP_STEPS {
             WRAPS_A_BYTE as usize
@@ -58,7 +59,9 @@ impl Search<'_, '_> {
             let starts =
                 Vec::from_iter(self.corpus.entries.iter().filter(|it| it.recipe.earlier.is_none()).cloned());
             let steps = starts.iter().map(|entry| entry.steps).max().unwrap_or(LEAP_STEPS) * length;
-            let is_done = self.goal.wanted.is_empty() && self.coverage >= ENOUGH_COVERAGE;
+            let is_done = self.goal.wanted.is_empty()
+                && self.coverage >= ENOUGH_COVERAGE
+                && (self.is_productive || !self.space.has_outputs());
             if is_done || steps > LEAP_STEPS || self.spent() >= self.goal.allowance {
                 break;
             }

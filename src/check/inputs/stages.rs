@@ -50,7 +50,8 @@ impl Search<'_, '_> {
         }
         self.explore(OPENING_ATTEMPTS)?;
         // Code that only a later launch reaches would use up the whole search.
-        if !self.goal.wanted.is_empty() && self.sides.iter().any(|side| side.has_static_variables()) {
+        let is_lacking = !self.goal.wanted.is_empty() || !self.is_productive || self.coverage < 0.5;
+        if is_lacking && self.sides.iter().any(|side| side.has_static_variables()) {
             self.relaunch()?;
         }
         // Tuned kernels read a neighbour that is not there, and then do not use it.

@@ -43,6 +43,8 @@ impl Lowering<'_, '_> {
         let callee = &self.design[function];
         if callee.body.is_none() {
             return self.packed_call(Op::CallExternal, &callee.name, arguments, callee.returns);
+        } else if let Some(&(op, channel)) = self.shared.lookaheads.get(&function) {
+            return self.channel_call(op, &[channel]);
         }
         let values = arguments.iter().map(|&argument| self.value(argument)).collect();
         self.inline(function, values)

@@ -1,7 +1,8 @@
 //! Finds the variables that a task keeps in a channel from one launch to the next.
 //!
 //! Such a kernel declares the variable with a constant, fills it from the channel if that holds anything, and writes it
-//! back last of all. That is what a static variable does, and a proof takes it for one.
+//! back last of all. That is what a static variable does, and a proof takes it for one. So are the variables that an
+//! autorun kernel declares before its endless loop, if the loop stands for the restarts of a C++ kernel.
 
 use super::*;
 use crate::sema::{Builtin, ChannelOp, ExprKind, StmtKind};
@@ -11,6 +12,8 @@ pub(super) struct Kept {
     pub vars: FxHashSet<VarId>,
     /// The statements that fill them and write them back.
     pub transfers: FxHashSet<StmtId>,
+    /// The loops of which one pass is all that their kernel does before it restarts.
+    pub restarts: FxHashSet<StmtId>,
 }
 
 impl Shared<'_> {
@@ -23,7 +26,7 @@ impl Shared<'_> {
         for (id, kernel) in design.kernels() {
             let (shape, Some(body)) = (design.kernel_shape(id), kernel.body) else { continue };
             let returns = design.stmts_in(body).any(|stmt| matches!(design[stmt].kind, StmtKind::Return(_)));
-            if !shape.is_single_work_item || shape.is_autorun || shape.compute_units != [1; 3] || returns {
+            if !shape.is_single_work_item || shape.compute_units != [1; 3] || returns {
                 continue;
             }
             let stmts = design.statements_of(body);
@@ -32,7 +35,18 @@ impl Shared<'_> {
             let first =
                 stmts.iter().take_while(is_plain).take_while(|&&stmt| declares_constants(design, stmt));
             let declared = Vec::from_iter(first.clone().flat_map(|&stmt| design.declared_by(stmt)));
-            let restores = stmts[first.count()..].iter().take_while(is_plain);
+            let rest = &stmts[first.count()..];
+            if shape.is_autorun {
+                if let &[only] = rest
+                    && self.probes.loops_are_restarts
+                    && only_repeats(design, only)
+                {
+                    kept.vars.extend(declared);
+                    kept.restarts.insert(only);
+                }
+                continue;
+            }
+            let restores = rest.iter().take_while(is_plain);
             let restores = restores.map_while(|&stmt| Some((transfer(design, stmt, restored)?, stmt)));
             let saves = stmts.iter().rev().take_while(is_plain);
             let saves = Vec::from_iter(saves.map_while(|&stmt| Some((transfer(design, stmt, saved)?, stmt))));
@@ -52,6 +66,20 @@ impl Shared<'_> {
         }
         kept
     }
+}
+
+/// Whether it is `while (true)`, and each pass runs to its end.
+fn only_repeats(design: &Design, stmt: StmtId) -> bool {
+    design.as_loop(stmt).is_some_and(|parts| {
+        let holds =
+            parts.condition.and_then(|it| design.constant(it, &|_| None)).is_some_and(|it| it.is_true());
+        holds
+            && parts.init.is_none()
+            && parts.step.is_none()
+            && design[stmt].labels.is_empty()
+            && design[stmt].annotations.is_empty()
+            && design.stmts_in(stmt).all(|it| design.jump_target(it) != Some(stmt))
+    })
 }
 
 fn declares_constants(design: &Design, stmt: StmtId) -> bool {

@@ -13,6 +13,7 @@ mod expression;
 mod fixed;
 mod intrinsic;
 mod kept;
+mod lookahead;
 mod math;
 mod memory;
 mod ports;
@@ -63,6 +64,7 @@ pub fn lower_watching(design: &Design, probes: Probes, watches: &[Watch]) -> Res
         module: Module::default(),
         statics: FxHashMap::default(),
         kept: kept::Kept::default(),
+        lookaheads: FxHashMap::default(),
         zero_tables: FxHashSet::default(),
         channels: FxHashMap::default(),
         comparisons: FxHashMap::default(),
@@ -73,6 +75,7 @@ pub fn lower_watching(design: &Design, probes: Probes, watches: &[Watch]) -> Res
     shared.declare_channels()?;
     if probes.for_proof && design.dialect == Dialect::Intel {
         shared.kept = shared.kept_variables();
+        shared.lookaheads = shared.lookaheads();
     }
     let units = shared.compute_units()?;
     let statics = shared.statics_of_units(units.len())?;
@@ -97,6 +100,7 @@ struct Shared<'a> {
     /// The number of each static variable's object.
     statics: FxHashMap<VarId, usize>,
     kept: kept::Kept,
+    lookaheads: lookahead::Lookaheads,
     /// The numbers of the constant objects that hold nothing but zeros.
     zero_tables: FxHashSet<usize>,
     /// The first element of each channel variable.

@@ -59,6 +59,7 @@ impl Lowering<'_, '_> {
             StmtKind::Block(ref stmts) => stmts.iter().for_each(|&inner| self.statement(inner)),
             StmtKind::If { condition, then, otherwise } => self.choice(condition, then, otherwise),
             StmtKind::Switch { value, body } => self.switch(stmt, value, body),
+            StmtKind::Loop(parts) if self.shared.kept.restarts.contains(&stmt) => self.statement(parts.body),
             StmtKind::Loop(parts) => self.repeat(stmt, parts),
             StmtKind::Break | StmtKind::Continue => {
                 let is_break = matches!(design[stmt].kind, StmtKind::Break);

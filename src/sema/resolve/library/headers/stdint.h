@@ -1,6 +1,7 @@
 /* The types and limits of the C headers. Their functions need no declarations. */
 #ifndef __HLSPORT_STDINT_H
 #define __HLSPORT_STDINT_H
+#define __GNUC_PREREQ(major, minor) (__GNUC__ > (major) || (__GNUC__ == (major) && __GNUC_MINOR__ >= (minor)))
 #define __HLSPORT_INTEGER(type, name) typedef signed type name; typedef unsigned type u##name;
 #define __HLSPORT_INTEGERS                                                                            \
     __HLSPORT_INTEGER(char, int8_t) __HLSPORT_INTEGER(short, int16_t) __HLSPORT_INTEGER(int, int32_t) \
