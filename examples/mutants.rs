@@ -39,6 +39,9 @@ struct Arguments {
     /// A folder for the main file of each mutant that is printed
     #[arg(long)]
     save: Option<PathBuf>,
+    /// In place of new mutants, those that this output of an earlier run lists
+    #[arg(long)]
+    again: Option<PathBuf>,
     /// [default: the other vendor's OpenCL]
     #[arg(long, value_parser = ["vitis-cpp"])]
     target: Option<String>,
@@ -317,8 +320,15 @@ fn ported(original: &Design, to_cpp: bool) -> Option<(Input, Dialect)> {
     targets.iter().filter_map(ported).find(|port| port.status() != Status::Manual)?.program
 }
 
-/// The kind and the verdict of each mutant that compiles.
-fn judge(input: &Input, count: usize, arguments: &Arguments) -> Option<Vec<(&'static str, Outcome)>> {
+/// The kind and the verdict of each mutant that compiles. `listed` is the text that `--again` names.
+fn judge(
+    input: &Input,
+    count: usize,
+    listed: Option<&str>,
+    arguments: &Arguments,
+) -> Option<Vec<(&'static str, Outcome)>> {
+    let path = input.path().display().to_string();
+    listed.is_none_or(|it| it.contains(&path)).then_some(())?;
     let original = input.read_detecting().ok().filter(|design| design.errors.is_empty())?;
     let (text, dialect) = ported(&original, arguments.target.is_some())?;
     let port = text.read(dialect).ok()?;
@@ -328,11 +338,13 @@ fn judge(input: &Input, count: usize, arguments: &Arguments) -> Option<Vec<(&'st
         let (mut mutant, place) = (port.input(), port.unit.sources.place(span));
         let mut bytes = mutant.sources[span.file].bytes.clone();
         let old: Vec<_> = bytes.splice(span.range(), text.bytes()).collect();
+        let (old, line) = (String::from_utf8_lossy(&old), place.line_text.trim());
+        let description = format!("{kind}\t{path}\t{place}\t{old:?} -> {text:?}\t{line}");
+        listed.is_none_or(|it| it.contains(&description)).then_some(())?;
         mutant.sources.replace(span.file, bytes);
         let mutant = mutant.read(dialect).ok().filter(|design| design.errors.is_empty())?;
         let verdict = check::compare(&original, &mutant, &check::Options::default()).ok()?;
         if verdict.outcome != Outcome::Different {
-            let (old, line) = (String::from_utf8_lossy(&old), place.line_text.trim());
             let reason = verdict.reasons.first().map_or("", |reason| &reason.message);
             if let Some(folder) = &arguments.save {
                 let file = &mutant.unit.sources[span.file];
@@ -340,16 +352,12 @@ fn judge(input: &Input, count: usize, arguments: &Arguments) -> Option<Vec<(&'st
                     format!("{}_{}_{}", span.range().start, place.line, file.path.file_name()?.display());
                 std::fs::write(folder.join(name), &file.bytes).ok()?;
             }
-            println!(
-                "{}\t{kind}\t{}\t{place}\t{old:?} -> {text:?}\t{line}\t{reason}",
-                verdict.outcome.name(),
-                input.path().display()
-            );
+            println!("{}\t{description}\t{reason}", verdict.outcome.name());
         }
         Some((kind, verdict.outcome))
     };
     Some(
-        mutations(&port, count * 2, &arguments.kind, &mut random)
+        mutations(&port, count.saturating_mul(2), &arguments.kind, &mut random)
             .into_iter()
             .filter_map(judge)
             .take(count)
@@ -387,9 +395,10 @@ fn inputs(arguments: &Arguments) -> Result<Vec<Input>, Box<dyn std::error::Error
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Arguments::parse();
     let inputs = inputs(&arguments)?;
-    let each = arguments.count.div_ceil(inputs.len().max(1));
+    let listed = arguments.again.as_ref().map(std::fs::read_to_string).transpose()?;
+    let each = if listed.is_some() { usize::MAX } else { arguments.count.div_ceil(inputs.len().max(1)) };
     let judge = |input: &Input| {
-        let verdicts = judge(input, each, &arguments).unwrap_or_default();
+        let verdicts = judge(input, each, listed.as_deref(), &arguments).unwrap_or_default();
         let found = verdicts.iter().filter(|&&(_, outcome)| outcome == Outcome::Different);
         let kinds: Vec<_> = found.map(|&(kind, _)| kind).collect();
         eprintln!("{} of {}\t{}\t{}", kinds.len(), verdicts.len(), input.path().display(), kinds.join(", "));

@@ -10,7 +10,7 @@ use super::inputs::{
 };
 use super::narrowing::Narrowing;
 use super::side::{Line, Side};
-use super::trial::Trial;
+use super::trial::{Difference, Trial};
 use super::{Case, Data, Layout, Options, Reason, Sink};
 use crate::dialect::KernelShape;
 use crate::interp::Settings;
@@ -274,7 +274,12 @@ impl<'a> Campaign<'a> {
             let mut report = search.run();
             let Some((recipe, misfit, doubt)) = report.misfit.take() else {
                 doubts.retain(|_| report.has_misfits);
-                trial.into_iter().for_each(|trial| doubts.drain(..).for_each(|doubt| trial.doubt(doubt)));
+                let Some(trial) = trial.filter(|_| !doubts.is_empty()) else { return report };
+                doubts.into_iter().for_each(|doubt| trial.doubt(doubt));
+                if report.difference.is_none() {
+                    goal.allowance = end.saturating_sub(self.spent()).min(RESTART_STEPS * goal.effort);
+                    report.difference = self.search_among_races(space, trial, goal, &report);
+                }
                 return report;
             };
             doubts.push(doubt);
@@ -285,6 +290,32 @@ impl<'a> Campaign<'a> {
             let enough = RESTART_STEPS * goal.effort + 4 * (self.spent() - start);
             goal.allowance = end.saturating_sub(self.spent()).min(enough);
         }
+    }
+
+    /// A last look at an original that races however it is launched. That excuses no difference of a port whose
+    /// work-items race in the same way, in a result that no schedule changes. Runs that agree are no evidence.
+    fn search_among_races(
+        &self,
+        space: &InputSpace<'a>,
+        trial: &mut Trial<'a>,
+        goal: Goal,
+        earlier: &SearchReport,
+    ) -> Option<Box<Difference>> {
+        let keeps_range =
+            |id: KernelId| trial.pairing.kernels[id].as_ref().is_some_and(|it| it.added.is_empty());
+        let &site = earlier.inherent_races.iter().min().filter(|_| space.kernels().all(keeps_range))?;
+        trial.inherent_races.clone_from(&earlier.inherent_races);
+        let found =
+            Search::new(space, Some(&mut *trial), &mut self.evidence.clone(), goal, self.options.seed)
+                .run()
+                .difference;
+        trial.inherent_races.clear();
+        if found.is_some() {
+            let message =
+                "the original races here on every launch that was tried, and so does the port".into();
+            trial.warn(self.original.place(site), message, "a barrier is missing".into());
+        }
+        found
     }
 
     pub fn coverage(&self) -> f64 {

@@ -7,10 +7,11 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::whole_tiles;
 use crate::dialect::Design;
 use crate::dialect::graph::ChannelGraph;
 use crate::ir::Site;
-use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, StmtId, StmtKind, VarId};
+use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, StmtId, StmtKind, UnaryOp, VarId};
 
 /// Combinations of counter values that are tried for one place.
 const MOST_COMBINATIONS: usize = 1 << 12;
@@ -35,7 +36,24 @@ impl<'a> DeadCode<'a> {
             Site::Stmt(stmt) => Some(stmt),
             Site::Expr(expr) => self.design.stmt_of(expr),
         };
-        stmt.is_some_and(|stmt| self.is_unused_case(stmt) || self.is_never_chosen(site, stmt))
+        stmt.is_some_and(|stmt| {
+            self.is_unused_case(stmt) || self.is_for_partial_tile(stmt) || self.is_never_chosen(site, stmt)
+        })
+    }
+
+    /// Whether it runs only in a last tile that is not whole, and there is none.
+    fn is_for_partial_tile(&self, stmt: StmtId) -> bool {
+        let design = self.design;
+        let inner = std::iter::once(stmt).chain(design.ancestors(stmt));
+        inner.zip(design.ancestors(stmt)).any(|(inner, outer)| match design[outer].kind {
+            StmtKind::If { condition, then, .. } => match design[design.written_expr(condition)].kind {
+                ExprKind::Unary(UnaryOp::Not, test) => {
+                    inner == then && whole_tiles::always_holds(design, test)
+                }
+                _ => inner != then && whole_tiles::always_holds(design, condition),
+            },
+            _ => false,
+        })
     }
 
     fn is_unused_case(&self, stmt: StmtId) -> bool {

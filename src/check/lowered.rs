@@ -18,6 +18,8 @@ pub(super) struct Lowered<'a> {
     pairing: &'a Pairing<'a>,
     pub modules: [Module; 2],
     channels: Arena<ChannelId, Option<ChannelId>>,
+    /// The positions of parameters in their order, if the original stands for its own port.
+    own_order: Option<Vec<usize>>,
 }
 
 impl<'a> Lowered<'a> {
@@ -30,9 +32,22 @@ impl<'a> Lowered<'a> {
         let is_paired = modules.iter().zip(pairing.sides()).all(is_numbered_alike);
         let channels =
             modules[0].channels.ids().map(|id| is_paired.then(|| pairing.channels[id]).flatten()).collect();
-        let mut lowered = Self { pairing, modules, channels };
+        let mut lowered = Self { pairing, modules, channels, own_order: None };
         lowered.pair_renamed_channels();
         Ok(lowered)
+    }
+
+    /// The original on both sides.
+    pub fn of_original(pairing: &'a Pairing<'a>, more: Probes) -> Result<Self, Diagnostic> {
+        let lower = || ir::lower(pairing.original.design, Probes { for_proof: true, ..more });
+        let modules = [lower()?, lower()?];
+        let channels = modules[0].channels.ids().map(Some).collect();
+        let most = modules[0].kernels.values().map(|it| it.parameters.len()).max().unwrap_or(0);
+        Ok(Self { pairing, modules, channels, own_order: Some((0..most).collect()) })
+    }
+
+    pub fn has_port(&self) -> bool {
+        self.own_order.is_none()
     }
 
     /// Pairs the inner channels that no name pairs, in the order in which kernels use them. That is a
@@ -64,16 +79,20 @@ impl<'a> Lowered<'a> {
 
     /// A kernel and its port, as symbolic execution takes them.
     pub fn pair(&self, id: KernelId) -> Option<Pair<'_>> {
-        let Partner { kernel, order, added, .. } = self.pairing.kernels[id].as_ref()?;
-        let [original, port] = [(0, id), (1, *kernel)].map(|(side, id)| {
+        let subject = |side: usize, id: KernelId| {
             let module = &self.modules[side];
             Subject { design: self.pairing.sides()[side].design, module, kernel: &module.kernels[id] }
-        });
+        };
+        let (original, Partner { kernel, order, added, .. }) =
+            (subject(0, id), self.pairing.kernels[id].as_ref()?);
+        let (port, order, added) = match &self.own_order {
+            Some(all) => (original, &all[..original.kernel.parameters.len()], &[][..]),
+            None => (subject(1, *kernel), &order.as_ref()?[..], &added[..]),
+        };
         let is_intel = original.design.dialect == Dialect::Intel;
         let limit = |parameter: &ir::Parameter| is_intel.then(|| local_bytes(original.design, parameter.var));
         let local_bytes = original.kernel.parameters.iter().map(limit).collect();
-        let order =
-            order.as_ref().filter(|order| order.len() + added.len() == port.kernel.parameters.len())?;
+        (order.len() + added.len() == port.kernel.parameters.len()).then_some(())?;
         let (channels, fences) =
             (&self.channels, flags_to_keep(self.pairing, original.kernel.uses_channels()));
         Some(Pair {

@@ -44,6 +44,7 @@ mod verdict;
 mod volatile;
 mod weaker;
 mod weigh;
+mod whole_tiles;
 
 use std::path::PathBuf;
 

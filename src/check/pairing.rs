@@ -112,6 +112,14 @@ fn pair_channels(original: &Side, port: &Side, options: &Options) -> Arena<Chann
 }
 
 impl<'a> Pairing<'a> {
+    /// Whether only the port runs this kernel as dataflow processes.
+    pub fn has_new_processes(&self, id: KernelId) -> bool {
+        let count = |side: &Side, id: KernelId| side.module.kernels[id].processes.len();
+        self.kernels[id]
+            .as_ref()
+            .is_some_and(|it| count(self.port, it.kernel) > 1 && count(self.original, id) <= 1)
+    }
+
     pub fn of(original: &'a Side<'a>, port: &'a Side<'a>, options: &Options) -> Self {
         let mut free: FxHashMap<_, _> =
             port.module.kernels.ids().map(|id| (port.unit_name(id), id)).collect();

@@ -13,7 +13,7 @@ use crate::dialect::Design;
 use crate::ir::{Approximation, Kernel, KernelId, Probes};
 use crate::sema::{FunctionId, Space};
 use crate::source::Diagnostic;
-use crate::symbolic::{self, NEW_CLAIM, Pair, Stop};
+use crate::symbolic::{self, HAS_PROCESSES, NEW_CLAIM, OTHER_EVENTS, Pace, Pair, Stop};
 
 /// The work that the proofs of one check may take, in nodes of terms. A million take under a tenth of a second.
 const CHECK_WORK: u64 = 24_000_000;
@@ -51,23 +51,43 @@ struct Prover<'a> {
     /// The static variables that the proofs so far take for the same, as positions in the two modules.
     statics: Vec<[usize; 2]>,
     failures: FxHashMap<FunctionId, Standing>,
-    /// With short loops written out.
-    unrolled: Option<Lowered<'a>>,
+    /// The two programs as the alternatives have needed them.
+    lowerings: Vec<(Probes, Option<Lowered<'a>>)>,
 }
 
 impl Prover<'_> {
-    fn attempt(
-        pair: &Pair,
-        is_tiled: bool,
-        effort: u64,
-        work_left: &mut u64,
-    ) -> Result<Vec<[usize; 2]>, Stop> {
+    fn attempt(pair: &Pair, pace: Pace, effort: u64, work_left: &mut u64) -> Result<Vec<[usize; 2]>, Stop> {
         let size = (pair.original.kernel.code.len() + pair.port.kernel.code.len()) as u64;
+        let effort = if pace == Pace::Tiled { effort.saturating_mul(TILED_EFFORT) } else { effort };
         let given = (KERNEL_WORK + INSTRUCTION_WORK * size).saturating_mul(effort).min(*work_left);
         let mut left = given;
-        let outcome = symbolic::prove(pair, is_tiled, &mut left);
+        let outcome = symbolic::prove(pair, pace, &mut left);
         *work_left -= given - left;
         outcome.map(|proof| proof.statics)
+    }
+
+    /// The other ways in which to lower and match a pair, in the order in which they are tried once `cause` has stopped the first.
+    fn alternatives(&self, pair: &Pair, cause: &str) -> Vec<(Probes, Pace)> {
+        let unrolled = Probes { keeps_loops: false, ..self.probes };
+        if !pair.added.is_empty() {
+            let (tests_at_head, keeps_size_loops) = (symbolic::has_masks(pair), true);
+            let pace = if tests_at_head { Pace::Masked } else { Pace::InStep };
+            let masked = tests_at_head.then_some(Probes { tests_at_head, keeps_size_loops, ..self.probes });
+            // A task copies the first values of a work-item's array in a loop of its own.
+            let may_unroll = cause == OTHER_EVENTS && !pair.has_claims && pair.distances.is_empty();
+            let unrolled = may_unroll.then_some(Probes { tests_at_head, keeps_size_loops, ..unrolled });
+            masked.into_iter().chain(unrolled).map(|probes| (probes, pace)).collect()
+        } else if pair.has_claims {
+            Vec::new()
+        } else if !pair.distances.is_empty() {
+            // The lanes of a line buffer are only seen written out.
+            vec![(unrolled, Pace::InStep)]
+        } else if loop_count(pair.original.kernel) != loop_count(pair.port.kernel) {
+            // A loop that only one side has may have constant bounds.
+            vec![(unrolled, Pace::InStep), (unrolled, Pace::Tiled)]
+        } else {
+            Vec::new()
+        }
     }
 
     fn prove(&mut self, id: KernelId, pair: &Pair) -> Standing {
@@ -75,27 +95,21 @@ impl Prover<'_> {
         if let Some(standing) = self.failures.get(&pair.original.kernel.function) {
             return standing.clone();
         }
-        let mut outcome = Self::attempt(pair, false, self.effort, &mut self.work_left);
-        // A loop that only one side has may have constant bounds.
-        let has_other_loops = loop_count(pair.original.kernel) != loop_count(pair.port.kernel);
-        if outcome.is_err()
-            && (has_other_loops || !pair.distances.is_empty())
-            && pair.added.is_empty()
-            && !pair.has_claims
+        let mut outcome = Self::attempt(pair, Pace::InStep, self.effort, &mut self.work_left);
+        for (probes, pace) in
+            outcome.as_ref().err().map(|it| self.alternatives(pair, it.cause)).unwrap_or_default()
         {
-            self.unrolled = self.unrolled.take().or_else(|| Lowered::of(self.pairing, self.probes).ok());
-            if let Some(unrolled) = self.unrolled.as_ref().and_then(|unrolled| unrolled.pair(id)) {
-                let pair = Pair { distances: pair.distances.clone(), ..unrolled };
-                let second = Self::attempt(&pair, false, self.effort, &mut self.work_left);
-                outcome = match second {
-                    // The lanes of a line buffer are only seen written out.
-                    Err(_) if pair.distances.is_empty() => {
-                        Self::attempt(&pair, true, self.effort * TILED_EFFORT, &mut self.work_left)
-                            .or(outcome)
-                    }
-                    _ => second,
-                };
-            }
+            let Err(first) = outcome else { break };
+            let position = self.lowerings.iter().position(|it| it.0 == probes).unwrap_or_else(|| {
+                self.lowerings.push((probes, Lowered::of(self.pairing, probes).ok()));
+                self.lowerings.len() - 1
+            });
+            let Some(other) = self.lowerings[position].1.as_ref().and_then(|it| it.pair(id)) else {
+                continue;
+            };
+            let other = Pair { has_claims: pair.has_claims, distances: pair.distances.clone(), ..other };
+            outcome = Self::attempt(&other, pace, self.effort, &mut self.work_left)
+                .map_err(|stop| if first.cause == NEW_CLAIM || pace == Pace::Masked { stop } else { first });
         }
         match outcome {
             Ok(statics) => {
@@ -137,6 +151,10 @@ fn standings_within(
     work_left: u64,
 ) -> Result<Arena<KernelId, Standing>, Diagnostic> {
     let (pairing, design, [old, new]) = (trial.pairing, trial.pairing.port.design, &trial.claims);
+    // Lowering such a port for nothing would take longer than most proofs.
+    if !pairing.kernels.is_empty() && pairing.kernels.ids().all(|id| pairing.has_new_processes(id)) {
+        return Ok(pairing.kernels.ids().map(|_| Standing::open(HAS_PROCESSES)).collect());
+    }
     let wider = new.wider_than(old, &changes.loops);
     let kernels_of: Vec<_> =
         new.all.iter().map(|claim| pairing.port.kernels_with_loops([claim.stmt].into_iter())).collect();
@@ -154,10 +172,11 @@ fn standings_within(
     let probes = Probes {
         approximations,
         subscripts: true,
+        keeps_loops: true,
         fences: fences::flags_to_keep(pairing, true),
         ..Probes::default()
     };
-    let lowered = Lowered::of(pairing, Probes { keeps_loops: true, ..probes })?;
+    let lowered = Lowered::of(pairing, probes)?;
     let (merges_channels, has_same_statics) = (lowered.merges_channels(), lowered.has_same_statics());
     let mut prover = Prover {
         pairing,
@@ -166,9 +185,12 @@ fn standings_within(
         work_left,
         statics: Vec::new(),
         failures: FxHashMap::default(),
-        unrolled: None,
+        lowerings: Vec::new(),
     };
     let standing = |(id, partner): (KernelId, &Option<Partner>)| {
+        if pairing.has_new_processes(id) {
+            return Standing::open(HAS_PROCESSES);
+        }
         let (Some(partner), Some(pair)) = (partner, lowered.pair(id)) else {
             return Standing::open("it has no counterpart with the same arguments");
         };

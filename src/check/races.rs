@@ -4,13 +4,14 @@
 //! also has launches without a race, but only those in which hardly any work-item makes the access. So a race is
 //! put down to the launch only if its accesses were as widely spread in runs without any.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Case;
 use super::run::Run;
 use super::side::Side;
 use crate::interp::{self, Access, Item, Memory, MemoryId, Observer, Race, Races, Watch};
 use crate::ir::{ChannelId, Site};
+use crate::sema::Space;
 
 /// What following one access costs in steps, and what it costs to keep track of one more byte.
 const ACCESS_STEPS: u64 = 30;
@@ -19,6 +20,15 @@ const BYTE_STEPS: u64 = 8;
 const MOST_BYTES: usize = 2 << 20;
 /// A reduction in lockstep has no race with up to two work-items at work.
 const ENOUGH_ITEMS: usize = 4;
+
+/// What a barrier is taken to order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Barriers {
+    /// The address spaces that its flags name, which is all that OpenCL promises.
+    AsFlagged,
+    /// All memory, as on a device. Many kernels name only local memory and count on that.
+    OrderAll,
+}
 
 /// Who made the accesses at one place in a run.
 #[derive(Clone, Copy, Default)]
@@ -64,6 +74,7 @@ struct Watcher<'a> {
     accessors: FxHashMap<Site, Accessors>,
     accesses: u64,
     barriers: u64,
+    ordering: Barriers,
 }
 
 impl Side<'_> {
@@ -71,15 +82,15 @@ impl Side<'_> {
     pub fn find_races(&self, case: &Case, run: &Run) -> RaceReport {
         let mut races = Races::new(&case.launches);
         races.lets_same_values_pass = true;
-        self.watch(case, run, races)
+        self.watch(case, run, races, Barriers::OrderAll)
     }
 
     /// The same, with those that would if the data were less even.
-    pub fn find_all_races(&self, case: &Case, run: &Run) -> RaceReport {
-        self.watch(case, run, Races::new(&case.launches))
+    pub fn find_all_races(&self, case: &Case, run: &Run, ordering: Barriers) -> RaceReport {
+        self.watch(case, run, Races::new(&case.launches), ordering)
     }
 
-    fn watch(&self, case: &Case, run: &Run, races: Races) -> RaceReport {
+    fn watch(&self, case: &Case, run: &Run, races: Races, ordering: Barriers) -> RaceReport {
         // The search for races does not know that a queue waits for the companions of its launches.
         let is_followed = |&[leader, _]: &[usize; 2]| {
             case.launches[leader + 1..].iter().any(|later| later.queue == case.launches[leader].queue)
@@ -88,7 +99,8 @@ impl Side<'_> {
             return RaceReport::default();
         }
         let accessors = FxHashMap::default();
-        let mut watcher = Watcher { side: self, case, run, races, accessors, accesses: 0, barriers: 0 };
+        let mut watcher =
+            Watcher { side: self, case, run, races, accessors, accesses: 0, barriers: 0, ordering };
         let steps = interp::run(&self.module, case.with_steps(run.steps * 2).job(), &mut watcher).steps;
         self.spend(
             steps + watcher.accesses * ACCESS_STEPS + watcher.races.bytes_followed() as u64 * BYTE_STEPS,
@@ -151,7 +163,7 @@ impl Observer for Watcher<'_> {
 
     fn barrier(&mut self, item: &Item, flags: u64) {
         self.barriers += 1;
-        self.races.barrier(item, flags);
+        self.races.barrier(item, if self.ordering == Barriers::OrderAll { u64::MAX } else { flags });
     }
 
     fn sent(&mut self, item: &Item, site: Site, channel: ChannelId, element: &[u8]) {
@@ -168,23 +180,40 @@ impl Observer for Watcher<'_> {
 pub(super) struct Spreads {
     racing: FxHashMap<Site, Spread>,
     race_free: FxHashMap<Site, Spread>,
+    /// In any run in which the access itself did not race.
+    calm: FxHashMap<Site, Spread>,
+    /// The racing accesses to local memory.
+    local: FxHashSet<Site>,
 }
 
 impl Spreads {
     pub fn add_racing(&mut self, report: &RaceReport) {
-        for (_, site, _) in report.races.iter().flat_map(|race| race.accesses) {
-            self.racing
-                .entry(site)
+        let sites = |race: &Race| race.accesses.map(|(_, site, _)| site);
+        let racing = FxHashSet::from_iter(report.races.iter().flat_map(sites));
+        racing.iter().for_each(|&site| _ = self.racing.entry(site).or_default());
+        for (site, &spread) in &report.spreads {
+            if racing.contains(site) { &mut self.racing } else { &mut self.calm }
+                .entry(*site)
                 .or_default()
-                .include(report.spreads.get(&site).copied().unwrap_or_default());
+                .include(spread);
         }
+        self.local
+            .extend(report.races.iter().filter(|race| race.memory.space == Space::Local).flat_map(sites));
     }
 
     pub fn add_race_free(&mut self, report: &RaceReport) {
-        report
-            .spreads
-            .iter()
-            .for_each(|(&site, &spread)| self.race_free.entry(site).or_default().include(spread));
+        for (&site, &spread) in &report.spreads {
+            self.race_free.entry(site).or_default().include(spread);
+            self.calm.entry(site).or_default().include(spread);
+        }
+    }
+
+    /// The accesses to local memory that were never made by as many work-items without racing. A global one is
+    /// always put down to the launch, since a pitch that would avoid its race may just not have been found.
+    pub fn inherent_races(&self) -> FxHashSet<Site> {
+        let is_inherent =
+            |site: &Site| self.calm.get(site).is_none_or(|it| it.items < self.racing[site].items);
+        self.local.iter().copied().filter(is_inherent).collect()
     }
 
     /// Whether a run without a race would add anything.

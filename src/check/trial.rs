@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::claims::{Claims, Violation};
 use super::expected::{CONFIRMATIONS, Mismatch, Tolerance};
@@ -11,6 +11,7 @@ use super::lapses::Strict;
 use super::limits::Pace;
 use super::lowered::Lowered;
 use super::pairing::Pairing;
+use super::races::Barriers;
 use super::run::Run;
 use super::side::Side;
 use super::{Case, Expected, Output, RULE, Reason};
@@ -74,8 +75,11 @@ pub(super) struct Trial<'a> {
     /// The doubt from a difference on an input that may not suit the original. A search can take it back, by
     /// starting again without such inputs.
     pub provisional_doubt: Option<(Misfit, Reason)>,
-    /// Set whenever the two sides differ on a case on which the original overflows.
-    pub has_overflowed: bool,
+    /// Where the original overflows, whenever that has excused a difference.
+    pub excusing_overflow: Option<Site>,
+    /// The accesses that race on every launch of the original. While there are any, the search looks for a
+    /// difference that their races do not account for.
+    pub inherent_races: FxHashSet<Site>,
     pub pace: Pace,
     /// For each side.
     pub strict: [Strict; 2],
@@ -88,6 +92,10 @@ pub(super) struct Trial<'a> {
 
 fn different(case: &Case, symptom: Symptom) -> Ruling {
     Ruling::Different(Box::new(Difference { case: case.clone(), symptom }))
+}
+
+fn raced_name<'a>(side: &Side<'a>, race: &Race) -> Option<&'a String> {
+    race.memory.var.map(|var| &side.design[var].name)
 }
 
 fn calls<'a>(side: &Side<'a>, function: Math) -> impl Iterator<Item = ExprId> + use<'a> {
@@ -122,7 +130,8 @@ impl<'a> Trial<'a> {
             findings: Vec::new(),
             doubts: Vec::new(),
             provisional_doubt: None,
-            has_overflowed: false,
+            excusing_overflow: None,
+            inherent_races: FxHashSet::default(),
             pace: Pace::default(),
             strict: Default::default(),
             for_solver: OnceCell::new(),
@@ -249,10 +258,12 @@ impl<'a> Trial<'a> {
         self.blame(case, original, Symptom::Mismatch(mismatch))
     }
 
-    /// The two programs as the solver takes them.
+    /// The two programs as the solver takes them. It cannot follow dataflow processes, but can still lead the original.
     pub fn lowered(&self) -> Option<Rc<Lowered<'a>>> {
         let probes = Probes { coverage: true, keeps_loops: true, ..Probes::default() };
-        self.for_solver.get_or_init(|| Lowered::of(self.pairing, probes).ok().map(Rc::new)).clone()
+        let has_processes = self.pairing.kernels.ids().any(|id| self.pairing.has_new_processes(id));
+        let lower = if has_processes { Lowered::of_original } else { Lowered::of };
+        self.for_solver.get_or_init(|| lower(self.pairing, probes).ok().map(Rc::new)).clone()
     }
 
     /// Whether the port only has less room for elements that nobody reads, in a case that gives two
@@ -303,13 +314,18 @@ impl<'a> Trial<'a> {
     /// and many races are harmless, so the difference may be real all the same, and leaves a doubt.
     fn blame(&mut self, case: &Case, original: &Run, symptom: Symptom) -> Ruling {
         let side = self.pairing.original;
-        if self.doubt_race(case, original) {
+        let mut races = side.find_races(case, original).races;
+        if !self.inherent_races.is_empty() {
+            let shared = self.races_of_both(case, original, &races);
+            races.retain(|race| !(self.is_inherent(race) && shared.contains(&race.memory.var)));
+        }
+        if self.doubt_race(case, &races) {
             return Ruling::Void;
         }
         if let Some(site) = self.read_into_other_data(case, original) {
             self.doubt_undefined(case, "reads beyond an array", site, Some(Misfit::ReadBeyond));
         } else if let Some(site) = self.overflow(case, original) {
-            self.has_overflowed = true;
+            self.excusing_overflow = Some(site);
             self.doubt_undefined(case, deed_at(side, site), site, None);
         } else {
             return self.excuse_fusing(&symptom).unwrap_or_else(|| different(case, symptom));
@@ -317,10 +333,26 @@ impl<'a> Trial<'a> {
         Ruling::Void
     }
 
-    /// Tells whether the original races on a case on which the port seems wrong, and leaves a doubt if so.
-    fn doubt_race(&mut self, case: &Case, original: &Run) -> bool {
+    pub fn is_inherent(&self, race: &Race) -> bool {
+        race.accesses.iter().any(|(_, site, _)| self.inherent_races.contains(site))
+    }
+
+    /// The variables among those with `races` in which the port races too, and with the same outcome: its
+    /// work-items take the same turns.
+    fn races_of_both(&self, case: &Case, original: &Run, races: &[Race]) -> Vec<Option<VarId>> {
+        let Some(ported) = self.pairing.translate(case).filter(|_| case.settings.schedule == 0) else {
+            return Vec::new();
+        };
+        let [own, its] = self.pairing.sides();
+        let ported = ported.with_steps(original.steps * 8);
+        let new = its.find_races(&ported, &its.run(&ported)).races;
+        let is_shared = |old: &&Race| new.iter().any(|new| raced_name(its, new) == raced_name(own, old));
+        races.iter().filter(is_shared).map(|race| race.memory.var).collect()
+    }
+
+    /// Tells whether the original has `races` on a case on which the port seems wrong, and leaves a doubt if so.
+    fn doubt_race(&mut self, case: &Case, races: &[Race]) -> bool {
         let side = self.pairing.original;
-        let races = side.find_races(case, original).races;
         let Some(race) = races.iter().min_by_key(|race| side.may_avoid(race)) else { return false };
         self.doubt_undefined(case, "races", race.accesses[1].1, side.may_avoid(race).then_some(Misfit::Race));
         true
@@ -336,6 +368,10 @@ impl<'a> Trial<'a> {
         .advice(format!(
             "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
         ));
+        self.doubt_unless_refitted(reason, misfit);
+    }
+
+    fn doubt_unless_refitted(&mut self, reason: Reason, misfit: Option<Misfit>) {
         match misfit {
             Some(misfit) if self.provisional_doubt.as_ref().is_none_or(|(known, _)| *known == misfit) => {
                 self.provisional_doubt.get_or_insert((misfit, reason));
@@ -432,37 +468,42 @@ impl<'a> Trial<'a> {
     }
 
     fn find_race(&mut self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
-        let ported = self.pairing.translate(case)?;
+        let ported =
+            self.pairing.translate(case).filter(|_| runs.iter().all(|run| run.steps <= RACE_STEPS))?;
         let (original, port) = (self.pairing.original, self.pairing.port);
-        let new = runs
-            .into_iter()
-            .all(|run| run.steps <= RACE_STEPS)
-            .then(|| port.find_all_races(&ported, runs[1]))
-            .filter(|new| !new.races.is_empty())?;
-        let old = original.find_all_races(case, runs[0]);
-        let name = |side: &Side, race: &Race| race.memory.var.map(|var| side.design[var].name.clone());
-        let is_inherited = |new: &Race| {
-            let is_renamed =
-                || original.design.vars.values().all(|var| Some(&var.name) != name(port, new).as_ref());
-            old.races.iter().any(|old| match new.memory.id {
-                MemoryId::Buffer(_) => old.memory.id == new.memory.id,
-                _ => {
-                    old.memory.space == new.memory.space
-                        && (name(original, old) == name(port, new) || is_renamed())
-                }
-            })
-        };
-        let Some(race) = new.races.iter().find(|race| !is_inherited(race)).cloned() else {
-            // The original's race would hide one that a lost barrier adds in the same memory.
-            if new.barriers < old.barriers {
-                let reason =
-                    Reason::new("the port passes fewer barriers than the original, and both race here")
-                        .at(port.place(new.races[0].accesses[1].1));
-                self.doubt(reason.advice("keep the barriers, or remove the race from the original first"));
+        let mut hidden = None;
+        // A race that only the flags of a barrier make must not hide one with no barrier at all.
+        for ordering in [Barriers::AsFlagged, Barriers::OrderAll] {
+            let new = port.find_all_races(&ported, runs[1], ordering);
+            let Some(first) = new.races.first() else { break };
+            let old = original.find_all_races(case, runs[0], ordering);
+            let is_inherited = |new: &Race| {
+                let is_renamed =
+                    || original.design.vars.values().all(|var| Some(&var.name) != raced_name(port, new));
+                old.races.iter().any(|old| match new.memory.id {
+                    MemoryId::Buffer(_) => old.memory.id == new.memory.id,
+                    _ => {
+                        old.memory.space == new.memory.space
+                            && (raced_name(original, old) == raced_name(port, new) || is_renamed())
+                    }
+                })
+            };
+            if let Some(race) = new.races.iter().find(|race| !is_inherited(race)) {
+                return Some(Difference { case: case.clone(), symptom: Symptom::Race(race.clone()) });
+            } else if new.barriers >= old.barriers {
+                break;
             }
-            return None;
-        };
-        Some(Difference { case: case.clone(), symptom: Symptom::Race(race) })
+            let may_avoid =
+                ordering == Barriers::OrderAll && old.races.iter().all(|race| original.may_avoid(race));
+            hidden = Some((first.accesses[1].1, may_avoid.then_some(Misfit::Race)));
+        }
+        // The original's race would hide one that a lost barrier adds in the same memory.
+        let (site, misfit) = hidden?;
+        let reason = Reason::new("the port passes fewer barriers than the original, and both race here")
+            .at(port.place(site))
+            .advice("keep the barriers, or remove the race from the original first");
+        self.doubt_unless_refitted(reason, misfit);
+        None
     }
 
     /// A false claim of the original is a warning. One that only the port makes is a difference,
@@ -493,7 +534,9 @@ impl<'a> Trial<'a> {
             self.doubt(Reason::new(message).at(wider.place).advice("claim the same distance on both sides"));
         }
         // Work-items are independent only if they do not race.
-        let violation = false_claims.into_iter().next().filter(|_| !self.doubt_race(case, runs[0]))?;
+        let violation = false_claims.into_iter().next()?;
+        let races = self.pairing.original.find_races(case, runs[0]).races;
+        (!self.doubt_race(case, &races)).then_some(())?;
         Some(Difference { case: case.clone(), symptom: Symptom::FalseClaim(violation) })
     }
 }

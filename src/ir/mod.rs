@@ -62,6 +62,10 @@ pub struct Probes {
     pub subscripts: bool,
     /// Unrolls no loop, so that the code does not depend on hints.
     pub keeps_loops: bool,
+    /// Keeps a loop that counts with a `size_t` in its usual form, since it may be one over work-items.
+    pub keeps_size_loops: bool,
+    /// Tests any other loop only at its head, and not again at its end.
+    pub tests_at_head: bool,
     /// Makes code for symbolic execution, which cannot be run: nothing is merged, moved or renumbered, and
     /// a channel call has the type of its element as its first immediate. So has arithmetic the width of
     /// its signed type, if it can overflow and is no sum or product of `int`s. The loops of built-in headers are

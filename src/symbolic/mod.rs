@@ -10,7 +10,7 @@ mod search;
 mod solver;
 mod term;
 
-pub use proof::prove;
+pub use proof::{Pace, has_masks, prove};
 pub use search::{Limits, Piece, Solution, Unrolled};
 
 use crate::arena::Arena;
@@ -71,4 +71,6 @@ fn stop<T>(cause: &'static str) -> Step<T> {
 }
 
 pub const NEW_CLAIM: &str = "it makes a new claim about dependences";
+pub const HAS_PROCESSES: &str = "it has dataflow processes";
+pub const OTHER_EVENTS: &str = "its loops, channel calls or barriers are not the original's";
 const TOO_LARGE: &str = "it is too large";

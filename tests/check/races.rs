@@ -125,3 +125,30 @@ fn a_race_of_the_original_does_not_hide_a_lost_barrier() {
     }";
     assert_verdict(&check_edit(source, "barrier(CLK_LOCAL_MEM_FENCE);", ""), Inconclusive, "fewer barriers");
 }
+
+/// The barriers name only local memory, and order accesses to `shared`.
+const HANDED_ON: &str = "__attribute__((reqd_work_group_size(8, 1, 1)))
+kernel void k(global int *restrict shared, global int *restrict out) {
+    int group = get_group_id(0);
+    if (get_local_id(0) == 0) shared[group] += 2;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = shared[group] * 3;
+}";
+
+#[test]
+fn a_barrier_that_names_other_memory_excuses_no_difference() {
+    assert_verdict(&check_edit(HANDED_ON, "* 3", "* 5"), Different, "out[0]");
+    assert_verdict(&check_edit(HANDED_ON, "barrier(CLK_LOCAL_MEM_FENCE);", ""), Different, "race");
+}
+
+#[test]
+fn a_race_that_both_sides_always_have_hides_no_other_difference() {
+    let source = "__attribute__((reqd_work_group_size(8, 1, 1)))
+    kernel void k(global const int *restrict in, global int *restrict out) {
+        local int seen;
+        seen = get_local_id(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = (in[get_global_id(0)] & 15) * 3 + (seen >= 0);
+    }";
+    assert_verdict(&check_edit(source, "* 3", "* 5"), Different, "races here on every launch");
+}

@@ -123,3 +123,62 @@ fn a_buffer_of_offsets_gets_rising_elements() {
     }";
     assert_verdict(&check_edit(source, "i ^ row", "i | row"), Outcome::Different, "sums[");
 }
+
+#[test]
+fn a_guard_for_a_partial_tile_need_not_run_where_all_tiles_are_whole() {
+    let kernel = |body: &str| {
+        format!("kernel void k(global int *restrict a, int rows) {{ const long n = rows * 8L; {body} }}")
+    };
+    let original = kernel("for (long i = 0; i < n; i++) a[i] += 1;");
+    let tiled = kernel(
+        "for (long first = 0; first < n; first += 4)
+            for (int lane = 0; lane < 4; lane++) {
+                if (!(first + lane < n)) break;
+                a[first + lane] += 1;
+            }",
+    );
+    assert_verdict(&check(&original, &tiled), Outcome::Tested, "");
+    // Each of these can leave early, though only on inputs that no run has.
+    for (old, new) in [
+        ("lane < n)", "lane < n - (rows == 123456789 * a[0] + 77777))"),
+        ("!(first", "!((first >> 40 << 50) + first"),
+    ] {
+        assert!(check(&original, &edited(&tiled, old, new)).outcome >= Outcome::Inconclusive);
+    }
+    let ragged = |source: &str| {
+        edited(
+            source,
+            "rows * 8L",
+            "rows * 8L + (rows * 2654435761u == 987654321u && a[0] * 40503u == 1234567u)",
+        )
+    };
+    assert!(check(&ragged(&original), &ragged(&tiled)).outcome >= Outcome::Inconclusive);
+}
+
+#[test]
+fn a_difference_is_looked_for_below_the_values_that_overflow() {
+    let nearest = "kernel void k(global const int *restrict in, global int *restrict out) {
+        int least = INT_MAX, best = 0;
+        for (int i = 0; i < 2; i++) {
+            int distance = in[2 * i] * in[2 * i] + in[2 * i + 1] * in[2 * i + 1];
+            if (distance < least) least = distance, best = i;
+        }
+        out[0] = in[best] ^ least;
+    }";
+    assert_verdict(&check_edit(nearest, "INT_MAX", "134217727"), Outcome::Different, "out[0]");
+    let seeded = "kernel void k(global int *restrict seed, global int *restrict out) {
+        seed[0] = (1103515245 * seed[0] + 12345) % 2147483647;
+        out[0] = out[1] / 3;
+    }";
+    assert_verdict(&check_edit(seeded, "/ 3", "/ 2"), Outcome::Different, "out[0]");
+}
+
+#[test]
+fn opposite_zeros_tell_a_strict_comparison_from_the_other() {
+    let source = "kernel void k(global const float *restrict in, global float *restrict out) {
+        float most = 0;
+        for (int i = 0; i < 40; i++) if (in[i] > most) most = in[i];
+        out[0] = most;
+    }";
+    assert_verdict(&check_edit(source, "> most", ">= most"), Outcome::Different, "out[0]");
+}

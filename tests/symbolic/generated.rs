@@ -73,11 +73,12 @@ fn run(module: &Module, seed: u64, undefined: u8) -> Option<Results> {
 }
 
 /// Whether the pair with this seed is proved, and whether a run tells its sides apart.
-fn examine(seed: u64) -> (bool, bool) {
+fn examine(seed: u64, family: u64) -> (bool, bool) {
     let mut writer = Writer::new(seed);
-    let texts = match seed / 2 % 24 {
+    let texts = match family {
         0..4 => writer.range(),
         4 => super::line_buffers::pair(seed),
+        5 => super::masks::pair(seed),
         _ => writer.tasks(),
     };
     let designs = [read("original", &texts[0]), read("port", &texts[1])];
@@ -104,11 +105,12 @@ fn examine(seed: u64) -> (bool, bool) {
 }
 
 /// More pairs are `HLSPORT_ROUNDS=100000 cargo test --release --test symbolic generated -- --nocapture`, and
-/// others `HLSPORT_SEED=1`.
+/// others `HLSPORT_SEED=1`. `HLSPORT_FAMILY=4` gives only line buffers, and 5 only masks.
 #[test]
 fn no_pair_that_a_run_tells_apart_is_proved() {
     let number = |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (rounds, first) = (number("HLSPORT_ROUNDS", 400), number("HLSPORT_SEED", 0) << 32);
+    let examine = |seed| examine(seed, number("HLSPORT_FAMILY", seed / 2 % 24));
     let outcomes: Vec<_> = (first..first + rounds).into_par_iter().map(examine).collect();
     let count = |outcome| outcomes.iter().filter(|&&it| it == outcome).count() as u64;
     let (proved, different, open) = (count((true, false)), count((false, true)), count((false, false)));

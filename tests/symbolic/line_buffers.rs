@@ -1,11 +1,10 @@
 //! Line buffers against the shift registers that they are made from.
 
+use hlsport::Target;
 use hlsport::random::Random;
-use hlsport::rules::ShiftStyle;
-use hlsport::{Flags, Input, Target, port};
 
-use super::pairs::Texts;
-use super::{assert_proved_unless, edited, is_proved};
+use super::pairs::{Texts, with_mistake};
+use super::{assert_proved_unless, edited, is_proved, ported};
 
 /// Each is made in one line of a port.
 const MISTAKES: [(&str, &str); 14] = [
@@ -24,14 +23,6 @@ const MISTAKES: [(&str, &str); 14] = [
     ("    sr", "    if (m & 1) sr"),
     ("    ", "    // "),
 ];
-
-fn with_line_buffers(source: &str, target: Target) -> String {
-    let mut options = port::Options::new(target);
-    (options.check, options.rules.literal, options.rules.shift_register) =
-        (None, true, ShiftStyle::LineBuffer);
-    let port = hlsport::port(&Input::from_text("k.cl", source, Flags::default()), &options).unwrap();
-    String::from_utf8(port.single_text().unwrap()).unwrap()
-}
 
 /// A kernel with a random shift register, and its port. An odd seed puts a mistake into that.
 pub fn pair(seed: u64) -> Texts {
@@ -63,19 +54,9 @@ kernel void k(global int *restrict in, global int *restrict out, int n, int m, f
     {ty} sr[{length}]{first};\n    {rows}\n    for (int t = 0; t < n * 9; t++) {{\n        {}\n    }}\n}}\n",
         steps.join("\n        ")
     );
-    let port = with_line_buffers(&original, Target::Vitis);
-    let mistaken = |_| {
-        let mut lines: Vec<_> = port.lines().map(String::from).collect();
-        let (at, (old, new)) =
-            (random.below(lines.len() as u64) as usize, MISTAKES[random.below(14) as usize]);
-        (lines[at].to_lowercase().contains("sr") && lines[at].contains(old)).then_some(())?;
-        lines[at] = lines[at].replacen(old, new, 1);
-        let text = lines.join("\n");
-        let design = Input::from_text("port.cl", text.clone(), Flags::default()).read_detecting().ok()?;
-        design.errors.is_empty().then_some(text)
-    };
-    let wrong = (0..seed % 2 * 1_000).find_map(mistaken);
-    [original, wrong.unwrap_or(port)]
+    let port = ported(&original, Target::Vitis);
+    let is_about_lines = |line: &str| line.to_lowercase().contains("sr");
+    [original, if seed % 2 == 1 { with_mistake(&mut random, port, &MISTAKES, is_about_lines) } else { port }]
 }
 
 const STENCIL: &str = "#pragma OPENCL EXTENSION cl_intel_channels : enable
@@ -108,13 +89,13 @@ fn a_line_buffer_is_proved_in_both_languages() {
         ("for (int t = 0;", "for (int t = sr_head_2 = 0;"),
     ];
     for target in [Target::Vitis, Target::VitisCpp] {
-        assert_proved_unless(STENCIL, &with_line_buffers(STENCIL, target), &mistakes);
+        assert_proved_unless(STENCIL, &ported(STENCIL, target), &mistakes);
     }
 }
 
 #[test]
 fn a_claim_about_a_delay_line_must_hold() {
-    let port = with_line_buffers(STENCIL, Target::Vitis);
+    let port = ported(STENCIL, Target::Vitis);
     let claim = |array: &str, distance: u64| {
         format!(
             "__attribute__((xcl_dependence(variable={array}, type=\"inter\", distance={distance}, dependent=\"true\")))\n"

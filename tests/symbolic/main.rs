@@ -2,20 +2,35 @@
 
 mod generated;
 mod line_buffers;
+mod masks;
 mod operations;
 mod pairs;
 mod proofs;
 mod solving;
 
 use hlsport::check::{self, Options, Verdict};
-use hlsport::{Design, Flags, Input};
+use hlsport::rules::ShiftStyle;
+use hlsport::{Design, Flags, Input, Target, port};
 
 /// A text that has `extern "C"` is C++.
-fn read(stem: &str, text: &str) -> Design {
+fn input(stem: &str, text: &str) -> Input {
     let name = format!("{stem}.{}", if text.contains("extern \"C\"") { "cpp" } else { "cl" });
-    let design = Input::from_text(name, text, Flags::default()).read_detecting().unwrap();
+    Input::from_text(name, text, Flags::default())
+}
+
+fn read(stem: &str, text: &str) -> Design {
+    let design = input(stem, text).read_detecting().unwrap();
     assert!(design.errors.is_empty(), "{:?}\n{text}", design.errors[0]);
     design
+}
+
+/// Literally, and with a line buffer for each shift register that has a gap.
+fn ported(source: &str, target: Target) -> String {
+    let mut options = port::Options::new(target);
+    (options.check, options.rules.literal, options.rules.shift_register) =
+        (None, true, ShiftStyle::LineBuffer);
+    let port = hlsport::port(&input("k", source), &options).unwrap();
+    String::from_utf8(port.single_text().unwrap()).unwrap()
 }
 
 /// Whether proofs alone, with no run, cover the port.

@@ -207,6 +207,27 @@ const PHASES: Forms = &[
     &["out[$g] += @x;", "|", "out[$l] += @x;"],
 ];
 
+/// `port` with one of these edits in one of the wanted lines, if it then still compiles.
+pub fn with_mistake(
+    random: &mut Random,
+    port: String,
+    edits: &[(&str, &str)],
+    is_wanted: fn(&str) -> bool,
+) -> String {
+    let lines: Vec<_> = port.lines().collect();
+    let wanted = (0..lines.len()).filter(|&at| is_wanted(lines[at]));
+    let all: Vec<_> = wanted
+        .flat_map(|at| edits.iter().map(move |edit| (at, edit)))
+        .filter(|(at, edit)| lines[*at].contains(edit.0))
+        .collect();
+    let mistaken = |_| {
+        let (at, (old, new)) = all[random.below(all.len() as u64) as usize];
+        let text = [&lines[..at], &[&lines[at].replacen(old, new, 1)], &lines[at + 1..]].concat().join("\n");
+        super::input("port", &text).read_detecting().ok()?.errors.is_empty().then_some(text)
+    };
+    (0..all.len()).find_map(mistaken).unwrap_or(port)
+}
+
 pub struct Writer {
     random: Random,
     /// The choices that are left before the mistake, if there is to be one.

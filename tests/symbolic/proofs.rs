@@ -1,16 +1,9 @@
 //! What is proved, and the mistakes beside it that must not be.
 
+use hlsport::Target;
 use hlsport::check::{Basis, Outcome};
-use hlsport::{Flags, Input, Target, port};
 
-use super::{assert_proved_unless, edited, is_proved, verdict};
-
-fn ported(source: &str, target: Target) -> String {
-    let mut options = port::Options::new(target);
-    (options.check, options.rules.literal) = (None, true);
-    let port = hlsport::port(&Input::from_text("k.cl", source, Flags::default()), &options).unwrap();
-    String::from_utf8(port.single_text().unwrap()).unwrap()
-}
+use super::{assert_proved_unless, edited, is_proved, ported, verdict};
 
 const RELAY: &str = "#pragma OPENCL EXTENSION cl_intel_channels : enable
 channel int lanes[2] __attribute__((depth(32)));
@@ -237,6 +230,21 @@ fn a_subscript_may_not_reach_into_the_next_row() {
     let port = edited(source, "[n >> 2 & 1][n & 3]", "[0][n & 7]");
     assert!(!is_proved(source, &port));
     assert!(verdict(source, &port).reasons[0].message.contains("subscript beyond its array"));
+}
+
+#[test]
+fn a_task_may_declare_local_memory_after_a_loop_and_keep_private_arrays_as_rows() {
+    let original = "__attribute__((reqd_work_group_size(4, 1, 1)))
+    kernel void k(global int *restrict a, int n) {
+        int own[3] = {1, 2, 3}, id = get_local_id(0);
+        for (int i = 0; i < n; i++) own[1] += a[i + 4];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        local int last;
+        if (id == 3) last = own[n];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        a[id] = last;
+    }";
+    assert_proved_unless(original, &ported(original, Target::VitisCpp), &[("[n]", "[n + 1]")]);
 }
 
 #[test]

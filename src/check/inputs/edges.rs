@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::budget::{EDGE_STEPS, FIRST_STEPS, REWRITE_EDGE_STEPS};
-use super::pattern::{Kind, Pattern};
 use super::recipe::Recipe;
 use super::search::{Search, Step};
 use crate::interp::Comparison;
@@ -76,19 +75,6 @@ impl Search<'_, '_> {
                 self.corpus.targets.iter().position(is_open).filter(|_| self.spent() < end)
             {
                 self.aim_at_target(position)?;
-            }
-        }
-        // The two differ where the original overflows, so they may do so just below that.
-        for bits in (6..31)
-            .filter(|_| self.trial.as_ref().is_some_and(|it| !it.doubts.is_empty()))
-            .collect::<Vec<_>>()
-        {
-            let mut recipe = self.child(&best, 8);
-            let data =
-                self.space.sources.iter().zip(&mut recipe.patterns).filter(|(source, _)| !source.steers);
-            data.for_each(|(_, pattern)| *pattern = Pattern::new(Kind::Signed, 1 << bits));
-            if self.spent() < end {
-                self.pursue(recipe, 0)?;
             }
         }
         self.staged_work += self.spent() - start;

@@ -33,6 +33,7 @@ mod space;
 mod stages;
 mod steer;
 mod sweep;
+mod tame;
 
 pub(super) use budget::{CHECK_STEPS, RESTART_STEPS};
 pub(super) use guides::check_guides;

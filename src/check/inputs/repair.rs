@@ -75,25 +75,6 @@ impl InputSpace<'_> {
             .collect()
     }
 
-    /// The same with small numbers, which do not overflow. None if it has no others.
-    pub(super) fn tame(&self, wild: &Recipe) -> Option<Recipe> {
-        const SMALL: i128 = 1 << 10;
-        let mut recipe = wild.clone();
-        for variable in self.all_variables().into_iter().filter(|&variable| self.is_integer(variable)) {
-            let is_wild = match variable {
-                Variable::Field(field) => !self.fields[field].counts && wild.size(variable).abs() > SMALL,
-                Variable::Source(source) => {
-                    let pattern = &wild.patterns[source];
-                    pattern.kind.is_unbounded() || wild.size(variable) > SMALL || !pattern.specials.is_empty()
-                }
-            };
-            if is_wild {
-                self.resize(&mut recipe, variable, Pattern::UNIT.into());
-            }
-        }
-        (recipe.values != wild.values || recipe.patterns != wild.patterns).then_some(recipe)
-    }
-
     /// Makes one of `variables` smaller, or all.
     fn reduce(&self, recipe: &mut Recipe, variables: &[Variable], random: &mut Random) {
         let (old, only) =

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::budget::{CLAIM_STEPS, FIRST_STEPS, HAZARD_STEPS, LAPSE_STEPS, PROVED_HAZARD_STEPS};
 use super::corpus::{Corpus, Entry};
 use super::recipe::Recipe;
@@ -57,6 +59,8 @@ pub(in crate::check) struct SearchReport {
     pub misfit: Option<(Recipe, Misfit, Reason)>,
     /// Whether the search was to avoid such inputs, and has not found enough others.
     pub has_misfits: bool,
+    /// The accesses to local memory that have raced whenever several work-items made them.
+    pub inherent_races: FxHashSet<Site>,
     /// Whether all the kernels have once finished together.
     pub has_run_whole: bool,
     /// A typical way in which the original failed.
@@ -110,6 +114,8 @@ pub(in crate::check) struct Search<'s, 'a> {
     pub(super) attempts: u64,
     pub(super) stale: u64,
     pub(super) is_productive: bool,
+    /// The inputs that showed a difference only with an overflow of the original.
+    pub(super) tamings: usize,
     /// Of the original's live statements in this network.
     pub(super) coverage: f64,
     first_work: u64,
@@ -159,6 +165,7 @@ impl<'s, 'a> Search<'s, 'a> {
             stray_read: None,
             attempts: 0,
             stale: 0,
+            tamings: 0,
             is_productive: false,
             coverage: 0.0,
             hazard_work: 0,
@@ -184,6 +191,14 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     pub(super) fn attempt(&mut self, recipe: &Recipe) -> Step<Attempt> {
+        let attempt = self.attempt_once(recipe)?;
+        if let Some(site) = self.take_overflow() {
+            self.tame(recipe, site)?;
+        }
+        Ok(attempt)
+    }
+
+    pub(super) fn attempt_once(&mut self, recipe: &Recipe) -> Step<Attempt> {
         self.trial.iter_mut().for_each(|trial| trial.keep_provisional_doubt());
         let attempt = self.run_and_compare(recipe)?;
         let is_new = |(misfit, _): &mut (Misfit, _)| !self.goal.avoided.contains(misfit);
@@ -223,9 +238,12 @@ impl<'s, 'a> Search<'s, 'a> {
         let avoids_races = self.goal.avoided.contains(&Misfit::Race);
         let mut accesses =
             if avoids_races { original.find_races(&case, &runs[0]) } else { RaceReport::default() };
-        accesses.races.retain(|race| original.may_avoid(race));
-        if let Some(race) = accesses.races.first() {
+        let is_inherent = |race: &Race| self.trial.as_ref().is_some_and(|trial| trial.is_inherent(race));
+        accesses.races.retain(|race| original.may_avoid(race) && !is_inherent(race));
+        if !accesses.races.is_empty() {
             self.spreads.add_racing(&accesses);
+            // One that no input avoids must not keep the others from being repaired.
+            let race = self.random.pick(&accesses.races);
             return Ok(Attempt::Raced(Box::new(race.clone())));
         }
         let is_wanted =

@@ -8,6 +8,7 @@ use super::recipe::{Recipe, Start};
 use super::search::{Search, Step};
 use super::space::{InputSpace, Member, Slot, Variable};
 use crate::check::Data;
+use crate::check::trial::Trial;
 use crate::interp::Growth;
 use crate::ir::{Site, builtins};
 use crate::launch::Number;
@@ -19,6 +20,8 @@ const DEPTHS: [usize; 2] = [2, 5];
 /// The kernels of the largest network that is solved for, and the unreached places that are asked about.
 const MOST_KERNELS: usize = 8;
 const MOST_PLACES: usize = 4;
+/// The unreached places that those are chosen among.
+const MOST_CANDIDATES: usize = 256;
 
 /// The bytes that the solver has chosen for each source.
 #[derive(Debug)]
@@ -126,6 +129,9 @@ impl Search<'_, '_> {
     pub(super) fn solve(&mut self) -> Step {
         let (space, members) = (self.space, self.space.members_in_order());
         let is_suited = self.goal.may_solve && !space.alone && members.len() <= MOST_KERNELS;
+        let has_processes = |trial: &Trial| space.kernels().any(|id| trial.pairing.has_new_processes(id));
+        let is_suited =
+            is_suited && !(self.goal.wanted.is_empty() && self.trial.as_deref().is_some_and(has_processes));
         let Some(lowered) = self.trial.as_ref().filter(|_| is_suited).and_then(|trial| trial.lowered())
         else {
             return Ok(());
@@ -157,12 +163,20 @@ impl Search<'_, '_> {
                     self.pursue(recipe(&solution, false), 0)?;
                 }
             }
-            for (side, site, _) in self.goal.wanted.clone().into_iter().take(MOST_PLACES) {
-                let is_wanted = self.goal.wanted.iter().any(|it| (it.0, it.1) == (side, site));
+            let mut asked = Vec::new();
+            for (side, site, counters) in self.places_to_reach(lowered.has_port()) {
+                if asked.len() == MOST_PLACES || self.evidence.has_reached(side, &counters) {
+                    continue;
+                }
+                // The statements of one block are one question.
                 let question = unrolled.reaching(side, &lowered.counters(side, site));
-                if let Some(solution) = is_wanted.then(|| unrolled.solve(&question)).flatten() {
+                if question.is_empty() || asked.contains(&question) {
+                    continue;
+                }
+                if let Some(solution) = unrolled.solve(&question) {
                     self.pursue(recipe(&solution, false), 0)?;
                 }
+                asked.push(question);
             }
             if depth == DEPTHS[0] && unrolled.is_cut() && self.changes_a_declaration() {
                 let mut bases = vec![self.largest_data(plain.clone())];
@@ -184,6 +198,18 @@ impl Search<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Without the port, its unreached places are most likely reached along with those of the original.
+    fn places_to_reach(&self, has_port: bool) -> Vec<(usize, Site, Vec<usize>)> {
+        let mut all = self.goal.wanted.clone();
+        if !has_port && !all.is_empty() {
+            all.retain(|&(side, ..)| side == 0);
+            let unreached = self.corpus.counters[0].iter().filter(|&&it| !self.evidence.reached[0][it]);
+            all.extend(unreached.map(|&it| (0, self.sides[0].module.counters[it][0], vec![it])));
+        }
+        all.truncate(MOST_CANDIDATES);
+        all
     }
 
     /// Whether a variable may have another type.

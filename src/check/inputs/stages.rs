@@ -23,6 +23,7 @@ impl Search<'_, '_> {
         }
         self.report.has_misfits =
             !(self.goal.avoided.is_empty() || self.is_productive && self.spreads.explain_races());
+        self.report.inherent_races = self.spreads.inherent_races();
         self.corpus.entries.sort_by_key(|entry| (usize::MAX - entry.reach, entry.steps));
         self.report.recipes = self.corpus.entries.iter().take(3).map(|entry| self.child(entry, 2)).collect();
         self.report
@@ -120,15 +121,7 @@ impl Search<'_, '_> {
         loop {
             let mut run = match self.attempt(&recipe)? {
                 Attempt::Finished(entry, runs) => return Ok(Some((entry, runs))),
-                Attempt::Void => {
-                    let has_overflowed =
-                        self.trial.as_mut().is_some_and(|it| std::mem::take(&mut it.has_overflowed));
-                    let Some(tame) = has_overflowed.then(|| self.space.tame(&recipe)).flatten() else {
-                        return Ok(None);
-                    };
-                    recipe = tame;
-                    continue;
-                }
+                Attempt::Void => return Ok(None),
                 Attempt::Failed(run) => run,
                 Attempt::Raced(race) => {
                     // What is known to help is no new guess.

@@ -35,12 +35,13 @@ impl Search<'_, '_> {
                 .for_each(|(_, pattern)| *pattern = Pattern::new(kind, bound));
             recipes.push(Recipe { shares_buffers: recipes.len() % 2 == 1, ..recipe });
         }
-        // A NaN fails every comparison, so it tells `a < b` from `!(a >= b)`.
-        for rarity in [1, 2] {
+        // A NaN fails every comparison, so it tells `a < b` from `!(a >= b)`. Opposite zeros tell `<` from `<=`.
+        for (specials, rarity) in [(&[f64::NAN][..], 1), (&[f64::NAN], 2), (&[0.0, -0.0], 1)] {
+            let specials = Vec::from_iter(specials.iter().map(|&it| Number::Float(it)));
             let mut recipe = self.child(&best, 8);
             for (source, pattern) in recipe.patterns.iter_mut().enumerate() {
                 if !space.is_integer(Variable::Source(source)) {
-                    *pattern = Pattern { specials: vec![Number::Float(f64::NAN)], rarity, ..pattern.clone() };
+                    *pattern = Pattern { specials: specials.clone(), rarity, ..pattern.clone() };
                 }
             }
             recipes.extend((recipe.patterns != best.recipe.patterns).then_some(recipe));

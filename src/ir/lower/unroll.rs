@@ -5,7 +5,7 @@ use super::op::LoopEvent;
 use super::*;
 use crate::dialect::Unroll;
 use crate::dialect::hls::Pragma;
-use crate::sema::Loop;
+use crate::sema::{CountedLoop, Loop, LoopForm};
 
 /// Iterations of a loop that asks to be unrolled, and of one that does not.
 const MOST_ASKED: usize = 512;
@@ -22,7 +22,9 @@ impl Lowering<'_, '_> {
     /// Lowers the first iterations of a loop whose head has been entered, and tells whether those
     /// were all. If not, the counter is ready for the next test.
     pub(super) fn unroll(&mut self, stmt: StmtId, parts: Loop, exit: Label) -> bool {
-        let Some((counter, values)) = self.counter_values(stmt) else { return false };
+        let Some((counter, values)) = self.counter_values(stmt) else {
+            return self.test_at_head(stmt, parts, exit);
+        };
         let Some(Lvalue::Registers(variable)) = self.places.get(&counter).cloned() else { return false };
         let (is_own, before) = (self.declares_counter(stmt), self.statements);
         let is_needed = self.shared.probes.for_proof || self.design.unroll(stmt) == Some(Unroll::Full);
@@ -51,6 +53,32 @@ impl Lowering<'_, '_> {
         true
     }
 
+    fn is_kept_size_loop(&self, stmt: StmtId) -> bool {
+        let design = self.design;
+        let counts_sizes =
+            |it: CountedLoop| design.types.scalar(design[it.counter].ty) == Some(Scalar::ULong);
+        self.shared.probes.keeps_size_loops && design.counted_loop(stmt).is_some_and(counts_sizes)
+    }
+
+    /// Lowers the whole loop with one test, if the probes ask for that, and tells whether they do.
+    fn test_at_head(&mut self, stmt: StmtId, parts: Loop, exit: Label) -> bool {
+        let is_asked = self.shared.probes.tests_at_head
+            && parts.form != LoopForm::Do
+            && self.code.is_reachable()
+            && self.passes_per_test(stmt).is_none()
+            && !self.is_kept_size_loop(stmt);
+        if is_asked {
+            let head = self.code.label();
+            self.starts_processes = false;
+            self.code.place_for_later_jumps(head);
+            parts.condition.into_iter().for_each(|condition| self.branch(condition, false, exit));
+            self.iteration(stmt, parts, exit);
+            parts.step.into_iter().for_each(|step| _ = self.value(step));
+            self.code.jump(head);
+        }
+        is_asked
+    }
+
     /// How many passes a loop makes from one test of its condition to the next, if that is more than one.
     /// Vitis keeps the tests of a loop whose bounds it knows.
     pub(super) fn passes_per_test(&self, stmt: StmtId) -> Option<u64> {
@@ -71,7 +99,7 @@ impl Lowering<'_, '_> {
         let most = match design.unroll(stmt) {
             Some(Unroll::Full) if self.starts_processes => MOST_ASKED,
             _ if probes.for_proof && design.is_library(design[stmt].function) => MOST_UNASKED,
-            _ if probes.keeps_loops || !has_room => return None,
+            _ if probes.keeps_loops || !has_room || self.is_kept_size_loop(stmt) => return None,
             _ if probes.for_proof => MOST_IN_PROOFS,
             Some(Unroll::Full) => MOST_ASKED,
             // The runs of a check are mostly too short to pay for more code.

@@ -2,8 +2,8 @@
 
 use super::launch::Sharing;
 use super::routine::{Object, Storage, region_at};
-use super::{Effect, Event, Machine, Role, State};
-use crate::symbolic::term::{Kind, Term, Terms};
+use super::{Effect, Event, Lapse, Machine, Role, State};
+use crate::symbolic::term::{Kind, Range, Term, Terms};
 use crate::symbolic::{Step, stop};
 
 /// A longer copy is one term, and a shorter one is a store for each of its scalars.
@@ -197,6 +197,15 @@ impl Machine<'_> {
             if !may_stray {
                 role.require(self, guard, span.is_inside);
             } else if span.is_inside != Term::ONE {
+                if let Some(size) = span
+                    .object
+                    .size
+                    .filter(|_| length > 0 && self.terms.content(span.at).is_multiple_of(length))
+                {
+                    let (index, high) =
+                        (self.terms.divide_exactly(span.at, length as i64), (size / length) as i64 - 1);
+                    role.expect_within(self, guard, index, Range { low: 0, high }, Lapse::StrayRead);
+                }
                 let stray = take(self.terms, self.launch.regions[span.region as usize].beyond, span.at);
                 value = self.terms.choose(span.is_inside, value, stray);
             }

@@ -168,6 +168,13 @@ impl<'a> Machine<'a> {
         Ok(exits.into_iter().map(|(to, states)| (to, self.merge_all(role, states))).collect())
     }
 
+    pub fn add_exits(&mut self, role: &mut dyn Role, exits: &mut Exits, others: Exits) {
+        for (to, state) in others {
+            let both = exits.remove(&to).into_iter().chain([state]).collect();
+            exits.insert(to, self.merge_all(role, both));
+        }
+    }
+
     /// A path that no input takes adds its guard, so that the guards come out as they went in, and no values.
     pub fn merge_all(&mut self, role: &mut dyn Role, mut states: Vec<State>) -> State {
         let guard = states.iter().fold(Term::ZERO, |all, state| self.terms.or(all, state.guard));

@@ -12,6 +12,8 @@ pub enum Lapse {
     /// OpenCL C defines it, and C++ does not.
     ShiftOverflow,
     Subscript,
+    /// Beyond a private array. It gives any value, so it only excuses a subscript of the port.
+    StrayRead,
 }
 
 impl Machine<'_> {

@@ -11,7 +11,7 @@ use crate::dialect::Design;
 use crate::ir::{self, Instruction, Op, ParameterKind, Reg, pointer};
 use crate::sema::{Scope, Space, Type, TypeId, VarId};
 use crate::symbolic::term::{Kind, Range, Term, Terms};
-use crate::symbolic::{Pair, Step, Subject, stop};
+use crate::symbolic::{HAS_PROCESSES, Pair, Step, Subject, stop};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
@@ -89,7 +89,7 @@ impl<'a> Routine<'a> {
     pub fn of(terms: &mut Terms, launch: &mut Launch, pair: &Pair<'a>) -> Step<[Self; 2]> {
         let mut build = |subject: Subject<'a>, other: Subject, is_port| {
             if subject.kernel.processes.len() > 1 {
-                return stop("it has dataflow processes");
+                return stop(HAS_PROCESSES);
             }
             let code = restarted(
                 subject,

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Pace;
 use super::goals::{Claim, Goal, Goals};
 use super::line_buffers::DelayLines;
 use super::line_layout::LineBuffer;
@@ -12,12 +13,10 @@ use crate::dialect::Language;
 use crate::ir::{ChannelId, Site, shows_overflow};
 use crate::symbolic::machine::{Access, Effect, Event, Exits, Lapse, Machine, Reply, Role, State};
 use crate::symbolic::term::{Range, Term, Terms};
-use crate::symbolic::{Pair, Step, stop};
+use crate::symbolic::{OTHER_EVENTS, Pair, Step, stop};
 
 /// How many of the latest impossible paths a path is held against.
 const RECENT: usize = 4;
-
-const OTHER_EVENTS: &str = "its loops, channel calls or barriers are not the original's";
 
 /// How far the port has come in one block of the original.
 pub struct Progress<'s> {
@@ -42,7 +41,7 @@ impl<'s> Progress<'s> {
     }
 
     /// The first milestone that is yet to be passed on some input on which `guard` holds.
-    fn next(&self, terms: &mut Terms, guard: Term) -> Option<&'s Milestone<'s>> {
+    pub fn next(&self, terms: &mut Terms, guard: Term) -> Option<&'s Milestone<'s>> {
         let mut left = self.block.milestones.iter().zip(&self.rests).skip(self.first);
         left.find(|(_, rest)| terms.and(**rest, guard) != Term::ZERO).map(|(milestone, _)| milestone)
     }
@@ -55,6 +54,7 @@ impl<'s> Progress<'s> {
 
 pub struct Follower<'s> {
     pub pair: &'s Pair<'s>,
+    pub pace: Pace,
     pub summary: &'s Summary<'s>,
     pub guesses: Guesses,
     pub goals: Goals<'s>,
@@ -69,6 +69,7 @@ pub struct Follower<'s> {
 impl<'s> Follower<'s> {
     pub fn new(
         pair: &'s Pair<'s>,
+        pace: Pace,
         summary: &'s Summary<'s>,
         buffers: &'s [LineBuffer],
         guesses: Guesses,
@@ -76,7 +77,17 @@ impl<'s> Follower<'s> {
         let (goals, progress) = (Goals::new(summary), Progress::of(&summary.kernel));
         let work_items = (!pair.added.is_empty()).then(|| WorkItems::new(summary));
         let delay_lines = DelayLines::new(buffers);
-        Self { pair, summary, guesses, goals, progress, work_items, delay_lines, impossible: Vec::new() }
+        Self {
+            pair,
+            pace,
+            summary,
+            guesses,
+            goals,
+            progress,
+            work_items,
+            delay_lines,
+            impossible: Vec::new(),
+        }
     }
 
     /// The original must have nothing left to do in the block.
@@ -209,6 +220,9 @@ impl Role for Follower<'_> {
     fn repeat(&mut self, machine: &mut Machine, head: usize, last: usize, state: State) -> Step<Exits> {
         match self.work_items.as_ref().and_then(|items| items.level(machine, last)) {
             Some(level) => self.repeat_for_items(machine, head, last, state, level),
+            None if self.pace == Pace::Masked && machine.is_for_group => {
+                self.repeat_masked(machine, head, last, state)
+            }
             None => self.repeat_with_original(machine, head, last, state),
         }
     }
@@ -269,6 +283,7 @@ impl Role for Follower<'_> {
         let is_shown = || matches!(machine.site, Site::Expr(expr) if shows_overflow(design, expr));
         let cause = match lapse {
             _ if guard == Term::ZERO => return,
+            Lapse::StrayRead => return,
             Lapse::Subscript => "a subscript may be out of range",
             Lapse::ShiftOverflow if design.language == Language::OpenCl => return,
             _ if is_shown() => "it may overflow a signed integer",

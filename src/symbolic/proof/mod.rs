@@ -18,6 +18,7 @@ mod tiles;
 mod work_items;
 
 use rustc_hash::FxHashMap;
+pub use work_items::has_masks;
 
 use super::machine::{Launch, Machine, Routine};
 use super::term::Terms;
@@ -34,15 +35,26 @@ pub struct Proof {
     pub statics: Vec<[usize; 2]>,
 }
 
-/// Takes its work from `allowance`. With `is_tiled`, the port's loops are taken to go by [`tiles`].
-pub fn prove(pair: &Pair, is_tiled: bool, allowance: &mut u64) -> Step<Proof> {
+/// A guess at how the iterations of the port's loops go with those of the original's. Any guess is sound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    InStep,
+    /// One stands for several: see [`tiles`].
+    Tiled,
+    /// A loop with barriers may take one more, in which all work-items find that they have left it.
+    Masked,
+}
+
+/// Takes its work from `allowance`.
+pub fn prove(pair: &Pair, pace: Pace, allowance: &mut u64) -> Step<Proof> {
     let mut terms = Terms::new(*allowance);
-    let outcome = attempt(&mut terms, pair, is_tiled);
+    let outcome = attempt(&mut terms, pair, pace);
     *allowance = terms.allowance();
     if terms.is_exhausted() { stop(TOO_LARGE) } else { outcome }
 }
 
-fn attempt(terms: &mut Terms, pair: &Pair, is_tiled: bool) -> Step<Proof> {
+fn attempt(terms: &mut Terms, pair: &Pair, pace: Pace) -> Step<Proof> {
+    let is_tiled = pace == Pace::Tiled;
     let mut launch = Launch::any(terms, pair, work_items::is_flat(pair));
     let [original, port] = Routine::of(terms, &mut launch, pair)?;
     (launch.orders_accesses, launch.reports_private_accesses) =
@@ -66,7 +78,7 @@ fn attempt(terms: &mut Terms, pair: &Pair, is_tiled: bool) -> Step<Proof> {
     for _ in 0..MOST_PASSES {
         let mut machine = Machine::new(terms, &port, &launch);
         machine.is_tiled = is_tiled;
-        let mut follower = follow::Follower::new(pair, &summary, &buffers, guesses);
+        let mut follower = follow::Follower::new(pair, pace, &summary, &buffers, guesses);
         let outcome = machine.run_kernel(&mut follower).map(|()| follower.finish_block(&mut machine));
         let goals = follower.goals;
         guesses = follower.guesses;

@@ -5,6 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Pace;
 use super::cells::{Carried, Cell, leave, step};
 use super::follow::{Follower, Progress};
 use super::line_buffers::Turn;
@@ -123,11 +124,16 @@ impl<'s> Follower<'s> {
         }
         let (outer, mark) =
             (std::mem::replace(&mut self.progress, Progress::of(&summary.body)), machine.writes.len());
-        let outcome = machine.iterate(self, head, last, state);
+        let outcome = machine.iterate(self, head, last, state).and_then(|(mut back, mut exits)| {
+            self.finish_block(machine);
+            if let Some(back) = back.as_mut().filter(|_| self.pace == Pace::Masked && machine.is_for_group) {
+                self.idle(machine, [head, last], back, summary.repeats, &mut exits)?;
+            }
+            Ok((back.filter(|back| back.guard != Term::ZERO), exits))
+        });
         self.guesses.has_changed |= carried.learn(machine, mark, &entry);
         self.guesses.loops.insert(head, carried);
         let (back, mut exits) = outcome?;
-        self.finish_block(machine);
         let repeats = back.as_ref().map_or(Term::ZERO, |back| back.guard);
         self.expect(machine, entry.guard, [summary.repeats, repeats], "a loop may end at another time");
         if let Some(back) = back {

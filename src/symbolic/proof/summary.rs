@@ -4,7 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::MOST_PASSES;
 use super::cells::{Carried, Cell, leave};
-use crate::symbolic::machine::{Access, Event, Exits, Lapse, Launch, Machine, Reply, Role, Routine, State};
+use crate::symbolic::machine::{
+    Access, Effect, Event, Exits, Lapse, Launch, Machine, Reply, Role, Routine, State,
+};
 use crate::symbolic::term::{Kind, Node, Range, Term, Terms};
 use crate::symbolic::{Step, stop};
 
@@ -25,6 +27,12 @@ pub struct Milestone<'a> {
     pub facts: usize,
     pub accesses: usize,
     pub kind: MilestoneKind<'a>,
+}
+
+impl Milestone<'_> {
+    pub fn is_barrier(&self) -> bool {
+        matches!(&self.kind, MilestoneKind::Event(event, _) if event.effect == Effect::Barrier)
+    }
 }
 
 pub enum MilestoneKind<'a> {

@@ -62,6 +62,12 @@ pub fn is_bookkeeping(name: &str) -> bool {
     name.starts_with("waits_at") || name.starts_with("running")
 }
 
+/// Whether the port seems to have work-items that wait while others go on.
+pub fn has_masks(pair: &Pair) -> bool {
+    let mut names = pair.port.kernel.variables.iter().map(|&(var, _)| &pair.port.design[var].name);
+    !pair.added.is_empty() && names.any(|name| is_bookkeeping(name))
+}
+
 /// Whether the port has no loop over groups, so that one loop must count through the whole range.
 pub fn is_flat(pair: &Pair) -> bool {
     let mut names = pair.port.kernel.variables.iter().map(|&(var, _)| &pair.port.design[var].name);
@@ -186,8 +192,38 @@ impl WorkItems {
         true
     }
 
+    /// Whether `truth` is the same for all work-items where `guard` holds for all. The guards of `barriers` are.
+    fn holds_for_all_or_none(
+        &self,
+        machine: &mut Machine,
+        truth: Term,
+        guard: Term,
+        barriers: &[Term],
+    ) -> bool {
+        let own = machine.terms.restrict(truth, guard);
+        if machine.terms.is_exhausted() || self.is_uniform(machine, own) {
+            return !machine.terms.is_exhausted();
+        }
+        let splits = |&barrier: &Term| ![Term::ZERO, guard].contains(&machine.terms.and(guard, barrier));
+        barriers.iter().position(splits).is_some_and(|first| {
+            let cases =
+                [machine.terms.and(guard, barriers[first]), machine.terms.unless(guard, barriers[first])];
+            cases
+                .into_iter()
+                .all(|guard| self.holds_for_all_or_none(machine, truth, guard, &barriers[first + 1..]))
+        })
+    }
+
     /// What a register holds after `count` iterations, if each takes it from `head` to `next` in the same way.
-    fn outcome(&self, machine: &mut Machine, [entry, head, next]: [Term; 3], count: Term) -> Option<Term> {
+    /// `guard` holds for all work-items.
+    fn outcome(
+        &self,
+        machine: &mut Machine,
+        [entry, head, next]: [Term; 3],
+        count: Term,
+        guard: Term,
+        barriers: &[Term],
+    ) -> Option<Term> {
         let Node { kind, operands: [condition, then, otherwise] } = machine.terms.node(next);
         let step = machine.terms.subtract(next, head);
         if self.is_uniform(machine, step) {
@@ -195,10 +231,14 @@ impl WorkItems {
             Some(machine.terms.add(entry, all))
         } else if self.is_uniform(machine, next) {
             Some(next)
-        } else if kind == Kind::Choice && self.is_uniform(machine, condition) && !machine.terms.is_exhausted()
-        {
-            let [then, otherwise] =
-                [then, otherwise].map(|arm| deep(|| self.outcome(machine, [entry, head, arm], count)));
+        } else if kind == Kind::Choice && self.holds_for_all_or_none(machine, condition, guard, barriers) {
+            let arms = [
+                (machine.terms.and(guard, condition), then),
+                (machine.terms.unless(guard, condition), otherwise),
+            ];
+            let [then, otherwise] = arms.map(|(guard, arm)| {
+                deep(|| self.outcome(machine, [entry, head, arm], count, guard, barriers))
+            });
             Some(machine.terms.choose(condition, then?, otherwise?))
         } else {
             None
@@ -213,6 +253,14 @@ impl WorkItems {
 impl Follower<'_> {
     fn items(&mut self) -> &mut WorkItems {
         self.work_items.as_mut().expect("only a task over work-items has such loops")
+    }
+
+    /// The guards of the original's barriers in the block that runs.
+    fn barriers(&self) -> Vec<Term> {
+        let all = self.progress.block.milestones.iter().filter(|it| it.is_barrier());
+        let mut guards: Vec<_> = all.map(|it| it.guard).collect();
+        guards.dedup();
+        guards
     }
 
     /// The work-item's own value of the counter, and how many values there are.
@@ -267,6 +315,7 @@ impl Follower<'_> {
         let (start, mark) = (state.clone(), machine.writes.len());
         let outcome = machine.iterate(self, head, last, state);
         self.guesses.has_changed |= carried.learn(machine, mark, &entry);
+        let barriers = self.barriers();
         let carried = self.guesses.loops.entry(head).or_insert(carried);
         let (back, mut exits) = outcome?;
 
@@ -293,7 +342,8 @@ impl Follower<'_> {
             .filter(|&&slot| ids & GROUPS == 0 && slot != counter && !slots[slot].is_array)
         {
             if let [Some(first), Some(head), Some(next)] = [&entry, &start, &end].map(|state| state.get(slot))
-                && let Some(value) = items.outcome(machine, [first, head, next], count)
+                && let Some(value) =
+                    items.outcome(machine, [first, head, next], count, entry.guard, &barriers)
             {
                 state.set(slot, value);
             }
@@ -301,6 +351,52 @@ impl Follower<'_> {
         (items.open, items.finished, (machine.item, machine.is_for_group)) =
             (outer, items.finished | ids & GROUPS, before);
         Ok(Exits::from([(last + 1, state)]))
+    }
+
+    /// Runs a loop around loops over work-items. The port may enter it where the original does not.
+    pub fn repeat_masked(
+        &mut self,
+        machine: &mut Machine,
+        head: usize,
+        last: usize,
+        mut entry: State,
+    ) -> Step<Exits> {
+        let (mut exits, next) = (Exits::new(), self.progress.next(machine.terms, entry.guard));
+        let entered =
+            next.filter(|it| matches!(it.kind, MilestoneKind::Loop(_))).map_or(Term::ZERO, |it| it.guard);
+        self.idle(machine, [head, last], &mut entry, entered, &mut exits)?;
+        if entry.guard != Term::ZERO {
+            let others = self.repeat_with_original(machine, head, last, entry)?;
+            machine.add_exits(self, &mut exits, others);
+        }
+        Ok(exits)
+    }
+
+    /// Where `state` is at the head of a loop and the original does not go `round`, the port must leave
+    /// within one iteration. `state` keeps the other inputs.
+    pub fn idle(
+        &mut self,
+        machine: &mut Machine,
+        [head, last]: [usize; 2],
+        state: &mut State,
+        round: Term,
+        exits: &mut Exits,
+    ) -> Step {
+        let mut late = state.clone();
+        (late.guard, state.guard) =
+            (machine.terms.unless(state.guard, round), machine.terms.and(state.guard, round));
+        if late.guard != Term::ZERO {
+            // Outside the loops over work-items, a guard is taken to hold for all of them.
+            let (barriers, whole) = (self.barriers(), machine.terms.or(late.guard, state.guard));
+            if !self.items().holds_for_all_or_none(machine, round, whole, &barriers) {
+                return stop("its work-items may leave a loop at different times");
+            }
+            let (back, others) = machine.iterate(self, head, last, late)?;
+            let repeats = back.map_or(Term::ZERO, |back| back.guard);
+            self.expect(machine, repeats, [Term::ZERO, Term::ONE], "a loop may end at another time");
+            machine.add_exits(self, exits, others);
+        }
+        Ok(())
     }
 
     /// Between two loops over work-items, passes the barriers that the port has done all the work before.
@@ -320,7 +416,7 @@ impl Follower<'_> {
             if both == Term::ZERO {
                 continue;
             } else if milestone.accesses > made
-                || !matches!(&milestone.kind, MilestoneKind::Event(event, _) if event.effect == Effect::Barrier)
+                || !milestone.is_barrier()
                 || !self.is_possible(machine.terms, both)
             {
                 return;
