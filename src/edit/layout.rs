@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::preprocess::Unit;
+use crate::preprocess::{Tokens, Unit};
 use crate::source::text::{is_only_comment, lexemes};
 use crate::source::{Edit, Span};
 
@@ -95,6 +95,13 @@ pub fn lines_above(unit: &Unit, span: Span, text: impl AsRef<[u8]>) -> Edit {
         at.end = at.start;
     }
     lines_before(unit, at, text)
+}
+
+/// Puts `text` above a definition, and above any conditional that holds only its start, such as an attribute.
+pub fn lines_above_definition(unit: &Unit, tokens: Tokens, text: impl AsRef<[u8]>) -> Edit {
+    let (start, end) = (unit.use_site(tokens.first), unit.use_site(tokens.last));
+    let opened = unit.branches.iter().find(|it| it.body.contains(start) && !it.body.contains(end));
+    lines_above(unit, opened.map_or(start, |it| it.conditional), text)
 }
 
 /// The end of the line of `span`, if only comments and stray semicolons stand between the two.

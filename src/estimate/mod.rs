@@ -21,6 +21,7 @@ mod pipelining;
 mod settings;
 mod sizes;
 mod storage;
+mod traffic;
 mod transfers;
 
 use std::cell::OnceCell;
@@ -37,6 +38,7 @@ pub use obstacle::Obstacle;
 pub use pipelining::Form;
 pub use settings::{Flow, Settings};
 pub use sizes::{Basis, KernelSize, Sizes};
+pub(crate) use traffic::rough_traffic;
 pub use transfers::{Pattern, Transfer};
 
 use crate::arena::Arena;

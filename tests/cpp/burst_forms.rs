@@ -231,3 +231,95 @@ fn the_work_items_of_a_group_share_its_copies() {
         wait_group_events(1, &done);";
     streams(&format!("__attribute__((reqd_work_group_size(4, 4, 1))) {}", task(body)), &["a", "b"]);
 }
+
+#[test]
+fn no_value_is_forwarded_past_a_store_through_a_chosen_pointer() {
+    let with = |more: &str| task(&format!("for (int i = 1; i < n; i++) {{ a[i] ^= a[i - 1]; {more} }}"));
+    assert!(source(&restructured(with(""))).contains("a_back_1"));
+    let text = with("global int *either = (i + m) & 1 ? a : b; either[i] = i;");
+    let package = restructured(&text[..]);
+    assert!(!source(&package).contains("a_back_1"));
+    assert_eq!(outcome(&text, &package).outcome, Outcome::Tested);
+}
+
+#[test]
+fn a_request_in_place_is_not_reused_after_a_store() {
+    let text = task(
+        "for (int y = 1; y < 4; y++) {
+            int sum = 0;
+            #pragma unroll 4
+            for (int x = 0; x < n; x++) sum ^= a[a[0] & 1 ? x : x];
+            #pragma unroll 4
+            for (int x = 0; x < n; x++) sum += a[y * m + x];
+            int first = a[y];
+            a[y] = first + sum;
+            b[y] = a[y] + a[y + 1];
+        }",
+    );
+    let mut options = Options::new(Target::VitisCpp);
+    options.tuning.declined.extend(["buffer-registers", "batches"].map(|rule| ("k".into(), rule)));
+    let original = Input::from_text("k.cl", &text[..], Flags::default()).read_detecting().unwrap();
+    assert_ne!(outcome(&text, &port(&original, &options).unwrap()).outcome, Outcome::Different);
+}
+
+#[test]
+fn a_pointer_is_not_written_out_where_its_words_mean_something_else() {
+    for (value, between) in
+        [("*held & 1", "at++;"), ("i & M", "\n#undef M\n#define M 2\n"), ("i & E", "enum { E = 2 };")]
+    {
+        let text = format!(
+            "#define M 1\nenum {{ E = 1 }};
+            kernel void k(global const int *restrict a, global const int *restrict b, global int *restrict out, int n) {{
+                int at = 0, *held = &at;
+                for (int i = 0; i < n; i++) {{ global const int *p = {value} ? a : b; {{ {between} out[i] = p[i]; }} }}
+            }}"
+        );
+        let verdict = outcome(&text, &restructured(&text[..]));
+        assert!(verdict.outcome < Outcome::Inconclusive, "{value}: {:?}", verdict.reasons);
+    }
+}
+
+#[test]
+fn an_index_is_not_computed_again_where_its_words_mean_something_else() {
+    for (before, choice, between) in [
+        ("#define R 1", "", "\n#undef R\n#define R 2\n"),
+        ("enum { R = 1 };", "", "enum { R = 2 };"),
+        ("enum { R = 1 };", "if (m > 3) left = x;", "enum { R = 2 };"),
+        ("enum { R = 1 };", "if (m > 3) { enum { Q = 5 }; left = Q; }", ""),
+    ] {
+        let text = format!(
+            "{before}\n__attribute__((reqd_work_group_size(16, 1, 1), num_simd_work_items(8))) {}",
+            task(&format!(
+                "local int row[16]; int x = get_local_id(0), left = max(x - R, 0); {choice}
+                 row[x] = a[get_global_id(0)];
+                 barrier(CLK_LOCAL_MEM_FENCE);
+                 {between} b[get_global_id(0)] = row[left] ^ row[x] >> R;"
+            ))
+        );
+        let verdict = outcome(&text, &restructured(&text[..]));
+        assert!(verdict.outcome < Outcome::Inconclusive, "{text}: {:?}", verdict.reasons);
+    }
+}
+
+#[test]
+fn a_helper_stands_above_the_conditional_that_holds_the_kernels_attribute() {
+    let text = "#if 1 + FAST\n__attribute__((max_global_work_dim(0)))\n#endif
+        kernel void k(global const float *restrict in, global int *restrict out, int n) {
+            float best = in[0]; int at = 0;
+            for (int i = 0; i < n; i++) if (in[i] > best) { best = in[i]; at = i; }
+            out[0] = at;
+        }";
+    let port = source(&restructured(text));
+    assert!(port.find("is_above").unwrap() < port.find("#if 1 + FAST").unwrap(), "{port}");
+}
+
+#[test]
+fn a_copy_of_three_lanes_moves_the_fourth_too() {
+    let text = "kernel void k(global const int3 *restrict in, global int *restrict out) {
+        local int3 tile[8];
+        event_t done = async_work_group_copy(tile, in, 8, 0);
+        wait_group_events(1, &done);
+        out[get_global_id(0)] = tile[get_local_id(0) & 7].x;
+    }";
+    assert!(source(&restructured(text)).contains("async_work_group_copy"));
+}

@@ -168,9 +168,10 @@ fn a_false_claim_is_not_made() {
     }";
     let port = port_design(&read(source), &Options::new(Target::VitisCpp)).unwrap();
     assert!(port.verdict.as_ref().unwrap().outcome < Outcome::Inconclusive, "{:?}", port.verdict);
-    for port in [port, unchecked(source, defaults())] {
-        assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
-    }
+    assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
+    // With an odd `step` the original races. No proof allows the claim, so only one with a warning is left.
+    let port = unchecked(source, defaults());
+    assert!(says(&port, "race-free-items", "unless they race") && !says(&port, "independent-items", ""));
 }
 
 #[test]

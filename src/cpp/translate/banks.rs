@@ -5,6 +5,7 @@ use crate::cpp::explanations::PORTS;
 use crate::cpp::names::link_port;
 use crate::dialect::graph::Instance;
 use crate::dialect::hls::{Interface, Mode, Pragma};
+use crate::estimate::rough_traffic;
 use crate::rules::hints::MemoryPort;
 
 impl Translation<'_, '_> {
@@ -25,6 +26,12 @@ impl Translation<'_, '_> {
                 argument,
                 bundle: bundle.clone()?,
                 ports: vec![link_port(design, instance, name)],
+                // The port of the writes lies in the same bank, so the first stands for both.
+                traffic: if design[argument].name == *name {
+                    rough_traffic(design, instance.kernel, argument)
+                } else {
+                    0
+                },
             })
         };
         let ports = Vec::from_iter(pragmas.iter().filter_map(port));

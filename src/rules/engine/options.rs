@@ -30,7 +30,7 @@ pub struct Options {
 impl Options {
     /// A mebibyte, which is 228 block RAMs of 36 kbit.
     pub const ON_CHIP_BUDGET: u64 = 1 << 20;
-    pub const WIDEN_LIMIT: u64 = 8;
+    pub const WIDEN_LIMIT: u64 = 16;
 
     pub fn new(target: Target) -> Self {
         Self {

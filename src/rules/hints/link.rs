@@ -63,7 +63,7 @@ fn apply(rw: &mut Rewriter) {
         for &argument in function.parameters.iter().filter(|&&var| takes_buffer(design, var)) {
             let bundle = banks.asked(argument).map(|bank| bank.to_string()).unwrap_or_default();
             let each = (1..=units).map(|unit| Port::of(name, unit, &design[argument].name));
-            ports.push(MemoryPort { argument, bundle, ports: each.collect() });
+            ports.push(MemoryPort { argument, bundle, ports: each.collect(), traffic: 0 });
             for (id, hint) in rw.open_hints(&design[argument].annotations) {
                 if matches!(hint, Hint::BufferLocation(_)) {
                     let own =

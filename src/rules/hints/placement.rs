@@ -31,6 +31,8 @@ pub struct MemoryPort {
     pub bundle: String,
     /// One for each compute unit.
     pub ports: Vec<Port>,
+    /// Roughly how many bytes a launch moves through it, or 0 if that is not known.
+    pub traffic: u64,
 }
 
 impl<'a> Banks<'a> {
@@ -190,11 +192,11 @@ impl<'a> Banks<'a> {
         sets
     }
 
-    /// Puts each set where it meets the fewest other ports.
+    /// Puts each set where it meets the least traffic of its own kernels, and else the fewest other ports.
     fn spread(
         &self,
         all: &[MemoryPort],
-        sets: Vec<Vec<&MemoryPort>>,
+        mut sets: Vec<Vec<&MemoryPort>>,
         platform: &Platform,
     ) -> Vec<(VarId, Bank)> {
         let (taken, mut banks) = (BTreeSet::from_iter(self.asked.values()), Vec::new());
@@ -204,12 +206,18 @@ impl<'a> Banks<'a> {
         let mut users = Vec::from_iter(
             choices.iter().map(|&bank| Vec::from_iter(all.iter().filter(|it| is_asked(it, bank)))),
         );
+        let traffic = |ports: &[&MemoryPort]| ports.iter().map(|it| it.traffic).fold(0, u64::saturating_add);
+        // Where some must share a bank, the busiest choose first.
+        if sets.len() + taken.len() > choices.len() {
+            sets.sort_by_cached_key(|set| Reverse(traffic(set)));
+        }
         for set in sets {
             let kernels = BTreeSet::from_iter(set.iter().map(|it| self.kernel_of(it.argument)));
             let crowding = |&at: &usize| {
-                let (others, count) = (users[at].iter(), self.count_ports(&users[at]));
-                let rivals = others.filter(|it| kernels.contains(&self.kernel_of(it.argument))).count();
-                (count + self.count_ports(&set) > Bank::MOST_PORTS, rivals, count)
+                let (others, count) = (users[at].iter().copied(), self.count_ports(&users[at]));
+                let rivals =
+                    Vec::from_iter(others.filter(|it| kernels.contains(&self.kernel_of(it.argument))));
+                (count + self.count_ports(&set) > Bank::MOST_PORTS, traffic(&rivals), rivals.len(), count)
             };
             let Some(best) = (0..choices.len()).min_by_key(crowding) else { break };
             banks.extend(set.iter().map(|it| (it.argument, choices[best])));

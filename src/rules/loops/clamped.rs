@@ -1,6 +1,6 @@
 //! A read at a clamped index becomes a choice between reads whose banks are known.
 
-use super::counting::{is_harmless, mentions};
+use super::counting::{is_harmless, keeps_its_words, mentions};
 use super::lifetimes;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
@@ -208,5 +208,6 @@ impl Search<'_> {
         };
         mentions(design, value).all(|var| is_steady(var) && is_declared(var))
             && !design.vars.iter().any(is_hiding)
+            && keeps_its_words(design, value, read)
     }
 }

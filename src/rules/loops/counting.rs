@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::lifetimes;
 use crate::dialect::{Design, Hint};
 use crate::edit::{Code, Editor, Expr};
-use crate::preprocess::TokenKind;
+use crate::preprocess::{TokenKind, Tokens};
 use crate::sema::*;
 
 /// `for (counter = start; counter < end; counter += step)`, whose counter means nothing outside it.
@@ -83,7 +83,7 @@ impl Counting {
     /// The head as it is written, to stand before another body.
     pub fn head(design: &Design, editor: &mut Editor, stmt: StmtId) -> String {
         let body = design.as_loop(stmt).expect("only loops have heads").body;
-        editor.render(crate::preprocess::Tokens::new(design[stmt].tokens.first, design[body].lead.previous()))
+        editor.render(Tokens::new(design[stmt].tokens.first, design[body].lead.previous()))
     }
 }
 
@@ -267,6 +267,49 @@ pub fn hides_another(design: &Design, stmt: StmtId, mut vars: impl Iterator<Item
 pub fn declares_type(design: &Design, stmt: StmtId) -> bool {
     let StmtKind::Declaration(id) = design[stmt].kind else { return false };
     design[id].vars.is_empty() || design[id].specifiers.iter().any(|it| design.unit.text(it) == "{")
+}
+
+/// The types, tags and enumerators that `stmt` may declare, if it is a declaration.
+pub fn declared_type_names(design: &Design, stmt: StmtId) -> Vec<&str> {
+    let is_declaration = matches!(design[stmt].kind, StmtKind::Declaration(_));
+    let tokens = is_declaration.then(|| design[stmt].tokens.iter()).into_iter().flatten();
+    let words = Vec::from_iter(tokens.map(|it| design.unit.text(it)));
+    let (names_types, names_values) = (words.contains(&"typedef"), words.contains(&"enum"));
+    let is_declared = |next: &str| match next {
+        "{" => ["struct", "union", "enum"].iter().any(|it| words.contains(it)),
+        ";" | "[" => names_types,
+        "," | "=" | "}" => names_types || names_values,
+        _ => false,
+    };
+    let is_name = |word: &str| word.starts_with(|it: char| it.is_alphabetic() || it == '_');
+    words.windows(2).filter(|it| is_name(it[0]) && is_declared(it[1])).map(|it| it[0]).collect()
+}
+
+/// Whether the macros, types and enumerators that `expr` names mean the same wherever in `span` its text is copied to.
+pub fn keeps_its_words(design: &Design, expr: ExprId, span: Tokens) -> bool {
+    let (unit, tokens) = (&design.unit, design[expr].tokens);
+    let span = Tokens::new(span.first.min(tokens.first), span.last.max(tokens.last));
+    let mut changed = crate::facts::macros_defined_in(design, span);
+    let (start, end) = (unit.use_site(span.first), unit.use_site(span.last));
+    if start.file == end.file && start.start < end.start {
+        let lines = bstr::ByteSlice::lines(unit.sources.text(start.to(end)));
+        let directives = lines.filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"));
+        let operands = directives.filter_map(|rest| rest.trim_ascii_start().strip_prefix(b"undef"));
+        changed.extend(operands.filter_map(|rest| crate::source::text::words(rest).next()));
+    }
+    let body = design.stmt_of(expr).and_then(|it| design[design[it].function].body);
+    let is_in_force_throughout = |&stmt: &StmtId| {
+        design[stmt].tokens.last < span.first
+            && design[stmt].parent.is_none_or(|block| design[block].tokens.contains(span))
+    };
+    let nearby = body.into_iter().flat_map(|it| design.stmts_in(it)).filter(|it| {
+        let scope = design[design[*it].parent.unwrap_or(*it)].tokens;
+        design[*it].tokens.first <= span.last && span.first <= scope.last && !is_in_force_throughout(it)
+    });
+    changed.extend(nearby.flat_map(|it| declared_type_names(design, it)));
+    let called = tokens.iter().flat_map(|it| unit.groups_of(it)).filter_map(|it| unit.groups[it].called);
+    let macros = called.map(|it| &unit.symbols[unit.macros[it].name]);
+    !macros.chain(tokens.iter().map(|it| unit.text(it))).any(|word| changed.contains(word))
 }
 
 /// The names in `stmt` that stand for no variable and no member: types, enumerators and functions.

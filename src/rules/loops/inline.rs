@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::counting::{has_loose_directive, other_names};
+use super::counting::{declared_type_names, has_loose_directive, other_names};
 use crate::dialect::Design;
 use crate::edit::{Code, Editor, Expr};
 use crate::preprocess::Tokens;
@@ -144,19 +144,7 @@ fn keeps_its_names(design: &Design, kernel: FunctionId, call: ExprId, function: 
     let Some((own_body, body)) = design[kernel].body.zip(design[function].body) else { return false };
     let is_own = |var: &&Var| var.scope.function() == Some(kernel);
     let mut own: FxHashSet<_> = design.vars.values().filter(is_own).map(|var| &var.name[..]).collect();
-    for stmt in design.stmts_in(own_body).filter(|&it| matches!(design[it].kind, StmtKind::Declaration(_))) {
-        let words = Vec::from_iter(design[stmt].tokens.iter().map(|it| unit.text(it)));
-        let names_types = words.contains(&"typedef");
-        let names_values = words.contains(&"enum");
-        let is_declared = |next: &str| match next {
-            "{" => ["struct", "union", "enum"].iter().any(|it| words.contains(it)),
-            ";" | "[" => names_types,
-            "," | "=" | "}" => names_types || names_values,
-            _ => false,
-        };
-        let is_name = |word: &str| word.starts_with(|it: char| it.is_alphabetic() || it == '_');
-        own.extend(words.windows(2).filter(|it| is_name(it[0]) && is_declared(it[1])).map(|it| it[0]));
-    }
+    own.extend(design.stmts_in(own_body).flat_map(|it| declared_type_names(design, it)));
     let globals = design.exprs_of(function).filter_map(|expr| design.as_var(expr));
     let globals = globals.filter(|&var| design[var].scope == Scope::Program).map(|var| &design[var].name[..]);
     let is_parameter = |word: &&str| design[function].parameters.iter().any(|&it| design[it].name == *word);

@@ -103,6 +103,8 @@ pub(super) fn share_copy(rw: &mut Rewriter, kernel: FunctionId, call: ExprId) ->
     (axes > 0
         && can_run_first(design, call)
         && element(to) == element(from)
+        // The built-in copies the fourth lane of such a vector too.
+        && element(to).and_then(|it| design.types.lanes(it)).is_none_or(|(_, lanes)| lanes != 3)
         && [to, from, count, event].into_iter().all(|it| is_repeatable(design, it)))
     .then_some(())?;
 

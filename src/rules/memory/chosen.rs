@@ -7,6 +7,7 @@ use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::Use;
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter};
+use crate::rules::loops::counting::{keeps_its_words, mentions};
 use crate::sema::*;
 
 pub(super) fn name_buffers(rw: &mut Rewriter) {
@@ -102,7 +103,8 @@ fn write_out_pointer(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opt
         let is_plain = |&used: &ExprId| element_behind(design, used).is_some_and(|it| !facts.is_volatile(it));
         (design.types.pointee(design[design.written_expr(init)].ty) == design.types.pointee(design[var].ty)
             && is_repeatable(design, init)
-            && design.subexprs(init).filter_map(|it| design.as_var(it)).all(is_the_same)
+            && mentions(design, init).chain(facts.effects_of(init).reads).all(is_the_same)
+            && keeps_its_words(design, init, scope)
             && facts.uses(var).iter().all(is_plain))
         .then_some((var, init))
     };

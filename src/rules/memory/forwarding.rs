@@ -3,7 +3,7 @@
 use super::independence::fixed_parts;
 use super::{buffers, each_statement};
 use crate::edit::{Assumption, Code, Declaration, Expr};
-use crate::facts::{Route, Trace};
+use crate::facts::{Access, Route, Trace};
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::rules::loops::counting::{Counting, is_fixed_in, plus};
 use crate::sema::*;
@@ -39,9 +39,12 @@ fn forward(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId, stmt: StmtId) -
     (facts.is_rolled(stmt) && facts.effects(stmt).writes.contains(&buffer)).then_some(())?;
     let (looped, trace) = (Counting::over_range(design, stmt)?, facts.trace(kernel));
     let id = trace.loop_at(Trace::ROOT, stmt)?;
-    let own = trace.accesses_in(id).map(|(_, it)| it).filter(|it| it.object == Some(buffer));
+    // A pointer that the trace cannot follow may lead into this buffer.
+    let may_reach = |it: &&Access| it.object.map_or(it.writes && it.is_global(design), |var| var == buffer);
+    let own = trace.accesses_in(id).map(|(_, it)| it).filter(may_reach);
     let (stores, loads): (Vec<_>, Vec<_>) = own.partition(|it| it.writes);
     let [store] = stores[..] else { return None };
+    (store.object.is_some() && trace.is_complete).then_some(())?;
     let assignment = design.parent_expr(store.expr).filter(|&it| {
         matches!(design[it].kind, ExprKind::Assign { .. } | ExprKind::Update { .. })
             && design[it].kind.target() == Some(store.expr)

@@ -6,6 +6,7 @@ use super::groups::{Group, WORD};
 use crate::dialect::graph::ChannelGraph;
 use crate::dialect::{Design, Hint};
 use crate::facts::{Poly, Route, Trace};
+use crate::preprocess::Tokens;
 use crate::rules::engine::Rewriter;
 use crate::rules::memory::is_buffer;
 use crate::sema::{Builtin, ExprId, ExprKind, Function, FunctionId, StmtId, VarId};
@@ -134,7 +135,10 @@ pub(super) fn keeps_order_in_place(
             && store.lanes.value(&|_| None) == Some(trace.copies(last.region) as i64)
     };
     let is_ordered = |load: &Group, store: &Group| {
-        let [read, written] = [load, store].map(|group| group.tokens(design));
+        // A load that repeats an earlier one takes its value from the same token, even after the range.
+        let members = load.members.iter().map(|it| design[it.element.stmt].tokens.last);
+        let (read, written) = (load.tokens(design), store.tokens(design));
+        let read = Tokens::new(read.first, members.fold(read.last, Ord::max));
         let is_apart = read.last < written.first || written.last < read.first;
         let is_single = |group: &Group| group.range.is_none();
         match level(load).filter(|&it| Some(it) == level(store)) {

@@ -147,8 +147,11 @@ fn declare_in_group<'a>(
     let (name, bytes) = LOCAL_BYTES;
     if design.unit.macro_named(name).is_none() {
         let default = Code::conditional(Code::directive("ifndef", name), Code::define(name, None, bytes));
-        let start = design.unit.use_site(design[kernel].tokens.first);
-        editor.add(layout::lines_above(&design.unit, start, default.then(Code::blank())));
+        editor.add(layout::lines_above_definition(
+            &design.unit,
+            design[kernel].tokens,
+            default.then(Code::blank()),
+        ));
     }
     Some(editor)
 }

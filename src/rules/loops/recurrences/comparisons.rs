@@ -47,8 +47,11 @@ fn replace_in(rw: &mut Rewriter, kernel: FunctionId) -> Option<()> {
         let [high, low] = if is_rising { [a, b] } else { [b, a] };
         editor.replace(design[test].tokens, Expr::call(&name, [high, low, Expr::name(or_equal)]));
     }
-    let start = design.unit.use_site(design[kernel].tokens.first);
-    editor.add(layout::lines_above(&design.unit, start, helper(rw, &name).then(Code::blank())));
+    editor.add(layout::lines_above_definition(
+        &design.unit,
+        design[kernel].tokens,
+        helper(rw, &name).then(Code::blank()),
+    ));
     let message = "the next iteration waits for this comparison, so it is made on the bits";
     rw.restructure(kernel, Report::note(at, message), editor).then_some(())
 }

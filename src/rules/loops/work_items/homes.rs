@@ -8,7 +8,7 @@ use super::jumps::{self, Jump};
 use super::regions::{Region, Regions};
 use crate::dialect::Design;
 use crate::preprocess::Tokens;
-use crate::rules::loops::counting::{is_formula, mentions};
+use crate::rules::loops::counting::{is_formula, keeps_its_words, mentions};
 use crate::rules::loops::lifetimes;
 use crate::sema::*;
 
@@ -245,9 +245,8 @@ impl Search<'_> {
                 namesakes.any(|&it| it != other && scope.contains(design[it].name_token))
                     || self.regions.uniform.contains(&other)
             };
-            let owner = self
-                .owner(init, &[])
-                .filter(|&it| it == Owner::Group || !mentions(design, init).any(may_differ));
+            let lasts = || !mentions(design, init).any(may_differ) && keeps_its_words(design, init, scope);
+            let owner = self.owner(init, &[]).filter(|&it| it == Owner::Group || lasts());
             self.movable.extend(owner.map(|owner| (var, owner)));
         }
     }

@@ -236,8 +236,11 @@ impl Lowering<'_> {
             Code::conditional(Code::directive("ifndef", &name), Code::define(&name, None, DEFAULT_LIMIT));
         let comment =
             Code::comment("The next kernel keeps variables across a barrier, and declares no group size.");
-        let start = design.unit.use_site(design[kernel].tokens.first);
-        self.editor.add(layout::lines_above(&design.unit, start, comment.then(default).then(Code::blank())));
+        self.editor.add(layout::lines_above_definition(
+            &design.unit,
+            design[kernel].tokens,
+            comment.then(default).then(Code::blank()),
+        ));
         Expr::name(name)
     }
 
