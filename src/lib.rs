@@ -87,3 +87,5 @@ pub mod syntax;
 pub mod tune;
 #[doc(hidden)]
 pub mod write;
+
+mod threads;

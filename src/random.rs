@@ -2,6 +2,8 @@
 //!
 //! Launch files and verdicts depend on the exact sequence, which no library promises to keep.
 
+const STRIDE: u64 = 0x9E37_79B9_7F4A_7C15;
+
 /// The SplitMix64 generator.
 #[derive(Clone, Debug)]
 pub struct Random {
@@ -19,9 +21,14 @@ impl Random {
         name.bytes().fold(Self::new(seed), |mut random, byte| Self::new(random.bits() ^ u64::from(byte)))
     }
 
+    /// As it will be after giving so many numbers.
+    pub fn after(&self, numbers: u64) -> Self {
+        Self::new(self.state.wrapping_add(numbers.wrapping_mul(STRIDE)))
+    }
+
     #[inline]
     pub fn bits(&mut self) -> u64 {
-        self.state = self.state.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        self.state = self.state.wrapping_add(STRIDE);
         let mixed = (self.state ^ (self.state >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
         mixed ^ (mixed >> 31)

@@ -23,7 +23,7 @@ impl Default for Options {
             seed: 0,
             check_races: false,
             check_subscripts: false,
-            settings: Settings { warns_of_uninitialised: true, ..Settings::default() },
+            settings: Settings { warns_of_uninitialised: true, uses_all_cores: true, ..Settings::default() },
         }
     }
 }
@@ -66,7 +66,9 @@ pub fn run_design(
 ) -> Result<Run, Diagnostic> {
     let design = design.runnable()?;
     let module = ir::lower(design, Probes { subscripts: options.check_subscripts, ..Probes::default() })?;
-    let (job, arrays) = launch.job(design, &module, options.seed, options.settings)?;
+    let uses_all_cores = options.settings.uses_all_cores && !options.check_races;
+    let (job, arrays) =
+        launch.job(design, &module, options.seed, Settings { uses_all_cores, ..options.settings })?;
     let mut races = Races::new(&job.launches);
     let observer: &mut dyn Observer = if options.check_races { &mut races } else { &mut () };
     let mut outcome = interp::run_with_progress(&module, job, observer, progress);

@@ -1,24 +1,36 @@
 //! What equal results under one schedule do not show of a C++ port's use of global memory.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::run::Run;
-use super::side::Side;
 use super::trial::{Difference, Ruling, Trial};
 use super::{Case, Reason};
 use crate::interp::{self, Access, Item, Memory, MemoryId, Observer, Settings, Watch};
-use crate::ir::Site;
+use crate::ir::{Module, Site};
 
 /// The longest run that is repeated.
 const MOST_STEPS: u64 = 20_000_000;
+/// From here on the two sides are repeated side by side.
+const LONG_STEPS: u64 = 50_000;
 
-/// The words of buffers that a run reads, each with a place that does.
+/// For each word of each buffer, a place that reads it. The lists may be shorter than the buffers.
 #[derive(Default)]
-struct WordsRead(FxHashMap<(usize, u64), Site>);
+struct WordsRead(Vec<Vec<Option<Site>>>);
+
+impl WordsRead {
+    fn has(&self, buffer: usize, word: usize) -> bool {
+        self.0.get(buffer).and_then(|words| words.get(word)).is_some_and(Option::is_some)
+    }
+
+    /// Each buffer and word that was read, in order, with the place.
+    fn all(&self) -> impl Iterator<Item = (usize, usize, Site)> {
+        let words =
+            self.0.iter().enumerate().flat_map(|(buffer, own)| (0..).zip(own).map(move |it| (buffer, it)));
+        words.filter_map(|(buffer, (word, &site))| Some((buffer, word, site?)))
+    }
+}
 
 impl Observer for WordsRead {
     fn watches(&mut self, memory: &Memory) -> Watch {
-        if matches!(memory.id, MemoryId::Buffer(_)) { Watch::Everything } else { Watch::Nothing }
+        if matches!(memory.id, MemoryId::Buffer(_)) { Watch::Reads } else { Watch::Nothing }
     }
 
     fn watches_channels(&self) -> bool {
@@ -26,22 +38,23 @@ impl Observer for WordsRead {
     }
 
     fn access(&mut self, _: &Item, access: &Access) {
-        if let (MemoryId::Buffer(buffer), false) = (access.memory.id, access.kind.writes()) {
-            let end = access.offset + access.bytes.len() as u64;
-            let words = access.offset / Settings::WORD_BYTES..end.div_ceil(Settings::WORD_BYTES);
-            self.0.extend(words.map(|word| ((buffer, word), access.site)));
+        let MemoryId::Buffer(buffer) = access.memory.id else { return };
+        let end = (access.offset + access.bytes.len() as u64).div_ceil(Settings::WORD_BYTES) as usize;
+        if self.0.get(buffer).is_none_or(|words| words.len() < end) {
+            self.0.resize(self.0.len().max(buffer + 1), Vec::new());
+            self.0[buffer].resize(end, None);
         }
+        self.0[buffer][(access.offset / Settings::WORD_BYTES) as usize..end].fill(Some(access.site));
     }
 }
 
-/// None if the run does not end as it did before.
-fn words_read(side: &Side, case: &Case, run: &Run) -> Option<FxHashMap<(usize, u64), Site>> {
+/// With the work that it took. None if the run does not end as it did before.
+fn words_read(module: &Module, job: interp::Job) -> (Option<WordsRead>, u64) {
     /// What a step costs while every read is followed.
     const SLOWDOWN: u64 = 4;
     let mut words = WordsRead::default();
-    let outcome = interp::run(&side.module, case.with_steps(run.steps * 2).job(), &mut words);
-    side.spend(outcome.steps * SLOWDOWN);
-    outcome.fault.is_none().then_some(words.0)
+    let outcome = interp::run(module, job, &mut words);
+    (outcome.fault.is_none().then_some(words), outcome.steps * SLOWDOWN)
 }
 
 impl Trial<'_> {
@@ -68,14 +81,22 @@ impl Trial<'_> {
         // What kernels read in the background, or by polling, depends on timing.
         let is_timed = case.launches.iter().any(|it| original.traits[it.kernel].polls);
         (!is_timed && runs.iter().all(|run| run.is_settled)).then_some(())?;
-        let allowed = FxHashSet::from_iter(words_read(original, case, runs[0])?.into_keys());
-        let read = words_read(port, &self.pairing.translate(case)?, runs[1])?;
-        let is_other = |&((buffer, word), _): &((usize, u64), Site)| {
-            let bytes = (word * Settings::WORD_BYTES) as usize..((word + 1) * Settings::WORD_BYTES) as usize;
-            let is_written = |byte| runs[0].written[buffer].get(byte) == Some(&true);
-            !allowed.contains(&(buffer, word)) && !bytes.into_iter().any(is_written)
+        let job = |case: &Case, run: &Run| case.with_steps(run.steps * 2).job();
+        let (own, its) = (job(case, runs[0]), job(&self.pairing.translate(case)?, runs[1]));
+        let jobs = [(&original.module, own), (&port.module, its)];
+        let found =
+            crate::threads::map(jobs, runs[0].steps > LONG_STEPS, |(module, job)| words_read(module, job));
+        [original, port].into_iter().zip(&found).for_each(|(side, (_, work))| side.spend(*work));
+        let (allowed, read) = (found[0].0.as_ref()?, found[1].0.as_ref()?);
+        let is_other = |&(buffer, word, _): &(usize, usize, Site)| {
+            let mut marks = runs[0].written[buffer]
+                .iter()
+                .skip(word * Settings::WORD_BYTES as usize)
+                .take(Settings::WORD_BYTES as usize);
+            !allowed.has(buffer, word) && !marks.any(|&is_written| is_written)
         };
-        let ((buffer, word), site) = read.into_iter().filter(is_other).min_by_key(|&(word, _)| word)?;
+        let (buffer, word, site) = read.all().find(is_other)?;
+        let word = word as u64;
         let message = format!(
             "the port reads bytes {} to {} of `{}`, and the original touches none of them",
             word * Settings::WORD_BYTES,

@@ -72,6 +72,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit, Diagnostic> {
         warns_of_uninitialised: true,
         allows_stray_reads: arguments.allow_stray_reads,
         warm_up: (!arguments.one_by_one).then_some(Settings::WARM_UP),
+        uses_all_cores: true,
         steps: arguments.max_steps,
         memory: u64::from(arguments.max_memory) << 20,
     };

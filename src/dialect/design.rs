@@ -147,6 +147,11 @@ impl Design {
         Ok(lowered.as_ref().map_err(Clone::clone)?.as_deref().unwrap_or(self))
     }
 
+    /// Whether reading or tracing it takes so long that more threads pay.
+    pub(crate) fn is_large(&self) -> bool {
+        self.unit.code_length > 4_000
+    }
+
     pub fn has_pipe_models(&self) -> bool {
         self.vars.ids().any(|var| super::pipe_models::is_extended(self, var))
     }

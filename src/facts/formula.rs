@@ -1,17 +1,16 @@
-//! Statements about the integers of a trace, and a search through their cases for one that can hold.
+//! Statements about the integers of a trace.
 //!
 //! A formula may say less than is true, never more. So if it has no case, what it describes cannot happen.
 
 use std::collections::BTreeSet;
 
-use super::inequalities::project;
+use super::cases::{Cases, Problem};
+use super::inequalities::numbered;
 use super::{Atom, Operator, Poly, RegionId, Trace, gcd};
 use crate::dialect::Design;
 use crate::dialect::signature::WorkSize;
 use crate::sema::{BinaryOp, Scalar, WorkItemQuery};
 
-/// The systems of inequalities after which a search is given up.
-const MOST_SYSTEMS: usize = 600;
 /// Rows that are up to this far apart are looked at one by one.
 const NEAR_ROWS: i64 = 2;
 /// A dividend that is scaled or divided by more than this may be a fixed-point number, which is meant to wrap.
@@ -205,12 +204,15 @@ impl Formula {
         }
     }
 
-    /// Adds its inequalities to `facts`, and its open cases to `choices`.
-    fn take_apart<'a>(&'a self, facts: &mut Vec<Poly>, choices: &mut Vec<&'a [Formula]>) {
+    /// Adds the values that it says are not negative to `values`, and names each by its position there.
+    fn cases<'a>(&'a self, values: &mut Vec<&'a Poly>) -> Cases {
         match self {
-            NotNegative(value) => facts.push(value.clone()),
-            Any(cases) if cases.len() != 1 => choices.push(cases),
-            All(parts) | Any(parts) => parts.iter().for_each(|it| it.take_apart(facts, choices)),
+            NotNegative(value) => {
+                values.push(value);
+                Cases::Holds(values.len() - 1)
+            }
+            All(parts) => Cases::All(parts.iter().map(|it| it.cases(values)).collect()),
+            Any(parts) => Cases::Any(parts.iter().map(|it| it.cases(values)).collect()),
         }
     }
 
@@ -225,39 +227,11 @@ impl Formula {
                 all[all.len() - 1].atoms(&mut pending);
             }
         }
-        let (whole, mut facts, mut choices) = (All(all), Vec::new(), Vec::new());
-        whole.take_apart(&mut facts, &mut choices);
-        project(&facts, &|_| false)?;
-        search(facts, choices, &mut { MOST_SYSTEMS })
+        let (whole, mut values) = (All(all), Vec::new());
+        let cases = whole.cases(&mut values);
+        let case = Problem { cases, inequalities: numbered(values.iter().copied()).1 }.possible_case()?;
+        Some(case.into_iter().map(|position| values[position].clone()).collect())
     }
-}
-
-/// `facts` may hold together. Takes up the choice that has the fewest cases left.
-fn search<'a>(facts: Vec<Poly>, mut choices: Vec<&'a [Formula]>, budget: &mut usize) -> Option<Vec<Poly>> {
-    // A choice with a case that is known to hold asks for nothing more.
-    let is_known = |case: &Formula| matches!(case, All(parts) if parts.is_empty());
-    choices.retain(|cases| !cases.iter().any(is_known));
-    let mut best = None::<(usize, Vec<(Vec<Poly>, Vec<&'a [Formula]>)>)>;
-    for (position, cases) in choices.iter().enumerate() {
-        let Some(left) = budget.checked_sub(cases.len()) else { return Some(Vec::new()) };
-        *budget = left;
-        let open = cases.iter().filter_map(|case| {
-            let (mut facts, mut inner) = (facts.clone(), Vec::new());
-            case.take_apart(&mut facts, &mut inner);
-            project(&facts, &|_| false).map(|_| (facts, inner))
-        });
-        let open = Vec::from_iter(open);
-        let is_forced = open.len() <= 1;
-        if best.as_ref().is_none_or(|(_, other)| open.len() < other.len()) {
-            best = Some((position, open));
-        }
-        if is_forced {
-            break;
-        }
-    }
-    let Some((position, open)) = best else { return Some(facts) };
-    choices.remove(position);
-    open.into_iter().find_map(|(facts, inner)| search(facts, [inner, choices.clone()].concat(), budget))
 }
 
 /// Whether `value` is a sum of products of counters, IDs and unsigned arguments.

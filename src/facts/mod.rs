@@ -5,6 +5,7 @@
 //! function and its calls, and gives each integer as a [`Poly`].
 
 mod atom;
+mod cases;
 mod dependence;
 mod effects;
 mod flow;

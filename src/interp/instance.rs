@@ -7,6 +7,7 @@ use super::interleave::Interleaving;
 use super::memory::{Region, Window};
 use super::native::Tier;
 use super::observer::{Item, Memory, MemoryId};
+use super::parts::Part;
 use super::process::Processes;
 use super::turns::{Member, RoundEnd};
 use super::{Argument, Device, Fault, FaultKind, Launch, Pause};
@@ -52,6 +53,8 @@ pub(super) struct Instance<'a> {
     pub turn: usize,
     pub group_counts: [u64; 3],
     pub groups_started: u64,
+    /// How many will have started when it ends. That is all of them, unless it runs a [`Part`].
+    pub group_end: u64,
     pub group_id: [u64; 3],
     /// Where the work-items start this round: 0, or after the last barrier.
     pub round_start: usize,
@@ -60,7 +63,13 @@ pub(super) struct Instance<'a> {
 }
 
 impl<'a> Instance<'a> {
-    pub fn start(device: &mut Device<'a>, number: usize, launch: Launch) -> Result<Self, Fault> {
+    /// Without a `part` it runs the whole launch.
+    pub fn start(
+        device: &mut Device<'a>,
+        number: usize,
+        launch: Launch,
+        part: Option<&Part>,
+    ) -> Result<Self, Fault> {
         let kernel = &device.module.kernels[launch.kernel];
         let item = Item { instance: number, kernel: launch.kernel, group: 0, local: 0, global_id: [0; 3] };
         let mut instance = Instance {
@@ -87,19 +96,22 @@ impl<'a> Instance<'a> {
             turn: 0,
             group_counts: [1; 3],
             groups_started: 0,
+            group_end: 0,
             group_id: [0; 3],
             round_start: 0,
             round_end: None,
         };
-        instance.set_up(device).map_err(|kind| instance.fault(kind))?;
+        instance.set_up(device, part).map_err(|kind| instance.fault(kind))?;
         Ok(instance)
     }
 
-    fn set_up(&mut self, device: &mut Device) -> Result<(), FaultKind> {
+    fn set_up(&mut self, device: &mut Device, part: Option<&Part>) -> Result<(), FaultKind> {
         if let Some(refusal) = self.launch.refusal(self.kernel, device.buffers.len()) {
             return Err(FaultKind::BadLaunch(refusal));
         }
         self.group_counts = std::array::from_fn(|axis| self.launch.global[axis] / self.launch.local[axis]);
+        let groups = part.map_or(0..self.group_counts.iter().product(), |part| part.groups.clone());
+        (self.groups_started, self.group_end) = (groups.start, groups.end);
         let [width, height, depth] = self.launch.local;
         self.order = (0..width * height * depth)
             .map(|n| Member {
@@ -141,7 +153,7 @@ impl<'a> Instance<'a> {
         }
         self.bind_arguments(device, &mut registers)?;
         if device.settings.warns_of_uninitialised {
-            self.look_for_unset_reads();
+            self.look_for_unset_reads(part);
         }
         self.refresh_buffers(device);
         self.reserve(device, (self.frame_words as u64 * 8).saturating_mul(self.frame_count() as u64))?;

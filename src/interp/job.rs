@@ -41,6 +41,9 @@ pub struct Settings {
     /// The steps that each instruction of a stretch of code runs, on average, before the stretch is
     /// compiled. With `None` all is interpreted. Neither results nor steps depend on it.
     pub warm_up: Option<u64>,
+    /// Whether the groups of a long launch may run side by side. The results are the same, but an observer misses
+    /// what they do.
+    pub uses_all_cores: bool,
     /// About this many instructions may run.
     pub steps: u64,
     /// Bytes for private and local memory, channels and the growth of buffers.
@@ -72,6 +75,7 @@ impl Default for Settings {
             warns_of_uninitialised: false,
             allows_stray_reads: false,
             warm_up: Some(Self::WARM_UP),
+            uses_all_cores: false,
             steps: 10_000_000_000,
             memory: 2 << 30,
         }
@@ -110,13 +114,18 @@ impl Growth {
     /// One that makes its first bytes only once, for all the runs that it is given to.
     pub fn remembering(limit: u64, make: Arc<Fill>) -> Self {
         const MOST_BYTES: usize = 4 << 20;
+        /// What one thread makes at a time.
+        const CHUNK_BYTES: usize = 1 << 16;
         let made = Mutex::new(Vec::new());
         let fill = move |start: usize, bytes: &mut [u8]| {
-            let (mut made, end) = (made.lock().unwrap_or_else(PoisonError::into_inner), start + bytes.len());
-            if let Some(known) = made.get(start..end) {
+            let (lock, end) = (|| made.lock().unwrap_or_else(PoisonError::into_inner), start + bytes.len());
+            if let Some(known) = lock().get(start..end) {
                 return bytes.copy_from_slice(known);
             }
-            make(start, bytes);
+            let is_long = bytes.len() >= 4 * CHUNK_BYTES;
+            let chunks = (start..).step_by(CHUNK_BYTES).zip(bytes.chunks_mut(CHUNK_BYTES));
+            crate::threads::map(chunks, is_long, |(start, chunk)| make(start, chunk));
+            let mut made = lock();
             if start <= made.len() && end <= MOST_BYTES {
                 made.truncate(start);
                 made.extend_from_slice(bytes);

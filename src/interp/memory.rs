@@ -5,6 +5,7 @@
 
 use super::instance::Instance;
 use super::observer::{Access, AccessKind, Memory, MemoryId, Watch};
+use super::parts::Part;
 use super::{Device, Fault, FaultKind, Growth};
 use crate::ir::{Op, Site, pointer};
 use crate::sema::Space;
@@ -92,10 +93,8 @@ impl Region {
     /// Opens `window` as far as nothing needs to see the accesses.
     pub fn open(&self, window: &mut Window) {
         let size = if self.undefined.is_empty() { self.size } else { 0 };
-        let is_closed = [
-            self.watch == Watch::Everything,
-            self.watch != Watch::Nothing || self.memory.space == Space::Constant,
-        ];
+        let is_closed =
+            [self.watch.has_reads(), self.watch.has_writes() || self.memory.space == Space::Constant];
         window.is_unchecked = self.checks_left == 0;
         window.limits = is_closed
             .map(|is_closed| [0, 1, 3, 7].map(|rest| if is_closed { 0 } else { size.saturating_sub(rest) }));
@@ -112,16 +111,22 @@ impl Instance<'_> {
     }
 
     /// Starts to check the variables that can be undefined: local ones, and those declared without a value.
-    pub(super) fn look_for_unset_reads(&mut self) {
+    pub(super) fn look_for_unset_reads(&mut self, part: Option<&Part>) {
         let declarations = self.kernel.code.iter().filter(|instruction| instruction.op == Op::Undefine);
         let unset = declarations.filter_map(|it| self.kernel.constant(it.operands[0])).map(pointer::object);
         let local =
             (0..self.regions.len()).filter(|&object| self.regions[object].memory.space == Space::Local);
         for object in unset.chain(local).collect::<Vec<_>>() {
             let region = &mut self.regions[object];
-            region.checks_left = if region.memory.var.is_some() { CHECKED_ACCESSES } else { 0 };
+            let checks = part.map_or(CHECKED_ACCESSES, |part| part.checks_left[object]);
+            region.checks_left = if region.memory.var.is_some() { checks } else { 0 };
             region.open(&mut self.windows[object]);
         }
+    }
+
+    /// By object, how many more accesses are checked for that.
+    pub(super) fn checks_left(&self) -> Vec<u32> {
+        self.regions.iter().map(|region| region.checks_left).collect()
     }
 
     /// Brings the windows up to date after buffers have grown.
@@ -260,7 +265,7 @@ impl Instance<'_> {
         }
         self.count_check(object);
         let Region { memory, watch, .. } = self.regions[object];
-        if watch == Watch::Everything {
+        if watch.has_reads() {
             device
                 .observer
                 .access(&self.item, &Access { memory, kind, site, offset, bytes: into, old: into });
@@ -281,7 +286,7 @@ impl Instance<'_> {
             .expect("a write out of bounds is a fault");
         let (object, offset) = (pointer::object(at), pointer::offset(at) as u64);
         let Region { memory, watch, .. } = self.regions[object];
-        if watch != Watch::Nothing {
+        if watch.has_writes() {
             device.observer.access(&self.item, &Access { memory, kind, site, offset, bytes, old });
         }
         old.copy_from_slice(bytes);

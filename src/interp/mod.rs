@@ -17,6 +17,7 @@ mod job;
 mod memory;
 mod native;
 mod observer;
+mod parts;
 mod printf;
 mod process;
 mod races;

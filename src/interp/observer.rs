@@ -45,11 +45,22 @@ impl Memory {
 }
 
 /// Which accesses to an object an observer wants to see.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Watch {
     Nothing,
+    Reads,
     Writes,
     Everything,
+}
+
+impl Watch {
+    pub(super) fn has_reads(self) -> bool {
+        matches!(self, Watch::Reads | Watch::Everything)
+    }
+
+    pub(super) fn has_writes(self) -> bool {
+        matches!(self, Watch::Writes | Watch::Everything)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,9 +3,11 @@
 //! They share the work-item's frame, so each is no more than a position in the code. One runs until
 //! it must wait, and then the next that can.
 
+use rustc_hash::FxHashMap;
+
 use super::instance::Instance;
 use super::{Device, Pause, Settings};
-use crate::ir::{ChannelId, Op};
+use crate::ir::{ChannelId, Kernel, Op};
 use crate::random::Random;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,9 +31,51 @@ pub(super) struct Processes {
     running: usize,
     /// The one whose code is being executed.
     pub current: usize,
+    /// A bit for each that may be able to run. The others are passed over, so a turn costs nothing for them.
+    awake: u128,
+    /// For each, the bits of those that it can wake through a channel.
+    neighbours: Vec<u128>,
+    /// The device's count of transfers when one of them last ran.
+    transfers: u64,
+}
+
+/// With fewer processes, finding the neighbours takes longer than asking all.
+const MANY_PROCESSES: usize = 6;
+
+/// Processes that are this many apart share a bit.
+fn bit(process: usize) -> u128 {
+    1 << (process % u128::BITS as usize)
+}
+
+/// For each process, those that use a channel which it may use.
+fn neighbours(kernel: &Kernel) -> Vec<u128> {
+    let channels = |process: usize| {
+        let code = kernel.code[kernel.processes[process].start..kernel.processes[process].end].iter();
+        code.filter(|it| it.op.uses_channel()).map(|call| kernel.constant(call.operands[0]))
+    };
+    // Under None, those with a call whose channel only a run can tell.
+    let mut users = FxHashMap::<_, u128>::default();
+    for process in 0..kernel.processes.len() {
+        channels(process).for_each(|channel| *users.entry(channel).or_default() |= bit(process));
+    }
+    let anywhere = users.get(&None).copied().unwrap_or(0);
+    let of_channel = |channel: Option<u64>| channel.map_or(u128::MAX, |_| users[&channel]);
+    (0..kernel.processes.len())
+        .map(|process| channels(process).fold(anywhere, |all, it| all | of_channel(it)))
+        .collect()
 }
 
 impl Processes {
+    /// How many in a row are asleep, from `first` upwards or downwards to the end of the list.
+    fn sleeping(&self, first: usize, goes_down: bool) -> usize {
+        if goes_down {
+            let shift = u128::BITS - 1 - first as u32 % u128::BITS;
+            (self.awake.rotate_left(shift).leading_zeros() as usize).min(first + 1)
+        } else {
+            (self.awake.rotate_right(first as u32).trailing_zeros() as usize).min(self.all.len() - first)
+        }
+    }
+
     /// The instruction of each process that waits, its channel, whether it writes and whether it polls.
     pub fn waiting(&self) -> impl Iterator<Item = (usize, ChannelId, bool, bool)> + '_ {
         self.all.iter().filter_map(|&(state, next)| match state {
@@ -49,6 +93,12 @@ impl Instance<'_> {
         if self.next == 0 {
             (self.processes.all[0], self.processes.running) = ((State::Ready, 0), 0);
         }
+        if self.processes.neighbours.is_empty() && count >= MANY_PROCESSES {
+            self.processes.neighbours = neighbours(self.kernel);
+        }
+        if self.next == 0 || self.processes.transfers != device.transfers || device.watches_channels {
+            self.processes.awake = u128::MAX;
+        }
         // How many processes in a row have got nowhere.
         let mut stalled = 0;
         while stalled < count {
@@ -58,14 +108,26 @@ impl Instance<'_> {
                 Settings::DOWNSTREAM_FIRST => count - 1 - stalled,
                 _ => next,
             };
-            self.processes.running = if number + 1 == count { 0 } else { number + 1 };
-            stalled += 1;
-            if !self.can_run(device, number) {
+            let sleeping =
+                self.processes.sleeping(number, device.settings.schedule == Settings::DOWNSTREAM_FIRST);
+            let passed = sleeping.clamp(1, count - stalled);
+            self.processes.running = if number + passed >= count { 0 } else { number + passed };
+            stalled += passed;
+            if sleeping > 0 {
+                continue;
+            } else if !self.can_run(device, number) {
+                // A bit that is shared stays set.
+                self.processes.awake &= if count <= u128::BITS as usize { !bit(number) } else { u128::MAX };
                 continue;
             }
             let had_waited = matches!(self.processes.all[number].0, State::Waiting(..));
             (self.next, self.processes.current) = (self.processes.all[number].1, number);
             let pause = self.execute(device, fuel);
+            let has_only_moved = matches!(pause, Pause::Blocked(..) | Pause::Polled(..) | Pause::OutOfTime);
+            let woken =
+                self.processes.neighbours.get(number).filter(|_| has_only_moved && !device.watches_channels);
+            self.processes.awake |= woken.copied().unwrap_or(u128::MAX);
+            self.processes.transfers = device.transfers;
             let state = match pause {
                 Pause::Blocked(channel, writes) => State::Waiting(channel, writes, false),
                 Pause::Polled(channel, writes) => State::Waiting(channel, writes, true),

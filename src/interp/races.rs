@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Launch;
 use super::observer::{Access, Item, Memory, MemoryId, Observer, Watch};
@@ -62,7 +62,7 @@ struct Actor {
     time: u32,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Touch {
     actor: u32,
     site: Site,
@@ -70,7 +70,7 @@ struct Touch {
 }
 
 /// For reads and for writes: the last, and an earlier one that is not ordered before it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Shadow {
     reads: [Option<Touch>; 2],
     writes: [Option<Touch>; 2],
@@ -97,12 +97,15 @@ pub struct Races {
     /// Whether a read may meet writes that leave its value as it is, as when each work-item sets a shared variable
     /// to one value and then reads it.
     pub lets_same_values_pass: bool,
+    places: FxHashSet<[Site; 2]>,
     queues: Vec<Option<u32>>,
     clocks: FxHashMap<usize, Clock>,
     /// What each queue's finished launches knew.
     finished: FxHashMap<u32, VectorClock>,
     in_flight: FxHashMap<ChannelId, VecDeque<VectorClock>>,
     actors: Vec<Actor>,
+    /// Whether a clock has changed since the last access.
+    has_ticked: bool,
     /// By object, the launch that owns it if it is local, and page.
     pages: FxHashMap<(MemoryId, usize, u64), Vec<Shadow>>,
 }
@@ -128,23 +131,27 @@ impl Observer for Races {
     }
 
     fn launch_started(&mut self, item: &Item) {
+        self.has_ticked = true;
         let mut known = self.queue(item).and_then(|queue| self.finished.remove(&queue)).unwrap_or_default();
         known.insert(item.instance, 1);
         self.clocks.insert(item.instance, Clock { known, phases: [0; 2] });
     }
 
     fn launch_finished(&mut self, item: &Item) {
+        self.has_ticked = true;
         if let (Some(queue), Some(clock)) = (self.queue(item), self.clocks.remove(&item.instance)) {
             self.finished.insert(queue, clock.known);
         }
     }
 
     fn barrier(&mut self, item: &Item, flags: u64) {
+        self.has_ticked = true;
         let phases = &mut self.clocks.entry(item.instance).or_default().phases;
         *phases = [phases[0] + (flags & 1) as u32, phases[1] + (flags >> 1 & 1) as u32];
     }
 
     fn sent(&mut self, item: &Item, _: Site, channel: ChannelId, _: &[u8]) {
+        self.has_ticked = true;
         let known = &mut self.clocks.entry(item.instance).or_default().known;
         self.in_flight.entry(channel).or_default().push_back(known.clone());
         *known.entry(item.instance).or_default() += 1;
@@ -159,15 +166,15 @@ impl Observer for Races {
     }
 
     fn access(&mut self, item: &Item, access: &Access) {
-        let clock = self.clocks.entry(item.instance).or_default();
-        let now = Actor {
-            item: *item,
-            phases: clock.phases,
-            time: clock.known.get(&item.instance).copied().unwrap_or(0),
-        };
-        if self.actors.last() != Some(&now) {
-            self.actors.push(now);
+        if std::mem::take(&mut self.has_ticked) || self.actors.last().is_none_or(|last| last.item != *item) {
+            let clock = self.clocks.entry(item.instance).or_default();
+            let time = clock.known.get(&item.instance).copied().unwrap_or(0);
+            let now = Actor { item: *item, phases: clock.phases, time };
+            if self.actors.last() != Some(&now) {
+                self.actors.push(now);
+            }
         }
+        let (now, clocks) = (self.actors[self.actors.len() - 1], &self.clocks);
         let (is_local, writes) = (access.memory.space == Space::Local, access.kind.writes());
         let touch = Touch {
             actor: self.actors.len() as u32 - 1,
@@ -178,7 +185,9 @@ impl Observer for Races {
         let is_ordered = |earlier: &Touch| {
             let Actor { item: other, phases, time } = actors[earlier.actor as usize];
             match (other.instance == item.instance, other.group == item.group) {
-                (false, _) => clock.known.get(&other.instance).is_some_and(|&known| time <= known),
+                (false, _) => {
+                    clocks[&item.instance].known.get(&other.instance).is_some_and(|&known| time <= known)
+                }
                 // Each group has local memory of its own.
                 (true, false) => is_local,
                 (true, true) => {
@@ -193,37 +202,40 @@ impl Observer for Races {
         let end = offset + access.bytes.len() as u64;
         while offset < end {
             let key = (access.memory.id, if is_local { item.instance } else { 0 }, offset / PAGE as u64);
-            let page = self.pages.entry(key).or_insert_with(|| vec![Shadow::default(); PAGE / WORD]);
+            let page = match self.pages.get_mut(&key) {
+                Some(page) => page,
+                None => self.pages.entry(key).or_insert(vec![Shadow::default(); PAGE / WORD]),
+            };
             if page.len() < PAGE && !(offset | end).is_multiple_of(WORD as u64) {
                 *page = page.iter().flat_map(|&word| [word; WORD]).collect();
             }
             let unit = if page.len() < PAGE { WORD } else { 1 };
-            for shadow in
-                page[offset as usize % PAGE / unit..].iter_mut().take((end - offset) as usize / unit)
-            {
+            let shadows =
+                page[offset as usize % PAGE / unit..].iter_mut().take((end - offset) as usize / unit);
+            let mut shadows = shadows.peekable();
+            while let Some(shadow) = shadows.next() {
                 let has_own_value =
                     !writes && shadow.writes[0].is_some_and(|last| !last.is_atomic && is_ordered(&last));
                 let is_same_value = self.lets_same_values_pass && (is_rewrite || has_own_value);
-                let all_writes = shadow.writes.into_iter().chain([shadow.plain_write]).flatten();
-                let earlier_writes =
-                    all_writes.filter(|earlier| !(is_rewrite || is_same_value) || earlier.is_atomic);
+                let racing_write = |it: Option<Touch>| {
+                    it.filter(|it| (!(is_rewrite || is_same_value) || it.is_atomic) && races(it))
+                };
+                let racing_read = |it: Option<Touch>| it.filter(|it| writes && races(it));
                 let reads = if is_same_value { [shadow.stale_read, None] } else { shadow.reads };
-                let reads = reads.into_iter().flatten().filter(|_| writes).map(|earlier| (earlier, false));
-                if let Some((earlier, wrote)) = earlier_writes
-                    .map(|earlier| (earlier, true))
-                    .chain(reads)
-                    .find(|(earlier, _)| races(earlier))
-                    && !self
-                        .found
-                        .iter()
-                        .any(|race| race.accesses.map(|(_, site, _)| site) == [earlier.site, touch.site])
+                let write = racing_write(shadow.writes[0])
+                    .or_else(|| racing_write(shadow.writes[1]))
+                    .or_else(|| racing_write(shadow.plain_write));
+                if let Some(earlier) =
+                    write.or_else(|| racing_read(reads[0])).or_else(|| racing_read(reads[1]))
+                    && self.places.insert([earlier.site, touch.site])
                 {
                     let accesses = [
-                        (actors[earlier.actor as usize].item, earlier.site, wrote),
+                        (actors[earlier.actor as usize].item, earlier.site, write.is_some()),
                         (*item, touch.site, writes),
                     ];
                     self.found.push(Race { memory: access.memory, offset, accesses });
                 }
+                let before = shadows.peek().is_some().then_some(*shadow);
                 if writes && !is_rewrite {
                     shadow.stale_read = shadow.reads[0];
                 }
@@ -234,11 +246,17 @@ impl Observer for Races {
                 let danger =
                     |other: &Touch| (!other.is_atomic, actors[other.actor as usize].item.group != item.group);
                 let own = if writes { &mut shadow.writes } else { &mut shadow.reads };
-                *own = [
-                    Some(touch),
-                    own.iter().flatten().copied().filter(|other| !is_ordered(other)).max_by_key(danger),
-                ];
+                let unordered =
+                    match (own[0].filter(|it| !is_ordered(it)), own[1].filter(|it| !is_ordered(it))) {
+                        (Some(last), Some(earlier)) if danger(&last) > danger(&earlier) => Some(last),
+                        (last, earlier) => earlier.or(last),
+                    };
+                *own = [Some(touch), unordered];
                 offset += unit as u64;
+                // The bytes of one access mostly have the same past, and then the same comes of it.
+                while let Some(next) = shadows.next_if(|next| Some(**next) == before) {
+                    (*next, offset) = (*shadow, offset + unit as u64);
+                }
             }
         }
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 
 use super::comparison::Probe;
 use super::instance::Instance;
+use super::parts::Wave;
 use super::{Device, Fault, FaultKind, Launch, Pause, Waiter};
 use crate::ir::ChannelId;
 use crate::random::Random;
@@ -67,9 +68,29 @@ struct Running<'a> {
     is_awake: bool,
     /// The positions of the others that share a channel with it.
     neighbours: Vec<usize>,
+    /// The instance's first group and the device's steps at its start, while it may yet be parted.
+    start: Option<(u64, u64)>,
+    /// What runs when the instance has ended.
+    wave: Option<Wave>,
 }
 
-impl Running<'_> {
+impl<'a> Running<'a> {
+    /// After a turn of a launch that has the device to itself. Tells whether it has finished.
+    fn share_groups(&mut self, device: &mut Device<'a>, is_done: bool) -> Result<bool, Fault> {
+        if let Some((first, steps)) = self.start.filter(|_| !is_done && self.wave.is_none()) {
+            self.wave = self.instance.plan_wave(device, first, device.steps - steps);
+        }
+        let Some(wave) = self.wave.take_if(|_| is_done) else { return Ok(is_done) };
+        let (rest, has_paid) = wave.run(device, &self.instance);
+        if rest.groups.is_empty() {
+            return Ok(true);
+        }
+        let (number, launch) = (self.instance.item.instance, self.instance.launch.clone());
+        self.start = has_paid.then_some((rest.groups.start, device.steps));
+        self.instance = Instance::start(device, number, launch, Some(&rest))?;
+        Ok(false)
+    }
+
     fn is_blocked(&self) -> bool {
         self.waits.is_some_and(|(.., polls)| !polls)
     }
@@ -121,7 +142,8 @@ impl<'a> Scheduler<'a> {
         let (companions, queue) = (self.companions.iter().filter(|it| it.0 == number), launch.queue);
         let companions = companions.map(|(_, own, launch)| (*own, Launch { queue, ..launch.clone() }));
         for (number, launch) in std::iter::once((number, launch)).chain(companions) {
-            let instance = Instance::start(device, number, launch)?;
+            let instance = Instance::start(device, number, launch, None)?;
+            let start = instance.may_be_parted(device).then_some((0, device.steps));
             let (waits, remembered, neighbours) = Default::default();
             self.running.push(Running {
                 instance,
@@ -130,6 +152,8 @@ impl<'a> Scheduler<'a> {
                 remembered,
                 is_awake: true,
                 neighbours,
+                start,
+                wave: None,
             });
         }
         Ok(())
@@ -259,7 +283,7 @@ impl<'a> Scheduler<'a> {
 
     /// Tells whether the kernel at `position` has finished.
     fn turn(&mut self, device: &mut Device<'a>, position: usize) -> Result<bool, Fault> {
-        let running = &mut self.running[position];
+        let (is_alone, running) = (self.running.len() == 1, &mut self.running[position]);
         if running.is_blocked() && running.transfers == device.transfers {
             return Ok(false);
         }
@@ -275,7 +299,8 @@ impl<'a> Scheduler<'a> {
             Pause::Fault(kind) => return Err(running.instance.fault(*kind)),
             Pause::Done | Pause::OutOfTime | Pause::Marker | Pause::Barrier(_) | Pause::Yield => None,
         };
-        Ok(matches!(pause, Pause::Done))
+        let is_done = matches!(pause, Pause::Done);
+        if is_alone && running.start.is_some() { running.share_groups(device, is_done) } else { Ok(is_done) }
     }
 
     /// After a round in which no element moved. A kernel that polls is stuck only once it comes back

@@ -106,7 +106,7 @@ impl Instance<'_> {
     }
 
     fn is_last_group(&self) -> bool {
-        self.groups_started == self.group_counts.iter().product::<u64>() && !self.kernel.shape.is_autorun
+        self.groups_started == self.group_end && !self.kernel.shape.is_autorun
     }
 
     /// Switches to the next work-item: of this round, the next round or the next group.

@@ -8,6 +8,9 @@ use crate::random::Random;
 use crate::sema::Scalar;
 use crate::source::{Diagnostic, Place};
 
+/// What one thread fills at a time.
+const CHUNK_BYTES: usize = 1 << 18;
+
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Buffer {
@@ -62,17 +65,13 @@ impl Buffer {
             },
             Contents::Random { len, low, high } => {
                 let mut bytes = vec![0; room_for(len)?];
-                let mut random = Random::named(seed, &self.name);
+                let first = Random::named(seed, &self.name);
                 let ends = [low.bits(element)?, high.bits(element)?];
-                let [low, high] = [low, high].map(Number::as_f64);
-                if element.is_float() {
-                    fill(&mut bytes, element, || {
-                        let share = random.fraction();
-                        float_bits((low * (1.0 - share) + high * share).max(low).min(high), element)
-                    });
-                } else {
-                    fill(&mut bytes, element, || random.between(ends[0] as i64, ends[1] as i64) as u64);
-                }
+                let range = [low, high].map(Number::as_f64);
+                crate::threads::map(bytes.chunks_mut(CHUNK_BYTES).enumerate(), true, |(number, chunk)| {
+                    let before = (number * CHUNK_BYTES) as u64 / u64::from(element.size());
+                    fill_randomly(chunk, element, ends, range, first.after(before));
+                });
                 bytes
             }
             Contents::Bytes(ref bytes) => {
@@ -94,6 +93,28 @@ impl Buffer {
             }
         };
         Ok(Array::flat(element, bytes))
+    }
+}
+
+/// Takes one number from `random` for each element. The bounds come as the bits of an element, and as reals.
+fn fill_randomly(
+    bytes: &mut [u8],
+    element: Scalar,
+    ends: [u64; 2],
+    [low, high]: [f64; 2],
+    mut random: Random,
+) {
+    let real = |random: &mut Random| {
+        let share = random.fraction();
+        (low * (1.0 - share) + high * share).max(low).min(high)
+    };
+    match element {
+        // The commonest gets a loop without calls.
+        Scalar::Float if !(low.is_nan() || high.is_nan()) => {
+            bytes.as_chunks_mut().0.fill_with(|| (real(&mut random) as f32).to_le_bytes())
+        }
+        _ if element.is_float() => fill(bytes, element, || float_bits(real(&mut random), element)),
+        _ => fill(bytes, element, || random.between(ends[0] as i64, ends[1] as i64) as u64),
     }
 }
 

@@ -1,5 +1,7 @@
 //! Checks a restructured port to C++, and gives up rewrites until the check is conclusive.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use super::RuleOptions;
 use super::restructure::{self, Choice, Weighing};
 use super::vitis_cpp::{Checked, check};
@@ -77,46 +79,76 @@ fn check_in_turn(
         return Ok((restructured, first));
     }
     let mut literal = weighing.literal_port(&notes)?;
-    let plain = check(original, &literal, options)?;
+    // The literal port decides whether the others are wanted, but they need not wait for it.
+    let is_settled = AtomicBool::new(false);
+    let check_literal = || {
+        let plain = check(original, &literal, options);
+        is_settled
+            .store(!plain.as_ref().is_ok_and(|it| it.0.outcome < Outcome::Inconclusive), Ordering::Relaxed);
+        plain
+    };
+    let is_wanted = || !is_settled.load(Ordering::Relaxed);
+    let (plain, partial) = rayon::join(check_literal, || {
+        with_fewer_rewrites(original, weighing, (&restructured.rewrites, &first.0), rules, options, is_wanted)
+    });
+    let plain = plain?;
     match (first.0.outcome, plain.0.outcome) {
         (Outcome::Inconclusive, Outcome::Inconclusive) => return Ok((restructured, first)),
         (_, Outcome::Different) => return Ok((literal, plain)),
         _ => {}
     }
+    if let Some(found) = if is_wanted() { partial? } else { None } {
+        return Ok(found);
+    }
+    literal.findings.push(retreat(original, "the port stays literal", &first.0));
+    Ok((literal, plain))
+}
+
+/// The first port that passes the check without some of the `rewrites`, which got the `verdict` together.
+/// It gives up as soon as that `is_wanted` no longer.
+fn with_fewer_rewrites(
+    original: &Design,
+    weighing: &Weighing,
+    (rewrites, verdict): (&Rewrites, &Verdict),
+    rules: &RuleOptions,
+    options: &check::Options,
+    is_wanted: impl Fn() -> bool,
+) -> Result<Option<(Package, Checked)>, Diagnostic> {
     // A claim changes no result, so it can only have been found false.
-    let likeliest = if first.0.outcome == Outcome::Different { &[&CLAIMS] } else { BRANCHING };
+    let likeliest = if verdict.outcome == Outcome::Different { &[&CLAIMS] } else { BRANCHING };
     // These rest on the original being free of races, which the check may have failed to show.
     let others = [REORDERING, &[&memory::RULE]].map(|more| [&[&CLAIMS][..], more].concat());
     // Claims that nothing has proved go first, and never come back.
     let suspects = [&[][..], likeliest].into_iter().chain(others.iter().map(Vec::as_slice));
     let suspects = suspects.map(|more| [&[&PROMISED_CLAIMS][..], more].concat());
-    let mut tried = vec![restructured.rewrites.clone()];
-    for suspects in suspects.filter(|_| plain.0.outcome < Outcome::Inconclusive) {
+    let mut tried = vec![rewrites.clone()];
+    for suspects in suspects.take_while(|_| is_wanted()) {
         let is_suspect = |(_, rule): &&(String, &str)| suspects.iter().any(|it| it.name == *rule);
-        let left_out = Rewrites::from_iter(restructured.rewrites.iter().filter(is_suspect).cloned());
+        let left_out = Rewrites::from_iter(rewrites.iter().filter(is_suspect).cloned());
         let mut fewer = rules.clone();
-        let kernels = restructured.rewrites.iter().map(|(kernel, _)| kernel);
+        let kernels = rewrites.iter().map(|(kernel, _)| kernel);
         fewer
             .tuning
             .declined
             .extend(kernels.flat_map(|it| suspects.iter().map(|rule| (it.clone(), rule.name))));
         let choice = (!left_out.is_empty()).then(|| weighing.choose(&fewer)).transpose()?;
         let is_new = |it: &Package| !it.rewrites.is_empty() && !tried.contains(&it.rewrites);
-        let Some(mut package) = choice.map(|it| it.package).filter(is_new) else { continue };
+        let Some(mut package) = choice.map(|it| it.package).filter(|it| is_new(it) && is_wanted()) else {
+            continue;
+        };
         let checked = attempt(original, &package, options)?;
         if checked.0.outcome < Outcome::Inconclusive {
             let names = Vec::from_iter(std::collections::BTreeSet::from_iter(left_out.iter().map(|it| it.1)));
             let what = format!("the port was made without `{}`", names.join("` and `"));
             package.findings.push(match names == [PROMISED_CLAIMS.name] {
-                true => broken_promise(original, &what, &first.0),
-                false => retreat(original, &what, &first.0),
+                true => broken_promise(original, &what, verdict),
+                false => retreat(original, &what, verdict),
             });
-            return Ok((package, checked));
+            return Ok(Some((package, checked)));
         }
         tried.push(package.rewrites);
     }
-    literal.findings.push(retreat(original, "the port stays literal", &first.0));
-    Ok((literal, plain))
+    Ok(None)
 }
 
 /// Says `what` was given up after the `verdict` on the port with all its rewrites.

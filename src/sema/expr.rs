@@ -159,7 +159,12 @@ impl ExprKind {
             | Builtin { arguments: ref all, .. } => ([None; 3], all, &[]),
             Aggregate(ref parts) => ([None; 3], &[], parts),
         };
-        few.into_iter().flatten().chain(many.iter().copied()).chain(parts.iter().map(|&(_, value)| value))
+        // Every walk comes by here, and a chain of the three is several times as slow.
+        let count = few.iter().filter(|it| it.is_some()).count() + many.len() + parts.len();
+        (0..count).map(move |at| match few.get(at) {
+            Some(&Some(operand)) => operand,
+            _ => many.get(at).copied().unwrap_or_else(|| parts[at].1),
+        })
     }
 
     /// The place that it assigns to, if it is an assignment of any kind.

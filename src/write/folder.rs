@@ -4,6 +4,8 @@ use std::cell::OnceCell;
 use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::manifest::{self, Digest, Manifest, hash};
 use super::{Staged, cannot_write, conflicts, contents, refuse_input, refuse_read_only, stage};
 use crate::interrupt;
@@ -46,10 +48,18 @@ impl Folder {
             let path = self.path.join(name);
             changed.extend(self.may_write(&path, bytes)?.then_some((path, bytes)));
         }
-        let staged = changed.iter().map(|(path, bytes)| self.stage(path, bytes, None));
-        staged.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(Staged::commit)?;
+        // The hash of a large array takes as long as writing it.
+        let mut digests = Vec::new();
+        let staged: Result<Vec<_>, _> = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| digests = files.par_iter().map(|(_, bytes)| Digest::of(bytes)).collect());
+            changed.iter().map(|(path, bytes)| self.stage(path, bytes, None)).collect()
+        });
+        staged?.into_iter().try_for_each(Staged::commit)?;
         self.release(|known| known == input);
-        files.iter().for_each(|(name, bytes)| self.record(&self.path.join(name), Digest::of(bytes), &input));
+        files
+            .iter()
+            .zip(digests)
+            .for_each(|((name, _), digest)| self.record(&self.path.join(name), digest, &input));
         let removals: Vec<_> = self.obsolete().iter().map(|path| self.remove(path)).collect();
         self.save()?;
         removals.into_iter().collect()

@@ -7,6 +7,7 @@ mod language;
 mod layout;
 mod library;
 mod native;
+mod parts;
 mod pragmas;
 mod shifts;
 mod unrolling;

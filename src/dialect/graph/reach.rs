@@ -15,8 +15,9 @@ const MOST_STEPS: usize = 200_000;
 pub(super) fn accesses(design: &Design) -> Vec<Access> {
     let (facts, mut all, mut arguments) = (design.facts(), Vec::<Access>::new(), FxHashMap::default());
     let is_channel_call = |expr| matches!(design.as_builtin(expr), Some((Builtin::Channel(_), _)));
-    for (kernel, _) in design.kernels().filter(|&(id, _)| design.reachable_exprs(id).any(is_channel_call)) {
-        let trace = facts.trace(kernel);
+    let kernels =
+        design.kernels().map(|(id, _)| id).filter(|&id| design.reachable_exprs(id).any(is_channel_call));
+    for (kernel, trace) in crate::threads::map(kernels, design.is_large(), |id| (id, facts.trace(id))) {
         for instance in Instance::all_of(design, kernel) {
             let mut positions = FxHashMap::default();
             let mut note = |call, op, mut channel, index: &[Option<i64>]| {

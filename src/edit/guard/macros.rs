@@ -36,6 +36,8 @@ struct Search<'a> {
     visited: FxHashSet<Tokens>,
     names: FxHashSet<Symbol>,
     definitions: FxHashSet<MacroId>,
+    /// Each macro that is called with each place of such a call, once that is asked for.
+    calls: Option<Vec<(MacroId, Span)>>,
     numbers: Numbers,
     found: Vec<Breach>,
 }
@@ -43,7 +45,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(program: &'a Program, text: &'a Text, at: Span) -> Self {
         let (visited, names, definitions, found) = Default::default();
-        Self { program, text, at, visited, names, definitions, numbers: Numbers::Fixed, found }
+        Self { program, text, at, visited, names, definitions, calls: None, numbers: Numbers::Fixed, found }
     }
 
     fn add(&mut self, condition: Expr, test: Test, fixed: String) {
@@ -288,7 +290,12 @@ impl<'a> Search<'a> {
         }
         let (span, mut seen) =
             (unit.use_site(tokens.first).to(unit.use_site(tokens.last)), FxHashSet::default());
-        for (id, _) in macro_calls(unit).filter(|&(id, call)| span.contains(call) && seen.insert(id)) {
+        let calls = self.calls.get_or_insert_with(|| {
+            let mut seen = FxHashSet::default();
+            macro_calls(unit).filter(|&call| seen.insert(call)).collect()
+        });
+        let inside = calls.iter().filter(|&&(id, call)| span.contains(call) && seen.insert(id));
+        for id in Vec::from_iter(inside.map(|&(id, _)| id)) {
             self.default(id);
         }
     }

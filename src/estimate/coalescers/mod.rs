@@ -108,7 +108,9 @@ fn token_events<'a>(
 ) -> BTreeMap<AccessId, Event<'a>> {
     let token = &trace.accesses[read];
     let mut events = BTreeMap::from([(read, Event { region: token.region, index: None, is_packed: false })]);
-    let earlier = accesses_in(trace, frame).rev().filter(|&(id, it)| id < read && it.object == token.object);
+    let earlier = (0..read.0).rev().map(AccessId).map(|id| (id, &trace.accesses[id]));
+    let earlier = earlier
+        .filter(|(_, it)| it.object == token.object && trace.frames_around(it.frame).any(|it| it == frame));
     let mut frames = Vec::new();
     for (id, access) in earlier.take_while(|(_, it)| it.writes || it.size < token.size) {
         if let Some(index) =

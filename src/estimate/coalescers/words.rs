@@ -6,7 +6,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::carried::Carried;
 use crate::estimate::constants::{COMBINED_WORDS, LINE_WORDS, MEMORY_WORD, TABLE_WORDS};
-use crate::estimate::counts::{Counts, Point};
+use crate::estimate::counts::{Counts, Places, Point};
 use crate::facts::{Atom, Poly, RegionId};
 
 /// What the tokens of one stream, or of all, ask for.
@@ -73,13 +73,14 @@ impl Unit<'_> {
         let sends: Vec<_> = events.iter().filter(|event| event.index.is_none()).collect();
         let (stretches, filling, measured) = self.keeps.sample();
         let stretches = (stretches / sends.len().next_power_of_two() as u64).max(4);
-        let mut all = Demand::default();
+        let (mut all, places) = (Demand::default(), places_of(events, counts));
         for send in sends {
             let mut sample = Demand::default();
             for (number, start) in (0..).zip(counts.starts(send.region, stretches)) {
                 let weight = start.runs();
-                let tokens =
-                    self.replay(events, counts, (start, number), &|all| all.len() >= filling + measured);
+                let tokens = self.replay((events, &places), counts, (start, number), &|all| {
+                    all.len() >= filling + measured
+                });
                 sample.add(self.per_token(&tokens, &self.missing(&tokens), filling), weight);
             }
             all.add_sample(sample, counts.runs(send.region));
@@ -96,7 +97,9 @@ impl Unit<'_> {
         for number in 0..stretches as usize {
             let start = |events: &[Event]| counts.starts(send(events), stretches).nth(number);
             let replay = |events: &[Event], is_enough: &dyn Fn(&[Words]) -> bool| {
-                start(events).map_or(Vec::new(), |start| self.replay(events, counts, (start, 0), is_enough))
+                let places = places_of(events, counts);
+                start(events)
+                    .map_or(Vec::new(), |start| self.replay((events, &places), counts, (start, 0), is_enough))
             };
             let first_word = |events: &Vec<Event>| replay(events, &|_| true).first().map_or(0, |it| it.start);
             let firsts = Vec::from_iter(streams.iter().map(first_word));
@@ -126,16 +129,15 @@ impl Unit<'_> {
     /// The words of some consecutive tokens. The stretch has a start and a number.
     fn replay<'c>(
         &self,
-        events: &[Event],
+        (events, places): (&[Event], &Places),
         counts: &'c Counts<'c>,
         (start, number): (Point<'c>, i64),
         is_enough: &dyn Fn(&[Words]) -> bool,
     ) -> Vec<Words> {
-        let regions: Vec<_> = events.iter().map(|event| event.region).collect();
         // An output counter rises with each token that has elements. Each stretch finds it elsewhere in a word.
         let (mut tokens, mut wanted, mut counter) = (Vec::new(), None::<Words>, number * 8);
         let is_long = !matches!(self.keeps, Keeps::Nothing | Keeps::Last { .. });
-        counts.replay(&regions, start, is_long, &mut |at, point| {
+        counts.replay(places, start, is_long, &mut |at, point| {
             let Some(index) = events[at].index else {
                 counter += i64::from(wanted.is_some());
                 tokens.push(wanted.take().unwrap_or_default());
@@ -219,6 +221,10 @@ impl Unit<'_> {
         mean.add(sum, 1.0 / sum.tokens.max(1.0));
         mean
     }
+}
+
+fn places_of(events: &[Event], counts: &Counts) -> Places {
+    counts.places(events.iter().map(|event| event.region))
 }
 
 /// The `fresh` words of each token that are not in a line buffer, into which those of the load `above` go.

@@ -15,6 +15,7 @@ use crate::dialect::Design;
 use crate::dialect::hls::Pragma;
 use crate::facts::{Atom, LoopId, Poly, RegionId, Trace};
 use crate::sema::FunctionId;
+pub use replay::Places;
 pub use sample::Point;
 pub use streams::is_joined;
 

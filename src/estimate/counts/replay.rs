@@ -14,10 +14,12 @@ const MOST_IN_A_LONG_ONE: usize = 1 << 14;
 /// What is called at each place that runs, with the place's position.
 pub type Visit<'a> = &'a mut dyn FnMut(usize, &Point) -> ControlFlow<()>;
 
+/// Each with the loops around it, outermost first.
+pub struct Places(Vec<(Option<RegionId>, Vec<LoopId>)>);
+
 struct Replay<'a, 'v> {
     counts: &'a Counts<'a>,
-    /// Each with the loops around it, outermost first.
-    places: Vec<(usize, Option<RegionId>, Vec<LoopId>)>,
+    places: &'v [(Option<RegionId>, Vec<LoopId>)],
     point: Point<'a>,
     /// The iterations at which loops that have not been entered yet are to be taken up.
     resumed: Vec<(LoopId, i64)>,
@@ -26,18 +28,22 @@ struct Replay<'a, 'v> {
 }
 
 impl<'a> Counts<'a> {
-    /// `regions` hold the places, in the order of the source. The replay takes up the iterations of `start`.
-    pub fn replay(&'a self, regions: &[Option<RegionId>], mut start: Point<'a>, is_long: bool, visit: Visit) {
-        let place = |(position, &region)| {
+    /// `regions` hold them, in the order of the source.
+    pub fn places(&self, regions: impl Iterator<Item = Option<RegionId>>) -> Places {
+        let place = |region| {
             let mut loops: Vec<_> = self.trace.loops_around(region).collect();
             loops.reverse();
-            (position, region, loops)
+            (region, loops)
         };
-        let (places, resumed) =
-            (regions.iter().enumerate().map(place).collect(), std::mem::take(&mut start.iterations));
+        Places(regions.map(place).collect())
+    }
+
+    /// The replay takes up the iterations of `start`.
+    pub fn replay(&'a self, Places(places): &Places, mut start: Point<'a>, is_long: bool, visit: Visit) {
+        let resumed = std::mem::take(&mut start.iterations);
         let iterations_left = if is_long { MOST_IN_A_LONG_ONE } else { MOST_ITERATIONS };
         let mut replay = Replay { counts: self, places, point: start, resumed, iterations_left, visit };
-        _ = replay.run(0..regions.len(), 0);
+        _ = replay.run(0..places.len(), 0);
     }
 }
 
@@ -45,15 +51,16 @@ impl Replay<'_, '_> {
     /// Runs some neighbouring places, which lie in the same `depth` loops.
     fn run(&mut self, mut places: std::ops::Range<usize>, depth: usize) -> ControlFlow<()> {
         while !places.is_empty() {
-            let (position, region, loops) = &self.places[places.start];
+            let (region, loops) = &self.places[places.start];
             let Some(&id) = loops.get(depth) else {
                 if self.counts.trace.guards(*region).all(|guard| !self.point.fails(guard)) {
-                    (self.visit)(*position, &self.point)?;
+                    (self.visit)(places.start, &self.point)?;
                 }
                 places.start += 1;
                 continue;
             };
-            let count = places.clone().take_while(|&it| self.places[it].2.get(depth) == Some(&id)).count();
+            // The places of one loop are neighbours.
+            let count = self.places[places.clone()].partition_point(|it| it.1.get(depth) == Some(&id));
             self.repeat(id, places.start..places.start + count, depth + 1)?;
             places.start += count;
         }

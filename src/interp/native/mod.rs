@@ -21,10 +21,12 @@ mod turns;
 mod values;
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use host::Executable;
 use outline::Outline;
+use translate::Translation;
 use turns::Turns;
 
 use super::handlers::CHAIN;
@@ -39,11 +41,13 @@ const OVERHEAD: u64 = 40;
 /// The steps that a checked access to a private object takes off the heat. Such checks soon end, and
 /// code that is compiled after that reaches the object without its window.
 const CHECK_COOLING: u64 = 64;
+/// The pieces that may wait for the thread that compiles. With more, the thread that runs them does it.
+const WAITING_ORDERS: usize = 1;
 
 /// What all launches of a kernel share.
 struct Compiled {
     outline: Outline,
-    pieces: Mutex<Vec<Piece>>,
+    pieces: Arc<Mutex<Vec<Piece>>>,
 }
 
 #[derive(Clone, Default)]
@@ -52,7 +56,42 @@ struct Piece {
     heat: u64,
     /// More than one if launches differ in what a routine may assume.
     routines: Vec<Arc<Routine>>,
+    /// Whether another thread is compiling it.
+    is_pending: bool,
     has_failed: bool,
+}
+
+impl Piece {
+    fn add(&mut self, routine: Option<Routine>) {
+        (self.heat, self.is_pending, self.has_failed) = (0, false, routine.is_none());
+        self.routines.extend(routine.map(Arc::new));
+    }
+}
+
+/// Compiles on another thread, if a core is free for that, while the run goes on. Otherwise gives `translation` back.
+fn compile_aside(
+    translation: Translation,
+    pieces: &Arc<Mutex<Vec<Piece>>>,
+    number: usize,
+) -> Option<Translation> {
+    type Order = (Translation, Weak<Mutex<Vec<Piece>>>, usize);
+    static COMPILER: LazyLock<Option<SyncSender<Order>>> = LazyLock::new(|| {
+        std::thread::available_parallelism().ok().filter(|cores| cores.get() > 1)?;
+        let (sender, orders) = sync_channel::<Order>(WAITING_ORDERS);
+        let work = move || {
+            for (translation, pieces, number) in orders {
+                let Some(pieces) = pieces.upgrade() else { continue };
+                let routine = translation.compile();
+                pieces.lock().unwrap_or_else(PoisonError::into_inner)[number].add(routine);
+            }
+        };
+        std::thread::Builder::new().spawn(work).ok().map(|_| sender)
+    });
+    let Some(compiler) = &*COMPILER else { return Some(translation) };
+    match compiler.try_send((translation, Arc::downgrade(pieces), number)) {
+        Ok(()) => None,
+        Err(TrySendError::Full(order) | TrySendError::Disconnected(order)) => Some(order.0),
+    }
 }
 
 struct Routine {
@@ -131,10 +170,14 @@ impl<'a> Instance<'a> {
         let Some(warm_up) = device.settings.warm_up else { return };
         let compiled = kernel.compiled.get_or_init(|| {
             let outline = Outline::of(device.module, kernel);
-            Box::new(Compiled { pieces: vec![Piece::default(); outline.pieces.len()].into(), outline })
+            Box::new(Compiled {
+                pieces: Arc::new(vec![Piece::default(); outline.pieces.len()].into()),
+                outline,
+            })
         });
-        let Compiled { outline, pieces } = compiled.downcast_ref().expect("nothing else is kept there");
-        let mut pieces = pieces.lock().unwrap_or_else(PoisonError::into_inner);
+        let Compiled { outline, pieces: shared } =
+            compiled.downcast_ref().expect("nothing else is kept there");
+        let mut pieces = shared.lock().unwrap_or_else(PoisonError::into_inner);
         self.tier.routines.resize(pieces.len(), None);
         let sampled = at.map(|at| outline.positions[at].piece as usize);
         for number in sampled.map_or(0..pieces.len(), |number| number..number + 1) {
@@ -142,13 +185,19 @@ impl<'a> Instance<'a> {
             if self.tier.routines[number].is_some() || piece.has_failed {
                 continue;
             }
-            let mut found = piece.routines.iter().find(|routine| self.suits(device, routine)).cloned();
+            let suitable = |piece: &Piece| piece.routines.iter().find(|it| self.suits(device, it)).cloned();
             piece.heat += steps;
-            if found.is_none() && piece.heat >= warm_up.saturating_mul(range.len() as u64 + OVERHEAD) {
-                found = translate::compile(self, device, outline, range).map(Arc::new);
-                (piece.heat, piece.has_failed) = (0, found.is_none());
-                piece.routines.extend(found.clone());
+            let is_hot = piece.heat >= warm_up.saturating_mul(range.len() as u64 + OVERHEAD);
+            if is_hot && !piece.is_pending && suitable(piece).is_none() {
+                match translate::translate(self, device, outline, range) {
+                    Some(translation) if warm_up > 0 => match compile_aside(translation, shared, number) {
+                        Some(translation) => piece.add(translation.compile()),
+                        None => piece.is_pending = true,
+                    },
+                    translation => piece.add(translation.and_then(Translation::compile)),
+                }
             }
+            let found = suitable(piece);
             self.tier.outline = self.tier.outline.or(found.as_ref().map(|_| outline));
             self.tier.routines[number] = found;
         }

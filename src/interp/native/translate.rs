@@ -51,12 +51,25 @@ pub(super) struct Translator<'a> {
     exit: Block,
 }
 
-pub(super) fn compile(
+/// A routine that Cranelift has yet to compile, which takes most of the time.
+pub(super) struct Translation {
+    host: &'static Host,
+    function: Function,
+    assumed: Assumptions,
+}
+
+impl Translation {
+    pub fn compile(self) -> Option<Routine> {
+        Some(Routine { code: Executable::new(&self.host.isa, self.function)?, assumed: self.assumed })
+    }
+}
+
+pub(super) fn translate(
     instance: &Instance,
     device: &Device,
     outline: &Outline,
     piece: Range<usize>,
-) -> Option<Routine> {
+) -> Option<Translation> {
     let host = HOST.as_ref()?;
     let mut function = Function::new();
     function.signature = host::signature(host.isa.default_call_conv(), 4, 1);
@@ -98,7 +111,7 @@ pub(super) fn compile(
     translator.switch_to(exit);
     translator.cursor.ins().return_(&[last_deadline]);
     let assumed = translator.assumed;
-    Some(Routine { code: Executable::new(&host.isa, function)?, assumed })
+    Some(Translation { host, function, assumed })
 }
 
 impl Translator<'_> {

@@ -49,6 +49,7 @@ impl Turns {
             start.entry.filter(|_| is_decided && start.piece == outline.positions[instance.next].piece);
         let passes_groups =
             !kernel.has_barriers && !instance.has_local_memory && !instance.is_shuffled(device);
+        let groups_left = instance.group_end.saturating_sub(instance.groups_started);
         Self {
             running: address(instance.turn),
             first: address(0),
@@ -58,7 +59,11 @@ impl Turns {
             origin: [0, 1, 2]
                 .map(|axis| (group_id[axis] * launch.local[axis]).wrapping_add(launch.offset[axis])),
             width: launch.local[0],
-            last_group: if passes_groups { instance.group_counts[0] - 1 } else { 0 },
+            last_group: if passes_groups {
+                (instance.group_counts[0] - 1).min(group_id[0] + groups_left)
+            } else {
+                0
+            },
             start: instance.round_start,
             entry: entry.unwrap_or(0).into(),
             reach: if entry.is_some() { start.reach.into() } else { i64::MAX },

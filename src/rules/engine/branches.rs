@@ -6,13 +6,14 @@ use super::{Rewritten, vendor_branches};
 use crate::dialect::{Design, Target, vocabulary};
 use crate::edit::guard::conditionals_in_head;
 use crate::preprocess::{Branch, Token};
-use crate::source::Span;
 use crate::source::text::words;
+use crate::source::{Diagnostic, Span};
 
 /// Readings tried for one program. What lies beyond them is reported by the `leftover` rule.
 const MOST_READINGS: usize = 200;
 /// Inactive branches within one another that are read. A deeper ladder only repeats a macro for each size.
 const MOST_NESTING: usize = 12;
+const READINGS_AT_ONCE: usize = 8;
 
 pub(super) struct Reading {
     pub design: Design,
@@ -41,6 +42,39 @@ impl Wanted {
 /// Branches that one flag switches on, since they stand under the same conditions.
 type Family = Vec<Branch>;
 
+/// Branches that are yet to be switched on.
+struct Pending {
+    /// Those that are forced already, and how deep the others lie.
+    outer: Vec<Branch>,
+    families: Vec<Family>,
+    depth: usize,
+    /// With the number of files that were known to it.
+    reading: Option<(usize, Result<Design, Diagnostic>)>,
+}
+
+impl Pending {
+    fn all(
+        batches: impl IntoIterator<Item = (Vec<Branch>, Vec<Family>)>,
+        depth: usize,
+    ) -> impl Iterator<Item = Self> {
+        batches.into_iter().map(move |(outer, families)| Self { outer, families, depth, reading: None })
+    }
+}
+
+/// Reads the last of `pending` unless that is done, and a few others beside it. A reading is of no use once more
+/// files are known, since it may have given their handles to others.
+fn read_ahead(pending: &mut [Pending], active: &Design, state: &Rewritten) {
+    let (input, files) = (&state.input, state.input.sources.iter().count());
+    let is_read = |it: &Pending| it.reading.as_ref().is_some_and(|(known, _)| *known == files);
+    if pending.last().is_some_and(|it| !is_read(it)) {
+        let unread = pending.iter_mut().rev().filter(|it| !is_read(it)).take(READINGS_AT_ONCE);
+        crate::threads::map(unread, active.is_large(), |it| {
+            let forced = [it.outer.clone(), it.families.concat()].concat();
+            it.reading = Some((files, input.read_with_branches(active.dialect, &forced)));
+        });
+    }
+}
+
 pub(super) fn explore(
     active: &Design,
     target: Target,
@@ -49,15 +83,14 @@ pub(super) fn explore(
 ) -> Vec<Reading> {
     let mut seen = FxHashSet::default();
     let mut readings = Vec::new();
-    // Each entry holds the branches that are forced already, those to switch on together with them, and how deep these lie.
-    let at_depth = |depth| move |(outer, families)| (outer, families, depth);
-    let mut pending: Vec<_> =
-        batches(active, target, wanted, state, &[], &mut seen).into_iter().map(at_depth(1)).collect();
+    let mut pending = Vec::from_iter(Pending::all(batches(active, target, wanted, state, &[], &mut seen), 1));
     for _ in 0..MOST_READINGS {
-        let Some((outer, families, depth)) = pending.pop() else { break };
+        read_ahead(&mut pending, active, state);
+        let Some(Pending { outer, families, depth, reading: Some((_, reading)) }) = pending.pop() else {
+            break;
+        };
         let fresh = families.concat();
         let forced = [&outer[..], &fresh].concat();
-        let reading = state.input.read_with_branches(active.dialect, &forced);
         // Branches may not fit together, as when one opens a brace that another opens too.
         let fits = |design: &Design| {
             let taken: FxHashSet<_> =
@@ -67,10 +100,13 @@ pub(super) fn explore(
         };
         if families.len() > 1 && !reading.as_ref().is_ok_and(fits) {
             let (first, second) = families.split_at(families.len() / 2);
-            pending.extend([second, first].map(|half| (outer.clone(), half.to_vec(), depth)));
+            pending.extend(Pending::all([second, first].map(|half| (outer.clone(), half.to_vec())), depth));
         } else if fresh.len() > 1 && reading.is_err() {
             let (first, second) = fresh.split_at(fresh.len() / 2);
-            pending.extend([second, first].map(|half| (outer.clone(), vec![half.to_vec()], depth)));
+            pending.extend(Pending::all(
+                [second, first].map(|half| (outer.clone(), vec![half.to_vec()])),
+                depth,
+            ));
         } else if let Ok(design) = reading {
             state.learn_files(&design);
             let mut region: Vec<_> = fresh.iter().map(|branch| branch.body).collect();
@@ -78,11 +114,10 @@ pub(super) fn explore(
             region.extend(included.map(|&file| Span { file, start: 0, end: u32::MAX }));
             region.sort();
             if depth < MOST_NESTING {
-                pending.extend(
-                    batches(&design, target, wanted, state, &forced, &mut seen)
-                        .into_iter()
-                        .map(at_depth(depth + 1)),
-                );
+                pending.extend(Pending::all(
+                    batches(&design, target, wanted, state, &forced, &mut seen),
+                    depth + 1,
+                ));
             }
             readings.push(Reading { design, region, forced, is_made_up: false });
         }

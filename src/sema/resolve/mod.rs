@@ -67,6 +67,7 @@ pub fn analyze(unit: Unit, language: Language, tops: &[String]) -> Result<Progra
         clauses,
         packing,
         early_attributes: Default::default(),
+        member_positions: Default::default(),
         function: None,
         quiet: false,
         vector_literals: Vec::new(),
@@ -95,6 +96,8 @@ struct Resolver {
     packing: layout::Packing,
     /// The attributes that a struct or a union was given before its definition.
     early_attributes: rustc_hash::FxHashMap<TypeId, Vec<AnnotationId>>,
+    /// For each long struct that has been searched, the positions of its members by their names.
+    member_positions: std::cell::RefCell<rustc_hash::FxHashMap<TypeId, rustc_hash::FxHashMap<String, usize>>>,
     function: Option<FunctionId>,
     /// Set inside hints, whose arguments may be bare words.
     quiet: bool,

@@ -127,13 +127,31 @@ impl Resolver {
     /// The members that lead to `name`, through anonymous structs and unions, each with its type.
     pub(super) fn member_path(&self, ty: TypeId, name: &str) -> Option<Vec<(usize, TypeId)>> {
         let Type::Record(record) = self.program.types[ty] else { return None };
-        self.program.types.records[record].members.iter().enumerate().find_map(|(index, member)| {
+        let members = &self.program.types.records[record].members;
+        members.iter().enumerate().skip(self.members_before(ty, members, name)).find_map(|(index, member)| {
             let rest = match member.name.as_str() {
                 "" => crate::limits::deep(|| self.member_path(member.ty, name))?,
                 own => self.has_bit_field(ty, index, name).unwrap_or(own == name).then(Vec::new)?,
             };
             Some([vec![(index, member.ty)], rest].concat())
         })
+    }
+
+    /// How many of the first `members` of `ty` a search for `name` may pass over.
+    fn members_before(&self, ty: TypeId, members: &[Member], name: &str) -> usize {
+        const FEW: usize = 32;
+        if members.len() <= FEW {
+            return 0;
+        }
+        let is_plain = |&(index, member): &(usize, &Member)| {
+            !member.name.is_empty() && self.has_bit_field(ty, index, name).is_none()
+        };
+        let mut known = self.member_positions.borrow_mut();
+        let positions = known.entry(ty).or_insert_with(|| {
+            let plain = Vec::from_iter(members.iter().enumerate().take_while(is_plain));
+            plain.into_iter().rev().map(|(index, member)| (member.name.clone(), index)).collect()
+        });
+        positions.get(name).copied().unwrap_or(0)
     }
 }
 

@@ -314,30 +314,54 @@ impl Grouping<'_> {
         })
     }
 
-    /// The groups of a buffer's loads or stores, which come in the order of the trace. With `most_rows` at 0,
-    /// each access stays by itself. None if one of them cannot become a token at all.
-    pub fn groups(&mut self, elements: &[Element], writes: bool, most_rows: i64) -> Option<Vec<Group>> {
-        let mut sets: Vec<Vec<Layout>> = Vec::new();
-        for element in elements {
-            let layout = self.layout(element, most_rows);
+    /// Adds each access to the latest set that has a neighbour of it, has room for it, and that it `may_join`.
+    fn sets(
+        &self,
+        layouts: &[Layout],
+        most_rows: i64,
+        may_join: impl Fn(&[Layout], &Layout) -> bool,
+    ) -> Vec<Vec<Layout>> {
+        // Each with its lowest and its highest lane, from the start of its first access.
+        let mut sets: Vec<(Vec<Layout>, Option<[i64; 2]>)> = Vec::new();
+        for layout in layouts {
+            let reach = number(&layout.reach[0]).zip(number(&layout.reach[1]));
             let is_near = |other: &Layout| {
-                let rows = |it: &Layout| Vec::from_iter(it.rows.iter().map(|row| row.0));
                 let span = number(&(&other.reach[1] - &other.reach[0])).unwrap_or(0);
                 let gap = number(&(&layout.start - &other.start)).and_then(i64::checked_abs);
                 other.level == layout.level
                     && !(other.is_packed || layout.is_packed)
-                    && rows(other) == rows(&layout)
+                    && other.rows.iter().map(|row| row.0).eq(layout.rows.iter().map(|row| row.0))
                     && gap.is_some_and(|gap| (gap - span).saturating_mul(self.size) <= WORD)
             };
-            let fits = |set: &Vec<Layout>| {
-                let mut trial = Grouping { assumptions: Vec::new(), ..*self };
-                set.iter().any(is_near)
-                    && trial.group(&[&set[..], std::slice::from_ref(&layout)].concat(), writes).is_some()
-            };
-            match sets.iter().rposition(fits).filter(|_| most_rows > 0) {
-                Some(position) => sets[position].push(layout),
-                None => sets.push(vec![layout]),
+            let joined = sets.iter_mut().rev().take_while(|_| most_rows > 0).find_map(|(set, bounds)| {
+                let (shift, [low, high]) = (number(&(&layout.start - &set[0].start))?, (*bounds)?);
+                let (low, high) =
+                    (low.min(shift.checked_add(reach?.0)?), high.max(shift.checked_add(reach?.1)?));
+                let has_room = high.saturating_sub(low) < WIDEST_TOKEN / self.size;
+                (has_room && set.iter().rev().any(is_near) && may_join(set, layout)).then(|| {
+                    set.push(layout.clone());
+                    *bounds = Some([low, high]);
+                })
+            });
+            if joined.is_none() {
+                sets.push((vec![layout.clone()], reach.map(Into::into)));
             }
+        }
+        sets.into_iter().map(|(set, _)| set).collect()
+    }
+
+    /// The groups of a buffer's loads or stores, which come in the order of the trace. With `most_rows` at 0,
+    /// each access stays by itself. None if one of them cannot become a token at all.
+    pub fn groups(&mut self, elements: &[Element], writes: bool, most_rows: i64) -> Option<Vec<Group>> {
+        let layouts = Vec::from_iter(elements.iter().map(|element| self.layout(element, most_rows)));
+        let forms_group =
+            |set: &[Layout]| Grouping { assumptions: Vec::new(), ..*self }.group(set, writes).is_some();
+        // Only a jump keeps neighbours apart, so it is mostly enough to try each set once it is whole.
+        let mut sets = self.sets(&layouts, most_rows, |_, _| true);
+        if !sets.iter().all(|set| set.len() == 1 || forms_group(set)) {
+            sets = self.sets(&layouts, most_rows, |set, next| {
+                forms_group(&[set, std::slice::from_ref(next)].concat())
+            });
         }
         let finish = |set: Vec<Layout>| {
             self.group(&set, writes).or_else(|| {
