@@ -258,7 +258,7 @@ impl<'a> Campaign<'a> {
         report
     }
 
-    /// If the two sides differ on an input that may not suit the original, forgets all that the search has shown
+    /// If the two sides differ on an input that makes the original race, forgets all that the search has shown
     /// and starts again without such inputs.
     fn search_until_fit(
         &mut self,
@@ -266,30 +266,26 @@ impl<'a> Campaign<'a> {
         mut trial: Option<&mut Trial<'a>>,
         mut goal: Goal,
     ) -> SearchReport {
-        let (before, start, mut doubts) = (self.evidence.clone(), self.spent(), Vec::new());
+        let (before, start, seed) = (self.evidence.clone(), self.spent(), self.options.seed);
         let end = start + goal.allowance;
-        loop {
-            let search =
-                Search::new(space, trial.as_deref_mut(), &mut self.evidence, goal.clone(), self.options.seed);
-            let mut report = search.run();
-            let Some((recipe, misfit, doubt)) = report.misfit.take() else {
-                doubts.retain(|_| report.has_misfits);
-                let Some(trial) = trial.filter(|_| !doubts.is_empty()) else { return report };
-                doubts.into_iter().for_each(|doubt| trial.doubt(doubt));
-                if report.difference.is_none() {
-                    goal.allowance = end.saturating_sub(self.spent()).min(RESTART_STEPS * goal.effort);
-                    report.difference = self.search_among_races(space, trial, goal, &report);
-                }
-                return report;
-            };
-            doubts.push(doubt);
-            self.evidence = Evidence { solver_work: self.evidence.solver_work, ..before.clone() };
-            goal.avoided.push(misfit);
-            goal.misfitting = Some(recipe);
-            // A kernel that was slow to show the difference needs as much longer to get past it.
-            let enough = RESTART_STEPS * goal.effort + 4 * (self.spent() - start);
-            goal.allowance = end.saturating_sub(self.spent()).min(enough);
+        let mut report =
+            Search::new(space, trial.as_deref_mut(), &mut self.evidence, goal.clone(), seed).run();
+        let (Some((recipe, doubt)), Some(trial)) = (report.misfit.take(), trial) else { return report };
+
+        self.evidence = Evidence { solver_work: self.evidence.solver_work, ..before };
+        // A kernel that was slow to show the difference needs as much longer to get past it.
+        let enough = RESTART_STEPS * goal.effort + 4 * (self.spent() - start);
+        let allowance = end.saturating_sub(self.spent()).min(enough);
+        goal = Goal { avoids_races: true, misfitting: Some(recipe), allowance, ..goal };
+        report = Search::new(space, Some(&mut *trial), &mut self.evidence, goal.clone(), seed).run();
+        if report.has_misfits {
+            trial.doubt(doubt);
+            if report.difference.is_none() {
+                goal.allowance = end.saturating_sub(self.spent()).min(RESTART_STEPS * goal.effort);
+                report.difference = self.search_among_races(space, trial, goal, &report);
+            }
         }
+        report
     }
 
     /// A last look at an original that races however it is launched. That excuses no difference of a port whose

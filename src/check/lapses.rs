@@ -59,13 +59,15 @@ impl Trial<'_> {
         )
     }
 
-    /// Where the original reads beyond an array, if the port may get no undefined value there but the next row's,
-    /// as when it keeps the arrays of several work-items in one.
-    pub(super) fn read_into_other_data(&self, case: &Case, run: &Run) -> Option<Site> {
-        let site = run.read_beyond.as_ref()?.site;
-        self.lapses_of_port(&self.pairing.translate(case)?, run.steps * 8 + MOST_STEPS)
-            .subscript
-            .map(|_| site)
+    /// Where the original reads beyond an array, the port may get the next row's value in place of an undefined one,
+    /// as when it keeps the arrays of several work-items in one. This is what it would do otherwise.
+    pub(super) fn run_with_lone_rows(&self, ported: &Case, original: &Run, port: &Run) -> Option<Run> {
+        let side = self.pairing.port;
+        let lower = || Side::with_probes(side.design, Probes { lone_rows: true, ..side.probes }).ok();
+        let lone = original.reads_beyond.then(|| self.with_lone_rows.get_or_init(lower))?.as_ref()?;
+        let run = lone.run(&ported.with_steps(port.steps.max(original.steps) * 8));
+        side.spend(run.steps);
+        Some(run)
     }
 
     /// Where the original overflows a signed integer, or leaves a built-in's domain, on a case that it has finished.
@@ -83,7 +85,7 @@ impl Trial<'_> {
         };
         let (site, deed) = match self.lapses_of_port(&ported, runs[1].steps) {
             Lapses { overflow: Some(site), .. } => (site, "overflows a signed integer"),
-            Lapses { subscript: Some(site), .. } if runs[0].read_beyond.is_none() => {
+            Lapses { subscript: Some(site), .. } if !runs[0].reads_beyond => {
                 (site, "has a subscript beyond its array")
             }
             _ => return,

@@ -26,8 +26,8 @@ pub(super) struct Run {
     /// For each buffer, whether each byte was written. It may be shorter than the buffer.
     pub written: Vec<Vec<bool>>,
     pub fault: Option<Fault>,
-    /// The first read beyond a private or local array, which gave an undefined value.
-    pub read_beyond: Option<Fault>,
+    /// Whether it has read beyond a private or local array, which gives an undefined value.
+    pub reads_beyond: bool,
     /// False if kernels in the background were still busy when the steps ran out.
     pub is_settled: bool,
     pub steps: u64,
@@ -133,7 +133,7 @@ impl Side<'_> {
             },
             written: outcome.written,
             fault: outcome.fault,
-            read_beyond: outcome.warnings.into_iter().find(|it| {
+            reads_beyond: outcome.warnings.iter().any(|it| {
                 matches!(it.kind, FaultKind::OutOfBounds { space: Space::Private | Space::Local, .. })
             }),
             is_settled: outcome.steps <= recorder.budget

@@ -41,6 +41,7 @@ pub(super) struct Side<'a> {
     pub design: &'a Design,
     /// With probes for coverage and comparisons.
     pub module: Module,
+    pub probes: Probes,
     pub traits: Arena<KernelId, KernelTraits>,
     /// The counters of each live site.
     pub counters: FxHashMap<Site, Vec<usize>>,
@@ -83,7 +84,7 @@ impl<'a> Side<'a> {
         Self::with_probes(design, Probes::default())
     }
 
-    fn with_probes(design: &'a Design, more: Probes) -> Result<Self, Diagnostic> {
+    pub fn with_probes(design: &'a Design, more: Probes) -> Result<Self, Diagnostic> {
         let probes = Probes { coverage: true, comparisons: true, wild_conversions: true, ..more };
         let module = ir::lower(design, probes)?;
         let mut counters: FxHashMap<_, Vec<_>> = FxHashMap::default();
@@ -95,6 +96,7 @@ impl<'a> Side<'a> {
         Ok(Self {
             design,
             module,
+            probes,
             traits,
             counters,
             work: Cell::new(0),

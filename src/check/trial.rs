@@ -44,14 +44,6 @@ pub(super) struct Difference {
     pub symptom: Symptom,
 }
 
-/// Something undefined that the original may do only since a generated input does not suit it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Misfit {
-    Race,
-    /// Of a private or local array.
-    ReadBeyond,
-}
-
 pub(super) enum Ruling {
     /// With the port's run.
     Same(Box<Run>),
@@ -72,9 +64,9 @@ pub(super) struct Trial<'a> {
     pub findings: Vec<Finding>,
     /// What cases that were no evidence may have hidden.
     pub doubts: Vec<Reason>,
-    /// The doubt from a difference on an input that may not suit the original. A search can take it back, by
-    /// starting again without such inputs.
-    pub provisional_doubt: Option<(Misfit, Reason)>,
+    /// The doubt from a difference on a launch that may be the cause of the original's race. A search can take it
+    /// back, by starting again without such launches.
+    pub provisional_doubt: Option<Reason>,
     /// Where the original overflows, whenever that has excused a difference.
     pub excusing_overflow: Option<Site>,
     /// The accesses that race on every launch of the original. While there are any, the search looks for a
@@ -83,6 +75,8 @@ pub(super) struct Trial<'a> {
     pub pace: Pace,
     /// For each side.
     pub strict: [Strict; 2],
+    /// The port, with nothing defined beyond each row.
+    pub with_lone_rows: OnceCell<Option<Side<'a>>>,
     for_solver: OnceCell<Option<Rc<Lowered<'a>>>>,
     /// Cases in which the port wrote other bytes than the original, yet left the same values.
     write_backs: usize,
@@ -134,6 +128,7 @@ impl<'a> Trial<'a> {
             inherent_races: FxHashSet::default(),
             pace: Pace::default(),
             strict: Default::default(),
+            with_lone_rows: OnceCell::new(),
             for_solver: OnceCell::new(),
             write_backs: 0,
             longest_repeated: FxHashMap::default(),
@@ -148,7 +143,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn keep_provisional_doubt(&mut self) {
-        if let Some((_, reason)) = self.provisional_doubt.take() {
+        if let Some(reason) = self.provisional_doubt.take() {
             self.doubt(reason);
         }
     }
@@ -216,6 +211,11 @@ impl<'a> Trial<'a> {
                     None => self.compare_writes(case, original, port, &expected),
                 };
             }
+        }
+        let is_expected =
+            |run: &Run| run.fault.is_none() && expected.mismatch(case, &run.results, tolerance).is_none();
+        if self.run_with_lone_rows(&ported, original, &port).is_some_and(|run| is_expected(&run)) {
+            return if port.fault.is_none() { Ruling::Same(Box::new(port)) } else { Ruling::Void };
         }
         if let Some(fault) = port.fault {
             if self.is_stuck_on_surplus(case, original, &fault) {
@@ -322,14 +322,11 @@ impl<'a> Trial<'a> {
         if self.doubt_race(case, &races) {
             return Ruling::Void;
         }
-        if let Some(site) = self.read_into_other_data(case, original) {
-            self.doubt_undefined(case, "reads beyond an array", site, Some(Misfit::ReadBeyond));
-        } else if let Some(site) = self.overflow(case, original) {
-            self.excusing_overflow = Some(site);
-            self.doubt_undefined(case, deed_at(side, site), site, None);
-        } else {
+        let Some(site) = self.overflow(case, original) else {
             return self.excuse_fusing(&symptom).unwrap_or_else(|| different(case, symptom));
-        }
+        };
+        self.excusing_overflow = Some(site);
+        self.doubt_undefined(case, deed_at(side, site), site, false);
         Ruling::Void
     }
 
@@ -354,11 +351,11 @@ impl<'a> Trial<'a> {
     fn doubt_race(&mut self, case: &Case, races: &[Race]) -> bool {
         let side = self.pairing.original;
         let Some(race) = races.iter().min_by_key(|race| side.may_avoid(race)) else { return false };
-        self.doubt_undefined(case, "races", race.accesses[1].1, side.may_avoid(race).then_some(Misfit::Race));
+        self.doubt_undefined(case, "races", race.accesses[1].1, side.may_avoid(race));
         true
     }
 
-    fn doubt_undefined(&mut self, case: &Case, deed: &str, site: Site, misfit: Option<Misfit>) {
+    fn doubt_undefined(&mut self, case: &Case, deed: &str, site: Site, is_avoidable: bool) {
         let side = self.pairing.original;
         let input = case.describe(side.design, &side.module);
         let reason = Reason::new(format!(
@@ -368,15 +365,14 @@ impl<'a> Trial<'a> {
         .advice(format!(
             "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
         ));
-        self.doubt_unless_refitted(reason, misfit);
+        self.doubt_unless_avoided(reason, is_avoidable);
     }
 
-    fn doubt_unless_refitted(&mut self, reason: Reason, misfit: Option<Misfit>) {
-        match misfit {
-            Some(misfit) if self.provisional_doubt.as_ref().is_none_or(|(known, _)| *known == misfit) => {
-                self.provisional_doubt.get_or_insert((misfit, reason));
-            }
-            _ => self.doubt(reason),
+    fn doubt_unless_avoided(&mut self, reason: Reason, is_avoidable: bool) {
+        if is_avoidable {
+            self.provisional_doubt.get_or_insert(reason);
+        } else {
+            self.doubt(reason);
         }
     }
 
@@ -495,14 +491,14 @@ impl<'a> Trial<'a> {
             }
             let may_avoid =
                 ordering == Barriers::OrderAll && old.races.iter().all(|race| original.may_avoid(race));
-            hidden = Some((first.accesses[1].1, may_avoid.then_some(Misfit::Race)));
+            hidden = Some((first.accesses[1].1, may_avoid));
         }
         // The original's race would hide one that a lost barrier adds in the same memory.
-        let (site, misfit) = hidden?;
+        let (site, is_avoidable) = hidden?;
         let reason = Reason::new("the port passes fewer barriers than the original, and both race here")
             .at(port.place(site))
             .advice("keep the barriers, or remove the race from the original first");
-        self.doubt_unless_refitted(reason, misfit);
+        self.doubt_unless_avoided(reason, is_avoidable);
         None
     }
 

@@ -60,6 +60,8 @@ pub struct Probes {
     pub approximations: bool,
     /// Warns of a subscript beyond an array that is part of a larger object, which bounds checks let pass.
     pub subscripts: bool,
+    /// Takes such a subscript out of the whole object instead, where a read gives an undefined value.
+    pub lone_rows: bool,
     /// Unrolls no loop, so that the code does not depend on hints.
     pub keeps_loops: bool,
     /// Keeps a loop that counts with a `size_t` in its usual form, since it may be one over work-items.

@@ -102,6 +102,9 @@ fn a_read_beyond_an_array_may_reach_the_next_row_of_the_port() {
             .replace("held", "rows[0]");
     assert_verdict(&check(source, &port), Tested, "");
     assert_verdict(&check(source, &edited(&port, "last % 8", "last % 8 ^ 1")), Different, "out[0]");
+    // The read excuses no other difference on the same inputs.
+    let wrong = edited(&port, "out[1] = ", "out[1] = last % 8 > 3 ? 0 : ");
+    assert_verdict(&check(source, &wrong), Different, "out[1]");
 }
 
 #[test]

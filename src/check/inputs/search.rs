@@ -14,7 +14,7 @@ use crate::check::narrowing::Narrowing;
 use crate::check::races::{RaceReport, Spreads};
 use crate::check::run::Run;
 use crate::check::side::{Line, Side};
-use crate::check::trial::{Difference, Misfit, Ruling, Trial};
+use crate::check::trial::{Difference, Ruling, Trial};
 use crate::check::{Case, Expected, Reason};
 use crate::interp::{Fault, FaultKind, Race, Settings};
 use crate::ir::{KernelId, Site};
@@ -45,9 +45,9 @@ pub(in crate::check) struct Goal {
     pub effort: u64,
     /// What did well for another compute unit of the same kernel.
     pub recipes: Vec<Recipe>,
-    /// What counts as a failure of the original, since the two sides have differed where it did that.
-    pub avoided: Vec<Misfit>,
-    /// The recipe on which they last did.
+    /// Whether a race counts as a failure of the original, since the two sides have differed beside one.
+    pub avoids_races: bool,
+    /// The recipe on which they did.
     pub misfitting: Option<Recipe>,
 }
 
@@ -55,8 +55,8 @@ pub(in crate::check) struct Goal {
 #[derive(Default)]
 pub(in crate::check) struct SearchReport {
     pub difference: Option<Box<Difference>>,
-    /// A recipe on which the two sides differ but which may not suit the original, with the doubt that it leaves.
-    pub misfit: Option<(Recipe, Misfit, Reason)>,
+    /// A recipe on which the two sides differ but which makes the original race, with the doubt that it leaves.
+    pub misfit: Option<(Recipe, Reason)>,
     /// Whether the search was to avoid such inputs, and has not found enough others.
     pub has_misfits: bool,
     /// The accesses to local memory that have raced whenever several work-items made them.
@@ -83,7 +83,7 @@ pub(super) enum Attempt {
 pub(super) enum Stop {
     Different(Recipe, Box<Difference>),
     /// See [`SearchReport::misfit`].
-    Misfit(Recipe, Misfit, Reason),
+    Misfit(Recipe, Reason),
 }
 
 pub(super) type Step<T = ()> = Result<T, Box<Stop>>;
@@ -201,9 +201,12 @@ impl<'s, 'a> Search<'s, 'a> {
     pub(super) fn attempt_once(&mut self, recipe: &Recipe) -> Step<Attempt> {
         self.trial.iter_mut().for_each(|trial| trial.keep_provisional_doubt());
         let attempt = self.run_and_compare(recipe)?;
-        let is_new = |(misfit, _): &mut (Misfit, _)| !self.goal.avoided.contains(misfit);
-        match self.trial.as_mut().and_then(|trial| trial.provisional_doubt.take_if(is_new)) {
-            Some((misfit, doubt)) => Err(Box::new(Stop::Misfit(recipe.clone(), misfit, doubt))),
+        match self
+            .trial
+            .as_mut()
+            .and_then(|trial| trial.provisional_doubt.take_if(|_| !self.goal.avoids_races))
+        {
+            Some(doubt) => Err(Box::new(Stop::Misfit(recipe.clone(), doubt))),
             None => Ok(attempt),
         }
     }
@@ -217,9 +220,6 @@ impl<'s, 'a> Search<'s, 'a> {
             self.trial.as_mut().and_then(|trial| trial.run_deeper(&mut case, &run, &followed))
         {
             run = deeper;
-        }
-        if self.goal.avoided.contains(&Misfit::ReadBeyond) {
-            run.fault = run.read_beyond.take().or(run.fault);
         }
         let is_in_flight = !run.is_settled && case.launches.iter().all(|launch| launch.queue.is_none());
         if run.fault.is_some() || is_in_flight {
@@ -235,7 +235,7 @@ impl<'s, 'a> Search<'s, 'a> {
             self.corpus.approach(&entry, &runs);
             return Ok(Attempt::Finished(entry, runs));
         }
-        let avoids_races = self.goal.avoided.contains(&Misfit::Race);
+        let avoids_races = self.goal.avoids_races;
         let mut accesses =
             if avoids_races { original.find_races(&case, &runs[0]) } else { RaceReport::default() };
         let is_inherent = |race: &Race| self.trial.as_ref().is_some_and(|trial| trial.is_inherent(race));

@@ -18,11 +18,11 @@ impl Search<'_, '_> {
             Err(Stop::Different(recipe, found)) => {
                 self.report.difference = Some(Box::new(self.shrink(recipe, *found)))
             }
-            Err(Stop::Misfit(recipe, misfit, doubt)) => self.report.misfit = Some((recipe, misfit, doubt)),
+            Err(Stop::Misfit(recipe, doubt)) => self.report.misfit = Some((recipe, doubt)),
             Ok(()) => {}
         }
         self.report.has_misfits =
-            !(self.goal.avoided.is_empty() || self.is_productive && self.spreads.explain_races());
+            self.goal.avoids_races && !(self.is_productive && self.spreads.explain_races());
         self.report.inherent_races = self.spreads.inherent_races();
         self.corpus.entries.sort_by_key(|entry| (usize::MAX - entry.reach, entry.steps));
         self.report.recipes = self.corpus.entries.iter().take(3).map(|entry| self.child(entry, 2)).collect();

@@ -166,6 +166,14 @@ impl Lowering<'_, '_> {
                 let address = if is_pointer { self.target_of(base) } else { self.address(base) };
                 let size = design.types.size(design[expr].ty) as i64;
                 Lvalue::Memory(match self.checked_extent(expr, base) {
+                    Some(extent) if self.shared.probes.lone_rows => {
+                        let (index, extent) = (self.scalar(index), self.code.constant(extent));
+                        let is_within = self.code.compute(Op::LessUnsigned, &[index, extent]);
+                        let outside =
+                            self.code.constant(crate::ir::pointer::OFFSET_MASK / 4 / size.max(1) as u64);
+                        let index = self.code.compute(Op::Select, &[is_within, index, outside]);
+                        self.scaled(address, index, size)
+                    }
                     Some(extent) => {
                         let (index, extent) = (self.scalar(index), self.code.constant(extent));
                         self.code.effect(Op::CheckSubscript, &[index, extent]);
@@ -217,7 +225,9 @@ impl Lowering<'_, '_> {
         let is_address = matches!(design[element].parent, Parent::Expr(outer)
             if matches!(design[outer].kind, ExprKind::AddressOf(_) | ExprKind::Decay(_)));
         let is_whole = matches!(design[array].kind, ExprKind::Var(_));
-        length.filter(|_| self.shared.probes.subscripts && !is_address && !is_whole)
+        length.filter(|_| {
+            (self.shared.probes.subscripts || self.shared.probes.lone_rows) && !is_address && !is_whole
+        })
     }
 
     pub(super) fn new_variable(&mut self, value: Reg) -> Reg {
