@@ -212,11 +212,13 @@ impl<'a> Trial<'a> {
                 };
             }
         }
-        let is_expected =
-            |run: &Run| run.fault.is_none() && expected.mismatch(case, &run.results, tolerance).is_none();
-        if self.run_with_lone_rows(&ported, original, &port).is_some_and(|run| is_expected(&run)) {
-            return if port.fault.is_none() { Ruling::Same(Box::new(port)) } else { Ruling::Void };
-        }
+        let port = match self.run_with_lone_rows(&ported, original, &port) {
+            Some(lone) if lone.fault.is_some() || !lone.reads_beyond => port,
+            Some(lone) if expected.mismatch(case, &lone.results, tolerance).is_some() => lone,
+            Some(_) if port.fault.is_none() => return Ruling::Same(Box::new(port)),
+            Some(_) => return Ruling::Void,
+            None => port,
+        };
         if let Some(fault) = port.fault {
             if self.is_stuck_on_surplus(case, original, &fault) {
                 return Ruling::Void;

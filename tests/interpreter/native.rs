@@ -402,9 +402,11 @@ fn a_short_run_compiles_nothing_and_later_runs_share_what_a_long_one_has() {
     let design = read("k.cl", source);
     let module = lower(&design, Probes::default());
     let (job, _) = launch_of("").job(&design, &module, 0, Settings::default()).unwrap();
-    let outcomes: Vec<_> = (0..200).map(|_| interp::run(&module, job.clone(), &mut ())).collect();
-    assert_eq!(outcomes[0].native_steps, 0);
-    assert_mostly_native(&outcomes[199], source);
+    let mut outcomes = (0..100_000).map(|_| interp::run(&module, job.clone(), &mut ()));
+    assert_eq!(outcomes.next().unwrap().native_steps, 0);
+    // Another thread compiles, and the runs go on meanwhile.
+    outcomes.find(|it| it.native_steps > 0).unwrap();
+    assert_mostly_native(&outcomes.next().unwrap(), source);
 }
 
 /// Statements on variables of several types, with branches and loops in any nesting.

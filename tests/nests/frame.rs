@@ -77,7 +77,7 @@ fn a_comment_switches_a_rewrite_off() {
 fn a_port_that_cannot_be_checked_stays_literal() {
     let source = "kernel void k(global const float *restrict in, global float *restrict out, int n, int m, ulong key) {
         ulong mixed = key;
-        for (int round = 0; round < 40; round++) mixed = (mixed ^ mixed >> 29) * 0x9e3779b97f4a7c15 + round;
+        for (int round = 0; round < 40; round++) mixed = (mixed >> 29) * mixed + key + round;
         out[0] = in[0];
         if (mixed != 0x123456789abcdef) return;
         for (int x = 0; x < n; x++) {
@@ -168,10 +168,12 @@ fn a_false_claim_is_not_made() {
     }";
     let port = port_design(&read(source), &Options::new(Target::VitisCpp)).unwrap();
     assert!(port.verdict.as_ref().unwrap().outcome < Outcome::Inconclusive, "{:?}", port.verdict);
-    assert!(!text(&port).contains("HLS dependence"), "{}", text(&port));
     // With an odd `step` the original races. No proof allows the claim, so only one with a warning is left.
-    let port = unchecked(source, defaults());
-    assert!(says(&port, "race-free-items", "unless they race") && !says(&port, "independent-items", ""));
+    for port in [port, unchecked(source, defaults())] {
+        assert!(says(&port, "race-free-items", "unless they race") && !says(&port, "independent-items", ""));
+        // The first loop plainly stores to one element from two work-items.
+        assert_eq!(text(&port).matches("HLS dependence").count(), 1, "{}", text(&port));
+    }
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn every_rule_has_a_fixture() {
         }
     }
     // Only C++ ports run the rules of `loops`.
-    for kernel in ["barriers", "order", "nests", "buffers"] {
+    for kernel in ["barriers", "order", "nests", "buffers", "tiles"] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/cpp/kernels/{kernel}.cl"));
         let design = Input::open(&path, Flags::default()).unwrap().read_detecting().unwrap();
         let port =

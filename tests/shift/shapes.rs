@@ -118,7 +118,7 @@ fn a_checked_port_fills_its_lines_twice_and_reports_both_bounds() {
     let verdict = port.verdict.unwrap();
     assert_eq!(
         (verdict.outcome, &verdict.flushed[..]),
-        (hlsport::check::Outcome::Tested, &["line".to_string()][..]),
+        (hlsport::check::Outcome::Proved, &["line".to_string()][..]),
         "{verdict:#?}"
     );
     let counted =

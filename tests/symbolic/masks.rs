@@ -71,7 +71,7 @@ fn a_loop_with_barriers_may_have_a_bound_of_each_work_item() {
     let original =
         kernel(&format!("if (count != 2) {{\n{EXCHANGE}\nwhile (count-- > 0) {{\n{EXCHANGE}\n}}\n}}"));
     let mistakes =
-        [("running--;", ""), ("running != 0", "running > 4"), ("== 2)", "== 3)"), ("> 0)", "> 1)")];
+        [("running--;", ""), ("running != 0", "running > 4"), ("!= 2)", "!= 3)"), ("> 0)", "> 1)")];
     assert_proved_unless(&original, &ported(&original, Target::VitisCpp), &mistakes);
 }
 

@@ -10,21 +10,26 @@ use crate::ir::Site;
 
 /// A shift register of at least this length probably holds rows of a grid, whose width must then fit it.
 const WIDE_LINE: u64 = 64;
+/// The longest shift register that is filled although its port is proved.
+const PROVED_LINE: u64 = 1 << 12;
 /// Tries at making one run long enough.
 const ROUNDS: usize = 10;
 
 impl Search<'_, '_> {
     /// Passes data through each long shift register twice, the longest first.
     pub(super) fn flush_lines(&mut self) -> Step {
-        if !self.goal.is_changed && self.is_productive && self.coverage >= 0.9 {
-            return Ok(());
-        }
         let sides = self.sides.iter().zip(&self.goal.kernels).enumerate().take(self.corpus.counters.len());
         let mut lines: Vec<_> = sides
             .flat_map(|(at, (side, kernels))| {
                 kernels.iter().flat_map(|&id| &side.traits[id].lines).map(move |&line| (at, line))
             })
             .collect();
+        if !self.goal.is_changed && self.is_productive && self.coverage >= 0.9 {
+            // A line buffer that is proved is still filled where that is cheap, as a check on the proof.
+            let shifts = |side| lines.iter().filter(|it| it.0 == side).map(|it| it.1.shifts).sum::<u64>();
+            let is_replaced = self.trial.is_some() && shifts(1) < shifts(0);
+            lines.retain(|(_, line)| is_replaced && line.shifts <= PROVED_LINE);
+        }
         lines.sort_by_key(|&(side, line)| (u64::MAX - line.shifts, side, line.var));
         lines.dedup_by_key(|&mut (side, line)| (side, line.var));
         let is_left = |search: &Self, &(side, line): &(usize, Line)| {
