@@ -4,6 +4,7 @@
 //! can, finds the changed places of the others, and searches for inputs that reach them.
 
 mod arguments;
+mod blame;
 mod campaign;
 mod case;
 mod changes;
@@ -14,6 +15,7 @@ mod evidence;
 mod expected;
 mod explain;
 mod fences;
+mod hazards;
 mod hints;
 mod inputs;
 mod intervals;

@@ -66,6 +66,10 @@ pub(super) struct RaceReport {
     spreads: FxHashMap<Site, Spread>,
 }
 
+pub(super) fn raced_name<'a>(side: &Side<'a>, race: &Race) -> Option<&'a String> {
+    race.memory.var.map(|var| &side.design[var].name)
+}
+
 struct Watcher<'a> {
     side: &'a Side<'a>,
     case: &'a Case,

@@ -11,20 +11,15 @@ use super::lapses::Strict;
 use super::limits::Pace;
 use super::lowered::Lowered;
 use super::pairing::Pairing;
-use super::races::Barriers;
 use super::run::Run;
 use super::side::Side;
 use super::{Case, Expected, Output, RULE, Reason};
 use crate::finding::Finding;
-use crate::interp::{self, Fault, FaultKind, MemoryId, Race};
+use crate::interp::{self, Fault, FaultKind, Race};
 use crate::ir::{self, ChannelId, Probes, Site};
-use crate::sema::{Builtin, ExprId, Math, VarId};
+use crate::sema::VarId;
 use crate::source::{Level, Place};
 
-/// The longest run that is searched for races although the two sides agree.
-const RACE_STEPS: u64 = 8_000_000;
-/// The longest run in which the original's own claims are tested, which can only give a warning.
-const CLAIM_STEPS: u64 = 2_000_000;
 /// What is spent on showing that the results of an original that polls depend on timing.
 const TIMING_STEPS: u64 = 20_000_000;
 const MOST_SCHEDULES: u64 = 400;
@@ -60,7 +55,7 @@ pub(super) struct Trial<'a> {
     pub deeper_channels: Vec<(ChannelId, u64)>,
     /// See [`super::Options::is_sized`].
     pub excuses_leftovers: bool,
-    ulp: u64,
+    pub ulp: u64,
     pub findings: Vec<Finding>,
     /// What cases that were no evidence may have hidden.
     pub doubts: Vec<Reason>,
@@ -82,34 +77,6 @@ pub(super) struct Trial<'a> {
     write_backs: usize,
     /// For the first kernel of each network, the steps of the longest case that `memory` has repeated.
     pub longest_repeated: FxHashMap<ir::KernelId, u64>,
-}
-
-fn different(case: &Case, symptom: Symptom) -> Ruling {
-    Ruling::Different(Box::new(Difference { case: case.clone(), symptom }))
-}
-
-fn raced_name<'a>(side: &Side<'a>, race: &Race) -> Option<&'a String> {
-    race.memory.var.map(|var| &side.design[var].name)
-}
-
-fn calls<'a>(side: &Side<'a>, function: Math) -> impl Iterator<Item = ExprId> + use<'a> {
-    let design = side.design;
-    design
-        .exprs
-        .ids()
-        .filter(move |&expr| design.as_builtin(expr).is_some_and(|(it, _)| it == Builtin::Math(function)))
-}
-
-/// What the probe for overflows has found at `site`.
-fn deed_at(side: &Side, site: Site) -> &'static str {
-    let is_at = |function| calls(side, function).any(|call| site == Site::Expr(call));
-    if is_at(Math::Clamp) {
-        "clamps to an empty range"
-    } else if [Math::Fmin, Math::Fmax, Math::Min, Math::Max].into_iter().any(is_at) {
-        "chooses between zeros of opposite sign"
-    } else {
-        "overflows a signed integer"
-    }
 }
 
 impl<'a> Trial<'a> {
@@ -310,93 +277,6 @@ impl<'a> Trial<'a> {
         is_clean.then_some(Symptom::Leftover(id, count))
     }
 
-    /// Blames the port, unless OpenCL leaves the original undefined on this input. Compilers mostly wrap
-    /// and many races are harmless, so the difference may be real all the same, and leaves a doubt.
-    fn blame(&mut self, case: &Case, original: &Run, symptom: Symptom) -> Ruling {
-        let side = self.pairing.original;
-        let mut races = side.find_races(case, original).races;
-        if !self.inherent_races.is_empty() {
-            let shared = self.races_of_both(case, original, &races);
-            races.retain(|race| !(self.is_inherent(race) && shared.contains(&race.memory.var)));
-        }
-        if self.doubt_race(case, &races) {
-            return Ruling::Void;
-        }
-        let Some(site) = self.overflow(case, original) else {
-            return self.excuse_fusing(&symptom).unwrap_or_else(|| different(case, symptom));
-        };
-        self.excusing_overflow = Some(site);
-        self.doubt_undefined(case, deed_at(side, site), site, false);
-        Ruling::Void
-    }
-
-    pub fn is_inherent(&self, race: &Race) -> bool {
-        race.accesses.iter().any(|(_, site, _)| self.inherent_races.contains(site))
-    }
-
-    /// The variables among those with `races` in which the port races too, and with the same outcome: its
-    /// work-items take the same turns.
-    fn races_of_both(&self, case: &Case, original: &Run, races: &[Race]) -> Vec<Option<VarId>> {
-        let Some(ported) = self.pairing.translate(case).filter(|_| case.settings.schedule == 0) else {
-            return Vec::new();
-        };
-        let [own, its] = self.pairing.sides();
-        let ported = ported.with_steps(original.steps * 8);
-        let new = its.find_races(&ported, &its.run(&ported)).races;
-        let is_shared = |old: &&Race| new.iter().any(|new| raced_name(its, new) == raced_name(own, old));
-        races.iter().filter(is_shared).map(|race| race.memory.var).collect()
-    }
-
-    /// Tells whether the original has `races` on a case on which the port seems wrong, and leaves a doubt if so.
-    fn doubt_race(&mut self, case: &Case, races: &[Race]) -> bool {
-        let side = self.pairing.original;
-        let Some(race) = races.iter().min_by_key(|race| side.may_avoid(race)) else { return false };
-        self.doubt_undefined(case, "races", race.accesses[1].1, side.may_avoid(race));
-        true
-    }
-
-    fn doubt_undefined(&mut self, case: &Case, deed: &str, site: Site, is_avoidable: bool) {
-        let side = self.pairing.original;
-        let input = case.describe(side.design, &side.module);
-        let reason = Reason::new(format!(
-            "the port differs on inputs on which the original {deed}, which is undefined"
-        ))
-        .at(side.place(site))
-        .advice(format!(
-            "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
-        ));
-        self.doubt_unless_avoided(reason, is_avoidable);
-    }
-
-    fn doubt_unless_avoided(&mut self, reason: Reason, is_avoidable: bool) {
-        if is_avoidable {
-            self.provisional_doubt.get_or_insert(reason);
-        } else {
-            self.doubt(reason);
-        }
-    }
-
-    /// A device may fuse `mad`, so a port that calls `fma` in its place may round otherwise.
-    fn excuse_fusing(&mut self, symptom: &Symptom) -> Option<Ruling> {
-        let [original, port] = self.pairing.sides();
-        let count = |side, function| calls(side, function).count();
-        let is_fused = count(port, Math::Mad) < count(original, Math::Mad)
-            && count(port, Math::Fma) > count(original, Math::Fma);
-        let call = calls(port, Math::Fma).next().filter(|_| is_fused && self.ulp == 0)?;
-        matches!(symptom, Symptom::Mismatch(_)).then(|| {
-            self.doubt(
-                Reason::new(
-                    "the results differ, and the port calls `fma` for a `mad`, which may round either way",
-                )
-                .at(port.place(Site::Expr(call)))
-                .advice(
-                    "allow for rounding with `hlsport check --ulp`, or call the same function on both sides",
-                ),
-            );
-            Ruling::Void
-        })
-    }
-
     /// The values agree. Where only one side wrote a byte that may be chance, so run again with other
     /// contents there.
     fn compare_writes(&mut self, case: &Case, original: &Run, port: Run, expected: &Expected) -> Ruling {
@@ -442,97 +322,5 @@ impl<'a> Trial<'a> {
             );
         }
         Ruling::Same(Box::new(port))
-    }
-
-    /// Looks for a race or a false claim, if that is what `symptom` is.
-    pub fn find_like(&mut self, symptom: &Symptom, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
-        match symptom {
-            Symptom::Race(_) => self.find_race(case, runs),
-            Symptom::FalseClaim(_) => self.find_false_claim(case, runs, true),
-            Symptom::Mismatch(_) | Symptom::Fault(_) | Symptom::Leftover(..) => None,
-        }
-    }
-
-    /// Looks for what equal results do not rule out. `runs` are the two sides' runs of `case`.
-    pub fn find_hazard(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
-        if is_changed {
-            self.doubt_lapses(case, runs);
-        }
-        let race = is_changed.then(|| self.find_race(case, runs)).flatten();
-        race.or_else(|| self.find_false_claim(case, runs, is_changed))
-            .or_else(|| is_changed.then(|| self.find_memory_hazard(case, runs))?)
-    }
-
-    fn find_race(&mut self, case: &Case, runs: [&Run; 2]) -> Option<Difference> {
-        let ported =
-            self.pairing.translate(case).filter(|_| runs.iter().all(|run| run.steps <= RACE_STEPS))?;
-        let (original, port) = (self.pairing.original, self.pairing.port);
-        let mut hidden = None;
-        // A race that only the flags of a barrier make must not hide one with no barrier at all.
-        for ordering in [Barriers::AsFlagged, Barriers::OrderAll] {
-            let new = port.find_all_races(&ported, runs[1], ordering);
-            let Some(first) = new.races.first() else { break };
-            let old = original.find_all_races(case, runs[0], ordering);
-            let is_inherited = |new: &Race| {
-                let is_renamed =
-                    || original.design.vars.values().all(|var| Some(&var.name) != raced_name(port, new));
-                old.races.iter().any(|old| match new.memory.id {
-                    MemoryId::Buffer(_) => old.memory.id == new.memory.id,
-                    _ => {
-                        old.memory.space == new.memory.space
-                            && (raced_name(original, old) == raced_name(port, new) || is_renamed())
-                    }
-                })
-            };
-            if let Some(race) = new.races.iter().find(|race| !is_inherited(race)) {
-                return Some(Difference { case: case.clone(), symptom: Symptom::Race(race.clone()) });
-            } else if new.barriers >= old.barriers {
-                break;
-            }
-            let may_avoid =
-                ordering == Barriers::OrderAll && old.races.iter().all(|race| original.may_avoid(race));
-            hidden = Some((first.accesses[1].1, may_avoid));
-        }
-        // The original's race would hide one that a lost barrier adds in the same memory.
-        let (site, is_avoidable) = hidden?;
-        let reason = Reason::new("the port passes fewer barriers than the original, and both race here")
-            .at(port.place(site))
-            .advice("keep the barriers, or remove the race from the original first");
-        self.doubt_unless_avoided(reason, is_avoidable);
-        None
-    }
-
-    /// A false claim of the original is a warning. One that only the port makes is a difference,
-    /// which is looked for if the port `is_changed`.
-    fn find_false_claim(&mut self, case: &Case, runs: [&Run; 2], is_changed: bool) -> Option<Difference> {
-        let ported = self.pairing.translate(case)?.with_steps(runs[1].steps * 2);
-        let new = if is_changed { self.claims[1].violations(&ported, &runs[1].counts) } else { Vec::new() };
-        let is_cheap = runs[0].steps <= CLAIM_STEPS;
-        let old = if is_cheap || !new.is_empty() {
-            self.claims[0].violations(case, &runs[0].counts)
-        } else {
-            Vec::new()
-        };
-        for violation in old.iter().filter(|_| !case.alone) {
-            let input = case.describe(self.pairing.original.design, &self.pairing.original.module);
-            self.warn(
-                violation.place.clone(),
-                format!("the original's claim does not hold for every input: {}", violation.message),
-                format!("seen with {input}; the hardware is wrong for such an input, on both vendors"),
-            );
-        }
-        let (excused, false_claims): (Vec<_>, Vec<_>) =
-            new.into_iter().partition(|new| old.iter().any(|old| old.shares_memory(new)));
-        // The original is wrong on this input too, but on another it may be right and the port wrong.
-        if let Some(wider) = excused.into_iter().find(|new| old.iter().all(|old| old.least < new.least)) {
-            let message =
-                "the port claims a longer distance than the original, in a loop that has dependences";
-            self.doubt(Reason::new(message).at(wider.place).advice("claim the same distance on both sides"));
-        }
-        // Work-items are independent only if they do not race.
-        let violation = false_claims.into_iter().next()?;
-        let races = self.pairing.original.find_races(case, runs[0]).races;
-        (!self.doubt_race(case, &races)).then_some(())?;
-        Some(Difference { case: case.clone(), symptom: Symptom::FalseClaim(violation) })
     }
 }
