@@ -28,6 +28,7 @@ mod lowered;
 mod memory;
 mod narrowing;
 mod networks;
+mod obstacles;
 mod pairing;
 mod promises;
 mod proof;

@@ -9,7 +9,7 @@ use super::Reason;
 use super::inputs::Influences;
 use crate::arena::Arena;
 use crate::dialect::{Design, Language};
-use crate::ir::{self, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
+use crate::ir::{self, ChannelId, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
 use crate::sema::{Builtin, ExprKind, Space, StmtId, StmtKind, VarId, WorkItemQuery};
 use crate::source::{Diagnostic, Place};
 
@@ -142,6 +142,14 @@ impl<'a> Side<'a> {
 
     pub fn place(&self, site: Site) -> Place {
         self.design.unit.place(site.tokens(self.design))
+    }
+
+    pub fn kernel_place(&self, kernel: KernelId) -> Place {
+        self.design.unit.place(self.design[self.module.kernels[kernel].function].name_token)
+    }
+
+    pub fn channel_place(&self, channel: ChannelId) -> Place {
+        self.design.unit.place(self.design[self.module.channels[channel].var].name_token)
     }
 
     pub fn stmt_of(&self, site: Site) -> Option<StmtId> {
