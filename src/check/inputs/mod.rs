@@ -34,6 +34,7 @@ mod stages;
 mod steer;
 mod sweep;
 mod tame;
+mod variables;
 
 pub(super) use budget::{CHECK_STEPS, RESTART_STEPS};
 pub(super) use guides::check_guides;

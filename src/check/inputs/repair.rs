@@ -68,13 +68,6 @@ impl InputSpace<'_> {
         Some(recipe)
     }
 
-    pub(super) fn integer_variables(&self, question: Question) -> Vec<Variable> {
-        self.variables(self.side, question)
-            .into_iter()
-            .filter(|&variable| self.is_integer(variable))
-            .collect()
-    }
-
     /// Makes one of `variables` smaller, or all.
     fn reduce(&self, recipe: &mut Recipe, variables: &[Variable], random: &mut Random) {
         let (old, only) =
