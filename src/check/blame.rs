@@ -8,6 +8,7 @@ use super::{Case, Reason};
 use crate::interp::Race;
 use crate::ir::Site;
 use crate::sema::{Builtin, ExprId, Math, VarId};
+use crate::source::Place;
 
 fn different(case: &Case, symptom: Symptom) -> Ruling {
     Ruling::Different(Box::new(Difference { case: case.clone(), symptom }))
@@ -80,16 +81,17 @@ impl Trial<'_> {
     }
 
     fn doubt_undefined(&mut self, case: &Case, deed: &str, site: Site, is_avoidable: bool) {
-        let side = self.pairing.original;
-        let input = case.describe(side.design, &side.module);
-        let reason = Reason::new(format!(
-            "the port differs on inputs on which the original {deed}, which is undefined"
-        ))
-        .at(side.place(site))
-        .advice(format!(
-            "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
-        ));
+        let message = format!("the port differs on inputs on which the original {deed}, which is undefined");
+        let reason = self.seen_with(case, message, self.pairing.original.place(site));
         self.doubt_unless_avoided(reason, is_avoidable);
+    }
+
+    /// A doubt that `case` has raised, with the advice to rule that input out.
+    pub fn seen_with(&self, case: &Case, message: String, place: Place) -> Reason {
+        let input = case.describe(self.pairing.original.design, &self.pairing.original.module);
+        Reason::new(message).at(place).advice(format!(
+            "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
+        ))
     }
 
     pub fn doubt_unless_avoided(&mut self, reason: Reason, is_avoidable: bool) {

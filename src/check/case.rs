@@ -142,6 +142,11 @@ impl Case {
             .is_some_and(|first| users.any(|other| other.queue.is_none() || other.queue != first.queue))
     }
 
+    /// Whether a sink takes what is written to `channel`.
+    pub(super) fn drains(&self, channel: ChannelId) -> bool {
+        self.sinks.iter().any(|sink| sink.channel == channel)
+    }
+
     /// The launches, in a line that a person can read.
     pub(super) fn describe(&self, design: &Design, module: &Module) -> String {
         const SHOWN: usize = 4;

@@ -3,10 +3,10 @@
 
 use std::cell::OnceCell;
 
+use super::Case;
 use super::run::Run;
 use super::side::Side;
 use super::trial::Trial;
-use super::{Case, Reason};
 use crate::interp::{self, FaultKind};
 use crate::ir::{self, Module, Probes, Site};
 
@@ -77,7 +77,6 @@ impl Trial<'_> {
 
     /// Doubts a port that is undefined on a case on which the original is not. `runs` are the two sides'.
     pub(super) fn doubt_lapses(&mut self, case: &Case, runs: [&Run; 2]) {
-        let [original, port] = self.pairing.sides();
         let Some(ported) =
             self.pairing.translate(case).filter(|_| runs[1].steps <= MOST_STEPS && !case.alone)
         else {
@@ -91,14 +90,8 @@ impl Trial<'_> {
             _ => return,
         };
         if let Lapses { overflow: None, subscript: None } = self.lapses_of_original(case, runs[0]) {
-            let input = case.describe(original.design, &original.module);
-            self.doubt(
-                Reason::new(format!("only the port {deed}, which is undefined")).at(port.place(site)).advice(
-                    format!(
-                        "seen with {input}; if that cannot occur, say so under `[arguments]` in a launch file"
-                    ),
-                ),
-            );
+            let message = format!("only the port {deed}, which is undefined");
+            self.doubt(self.seen_with(case, message, self.pairing.port.place(site)));
         }
     }
 }

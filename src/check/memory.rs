@@ -79,8 +79,7 @@ impl Trial<'_> {
     fn look_for_other_reads(&mut self, case: &Case, runs: [&Run; 2]) -> Option<()> {
         let [original, port] = self.pairing.sides();
         // What kernels read in the background, or by polling, depends on timing.
-        let is_timed = case.launches.iter().any(|it| original.traits[it.kernel].polls);
-        (!is_timed && runs.iter().all(|run| run.is_settled)).then_some(())?;
+        (!original.polls_in(case) && runs.iter().all(|run| run.is_settled)).then_some(())?;
         let job = |case: &Case, run: &Run| case.with_steps(run.steps * 2).job();
         let (own, its) = (job(case, runs[0]), job(&self.pairing.translate(case)?, runs[1]));
         let jobs = [(&original.module, own), (&port.module, its)];

@@ -1,7 +1,5 @@
 //! Says what keeps a port and its original from being run side by side, once they are paired.
 
-use std::collections::BTreeSet;
-
 use super::arguments::order;
 use super::pairing::Pairing;
 use super::side::Side;
@@ -54,14 +52,8 @@ impl Pairing<'_> {
     /// The same for what joins the kernels of a network to each other and to the world.
     pub fn network_obstacle(&self, network: &[KernelId]) -> Option<Obstacle> {
         let (original, port) = (&self.original.module, &self.port.module);
-        let ends = |writes: bool| {
-            let kernels = network.iter().map(|&id| &original.kernels[id]);
-            kernels
-                .flat_map(|kernel| if writes { &kernel.writes } else { &kernel.reads })
-                .collect::<BTreeSet<_>>()
-        };
-        let (read, written) = (ends(false), ends(true));
-        let lost = read.symmetric_difference(&written).find(|&&&end| self.channels[end].is_none()).map(|&&end| {
+        let [read, written] = self.original.channel_ends(network.iter().copied());
+        let lost = read.symmetric_difference(&written).find(|&&end| self.channels[end].is_none()).map(|&end| {
             let name = &original.channels[end].name;
             Reason::new(format!("`{name}` leads out of the program, and the port has no such channel with elements of that size"))
                 .at(self.original.channel_place(end))

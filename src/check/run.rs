@@ -264,7 +264,7 @@ impl Observer for Recorder<'_> {
 
     fn sent(&mut self, _: &Item, _: Site, channel: ChannelId, _: &[u8]) {
         self.transfer(channel);
-        if self.has_shifted && self.case.sinks.iter().any(|sink| sink.channel == channel) {
+        if self.has_shifted && self.case.drains(channel) {
             self.result();
         }
     }

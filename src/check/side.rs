@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Reason;
 use super::inputs::Influences;
+use super::{Case, Reason};
 use crate::arena::Arena;
 use crate::dialect::{Design, Language};
 use crate::ir::{self, ChannelId, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
@@ -134,6 +134,21 @@ impl<'a> Side<'a> {
     /// Whether a launch of these kernels can leave anything on the device for the next.
     pub fn keeps_state(&self, kernels: &[KernelId]) -> bool {
         self.has_static_variables() || kernels.iter().any(|&id| self.module.kernels[id].uses_channels())
+    }
+
+    /// Whether a kernel that `case` launches polls, so that timing can show in its results.
+    pub fn polls_in(&self, case: &Case) -> bool {
+        case.launches.iter().any(|launch| self.traits[launch.kernel].polls)
+    }
+
+    /// The channels that these kernels read, and those that they write.
+    pub fn channel_ends(&self, kernels: impl Iterator<Item = KernelId>) -> [BTreeSet<ChannelId>; 2] {
+        let [mut read, mut written] = [BTreeSet::new(), BTreeSet::new()];
+        for kernel in kernels.map(|id| &self.module.kernels[id]) {
+            read.extend(&kernel.reads);
+            written.extend(&kernel.writes);
+        }
+        [read, written]
     }
 
     pub fn spend(&self, work: u64) {

@@ -138,8 +138,7 @@ impl<'a> Trial<'a> {
         let run = original.run_following(&deeper, lines);
         let fits =
             |&(channel, _): &(ChannelId, _)| run.traffic[channel].sent <= run.traffic[channel].received;
-        let is_inner =
-            |&&(channel, _): &&(ChannelId, _)| case.sinks.iter().all(|sink| sink.channel != channel);
+        let is_inner = |&&(channel, _): &&(ChannelId, _)| !case.drains(channel);
         (run.fault.is_none() && deeper.depths.iter().filter(is_inner).all(fits)).then_some(())?;
         let (declared, input) =
             (&original.module.channels[channel], case.describe(original.design, &original.module));
@@ -195,7 +194,7 @@ impl<'a> Trial<'a> {
         let Some(mismatch) = expected.mismatch(case, &port.results, tolerance) else { return Ruling::Void };
         // The two sides take different numbers of steps, so one schedule does not time them alike.
         // Where timing shows in the original's results, it may have agreed with itself by luck.
-        let polls = case.launches.iter().any(|launch| self.pairing.original.traits[launch.kernel].polls);
+        let polls = self.pairing.original.polls_in(case);
         let agrees_at_times = || {
             let mut runs = (0..8)
                 .map(|number| self.pairing.port.run(&ported.variation(number).with_steps(port.steps * 8)));
@@ -265,15 +264,13 @@ impl<'a> Trial<'a> {
             let traffic: interp::Traffic = run.traffic[id];
             traffic.sent.saturating_sub(traffic.received)
         });
-        let mut inner =
-            side.module.channels.ids().filter(|&id| case.sinks.iter().all(|sink| sink.channel != id));
-        let is_timed = case.launches.iter().any(|launch| side.traits[launch.kernel].polls);
+        let mut inner = side.module.channels.ids().filter(|&id| !case.drains(id));
+        let is_timed = side.polls_in(case);
         let (id, count) = inner.find_map(|id| {
             let its = self.pairing.channels[id].filter(|_| !is_timed && port.is_settled)?;
             Some((its, held(port, its))).filter(|&(_, count)| count > 0)
         })?;
-        let is_outside = |id| case.sinks.iter().any(|sink| sink.channel == id);
-        let is_clean = side.module.channels.ids().all(|id| is_outside(id) || held(original, id) == 0);
+        let is_clean = side.module.channels.ids().all(|id| case.drains(id) || held(original, id) == 0);
         is_clean.then_some(Symptom::Leftover(id, count))
     }
 

@@ -223,14 +223,7 @@ impl<'a> InputSpace<'a> {
         /// What a sink takes from a kernel that may write for ever, in bytes.
         const ENDLESS_SINK: u64 = 16 << 20;
         let (side, module) = (self.side, &self.side.module);
-        let ends = |writes: bool| {
-            let kernels = self.kernels().map(|id| &module.kernels[id]);
-            kernels
-                .flat_map(|kernel| if writes { &kernel.writes } else { &kernel.reads })
-                .copied()
-                .collect::<BTreeSet<_>>()
-        };
-        let (read, written) = (ends(false), ends(true));
+        let [read, written] = side.channel_ends(self.kernels());
         let layout = |channel: ChannelId| Layout::of(&side.design.types, module.channels[channel].element);
         let mut shared_length = None;
         for &channel in read.difference(&written) {
