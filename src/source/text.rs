@@ -38,6 +38,11 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = &str> {
     words.filter(|word| !word.is_empty()).filter_map(|word| word.to_str().ok())
 }
 
+/// What follows the `#` of each directive in `text`.
+pub fn directives(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.lines().filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"))
+}
+
 /// Whether the `rest` of a line holds at most one comment, which ends with it.
 pub fn is_only_comment(rest: &[u8]) -> bool {
     let rest = rest.trim_ascii();

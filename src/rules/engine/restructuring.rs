@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bstr::ByteSlice;
-
 use super::{Report, Rewriter, Rule};
 use crate::dialect::Target;
 use crate::edit::{Assumption, Editor};
 use crate::rules::memory::Independent;
 use crate::sema::{FunctionId, StmtId, VarId};
-use crate::source::text::words;
+use crate::source::text::{directives, words};
 
 pub const RESTRUCTURE: Rule = Rule {
     name: "restructure",
@@ -136,9 +134,8 @@ impl Rewriter<'_> {
 
 /// The directives in `text` whose conditionals it holds only a part of. A change must leave these as they are.
 fn open_directives(text: &[u8]) -> Vec<&str> {
-    let lines = text.lines().filter_map(|line| line.trim_ascii_start().strip_prefix(b"#"));
     let mut open = Vec::new();
-    for name in lines.filter_map(|rest| words(rest).next()) {
+    for name in directives(text).filter_map(|rest| words(rest).next()) {
         match (name, open.iter().rposition(|it: &&str| it.starts_with("if"))) {
             ("endif", Some(start)) => open.truncate(start),
             ("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif", _) => open.push(name),

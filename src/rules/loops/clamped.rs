@@ -1,7 +1,8 @@
 //! A read at a clamped index becomes a choice between reads whose banks are known.
 
-use super::counting::{is_harmless, keeps_its_words, mentions};
+use super::counting::{is_harmless, mentions};
 use super::lifetimes;
+use super::names::keeps_its_words;
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
 use crate::facts::{Trace, Use, Variance};

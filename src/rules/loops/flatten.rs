@@ -1,6 +1,7 @@
 //! An imperfect nest becomes a perfect one, which Vitis flattens.
 
 use super::counting::*;
+use super::names::{declares_type, has_loose_directive, hides_another};
 use super::{copies, lifetimes};
 use crate::dialect::{Design, Hint};
 use crate::edit::{Assumption, Code, Editor, Expr};

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::counting::{declared_type_names, has_loose_directive, other_names};
+use super::names::{declared_type_names, has_loose_directive, other_names};
 use crate::dialect::Design;
 use crate::edit::{Code, Editor, Expr};
 use crate::preprocess::Tokens;

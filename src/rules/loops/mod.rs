@@ -15,6 +15,7 @@ mod interleave;
 mod lanes;
 pub(crate) mod lifetimes;
 mod linear;
+pub(super) mod names;
 pub mod recurrences;
 mod short;
 mod strides;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::counting::*;
 use super::linear::assume_natural;
+use super::names::{declares_type, has_loose_directive};
 use super::{copies, lifetimes};
 use crate::dialect::{Design, Hint};
 use crate::edit::{Assumption, Code, Expr};

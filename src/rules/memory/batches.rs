@@ -7,7 +7,8 @@ use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::facts::{AccessId, Atom, Poly, Trace, project};
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::rules::loops::counting::{Counting, has_loose_directive, least};
+use crate::rules::loops::counting::{Counting, least};
+use crate::rules::loops::names::has_loose_directive;
 use crate::sema::*;
 
 pub const RULE: Rule = Rule {

@@ -7,7 +7,8 @@ use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::Use;
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter};
-use crate::rules::loops::counting::{keeps_its_words, mentions};
+use crate::rules::loops::counting::mentions;
+use crate::rules::loops::names::keeps_its_words;
 use crate::sema::*;
 
 pub(super) fn name_buffers(rw: &mut Rewriter) {

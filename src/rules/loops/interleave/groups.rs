@@ -13,6 +13,7 @@ use crate::edit::{Assumption, Code, Declaration, Editor, Expr, layout};
 use crate::finding::Fidelity::Approximate;
 use crate::rules::engine::{Report, Rewriter, Rule};
 use crate::rules::loops::counting::*;
+use crate::rules::loops::names::has_loose_directive;
 use crate::rules::loops::{lanes, reaches_global_memory};
 use crate::sema::*;
 

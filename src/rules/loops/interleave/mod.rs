@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::counting::*;
 use super::disjoint::iterations_share_nothing;
+use super::names::has_loose_directive;
 use crate::dialect::Design;
 use crate::edit::Assumption;
 use crate::facts::{Access, Trace, Variance};

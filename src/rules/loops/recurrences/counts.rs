@@ -4,7 +4,7 @@ use super::{is_pipeline, loops_around};
 use crate::dialect::Unroll;
 use crate::edit::{Assumption, Expr};
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::rules::loops::counting::has_loose_directive;
+use crate::rules::loops::names::has_loose_directive;
 use crate::sema::*;
 
 pub(super) const RULE: Rule = Rule {

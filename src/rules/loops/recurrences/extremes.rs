@@ -5,7 +5,8 @@ use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
 use crate::facts::Trace;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::rules::loops::counting::{greatest, has_loose_directive, least, mentions};
+use crate::rules::loops::counting::{greatest, least, mentions};
+use crate::rules::loops::names::has_loose_directive;
 use crate::sema::*;
 
 pub const RULE: Rule = Rule {

@@ -8,8 +8,9 @@ use super::jumps::{self, Jump};
 use super::regions::{Region, Regions};
 use crate::dialect::Design;
 use crate::preprocess::Tokens;
-use crate::rules::loops::counting::{is_formula, keeps_its_words, mentions};
+use crate::rules::loops::counting::{is_formula, mentions};
 use crate::rules::loops::lifetimes;
+use crate::rules::loops::names::keeps_its_words;
 use crate::sema::*;
 
 /// Where a variable that a region declares ends up.
