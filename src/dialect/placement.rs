@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use super::Design;
 use super::platform::{Bank, Platform};
-use crate::sema::{Space, Type, VarId};
+use crate::sema::VarId;
 use crate::source::Diagnostic;
 
 /// What decides the `sp` lines of a port.
@@ -92,5 +92,5 @@ impl Placement {
 
 /// Whether a parameter of a kernel points into memory on the card.
 pub fn takes_buffer(design: &Design, parameter: VarId) -> bool {
-    matches!(design.types[design[parameter].ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
+    design.types.is_buffer(design[parameter].ty)
 }

@@ -190,7 +190,7 @@ impl Translator<'_> {
     /// Whether it names no macro and no variable, which the port would have to follow.
     pub(super) fn is_literal(&self, expr: ExprId) -> bool {
         let design = self.design;
-        design[expr].tokens.iter().all(|token| design.unit[token].group.is_none())
+        !design.unit.has_macro(design[expr].tokens)
             && design.subexprs(expr).all(|it| design.as_var(it).is_none())
     }
 

@@ -75,6 +75,11 @@ impl Unit {
         self.is_edge(group, token, Some(token.0 + 1))
     }
 
+    /// Whether a macro gave any of these tokens.
+    pub fn has_macro(&self, tokens: Tokens) -> bool {
+        tokens.iter().any(|token| self[token].group.is_some())
+    }
+
     /// All the tokens of `group`, which holds `token`.
     pub fn tokens_of(&self, group: GroupId, token: TokenId) -> Tokens {
         let (mut first, mut last) = (token, token);

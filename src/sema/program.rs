@@ -60,6 +60,13 @@ pub struct Stmt {
     pub function: FunctionId,
 }
 
+impl Stmt {
+    /// Whether a `switch` may lead to it.
+    pub fn is_case(&self) -> bool {
+        self.labels.iter().any(|label| !matches!(label.kind, LabelKind::Named(_)))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum StmtKind {
     Empty,

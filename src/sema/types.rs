@@ -332,6 +332,11 @@ impl Types {
         if let Type::Pointer { to, .. } = self[ty] { Some(to) } else { None }
     }
 
+    /// Whether it points into memory on the card.
+    pub fn is_buffer(&self, ty: TypeId) -> bool {
+        matches!(self[ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
+    }
+
     /// The innermost element type and the extents of an array, outermost first. An unknown extent is 0.
     /// Any other type is its own element, with no extents.
     pub fn dimensions(&self, mut ty: TypeId) -> (TypeId, Vec<u64>) {

@@ -120,6 +120,10 @@ impl<'a> Editor<'a> {
         self.assumptions.push(assumption);
     }
 
+    pub fn assume_all(&mut self, assumptions: impl IntoIterator<Item = Assumption>) {
+        self.assumptions.extend(assumptions);
+    }
+
     pub fn assumptions(&self) -> &[Assumption] {
         &self.assumptions
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Frame, FrameId, LoopId, Region, RegionId, Step, Trace};
 use crate::dialect::Design;
 use crate::facts::{Atom, Facts, MacroNames, Poly, Variance};
-use crate::sema::{ExprId, ExprKind, FunctionId, LabelKind, Scope, Space, StmtId, StmtKind, Type, VarId};
+use crate::sema::{ExprId, ExprKind, FunctionId, Scope, Space, StmtId, StmtKind, Type, VarId};
 
 /// A larger polynomial counts as unknown.
 const LARGEST_POLY: usize = 400;
@@ -265,7 +265,7 @@ impl Walk<'_> {
 
 fn has_wild_jump(design: &Design, body: StmtId) -> bool {
     design.stmts_in(body).any(|stmt| {
-        let is_case = design[stmt].labels.iter().any(|label| !matches!(label.kind, LabelKind::Named(_)));
+        let is_case = design[stmt].is_case();
         let mut around = design.ancestors(stmt).map(|outer| &design[outer].kind);
         matches!(design[stmt].kind, StmtKind::Goto(_))
             || (is_case

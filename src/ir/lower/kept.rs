@@ -112,7 +112,7 @@ fn transfer(
     let (var, channel) = (design.as_var(whole)?, design.as_var(channel)?);
     let (element, extents) = design.types.dimensions(design[var].ty);
     let runs_through = |((counted, &index), &extent): ((&crate::sema::CountedLoop, &ExprId), &u64)| {
-        design.as_var(design.written_expr(index)) == Some(counted.counter)
+        design.as_var(index) == Some(counted.counter)
             && counted
                 .values(design, extent as usize, &|_| None)
                 .is_some_and(|all| all.into_iter().eq(0..extent as i64))
@@ -146,6 +146,6 @@ fn restored(design: &Design, stmt: StmtId) -> Option<(ExprId, ExprId)> {
     let StmtKind::Expr(assignment) = design[design.unbraced(then)].kind else { return None };
     let ExprKind::Assign { target, value: given } = design[assignment].kind else { return None };
     let ExprKind::AddressOf(told) = design[design.written_expr(address)].kind else { return None };
-    let names = [told, design.written_expr(condition), given].map(|expr| design.as_var(expr));
+    let names = [told, condition, given].map(|expr| design.as_var(expr));
     (names == [flag, flag, value].map(Some)).then_some((target, channel))
 }

@@ -1,7 +1,7 @@
 use crate::dialect::Design;
 use crate::finding::Fidelity;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::sema::{FunctionId, Space, Type};
+use crate::sema::FunctionId;
 
 pub const RULE: Rule = Rule {
     name: "pointer-overlap",
@@ -40,8 +40,7 @@ pub fn ordered_pairs(design: &Design, kernel: FunctionId) -> Vec<(usize, usize)>
     let (facts, function) = (design.facts(), &design[kernel]);
     let is_buffer = |&(_, var): &(usize, _)| {
         let var = &design.vars[var];
-        matches!(design.types[var.ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
-            && !var.is_restrict
+        design.types.is_buffer(var.ty) && !var.is_restrict
     };
     let buffers: Vec<_> = function.parameters.iter().copied().enumerate().filter(is_buffer).collect();
     let Some(effects) = function.body.filter(|_| buffers.len() > 1).map(|body| facts.effects(body)) else {

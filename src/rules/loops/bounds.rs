@@ -101,7 +101,7 @@ fn fold(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
         (false, false) => editor.replace(design[condition].tokens, Expr::all(rest)),
     }
     assumed.extend([Assumption::Choices(design[stmt].tokens), Assumption::Form(design[condition].tokens)]);
-    assumed.into_iter().for_each(|it| editor.assume(it));
+    editor.assume_all(assumed);
     let report =
         Report::note(rw.locate(design[test].tokens.first), "this test became the bounds of its loop");
     rw.restructure(function, report, editor).then_some(())

@@ -91,11 +91,7 @@ pub fn increase(design: &Design, change: ExprId) -> Option<(VarId, ExprId)> {
     let amount = match design[change].kind {
         ExprKind::Update { op: BinaryOp::Add, value, .. } => value,
         ExprKind::Assign { value, .. } => match design[design.written_expr(value)].kind {
-            ExprKind::Binary(BinaryOp::Add, old, amount)
-                if design.as_var(design.written_expr(old)) == Some(var) =>
-            {
-                amount
-            }
+            ExprKind::Binary(BinaryOp::Add, old, amount) if design.as_var(old) == Some(var) => amount,
             _ => return None,
         },
         _ => return None,

@@ -127,10 +127,9 @@ fn flatten(rw: &mut Rewriter, outer: StmtId, parts: Loop) -> Option<()> {
     let mut doubts = Vec::new();
     for level in &levels {
         let [start, end] = [level.start, level.end].map(|it| Expr::of(design, it));
-        let has_macro =
-            |it: &ExprId| design[*it].tokens.iter().any(|token| design.unit[token].group.is_some());
+        let has_macro = |it: &ExprId| design.unit.has_macro(design[*it].tokens);
         let rises = level.step.filter(has_macro).map(|it| Assumption::HoldsInC(Expr::of(design, it).gt(0)));
-        rises.into_iter().for_each(|it| editor.assume(it));
+        editor.assume_all(rises);
         match facts.trip_count(level.stmt) {
             Some(0) => return None,
             Some(_) if [level.start, level.end].iter().all(|&it| mentions(design, it).next().is_none()) => {

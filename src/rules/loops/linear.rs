@@ -67,7 +67,7 @@ pub fn assume_natural(design: &Design, expr: ExprId, assumed: &mut Vec<Assumptio
         is_number(it)
             && design.constant_integer(it).is_some_and(|value| (0..1 << 31).contains(&value))
             && !design.parent_expr(it).is_some_and(is_number)
-            && design[it].tokens.iter().any(|token| design.unit[token].group.is_some())
+            && design.unit.has_macro(design[it].tokens)
     };
     let holds = is_natural(design, expr);
     let settings = design.facts().sources(holds.then_some(expr)).into_iter().filter(is_setting);

@@ -85,7 +85,7 @@ fn join(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let mut assumed = vec![Assumption::Choices(design[whole].tokens), Assumption::TypeOfVar(own.counter)];
     (is_int(own.start) && is_int(own.end) || assume_natural(design, own.start, &mut assumed)).then_some(())?;
     assumed.extend([Assumption::Form(tokens), Assumption::TypeOf(own.end)]);
-    assumed.into_iter().for_each(|it| editor.assume(it));
+    editor.assume_all(assumed);
 
     let mut copy = rw.editor();
     let change = design.as_loop(stmt)?.step?;

@@ -1,6 +1,7 @@
 //! Writes `vloadN`, `vstoreN`, Intel's load-store built-ins and the copies of a work-group as subscripts, whose elements
 //! then move together again.
 
+use super::fields::lane_of;
 use super::is_repeatable;
 use crate::dialect::signature::WorkSize;
 use crate::edit::{Assumption, Code, Declaration, Expr};
@@ -25,10 +26,7 @@ fn write_by_elements(rw: &mut Rewriter, kernel: FunctionId, call: ExprId) -> Opt
         (design[value.unwrap_or(call)].ty, design.stmt_of(call)?, rw.locate(design[call].tokens));
     let lanes = i64::from(design.types.lanes(ty)?.1);
     let is_argument = facts.objects_behind(pointer)?.iter().all(|it| design[kernel].parameters.contains(it));
-    let is_global = matches!(
-        design.types[design[pointer].ty],
-        Type::Pointer { space: Space::Global | Space::Constant, .. }
-    );
+    let is_global = design.types.is_buffer(design[pointer].ty);
     (is_argument
         && is_global
         && !facts.is_volatile(call)
@@ -47,8 +45,7 @@ fn write_by_elements(rw: &mut Rewriter, kernel: FunctionId, call: ExprId) -> Opt
             matches!(design[stmt].kind, StmtKind::Expr(whole) if whole == call).then_some(())?;
             let name = Expr::name(rw.name(at, "stored"));
             let declared = Declaration::new(design.types.name(ty), &name).init(editor.expr(design, value));
-            let part =
-                |lane| if lanes == 1 { name.clone() } else { name.clone().member(format_args!("s{lane:x}")) };
+            let part = |lane| if lanes == 1 { name.clone() } else { lane_of(&name, lane as u8) };
             let stores = (0..lanes).map(|lane| element(lane).assign(part(lane)));
             editor.replace_statement(
                 design,

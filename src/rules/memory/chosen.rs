@@ -128,8 +128,7 @@ fn write_out_pointer(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opt
 fn access_each(rw: &mut Rewriter, kernel: FunctionId, choice: ExprId) -> Option<()> {
     let (design, facts, mut editor) = (rw.design, rw.design.facts(), rw.editor());
     let ExprKind::Conditional { condition, then, otherwise } = design[choice].kind else { return None };
-    matches!(design.types[design[choice].ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
-        .then_some(())?;
+    design.types.is_buffer(design[choice].ty).then_some(())?;
     let place = facts.smallest_part(element_behind(design, choice)?);
     (facts.effects_of(place).is_pure() && !facts.is_volatile(place)).then_some(())?;
     let access = |arm: ExprId| {

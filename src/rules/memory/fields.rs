@@ -139,7 +139,7 @@ fn parts(types: &Types, ty: TypeId, whole: &Expr) -> Option<Vec<(Expr, Option<Ty
     }
 }
 
-fn lane_of(vector: &Expr, lane: u8) -> Expr {
+pub(super) fn lane_of(vector: &Expr, lane: u8) -> Expr {
     vector.clone().member(format_args!("s{lane:x}"))
 }
 

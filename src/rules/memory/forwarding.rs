@@ -99,7 +99,7 @@ fn forward(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId, stmt: StmtId) -
     };
     editor.replace_statement(design, storing, code);
     editor.assume(Assumption::TypeOf(store.expr));
-    fixed_parts(design, kernel, buffer, None).into_iter().for_each(|it| editor.assume(it));
+    editor.assume_all(fixed_parts(design, kernel, buffer, None));
     editor.assume(Assumption::Choices(design[stmt].tokens));
     let message = format!(
         "what this reads of `{}` comes from a register, once the loop has stored it",

@@ -75,7 +75,7 @@ fn swap(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
             }
             let holds =
                 |trace: &Trace| shares_nothing(design, trace, var, [outer.stmt, inner.stmt]).is_some();
-            proof(design, kernel, var, &holds)?.into_iter().for_each(|it| editor.assume(it));
+            editor.assume_all(proof(design, kernel, var, &holds)?);
         }
     }
     let [inner_head, outer_head] = [inner, outer].map(|it| Counting::head(design, &mut editor, it.stmt));

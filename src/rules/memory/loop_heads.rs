@@ -4,6 +4,7 @@ use super::{element_behind, is_buffer};
 use crate::edit::{Assumption, Code, Declaration, Expr};
 use crate::facts::Use;
 use crate::rules::engine::{Report, Rewriter};
+use crate::rules::loops::counting::mentions;
 use crate::sema::*;
 
 pub(super) fn hoist(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Option<()> {
@@ -20,7 +21,7 @@ pub(super) fn hoist(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opti
             && facts.effects_of(it).is_pure()
             && facts.is_invariant(it, stmt)
             && !design.may_be_skipped(it)
-            && !design.subexprs(it).filter_map(|it| design.as_var(it)).any(is_own)
+            && !mentions(design, it).any(is_own)
     };
     let loads = [start, condition].into_iter().flat_map(|it| design.subexprs(it)).filter_map(loaded);
     let load = loads.map(|it| facts.smallest_part(it)).find(can_move)?;

@@ -90,7 +90,7 @@ pub const PREPARATION: &[Pass] = &[
 
 /// Whether a variable points into global memory.
 pub fn is_buffer(design: &Design, var: VarId) -> bool {
-    matches!(design.types[design[var].ty], Type::Pointer { space: Space::Global | Space::Constant, .. })
+    design.types.is_buffer(design[var].ty)
 }
 
 pub fn buffers(design: &Design, kernel: FunctionId) -> impl Iterator<Item = VarId> + '_ {

@@ -8,7 +8,7 @@ use crate::edit::{Assumption, Code, Declaration, Editor, Expr};
 use crate::facts::{Trace, Use};
 use crate::preprocess::Tokens;
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::rules::loops::counting::{Counting, is_harmless};
+use crate::rules::loops::counting::{Counting, is_harmless, mentions};
 use crate::sema::*;
 
 pub const RULE: Rule = Rule {
@@ -121,7 +121,7 @@ impl Stretch<'_> {
     fn is_fixed(&self, expr: ExprId) -> bool {
         let (design, facts) = (self.design, self.design.facts());
         let is_inner = |var: VarId| self.tokens.contains(design[var].name_token);
-        !design.subexprs(expr).filter_map(|it| design.as_var(it)).any(is_inner)
+        !mentions(design, expr).any(is_inner)
             && facts.effects_of(expr).is_pure()
             && self.stmts.iter().all(|&it| facts.is_invariant(expr, it))
             && !self.stmts.iter().flat_map(|&it| design.declared_by(it)).any(|var| {

@@ -4,7 +4,7 @@ use super::{is_buffer, kernels};
 use crate::dialect::Design;
 use crate::edit::{Assumption, Expr};
 use crate::rules::engine::{Report, Rewriter, Rule};
-use crate::rules::loops::counting::{Counting, greatest, index_type, is_harmless};
+use crate::rules::loops::counting::{Counting, greatest, index_type, is_harmless, mentions};
 use crate::rules::loops::lifetimes;
 use crate::sema::*;
 
@@ -55,7 +55,7 @@ fn solve(rw: &mut Rewriter, kernel: FunctionId, var: VarId) -> Option<()> {
     };
     // It is spelled again wherever the index is used.
     let is_steady = |expr: ExprId| {
-        let mut vars = design.subexprs(expr).filter_map(|it| design.as_var(it));
+        let mut vars = mentions(design, expr);
         let is_outer = |var: VarId| {
             lifetimes::declaration(design, var).is_none_or(|it| design[it].parent == Some(block))
         };

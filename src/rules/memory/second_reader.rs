@@ -160,10 +160,7 @@ fn split(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId) -> Option<()> {
     let parameter = editor.declared_as(design, buffer, &again, false).to_string();
     editor.add_parameters(design, kernel, &[parameter]);
     moved.iter().for_each(|&it| editor.replace(design[loads[it].used].tokens, &again));
-    assumptions
-        .into_iter()
-        .chain([Assumption::Choices(design[kernel].tokens)])
-        .for_each(|it| editor.assume(it));
+    editor.assume_all(assumptions.into_iter().chain([Assumption::Choices(design[kernel].tokens)]));
     let message = format!(
         "the elements of `{name}` that decide which others are read come through the new argument `{again}`"
     );

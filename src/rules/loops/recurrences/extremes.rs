@@ -54,7 +54,7 @@ impl Update {
         let StmtKind::Expr(change) = design[assigning].kind else { return None };
         let ExprKind::Assign { target, value } = design[change].kind else { return None };
         let held = design.as_var(target).filter(|&it| design.types.scalar(design[it].ty).is_some())?;
-        let is_held = |it: ExprId| design.as_var(design.written_expr(it)) == Some(held);
+        let is_held = |it: ExprId| design.as_var(it) == Some(held);
         let is_same =
             |a: ExprId, b: ExprId| Expr::of(design, a).to_string() == Expr::of(design, b).to_string();
         // The comparison, and what is chosen if it holds and if not.
@@ -160,7 +160,7 @@ fn gather(rw: &mut Rewriter, stmt: StmtId) -> Option<()> {
     let whole = Expr::name(name).assign(update.combine(design, Expr::name(name), part));
     editor.surround(design, lanes, before.into(), whole.into());
     let assumed = [Assumption::Form(own), Assumption::TypeOfVar(held), Assumption::TypeOf(written)];
-    assumed.into_iter().for_each(|it| editor.assume(it));
+    editor.assume_all(assumed);
     let message = format!("the lanes compare among themselves first, and only then with `{name}`");
     rw.restructure(function, Report::note(at, message), editor).then_some(())
 }

@@ -13,7 +13,7 @@ pub(crate) mod short_adder;
 use crate::dialect::{Design, Hint};
 use crate::facts::{Access, LoopId, Route, Trace};
 use crate::rules::engine::{Pass, Reads};
-use crate::sema::{ExprId, LabelKind, StmtId, StmtKind, VarId};
+use crate::sema::{ExprId, StmtId, StmtKind, VarId};
 
 /// They follow the rewrites of nests, which must still see each atomic function to know what work-items share.
 pub const PASSES: &[Pass] = &[
@@ -75,13 +75,9 @@ fn private_accesses(design: &Design, looped: StmtId, object: VarId) -> Option<(L
 fn has_room_before(design: &Design, expr: ExprId) -> bool {
     let is_passed = |stmt: StmtId| {
         let siblings = design[stmt].parent.into_iter().flat_map(|it| design[it].kind.children());
-        design.is_in_block(stmt) && siblings.skip_while(|&it| it != stmt).any(|it| is_case(design, it))
+        design.is_in_block(stmt) && siblings.skip_while(|&it| it != stmt).any(|it| design[it].is_case())
     };
     super::can_run_first(design, expr) && !design.stmt_of(expr).is_some_and(is_passed)
-}
-
-fn is_case(design: &Design, stmt: StmtId) -> bool {
-    design[stmt].labels.iter().any(|it| !matches!(it.kind, LabelKind::Named(_)))
 }
 
 /// Whether a `goto` may lead to `stmt`.

@@ -185,9 +185,7 @@ impl Lowering<'_> {
         let range = Range::of(design, kernel, &asked, is_split, may_merge);
         self.counters.extend((0..range.axes).map(|axis| range.counter(axis).name(design)));
         self.merged.extend(range.is_merged.then_some(kernel));
-        assumptions::on_branches(design, text, kernel, regions.as_ref())
-            .into_iter()
-            .for_each(|it| self.editor.assume(it));
+        self.editor.assume_all(assumptions::on_branches(design, text, kernel, regions.as_ref()));
         // A larger size in another dimension would need a loop there.
         range.required.iter().skip(range.axes).for_each(|&size| self.editor.assume(Assumption::Value(size)));
         self.queries.replace(&mut self.editor, kernel, &range.given);

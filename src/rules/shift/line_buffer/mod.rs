@@ -223,7 +223,7 @@ fn convert<'a>(
             Code::directive("error", format_args!("{why:?}")),
         ));
     }
-    buffer.conditions.assumptions().into_iter().chain(fixed_type).for_each(|it| changes.editor.assume(it));
+    changes.editor.assume_all(buffer.conditions.assumptions().into_iter().chain(fixed_type));
     let assumptions = guards::assumptions(design, &text, &buffer, &sources);
     Ok(Conversion { buffer, naming, changes, assumptions })
 }

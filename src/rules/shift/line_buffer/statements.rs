@@ -1,14 +1,13 @@
 //! What may be moved out of a loop, and what that leaves empty.
 
 use crate::dialect::Design;
-use crate::sema::{ExprId, LabelKind, StmtId, StmtKind};
+use crate::sema::{ExprId, StmtId, StmtKind};
 
 /// Whether every iteration of the loops in `top` runs to its end, and nothing depends on their
 /// counters afterwards. An assignment can then leave them, or their bounds can change.
 pub fn is_separable(design: &Design, top: StmtId) -> bool {
     design.stmts_in(top).all(|stmt| {
-        let is_entered =
-            stmt != top && design[stmt].labels.iter().any(|it| !matches!(it.kind, LabelKind::Named(_)));
+        let is_entered = stmt != top && design[stmt].is_case();
         !is_entered
             && match design[stmt].kind {
                 StmtKind::Loop(_) => design.runs_once(stmt) || only_counts(design, stmt),
