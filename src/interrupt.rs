@@ -2,7 +2,9 @@
 //! and only then does the process end.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, Once};
+
+use crate::threads::lock;
 
 /// As shells report a process that was interrupted.
 const EXIT_STATUS: i32 = 130;
@@ -22,7 +24,7 @@ fn delays() -> MutexGuard<'static, usize> {
     if IS_ENABLED.load(Ordering::Relaxed) {
         HANDLER.call_once(|| _ = ctrlc::set_handler(end_process));
     }
-    DELAYS.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&DELAYS)
 }
 
 fn end_process() {

@@ -3,7 +3,12 @@
 //! A thread that waits in rayon's pool takes up other jobs meanwhile. Such a job may be a whole other port, or may ask
 //! for the very value that the thread is working out. A thread that waits here does nothing else.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Takes the lock even if another thread has panicked with it.
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The results, in the order of `items`. Starting a thread takes some tens of microseconds, so unless the jobs
 /// `are_long` this one does them all.
@@ -18,7 +23,7 @@ pub fn map<T: Send, R: Send>(
         return items.into_iter().map(job).collect();
     }
     let left = Mutex::new(items.into_iter().enumerate());
-    let next = || left.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let next = || lock(&left).next();
     let work = || Vec::from_iter(std::iter::from_fn(next).map(|(position, item)| (position, job(item))));
     let mut done = std::thread::scope(|scope| {
         // Where the system gives no more threads, this one does their share.

@@ -2,11 +2,12 @@
 //!
 //! A problem is only numbers, so the same one comes up in each draft of a port, and its answer is remembered.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use rustc_hash::FxHashMap;
 
 use super::inequalities::{Inequality, may_hold};
+use crate::threads::lock;
 
 /// The systems of inequalities after which a search is given up.
 const MOST_SYSTEMS: usize = 600;
@@ -47,14 +48,13 @@ impl Problem {
     /// None if no case can hold. One without inequalities says that the search was given up.
     pub fn possible_case(self) -> Option<Case> {
         static KNOWN: LazyLock<Mutex<FxHashMap<Problem, Option<Case>>>> = LazyLock::new(Mutex::default);
-        let lock = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(answer) = lock().get(&self) {
+        if let Some(answer) = lock(&KNOWN).get(&self) {
             return answer.clone();
         }
         let (mut facts, mut choices) = (Vec::new(), Vec::new());
         self.cases.take_apart(&mut facts, &mut choices);
         self.may_hold(&facts).then_some(())?;
-        let (answer, mut known) = (self.search(facts, choices, &mut { MOST_SYSTEMS }), lock());
+        let (answer, mut known) = (self.search(facts, choices, &mut { MOST_SYSTEMS }), lock(&KNOWN));
         if known.len() == MOST_REMEMBERED {
             known.clear();
         }

@@ -1,11 +1,12 @@
 //! What to run, and what came of it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::{Comparison, Fault, Traffic};
 use crate::arena::Arena;
 use crate::ir::{ChannelId, Kernel, KernelId, ParameterKind};
+use crate::threads::{self, lock};
 
 #[derive(Clone, Default)]
 pub struct Job {
@@ -118,14 +119,14 @@ impl Growth {
         const CHUNK_BYTES: usize = 1 << 16;
         let made = Mutex::new(Vec::new());
         let fill = move |start: usize, bytes: &mut [u8]| {
-            let (lock, end) = (|| made.lock().unwrap_or_else(PoisonError::into_inner), start + bytes.len());
-            if let Some(known) = lock().get(start..end) {
+            let end = start + bytes.len();
+            if let Some(known) = lock(&made).get(start..end) {
                 return bytes.copy_from_slice(known);
             }
             let is_long = bytes.len() >= 4 * CHUNK_BYTES;
             let chunks = (start..).step_by(CHUNK_BYTES).zip(bytes.chunks_mut(CHUNK_BYTES));
-            crate::threads::map(chunks, is_long, |(start, chunk)| make(start, chunk));
-            let mut made = lock();
+            threads::map(chunks, is_long, |(start, chunk)| make(start, chunk));
+            let mut made = lock(&made);
             if start <= made.len() && end <= MOST_BYTES {
                 made.truncate(start);
                 made.extend_from_slice(bytes);

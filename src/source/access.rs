@@ -7,9 +7,10 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::paths;
+use crate::threads::lock;
 
 static USED: OnceLock<Mutex<Used>> = OnceLock::new();
 static BOUNDARY: OnceLock<Boundary> = OnceLock::new();
@@ -34,7 +35,7 @@ pub fn track() {
 }
 
 fn used() -> Option<MutexGuard<'static, Used>> {
-    USED.get().map(|used| used.lock().unwrap_or_else(PoisonError::into_inner))
+    USED.get().map(lock)
 }
 
 /// Counts a file among the inputs, whether or not its contents are ever needed.

@@ -22,7 +22,7 @@ mod values;
 
 use std::collections::BTreeSet;
 use std::sync::mpsc::{SyncSender, TrySendError, sync_channel};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 
 use host::Executable;
 use outline::Outline;
@@ -33,6 +33,7 @@ use super::handlers::CHAIN;
 use super::instance::Instance;
 use super::{Device, Pause};
 use crate::ir::Reg;
+use crate::threads::lock;
 
 /// Interpreted steps from one look at the heat of a piece to the next.
 const SAMPLE: u64 = 1 << 10;
@@ -82,7 +83,7 @@ fn compile_aside(
             for (translation, pieces, number) in orders {
                 let Some(pieces) = pieces.upgrade() else { continue };
                 let routine = translation.compile();
-                pieces.lock().unwrap_or_else(PoisonError::into_inner)[number].add(routine);
+                lock(&pieces)[number].add(routine);
             }
         };
         std::thread::Builder::new().spawn(work).ok().map(|_| sender)
@@ -177,7 +178,7 @@ impl<'a> Instance<'a> {
         });
         let Compiled { outline, pieces: shared } =
             compiled.downcast_ref().expect("nothing else is kept there");
-        let mut pieces = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pieces = lock(shared);
         self.tier.routines.resize(pieces.len(), None);
         let sampled = at.map(|at| outline.positions[at].piece as usize);
         for number in sampled.map_or(0..pieces.len(), |number| number..number + 1) {
