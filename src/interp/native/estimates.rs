@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I64};
-use cranelift_codegen::ir::{InstBuilder, MemFlags, Value};
+use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::translate::{CHECKED, Translator};
 use super::values::View;
@@ -81,7 +81,7 @@ impl Translator<'_> {
         const DROPPED: i64 = 1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS);
         const ERROR: i64 = 1 << (f64::MANTISSA_DIGITS - 35);
         let (estimate, is_in_range) = self.estimate(function, x, y)?;
-        let bits = self.cursor.ins().bitcast(I64, MemFlags::new(), estimate);
+        let bits = self.bits_of(estimate);
         let moved = self.cursor.ins().iadd_imm(bits, DROPPED / 2 + ERROR);
         let from_middle = self.cursor.ins().band_imm(moved, DROPPED - 2 * ERROR);
         let is_clear = self.cursor.ins().icmp_imm(IntCC::NotEqual, from_middle, 0);
@@ -210,7 +210,7 @@ impl Translator<'_> {
     fn nearest(&mut self, x: Value) -> (Value, Value) {
         const SHIFT: f64 = (3u64 << 51) as f64;
         let shifted = self.plus_constant(x, SHIFT);
-        (self.plus_constant(shifted, -SHIFT), self.cursor.ins().bitcast(I64, MemFlags::new(), shifted))
+        (self.plus_constant(shifted, -SHIFT), self.bits_of(shifted))
     }
 
     /// The address of the entry that the low bits of `index` choose.
@@ -233,7 +233,7 @@ impl Translator<'_> {
         let octaves = self.cursor.ins().ushr_imm(bits, i64::from(EXP_STEPS.ilog2()));
         let exponent = self.cursor.ins().ishl_imm(octaves, 52);
         let scale = self.cursor.ins().iadd(power, exponent);
-        let scale = self.cursor.ins().bitcast(F64, MemFlags::new(), scale);
+        let scale = self.real_with(scale);
         let series = self.polynomial(rest, &[1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0]);
         (self.cursor.ins().fmul(scale, series), self.is_within(x, 87.0))
     }
@@ -241,7 +241,7 @@ impl Translator<'_> {
     /// Its error is below 2^-48, so that it can be the exponent of a power.
     fn log(&mut self, float: Value) -> Estimate {
         let [least, infinity] = [f32::MIN_POSITIVE, f32::INFINITY].map(|it| i64::from(it.to_bits()));
-        let bits = self.cursor.ins().bitcast(View::Low.ty(), MemFlags::new(), float);
+        let bits = self.bits_of(float);
         let bits = self.cursor.ins().uextend(I64, bits);
         let above_least = self.cursor.ins().iadd_imm(bits, -least);
         let is_in_range = self.cursor.ins().icmp_imm(IntCC::UnsignedLessThan, above_least, infinity - least);
@@ -255,7 +255,7 @@ impl Translator<'_> {
             (self.cursor.ins().sshr_imm(distance, 23), self.cursor.ins().band_imm(distance, (1 << 23) - 1));
         let reduced = self.cursor.ins().iadd_imm(within, i64::from(LOG_START));
         let reduced = self.cursor.ins().ireduce(View::Low.ty(), reduced);
-        let reduced = self.cursor.ins().bitcast(F32, MemFlags::new(), reduced);
+        let reduced = self.real_with(reduced);
         let (reduced, minus_one) =
             (self.cursor.ins().fpromote(F64, reduced), self.cursor.ins().f64const(-1.0));
         // The product of two `float`s is exact.
@@ -279,10 +279,9 @@ impl Translator<'_> {
         let mut taylor = [1.0; 9];
         (1..taylor.len()).for_each(|at| taylor[at] = -taylor[at - 1] / (2 * at * (2 * at + 1)) as f64);
         let sine = self.odd_polynomial(rest, &taylor);
-        let (sign, word) =
-            (self.cursor.ins().ishl_imm(bits, 63), self.cursor.ins().bitcast(I64, MemFlags::new(), sine));
+        let (sign, word) = (self.cursor.ins().ishl_imm(bits, 63), self.bits_of(sine));
         let signed = self.cursor.ins().bxor(word, sign);
-        (self.cursor.ins().bitcast(F64, MemFlags::new(), signed), self.is_within(x, 1e5))
+        (self.real_with(signed), self.is_within(x, 1e5))
     }
 
     fn odd_polynomial(&mut self, x: Value, coefficients: &[f64]) -> Value {

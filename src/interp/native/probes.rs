@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{I8, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, MemFlags, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
 
 use super::host::Context;
 use super::translate::{CHECKED, Translator};
@@ -74,7 +74,7 @@ impl Translator<'_> {
         self.go_on_if(is_ordered, done);
         let difference = self.cursor.ins().fsub(a, b);
         let distance = self.cursor.ins().fabs(difference);
-        let gap = self.cursor.ins().bitcast(I64, MemFlags::new(), distance);
+        let gap = self.bits_of(distance);
         let [is_less, is_equal] =
             [FloatCC::LessThan, FloatCC::Equal].map(|test| self.cursor.ins().fcmp(test, a, b));
         self.outcome_and_rank(is_less, is_equal, gap)
