@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Reason;
 use super::inputs::Influences;
+use super::{Case, Reason};
 use crate::arena::Arena;
 use crate::dialect::{Design, Language};
-use crate::ir::{self, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
+use crate::ir::{self, ChannelId, Instruction, Kernel, KernelId, Module, Op, Probes, Reg, Site, pointer};
 use crate::sema::{Builtin, ExprKind, Space, StmtId, StmtKind, VarId, WorkItemQuery};
 use crate::source::{Diagnostic, Place};
 
@@ -136,12 +136,35 @@ impl<'a> Side<'a> {
         self.has_static_variables() || kernels.iter().any(|&id| self.module.kernels[id].uses_channels())
     }
 
+    /// Whether a kernel that `case` launches polls, so that timing can show in its results.
+    pub fn polls_in(&self, case: &Case) -> bool {
+        case.launches.iter().any(|launch| self.traits[launch.kernel].polls)
+    }
+
+    /// The channels that these kernels read, and those that they write.
+    pub fn channel_ends(&self, kernels: impl Iterator<Item = KernelId>) -> [BTreeSet<ChannelId>; 2] {
+        let [mut read, mut written] = [BTreeSet::new(), BTreeSet::new()];
+        for kernel in kernels.map(|id| &self.module.kernels[id]) {
+            read.extend(&kernel.reads);
+            written.extend(&kernel.writes);
+        }
+        [read, written]
+    }
+
     pub fn spend(&self, work: u64) {
         self.work.set(self.work.get() + work);
     }
 
     pub fn place(&self, site: Site) -> Place {
         self.design.unit.place(site.tokens(self.design))
+    }
+
+    pub fn kernel_place(&self, kernel: KernelId) -> Place {
+        self.design.unit.place(self.design[self.module.kernels[kernel].function].name_token)
+    }
+
+    pub fn channel_place(&self, channel: ChannelId) -> Place {
+        self.design.unit.place(self.design[self.module.channels[channel].var].name_token)
     }
 
     pub fn stmt_of(&self, site: Site) -> Option<StmtId> {
