@@ -6,7 +6,6 @@ use super::Nest;
 use crate::dialect::Design;
 use crate::facts::Trace;
 use crate::preprocess::{TokenId, Tokens};
-use crate::rules::loops::counting::*;
 use crate::rules::loops::lifetimes::{self, Lifetime};
 use crate::rules::loops::names::{declares_type, hides_another};
 use crate::sema::*;
