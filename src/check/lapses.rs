@@ -64,7 +64,7 @@ impl Trial<'_> {
     pub(super) fn run_with_lone_rows(&self, ported: &Case, original: &Run, port: &Run) -> Option<Run> {
         let side = self.pairing.port;
         let lower = || Side::with_probes(side.design, Probes { lone_rows: true, ..side.probes }).ok();
-        let lone = original.reads_beyond.then(|| self.with_lone_rows.get_or_init(lower))?.as_ref()?;
+        let lone = (original.reads_beyond > 0).then(|| self.with_lone_rows.get_or_init(lower))?.as_ref()?;
         let run = lone.run(&ported.with_steps(port.steps.max(original.steps) * 8));
         side.spend(run.steps);
         Some(run)
@@ -82,9 +82,13 @@ impl Trial<'_> {
         else {
             return;
         };
+        let strays_alike = || {
+            let lone = self.run_with_lone_rows(&ported, runs[0], runs[1]);
+            lone.is_some_and(|lone| lone.fault.is_none() && lone.reads_beyond <= runs[0].reads_beyond)
+        };
         let (site, deed) = match self.lapses_of_port(&ported, runs[1].steps) {
             Lapses { overflow: Some(site), .. } => (site, "overflows a signed integer"),
-            Lapses { subscript: Some(site), .. } if !runs[0].reads_beyond => {
+            Lapses { subscript: Some(site), .. } if !strays_alike() => {
                 (site, "has a subscript beyond its array")
             }
             _ => return,

@@ -10,12 +10,12 @@ use super::side::Side;
 use super::{Call, Case, Results};
 use crate::arena::Arena;
 use crate::interp::{
-    self, Access, Comparison, ExternalCall, Fault, FaultKind, Item, Job, Memory, MemoryId, Observer,
-    StandIns, Traffic, Watch,
+    self, Access, Comparison, ExternalCall, Fault, Item, Job, Memory, MemoryId, Observer, StandIns, Traffic,
+    Watch,
 };
 use crate::ir::{ChannelId, Site};
 use crate::launch::Number;
-use crate::sema::{Space, VarId};
+use crate::sema::VarId;
 
 /// What a run costs in steps before it starts, and what each event that is recorded costs.
 const SET_UP_STEPS: u64 = 4_000;
@@ -26,8 +26,8 @@ pub(super) struct Run {
     /// For each buffer, whether each byte was written. It may be shorter than the buffer.
     pub written: Vec<Vec<bool>>,
     pub fault: Option<Fault>,
-    /// Whether it has read beyond a private or local array, which gives an undefined value.
-    pub reads_beyond: bool,
+    /// How often it has read beyond a private or local array, which gives an undefined value.
+    pub reads_beyond: u64,
     /// False if kernels in the background were still busy when the steps ran out.
     pub is_settled: bool,
     pub steps: u64,
@@ -133,9 +133,7 @@ impl Side<'_> {
             },
             written: outcome.written,
             fault: outcome.fault,
-            reads_beyond: outcome.warnings.iter().any(|it| {
-                matches!(it.kind, FaultKind::OutOfBounds { space: Space::Private | Space::Local, .. })
-            }),
+            reads_beyond: outcome.reads_beyond,
             is_settled: outcome.steps <= recorder.budget
                 || case.launches.iter().all(|launch| launch.queue.is_some()),
             steps: outcome.steps,

@@ -179,8 +179,13 @@ impl<'a> Trial<'a> {
             }
         }
         let port = match self.run_with_lone_rows(&ported, original, &port) {
-            Some(lone) if lone.fault.is_some() || !lone.reads_beyond => port,
+            Some(lone) if lone.fault.is_some() || lone.reads_beyond == 0 => port,
             Some(lone) if expected.mismatch(case, &lone.results, tolerance).is_some() => lone,
+            // It agrees with one undefined value by luck, where the original reads none.
+            Some(lone) if lone.reads_beyond > original.reads_beyond => {
+                self.doubt(Reason::new("the port differs where only it has a subscript beyond its array"));
+                return Ruling::Void;
+            }
             Some(_) if port.fault.is_none() => return Ruling::Same(Box::new(port)),
             Some(_) => return Ruling::Void,
             None => port,

@@ -228,6 +228,8 @@ pub struct Outcome {
     pub native_steps: u64,
     /// Reads that gave an undefined value, once for each place.
     pub warnings: Vec<Fault>,
+    /// How many of them were beyond a private or local array.
+    pub reads_beyond: u64,
     /// What ended the run early.
     pub fault: Option<Fault>,
 }

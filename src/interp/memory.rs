@@ -200,9 +200,11 @@ impl Instance<'_> {
         };
         let is_stray =
             device.settings.allows_stray_reads && (-super::Settings::STRAY_BYTES..0).contains(&offset);
-        if writes || !(is_stray || matches!(memory.space, Space::Private | Space::Local)) {
+        let is_on_chip = matches!(memory.space, Space::Private | Space::Local);
+        if writes || !(is_stray || is_on_chip) {
             return Err(fault(self, device));
         }
+        device.reads_beyond += u64::from(is_on_chip);
         self.warn(device, site, fault);
         Ok(None)
     }

@@ -68,6 +68,7 @@ struct Device<'a> {
     /// The memory that `printed` takes.
     printed_bytes: u64,
     warnings: Vec<Fault>,
+    reads_beyond: u64,
     stand_ins: Option<StandIns<'a>>,
 }
 

@@ -184,6 +184,7 @@ fn take(device: &mut Device, part: Outcome, written: &mut [Vec<bool>]) {
             device.warnings.push(warning);
         }
     }
+    device.reads_beyond += part.reads_beyond;
     device.steps += part.steps;
     device.native_steps += part.native_steps;
 }

@@ -79,6 +79,7 @@ impl<'a> Device<'a> {
             printed: Vec::new(),
             printed_bytes: 0,
             warnings: Vec::new(),
+            reads_beyond: 0,
             stand_ins: None,
         }
     }
@@ -119,6 +120,7 @@ impl<'a> Device<'a> {
             steps,
             native_steps,
             warnings,
+            reads_beyond: self.reads_beyond,
             fault,
         }
     }

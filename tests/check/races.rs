@@ -108,6 +108,18 @@ fn a_read_beyond_an_array_may_reach_the_next_row_of_the_port() {
 }
 
 #[test]
+fn a_read_beyond_one_array_excuses_none_beyond_a_row_of_another() {
+    let source = "kernel void k(global const uchar *restrict in, global uchar *restrict out) {
+        uchar tile[4][4], line[4], sum = 0;
+        for (int i = 0; i < 16; i++) line[i % 4] = tile[i / 4][i % 4] = in[i];
+        for (int x = 0; x < 4; x++) { uchar next = line[x + 1]; sum += x < 3 ? next : 0; }
+        out[12] = sum;
+        for (int i = 0; i < 12; i++) out[i] = i % 4 < 3 && tile[i / 4][i % 4 + 1] == 7;
+    }";
+    assert_verdict(&check(source, &edited(source, "i % 4 < 3 && ", "")), Inconclusive, "subscript beyond");
+}
+
+#[test]
 fn work_items_may_all_set_a_variable_to_one_value() {
     let shared = |source: &str, value: &str| {
         edited(source, "int at = first", &format!("local int start; start = {value}; int at = start"))
