@@ -122,7 +122,7 @@ pub fn analyze(
         estimated_on: sizes.to_string(),
         costs: Cost::all_of(design, &estimate),
         loops: estimate.kernels.iter().flat_map(|kernel| rows::loops(design, kernel)).collect(),
-        arrays: rows::arrays(design, &estimate),
+        arrays: rows::arrays(design, &estimate, false),
         global_loads: count(false),
         global_stores: count(true),
         accesses,
@@ -146,7 +146,7 @@ impl Figures {
             ii: pipelines.filter_map(|it| it.interval).fold(1, u64::max),
             ..Figures::default()
         };
-        for Array { banks, bytes, .. } in rows::arrays(design, estimate) {
+        for Array { banks, bytes, .. } in rows::arrays(design, estimate, true) {
             figures.memory_banks = figures.memory_banks.saturating_add(banks);
             figures.register_bytes =
                 figures.register_bytes.saturating_add(if banks == 0 { bytes } else { 0 });

@@ -227,11 +227,13 @@ pub(super) fn accesses(design: &Design, estimate: &KernelEstimate) -> Vec<Global
     estimate.transfers.iter().map(describe).filter(|it| it.copies > 0).collect()
 }
 
-pub(super) fn arrays(design: &Design, estimate: &Estimate) -> Vec<Array> {
+pub(super) fn arrays(design: &Design, estimate: &Estimate, with_library: bool) -> Vec<Array> {
     let all: std::collections::BTreeMap<_, _> =
         estimate.kernels.iter().flat_map(|kernel| &kernel.banks).collect();
     let is_array = |&(&id, _): &(&VarId, &u64)| {
-        design.types.is_array(design[id].ty) && !matches!(design[id].scope, Scope::Parameter(_))
+        design.types.is_array(design[id].ty)
+            && !matches!(design[id].scope, Scope::Parameter(_))
+            && (with_library || !design.is_in_library(design.unit[design[id].name_token].span))
     };
     let describe = |(&id, &banks): (&VarId, &u64)| {
         let var = &design[id];

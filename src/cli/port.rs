@@ -45,7 +45,7 @@ pub struct ToXilinx {
     /// The most bytes of arrays and FIFOs that restructuring may add to a kernel
     #[arg(long, default_value_t = rules::Options::ON_CHIP_BUDGET, value_name = "BYTES")]
     on_chip_budget: u64,
-    /// The largest factor by which restructuring may multiply an NDRange kernel's lanes to keep its speed
+    /// The largest factor by which restructuring may multiply a kernel's lanes to keep its speed
     #[arg(long, default_value_t = rules::Options::WIDEN_LIMIT, value_name = "TIMES")]
     widen_limit: u64,
     #[command(flatten)]

@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::summary::{counted, fidelities};
-use super::{Entry, Exit, Report, Skip, Table};
+use super::{Entry, Exit, Report, STALE_RULE, Skip, Table};
 use crate::finding::Finding;
 use crate::port::{INPUT_RULE, Status};
 use crate::source::Level;
@@ -91,7 +91,11 @@ pub fn overview(report: &Report, verbose: bool, remark: Option<&str>) -> String 
     let to_do = report.to_do();
     let shown = if verbose { usize::MAX } else { MOST_LISTED };
     let lines = to_do.iter().take(shown).map(|(entry, headline)| {
-        let (style, path) = (style_of(entry.exit()), entry.path.display());
+        let (style, place) = (style_of(entry.exit()), &headline.place);
+        let path = match headline.rule {
+            STALE_RULE => format!("{}:{}", place.path.display(), place.line),
+            _ => entry.path.display().to_string(),
+        };
         let help = headline
             .help
             .as_ref()

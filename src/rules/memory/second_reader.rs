@@ -165,5 +165,10 @@ fn split(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId) -> Option<()> {
         "the elements of `{name}` that decide which others are read come through the new argument `{again}`"
     );
     let report = Report::new(rw.locate(design[buffer].name_token), Fidelity::Approximate, message);
-    rw.restructure(kernel, report.warning().help("pass the same buffer for both"), editor).then_some(())
+    rw.restructure(
+        kernel,
+        report.warning().help("pass the same buffer for both, as a host that `--host` ports does"),
+        editor,
+    )
+    .then_some(())
 }

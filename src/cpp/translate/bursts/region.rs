@@ -104,7 +104,12 @@ impl Translation<'_, '_> {
         if let Some(port) = &buffer.write_port {
             all.write_ports.push(self.burst_port(buffer, port).to_string());
             let message = format!("`{name}` is written through a port of its own, the new argument `{port}`");
-            self.warn(&RULE, design[buffer.var].name_token, message, "pass the same buffer for both");
+            self.warn(
+                &RULE,
+                design[buffer.var].name_token,
+                message,
+                "pass the same buffer for both, as a host that `--host` ports does",
+            );
         }
         parameters.join(", ")
     }
