@@ -58,7 +58,11 @@ struct Prover<'a> {
 impl Prover<'_> {
     fn attempt(pair: &Pair, pace: Pace, effort: u64, work_left: &mut u64) -> Result<Vec<[usize; 2]>, Stop> {
         let size = (pair.original.kernel.code.len() + pair.port.kernel.code.len()) as u64;
-        let effort = if pace == Pace::Tiled { effort.saturating_mul(TILED_EFFORT) } else { effort };
+        let effort = if matches!(pace, Pace::Tiled | Pace::Reshaped) {
+            effort.saturating_mul(TILED_EFFORT)
+        } else {
+            effort
+        };
         let given = (KERNEL_WORK + INSTRUCTION_WORK * size).saturating_mul(effort).min(*work_left);
         let mut left = given;
         let outcome = symbolic::prove(pair, pace, &mut left);
@@ -84,7 +88,7 @@ impl Prover<'_> {
             vec![(unrolled, Pace::InStep)]
         } else if loop_count(pair.original.kernel) != loop_count(pair.port.kernel) {
             // A loop that only one side has may have constant bounds.
-            vec![(unrolled, Pace::InStep), (unrolled, Pace::Tiled)]
+            vec![(unrolled, Pace::InStep), (unrolled, Pace::Tiled), (unrolled, Pace::Reshaped)]
         } else {
             Vec::new()
         }
@@ -108,8 +112,13 @@ impl Prover<'_> {
                 continue;
             };
             let other = Pair { has_claims: pair.has_claims, distances: pair.distances.clone(), ..other };
-            outcome = Self::attempt(&other, pace, self.effort, &mut self.work_left)
-                .map_err(|stop| if first.cause == NEW_CLAIM || pace == Pace::Masked { stop } else { first });
+            outcome = Self::attempt(&other, pace, self.effort, &mut self.work_left).map_err(|stop| {
+                if first.cause == NEW_CLAIM || matches!(pace, Pace::Masked | Pace::Reshaped) {
+                    stop
+                } else {
+                    first
+                }
+            });
         }
         match outcome {
             Ok(statics) => {

@@ -235,7 +235,7 @@ macro_rules! define_operations {
             }
 
             /// For a comparison, the jump that is taken when its truth is `wanted`.
-            pub(super) fn jump(self, wanted: bool) -> Option<Op> {
+            pub fn jump(self, wanted: bool) -> Option<Op> {
                 match self {
                     $(Op::$compare => Some(if wanted { Op::$jump_if } else { Op::$jump_unless }),)*
                     _ => None,

@@ -79,6 +79,7 @@ fn examine(seed: u64, family: u64) -> (bool, bool) {
         0..4 => writer.range(),
         4 => super::line_buffers::pair(seed),
         5 => super::masks::pair(seed),
+        6 => super::reshaped::pair(seed),
         _ => writer.tasks(),
     };
     let designs = [read("original", &texts[0]), read("port", &texts[1])];
@@ -105,7 +106,7 @@ fn examine(seed: u64, family: u64) -> (bool, bool) {
 }
 
 /// More pairs are `HLSPORT_ROUNDS=100000 cargo test --release --test symbolic generated -- --nocapture`, and
-/// others `HLSPORT_SEED=1`. `HLSPORT_FAMILY=4` gives only line buffers, and 5 only masks.
+/// others `HLSPORT_SEED=1`. `HLSPORT_FAMILY=4` gives only line buffers, 5 only masks, and 6 only fused and flattened loops.
 #[test]
 fn no_pair_that_a_run_tells_apart_is_proved() {
     let number = |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());

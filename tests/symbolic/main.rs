@@ -6,6 +6,7 @@ mod masks;
 mod operations;
 mod pairs;
 mod proofs;
+mod reshaped;
 mod solving;
 
 use hlsport::check::{self, Options, Verdict};

@@ -92,3 +92,32 @@ fn each_form_is_proved() {
         assert!(is_proved(&original, &port), "{:?}\n{original}", verdict(&original, &port).parts);
     }
 }
+
+#[test]
+fn a_value_that_all_share_under_a_condition_is_their_own_elsewhere() {
+    let original = "__attribute__((reqd_work_group_size(4, 1, 1), uses_global_work_offset(0)))
+    kernel void k(global int *restrict data, int n, int m) {
+        int x = data[get_global_id(0)];
+        if (n == 77) {
+            if (x & 1) barrier(CLK_LOCAL_MEM_FENCE);
+            for (int i = 0; i < m; i++) barrier(CLK_LOCAL_MEM_FENCE);
+        }
+        data[get_global_id(0)] = x & 1 ? 3 : 5;
+    }";
+    let port = r#"extern "C" void k(int *__restrict data, int n, int m, unsigned global_size_0) {
+        for (unsigned long group_id_0 = 0; group_id_0 < global_size_0 / 4; group_id_0++) {
+            int x[4];
+            $items x[local_id_0] = data[group_id_0 * 4 + local_id_0];
+            if (n == 77) {
+                unsigned long running = 0;
+                $items { if (x[local_id_0] & 1) running = 3; else running = 5; }
+                for (int i = 0; i < m; i++) { running++; running--; }
+            }
+            unsigned long last = 0;
+            $items { if (x[local_id_0] & 1) last = 3; else last = 5; }
+            $items data[group_id_0 * 4 + local_id_0] = (x[local_id_0] & 1 ? 3 : 5);
+        }
+    }"#;
+    let port = port.replace("$items", "for (unsigned long local_id_0 = 0; local_id_0 < 4; local_id_0++)");
+    assert_proved_unless(original, &port, &[("(x[local_id_0] & 1 ? 3 : 5)", "last")]);
+}

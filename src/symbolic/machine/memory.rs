@@ -2,7 +2,7 @@
 
 use super::launch::Sharing;
 use super::routine::{Object, Storage, region_at};
-use super::{Effect, Event, Lapse, Machine, Role, State};
+use super::{Effect, Event, Lapse, Machine, Mark, Role, State};
 use crate::symbolic::term::{Kind, Range, Term, Terms};
 use crate::symbolic::{Step, stop};
 
@@ -28,6 +28,15 @@ impl Access {
     pub fn slot_of(region: u32) -> usize {
         usize::MAX - region as usize
     }
+}
+
+/// Bytes of any memory that one of the bodies of a fused loop touches.
+pub struct Touch {
+    pub part: usize,
+    pub slot: usize,
+    pub at: Term,
+    pub length: u64,
+    pub writes: bool,
 }
 
 /// Where a pointer leads if `condition` holds.
@@ -129,6 +138,9 @@ impl Machine<'_> {
     }
 
     fn report(&mut self, role: &mut dyn Role, state: &State, span: &Span, writes: bool) -> Step {
+        if let (Mark::Part(part, _), Some(slot)) = (self.mark, span.object.slot()) {
+            self.touches.push(Touch { part, slot, at: span.at, length: span.length, writes });
+        }
         let is_watched = self.launch.reports_private_accesses
             && span.object.is_array
             && self.terms.value(span.at).is_none()

@@ -15,13 +15,13 @@ use std::collections::BTreeMap;
 pub use effects::{Effect, Event, Reply};
 pub use launch::Launch;
 pub use layout::{Leaf, leaves};
-pub use memory::{Access, SHORT_COPY, targets};
+pub use memory::{Access, SHORT_COPY, Touch, targets};
 pub use overflow::Lapse;
-pub use routine::{Home, Routine, Storage, region_at};
+pub use routine::{Home, Mark, Routine, Storage, region_at};
 pub use state::State;
 
 use super::term::{Range, Term, Terms};
-use super::{Step, Stop, TOO_LARGE, stop};
+use super::{OTHER_EVENTS, Step, Stop, TOO_LARGE, stop};
 use crate::ir::{Instruction, Op, Reg, Site};
 
 /// The states in which some code is left, by the position that each goes on at.
@@ -38,6 +38,11 @@ pub trait Role {
 
     /// The kernel is undefined where `guard` holds and `value` is not in `range`, although it runs on.
     fn expect_within(&mut self, _: &mut Machine, _guard: Term, _value: Term, _: Range, _: Lapse) {}
+
+    /// The proof fails unless no input satisfies `guard`.
+    fn rule_out(&mut self, _: &mut Machine, _guard: Term) -> Step {
+        stop(OTHER_EVENTS)
+    }
 
     fn access(&mut self, machine: &mut Machine, guard: Term, access: Access) -> Step;
 
@@ -79,8 +84,11 @@ pub struct Machine<'a> {
     pub is_for_group: bool,
     /// Each slot that has been set, in order.
     pub writes: Vec<usize>,
+    /// All memory that the bodies of fused loops have touched.
+    pub touches: Vec<Touch>,
     /// Of the instruction that runs.
     pub site: Site,
+    mark: Mark,
     homes: Vec<Home>,
 }
 
@@ -99,7 +107,9 @@ impl<'a> Machine<'a> {
             item: None,
             is_for_group: true,
             writes: Vec::new(),
+            touches: Vec::new(),
             site,
+            mark: Mark::Plain,
             homes,
         }
     }
@@ -139,7 +149,7 @@ impl<'a> Machine<'a> {
             let meeting = pending.first_key_value().map_or(code.end, |(&next, _)| next);
             let successors = loop {
                 let instruction = &self.routine.code[at];
-                self.site = instruction.site;
+                (self.site, self.mark) = (instruction.site, self.routine.marks[at]);
                 self.terms.spend(1);
                 if self.terms.is_exhausted() {
                     return stop(TOO_LARGE);
@@ -148,6 +158,9 @@ impl<'a> Machine<'a> {
                 {
                     role.pause(self, &mut state);
                     break role.repeat(self, at, last, state)?.into_iter().collect();
+                } else if self.mark == Mark::Trap {
+                    role.rule_out(self, state.guard)?;
+                    break Vec::new();
                 } else if let Some(target) = instruction.target(at) {
                     role.pause(self, &mut state);
                     break self.branch(role, instruction, state, [target, at + 1])?;

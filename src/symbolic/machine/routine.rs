@@ -58,9 +58,33 @@ pub struct Slot {
     pub label: Option<Label>,
 }
 
+/// What a proof that has reshaped some loops notes of an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    Plain,
+    /// No input may lead here.
+    Trap,
+    /// It comes from this one of the bodies of a fused loop, which has this counter.
+    Part(usize, Reg),
+    /// It ends the loop that stands for a flattened nest where the rows are empty.
+    EmptyRows,
+    /// It ends a flattened nest in which `tile` may move by `step` after `width` values of `element`.
+    Tiles {
+        tile: Reg,
+        element: Reg,
+        step: u64,
+        width: u64,
+    },
+}
+
+#[derive(Clone)]
 pub struct Routine<'a> {
     pub subject: Subject<'a>,
     pub code: Vec<Instruction>,
+    /// One for each instruction.
+    pub marks: Vec<Mark>,
+    /// Whether `code` is made of copies, which share their registers.
+    pub is_reshaped: bool,
     /// The last instruction of the loop that starts at each position.
     pub loops: BTreeMap<usize, usize>,
     pub homes: Vec<Home>,
@@ -104,11 +128,70 @@ impl<'a> Routine<'a> {
                 return stop("it loses its local memory each time that it restarts");
             }
             let (homes, objects, slots, locals, statics) = Default::default();
+            let (loops, marks, is_reshaped) = (loops(&code)?, vec![Mark::Plain; code.len()], false);
             let routine =
-                Routine { subject, loops: loops(&code)?, code, homes, objects, slots, locals, statics };
+                Routine { subject, code, marks, is_reshaped, loops, homes, objects, slots, locals, statics };
             Builder { routine, terms, launch, pair, is_port, namesakes: FxHashMap::default() }.build()
         };
         Ok([build(pair.original, pair.port, false)?, build(pair.port, pair.original, true)?])
+    }
+
+    /// The same kernel in another shape.
+    pub fn with_code(&self, code: Vec<Instruction>, marks: Vec<Mark>) -> Step<Self> {
+        let mut routine = Routine { loops: loops(&code)?, code, marks, is_reshaped: true, ..self.clone() };
+        routine.find_homes();
+        Ok(routine)
+    }
+
+    /// A register needs a slot if it is set twice, or if its value outlives an iteration.
+    fn find_homes(&mut self) {
+        let Routine { subject, code, loops, homes, slots, .. } = self;
+        let around = innermost_loops(code.len(), loops);
+        // Where each register is set, and the end of the loop around that.
+        let mut lives: Vec<Option<(usize, usize)>> = vec![None; homes.len()];
+        let mut needs_slot = vec![false; homes.len()];
+        for (at, instruction) in code.iter().enumerate() {
+            if let Some(result) = instruction.result() {
+                let life = (at, around[at][1].map_or(code.len(), |head| loops[&head]));
+                needs_slot[result.index()] |= lives[result.index()].replace(life).is_some();
+            }
+        }
+        for (at, instruction) in code.iter().enumerate() {
+            for register in instruction.uses().map(Reg::index) {
+                needs_slot[register] |= lives[register].is_some_and(|(start, end)| at <= start || at > end);
+            }
+        }
+        let mut labels = FxHashMap::default();
+        for (var, registers) in &subject.kernel.variables {
+            let ty = subject.design[*var].ty;
+            let size = subject.design.types.words(ty).map_or(8, |(scalar, _)| scalar.size().into());
+            labels.extend(
+                (0..).zip(registers).map(|(lane, &it)| (it, Label { var: *var, ty, offset: lane * size })),
+            );
+        }
+        let needy = homes
+            .iter_mut()
+            .enumerate()
+            .filter(|(at, home)| needs_slot[*at] && matches!(home, Home::Value(_)));
+        for (register, home) in needy {
+            *home = Home::Slot(slots.len());
+            slots.push(Slot { is_array: false, label: labels.get(&Reg(register as u32)).copied() });
+        }
+    }
+
+    /// Whether some path from `start` reads `register` before it sets it.
+    pub fn is_live(&self, register: Reg, start: usize) -> bool {
+        let (mut pending, mut seen) = (vec![start], vec![false; self.code.len()]);
+        while let Some(at) = pending.pop() {
+            let instruction = &self.code[at];
+            if instruction.uses().any(|it| it == register) {
+                return true;
+            } else if !std::mem::replace(&mut seen[at], true) && instruction.result() != Some(register) {
+                pending.extend(instruction.target(at));
+                pending.extend((!matches!(instruction.op, Op::Jump | Op::End)).then_some(at + 1));
+            }
+        }
+        false
     }
 
     pub fn start(&self, launch: &Launch) -> State {
@@ -123,6 +206,16 @@ impl<'a> Routine<'a> {
         let last = self.loops[&head];
         let leaves = |at: usize| self.code[at].target(at).is_some_and(|to| !(head..=last).contains(&to));
         self.code[last].op != Op::Jump || (head..=last).any(leaves)
+    }
+
+    /// None unless the loop that starts at `head` is made of several.
+    pub fn fused_counter(&self, head: usize) -> Option<Reg> {
+        let last = self.loops[&head];
+        let is_innermost = self.loops.range(head..=last).count() == 1;
+        self.marks[head..last].iter().find_map(|&mark| match mark {
+            Mark::Part(_, counter) if is_innermost => Some(counter),
+            _ => None,
+        })
     }
 
     pub fn name(&self, slot: usize) -> Option<&'a str> {
@@ -200,7 +293,7 @@ impl<'a> Builder<'a, '_> {
             (0..=self.launch.shared.len()).map(|at| Slot { is_array: at > 0, label: None }).collect();
         private.into_iter().for_each(|(region, index)| self.add_private(region, objects[index]));
         self.routine.homes = values.into_iter().map(Home::Value).collect();
-        self.find_homes();
+        self.routine.find_homes();
         Ok(self.routine)
     }
 
@@ -364,38 +457,6 @@ impl<'a> Builder<'a, '_> {
             && length >= self.launch.largest_group;
         (is_for_items && is_users(design, var) && !original.kernel.objects.iter().any(is_copy))
             .then_some(element)
-    }
-
-    /// A register needs a slot if it is set twice, or if its value outlives an iteration.
-    fn find_homes(&mut self) {
-        let Routine { subject, code, loops, homes, slots, .. } = &mut self.routine;
-        let around = innermost_loops(code.len(), loops);
-        // Where each register is set, and the end of the loop around that.
-        let mut lives: Vec<Option<(usize, usize)>> = vec![None; homes.len()];
-        let mut needs_slot = vec![false; homes.len()];
-        for (at, instruction) in code.iter().enumerate() {
-            if let Some(result) = instruction.result() {
-                let life = (at, around[at][1].map_or(code.len(), |head| loops[&head]));
-                needs_slot[result.index()] |= lives[result.index()].replace(life).is_some();
-            }
-        }
-        for (at, instruction) in code.iter().enumerate() {
-            for register in instruction.uses().map(Reg::index) {
-                needs_slot[register] |= lives[register].is_some_and(|(start, end)| at <= start || at > end);
-            }
-        }
-        let mut labels = FxHashMap::default();
-        for (var, registers) in &subject.kernel.variables {
-            let ty = subject.design[*var].ty;
-            let size = subject.design.types.words(ty).map_or(8, |(scalar, _)| scalar.size().into());
-            labels.extend(
-                (0..).zip(registers).map(|(lane, &it)| (it, Label { var: *var, ty, offset: lane * size })),
-            );
-        }
-        for register in (0..homes.len()).filter(|&register| needs_slot[register]) {
-            homes[register] = Home::Slot(slots.len());
-            slots.push(Slot { is_array: false, label: labels.get(&Reg(register as u32)).copied() });
-        }
     }
 }
 

@@ -23,6 +23,9 @@ pub struct Cell<'a> {
 }
 
 impl Cell<'_> {
+    /// One that only the proof keeps. It is never read or written.
+    pub const UNSEEN: Self = Cell { slot: 0, leaf: None, scalar: Some(Scalar::Long), name: None };
+
     pub fn key(&self) -> (usize, u64) {
         (self.slot, self.leaf.map_or(0, |leaf| leaf.offset))
     }
@@ -77,6 +80,8 @@ enum Shape {
 pub struct Carried {
     /// The slots that it can change.
     pub slots: BTreeSet<usize>,
+    /// Those of them that are set before they are read, although copies of the code have left a value there.
+    dead: BTreeSet<usize>,
     shapes: FxHashMap<(usize, u64), Shape>,
 }
 
@@ -108,7 +113,12 @@ impl Carried {
                 _ => {}
             }
         }
-        Self { slots, shapes: FxHashMap::default() }
+        let homes = (0..).map(Reg).zip(&routine.homes).filter(|_| routine.is_reshaped);
+        let dead = homes.filter_map(|(register, &home)| match home {
+            Home::Slot(slot) if slots.contains(&slot) && !routine.is_live(register, head) => Some(slot),
+            _ => None,
+        });
+        Self { dead: dead.collect(), slots, shapes: FxHashMap::default() }
     }
 
     /// Takes in the slots that were written since `mark`, and tells whether one that matters is new.
@@ -121,7 +131,11 @@ impl Carried {
     /// Those of private memory. What holds nothing on entry is not read before it is set.
     pub fn cells<'a>(&self, routine: &Routine<'a>, launch: &Launch, entry: &State) -> Vec<Cell<'a>> {
         let (types, mut cells) = (&routine.subject.design.types, Vec::new());
-        for &slot in self.slots.range(launch.shared.len() + 1..).filter(|&&it| entry.get(it).is_some()) {
+        for &slot in self
+            .slots
+            .range(launch.shared.len() + 1..)
+            .filter(|it| entry.get(**it).is_some() && !self.dead.contains(it))
+        {
             let (label, is_array) = (routine.slots[slot].label, routine.slots[slot].is_array);
             let name = |offset| routine.name(slot).map(|name| (name, offset));
             match label.filter(|_| is_array).and_then(|label| leaves(types, label.ty, MOST_LEAVES)) {

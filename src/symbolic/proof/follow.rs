@@ -2,21 +2,23 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Pace;
 use super::goals::{Claim, Goal, Goals};
 use super::line_buffers::DelayLines;
 use super::line_layout::LineBuffer;
 use super::relations::Guesses;
 use super::summary::{Block, Milestone, MilestoneKind, Summary};
 use super::work_items::WorkItems;
+use super::{Pace, idle};
 use crate::dialect::Language;
 use crate::ir::{ChannelId, Site, shows_overflow};
-use crate::symbolic::machine::{Access, Effect, Event, Exits, Lapse, Machine, Reply, Role, State};
+use crate::symbolic::machine::{Access, Effect, Event, Exits, Lapse, Machine, Mark, Reply, Role, State};
 use crate::symbolic::term::{Range, Term, Terms};
 use crate::symbolic::{OTHER_EVENTS, Pair, Step, stop};
 
 /// How many of the latest impossible paths a path is held against.
 const RECENT: usize = 4;
+/// Where a tile ends is a question about several sums, which takes the solver longer.
+const RESHAPED_PATIENCE: u64 = 4;
 
 /// How far the port has come in one block of the original.
 pub struct Progress<'s> {
@@ -74,7 +76,8 @@ impl<'s> Follower<'s> {
         buffers: &'s [LineBuffer],
         guesses: Guesses,
     ) -> Self {
-        let (goals, progress) = (Goals::new(summary), Progress::of(&summary.kernel));
+        let (mut goals, progress) = (Goals::new(summary), Progress::of(&summary.kernel));
+        goals.patience = if pace == Pace::Reshaped { RESHAPED_PATIENCE } else { 1 };
         let work_items = (!pair.added.is_empty()).then(|| WorkItems::new(summary));
         let delay_lines = DelayLines::new(buffers);
         Self {
@@ -218,6 +221,11 @@ impl<'s> Follower<'s> {
 
 impl Role for Follower<'_> {
     fn repeat(&mut self, machine: &mut Machine, head: usize, last: usize, state: State) -> Step<Exits> {
+        if machine.routine.marks[last] == Mark::EmptyRows && self.is_impossible(machine.terms, state.guard) {
+            return Ok(Exits::new());
+        } else if let Some(exits) = idle::pass(machine, head, last, &state) {
+            return Ok(exits);
+        }
         match self.work_items.as_ref().and_then(|items| items.level(machine, last)) {
             Some(level) => self.repeat_for_items(machine, head, last, state, level),
             None if self.pace == Pace::Masked && machine.is_for_group => {
@@ -265,6 +273,12 @@ impl Role for Follower<'_> {
     fn require(&mut self, machine: &mut Machine, guard: Term, condition: Term) {
         self.expect(machine, guard, [condition, Term::ONE], "it may fault where the original does not");
         self.impossible.extend((condition == Term::ZERO).then_some(guard));
+    }
+
+    fn rule_out(&mut self, machine: &mut Machine, guard: Term) -> Step {
+        self.expect(machine, guard, [Term::ZERO, Term::ONE], OTHER_EVENTS);
+        self.impossible.push(guard);
+        Ok(())
     }
 
     /// The original is not taken to be in range, since many are not. It only excuses the port where it is not.

@@ -45,11 +45,13 @@ pub struct Goals<'s> {
     known: FxHashMap<[Term; 3], (bool, usize)>,
     facts: usize,
     failures: usize,
+    /// Multiplies the conflicts that the solver may have.
+    pub patience: u64,
 }
 
 impl<'s> Goals<'s> {
     pub fn new(summary: &'s Summary<'s>) -> Self {
-        Self { summary, open: Vec::new(), known: FxHashMap::default(), facts: 0, failures: 0 }
+        Self { summary, open: Vec::new(), known: FxHashMap::default(), facts: 0, failures: 0, patience: 1 }
     }
 
     pub fn defer(&mut self, goal: Goal) {
@@ -198,7 +200,8 @@ impl<'s> Goals<'s> {
         let facts: Vec<_> = latest.filter(is_related).take(MOST_FACTS).collect();
         terms.spend(self.facts as u64 / 16);
         for effort in EFFORTS.into_iter().filter(|_| fails != Term::ZERO) {
-            let mut query = Query::new(terms, effort);
+            let mut query =
+                Query::new(terms, Effort { conflicts: effort.conflicts * self.patience, ..effort });
             query.require(&[(is_equal, false)]);
             query.require(&[(guard, true)]);
             facts.iter().for_each(|fact| query.require(&[(fact.condition, true), (fact.guard, false)]));
@@ -210,4 +213,9 @@ impl<'s> Goals<'s> {
         }
         fails == Term::ZERO
     }
+}
+
+/// Whether `claim` is shown to hold wherever `guard` does, with no facts.
+pub fn is_valid(terms: &mut Terms, guard: Term, claim: Term) -> bool {
+    Goals::new(&Summary::default()).are_equal(terms, 0, guard, claim, Term::ONE)
 }

@@ -8,11 +8,14 @@
 //! other kernels and work-items do.
 
 mod cells;
+mod counters;
 mod follow;
 mod goals;
+mod idle;
 mod line_buffers;
 mod line_layout;
 mod relations;
+mod reshape;
 mod summary;
 mod tiles;
 mod work_items;
@@ -43,6 +46,8 @@ pub enum Pace {
     Tiled,
     /// A loop with barriers may take one more, in which all work-items find that they have left it.
     Masked,
+    /// They run in step once those of one side are fused or flattened: see [`reshape`].
+    Reshaped,
 }
 
 /// Takes its work from `allowance`.
@@ -54,13 +59,17 @@ pub fn prove(pair: &Pair, pace: Pace, allowance: &mut u64) -> Step<Proof> {
 }
 
 fn attempt(terms: &mut Terms, pair: &Pair, pace: Pace) -> Step<Proof> {
-    let is_tiled = pace == Pace::Tiled;
+    let (is_tiled, is_reshaped) = (pace == Pace::Tiled, pace == Pace::Reshaped);
     let mut launch = Launch::any(terms, pair, work_items::is_flat(pair));
-    let [original, port] = Routine::of(terms, &mut launch, pair)?;
+    let both = Routine::of(terms, &mut launch, pair)?;
     (launch.orders_accesses, launch.reports_private_accesses) =
         (orders_accesses(pair.original), pair.has_claims);
-    let buffers =
-        if pair.added.is_empty() { line_layout::line_buffers(terms, [&original, &port]) } else { Vec::new() };
+    let [original, port] = if is_reshaped { reshape::alike(terms, &launch, both)? } else { both };
+    let buffers = if pair.added.is_empty() && !is_reshaped {
+        line_layout::line_buffers(terms, [&original, &port])
+    } else {
+        Vec::new()
+    };
     for claim in &pair.distances {
         let mut lines = buffers.iter().flat_map(|buffer| &buffer.lines);
         match lines.find(|line| line.is_about(&port, claim) && line.depth >= claim.least) {
@@ -72,8 +81,8 @@ fn attempt(terms: &mut Terms, pair: &Pair, pace: Pace) -> Step<Proof> {
     if is_tiled && tiles.is_empty() {
         return stop("none of its loops goes by tiles");
     }
-    let summary =
-        summary::summarise(terms, &original, &launch, &tiles).map_err(|stop| Stop { site: None, ..stop })?;
+    let summary = summary::summarise(terms, &original, &launch, &tiles, is_reshaped)
+        .map_err(|stop| Stop { site: None, ..stop })?;
     let mut guesses = relations::Guesses::default();
     for _ in 0..MOST_PASSES {
         let mut machine = Machine::new(terms, &port, &launch);

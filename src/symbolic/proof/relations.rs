@@ -13,7 +13,7 @@ use super::line_layout::LineBuffer;
 use super::summary::{Loop, MilestoneKind, Tracked};
 use super::work_items::is_bookkeeping;
 use crate::symbolic::Step;
-use crate::symbolic::machine::{Exits, Machine, Role, State};
+use crate::symbolic::machine::{Exits, Home, Machine, Mark, Role, State};
 use crate::symbolic::term::{Term, Terms};
 
 /// The head of a loop of the port, and one of its cells.
@@ -25,6 +25,14 @@ enum Relation {
     Equal(usize),
     /// It moves by this multiple of the other's moves.
     Affine(usize, Term),
+    /// It moves by `step` each time that the other has moved by `width`.
+    Tile {
+        position: usize,
+        step: u64,
+        width: u64,
+    },
+    /// It moves with the other, and starts again each time that this has moved so far.
+    Element(usize, u64),
     /// It has its first value whenever an iteration starts.
     Kept,
     /// It has the taps of a line buffer, which stands for the other.
@@ -66,14 +74,27 @@ struct Tied<'a> {
 impl Tied<'_> {
     /// What the relation makes it, given that value of the original's cell.
     fn expected(&self, terms: &mut Terms, summary: &Loop, value: fn(&Tracked) -> Term) -> Option<Term> {
+        let moved = |terms: &mut Terms, position: usize| {
+            terms.subtract(value(&summary.cells[position]), summary.cells[position].entry)
+        };
         let word = match self.relation? {
             Relation::Kept => return Some(self.entry),
             Relation::Taps(_) => return None,
             Relation::Equal(position) => value(&summary.cells[position]),
             Relation::Affine(position, factor) => {
-                let moved = terms.subtract(value(&summary.cells[position]), summary.cells[position].entry);
+                let moved = moved(terms, position);
                 let moved = terms.multiply(moved, factor);
                 terms.add(self.entry, moved)
+            }
+            Relation::Tile { position, step, width } => {
+                let (moved, width) = (moved(terms, position), terms.constant(width));
+                let tiles = terms.quotient(moved, width, false);
+                terms.add_scaled(self.entry, tiles, step)
+            }
+            Relation::Element(position, width) => {
+                let (moved, width) = (moved(terms, position), terms.constant(width));
+                let rest = terms.remainder(moved, width, false);
+                terms.add(self.entry, rest)
             }
         };
         Some(if terms.is_array(word) { word } else { self.cell.wrap(terms, word) })
@@ -115,7 +136,9 @@ impl<'s> Follower<'s> {
             let expected = it.expected(machine.terms, summary, |own| own.head);
             it.head = expected.unwrap_or_else(|| carried.generalise(machine.terms, &it.cell, it.entry));
             it.cell.write(machine, &mut state, it.head);
-            self.work_items.iter_mut().for_each(|items| items.note_head(machine, &it.cell, it.head));
+            self.work_items
+                .iter_mut()
+                .for_each(|items| items.note_head(machine, &it.cell, it.head, entry.guard));
         }
         let outer_turn =
             std::mem::replace(&mut self.delay_lines.turn, Turn::of(machine.routine.code[last].site));
@@ -202,7 +225,9 @@ impl<'s> Follower<'s> {
             let mut namesakes =
                 by_name.get(&cell.name).filter(|_| cell.name.is_some()).cloned().unwrap_or_default();
             namesakes.sort_by_key(|&it| (summary.cells[it].entry != first, is_taken[it]));
-            for position in namesakes.into_iter().take(2) {
+            let is_tiled = tile_relation(machine, head, &cell, summary)
+                .is_some_and(|it| !self.guesses.ruled_out.contains(&((head, cell.key()), it)));
+            for position in namesakes.into_iter().take(2).filter(|_| !is_tiled) {
                 let key = ((head, cell.key()), Relation::Equal(position));
                 if self.guesses.ruled_out.contains(&key)
                     || machine.terms.is_array(summary.cells[position].entry) != machine.terms.is_array(first)
@@ -236,6 +261,7 @@ impl<'s> Follower<'s> {
             let mut candidates = is_mask
                 .then_some(Relation::Kept)
                 .into_iter()
+                .chain(tile_relation(machine, head, &tied.cell, summary))
                 .chain(alike.into_iter().take(3).map(Relation::Equal).chain(affine.into_iter().take(2)));
             let holds_at_first = |tied: &mut Tied, terms: &mut Terms, relation| {
                 tied.relation = Some(relation);
@@ -294,6 +320,21 @@ impl<'s> Follower<'s> {
             self.guesses.has_changed = true;
         }
     }
+}
+
+/// How a counter of a flattened nest may follow the first of the original's that rises by one.
+fn tile_relation(machine: &mut Machine, head: usize, cell: &Cell, summary: &Loop) -> Option<Relation> {
+    let routine = machine.routine;
+    let Mark::Tiles { tile, element, step: tile_step, width } = routine.marks[routine.loops[&head]] else {
+        return None;
+    };
+    let rises = |it: &Tracked| step(machine.terms, &it.cell, it.head, it.back) == Some(Term::ONE);
+    let position = summary.cells.iter().position(rises)?;
+    let both = [
+        (tile, Relation::Tile { position, step: tile_step, width }),
+        (element, Relation::Element(position, width)),
+    ];
+    both.into_iter().find(|it| routine.homes[it.0.index()] == Home::Slot(cell.slot)).map(|it| it.1)
 }
 
 /// The counters of the original that a cell with this step can keep pace with.

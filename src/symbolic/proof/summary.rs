@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::MOST_PASSES;
 use super::cells::{Carried, Cell, leave};
+use super::{MOST_PASSES, counters, idle, reshape};
 use crate::symbolic::machine::{
     Access, Effect, Event, Exits, Lapse, Launch, Machine, Reply, Role, Routine, State,
 };
@@ -89,6 +89,7 @@ struct Leader<'a, 'l> {
     routine: &'a Routine<'a>,
     loops: &'l mut FxHashMap<usize, Carried>,
     tiles: &'l FxHashMap<usize, usize>,
+    looks_for_nests: bool,
     epochs: u64,
     is_settled: bool,
 }
@@ -99,12 +100,21 @@ pub fn summarise<'a>(
     routine: &'a Routine<'a>,
     launch: &Launch,
     tiles: &FxHashMap<usize, usize>,
+    looks_for_nests: bool,
 ) -> Step<Summary<'a>> {
     let mut loops = FxHashMap::default();
     for _ in 0..MOST_PASSES {
         let facts = launch.facts.iter().map(|&condition| Fact { guard: Term::ONE, condition }).collect();
         let summary = Summary { facts, ..Summary::default() };
-        let mut leader = Leader { summary, routine, loops: &mut loops, tiles, epochs: 0, is_settled: true };
+        let mut leader = Leader {
+            summary,
+            routine,
+            loops: &mut loops,
+            tiles,
+            looks_for_nests,
+            epochs: 0,
+            is_settled: true,
+        };
         let mut machine = Machine::new(terms, routine, launch);
         machine.is_tiled = !tiles.is_empty();
         let outcome = machine.run_kernel(&mut leader);
@@ -175,6 +185,13 @@ fn bound_from(terms: &mut Terms, entered: Term, summary: &Loop, (test, holds): (
 
 impl Role for Leader<'_, '_> {
     fn repeat(&mut self, machine: &mut Machine, head: usize, last: usize, entry: State) -> Step<Exits> {
+        if let Some(exits) = idle::pass(machine, head, last, &entry) {
+            return Ok(exits);
+        }
+        let laws = self.summary.facts.len();
+        self.summary
+            .facts
+            .extend(self.looks_for_nests.then_some(Fact { guard: Term::ONE, condition: Term::ONE }));
         let mut carried = self.loops.remove(&head).unwrap_or_else(|| Carried::of(machine, head, last));
         let (mut state, clock) = (entry.clone(), machine.terms.clock());
         let shared = carried.slots.range(..=machine.launch.shared.len()).copied().collect();
@@ -206,9 +223,20 @@ impl Role for Leader<'_, '_> {
         let body =
             Block { facts: self.summary.facts.len(), ..std::mem::replace(&mut self.summary.kernel, outer) };
         let epoch_after = self.next_epoch(machine.terms);
-        let summary = Loop { cells, body, repeats, surroundings, epoch_after, clock };
-        self.summary.facts[invariant].condition =
-            bound(machine.terms, entry.guard, &summary).unwrap_or(Term::ONE);
+        let mut summary = Loop { cells, body, repeats, surroundings, epoch_after, clock };
+        self.summary.facts[invariant].condition = if self.looks_for_nests && self.is_settled {
+            let [always, at_head] = counters::facts(machine.terms, entry.guard, &mut summary);
+            self.summary.facts[laws].condition = always;
+            at_head
+        } else {
+            bound(machine.terms, entry.guard, &summary).unwrap_or(Term::ONE)
+        };
+        let touches = std::mem::take(&mut machine.touches);
+        if let Some(counter) = self.routine.fused_counter(head)
+            && !reshape::keeps_order(machine.terms, self.routine, counter, &summary, &touches)
+        {
+            return stop("the loops that only one side has fused may depend on each other");
+        }
         self.summary.kernel.milestones.push(milestone(MilestoneKind::Loop(Box::new(summary))));
         let has_ended = machine.terms.not(repeats);
         self.require(machine, entry.guard, has_ended);

@@ -5,28 +5,18 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::Function;
+use super::reshape::counter;
 use crate::symbolic::Step;
 use crate::symbolic::machine::{Exits, Machine, Role, Routine, State};
 
 const MOST_ITERATIONS: usize = 64;
 
-/// By how much each loop moves the counter that it tests, in the order of their heads.
-fn steps(routine: &Routine) -> Vec<(usize, Option<u64>)> {
-    let step = |head: usize, last: usize| {
-        let tested = &routine.code[last].operands[..2];
-        let mut sums = routine.code[head..last].iter().rev().filter(|it| {
-            it.op.meaning().is_some_and(|it| matches!(it.function, Function::Add | Function::Sub))
-                && tested.contains(&it.operands[0])
-        });
-        routine.subject.kernel.constant(sums.next()?.operands[1]).map(|word| (word as i64).unsigned_abs())
-    };
-    routine.loops.iter().map(|(&head, &last)| (head, step(head, last))).collect()
-}
-
 /// A guess at how many iterations of each of the original's loops make one of the port's. Any number is sound.
 pub fn sizes(routines: [&Routine; 2]) -> FxHashMap<usize, usize> {
-    let [own, its] = routines.map(steps);
+    let [own, its] = routines.map(|routine| {
+        let step = |(&head, &last)| (head, counter(routine, &(head..=last)).map(|(_, step)| step));
+        Vec::from_iter(routine.loops.iter().map(step))
+    });
     let pairs = own.iter().zip(&its).filter(|_| own.len() == its.len());
     let sizes = pairs.filter_map(|(&(head, own), &(_, its))| Some((head, its?.checked_div(own?)? as usize)));
     sizes.filter(|(_, size)| (2..=MOST_ITERATIONS).contains(size)).collect()

@@ -5,7 +5,7 @@
 //! The original's barriers must fall between these loops. The task then runs the original's work-items in an
 //! order that OpenCL allows, and any such order gives the same results unless the original races.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cells::{Carried, Cell};
 use super::follow::Follower;
@@ -45,8 +45,8 @@ pub struct WorkItems {
     /// Which of the original's accesses the port has made, and how many in a row from the first.
     is_made: Vec<bool>,
     made: usize,
-    /// Terms that are the same for all work-items of a group, since the task has them once.
-    uniform: FxHashSet<Term>,
+    /// Terms that are the same for all work-items of a group where a guard holds, since the task has them once there.
+    uniform: FxHashMap<Term, Term>,
 }
 
 /// The IDs that a counter's name suggests. `item` counts all work-items of a group.
@@ -94,7 +94,7 @@ impl WorkItems {
             channel_nest: None,
             is_made,
             made: 0,
-            uniform: FxHashSet::default(),
+            uniform: FxHashMap::default(),
         }
     }
 
@@ -160,14 +160,14 @@ impl WorkItems {
         Ok(())
     }
 
-    /// A cell holds `value` at the head of one of the original's loops.
-    pub fn note_head(&mut self, machine: &Machine, cell: &Cell, value: Term) {
+    /// A cell holds `value` at the head of one of the original's loops, which is entered where `guard` holds.
+    pub fn note_head(&mut self, machine: &Machine, cell: &Cell, value: Term, guard: Term) {
         if machine.is_for_group && !machine.routine.slots[cell.slot].is_array {
-            self.uniform.insert(value);
+            self.uniform.insert(value, guard);
         }
     }
 
-    fn is_uniform(&self, machine: &mut Machine, term: Term) -> bool {
+    fn is_uniform(&self, machine: &mut Machine, term: Term, guard: Term) -> bool {
         let launch = machine.launch;
         let is_given = |term: Term| {
             let mut sizes = launch
@@ -176,15 +176,14 @@ impl WorkItems {
                 .flat_map(|it| [it.local_size, it.group_id, it.group_count, it.global_size, it.offset]);
             // A buffer can change, and its array is then another.
             let is_buffer = launch.shared.iter().any(|memory| memory.initial == term);
-            self.uniform.contains(&term)
-                || sizes.any(|it| it == term)
-                || launch.arguments.contains(&term) && !is_buffer
+            sizes.any(|it| it == term) || launch.arguments.contains(&term) && !is_buffer
         };
         let (mut seen, mut pending) = (FxHashSet::default(), vec![term]);
         while let Some(term) = pending.pop() {
             machine.terms.spend(1);
+            let is_noted = self.uniform.get(&term).is_some_and(|&its| machine.terms.implies(guard, its));
             match machine.terms.node(term) {
-                _ if !seen.insert(term) || is_given(term) => {}
+                _ if !seen.insert(term) || is_noted || is_given(term) => {}
                 Node { kind: Kind::Variable(_), .. } => return false,
                 Node { operands, .. } => pending.extend(operands),
             }
@@ -201,7 +200,7 @@ impl WorkItems {
         barriers: &[Term],
     ) -> bool {
         let own = machine.terms.restrict(truth, guard);
-        if machine.terms.is_exhausted() || self.is_uniform(machine, own) {
+        if machine.terms.is_exhausted() || self.is_uniform(machine, own, guard) {
             return !machine.terms.is_exhausted();
         }
         let splits = |&barrier: &Term| ![Term::ZERO, guard].contains(&machine.terms.and(guard, barrier));
@@ -226,10 +225,10 @@ impl WorkItems {
     ) -> Option<Term> {
         let Node { kind, operands: [condition, then, otherwise] } = machine.terms.node(next);
         let step = machine.terms.subtract(next, head);
-        if self.is_uniform(machine, step) {
+        if self.is_uniform(machine, step, guard) {
             let all = machine.terms.multiply(step, count);
             Some(machine.terms.add(entry, all))
-        } else if self.is_uniform(machine, next) {
+        } else if self.is_uniform(machine, next, guard) {
             Some(next)
         } else if kind == Kind::Choice && self.holds_for_all_or_none(machine, condition, guard, barriers) {
             let arms = [
