@@ -64,6 +64,13 @@ pub struct Stop {
     pub site: Option<Site>,
 }
 
+impl Stop {
+    /// For one that the original caused.
+    fn without_site(self) -> Self {
+        Self { site: None, ..self }
+    }
+}
+
 type Step<T = ()> = Result<T, Stop>;
 
 fn stop<T>(cause: &'static str) -> Step<T> {

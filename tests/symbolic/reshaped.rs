@@ -96,6 +96,36 @@ for (int j = 0; j < rows; j++) more[j] = out[j] + cols;";
 const FUSED: &str = "for (int i = 0; i < rows; i++) { out[i] = in[i] * 3; more[i] = out[i] + cols; }";
 
 #[test]
+fn a_subscript_in_an_empty_row_is_checked() {
+    let stray = "int t[2][4];
+    for (int r = 0; r < rows; r++) {
+        if (cols == -12345 && r == 77) t[0][r & 7] = 1;
+        for (int c = 0; c < cols; c++) out[r * cols + c] = in[r * cols + c] + r - c;
+    }";
+    assert!(!is_proved(&kernel(COUNTERS), &kernel(stray)));
+}
+
+#[test]
+fn one_barrier_of_a_nest_does_not_pass_for_two() {
+    let start = "int g = get_global_id(0), n = in[g] == 123456789 ? 0 : 100;";
+    let original = "for (int r = 0; r < rows; r++) {
+        for (int c = 0; c < n; c++) out[g] += c;
+        if (r == 0) barrier(CLK_GLOBAL_MEM_FENCE);
+        if (n <= 0) break;
+    }";
+    let port = "int r = 0, c = 0;
+    if (rows > 0) {
+        if (n <= 0) barrier(CLK_GLOBAL_MEM_FENCE);
+        else while (r < rows) {
+            out[g] += c;
+            if (++c >= n) { if (r == 0) barrier(CLK_GLOBAL_MEM_FENCE); c = 0; r++; }
+        }
+    }";
+    let [original, port] = [original, port].map(|body| kernel(&format!("{start}\n{body}")));
+    assert!(!is_proved(&original, &port));
+}
+
+#[test]
 fn loops_that_count_alike_are_fused_or_parted() {
     proved_unless(APART, FUSED, &[("i < rows", "i < cols"), ("= out[i]", "= in[i]")]);
     proved_unless(FUSED, APART, &[("j < rows", "j < cols"), ("j = 0", "j = 1"), ("j++", "j += 2")]);

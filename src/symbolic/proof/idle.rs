@@ -1,7 +1,7 @@
 //! Passes over a loop that only counts, as the outer one of a nest does if its rows are empty.
 
 use super::cells::{Carried, leave};
-use crate::symbolic::machine::{Access, Event, Exits, Machine, Mark, Reply, Role, State};
+use crate::symbolic::machine::{Access, Event, Exits, Lapse, Machine, Mark, Reply, Role, State};
 use crate::symbolic::term::{Kind, Node, Range, Term};
 use crate::symbolic::{OTHER_EVENTS, Step, stop};
 
@@ -59,6 +59,13 @@ impl Role for Idler {
 
     fn require(&mut self, _: &mut Machine, guard: Term, condition: Term) {
         self.may_fault |= guard != Term::ZERO && condition != Term::ONE;
+    }
+
+    fn expect_within(&mut self, machine: &mut Machine, guard: Term, value: Term, range: Range, lapse: Lapse) {
+        if matches!(lapse, Lapse::Subscript) {
+            let fits = machine.terms.is_within(value, range.low, range.high);
+            self.require(machine, guard, fits);
+        }
     }
 
     fn access(&mut self, _: &mut Machine, _: Term, _: Access) -> Step {

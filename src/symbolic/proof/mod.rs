@@ -81,8 +81,8 @@ fn attempt(terms: &mut Terms, pair: &Pair, pace: Pace) -> Step<Proof> {
     if is_tiled && tiles.is_empty() {
         return stop("none of its loops goes by tiles");
     }
-    let summary = summary::summarise(terms, &original, &launch, &tiles, is_reshaped)
-        .map_err(|stop| Stop { site: None, ..stop })?;
+    let summary =
+        summary::summarise(terms, &original, &launch, &tiles, is_reshaped).map_err(Stop::without_site)?;
     let mut guesses = relations::Guesses::default();
     for _ in 0..MOST_PASSES {
         let mut machine = Machine::new(terms, &port, &launch);

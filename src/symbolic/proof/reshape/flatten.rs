@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::assembly::{Assembly, Label};
 use super::{Span, counter, working_loops};
-use crate::ir::Instruction;
+use crate::ir::{Instruction, Op};
 use crate::symbolic::machine::{Mark, Routine};
 
 // The copies of the outer loop's body.
@@ -21,7 +21,10 @@ const AGAIN: u8 = 5;
 
 pub fn first_nest(routine: &Routine) -> Option<Assembly> {
     let loops = working_loops(routine);
-    loops.iter().find_map(|outer| {
+    // Work-items must all wait at one barrier, and its copies would pass for several.
+    let has_barrier =
+        |span: &Span| routine.code[span.clone()].iter().any(|it| matches!(it.op, Op::Barrier | Op::Yield));
+    loops.iter().filter(|outer| !has_barrier(outer)).find_map(|outer| {
         let mut inside = loops.iter().filter(|it| *it != outer && outer.contains(it.start()));
         let (inner, None) = (inside.next()?, inside.next()) else { return None };
         Some(flatten(routine, outer, inner))

@@ -17,7 +17,7 @@ use super::summary::summarise;
 use crate::ir::{Function, Instruction, Reg};
 use crate::symbolic::machine::{Launch, Mark, Routine};
 use crate::symbolic::term::Terms;
-use crate::symbolic::{OTHER_EVENTS, Step, TOO_LARGE, stop};
+use crate::symbolic::{OTHER_EVENTS, Step, Stop, TOO_LARGE, stop};
 
 /// The instructions that a reshaped kernel may have. Flattening copies the code around a loop three times.
 const MOST_INSTRUCTIONS: usize = 20_000;
@@ -29,7 +29,8 @@ type Span = RangeInclusive<usize>;
 pub fn alike<'a>(terms: &mut Terms, launch: &Launch, both: [Routine<'a>; 2]) -> Step<[Routine<'a>; 2]> {
     let [own, its] = both.each_ref().map(|routine| working_loops(routine).len());
     let [original, port] = both;
-    Ok([with_loops(terms, launch, original, its)?, with_loops(terms, launch, port, own)?])
+    let original = with_loops(terms, launch, original, its).map_err(Stop::without_site)?;
+    Ok([original, with_loops(terms, launch, port, own)?])
 }
 
 fn with_loops<'a>(
