@@ -92,6 +92,15 @@ pub struct Results {
 }
 
 impl Case {
+    /// The work-items of its largest launch.
+    pub fn most_items(&self) -> u64 {
+        self.launches
+            .iter()
+            .map(|launch| launch.global.into_iter().fold(1, u64::saturating_mul))
+            .max()
+            .unwrap_or(0)
+    }
+
     pub fn job(&self) -> Job {
         let sinks = self.sinks.iter().map(|sink| (sink.channel, sink.capacity));
         Job {

@@ -167,3 +167,14 @@ fn a_race_that_both_sides_always_have_hides_no_other_difference() {
     }";
     assert_verdict(&check_edit(source, "* 3", "* 5"), Different, "races here on every launch");
 }
+
+#[test]
+fn small_launches_do_not_excuse_a_difference_on_a_large_one() {
+    let source = "kernel void k(global const int *restrict in, global const ushort *restrict places,
+                                global int *restrict out) {
+        int item = get_global_id(0);
+        out[places[item]] = in[item];
+    }";
+    let verdict = check_edit(source, "in[item]", "in[item % 4096]");
+    assert!(matches!(verdict.outcome, Different | Inconclusive), "{verdict}");
+}

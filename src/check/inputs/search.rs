@@ -114,6 +114,8 @@ pub(in crate::check) struct Search<'s, 'a> {
     pub(super) attempts: u64,
     pub(super) stale: u64,
     pub(super) is_productive: bool,
+    /// The most work-items of a compared run that showed something new.
+    pub(super) most_items: u64,
     /// The inputs that showed a difference only with an overflow of the original.
     pub(super) tamings: usize,
     /// Of the original's live statements in this network.
@@ -167,6 +169,7 @@ impl<'s, 'a> Search<'s, 'a> {
             stale: 0,
             tamings: 0,
             is_productive: false,
+            most_items: 0,
             coverage: 0.0,
             hazard_work: 0,
             longest_for_claims: 0,
@@ -276,6 +279,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 self.evidence.add(&case, &runs, &expected, is_productive);
                 if is_productive && runs.len() > 1 {
                     self.spreads.add_race_free(&accesses);
+                    self.most_items = self.most_items.max(case.most_items());
                 }
                 self.corpus.keep(&entry, &runs, is_productive);
                 self.stale = 0;

@@ -6,6 +6,8 @@ use super::pattern::{Kind, Pattern};
 use super::recipe::Recipe;
 use super::search::Search;
 use super::space::{Role, Variable};
+use crate::check::Case;
+use crate::check::trial::Ruling;
 use crate::interp::Race;
 use crate::launch::Number;
 use crate::sema::Space;
@@ -65,6 +67,38 @@ impl Search<'_, '_> {
             self.space.set(&mut raised, field, Number::Integer(value));
         }
         raised
+    }
+
+    /// Whether the two sides, which differ beside a race on `racing`, still do with no more work-items than have
+    /// agreed without one. If not, the size of the launch may be the cause, and not its race.
+    pub(super) fn differs_at_compared_size(&mut self, mut racing: Recipe) -> bool {
+        let (space, mut case) = (self.space, self.space.case(&racing));
+        let is_too_large = |case: &Case| case.most_items() > self.most_items;
+        if !is_too_large(&case) {
+            return true;
+        }
+        let sizes = || {
+            (0..space.fields.len()).filter(|&it| matches!(space.fields[it].role, Role::Groups | Role::Local))
+        };
+        while is_too_large(&case) {
+            let size = |field: usize| racing.size(Variable::Field(field));
+            let order =
+                |&field: &usize| (size(field) > 2, space.fields[field].role == Role::Groups, size(field));
+            let Some(field) = sizes().max_by_key(order) else { break };
+            let before = size(field);
+            space.set_alone(&mut racing, field, Number::Integer((before + 1) / 2));
+            if racing.size(Variable::Field(field)) == before {
+                break;
+            }
+            case = space.case(&racing);
+        }
+        let run = self.sides[0].run(&case);
+        let Some(trial) = self.trial.as_mut().filter(|_| run.fault.is_none()) else { return false };
+        trial.keep_provisional_doubt();
+        if let Ruling::Same(port) = trial.compare(&case, &run, &[]) {
+            trial.find_hazard(&case, [&run, &port], true);
+        }
+        trial.provisional_doubt.take().is_some()
     }
 
     /// Another recipe that may not have `race`.

@@ -21,8 +21,9 @@ impl Search<'_, '_> {
             Err(Stop::Misfit(recipe, doubt)) => self.report.misfit = Some((recipe, doubt)),
             Ok(()) => {}
         }
-        self.report.has_misfits =
-            self.goal.avoids_races && !(self.is_productive && self.spreads.explain_races());
+        self.report.has_misfits = self.goal.misfitting.take().is_some_and(|recipe| {
+            !(self.is_productive && self.spreads.explain_races() && self.differs_at_compared_size(recipe))
+        });
         self.report.inherent_races = self.spreads.inherent_races();
         self.corpus.entries.sort_by_key(|entry| (usize::MAX - entry.reach, entry.steps));
         self.report.recipes = self.corpus.entries.iter().take(3).map(|entry| self.child(entry, 2)).collect();
@@ -30,7 +31,7 @@ impl Search<'_, '_> {
     }
 
     fn stages(&mut self) -> Step {
-        if let Some(recipe) = self.goal.misfitting.take() {
+        if let Some(recipe) = self.goal.misfitting.clone() {
             self.pursue(recipe, NETWORK_REPAIRS)?;
         }
         for recipe in std::mem::take(&mut self.goal.recipes) {
