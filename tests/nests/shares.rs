@@ -197,6 +197,15 @@ fn lanes_with_clamped_neighbours_keep_their_speed() {
         out[get_global_id(0)] = row[max(x - 1, last / 8)] ^ row[east];
     }";
     assert_keeps_speed(source, "clamped-indexes");
+    // A choice between two `uchar`s is an `int`, which would not saturate.
+    let narrow = source.replace("int *", "uchar *").replace("local int", "local uchar");
+    assert_keeps_speed(
+        &narrow.replace(
+            "= row[max(x - 1, last / 8)] ^ row[east]",
+            "= add_sat(row[max(x - 1, last / 8)], row[east])",
+        ),
+        "clamped-indexes",
+    );
 }
 
 #[test]

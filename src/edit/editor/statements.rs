@@ -2,7 +2,7 @@
 
 use super::{Editor, Role};
 use crate::edit::statements::{self, hint_span, own_span, whole_span};
-use crate::edit::{Code, Expr, layout};
+use crate::edit::{Assumption, Code, Expr, layout};
 use crate::preprocess::{Branch, TokenId, Tokens};
 use crate::sema::{ExprId, Program, StmtId, StmtKind};
 use crate::source::{Edit, Span};
@@ -11,6 +11,17 @@ impl Editor<'_> {
     /// The user's expression, with the changes made so far inside it.
     pub fn expr(&mut self, program: &Program, expr: ExprId) -> Expr {
         Expr::spelled(program, expr, self.render(program[expr].outer_tokens()))
+    }
+
+    /// Puts a `?:` in place of a value. C widens narrow arms, and a built-in function would then compute in `int`.
+    pub fn replace_by_choice(&mut self, program: &Program, expr: ExprId, choice: Expr) {
+        let narrow = program.types.scalar(program[expr].ty).filter(|it| !it.is_float() && it.bits() < 32);
+        let is_argument = program.parent_expr(expr).is_some_and(|it| program.as_builtin(it).is_some());
+        if narrow.is_some() || is_argument {
+            self.assume(Assumption::TypeOf(expr));
+        }
+        let typed = narrow.into_iter().fold(choice, Expr::cast);
+        self.replace(program[expr].tokens, typed.parenthesized());
     }
 
     /// The user's statement with its labels, hints and comments, and the changes made so far inside it.

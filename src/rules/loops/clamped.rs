@@ -71,7 +71,7 @@ fn split(rw: &mut Rewriter, kernel: FunctionId, read: ExprId) -> Option<()> {
     }));
     let (_, last) = arms.pop()?;
     let chosen = arms.into_iter().rev().fold(last, |rest, (test, arm)| Expr::choose(test, arm, rest));
-    editor.replace(design[read].tokens, chosen.parenthesized());
+    editor.replace_by_choice(design, read, chosen);
     // The copies are only right in plain code.
     editor.expand(design[read].tokens);
     editor.expand(design[choice].tokens);

@@ -139,7 +139,7 @@ fn access_each(rw: &mut Rewriter, kernel: FunctionId, choice: ExprId) -> Option<
     let (first, second) = (access(then)?, access(otherwise)?);
     let test = editor.expr(design, condition);
     match facts.use_of(place) {
-        Use::Read => editor.replace(design[place].tokens, Expr::choose(test, first, second).parenthesized()),
+        Use::Read => editor.replace_by_choice(design, place, Expr::choose(test, first, second)),
         Use::Assigned(_) if write_out_update(rw, kernel, place).is_some() => return Some(()),
         Use::Assigned(_) => store_by(rw, &mut editor, place, |stored| {
             Some(Code::when_else(test, first.assign(&stored), second.assign(&stored)))

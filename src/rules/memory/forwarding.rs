@@ -81,7 +81,7 @@ fn forward(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId, stmt: StmtId) -
     for &(load, distance) in &near {
         let is_early = Expr::name(&design[looped.counter].name).lt(plus(looped.first(design), distance));
         let value = Expr::choose(is_early, editor.expr(design, load), names[distance as usize - 1].clone());
-        editor.replace(design[load].tokens, value.parenthesized());
+        editor.replace_by_choice(design, load, value);
     }
     let declare = |name| Declaration::new(design.types.name(ty), name).init(0);
     editor.insert_before(design, stmt, names.iter().map(declare).collect::<Code>());
