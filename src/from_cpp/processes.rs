@@ -149,6 +149,15 @@ impl Division<'_> {
             design.stmts_in(stmt).filter(|_| role == Role::Whole).flat_map(|inner| design.declared_by(inner));
         let extents =
             extents.flat_map(|var| design[var].extents.iter().flatten()).flat_map(|&it| design.subexprs(it));
+        // Each kernel can have its own constant table, and its own array to hand on unused.
+        let is_repeatable = |&var: &VarId| match design[var].init {
+            Some(init) => design[var].is_const && design.subexprs(init).all(|it| design.as_var(it).is_none()),
+            None => {
+                design.declared_by(stmt).any(|it| it == var)
+                    && !design[var].is_static
+                    && design.types.is_array(design[var].ty)
+            }
+        };
         let outer = parent.map(|at| &self.parts[at]);
         let part = Part {
             path: path.clone(),
@@ -162,7 +171,8 @@ impl Division<'_> {
             },
             is_repeated: outer.is_some_and(|it| it.is_repeated)
                 || (role == Role::Open && design.as_loop(stmt).is_some()),
-            is_process: effects.is_ordered() || !effects.writes.iter().all(is_scalar),
+            is_process: effects.is_ordered()
+                || !effects.writes.iter().all(|it| is_scalar(it) || is_repeatable(it)),
             is_task: exprs.iter().any(|&expr| design.is_task(expr)),
             names: exprs.into_iter().chain(extents).filter_map(|expr| design.as_var(expr)).collect(),
             effects,
@@ -212,6 +222,9 @@ impl Division<'_> {
         };
         let mut written = writer.effects.writes.iter().filter(|&&var| !(run_together && is_buffer(var)));
         let is_stream = |var: VarId| self.design.types.channel_element(self.design[var].ty).is_some();
+        // A call only hands an array on. The statements inside it say what they do with it.
+        let is_lent =
+            |var: VarId| reader.role == Role::Call && self.design.types.is_array(self.design[var].ty);
         // A port of hlsport's own writes a buffer through a second argument.
         let is_read = |var: &VarId| {
             let buffer = written_buffer(&self.design[*var].name);
@@ -222,7 +235,29 @@ impl Division<'_> {
                 .any(|read| read == var || Some(&self.design[*read].name[..]) == buffer)
         };
         written.any(|var| is_read(var) || (reader.is_process && reader.effects.writes.contains(var)))
-            || writer.effects.assigns.intersection(&reader.names).any(|&var| !is_stream(var))
+            || writer.effects.assigns.intersection(&reader.names).any(|&var| !is_stream(var) && !is_lent(var))
+    }
+
+    /// A counter that each loop starts afresh, and that nothing else uses, passes nothing from one to the next.
+    fn forget_shared_counters(&mut self) {
+        let design = self.design;
+        let counter_of = |part: &Part| {
+            let looped = design.counted_loop(part.stmt).filter(|_| part.role == Role::Whole)?;
+            let init = design.as_loop(part.stmt)?.init?;
+            let uses = design.exprs_in(init).filter(|&it| design.as_var(it) == Some(looped.counter));
+            (uses.count() == 1).then_some(looped.counter)
+        };
+        for counter in BTreeSet::from_iter(self.parts.iter().filter_map(counter_of)) {
+            let mut users = self.parts.iter().filter(|it| it.names.contains(&counter));
+            let is_own = matches!(design[counter].scope, Scope::Block(_)) && !design[counter].is_static;
+            if is_own && users.all(|it| counter_of(it) == Some(counter)) {
+                for Part { effects, .. } in self.parts.iter_mut().filter(|it| it.names.contains(&counter)) {
+                    [&mut effects.reads, &mut effects.writes, &mut effects.assigns]
+                        .into_iter()
+                        .for_each(|it| _ = it.remove(&counter));
+                }
+            }
+        }
     }
 
     /// The processes that must stay in one kernel, in order. Each group has at most one that uses streams.
@@ -332,6 +367,7 @@ impl Translator<'_> {
             return Vec::new();
         };
         division.add(body, &Vec::new(), None);
+        division.forget_shared_counters();
         let groups = division.groups().and_then(|groups| {
             let is_hidden = |part: &&Part| part.role == Role::Whole && division.holds_region(part.stmt);
             match division.parts.iter().find(is_hidden) {

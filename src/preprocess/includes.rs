@@ -9,7 +9,7 @@ use super::{Symbols, lex_file};
 use crate::source::{Diagnostic, FileId, Sources, Span, access, paths};
 
 /// The libraries of Vitis HLS and Vivado HLS that are not built in. Their own headers need AMD's compiler or its binaries.
-const UNREAD_LIBRARIES: &str = "ap_cint.h ap_float.h hls_dds.h hls_dsp.h hls_dsp_builtins.h hls_fft.h hls_fir.h \
+const UNREAD_LIBRARIES: &str = "ap_float.h hls_dds.h hls_dsp.h hls_dsp_builtins.h hls_fft.h hls_fir.h \
     hls_linear_algebra.h hls_np_channel.h hls_opencv.h hls_video.h";
 
 /// Where a compiler looks for included files.

@@ -36,7 +36,7 @@ const HEADERS: &[(&str, &str)] = &[
     (
         "fstream sstream string vector map list deque queue set memory functional numeric iterator chrono thread random \
          bitset stdexcept unistd.h time.h ctime sys/time.h sys/stat.h fcntl.h errno.h ctype.h stdarg.h gmp.h mpfr.h \
-         features.h",
+         features.h stack ap_cint.h",
         "#include <stdint.h>\n",
     ),
 ];
