@@ -29,7 +29,17 @@ long plus_one(const long &x) { return x + 1; }
 auto half_of(double x) { return x / 2; }
 auto sum(char a, char b) -> decltype(a + b) { return a + b; }
 
+// The kernel names only the last of each chain.
+const int side = 16, margin = 2, window = 2 * side + 2 * margin + 1;
+const float unit = 0.5f, steps[2] = {unit * 3, unit + window};
+const int base = 7;
+constexpr int above_base(int x) { return base + x; }
+int raised = above_base(1);
+
 extern "C" void k(int *out) {
+    IS(steps[0] + steps[1], 39);
+    IS(window, 37);
+    IS(raised, 8);
     IS(dsp::again(), 8);
     IS(shorter::twice(hidden), 10);
     IS(gain(Sample{3}), 12);
