@@ -188,6 +188,13 @@ fn a_port_may_not_add_an_overflow_that_a_compiler_builds_on() {
 }
 
 #[test]
+fn a_sum_that_a_condition_skips_does_not_overflow() {
+    let wide = "kernel void k(global int *out, int n) { out[0] = n == INT_MAX ? 0 : ((long)n + 1) >> 1; }";
+    let guarded = "kernel void k(global int *out, int n) { int t = 0; if (n != INT_MAX) t = (n + 1) >> 1; out[0] = t; }";
+    assert!(verdict(wide, guarded).reasons.is_empty());
+}
+
+#[test]
 fn no_kind_of_signed_overflow_may_be_added() {
     let kernel = |value: &str| {
         format!("kernel void k(global long *out, int a, int b, long c, long d) {{ *out = {value}; }}")

@@ -37,10 +37,11 @@ fn a_nest_is_one_loop_with_two_counters() {
 
 #[test]
 fn a_collapsed_loop_is_a_nest() {
+    // In empty rows the nest's `r * cols` could overflow.
     proved_unless(
         COUNTERS,
-        NEST,
-        &[("c < cols", "c <= cols"), ("r < rows", "r <= rows"), ("c = 0", "c = r")],
+        &format!("if (cols > 0) {NEST}"),
+        &[("c < cols", "c <= cols"), ("r < rows", "r <= rows"), ("int c = 0", "int c = r")],
     );
 }
 
@@ -96,13 +97,32 @@ for (int j = 0; j < rows; j++) more[j] = out[j] + cols;";
 const FUSED: &str = "for (int i = 0; i < rows; i++) { out[i] = in[i] * 3; more[i] = out[i] + cols; }";
 
 #[test]
-fn a_subscript_in_an_empty_row_is_checked() {
-    let stray = "int t[2][4];
-    for (int r = 0; r < rows; r++) {
-        if (cols == -12345 && r == 77) t[0][r & 7] = 1;
-        for (int c = 0; c < cols; c++) out[r * cols + c] = in[r * cols + c] + r - c;
+fn what_is_undefined_in_an_empty_row_is_not_passed_over() {
+    for lapse in ["t[0][r & 7] = 1", "t[0][0] = r + 2147483600 > 0"] {
+        let port = format!(
+            "int t[2][4];
+            for (int r = 0; r < rows; r++) {{
+                if (cols == -12345 && r == 77) {lapse};
+                for (int c = 0; c < cols; c++) out[r * cols + c] = in[r * cols + c] + r - c;
+            }}"
+        );
+        assert!(!is_proved(&kernel(COUNTERS), &kernel(&port)), "{lapse}");
+    }
+}
+
+#[test]
+fn a_nest_may_be_all_that_a_restarting_kernel_does() {
+    let original = "#pragma OPENCL EXTENSION cl_intel_channels : enable
+    channel int counts;
+    __attribute__((max_global_work_dim(0))) __attribute__((autorun)) kernel void k() {
+        for (int r = 0; r < 100; r++) for (int c = 0; c < 100; c++) write_channel_intel(counts, c);
     }";
-    assert!(!is_proved(&kernel(COUNTERS), &kernel(stray)));
+    let wrong = "pipe int counts __attribute__((xcl_reqd_pipe_depth(16)));
+    __attribute__((reqd_work_group_size(1, 1, 1))) kernel void k() {
+        int c = 0;
+        while (1) { int sent = c; write_pipe_block(counts, &sent); if (++c == 101) c = 0; }
+    }";
+    assert!(!is_proved(original, wrong));
 }
 
 #[test]

@@ -86,7 +86,8 @@ impl Lowering<'_, '_> {
                     _ => false,
                 }
         };
-        !self.shared.probes.coverage && design.subexprs(expr).enumerate().all(is_free)
+        let Probes { coverage, overflows, shown_overflows, .. } = self.shared.probes;
+        !(coverage || overflows || shown_overflows) && design.subexprs(expr).enumerate().all(is_free)
     }
 
     pub(super) fn conditional(&mut self, condition: ExprId, then: ExprId, otherwise: ExprId) -> Value {

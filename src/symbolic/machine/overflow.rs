@@ -1,7 +1,8 @@
 //! Where signed arithmetic leaves its type, which C leaves undefined.
 
 use super::{Machine, Role, State};
-use crate::ir::{Instruction, Op, builtins};
+use crate::dialect::Language;
+use crate::ir::{Instruction, Op, Site, builtins, shows_overflow};
 use crate::sema::{Math, Scalar};
 use crate::symbolic::term::{Kind, Range, Term, Terms};
 
@@ -17,6 +18,18 @@ pub enum Lapse {
 }
 
 impl Machine<'_> {
+    /// Why a proof must rule out this lapse of the present instruction. None if it does no harm.
+    pub fn harm_of(&self, lapse: Lapse) -> Option<&'static str> {
+        let design = self.routine.subject.design;
+        let is_shown = || matches!(self.site, Site::Expr(expr) if shows_overflow(design, expr));
+        match lapse {
+            Lapse::StrayRead => None,
+            Lapse::Subscript => Some("a subscript may be out of range"),
+            Lapse::ShiftOverflow if design.language == Language::OpenCl => None,
+            _ => is_shown().then_some("it may overflow a signed integer"),
+        }
+    }
+
     /// Tells the role of a pure instruction that can overflow.
     pub(super) fn check_overflow(&mut self, role: &mut dyn Role, state: &State, instruction: &Instruction) {
         use Op::*;

@@ -9,8 +9,7 @@ use super::relations::Guesses;
 use super::summary::{Block, Milestone, MilestoneKind, Summary};
 use super::work_items::WorkItems;
 use super::{Pace, idle};
-use crate::dialect::Language;
-use crate::ir::{ChannelId, Site, shows_overflow};
+use crate::ir::ChannelId;
 use crate::symbolic::machine::{Access, Effect, Event, Exits, Lapse, Machine, Mark, Reply, Role, State};
 use crate::symbolic::term::{Range, Term, Terms};
 use crate::symbolic::{OTHER_EVENTS, Pair, Step, stop};
@@ -223,7 +222,7 @@ impl Role for Follower<'_> {
     fn repeat(&mut self, machine: &mut Machine, head: usize, last: usize, state: State) -> Step<Exits> {
         if machine.routine.marks[last] == Mark::EmptyRows && self.is_impossible(machine.terms, state.guard) {
             return Ok(Exits::new());
-        } else if let Some(exits) = idle::pass(machine, head, last, &state) {
+        } else if let Some(exits) = idle::pass(machine, head, last, &state, true) {
             return Ok(exits);
         }
         match self.work_items.as_ref().and_then(|items| items.level(machine, last)) {
@@ -293,16 +292,7 @@ impl Role for Follower<'_> {
         for &(its_guard, its) in self.summary.ranges.get(&value).into_iter().flatten() {
             guard = if range.contains(its) { machine.terms.unless(guard, its_guard) } else { guard };
         }
-        let design = self.pair.port.design;
-        let is_shown = || matches!(machine.site, Site::Expr(expr) if shows_overflow(design, expr));
-        let cause = match lapse {
-            _ if guard == Term::ZERO => return,
-            Lapse::StrayRead => return,
-            Lapse::Subscript => "a subscript may be out of range",
-            Lapse::ShiftOverflow if design.language == Language::OpenCl => return,
-            _ if is_shown() => "it may overflow a signed integer",
-            _ => return,
-        };
+        let Some(cause) = machine.harm_of(lapse).filter(|_| guard != Term::ZERO) else { return };
         let fits = machine.terms.is_within(value, range.low, range.high);
         self.expect(machine, guard, [fits, Term::ONE], cause);
     }

@@ -8,10 +8,12 @@ use crate::symbolic::{OTHER_EVENTS, Step, stop};
 /// Takes no event, access to shared memory or fault.
 struct Idler {
     may_fault: bool,
+    /// What is undefined in the original binds no port.
+    is_port: bool,
 }
 
 /// Where the loop leads, with any values in what it changes. None unless it is for empty rows, idles and ends.
-pub fn pass(machine: &mut Machine, head: usize, last: usize, entry: &State) -> Option<Exits> {
+pub fn pass(machine: &mut Machine, head: usize, last: usize, entry: &State, is_port: bool) -> Option<Exits> {
     (machine.routine.marks[last] == Mark::EmptyRows).then_some(())?;
     let (mut carried, mut state, clock) =
         (Carried::of(machine, head, last), entry.clone(), machine.terms.clock());
@@ -19,7 +21,7 @@ pub fn pass(machine: &mut Machine, head: usize, last: usize, entry: &State) -> O
         carried.slots.range(machine.launch.shared.len() + 1..).filter(|&&it| entry.get(it).is_some());
     let heads = Vec::from_iter(private.map(|&slot| (slot, machine.unknown(slot))));
     heads.iter().for_each(|&(slot, any)| machine.write_slot(&mut state, slot, any));
-    let (mut idler, mark) = (Idler { may_fault: false }, machine.writes.len());
+    let (mut idler, mark) = (Idler { may_fault: false, is_port }, machine.writes.len());
     let (back, exits) = machine.iterate(&mut idler, head, last, state).ok()?;
     let ends =
         back.is_none_or(|back| heads.iter().any(|&(slot, any)| counts_up(machine, &back, slot, any, clock)));
@@ -50,7 +52,7 @@ fn counts_up(machine: &mut Machine, back: &State, slot: usize, head: Term, clock
 
 impl Role for Idler {
     fn repeat(&mut self, machine: &mut Machine, head: usize, last: usize, state: State) -> Step<Exits> {
-        pass(machine, head, last, &state).map_or(stop(OTHER_EVENTS), Ok)
+        pass(machine, head, last, &state, self.is_port).map_or(stop(OTHER_EVENTS), Ok)
     }
 
     fn event(&mut self, _: &mut Machine, _: &mut State, _: Event) -> Step<Reply> {
@@ -62,7 +64,7 @@ impl Role for Idler {
     }
 
     fn expect_within(&mut self, machine: &mut Machine, guard: Term, value: Term, range: Range, lapse: Lapse) {
-        if matches!(lapse, Lapse::Subscript) {
+        if self.is_port && machine.harm_of(lapse).is_some() {
             let fits = machine.terms.is_within(value, range.low, range.high);
             self.require(machine, guard, fits);
         }

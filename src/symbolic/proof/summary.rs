@@ -185,7 +185,7 @@ fn bound_from(terms: &mut Terms, entered: Term, summary: &Loop, (test, holds): (
 
 impl Role for Leader<'_, '_> {
     fn repeat(&mut self, machine: &mut Machine, head: usize, last: usize, entry: State) -> Step<Exits> {
-        if let Some(exits) = idle::pass(machine, head, last, &entry) {
+        if let Some(exits) = idle::pass(machine, head, last, &entry, false) {
             return Ok(exits);
         }
         let laws = self.summary.facts.len();

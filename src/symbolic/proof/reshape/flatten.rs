@@ -75,6 +75,9 @@ fn flatten(routine: &Routine, outer: &Span, inner: &Span) -> Assembly {
 
     body(&mut code, EMPTY, None, start_of(EMPTY));
     code.copy(end..routine.code.len(), 0, Label::outside);
+    // The loop of a kernel that restarts is its last code, and is never left.
+    code.place(Label::outside(routine.code.len()));
+    code.trap(last);
     code
 }
 
@@ -96,7 +99,7 @@ fn repeat_prelude(code: &mut Assembly, routine: &Routine, head: usize, inner: &S
     let is_steady = |it: &Instruction, changed: &BTreeSet<_>| it.uses().all(|it| !changed.contains(&it));
     while let Some(result) = routine.code[prelude.clone()].iter().find_map(|it| {
         it.result()
-            .filter(|result| !changed.contains(result) && !(it.op.is_pure() && is_steady(it, &changed)))
+            .filter(|result| !(changed.contains(result) || it.op.is_pure() && is_steady(it, &changed)))
     }) {
         changed.insert(result);
     }
