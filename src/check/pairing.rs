@@ -77,15 +77,54 @@ fn renamed(options: &Options, name: &str) -> Option<String> {
     new(name).or_else(|| Some(new(stem)? + indexes))
 }
 
-fn pair_channels(original: &Side, port: &Side, options: &Options) -> Arena<ChannelId, Option<ChannelId>> {
+/// The stream ports of C++ kernels may share a name. Each goes with the one that its kernel's partner uses
+/// in the same way, or else a kernel that is joined to that. OpenCL C has a number after all names but the first.
+fn among_namesakes(
+    [original, port]: [&Side; 2],
+    kernels: &Arena<KernelId, Option<Partner>>,
+    id: ChannelId,
+) -> Option<ChannelId> {
+    let own = &original.module.channels[id];
+    let ends = |side: &Side, users: &[KernelId], channel| {
+        side.channel_ends(users.iter().copied()).map(|all| all.contains(&channel))
+    };
+    let user = original.module.kernels.ids().find(|&it| ends(original, &[it], id) != [false; 2])?;
+    let partner = kernels[user].as_ref()?.kernel;
+    let network = networks(port).into_iter().find(|it| it.contains(&partner))?;
+    let is_namesake = |its: &crate::ir::Channel| {
+        let ending = its.name.strip_prefix(&own.name);
+        let is_number = |ending: &str| ending.strip_prefix('_').is_some_and(|it| it.parse::<u32>().is_ok());
+        ending.is_some_and(|it| it.is_empty() || is_number(it) && !port.is_cpp())
+            && its.element_size == own.element_size
+    };
+    let all = Vec::from_iter(original.module.kernels.ids());
+    let candidates = port.module.channels.iter().filter(|(_, its)| is_namesake(its)).map(|(its, _)| its);
+    let mut alike =
+        candidates.filter(|&its| ends(port, &network, its) == ends(original, &all, id)).peekable();
+    let first = alike.peek().copied();
+    alike.find(|&its| ends(port, &[partner], its) == ends(original, &[user], id)).or(first)
+}
+
+fn pair_channels(
+    [original, port]: [&Side; 2],
+    kernels: &Arena<KernelId, Option<Partner>>,
+    options: &Options,
+) -> Arena<ChannelId, Option<ChannelId>> {
+    let mut counts = FxHashMap::<_, usize>::default();
+    for channel in original.module.channels.values().filter(|it| !it.is_internal) {
+        *counts.entry(&channel.name).or_default() += 1;
+    }
     // A port of a kernel wins over a stream of the same name inside one.
     let mut ids: Vec<_> = port.module.channels.ids().collect();
     ids.sort_by_key(|&id| !port.module.channels[id].is_internal);
     let by_name: FxHashMap<_, _> = ids.into_iter().map(|id| (&port.module.channels[id].name, id)).collect();
     let by_old_name: FxHashMap<_, _> =
         port.channel_names_in(original).into_iter().zip(port.module.channels.ids()).collect();
-    let channels = original.module.channels.values().zip(original.channel_names_in(port));
-    let partner = |(own, new_name): (&crate::ir::Channel, String)| {
+    let channels = original.module.channels.iter().zip(original.channel_names_in(port));
+    let partner = |((id, own), new_name): ((ChannelId, &crate::ir::Channel), String)| {
+        if !own.is_internal && counts[&own.name] > 1 {
+            return among_namesakes([original, port], kernels, id);
+        }
         let found = match renamed(options, &own.name) {
             Some(name) => by_name.get(&name),
             None => by_name.get(&own.name).or(by_name.get(&new_name)).or(by_old_name.get(&own.name)),
@@ -140,7 +179,7 @@ impl<'a> Pairing<'a> {
         let kernels = kernels.collect();
         let mut extras: Vec<_> = free.into_values().collect();
         extras.sort();
-        let channels = pair_channels(original, port, options);
+        let channels = pair_channels([original, port], &kernels, options);
         let mut pairing = Self { original, port, kernels, channels, extras, stages: Vec::new() };
         if is_split {
             pairing.find_stages();

@@ -129,3 +129,19 @@ fn what_the_reader_refuses_is_told_with_its_place_and_the_way_out() {
     assert_verdict(&verdict, Inconclusive, "make csim");
     assert_eq!(verdict.reasons[0].place.as_ref().unwrap().line, 4);
 }
+
+#[test]
+fn stream_ports_of_one_name_are_told_apart_by_their_kernels() {
+    let kernel = |name: &str, divisor: i32| {
+        format!(
+            "extern \"C\" void {name}(hls::stream<int> &in, hls::stream<int> &out, int n) {{
+                for (int i = 0; i < n; i++) out.write(in.read() / {divisor});
+            }}"
+        )
+    };
+    let file = |kernels: [String; 2]| format!("#include <hls_stream.h>\n{}", kernels.join("\n"));
+    let original = file([kernel("halve", 2), kernel("third", 3)]);
+    let turned = check(&original, &file([kernel("third", 3), kernel("halve", 2)]));
+    assert!(matches!(turned.outcome, Proved | Tested), "{turned}");
+    assert_verdict(&check(&original, &file([kernel("third", 2), kernel("halve", 3)])), Different, "out");
+}
