@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::budget::{CLAIM_STEPS, FIRST_STEPS, HAZARD_STEPS, LAPSE_STEPS, PROVED_HAZARD_STEPS};
 use super::corpus::{Corpus, Entry};
+use super::pattern::Kind;
 use super::recipe::Recipe;
 use super::separate::Pitches;
 use super::space::InputSpace;
@@ -114,7 +115,7 @@ pub(in crate::check) struct Search<'s, 'a> {
     pub(super) attempts: u64,
     pub(super) stale: u64,
     pub(super) is_productive: bool,
-    /// The most work-items of a compared run that showed something new.
+    /// The most work-items of a compared run that showed something new, on data that is not all alike.
     pub(super) most_items: u64,
     /// The inputs that showed a difference only with an overflow of the original.
     pub(super) tamings: usize,
@@ -279,7 +280,9 @@ impl<'s, 'a> Search<'s, 'a> {
                 self.evidence.add(&case, &runs, &expected, is_productive);
                 if is_productive && runs.len() > 1 {
                     self.spreads.add_race_free(&accesses);
-                    self.most_items = self.most_items.max(case.most_items());
+                    if recipe.patterns.iter().all(|pattern| pattern.kind != Kind::Constant) {
+                        self.most_items = self.most_items.max(case.most_items());
+                    }
                 }
                 self.corpus.keep(&entry, &runs, is_productive);
                 self.stale = 0;

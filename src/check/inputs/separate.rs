@@ -17,6 +17,8 @@ const MOST_SUSPECTS: usize = 6;
 const MOST_FITTINGS: usize = 6;
 /// Room for a halo, or for a tile that is wider than its group.
 const MARGIN: u64 = 64;
+/// A launch that is too small for its size to be under suspicion.
+const FEW_ITEMS: u64 = 64;
 
 /// The least value of an argument that keeps work-items apart, as the pitch of the rows that they write.
 #[derive(Clone, Copy)]
@@ -73,7 +75,7 @@ impl Search<'_, '_> {
     /// agreed without one. If not, the size of the launch may be the cause, and not its race.
     pub(super) fn differs_at_compared_size(&mut self, mut racing: Recipe) -> bool {
         let (space, mut case) = (self.space, self.space.case(&racing));
-        let is_too_large = |case: &Case| case.most_items() > self.most_items;
+        let is_too_large = |case: &Case| case.most_items() > self.most_items.max(FEW_ITEMS);
         if !is_too_large(&case) {
             return true;
         }
