@@ -37,6 +37,8 @@ pub(super) struct Processes {
     neighbours: Vec<u128>,
     /// The device's count of transfers when one of them last ran.
     transfers: u64,
+    /// The last poll that failed: the count of transfers then, its channel, and whether it was to write.
+    last_poll: Option<(u64, ChannelId, bool)>,
 }
 
 /// With fewer processes, finding the neighbours takes longer than asking all.
@@ -128,25 +130,38 @@ impl Instance<'_> {
                 self.processes.neighbours.get(number).filter(|_| has_only_moved && !device.watches_channels);
             self.processes.awake |= woken.copied().unwrap_or(u128::MAX);
             self.processes.transfers = device.transfers;
+            let fruitless = self.poll_before_restart(device, &pause);
             let state = match pause {
                 Pause::Blocked(channel, writes) => State::Waiting(channel, writes, false),
-                Pause::Polled(channel, writes) => State::Waiting(channel, writes, true),
+                Pause::Polled(channel, writes) => {
+                    self.processes.last_poll = Some((device.transfers, channel, writes));
+                    State::Waiting(channel, writes, true)
+                }
                 Pause::OutOfTime => State::Ready,
                 Pause::Done => State::Idle,
                 Pause::Marker => self.pass_marker(device, number),
                 _ => return pause,
             };
             self.processes.all[number] = (state, self.next);
-            if *fuel <= 0 {
+            if let Some(pause) = fruitless.or((*fuel <= 0).then_some(Pause::OutOfTime)) {
                 // Position 0 would mean that the work-item starts again.
                 self.next = self.next.max(1);
-                return Pause::OutOfTime;
+                return pause;
             }
             if !(had_waited && matches!(state, State::Waiting(..)) && transfers == device.transfers) {
                 stalled = 0;
             }
         }
         self.stall()
+    }
+
+    /// If the kernel starts a region again after its processes have polled in vain, it polls as a whole.
+    fn poll_before_restart(&mut self, device: &Device, pause: &Pause) -> Option<Pause> {
+        let Processes { all, current: 0, last_poll, .. } = &mut self.processes else { return None };
+        let is_start = matches!(pause, Pause::Marker) && self.kernel.code[self.next].op == Op::Fork;
+        let (transfers, channel, writes) = last_poll.take_if(|_| is_start)?;
+        let is_idle = transfers == device.transfers && all[1..].iter().all(|it| it.0 != State::Ready);
+        is_idle.then_some(Pause::Polled(channel, writes))
     }
 
     fn can_run(&self, device: &Device, number: usize) -> bool {
