@@ -105,6 +105,7 @@ named_enum! {
         DestructorName,
         Decltype,
         ReferenceDeclarator,
+        MemberPointerDeclarator,
         MemberInitializer,
         Construction,
         Expansion,

@@ -169,6 +169,7 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
         ("struct S { int a : 3; }; void f() { S s = {1}; }", "values for bit-fields"),
         ("struct S { int a : 24; char b; }; void f() { S s; }", "odd number of bytes"),
         ("void g() {} void f() { void (*p)() = g; }", "function pointers"),
+        ("struct S { int a; }; void g(int (S::*p)) {} void f() { g(0); }", "pointers to members"),
         ("void f() { long double x = 1; }", "`long double`"),
         ("void g(int, ...) {} void f() { g(1, 2); }", "variable number of arguments"),
         ("void g(long) {} void g(long long) {} void f() { g(1); }", "cannot tell which overload"),

@@ -31,6 +31,7 @@ impl Resolver {
             match node.kind() {
                 _ if cpp::is_name(node) => result.name = Some(cpp::bare_name(node).tokens().first),
                 Kind::ParenthesizedDeclarator => {}
+                Kind::MemberPointerDeclarator => _ = self.refuse(node.tokens(), "pointers to members"),
                 _ if result.function.is_some() && self.is_cpp() => {
                     _ = self.refuse(node.tokens(), "function pointers")
                 }

@@ -138,9 +138,21 @@ impl Parser<'_> {
         self.done(mark, Kind::TypeDescriptor)
     }
 
+    /// As in `Class::*`.
+    fn starts_member_pointer(&self, steps: u32) -> bool {
+        self.is_identifier(steps) && self.is_scope_operator(steps + 1) && self.ahead(steps + 3) == "*"
+    }
+
     /// Adds no node if there is no declarator.
     pub(super) fn declarator(&mut self, may_have_name: bool) -> Parsed<Declarator> {
         let mark = self.mark();
+        if self.starts_member_pointer(0) {
+            (0..4).for_each(|_| self.bump());
+            let inner =
+                crate::limits::deep(|| self.field(Field::Declarator, |this| this.declarator(may_have_name)))?;
+            self.finish(mark, Kind::MemberPointerDeclarator);
+            return Ok(inner);
+        }
         if let sign @ ("*" | "&" | "&&") = self.peek() {
             self.bump();
             loop {
@@ -160,7 +172,9 @@ impl Parser<'_> {
         let mark = self.mark();
         let is_name_in_parentheses =
             may_have_name && self.is_identifier(1) && self.ahead(2) == ")" && self.ahead(3) == "(";
-        if self.peek() == "(" && (matches!(self.ahead(1), "*" | "&") || is_name_in_parentheses) {
+        if self.peek() == "("
+            && (matches!(self.ahead(1), "*" | "&") || self.starts_member_pointer(1) || is_name_in_parentheses)
+        {
             let inner =
                 |this: &mut Self| this.field(Field::Declarator, |this| this.declarator(may_have_name));
             result = self.bracketed(["(", ")"], inner)?;

@@ -29,7 +29,11 @@ impl Deduction {
 /// The stars, ampersands and extents of a declaration, up to a function's parameters.
 fn derivations(declaration: Node) -> Vec<Node> {
     let is_derivation = |node: &Node| {
-        matches!(node.kind(), Kind::PointerDeclarator | Kind::ReferenceDeclarator | Kind::ArrayDeclarator)
+        use Kind::*;
+        matches!(
+            node.kind(),
+            PointerDeclarator | ReferenceDeclarator | MemberPointerDeclarator | ArrayDeclarator
+        )
     };
     let all = declarators(declaration.field(Field::Declarator));
     all.take_while(|node| node.kind() != Kind::FunctionDeclarator).filter(is_derivation).collect()
@@ -176,7 +180,7 @@ impl Resolver {
                     actual.reference.map(|_| Qualified { reference: None, ..actual })?
                 }
                 (Kind::PointerDeclarator, _) => self.qualified_pointee(actual.ty)?,
-                (_, Type::Array { element, length }) => {
+                (Kind::ArrayDeclarator, Type::Array { element, length }) => {
                     if let (Some(size), Some(length)) = (derivation.field(Field::Size), length) {
                         self.deduce_argument(deduction, size, &Actual::Value(length as i64))?;
                     }
