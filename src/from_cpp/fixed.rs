@@ -110,6 +110,9 @@ impl Translator<'_> {
         } else if from.bits() > MOST_ROUNDED_BITS && dropped > 2 {
             let (value, from) = self.shortened(value, from, dropped - 2);
             return self.quantize(value, from, fraction - (dropped - 2), to);
+        } else if from.bits() > MOST_ROUNDED_BITS {
+            let (value, from) = self.condensed(value, from, to)?;
+            return self.quantize(value, from, fraction, to);
         } else {
             (from.bits().max(dropped as u32) <= MOST_ROUNDED_BITS).then_some(())?;
             let mode = Quantization::NAMED[to.quantization as usize].1;
@@ -126,8 +129,9 @@ impl Translator<'_> {
         if wraps {
             return Some(self.resize(value, scalar, result));
         }
-        (scalar.bits() + u32::from(!scalar.is_signed()) <= 64 && u32::from(to.bits) <= MOST_ROUNDED_BITS)
-            .then_some(())?;
+        let fits_long = scalar.bits() + u32::from(!scalar.is_signed()) <= 64;
+        let value = if fits_long { value } else { self.condensed(value, scalar, to)?.0 };
+        (u32::from(to.bits) <= MOST_ROUNDED_BITS).then_some(())?;
         let (least, most) = limits(to);
         let [least, most] = [least, most].map(|limit| integer_literal(limit, Scalar::Long));
         let mut arguments = vec![value.cast("long"), least, most];
@@ -149,16 +153,50 @@ impl Translator<'_> {
             exact(from.bits(), from.is_signed()),
             exact(from.bits().saturating_sub(count as u32).max(2), from.is_signed()),
         );
-        let wanted =
-            format!("ap_drop_{count}_of_{}{}", if from.is_signed() { "int" } else { "uint" }, from.bits());
-        let write = |this: &mut Self, name: &str| {
-            let x = Expr::name(this.names.unused("x"));
+        let shorten = |this: &mut Self, x: Expr| {
             let kept = this.shift_by(x.clone(), (-count).into(), from);
             let restored = this.shift_by(kept.clone(), count.into(), from);
             let is_inexact = this.combine(BinaryOp::NotEqual, restored, x.clone(), from);
             let [kept, last] =
                 [(kept, from), (is_inexact, exact(1, false))].map(|(it, own)| this.resize(it, own, to));
-            let body = Code::returns(this.combine(BinaryOp::BitOr, kept, last, to));
+            this.combine(BinaryOp::BitOr, kept, last, to)
+        };
+        self.through_helper(&format!("ap_drop_{count}_of"), value, [from, to], shorten)
+    }
+
+    /// `value` in a `long`, with its sign and its low bits, and beyond the range of `format` if it was.
+    fn condensed(&mut self, value: Expr, from: Scalar, format: FixedPoint) -> Option<(Expr, Scalar)> {
+        const LOW_BITS: u32 = MOST_ROUNDED_BITS - 2;
+        let [from, low, to] =
+            [(from.bits(), from.is_signed()), (LOW_BITS, from.is_signed()), (MOST_ROUNDED_BITS, true)]
+                .map(|(bits, is_signed)| exact(bits, is_signed));
+        let condense = |this: &mut Self, x: Expr| {
+            let (kept, zero) = (this.resize(x.clone(), from, low), this.resize(0.into(), Scalar::Int, from));
+            let restored = this.resize(kept.clone(), low, from);
+            let fits = this.combine(BinaryOp::Equal, restored, x.clone(), from);
+            let [mask, below, above] = [(1 << LOW_BITS) - 1, -2 << LOW_BITS, 1 << LOW_BITS]
+                .map(|it| integer_literal(it, Scalar::Long));
+            let top = Expr::choose(this.combine(BinaryOp::Less, x, zero, from), below, above);
+            let kept = kept.cast("long");
+            Expr::choose(fits, kept.clone(), kept.binary(BinaryOp::BitAnd, mask).binary(BinaryOp::BitOr, top))
+        };
+        // Two bits round, and two keep what overflows out of range.
+        (u32::from(format.bits) + 4 <= LOW_BITS)
+            .then(|| self.through_helper("ap_condense", value, [from, to], condense))
+    }
+
+    /// A call of a function of one number, which is written once for each type that it takes.
+    fn through_helper(
+        &mut self,
+        stem: &str,
+        value: Expr,
+        [from, to]: [Scalar; 2],
+        result: impl FnOnce(&mut Self, Expr) -> Expr,
+    ) -> (Expr, Scalar) {
+        let wanted = format!("{stem}_{}{}", if from.is_signed() { "int" } else { "uint" }, from.bits());
+        let write = |this: &mut Self, name: &str| {
+            let x = Expr::name(this.names.unused("x"));
+            let body = Code::returns(result(this, x.clone()));
             let parameters = [Declaration::new(this.scalar_name(from), x)];
             of_code(Function::new(this.scalar_name(to), name, parameters).define(body))
         };

@@ -246,7 +246,13 @@ impl Translator<'_> {
             let inside = format!("{inside}{}", lines(&last, STEP)).replace('\n', &format!("\n{STEP}"));
             return format!("{{{}\n{STEP}while (true) {{{inside}\n{STEP}}}\n}}", lines(&first, STEP));
         }
-        for &state in all.iter().filter(|state| !matches!(state, State::Requests(..))) {
+        let is_endless = |looped: crate::sema::StmtId| {
+            let is_true = |test| design.constant_integer(design.written_expr(test)).is_some_and(|it| it != 0);
+            design.as_loop(looped).is_some_and(|parts| parts.condition.is_none_or(is_true))
+                && !design.stmts_in(body).any(|stmt| design.ends_loop(stmt, looped))
+        };
+        let has_next_launch = !design[body].kind.children().any(is_endless);
+        for &state in all.iter().filter(|state| has_next_launch && !matches!(state, State::Requests(..))) {
             let [restore, save] =
                 self.state_transfers(state).map(|code| of_code(code).replace('\n', &format!("\n{STEP}")));
             first.push(restore);
