@@ -55,6 +55,17 @@ fn offers(sources: &Sources, file: FileId, name: &str) -> bool {
     defines(&words, name) && !defines(&words, "main")
 }
 
+/// The name is the last word before the parameters, the extents or the value.
+fn declared<'a>(head: &[&'a str]) -> Option<&'a str> {
+    head.split(|word| matches!(*word, "(" | "[")).next()?.last().copied()
+}
+
+/// Whether these words define a variable that other files can use, and give it no value.
+fn is_variable(words: &[&str]) -> bool {
+    words.len() > 1
+        && !words.iter().any(|word| matches!(*word, "(" | "extern" | "static" | "typedef" | "using"))
+}
+
 fn defines(words: &[&str], name: &str) -> bool {
     let (mut start, mut at) = (0, 0);
     while let Some(&word) = words.get(at) {
@@ -64,11 +75,10 @@ fn defines(words: &[&str], name: &str) -> bool {
             "{" if head.first() == Some(&"namespace") && head.len() > 1 || head == ["extern", "\"C\""] => {
                 start = at
             }
+            ";" if is_variable(head) && declared(head) == Some(name) => return true,
             ";" | "}" => start = at,
             "{" | "=" => {
-                // The name is the last word before the parameters, the extents or the value.
-                let declared = head.split(|word| matches!(*word, "(" | "[")).next().and_then(<[_]>::last);
-                if declared == Some(&name) && !head.contains(&"static") {
+                if declared(head) == Some(name) && !head.contains(&"static") {
                     return true;
                 }
                 let mut depth = i32::from(word == "{");

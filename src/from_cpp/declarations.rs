@@ -21,6 +21,10 @@ impl Translator<'_> {
                 ExprKind::Var(var) if design[var].scope == Scope::Program => {
                     outer.push(design[var].name.clone())
                 }
+                ExprKind::Integer(_) => {
+                    let name = design.unit.text(design[expr].tokens.last);
+                    outer.extend(self.declared.enumerators.contains_key(name).then(|| name.into()))
+                }
                 ExprKind::Call { function, .. } => outer.push(design[function].name.clone()),
                 ExprKind::Builtin { builtin: crate::sema::Builtin::Math(math), .. } => {
                     outer.push(math.name().into())
@@ -39,8 +43,10 @@ impl Translator<'_> {
                 _ if is_hidden || names::is_reserved(name) || outer.contains(name) => name,
                 _ => continue,
             };
-            let mut candidates = crate::edit::numbered(wanted).map(|name| self.names.unused(&name));
-            let new = candidates.find(|new| !self.frame.names.values().any(|known| known == new));
+            let new = crate::edit::numbered(wanted)
+                .map(|name| self.names.unused(&name))
+                .find(|new| !self.frame.names.values().any(|known| known == new));
+            self.names.locals.extend(new.clone());
             self.frame.names.extend(new.map(|new| (var, new)));
         }
     }

@@ -132,6 +132,15 @@ impl Translator<'_> {
             ExprKind::AddressOf(place) => match design[place].kind {
                 ExprKind::Deref(pointer) => self.expr(pointer),
                 _ if self.is_temporary(place) => self.temporary(place),
+                // A function gets such an array as a pointer to its first element.
+                ExprKind::Var(var)
+                    if !self.frame.is_kernel
+                        && design[var].is_static
+                        && self.is_state(var)
+                        && design.types.is_array(design[var].ty) =>
+                {
+                    self.place(place).cast(self.type_name(expr.ty, crate::sema::Space::Private))
+                }
                 _ => self.place(place).address(),
             },
             ExprKind::Deref(pointer) => match design[pointer].kind {

@@ -62,12 +62,19 @@ pub(super) fn identifier(written: &str) -> String {
 pub(super) struct Names<'a> {
     unit: &'a Unit,
     given: FxHashSet<String>,
+    /// The new names of local variables, which would hide whatever got one of them later.
+    pub locals: FxHashSet<String>,
     numbering: RefCell<Numbering>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(unit: &'a Unit) -> Self {
-        Self { unit, given: FxHashSet::default(), numbering: RefCell::default() }
+        Self {
+            unit,
+            given: FxHashSet::default(),
+            locals: FxHashSet::default(),
+            numbering: RefCell::default(),
+        }
     }
 
     /// A name outside functions for what the user called `own`: the same, if it is free there.
@@ -86,9 +93,13 @@ impl<'a> Names<'a> {
 
     /// A name that nothing in the original or outside the port's functions has.
     pub fn invent(&mut self, wanted: &str) -> String {
-        let name = self.unused(wanted);
-        self.given.insert(name.clone());
-        name
+        loop {
+            let name = self.unused(wanted);
+            self.given.insert(name.clone());
+            if !self.locals.contains(&name) {
+                return name;
+            }
+        }
     }
 
     /// The same for use inside one function, so that others may have it too.

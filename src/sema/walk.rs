@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use petgraph::graphmap::DiGraphMap;
+use petgraph::visit::DfsPostOrder;
+
 use super::*;
 use crate::arena::Arena;
 use crate::preprocess::{TokenKind, Tokens, literal};
@@ -302,6 +305,33 @@ impl Program {
     pub fn reachable_exprs(&self, function: FunctionId) -> impl Iterator<Item = ExprId> + '_ {
         let callees = self[function].body.map(|body| self.callees(body)).unwrap_or_default();
         std::iter::once(function).chain(callees).flat_map(|function| self.exprs_of(function))
+    }
+
+    /// Keeps the order of these variables and their first values, but puts each constant before those that read it.
+    /// C++ is resolved on demand and has templates, so neither handles nor tokens give that order.
+    pub fn in_order_of_need(
+        &self,
+        values: impl IntoIterator<Item = (VarId, ExprId)>,
+    ) -> Vec<(VarId, ExprId)> {
+        let values = Vec::from_iter(values);
+        let positions = rustc_hash::FxHashMap::from_iter(values.iter().zip(0..).map(|(it, at)| (it.0, at)));
+        let mut needs = DiGraphMap::<usize, ()>::new();
+        for (at, &(_, value)) in values.iter().enumerate() {
+            let called = self.subexprs(value).filter_map(|expr| match self[expr].kind {
+                ExprKind::Call { function, .. } => Some(self.reachable_exprs(function)),
+                _ => None,
+            });
+            let read = called.flatten().chain(self.subexprs(value)).filter_map(|expr| self.as_var(expr));
+            let constants = read.filter(|&var| self[var].is_const || self[var].space == Space::Constant);
+            needs.add_node(at);
+            needs.extend(constants.filter_map(|var| Some((at, *positions.get(&var)?))));
+        }
+        let (mut walk, mut order) = (DfsPostOrder::empty(&needs), Vec::new());
+        for at in 0..values.len() {
+            walk.move_to(at);
+            order.extend(std::iter::from_fn(|| walk.next(&needs)).map(|it| values[it]));
+        }
+        order
     }
 
     /// The expression as it was written, under any implicit conversions.

@@ -69,6 +69,47 @@ fn namespaces_references_and_statics() {
 }
 
 #[test]
+fn names_mean_what_they_would_in_the_order_of_the_text() {
+    holds("on_demand.cpp");
+}
+
+#[test]
+fn the_declarations_of_one_file_meet_the_definitions_of_another() {
+    let shared = "struct Table { static int first, second; };
+    extern \"C\" int plain;
+    template <int N> int pick() { return 1; }
+    template <> int pick<2>();
+    int own();";
+    let kernel = "#include \"shared.h\"
+    const int size = 3;
+    extern \"C\" void k(int *out) {
+        out[0] = Table::first, out[1] = Table::second, out[2] = plain, out[3] = pick<2>(), out[4] = own(), out[5] = size;
+    }";
+    let other = "#include \"shared.h\"
+    int Table::first = 4;
+    int Table::second;
+    extern \"C\" { int plain = 5; }
+    template <> int pick<2>() { return 2; }
+    namespace { const int size = 7; }
+    int own() { return size; }";
+    let scratch = tempfile::tempdir().unwrap();
+    for (name, text) in [("shared.h", shared), ("k.cpp", kernel), ("shared.cpp", other)] {
+        std::fs::write(scratch.path().join(name), text).unwrap();
+    }
+    let input = Input::open(&scratch.path().join("k.cpp"), Flags::default()).unwrap();
+    assert_eq!(output(&input, "")[..6], [4, 0, 5, 2, 7, 3]);
+}
+
+#[test]
+fn an_initialiser_that_no_kernel_names_may_not_change_what_one_reads() {
+    let filler = "int squares[4]; struct Filler { Filler() { squares[3] = 9; } }; static Filler filler;";
+    let errors =
+        |body| read(&format!("{filler}\nextern \"C\" void k(int *out) {{ {body} }}"), &[]).errors.clone();
+    assert!(errors("*out = squares[3];")[0].message.contains("which may change `squares`"));
+    assert!(errors("*out = 9;").is_empty());
+}
+
+#[test]
 fn overloads() {
     holds("overloads.cpp");
 }
@@ -170,6 +211,7 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
         ("struct S { int a : 24; char b; }; void f() { S s; }", "odd number of bytes"),
         ("void g() {} void f() { void (*p)() = g; }", "function pointers"),
         ("struct S { int a; }; void g(int (S::*p)) {} void f() { g(0); }", "pointers to members"),
+        ("int i; void f() { union { int i; float x; }; i = 1; }", "anonymous union"),
         ("void f() { long double x = 1; }", "`long double`"),
         ("void g(int, ...) {} void f() { g(1, 2); }", "variable number of arguments"),
         ("void g(long) {} void g(long long) {} void f() { g(1); }", "cannot tell which overload"),

@@ -1,10 +1,7 @@
 //! Variables, objects and their first contents.
 
-use petgraph::graphmap::DiGraphMap;
-use petgraph::visit::DfsPostOrder;
-
 use super::*;
-use crate::sema::{ExprKind, Program};
+use crate::sema::ExprKind;
 
 /// Bytes in all constant and global variables together. Private and local ones meet the run's budget.
 const MOST_STATIC_BYTES: u64 = 1 << 28;
@@ -29,30 +26,6 @@ impl ConstantWord {
             room.copy_from_slice(&self.value.to_le_bytes()[..self.size]);
         }
     }
-}
-
-/// Each comes after those that its initialiser reads. C++ is resolved on demand, so their numbers say nothing of that.
-fn in_order_of_need(program: &Program, vars: &[VarId]) -> Vec<VarId> {
-    let mut needs = DiGraphMap::<VarId, ()>::new();
-    vars.iter().for_each(|&var| _ = needs.add_node(var));
-    for &var in vars {
-        let own = Vec::from_iter(program[var].init.into_iter().flat_map(|init| program.subexprs(init)));
-        let called = own.iter().filter_map(|&expr| match program[expr].kind {
-            ExprKind::Call { function, .. } => Some(program.reachable_exprs(function)),
-            _ => None,
-        });
-        for needed in called.flatten().chain(own.iter().copied()).filter_map(|expr| program.as_var(expr)) {
-            if needs.contains_node(needed) {
-                needs.add_edge(var, needed, ());
-            }
-        }
-    }
-    let (mut walk, mut order) = (DfsPostOrder::empty(&needs), Vec::new());
-    for &var in vars {
-        walk.move_to(var);
-        order.extend(std::iter::from_fn(|| walk.next(&needs)));
-    }
-    order
 }
 
 impl Shared<'_> {
@@ -102,10 +75,8 @@ impl Shared<'_> {
             self.module.statics.push(object(Some(var), space, size, vec![0; size as usize]));
             self.statics.insert(var, self.module.statics.len());
         }
-        for var in in_order_of_need(design, &vars) {
-            let Some(init) = design[var].init.filter(|&init| !design.is_task(init)) else {
-                continue;
-            };
+        let values = vars.into_iter().filter_map(|var| Some((var, design[var].init?)));
+        for (var, init) in design.in_order_of_need(values.filter(|it| !design.is_task(it.1))) {
             let mut lowering = Lowering::new(self, Site::Expr(init), [0; 3]);
             let (words, others) = lowering.constant_words(init, u64::MAX);
             if !others.is_empty() {

@@ -22,6 +22,9 @@ impl Resolver {
         }
         let mut elements = list.children();
         match (elements.next(), elements.next()) {
+            (None, _) if target.is_some() && self.is_made_by_constructors(ty) => {
+                return self.default_value(ty, target, tokens);
+            }
             (None, _) => return Some(self.zero_value(ty, tokens)),
             (Some(only), None)
                 if !matches!(only.kind(), Kind::InitializerList | Kind::InitializerPair)
@@ -46,6 +49,12 @@ impl Resolver {
         starts.sort();
         self.add_defaults(ty, 0, &starts, &mut parts, tokens);
         Some(if parts.len() == given { value } else { self.push(ExprKind::Aggregate(parts), ty, tokens) })
+    }
+
+    /// Whether the elements of an array are not zeroed before their constructor runs.
+    fn is_made_by_constructors(&mut self, array: TypeId) -> bool {
+        let class = self.program.types.dimensions(array).0;
+        self.has_constructor(class) && self.constructors(class).into_iter().all(|it| !self.is_defaulted(it))
     }
 
     /// The parts that an inner list gives to the slot at `offset`.

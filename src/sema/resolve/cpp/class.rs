@@ -28,7 +28,7 @@ pub(super) struct Class {
     pub holds_bit_fields: bool,
     /// See [`Resolver::streams_in`]. They are no members of its record.
     pub streams: Vec<(String, TypeId)>,
-    is_empty: bool,
+    pub is_empty: bool,
     pub outside: rustc_hash::FxHashMap<Symbol, Vec<Outside>>,
 }
 

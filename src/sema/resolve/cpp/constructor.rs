@@ -106,6 +106,14 @@ impl Resolver {
             {
                 StmtKind::Expr(call)
             }
+            // An empty base shares its byte with a member.
+            _ if self.cpp.classes.get(&self.ty(place)).is_some_and(|class| class.is_empty) => {
+                let has_call = self
+                    .program
+                    .subexprs(value)
+                    .any(|it| matches!(self.program[it].kind, ExprKind::Call { .. }));
+                if has_call { StmtKind::Expr(value) } else { StmtKind::Empty }
+            }
             _ => StmtKind::Expr(self.push(ExprKind::Assign { target: place, value }, self.ty(place), tokens)),
         });
         self.hidden_statement(kind, tokens)

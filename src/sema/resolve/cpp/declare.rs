@@ -96,9 +96,10 @@ impl Resolver {
                 self.cpp.scopes[scope].namespace =
                     Some(self.qualified(parent, &self.program.unit.symbols[key]));
                 self.enter(key, node.tokens().first, Entity::Namespace(scope));
-                self.cpp.scopes[parent].opened.extend(is_transparent.then_some((node.tokens().first, scope)));
                 scope
             });
+            let opening = is_transparent.then_some((node.tokens().first, self.cpp.scope));
+            self.cpp.scopes[parent].opened.extend(opening);
         }
         for item in node.children().filter(|item| item.kind() != Kind::Identifier) {
             crate::limits::deep(|| self.declare_item(item, context));
@@ -186,9 +187,11 @@ impl Resolver {
     }
 
     pub(super) fn innermost_namespace(&self, scope: ScopeId) -> ScopeId {
-        self.enclosing(scope)
-            .find(|&outer| self.cpp.scopes[outer].namespace.is_some())
-            .unwrap_or(super::GLOBAL)
+        self.enclosing(scope).find(|&outer| self.is_namespace(outer)).unwrap_or(super::GLOBAL)
+    }
+
+    pub(super) fn is_namespace(&self, scope: ScopeId) -> bool {
+        scope == super::GLOBAL || self.cpp.scopes[scope].namespace.is_some()
     }
 
     /// The scope in which `name` is declared. None if that is a class which its qualifiers name.
@@ -218,13 +221,18 @@ impl Resolver {
         }
         if let Some(class) = self.cpp.scopes[scope].class {
             let outside = self.outside_definitions(class, key);
-            declarations
-                .extend(outside.iter().map(|outside| (outside.scope, outside.declaration, outside.item)));
+            // The last of equals wins below, and specialisations come first.
+            declarations.extend(
+                outside.iter().rev().map(|outside| (outside.scope, outside.declaration, outside.item)),
+            );
         }
         let &(inner, declaration, item) = declarations.iter().max_by_key(|&&(_, declaration, item)| {
             let has_value =
                 tree.node(item).field(Field::Value).or(tree.node(item).field(Field::Initializer)).is_some();
-            (has_value, !self.has_keyword(tree.node(declaration).child(0), "extern"))
+            (
+                has_value,
+                item == declaration || !self.is_only_declared(tree.node(declaration), tree.node(item)),
+            )
         })?;
         let (declaration, item) = (tree.node(declaration), tree.node(item));
         let resolved = self.on_demand(inner, item.tokens(), |this| match item.kind() {

@@ -174,10 +174,18 @@ impl Resolver {
             Entity::Callable(other) if other.template.is_some() || !self.has_body(own) => Some(other),
             _ => None,
         }));
+        // A specialisation that is only declared still rules the general body out.
+        let is_special = |other: Callable| {
+            let first = tree.node(other.declaration).tokens().first;
+            first.0 > 1
+                && [first.previous().previous(), first.previous()].map(|it| self.text(it)) == ["<", ">"]
+        };
         others.retain(|&other| {
-            other != own && self.has_body(other) && other.template.is_some() == own.template.is_some()
+            other != own
+                && (self.has_body(other) || is_special(other))
+                && other.template.is_some() == own.template.is_some()
         });
-        others.sort_by_key(|&other| !self.is_specialisation(other));
+        others.sort_by_key(|&other| (!is_special(other), !self.has_body(other)));
         let (arguments, mut matching) = (flattened(&declared.arguments), Vec::new());
         for other in others {
             let candidate = self.trial(|this| {

@@ -24,8 +24,7 @@ impl Resolver {
             Entity::Pending { declaration, item } => {
                 let (declaration, text) =
                     (tree.node(declaration), self.spelled(tree.node(declaration).tokens()));
-                let is_only_declared =
-                    has(declaration, "extern") && tree.node(item).field(Field::Value).is_none();
+                let is_only_declared = self.is_only_declared(declaration, tree.node(item));
                 let is_fixed =
                     ["typedef ", "using ", "const", "static const"].iter().any(|it| text.starts_with(it));
                 (!is_only_declared).then_some((declaration, is_fixed))
@@ -77,18 +76,25 @@ impl Resolver {
         file.is_some_and(|file| file == unit.main || unit.joined.contains(&file))
     }
 
-    /// Leaves out the functions that only another source file declares.
-    pub(super) fn hide_other_files(&self, found: &mut Vec<Found>, at: TokenId) {
-        if self.program.unit.joined.is_empty() || !self.is_in_source_file(at) {
+    /// Whether what is declared at `own` is out of sight at `at`, since each stands in a source file of its own.
+    pub(super) fn is_in_other_file(&self, own: TokenId, at: TokenId) -> bool {
+        !self.program.unit.joined.is_empty()
+            && self.is_in_source_file(own)
+            && self.is_in_source_file(at)
+            && self.source_file_of(own) != self.source_file_of(at)
+    }
+
+    /// Leaves out what only another source file declares.
+    pub(super) fn hide_other_files(&self, found: &mut Vec<Found>, key: Symbol, at: TokenId) {
+        if self.program.unit.joined.is_empty() {
             return;
         }
         let tree = self.tree();
-        found.retain(|&(scope, entity)| {
-            let Entity::Callable(function) = entity else { return true };
-            let own = tree.node(function.item).tokens().first;
-            self.cpp.scopes[scope].class.is_some()
-                || !self.is_in_source_file(own)
-                || self.source_file_of(own) == self.source_file_of(at)
+        found.retain(|&(scope, entity)| match entity {
+            _ if !self.is_namespace(scope) => true,
+            Entity::Callable(function) => !self.is_in_other_file(tree.node(function.item).tokens().first, at),
+            _ => (self.cpp.scopes[scope].entries.get(&key))
+                .is_none_or(|all| all.iter().any(|&(own, _)| !self.is_in_other_file(own, at))),
         });
     }
 

@@ -167,7 +167,9 @@ impl Resolver {
             }));
             // A member hides those of the bases, but the functions of open namespaces overload each other.
             if scope.class.is_none() || found.len() == before {
-                for &(_, opened) in scope.opened.iter().filter(|&&(from, _)| from <= at) {
+                let is_open =
+                    |from| from <= at && (scope.class.is_some() || !self.is_in_other_file(from, at));
+                for &(_, opened) in scope.opened.iter().filter(|it| is_open(it.0)) {
                     if !scopes.contains(&opened) {
                         scopes.push(opened);
                     }
@@ -194,13 +196,26 @@ impl Resolver {
     /// Looks outwards from the current scope.
     pub(super) fn find(&mut self, key: Symbol, at: TokenId, wanted: Wanted) -> Vec<Found> {
         let (mut next, mut functions, mut inherited) = (Some(self.cpp.scope), Vec::new(), Vec::new());
+        // What a block opens counts as declared in the nearest namespace around both, so it hides nothing on the way.
+        let mut opened: Vec<ScopeId> = Vec::new();
         while let Some(id) = next {
             let scope = &self.cpp.scopes[id];
             next = scope.parent;
-            if scope.opened.is_empty() && !scope.entries.contains_key(&key) {
+            if scope.opened.is_empty() && opened.is_empty() && !scope.entries.contains_key(&key) {
                 continue;
             }
-            let (is_class, found) = (scope.class.is_some(), self.find_in(id, key, at, wanted));
+            let is_class = scope.class.is_some();
+            let found = if is_class || self.is_namespace(id) {
+                let here =
+                    Vec::from_iter(opened.extract_if(.., |it| self.enclosing(*it).any(|outer| outer == id)));
+                [id].into_iter().chain(here).flat_map(|it| self.find_in(it, key, at, wanted)).collect()
+            } else {
+                let directives = std::mem::take(&mut self.cpp.scopes[id].opened);
+                opened.extend(directives.iter().filter(|it| it.0 <= at).map(|it| it.1));
+                let own = self.find_in(id, key, at, wanted);
+                self.cpp.scopes[id].opened = directives;
+                own
+            };
             if !found.is_empty() && self.only_dependent_bases_have(id, key, wanted) {
                 inherited = if inherited.is_empty() { found } else { inherited };
                 continue;
@@ -254,7 +269,7 @@ impl Resolver {
             Some(scope) => self.find_in(scope, key, at, wanted),
             None => self.find(key, at, wanted),
         };
-        self.hide_other_files(&mut found, at);
+        self.hide_other_files(&mut found, key, at);
         self.refuse_clash(&found, key, at);
         found
     }

@@ -31,6 +31,7 @@ mod statement;
 mod statics;
 mod template;
 mod twins;
+mod unreached;
 mod variable;
 
 use std::rc::Rc;
@@ -150,6 +151,7 @@ impl Resolver {
         }
         let kernels = self.choose_kernels(tops);
         self.resolve_reached(kernels);
+        self.refuse_unreached_initialisers();
         self.compute_globals();
         self.refuse_unreleased_locks();
         if is_joined {

@@ -7,6 +7,7 @@ use crate::sema::*;
 impl Resolver {
     /// Takes the initialiser away from a static variable, unless it is constant.
     pub(super) fn take_computed_value(&mut self, var: VarId) -> Option<ExprId> {
+        self.fold_lookups(var);
         let program = &self.program;
         let init = program[var].init.filter(|_| program[var].is_static && program[var].constant.is_none())?;
         let needs_run = |part: ExprId| match program[part].kind {
@@ -25,6 +26,26 @@ impl Resolver {
         }
         self.program.vars[var].space = Space::Global;
         self.program.vars[var].init.take()
+    }
+
+    /// A static constant that is worked out from a table gets its value, since no load runs before the kernel does.
+    fn fold_lookups(&mut self, var: VarId) {
+        let Var { init: Some(init), constant: Some(value), is_static: true, ty, .. } = self.program[var]
+        else {
+            return;
+        };
+        let is_lookup = |part: ExprId| {
+            matches!(self.program[part].kind, ExprKind::Index { .. } | ExprKind::Member { .. })
+        };
+        if self.program.subexprs(init).any(is_lookup)
+            && self.program.types.scalar(ty).is_some_and(Scalar::is_plain)
+        {
+            let literal = match value {
+                Constant::Integer(value) => ExprKind::Integer(value),
+                Constant::Float(value) => ExprKind::Float(value),
+            };
+            self.program.vars[var].init = Some(self.push(literal, ty, self.program[init].tokens));
+        }
     }
 
     /// A statement that gives the variables their values when it first runs.
@@ -47,6 +68,7 @@ impl Resolver {
     pub(super) fn compute_globals(&mut self) {
         let mut values = std::mem::take(&mut self.cpp.computed_globals);
         values.sort_by_key(|&(var, _)| self.program[var].name_token);
+        let values = self.program.in_order_of_need(values);
         let Some(tokens) = values.first().map(|&(var, _)| self.program[var].tokens) else { return };
         let function = self.new_function("initialise_globals".into(), tokens, Types::VOID);
         self.program.cpp.functions.insert(function, FunctionOrigin::default());

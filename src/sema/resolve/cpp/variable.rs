@@ -23,6 +23,10 @@ impl Resolver {
             self.declare_item(node, Context::default());
             return StmtKind::Empty;
         }
+        let is_unnamed = |class: Node| class.field(Field::Name).is_none();
+        if super::declare::lone_class(node).is_some_and(is_unnamed) {
+            self.refuse(node.tokens(), "an anonymous union outside a class");
+        }
         self.declare_tags(node.child(0));
         let (id, specifiers) = self.begin_declaration(node, lead, attributes);
         let mut computed = Vec::new();
@@ -50,6 +54,15 @@ impl Resolver {
             self.cpp.computed_globals.push((var, value));
         }
         binding
+    }
+
+    /// Whether a variable's definition must stand elsewhere.
+    pub(super) fn is_only_declared(&self, declaration: Node, item: Node) -> bool {
+        let (has, first) = (|word| self.has_keyword(declaration.child(0), word), declaration.tokens().first);
+        let has_linkage = first.0 > 0 && matches!(self.text(first.previous()), "\"C\"" | "\"C++\"");
+        let is_member = self.cpp.scopes[self.cpp.scope].class.is_some() && has("static") && !has("inline");
+        (has("extern") || has_linkage || is_member)
+            && item.field(Field::Value).or(item.field(Field::Initializer)).is_none()
     }
 
     fn variable(
@@ -84,7 +97,7 @@ impl Resolver {
         if specifiers.is_typedef {
             return Some(self.typedef(name, &declared, specifiers));
         }
-        if self.has_keyword(node.child(0), "extern") && written.is_none() {
+        if self.is_only_declared(node, item) {
             self.error(name, format!("`{}` is declared, and defined in another file", self.text(name)));
             self.program.cpp.variables_of_other_files.push(name);
         }

@@ -98,8 +98,7 @@ fn repeat_prelude(code: &mut Assembly, routine: &Routine, head: usize, inner: &S
     changed.extend(results.filter(|&it| routine.is_live(it, head)));
     let is_steady = |it: &Instruction, changed: &BTreeSet<_>| it.uses().all(|it| !changed.contains(&it));
     while let Some(result) = routine.code[prelude.clone()].iter().find_map(|it| {
-        it.result()
-            .filter(|result| !(changed.contains(result) || it.op.is_pure() && is_steady(it, &changed)))
+        it.result().filter(|result| !(changed.contains(result) || it.op.is_pure() && is_steady(it, &changed)))
     }) {
         changed.insert(result);
     }
