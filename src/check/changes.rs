@@ -74,13 +74,21 @@ impl Changes {
 /// each as a position in the original's statics and an offset.
 pub(super) fn changed_table_bytes([original, port]: [&Side; 2]) -> BTreeSet<(usize, u64)> {
     let key = |side: &Side, table: &Object| Some((side.design[table.var?].name.clone(), table.size));
+    let mut seen = FxHashSet::default();
+    let own = original.module.statics.iter().filter_map(|table| key(original, table));
+    let repeated = FxHashSet::from_iter(own.filter(|key| !seen.insert(key.clone())));
     let mut namesakes: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for table in &port.module.statics {
-        namesakes.entry(key(port, table)).or_default().push(&table.bytes);
+        // OpenCL C has no scopes for them, so all but the first of one name get a number.
+        let numbered =
+            key(port, table).and_then(|(name, size)| Some((name.rsplit_once('_')?.0.into(), size)));
+        for key in [key(port, table), numbered.filter(|it| repeated.contains(it))].into_iter().flatten() {
+            namesakes.entry(key).or_default().push(&table.bytes);
+        }
     }
     let mut changed = BTreeSet::new();
     for (position, table) in original.module.statics.iter().enumerate().filter(|(_, it)| it.var.is_some()) {
-        if let Some(others) = namesakes.get(&key(original, table))
+        if let Some(others) = key(original, table).and_then(|it| namesakes.get(&it))
             && !others.contains(&&table.bytes)
         {
             let pairs = table.bytes.iter().zip(others[0]).zip(0..);

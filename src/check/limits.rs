@@ -15,6 +15,8 @@ use crate::sema::{BinaryOp, Builtin, ExprId, ExprKind, Intrinsic, Space, StmtId,
 const ENDLESS_FACTOR: u64 = 500;
 const ENDLESS_STEPS: u64 = 20_000_000;
 const MOST_PORT_STEPS: u64 = 400_000_000;
+/// The same on a launch file, for which no smaller input can stand in.
+const MOST_LAUNCHED_STEPS: u64 = 20_000_000_000;
 /// No buffer is this long, so a read from here on is the port's fault.
 const BEYOND_ANY_BUFFER: i64 = 1 << 32;
 
@@ -71,7 +73,10 @@ impl Trial<'_> {
         let longest = traits.values().flat_map(|it| &it.lines).map(|line| line.shifts).max().unwrap_or(0);
         let endless = original.steps.saturating_mul(ENDLESS_FACTOR + longest).saturating_add(ENDLESS_STEPS);
         let is_decisive = endless <= MOST_PORT_STEPS;
-        let steps = if is_decisive { endless } else { (original.steps * 64).min(MOST_PORT_STEPS) };
+        let steps = match is_decisive || self.is_on_launch_file {
+            true => endless.min(MOST_LAUNCHED_STEPS),
+            false => (original.steps * 64).min(MOST_PORT_STEPS),
+        };
         let (may_go_on, mut earlier, mut is_stuck) = (is_decisive || self.doubts.is_empty(), None, false);
         let first =
             side.run_extending(&ported.with_steps(original.steps * 8 + 1_000_000), lines, &mut |seen| {

@@ -297,6 +297,7 @@ impl Session<'_> {
         let kernels: Vec<_> = case.launches.iter().map(|launch| launch.kernel).collect();
         let is_changed = self.has_other_code(&kernels);
         let mut found = None;
+        self.trial.is_on_launch_file = true;
         if let Some(fault) = &run.fault {
             let failure = fault.to_diagnostic(Level::Warning, original.design, &original.module).message;
             let message = format!("the original fails on the launch file, so that is no evidence: {failure}");
@@ -332,7 +333,7 @@ impl Session<'_> {
                 Ok(_) => {}
             }
         }
-        self.campaign.unbudgeted = self.campaign.spent();
+        (self.trial.is_on_launch_file, self.campaign.unbudgeted) = (false, self.campaign.spent());
         Ok(found)
     }
 

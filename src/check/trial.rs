@@ -55,6 +55,7 @@ pub(super) struct Trial<'a> {
     pub deeper_channels: Vec<(ChannelId, u64)>,
     /// See [`super::Options::is_sized`].
     pub excuses_leftovers: bool,
+    pub is_on_launch_file: bool,
     pub ulp: u64,
     pub findings: Vec<Finding>,
     /// What cases that were no evidence may have hidden.
@@ -87,6 +88,7 @@ impl<'a> Trial<'a> {
             has_new_claim: false,
             deeper_channels: pairing.deeper_channels(),
             excuses_leftovers: false,
+            is_on_launch_file: false,
             ulp,
             findings: Vec::new(),
             doubts: Vec::new(),

@@ -526,3 +526,46 @@ fn a_table_that_may_be_written_through_another_pointer_gets_no_cache() {
     );
     assert!(!source(&restructured(text)).contains("HLS cache"));
 }
+
+#[test]
+fn lanes_count_as_their_counter_did() {
+    let has_lanes = |head: &str| {
+        let text = task(&format!("ushort most = n;\n#pragma unroll 8\nfor ({head}; i++) b[i] = a[i] + 1;"));
+        let package = restructured(&text[..]);
+        assert_ne!(outcome(&text, &package).outcome, Outcome::Different, "{head}");
+        has_finding(&package, "became a loop over")
+    };
+    assert!(
+        ["int i = 0; i != n", "ushort i = 0; i < most", "uint i = (uint)m; i < (uint)n"].map(has_lanes)
+            == [true; 3]
+    );
+    assert!(
+        ["ulong i = (ulong)m; i < most", "uint i = (uint)m; i < n", "uchar i = 0; i < most"].map(has_lanes)
+            == [false; 3]
+    );
+}
+
+#[test]
+fn a_long_launch_file_is_compared_to_its_end() {
+    let text = task("#pragma unroll 8\nfor (int i = 0; i < n; i++) b[i] = a[(uchar)(i + 3)] + a[(ushort)i];");
+    let launch = "buffers.a = { type = \"int\", len = 100000, random = [0, 99] }
+        buffers.b = { type = \"int\", len = 100000 }
+        launch = [{ kernel = \"k\", args = [\"a\", \"b\", 100000, 0] }]";
+    let mut options = hlsport::check::Options::default();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, launch).unwrap();
+    options.launch = Some(file.path().into());
+    let original = Input::from_text("k.cl", &text[..], Flags::default()).read(Dialect::Intel).unwrap();
+    let port = restructured(&text[..]).input(Path::new("")).read(Dialect::Xilinx).unwrap();
+    assert_eq!(hlsport::compare(&original, &port, &options).unwrap().outcome, Outcome::Tested);
+}
+
+#[test]
+fn a_field_that_is_set_under_a_condition_keeps_no_other_in_memory() {
+    let text = "typedef struct { float x; int is_alive; } Particle;
+    kernel void k(global Particle *restrict a, int n) {
+        for (int i = 0; i < n; i++) { a[i].x -= 1; if (a[i].x < 0) a[i].is_alive = 0; }
+    }";
+    assert!(is_one_region(text));
+    assert_eq!(outcome(text, &restructured(text)).outcome, Outcome::Tested);
+}

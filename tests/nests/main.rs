@@ -208,3 +208,17 @@ fn the_bounds_of_a_flattened_loop_keep_their_values() {
         assert!(assert_agreement(&source, &port, &sizes));
     }
 }
+
+#[test]
+fn a_range_that_may_lie_beyond_a_long_is_not_tiled() {
+    let source = "kernel void k(global const int *in, global float *out, int n, int m) {
+        ulong first = 5000000000000000000ul + n;
+        for (ulong row = first; row < first + n; row++) {
+            float sum = 0;
+            for (int j = 0; j < m; j++) sum += in[(row - first) * m + j];
+            out[row - first] = sum;
+        }
+    }";
+    let port = with_all_rewrites(&read(source), Options::ON_CHIP_BUDGET);
+    assert!(assert_agreement(source, &port, &[Size { n: 3, m: 7, global: [1; 2], local: [1; 2] }]));
+}

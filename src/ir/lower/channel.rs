@@ -149,7 +149,7 @@ impl Lowering<'_, '_> {
         let (channels, root) = (&self.shared.module.channels, self.design.root_var(expr));
         let is_declared = self.code.value_of(number).is_none()
             && channels.values().any(|channel| Some(channel.var) == root);
-        let candidates: Vec<_> = match self.code.value_of(number) {
+        let mut candidates: Vec<_> = match self.code.value_of(number) {
             Some(number) => channels.ids().skip(number as usize).take(1).collect(),
             None if is_declared => channels.ids().filter(|&id| Some(channels[id].var) == root).collect(),
             None => channels
@@ -158,6 +158,13 @@ impl Lowering<'_, '_> {
                 .filter(|id| self.reach.get(id.0 as usize).is_none_or(|can| can[usize::from(op.writes())]))
                 .collect(),
         };
+        // A subscript that varies chooses among the elements of an array, if there is one.
+        let is_element = |id: &ChannelId| channels[*id].name.ends_with(']');
+        let has_subscript =
+            self.design.subexprs(expr).any(|it| matches!(self.design[it].kind, ExprKind::Index { .. }));
+        if has_subscript && candidates.iter().any(is_element) {
+            candidates.retain(is_element);
+        }
         if self.code.is_reachable() && (op.reads() || op.writes()) {
             if op.reads() { &mut self.reads } else { &mut self.writes }.extend(candidates);
         }

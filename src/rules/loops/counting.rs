@@ -57,7 +57,10 @@ impl Counting {
     pub fn over_range(design: &Design, stmt: StmtId) -> Option<Counting> {
         let own = Counting::of(design, stmt).filter(|it| it.step.is_none() && it.compares_values(design))?;
         let is_steady = |expr| design.facts().is_invariant(expr, stmt);
-        (is_steady(own.start) && is_steady(own.end)).then_some(own)
+        // Tiles count in a `long`.
+        let may_start_huge = design.types.scalar(design[own.counter].ty) == Some(Scalar::ULong)
+            && !super::linear::is_natural(design, own.start);
+        (is_steady(own.start) && is_steady(own.end) && !may_start_huge).then_some(own)
     }
 
     /// False if a negative counter may be taken for a large unsigned number.

@@ -20,6 +20,10 @@ pub(super) fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opti
     let effects = facts.effects(body);
     let ExprKind::Binary(op, tested, bound) = design[condition].kind else { return None };
     let (rises, stride) = stride(design, step)?;
+    // A counter that rises by one from a constant meets its bound from below, or else runs beyond 2^31.
+    let meets_bound =
+        op == BinaryOp::NotEqual && rises && stride.is_none() && starts_naturally(design, start);
+    let op = if meets_bound { BinaryOp::Less } else { op };
     let is_bounded = match op {
         BinaryOp::Less | BinaryOp::LessEqual => rises,
         BinaryOp::Greater | BinaryOp::GreaterEqual => !rises,
@@ -40,7 +44,8 @@ pub(super) fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opti
         && !(facts.is_unrolled(stmt) || facts.holds_rolled_loop(stmt) || has_distance)
         && [bound].into_iter().chain(stride).all(|it| facts.is_invariant(it, stmt))
         && !design.stmts_in(body).any(leaves)
-        && counts_as_long(design, &counted, tested, rises)
+        && (counts_as_long(design, &counted, bound, rises)
+            || op == BinaryOp::Less && stride.is_none() && stays_in_narrow_type(design, &counted, bound))
         && is_only_a_counter(design, stmt, counter))
     .then_some(())?;
 
@@ -92,20 +97,42 @@ fn stride(design: &Design, step: ExprId) -> Option<(bool, Option<ExprId>)> {
     }
 }
 
+fn starts_naturally(design: &Design, start: ExprId) -> bool {
+    design.constant_integer(design.written_expr(start)).is_some_and(|it| (0..1 << 31).contains(&it))
+}
+
 /// Whether a `long` in the counter's place starts at the same value and passes the same tests.
-fn counts_as_long(design: &Design, counted: &CountedLoop, tested: ExprId, rises: bool) -> bool {
+fn counts_as_long(design: &Design, counted: &CountedLoop, bound: ExprId, rises: bool) -> bool {
     let scalar = |ty| design.types.scalar(ty).filter(|it| !it.is_float() && it.bits() >= 32 && !it.is_wide());
-    let start = design.written_expr(counted.start);
-    let is_natural = design.constant_integer(start).is_some_and(|it| (0..1 << 31).contains(&it));
-    let own = design[counted.counter].ty;
-    scalar(own).zip(scalar(design[tested].ty)).is_some_and(|(counter, compared)| {
-        (is_natural || design[start].ty == own)
+    let (own, is_natural) = (design[counted.counter].ty, starts_naturally(design, counted.start));
+    // The new head has the bound as it is written, without its conversion to the counter's sign.
+    let keeps_bound =
+        design[design.written_expr(bound)].ty == design[bound].ty || starts_naturally(design, bound);
+    scalar(own).zip(scalar(design[bound].ty)).is_some_and(|(counter, compared)| {
+        (is_natural || design[design.written_expr(counted.start)].ty == own)
             && if rises {
-                is_natural || compared.is_signed() || !counter.is_signed()
+                is_natural || compared.is_signed() || counter == Scalar::UInt && keeps_bound
             } else {
                 compared.is_signed() && counter.is_signed()
             }
     })
+}
+
+/// Whether a `char` or a `short` that rises by one reaches its bound before it wraps.
+fn stays_in_narrow_type(design: &Design, counted: &CountedLoop, bound: ExprId) -> bool {
+    let own = design[counted.counter].ty;
+    design
+        .types
+        .scalar(own)
+        .filter(|it| it.is_plain() && !it.is_float() && (8..32).contains(&it.bits()))
+        .is_some_and(|scalar| {
+            let fits = |expr| {
+                let written = design.written_expr(expr);
+                design[written].ty == own
+                    || design.constant_integer(written).is_some_and(|it| scalar.wrap(it) == it)
+            };
+            fits(counted.start) && fits(bound) && design.types.scalar(design[bound].ty) == Some(Scalar::Int)
+        })
 }
 
 /// Whether the loop's header sets nothing else, and nothing reads the value that it leaves in `counter`.

@@ -153,6 +153,12 @@ impl Resolver {
         callable.template.is_some_and(|template| self.tree().node(template).children().next().is_none())
     }
 
+    /// Whether `template <>` stands before it, be that for itself or for its class.
+    pub(super) fn has_empty_template_head(&self, declaration: Node) -> bool {
+        let first = declaration.tokens().first;
+        first.0 > 1 && [first.previous().previous(), first.previous()].map(|it| self.text(it)) == ["<", ">"]
+    }
+
     pub(super) fn has_body(&self, callable: Callable) -> bool {
         self.tree().node(callable.item).field(Field::Body).is_some()
     }
@@ -175,11 +181,7 @@ impl Resolver {
             _ => None,
         }));
         // A specialisation that is only declared still rules the general body out.
-        let is_special = |other: Callable| {
-            let first = tree.node(other.declaration).tokens().first;
-            first.0 > 1
-                && [first.previous().previous(), first.previous()].map(|it| self.text(it)) == ["<", ">"]
-        };
+        let is_special = |other: Callable| self.has_empty_template_head(tree.node(other.declaration));
         others.retain(|&other| {
             other != own
                 && (self.has_body(other) || is_special(other))

@@ -61,7 +61,7 @@ impl Resolver {
         let (has, first) = (|word| self.has_keyword(declaration.child(0), word), declaration.tokens().first);
         let has_linkage = first.0 > 0 && matches!(self.text(first.previous()), "\"C\"" | "\"C++\"");
         let is_member = self.cpp.scopes[self.cpp.scope].class.is_some() && has("static") && !has("inline");
-        (has("extern") || has_linkage || is_member)
+        (has("extern") || has_linkage || is_member || self.has_empty_template_head(declaration))
             && item.field(Field::Value).or(item.field(Field::Initializer)).is_none()
     }
 

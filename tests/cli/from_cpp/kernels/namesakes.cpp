@@ -1,4 +1,4 @@
-// has: in_2
+// has: in_3
 #include <hls_stream.h>
 
 extern "C" void halve(hls::stream<int> &in, hls::stream<int> &out, int count) {
