@@ -37,10 +37,14 @@ impl Translator<'_> {
         for var in design[function].parameters.iter().copied().chain(declared) {
             let name = &design[var].name;
             let is_hidden = design.cpp.hidden_vars.contains(&var) && name != "return_value";
+            // The parameters that a pack expands to have one name.
+            let parameters = &design[function].parameters;
+            let is_repeated = parameters.contains(&var)
+                && parameters.iter().any(|&it| it < var && design[it].name == *name);
             let wanted = match &name[..] {
                 "this" if is_hidden => "self",
                 "" => "unused",
-                _ if is_hidden || names::is_reserved(name) || outer.contains(name) => name,
+                _ if is_hidden || is_repeated || names::is_reserved(name) || outer.contains(name) => name,
                 _ => continue,
             };
             let new = crate::edit::numbered(wanted)

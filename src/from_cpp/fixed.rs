@@ -55,8 +55,14 @@ impl Translator<'_> {
         };
         let (least, most) = limits(format);
         let saturates = matches!(format.overflow, Overflow::Saturate | Overflow::Symmetric);
-        let whole = Some(rounded as i64)
-            .filter(|it| rounded.is_finite() && (saturates || (least..=most).contains(it)))?;
+        let wraps =
+            format.overflow == Overflow::Wrap && format.saturation_bits == 0 && rounded.abs() < 2f64.powi(62);
+        let whole = if wraps {
+            least + (rounded as i64 - least).rem_euclid(most - least + 1)
+        } else {
+            rounded as i64
+        };
+        (rounded.is_finite() && (saturates || (least..=most).contains(&whole))).then_some(())?;
         self.hold(design[operand].tokens);
         let bits = integer_literal(whole.clamp(least, most), to);
         Some(if value == 0.0 { bits } else { Expr::name(format!("{} /* {value} */", bits.operand())) })

@@ -85,9 +85,7 @@ impl Translator<'_> {
                     _ => self.wrap(unary(op, value), own),
                 }
             }
-            ExprKind::Binary(op, left, right)
-                if has_bits(left) && !op.is_logical() || (own.is_fixed() && has_bits(right)) =>
-            {
+            ExprKind::Binary(op, left, right) if has_bits(left) && !op.is_logical() => {
                 let (value, scalar) = (self.expr(left), self.scalar_of(left)?);
                 self.operate(id, op, (value, scalar), right, if op.is_comparison() { scalar } else { own })
             }
@@ -128,6 +126,11 @@ impl Translator<'_> {
                 matches!(design[var].scope, Scope::Parameter(owner) if design[owner].is_kernel)
             }
             ExprKind::Builtin { builtin, .. } => matches!(builtin, crate::sema::Builtin::Channel(_)),
+            ExprKind::Index { base: pointer, .. } | ExprKind::Deref(pointer)
+                if matches!(design[pointer].kind, ExprKind::Convert { is_cast: true, .. }) =>
+            {
+                return true;
+            }
             ExprKind::Index { .. } | ExprKind::Deref(_) | ExprKind::Member { .. } => true,
             _ => false,
         };

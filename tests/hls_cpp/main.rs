@@ -107,6 +107,10 @@ fn an_initialiser_that_no_kernel_names_may_not_change_what_one_reads() {
         |body| read(&format!("{filler}\nextern \"C\" void k(int *out) {{ {body} }}"), &[]).errors.clone();
     assert!(errors("*out = squares[3];")[0].message.contains("which may change `squares`"));
     assert!(errors("*out = 9;").is_empty());
+    let harmless = "int n; int twice(int n) { return 2 * n; } const int unused = twice(4);
+    struct Idle { int n; Idle() : n(0) {} } idle;
+    extern \"C\" void k(int *out) { *out = n++; }";
+    assert!(read(harmless, &[]).errors.is_empty());
 }
 
 #[test]

@@ -19,6 +19,29 @@ fn check(cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_built_in_integer_may_stand_on_the_left() {
+    check(&[
+        (
+            r#"ap_fixed<16, 8> a = Z + 0.5, b = 1.5; P("%g %g", (1 / a).to_double(), ((short)300 * b).to_double())"#,
+            "2 450",
+        ),
+        (r#"ap_uint<8> a = Z + 3; P("%d %d", (int)(1000 / a), (int)(-7 % a))"#, "-179 255"),
+    ]);
+}
+
+#[test]
+fn numbers_convert_as_amds_classes_do() {
+    check(&[
+        (
+            r#"ap_int<8> a = Z + 0x80; switch (a) { case 0x80: P("cut"); break; default: P("whole"); }"#,
+            "whole",
+        ),
+        (r#"ap_fixed<16, 8> a = Z + 1.5, b = 0; b.range() = a; P("%g", b.to_double())"#, "1.5"),
+        (r#"ap_uint<8> a = Z + 200; ap_uint<4> b = 3; P("%d", (int)(a != 0 ? a(7, 0) : b))"#, "8"),
+    ]);
+}
+
+#[test]
 fn results_are_wide_enough() {
     check(&[
         (

@@ -135,7 +135,11 @@ impl Generator {
 
     fn arithmetic(&mut self, is_fixed: bool) -> String {
         let op = self.operator(is_fixed);
-        format!("({} {op} {})", self.leaf(is_fixed, false).0, self.operand(is_fixed, matches!(op, "/" | "%")))
+        let divides = matches!(op, "/" | "%");
+        match self.random.one_in(3) {
+            true => format!("({} {op} {})", self.operand(is_fixed, false), self.leaf(is_fixed, divides).0),
+            false => format!("({} {op} {})", self.leaf(is_fixed, false).0, self.operand(is_fixed, divides)),
+        }
     }
 
     fn statement(&mut self) -> String {
@@ -145,11 +149,14 @@ impl Generator {
         let [high, low] = [(); 2].map(|()| self.random.below(bits));
         let action = match self.random.below(14) {
             0..=2 => return format!("{show}({});", self.arithmetic(is_fixed)),
-            3 => format!(
-                "plain(x {} {})",
-                self.random.pick(&["<", "<=", ">", ">=", "==", "!="]),
-                self.operand(is_fixed, false)
-            ),
+            3 => {
+                let mut operands = ["x".into(), self.operand(is_fixed, false)];
+                self.random.shuffle(&mut operands);
+                format!(
+                    "plain({})",
+                    operands.join(*self.random.pick(&[" < ", " <= ", " > ", " >= ", " == ", " != "]))
+                )
+            }
             4 => format!("{show}({}x)", self.random.pick(&["-", "~"])),
             5 => format!(
                 "{show}(x {} {})",
@@ -192,7 +199,7 @@ impl Generator {
             12 => format!(
                 "x.range({high}, {}) = {}; x[{}] = {}; {show}(x)",
                 self.between(0, bits as i64 - 1),
-                self.leaf(false, false).0,
+                self.leaf(is_fixed && high % 2 == 0, false).0,
                 self.random.below(bits),
                 self.random.below(2)
             ),

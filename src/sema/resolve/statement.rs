@@ -93,6 +93,12 @@ impl Resolver {
                 let value = self.as_built_in(value);
                 let value =
                     match self.program.types.scalar(self.ty(value)).filter(|scalar| !scalar.is_float()) {
+                        // An `ap_int` converts to a built-in integer, so no label is cut to its width.
+                        Some(Scalar::Exact { bits, signed }) if self.is_cpp() => {
+                            let built_in =
+                                Scalar::integer(if bits > 32 { 64 } else { 32 }, signed || bits < 32);
+                            self.convert_to_numeric(value, built_in, 1)
+                        }
                         Some(scalar) => self.convert_to_numeric(value, scalar.promoted(), 1),
                         None => {
                             self.invalid(vec![value], node.child(0).tokens(), "a switch needs an integer")

@@ -209,7 +209,8 @@ impl Resolver {
         tokens: Tokens,
     ) -> ExprId {
         let spelled = self.spelled(bare_name(name).tokens());
-        match found.first() {
+        // A member may have the name of its class.
+        match found.iter().find(|it| matches!(it.1, Entity::Field)).or(found.first()) {
             Some(&(scope, Entity::Field)) => self.data_member(object, scope, name, tokens),
             // The object of a static member is evaluated all the same.
             Some(_) if self.duplicate(object).is_none() => {

@@ -275,7 +275,7 @@ impl Resolver {
             _ if self.record_of(second).is_some() && self.conversion_rank(then, second, true).is_some() => {
                 Some(second)
             }
-            _ => None,
+            _ => self.type_beside_selection([then, otherwise]),
         };
         let Some(ty) = ty else {
             let operands = vec![condition, self.as_built_in(then), self.as_built_in(otherwise)];

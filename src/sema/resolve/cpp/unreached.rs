@@ -2,12 +2,21 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::declare::{function_declarator, items};
 use super::lookup::Entity;
 use super::{bare_name, declared_name};
 use crate::preprocess::{Symbol, TokenId, Tokens};
 use crate::sema::resolve::Resolver;
 use crate::sema::{Scope, Space};
 use crate::syntax::{Field, Kind, Node};
+
+/// What naming a function or a class may run.
+#[derive(Default)]
+struct Code {
+    parts: Vec<Tokens>,
+    /// The names in its functions that are neither their own variables nor data members.
+    outer: Vec<TokenId>,
+}
 
 impl Resolver {
     /// They are never resolved, so this goes by names alone.
@@ -30,25 +39,25 @@ impl Resolver {
             let Entity::Pending { declaration, item } = entity else { return None };
             let (declaration, item) = (tree.node(declaration), tree.node(item));
             let is_defined = item.kind() != Kind::Alias
-                && !self.has_keyword(declaration.child(0), "typedef")
+                && !["typedef", "constexpr"].iter().any(|it| self.has_keyword(declaration.child(0), it))
                 && !self.is_only_declared(declaration, item);
             is_defined.then(|| (name, declaration.child(0).tokens(), item.tokens()))
         }));
         globals.sort_by_key(|it| it.0);
         let (code, mut seen) = (self.code_by_name(tree.root()), FxHashSet::default());
         let found = globals.into_iter().find_map(|(global, specifiers, item)| {
-            let mut pending = vec![(specifiers, false), (item, false)];
-            while let Some((tokens, is_run)) = pending.pop() {
-                for token in tokens.iter() {
-                    let name = unit[token].symbol;
-                    if is_run && changeable.contains(&name) {
-                        return Some([global, token]);
-                    }
-                    let run = code.get(&name).filter(|_| seen.insert(name));
-                    pending.extend(run.into_iter().flatten().copied());
+            let mut pending = Vec::from_iter(specifiers.iter().chain(item.iter()));
+            while let Some(token) = pending.pop() {
+                let Some(run) = code.get(&unit[token].symbol).filter(|_| seen.insert(unit[token].symbol))
+                else {
+                    continue;
+                };
+                if let Some(&changed) = run.outer.iter().find(|&&it| changeable.contains(&unit[it].symbol)) {
+                    return Some([global, changed]);
                 }
+                pending.extend(run.parts.iter().flat_map(|part| part.iter()));
             }
-            None::<[TokenId; 2]>
+            None
         });
         if let Some([global, changed]) = found {
             let what = format!(
@@ -60,33 +69,42 @@ impl Resolver {
         }
     }
 
-    /// What naming a function or a class may run, and whether that is a function's code or only leads to more names.
-    /// A constructor has its class's name.
-    fn code_by_name(&self, root: Node) -> FxHashMap<Symbol, Vec<(Tokens, bool)>> {
-        let (unit, mut code) = (&self.program.unit, FxHashMap::<_, Vec<_>>::default());
+    /// By the name of each function and class. A constructor has its class's name.
+    fn code_by_name(&self, root: Node) -> FxHashMap<Symbol, Code> {
+        let (unit, mut code) = (&self.program.unit, FxHashMap::<_, Code>::default());
         let symbol = |name: Node| unit[bare_name(name).tokens().first].symbol;
-        for node in root.descendants().filter(|it| unit.is_users(unit[it.tokens().first].span)) {
-            match node.kind() {
-                Kind::FunctionDefinition => {
-                    let Some(name) = declared_name(node.field(Field::Declarator)) else { continue };
-                    let parts = node.children_of_kind(Kind::MemberInitializer).chain(node.field(Field::Body));
-                    code.entry(symbol(name)).or_default().extend(parts.map(|it| (it.tokens(), true)));
+        let declared = |node: Node| declared_name(node.field(Field::Declarator)).map(symbol);
+        let nodes = || root.descendants().filter(|it| unit.is_users(unit[it.tokens().first].span));
+        let mut members = FxHashSet::default();
+        for class in nodes().filter(|it| it.kind() == Kind::StructSpecifier) {
+            let Some((name, body)) = class.field(Field::Name).zip(class.child_of_kind(Kind::FieldList))
+            else {
+                continue;
+            };
+            let parts = &mut code.entry(symbol(name)).or_default().parts;
+            parts.push(Tokens::new(class.tokens().first, body.tokens().first));
+            for member in
+                body.children_of_kind(Kind::Declaration).filter(|it| !self.has_keyword(it.child(0), "static"))
+            {
+                for item in items(member).filter(|&it| function_declarator(it).is_none()) {
+                    members.extend(declared(item));
+                    let value = item.field(Field::Value).or(item.field(Field::Initializer));
+                    parts.extend([member.child(0)].into_iter().chain(value).map(Node::tokens));
                 }
-                Kind::StructSpecifier => {
-                    let (Some(name), Some(body)) =
-                        (node.field(Field::Name), node.child_of_kind(Kind::FieldList))
-                    else {
-                        continue;
-                    };
-                    let head = Tokens::new(node.tokens().first, body.tokens().first);
-                    let members = body.children_of_kind(Kind::Declaration).filter(|member| {
-                        super::declare::items(*member)
-                            .all(|it| super::declare::function_declarator(it).is_none())
-                    });
-                    let parts = members.map(Node::tokens).chain([head]);
-                    code.entry(symbol(name)).or_default().extend(parts.map(|it| (it, false)));
-                }
-                _ => {}
+            }
+        }
+        for function in nodes().filter(|it| it.kind() == Kind::FunctionDefinition) {
+            let Some(name) = declared(function) else { continue };
+            let is_variable = |it: &Node| matches!(it.kind(), Kind::Parameter | Kind::InitDeclarator);
+            let locals =
+                FxHashSet::from_iter(function.descendants().filter(is_variable).filter_map(declared));
+            let is_outer =
+                |it: &TokenId| !locals.contains(&unit[*it].symbol) && !members.contains(&unit[*it].symbol);
+            let own = code.entry(name).or_default();
+            for part in function.children_of_kind(Kind::MemberInitializer).chain(function.field(Field::Body))
+            {
+                own.parts.push(part.tokens());
+                own.outer.extend(part.tokens().iter().filter(is_outer));
             }
         }
         code

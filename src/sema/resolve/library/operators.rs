@@ -142,14 +142,24 @@ impl Resolver {
             return Some(self.no_operator(op, left, right, tokens));
         };
         let keeps_types = working.is_fixed() && matches!(op, Multiply | Divide);
-        let [left, right] = [left, right]
-            .map(|operand| if keeps_types { operand } else { self.convert_to_numeric(operand, working, 1) });
+        // AMD declares `int / ap_int` with the type of `ap_int / int`.
+        let is_swapped =
+            matches!(op, Divide | Remainder) && !self.has_bits(left) && !self.is_selection(right);
+        let [left, right] = match keeps_types {
+            true if is_arbitrary(a) => [left, right],
+            true => [self.convert_to_numeric(left, Scalar::Fixed(FixedPoint::of(a)), 1), right],
+            false => [left, right].map(|operand| self.convert_to_numeric(operand, working, 1)),
+        };
         if op.is_comparison() {
             return Some(self.push(ExprKind::Binary(op, left, right), Types::INT, tokens));
         }
         let ty = self.program.types.numeric(working, 1);
         let value = self.push(ExprKind::Binary(op, left, right), ty, tokens);
-        Some(if working == result { value } else { self.cast_number(value, result, tokens) })
+        let value = if working == result { value } else { self.cast_number(value, result, tokens) };
+        Some(match result_type(op, b, a).filter(|&declared| is_swapped && declared != result) {
+            Some(declared) => self.cast_number(value, declared, tokens),
+            None => value,
+        })
     }
 
     fn shift_count(&mut self, count: ExprId, scalar: Scalar) -> ExprId {
@@ -209,7 +219,7 @@ impl Resolver {
             let value = if own == Scalar::Bool && given.is_wide() && self.has_bits(target) {
                 self.is_nonzero(value, tokens)
             } else {
-                value
+                self.for_range_of_fixed(target, value, tokens).unwrap_or(value)
             };
             let value = self.convert(value, ty);
             return Some(self.push(ExprKind::Assign { target, value }, ty, tokens));
