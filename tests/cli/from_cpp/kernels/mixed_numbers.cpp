@@ -1,4 +1,4 @@
-// has: -32768 /* 1 */
+// lacks: ap_of_double
 #include <ap_fixed.h>
 #include <hls_vector.h>
 
