@@ -41,7 +41,11 @@ impl Translator<'_> {
         let needs_call = |expr: ExprId| match design[expr].kind {
             ExprKind::Call { .. } | ExprKind::Builtin { .. } => true,
             ExprKind::Convert { operand, .. } => {
-                scalar.is_fixed() && design.constant(operand, &|_| None).is_none()
+                let (from, to) = (self.scalar_of(operand), self.scalar_of(expr));
+                let is_integer = to.is_some_and(|it| super::numbers::is_arbitrary(it) && !it.is_fixed());
+                let has_fixed = [from, to].into_iter().flatten().any(Scalar::is_fixed);
+                has_fixed && design.constant(operand, &|_| None).is_none()
+                    || is_integer && from.is_some_and(Scalar::is_float)
             }
             _ => false,
         };

@@ -42,6 +42,22 @@ fn numbers_convert_as_amds_classes_do() {
 }
 
 #[test]
+fn a_selection_has_only_the_operators_of_amds_proxies() {
+    check(&[
+        (r#"ap_fixed<16, 8> f = Z + 1.5, g = 2; P("%d", (int)(f.range() << 16 | g.range()))"#, "25166336"),
+        (
+            r#"ap_uint<8> h = Z + 1, l = 2; P("%u %d %d", (unsigned)~(h, l), (h, l) - 300 < 0, (int)(Z ? (h, l) : -1))"#,
+            "4294967037 0 -1",
+        ),
+        (r#"ap_uint<8> h = Z + 0x80, l = 2; P("%d", (int)((h, l) & ap_int<8>(-1)))"#, "-32766"),
+        (
+            r#"ap_int<16> s = Z + 0xff; ap_uint<4> n = 8; P("%d %d %d", (int)(s[0] << n), (int)(s(7, 0) << n), -5 < s(7, 0))"#,
+            "0 -256 0",
+        ),
+    ]);
+}
+
+#[test]
 fn results_are_wide_enough() {
     check(&[
         (

@@ -9,6 +9,7 @@ mod locks;
 mod methods;
 mod operators;
 mod pragmas;
+mod proxies;
 mod selections;
 mod streams;
 

@@ -116,9 +116,12 @@ impl Resolver {
                 .find(|&(own, _)| own == op);
             return self.library_method(left, method?.1, &[right], tokens);
         }
+        let (operator, converted) =
+            (self.program[left].outer_tokens().last.next(), self.without_proxies(op, [left, right]));
+        let [left, right] = converted.unwrap_or([left, right]);
         let (a, b) = (self.scalar_of(left)?, self.scalar_of(right)?);
         if op.is_logical() || !(is_arbitrary(a) || is_arbitrary(b)) {
-            return None;
+            return converted.map(|_| self.binary_of(op, operator, left, right, tokens));
         }
         if op.is_shift() && is_arbitrary(a) && !b.is_float() {
             let count = self.shift_count(right, b);
@@ -135,7 +138,6 @@ impl Resolver {
                     1,
                 )
             });
-            let operator = self.program[left].outer_tokens().last.next();
             return Some(self.binary_of(op, operator, left, right, tokens));
         }
         let Some((working, result)) = working_type(op, a, b).zip(result_type(op, a, b)) else {
@@ -174,6 +176,11 @@ impl Resolver {
         operand: ExprId,
         tokens: Tokens,
     ) -> Option<ExprId> {
+        if op != UnaryOp::Not
+            && let Some(word) = self.as_word(operand)
+        {
+            return Some(self.push(ExprKind::Unary(op, word), Types::ULONG, tokens));
+        }
         let scalar = self.scalar_of(operand).filter(|_| self.has_bits(operand))?;
         let format = FixedPoint::of(scalar);
         let is_range = matches!(self.program[operand].kind, ExprKind::Bits { .. });

@@ -8,37 +8,6 @@ impl Resolver {
         matches!(self.program.as_builtin(expr), Some((Builtin::Intrinsic(Intrinsic::Concatenate), _)))
     }
 
-    pub(super) fn is_selection(&self, expr: ExprId) -> bool {
-        matches!(self.program[expr].kind, ExprKind::Bits { .. }) || self.is_concatenation(expr)
-    }
-
-    /// In `?:`, a range or a concatenation converts to the number in the other arm.
-    pub(in crate::sema::resolve) fn type_beside_selection(&self, mut arms: [ExprId; 2]) -> Option<TypeId> {
-        arms.sort_by_key(|&arm| self.is_selection(arm));
-        let are_numbers = arms.iter().all(|&arm| self.scalar_of(arm).is_some_and(is_arbitrary));
-        (are_numbers && arms.map(|arm| self.is_selection(arm)) == [false, true]).then(|| self.ty(arms[0]))
-    }
-
-    /// A range of an `ap_fixed` takes the bits of another `ap_fixed`, where that of an `ap_int` takes its whole part.
-    pub(super) fn for_range_of_fixed(
-        &mut self,
-        target: ExprId,
-        value: ExprId,
-        tokens: Tokens,
-    ) -> Option<ExprId> {
-        let ExprKind::Bits { base, low: Some(_), .. } = self.program[target].kind else { return None };
-        let given = self
-            .scalar_of(value)
-            .filter(|it| it.is_fixed() && self.scalar_of(base).is_some_and(Scalar::is_fixed))?;
-        let (high, low) = (self.int(i64::from(given.bits()) - 1, tokens), self.int(0, tokens));
-        let bits = self.bits(value, high, Some(low), tokens);
-        Some(self.cast_number(
-            bits,
-            Scalar::Exact { bits: given.bits() as u16, signed: given.is_signed() },
-            tokens,
-        ))
-    }
-
     /// A concatenation can be assigned to if each of its parts can.
     pub(super) fn checked_parts(&mut self, concatenation: ExprId) -> ExprId {
         let mut pending = vec![concatenation];

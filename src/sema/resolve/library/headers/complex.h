@@ -16,6 +16,9 @@ public:
     void real(Part value) { re = value; }
     void imag(Part value) { im = value; }
 
+    complex &operator=(const Part &value) { return re = value, im = 0, *this; }
+    complex &operator+=(const Part &term) { return re += term, *this; }
+    complex &operator-=(const Part &term) { return re -= term, *this; }
     complex &operator+=(const complex &other) { return *this = *this + other; }
     complex &operator-=(const complex &other) { return *this = *this - other; }
     complex &operator*=(const complex &other) { return *this = *this * other; }
@@ -30,6 +33,7 @@ public:
     friend complex operator*(const Part &a, const complex &b) { return b * a; }
     friend complex operator/(const complex &a, const Part &b) { return complex(a.re / b, a.im / b); }
     friend complex operator+(const complex &a, const Part &b) { return complex(a.re + b, a.im); }
+    friend complex operator+(const Part &a, const complex &b) { return b + a; }
     friend complex operator-(const complex &a, const Part &b) { return complex(a.re - b, a.im); }
     friend complex operator-(const complex &a) { return complex(-a.re, -a.im); }
     friend bool operator==(const complex &a, const complex &b) { return a.re == b.re && a.im == b.im; }
