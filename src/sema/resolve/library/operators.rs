@@ -211,6 +211,7 @@ impl Resolver {
     ) -> Option<ExprId> {
         let own = self.scalar_of(target)?;
         let value = self.number_from_text(own, &[value], self.program[value].tokens).unwrap_or(value);
+        let value = op.filter(|_| self.has_bits(target)).and_then(|_| self.as_word(value)).unwrap_or(value);
         let given = self.scalar_of(value)?;
         if !self.has_bits(target) && !is_arbitrary(given) {
             return None;

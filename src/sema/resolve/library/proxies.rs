@@ -35,7 +35,7 @@ impl Resolver {
         !matches!(self.class_of(expr), None | Some(Class::BuiltIn | Class::Integer | Class::Fixed))
     }
 
-    /// The operand of `-` or `~`, if it has no such operator.
+    /// The operand of `-` or `~`, or the value of a compound assignment, if it has no such operator.
     pub(super) fn as_word(&mut self, operand: ExprId) -> Option<ExprId> {
         matches!(self.class_of(operand)?, Class::RangeOfFixed | Class::Concatenation)
             .then(|| self.convert(operand, Types::ULONG))
@@ -53,11 +53,11 @@ impl Resolver {
             _ if op.is_logical() || a.is_float() || b.is_float() => return None,
             [BuiltIn | Fixed, Range(_) | Concatenation] if op.is_comparison() => [None, word],
             _ if op.is_comparison() => return None,
-            [Concatenation, BuiltIn] if op.is_shift() => return None,
+            [Concatenation, BuiltIn | Integer | Bit | RangeOfFixed] if op.is_shift() => return None,
             [Concatenation, Concatenation] => return None,
             [Concatenation, Integer] if is_bitwise => [exact(a.bits().max(b.bits()), b); 2],
             [Integer, Concatenation] if is_bitwise => [exact(a.bits().max(b.bits()), a); 2],
-            [Bit, Integer] if op.is_shift() => [exact(1, a), None],
+            [Bit, Integer | Range(_)] if op.is_shift() => [exact(1, a), None],
             [Range(base), Integer] if op.is_shift() => [Some(base), None],
             [BuiltIn, Range(_)] if op.is_shift() => [exact(a.bits(), a), None],
             _ => classes.map(|class| word.filter(|_| matches!(class, RangeOfFixed | Concatenation))),
