@@ -25,7 +25,8 @@ struct Tagged : Counted, Tag { Tagged() : Counted(), Tag() {} };
 struct level { int level; };
 
 extern "C" void k(int *out) {
-    IS(level{2}.level, 2);
+    __const int two = 2;
+    IS(level{two}.level, 2);
     IS(scaled(1), 8);
     IS(HIGH, 65535);
     IS(huge > 0, true);

@@ -9,7 +9,8 @@ fn specifier_kind(keyword: &str) -> Option<Kind> {
     Some(match keyword {
         "typedef" | "extern" | "static" | "register" | "inline" | "__inline" | "__inline__" | "constexpr"
         | "explicit" | "friend" | "mutable" | "virtual" | "thread_local" | "__thread" => Kind::StorageClass,
-        "const" | "volatile" | "restrict" | "__restrict" | "__restrict__" | "__volatile__" => Kind::Qualifier,
+        "const" | "__const" | "volatile" | "__volatile" | "__volatile__" | "restrict" | "__restrict"
+        | "__restrict__" => Kind::Qualifier,
         "void" | "char" | "short" | "int" | "long" | "float" | "double" | "signed" | "unsigned" | "bool"
         | "_Bool" | "auto" | "__int128" => Kind::PrimitiveType,
         "struct" | "class" | "union" => Kind::StructSpecifier,

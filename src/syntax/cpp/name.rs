@@ -92,10 +92,9 @@ fn is_reserved(word: &str, is_c: bool) -> bool {
         | "enum" | "extern" | "float" | "for" | "goto" | "if" | "inline" | "int" | "long" | "register"
         | "return" | "short" | "signed" | "sizeof" | "static" | "struct" | "switch" | "typedef" | "union"
         | "unsigned" | "void" | "volatile" | "while" | "_Bool" | "__int128" | "__attribute__"
-        | "__attribute" | "__restrict" | "__restrict__" | "__inline" | "__inline__" | "__volatile__"
-        | "_Alignof" | "__alignof__" | "_Static_assert" | "__typeof__" | "asm" | "__asm__" | "__thread" => {
-            true
-        }
+        | "__attribute" | "__restrict" | "__restrict__" | "__inline" | "__inline__" | "__const"
+        | "__volatile" | "__volatile__" | "_Alignof" | "__alignof__" | "_Static_assert" | "__typeof__"
+        | "asm" | "__asm__" | "__thread" => true,
         "restrict" => is_c,
         "alignas" | "alignof" | "bool" | "catch" | "class" | "const_cast" | "constexpr" | "decltype"
         | "delete" | "dynamic_cast" | "explicit" | "friend" | "mutable" | "namespace" | "new"
