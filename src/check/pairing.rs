@@ -69,10 +69,14 @@ impl Side<'_> {
     }
 }
 
+fn stem_and_indexes(name: &str) -> (&str, &str) {
+    name.split_at(name.find('[').unwrap_or(name.len()))
+}
+
 /// The port's name for a kernel or channel, if the user has given one.
 fn renamed(options: &Options, name: &str) -> Option<String> {
     // A new name for an array of channels holds for each element.
-    let (stem, indexes) = name.split_at(name.find('[').unwrap_or(name.len()));
+    let (stem, indexes) = stem_and_indexes(name);
     let new = |old: &str| options.matches.iter().find(|pair| pair.0 == old).map(|pair| pair.1.clone());
     new(name).or_else(|| Some(new(stem)? + indexes))
 }
@@ -83,6 +87,7 @@ fn among_namesakes(
     [original, port]: [&Side; 2],
     kernels: &Arena<KernelId, Option<Partner>>,
     id: ChannelId,
+    options: &Options,
 ) -> Option<ChannelId> {
     let own = &original.module.channels[id];
     let ends = |side: &Side, users: &[KernelId], channel| {
@@ -92,10 +97,13 @@ fn among_namesakes(
     let partner = kernels[user].as_ref()?.kernel;
     let network = networks(port).into_iter().find(|it| it.contains(&partner))?;
     let is_namesake = |its: &crate::ir::Channel| {
-        let ending = its.name.strip_prefix(&own.name);
+        let [(stem, indexes), (its_stem, its_indexes)] =
+            [&own.name, &its.name].map(|name| stem_and_indexes(name));
         let is_number = |ending: &str| ending.strip_prefix('_').is_some_and(|it| it.parse::<u32>().is_ok());
-        ending.is_some_and(|it| it.is_empty() || is_number(it) && !port.is_cpp())
-            && its.element_size == own.element_size
+        let is_numbered =
+            its_stem.strip_prefix(stem).is_some_and(|it| it.is_empty() || is_number(it) && !port.is_cpp());
+        let is_matched = options.matches.iter().any(|(old, new)| (&old[..], &new[..]) == (stem, its_stem));
+        (is_numbered || is_matched) && indexes == its_indexes && its.element_size == own.element_size
     };
     let all = Vec::from_iter(original.module.kernels.ids());
     let candidates = port.module.channels.iter().filter(|(_, its)| is_namesake(its)).map(|(its, _)| its);
@@ -123,7 +131,7 @@ fn pair_channels(
     let channels = original.module.channels.iter().zip(original.channel_names_in(port));
     let partner = |((id, own), new_name): ((ChannelId, &crate::ir::Channel), String)| {
         if !own.is_internal && counts[&own.name] > 1 {
-            return among_namesakes([original, port], kernels, id);
+            return among_namesakes([original, port], kernels, id, options);
         }
         let found = match renamed(options, &own.name) {
             Some(name) => by_name.get(&name),

@@ -540,8 +540,14 @@ fn lanes_count_as_their_counter_did() {
             == [true; 3]
     );
     assert!(
-        ["ulong i = (ulong)m; i < most", "uint i = (uint)m; i < n", "uchar i = 0; i < most"].map(has_lanes)
-            == [false; 3]
+        [
+            "ulong i = (ulong)m; i < most",
+            "uint i = (uint)m; i < n",
+            "uchar i = 0; i < most",
+            "ushort i = 5; i != most"
+        ]
+        .map(has_lanes)
+            == [false; 4]
     );
 }
 

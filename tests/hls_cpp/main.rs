@@ -81,7 +81,8 @@ fn the_declarations_of_one_file_meet_the_definitions_of_another() {
     template <> int pick<2>();
     int own();";
     let kernel = "#include \"shared.h\"
-    const int size = 3;
+    namespace sizes { const int least = 3; }
+    const int size = sizes::least;
     extern \"C\" void k(int *out) {
         out[0] = Table::first, out[1] = Table::second, out[2] = plain, out[3] = pick<2>(), out[4] = own(), out[5] = size;
     }";
@@ -90,7 +91,8 @@ fn the_declarations_of_one_file_meet_the_definitions_of_another() {
     int Table::second;
     extern \"C\" { int plain = 5; }
     template <> int pick<2>() { return 2; }
-    namespace { const int size = 7; }
+    namespace sizes { const int most = 7; }
+    namespace { const int size = sizes::most; }
     int own() { return size; }";
     let scratch = tempfile::tempdir().unwrap();
     for (name, text) in [("shared.h", shared), ("k.cpp", kernel), ("shared.cpp", other)] {
@@ -107,6 +109,13 @@ fn an_initialiser_that_no_kernel_names_may_not_change_what_one_reads() {
         |body| read(&format!("{filler}\nextern \"C\" void k(int *out) {{ {body} }}"), &[]).errors.clone();
     assert!(errors("*out = squares[3];")[0].message.contains("which may change `squares`"));
     assert!(errors("*out = 9;").is_empty());
+    for unseen in [
+        "int n; int set(int &x) { return x = 7; } int done = set(n);",
+        "struct Other { int n; }; int n; struct Setter { Setter() { n = 7; } } setter;",
+    ] {
+        let design = read(&format!("{unseen}\nextern \"C\" void k(int *out) {{ *out = n; }}"), &[]);
+        assert!(design.errors[0].message.contains("which may change `n`"), "{unseen}");
+    }
     let harmless = "int n; int twice(int n) { return 2 * n; } const int unused = twice(4);
     struct Idle { int n; Idle() : n(0) {} } idle;
     extern \"C\" void k(int *out) { *out = n++; }";

@@ -45,7 +45,10 @@ pub(super) fn split(rw: &mut Rewriter, kernel: FunctionId, stmt: StmtId) -> Opti
         && [bound].into_iter().chain(stride).all(|it| facts.is_invariant(it, stmt))
         && !design.stmts_in(body).any(leaves)
         && (counts_as_long(design, &counted, bound, rises)
-            || op == BinaryOp::Less && stride.is_none() && stays_in_narrow_type(design, &counted, bound))
+            || op == BinaryOp::Less
+                && !meets_bound
+                && stride.is_none()
+                && stays_in_narrow_type(design, &counted, bound))
         && is_only_a_counter(design, stmt, counter))
     .then_some(())?;
 

@@ -92,6 +92,7 @@ impl Resolver {
         let tree = self.tree();
         found.retain(|&(scope, entity)| match entity {
             _ if !self.is_namespace(scope) => true,
+            Entity::Namespace(_) => true,
             Entity::Callable(function) => !self.is_in_other_file(tree.node(function.item).tokens().first, at),
             _ => (self.cpp.scopes[scope].entries.get(&key))
                 .is_none_or(|all| all.iter().any(|&(own, _)| !self.is_in_other_file(own, at))),

@@ -14,6 +14,7 @@ use crate::syntax::{Field, Kind, Node};
 #[derive(Default)]
 struct Code {
     parts: Vec<Tokens>,
+    has_body: bool,
     /// The names in its functions that are neither their own variables nor data members.
     outer: Vec<TokenId>,
 }
@@ -47,6 +48,11 @@ impl Resolver {
         let (code, mut seen) = (self.code_by_name(tree.root()), FxHashSet::default());
         let found = globals.into_iter().find_map(|(global, specifiers, item)| {
             let mut pending = Vec::from_iter(specifiers.iter().chain(item.iter()));
+            let runs_code = |it: &TokenId| code.get(&unit[*it].symbol).is_some_and(|it| it.has_body);
+            let handed_on = item.iter().find(|&it| it > global && changeable.contains(&unit[it].symbol));
+            if let Some(changed) = handed_on.filter(|_| pending.iter().any(runs_code)) {
+                return Some([global, changed]);
+            }
             while let Some(token) = pending.pop() {
                 let Some(run) = code.get(&unit[token].symbol).filter(|_| seen.insert(unit[token].symbol))
                 else {
@@ -75,13 +81,14 @@ impl Resolver {
         let symbol = |name: Node| unit[bare_name(name).tokens().first].symbol;
         let declared = |node: Node| declared_name(node.field(Field::Declarator)).map(symbol);
         let nodes = || root.descendants().filter(|it| unit.is_users(unit[it.tokens().first].span));
-        let mut members = FxHashSet::default();
+        let mut classes = Vec::new();
         for class in nodes().filter(|it| it.kind() == Kind::StructSpecifier) {
             let Some((name, body)) = class.field(Field::Name).zip(class.child_of_kind(Kind::FieldList))
             else {
                 continue;
             };
             let parts = &mut code.entry(symbol(name)).or_default().parts;
+            let mut members = Vec::new();
             parts.push(Tokens::new(class.tokens().first, body.tokens().first));
             for member in
                 body.children_of_kind(Kind::Declaration).filter(|it| !self.has_keyword(it.child(0), "static"))
@@ -92,15 +99,22 @@ impl Resolver {
                     parts.extend([member.child(0)].into_iter().chain(value).map(Node::tokens));
                 }
             }
+            classes.push((symbol(name), class.tokens(), members));
         }
         for function in nodes().filter(|it| it.kind() == Kind::FunctionDefinition) {
             let Some(name) = declared(function) else { continue };
             let is_variable = |it: &Node| matches!(it.kind(), Kind::Parameter | Kind::InitDeclarator);
-            let locals =
+            let mut hidden =
                 FxHashSet::from_iter(function.descendants().filter(is_variable).filter_map(declared));
-            let is_outer =
-                |it: &TokenId| !locals.contains(&unit[*it].symbol) && !members.contains(&unit[*it].symbol);
+            let head = function.field(Field::Declarator).map_or(function.tokens(), Node::tokens);
+            let owners = classes.iter().filter(|(class, tokens, _)| {
+                let qualifies = |it: TokenId| unit[it].symbol == *class && unit.text(it.next()) == ":";
+                tokens.contains(function.tokens()) || head.iter().any(qualifies)
+            });
+            hidden.extend(owners.flat_map(|it| &it.2));
+            let is_outer = |it: &TokenId| !hidden.contains(&unit[*it].symbol);
             let own = code.entry(name).or_default();
+            own.has_body = true;
             for part in function.children_of_kind(Kind::MemberInitializer).chain(function.field(Field::Body))
             {
                 own.parts.push(part.tokens());
