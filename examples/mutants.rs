@@ -350,7 +350,9 @@ fn judge(
                 let file = &mutant.unit.sources[span.file];
                 let name =
                     format!("{}_{}_{}", span.range().start, place.line, file.path.file_name()?.display());
-                std::fs::write(folder.join(name), &file.bytes).ok()?;
+                // Passing over a miss would flatter the figures.
+                std::fs::write(folder.join(name), &file.bytes)
+                    .expect("the folder of `--save` can be written");
             }
             println!("{}\t{description}\t{reason}", verdict.outcome.name());
         }
@@ -395,6 +397,7 @@ fn inputs(arguments: &Arguments) -> Result<Vec<Input>, Box<dyn std::error::Error
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let arguments = Arguments::parse();
     let inputs = inputs(&arguments)?;
+    arguments.save.iter().try_for_each(std::fs::create_dir_all)?;
     let listed = arguments.again.as_ref().map(std::fs::read_to_string).transpose()?;
     let each = if listed.is_some() { usize::MAX } else { arguments.count.div_ceil(inputs.len().max(1)) };
     let judge = |input: &Input| {
