@@ -10,6 +10,8 @@ use crate::ir::Site;
 
 /// Unreached places that are listed one by one.
 const MOST_LISTED: usize = 5;
+/// With fewer runs than this, chance has had little say in how long a loop goes on.
+const FEW_RUNS: usize = 12;
 
 impl Campaign<'_> {
     /// What the runs have not shown. Unreached code is told only if nothing `is_in_doubt` yet, since that is
@@ -18,6 +20,7 @@ impl Campaign<'_> {
         let mut missing = if is_in_doubt { Vec::new() } else { self.unreached_places(pairing) };
         if !is_in_doubt && missing.is_empty() {
             missing = self.unflushed_lines(pairing);
+            missing.extend(self.unrepeated_loop(pairing));
         }
         missing.extend(self.unfilled_channels(pairing));
         missing.extend(self.unread_tables(pairing));
@@ -77,6 +80,27 @@ impl Campaign<'_> {
                 .at(sides[index].place(Site::Stmt(line.stmt)))
         };
         lines.map(reason).collect()
+    }
+
+    /// A changed loop that data ends, and that mostly ended at once. What it hands to its next iteration has not shown.
+    fn unrepeated_loop(&self, pairing: &Pairing) -> Option<Reason> {
+        let (side, design) = (pairing.original, pairing.original.design);
+        let repeats = |stmt| {
+            let counters = side.counters.get(&Site::Stmt(stmt)).into_iter().flatten();
+            counters.filter_map(|&counter| self.evidence.most_counts.get(counter)).sum::<u64>()
+        };
+        let around = |&(own, site): &(usize, Site)| {
+            let (0, Site::Stmt(stmt)) = (own, site) else { return None };
+            design.ancestors(stmt).find_map(|it| Some((it, design.as_loop(it)?)))
+        };
+        let mut loops = self.wanted.iter().filter(|_| self.evidence.runs < FEW_RUNS).filter_map(around);
+        let (looped, _) = loops.find(|&(it, parts)| {
+            design.counted_loop(it).is_none()
+                && !design.runs_once(it)
+                && repeats(parts.body) < 2 * repeats(it)
+        })?;
+        let message = "only a few runs were short enough, and this changed loop hardly repeated in them";
+        Some(Reason::new(message).at(side.place(Site::Stmt(looped))))
     }
 
     fn unfilled_channels(&self, pairing: &Pairing) -> impl Iterator<Item = Reason> {

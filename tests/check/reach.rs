@@ -182,3 +182,21 @@ fn opposite_zeros_tell_a_strict_comparison_from_the_other() {
     }";
     assert_verdict(&check_edit(source, "> most", ">= most"), Outcome::Different, "out[0]");
 }
+
+#[test]
+fn a_few_runs_in_which_a_loop_ends_at_once_say_nothing_of_what_it_carries() {
+    let source = "kernel void k(global uchar *restrict out, float step) {
+        for (int i = 0; i < 3000000; i++) {
+            float x = 0, y = 0;
+            int turns = 0;
+            while (x < 4 && turns < 50) {
+                x += (i + 9) * (9 + step * step) * (step != 0.03125f) + y;
+                y = 2 * y + 0.01f;
+                turns++;
+            }
+            out[i & 1023] = turns;
+        }
+    }";
+    let verdict = check_edit(source, "2 * y", "3 * y");
+    assert!(matches!(verdict.outcome, Outcome::Different | Outcome::Inconclusive), "{verdict}");
+}
