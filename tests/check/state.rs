@@ -88,3 +88,22 @@ fn a_shift_register_is_flushed_however_its_loop_is_spelled() {
     assert_verdict(&check(&slow(9000), &never), Inconclusive, "through `line` twice");
     assert_verdict(&check(&slow(200), &port(200)), Tested, "");
 }
+
+#[test]
+fn a_long_shift_register_is_flushed_although_its_port_is_proved() {
+    let source = "kernel void k(global const int *restrict in, global int *restrict out, int n) {
+        int line[8193] = {0};
+        for (int t = 0; t < n; t++) {
+            #pragma unroll
+            for (int i = 0; i < 8192; i++) line[i] = line[i + 1];
+            line[8192] = in[t];
+            out[t] = line[8192] ^ line[0];
+        }
+    }";
+    let options = hlsport::port::Options::new(hlsport::Target::Vitis);
+    let verdict = hlsport::port(&Input::from_text("k.cl", source, Flags::default()), &options)
+        .unwrap()
+        .verdict
+        .unwrap();
+    assert_eq!((verdict.outcome, &verdict.flushed[..]), (Outcome::Proved, &["line".to_string()][..]));
+}

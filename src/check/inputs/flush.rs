@@ -11,7 +11,7 @@ use crate::ir::Site;
 /// A shift register of at least this length probably holds rows of a grid, whose width must then fit it.
 const WIDE_LINE: u64 = 64;
 /// The longest shift register that is filled although its port is proved.
-const PROVED_LINE: u64 = 1 << 12;
+const PROVED_LINE: u64 = 1 << 16;
 /// Tries at making one run long enough.
 const ROUNDS: usize = 10;
 
