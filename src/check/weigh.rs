@@ -12,6 +12,8 @@ use crate::ir::Site;
 const MOST_LISTED: usize = 5;
 /// With fewer runs than this, chance has had little say in how long a loop goes on.
 const FEW_RUNS: usize = 12;
+/// The first turn of a loop has its initial values, the second what that made, and the third shows the effect.
+const LEAST_TURNS: u64 = 3;
 
 impl Campaign<'_> {
     /// What the runs have not shown. Unreached code is told only if nothing `is_in_doubt` yet, since that is
@@ -97,7 +99,7 @@ impl Campaign<'_> {
         let (looped, _) = loops.find(|&(it, parts)| {
             design.counted_loop(it).is_none()
                 && !design.runs_once(it)
-                && repeats(parts.body) < 2 * repeats(it)
+                && repeats(parts.body) < LEAST_TURNS * repeats(it)
         })?;
         let message = "only a few runs were short enough, and this changed loop hardly repeated in them";
         Some(Reason::new(message).at(side.place(Site::Stmt(looped))))
