@@ -276,7 +276,7 @@ impl<'a> Campaign<'a> {
         // A kernel that was slow to show the difference needs as much longer to get past it.
         let enough = RESTART_STEPS * goal.effort + 4 * (self.spent() - start);
         let allowance = end.saturating_sub(self.spent()).min(enough);
-        goal = Goal { avoids_races: true, misfitting: Some(recipe), allowance, ..goal };
+        goal = Goal { misfitting: Some(recipe), allowance, ..goal };
         report = Search::new(space, Some(&mut *trial), &mut self.evidence, goal.clone(), seed).run();
         if report.has_misfits {
             trial.doubt(doubt);

@@ -1,5 +1,6 @@
 //! Matches the kernels and channels of a port with those of its original.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -86,6 +87,7 @@ fn renamed(options: &Options, name: &str) -> Option<String> {
 fn among_namesakes(
     [original, port]: [&Side; 2],
     kernels: &Arena<KernelId, Option<Partner>>,
+    port_networks: &[Vec<KernelId>],
     id: ChannelId,
     options: &Options,
 ) -> Option<ChannelId> {
@@ -95,7 +97,7 @@ fn among_namesakes(
     };
     let user = original.module.kernels.ids().find(|&it| ends(original, &[it], id) != [false; 2])?;
     let partner = kernels[user].as_ref()?.kernel;
-    let network = networks(port).into_iter().find(|it| it.contains(&partner))?;
+    let network = port_networks.iter().find(|it| it.contains(&partner))?;
     let is_namesake = |its: &crate::ir::Channel| {
         let [(stem, indexes), (its_stem, its_indexes)] =
             [&own.name, &its.name].map(|name| stem_and_indexes(name));
@@ -105,10 +107,9 @@ fn among_namesakes(
         let is_matched = options.matches.iter().any(|(old, new)| (&old[..], &new[..]) == (stem, its_stem));
         (is_numbered || is_matched) && indexes == its_indexes && its.element_size == own.element_size
     };
-    let all = Vec::from_iter(original.module.kernels.ids());
+    let all_ends = ends(original, &Vec::from_iter(original.module.kernels.ids()), id);
     let candidates = port.module.channels.iter().filter(|(_, its)| is_namesake(its)).map(|(its, _)| its);
-    let mut alike =
-        candidates.filter(|&its| ends(port, &network, its) == ends(original, &all, id)).peekable();
+    let mut alike = candidates.filter(|&its| ends(port, network, its) == all_ends).peekable();
     let first = alike.peek().copied();
     alike.find(|&its| ends(port, &[partner], its) == ends(original, &[user], id)).or(first)
 }
@@ -118,7 +119,7 @@ fn pair_channels(
     kernels: &Arena<KernelId, Option<Partner>>,
     options: &Options,
 ) -> Arena<ChannelId, Option<ChannelId>> {
-    let mut counts = FxHashMap::<_, usize>::default();
+    let (mut counts, port_networks) = (FxHashMap::<_, usize>::default(), LazyCell::new(|| networks(port)));
     for channel in original.module.channels.values().filter(|it| !it.is_internal) {
         *counts.entry(&channel.name).or_default() += 1;
     }
@@ -131,7 +132,7 @@ fn pair_channels(
     let channels = original.module.channels.iter().zip(original.channel_names_in(port));
     let partner = |((id, own), new_name): ((ChannelId, &crate::ir::Channel), String)| {
         if !own.is_internal && counts[&own.name] > 1 {
-            return among_namesakes([original, port], kernels, id, options);
+            return among_namesakes([original, port], kernels, &port_networks, id, options);
         }
         let found = match renamed(options, &own.name) {
             Some(name) => by_name.get(&name),

@@ -7,6 +7,7 @@ use super::campaign::Campaign;
 use super::pairing::Pairing;
 use super::side::Line;
 use crate::ir::Site;
+use crate::sema::StmtId;
 
 /// Unreached places that are listed one by one.
 const MOST_LISTED: usize = 5;
@@ -58,6 +59,12 @@ impl Campaign<'_> {
         reasons
     }
 
+    /// How often a statement of the original has run at most, in all its copies.
+    fn most_repeats(&self, stmt: StmtId) -> u64 {
+        let counters = self.original.counters.get(&Site::Stmt(stmt)).into_iter().flatten();
+        counters.filter_map(|&counter| self.evidence.most_counts.get(counter)).sum()
+    }
+
     fn unflushed_lines(&self, pairing: &Pairing) -> Vec<Reason> {
         let sides = pairing.sides();
         let all = [0, 1].into_iter().flat_map(|index| {
@@ -68,11 +75,7 @@ impl Campaign<'_> {
                 && !self.evidence.flushed.contains(&(index, line.var))
                 && sides[index].can_lengthen(line)
         });
-        let slow = self.slow_lines.iter().filter(|line| {
-            let counters = sides[0].counters[&Site::Stmt(line.stmt)].iter();
-            counters.filter_map(|&counter| self.evidence.most_counts.get(counter)).sum::<u64>()
-                < 2 * line.shifts
-        });
+        let slow = self.slow_lines.iter().filter(|line| self.most_repeats(line.stmt) < 2 * line.shifts);
         let mut seen = FxHashSet::default();
         let lines =
             fast.chain(slow.map(|line| (0, line))).filter(|&(index, line)| seen.insert((index, line.var)));
@@ -87,10 +90,6 @@ impl Campaign<'_> {
     /// A changed loop that data ends, and that mostly ended at once. What it hands to its next iteration has not shown.
     fn unrepeated_loop(&self, pairing: &Pairing) -> Option<Reason> {
         let (side, design) = (pairing.original, pairing.original.design);
-        let repeats = |stmt| {
-            let counters = side.counters.get(&Site::Stmt(stmt)).into_iter().flatten();
-            counters.filter_map(|&counter| self.evidence.most_counts.get(counter)).sum::<u64>()
-        };
         let around = |&(own, site): &(usize, Site)| {
             let (0, Site::Stmt(stmt)) = (own, site) else { return None };
             design.ancestors(stmt).find_map(|it| Some((it, design.as_loop(it)?)))
@@ -99,7 +98,7 @@ impl Campaign<'_> {
         let (looped, _) = loops.find(|&(it, parts)| {
             design.counted_loop(it).is_none()
                 && !design.runs_once(it)
-                && repeats(parts.body) < LEAST_TURNS * repeats(it)
+                && self.most_repeats(parts.body) < LEAST_TURNS * self.most_repeats(it)
         })?;
         let message = "only a few runs were short enough, and this changed loop hardly repeated in them";
         Some(Reason::new(message).at(side.place(Site::Stmt(looped))))

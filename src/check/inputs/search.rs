@@ -46,9 +46,7 @@ pub(in crate::check) struct Goal {
     pub effort: u64,
     /// What did well for another compute unit of the same kernel.
     pub recipes: Vec<Recipe>,
-    /// Whether a race counts as a failure of the original, since the two sides have differed beside one.
-    pub avoids_races: bool,
-    /// The recipe on which they did.
+    /// A recipe on which the two sides have differed beside a race. A race then counts as a failure of the original.
     pub misfitting: Option<Recipe>,
 }
 
@@ -208,7 +206,7 @@ impl<'s, 'a> Search<'s, 'a> {
         match self
             .trial
             .as_mut()
-            .and_then(|trial| trial.provisional_doubt.take_if(|_| !self.goal.avoids_races))
+            .and_then(|trial| trial.provisional_doubt.take_if(|_| self.goal.misfitting.is_none()))
         {
             Some(doubt) => Err(Box::new(Stop::Misfit(recipe.clone(), doubt))),
             None => Ok(attempt),
@@ -239,7 +237,7 @@ impl<'s, 'a> Search<'s, 'a> {
             self.corpus.approach(&entry, &runs);
             return Ok(Attempt::Finished(entry, runs));
         }
-        let avoids_races = self.goal.avoids_races;
+        let avoids_races = self.goal.misfitting.is_some();
         let mut accesses =
             if avoids_races { original.find_races(&case, &runs[0]) } else { RaceReport::default() };
         let is_inherent = |race: &Race| self.trial.as_ref().is_some_and(|trial| trial.is_inherent(race));

@@ -100,8 +100,9 @@ fn promote(rw: &mut Rewriter, kernel: FunctionId, buffer: VarId, home: StmtId) -
     }
     let keys = Vec::from_iter(parts.keys());
     let are_apart = keys.windows(2).all(|pair| pair[0].0 + pair[0].1 <= pair[1].0);
+    are_apart.then_some(())?;
+
     let (mut editor, mut before, mut after) = (rw.editor(), Code::default(), Code::default());
-    (are_apart && parts.values().any(|places| stretch.gains(places))).then_some(())?;
     // A part that the original may not touch at all stays in memory.
     parts.retain(|_, places| places.iter().any(|&it| stretch.certainty(&mut editor, it, places).is_some()));
     parts.values().any(|places| stretch.gains(places)).then_some(())?;
