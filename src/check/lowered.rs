@@ -25,7 +25,8 @@ pub(super) struct Lowered<'a> {
 impl<'a> Lowered<'a> {
     pub fn of(pairing: &'a Pairing<'a>, more: Probes) -> Result<Self, Diagnostic> {
         let probes = Probes { for_proof: true, loops_are_restarts: pairing.original.is_cpp(), ..more };
-        let modules = [ir::lower(pairing.original.design, probes)?, ir::lower(pairing.port.design, probes)?];
+        let own = Probes { as_ported: pairing.original.is_cpp() && !pairing.port.is_cpp(), ..probes };
+        let modules = [ir::lower(pairing.original.design, own)?, ir::lower(pairing.port.design, probes)?];
         // Each copy of a stream's declaration is a channel, so unrolling can number them otherwise.
         let is_numbered_alike =
             |(module, side): (&Module, &Side)| module.channels.len() == side.module.channels.len();

@@ -9,7 +9,7 @@ use super::side::Side;
 use super::trial::Trial;
 use super::{Basis, Options, Part, Reason, fences};
 use crate::arena::Arena;
-use crate::dialect::Design;
+use crate::dialect::{Design, Language};
 use crate::ir::{Approximation, Kernel, KernelId, Probes};
 use crate::sema::{FunctionId, Space};
 use crate::source::Diagnostic;
@@ -22,6 +22,8 @@ const KERNEL_WORK: u64 = 1_000_000;
 const INSTRUCTION_WORK: u64 = 300;
 /// A loop that goes by tiles gets so many times as much, since the solver is asked about each iteration in one.
 const TILED_EFFORT: u64 = 4;
+/// The same for an original in C++, where it is asked about each step of arithmetic.
+const CPP_EFFORT: u64 = 6;
 
 #[derive(Clone, Debug)]
 pub(super) enum Standing {
@@ -63,6 +65,11 @@ impl Prover<'_> {
         } else {
             effort
         };
+        let effort = effort.saturating_mul(if pair.original.design.language == Language::OpenCl {
+            1
+        } else {
+            CPP_EFFORT
+        });
         let given = (KERNEL_WORK + INSTRUCTION_WORK * size).saturating_mul(effort).min(*work_left);
         let mut left = given;
         let outcome = symbolic::prove(pair, pace, &mut left);

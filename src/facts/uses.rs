@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Facts;
-use crate::sema::{ExprId, ExprKind, FunctionId, Scope, StmtKind, Types, VarId};
+use crate::sema::{ExprId, ExprKind, FunctionId, Scalar, Scope, StmtKind, Type, Types, VarId};
 
 /// What is done with a variable, or with a part of it, where an expression names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,19 @@ impl<'a> Facts<'a> {
     /// Whether a pointer to it, or to a part of it, is ever made.
     pub fn is_addressed(self, var: VarId) -> bool {
         self.mentions().addressed.contains(&var)
+    }
+
+    /// Whether ranges of its bits may be set one by one. That keeps the others, so they need a value.
+    pub fn is_filled_in_parts(self, var: VarId) -> bool {
+        let (design, ty) = (self.design, self.design[var].ty);
+        let is_set_part = |expr: ExprId| {
+            matches!(design[expr].kind, ExprKind::Bits { base, .. } if design.root_var(base) == Some(var))
+                && design.parent_expr(expr).is_some_and(|outer| design[outer].kind.target() == Some(expr))
+        };
+        let around = |&name: &ExprId| std::iter::successors(Some(name), |&it| design.parent_expr(it));
+        let is_number = matches!(design.types[ty], Type::Scalar(Scalar::Exact { .. } | Scalar::Fixed(_)));
+        design.types.pointee(ty).is_none() && self.uses(var).iter().flat_map(around).any(is_set_part)
+            || is_number && self.is_addressed(var)
     }
 
     /// Whether it may ever hold another value than its first.

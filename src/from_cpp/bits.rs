@@ -208,7 +208,12 @@ impl Translator<'_> {
             Intrinsic::AllSet => count_ones(self).equals(length(self)),
             Intrinsic::Parity => count_ones(self).binary(BinaryOp::BitAnd, 1),
             Intrinsic::Length if self.can_repeat(first) => length(self),
-            Intrinsic::LeadingZeros if !unsigned.is_wide() => {
+            Intrinsic::LeadingZeros if unsigned.is_wide() => {
+                let value = self.unsigned_bits(first, unsigned);
+                self.wide_call(unsigned, "_leading_zeros", [value]) - i64::from(8 * unsigned.size())
+                    + length(self)
+            }
+            Intrinsic::LeadingZeros => {
                 Expr::call("clz", [self.unsigned_bits(first, unsigned)]).cast("int") - 64 + length(self)
             }
             _ => return None,

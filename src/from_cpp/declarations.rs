@@ -101,7 +101,7 @@ impl Translator<'_> {
             if let Some(init) = self.design[var].init.filter(|_| construction.is_none()) {
                 self.require_space(init, space);
                 declarator += &format!(" = {}", self.initializer(init, ty));
-            } else if self.is_filled_in_parts(var)
+            } else if self.design.facts().is_filled_in_parts(var)
                 || (construction.is_some() && matches!(self.design.types[ty], Type::Record(_)))
             {
                 declarator += &format!(" = {}", self.zero(ty));
@@ -129,22 +129,6 @@ impl Translator<'_> {
         let is_constructor = design.cpp.functions.get(&function).is_some_and(|it| it.is_constructor);
         (is_constructor && design.subexprs(*arguments.first()?).any(|it| design.as_var(it) == Some(var)))
             .then_some(call)
-    }
-
-    /// Whether ranges of its bits may be set one by one. That keeps the others, so they need a value.
-    fn is_filled_in_parts(&self, var: VarId) -> bool {
-        let (design, facts) = (self.design, self.design.facts());
-        let is_part = |expr: ExprId| {
-            matches!(design[expr].kind, ExprKind::Bits { .. })
-                && design.parent_expr(expr).is_some_and(|outer| design[outer].kind.target() == Some(expr))
-        };
-        let is_number = matches!(design.types[design[var].ty], Type::Scalar(scalar) if super::numbers::is_arbitrary(scalar));
-        facts.uses(var).iter().any(|&name| std::iter::successors(Some(name), |&it| design.parent_expr(it)).any(is_part)
-                && std::iter::successors(Some(name), |&it| design.parent_expr(it)).filter(|&it| is_part(it)).any(|it| {
-                    matches!(design[it].kind, ExprKind::Bits { base, .. } if design.root_var(base) == Some(var))
-                }))
-            && design.types.pointee(design[var].ty).is_none()
-            || (is_number && facts.is_addressed(var))
     }
 
     pub(super) fn zero(&self, ty: TypeId) -> &'static str {

@@ -1,7 +1,7 @@
 //! `ap_fixed`, as the integer that its bits make.
 
 use super::expressions::integer_literal;
-use super::numbers::exact;
+use super::numbers::{exact, signedness};
 use super::text::of_code;
 use super::{Subject, Translator};
 use crate::edit::{Code, Declaration, Expr, Function};
@@ -9,7 +9,7 @@ use crate::sema::{BinaryOp, Constant, ExprId, FixedPoint, Overflow, Quantization
 
 /// The widest number that rounds or saturates. That is done in a `long`, which must have room to spare.
 const MOST_ROUNDED_BITS: u32 = 62;
-/// The widest that is made from a floating-point number, which brings two more bits to round by.
+/// The widest that a `long` makes from a floating-point number, which brings two more bits to round by.
 const MOST_BITS_FROM_FLOAT: u32 = 57;
 
 /// What is added to `x` before its lowest `count` bits go. `tie` is half of what they can hold.
@@ -84,13 +84,24 @@ impl Translator<'_> {
                     to,
                 ))
             }
-            _ if from.is_float() => (to.bits() <= MOST_BITS_FROM_FLOAT).then_some(()).and_then(|()| {
+            _ if from.is_float() => {
                 let fraction = format.fraction_bits() + 2;
-                let scaled = Expr::call("ldexp", [value.cast("double"), i64::from(fraction).into()]);
-                let whole = Expr::call(self.helper("ap_of_double", &[]), [scaled]);
-                self.quantize(whole, exact(MOST_ROUNDED_BITS, true), fraction, format)
-            }),
-            _ if to.is_float() => (!from.is_wide()).then(|| {
+                let (function, room) = if to.bits() <= MOST_BITS_FROM_FLOAT {
+                    (self.helper("ap_of_double", &[]), exact(MOST_ROUNDED_BITS, true))
+                } else {
+                    let room = exact((to.bits() + 7).next_power_of_two(), true);
+                    (self.wide_helper(room, "_of_double"), room)
+                };
+                let whole = Expr::call(function, [value.cast("double"), i64::from(fraction).into()]);
+                self.quantize(whole, room, fraction, format)
+            }
+            _ if to.is_float() && from.is_wide() => {
+                // Rounding twice does no harm while the first keeps more than two bits beyond the second.
+                let kept = if to == Scalar::Double { 63 } else { 53 };
+                let arguments = [value, signedness(from), kept.into(), i64::from(-fraction).into()];
+                Some(self.wide_call(from, "_to_double", arguments).cast(self.scalar_name(to)))
+            }
+            _ if to.is_float() => Some({
                 let through = if to == Scalar::Half { Scalar::Double } else { to };
                 let scaled = Expr::call("ldexp", [value.cast(through), i64::from(-fraction).into()]);
                 if through == to { scaled } else { scaled.cast(self.scalar_name(to)) }

@@ -17,17 +17,20 @@ ulong ap_with_bits(ulong x, int high, int low, ulong value) {
 
 // The lowest `count` bits of `x`, in reverse order.
 ulong ap_reverse(ulong x, int count) {
-    ulong reversed = 0;
     #pragma unroll
-    for (int i = 0; i < 64; i++) reversed |= (x >> i & 1) << (63 - i);
-    return reversed >> (64 - count);
+    for (int step = 0; step < 6; step++) {
+        int width = 1 << step;
+        ulong mask = ~0ul / ((1ul << width) + 1);
+        x = (x >> width & mask) | (x & mask) << width;
+    }
+    return x >> (64 - count);
 }
 
 // Shifts to the left, or to the right for a negative count. All bits can leave.
 ulong ap_shift(ulong x, long count, bool is_signed) {
-    ulong fill = is_signed && (long)x < 0 ? ~0ul : 0;
     if (count >= 0) return count < 64 ? x << count : 0;
-    return count > -64 ? x >> -count | fill << (64 + count) : fill;
+    if (is_signed) return (long)x >> (count > -64 ? -count : 63);
+    return count > -64 ? x >> -count : 0;
 }
 
 // Drops the lowest `count` bits of `x`, and rounds as $MODE does.
@@ -36,12 +39,16 @@ long ap_round_$mode(long x, int count) {
     return (x + ($BIAS)) >> count;
 }
 
-// The whole part of `x`, with its lowest bit set if there is a fraction too. A huge one keeps its sign and its low bits.
-long ap_of_double(double x) {
-    double limit = 0x1p60;
-    long high = fabs(x) < limit ? 0 : (long)copysign(limit, x);
-    if (high) x = isfinite(x) ? fmod(x, limit) : 0.0;
-    return high + ((long)floor(x) | (floor(x) != x));
+// The whole part of `x` times two to the power of `scale`. Its lowest bit is set if there is a fraction too.
+// A huge one keeps its sign and its low bits.
+long ap_of_double(double x, int scale) {
+    ulong bits = as_ulong(x), absolute = bits & ~0ul >> 1;
+    ulong significand = absolute ? (bits & ~0ul >> 12) | 1ul << 52 : 0;
+    long distance = (long)(absolute >> 52) + (scale - 1075);
+    long up = clamp(distance, 0l, 60l), down = clamp(-distance, 0l, 63l);
+    ulong kept = significand >> down | (ulong)((significand & ~(~0ul << down)) != 0);
+    ulong whole = (kept << up & ~0ul >> 4) | (ulong)(kept >> (60 - up) != 0) << 60;
+    return bits >> 63 ? -whole : whole;
 }
 
 // `x`, or zero if it is out of range.
@@ -86,14 +93,14 @@ typedef struct __attribute__((aligned($BYTES))) {
 $W $W_of(ulong value, bool is_signed) {
     $W x;
     #pragma unroll
-    for (int i = 1; i < $WORDS; i++) x.word[i] = is_signed && (long)value < 0 ? ~0ul : 0;
+    for (int i = 1; i < $WORDS; i++) x.word[i] = is_signed ? (long)value >> 63 : 0;
     x.word[0] = value;
     return x;
 }
 
 $W $W_from_$V($V value, bool is_signed) {
     const int count = sizeof(value) / sizeof(ulong);
-    ulong fill = is_signed && (long)value.word[count - 1] < 0 ? ~0ul : 0;
+    ulong fill = is_signed ? (long)value.word[count - 1] >> 63 : 0;
     $W x;
     #pragma unroll
     for (int i = 0; i < $WORDS; i++) x.word[i] = i < count ? value.word[i % count] : fill;
@@ -104,7 +111,7 @@ $W $W_from_$V($V value, bool is_signed) {
 $W $W_wrap($W x, int bits, bool is_signed) {
     int top = (bits - 1) / 64;
     ulong mask = ~0ul >> (63 - (bits - 1) % 64);
-    ulong fill = is_signed && (x.word[top] >> (bits - 1) % 64 & 1) ? ~0ul : 0;
+    ulong fill = is_signed ? -(x.word[top] >> (bits - 1) % 64 & 1) : 0;
     #pragma unroll
     for (int i = 0; i < $WORDS; i++) x.word[i] = i < top ? x.word[i] : i == top ? (x.word[i] & mask) | (fill & ~mask) : fill;
     return x;
@@ -128,7 +135,7 @@ $W $W_add($W a, $W b) {
     for (int i = 0; i < $WORDS; i++) {
         ulong sum = a.word[i] + b.word[i];
         a.word[i] = sum + carry;
-        carry = sum < b.word[i] || a.word[i] < carry;
+        carry = (sum < b.word[i]) | (a.word[i] < carry);
     }
     return a;
 }
@@ -195,9 +202,35 @@ int $W_count_ones($W x) {
     return count;
 }
 
+int $W_leading_zeros($W x) {
+    int count = 0;
+    #pragma unroll
+    for (int i = 0; i < $WORDS; i++) count = x.word[i] ? clz(x.word[i]) : count + 64;
+    return count;
+}
+
+// The same as for a `long`. There is room for all but the top four bits.
+$W $W_of_double(double x, int scale) {
+    int distance = max((int)(as_ulong(x) >> 52 & 0x7ff) + scale - 1075, 0);
+    $W whole = $W_shift($W_of(ap_of_double(fabs(x), scale - distance), false), distance, false);
+    whole = $W_wrap(whole, $BITS - 4, false);
+    whole.word[$WORDS - 1] |= (ulong)(x != 0 && distance + 53 > $BITS - 4) << 60;
+    return signbit(x) ? $W_negate(whole) : whole;
+}
+
+// `x` times two to the power of `scale`, from its first `kept` bits. The last of those is set if any after it is.
+double $W_to_double($W x, bool is_signed, int kept, int scale) {
+    bool is_negative = is_signed && (long)x.word[$WORDS - 1] < 0;
+    if (is_negative) x = $W_negate(x);
+    int dropped = max($BITS - kept - $W_leading_zeros(x), 0);
+    $W top = $W_shift(x, -dropped, false);
+    long leading = top.word[0] | ($W_compare($W_shift(top, dropped, false), x, false) != 0);
+    return ldexp((double)(is_negative ? -leading : leading), dropped + scale);
+}
+
 // Shifts to the left, or to the right for a negative count.
 $W $W_shift($W x, long count, bool is_signed) {
-    ulong fill = is_signed && (long)x.word[$WORDS - 1] < 0 ? ~0ul : 0;
+    ulong fill = is_signed ? (long)x.word[$WORDS - 1] >> 63 : 0;
     $W shifted;
     #pragma unroll
     for (int i = 0; i < $WORDS; i++) {

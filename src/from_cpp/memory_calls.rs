@@ -4,23 +4,18 @@ use super::text::of_code;
 use super::types::Written;
 use super::{Subject, Translator, names};
 use crate::edit::{Code, Declaration, Expr, Function};
-use crate::sema::{BinaryOp, ExprId, ExprKind, Intrinsic, Space, Type, TypeId};
+use crate::sema::{BinaryOp, ExprId, ExprKind, Intrinsic, Space, TypeId};
 
 impl Translator<'_> {
     /// A pointer to the first of the innermost elements that `pointer` reaches, before any cast to `void *`.
-    fn elements(&mut self, mut pointer: ExprId) -> (Expr, Option<TypeId>, Space) {
-        let (design, types) = (self.design, &self.design.types);
-        while let ExprKind::Convert { operand, .. } = design[pointer].kind
-            && types.pointee(design[operand].ty).is_some()
-        {
-            self.excuse(design[pointer].tokens);
-            pointer = operand;
+    fn elements(&mut self, written: ExprId) -> (Expr, Space) {
+        let (design, pointer) = (self.design, self.design.uncast_pointer(written));
+        if pointer != written {
+            self.excuse(design[written].tokens);
         }
-        let (element, extents) =
-            types.dimensions(types.pointee(design[pointer].ty).unwrap_or(design[pointer].ty));
+        let extents = design.types.pointee(design[pointer].ty).map(|to| design.types.dimensions(to).1);
         let (value, space) = (self.expr(pointer), self.space_of_pointer(pointer).unwrap_or_default());
-        let first = extents.iter().fold(value, |rows, _| rows.index(0));
-        (first, Some(element).filter(|&ty| types[ty] != Type::Void), space)
+        (extents.into_iter().flatten().fold(value, |rows, _| rows.index(0)), space)
     }
 
     /// Whether `bytes` is a multiple of `size` whatever the variables in it are.
@@ -53,27 +48,19 @@ impl Translator<'_> {
         }) {
             return self.unported(call, "the result of `memcpy` or `memset`");
         }
-        let (to, element, to_space) = self.elements(to);
-        let is_zero = intrinsic == Intrinsic::Fill && design.constant_integer(from) == Some(0);
-        let (from, source) = match intrinsic {
+        let ((to, to_space), element) = (self.elements(to), design.moved_element(call));
+        if intrinsic == Intrinsic::Fill && design.constant_integer(from) == Some(0) {
+            self.hold(design[from].tokens);
+        }
+        let (from, from_space) = match intrinsic {
             Intrinsic::Copy => {
-                let (from, other, space) = self.elements(from);
-                (from, Some((other, space)))
+                let (from, space) = self.elements(from);
+                (from, Some(space))
             }
             _ => (self.expr(from), None),
         };
-        let element = element.filter(|&ty| match source {
-            Some((other, _)) => other == Some(ty),
-            None => is_zero && design.types.scalar(ty).is_some_and(|it| !it.is_wide()),
-        });
-        if is_zero {
-            self.hold(design[arguments[1]].tokens);
-        }
         let is_whole = element.is_none_or(|ty| self.is_multiple(bytes, design.types.size(ty)));
-        let may_overlap =
-            design[call].tokens.iter().take(3).any(|token| design.unit.text(token).ends_with("memmove"))
-                && source.is_some_and(|(_, space)| space == to_space);
-        let from_space = source.map(|(_, space)| space);
+        let may_overlap = design.is_memmove(call) && from_space == Some(to_space);
         let name = self.memory_helper(
             element.filter(|_| is_whole || !may_overlap),
             to_space,

@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{FunctionId, Program, RecordId, TypeId, VarId};
+use super::{Builtin, ExprId, ExprKind, FunctionId, Intrinsic, Program, RecordId, TypeId, Types, VarId};
 use crate::preprocess::Tokens;
 use crate::source::Span;
 use crate::syntax::Tree;
@@ -74,5 +74,35 @@ impl Program {
     /// The same for the body of a function.
     pub fn is_library(&self, function: FunctionId) -> bool {
         self[function].body.is_some_and(|body| self.is_in_library(self.unit[self[body].tokens.last].span))
+    }
+
+    pub fn is_memmove(&self, call: ExprId) -> bool {
+        self[call].tokens.iter().take(3).any(|token| self.unit.text(token).ends_with("memmove"))
+    }
+
+    /// A pointer as it was before any casts.
+    pub fn uncast_pointer(&self, mut pointer: ExprId) -> ExprId {
+        while let ExprKind::Convert { operand, .. } = self[pointer].kind
+            && self.types.pointee(self[operand].ty).is_some()
+        {
+            pointer = operand;
+        }
+        pointer
+    }
+
+    /// The type of the whole elements that a call of `memcpy` or `memset` can be said to store, if there is one.
+    pub fn moved_element(&self, call: ExprId) -> Option<TypeId> {
+        let (Builtin::Intrinsic(intrinsic), &[to, from, _]) = self.as_builtin(call)? else { return None };
+        let element = |pointer| {
+            let pointee = self.types.pointee(self[self.uncast_pointer(pointer)].ty)?;
+            Some(self.types.dimensions(pointee).0).filter(|&ty| ty != Types::VOID)
+        };
+        element(to).filter(|&ty| match intrinsic {
+            Intrinsic::Copy => element(from) == Some(ty),
+            _ => {
+                self.constant_integer(from) == Some(0)
+                    && self.types.scalar(ty).is_some_and(|it| !it.is_wide())
+            }
+        })
     }
 }

@@ -16,6 +16,11 @@ impl Terms {
         if let [Some(a), Some(b), Some(c)] = operands.map(|it| self.value(it)) {
             return self.constant(Instruction { op, ..*instruction }.evaluate([a, b, c]));
         }
+        let op = match (op == Op::Math).then(|| builtins::math_of(immediates)).flatten() {
+            Some((Math::MulHi, Scalar::ULong)) => Op::MulHigh64,
+            Some((Math::Clz, Scalar::ULong)) => Op::LeadingZeros,
+            _ => op,
+        };
         let (known, range) = match (op, op.meaning()) {
             (Op::Offset, _) => return self.offset(instruction, operands),
             (_, Some(meaning)) if meaning.operand.is_float() || meaning.result.is_float() => {
@@ -67,6 +72,18 @@ impl Terms {
             Function::Add => self.add(a, b),
             Function::Sub => self.subtract(a, b),
             Function::Mul => self.multiply(a, b),
+            Function::ShlPair | Function::ShrPair => self.shift_pair(meaning.function, [a, b, c]),
+            Function::LowOnes => self.low_ones(a),
+            Function::ReverseBits => self.reversed(a),
+            Function::MulHigh => {
+                self.make_within(Kind::Apply(Op::MulHigh64, [0; 3]), &[a.min(b), a.max(b)], Range::ALL)
+            }
+            Function::LeadingZeros => {
+                let count =
+                    self.make_within(Kind::Apply(Op::LeadingZeros, [0; 3]), &[a], Range::of_bits(6, false));
+                let (is_set, all) = (self.truth(a), self.constant(64));
+                self.choose(is_set, count, all)
+            }
             Function::Shl | Function::Shr => {
                 let (a, count) = (self.cut(a, kind), self.wrap(b, kind.bits().ilog2(), false));
                 match meaning.function {
@@ -90,6 +107,40 @@ impl Terms {
             }
         };
         Some(self.cut(result, meaning.result))
+    }
+
+    fn shift_pair(&mut self, function: Function, [word, neighbour, count]: [Term; 3]) -> Term {
+        let (count, last) = (self.wrap(count, 6, false), self.constant(63));
+        let rest = self.subtract(last, count);
+        let (own, incoming) = if function == Function::ShlPair {
+            let half = self.shift_right(neighbour, Term::ONE, false);
+            (self.shift_left(word, count), self.shift_right(half, rest, false))
+        } else if neighbour == self.shift_right(word, last, true) {
+            return self.shift_right(word, count, true);
+        } else {
+            let double = self.scale(neighbour, 2);
+            (self.shift_right(word, count, false), self.shift_left(double, rest))
+        };
+        self.bitwise(Kind::Or, own, incoming)
+    }
+
+    fn low_ones(&mut self, count: Term) -> Term {
+        let [ones, width] = [u64::MAX, 64].map(|word| self.constant(word));
+        let (has_any, lacks_any) = (self.less(Term::ZERO, count, true), self.less(count, width, true));
+        let unused = self.subtract(width, count);
+        let some = self.shift_right(ones, unused, false);
+        let some = self.choose(lacks_any, some, ones);
+        self.choose(has_any, some, Term::ZERO)
+    }
+
+    /// Swaps neighbouring bits, then pairs of them, and so on.
+    fn reversed(&mut self, word: Term) -> Term {
+        (0..6).map(|power| 1 << power).fold(word, |word, width: u64| {
+            let [mask, count] = [u64::MAX / ((1 << width) + 1), width].map(|it| self.constant(it));
+            let (down, low) = (self.shift_right(word, count, false), self.bitwise(Kind::And, word, mask));
+            let (high, up) = (self.bitwise(Kind::And, down, mask), self.shift_left(low, count));
+            self.bitwise(Kind::Or, high, up)
+        })
     }
 
     /// The lesser of two words, or the greater.

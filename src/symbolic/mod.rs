@@ -9,6 +9,7 @@ mod proof;
 mod search;
 mod solver;
 mod term;
+mod twins;
 
 pub use proof::{Pace, has_masks, prove};
 pub use search::{Limits, Piece, Solution, Unrolled};

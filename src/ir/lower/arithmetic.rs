@@ -70,6 +70,9 @@ impl Lowering<'_, '_> {
                 let holds_all = to.bits() > from.bits() && (to.is_signed() || !from.is_signed());
                 return if holds_all { word } else { self.wrap(word, to) };
             }
+            (Scalar::Exact { bits, signed }, Float | Double) => {
+                return self.convert_plainly(word, Scalar::integer(64, signed || bits < 64), to);
+            }
             (Half | ULong | Scalar::Exact { .. }, _) | (_, Half | ULong | Scalar::Exact { .. }) => {
                 return self.convert_as_asked(word, from, to, false, None);
             }
@@ -183,8 +186,8 @@ impl Lowering<'_, '_> {
         let may_overflow = matches!(instruction, Add64 | Sub64 | Mul64 | Shl64)
             || (instruction == DivSigned && known.is_none_or(|divisor| divisor == u64::MAX));
         let result = if may_overflow { self.wrap(result, scalar) } else { result };
-        if op.is_shift() && !self.shared.is_opencl && known.is_none_or(|count| count >= scalar.bits().into())
-        {
+        let wraps_count = self.shared.is_opencl || self.shared.probes.as_ported;
+        if op.is_shift() && !wraps_count && known.is_none_or(|count| count >= scalar.bits().into()) {
             // C leaves a shift by the width or more undefined.
             let is_defined = self.code.with_constant(Op::LessUnsigned, count, scalar.bits().into());
             let operands = [is_defined, result, self.undefined(scalar, 1)[0]];

@@ -8,7 +8,8 @@ use crate::sema::{Atomic, BinaryOp, Builtin, WorkItemQuery};
 const BOTH_FENCES: u64 = 3;
 
 impl Lowering<'_, '_> {
-    pub(super) fn builtin(&mut self, builtin: Builtin, arguments: &[ExprId], ty: TypeId) -> Value {
+    pub(super) fn builtin(&mut self, call: ExprId, builtin: Builtin, arguments: &[ExprId]) -> Value {
+        let ty = self.design[call].ty;
         let (scalar, lanes) = self.shape(ty);
         match builtin {
             Builtin::WorkItem(query) => return self.work_item(query, arguments).into(),
@@ -16,7 +17,7 @@ impl Lowering<'_, '_> {
             Builtin::Channel(op) => return self.channel_call(op, arguments),
             Builtin::Atomic(op) => return Value::Lanes(self.atomic(op, arguments).into_iter().collect()),
             Builtin::Printf => return self.packed_call(Op::Printf, "printf", arguments, ty),
-            Builtin::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, arguments, ty),
+            Builtin::Intrinsic(intrinsic) => return self.intrinsic(call, intrinsic, arguments),
             Builtin::FpgaRegister => return self.value(arguments[0]),
             Builtin::Reinterpret => return self.reinterpret(arguments[0], ty),
             Builtin::Convert { saturate, rounding } => {

@@ -115,7 +115,7 @@ impl Lowering<'_, '_> {
             }
             ExprKind::Call { function, ref arguments } => return self.call(function, arguments),
             ExprKind::Builtin { builtin, ref arguments } => {
-                let result = self.builtin(builtin, arguments, ty);
+                let result = self.builtin(expr, builtin, arguments);
                 return self.mark_approximation(expr, result);
             }
             ExprKind::Invalid(_) => unreachable!("a program with errors is not lowered"),

@@ -129,11 +129,17 @@ impl Lowering<'_, '_> {
         let (mut kept, is_inexact) =
             (self.shifted(false, &significand, down), self.has_low_bits(&significand, down));
         kept.words[0] = self.code.compute(Op::Or, &[kept.words[0], is_inexact]);
-        // Any further, it overflows just the same and its low bits are all zero.
-        let farthest = u32::from(to.bits) + 3;
-        let up = self.code.with_constant(Op::MinSigned, up, farthest.into());
-        let room = self.resized(&kept, SIGNIFICAND_BITS + farthest + 1, true);
-        let positive = self.shifted(true, &room, up);
+        // Above these bits it only matters whether any is set. With that bit and a sign, most numbers fit a word.
+        let low_bits = (u32::from(to.bits) + 3).max(60);
+        let (farthest, bits) = (self.code.constant(low_bits.into()), low_bits + 2);
+        let up = self.code.compute(Op::MinSigned, &[up, farthest]);
+        let room = self.resized(&kept, low_bits, false);
+        let (low, reach) = (self.shifted(true, &room, up), self.code.compute(Op::Sub64, &[farthest, up]));
+        let beyond = self.shifted(false, &kept, reach).words[0];
+        let is_huge = Integer::word(self.truth(beyond, Scalar::ULong), false);
+        let [low, is_huge] = [low, is_huge].map(|part| self.resized(&part, bits, true));
+        let top = self.shifted_by(true, &is_huge, low_bits);
+        let positive = self.combined(BinaryOp::BitOr, &low, &top);
         let (negative, is_negative) = (self.negated(&positive), self.top_bit(double, Scalar::ULong));
         let signed = self.chosen(is_negative, &negative, &positive);
         self.quantized(&signed, fraction_bits, to)
@@ -142,6 +148,12 @@ impl Lowering<'_, '_> {
     /// Rounds `a`, which has `fraction_bits` after its point, to the nearest floating-point number.
     pub(super) fn fixed_to_float(&mut self, a: &Integer, fraction_bits: i32, to: Scalar) -> Reg {
         let scale = self.code.constant(-i64::from(fraction_bits) as u64);
+        let ldexp = |scalar| builtins::math_immediates(Math::Ldexp, scalar, false);
+        // The result is a normal number, so scaling it rounds nothing.
+        if a.bits <= 64 && to != Scalar::Half && fraction_bits.abs() <= 60 {
+            let whole = self.convert(a.words[0], Scalar::integer(64, a.signed || a.bits < 64), to);
+            return self.code.compute_with(Op::Math, &[whole, scale], ldexp(to));
+        }
         let (whole, exponent) = if a.bits <= SIGNIFICAND_BITS {
             (self.convert(a.words[0], Scalar::Long, Scalar::Double), scale)
         } else {
@@ -164,8 +176,7 @@ impl Lowering<'_, '_> {
                 self.code.compute(Op::Add64, &[dropped, scale]),
             )
         };
-        let ldexp = builtins::math_immediates(Math::Ldexp, Scalar::Double, false);
-        let double = self.code.compute_with(Op::Math, &[whole, exponent], ldexp);
+        let double = self.code.compute_with(Op::Math, &[whole, exponent], ldexp(Scalar::Double));
         self.convert(double, Scalar::Double, to)
     }
 }

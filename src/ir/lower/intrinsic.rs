@@ -4,7 +4,8 @@ use super::*;
 use crate::sema::{ExprKind, Intrinsic};
 
 impl Lowering<'_, '_> {
-    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[ExprId], ty: TypeId) -> Value {
+    pub(super) fn intrinsic(&mut self, call: ExprId, intrinsic: Intrinsic, arguments: &[ExprId]) -> Value {
+        let ty = self.design[call].ty;
         match intrinsic {
             Intrinsic::Concatenate => {
                 let place = self.concatenation(arguments);
@@ -12,6 +13,16 @@ impl Lowering<'_, '_> {
             }
             Intrinsic::AllSet | Intrinsic::Parity | Intrinsic::LeadingZeros | Intrinsic::Length => {
                 return self.bit_query(intrinsic, arguments[0]).into();
+            }
+            Intrinsic::Copy | Intrinsic::Fill
+                if self.shared.probes.as_ported && !self.design.is_memmove(call) =>
+            {
+                let operands = [0, 1, 2].map(|at| {
+                    let operand = self.scalar(arguments[at]);
+                    self.code.snapshot(operand)
+                });
+                self.memory_loops(call, intrinsic == Intrinsic::Fill, operands);
+                return operands[0].into();
             }
             Intrinsic::Copy | Intrinsic::Fill => {
                 let operands: Vec<_> = arguments.iter().map(|&argument| self.scalar(argument)).collect();

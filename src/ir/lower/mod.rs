@@ -2,6 +2,7 @@
 
 mod approximate;
 mod arithmetic;
+mod as_ported;
 mod bits;
 mod builtin;
 mod call;

@@ -118,37 +118,6 @@ impl Lowering<'_, '_> {
         Some(())
     }
 
-    /// The loop that a port has for `memcpy` between two address spaces. A proof takes it in one step, as it does `memcpy`.
-    pub(super) fn copying_loop(&mut self, stmt: StmtId) -> Option<()> {
-        let design = self.design;
-        let is_helper = self.shared.is_opencl && design.is_library(design[stmt].function);
-        (self.shared.probes.for_proof && is_helper).then_some(())?;
-        let counted = self.plain_loop(stmt, false)?;
-        let StmtKind::Expr(expr) = design[design.unbraced(counted.body)].kind else { return None };
-        let ExprKind::Assign { target, value } = design[expr].kind else { return None };
-        let pointer = |element: ExprId| {
-            let ExprKind::Index { base, index } = design[element].kind else { return None };
-            let Type::Pointer { space, .. } = design.types[design[design.as_var(base)?].ty] else {
-                return None;
-            };
-            let is_plain = design.as_var(index) == Some(counted.counter) && !design.is_volatile(element);
-            is_plain.then_some((base, space))
-        };
-        let ((to, to_space), (from, from_space)) = (pointer(target)?, pointer(value)?);
-        let size = design.types.size(design[target].ty);
-        // A store of a `bool` or a narrow number changes its spare bits.
-        let keeps_bits =
-            design.types.scalar(design[target].ty).is_none_or(|it| u64::from(it.bits()) == 8 * size);
-        let (0, 1, trips @ 1..) = self.trips(&counted).filter(|_| keeps_bits && to_space != from_space)?
-        else {
-            return None;
-        };
-        let operands =
-            [self.scalar(to), self.scalar(from), self.code.constant(size.checked_mul(trips as u64)?)];
-        self.code.effect(Op::Copy, &operands);
-        Some(())
-    }
-
     /// A long loop that sets neighbouring elements to zero, as before a shift register is used.
     pub(super) fn clearing_loop(&mut self, stmt: StmtId) -> Option<()> {
         let design = self.design;

@@ -214,12 +214,7 @@ impl Lowering<'_, '_> {
 
     /// The test stands before the loop and again at its end, so an iteration takes one jump.
     fn repeat(&mut self, stmt: StmtId, parts: Loop) {
-        if self
-            .shift_loop(stmt)
-            .or_else(|| self.clearing_loop(stmt))
-            .or_else(|| self.copying_loop(stmt))
-            .is_some()
-        {
+        if self.shift_loop(stmt).or_else(|| self.clearing_loop(stmt)).is_some() {
             return;
         }
         parts.init.into_iter().for_each(|init| self.statement(init));

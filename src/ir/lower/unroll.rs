@@ -9,7 +9,7 @@ use crate::sema::{CountedLoop, Loop, LoopForm};
 
 /// Iterations of a loop that asks to be unrolled, and of one that does not.
 const MOST_ASKED: usize = 512;
-const MOST_UNASKED: usize = 16;
+pub(super) const MOST_UNASKED: usize = 16;
 /// The same for any loop, where a proof needs it written out.
 const MOST_IN_PROOFS: usize = 64;
 /// Statements that one loop may grow to, and the size of a kernel in which no more loops are unrolled.

@@ -183,6 +183,7 @@ impl Lowering<'_, '_> {
                 let value = self.value(init);
                 self.bind(var, value, false);
             }
+            None if self.start_at_zero(var) => {}
             None if self.lives_in_memory(var) => {
                 let Lvalue::Memory(address) = self.variable(var) else { unreachable!("it has no registers") };
                 let pointer = self.pointer(address);

@@ -21,6 +21,7 @@ pub use routine::{Home, Mark, Routine, Storage, region_at};
 pub use state::State;
 
 use super::term::{Range, Term, Terms};
+use super::twins::Twins;
 use super::{OTHER_EVENTS, Step, Stop, TOO_LARGE, stop};
 use crate::ir::{Instruction, Op, Reg, Site};
 
@@ -74,6 +75,8 @@ pub struct Machine<'a> {
     pub faults_on_overflow: bool,
     /// Whether tests of `i + k < n` take the one form in which a tile and its single iterations agree.
     pub is_tiled: bool,
+    /// For a port whose words are to be replaced by those of its original.
+    pub twins: Option<&'a mut Twins>,
     /// The shared memory that has been used by now.
     pub is_used: Vec<bool>,
     /// Whether a loop is running, so that any of it may have been used in an earlier iteration.
@@ -102,6 +105,7 @@ impl<'a> Machine<'a> {
             launch,
             faults_on_overflow: false,
             is_tiled: false,
+            twins: None,
             is_used,
             is_repeating: false,
             item: None,
@@ -210,7 +214,8 @@ impl<'a> Machine<'a> {
         [target, next]: [usize; 2],
     ) -> Step<Vec<(usize, State)>> {
         let Some((comparison, jumps_if)) = jump.op.condition() else { return Ok(vec![(target, state)]) };
-        let mut holds = self.compute(&state, jump, comparison)?;
+        let holds = self.compute(&state, jump, comparison)?;
+        let mut holds = self.twin(holds);
         if self.is_tiled {
             holds = if role.knows(self.terms, state.guard, holds) {
                 Term::ONE
@@ -241,10 +246,15 @@ impl<'a> Machine<'a> {
     }
 
     fn register(&mut self, state: &State, register: Reg) -> Term {
-        match self.homes[register.index()] {
+        let word = match self.homes[register.index()] {
             Home::Value(value) => self.terms.given(state.guard, value),
             Home::Slot(slot) => self.read_slot(state, slot),
-        }
+        };
+        self.twin(word)
+    }
+
+    pub fn twin(&mut self, word: Term) -> Term {
+        self.twins.as_mut().map_or(word, |twins| twins.of(self.terms, word))
     }
 
     fn set_register(&mut self, state: &mut State, register: Reg, value: Term) {

@@ -25,7 +25,9 @@ pub use work_items::has_masks;
 
 use super::machine::{Launch, Machine, Routine};
 use super::term::Terms;
+use super::twins::Twins;
 use super::{NEW_CLAIM, Pair, Step, Stop, Subject, TOO_LARGE, stop};
+use crate::dialect::Language;
 use crate::sema::Builtin;
 
 /// How often a kernel is run before its guesses must have settled.
@@ -84,9 +86,10 @@ fn attempt(terms: &mut Terms, pair: &Pair, pace: Pace) -> Step<Proof> {
     let summary =
         summary::summarise(terms, &original, &launch, &tiles, is_reshaped).map_err(Stop::without_site)?;
     let mut guesses = relations::Guesses::default();
+    let mut twins = (pair.original.design.language != Language::OpenCl).then(|| Twins::new(terms));
     for _ in 0..MOST_PASSES {
         let mut machine = Machine::new(terms, &port, &launch);
-        machine.is_tiled = is_tiled;
+        (machine.is_tiled, machine.twins) = (is_tiled, twins.as_mut());
         let mut follower = follow::Follower::new(pair, pace, &summary, &buffers, guesses);
         let outcome = machine.run_kernel(&mut follower).map(|()| follower.finish_block(&mut machine));
         let goals = follower.goals;

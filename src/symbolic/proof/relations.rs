@@ -289,6 +289,7 @@ impl<'s> Follower<'s> {
         let (is_moving, mut failed) = (self.guesses.has_changed, Vec::new());
         for tied in cells {
             let (key, value) = ((head, tied.cell.key()), tied.cell.read(machine, back));
+            let value = machine.twin(value);
             let (terms, guesses) = (&mut *machine.terms, &mut self.guesses);
             let (Some(relation), Some(expected)) =
                 (tied.relation, tied.expected(terms, summary, |own| own.back))

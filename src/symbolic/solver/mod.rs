@@ -6,10 +6,10 @@
 mod circuit;
 mod floats;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use circuit::{Bit, Circuit, FALSE, TRUE, constant};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::term::{ALIGNMENT, Kind, Node, Range, Term, Terms};
 use crate::limits::deep;
@@ -48,6 +48,8 @@ pub struct Query<'t> {
     bits: FxHashMap<Term, Vec<Bit>>,
     /// In each, one truth must have the value beside it.
     clauses: Vec<Vec<(Term, bool)>>,
+    /// Two words that must differ.
+    difference: Option<[Term; 2]>,
     /// The arrays whose contents are tried at their edges first.
     pub data: Vec<Term>,
     /// Whether more effort would add nothing to it.
@@ -65,6 +67,7 @@ impl<'t> Query<'t> {
             calls,
             bits,
             clauses,
+            difference: None,
             data: Vec::new(),
             is_whole: true,
         }
@@ -76,41 +79,56 @@ impl<'t> Query<'t> {
         self.clauses.push(clause.to_vec());
     }
 
+    /// Requires two words to differ. It looks into the parts that only one of them has, and into the newest `shared` others.
+    pub fn require_difference(&mut self, words: [Term; 2], mut shared: usize) {
+        const BOTH: u8 = 3;
+        // A term is newer than its operands, so all that lead to one come before it.
+        let (mut pending, mut left) = (BTreeMap::from([(words[0], 1), (words[1], 2)]), self.effort.nodes);
+        while let Some((term, sides)) = pending.pop_last() {
+            let allowance = if sides == BOTH { &mut shared } else { &mut left };
+            for part in self.look_into(term, allowance) {
+                *pending.entry(part).or_default() |= sides;
+            }
+        }
+        self.difference = Some(words);
+    }
+
     /// Looks into `root`, breadth first.
     fn open(&mut self, root: Term) {
         let (mut pending, mut left) = (VecDeque::from([root]), self.effort.nodes);
-        let mut seen = FxHashSet::default();
         while let Some(term) = pending.pop_front() {
-            if !seen.insert(term) || self.opened.contains_key(&term) || self.terms.is_array(term) {
-                continue;
-            }
-            let Node { kind, operands } = self.terms.node(term);
-            if !matches!(kind, Kind::Decision | Kind::Constant(_) | Kind::Variable(_) | Kind::Address(_)) {
-                if left == 0 || self.terms.is_exhausted() {
-                    self.is_whole = false;
-                    continue;
-                }
-                left -= 1;
-            }
-            let meaning = match kind {
-                Kind::Load(_) => self.terms.expand_load(term, MOST_ENTRIES),
-                Kind::Apply(..) => self.effort.is_exact.then(|| floats::expand(self.terms, term)).flatten(),
-                Kind::Product | Kind::Multiply | Kind::Quotient { .. } | Kind::Remainder { .. }
-                    if !self.effort.multiplies && self.terms.value(operands[1]).is_none() =>
-                {
-                    self.is_whole = false;
-                    None
-                }
-                _ => Some(term),
-            };
-            self.terms.spend(1);
-            self.opened.insert(term, meaning.unwrap_or(term));
-            self.calls.extend(meaning.is_none().then_some(term));
-            match meaning.filter(|&meaning| meaning != term) {
-                Some(meaning) => pending.push_back(meaning),
-                None => pending.extend(operands),
-            }
+            pending.extend(self.look_into(term, &mut left));
         }
+    }
+
+    /// Gives what `term` is made of, unless that is known already or no nodes are `left`.
+    fn look_into(&mut self, term: Term, left: &mut usize) -> Vec<Term> {
+        if self.opened.contains_key(&term) || self.terms.is_array(term) {
+            return Vec::new();
+        }
+        let Node { kind, operands } = self.terms.node(term);
+        if !matches!(kind, Kind::Decision | Kind::Constant(_) | Kind::Variable(_) | Kind::Address(_)) {
+            if *left == 0 || self.terms.is_exhausted() {
+                self.is_whole = false;
+                return Vec::new();
+            }
+            *left -= 1;
+        }
+        let meaning = match kind {
+            Kind::Load(_) => self.terms.expand_load(term, MOST_ENTRIES),
+            Kind::Apply(..) => self.effort.is_exact.then(|| floats::expand(self.terms, term)).flatten(),
+            Kind::Product | Kind::Multiply | Kind::Quotient { .. } | Kind::Remainder { .. }
+                if !self.effort.multiplies && self.terms.value(operands[1]).is_none() =>
+            {
+                self.is_whole = false;
+                None
+            }
+            _ => Some(term),
+        };
+        self.terms.spend(1);
+        self.opened.insert(term, meaning.unwrap_or(term));
+        self.calls.extend(meaning.is_none().then_some(term));
+        meaning.filter(|&meaning| meaning != term).map_or(operands.into(), |meaning| vec![meaning])
     }
 
     /// Whether all that is required can hold. None if that is not known within the effort.
@@ -125,6 +143,10 @@ impl<'t> Query<'t> {
                 .map(|(truth, value)| self.bits(truth, 1)[0] * if value { 1 } else { -1 })
                 .collect();
             self.circuit.require(&bits);
+        }
+        if let Some([a, b]) = self.difference.take() {
+            let is_equal = self.equal(a, b);
+            self.circuit.require(&[-is_equal]);
         }
         self.share_bytes();
         self.relate_calls();

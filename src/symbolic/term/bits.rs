@@ -106,6 +106,7 @@ impl Terms {
         let count = self.wrap(count, 6, false);
         match self.value(count) {
             Some(count) => self.scale(term, 1 << count),
+            None if term == Term::ZERO => term,
             None => self.make(Kind::ShiftLeft, &[term, count]),
         }
     }
@@ -188,6 +189,11 @@ impl Terms {
             return Term::ONE;
         } else if own.low >= its.high || a == b {
             return Term::ZERO;
+        }
+        // A sum with a range has not wrapped.
+        let [(base, offset), (its_base, its_offset)] = [a, b].map(|it| self.split(it));
+        if base == its_base && own != Range::ALL && its != Range::ALL {
+            return self.constant(((offset as i64) < its_offset as i64).into());
         }
         match (self.value(a), self.value(b)) {
             (Some(word), _) => {

@@ -8,9 +8,11 @@ mod bits;
 mod logic;
 mod polynomial;
 mod range;
+mod samples;
 
 pub use range::Range;
 use rustc_hash::FxHashMap;
+pub use samples::Samples;
 
 use crate::ir::Op;
 
@@ -187,6 +189,20 @@ impl Terms {
     /// Whether all of its variables were there at that time.
     pub fn predates(&self, term: Term, clock: u32) -> bool {
         self.entry(term).newest <= clock
+    }
+
+    /// The one that is made next.
+    pub fn next(&self) -> Term {
+        Term(self.entries.len() as u32)
+    }
+
+    pub fn before(&self, end: Term) -> impl Iterator<Item = Term> {
+        (0..end.0).map(Term)
+    }
+
+    /// Equal for two terms with the same variables.
+    pub fn variables_of(&self, term: Term) -> u64 {
+        self.entry(term).variables
     }
 
     /// False only if the two have no variable in common.
