@@ -81,7 +81,7 @@ pub(super) fn changed_table_bytes([original, port]: [&Side; 2]) -> BTreeSet<(usi
     for table in &port.module.statics {
         // OpenCL C has no scopes for them, so all but the first of one name get a number.
         let numbered =
-            key(port, table).and_then(|(name, size)| Some((name.rsplit_once('_')?.0.into(), size)));
+            key(port, table).and_then(|(name, size)| Some((crate::edit::unnumbered(&name)?.into(), size)));
         for key in [key(port, table), numbered.filter(|it| repeated.contains(it))].into_iter().flatten() {
             namesakes.entry(key).or_default().push(&table.bytes);
         }

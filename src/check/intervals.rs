@@ -66,7 +66,7 @@ impl Interval {
                 let most = (other.high - 1).max(0);
                 Self { low: self.low.clamp(-most, 0), high: self.high.clamp(0, most) }
             }
-            ShiftRight if Self { low: 0, high: 31 }.contains(other) => self.corners(other, |a, b| a >> b),
+            ShiftRight if Self { low: 0, high: 63 }.contains(other) => self.corners(other, |a, b| a >> b),
             ShiftLeft if Self { low: 0, high: 31 }.contains(other) => {
                 self.corners(other, |a, b| a.saturating_mul(1 << b))
             }

@@ -176,10 +176,13 @@ impl<'a> Known<'a> {
         // Bit-fields and numbers of any width are cut as they are stored, which a port may spell out.
         for expr in design.exprs.values() {
             let ty = if let ExprKind::Bits { base, .. } = expr.kind { design[base].ty } else { expr.ty };
-            let is_cut = |it: &Scalar| !it.is_plain() || matches!(expr.kind, ExprKind::Bits { .. });
-            widths.extend(
-                design.types.scalar(ty).filter(is_cut).into_iter().flat_map(|it| [it.bits(), 8 * it.size()]),
-            );
+            match design.types.scalar(ty) {
+                Some(it) if !it.is_plain() || matches!(expr.kind, ExprKind::Bits { .. }) => {
+                    widths.extend([it.bits(), 8 * it.size()]);
+                }
+                Some(it @ Scalar::Exact { .. }) => widths.extend([it.bits()]),
+                _ => {}
+            }
         }
         let cuts = design.exprs.ids().filter_map(|it| cut(design, it).or_else(|| mask(design, it)));
         Self { named, widths, cuts: cuts.map(|it| spelled(design, it)).collect() }

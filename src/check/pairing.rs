@@ -101,9 +101,8 @@ fn among_namesakes(
     let is_namesake = |its: &crate::ir::Channel| {
         let [(stem, indexes), (its_stem, its_indexes)] =
             [&own.name, &its.name].map(|name| stem_and_indexes(name));
-        let is_number = |ending: &str| ending.strip_prefix('_').is_some_and(|it| it.parse::<u32>().is_ok());
         let is_numbered =
-            its_stem.strip_prefix(stem).is_some_and(|it| it.is_empty() || is_number(it) && !port.is_cpp());
+            its_stem == stem || crate::edit::unnumbered(its_stem) == Some(stem) && !port.is_cpp();
         let is_matched = options.matches.iter().any(|(old, new)| (&old[..], &new[..]) == (stem, its_stem));
         (is_numbered || is_matched) && indexes == its_indexes && its.element_size == own.element_size
     };

@@ -148,9 +148,7 @@ fn generated(name: &str, dialect: Dialect, is_users: bool, has_vectors: bool) ->
 fn predefined_macro(name: &str, dialect: Dialect) -> Option<String> {
     // Vitis defines `__SYNTHESIS__` only part of the time, so the port knows it by another name.
     let original = name.strip_prefix("OPENCL").filter(|rest| rest.starts_with("__")).unwrap_or(name);
-    let (all, head) = (dialect.predefined(), format!("#define {original}"));
-    let mut lines = all.as_bytes().find_iter(&head).filter_map(|at| all[at..].lines().next());
-    let rest = &lines.find(|line| words(line.as_bytes()).nth(1) == Some(original))?[head.len()..];
+    let rest = dialect.predefinition(original)?;
     let value = match (original, decimal_float(rest.trim())) {
         ("NAN", _) => " __builtin_nanf(\"\")".into(),
         ("INFINITY" | "HUGE_VALF", _) => " __builtin_inff()".into(),

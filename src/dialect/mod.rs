@@ -48,6 +48,14 @@ impl Dialect {
         }
     }
 
+    /// The rest of the line on which that text defines the macro `name`.
+    pub fn predefinition(self, name: &str) -> Option<&'static str> {
+        let (all, head) = (self.predefined(), format!("#define {name}"));
+        let mut rests =
+            all.match_indices(&head).filter_map(|(at, _)| all[at + head.len()..].split('\n').next());
+        rests.find(|rest| !rest.starts_with(|next: char| next.is_ascii_alphanumeric() || next == '_'))
+    }
+
     /// The source text that the vendor's compiler reads first.
     pub fn predefined(self) -> &'static str {
         match self {

@@ -25,6 +25,7 @@ pub(super) fn needed_by(program: &Program, include_dirs: &[PathBuf]) -> BTreeSet
         let candidates = folders.into_iter().chain(include_dirs.iter().map(|it| &**it)).flat_map(files_in);
         let mut found = BTreeSet::from_iter(
             candidates
+                .chain(namesakes_nearby(header, main))
                 .filter(|path| language_by_name(path) == Some(program.language))
                 .filter(|path| !paths::has_extension(path, &["hpp", "hh", "hxx"]))
                 .filter_map(|path| searched.load(&path).ok()),
@@ -36,6 +37,19 @@ pub(super) fn needed_by(program: &Program, include_dirs: &[PathBuf]) -> BTreeSet
         needed.extend(found.first().filter(|_| found.len() == 1).map(|&file| searched[file].path.clone()));
     }
     needed
+}
+
+/// Where headers have a folder of their own, the file of a header's name may be in one beside the kernel's, or below it.
+fn namesakes_nearby(header: &Path, main: &Path) -> Vec<PathBuf> {
+    let folder = |path: &Path| path.parent().unwrap_or(Path::new("")).to_owned();
+    let is_source = |path: &PathBuf| paths::has_extension(path, &["c", "cc", "cpp", "cxx"]);
+    if files_in(&folder(header)).iter().any(is_source) {
+        return Vec::new();
+    }
+    let own = folder(main);
+    let outer = if own.file_name().is_some() { folder(&own) } else { own.join("..") };
+    let nearby = [files_in(&own), files_in(&outer), vec![outer]].concat();
+    nearby.iter().flat_map(|it| files_in(it)).filter(|it| it.file_stem() == header.file_stem()).collect()
 }
 
 fn files_in(folder: &Path) -> Vec<PathBuf> {

@@ -20,5 +20,5 @@ pub use build::{Code, Declaration, Expr, Function};
 pub use cursor::Text;
 pub use editor::{Editor, PlannedEdit, prototype_parameters};
 pub use guard::Assumption;
-pub use namer::{Namer, Numbering, first_free, local_name, numbered, unused_name};
+pub use namer::{Namer, Numbering, first_free, local_name, numbered, unnumbered, unused_name};
 pub use splice::{line_of, portable_span, portable_text, splice, suffixed};

@@ -10,6 +10,11 @@ pub fn numbered(wanted: &str) -> impl Iterator<Item = String> + '_ {
     (1..).map(|number| with_number(wanted, number))
 }
 
+/// The name that was wanted, if `name` can be one of those.
+pub fn unnumbered(name: &str) -> Option<&str> {
+    name.rsplit_once('_').filter(|(_, number)| number.parse::<usize>().is_ok()).map(|(wanted, _)| wanted)
+}
+
 fn with_number(wanted: &str, number: usize) -> String {
     if number == 1 { wanted.into() } else { format!("{wanted}_{number}") }
 }

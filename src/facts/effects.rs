@@ -204,6 +204,14 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// Whether a static variable of a C or C++ program can change. Only its own kernel could do that.
+    pub fn is_state(self, var: VarId) -> bool {
+        let mut all = self.design.kernels().filter_map(|(_, kernel)| Some(self.effects(kernel.body?)));
+        self.design[var].space != Space::Constant
+            && (self.is_assigned(var)
+                || all.any(|it| it.writes.contains(&var) || it.is_opaque && self.is_addressed(var)))
+    }
+
     /// Whether code with these effects may change the value of `expr`.
     pub fn may_change(self, effects: &Effects, expr: ExprId) -> bool {
         let (design, own) = (self.design, self.effects_of(expr));

@@ -137,9 +137,6 @@ impl Translator<'_> {
             _ if !self.can_repeat(target) => {
                 self.unported(id, "a change to an `ap_int` whose place has side effects")
             }
-            ExprKind::Bits { .. } if self.design.is_value_used(id) => {
-                self.unported(id, "the value of an assignment to a range of bits")
-            }
             ExprKind::Bits { base, high, low } => {
                 let whole = self.number_type(base);
                 let [old, first, last] = [base, high, low.unwrap_or(high)].map(|part| self.expr(part));
@@ -152,7 +149,16 @@ impl Translator<'_> {
                     (false, _) => Expr::call(self.helper("ap_with_bits", &[]), [old, first, last, value]),
                 };
                 let new = self.wrap(new, whole);
-                self.store(id, base, new)
+                let store = self.store(id, base, new);
+                if !self.design.is_value_used(id) || self.design[id].kind.target() != Some(target) {
+                    return store;
+                }
+                let (facts, ends) = (self.design.facts(), [high, low.unwrap_or(high)]);
+                let changed = facts.effects_of(id).writes;
+                if ends.into_iter().any(|it| !facts.effects_of(it).reads.is_disjoint(&changed)) {
+                    return self.unported(id, "the value of an assignment to bits that it may move");
+                }
+                Expr::sequence([store, self.expr(target)])
             }
             _ => self.place(target).assign(value),
         }

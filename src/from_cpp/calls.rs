@@ -66,6 +66,7 @@ impl Translator<'_> {
                 let arguments: Vec<_> =
                     arguments.iter().map(|&argument| self.typed_argument(argument)).collect();
                 match math.name() {
+                    "ctz" => self.unported(call, "this function, which OpenCL 1.2 lacks,"),
                     name if Builtin::named(name).is_some() => Expr::call(name, arguments),
                     _ => self.unported(call, "this function"),
                 }

@@ -54,11 +54,13 @@ impl<'a> Copier<'a> {
             {
                 return !SHARED_MACROS.split(' ').any(|name| name == &unit.symbols[definition.name]);
             }
-            bodies[&definition.name].len() > 1
+            directives.capturing.contains(&unit.symbols[definition.name])
+                || bodies[&definition.name].len() > 1
                 || !unit.defined.contains_key(&definition.name)
                 || definition.body.iter().any(|token| &unit.symbols[token.symbol] == "_Pragma")
         };
-        Self { program, unit, directives, unportable: unit.macros.ids().filter(is_unportable).collect() }
+        let unportable = unit.macros.ids().filter(is_unportable).collect();
+        Self { program, unit, directives, unportable }
     }
 
     pub fn is_users(&self, token: TokenId) -> bool {

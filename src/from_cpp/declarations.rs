@@ -4,7 +4,21 @@ use super::types::Written;
 use super::{Translator, names};
 use crate::edit::Expr;
 use crate::preprocess::Tokens;
-use crate::sema::{DeclarationId, ExprId, ExprKind, FunctionId, Scope, Space, Type, TypeId, VarId};
+use crate::sema::{DeclarationId, ExprId, ExprKind, FunctionId, Scope, Space, Type, TypeId, Types, VarId};
+
+/// Whether a `whole` is or holds a `part` at `offset`.
+fn has_part(types: &Types, whole: TypeId, offset: u64, part: TypeId) -> bool {
+    match types[whole] {
+        _ if (whole, offset) == (part, 0) => true,
+        _ if offset >= types.size(whole) => false,
+        Type::Array { element, .. } => has_part(types, element, offset % types.size(element), part),
+        Type::Record(record) => types.records[record]
+            .members
+            .iter()
+            .any(|it| it.offset <= offset && has_part(types, it.ty, offset - it.offset, part)),
+        _ => false,
+    }
+}
 
 impl Translator<'_> {
     /// The name of a parameter or a local variable.
@@ -58,16 +72,33 @@ impl Translator<'_> {
     /// How `var` is declared.
     pub(super) fn written(&mut self, id: VarId) -> Written {
         let (design, var) = (self.design, &self.design[id]);
-        let extent = |extent: &Option<ExprId>| extent.map(|it| self.expr(it).to_string()).unwrap_or_default();
+        let extent =
+            |extent: &Option<ExprId>| extent.map(|it| self.extent(it).to_string()).unwrap_or_default();
         Written {
             extents: var.extents.iter().map(extent).collect(),
             specifiers: design[var.declaration].type_tokens,
-            is_const: var.is_const
-                && !design.cpp.references.contains(&id)
-                && self.constructor_call(id).is_none(),
+            is_const: var.is_const && !design.cpp.references.contains(&id) && !self.is_set_later(id),
             is_volatile: var.is_itself_volatile,
             is_restrict: var.is_restrict,
         }
+    }
+
+    /// OpenCL C takes only an extent that is made of integers alone.
+    fn extent(&mut self, extent: ExprId) -> Expr {
+        let (design, mut pending) = (self.design, vec![extent]);
+        while let Some(part) = pending.pop() {
+            if !design.types.is_integer(design[part].ty)
+                && let Some(value) = design.constant_integer(extent)
+            {
+                self.hold(design[extent].tokens);
+                return value.into();
+            }
+            pending.extend(design[part].kind.operands());
+            if let ExprKind::Var(var) = design[part].kind {
+                pending.extend(design[var].init.filter(|_| design[var].constant.is_some()));
+            }
+        }
+        self.expr(extent)
     }
 
     /// Whether the port declares `var` where the user did.
@@ -97,8 +128,8 @@ impl Translator<'_> {
                 &written,
             );
             declarator += &self.variable_hints(var);
-            let construction = self.constructor_call(var);
-            if let Some(init) = self.design[var].init.filter(|_| construction.is_none()) {
+            let (construction, computed) = (self.constructor_call(var), self.computed_array(var));
+            if let Some(init) = self.design[var].init.filter(|_| construction.or(computed).is_none()) {
                 self.require_space(init, space);
                 declarator += &format!(" = {}", self.initializer(init, ty));
             } else if self.design.facts().is_filled_in_parts(var)
@@ -116,9 +147,29 @@ impl Translator<'_> {
                 self.hold(self.design[var].declarator);
                 statements.push(self.expr(call).to_string());
                 open = None;
+            } else if let Some(value) = computed {
+                self.hold(self.design[var].declarator);
+                statements.push(
+                    self.array_assignment((Expr::name(self.local_name(var)), Space::Private), value)
+                        .to_string(),
+                );
+                open = None;
             }
         }
         statements
+    }
+
+    /// The first value of an array, if it is no list.
+    fn computed_array(&self, var: VarId) -> Option<ExprId> {
+        let design = self.design;
+        design[var].init.filter(|&it| {
+            design.types.is_array(design[var].ty) && matches!(design[it].kind, ExprKind::Deref(_))
+        })
+    }
+
+    /// Whether a statement after its declaration gives `var` its value.
+    pub(super) fn is_set_later(&self, var: VarId) -> bool {
+        self.constructor_call(var).or(self.computed_array(var)).is_some()
     }
 
     /// The call that makes `var` in place, if a constructor does.
@@ -176,12 +227,11 @@ impl Translator<'_> {
                 let size = types.size(element).max(1);
                 (0..=(last - offset) / size).map(|index| (index * size, element)).collect()
             }
-            ([.., (last, _)], Type::Record(id)) if types.records[id].is_union => {
+            (_, Type::Record(id)) if types.records[id].is_union => {
                 let members = &types.records[id].members;
-                let index = members
-                    .iter()
-                    .position(|it| it.ty == design[parts[0].1].ty && *last == offset)
-                    .unwrap_or(0);
+                let holds_all =
+                    |ty| parts.iter().all(|&(at, part)| has_part(types, ty, at - offset, design[part].ty));
+                let index = members.iter().position(|it| holds_all(it.ty)).unwrap_or(0);
                 let value = self.list(members[index].ty, offset, parts);
                 return Expr::name(format!("{{.{} = {value}}}", self.member_name(id, index)));
             }
@@ -196,6 +246,9 @@ impl Translator<'_> {
         };
         let (mut rest, mut values) = (parts, Vec::new());
         for (index, (start, inner)) in slots.into_iter().enumerate() {
+            if matches!(types[ty], Type::Record(id) if self.takes_no_room(id, index)) {
+                continue;
+            }
             let own;
             (own, rest) =
                 rest.split_at(rest.partition_point(|&(at, _)| at < offset + start + types.size(inner)));

@@ -7,8 +7,10 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use super::names::capturing_macros;
 use crate::edit::{Assumption, Text, guard};
 use crate::preprocess::{Branch, Unit};
+use crate::sema::Program;
 use crate::source::{FileId, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,11 +27,15 @@ pub(super) struct Directives {
     pub fates: BTreeMap<Span, Fate>,
     /// That each resolved conditional takes the same arm in every build.
     pub assumptions: Vec<Assumption>,
+    /// The macros whose definitions are dropped.
+    pub capturing: FxHashSet<String>,
 }
 
 impl Directives {
-    /// `own_header` is the text that hlsport supplied, if the program is one of its own ports. All of that goes.
-    pub fn of(unit: &Unit, text: &Text, own_header: Option<Span>) -> Self {
+    /// If the program is one of hlsport's own ports, all of the header that came with it goes.
+    pub fn of(program: &Program, text: &Text) -> Self {
+        let (unit, own_header, capturing) =
+            (&program.unit, program.cpp.own_header, capturing_macros(program));
         let mut arms = BTreeMap::<Span, Vec<Branch>>::new();
         for &branch in unit.branches.iter().filter(|arm| !unit.sources[arm.directive.file].built_in) {
             // A file that is included again has its conditionals again.
@@ -60,7 +66,9 @@ impl Directives {
             };
             let span = text.span(line.clone());
             let own = arms.get(&span.before()).map_or(&[][..], Vec::as_slice);
-            if let Some(whole) = own.last().and_then(|last| choice_of_macros(unit, text, at, last)) {
+            if let Some(whole) = own.last().and_then(|last| choice_of_macros(unit, text, at, last))
+                && !whole.clone().any(|word| capturing.contains(text.word(word)))
+            {
                 directives.fates.insert(text.span(whole.clone()), Fate::Kept);
                 at = whole.end;
                 continue;
@@ -77,7 +85,11 @@ impl Directives {
             bodies.extend(own.iter().filter(|arm| !arm.taken).map(|arm| (arm.directive.before(), arm.body)));
             let fate = match (text.word(at + 1), included.get(&span.before())) {
                 (_, Some(&file)) if !unit.sources[file].built_in => Fate::Included(file),
-                ("define" | "undef", _) if !skipped.contains(&at) => Fate::Kept,
+                ("define" | "undef", _)
+                    if !skipped.contains(&at) && !capturing.contains(text.word(at + 2)) =>
+                {
+                    Fate::Kept
+                }
                 _ => Fate::Dropped,
             };
             at = line.end;
@@ -87,7 +99,7 @@ impl Directives {
             });
             directives.fates.insert(whole, fate);
         }
-        directives
+        Self { capturing: capturing.into_iter().map(String::from).collect(), ..directives }
     }
 }
 

@@ -76,6 +76,8 @@ impl Translator<'_> {
     pub(super) fn print_plain(&mut self, id: ExprId) -> Expr {
         let (design, expr) = (self.design, &self.design[id]);
         match expr.kind {
+            // Only a plain zero is a null pointer into any address space.
+            _ if design.types.pointee(expr.ty).is_some() && self.is_zero(id) => 0.into(),
             ExprKind::Integer(value) => self.integer(id, value),
             ExprKind::Float(value) => {
                 let spelling = design.unit.text(expr.tokens.first);
@@ -89,6 +91,14 @@ impl Translator<'_> {
             ExprKind::Var(var) => self.variable(var, expr.tokens),
             ExprKind::Unary(op, operand) => unary(op, self.expr(operand)),
             ExprKind::Binary(op, left, right) => {
+                let is_object =
+                    |it: ExprId| design.types.pointee(design[it].ty).is_some() && !self.is_zero(it);
+                if op.is_comparison() && is_object(left) && is_object(right) {
+                    let [own, its] = [left, right].map(|it| self.space_of_pointer(it).unwrap_or_default());
+                    if own != its {
+                        self.refuse(expr.tokens, "a comparison of pointers into two kinds of memory");
+                    }
+                }
                 let [left, right] = [left, right].map(|operand| match self.condition(operand) {
                     // Adding zero changes the sign of a floating-point zero, so it must stay.
                     zero if zero.as_ref() == b"0"
@@ -116,27 +126,44 @@ impl Translator<'_> {
                 if let Some(space) = self.space_of_pointer(then) {
                     self.require_space(otherwise, Some(space));
                 }
+                // In C the last arm ends before an `=`, so it needs parentheses that a trial does not see.
+                if self.is_trial
+                    && matches!(design[otherwise].kind, ExprKind::Assign { .. } | ExprKind::Update { .. })
+                {
+                    test = test.postfix(" with parentheses");
+                }
                 // The arms have been given one type, which C would find by other rules.
                 let [then, otherwise] = [then, otherwise].map(|arm| self.expr(arm));
                 Expr::choose(test, then, otherwise)
             }
-            // The value of an assignment to a bit-field, which nobody wrote.
+            // Nobody wrote this comma, so only what it does matters.
             ExprKind::Comma(first, second)
-                if design[second].tokens == expr.tokens && !self.design.is_value_used(id) =>
+                if design[second].tokens == expr.tokens
+                    && !design.is_value_used(id)
+                    && !design.facts().has_side_effects(second) =>
             {
-                self.expr(first)
+                if design.facts().has_side_effects(first) {
+                    self.expr(first)
+                } else {
+                    Expr::from(0).cast("void")
+                }
             }
             ExprKind::Comma(first, second) => Expr::sequence([self.expr(first), self.expr(second)]),
             ExprKind::Convert { operand, is_cast } => self.conversion(id, operand, is_cast),
             ExprKind::Decay(array) => self.expr(array),
             ExprKind::AddressOf(place) => match design[place].kind {
                 ExprKind::Deref(pointer) => self.expr(pointer),
+                ExprKind::Member { .. }
+                    if self.is_temporary(place) && design.types.is_array(design[place].ty) =>
+                {
+                    self.in_temporary(place).address()
+                }
                 _ if self.is_temporary(place) => self.temporary(place),
                 // A function gets such an array as a pointer to its first element.
                 ExprKind::Var(var)
                     if !self.frame.is_kernel
                         && design[var].is_static
-                        && self.is_state(var)
+                        && self.design.facts().is_state(var)
                         && design.types.is_array(design[var].ty) =>
                 {
                     self.place(place).cast(self.type_name(expr.ty, crate::sema::Space::Private))
@@ -152,6 +179,10 @@ impl Translator<'_> {
                 let Type::Record(record) = design.types[design[base].ty] else {
                     return self.unported(id, "this member");
                 };
+                if self.takes_no_room(record, member) {
+                    let (space, whole) = (self.space_of_place(base), self.place(base).address());
+                    return whole.cast(self.declare(expr.ty, "*", space, &Written::default())).deref();
+                }
                 let name = self.member_name(record, member);
                 match design[base].kind {
                     ExprKind::Deref(pointer) => self.expr(pointer).postfix(format_args!("->{name}")),
@@ -166,6 +197,7 @@ impl Translator<'_> {
                 match value.as_ref().starts_with(b"{") {
                     // C++'s `T{...}` has the same tokens but for parentheses.
                     true if self.is_trial => value.postfix(" of a literal"),
+                    true if design.types.is_array(expr.ty) => value.cast(format!("private {ty}")).operand(),
                     true => value.cast(ty).operand(),
                     false => value,
                 }
@@ -211,6 +243,24 @@ impl Translator<'_> {
             | ExprKind::Bits { .. } => false,
             _ => true,
         }
+    }
+
+    fn is_zero(&self, expr: ExprId) -> bool {
+        match self.design[expr].kind {
+            ExprKind::Convert { operand, .. } => self.is_zero(operand),
+            ref kind => matches!(kind, ExprKind::Integer(0)),
+        }
+    }
+
+    /// An array in a temporary, which C cannot copy by itself.
+    fn in_temporary(&mut self, place: ExprId) -> Expr {
+        let design = self.design;
+        if let ExprKind::Member { base, member } = design[place].kind
+            && let Type::Record(record) = design.types[design[base].ty]
+        {
+            return self.in_temporary(base).member(self.member_name(record, member));
+        }
+        self.temporary(place).operand().index(0)
     }
 
     fn is_number(&self, tokens: Tokens) -> bool {
@@ -310,7 +360,9 @@ impl Translator<'_> {
     fn assignment(&mut self, target: ExprId, value: ExprId) -> Expr {
         let ty = self.design[target].ty;
         if let Type::Array { .. } = self.design.types[ty] {
-            return self.array_assignment(target, value);
+            self.hold(self.design[target].tokens);
+            let place = (self.expr(target), self.space_of_place(target));
+            return self.array_assignment(place, value);
         }
         let space = self.space_of_pointer(target);
         self.require_space(value, space);

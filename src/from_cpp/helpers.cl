@@ -1,5 +1,5 @@
 // The lowest `bits` bits of `x`, as a signed number. It is a macro so that constants can use it.
-#define AP_SIGNED(x, bits) ((long)(((x) & ((1ul << bits) - 1)) ^ (1ul << (bits - 1))) - (1l << (bits - 1)))
+#define AP_SIGNED(x, bits) ((long)((ulong)(x) << (64 - bits)) >> (64 - bits))
 
 // The bits from `high` to `low`, in reverse order if `high` is the lower.
 ulong ap_bits(ulong x, int high, int low) {
@@ -135,17 +135,24 @@ $W $W_add($W a, $W b) {
     for (int i = 0; i < $WORDS; i++) {
         ulong sum = a.word[i] + b.word[i];
         a.word[i] = sum + carry;
-        carry = (sum < b.word[i]) | (a.word[i] < carry);
+        carry = (sum < b.word[i]) + (a.word[i] < carry);
+    }
+    return a;
+}
+
+$W $W_subtract($W a, $W b) {
+    ulong borrow = 0;
+    #pragma unroll
+    for (int i = 0; i < $WORDS; i++) {
+        ulong difference = a.word[i] - b.word[i], is_less = a.word[i] < b.word[i];
+        a.word[i] = difference - borrow;
+        borrow = is_less + (difference < borrow);
     }
     return a;
 }
 
 $W $W_negate($W x) {
-    return $W_add($W_not(x), $W_of(1, false));
-}
-
-$W $W_subtract($W a, $W b) {
-    return $W_add(a, $W_negate(b));
+    return $W_subtract($W_of(0, false), x);
 }
 
 $W $W_multiply($W a, $W b) {

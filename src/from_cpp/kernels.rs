@@ -52,7 +52,7 @@ impl Translator<'_> {
             for kernel in kernels {
                 let (_, frame) =
                     self.add_definition(Some(original.tokens), |this| this.write_kernel(&kernel));
-                used.push(frame.uses);
+                used.push((function, frame.uses));
             }
         }
         self.refuse_sharing(&used);
@@ -155,16 +155,18 @@ impl Translator<'_> {
         }
     }
 
-    /// Intel joins each end of a channel to one kernel, and has no variables that kernels share.
-    fn refuse_sharing(&mut self, used: &[Uses]) {
+    /// Intel joins each end of a channel to one kernel. It has no variables that the processes of a kernel could share.
+    fn refuse_sharing(&mut self, used: &[(FunctionId, Uses)]) {
         let mut counts = FxHashMap::<_, usize>::default();
-        let ends = used.iter().flat_map(|uses| &uses.ends).map(|&(var, reads)| (var, Some(reads)));
-        let state = used.iter().flat_map(|uses| &uses.state);
-        for (var, end) in ends
-            .chain(state.filter_map(|&it| if let State::Static(var) = it { Some((var, None)) } else { None }))
-        {
-            *counts.entry((var, end)).or_default() += 1;
-            if counts[&(var, end)] == 2 {
+        let ends = used.iter().flat_map(|(_, uses)| &uses.ends).map(|&(var, reads)| (var, Some(reads), None));
+        let statics = used.iter().flat_map(|(kernel, uses)| {
+            uses.state.iter().filter_map(|&it| {
+                if let State::Static(var) = it { Some((var, None, Some(*kernel))) } else { None }
+            })
+        });
+        for key @ (var, end, _) in ends.chain(statics) {
+            *counts.entry(key).or_default() += 1;
+            if counts[&key] == 2 {
                 let (rule, verb) =
                     end.map_or((&STATICS, "use"), |reads| (&STREAMS, if reads { "read" } else { "write" }));
                 let message = format!(
@@ -253,8 +255,9 @@ impl Translator<'_> {
         };
         let has_next_launch = !design[body].kind.children().any(is_endless);
         for &state in all.iter().filter(|state| has_next_launch && !matches!(state, State::Requests(..))) {
-            let [restore, save] =
-                self.state_transfers(state).map(|code| of_code(code).replace('\n', &format!("\n{STEP}")));
+            let [restore, save] = self
+                .state_transfers(kernel.function, state)
+                .map(|code| of_code(code).replace('\n', &format!("\n{STEP}")));
             first.push(restore);
             last.push(save);
         }

@@ -139,19 +139,15 @@ impl Translator<'_> {
     }
 
     /// C assigns no arrays, as a constructor does when it initialises a member.
-    pub(super) fn array_assignment(&mut self, target: ExprId, value: ExprId) -> Expr {
-        let types = &self.design.types;
-        let ty = self.design[target].ty;
-        let (element, extents) = types.dimensions(ty);
-        self.hold(self.design[target].tokens);
-        let spaces = [target, value].map(|array| self.space_of_place(array));
-        let name = self.memory_helper(Some(element), spaces[0], Some(spaces[1]), true, false);
+    pub(super) fn array_assignment(&mut self, (target, space): (Expr, Space), value: ExprId) -> Expr {
+        let (types, ty) = (&self.design.types, self.design[value].ty);
+        let ((element, extents), from_space) = (types.dimensions(ty), self.space_of_place(value));
+        let name = self.memory_helper(Some(element), space, Some(from_space), true, false);
         let from = match self.design[value].kind {
             ExprKind::Aggregate(_) => self.temporary(value).index(0),
             _ => self.expr(value),
         };
-        let [to, from] =
-            [self.expr(target), from].map(|array| extents[1..].iter().fold(array, |rows, _| rows.index(0)));
+        let [to, from] = [target, from].map(|array| extents[1..].iter().fold(array, |rows, _| rows.index(0)));
         Expr::call(name, [to, from, (types.size(ty) as i64).into()])
     }
 }

@@ -74,7 +74,7 @@ pub fn translate(design: &Design, options: &Options) -> Result<Translation, Diag
         Diagnostic::error(format!("`{path}` holds no kernel")).help("name the top function with `--top`")
     })?;
     let written = Text::of(unit);
-    let mut directives = directives::Directives::of(unit, &written, design.cpp.own_header);
+    let mut directives = directives::Directives::of(design, &written);
     let assumptions = std::mem::take(&mut directives.assumptions);
     let copier = Copier::new(design, directives);
     let ports = streams::Ports::of(design)?;
@@ -142,7 +142,7 @@ enum Subject {
     Variable(VarId),
     State(state::State),
     /// The channel that holds a kernel's state between launches.
-    Keeper(state::State),
+    Keeper(FunctionId, state::State),
     /// A function or type that hlsport supplies, by the name that it would like.
     Helper(String),
 }

@@ -4,9 +4,12 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashSet;
 
+use super::numbers::is_arbitrary;
+use crate::dialect::Dialect;
 use crate::edit::Numbering;
 use crate::preprocess::Unit;
 use crate::sema::{Builtin, Type};
+use crate::sema::{ExprKind, Program};
 use crate::source::text::words;
 use crate::syntax::Keyword;
 
@@ -16,7 +19,26 @@ const RESERVED: &str = "channel pipe generic uniform complex imaginary quad imag
 
 /// Whether no variable, member or label can have this name.
 pub(super) fn is_reserved(name: &str) -> bool {
-    Keyword::of(name).is_some() || Type::built_in(name).is_some() || RESERVED.split(' ').any(|it| it == name)
+    Keyword::of(name).is_some()
+        || Type::built_in(name).is_some()
+        || RESERVED.split(' ').any(|it| it == name)
+        || Dialect::Intel.predefinition(name).is_some()
+}
+
+/// The user's macros that would change what the port itself writes. They are written out, and not defined.
+pub(super) fn capturing_macros(program: &Program) -> FxHashSet<&str> {
+    const FOR_NUMBERS: [&str; 5] = ["abs", "clamp", "clz", "ldexp", "popcount"];
+    let (unit, mut written) = (&program.unit, FxHashSet::default());
+    for expr in program.exprs.values() {
+        match (&expr.kind, program.types.scalar(expr.ty)) {
+            (ExprKind::Builtin { builtin: Builtin::Math(math), .. }, _) => _ = written.insert(math.name()),
+            (_, Some(scalar)) if is_arbitrary(scalar) => written.extend(FOR_NUMBERS),
+            _ => {}
+        }
+    }
+    let own =
+        unit.macros.ids().filter(|&id| !unit.is_predefined(id)).map(|id| &unit.symbols[unit.macros[id].name]);
+    own.filter(|name| is_reserved(name) || written.contains(name)).collect()
 }
 
 /// A name for what C++ calls `written`, such as `operator+=` or `hls::vector<float, 4>`.

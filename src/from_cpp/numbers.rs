@@ -7,7 +7,9 @@ use super::Translator;
 use super::expressions::{integer_literal, unary};
 use super::types::holder;
 use crate::edit::Expr;
-use crate::sema::{BinaryOp, ExprId, ExprKind, Scalar, Scope, Type, TypeId, Types, UnaryOp};
+use crate::sema::{
+    BinaryOp, ExprId, ExprKind, FixedPoint, Overflow, Scalar, Scope, StmtKind, Type, TypeId, Types, UnaryOp,
+};
 
 pub(super) fn is_arbitrary(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::Exact { .. } | Scalar::Fixed(_))
@@ -31,7 +33,13 @@ pub(super) fn signedness(scalar: Scalar) -> Expr {
     Expr::name(scalar.is_signed())
 }
 
-fn hexadecimal(value: u64) -> Expr {
+/// Whether taking one away undoes adding it.
+fn steps_back(scalar: Scalar) -> bool {
+    let format = FixedPoint::of(scalar);
+    format.overflow == Overflow::Wrap && format.saturation_bits == 0 && format.fraction_bits() >= 0
+}
+
+pub(super) fn hexadecimal(value: u64) -> Expr {
     Expr::name(format!("{value:#x}{}", if value >> 31 == 0 { "" } else { "ul" }))
 }
 
@@ -96,6 +104,8 @@ impl Translator<'_> {
                 let through = design.types.scalar(through)?;
                 let old = self.expr(target);
                 let result = self.operate(id, op, (old, own), value, through);
+                // Only a selected bit is updated in a type that has no room for the result.
+                let result = if through.bits() == 1 { self.wrap(result, through) } else { result };
                 let new = self.convert(id, result, through, own);
                 self.store(id, target, new)
             }
@@ -106,7 +116,8 @@ impl Translator<'_> {
                 let new = self.stepped(id, target, up);
                 let store = self.store(id, target, new);
                 match postfix && self.design.is_value_used(id) {
-                    true if own.is_fixed() => self.unported(id, "the old value of an `ap_fixed` that steps"),
+                    true if own.is_fixed() && !steps_back(own) => self
+                        .unported(id, "the old value of an `ap_fixed` that steps and may round or saturate"),
                     true => Expr::sequence([store, self.stepped(id, target, !up)]),
                     false => store,
                 }
@@ -199,7 +210,12 @@ impl Translator<'_> {
 
     /// Whether the C type of `expr` matters, and not only its value.
     pub(super) fn is_operand(&self, expr: ExprId) -> bool {
-        self.design.parent_expr(expr).is_some_and(|outer| {
+        let is_switched = || {
+            self.design
+                .stmt_of(expr)
+                .is_some_and(|it| matches!(self.design[it].kind, StmtKind::Switch { .. }))
+        };
+        self.design.parent_expr(expr).map_or_else(is_switched, |outer| {
             !matches!(
                 self.design[outer].kind,
                 ExprKind::Assign { .. }

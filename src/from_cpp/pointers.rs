@@ -59,7 +59,9 @@ impl Translator<'_> {
     pub(super) fn space_of_place(&mut self, place: ExprId) -> Space {
         let design = self.design;
         match design[place].kind {
-            ExprKind::Var(var) if design[var].is_static && !self.is_state(var) => Space::Constant,
+            ExprKind::Var(var) if design[var].is_static && !self.design.facts().is_state(var) => {
+                Space::Constant
+            }
             ExprKind::String(_) => Space::Constant,
             ExprKind::Index { base, .. } | ExprKind::Deref(base)
                 if design.types.pointee(design[base].ty).is_some() =>

@@ -3,7 +3,7 @@
 use super::text::STEP;
 use super::types::{Written, declared_name};
 use super::{Subject, Translator, names};
-use crate::sema::{ExprKind, Record, RecordId, Space, Type, Types};
+use crate::sema::{ExprKind, Member, Record, RecordId, Space, Type, Types};
 use crate::syntax::{Kind, Node};
 
 /// Whether C puts the members where they are, and gives the struct its size, with no attribute but `aligned`.
@@ -39,6 +39,15 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// Whether a member is an empty base, which shares its byte with another.
+    pub(super) fn takes_no_room(&self, record: RecordId, index: usize) -> bool {
+        let (types, members) = (&self.design.types, &self.design.types.records[record].members);
+        let shares_byte = |(at, other): (usize, &Member)| at > index && other.offset == members[index].offset;
+        members[index].name.starts_with("__base")
+            && !types.records[record].is_union
+            && members.iter().enumerate().any(shares_byte)
+    }
+
     /// C++ has no address spaces, so a member points into global memory if any use of it does.
     pub(super) fn member_space(&self, record: RecordId, index: usize) -> Space {
         let (design, types) = (self.design, &self.design.types);
@@ -71,13 +80,14 @@ impl<'a> Translator<'a> {
             _ => String::new(),
         };
         for (index, member) in record.members.iter().enumerate() {
-            let is_empty_base =
-                matches!(types[member.ty], Type::Record(base) if types.records[base].members.is_empty());
             if self.design.types.is_stream(member.ty)
-                || (member.offset < end && !record.is_union && !is_empty_base)
+                || (member.offset < end && !record.is_union && !self.takes_no_room(id, index))
             {
                 let at = design.cpp.classes.get(&id).map_or(crate::preprocess::TokenId(0), |it| it.first);
                 self.refuse(at, "a class that refers to a stream, or whose members overlap,");
+            }
+            if self.takes_no_room(id, index) {
+                continue;
             }
             lines += &padding(end, member.offset);
             lines += &self.write_member(id, index, fields);

@@ -6,7 +6,7 @@ use super::types::Written;
 use super::{Subject, Translator};
 use crate::edit::{Code, Declaration, Expr};
 use crate::finding::Fidelity;
-use crate::sema::{Space, VarId};
+use crate::sema::{FunctionId, Space, VarId};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum State {
@@ -88,7 +88,7 @@ impl Translator<'_> {
     }
 
     /// The statements that take it out of its channel, and those that put it back.
-    pub(super) fn state_transfers(&mut self, state: State) -> [Code; 2] {
+    pub(super) fn state_transfers(&mut self, kernel: FunctionId, state: State) -> [Code; 2] {
         let (State::Static(var) | State::Lookahead(var) | State::Requests(var, _)) = state;
         let (at, name, extents) =
             (self.design[var].name_token, self.state_name(state), self.state_extents(state));
@@ -104,7 +104,7 @@ impl Translator<'_> {
         };
         let channel = self
             .define(
-                Subject::Keeper(state),
+                Subject::Keeper(kernel, state),
                 Some(at.into()),
                 |this| this.names.invent(&format!("{name}_kept")),
                 write,

@@ -33,7 +33,12 @@ impl Translator<'_> {
             StmtKind::If { .. } => first == "if",
             StmtKind::Switch { .. } => first == "switch",
             StmtKind::Loop(parts) => match parts.form {
-                LoopForm::For => first == "for" && self.semicolons_of(id).len() == 2,
+                LoopForm::For => {
+                    let mut declared = parts.init.into_iter().flat_map(|it| design.declared_by(it));
+                    first == "for"
+                        && self.semicolons_of(id).len() == 2
+                        && !declared.any(|var| self.is_set_later(var))
+                }
                 _ => matches!(first, "while" | "do"),
             },
             StmtKind::Return(_) => first == "return",

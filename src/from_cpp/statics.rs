@@ -4,6 +4,7 @@
 //! state of the kernel that uses them.
 
 use super::expressions::integer_literal;
+use super::numbers::hexadecimal;
 use super::state::State;
 use super::types::Written;
 use super::{Subject, Translator};
@@ -12,14 +13,6 @@ use crate::ir::{self, Probes};
 use crate::sema::{ExprId, ExprKind, Scalar, Scope, Space, VarId};
 
 impl Translator<'_> {
-    /// Whether a static variable can change.
-    pub(super) fn is_state(&self, var: VarId) -> bool {
-        let (design, facts) = (self.design, self.design.facts());
-        let mut bodies = design.kernels().filter_map(|(_, kernel)| kernel.body);
-        design[var].space != Space::Constant
-            && (facts.is_assigned(var) || bodies.any(|body| facts.may_write(facts.effects(body), var)))
-    }
-
     /// The declaration of a static variable with its first value.
     pub(super) fn static_declaration(&mut self, id: VarId, name: &str, space: Space, hints: &str) -> String {
         let (var, written) = (&self.design[id], self.written(id));
@@ -37,9 +30,10 @@ impl Translator<'_> {
     fn computed_value(&mut self, var: VarId, init: ExprId) -> Option<Expr> {
         let design = self.design;
         let (element, extents) = design.types.dimensions(design[var].ty);
-        let scalar = design.types.scalar(element).filter(|it| !it.is_wide() && *it != Scalar::Half)?;
+        let scalar = design.types.scalar(element).filter(|it| *it != Scalar::Half)?;
         let needs_call = |expr: ExprId| match design[expr].kind {
-            ExprKind::Call { .. } | ExprKind::Builtin { .. } => true,
+            ExprKind::Call { .. } | ExprKind::Builtin { .. } | ExprKind::Bits { .. } => true,
+            _ if self.scalar_of(expr).is_some_and(Scalar::is_wide) => true,
             ExprKind::Convert { operand, .. } => {
                 let (from, to) = (self.scalar_of(operand), self.scalar_of(expr));
                 let is_integer = to.is_some_and(|it| super::numbers::is_arbitrary(it) && !it.is_fixed());
@@ -53,6 +47,14 @@ impl Translator<'_> {
         let module = self.module.get_or_init(|| ir::lower(design, Probes::default()).ok()).as_ref()?;
         let bytes = &module.statics.iter().find(|object| object.var == Some(var))?.bytes;
         let literal = |bytes: &[u8]| {
+            if scalar.is_wide() {
+                // The words beyond its width repeat its sign.
+                let words = bytes.chunks(8).map(|it| ir::builtins::word_from_bytes(Scalar::ULong, it));
+                let mut words = Vec::from_iter(words.take(scalar.bits().div_ceil(64) as usize));
+                let fill = if scalar.is_signed() { (*words.last()? as i64 >> 63) as u64 } else { 0 };
+                words.resize(bytes.len() / 8, fill);
+                return Some(Expr::list([Expr::list(words.into_iter().map(hexadecimal))]));
+            }
             let word = ir::builtins::word_from_bytes(scalar.words().0, bytes);
             match scalar {
                 Scalar::Float => Some(f32::from_le_bytes(bytes.try_into().ok()?))
@@ -78,7 +80,7 @@ impl Translator<'_> {
         let declaration = &design[var.declaration];
         let is_alone = declaration.vars.len() == 1 && !design.cpp.hidden_vars.contains(&id);
         let write = |this: &mut Self, name: &str| {
-            if this.is_state(id) {
+            if this.design.facts().is_state(id) {
                 this.excuse(declaration.tokens);
                 return String::new();
             }
@@ -94,7 +96,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn static_variable(&mut self, var: VarId) -> Expr {
-        if self.is_state(var) {
+        if self.design.facts().is_state(var) {
             self.state_place(State::Static(var))
         } else {
             Expr::name(self.static_name(var))

@@ -233,8 +233,11 @@ impl Translator<'_> {
         let (innermost, name) = (levels.len() - 1, unit.text(tokens.last));
         let is_primitive = |&token: &_| Keyword::of(unit.text(token)) == Some(Keyword::PrimitiveType);
         let count = |word| words.iter().filter(|&&token| unit.text(token) == word).count();
-        if words.iter().all(is_primitive) && count("long") + count("double") < 2
-            || name == "bool" && words.len() == 1
+        // A C program may have a `bool` of its own.
+        let is_own_bool = name == "bool" && types.scalar(levels[innermost]) != Some(Scalar::Bool);
+        if !is_own_bool
+            && (words.iter().all(is_primitive) && count("long") + count("double") < 2
+                || name == "bool" && words.len() == 1)
         {
             // Overloads and conversions were chosen for this type, so a macro that names it must keep it.
             self.hold(tokens);

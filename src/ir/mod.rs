@@ -42,7 +42,8 @@ pub struct Probes {
     /// For a proof, takes an autorun kernel that is one endless loop for one that restarts and has static variables.
     pub loops_are_restarts: bool,
     /// For a proof about a C++ original. Of all that C++ lets it do, it does what its port to OpenCL C does: `memcpy` goes
-    /// upwards, a number that is filled in parts starts at zero, and a shift takes its count modulo the width.
+    /// upwards, a number that is filled in parts starts at zero, and a shift takes its count modulo the width. Static
+    /// variables that nothing changes are constant.
     pub as_ported: bool,
     /// Counts how often each statement runs, and each operand that `?:`, `&&` or `||` may skip.
     pub coverage: bool,

@@ -8,10 +8,6 @@ use bstr::ByteSlice;
 use super::{Symbols, lex_file};
 use crate::source::{Diagnostic, FileId, Sources, Span, access, paths};
 
-/// The libraries of Vitis HLS and Vivado HLS that are not built in. Their own headers need AMD's compiler or its binaries.
-const UNREAD_LIBRARIES: &str = "ap_float.h hls_dds.h hls_dsp.h hls_dsp_builtins.h hls_fft.h hls_fir.h \
-    hls_linear_algebra.h hls_np_channel.h hls_opencv.h hls_video.h";
-
 /// Where a compiler looks for included files.
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
@@ -44,10 +40,6 @@ impl Search<'_> {
         match candidates.iter().filter_map(|path| paths::ignoring_case(path)).find(is_usable) {
             Some(near) => Diagnostic::error(format!("{message}: {} differs from it in case", near.display()))
                 .help("write the name with the file's own upper and lower case"),
-            None if UNREAD_LIBRARIES.split(' ').any(|it| it == name) => {
-                Diagnostic::error(format!("`{name}` is a library of AMD's that hlsport does not read"))
-                    .help("write the parts that the kernel uses in plain C++, in a header of that name")
-            }
             None => Diagnostic::error(message).help("name the folder that holds it with `-I DIR`"),
         }
     }

@@ -10,6 +10,15 @@ pub enum Constant {
     Float(f64),
 }
 
+impl From<Constant> for ExprKind {
+    fn from(value: Constant) -> Self {
+        match value {
+            Constant::Integer(value) => ExprKind::Integer(value),
+            Constant::Float(value) => ExprKind::Float(value),
+        }
+    }
+}
+
 impl Constant {
     pub fn is_true(self) -> bool {
         self != Constant::Integer(0) && self != Constant::Float(0.0)

@@ -11,7 +11,7 @@ use super::solver::{Effort, Query};
 use super::term::{Samples, Term, Terms};
 
 const EFFORT: Effort =
-    Effort { nodes: 200, multiplies: false, is_exact: false, pairs: 32, gates: 20_000, conflicts: 650 };
+    Effort { nodes: 80, multiplies: false, is_exact: false, pairs: 32, gates: 8_000, conflicts: 200 };
 
 pub struct Twins {
     /// The first term that is not the original's.
@@ -61,12 +61,9 @@ fn is_number(terms: &Terms, term: Term) -> bool {
     !terms.is_array(term) && !terms.is_pointer(term) && terms.value(term).is_none()
 }
 
-/// Equal for equal words. Where the samples say little, the words must also be made of the same variables.
+/// Equal for equal words that are made of the same variables.
 fn looks(samples: &mut Samples, terms: &Terms, term: Term) -> u64 {
-    let sample = samples.of(terms, term);
-    let mut others = sample.into_iter().filter(|&it| it != sample[0]);
-    let is_telling = others.next().is_some_and(|second| others.any(|it| it != second));
-    FxBuildHasher.hash_one((sample, (!is_telling).then(|| terms.variables_of(term))))
+    FxBuildHasher.hash_one((samples.of(terms, term), terms.variables_of(term)))
 }
 
 fn are_equal(terms: &mut Terms, a: Term, b: Term) -> bool {

@@ -191,10 +191,24 @@ fn an_include_guard_may_be_tested_outside_its_header() {
 }
 
 #[test]
-fn a_library_that_is_not_read_is_named() {
-    port("#include <hls_fft.h>\nvoid k(int *a) { *a = 1; }\n", "")
+fn a_library_that_is_not_read_matters_only_where_it_is_used() {
+    let includes = "#include <hls_fft.h>\n#include \"/opt/Xilinx/Vivado/2019.1/include/gmp.h\"\n";
+    port(&format!("{includes}void k(ap_int<8> *a) {{ *a = 1; }}\n"), "").exits(0);
+    port(&format!("{includes}struct Own : hls::ip_fft::params_t {{}};\nvoid k(Own *a) {{}}\n"), "")
         .exits(2)
-        .says("`hls_fft.h` is a library of AMD's");
+        .says("`ip_fft` is not declared");
+}
+
+#[test]
+fn a_header_in_a_folder_of_its_own_leads_to_the_source_file_of_its_name() {
+    let kernel = "#include \"../../include/gain.h\"\nextern \"C\" void k(int *a) { *a = gain(*a); }\n";
+    let files = [
+        ("include/gain.h", "int gain(int x);\n"),
+        ("src/tops/k.cpp", kernel),
+        ("src/core/gain.cpp", "int gain(int x) { return x ^ 77; }\n"),
+    ];
+    let run = Project::new(&files).run("xilinx2intel src/tops/k.cpp").exits(0);
+    assert!(run.says("src/core/gain.cpp").out.contains("x ^ 77"));
 }
 
 #[test]

@@ -51,16 +51,22 @@ fn native_output(path: &Path) -> Vec<i32> {
     ints(&Command::new(program).output().unwrap().stdout)
 }
 
-/// Each line that states a value must have run and be right, for the compiler and for the interpreter.
-fn holds(name: &str) {
+fn interpreted_output(path: &Path) -> Vec<i32> {
+    output(&Input::open(path, Flags::default()).unwrap(), "")
+}
+
+/// Each line that states a value must have run and be right.
+fn holds_for(judge: &str, output: fn(&Path) -> Vec<i32>, name: &str) {
     let path = folder().join(name);
-    let text = std::fs::read_to_string(&path).unwrap();
-    let interpreted = output(&Input::open(&path, Flags::default()).unwrap(), "");
-    for (judge, results) in [("the compiler", native_output(&path)), ("hlsport", interpreted)] {
-        let lines = text.lines().zip(&results[1..]);
-        let wrong: Vec<_> = lines.filter(|&(line, &result)| line.contains("IS(") && result != 1).collect();
-        assert!(wrong.is_empty(), "{judge} disagrees with {name}: {wrong:#?}");
-    }
+    let (text, results) = (std::fs::read_to_string(&path).unwrap(), output(&path));
+    let lines = text.lines().zip(&results[1..]);
+    let wrong: Vec<_> = lines.filter(|&(line, &result)| line.contains("IS(") && result != 1).collect();
+    assert!(wrong.is_empty(), "{judge} disagrees with {name}: {wrong:#?}");
+}
+
+fn holds(name: &str) {
+    holds_for("the compiler", native_output, name);
+    holds_for("hlsport", interpreted_output, name);
 }
 
 #[test]
@@ -111,6 +117,8 @@ fn an_initialiser_that_no_kernel_names_may_not_change_what_one_reads() {
     assert!(errors("*out = 9;").is_empty());
     for unseen in [
         "int n; int set(int &x) { return x = 7; } int done = set(n);",
+        "int n; struct Numbered { int own = n++; } first;",
+        "int n; int done = [] { return n = 7; }();",
         "struct Other { int n; }; int n; struct Setter { Setter() { n = 7; } } setter;",
     ] {
         let design = read(&format!("{unseen}\nextern \"C\" void k(int *out) {{ *out = n; }}"), &[]);
@@ -120,6 +128,29 @@ fn an_initialiser_that_no_kernel_names_may_not_change_what_one_reads() {
     struct Idle { int n; Idle() : n(0) {} } idle;
     extern \"C\" void k(int *out) { *out = n++; }";
     assert!(read(harmless, &[]).errors.is_empty());
+}
+
+#[test]
+fn a_source_file_sees_only_the_overloads_of_its_own_headers() {
+    let kernel = "#include <math.h>\nint other(); extern \"C\" void k(int *out) { out[0] = sizeof(sqrt(2.f)), out[1] = other(); }";
+    let scratch = tempfile::tempdir().unwrap();
+    for (name, text) in
+        [("k.cpp", kernel), ("other.cpp", "#include <cmath>\nint other() { return sizeof(sqrt(2.f)); }")]
+    {
+        std::fs::write(scratch.path().join(name), text).unwrap();
+    }
+    let input = Input::open(&scratch.path().join("k.cpp"), Flags::default()).unwrap();
+    assert_eq!(output(&input, "")[..2], [4, 8]);
+}
+
+#[test]
+fn temporaries_specialisations_and_the_macros_of_the_machine() {
+    holds("corners.cpp");
+}
+
+#[test]
+fn the_memories_of_the_video_library() {
+    holds_for("hlsport", interpreted_output, "video.cpp");
 }
 
 #[test]
@@ -230,6 +261,21 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
         ("void g(long) {} void g(long long) {} void f() { g(1); }", "cannot tell which overload"),
         ("typedef int V __attribute__((vector_size(16))); void f() { V v; }", "`vector_size`"),
         ("#include <algorithm>\nvoid f() { int a = 1; const int &b = std::max(a, 2); }", "`std::max`"),
+        ("void f() { int a[2] = {1, a[0] + 1}; }", "reads the object which it initialises"),
+        (
+            "struct A { A() {} int a; char b; }; struct B : A { char c; }; void f() { sizeof(B); }",
+            "padding at the end",
+        ),
+        (
+            "struct A { template <int N> struct B {}; }; template <> struct A::B<1> {}; void f() { A::B<1> b; }",
+            "nested class",
+        ),
+        ("#include <hls_math.h>\nvoid f() { hls::log2(24); }", "gives for an integer"),
+        ("#include <ap_int.h>\nvoid f() { ap_uint<16> x(\"0b11\", 16); }", "whole numbers in a string"),
+        (
+            "#include <ap_int.h>\ntemplate <class T> void g(T x) { x = 1; } void f() { ap_uint<8> x; g(x(3, 0)); }",
+            "takes by value",
+        ),
         ("extern int n; void f() { n++; }", "defined in another file"),
         ("void f() { std::vector<int> v; }", "`std::vector<int>` is not declared"),
         ("void f() { int x = (1 + ; ) }", "syntax error"),

@@ -10,6 +10,7 @@ void k(int *out) {
     void *any = &node;
     int *private = any;
     IS(this(private + 1) + state, 3);
+    IS(state - 9 > 0 && busy - 9 < 0, 1);
     IS(sizeof('a') + sizeof(1 < 2), 8);
     IS(((struct node){4, 5}).class, 4);
 }

@@ -42,6 +42,31 @@ fn numbers_convert_as_amds_classes_do() {
 }
 
 #[test]
+fn an_assignment_to_a_range_is_amds() {
+    check(&[
+        (r#"ap_uint<16> a, b = 0; a = b(3, 0) = ap_uint<32>(Z + 0x12345678); P("%d", (int)a)"#, "8"),
+        (r#"ap_uint<16> w = Z + 0x5678; w(15, 8) |= ap_uint<8>(3); P("%x", (int)w)"#, "567b"),
+        (r#"ap_uint<16> w = Z + 0x5678; w(15, 8) |= 1; P("%x", (int)w)"#, "5778"),
+    ]);
+}
+
+#[test]
+fn the_functions_of_hls_keep_the_type_of_their_argument() {
+    check(&[
+        (r#"ap_uint<16> v = Z + 24; P("%d %d", (int)hls::sqrt(v), (int)(hls::floor(v) / 5))"#, "5 4"),
+        (r#"P("%d %u", (int)hls::abs(ap_int<8>(Z - 128)), hls::abs(4000000000u + Z))"#, "0 4000000000"),
+        (
+            r#"ap_fixed<16, 8> x = Z - 2.5; P("%g %g", hls::round(x).to_double(), hls::ceil(x).to_double())"#,
+            "-3 -2",
+        ),
+        (
+            r#"P("%g %d %d", hls::max(NAN, Z + 0.f), (int)sizeof(hls::exp(half(1))), (int)sizeof(exp(half(1))))"#,
+            "0 2 4",
+        ),
+    ]);
+}
+
+#[test]
 fn a_selection_has_only_the_operators_of_amds_proxies() {
     check(&[
         (r#"ap_fixed<16, 8> f = Z + 1.5, g = 2; P("%d", (int)(f.range() << 16 | g.range()))"#, "25166336"),

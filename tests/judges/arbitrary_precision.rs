@@ -282,3 +282,36 @@ fn expressions_agree_with_amds_headers() {
     }
     assert_eq!(wrong, 0, "of {count} expressions");
 }
+
+#[test]
+#[ignore = "it needs AMD's simulation headers"]
+fn the_exact_functions_agree_with_amds_headers() {
+    let headers = std::env::var("HLSPORT_AMD_HEADERS").expect("HLSPORT_AMD_HEADERS names their folder");
+    let integers = ["int<9>", "int<32>", "uint<8>", "uint<12>", "uint<32>"].map(|it| ("integer", it));
+    let fixed = [
+        "fixed<8, 1>",
+        "fixed<9, 2>",
+        "fixed<12, 7>",
+        "fixed<16, 16>",
+        "fixed<40, 20>",
+        "ufixed<10, 1>",
+        "ufixed<24, 8>",
+    ];
+    let mut calls = String::new();
+    for (show, ty) in integers.into_iter().chain(fixed.map(|it| ("fixed", it))) {
+        let unary =
+            ["abs", "fabs", "floor", "ceil", "trunc", "round"].map(|it| format!("{show}(hls::{it}(x));"));
+        calls += &format!(
+            "for (ulong i = 0; i < 4096; i++) {{ typedef ap_{ty} T;
+                ulong bits = T::width <= 12 ? i : i < 64 ? 1ul << i : i * 0x9E3779B97F4A7C15ul >> i % 61;
+                T x = made<T>(bits, 0), y = made<T>(bits * 77 + 5, 0);
+                {} {show}(hls::fmax(x, y)); {show}(hls::fmin(x, y)); if (x >= 0 || T::width > 9) {show}(hls::sqrt(x)); }}\n",
+            unary.concat()
+        );
+    }
+    let source = format!("{PRELUDE}#include <hls_math.h>\nextern \"C\" void k() {{\n{calls}}}\n");
+    let (ours, theirs) = (interpreted(&source), simulated(&source, &headers));
+    assert_eq!(ours.lines().count(), theirs.lines().count());
+    let differing = ours.lines().zip(theirs.lines()).enumerate().filter(|(_, (ours, theirs))| ours != theirs);
+    assert_eq!(Vec::from_iter(differing.take(20)), []);
+}

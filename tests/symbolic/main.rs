@@ -1,5 +1,6 @@
 //! Proofs, and inputs that are solved for.
 
+mod from_cpp;
 mod generated;
 mod line_buffers;
 mod masks;

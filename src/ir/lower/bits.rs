@@ -122,6 +122,11 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// The value of an assignment of `words` to `field`.
+    pub(super) fn cut_to_field(&mut self, field: &Field, words: Vec<Reg>) -> Vec<Reg> {
+        self.trimmed(&Integer { words, bits: field.bits, signed: false }, field, Reg::ZERO).words
+    }
+
     /// Filling a new variable range by range is no use of its undefined bits, so they are read through a copy.
     fn bits_to_keep(&mut self, whole: &Operand) -> Integer {
         let Lvalue::Memory(address) = whole.place else { return self.bits_of(whole) };

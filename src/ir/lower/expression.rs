@@ -130,6 +130,7 @@ impl Lowering<'_, '_> {
         self.code.site = outer;
         match place {
             Lvalue::Registers(registers) => Value::Lanes(registers.clone()),
+            Lvalue::Field(field) => Value::Lanes(self.cut_to_field(field, value.into_lanes())),
             _ => value,
         }
     }

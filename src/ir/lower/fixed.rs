@@ -23,11 +23,25 @@ impl Lowering<'_, '_> {
         if to.quantization == Quantization::Down {
             return self.limited(&floor, &floor, to);
         }
-        let goes_up = self.rounds_up(a, dropped as u32, to.quantization);
-        let terms = [&floor, &Integer { words: vec![goes_up], bits: 1, signed: false }];
-        let [floor, step] = terms.map(|term| self.resized(term, a.bits + 1, a.signed));
-        let rounded = self.combined(BinaryOp::Add, &floor, &step);
+        // Of a long number's dropped bits, all but the first two only count by whether any is set.
+        let (a, dropped) = match dropped as u32 {
+            dropped @ 3.. if a.bits > 62 => (self.shortened(a, dropped - 2), 2),
+            dropped => (a.clone(), dropped),
+        };
+        let room = self.resized(&a, a.bits.max(dropped + 1) + 1 + u32::from(!a.signed), true);
+        let bias = self.bias(&room, dropped, to.quantization);
+        let sum = self.combined(BinaryOp::Add, &room, &bias);
+        let rounded = self.shifted_by(false, &sum, dropped);
         self.limited(&rounded, &floor, to)
+    }
+
+    /// `a` without its lowest `count` bits, and with its last bit set if any of those was.
+    fn shortened(&mut self, a: &Integer, count: u32) -> Integer {
+        let (kept, word) = (self.shifted_by(false, a, count), self.code.constant(count.into()));
+        let mut kept = self.resized(&kept, a.bits.saturating_sub(count).max(2), a.signed);
+        let is_inexact = self.has_low_bits(a, word);
+        kept.words[0] = self.code.compute(Op::Or, &[kept.words[0], is_inexact]);
+        kept
     }
 
     /// 0 or 1. Beyond its width an integer goes on with its sign.
@@ -44,24 +58,27 @@ impl Lowering<'_, '_> {
         self.truth(any, Scalar::ULong)
     }
 
-    /// 1 if `a` without its `dropped` low bits must be made one more, and else 0.
-    fn rounds_up(&mut self, a: &Integer, dropped: u32, mode: Quantization) -> Reg {
-        let (half, below_half) = (self.bit_at(a, dropped - 1), self.code.constant((dropped - 1).into()));
-        let (rest, is_negative) = (self.has_low_bits(a, below_half), self.is_negative(a));
+    /// What is added to `a` before its `dropped` low bits go.
+    fn bias(&mut self, a: &Integer, dropped: u32, mode: Quantization) -> Integer {
+        let ones = |this: &mut Self, count: u32| {
+            let count = this.code.constant(count.into());
+            Integer { signed: true, ..this.low_ones(a.bits, count) }
+        };
+        let (is_negative, below_half) = (self.is_negative(a), ones(self, dropped - 1));
         let tie_goes_up = match mode {
-            Quantization::Down => return Reg::ZERO,
+            Quantization::Down => return self.small_like(a, 0),
             Quantization::ToZero => {
-                let is_inexact = self.code.compute(Op::Or, &[half, rest]);
-                return self.code.compute(Op::And, &[is_negative, is_inexact]);
+                let (all, none) = (ones(self, dropped), self.small_like(a, 0));
+                return self.chosen(is_negative, &all, &none);
             }
-            Quantization::TiesUp => return half,
+            Quantization::TiesUp => self.code.constant(1),
             Quantization::TiesDown => Reg::ZERO,
             Quantization::TiesToZero => is_negative,
             Quantization::TiesAway => self.code.not(is_negative),
             Quantization::TiesToEven => self.bit_at(a, dropped),
         };
-        let is_enough = self.code.compute(Op::Or, &[rest, tie_goes_up]);
-        self.code.compute(Op::And, &[half, is_enough])
+        let step = self.resized(&Integer { words: vec![tie_goes_up], bits: 1, signed: false }, a.bits, true);
+        self.combined(BinaryOp::Add, &below_half, &step)
     }
 
     /// Brings `rounded`, which has the fraction of `to`, into its range. `floor` is the same before rounding.
@@ -71,21 +88,25 @@ impl Lowering<'_, '_> {
         if to.overflow == Overflow::Wrap && to.saturation_bits == 0 {
             return wrapped;
         }
-        let [exact, kept] = [rounded, &wrapped].map(|a| self.resized(a, rounded.bits.max(bits) + 1, true));
-        let mut overflows = self.compared(BinaryOp::NotEqual, &exact, &kept);
-        let is_negative = self.is_negative(rounded);
         let value_bits = self.code.constant((bits - u32::from(to.signed)).into());
         let most = Integer { signed: to.signed, ..self.low_ones(bits, value_bits) };
         let mut least = self.complemented(&most);
         if to.overflow == Overflow::Symmetric && to.signed {
-            let is_least = self.compared(BinaryOp::Equal, &wrapped, &least);
-            overflows = self.code.compute(Op::Or, &[overflows, is_least]);
             least.words[0] = self.code.with_constant(Op::Or, least.words[0], 1);
         }
+        let room = (rounded.bits + u32::from(!rounded.signed)).max(bits + 1);
+        let [exact, kept, lowest, highest] =
+            [rounded, &wrapped, &least, &most].map(|a| self.resized(a, room, true));
+        let overflows = self.compared(BinaryOp::NotEqual, &exact, &kept);
+        let is_negative = self.is_negative(rounded);
         let extreme = self.chosen(is_negative, &least, &most);
         let saturated = u32::from(to.saturation_bits).min(bits);
         let replacement = match to.overflow {
-            Overflow::Saturate | Overflow::Symmetric => extreme,
+            Overflow::Saturate | Overflow::Symmetric => {
+                let raised = self.extreme_of(false, &exact, &lowest);
+                let clamped = self.extreme_of(true, &raised, &highest);
+                return self.resized(&clamped, bits, to.signed);
+            }
             Overflow::Zero => self.small_like(&wrapped, 0),
             Overflow::Wrap => {
                 self.spliced(if to.signed { &extreme } else { &most }, &wrapped, bits - saturated)
@@ -102,6 +123,15 @@ impl Lowering<'_, '_> {
             }
         };
         self.chosen(overflows, &replacement, &wrapped)
+    }
+
+    /// The lesser of two signed integers, or the greater.
+    fn extreme_of(&mut self, least: bool, a: &Integer, b: &Integer) -> Integer {
+        if let ([x], [y]) = (&a.words[..], &b.words[..]) {
+            return Integer { words: vec![self.extreme(least, Scalar::Long, *x, *y)], ..*a };
+        }
+        let is_first = self.compared(if least { BinaryOp::Less } else { BinaryOp::Greater }, a, b);
+        self.chosen(is_first, a, b)
     }
 
     /// The lowest `count` bits of `low`, and the others of `high`.
@@ -125,7 +155,9 @@ impl Lowering<'_, '_> {
         let distance =
             self.code.with_constant(Op::Add64, exponent, (i64::from(fraction_bits) - EXPONENT_BIAS) as u64);
         let up = self.code.compute(Op::MaxSigned, &[distance, Reg::ZERO]);
-        let down = self.code.compute(Op::Sub64, &[up, distance]);
+        let back = self.code.compute(Op::Sub64, &[Reg::ZERO, distance]);
+        let down = self.code.compute(Op::MaxSigned, &[back, Reg::ZERO]);
+        let down = self.code.with_constant(Op::MinSigned, down, 63);
         let (mut kept, is_inexact) =
             (self.shifted(false, &significand, down), self.has_low_bits(&significand, down));
         kept.words[0] = self.code.compute(Op::Or, &[kept.words[0], is_inexact]);

@@ -10,7 +10,8 @@ use crate::sema::{Builtin, ChannelOp, ExprKind, Scope};
 pub(super) type Lookaheads = FxHashMap<FunctionId, (ChannelOp, ExprId)>;
 
 impl Shared<'_> {
-    pub(super) fn lookaheads(&self) -> Lookaheads {
+    /// The variables that they use are part of their channels, and so no static ones.
+    pub(super) fn find_lookaheads(&mut self) {
         let design = self.design;
         let polls = design.exprs.ids().filter_map(|call| match design.as_builtin(call)? {
             (Builtin::Channel(ChannelOp::TryRead), &[channel, _]) => {
@@ -18,10 +19,15 @@ impl Shared<'_> {
             }
             _ => None,
         });
-        polls.filter_map(|(function, channel)| self.lookahead(function, channel)).flatten().collect()
+        for (functions, holder) in
+            Vec::from_iter(polls.filter_map(|(function, channel)| self.lookahead(function, channel)))
+        {
+            self.lookaheads.extend(functions);
+            self.kept.vars.remove(&holder);
+        }
     }
 
-    fn lookahead(&self, test: FunctionId, channel: ExprId) -> Option<Lookaheads> {
+    fn lookahead(&self, test: FunctionId, channel: ExprId) -> Option<(Lookaheads, VarId)> {
         let (design, types) = (self.design, &self.design.types);
         let &[parameter] = &design[test].parameters[..] else { return None };
         let (pointer, var) = (design[parameter].ty, design.as_var(channel)?);
@@ -63,7 +69,7 @@ impl Shared<'_> {
             reads.map(|it| (it, (ChannelOp::Read, channel))).chain([(test, (ChannelOp::IsEmpty, channel))]),
         );
         let holder = self.only_holder(holder, pointer, &found)?;
-        self.kept.vars.contains(&holder).then_some(found)
+        self.kept.vars.contains(&holder).then_some((found, holder))
     }
 
     /// The one variable of the type `ty`, if it starts as zeros and all that is done with it is to pass it on to `users`.

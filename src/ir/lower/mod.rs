@@ -76,7 +76,7 @@ pub fn lower_watching(design: &Design, probes: Probes, watches: &[Watch]) -> Res
     shared.declare_channels()?;
     if probes.for_proof && design.dialect == Dialect::Intel {
         shared.kept = shared.kept_variables();
-        shared.lookaheads = shared.lookaheads();
+        shared.find_lookaheads();
     }
     let units = shared.compute_units()?;
     let statics = shared.statics_of_units(units.len())?;

@@ -71,7 +71,9 @@ impl Shared<'_> {
                 );
                 return Err(Diagnostic::error(message).at(design.unit.place(design[var].name_token)));
             }
-            let space = if design[var].space == Space::Constant { Space::Constant } else { Space::Global };
+            let is_constant = design[var].space == Space::Constant
+                || self.probes.as_ported && !design.facts().is_state(var);
+            let space = if is_constant { Space::Constant } else { Space::Global };
             self.module.statics.push(object(Some(var), space, size, vec![0; size as usize]));
             self.statics.insert(var, self.module.statics.len());
         }

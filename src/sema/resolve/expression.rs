@@ -200,6 +200,7 @@ impl Resolver {
                 (named.ty, named.alignment)
             }
         };
+        self.require_known_layout(ty, node.tokens());
         let types = &self.program.types;
         if types[types.dimensions(ty).0] == Type::Unknown {
             return self.push(ExprKind::Invalid(Vec::new()), Types::UNKNOWN, node.tokens());

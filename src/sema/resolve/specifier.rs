@@ -182,7 +182,15 @@ impl Resolver {
                 self.error(at, format!("integers of {bits} bits are not supported: the widest has {most}"));
             }
             let exact = Scalar::Exact { bits: bits.clamp(1, most) as u16, signed: scalar.is_signed() };
-            ty.ty = self.program.types.numeric(exact, 1);
+            let is_promoted = self.is_cpp() && exact.bits() == bits as u32 && (bits <= 32 || bits == 64);
+            ty.ty =
+                if is_promoted { self.promoted_integer(exact) } else { self.program.types.numeric(exact, 1) };
+            if self.is_cpp() && !is_promoted {
+                self.refuse(
+                    self.program[attributes[0]].tokens,
+                    "an integer of C with more than 32 bits but for 64",
+                );
+            }
         } else if let Some(lanes @ (2 | 3 | 4 | 8 | 16)) =
             argument("ext_vector_type").filter(|_| scalar.is_plain())
         {

@@ -3,6 +3,7 @@
 use super::launch::Sharing;
 use super::routine::{Object, Storage, region_at};
 use super::{Effect, Event, Lapse, Machine, Mark, Role, State};
+use crate::dialect::Language;
 use crate::symbolic::term::{Kind, Range, Term, Terms};
 use crate::symbolic::{Step, stop};
 
@@ -258,6 +259,9 @@ impl Machine<'_> {
     ) -> Step {
         for span in self.spans(role, state, pointer, length)? {
             let (guard, slot) = (self.terms.and(state.guard, span.condition), span.object.slot());
+            if slot.is_none() && self.routine.subject.design.language != Language::OpenCl {
+                return stop("it may change a variable that was taken for a constant");
+            }
             role.require(self, guard, if slot.is_some() { span.is_inside } else { Term::ZERO });
             let Some(slot) = slot else { continue };
             if let Storage::Shared(sharing) = span.object.storage {

@@ -1,13 +1,15 @@
 //! A kernel made ready to run on terms: its loops, its registers and its objects.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::launch::{Launch, RegionName, Sharing};
 use super::layout::grain;
 use super::state::State;
-use crate::dialect::Design;
+use crate::dialect::{Design, Language};
+use crate::edit::unnumbered;
 use crate::ir::{self, Instruction, Op, ParameterKind, Reg, pointer};
 use crate::sema::{Scope, Space, Type, TypeId, VarId};
 use crate::symbolic::term::{Kind, Range, Term, Terms};
@@ -96,6 +98,8 @@ pub struct Routine<'a> {
     pub locals: Vec<u32>,
     /// The region of each static variable that it uses and that can change, with its place in the module.
     pub statics: Vec<(u32, usize)>,
+    /// The original's names for the variables that a port from C++ has had to number.
+    renamed: Rc<FxHashMap<VarId, &'a str>>,
 }
 
 struct Builder<'a, 'b> {
@@ -129,8 +133,21 @@ impl<'a> Routine<'a> {
             }
             let (homes, objects, slots, locals, statics) = Default::default();
             let (loops, marks, is_reshaped) = (loops(&code)?, vec![Mark::Plain; code.len()], false);
-            let routine =
-                Routine { subject, code, marks, is_reshaped, loops, homes, objects, slots, locals, statics };
+            let renamed =
+                Rc::new(if is_port { renamed(other.design, subject.design) } else { FxHashMap::default() });
+            let routine = Routine {
+                renamed,
+                subject,
+                code,
+                marks,
+                is_reshaped,
+                loops,
+                homes,
+                objects,
+                slots,
+                locals,
+                statics,
+            };
             Builder { routine, terms, launch, pair, is_port, namesakes: FxHashMap::default() }.build()
         };
         Ok([build(pair.original, pair.port, false)?, build(pair.port, pair.original, true)?])
@@ -219,8 +236,20 @@ impl<'a> Routine<'a> {
     }
 
     pub fn name(&self, slot: usize) -> Option<&'a str> {
-        Some(&self.subject.design[self.slots[slot].label?.var].name)
+        Some(self.name_of(self.slots[slot].label?.var))
     }
+
+    fn name_of(&self, var: VarId) -> &'a str {
+        self.renamed.get(&var).copied().unwrap_or(&self.subject.design[var].name)
+    }
+}
+
+fn renamed<'a>(original: &Design, port: &'a Design) -> FxHashMap<VarId, &'a str> {
+    let names =
+        original.vars.values().filter(|_| original.language != Language::OpenCl).map(|var| &var.name[..]);
+    let names = FxHashSet::from_iter(names);
+    let new = port.vars.iter().filter(|(_, var)| !names.contains(&var.name[..]));
+    new.filter_map(|(id, var)| Some((id, unnumbered(&var.name).filter(|it| names.contains(it))?))).collect()
 }
 
 /// False for a variable of a built-in header.
@@ -366,13 +395,15 @@ impl<'a> Builder<'a, '_> {
         let grain = object.var.map(|var| grain(&design.types, design[var].ty));
         let contents = (!object.bytes.is_empty()).then(|| self.terms.table(&object.bytes));
         let name = match object.var.filter(|&var| is_users(design, var)) {
-            named if object.space == Space::Constant => {
-                RegionName::Table(self.terms.table(&object.bytes), named.map(|var| design[var].name.clone()))
-            }
+            named if object.space == Space::Constant => RegionName::Table(
+                self.terms.table(&object.bytes),
+                named.map(|var| self.routine.name_of(var).into()),
+            ),
             Some(var) => {
-                let count = self.namesakes.entry(&design[var].name).or_default();
+                let name = self.routine.name_of(var);
+                let count = self.namesakes.entry(name).or_default();
                 *count += 1;
-                RegionName::Variable(design[var].name.clone(), *count - 1)
+                RegionName::Variable(name.into(), *count - 1)
             }
             None => RegionName::Own(index * 2 + usize::from(self.is_port)),
         };

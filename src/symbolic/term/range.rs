@@ -80,7 +80,7 @@ impl Terms {
         if let Kind::Constant(word) = node.kind {
             return Range::only(word);
         }
-        let [a, b, c] = node.operands.map(|operand| self.range(operand));
+        let [a, b, _] = node.operands.map(|operand| self.range(operand));
         let towards_zero = a.union(Range::only(0));
         match node.kind {
             Kind::Plus(word) => a.plus(Range::only(word)),
@@ -112,10 +112,20 @@ impl Terms {
             }
             Kind::Remainder { signed } if signed || a.is_natural() => towards_zero,
             Kind::Equal | Kind::Less { .. } | Kind::Decision => Range::TRUTH,
-            Kind::Choice => b.union(c),
+            Kind::Choice => self.range_of_choice(node.operands),
             Kind::Load(size) => Range::of_bits(u32::from(size) * 8, false),
             _ => Range::ALL,
         }
+    }
+
+    /// A comparison narrows the arms that it chooses between, as in `min`.
+    fn range_of_choice(&self, [condition, then, otherwise]: [Term; 3]) -> Range {
+        let (own, its) = if matches!(self.kind(condition), Kind::Less { .. }) {
+            (self.range_where([(condition, true)], then), self.range_where([(condition, false)], otherwise))
+        } else {
+            (self.range(then), self.range(otherwise))
+        };
+        own.union(its)
     }
 
     /// `term` without its wrapping, if `guard` shows that it fits.
@@ -149,11 +159,15 @@ impl Terms {
 
     /// The range of `term` where `guard` holds, as far as the comparisons in that plainly tell.
     pub fn range_given(&self, guard: Term, term: Term) -> Range {
+        self.range_where(self.literals(guard), term)
+    }
+
+    fn range_where(&self, literals: impl IntoIterator<Item = (Term, bool)>, term: Term) -> Range {
         let (mut range, (base, offset)) = (self.range(term), self.split(term));
         if range == Range::ALL && offset != 0 {
             return range;
         }
-        for (atom, holds) in self.literals(guard) {
+        for (atom, holds) in literals {
             let Node { kind: Kind::Less { signed: true }, operands: [a, b, _] } = self.node(atom) else {
                 continue;
             };

@@ -4,7 +4,7 @@ use super::{Kind, Node, Range, Term, Terms};
 use crate::random::Random;
 
 /// For each input, the bits of its numbers. Small ones keep sums from saturating, and positions within their words.
-const MAGNITUDES: [u32; 8] = [64, 64, 32, 16, 12, 8, 5, 3];
+const MAGNITUDES: [u32; 16] = [64, 64, 64, 64, 32, 32, 24, 16, 16, 12, 8, 8, 5, 3, 2, 1];
 /// A load looks through so many writes, and takes what lies beneath them for unknown.
 const MOST_WRITES: usize = 64;
 

@@ -75,7 +75,7 @@ impl Resolver {
     }
 
     /// Whether some part of a `ty` has a default other than zero.
-    fn has_defaults(&self, ty: TypeId) -> bool {
+    pub(super) fn has_defaults(&self, ty: TypeId) -> bool {
         self.cpp.classes.get(&self.program.types.dimensions(ty).0).is_some_and(|class| {
             class.has_constructor
                 || class.fields.iter().any(|field| {

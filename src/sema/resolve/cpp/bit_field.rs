@@ -161,6 +161,12 @@ impl Resolver {
     ) -> Option<ExprId> {
         let (holder, field) = self.cpp.bit_field_reads.get(&target)?.clone();
         let (Some(place), Some(again)) = (self.duplicate(holder), self.duplicate(holder)) else {
+            if op.is_none() {
+                let value = self.built_in_operand(value);
+                let (new, place) = (self.convert(value, field.ty), self.bits_of(holder, &field));
+                let assignment = self.library_assignment(None, place, new, tokens)?;
+                return Some(self.convert(assignment, Types::VOID));
+            }
             return Some(self.refuse(tokens, "a change to a bit-field whose object has side effects"));
         };
         let [old, value] = [target, value].map(|operand| self.built_in_operand(operand));

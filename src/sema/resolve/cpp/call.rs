@@ -7,6 +7,7 @@ use super::lookup::{END, Entity, Found, ScopeId, Wanted};
 use super::overload::{Call, Conversion, NoChoice, Standard, callables};
 use super::{GLOBAL, Operand, bare_name, is_name, last_segment};
 use crate::preprocess::{Symbol, Tokens};
+use crate::sema::resolve::library::Overloads;
 use crate::sema::resolve::specifier::Qualified;
 use crate::sema::resolve::{Binding, Resolver};
 use crate::sema::*;
@@ -118,11 +119,11 @@ impl Resolver {
         if let Some(arguments) =
             values(&operands).filter(|_| in_library && self.yields_to_library(&candidates, name, &operands))
         {
-            let is_overloaded = self.sees_standard_overloads(scope, name);
+            let overloads = self.visible_overloads(scope, name);
             let call = |this: &mut Self| {
                 let arguments: Vec<_> =
                     arguments.iter().map(|&argument| this.as_built_in(argument)).collect();
-                let result = this.library_function(&spelled, &arguments, is_overloaded, tokens)?;
+                let result = this.library_function(&spelled, &arguments, overloads, tokens)?;
                 Some(if spelled.starts_with("ll") {
                     this.as_long_long(result)
                 } else {
@@ -174,14 +175,29 @@ impl Resolver {
         is_c_library_name(self.text(bare_name(name).tokens().first))
     }
 
-    /// Whether `sqrt` or `abs` has its overloads from `std` here. With `<cmath>` alone, the global ones are C's.
-    fn sees_standard_overloads(&mut self, scope: Option<ScopeId>, name: Node) -> bool {
-        let (marker, key) = (self.symbol("__overloads"), self.key(name));
-        let is_used = |outer| self.entries(outer, key).any(|entity| matches!(entity, Entity::Synonym(_)));
-        self.program.language == Language::Cpp
-            && (scope.is_some_and(|scope| scope != GLOBAL)
-                || self.enclosing(self.cpp.scope).any(is_used)
-                || !self.find(marker, name.tokens().first, Wanted::Any).is_empty())
+    /// Those of `sqrt` or `abs` here. With `<cmath>` alone, the global ones are C's.
+    fn visible_overloads(&mut self, scope: Option<ScopeId>, name: Node) -> Overloads {
+        let (key, at) = (self.key(name), name.tokens().first);
+        let mut sees = |marker| {
+            let marker = self.symbol(marker);
+            self.find(marker, at, Wanted::Any)
+                .into_iter()
+                .any(|(home, _)| self.is_included_at(home, marker, at))
+        };
+        let (sees_standard, sees_amds) = (sees("__overloads"), sees("__amds"));
+        let used =
+            self.enclosing(self.cpp.scope).flat_map(|outer| self.entries(outer, key)).find_map(|entity| {
+                let Entity::Synonym(used) = entity else { return None };
+                Some(self.text(self.tree().node(used).tokens().first))
+            });
+        match scope.map_or(used, |scope| self.cpp.scopes[scope].namespace.as_deref()) {
+            _ if self.program.language != Language::Cpp => Overloads::None,
+            Some("hls") => Overloads::Amds,
+            _ if sees_amds && scope.is_none_or(|it| it == GLOBAL) => Overloads::Amds,
+            Some(_) => Overloads::Standard,
+            None if sees_standard => Overloads::Standard,
+            None => Overloads::None,
+        }
     }
 
     /// The functions that the namespaces of the operands' classes declare.

@@ -3,7 +3,7 @@
 use super::declare::{Context, Outside, function_declarator, items, lone_class};
 use super::lookup::{Entity, ScopeId, Wanted};
 use super::{Actual, declared_name};
-use crate::preprocess::{Symbol, TokenId};
+use crate::preprocess::{Symbol, TokenId, Tokens};
 use crate::sema::layout::MemberAlignment;
 use crate::sema::resolve::specifier::Qualified;
 use crate::sema::resolve::{Binding, Resolver};
@@ -29,6 +29,10 @@ pub(super) struct Class {
     /// See [`Resolver::streams_in`]. They are no members of its record.
     pub streams: Vec<(String, TypeId)>,
     pub is_empty: bool,
+    /// Whether compilers put the members of a derived class into the padding at its end.
+    lends_padding: bool,
+    /// Whether they do that somewhere in it. hlsport does not, so its bytes must not matter.
+    has_other_layout: bool,
     pub outside: rustc_hash::FxHashMap<Symbol, Vec<Outside>>,
 }
 
@@ -167,6 +171,7 @@ impl Resolver {
         let is_packed = self.find_attribute(&attributes, "packed").is_some();
         let (mut record, limit) =
             (self.program.types.records[id].clone(), self.packing.at(body.tokens().first));
+        let mut spare_from = None;
         for (index, (member, asked, field)) in members.into_iter().enumerate() {
             let asked = MemberAlignment { is_packed: asked.is_packed || is_packed, limit, ..asked };
             self.class_mut(ty).holds_bit_fields |= field.width.is_some() || self.holds_bit_fields(member.ty);
@@ -185,12 +190,21 @@ impl Resolver {
             let inner = self.cpp.classes.get(&self.program.types.dimensions(member.ty).0);
             let inherited =
                 inner.map(|inner| [inner.copy_constructor, inner.copy_assignment]).unwrap_or_default();
-            if index < self.cpp.classes[&ty].bases && inner.is_some_and(|base| base.is_empty) {
+            let is_base = index < self.cpp.classes[&ty].bases;
+            let has_other_layout = inner.is_some_and(|it| it.has_other_layout)
+                || spare_from.is_some_and(|end: u64| {
+                    end.next_multiple_of(self.program.types.alignment(member.ty)) < record.size
+                });
+            let lends_padding = is_base && inner.is_some_and(|base| base.lends_padding);
+            let spare = lends_padding.then(|| self.padding_at_end(member.ty));
+            if is_base && inner.is_some_and(|base| base.is_empty) {
                 record.members.push(member);
             } else {
                 record.add(&self.program.types, member, asked);
             }
+            spare_from = spare.map(|spare| record.size.saturating_sub(spare));
             let class = self.class_mut(ty);
+            class.has_other_layout |= has_other_layout;
             for (own, inherited) in
                 [&mut class.copy_constructor, &mut class.copy_assignment].into_iter().zip(inherited)
             {
@@ -200,7 +214,12 @@ impl Resolver {
             }
             class.fields.push(field);
         }
-        self.class_mut(ty).is_empty = record.size == 0;
+        let hides_data = self.text(node.tokens().first) == "class"
+            && self.text(body.tokens().first.next()) != "public"
+            || body.tokens().iter().any(|it| matches!(self.text(it), "private" | "protected"));
+        let lends_padding = hides_data || self.cpp.classes[&ty].bases > 0 || self.has_defaults(ty);
+        let class = self.class_mut(ty);
+        (class.is_empty, class.lends_padding) = (record.size == 0, lends_padding && record.size > 0);
         record.size = record.size.max(1);
         record.complete(self.requested_alignment(&attributes));
         if !self.has_room_for_bit_fields(ty, &record) {
@@ -215,6 +234,26 @@ impl Resolver {
             if !self.within(scope, |this| this.assertion_holds(tree.node(assertion))) {
                 self.assertion_failed(tree.node(assertion));
             }
+        }
+    }
+
+    fn padding_at_end(&self, class: TypeId) -> u64 {
+        let types = &self.program.types;
+        let ends = self
+            .record_of(class)
+            .into_iter()
+            .flat_map(|it| &it.members)
+            .map(|it| it.offset + types.size(it.ty));
+        types.size(class).saturating_sub(ends.max().unwrap_or(0))
+    }
+
+    /// For a type whose bytes the program or its host looks at.
+    pub(in crate::sema::resolve) fn require_known_layout(&mut self, ty: TypeId, tokens: Tokens) {
+        if self.cpp.classes.get(&self.program.types.dimensions(ty).0).is_some_and(|it| it.has_other_layout) {
+            self.refuse(
+                tokens,
+                "the bytes of a class whose members may lie in the padding at the end of its base",
+            );
         }
     }
 

@@ -35,12 +35,7 @@ impl Resolver {
         }
         let steps = Cell::new(0);
         let frame = Frame { program: &self.program, steps: &steps, depth: 0, vars: RefCell::default() };
-        let kind = match frame.call(call) {
-            Some(Constant::Integer(value)) => ExprKind::Integer(value),
-            Some(Constant::Float(value)) => ExprKind::Float(value),
-            None => return call,
-        };
-        self.implicit(kind, ty, call)
+        frame.call(call).map_or(call, |value| self.implicit(value.into(), ty, call))
     }
 }
 

@@ -101,11 +101,7 @@ impl Resolver {
     /// Gives `place` its first value, unless a constructor has made that in the place itself.
     pub(super) fn store(&mut self, place: ExprId, value: Option<ExprId>, tokens: Tokens) -> StmtId {
         let kind = value.map_or(StmtKind::Empty, |value| match self.program[value].kind {
-            ExprKind::Deref(call)
-                if self.program.subexprs(call).any(|part| self.is_or_points_to(part, place)) =>
-            {
-                StmtKind::Expr(call)
-            }
+            ExprKind::Deref(call) if self.constructs(call, place) => StmtKind::Expr(call),
             // An empty base shares its byte with a member.
             _ if self.cpp.classes.get(&self.ty(place)).is_some_and(|class| class.is_empty) => {
                 let has_call = self
@@ -119,8 +115,18 @@ impl Resolver {
         self.hidden_statement(kind, tokens)
     }
 
+    fn constructs(&self, call: ExprId, place: ExprId) -> bool {
+        let ExprKind::Call { function, ref arguments } = self.program[call].kind else { return false };
+        self.program.cpp.functions[&function].is_constructor
+            && self.program.subexprs(arguments[0]).any(|part| self.is_or_points_to(part, place))
+    }
+
     fn is_or_points_to(&self, expr: ExprId, place: ExprId) -> bool {
-        expr == place || matches!(self.program[place].kind, ExprKind::Deref(pointer) if pointer == expr)
+        match self.program[place].kind {
+            ExprKind::Var(var) => matches!(self.program[expr].kind, ExprKind::Var(its) if its == var),
+            ExprKind::Deref(pointer) if pointer == expr => true,
+            _ => expr == place,
+        }
     }
 
     /// Initialises the bases and members in order, and then runs the body of the `definition`.
@@ -193,6 +199,9 @@ impl Resolver {
                 }
                 _ => self.initial_value(field.ty, given.map(|given| given.child(1)), Some(place), tokens),
             };
+            value
+                .into_iter()
+                .for_each(|value| self.refuse_self_reading(&ExprKind::Member { base, member }, value));
             statements.extend(value.map(|value| self.store(place, Some(value), tokens)));
         }
         statements

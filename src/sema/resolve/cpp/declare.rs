@@ -142,8 +142,13 @@ impl Resolver {
         match (context.template, lone_class(declaration).and_then(|class| class.field(Field::Name))) {
             _ if is_friend && declaration.kind() != Kind::FunctionDefinition => return,
             (Some(template), Some(name)) => {
-                let (key, home) = (self.key(name), self.namespace_of(name).unwrap_or(self.cpp.scope));
-                self.within(home, |this| this.enter(key, name.tokens().first, Entity::Template(template)));
+                let key = self.key(name);
+                match self.namespace_of(name) {
+                    Some(home) => self.within(home, |this| {
+                        this.enter(key, name.tokens().first, Entity::Template(template))
+                    }),
+                    None => _ = self.cpp.specialised_outside.insert(key),
+                }
             }
             _ => self.declare_tags(specifiers),
         }

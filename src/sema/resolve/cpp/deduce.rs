@@ -27,7 +27,7 @@ impl Deduction {
 }
 
 /// The stars, ampersands and extents of a declaration, up to a function's parameters.
-fn derivations(declaration: Node) -> Vec<Node> {
+pub(super) fn derivations(declaration: Node) -> Vec<Node> {
     let is_derivation = |node: &Node| {
         use Kind::*;
         matches!(

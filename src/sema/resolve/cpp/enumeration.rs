@@ -58,9 +58,17 @@ impl Resolver {
             .or(is_huge.then_some(Scalar::ULong))
             .or(packed)
             .unwrap_or(holding(&values));
+        // In C the enumerators are `int`s, and the type is unsigned unless one of them is negative.
+        let is_c_int = self.program.language == Language::C && holding(&values) == Scalar::Int;
+        let scalar = if is_c_int && scalar == Scalar::Int && least >= 0 { Scalar::UInt } else { scalar };
         let (ty, scope) = (self.program.types.distinct(Type::Scalar(scalar)), self.new_scope(self.cpp.scope));
         for (key, value) in values {
-            self.within(scope, |this| this.bind_throughout(key, Binding::Constant(scalar.wrap(value), ty)));
+            self.within(scope, |this| {
+                this.bind_throughout(
+                    key,
+                    Binding::Constant(scalar.wrap(value), if is_c_int { Types::INT } else { ty }),
+                )
+            });
         }
         let underlying = if fixed.is_some() || is_scoped || is_huge {
             scalar

@@ -56,6 +56,7 @@ impl Resolver {
                 match self.static_type(operand) {
                     Types::UNKNOWN => self.failed(tokens),
                     ty => {
+                        self.require_known_layout(ty, tokens);
                         self.push(ExprKind::Integer(self.program.types.size(ty) as i64), Types::ULONG, tokens)
                     }
                 }

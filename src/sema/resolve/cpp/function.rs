@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::declare::function_declarator;
+use super::deduce::derivations;
 use super::lookup::{CONSTRUCTOR, Entity, ScopeId};
 use super::template::{distribute, flattened, is_pack};
 use super::{Actual, bare_name, declared_name, last_segment};
@@ -187,6 +188,23 @@ impl Resolver {
                 && (self.has_body(other) || is_special(other))
                 && other.template.is_some() == own.template.is_some()
         });
+        // It specialises only a template that is declared before it.
+        let pattern = |it: Callable| {
+            let parameters = function_declarator(tree.node(it.item))?.children_of_kind(Kind::Parameter);
+            let shape = |one: Node| {
+                (
+                    one.child(0).descendants().count(),
+                    Vec::from_iter(derivations(one).into_iter().map(Node::kind)),
+                )
+            };
+            Some(Vec::from_iter(parameters.map(shape)))
+        };
+        let alike = self.entries(home, own.key).find_map(|entity| match entity {
+            Entity::Callable(it) if it.template.is_some() && pattern(it) == pattern(own) => Some(it),
+            _ => None,
+        });
+        let start = |it: Callable| tree.node(it.item).tokens().first;
+        others.retain(|&other| !self.is_specialisation(other) || start(alike.unwrap_or(own)) < start(other));
         others.sort_by_key(|&other| (!is_special(other), !self.has_body(other)));
         let (arguments, mut matching) = (flattened(&declared.arguments), Vec::new());
         for other in others {

@@ -31,8 +31,50 @@ impl Resolver {
             (_, Type::Array { .. }) if ty.reference.is_none() => Some(self.initializer(node, ty.ty)),
             _ => {
                 let operand = self.operand(node);
-                Some(self.pass(operand, ty))
+                let value = self.pass(operand, ty);
+                target.into_iter().for_each(|target| self.elide_temporary(value, target));
+                Some(value)
             }
+        }
+    }
+
+    /// Compilers make the temporary of `T x = T(1)` in the variable itself.
+    fn elide_temporary(&mut self, value: ExprId, target: ExprId) {
+        let program = &self.program;
+        if let (&ExprKind::Deref(call), &ExprKind::Var(var)) = (&program[value].kind, &program[target].kind)
+            && let ExprKind::Call { function, ref arguments } = program[call].kind
+            && program.cpp.functions[&function].is_constructor
+            && let ExprKind::AddressOf(object) = program[program.uncast_pointer(arguments[0])].kind
+            && matches!(&program[object].kind, ExprKind::Aggregate(parts) if parts.is_empty())
+            && self.ty(object) == self.ty(target)
+            && self.cpp.bodies.contains_key(&function)
+        {
+            self.program.exprs[object].kind = ExprKind::Var(var);
+        }
+    }
+
+    /// A list is worked out whole before any of it is stored, so it may not read its own `place`.
+    pub(super) fn refuse_self_reading(&mut self, place: &ExprKind, list: ExprId) {
+        let program = &self.program;
+        let is_place = |expr: ExprId| match (place, &program[expr].kind) {
+            (ExprKind::Var(own), ExprKind::Var(its)) => own == its,
+            (&ExprKind::Member { base, member }, &ExprKind::Member { base: its, member: other }) => {
+                member == other
+                    && self.ty(base) == self.ty(its)
+                    && program.root_var(base) == program.root_var(its)
+            }
+            _ => false,
+        };
+        let reads = |expr: &ExprId| {
+            matches!(program[*expr].kind, ExprKind::Index { base, .. } | ExprKind::Member { base, .. } if is_place(base))
+                && !program
+                    .parent_expr(*expr)
+                    .is_some_and(|it| matches!(program[it].kind, ExprKind::AddressOf(_) | ExprKind::Decay(_)))
+        };
+        let is_list = matches!(program[list].kind, ExprKind::Aggregate(_));
+        let found = program.subexprs(list).filter(|_| is_list).find(reads);
+        if let Some(read) = found {
+            self.refuse(self.program[read].tokens, "a list that reads the object which it initialises");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lookup::{Entity, Found};
+use super::lookup::{Entity, Found, ScopeId};
 use crate::preprocess::{Symbol, TokenId};
 use crate::sema::resolve::Resolver;
 use crate::sema::{ExprKind, FunctionId};
@@ -77,11 +77,31 @@ impl Resolver {
     }
 
     /// Whether what is declared at `own` is out of sight at `at`, since each stands in a source file of its own.
-    pub(super) fn is_in_other_file(&self, own: TokenId, at: TokenId) -> bool {
+    fn is_in_other_file(&self, own: TokenId, at: TokenId) -> bool {
         !self.program.unit.joined.is_empty()
             && self.is_in_source_file(own)
             && self.is_in_source_file(at)
             && self.source_file_of(own) != self.source_file_of(at)
+    }
+
+    /// Whether `own` stands in the source file around `at`, or in a header that this includes.
+    pub(super) fn is_read_with(&self, own: TokenId, at: TokenId) -> bool {
+        let unit = &self.program.unit;
+        if unit.joined.is_empty() || !self.is_in_source_file(at) {
+            return true;
+        }
+        let (mut files, mut next) = (vec![unit.use_site(at).file], 0);
+        while let Some(&file) = files.get(next) {
+            let included = unit.includes.iter().filter(|it| it.directive.file == file).map(|it| it.file);
+            files.extend(Vec::from_iter(included.filter(|it| !files.contains(it))));
+            next += 1;
+        }
+        files.contains(&unit.use_site(own).file)
+    }
+
+    /// The same for some declaration of `key` in `scope`.
+    pub(super) fn is_included_at(&self, scope: ScopeId, key: Symbol, at: TokenId) -> bool {
+        self.cpp.scopes[scope].entries[&key].iter().any(|&(own, _)| self.is_read_with(own, at))
     }
 
     /// Leaves out what only another source file declares.

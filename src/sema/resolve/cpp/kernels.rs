@@ -108,6 +108,14 @@ impl Resolver {
         if self.program[id].parameters.iter().any(|var| self.program.cpp.hidden_vars.contains(var)) {
             self.refuse(tokens, "a kernel that takes an object with streams in it");
         }
+        for var in self.program[id].parameters.clone() {
+            let (types, ty) = (&self.program.types, self.program[var].ty);
+            let shown = types.pointee(ty).unwrap_or(ty);
+            self.require_known_layout(
+                types.channel_element(shown).unwrap_or(shown),
+                self.program[var].tokens,
+            );
+        }
         match self.cpp.bodies[&id].returns {
             Some(returns) if returns.ty == Types::VOID => {}
             Some(returns)

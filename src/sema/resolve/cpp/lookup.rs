@@ -167,8 +167,7 @@ impl Resolver {
             }));
             // A member hides those of the bases, but the functions of open namespaces overload each other.
             if scope.class.is_none() || found.len() == before {
-                let is_open =
-                    |from| from <= at && (scope.class.is_some() || !self.is_in_other_file(from, at));
+                let is_open = |from| from <= at && (scope.class.is_some() || self.is_read_with(from, at));
                 for &(_, opened) in scope.opened.iter().filter(|it| is_open(it.0)) {
                     if !scopes.contains(&opened) {
                         scopes.push(opened);
@@ -271,6 +270,10 @@ impl Resolver {
         };
         self.hide_other_files(&mut found, key, at);
         self.refuse_clash(&found, key, at);
+        let is_nested = |&(home, _): &Found| self.cpp.scopes[home].class.is_some();
+        if self.cpp.specialised_outside.contains(&key) && found.iter().any(is_nested) {
+            self.refuse(at, "a nested class that is defined or specialised outside its template");
+        }
         found
     }
 

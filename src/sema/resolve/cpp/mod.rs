@@ -105,6 +105,8 @@ pub(super) struct State {
     computed_globals: Vec<(VarId, ExprId)>,
     /// The names that two source files define, each for itself.
     clashes: FxHashSet<(ScopeId, Symbol)>,
+    /// The names of nested classes to which a template outside their class adds.
+    specialised_outside: FxHashSet<Symbol>,
     assertions: Vec<(NodeId, ScopeId)>,
     pragmas: Vec<NodeId>,
     own_header: own_header::OwnHeader,

@@ -156,6 +156,12 @@ impl Resolver {
         let ty = self.ty(target);
         let copying = self.cpp.classes.get(&ty).map(|class| class.copy_assignment).filter(|_| op.is_none());
         if let Operand::List(_) = operand {
+            let is_single = node.child(1).children().count() == 1 && copying.is_some();
+            let call =
+                |this: &mut Self| this.overloaded(&spelled, &[Operand::Value(target), operand], tokens);
+            if let Some(call) = is_single.then(|| self.trial(call)).flatten().flatten() {
+                return call;
+            }
             operand = Operand::Value(self.pass(operand, Qualified::plain(ty)));
         }
         let value = self.right_operand(target, operand);
@@ -169,6 +175,10 @@ impl Resolver {
         if copying.is_some_and(|copying| copying != Copying::Bytes) {
             return self
                 .refuse(tokens, "an implicit assignment of a class whose members have assignment operators");
+        }
+        // An empty base shares its byte with a member.
+        if is_plain_copy && self.cpp.classes[&ty].is_empty {
+            return self.push(ExprKind::Comma(value, target), ty, tokens);
         }
         if let Some(assignment) = self.assign_bit_field(target, (op, operator), value, false, tokens) {
             return assignment;

@@ -79,6 +79,17 @@ impl Resolver {
         Some(number)
     }
 
+    /// A type of ap_cint.h. It stores so many bits, and computes as a bit-field does.
+    pub(in crate::sema::resolve) fn promoted_integer(&mut self, exact: Scalar) -> TypeId {
+        let types = &mut self.program.types;
+        if matches!(exact.bits(), 8 | 16 | 32 | 64) {
+            return types.numeric(Scalar::integer(exact.bits(), exact.is_signed()), 1);
+        }
+        let number = types.distinct(Type::Scalar(exact));
+        self.cpp.own_header.numbers.insert(number, Types::INT);
+        number
+    }
+
     /// A call of one of the header's functions that OpenCL C has built in.
     pub(super) fn own_header_call(
         &mut self,

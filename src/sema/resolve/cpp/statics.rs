@@ -8,6 +8,7 @@ impl Resolver {
     /// Takes the initialiser away from a static variable, unless it is constant.
     pub(super) fn take_computed_value(&mut self, var: VarId) -> Option<ExprId> {
         self.fold_lookups(var);
+        self.fold_local_constants(var);
         let program = &self.program;
         let init = program[var].init.filter(|_| program[var].is_static && program[var].constant.is_none())?;
         let needs_run = |part: ExprId| match program[part].kind {
@@ -40,11 +41,19 @@ impl Resolver {
         if self.program.subexprs(init).any(is_lookup)
             && self.program.types.scalar(ty).is_some_and(Scalar::is_plain)
         {
-            let literal = match value {
-                Constant::Integer(value) => ExprKind::Integer(value),
-                Constant::Float(value) => ExprKind::Float(value),
-            };
-            self.program.vars[var].init = Some(self.push(literal, ty, self.program[init].tokens));
+            self.program.vars[var].init = Some(self.push(value.into(), ty, self.program[init].tokens));
+        }
+    }
+
+    /// A static variable is there before the constants of its function are.
+    fn fold_local_constants(&mut self, var: VarId) {
+        let init = self.program[var].init.filter(|_| self.program[var].is_static);
+        for part in Vec::from_iter(init.into_iter().flat_map(|it| self.program.subexprs(it))) {
+            if let ExprKind::Var(read) = self.program[part].kind
+                && let Var { constant: Some(value), is_static: false, .. } = self.program[read]
+            {
+                self.program.exprs[part].kind = value.into();
+            }
         }
     }
 

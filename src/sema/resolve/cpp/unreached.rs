@@ -50,7 +50,12 @@ impl Resolver {
             let mut pending = Vec::from_iter(specifiers.iter().chain(item.iter()));
             let runs_code = |it: &TokenId| code.get(&unit[*it].symbol).is_some_and(|it| it.has_body);
             let handed_on = item.iter().find(|&it| it > global && changeable.contains(&unit[it].symbol));
-            if let Some(changed) = handed_on.filter(|_| pending.iter().any(runs_code)) {
+            let has_lambda = item.iter().any(|it| {
+                it > global
+                    && matches!((unit.text(it), unit.text(it.next())), ("]", "(" | "{"))
+                    && unit.text(global.next()) == "="
+            });
+            if let Some(changed) = handed_on.filter(|_| has_lambda || pending.iter().any(runs_code)) {
                 return Some([global, changed]);
             }
             while let Some(token) = pending.pop() {
@@ -87,7 +92,7 @@ impl Resolver {
             else {
                 continue;
             };
-            let parts = &mut code.entry(symbol(name)).or_default().parts;
+            let Code { parts, outer, .. } = code.entry(symbol(name)).or_default();
             let mut members = Vec::new();
             parts.push(Tokens::new(class.tokens().first, body.tokens().first));
             for member in
@@ -96,6 +101,12 @@ impl Resolver {
                 for item in items(member).filter(|&it| function_declarator(it).is_none()) {
                     members.extend(declared(item));
                     let value = item.field(Field::Value).or(item.field(Field::Initializer));
+                    outer.extend(
+                        value
+                            .into_iter()
+                            .flat_map(|it| it.tokens().iter())
+                            .filter(|&it| !members.contains(&unit[it].symbol)),
+                    );
                     parts.extend([member.child(0)].into_iter().chain(value).map(Node::tokens));
                 }
             }

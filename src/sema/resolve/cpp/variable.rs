@@ -98,6 +98,11 @@ impl Resolver {
             return Some(self.typedef(name, &declared, specifiers));
         }
         if self.is_only_declared(node, item) {
+            let (key, outer) = (self.program.unit[name].symbol, self.innermost_namespace(self.cpp.scope));
+            if let Some(global) = self.function.and_then(|_| self.resolve_pending(outer, key)) {
+                self.bind(name, global);
+                return None;
+            }
             self.error(name, format!("`{}` is declared, and defined in another file", self.text(name)));
             self.program.cpp.variables_of_other_files.push(name);
         }
@@ -116,7 +121,10 @@ impl Resolver {
                 self.initial_value(declared.ty, written, target, item.tokens())
             }
         };
-        init.into_iter().for_each(|init| self.refuse_kept_extreme(init));
+        if let Some(init) = init {
+            self.refuse_kept_extreme(init);
+            self.refuse_self_reading(&ExprKind::Var(var), init);
+        }
         self.set_initializer(var, init);
         Some(Binding::Var(var))
     }

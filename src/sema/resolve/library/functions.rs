@@ -10,11 +10,20 @@ const MATHS: &str = "acos acosh acospi asin asinh asinpi atan atan2 atan2pi atan
     logb modf nextafter pow pown powr remainder remquo rint rootn round rsqrt signbit sin sinh sinpi sqrt tan tanh \
     tanpi tgamma trunc";
 
+/// Whose overloads of the maths functions a call can see.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::sema::resolve) enum Overloads {
+    /// Only C's functions.
+    None,
+    Standard,
+    /// Those of `hls_math.h`, which also take `half` and integers.
+    Amds,
+}
+
 fn math_function(name: &str) -> Option<Math> {
     match (name, Builtin::named(name)) {
         ("nearbyint", _) => Some(Math::Rint),
         ("scalbn", _) => Some(Math::Ldexp),
-        ("recip", _) => Some(Math::Recip),
         (_, Some((Builtin::Math(math), _))) if MATHS.split(' ').any(|known| known == name) => Some(math),
         _ => None,
     }
@@ -25,7 +34,7 @@ impl Resolver {
         &mut self,
         name: &str,
         arguments: &[ExprId],
-        is_overloaded: bool,
+        overloads: Overloads,
         tokens: Tokens,
     ) -> Option<ExprId> {
         let name = name.strip_prefix("__builtin_").unwrap_or(name);
@@ -70,26 +79,31 @@ impl Resolver {
                     self.push(ExprKind::Comma(argument, rest), Types::INT, tokens)
                 })
             }
+            ("recip" | "recipf", &[value]) if overloads == Overloads::Amds => {
+                let scalar = self.scalar_of(value).filter(|it| it.is_float())?;
+                let scalar = if name == "recip" { scalar } else { Scalar::Float };
+                let (one, value) =
+                    (self.real(1.0, scalar, tokens), self.convert_to_numeric(value, scalar, 1));
+                self.push(ExprKind::Binary(BinaryOp::Divide, one, value), self.ty(value), tokens)
+            }
             ("expect", &[value, _]) => self.cast_number(value, Scalar::Long, tokens),
             ("inf" | "huge_val", []) => self.real(f64::INFINITY, Scalar::Double, tokens),
             ("inff" | "huge_valf", []) => self.real(f64::INFINITY, Scalar::Float, tokens),
             ("nan", [_]) => self.real(f64::NAN, Scalar::Double, tokens),
             ("nanf", [_]) => self.real(f64::NAN, Scalar::Float, tokens),
-            ("abs" | "labs" | "llabs", &[value]) => {
-                self.absolute(name == "abs", is_overloaded, value, tokens)?
-            }
+            ("abs" | "labs" | "llabs", &[value]) => self.absolute(name == "abs", overloads, value, tokens)?,
             (
                 "lround" | "llround" | "lroundf" | "llroundf" | "lrint" | "llrint" | "lrintf" | "llrintf",
                 [_],
             ) => {
                 let whole =
-                    self.library_function(name.trim_start_matches('l'), arguments, is_overloaded, tokens)?;
+                    self.library_function(name.trim_start_matches('l'), arguments, overloads, tokens)?;
                 self.cast_number(whole, Scalar::Long, tokens)
             }
             _ => {
                 return self
                     .bit_count(name, arguments, tokens)
-                    .or_else(|| self.maths(name, arguments, is_overloaded, tokens));
+                    .or_else(|| self.maths(name, arguments, overloads, tokens));
             }
         })
     }
@@ -122,13 +136,16 @@ impl Resolver {
     fn absolute(
         &mut self,
         is_plain: bool,
-        is_overloaded: bool,
+        overloads: Overloads,
         value: ExprId,
         tokens: Tokens,
     ) -> Option<ExprId> {
         let own = self.scalar_of(value).filter(|scalar| scalar.is_plain())?;
-        let bits = match (is_plain, is_overloaded) {
-            (true, true) if own.is_float() => return self.maths("fabs", &[value], true, tokens),
+        let keeps_type = is_plain && overloads == Overloads::Amds && own.bits() <= 32 && !is_arbitrary(own);
+        let bits = match (is_plain, overloads != Overloads::None) {
+            (true, true) if own.is_float() => return self.maths("fabs", &[value], overloads, tokens),
+            _ if keeps_type && !own.is_signed() => return Some(self.cast_number(value, own, tokens)),
+            _ if keeps_type => own.bits(),
             (true, true) if is_arbitrary(own) => 64,
             (true, true) => own.promoted().bits(),
             (true, _) => 32,
@@ -156,7 +173,7 @@ impl Resolver {
         &mut self,
         name: &str,
         arguments: &[ExprId],
-        is_overloaded: bool,
+        overloads: Overloads,
         tokens: Tokens,
     ) -> Option<ExprId> {
         let suffixed = |suffix, scalar| Some((math_function(name.strip_suffix(suffix)?)?, Some(scalar)));
@@ -168,15 +185,23 @@ impl Resolver {
         let generic =
             parameters.iter().zip(arguments).filter(|(parameter, _)| **parameter == Parameter::Generic);
         let given: Vec<_> = generic.map(|(_, &argument)| self.scalar_of(argument)).collect::<Option<_>>()?;
-        if named.is_none() && given.iter().any(|scalar| scalar.is_fixed()) {
-            let message =
-                format!("hlsport does not know the bits that AMD's `{name}` gives for an `ap_fixed`");
+        // AMD's overloads for integers give integers, by algorithms of their own. These three have none for plain ones.
+        let is_amds = overloads == Overloads::Amds;
+        let gives_integer = is_amds
+            && given.iter().all(|it| !it.is_float())
+            && (given.iter().any(|&it| is_arbitrary(it))
+                || !matches!(math, Math::Floor | Math::Ceil | Math::Trunc));
+        if named.is_none() && (gives_integer || given.iter().any(|scalar| scalar.is_fixed())) {
+            let operand = if given.iter().any(|it| it.is_fixed()) { "an `ap_fixed`" } else { "an integer" };
+            let message = format!("hlsport does not know the bits that AMD's `{name}` gives for {operand}");
             return Some(self.invalid(arguments.to_vec(), tokens, message));
         }
-        let is_overloaded = is_overloaded || returns == Returns::Truth;
-        let widened = given
-            .into_iter()
-            .map(|scalar| if scalar.is_float() && is_overloaded { scalar } else { Scalar::Double });
+        let is_overloaded = overloads != Overloads::None || returns == Returns::Truth;
+        let widened = given.into_iter().map(|scalar| match scalar {
+            Scalar::Half if is_overloaded && !is_amds => Scalar::Float,
+            _ if scalar.is_float() && is_overloaded => scalar,
+            _ => Scalar::Double,
+        });
         let scalar = named.or(widened.reduce(Scalar::common))?;
         let mut converted = Vec::new();
         for (parameter, &argument) in parameters.iter().zip(arguments) {

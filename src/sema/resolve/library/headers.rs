@@ -16,33 +16,44 @@ const HEADERS: &[(&str, &str)] = &[
     // Where `__overloads` is visible, so are the overloads of the maths functions.
     ("math.h", "#include <cmath>\n#ifdef __cplusplus\nstruct __overloads;\n#endif\n"),
     ("cmath float.h cfloat", include_str!("headers/math.h")),
-    (
-        "hls_math.h",
-        "#include <math.h>\n#include <ap_int.h>\n#include <algorithm>\nnamespace hls { using std::min; using std::max; }\n",
-    ),
+    ("hls_math.h", include_str!("headers/hls_math.h")),
+    ("utils/x_hls_utils.h hls/utils/x_hls_utils.h", include_str!("headers/x_hls_utils.h")),
+    ("hls_video.h hls_video_mem.h hls/hls_video_mem.h", include_str!("headers/hls_video.h")),
+    ("ap_cint.h", include_str!("headers/ap_cint.h")),
     ("assert.h cassert", include_str!("headers/assert.h")),
     (
         "stddef.h cstddef stdint.h cstdint inttypes.h cinttypes limits.h climits stdbool.h stdio.h cstdio stdlib.h cstdlib \
-         string.h cstring memory.h sys/types.h",
+         string.h cstring memory.h sys/types.h endian.h",
         include_str!("headers/stdint.h"),
     ),
     ("type_traits", include_str!("headers/type_traits.h")),
     ("limits", include_str!("headers/limits.h")),
-    ("algorithm utility", include_str!("headers/algorithm.h")),
+    ("algorithm utility numeric functional", include_str!("headers/algorithm.h")),
     ("array", include_str!("headers/array.h")),
     ("complex", include_str!("headers/complex.h")),
     ("iostream ostream iomanip", include_str!("headers/iostream.h")),
     // Kernels share headers with their hosts. What these declare is refused only where a kernel uses it.
     (
-        "fstream sstream string vector map list deque queue set memory functional numeric iterator chrono thread random \
-         bitset stdexcept unistd.h time.h ctime sys/time.h sys/stat.h fcntl.h errno.h ctype.h stdarg.h gmp.h mpfr.h \
-         features.h stack ap_cint.h",
+        "string any atomic bitset cctype cerrno cfenv chrono clocale condition_variable csignal cstdarg cstdbool ctime \
+         deque exception fstream future initializer_list ios iosfwd istream iterator list locale map memory mutex new \
+         optional queue random ratio regex set sstream stack stdexcept streambuf thread tuple typeinfo unordered_map \
+         unordered_set valarray vector alloca.h arpa/inet.h conio.h ctype.h dirent.h errno.h fcntl.h features.h fenv.h \
+         getopt.h gmp.h malloc.h mpfr.h netinet/in.h netinet/ip.h omp.h pthread.h sds_lib.h signal.h stdarg.h strings.h sys/ioctl.h \
+         sys/mman.h sys/resource.h sys/socket.h sys/stat.h sys/time.h time.h unistd.h",
         "#include <stdint.h>\n",
+    ),
+    // So is what AMD's other libraries declare. Many kernels include them only for the headers that they bring.
+    (
+        "ap_float.h hls_dds.h hls_dsp.h hls_dsp_builtins.h hls_fft.h hls_fir.h hls_linear_algebra.h \
+         hls_np_channel.h hls_opencv.h hls_x_complex.h utils/x_hls_defines.h",
+        "#include <ap_axi_sdata.h>\n#include <hls_math.h>\n#include <hls_stream.h>\n",
     ),
 ];
 
 /// The text that `#include <name>` stands for. Each text is read once, under the first of its names.
 pub fn library_header(name: &str) -> Option<String> {
+    // Some projects name a header by its place in an installation.
+    let name = if name.contains("Xilinx") { name.rsplit(['/', '\\']).next()? } else { name };
     let (names, text) = HEADERS.iter().find(|(names, _)| names.split(' ').any(|known| known == name))?;
     let first = names.split(' ').next()?;
     Some(if name == first { (*text).into() } else { format!("#include <{first}>\n") })

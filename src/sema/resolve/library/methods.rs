@@ -228,6 +228,8 @@ fn parse_integer(text: &str, radix: Option<Option<i64>>, bits: u32) -> Option<(b
         [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().filter(|&(_, own)| given == 0 || given == own);
     let mut prefixed = prefixed.filter_map(|(prefix, radix)| Some((unsigned.strip_prefix(prefix)?, radix)));
     let (digits, radix) = prefixed.next().unwrap_or((&unsigned, if given == 0 { 10 } else { given }));
+    // AMD skips a prefix that is not that of the given radix.
+    (digits.len() < unsigned.len() || !digits.starts_with("0b")).then_some(())?;
     let mut words = vec![0u64; bits.div_ceil(64) as usize];
     for digit in digits.chars() {
         let mut carry = u128::from(digit.to_digit(radix)?);

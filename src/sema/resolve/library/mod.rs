@@ -13,6 +13,7 @@ mod proxies;
 mod selections;
 mod streams;
 
+pub(super) use functions::Overloads;
 pub use headers::library_header;
 pub(super) use pragmas::attach_pragmas;
 

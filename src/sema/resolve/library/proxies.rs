@@ -69,6 +69,21 @@ impl Resolver {
         })
     }
 
+    /// `&=`, `|=` and `^=` take a range for all of its number, unless the value is a built-in integer.
+    pub(super) fn without_bounds(
+        &self,
+        op: Option<BinaryOp>,
+        target: ExprId,
+        value: ExprId,
+    ) -> Option<(ExprId, ExprId)> {
+        let whole = |expr: ExprId| match (self.class_of(expr)?, &self.program[expr].kind) {
+            (Class::Range(_), &ExprKind::Bits { base, .. }) => Some(base),
+            _ => None,
+        };
+        matches!(op?, BinaryOp::BitAnd | BinaryOp::BitOr | BinaryOp::BitXor).then_some(())?;
+        whole(target).zip(whole(value).or((self.class_of(value)? == Class::Integer).then_some(value)))
+    }
+
     /// In `?:`, a selection converts to the number in the other arm.
     pub(in crate::sema::resolve) fn type_beside_selection(&self, mut arms: [ExprId; 2]) -> Option<TypeId> {
         use Class::*;

@@ -83,12 +83,27 @@ impl Resolver {
                 .filter_map(|expr| program[expr].kind.target());
             targets.any(|target| program.root_var(target).is_some_and(|root| linked.contains(&root)))
         };
+        // So does a parameter whose type is deduced from one.
+        let is_changed_copy = |argument: ExprId| {
+            let var = program.receiver(argument).filter(|_| self.is_selection(argument))?;
+            let Scope::Parameter(function) = program[var].scope else { return None };
+            let deduced = &program.cpp.functions.get(&function)?.template_arguments;
+            let mut words = program[program[var].declaration].specifiers.iter().map(|it| self.text(it));
+            let is_deduced = words.next().is_some_and(|word| deduced.iter().any(|it| it.0 == word));
+            let mut targets = program.exprs_of(function).filter_map(|it| program[it].kind.target());
+            (is_deduced && targets.any(|it| program.root_var(it) == Some(var)))
+                .then_some(program[argument].tokens)
+        };
+        let passed = program.exprs.ids().find_map(is_changed_copy);
         let found = program.vars.iter().find(differs).map(|(_, declared)| declared.name_token);
         if let Some(name) = found {
             self.error(
                 name,
                 "hlsport does not read an `auto` selection of bits that changes later: name its type",
             );
+        }
+        if let Some(argument) = passed {
+            self.refuse(argument, "a selection of bits that a template takes by value and then changes");
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The usual parts of <algorithm> and <utility>. */
+/* The usual parts of <algorithm>, <numeric>, <functional> and <utility>. */
 #ifndef __HLSPORT_ALGORITHM_H
 #define __HLSPORT_ALGORITHM_H
 #include <stdint.h>
@@ -24,6 +24,13 @@ template <class From, class To> To copy(From first, From last, To to) {
     for (; first != last; ++first, ++to) *to = *first;
     return to;
 }
+
+template <class Iterator, class T> T accumulate(Iterator first, Iterator last, T sum) {
+    for (; first != last; ++first) sum = sum + *first;
+    return sum;
+}
+
+template <class First, class Second, class Result> struct binary_function {};
 
 template <class First, class Second> struct pair {
     First first;

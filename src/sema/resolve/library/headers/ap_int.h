@@ -3,6 +3,11 @@
 #define __HLSPORT_AP_INT_H
 #include <assert.h>
 #include <math.h>
+#ifdef __cplusplus
+#include <iostream>
+#include <limits>
+#include <type_traits>
+#endif
 
 enum ap_q_mode { AP_RND, AP_RND_ZERO, AP_RND_MIN_INF, AP_RND_INF, AP_RND_CONV, AP_TRN, AP_TRN_ZERO };
 enum ap_o_mode { AP_SAT, AP_SAT_ZERO, AP_SAT_SYM, AP_WRAP, AP_WRAP_SM };

@@ -19,9 +19,11 @@ public:
     complex &operator=(const Part &value) { return re = value, im = 0, *this; }
     complex &operator+=(const Part &term) { return re += term, *this; }
     complex &operator-=(const Part &term) { return re -= term, *this; }
-    complex &operator+=(const complex &other) { return *this = *this + other; }
-    complex &operator-=(const complex &other) { return *this = *this - other; }
-    complex &operator*=(const complex &other) { return *this = *this * other; }
+    template <class Other> complex &operator+=(const complex<Other> &z) { return re += z.real(), im += z.imag(), *this; }
+    template <class Other> complex &operator-=(const complex<Other> &z) { return re -= z.real(), im -= z.imag(), *this; }
+    template <class Other> complex &operator*=(const complex<Other> &z) {
+        return *this = complex(re * z.real() - im * z.imag(), re * z.imag() + im * z.real());
+    }
     complex &operator*=(const Part &factor) { return *this = *this * factor; }
     complex &operator/=(const Part &divisor) { return *this = *this / divisor; }
     friend complex operator+(const complex &a, const complex &b) { return complex(a.re + b.re, a.im + b.im); }
@@ -44,5 +46,9 @@ template <class Part> Part real(const complex<Part> &z) { return z.real(); }
 template <class Part> Part imag(const complex<Part> &z) { return z.imag(); }
 template <class Part> Part norm(const complex<Part> &z) { return z.real() * z.real() + z.imag() * z.imag(); }
 template <class Part> complex<Part> conj(const complex<Part> &z) { return complex<Part>(z.real(), -z.imag()); }
+inline float abs(const complex<float> &z) { return hypotf(z.real(), z.imag()); }
+inline double abs(const complex<double> &z) { return hypot(z.real(), z.imag()); }
+inline float arg(const complex<float> &z) { return atan2f(z.imag(), z.real()); }
+inline double arg(const complex<double> &z) { return atan2(z.imag(), z.real()); }
 }
 #endif

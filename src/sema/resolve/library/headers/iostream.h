@@ -8,7 +8,8 @@ struct ostream {
     template <class Value> ostream &operator<<(const Value &) { return *this; }
 };
 static ostream cout, cerr;
-enum __manipulator { endl, flush, dec, hex, fixed };
+enum __manipulator { endl, flush, dec, hex, oct, fixed, scientific, left, right, showbase, boolalpha };
+inline __manipulator setfill(char) { return flush; }
 inline __manipulator setw(int) { return flush; }
 inline __manipulator setprecision(int) { return flush; }
 }

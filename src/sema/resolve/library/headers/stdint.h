@@ -8,6 +8,8 @@
     __HLSPORT_INTEGER(long, int64_t) __HLSPORT_INTEGER(long, intptr_t) __HLSPORT_INTEGER(long, intmax_t) \
     __HLSPORT_INTEGER(char, int_fast8_t) __HLSPORT_INTEGER(long, int_fast16_t)                        \
     __HLSPORT_INTEGER(long, int_fast32_t) __HLSPORT_INTEGER(long, int_fast64_t)                       \
+    __HLSPORT_INTEGER(char, int_least8_t) __HLSPORT_INTEGER(short, int_least16_t)                     \
+    __HLSPORT_INTEGER(int, int_least32_t) __HLSPORT_INTEGER(long, int_least64_t)                      \
     typedef unsigned long size_t; typedef long ptrdiff_t;
 
 __HLSPORT_INTEGERS
@@ -64,6 +66,19 @@ namespace std { __HLSPORT_INTEGERS struct __overloads; }
 #define LLONG_MAX 0x7fffffffffffffffLL
 #define ULLONG_MAX 0xffffffffffffffffULL
 #define SIZE_MAX UINT64_MAX
+#define INTPTR_MAX INT64_MAX
+#define UINTPTR_MAX UINT64_MAX
+#define __WORDSIZE 64
+#define __LITTLE_ENDIAN 1234
+#define __BIG_ENDIAN 4321
+#define __BYTE_ORDER __LITTLE_ENDIAN
+#define LITTLE_ENDIAN __LITTLE_ENDIAN
+#define BIG_ENDIAN __BIG_ENDIAN
+#define BYTE_ORDER __BYTE_ORDER
+#define INT8_C(value) value
+#define UINT8_C(value) value
+#define INT16_C(value) value
+#define UINT16_C(value) value
 #define INT32_C(value) value
 #define UINT32_C(value) value##U
 #define INT64_C(value) value##L
