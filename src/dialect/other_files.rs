@@ -23,14 +23,22 @@ pub(super) fn needed_by(program: &Program, include_dirs: &[PathBuf]) -> BTreeSet
         let [header, main] = [unit[token].span.file, unit.main].map(|file| &unit.sources[file].path);
         let folders = [header, main].map(|path| path.parent().unwrap_or(Path::new("")));
         let candidates = folders.into_iter().chain(include_dirs.iter().map(|it| &**it)).flat_map(files_in);
-        let mut found = BTreeSet::from_iter(
-            candidates
-                .chain(namesakes_nearby(header, main))
+        // A macro may give the name a prefix, in the other file too.
+        let names = [unit.text(token).into(), unit.written_text(token).to_str_lossy().into_owned()];
+        let mut offering = |paths: Vec<PathBuf>| {
+            let sources = (paths.into_iter())
                 .filter(|path| language_by_name(path) == Some(program.language))
-                .filter(|path| !paths::has_extension(path, &["hpp", "hh", "hxx"]))
-                .filter_map(|path| searched.load(&path).ok()),
-        );
-        found.retain(|file| !unit.files.contains(file) && offers(&searched, *file, unit.text(token)));
+                .filter(|path| !paths::has_extension(path, &["hpp", "hh", "hxx"]));
+            let mut files = BTreeSet::from_iter(sources.filter_map(|path| searched.load(&path).ok()));
+            files.retain(|&it| {
+                !unit.files.contains(&it) && names.iter().any(|name| offers(&searched, it, name))
+            });
+            files
+        };
+        let mut found = offering(candidates.collect());
+        if found.is_empty() {
+            found = offering(namesakes_nearby(header, main));
+        }
         if found.len() > 1 {
             found.retain(|&file| searched[file].path.file_stem() == header.file_stem());
         }

@@ -71,7 +71,7 @@ pub(super) fn pointer_use(builtin: Builtin, position: usize) -> (bool, bool) {
         Builtin::Channel(ChannelOp::TryReadPipe) => written,
         Builtin::Channel(ChannelOp::WritePipe | ChannelOp::TryWritePipe) => read,
         Builtin::Channel(_) | Builtin::FpgaRegister => (false, false),
-        Builtin::AsyncCopy { .. } | Builtin::Intrinsic(Intrinsic::Copy | Intrinsic::Fill) => {
+        Builtin::AsyncCopy { .. } | Builtin::Intrinsic(Intrinsic::Copy { .. } | Intrinsic::Fill) => {
             (position > 0, position == 0)
         }
         Builtin::Intrinsic(Intrinsic::StoreBytes) => written,
@@ -133,11 +133,12 @@ impl<'a> Facts<'a> {
                 }
                 ExprKind::Invalid(_) => effects.is_opaque = true,
                 ref other => {
-                    let Some(target) = other.target() else { continue };
-                    let var = self.variable_holding(target);
-                    effects.assigns.extend(var);
-                    if !var.is_some_and(|var| self.is_pointer(var)) {
-                        effects.add(self.objects_holding(target), false, true);
+                    for target in other.target().into_iter().flat_map(|it| design.joined_places(it)) {
+                        let var = self.variable_holding(target);
+                        effects.assigns.extend(var);
+                        if !var.is_some_and(|var| self.is_pointer(var)) {
+                            effects.add(self.objects_holding(target), false, true);
+                        }
                     }
                 }
             }

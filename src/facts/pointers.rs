@@ -100,6 +100,9 @@ impl Facts<'_> {
                         pending.push(if is_pointer(base) { Lead::Pointer(base) } else { Lead::Place(base) })
                     }
                     Invalid(_) => return None,
+                    _ if design.joined_places(place) != [place] => {
+                        pending.extend(design.joined_places(place).into_iter().map(Lead::Place))
+                    }
                     // A temporary, which nothing else can reach.
                     _ => {}
                 },

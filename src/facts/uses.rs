@@ -37,8 +37,16 @@ impl<'a> Facts<'a> {
                         all.addressed.extend(self.variable_holding(place))
                     }
                     ref other => {
-                        if let Some(var) = other.target().and_then(|place| self.variable_holding(place)) {
-                            all.assignments.entry(var).or_default().push(id);
+                        let Some(place) = other.target() else { continue };
+                        match self.variable_holding(place) {
+                            Some(var) => all.assignments.entry(var).or_default().push(id),
+                            // A concatenation holds references to its parts.
+                            None => all.addressed.extend(
+                                self.design
+                                    .joined_places(place)
+                                    .into_iter()
+                                    .filter_map(|it| self.variable_holding(it)),
+                            ),
                         }
                     }
                 }
@@ -71,7 +79,7 @@ impl<'a> Facts<'a> {
         self.mentions().addressed.contains(&var)
     }
 
-    /// Whether ranges of its bits may be set one by one. That keeps the others, so they need a value.
+    /// Whether ranges of its bits may be set one by one, here or through a pointer. That keeps the others, so they need a value.
     pub fn is_filled_in_parts(self, var: VarId) -> bool {
         let (design, ty) = (self.design, self.design[var].ty);
         let is_set_part = |expr: ExprId| {

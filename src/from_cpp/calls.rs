@@ -94,7 +94,7 @@ impl Translator<'_> {
                     arguments.iter().map(|&argument| self.typed_argument(argument)).collect();
                 Expr::call(name, arguments)
             }
-            Builtin::Intrinsic(intrinsic @ (Intrinsic::Copy | Intrinsic::Fill)) => {
+            Builtin::Intrinsic(intrinsic @ (Intrinsic::Copy { .. } | Intrinsic::Fill)) => {
                 self.memory_call(call, intrinsic, arguments)
             }
             Builtin::Intrinsic(Intrinsic::Assert) if self.design.facts().has_side_effects(arguments[0]) => {

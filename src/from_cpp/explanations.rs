@@ -91,7 +91,7 @@ Makes a kernel of each dataflow process that uses streams.
 
 On Intel only kernels run at the same time. The last process keeps the kernel's name and all its arguments, and each
 other takes those that it needs. The host starts them all, each on a queue of its own. An `hls::task` becomes an
-autorun kernel. Processes that only pass arrays to each other stay in one kernel.
+autorun kernel. Processes that pass arrays to each other stay in one kernel, and take turns.
 
 ```cpp
 void scale(int *in, int *out, int n) {

@@ -28,7 +28,8 @@ fn bias(mode: Quantization) -> &'static str {
 /// The least and the greatest integer that the bits of a number in this format can make.
 fn limits(format: FixedPoint) -> (i64, i64) {
     let most = (1 << (format.bits - u16::from(format.signed))) - 1;
-    (if format.signed { -most - i64::from(format.overflow != Overflow::Symmetric) } else { 0 }, most)
+    let least = (-most - 1) | i64::from(format.overflow == Overflow::Symmetric);
+    (if format.signed { least } else { 0 }, most)
 }
 
 impl Translator<'_> {

@@ -141,7 +141,7 @@ impl Translator<'_> {
                         &DATAFLOW,
                         design[id].tokens,
                         Fidelity::Approximate,
-                        "each process that uses streams is a kernel of its own",
+                        "each process that uses streams is a kernel of its own, unless it waits for another's array",
                     );
                 }
             }

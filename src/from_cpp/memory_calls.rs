@@ -53,14 +53,14 @@ impl Translator<'_> {
             self.hold(design[from].tokens);
         }
         let (from, from_space) = match intrinsic {
-            Intrinsic::Copy => {
+            Intrinsic::Copy { .. } => {
                 let (from, space) = self.elements(from);
                 (from, Some(space))
             }
             _ => (self.expr(from), None),
         };
         let is_whole = element.is_none_or(|ty| self.is_multiple(bytes, design.types.size(ty)));
-        let may_overlap = design.is_memmove(call) && from_space == Some(to_space);
+        let may_overlap = intrinsic == Intrinsic::Copy { may_overlap: true } && from_space == Some(to_space);
         let name = self.memory_helper(
             element.filter(|_| is_whole || !may_overlap),
             to_space,

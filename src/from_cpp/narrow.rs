@@ -27,7 +27,7 @@ pub(super) fn declarable(design: &Design) -> FxHashSet<Scalar> {
             }
             (
                 ExprKind::Builtin {
-                    builtin: Builtin::Intrinsic(Intrinsic::Copy | Intrinsic::Fill),
+                    builtin: Builtin::Intrinsic(Intrinsic::Copy { .. } | Intrinsic::Fill),
                     arguments,
                 },
                 _,

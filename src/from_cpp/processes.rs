@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Translator;
+use crate::dialect::hls::Pragma;
 use crate::dialect::hls::regions::Regions;
 use crate::dialect::signature::written_buffer;
 use crate::dialect::{Design, Unroll};
@@ -207,6 +208,42 @@ impl Division<'_> {
         }
     }
 
+    fn is_buffer(&self, var: VarId) -> bool {
+        matches!(self.design[var].scope, Scope::Parameter(_))
+            && self.design.types.pointee(self.design[var].ty).is_some()
+    }
+
+    /// Whether the original starts `later` only when `earlier` is done, so that one kernel can run them in turn.
+    fn waits(&self, later: &Part, earlier: &Part) -> bool {
+        let design = self.design;
+        let is_streamed = |var: VarId| {
+            let mut pragmas = design.annotations.ids().filter_map(|id| design.hls_pragma(id));
+            pragmas.any(|it| matches!(it, Pragma::Stream { variable, .. } if variable == design[var].name))
+        };
+        // Processes that all change one array most likely have an element each.
+        let is_handed_over =
+            |&var: &VarId| !self.is_buffer(var) && !later.effects.writes.contains(&var) && !is_streamed(var);
+        let run_together = later.region.is_some() && later.region == earlier.region;
+        !(later.is_task || earlier.is_task)
+            && (!run_together
+                || earlier.effects.writes.intersection(&later.effects.reads).any(is_handed_over))
+    }
+
+    /// Whether each of these processes that uses streams waits for the one before it, maybe by way of others.
+    fn take_turns(&self, sorted: &[usize]) -> bool {
+        let mut waiting: Vec<&Part> = Vec::new();
+        sorted.iter().map(|&at| &self.parts[at]).all(|part| {
+            let waits = waiting.iter().any(|earlier| self.waits(part, earlier));
+            let is_free = part.effects.channel && !waits && !waiting.is_empty();
+            if part.effects.channel {
+                waiting = vec![part];
+            } else if waits {
+                waiting.push(part);
+            }
+            !is_free
+        })
+    }
+
     /// Whether `reader` sees or overwrites what `writer` changes.
     fn depends(&self, reader: &Part, writer: &Part) -> bool {
         // The processes of a region use the kernel's buffers at the same time in the original too.
@@ -216,11 +253,7 @@ impl Division<'_> {
             && !writer.is_repeated
             && reader.effects.channel
             && writer.effects.channel;
-        let is_buffer = |var: VarId| {
-            matches!(self.design[var].scope, Scope::Parameter(_))
-                && self.design.types.pointee(self.design[var].ty).is_some()
-        };
-        let mut written = writer.effects.writes.iter().filter(|&&var| !(run_together && is_buffer(var)));
+        let mut written = writer.effects.writes.iter().filter(|&&var| !(run_together && self.is_buffer(var)));
         let is_stream = |var: VarId| self.design.types.channel_element(self.design[var].ty).is_some();
         // A call only hands an array on. The statements inside it say what they do with it.
         let is_lent =
@@ -260,7 +293,7 @@ impl Division<'_> {
         }
     }
 
-    /// The processes that must stay in one kernel, in order. Each group has at most one that uses streams.
+    /// The processes that must stay in one kernel, in order. Those that use streams take turns in the original too.
     fn groups(&mut self) -> Result<Vec<Vec<usize>>, Obstacle> {
         let count = self.parts.len();
         let follows_process = |parts: &Self, at: usize| {
@@ -284,12 +317,13 @@ impl Division<'_> {
             let is_tied = |&other: &usize| {
                 self.depends(part, &self.parts[other]) || self.depends(&self.parts[other], part)
             };
-            let tied: Vec<_> =
+            let mut tied: Vec<_> =
                 groups.extract_if(.., |group| group.iter().any(is_tied)).flatten().chain([at]).collect();
-            if tied.iter().filter(|&&it| self.parts[it].effects.channel).count() > 1 {
+            tied.sort_unstable();
+            if !self.take_turns(&tied) {
                 return Err((
                     part.stmt,
-                    "a variable or buffer that passes between two dataflow processes with streams",
+                    "a variable or buffer that passes between two dataflow processes whose streams run at the same time",
                 ));
             }
             groups.push(tied);

@@ -57,8 +57,10 @@ pub enum Intrinsic {
     Parity,
     LeadingZeros,
     Length,
-    /// `memcpy` and `memmove`.
-    Copy,
+    /// `memcpy` or, if the bytes may overlap, `memmove`.
+    Copy {
+        may_overlap: bool,
+    },
     /// `memset`.
     Fill,
     /// Faults unless its first argument holds, with the second as the message if there is one.

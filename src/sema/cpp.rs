@@ -76,8 +76,14 @@ impl Program {
         self[function].body.is_some_and(|body| self.is_in_library(self.unit[self[body].tokens.last].span))
     }
 
-    pub fn is_memmove(&self, call: ExprId) -> bool {
-        self[call].tokens.iter().take(3).any(|token| self.unit.text(token).ends_with("memmove"))
+    /// The places that a concatenation joins. Any other place is its own only part.
+    pub fn joined_places(&self, place: ExprId) -> Vec<ExprId> {
+        match self.as_builtin(place) {
+            Some((Builtin::Intrinsic(Intrinsic::Concatenate), parts)) => {
+                parts.iter().flat_map(|&part| self.joined_places(part)).collect()
+            }
+            _ => vec![place],
+        }
     }
 
     /// A pointer as it was before any casts.
@@ -98,7 +104,7 @@ impl Program {
             Some(self.types.dimensions(pointee).0).filter(|&ty| ty != Types::VOID)
         };
         element(to).filter(|&ty| match intrinsic {
-            Intrinsic::Copy => element(from) == Some(ty),
+            Intrinsic::Copy { .. } => element(from) == Some(ty),
             _ => {
                 self.constant_integer(from) == Some(0)
                     && self.types.scalar(ty).is_some_and(|it| !it.is_wide())

@@ -43,6 +43,7 @@ fn a_value_is_narrow_however_it_is_cut() {
         ("same(bright)", "convert_ushort(bright)"),
         ("same(bright)", "(ushort)bright"),
         ("same(bright)", "bright & 0xFFFF"),
+        ("same(bright)", "(ushort)(bright >> 32)"),
     ] {
         assert_verdict(&check_edit(&source, old, new), Different, "out[0]");
     }

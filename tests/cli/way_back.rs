@@ -200,6 +200,16 @@ fn a_library_that_is_not_read_matters_only_where_it_is_used() {
 }
 
 #[test]
+fn a_function_that_a_macro_renames_is_found_in_its_source_file() {
+    let project = Project::new(&[
+        ("twice.h", "#define twice library_twice\nint twice(int x);\n"),
+        ("library.cpp", "#include \"twice.h\"\nint twice(int x) { return 2 * x; }\n"),
+        ("k.cpp", "#include \"twice.h\"\nextern \"C\" void k(int *out) { *out = twice(*out); }\n"),
+    ]);
+    project.run("xilinx2intel k.cpp").exits(0).says("taken from `library.cpp`");
+}
+
+#[test]
 fn a_header_in_a_folder_of_its_own_leads_to_the_source_file_of_its_name() {
     let kernel = "#include \"../../include/gain.h\"\nextern \"C\" void k(int *a) { *a = gain(*a); }\n";
     let files = [
@@ -209,6 +219,8 @@ fn a_header_in_a_folder_of_its_own_leads_to_the_source_file_of_its_name() {
     ];
     let run = Project::new(&files).run("xilinx2intel src/tops/k.cpp").exits(0);
     assert!(run.says("src/core/gain.cpp").out.contains("x ^ 77"));
+    let own = [&files[..], &[("src/tops/own.cpp", "int gain(int x) { return x ^ 78; }\n")]].concat();
+    assert!(Project::new(&own).run("xilinx2intel src/tops/k.cpp").exits(0).out.contains("x ^ 78"));
 }
 
 #[test]

@@ -11,6 +11,9 @@ struct Filled : Empty { char byte; };
 template <class T> int kind(T) { return 1; }
 template <> int kind(int *) { return 2; }
 template <class T> int kind(T *) { return 3; }
+template <int N> int spelled(unsigned);
+template <> int spelled<2>(unsigned) { return 1; }
+template <int N> int spelled(const unsigned int) { return 2; }
 struct Bits { unsigned low : 3, high : 5; };
 int later = 6;
 
@@ -20,6 +23,12 @@ extern "C" void k(int *out) {
     Offset offset;
     offset = {5};
     IS(offset.value, 6);
+    offset = {};
+    IS(offset.value, 1);
+    IS(spelled<2>(0), 1);
+    const int eight = 8;
+    static const int *to_eight = &eight;
+    IS(*to_eight, 8);
     Filled filled;
     filled.byte = 7;
     (Empty &)filled = Empty();

@@ -124,7 +124,7 @@ fn an_initialiser_that_no_kernel_names_may_not_change_what_one_reads() {
         let design = read(&format!("{unseen}\nextern \"C\" void k(int *out) {{ *out = n; }}"), &[]);
         assert!(design.errors[0].message.contains("which may change `n`"), "{unseen}");
     }
-    let harmless = "int n; int twice(int n) { return 2 * n; } const int unused = twice(4);
+    let harmless = "int n; int twice(int n) { return 2 * n; } const int unused = twice(4); struct Copy { int own = n; } copy;
     struct Idle { int n; Idle() : n(0) {} } idle;
     extern \"C\" void k(int *out) { *out = n++; }";
     assert!(read(harmless, &[]).errors.is_empty());
@@ -146,6 +146,31 @@ fn a_source_file_sees_only_the_overloads_of_its_own_headers() {
 #[test]
 fn temporaries_specialisations_and_the_macros_of_the_machine() {
     holds("corners.cpp");
+}
+
+#[test]
+fn only_some_headers_define_the_byte_orders() {
+    let defines = |header: &str| {
+        let text = format!(
+            "#include <{header}>\nextern \"C\" void k(int *out) {{\n#ifdef BIG_ENDIAN\n*out = 1;\n#endif\n}}"
+        );
+        output(&Input::from_text("k.cpp", text, Flags::default()), "")[0]
+    };
+    assert_eq!(["stdint.h", "string.h", "stdlib.h", "iostream"].map(defines), [0, 0, 1, 1]);
+}
+
+#[test]
+fn the_global_abs_is_cs_beside_amds() {
+    let text = "#include <hls_math.h>\nusing namespace hls;
+        extern \"C\" void k(int *out) { ap_int<12> x = -7; out[0] = ::abs(x) << 10, out[1] = abs(x) << 10; }";
+    assert_eq!(output(&Input::from_text("k.cpp", text, Flags::default()), "")[..2], [7168, -1024]);
+}
+
+#[test]
+fn an_error_inside_a_built_in_header_is_placed_at_the_users_call() {
+    let text = "#include <hls_math.h>\n\nextern \"C\" void k(ap_fixed<8, 4> *x) { *x = hls::sqrt(*x); }";
+    let error = &read(text, &[]).errors[0];
+    assert!(error.message.contains("in this format") && error.place.as_ref().unwrap().line == 3, "{error}");
 }
 
 #[test]
@@ -271,6 +296,15 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
             "nested class",
         ),
         ("#include <hls_math.h>\nvoid f() { hls::log2(24); }", "gives for an integer"),
+        ("#include <hls_math.h>\nvoid f() { hls::sqrt(24); }", "gives for an integer"),
+        (
+            "#include <hls_math.h>\nusing ::hls::exp; void f() { exp(ap_uint<16>(2)); }",
+            "gives for an integer",
+        ),
+        (
+            "#include <ap_int.h>\nstruct A { ap_uint<32> a; char b; }; struct B : A { char c; }; void f() { sizeof(B); }",
+            "padding at the end",
+        ),
         ("#include <ap_int.h>\nvoid f() { ap_uint<16> x(\"0b11\", 16); }", "whole numbers in a string"),
         (
             "#include <ap_int.h>\ntemplate <class T> void g(T x) { x = 1; } void f() { ap_uint<8> x; g(x(3, 0)); }",

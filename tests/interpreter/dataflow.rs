@@ -33,6 +33,23 @@ fn processes_run_together_under_any_schedule() {
 }
 
 #[test]
+fn an_array_is_declared_before_a_process_fills_it() {
+    let source = format!(
+        "{STAGES}static void fill(S &in, int *to, int n) {{ for (int i = 0; i < n; i++) to[i] = in.read(); }}
+        extern \"C\" void k(int n) {{\n#pragma HLS dataflow
+            int held[4] = {{9, 9, 9, 9}};
+            S link; count(link, n); fill(link, held, n);
+            printf(\"%d %d %d\", held[0], held[1], held[3]); }}"
+    );
+    for schedule in 0..24 {
+        let mut options = Options::default();
+        options.settings.schedule = schedule;
+        let run = try_run_cpp(&source, "[[launch]]\nkernel = 'k'\nargs = [3]", &options).unwrap();
+        assert_eq!(String::from_utf8_lossy(&run.printed), "0 1 9", "schedule {schedule}");
+    }
+}
+
+#[test]
 fn streams_fill_up() {
     let crossed = "twice(a, b, n); for (int i = 0; i < n; i++) printf(\"%d\", b.read() + a.read());";
     let found = outcome(&format!("#pragma HLS dataflow\nS a, b; {crossed}"));

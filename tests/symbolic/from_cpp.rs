@@ -64,3 +64,12 @@ fn copies_tables_and_renamed_variables() {
     let clear = "int counts[64]; memset(counts, 0, sizeof(counts)); counts[n] = 1; o[i] = counts[3];";
     assert_proved(["int", "int"], clear, &[("256", "8")]);
 }
+
+#[test]
+fn two_tables_with_the_same_contents_are_two_objects() {
+    let original = "static const int t[2] = {4, 5};
+        extern \"C\" void k(int *o, unsigned key) { const int *p = t + (key & 1); *o = *p + (p != t + 1); }";
+    let port = "constant int t[2] = {4, 5}, t_2[2] = {4, 5};
+        kernel void k(global int *restrict o, unsigned key) { constant int *p = t + (key & 1); *o = *p + (p != t + 1); }";
+    assert_proved_unless(original, port, &[("p = t +", "p = t_2 +")]);
+}

@@ -477,7 +477,7 @@ impl Walk<'_> {
                 Builtin::Printf | Builtin::Intrinsic(Intrinsic::Burst(_) | Intrinsic::Assert) => continue,
                 Builtin::Atomic(_) if position == 0 => transfer.route = Route::Atomic,
                 Builtin::Load(unit) | Builtin::Store(unit) => transfer.route = Route::Unit(unit),
-                Builtin::AsyncCopy { .. } | Builtin::Intrinsic(Intrinsic::Copy | Intrinsic::Fill) => {
+                Builtin::AsyncCopy { .. } | Builtin::Intrinsic(Intrinsic::Copy { .. } | Intrinsic::Fill) => {
                     transfer.route = Route::Copy
                 }
                 Builtin::VectorLoad { aligned, .. } | Builtin::VectorStore { aligned, .. }

@@ -14,9 +14,7 @@ impl Lowering<'_, '_> {
             Intrinsic::AllSet | Intrinsic::Parity | Intrinsic::LeadingZeros | Intrinsic::Length => {
                 return self.bit_query(intrinsic, arguments[0]).into();
             }
-            Intrinsic::Copy | Intrinsic::Fill
-                if self.shared.probes.as_ported && !self.design.is_memmove(call) =>
-            {
+            Intrinsic::Copy { may_overlap: false } | Intrinsic::Fill if self.shared.probes.as_ported => {
                 let operands = [0, 1, 2].map(|at| {
                     let operand = self.scalar(arguments[at]);
                     self.code.snapshot(operand)
@@ -24,12 +22,12 @@ impl Lowering<'_, '_> {
                 self.memory_loops(call, intrinsic == Intrinsic::Fill, operands);
                 return operands[0].into();
             }
-            Intrinsic::Copy | Intrinsic::Fill => {
+            Intrinsic::Copy { .. } | Intrinsic::Fill => {
                 let operands: Vec<_> = arguments.iter().map(|&argument| self.scalar(argument)).collect();
                 let end = self.code.label();
                 self.code.jump_if(operands[2], false, end);
                 match intrinsic {
-                    Intrinsic::Copy => self.code.effect(Op::Copy, &operands),
+                    Intrinsic::Copy { .. } => self.code.effect(Op::Copy, &operands),
                     _ => self.code.effect(Op::Clear, &[operands[0], operands[2], operands[1]]),
                 }
                 self.code.place(end);

@@ -2,7 +2,8 @@
 //!
 //! Vitis passes arrays and scalars from one process to the next when the first is done. So a process
 //! waits for an earlier one if one of them writes a variable that the other reads. Streams and the
-//! kernel's buffers order nothing.
+//! kernel's buffers order nothing. Two that only write a variable keep their order where no stream can hold up the
+//! first, which may be its declaration.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,6 +38,7 @@ pub(super) fn find(code: &[Instruction]) -> (Vec<Process>, Vec<usize>) {
 pub(super) fn order(code: &Code, processes: &[Process]) -> Vec<Vec<usize>> {
     let targets = Targets::of(code);
     let mut after = vec![Vec::new(); processes.len()];
+    let mut is_prompt = vec![false; processes.len()];
     // For each parent: who has read and who has written each variable, in the region that it has open.
     let mut users: FxHashMap<usize, FxHashMap<Storage, [Vec<usize>; 2]>> = FxHashMap::default();
     for (number, process) in processes.iter().enumerate().skip(1).filter(|(_, process)| !process.is_task) {
@@ -50,10 +52,13 @@ pub(super) fn order(code: &Code, processes: &[Process]) -> Vec<Vec<usize>> {
         for (storage, writes) in accesses {
             let users = users.entry(storage).or_default();
             after[number].extend(users[usize::from(!writes)].iter().filter(|&&other| other != number));
+            after[number].extend(users[1].iter().filter(|&&other| is_prompt[other]));
             users[usize::from(writes)].push(number);
         }
         after[number].sort_unstable();
         after[number].dedup();
+        is_prompt[number] =
+            !own.iter().any(|it| it.op.uses_channel()) && after[number].iter().all(|&it| is_prompt[it]);
     }
     after
 }

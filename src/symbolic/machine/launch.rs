@@ -18,7 +18,8 @@ pub enum RegionName {
     Argument(usize),
     /// With the number of earlier variables of that name.
     Variable(String, usize),
-    Table(Term, Option<String>),
+    /// With the number of earlier ones that have these contents and this name.
+    Table(Term, Option<String>, usize),
     /// One that has no counterpart.
     Own(usize),
 }

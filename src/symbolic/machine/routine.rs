@@ -109,7 +109,7 @@ struct Builder<'a, 'b> {
     pair: &'b Pair<'a>,
     is_port: bool,
     /// How many objects have had each name.
-    namesakes: FxHashMap<&'a str, usize>,
+    namesakes: FxHashMap<(&'a str, Option<Term>), usize>,
 }
 
 impl<'a> Routine<'a> {
@@ -371,7 +371,7 @@ impl<'a> Builder<'a, '_> {
                 self.launch.sharings.insert(region, sharing);
             }
             if parameter.kind == ParameterKind::Local {
-                *self.namesakes.entry(&given.name).or_default() += 1;
+                *self.namesakes.entry((&given.name, None)).or_default() += 1;
             }
             let storage = size
                 .map_or_else(|| Storage::Shared(self.launch.sharings[&region]), |_| Storage::Constant(bytes));
@@ -395,13 +395,16 @@ impl<'a> Builder<'a, '_> {
         let grain = object.var.map(|var| grain(&design.types, design[var].ty));
         let contents = (!object.bytes.is_empty()).then(|| self.terms.table(&object.bytes));
         let name = match object.var.filter(|&var| is_users(design, var)) {
-            named if object.space == Space::Constant => RegionName::Table(
-                self.terms.table(&object.bytes),
-                named.map(|var| self.routine.name_of(var).into()),
-            ),
+            named if object.space == Space::Constant => {
+                let (table, name) =
+                    (self.terms.table(&object.bytes), named.map(|var| self.routine.name_of(var)));
+                let count = self.namesakes.entry((name.unwrap_or(""), Some(table))).or_default();
+                *count += usize::from(name.is_some());
+                RegionName::Table(table, name.map(String::from), count.saturating_sub(1))
+            }
             Some(var) => {
                 let name = self.routine.name_of(var);
-                let count = self.namesakes.entry(name).or_default();
+                let count = self.namesakes.entry((name, None)).or_default();
                 *count += 1;
                 RegionName::Variable(name.into(), *count - 1)
             }
@@ -418,7 +421,7 @@ impl<'a> Builder<'a, '_> {
         }
         let is_task = self.is_port && (self.launch.largest_group == 1 || !self.pair.added.is_empty());
         let storage = match (name, self.launch.sharings.get(&region).copied()) {
-            (RegionName::Table(table, _), _) => Storage::Constant(table),
+            (RegionName::Table(table, ..), _) => Storage::Constant(table),
             (_, Some(sharing)) if self.stands_for(object, sharing, contents, is_task) => {
                 Storage::Shared(sharing)
             }

@@ -101,6 +101,11 @@ impl Resolver {
             return self.call_object(object, &operands, tokens);
         }
         let operands = operands(self);
+        // C's own function stands in the global namespace, so `::abs` looks no further.
+        if scope == Some(GLOBAL) && self.is_c_library_name(name) {
+            let tree = self.tree();
+            candidates.retain(|it| it.scope == GLOBAL || !self.is_built_in(tree.node(it.declaration)));
+        }
         if scope.is_none()
             && candidates.iter().all(|callable| self.cpp.scopes[callable.scope].class.is_none())
         {
@@ -130,8 +135,10 @@ impl Resolver {
                     this.widest_of(result, &arguments)
                 })
             };
-            if let Some(result) = if candidates.is_empty() { call(self) } else { self.trial(call).flatten() }
-            {
+            let tree = self.tree();
+            let is_alone = candidates.iter().all(|it| self.is_built_in(tree.node(it.declaration)))
+                && self.choose(&candidates, Call::of(&operands)).is_err();
+            if let Some(result) = if is_alone { call(self) } else { self.trial(call).flatten() } {
                 return result;
             }
         }
@@ -188,12 +195,12 @@ impl Resolver {
         let used =
             self.enclosing(self.cpp.scope).flat_map(|outer| self.entries(outer, key)).find_map(|entity| {
                 let Entity::Synonym(used) = entity else { return None };
-                Some(self.text(self.tree().node(used).tokens().first))
+                self.tree().node(used).tokens().iter().map(|it| self.text(it)).find(|it| !it.starts_with(':'))
             });
         match scope.map_or(used, |scope| self.cpp.scopes[scope].namespace.as_deref()) {
             _ if self.program.language != Language::Cpp => Overloads::None,
             Some("hls") => Overloads::Amds,
-            _ if sees_amds && scope.is_none_or(|it| it == GLOBAL) => Overloads::Amds,
+            _ if sees_amds && scope.is_none() => Overloads::Amds,
             Some(_) => Overloads::Standard,
             None if sees_standard => Overloads::Standard,
             None => Overloads::None,

@@ -5,6 +5,7 @@ use super::lookup::{Entity, ScopeId, Wanted};
 use super::{Actual, declared_name};
 use crate::preprocess::{Symbol, TokenId, Tokens};
 use crate::sema::layout::MemberAlignment;
+use crate::sema::resolve::library::is_arbitrary;
 use crate::sema::resolve::specifier::Qualified;
 use crate::sema::resolve::{Binding, Resolver};
 use crate::sema::*;
@@ -217,7 +218,17 @@ impl Resolver {
         let hides_data = self.text(node.tokens().first) == "class"
             && self.text(body.tokens().first.next()) != "public"
             || body.tokens().iter().any(|it| matches!(self.text(it), "private" | "protected"));
-        let lends_padding = hides_data || self.cpp.classes[&ty].bases > 0 || self.has_defaults(ty);
+        let is_no_plain_data = |member: TypeId| {
+            let element = self.program.types.dimensions(member).0;
+            self.cpp.classes.get(&element).is_some_and(|it| it.lends_padding)
+                || self.program.types.scalar(element).is_some_and(is_arbitrary)
+        };
+        let own = &self.cpp.classes[&ty];
+        let lends_padding = hides_data
+            || own.bases > 0
+            || own.copy_assignment != Copying::Bytes
+            || self.has_defaults(ty)
+            || record.members.iter().any(|it| is_no_plain_data(it.ty));
         let class = self.class_mut(ty);
         (class.is_empty, class.lends_padding) = (record.size == 0, lends_padding && record.size > 0);
         record.size = record.size.max(1);

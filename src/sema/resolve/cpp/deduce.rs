@@ -27,7 +27,7 @@ impl Deduction {
 }
 
 /// The stars, ampersands and extents of a declaration, up to a function's parameters.
-pub(super) fn derivations(declaration: Node) -> Vec<Node> {
+fn derivations(declaration: Node) -> Vec<Node> {
     let is_derivation = |node: &Node| {
         use Kind::*;
         matches!(

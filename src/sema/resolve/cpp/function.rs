@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::declare::function_declarator;
-use super::deduce::derivations;
 use super::lookup::{CONSTRUCTOR, Entity, ScopeId};
 use super::template::{distribute, flattened, is_pack};
 use super::{Actual, bare_name, declared_name, last_segment};
@@ -188,26 +187,12 @@ impl Resolver {
                 && (self.has_body(other) || is_special(other))
                 && other.template.is_some() == own.template.is_some()
         });
-        // It specialises only a template that is declared before it.
-        let pattern = |it: Callable| {
-            let parameters = function_declarator(tree.node(it.item))?.children_of_kind(Kind::Parameter);
-            let shape = |one: Node| {
-                (
-                    one.child(0).descendants().count(),
-                    Vec::from_iter(derivations(one).into_iter().map(Node::kind)),
-                )
-            };
-            Some(Vec::from_iter(parameters.map(shape)))
-        };
-        let alike = self.entries(home, own.key).find_map(|entity| match entity {
-            Entity::Callable(it) if it.template.is_some() && pattern(it) == pattern(own) => Some(it),
-            _ => None,
-        });
-        let start = |it: Callable| tree.node(it.item).tokens().first;
-        others.retain(|&other| !self.is_specialisation(other) || start(alike.unwrap_or(own)) < start(other));
         others.sort_by_key(|&other| (!is_special(other), !self.has_body(other)));
         let (arguments, mut matching) = (flattened(&declared.arguments), Vec::new());
         for other in others {
+            if self.is_specialisation(other) && !self.is_declared_before(&declared, home, other) {
+                continue;
+            }
             let candidate = self.trial(|this| {
                 let values = match other.template.map(|template| tree.node(template)) {
                     Some(_) if this.is_specialisation(other) => {
@@ -225,6 +210,26 @@ impl Resolver {
             matching.extend(candidate.flatten().filter(|candidate| candidate.has_same_types(&declared)));
         }
         matching.into_iter().next().unwrap_or(declared)
+    }
+
+    /// Whether the template of `instance` is declared before `specialisation`, which is otherwise that of an overload.
+    fn is_declared_before(&mut self, instance: &Signature, home: ScopeId, specialisation: Callable) -> bool {
+        let tree = self.tree();
+        let is_earlier =
+            |it: Callable| tree.node(it.item).tokens().first < tree.node(specialisation.item).tokens().first;
+        let earlier =
+            Vec::from_iter(self.entries(home, instance.callable.key).filter_map(|entity| match entity {
+                Entity::Callable(it) if is_earlier(it) && !self.is_specialisation(it) => Some(it),
+                _ => None,
+            }));
+        is_earlier(instance.callable)
+            || earlier.into_iter().any(|other| {
+                let signature = self.trial(|this| {
+                    let values = distribute(tree.node(other.template?), flattened(&instance.arguments))?;
+                    this.signature_of(other, values)
+                });
+                signature.flatten().is_some_and(|it| it.has_same_types(instance))
+            })
     }
 
     /// A function without parameters or a body.
@@ -368,9 +373,21 @@ impl Resolver {
     /// Resolves the bodies of the kernels and of all that they call.
     pub(super) fn resolve_reached(&mut self, kernels: Vec<FunctionId>) {
         let mut seen: rustc_hash::FxHashSet<_> = kernels.iter().copied().collect();
-        let (mut pending, mut globals) = (std::collections::VecDeque::from(kernels), 0);
-        while let Some(id) = pending.pop_front() {
+        // Each with the user's call that leads to it.
+        let mut pending = std::collections::VecDeque::from_iter(kernels.into_iter().map(|it| (it, None)));
+        let mut globals = 0;
+        while let Some((id, users_call)) = pending.pop_front() {
             let mut errors = self.resolve_body(id);
+            let (unit, name) = (&self.program.unit, self.program[id].name_token);
+            let is_built_in = !unit.is_users(unit[name].span);
+            if let Some(call) = users_call.filter(|_| is_built_in) {
+                // Nobody can open a built-in header.
+                for place in errors.iter_mut().filter_map(|it| it.place.as_deref_mut()) {
+                    if place.path == unit.place(name).path {
+                        *place = unit.place(call);
+                    }
+                }
+            }
             errors.retain(|error| !self.program.errors.contains(error));
             self.report_all(errors);
             let initial = self.cpp.computed_globals[globals..]
@@ -380,7 +397,8 @@ impl Resolver {
                 if let ExprKind::Call { function, .. } = self.program[expr].kind
                     && seen.insert(function)
                 {
-                    pending.push_back(function);
+                    let own_call = self.program[expr].tokens;
+                    pending.push_back((function, users_call.filter(|_| is_built_in).or(Some(own_call))));
                 }
             }
             globals = self.cpp.computed_globals.len();

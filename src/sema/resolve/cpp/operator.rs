@@ -156,10 +156,10 @@ impl Resolver {
         let ty = self.ty(target);
         let copying = self.cpp.classes.get(&ty).map(|class| class.copy_assignment).filter(|_| op.is_none());
         if let Operand::List(_) = operand {
-            let is_single = node.child(1).children().count() == 1 && copying.is_some();
+            let is_short = node.child(1).children().count() <= 1 && copying.is_some();
             let call =
                 |this: &mut Self| this.overloaded(&spelled, &[Operand::Value(target), operand], tokens);
-            if let Some(call) = is_single.then(|| self.trial(call)).flatten().flatten() {
+            if let Some(call) = is_short.then(|| self.trial(call)).flatten().flatten() {
                 return call;
             }
             operand = Operand::Value(self.pass(operand, Qualified::plain(ty)));

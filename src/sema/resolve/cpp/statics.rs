@@ -48,8 +48,12 @@ impl Resolver {
     /// A static variable is there before the constants of its function are.
     fn fold_local_constants(&mut self, var: VarId) {
         let init = self.program[var].init.filter(|_| self.program[var].is_static);
-        for part in Vec::from_iter(init.into_iter().flat_map(|it| self.program.subexprs(it))) {
+        let parts = Vec::from_iter(init.into_iter().flat_map(|it| self.program.subexprs(it)));
+        for &part in &parts {
             if let ExprKind::Var(read) = self.program[part].kind
+                && !parts
+                    .iter()
+                    .any(|&it| matches!(self.program[it].kind, ExprKind::AddressOf(of) if of == part))
                 && let Var { constant: Some(value), is_static: false, .. } = self.program[read]
             {
                 self.program.exprs[part].kind = value.into();

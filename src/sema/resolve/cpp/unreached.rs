@@ -50,12 +50,10 @@ impl Resolver {
             let mut pending = Vec::from_iter(specifiers.iter().chain(item.iter()));
             let runs_code = |it: &TokenId| code.get(&unit[*it].symbol).is_some_and(|it| it.has_body);
             let handed_on = item.iter().find(|&it| it > global && changeable.contains(&unit[it].symbol));
-            let has_lambda = item.iter().any(|it| {
-                it > global
-                    && matches!((unit.text(it), unit.text(it.next())), ("]", "(" | "{"))
-                    && unit.text(global.next()) == "="
-            });
-            if let Some(changed) = handed_on.filter(|_| has_lambda || pending.iter().any(runs_code)) {
+            let calls_lambda =
+                item.iter().any(|it| matches!((unit.text(it), unit.text(it.next())), ("}", "(" | ")")))
+                    && item.iter().any(|it| it > global && unit.text(it) == "[");
+            if let Some(changed) = handed_on.filter(|_| calls_lambda || pending.iter().any(runs_code)) {
                 return Some([global, changed]);
             }
             while let Some(token) = pending.pop() {
@@ -101,8 +99,14 @@ impl Resolver {
                 for item in items(member).filter(|&it| function_declarator(it).is_none()) {
                     members.extend(declared(item));
                     let value = item.field(Field::Value).or(item.field(Field::Initializer));
+                    let may_change = |value: &Node| {
+                        value.tokens().iter().any(|it| {
+                            matches!(unit.text(it), "++" | "--" | "(" | "&") || unit.text(it).ends_with('=')
+                        })
+                    };
                     outer.extend(
                         value
+                            .filter(may_change)
                             .into_iter()
                             .flat_map(|it| it.tokens().iter())
                             .filter(|&it| !members.contains(&unit[it].symbol)),

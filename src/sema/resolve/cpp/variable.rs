@@ -99,7 +99,9 @@ impl Resolver {
         }
         if self.is_only_declared(node, item) {
             let (key, outer) = (self.program.unit[name].symbol, self.innermost_namespace(self.cpp.scope));
-            if let Some(global) = self.function.and_then(|_| self.resolve_pending(outer, key)) {
+            if let Some(global) = self.function.and_then(|_| self.resolve_pending(outer, key))
+                && self.is_included_at(outer, key, name)
+            {
                 self.bind(name, global);
                 return None;
             }

@@ -47,7 +47,7 @@ impl Resolver {
                 let (to, length) = (self.decay(to), self.convert(length, Types::ULONG));
                 let (intrinsic, from) = match name {
                     "memset" => (Intrinsic::Fill, self.convert(from, Types::INT)),
-                    _ => (Intrinsic::Copy, self.decay(from)),
+                    _ => (Intrinsic::Copy { may_overlap: name == "memmove" }, self.decay(from)),
                 };
                 self.intrinsic(intrinsic, vec![to, from, length], self.ty(to), tokens)
             }

@@ -18,13 +18,17 @@ const HEADERS: &[(&str, &str)] = &[
     ("cmath float.h cfloat", include_str!("headers/math.h")),
     ("hls_math.h", include_str!("headers/hls_math.h")),
     ("utils/x_hls_utils.h hls/utils/x_hls_utils.h", include_str!("headers/x_hls_utils.h")),
-    ("hls_video.h hls_video_mem.h hls/hls_video_mem.h", include_str!("headers/hls_video.h")),
+    ("hls_video.h hls_video_mem.h hls/hls_video_mem.h hls_opencv.h", include_str!("headers/hls_video.h")),
     ("ap_cint.h", include_str!("headers/ap_cint.h")),
     ("assert.h cassert", include_str!("headers/assert.h")),
     (
-        "stddef.h cstddef stdint.h cstdint inttypes.h cinttypes limits.h climits stdbool.h stdio.h cstdio stdlib.h cstdlib \
-         string.h cstring memory.h sys/types.h endian.h",
+        "stddef.h cstddef stdint.h cstdint inttypes.h cinttypes limits.h climits stdbool.h stdio.h cstdio \
+         string.h cstring memory.h",
         include_str!("headers/stdint.h"),
+    ),
+    (
+        "endian.h stdlib.h cstdlib sys/types.h string fstream sstream arpa/inet.h netinet/in.h netinet/ip.h sys/socket.h",
+        include_str!("headers/endian.h"),
     ),
     ("type_traits", include_str!("headers/type_traits.h")),
     ("limits", include_str!("headers/limits.h")),
@@ -34,19 +38,19 @@ const HEADERS: &[(&str, &str)] = &[
     ("iostream ostream iomanip", include_str!("headers/iostream.h")),
     // Kernels share headers with their hosts. What these declare is refused only where a kernel uses it.
     (
-        "string any atomic bitset cctype cerrno cfenv chrono clocale condition_variable csignal cstdarg cstdbool ctime \
-         deque exception fstream future initializer_list ios iosfwd istream iterator list locale map memory mutex new \
-         optional queue random ratio regex set sstream stack stdexcept streambuf thread tuple typeinfo unordered_map \
-         unordered_set valarray vector alloca.h arpa/inet.h conio.h ctype.h dirent.h errno.h fcntl.h features.h fenv.h \
-         getopt.h gmp.h malloc.h mpfr.h netinet/in.h netinet/ip.h omp.h pthread.h sds_lib.h signal.h stdarg.h strings.h sys/ioctl.h \
-         sys/mman.h sys/resource.h sys/socket.h sys/stat.h sys/time.h time.h unistd.h",
+        "any atomic bitset cctype cerrno cfenv chrono clocale condition_variable csignal cstdarg cstdbool ctime \
+         deque exception future initializer_list ios iosfwd istream iterator list locale map memory mutex new \
+         optional queue random ratio regex set stack stdexcept streambuf thread tuple typeinfo unordered_map \
+         unordered_set valarray vector alloca.h conio.h ctype.h dirent.h errno.h fcntl.h features.h fenv.h \
+         getopt.h gmp.h malloc.h mpfr.h omp.h pthread.h sds_lib.h signal.h stdarg.h strings.h sys/ioctl.h \
+         sys/mman.h sys/resource.h sys/stat.h sys/time.h time.h unistd.h",
         "#include <stdint.h>\n",
     ),
     // So is what AMD's other libraries declare. Many kernels include them only for the headers that they bring.
+    ("hls_np_channel.h hls_dds.h hls_fft.h hls_fir.h", "#include <ap_fixed.h>\n#include <hls_stream.h>\n"),
     (
-        "ap_float.h hls_dds.h hls_dsp.h hls_dsp_builtins.h hls_fft.h hls_fir.h hls_linear_algebra.h \
-         hls_np_channel.h hls_opencv.h hls_x_complex.h utils/x_hls_defines.h",
-        "#include <ap_axi_sdata.h>\n#include <hls_math.h>\n#include <hls_stream.h>\n",
+        "ap_float.h hls_dsp.h hls_dsp_builtins.h hls_linear_algebra.h hls_x_complex.h utils/x_hls_defines.h",
+        "#include <hls_math.h>\n#include <hls_stream.h>\n",
     ),
 ];
 

@@ -167,7 +167,7 @@ impl Resolver {
 }
 
 /// Whether it is an `ap_int` or an `ap_fixed`.
-fn is_arbitrary(scalar: Scalar) -> bool {
+pub(super) fn is_arbitrary(scalar: Scalar) -> bool {
     matches!(scalar, Scalar::Exact { .. } | Scalar::Fixed(_))
 }
 

@@ -1,7 +1,7 @@
 /* The usual parts of <algorithm>, <numeric>, <functional> and <utility>. */
 #ifndef __HLSPORT_ALGORITHM_H
 #define __HLSPORT_ALGORITHM_H
-#include <stdint.h>
+#include <endian.h>
 
 namespace std {
 // These give values, so that they can be folded, where the standard's give references.

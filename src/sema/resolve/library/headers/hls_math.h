@@ -50,19 +50,19 @@ template <int Integer, int Fraction> ap_ufixed<Integer + Fraction, Integer> __ro
     head T ceil(T x) { return up; }                            \
     head T trunc(T x) { return inwards; }                      \
     head T round(T x) { return nearest; }
-#define __HLSPORT_BOTH template <int W, int I>
+#define __HLSPORT_FIXED template <int W, int I>
 #define __HLSPORT_SIGNED ap_fixed<W, I>
 #define __HLSPORT_UNSIGNED ap_ufixed<W, I>
 #define __HLSPORT_CEILING -__whole<AP_TRN>(-x)
 
-__HLSPORT_ORDERED(__HLSPORT_BOTH, __HLSPORT_SIGNED, __magnitude(x))
-__HLSPORT_ORDERED(__HLSPORT_BOTH, __HLSPORT_UNSIGNED, x)
+__HLSPORT_ORDERED(__HLSPORT_FIXED, __HLSPORT_SIGNED, __magnitude(x))
+__HLSPORT_ORDERED(__HLSPORT_FIXED, __HLSPORT_UNSIGNED, x)
 __HLSPORT_ORDERED(template <int W>, ap_int<W>, __magnitude(x))
 __HLSPORT_ORDERED(template <int W>, ap_uint<W>, x)
 // AMD rounds the magnitude, so the least number comes out as zero.
-__HLSPORT_ROUNDED(__HLSPORT_BOTH, __HLSPORT_SIGNED, __whole<AP_TRN>(x), __HLSPORT_CEILING, __whole<AP_TRN_ZERO>(x),
+__HLSPORT_ROUNDED(__HLSPORT_FIXED, __HLSPORT_SIGNED, __whole<AP_TRN>(x), __HLSPORT_CEILING, __whole<AP_TRN_ZERO>(x),
                   W > I && __magnitude(x) == 0 ? __HLSPORT_SIGNED(0) : __whole<AP_RND_INF>(x))
-__HLSPORT_ROUNDED(__HLSPORT_BOTH, __HLSPORT_UNSIGNED, __whole<AP_TRN>(x), __HLSPORT_CEILING, __whole<AP_TRN>(x),
+__HLSPORT_ROUNDED(__HLSPORT_FIXED, __HLSPORT_UNSIGNED, __whole<AP_TRN>(x), __HLSPORT_CEILING, __whole<AP_TRN>(x),
                   __whole<AP_RND>(x))
 __HLSPORT_ROUNDED(template <int W>, ap_int<W>, x, x, x, x)
 __HLSPORT_ROUNDED(template <int W>, ap_uint<W>, x, x, x, x)

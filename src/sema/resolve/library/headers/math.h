@@ -2,6 +2,9 @@
 #ifndef __HLSPORT_MATH_H
 #define __HLSPORT_MATH_H
 #include <stdint.h>
+#ifdef __cplusplus
+#include <endian.h>
+#endif
 
 #define M_E 2.71828182845904523536
 #define M_LOG2E 1.44269504088896340736

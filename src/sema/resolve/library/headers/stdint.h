@@ -69,12 +69,6 @@ namespace std { __HLSPORT_INTEGERS struct __overloads; }
 #define INTPTR_MAX INT64_MAX
 #define UINTPTR_MAX UINT64_MAX
 #define __WORDSIZE 64
-#define __LITTLE_ENDIAN 1234
-#define __BIG_ENDIAN 4321
-#define __BYTE_ORDER __LITTLE_ENDIAN
-#define LITTLE_ENDIAN __LITTLE_ENDIAN
-#define BIG_ENDIAN __BIG_ENDIAN
-#define BYTE_ORDER __BYTE_ORDER
 #define INT8_C(value) value
 #define UINT8_C(value) value
 #define INT16_C(value) value

@@ -24,6 +24,7 @@ template <class Real> struct fp_struct;
         Real to_ieee() const { Pun pun; pun.word = data(); return pun.real; }                    \
         Real to_##Real() const { return to_ieee(); }                                             \
     };
+__HLSPORT_FIELDS(half, uint16_t, 16, 10)
 __HLSPORT_FIELDS(float, uint32_t, 32, 23)
 __HLSPORT_FIELDS(double, uint64_t, 64, 52)
 #endif
