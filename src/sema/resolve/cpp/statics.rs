@@ -17,6 +17,9 @@ impl Resolver {
                     && (program[read].space != Space::Constant
                         || program.types.lanes(program[read].ty).is_none())
             }
+            ExprKind::AddressOf(place) => program
+                .as_var(place)
+                .is_some_and(|it| !program[it].is_static && program[it].scope != Scope::Program),
             ExprKind::Aggregate(_) => part != init,
             ExprKind::Call { .. } => true,
             _ => false,
