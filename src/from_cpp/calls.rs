@@ -66,7 +66,13 @@ impl Translator<'_> {
                 let arguments: Vec<_> =
                     arguments.iter().map(|&argument| self.typed_argument(argument)).collect();
                 match math.name() {
-                    "ctz" => self.unported(call, "this function, which OpenCL 1.2 lacks,"),
+                    "ctz" => match self.scalar_of(call).filter(|it| it.bits() >= 32) {
+                        Some(own) => {
+                            let name = self.helper("ap_ctz_$T", &[("$T", own.to_string())]);
+                            Expr::call(name, arguments)
+                        }
+                        None => self.unported(call, "this function, which OpenCL 1.2 lacks,"),
+                    },
                     name if Builtin::named(name).is_some() => Expr::call(name, arguments),
                     _ => self.unported(call, "this function"),
                 }

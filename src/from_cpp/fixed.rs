@@ -9,6 +9,8 @@ use crate::sema::{BinaryOp, Constant, ExprId, FixedPoint, Overflow, Quantization
 
 /// The widest number that rounds or saturates. That is done in a `long`, which must have room to spare.
 const MOST_ROUNDED_BITS: u32 = 62;
+/// The widest that it makes from a longer number, which also needs bits to round by and to mark an overflow.
+const MOST_CONDENSED_BITS: u32 = MOST_ROUNDED_BITS - 6;
 /// The widest that a `long` makes from a floating-point number, which brings two more bits to round by.
 const MOST_BITS_FROM_FLOAT: u32 = 57;
 
@@ -128,21 +130,14 @@ impl Translator<'_> {
         } else if from.bits() > MOST_ROUNDED_BITS && dropped > 2 {
             let (value, from) = self.shortened(value, from, dropped - 2);
             return self.quantize(value, from, fraction - (dropped - 2), to);
+        } else if from.bits() > MOST_ROUNDED_BITS && wraps && u32::from(to.bits) > MOST_CONDENSED_BITS {
+            self.rounded_wide(value, from, dropped, to.quantization)
         } else if from.bits() > MOST_ROUNDED_BITS {
             let (value, from) = self.condensed(value, from, to)?;
             return self.quantize(value, from, fraction, to);
         } else {
             (from.bits().max(dropped as u32) <= MOST_ROUNDED_BITS).then_some(())?;
-            let mode = Quantization::NAMED[to.quantization as usize].1;
-            let values = [
-                ("$MODE", mode.into()),
-                ("$mode", mode[3..].to_lowercase()),
-                ("$BIAS", bias(to.quantization).into()),
-            ];
-            (
-                Expr::call(self.helper("ap_round_$mode", &values), [value, i64::from(dropped).into()]),
-                exact(63, true),
-            )
+            (self.rounded(value, dropped, to.quantization), exact(63, true))
         };
         if wraps {
             return Some(self.resize(value, scalar, result));
@@ -163,6 +158,35 @@ impl Translator<'_> {
             Overflow::SignMagnitude => return None,
         };
         Some(Expr::call(function, arguments).cast(self.scalar_name(result)))
+    }
+
+    /// A `long` without its lowest `count` bits.
+    fn rounded(&mut self, value: Expr, count: i32, quantization: Quantization) -> Expr {
+        let mode = Quantization::NAMED[quantization as usize].1;
+        let values = [
+            ("$MODE", mode.into()),
+            ("$mode", mode[3..].to_lowercase()),
+            ("$BIAS", bias(quantization).into()),
+        ];
+        Expr::call(self.helper("ap_round_$mode", &values), [value, i64::from(count).into()])
+    }
+
+    /// The same for any number and a `count` of one or two. Its sign and its last three bits tell whether it goes up.
+    fn rounded_wide(&mut self, value: Expr, from: Scalar, count: i32, mode: Quantization) -> (Expr, Scalar) {
+        let from = exact(from.bits(), from.is_signed());
+        let round = |this: &mut Self, x: Expr| {
+            let zero = this.resize(0.into(), Scalar::Int, from);
+            let sign =
+                Expr::choose(this.combine(BinaryOp::Less, x.clone(), zero, from), (-8).into(), 0.into());
+            let end = this.resize(x.clone(), from, exact(3, false)) + sign;
+            let step =
+                this.rounded(end.clone(), count, mode) - end.binary(BinaryOp::ShiftRight, i64::from(count));
+            let (floor, step) =
+                (this.shift_by(x, (-count).into(), from), this.resize(step, Scalar::Long, from));
+            this.combine(BinaryOp::Add, floor, step, from)
+        };
+        let name = Quantization::NAMED[mode as usize].1.to_lowercase();
+        self.through_helper(&format!("{name}_{count}_of"), value, [from, from], round)
     }
 
     /// `value` without its lowest `count` bits. Its last bit is set if any of those was, which is all that rounding asks of them.
@@ -198,8 +222,7 @@ impl Translator<'_> {
             let kept = kept.cast("long");
             Expr::choose(fits, kept.clone(), kept.binary(BinaryOp::BitAnd, mask).binary(BinaryOp::BitOr, top))
         };
-        // Two bits round, and two keep what overflows out of range.
-        (u32::from(format.bits) + 4 <= LOW_BITS)
+        (u32::from(format.bits) <= MOST_CONDENSED_BITS)
             .then(|| self.through_helper("ap_condense", value, [from, to], condense))
     }
 

@@ -33,6 +33,11 @@ ulong ap_shift(ulong x, long count, bool is_signed) {
     return count > -64 ? x >> -count : 0;
 }
 
+// How many of the lowest bits are zero.
+$T ap_ctz_$T($T x) {
+    return popcount(~x & (x - 1));
+}
+
 // Drops the lowest `count` bits of `x`, and rounds as $MODE does.
 long ap_round_$mode(long x, int count) {
     long tie = 1l << (count - 1);

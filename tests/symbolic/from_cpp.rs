@@ -73,3 +73,14 @@ fn two_tables_with_the_same_contents_are_two_objects() {
         kernel void k(global int *restrict o, unsigned key) { constant int *p = t + (key & 1); *o = *p + (p != t + 1); }";
     assert_proved_unless(original, port, &[("p = t +", "p = t_2 +")]);
 }
+
+#[test]
+fn a_narrow_static_starts_each_launch_within_its_width() {
+    for (ty, last) in [("ap_uint<4>", 9), ("ap_int<5>", -3)] {
+        let original = format!(
+            "#include <ap_int.h>\nextern \"C\" void k(int steps, {ty} *o) {{
+            static {ty} count; if (steps) {{ if (count == {last}) count = 0; else count++; }} *o = count; }}"
+        );
+        assert_proved_unless(&original, &ported(&original, Target::Intel), &[("count + 1", "count + 2")]);
+    }
+}

@@ -11,7 +11,7 @@ use super::state::State;
 use crate::dialect::{Design, Language};
 use crate::edit::unnumbered;
 use crate::ir::{self, Instruction, Op, ParameterKind, Reg, pointer};
-use crate::sema::{Scope, Space, Type, TypeId, VarId};
+use crate::sema::{Scalar, Scope, Space, Type, TypeId, VarId};
 use crate::symbolic::term::{Kind, Range, Term, Terms};
 use crate::symbolic::{HAS_PROCESSES, Pair, Step, Subject, stop};
 
@@ -413,7 +413,7 @@ impl<'a> Builder<'a, '_> {
         let (region, is_local) = (self.launch.region(self.terms, name.clone()), object.space == Space::Local);
         let is_shared = object.space == Space::Global || is_local && self.launch.largest_group > 1;
         if is_shared && !self.is_port {
-            let initial = self.terms.array();
+            let initial = self.first_contents(object.var);
             let (slot, size) = (self.launch.add_shared(initial, !is_local), Some(object.size));
             let sharing =
                 Sharing { slot, grain: grain.unwrap_or(1), may_overlap: false, size, contents, is_local };
@@ -437,6 +437,20 @@ impl<'a> Builder<'a, '_> {
             .objects
             .insert(region, Object { storage, size, grain, is_named: true, is_array: false, extent: 1 });
         Ok(region)
+    }
+
+    /// Any bytes, except that a narrow number which is only ever stored as itself has its spare bits in order.
+    fn first_contents(&mut self, var: Option<VarId>) -> Term {
+        let (design, bytes) = (self.routine.subject.design, self.terms.array());
+        let number = var
+            .filter(|&it| design[it].space == Space::Global && !design.facts().is_addressed(it))
+            .and_then(|it| design.types.scalar(design[it].ty))
+            .filter(|it| design.language != Language::OpenCl && !it.is_wide());
+        let Some(narrow @ Scalar::Exact { .. }) = number.map(|it| it.words().0) else { return bytes };
+        let size = narrow.size() as u8;
+        let word = self.terms.load(bytes, Term::ZERO, size);
+        let word = self.terms.wrap(word, narrow.bits(), narrow.is_signed());
+        self.terms.store(bytes, Term::ZERO, size, word)
     }
 
     /// Whether `object` is the same kind of memory as the original's of its name, and no smaller.

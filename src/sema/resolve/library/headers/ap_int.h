@@ -9,6 +9,10 @@
 #include <type_traits>
 #endif
 
+#define AP_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define AP_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define AP_ABS(a) ((a) < 0 ? -(a) : (a))
+
 enum ap_q_mode { AP_RND, AP_RND_ZERO, AP_RND_MIN_INF, AP_RND_INF, AP_RND_CONV, AP_TRN, AP_TRN_ZERO };
 enum ap_o_mode { AP_SAT, AP_SAT_ZERO, AP_SAT_SYM, AP_WRAP, AP_WRAP_SM };
 
