@@ -144,6 +144,20 @@ fn a_source_file_sees_only_the_overloads_of_its_own_headers() {
 }
 
 #[test]
+fn a_using_directive_does_not_reach_the_headers_of_another_source_file() {
+    let kernel = "#include <cmath>\nusing namespace std; int other(); extern \"C\" void k(int *out) { *out = other(); }";
+    let scratch = tempfile::tempdir().unwrap();
+    for (name, text) in [
+        ("k.cpp", kernel),
+        ("width.h", "inline int width() { return sizeof(sqrt(2.f)); }"),
+        ("other.cpp", "#include <cmath>\n#include \"width.h\"\nint other() { return width(); }"),
+    ] {
+        std::fs::write(scratch.path().join(name), text).unwrap();
+    }
+    assert_eq!(interpreted_output(&scratch.path().join("k.cpp"))[0], 8);
+}
+
+#[test]
 fn temporaries_specialisations_and_the_macros_of_the_machine() {
     holds("corners.cpp");
 }
@@ -296,6 +310,11 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
             "nested class",
         ),
         ("#include <hls_math.h>\nvoid f() { hls::log2(24); }", "gives for an integer"),
+        (
+            "struct A { A() {} int a; char b; }; struct B : A { char c; }; void f() { B b; *(char *)&b = 1; }",
+            "padding at the end",
+        ),
+        ("#include <ap_int.h>\nvoid f() { ap_uint<16> x = 1, y = 2; y = (x(15, 8) |= y); }", "`void`"),
         ("#include <hls_math.h>\nvoid f() { hls::sqrt(24); }", "gives for an integer"),
         (
             "#include <hls_math.h>\nusing ::hls::exp; void f() { exp(ap_uint<16>(2)); }",

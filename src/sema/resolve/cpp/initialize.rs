@@ -280,6 +280,12 @@ impl Resolver {
             return self.construct(to, &[Operand::Value(value)], None, tokens).unwrap_or(value);
         }
         let value = self.decay(value);
+        let types = &self.program.types;
+        if let [Some(own), Some(seen)] = [self.ty(value), to.ty].map(|it| types.pointee(it))
+            && types.scalar(seen).is_some()
+        {
+            self.require_known_layout(own, tokens);
+        }
         let converts = self.ty(value) != to.ty && self.text(tokens.first) != "reinterpret_cast";
         let value = converts.then(|| self.convert_class(value, to.ty, true)).flatten().unwrap_or(value);
         self.explicit_conversion(value, to.ty, tokens)

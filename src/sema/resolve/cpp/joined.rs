@@ -84,13 +84,14 @@ impl Resolver {
             && self.source_file_of(own) != self.source_file_of(at)
     }
 
-    /// Whether `own` stands in the source file around `at`, or in a header that this includes.
+    /// Whether `own` stands in the source file that reads `at`, or in a header that this includes.
     pub(super) fn is_read_with(&self, own: TokenId, at: TokenId) -> bool {
         let unit = &self.program.unit;
-        if unit.joined.is_empty() || !self.is_in_source_file(at) {
+        let reader = self.source_file_of(at);
+        if reader == self.source_file_of(own) || at.0 >= unit.code_length {
             return true;
         }
-        let (mut files, mut next) = (vec![unit.use_site(at).file], 0);
+        let (mut files, mut next) = (vec![reader.checked_sub(1).map_or(unit.main, |it| unit.joined[it])], 0);
         while let Some(&file) = files.get(next) {
             let included = unit.includes.iter().filter(|it| it.directive.file == file).map(|it| it.file);
             files.extend(Vec::from_iter(included.filter(|it| !files.contains(it))));

@@ -209,7 +209,11 @@ impl Resolver {
         value: ExprId,
         tokens: Tokens,
     ) -> Option<ExprId> {
-        let (target, value) = self.without_bounds(op, target, value).unwrap_or((target, value));
+        if let Some((whole, value)) = self.without_bounds(op, target, value) {
+            // Its value would be the range again, so it gets none.
+            let assignment = self.library_assignment(op, whole, value, tokens)?;
+            return Some(self.convert(assignment, Types::VOID));
+        }
         let own = self.scalar_of(target)?;
         let value = self.number_from_text(own, &[value], self.program[value].tokens).unwrap_or(value);
         let value = op.filter(|_| self.has_bits(target)).and_then(|_| self.as_word(value)).unwrap_or(value);
