@@ -114,13 +114,16 @@ impl<'a> Intervals<'a> {
                 Interval::only(0).binary(BinaryOp::Subtract, self.of(operand))
             }
             ExprKind::Unary(UnaryOp::Not, _) => Interval::of(Scalar::Bool),
-            // A count wraps at the width.
-            ExprKind::Binary(BinaryOp::ShiftRight, _, count)
-                if is_whole && self.of(count).high >= 8 * i128::from(design.types.size(design[expr].ty)) =>
-            {
-                Interval::ALL
+            ExprKind::Binary(op, left, right) if is_whole => {
+                let (left, right) = (self.of(left), self.of(right));
+                let width = 8 * i128::from(design.types.size(design[expr].ty));
+                // A count wraps at the width.
+                if op == BinaryOp::ShiftRight && right.high >= width {
+                    Interval::ALL
+                } else {
+                    left.binary(op, right)
+                }
             }
-            ExprKind::Binary(op, left, right) if is_whole => self.of(left).binary(op, self.of(right)),
             ExprKind::Conditional { then, otherwise, .. } => self.of(then).union(self.of(otherwise)),
             ExprKind::Builtin { builtin: Builtin::Math(function), ref arguments } => {
                 match (function, &arguments[..]) {

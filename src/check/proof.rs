@@ -9,7 +9,7 @@ use super::side::Side;
 use super::trial::Trial;
 use super::{Basis, Options, Part, Reason, fences};
 use crate::arena::Arena;
-use crate::dialect::{Design, Language};
+use crate::dialect::Design;
 use crate::ir::{Approximation, Kernel, KernelId, Probes};
 use crate::sema::{FunctionId, Space};
 use crate::source::Diagnostic;
@@ -65,11 +65,7 @@ impl Prover<'_> {
         } else {
             effort
         };
-        let effort = effort.saturating_mul(if pair.original.design.language == Language::OpenCl {
-            1
-        } else {
-            CPP_EFFORT
-        });
+        let effort = effort.saturating_mul(if pair.original.design.is_cpp() { CPP_EFFORT } else { 1 });
         let given = (KERNEL_WORK + INSTRUCTION_WORK * size).saturating_mul(effort).min(*work_left);
         let mut left = given;
         let outcome = symbolic::prove(pair, pace, &mut left);

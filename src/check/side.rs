@@ -119,7 +119,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn is_cpp(&self) -> bool {
-        self.design.language != Language::OpenCl
+        self.design.is_cpp()
     }
 
     pub fn influences(&self) -> &Influences<'a> {

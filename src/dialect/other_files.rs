@@ -24,7 +24,8 @@ pub(super) fn needed_by(program: &Program, include_dirs: &[PathBuf]) -> BTreeSet
         let folders = [header, main].map(|path| path.parent().unwrap_or(Path::new("")));
         let candidates = folders.into_iter().chain(include_dirs.iter().map(|it| &**it)).flat_map(files_in);
         // A macro may give the name a prefix, in the other file too.
-        let names = [unit.text(token).into(), unit.written_text(token).to_str_lossy().into_owned()];
+        let names =
+            BTreeSet::from([unit.text(token).into(), unit.written_text(token).to_str_lossy().into_owned()]);
         let mut offering = |paths: Vec<PathBuf>| {
             let sources = (paths.into_iter())
                 .filter(|path| language_by_name(path) == Some(program.language))

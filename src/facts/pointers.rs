@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Facts;
-use crate::sema::{ExprId, ExprKind, Scope, Space, Type, VarId};
+use crate::sema::{self, ExprId, ExprKind, Scope, Space, Type, VarId};
 
 /// What a search for objects has yet to look at.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -100,9 +100,10 @@ impl Facts<'_> {
                         pending.push(if is_pointer(base) { Lead::Pointer(base) } else { Lead::Place(base) })
                     }
                     Invalid(_) => return None,
-                    _ if design.joined_places(place) != [place] => {
-                        pending.extend(design.joined_places(place).into_iter().map(Lead::Place))
-                    }
+                    Builtin {
+                        builtin: sema::Builtin::Intrinsic(sema::Intrinsic::Concatenate),
+                        ref arguments,
+                    } => pending.extend(arguments.iter().copied().map(Lead::Place)),
                     // A temporary, which nothing else can reach.
                     _ => {}
                 },

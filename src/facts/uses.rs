@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Facts;
-use crate::sema::{ExprId, ExprKind, FunctionId, Scalar, Scope, StmtKind, Type, Types, VarId};
+use crate::sema::{ExprId, ExprKind, FunctionId, Scalar, Scope, StmtKind, Types, VarId};
 
 /// What is done with a variable, or with a part of it, where an expression names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +87,7 @@ impl<'a> Facts<'a> {
                 && design.parent_expr(expr).is_some_and(|outer| design[outer].kind.target() == Some(expr))
         };
         let around = |&name: &ExprId| std::iter::successors(Some(name), |&it| design.parent_expr(it));
-        let is_number = matches!(design.types[ty], Type::Scalar(Scalar::Exact { .. } | Scalar::Fixed(_)));
+        let is_number = design.types.scalar(ty).is_some_and(Scalar::is_arbitrary);
         design.types.pointee(ty).is_none() && self.uses(var).iter().flat_map(around).any(is_set_part)
             || is_number && self.is_addressed(var)
     }

@@ -125,7 +125,7 @@ impl Translator<'_> {
         self.hold_type(argument);
         let own = self.scalar_of(self.design.written_expr(argument));
         match self.scalar_of(argument) {
-            Some(wanted) if own != Some(wanted) && !own.is_some_and(super::numbers::is_arbitrary) => {
+            Some(wanted) if own != Some(wanted) && !own.is_some_and(Scalar::is_arbitrary) => {
                 self.expr(argument).cast(wanted)
             }
             Some(Scalar::Half) => self.expr(argument).cast(self.scalar_name(Scalar::Half)),

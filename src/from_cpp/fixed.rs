@@ -77,8 +77,7 @@ impl Translator<'_> {
         let fraction = FixedPoint::of(from).fraction_bits();
         let converted = match to {
             _ if from.is_float()
-                && (to.bits() > MOST_BITS_FROM_FLOAT && !to.is_fixed()
-                    || !super::numbers::is_arbitrary(to))
+                && (to.bits() > MOST_BITS_FROM_FLOAT && !to.is_fixed() || !to.is_arbitrary())
                 && !to.is_wide() =>
             {
                 Some(self.resize(

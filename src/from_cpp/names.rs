@@ -4,7 +4,6 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashSet;
 
-use super::numbers::is_arbitrary;
 use crate::dialect::Dialect;
 use crate::edit::Numbering;
 use crate::preprocess::Unit;
@@ -32,7 +31,7 @@ pub(super) fn capturing_macros(program: &Program) -> FxHashSet<&str> {
     for expr in program.exprs.values() {
         match (&expr.kind, program.types.scalar(expr.ty)) {
             (ExprKind::Builtin { builtin: Builtin::Math(math), .. }, _) => _ = written.insert(math.name()),
-            (_, Some(scalar)) if is_arbitrary(scalar) => written.extend(FOR_NUMBERS),
+            (_, Some(scalar)) if scalar.is_arbitrary() => written.extend(FOR_NUMBERS),
             _ => {}
         }
     }

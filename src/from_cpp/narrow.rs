@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Translator;
-use super::numbers::{contains, exact, fills_holder, fits, is_arbitrary};
+use super::numbers::{contains, exact, fills_holder, fits};
 use super::types::holder;
 use crate::dialect::Design;
 use crate::edit::{Code, Declaration};
@@ -39,7 +39,7 @@ pub(super) fn declarable(design: &Design) -> FxHashSet<Scalar> {
     let mut all: FxHashSet<_> = design.exprs.values().filter_map(|expr| types.scalar(expr.ty)).collect();
     // Intel has no signed type of one bit.
     all.retain(|&it| {
-        is_arbitrary(it) && !it.is_wide() && !fills_holder(it) && it.bits() > it.is_signed().into()
+        it.is_arbitrary() && !it.is_wide() && !fills_holder(it) && it.bits() > it.is_signed().into()
     });
     all.retain(|&it| !exposed.iter().any(|&ty| contains(types, ty, it, 0)));
     all

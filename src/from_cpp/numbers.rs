@@ -11,10 +11,6 @@ use crate::sema::{
     BinaryOp, ExprId, ExprKind, FixedPoint, Overflow, Scalar, Scope, StmtKind, Type, TypeId, Types, UnaryOp,
 };
 
-pub(super) fn is_arbitrary(scalar: Scalar) -> bool {
-    matches!(scalar, Scalar::Exact { .. } | Scalar::Fixed(_))
-}
-
 pub(super) fn exact(bits: u32, signed: bool) -> Scalar {
     Scalar::Exact { bits: bits as u16, signed }
 }
@@ -61,7 +57,7 @@ impl Translator<'_> {
     pub(super) fn arbitrary(&mut self, id: ExprId) -> Option<Expr> {
         let design = self.design;
         let own = self.scalar_of(id)?;
-        let has_bits = |expr: ExprId| design.types.scalar(design[expr].ty).is_some_and(is_arbitrary);
+        let has_bits = |expr: ExprId| design.types.scalar(design[expr].ty).is_some_and(Scalar::is_arbitrary);
         let is_selection =
             |expr: ExprId| matches!(design[expr].kind, ExprKind::Bits { .. } | ExprKind::Builtin { .. });
         Some(match design[id].kind {
@@ -129,7 +125,7 @@ impl Translator<'_> {
     /// Whether `expr` reads a number that may come from outside, with anything in the bits beyond its width.
     pub(super) fn needs_wrapping_when_read(&self, expr: ExprId) -> bool {
         let design = self.design;
-        let Some(scalar) = self.scalar_of(expr).filter(|&it| is_arbitrary(it) && !fills_holder(it)) else {
+        let Some(scalar) = self.scalar_of(expr).filter(|&it| it.is_arbitrary() && !fills_holder(it)) else {
             return false;
         };
         let is_stored = match design[expr].kind {
@@ -175,7 +171,7 @@ impl Translator<'_> {
         }
         if let Some(value) = design
             .constant_integer(operand)
-            .filter(|_| self.is_literal(operand) && to.is_plain() && is_arbitrary(to))
+            .filter(|_| self.is_literal(operand) && to.is_plain() && to.is_arbitrary())
             && to.wrap(value) == value
             && (value >= 0 || (from.is_signed() && to.is_signed()))
         {

@@ -36,7 +36,7 @@ impl Translator<'_> {
             _ if self.scalar_of(expr).is_some_and(Scalar::is_wide) => true,
             ExprKind::Convert { operand, .. } => {
                 let (from, to) = (self.scalar_of(operand), self.scalar_of(expr));
-                let is_integer = to.is_some_and(|it| super::numbers::is_arbitrary(it) && !it.is_fixed());
+                let is_integer = to.is_some_and(|it| it.is_arbitrary() && !it.is_fixed());
                 let has_fixed = [from, to].into_iter().flatten().any(Scalar::is_fixed);
                 has_fixed && design.constant(operand, &|_| None).is_none()
                     || is_integer && from.is_some_and(Scalar::is_float)

@@ -76,6 +76,11 @@ impl Program {
         self[function].body.is_some_and(|body| self.is_in_library(self.unit[self[body].tokens.last].span))
     }
 
+    /// Whether it is HLS C or C++, and not OpenCL C.
+    pub fn is_cpp(&self) -> bool {
+        self.language != Language::OpenCl
+    }
+
     /// The places that a concatenation joins. Any other place is its own only part.
     pub fn joined_places(&self, place: ExprId) -> Vec<ExprId> {
         match self.as_builtin(place) {

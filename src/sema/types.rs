@@ -104,6 +104,11 @@ impl Scalar {
         !self.is_wide() && !self.is_fixed()
     }
 
+    /// Whether it is an `ap_int` or an `ap_fixed`.
+    pub fn is_arbitrary(self) -> bool {
+        matches!(self, Scalar::Exact { .. } | Scalar::Fixed(_))
+    }
+
     /// The plain type and the count of the words that hold its bits, lowest first.
     pub fn words(self) -> (Scalar, u8) {
         match self {

@@ -3,6 +3,7 @@
 //! The walk visits each loop's body once, with the counters in terms of the iteration's number. It notes
 //! the loops, the accesses to memory with their conditions, and the order of the channel calls.
 
+mod accesses;
 mod counters;
 mod expressions;
 mod loops;

@@ -3,7 +3,6 @@
 use super::launch::Sharing;
 use super::routine::{Object, Storage, region_at};
 use super::{Effect, Event, Lapse, Machine, Mark, Role, State};
-use crate::dialect::Language;
 use crate::symbolic::term::{Kind, Range, Term, Terms};
 use crate::symbolic::{Step, stop};
 
@@ -259,7 +258,7 @@ impl Machine<'_> {
     ) -> Step {
         for span in self.spans(role, state, pointer, length)? {
             let (guard, slot) = (self.terms.and(state.guard, span.condition), span.object.slot());
-            if slot.is_none() && self.routine.subject.design.language != Language::OpenCl {
+            if slot.is_none() && self.routine.subject.design.is_cpp() {
                 return stop("it may change a variable that was taken for a constant");
             }
             role.require(self, guard, if slot.is_some() { span.is_inside } else { Term::ZERO });

@@ -2,6 +2,7 @@
 //!
 //! What a loop, an event or a fault means is up to the [`Role`] in which the kernel runs.
 
+mod binding;
 mod effects;
 mod launch;
 mod layout;

@@ -27,7 +27,6 @@ use super::machine::{Launch, Machine, Routine};
 use super::term::Terms;
 use super::twins::Twins;
 use super::{NEW_CLAIM, Pair, Step, Stop, Subject, TOO_LARGE, stop};
-use crate::dialect::Language;
 use crate::sema::Builtin;
 
 /// How often a kernel is run before its guesses must have settled.
@@ -86,7 +85,7 @@ fn attempt(terms: &mut Terms, pair: &Pair, pace: Pace) -> Step<Proof> {
     let summary =
         summary::summarise(terms, &original, &launch, &tiles, is_reshaped).map_err(Stop::without_site)?;
     let mut guesses = relations::Guesses::default();
-    let mut twins = (pair.original.design.language != Language::OpenCl).then(|| Twins::new(terms));
+    let mut twins = pair.original.design.is_cpp().then(|| Twins::new(terms));
     for _ in 0..MOST_PASSES {
         let mut machine = Machine::new(terms, &port, &launch);
         (machine.is_tiled, machine.twins) = (is_tiled, twins.as_mut());

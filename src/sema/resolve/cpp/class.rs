@@ -5,7 +5,6 @@ use super::lookup::{Entity, ScopeId, Wanted};
 use super::{Actual, declared_name};
 use crate::preprocess::{Symbol, TokenId, Tokens};
 use crate::sema::layout::MemberAlignment;
-use crate::sema::resolve::library::is_arbitrary;
 use crate::sema::resolve::specifier::Qualified;
 use crate::sema::resolve::{Binding, Resolver};
 use crate::sema::*;
@@ -221,7 +220,7 @@ impl Resolver {
         let is_no_plain_data = |member: TypeId| {
             let element = self.program.types.dimensions(member).0;
             self.cpp.classes.get(&element).is_some_and(|it| it.lends_padding)
-                || self.program.types.scalar(element).is_some_and(is_arbitrary)
+                || self.program.types.scalar(element).is_some_and(Scalar::is_arbitrary)
         };
         let own = &self.cpp.classes[&ty];
         let lends_padding = hides_data

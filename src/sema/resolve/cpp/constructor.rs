@@ -199,10 +199,10 @@ impl Resolver {
                 }
                 _ => self.initial_value(field.ty, given.map(|given| given.child(1)), Some(place), tokens),
             };
-            value
-                .into_iter()
-                .for_each(|value| self.refuse_self_reading(&ExprKind::Member { base, member }, value));
-            statements.extend(value.map(|value| self.store(place, Some(value), tokens)));
+            if let Some(value) = value {
+                self.refuse_self_reading(&ExprKind::Member { base, member }, value);
+                statements.push(self.store(place, Some(value), tokens));
+            }
         }
         statements
             .extend(definition.and_then(|node| node.field(Field::Body)).map(|body| self.statement(body)));

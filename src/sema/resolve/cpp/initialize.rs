@@ -32,7 +32,9 @@ impl Resolver {
             _ => {
                 let operand = self.operand(node);
                 let value = self.pass(operand, ty);
-                target.into_iter().for_each(|target| self.elide_temporary(value, target));
+                if let Some(target) = target {
+                    self.elide_temporary(value, target);
+                }
                 Some(value)
             }
         }

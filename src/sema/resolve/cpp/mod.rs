@@ -118,7 +118,7 @@ pub(super) struct State {
 
 impl Resolver {
     pub(super) fn is_cpp(&self) -> bool {
-        self.program.language != Language::OpenCl
+        self.program.is_cpp()
     }
 
     fn tree(&self) -> Arc<Tree> {

@@ -54,10 +54,10 @@ impl Resolver {
         let parts = Vec::from_iter(init.into_iter().flat_map(|it| self.program.subexprs(it)));
         for &part in &parts {
             if let ExprKind::Var(read) = self.program[part].kind
+                && let Var { constant: Some(value), is_static: false, .. } = self.program[read]
                 && !parts
                     .iter()
                     .any(|&it| matches!(self.program[it].kind, ExprKind::AddressOf(of) if of == part))
-                && let Var { constant: Some(value), is_static: false, .. } = self.program[read]
             {
                 self.program.exprs[part].kind = value.into();
             }

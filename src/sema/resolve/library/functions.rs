@@ -141,12 +141,12 @@ impl Resolver {
         tokens: Tokens,
     ) -> Option<ExprId> {
         let own = self.scalar_of(value).filter(|scalar| scalar.is_plain())?;
-        let keeps_type = is_plain && overloads == Overloads::Amds && own.bits() <= 32 && !is_arbitrary(own);
+        let keeps_type = is_plain && overloads == Overloads::Amds && own.bits() <= 32 && !own.is_arbitrary();
         let bits = match (is_plain, overloads != Overloads::None) {
             (true, true) if own.is_float() => return self.maths("fabs", &[value], overloads, tokens),
             _ if keeps_type && !own.is_signed() => return Some(self.cast_number(value, own, tokens)),
             _ if keeps_type => own.bits(),
-            (true, true) if is_arbitrary(own) => 64,
+            (true, true) if own.is_arbitrary() => 64,
             (true, true) => own.promoted().bits(),
             (true, _) => 32,
             (false, _) => 64,
@@ -189,7 +189,7 @@ impl Resolver {
         let is_amds = overloads == Overloads::Amds;
         let gives_integer = is_amds
             && given.iter().all(|it| !it.is_float())
-            && (given.iter().any(|&it| is_arbitrary(it))
+            && (given.iter().any(|&it| it.is_arbitrary())
                 || !matches!(math, Math::Floor | Math::Ceil | Math::Trunc));
         if named.is_none() && (gives_integer || given.iter().any(|scalar| scalar.is_fixed())) {
             let operand = if given.iter().any(|it| it.is_fixed()) { "an `ap_fixed`" } else { "an integer" };

@@ -184,7 +184,7 @@ impl Resolver {
         arguments: &[ExprId],
         tokens: Tokens,
     ) -> Option<ExprId> {
-        let (&text, radix) = arguments.split_first().filter(|_| is_arbitrary(to))?;
+        let (&text, radix) = arguments.split_first().filter(|_| to.is_arbitrary())?;
         let ExprKind::String(text) = &self.program[self.program.written_expr(text)].kind else { return None };
         let radix = radix.first().map(|&radix| self.program.constant_integer(radix));
         let Some((is_negative, words)) =

@@ -124,7 +124,7 @@ impl Resolver {
     }
 
     pub(super) fn library_constant(&mut self, ty: TypeId, name: &str, tokens: Tokens) -> Option<ExprId> {
-        let scalar = self.program.types.scalar(ty).filter(|&scalar| is_arbitrary(scalar))?;
+        let scalar = self.program.types.scalar(ty).filter(|&scalar| scalar.is_arbitrary())?;
         let value = match (name, scalar) {
             ("width", _) => scalar.bits().into(),
             ("sign_flag", Scalar::Exact { signed, .. }) => signed.into(),
@@ -164,11 +164,6 @@ impl Resolver {
         let ty = self.program.types.numeric(to, 1);
         self.explicit_conversion(value, ty, tokens)
     }
-}
-
-/// Whether it is an `ap_int` or an `ap_fixed`.
-pub(super) fn is_arbitrary(scalar: Scalar) -> bool {
-    matches!(scalar, Scalar::Exact { .. } | Scalar::Fixed(_))
 }
 
 fn fixed_point(

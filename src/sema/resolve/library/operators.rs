@@ -83,13 +83,13 @@ fn unsigned_comparison(op: BinaryOp, a: Scalar, b: Scalar) -> Option<Scalar> {
 
 /// What an `ap_int` becomes where C++ needs a built-in type.
 fn built_in(scalar: Scalar) -> Scalar {
-    if is_arbitrary(scalar) { Scalar::integer(64, scalar.is_signed()) } else { scalar }
+    if scalar.is_arbitrary() { Scalar::integer(64, scalar.is_signed()) } else { scalar }
 }
 
 impl Resolver {
     /// Whether it is an `ap_int` or an `ap_fixed`, or a selected bit of one.
     pub(super) fn has_bits(&self, expr: ExprId) -> bool {
-        self.scalar_of(expr).is_some_and(is_arbitrary)
+        self.scalar_of(expr).is_some_and(Scalar::is_arbitrary)
             || matches!(self.program[expr].kind, ExprKind::Bits { .. })
     }
 
@@ -120,10 +120,10 @@ impl Resolver {
             (self.program[left].outer_tokens().last.next(), self.without_proxies(op, [left, right]));
         let [left, right] = converted.unwrap_or([left, right]);
         let (a, b) = (self.scalar_of(left)?, self.scalar_of(right)?);
-        if op.is_logical() || !(is_arbitrary(a) || is_arbitrary(b)) {
+        if op.is_logical() || !(a.is_arbitrary() || b.is_arbitrary()) {
             return converted.map(|_| self.binary_of(op, operator, left, right, tokens));
         }
-        if op.is_shift() && is_arbitrary(a) && !b.is_float() {
+        if op.is_shift() && a.is_arbitrary() && !b.is_float() {
             let count = self.shift_count(right, b);
             return Some(self.push(ExprKind::Binary(op, left, count), self.ty(left), tokens));
         }
@@ -148,7 +148,7 @@ impl Resolver {
         let is_swapped =
             matches!(op, Divide | Remainder) && !self.has_bits(left) && !self.is_selection(right);
         let [left, right] = match keeps_types {
-            true if is_arbitrary(a) => [left, right],
+            true if a.is_arbitrary() => [left, right],
             true => [self.convert_to_numeric(left, Scalar::Fixed(FixedPoint::of(a)), 1), right],
             false => [left, right].map(|operand| self.convert_to_numeric(operand, working, 1)),
         };
@@ -166,7 +166,7 @@ impl Resolver {
 
     fn shift_count(&mut self, count: ExprId, scalar: Scalar) -> ExprId {
         let to =
-            if is_arbitrary(scalar) { Scalar::integer(32, scalar.is_signed()) } else { scalar.promoted() };
+            if scalar.is_arbitrary() { Scalar::integer(32, scalar.is_signed()) } else { scalar.promoted() };
         self.convert_to_numeric(count, to, 1)
     }
 
@@ -218,7 +218,7 @@ impl Resolver {
         let value = self.number_from_text(own, &[value], self.program[value].tokens).unwrap_or(value);
         let value = op.filter(|_| self.has_bits(target)).and_then(|_| self.as_word(value)).unwrap_or(value);
         let given = self.scalar_of(value)?;
-        if !self.has_bits(target) && !is_arbitrary(given) {
+        if !self.has_bits(target) && !given.is_arbitrary() {
             return None;
         }
         let target = if self.is_concatenation(target) {
@@ -239,7 +239,7 @@ impl Resolver {
         };
         // Such a remainder may not fit its own type, and is cut to that before it is stored.
         if op == Remainder
-            && is_arbitrary(own)
+            && own.is_arbitrary()
             && !given.is_float()
             && !given.is_fixed()
             && divides_unsigned(op, own, given)
@@ -255,7 +255,7 @@ impl Resolver {
                 let bit = Scalar::Exact { bits: 1, signed: false };
                 (bit, Some(bit))
             }
-            _ if !is_arbitrary(own) => {
+            _ if !own.is_arbitrary() => {
                 let value =
                     self.convert_to_numeric(value, if own.is_float() { own } else { built_in(given) }, 1);
                 return Some(self.assignment_of(

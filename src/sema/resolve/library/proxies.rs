@@ -26,7 +26,7 @@ impl Resolver {
             },
             _ if self.is_concatenation(expr) => Class::Concatenation,
             (_, Scalar::Fixed(_)) => Class::Fixed,
-            (_, scalar) if is_arbitrary(scalar) => Class::Integer,
+            (_, scalar) if scalar.is_arbitrary() => Class::Integer,
             _ => Class::BuiltIn,
         })
     }

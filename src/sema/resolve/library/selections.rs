@@ -48,7 +48,7 @@ impl Resolver {
         index: ExprId,
         tokens: Tokens,
     ) -> Option<ExprId> {
-        self.scalar_of(base).filter(|&scalar| is_arbitrary(scalar)).zip(self.scalar_of(index))?;
+        self.scalar_of(base).filter(|&scalar| scalar.is_arbitrary()).zip(self.scalar_of(index))?;
         Some(self.bits(base, index, None, tokens))
     }
 
