@@ -315,6 +315,10 @@ fn refuses_by_name_only_what_a_kernel_reaches() {
             "padding at the end",
         ),
         ("#include <ap_int.h>\nvoid f() { ap_uint<16> x = 1, y = 2; y = (x(15, 8) |= y); }", "`void`"),
+        (
+            "#include <ap_int.h>\nvoid f() { ap_uint<16> x = 1; int n = 8; x(n++, 0) |= x; }",
+            "bounds may have side effects",
+        ),
         ("#include <hls_math.h>\nvoid f() { hls::sqrt(24); }", "gives for an integer"),
         (
             "#include <hls_math.h>\nusing ::hls::exp; void f() { exp(ap_uint<16>(2)); }",

@@ -209,9 +209,14 @@ impl Resolver {
         value: ExprId,
         tokens: Tokens,
     ) -> Option<ExprId> {
-        if let Some((whole, value)) = self.without_bounds(op, target, value) {
+        if let Some((whole, other)) = self.without_bounds(op, target, value) {
+            if [target, value].into_iter().any(|it| self.has_active_bounds(it)) {
+                return Some(
+                    self.refuse(tokens, "this operator on a range whose bounds may have side effects"),
+                );
+            }
             // Its value would be the range again, so it gets none.
-            let assignment = self.library_assignment(op, whole, value, tokens)?;
+            let assignment = self.library_assignment(op, whole, other, tokens)?;
             return Some(self.convert(assignment, Types::VOID));
         }
         let own = self.scalar_of(target)?;

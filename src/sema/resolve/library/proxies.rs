@@ -84,6 +84,16 @@ impl Resolver {
         whole(target).zip(whole(value).or((self.class_of(value)? == Class::Integer).then_some(value)))
     }
 
+    /// Whether it is a range whose bounds change or call something.
+    pub(super) fn has_active_bounds(&self, expr: ExprId) -> bool {
+        let program = &self.program;
+        let ExprKind::Bits { high, low: Some(low), .. } = program[expr].kind else { return false };
+        [high, low].into_iter().flat_map(|it| program.subexprs(it)).any(|part| match &program[part].kind {
+            ExprKind::Call { .. } | ExprKind::Builtin { builtin: Builtin::Channel(_), .. } => true,
+            other => other.target().is_some(),
+        })
+    }
+
     /// In `?:`, a selection converts to the number in the other arm.
     pub(in crate::sema::resolve) fn type_beside_selection(&self, mut arms: [ExprId; 2]) -> Option<TypeId> {
         use Class::*;
